@@ -1,0 +1,70 @@
+#include "common/file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/units.h"
+
+int file_read(const char *path, size_t limit, struct text *content, struct error *error)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	char chunk[16 * KIB];
+	ssize_t length;
+
+	if (fd < 0)
+		return error_from_errno(error, "cannot open %s", path);
+	text_clear(content);
+	text_add(content, "");
+	while ((length = read(fd, chunk, sizeof(chunk))) > 0) {
+		if (content->length + (size_t)length > limit)
+			return error_set(error, EFBIG, "%s is larger than the limit of %siB", path,
+					 units_format(UNIT_BYTES, limit).text);
+		text_add_bytes(content, chunk, (size_t)length);
+	}
+	return length < 0 ? error_from_errno(error, "cannot read %s", path) : 0;
+}
+
+static printf_like(3, 0) bool read_attribute(char *value, size_t size, const char *format,
+					     va_list arguments)
+{
+	auto_close int fd = -1;
+	char path[PATH_MAX];
+	const char *trimmed;
+	ssize_t length;
+
+	vsnprintf(path, sizeof(path), format, arguments);
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	length = fd < 0 ? 0 : read(fd, value, size - 1);
+	value[MAX(length, 0)] = '\0';
+	trimmed = text_trim(value);
+	memmove(value, trimmed, strlen(trimmed) + 1);
+	return *value;
+}
+
+bool file_read_attribute(char *value, size_t size, const char *format, ...)
+{
+	va_list arguments;
+	bool found;
+
+	va_start(arguments, format);
+	found = read_attribute(value, size, format, arguments);
+	va_end(arguments);
+	return found;
+}
+
+long long file_read_number(long long fallback, const char *format, ...)
+{
+	va_list arguments;
+	char value[64], *end;
+	long long number;
+
+	va_start(arguments, format);
+	read_attribute(value, sizeof(value), format, arguments);
+	va_end(arguments);
+	number = strtoll(value, &end, 10);
+	return end == value ? fallback : number;
+}

@@ -1,0 +1,17 @@
+/* Reading whole files. */
+#pragma once
+
+#include "common/error.h"
+#include "common/text.h"
+
+/* Replaces @content with the file. One of more than @limit bytes gives -EFBIG. */
+int file_read(const char *path, size_t limit, struct text *content, struct error *error);
+
+/*
+ * Reads a one-line attribute, as in sysfs, and trims it. Returns false if it is missing,
+ * unreadable or empty.
+ */
+bool file_read_attribute(char *value, size_t size, const char *format, ...) printf_like(3, 4);
+
+/* The number that an attribute starts with, or @fallback. */
+long long file_read_number(long long fallback, const char *format, ...) printf_like(2, 3);

@@ -1,0 +1,27 @@
+/*
+ * A histogram of durations from 100 ns to 100 s. Each decade is cut into 180 equal buckets, so a
+ * bucket is at most 5% wide and round figures such as 250 us are exact edges. A bucket includes its
+ * upper edge, as in Prometheus.
+ *
+ * One thread may add while others read, also across processes.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define HISTOGRAM_BUCKETS (1 + 9 * 180 + 1) /* with one for either side of the range */
+
+struct histogram {
+	uint64_t sum;
+	uint64_t bucket[HISTOGRAM_BUCKETS];
+};
+
+void histogram_add(struct histogram *histogram, uint64_t nanoseconds);
+void histogram_merge(struct histogram *total, const struct histogram *part);
+void histogram_subtract(struct histogram *later, const struct histogram *earlier);
+
+unsigned int histogram_bucket_of(uint64_t nanoseconds);
+uint64_t histogram_count(const struct histogram *histogram);
+
+/* In nanoseconds, within the bucket that holds the true value; NAN if the histogram is empty. */
+double histogram_quantile(const struct histogram *histogram, double quantile);

@@ -1,0 +1,44 @@
+/* Conveniences over json-c. Getters take NULL objects and never coerce between types. */
+#pragma once
+
+#include <json-c/json.h>
+
+#include "common/error.h"
+
+void json_unref(json_object **object);
+
+#define auto_json __attribute__((cleanup(json_unref)))
+
+json_object *json_new_object(void);
+json_object *json_new_array(void);
+
+/* These take over @value, and return it. */
+json_object *json_put(json_object *object, const char *key, json_object *value);
+json_object *json_append(json_object *array, json_object *value);
+
+void json_put_u64(json_object *object, const char *key, uint64_t value);
+void json_put_int(json_object *object, const char *key, int64_t value);
+void json_put_bool(json_object *object, const char *key, bool value);
+
+/* What is unknown is absent: these leave out a NULL or empty string, and NAN. */
+void json_put_string(json_object *object, const char *key, const char *value);
+void json_put_double(json_object *object, const char *key, double value);
+
+/* A wall-clock time in RFC 3339 form; left out if 0. */
+void json_put_time(json_object *object, const char *key, uint64_t nanoseconds);
+
+json_object *json_get(json_object *object, const char *key);
+const char *json_get_string(json_object *object, const char *key); /* "" if absent */
+uint64_t json_get_u64(json_object *object, const char *key); /* 0 if absent */
+double json_get_double(json_object *object, const char *key); /* NAN if absent */
+bool json_get_bool(json_object *object, const char *key);
+
+/* 0 and NULL for anything but an array. */
+size_t json_length(json_object *array);
+json_object *json_at(json_object *array, size_t index);
+
+/* One JSON object with nothing after it. */
+int json_parse(const char *text, size_t length, json_object **object, struct error *error);
+
+/* Lives until @object changes or goes. */
+const char *json_text(json_object *object);

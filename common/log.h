@@ -1,0 +1,14 @@
+/* The daemon's log: the journal, with fields, where systemd connected it; else standard error. */
+#pragma once
+
+#include <syslog.h>
+
+#include "common/util.h"
+
+/* @path, if not NULL, is the name of the path concerned, and becomes the field WARMWIRE_PATH. */
+void log_path(int priority, const char *path, const char *format, ...) printf_like(3, 4);
+
+/* Likewise, for a sweep's id and WARMWIRE_SWEEP. */
+void log_sweep(int priority, const char *id, const char *format, ...) printf_like(3, 4);
+
+#define log_daemon(priority, ...) log_path(priority, NULL, __VA_ARGS__)

@@ -1,0 +1,92 @@
+#include "common/protocol.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "common/clock.h"
+
+/* Twice the largest message: a mark of 64 streams with every bucket of its histogram in use. */
+#define MAX_PACKET (128 * KIB)
+
+static const struct {
+	const char *name;
+	uint64_t time_limit;
+} ops[OP_COUNT] = {
+	[OP_LOCATE] = { "locate", 20 * SECOND }, /* includes loading the program */
+	[OP_OPEN] = { "open", 10 * SECOND },
+	[OP_CONNECT] = { "connect", 4 * SECOND },
+	[OP_START] = { "start", 10 * SECOND },
+	[OP_TICK] = { "tick", 2 * SECOND },
+	[OP_MARK] = { "mark", 2 * SECOND },
+	[OP_DIAGNOSE] = { "diagnose", 2 * SECOND },
+	[OP_STOP] = { "stop", 2 * SECOND },
+	[OP_DRAIN] = { "drain", 60 * SECOND }, /* a full TCP send buffer on a 1 Mbit/s link */
+	[OP_CLOSE] = { "close", 5 * SECOND },
+};
+
+const char *op_name(enum op op)
+{
+	return ops[op].name;
+}
+
+uint64_t op_time_limit(enum op op)
+{
+	return ops[op].time_limit;
+}
+
+enum op protocol_op(json_object *message)
+{
+	const char *name = json_get_string(message, "op");
+	enum op op = 0;
+
+	while (op < OP_COUNT && strcmp(name, ops[op].name) != 0)
+		op++;
+	return op;
+}
+
+static int send_message(int fd, const char *key, const char *value, json_object *body)
+{
+	auto_json json_object *message = body ? body : json_new_object();
+	const char *text;
+
+	json_put_u64(message, "version", PROTOCOL_VERSION);
+	json_put_string(message, key, value);
+	text = json_text(message);
+	return send(fd, text, strlen(text), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+int protocol_send(int fd, enum op op, json_object *body)
+{
+	return send_message(fd, "op", op_name(op), body);
+}
+
+int protocol_send_fault(int fd, const char *cause)
+{
+	return send_message(fd, "fault", cause, NULL);
+}
+
+int protocol_receive(int fd, json_object **message, struct error *error)
+{
+	static char packet[MAX_PACKET];
+	ssize_t length = recv(fd, packet, sizeof(packet), MSG_DONTWAIT);
+	uint64_t version;
+
+	/* A side that left with requests unread shows as a reset, ahead of its last words. */
+	if (length < 0 && errno == ECONNRESET)
+		length = recv(fd, packet, sizeof(packet), MSG_DONTWAIT);
+	if (length < 0)
+		return error_from_errno(error, "cannot read the control socket");
+	if (!length)
+		return error_set(error, EPIPE, "the control socket was closed");
+	if (json_parse(packet, (size_t)length, message, error) < 0)
+		return -EPROTO;
+
+	version = json_get_u64(*message, "version");
+	if (version == PROTOCOL_VERSION)
+		return 0;
+	json_unref(message);
+	return error_set(error, EPROTO,
+			 "protocol version %" PRIu64 " met version %d: restart after an upgrade",
+			 version, PROTOCOL_VERSION);
+}

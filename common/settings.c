@@ -1,0 +1,233 @@
+#include "common/settings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/spelling.h"
+#include "common/text.h"
+
+#define SETTING(member) .name = #member, .offset = offsetof(struct settings, member)
+
+static const char *const poll_choices[] = {
+	[POLL_AUTO] = "auto",
+	[POLL_SPIN] = "spin",
+	[POLL_SLEEP] = "sleep",
+	NULL,
+};
+
+const struct setting setting_table[SETTING_COUNT] = {
+	{
+		SETTING(size),
+		.unit = UNIT_BYTES,
+		.min = MIN_MESSAGE_SIZE,
+		.max = GIB,
+		.initial_text = "64K for TCP, 1000 for UDP",
+		.transports = ALL_TRANSPORTS,
+		.help = "payload bytes per message; protocol headers are extra",
+	},
+	{
+		SETTING(rate),
+		.unit = UNIT_RATE,
+		.min = 1000,
+		.max = UINT64_C(10000000000000),
+		.zero = "max",
+		.initial = 10000000,
+		.initial_text = "10Mbit when warm, max in a sweep",
+		.transports = ALL_TRANSPORTS,
+		.help = "payload bits per second, all streams together",
+	},
+	{
+		SETTING(batch),
+		.min = 1,
+		.max = 1024,
+		.zero = "auto",
+		.transports = ALL_TRANSPORTS,
+		.help = "most messages per system call",
+	},
+	{
+		SETTING(streams),
+		.min = 1,
+		.max = MAX_STREAMS,
+		.initial = 1,
+		.transports = ALL_TRANSPORTS,
+		.help = "connections, each with a thread at either end",
+	},
+	{
+		SETTING(poll),
+		.type = SETTING_CHOICE,
+		.choices = poll_choices,
+		.transports = ALL_TRANSPORTS,
+		.help = "how threads wait; auto spins at full rate or on an isolated core",
+	},
+	{
+		SETTING(verify),
+		.type = SETTING_SWITCH,
+		.transports = ALL_TRANSPORTS,
+		.help = "check every payload byte",
+	},
+	{
+		SETTING(copy),
+		.type = SETTING_SWITCH,
+		.initial = true,
+		.transports = TRANSPORT_BIT(TRANSPORT_TCP),
+		.help = "no skips the copies to and from user memory",
+	},
+	{
+		SETTING(dscp),
+		.max = 63,
+		.transports = ALL_TRANSPORTS,
+		.help = "traffic class of messages and echoes",
+	},
+};
+
+const struct setting *setting_find(const char *name)
+{
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		if (text_same_key(name, setting_table[i].name))
+			return &setting_table[i];
+	return NULL;
+}
+
+bool setting_applies(const struct setting *setting, enum transport transport)
+{
+	return setting->transports & TRANSPORT_BIT(transport);
+}
+
+uint64_t setting_get(const struct setting *setting, const struct settings *settings)
+{
+	return *(const uint64_t *)((const char *)settings + setting->offset);
+}
+
+void setting_set(const struct setting *setting, struct settings *settings, uint64_t value)
+{
+	*(uint64_t *)((char *)settings + setting->offset) = value;
+}
+
+static int parse_choice(const struct setting *setting, const char *text, uint64_t *value,
+			struct error *error)
+{
+	auto_text struct text known = { 0 };
+
+	for (size_t i = 0; setting->choices[i]; i++) {
+		if (!strcasecmp(text, setting->choices[i])) {
+			*value = i;
+			return 0;
+		}
+		text_addf(&known, "%s%s", i ? ", " : "", setting->choices[i]);
+	}
+	return error_set(error, EINVAL, "'%.40s' is not one of %s", text, text_string(&known));
+}
+
+static int parse_number(const struct setting *setting, const char *text, uint64_t *value,
+			struct error *error)
+{
+	struct error cause;
+	int rc;
+
+	if (setting->zero && !strcasecmp(text, setting->zero)) {
+		*value = 0;
+		return 0;
+	}
+	rc = units_parse_range(setting->unit, text, setting->min, setting->max, value, &cause);
+	if (rc < 0 && setting->zero)
+		error_format(error, "%s (or write '%s')", cause.message, setting->zero);
+	else if (rc < 0)
+		*error = cause;
+	return rc;
+}
+
+int setting_parse(const struct setting *setting, const char *text, uint64_t *value,
+		  struct error *error)
+{
+	bool on = false;
+	int rc;
+
+	if (setting->type == SETTING_NUMBER)
+		return parse_number(setting, text, value, error);
+	if (setting->type == SETTING_CHOICE)
+		return parse_choice(setting, text, value, error);
+	rc = units_parse_bool(text, &on, error);
+	*value = on;
+	return rc;
+}
+
+static const char *word_for(const struct setting *setting, uint64_t value)
+{
+	if (setting->type == SETTING_SWITCH)
+		return value ? "yes" : "no";
+	if (setting->type == SETTING_CHOICE)
+		return setting->choices[value];
+	return value ? NULL : setting->zero;
+}
+
+struct quantity setting_format(const struct setting *setting, uint64_t value)
+{
+	const char *word = word_for(setting, value);
+	struct quantity quantity;
+
+	if (!word)
+		return units_format(setting->unit, value);
+	text_copy(quantity.text, sizeof(quantity.text), word);
+	return quantity;
+}
+
+void settings_init(struct settings *settings, enum transport transport)
+{
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		setting_set(&setting_table[i], settings, setting_table[i].initial);
+	settings->size = transports[transport].default_size;
+}
+
+int settings_check(const struct settings *settings, enum transport transport, struct error *error)
+{
+	const struct transport_facts *facts = &transports[transport];
+
+	if (settings->size > facts->max_size) {
+		error_format(error, "a %s message holds at most %" PRIu64 " bytes, not %" PRIu64,
+			     facts->name, facts->max_size, settings->size);
+		return error_blame(error, -ERANGE, "size");
+	}
+	if (settings->verify && !settings->copy) {
+		error_format(error, "with copy = no the receiver never sees the payload");
+		return error_blame(error, -EINVAL, "verify");
+	}
+	return 0;
+}
+
+json_object *settings_to_json(const struct settings *settings, enum transport transport)
+{
+	json_object *object = json_new_object();
+
+	for (size_t i = 0; i < SETTING_COUNT; i++) {
+		const struct setting *setting = &setting_table[i];
+		uint64_t value = setting_get(setting, settings);
+
+		if (!setting_applies(setting, transport))
+			continue;
+		if (setting->type == SETTING_SWITCH)
+			json_put_bool(object, setting->name, value);
+		else if (word_for(setting, value))
+			json_put_string(object, setting->name, word_for(setting, value));
+		else
+			json_put_u64(object, setting->name, value);
+	}
+	return object;
+}
+
+int settings_from_json(json_object *object, enum transport transport, struct settings *settings,
+		       struct error *error)
+{
+	settings_init(settings, transport);
+	for (size_t i = 0; i < SETTING_COUNT; i++) {
+		const struct setting *setting = &setting_table[i];
+		json_object *given = json_get(object, setting->name);
+		uint64_t value = 0;
+
+		if (!given)
+			continue;
+		if (setting_parse(setting, json_object_get_string(given), &value, error) < 0)
+			return error_blame(error, -EINVAL, setting->name);
+		setting_set(setting, settings, value);
+	}
+	return settings_check(settings, transport, error);
+}

@@ -1,0 +1,67 @@
+/*
+ * The settings of a run. Each is declared once, in settings.c, and that table drives the config
+ * file, sweep requests, the command line, the protocol of ends and the reference page.
+ */
+#pragma once
+
+#include "common/json.h"
+#include "common/transport.h"
+#include "common/units.h"
+
+#define MAX_STREAMS 64
+#define MIN_MESSAGE_SIZE 16
+#define RATE_MAX 0
+#define BATCH_AUTO 0
+
+enum poll_mode { POLL_AUTO, POLL_SPIN, POLL_SLEEP };
+
+/* All of one type, so that the table can treat them alike. */
+struct settings {
+	uint64_t size;
+	uint64_t rate;
+	uint64_t batch;
+	uint64_t streams;
+	uint64_t poll;
+	uint64_t verify;
+	uint64_t copy;
+	uint64_t dscp;
+};
+
+#define SETTING_COUNT (sizeof(struct settings) / sizeof(uint64_t))
+
+enum setting_type { SETTING_NUMBER, SETTING_SWITCH, SETTING_CHOICE };
+
+struct setting {
+	const char *name;
+	size_t offset;
+	enum setting_type type;
+	enum unit unit; /* of a number, as are the next three */
+	uint64_t min, max;
+	const char *zero; /* the word that stands for 0, if any */
+	const char *const *choices;
+	uint64_t initial;
+	const char *initial_text; /* for people, where @initial is not the whole story */
+	unsigned int transports;
+	const char *help;
+};
+
+extern const struct setting setting_table[SETTING_COUNT];
+
+const struct setting *setting_find(const char *name);
+bool setting_applies(const struct setting *setting, enum transport transport);
+uint64_t setting_get(const struct setting *setting, const struct settings *settings);
+void setting_set(const struct setting *setting, struct settings *settings, uint64_t value);
+int setting_parse(const struct setting *setting, const char *text, uint64_t *value,
+		  struct error *error);
+struct quantity setting_format(const struct setting *setting, uint64_t value);
+
+/* The defaults of a warm path. */
+void settings_init(struct settings *settings, enum transport transport);
+
+/* Refuses values that are each in range but cannot go together. Blames the setting. */
+int settings_check(const struct settings *settings, enum transport transport, struct error *error);
+
+/* Holds only the settings that apply to @transport. */
+json_object *settings_to_json(const struct settings *settings, enum transport transport);
+int settings_from_json(json_object *object, enum transport transport, struct settings *settings,
+		       struct error *error);

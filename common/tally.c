@@ -1,0 +1,118 @@
+#include "common/tally.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+
+/* Being preempted between the clock and the counters would bend a rate, so that is retried. */
+#define MARK_SHARPNESS (50 * MICROSECOND)
+#define MARK_TRIES 4
+
+static const char *const count_names[COUNT_KINDS] = {
+	[COUNT_MESSAGES] = "messages",
+	[COUNT_BYTES] = "bytes",
+	[COUNT_LOST] = "lost",
+	[COUNT_LATE] = "late",
+	[COUNT_REORDERED] = "reordered",
+	[COUNT_DUPLICATE] = "duplicate",
+	[COUNT_CORRUPT] = "corrupt",
+	[COUNT_STRAY] = "stray",
+	[COUNT_UNANSWERED] = "unanswered",
+	[COUNT_USEFUL_NS] = "useful_ns",
+	[COUNT_CPU_NS] = "cpu_ns",
+	[COUNT_MIGRATIONS] = "migrations",
+	[COUNT_RETRANSMITS] = "retransmits",
+	[COUNT_STRAY_CONNECTIONS] = "stray_connections",
+};
+
+void tally_add(struct tally *total, const struct tally *part)
+{
+	for (enum count kind = 0; kind < COUNT_KINDS; kind++)
+		total->count[kind] += counter_get(&part->count[kind]);
+}
+
+uint64_t tally_strays(const struct tally *tally)
+{
+	return tally->count[COUNT_STRAY] + tally->count[COUNT_STRAY_CONNECTIONS];
+}
+
+void mark_take(struct mark *mark, const struct scoreboard *board, unsigned int streams)
+{
+	mark->streams = streams;
+	for (int tries = 0; tries < MARK_TRIES; tries++) {
+		memset(mark->stream, 0, streams * sizeof(mark->stream[0]));
+		mark->time = clock_now();
+		for (unsigned int i = 0; i < streams; i++)
+			tally_add(&mark->stream[i], &board->stream[i].tally);
+		if (clock_now() - mark->time < MARK_SHARPNESS)
+			break;
+	}
+	memset(&mark->rtt, 0, sizeof(mark->rtt));
+	for (unsigned int i = 0; i < streams; i++)
+		if (counter_get(&board->stream[i].rtt.sum))
+			histogram_merge(&mark->rtt, &board->stream[i].rtt);
+}
+
+struct tally mark_total(const struct mark *mark)
+{
+	struct tally total = { 0 };
+
+	for (unsigned int i = 0; i < mark->streams; i++)
+		tally_add(&total, &mark->stream[i]);
+	return total;
+}
+
+void mark_subtract(struct mark *later, const struct mark *earlier)
+{
+	later->time -= earlier->time;
+	for (unsigned int i = 0; i < MIN(later->streams, earlier->streams); i++)
+		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
+			later->stream[i].count[kind] -= earlier->stream[i].count[kind];
+	histogram_subtract(&later->rtt, &earlier->rtt);
+}
+
+json_object *mark_to_json(const struct mark *mark)
+{
+	json_object *object = json_new_object();
+	json_object *streams = json_put(object, "streams", json_new_array());
+	json_object *buckets = json_put(object, "rtt_buckets", json_new_array());
+
+	json_put_u64(object, "time_ns", mark->time);
+	json_put_u64(object, "rtt_sum_ns", mark->rtt.sum);
+	for (unsigned int i = 0; i < mark->streams; i++) {
+		json_object *stream = json_append(streams, json_new_object());
+
+		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
+			if (mark->stream[i].count[kind])
+				json_put_u64(stream, count_names[kind], mark->stream[i].count[kind]);
+	}
+	/* Index and count in turn, for the buckets that hold anything. */
+	for (unsigned int i = 0; i < HISTOGRAM_BUCKETS; i++) {
+		if (!mark->rtt.bucket[i])
+			continue;
+		json_append(buckets, json_object_new_uint64(i));
+		json_append(buckets, json_object_new_uint64(mark->rtt.bucket[i]));
+	}
+	return object;
+}
+
+void mark_from_json(struct mark *mark, json_object *object)
+{
+	json_object *streams = json_get(object, "streams");
+	json_object *buckets = json_get(object, "rtt_buckets");
+
+	memset(mark, 0, sizeof(*mark));
+	mark->time = json_get_u64(object, "time_ns");
+	mark->rtt.sum = json_get_u64(object, "rtt_sum_ns");
+	mark->streams = MIN(json_length(streams), MAX_STREAMS);
+	for (unsigned int i = 0; i < mark->streams; i++)
+		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
+			mark->stream[i].count[kind] =
+				json_get_u64(json_at(streams, i), count_names[kind]);
+	for (size_t i = 0; i + 1 < json_length(buckets); i += 2) {
+		uint64_t index = json_object_get_uint64(json_at(buckets, i));
+
+		if (index < HISTOGRAM_BUCKETS)
+			mark->rtt.bucket[index] = json_object_get_uint64(json_at(buckets, i + 1));
+	}
+}

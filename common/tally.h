@@ -1,0 +1,62 @@
+/* What an end counts, the memory it counts in, and marks: those counts at one instant. */
+#pragma once
+
+#include <stdalign.h>
+
+#include "common/counter.h"
+#include "common/histogram.h"
+#include "common/settings.h"
+
+enum count {
+	/* Written by the stream's thread. */
+	COUNT_MESSAGES, /* sent or received, without duplicates */
+	COUNT_BYTES,
+	COUNT_LOST,
+	COUNT_LATE,
+	COUNT_REORDERED,
+	COUNT_DUPLICATE,
+	COUNT_CORRUPT,
+	COUNT_STRAY,
+	COUNT_UNANSWERED,
+	COUNT_USEFUL_NS,
+	/* Written by the worker's control thread. */
+	COUNT_CPU_NS,
+	COUNT_MIGRATIONS,
+	COUNT_RETRANSMITS,
+	COUNT_STRAY_CONNECTIONS,
+	COUNT_KINDS
+};
+
+struct tally {
+	uint64_t count[COUNT_KINDS];
+};
+
+/* Shared memory that the daemon owns, so that the counts outlive a worker. Zeroed for each run. */
+struct scoreboard {
+	struct stream_score {
+		alignas(128) struct tally tally;
+		struct histogram rtt;
+	} stream[MAX_STREAMS];
+};
+
+struct mark {
+	uint64_t time; /* on the end's own clock, which is never compared with another's */
+	unsigned int streams;
+	struct tally stream[MAX_STREAMS];
+	struct histogram rtt;
+};
+
+/* @part may be a live tally on a scoreboard. */
+void tally_add(struct tally *total, const struct tally *part);
+
+/* Strays of either kind: datagrams, and connections. */
+uint64_t tally_strays(const struct tally *tally);
+
+void mark_take(struct mark *mark, const struct scoreboard *board, unsigned int streams);
+struct tally mark_total(const struct mark *mark);
+
+/* Leaves in @later what happened since @earlier; its time becomes the time between them. */
+void mark_subtract(struct mark *later, const struct mark *earlier);
+
+json_object *mark_to_json(const struct mark *mark);
+void mark_from_json(struct mark *mark, json_object *object);

@@ -1,0 +1,43 @@
+#include "common/transport.h"
+
+#include <linux/capability.h>
+#include <strings.h>
+
+#include "common/spelling.h"
+
+/* For a receive buffer above net.core.rmem_max, and for an rx_port below 1024. */
+#define SOCKET_CAPABILITIES (1U << CAP_NET_ADMIN | 1U << CAP_NET_BIND_SERVICE)
+
+const struct transport_facts transports[TRANSPORT_COUNT] = {
+	[TRANSPORT_TCP] = {
+		.name = "tcp",
+		.program = "warmwire-socket",
+		.capabilities = SOCKET_CAPABILITIES,
+		.default_size = 64 * KIB,
+		.max_size = GIB,
+		.reliable = true,
+	},
+	[TRANSPORT_UDP] = {
+		.name = "udp",
+		.program = "warmwire-socket",
+		.capabilities = SOCKET_CAPABILITIES,
+		.default_size = 1000,
+		.max_size = 65507,
+	},
+};
+
+int transport_parse(const char *name, enum transport *transport, struct error *error)
+{
+	struct spelling spelling = { .word = name };
+
+	for (enum transport i = 0; i < TRANSPORT_COUNT; i++) {
+		if (!strcasecmp(name, transports[i].name)) {
+			*transport = i;
+			return 0;
+		}
+		spelling_offer(&spelling, transports[i].name);
+	}
+	spelling_refuse(&spelling, "is not a transport", error);
+	error_prefix(error, "'%.40s' ", name);
+	return -EINVAL;
+}

@@ -1,0 +1,185 @@
+#include "common/units.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/clock.h"
+
+#define KILO UINT64_C(1000)
+#define MEGA (KILO * KILO)
+#define GIGA (KILO * MEGA)
+#define TERA (KILO * GIGA)
+
+/* In each table the preferred spellings come first, largest first, down to the factor 1. */
+struct suffix {
+	const char *text;
+	uint64_t factor;
+};
+
+static const struct suffix count_suffixes[] = { { "", 1 }, { 0 } };
+
+static const struct suffix byte_suffixes[] = {
+	{ "G", GIB },	{ "M", MIB },	{ "K", KIB },	{ "", 1 },    { "GiB", GIB }, { "MiB", MIB },
+	{ "KiB", KIB }, { "Gi", GIB },	{ "Mi", MIB },	{ "Ki", KIB }, { "GB", GIGA }, { "MB", MEGA },
+	{ "KB", KILO }, { "B", 1 },	{ "byte", 1 },	{ "bytes", 1 }, { 0 },
+};
+
+/* What follows the prefix of a rate is read by rate_factor(). */
+static const struct suffix rate_prefixes[] = {
+	{ "T", TERA }, { "G", GIGA }, { "M", MEGA }, { "k", KILO }, { "", 1 }, { 0 },
+};
+
+static const struct suffix time_suffixes[] = {
+	{ "d", DAY },	       { "h", HOUR },	      { "m", MINUTE },	     { "s", SECOND },
+	{ "ms", MILLISECOND }, { "us", MICROSECOND }, { "ns", 1 },	     { "", SECOND },
+	{ "sec", SECOND },     { "second", SECOND },  { "seconds", SECOND }, { "min", MINUTE },
+	{ "minute", MINUTE },  { "minutes", MINUTE }, { "hour", HOUR },	     { "hours", HOUR },
+	{ "day", DAY },	       { "days", DAY },	      { "µs", MICROSECOND }, { 0 },
+};
+
+static const struct {
+	const struct suffix *suffixes;
+	const char *expected;
+} units[] = {
+	[UNIT_COUNT] = { count_suffixes, "a whole number" },
+	[UNIT_BYTES] = { byte_suffixes, "a size, such as 1000, 64K, 8MB or 2^22" },
+	[UNIT_RATE] = { rate_prefixes, "a rate, such as 10Mbit or 2.5Gb/s" },
+	[UNIT_TIME] = { time_suffixes, "a time, such as 200ms, 1s or 10m" },
+};
+
+static bool is_one_of(const char *word, const char *const *words)
+{
+	while (*words && strcasecmp(word, *words) != 0)
+		words++;
+	return *words;
+}
+
+/* Reads "12", "1.5", "1e9" or "2^22". Signs, hexadecimal and "inf" are no quantities. */
+static const char *read_number(const char *text, long double *number)
+{
+	char *end;
+
+	if (!isdigit((uint8_t)text[text[0] == '.']) || !strncasecmp(text, "0x", 2))
+		return NULL;
+	*number = strtold(text, &end);
+	if (*end == '^' && isdigit((uint8_t)end[1]))
+		*number = powl(*number, strtoul(end + 1, &end, 10));
+	return end + strspn(end, " \t");
+}
+
+static uint64_t suffix_factor(const struct suffix *suffix, const char *text)
+{
+	while (suffix->text && strcasecmp(suffix->text, text) != 0)
+		suffix++;
+	return suffix->factor;
+}
+
+/* The one place where letter case matters: "Gb/s" is bits and "GB/s" is bytes. */
+static uint64_t rate_factor(const char *text, bool *in_bytes)
+{
+	static const char *const bits[] = { "", "bit", "bits", "bit/s", "bits/s", "bit/sec",
+					    "bits/sec", NULL };
+	static const char *const either[] = { "b", "bps", "b/s", "b/sec", NULL };
+	static const char *const bytes[] = { "byte", "bytes", "byte/s", "bytes/s", "bytes/sec",
+					     NULL };
+	uint64_t factor = suffix_factor(rate_prefixes, (char[]){ text[0], '\0' });
+	const char *rest = factor > 1 ? text + 1 : text;
+
+	*in_bytes = is_one_of(rest, bytes) || (is_one_of(rest, either) && rest[0] == 'B');
+	if (!*in_bytes && !is_one_of(rest, bits) && !is_one_of(rest, either))
+		return 0;
+	return MAX(factor, 1);
+}
+
+static int refuse_byte_rate(const char *text, long double bytes, struct error *error)
+{
+	return error_set(error, EINVAL, "'%.40s' is in bytes, and rates are in bits: that is %s",
+			 text, units_format(UNIT_RATE, (uint64_t)roundl(8 * bytes)).text);
+}
+
+int units_parse(enum unit unit, const char *text, uint64_t *value, struct error *error)
+{
+	long double number = 0;
+	const char *suffix = read_number(text, &number);
+	bool in_bytes = false;
+	uint64_t factor = 0;
+
+	if (suffix && unit == UNIT_RATE)
+		factor = rate_factor(suffix, &in_bytes);
+	else if (suffix)
+		factor = suffix_factor(units[unit].suffixes, suffix);
+	if (!factor)
+		return error_set(error, EINVAL, "'%.40s' is not %s", text, units[unit].expected);
+
+	number *= factor;
+	if (!(number < 0x1p60L))
+		return error_set(error, ERANGE, "'%.40s' is too large", text);
+	if (in_bytes)
+		return refuse_byte_rate(text, number, error);
+	if ((unit == UNIT_COUNT || unit == UNIT_BYTES) && fabsl(number - roundl(number)) > 1e-6L)
+		return error_set(error, EINVAL, "'%.40s' is not a whole number%s", text,
+				 unit == UNIT_BYTES ? " of bytes" : "");
+	*value = (uint64_t)roundl(number);
+	return 0;
+}
+
+int units_parse_range(enum unit unit, const char *text, uint64_t min, uint64_t max, uint64_t *value,
+		      struct error *error)
+{
+	uint64_t parsed = 0;
+	int rc = units_parse(unit, text, &parsed, error);
+
+	if (rc < 0 && rc != -ERANGE)
+		return rc;
+	if (rc < 0 || parsed < min || parsed > max)
+		return error_set(error, ERANGE, "'%.40s' is out of range: the limits are %s and %s",
+				 text, units_format(unit, min).text, units_format(unit, max).text);
+	*value = parsed;
+	return 0;
+}
+
+int units_parse_bool(const char *text, bool *value, struct error *error)
+{
+	static const char *const yes[] = { "yes", "true", "on", "1", "y", NULL };
+	static const char *const no[] = { "no", "false", "off", "0", "n", NULL };
+
+	if (!is_one_of(text, yes) && !is_one_of(text, no))
+		return error_set(error, EINVAL, "'%.40s' is neither yes nor no", text);
+	*value = is_one_of(text, yes);
+	return 0;
+}
+
+struct quantity units_format(enum unit unit, uint64_t value)
+{
+	const struct suffix *suffix = units[unit].suffixes;
+	struct quantity quantity = { "0" };
+
+	if (!value)
+		return quantity;
+	while (value % suffix->factor)
+		suffix++;
+	snprintf(quantity.text, sizeof(quantity.text), "%" PRIu64 "%s%s", value / suffix->factor,
+		 suffix->text, unit == UNIT_RATE ? "bit" : "");
+	return quantity;
+}
+
+struct quantity units_approximate(double value, const char *symbol)
+{
+	static const char *const prefixes[] = { "n", "u", "m", "", "k", "M", "G", "T" };
+	/* Only times are worth a prefix below one. */
+	size_t prefix = 3, smallest = strcmp(symbol, "s") != 0 ? 3 : 0;
+	struct quantity quantity;
+	int decimals;
+
+	for (; value >= 999.5 && prefix < ARRAY_SIZE(prefixes) - 1; prefix++)
+		value /= 1000;
+	for (; value > 0 && value < 0.9995 && prefix > smallest; prefix--)
+		value *= 1000;
+	decimals = value > 0 ? (value < 99.95) + (value < 9.995) : 0;
+	snprintf(quantity.text, sizeof(quantity.text), "%.*f%s%s%s", decimals, value,
+		 *prefixes[prefix] || *symbol ? " " : "", prefixes[prefix], symbol);
+	return quantity;
+}
