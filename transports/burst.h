@@ -1,0 +1,95 @@
+/*
+ * The table of operations that a transport fills in. A transport only moves messages: pacing,
+ * counting, verifying, timing and threads are the worker's, and the same for all.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "common/tally.h"
+#include "transports/message.h"
+#include "transports/pool.h"
+
+/* One end of one set of connections. */
+struct run {
+	const struct burst_ops *ops;
+	enum transport transport;
+	enum role role;
+	struct settings settings;
+	uint64_t token;
+	unsigned int batch; /* set by open: what settings.batch comes to */
+	struct scoreboard *board;
+	void *state; /* the transport's */
+};
+
+/* One stream's share of a run. Only its thread touches it. */
+struct lane {
+	const struct run *run;
+	unsigned int index;
+	uint64_t tag;
+	size_t largest_burst; /* bytes, when sending */
+	struct tally *tally;
+	struct pool pool;
+	void *state; /* the transport's, and freed with the lane */
+};
+
+/* Consecutive messages to send. Only a divisible transport is ever given part of one. */
+struct burst {
+	uint64_t sequence; /* of the first */
+	bool echo; /* the first asks for one */
+	size_t offset; /* bytes of the first that went out before */
+	size_t bytes;
+};
+
+/* Consecutive messages that arrived, lent until they are released. */
+struct span {
+	uint64_t sequence; /* of the first */
+	size_t offset; /* bytes of the first that came before */
+	size_t bytes;
+	uint64_t messages; /* that end here */
+	const char *data; /* NULL if the payload was never copied in */
+	void *loan;
+};
+
+#define MAX_SPANS 2048
+#define MAX_ECHOES 64
+
+struct delivery {
+	unsigned int count;
+	struct span span[MAX_SPANS];
+};
+
+struct burst_ops {
+	bool divisible; /* a message may be sent in pieces */
+
+	/*
+	 * Called by the control thread. @request and @reply are those of the protocol step of the
+	 * same name. The first call of a run is locate and the last is close, whatever fails.
+	 */
+	int (*locate)(struct run *run, json_object *request, json_object *reply, struct error *error);
+	int (*open)(struct run *run, json_object *request, json_object *reply, struct error *error);
+	int (*connect)(struct run *run, json_object *endpoint, struct error *error);
+	void (*diagnose)(struct run *run, struct error *finding);
+	void (*close)(struct run *run);
+	/* Optional: updates the control thread's counts; pushes out what a stopped sender holds. */
+	void (*inspect)(struct run *run);
+	void (*flush)(struct run *run);
+
+	/* Called by a stream's thread. After prepare none of these blocks, locks or allocates. */
+	int (*prepare)(struct lane *lane, struct error *error);
+	/* Returns the bytes accepted; 0 if there is no room. */
+	ssize_t (*send)(struct lane *lane, const struct burst *burst, struct error *error);
+	/* Returns how many sequence numbers came back. */
+	int (*collect_echoes)(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error);
+	/* Also answers echo requests and counts strays. Returns 0 only if nothing was waiting. */
+	ssize_t (*receive)(struct lane *lane, struct delivery *delivery, struct error *error);
+	void (*release)(struct lane *lane, const struct span *span);
+	/* What to sleep on until something arrives or, if @for_room, until send may succeed. */
+	struct pollfd (*descriptor)(struct lane *lane, bool for_room);
+};
+
+/*
+ * poll() for a step of the control thread. @fds needs room for one more. Returns -ETIMEDOUT, or
+ * -ECANCELED if the daemon has something else to say.
+ */
+int run_wait(struct pollfd *fds, unsigned int count, uint64_t deadline);

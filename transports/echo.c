@@ -1,0 +1,45 @@
+#include "transports/echo.h"
+
+#include "common/clock.h"
+
+#define ECHO_PATIENCE (10 * SECOND)
+
+static struct echo *echo_at(struct echoes *echoes, unsigned int index)
+{
+	return &echoes->ring[(echoes->oldest + index) % ECHOES_OUTSTANDING];
+}
+
+static void retire(struct echoes *echoes, unsigned int count, unsigned int unanswered)
+{
+	echoes->outstanding -= count;
+	/* Starting over keeps a quiet stream within the ring's first page. */
+	echoes->oldest = echoes->outstanding ? (echoes->oldest + count) % ECHOES_OUTSTANDING : 0;
+	counter_add(&echoes->score->tally.count[COUNT_UNANSWERED], unanswered);
+}
+
+bool echoes_wanted(struct echoes *echoes, uint64_t now)
+{
+	if (now < echoes->due || echoes->interval == NEVER)
+		return false;
+	while (echoes->outstanding && echo_at(echoes, 0)->asked + ECHO_PATIENCE < now)
+		retire(echoes, 1, 1);
+	return echoes->outstanding < ECHOES_OUTSTANDING;
+}
+
+void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now)
+{
+	*echo_at(echoes, echoes->outstanding++) = (struct echo){ sequence, now };
+	echoes->due = now + echoes->interval;
+}
+
+void echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now)
+{
+	unsigned int index = 0;
+
+	while (index < echoes->outstanding && echo_at(echoes, index)->sequence < sequence)
+		index++;
+	if (index == echoes->outstanding || echo_at(echoes, index)->sequence != sequence)
+		return;
+	histogram_add(&echoes->score->rtt, now - echo_at(echoes, index)->asked);
+	retire(echoes, index + 1, index);
+}

@@ -1,0 +1,24 @@
+/* Round trips. The sender keeps the time at which it asked for each echo, so one clock suffices. */
+#pragma once
+
+#include "common/tally.h"
+
+#define ECHOES_OUTSTANDING 1024
+
+struct echoes {
+	struct stream_score *score;
+	uint64_t interval; /* NEVER for none */
+	uint64_t due;
+	unsigned int oldest, outstanding;
+	struct echo {
+		uint64_t sequence, asked;
+	} ring[ECHOES_OUTSTANDING];
+};
+
+/* Whether the next message should ask for one. Also gives up on those that are overdue. */
+bool echoes_wanted(struct echoes *echoes, uint64_t now);
+
+void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now);
+
+/* Earlier requests that are still open count as unanswered. */
+void echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now);

@@ -1,0 +1,76 @@
+/*
+ * What travels. A message is a 16-byte header and a body that follows from the run's token, so the
+ * receiver can check every byte without having been sent a copy. An echo is a header alone.
+ */
+#pragma once
+
+#include <endian.h>
+#include <string.h>
+
+#include "common/protocol.h"
+
+/* Little-endian on the wire. */
+struct header {
+	uint64_t tag; /* from the lowest bit: token, 15 bits of flow, the echo bit */
+	uint64_t sequence;
+};
+
+#define HEADER_SIZE sizeof(struct header)
+#define TAG_ECHO (UINT64_C(1) << 63)
+
+/* Where a reader that has only part of a header finds the flow's low byte and the echo bit. */
+#define HEADER_FLOW_BYTE (TOKEN_BITS / 8)
+#define HEADER_ECHO_BYTE 7
+
+/* The sequence number of an echo request that is not one of the run's messages. */
+#define SEQUENCE_PROBE UINT64_MAX
+
+/* The body of a longer message repeats, so that memory use does not grow with its size. */
+#define BODY_PERIOD MIB
+
+static inline uint64_t header_tag(uint64_t token, unsigned int flow)
+{
+	return token | (uint64_t)flow << TOKEN_BITS;
+}
+
+static inline void header_write(void *target, uint64_t tag, uint64_t sequence)
+{
+	struct header header = { htole64(tag), htole64(sequence) };
+
+	memcpy(target, &header, sizeof(header));
+}
+
+static inline struct header header_read(const void *source)
+{
+	struct header header;
+
+	memcpy(&header, source, sizeof(header));
+	return (struct header){ le64toh(header.tag), le64toh(header.sequence) };
+}
+
+/* The bytes that a message of @size occupies in a sender's memory. */
+static inline size_t message_footprint(size_t size)
+{
+	return MIN(size, HEADER_SIZE + BODY_PERIOD);
+}
+
+/* Writes the body of a message of @size after the room for its header. */
+void message_fill(char *message, size_t size, uint64_t token);
+
+/* Follows one flow's bytes, however they are cut into pieces. */
+struct verifier {
+	char *model; /* a message as it should be */
+	size_t size;
+	uint64_t tag;
+	bool damaged; /* the unfinished message is */
+};
+
+void verifier_init(struct verifier *verifier, size_t size, uint64_t token, unsigned int flow);
+void verifier_free(struct verifier *verifier);
+
+/*
+ * Checks @length bytes that begin @offset bytes into message @sequence and may run on through later
+ * ones. Returns how many of the messages that end here were damaged.
+ */
+uint64_t verifier_check(struct verifier *verifier, const char *data, size_t length,
+			uint64_t sequence, size_t offset);

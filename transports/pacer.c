@@ -1,0 +1,71 @@
+#include "transports/pacer.h"
+
+#include "common/clock.h"
+
+/* A wake-up costs more than the messages do, so a sleeping sender gathers some. */
+#define SLEEPING_GATHER (10 * MILLISECOND)
+#define SLEEPING_GATHER_BYTES (64 * KIB)
+
+/* A spinning one gathers only enough to share the cost of a system call. */
+#define SPINNING_GATHER (50 * MICROSECOND)
+
+#define LEAST_SLACK MILLISECOND
+
+typedef unsigned __int128 wide;
+
+static wide scaled_time_of(const struct pacer *pacer, uint64_t bytes)
+{
+	return (wide)bytes * 8 * SECOND * pacer->streams;
+}
+
+static uint64_t time_of(const struct pacer *pacer, uint64_t bytes)
+{
+	return (uint64_t)(scaled_time_of(pacer, bytes) / pacer->rate);
+}
+
+static uint64_t bytes_in(const struct pacer *pacer, uint64_t time)
+{
+	return (uint64_t)((wide)time * pacer->rate / scaled_time_of(pacer, 1));
+}
+
+static uint64_t choose_quantum(const struct pacer *pacer, uint64_t size, struct pacing pacing)
+{
+	uint64_t sleeping = clamp_u64(bytes_in(pacer, SLEEPING_GATHER), 1, SLEEPING_GATHER_BYTES);
+	uint64_t gathered = pacing.spin ? bytes_in(pacer, SPINNING_GATHER) : sleeping;
+
+	if (size <= gathered)
+		return gathered - gathered % size;
+	if (size <= pacing.longest_whole)
+		return size;
+	return MIN(size, MAX(gathered, sleeping));
+}
+
+void pacer_init(struct pacer *pacer, const struct settings *settings, struct pacing pacing,
+		uint64_t now)
+{
+	*pacer = (struct pacer){
+		.rate = settings->rate,
+		.streams = settings->streams,
+		.quantum = UINT64_MAX,
+		.due = now,
+	};
+	if (pacer->rate == RATE_MAX)
+		return;
+	pacer->quantum = choose_quantum(pacer, settings->size, pacing);
+	pacer->slack = clamp_u64(time_of(pacer, SLEEPING_GATHER_BYTES), LEAST_SLACK, SLEEPING_GATHER);
+	pacer->slack = MAX(pacer->slack, time_of(pacer, pacer->quantum));
+}
+
+void pacer_grant(struct pacer *pacer, uint64_t now)
+{
+	wide scaled;
+
+	pacer->credit = pacer->quantum;
+	if (pacer->rate == RATE_MAX)
+		return;
+	if (now - pacer->due > pacer->slack)
+		pacer->due = now - pacer->slack;
+	scaled = scaled_time_of(pacer, pacer->quantum) + pacer->remainder;
+	pacer->due += (uint64_t)(scaled / pacer->rate);
+	pacer->remainder = (uint64_t)(scaled % pacer->rate);
+}

@@ -1,0 +1,40 @@
+/*
+ * Spreads one stream's bytes evenly over time, a quantum at a time. It makes up for the lateness of
+ * an ordinary wake-up, so that the rate is exact, but never for a stall, so that it cannot burst.
+ */
+#pragma once
+
+#include "common/settings.h"
+
+struct pacer {
+	uint64_t rate; /* of all streams together, or RATE_MAX */
+	uint64_t streams;
+	uint64_t quantum; /* bytes */
+	uint64_t slack; /* the lateness that is made up for */
+	uint64_t due; /* when the next quantum is */
+	uint64_t remainder; /* of @due, in nanoseconds divided by @rate */
+	uint64_t credit; /* bytes granted and not yet sent */
+};
+
+struct pacing {
+	bool spin;
+	/* A message longer than this may go out in pieces. SIZE_MAX if it cannot. */
+	size_t longest_whole;
+};
+
+void pacer_init(struct pacer *pacer, const struct settings *settings, struct pacing pacing,
+		uint64_t now);
+void pacer_grant(struct pacer *pacer, uint64_t now);
+
+/* The bytes that may be sent at @now. If none, the next are due at pacer->due. */
+static inline uint64_t pacer_credit(struct pacer *pacer, uint64_t now)
+{
+	if (!pacer->credit && now >= pacer->due)
+		pacer_grant(pacer, now);
+	return pacer->credit;
+}
+
+static inline void pacer_spend(struct pacer *pacer, uint64_t bytes)
+{
+	pacer->credit -= bytes;
+}

@@ -1,0 +1,126 @@
+/* The sending thread: paces bursts into a transport and times the echoes. */
+#include "transports/echo.h"
+#include "transports/pacer.h"
+#include "transports/stream.h"
+
+/* For all streams together. */
+#define TRIAL_ECHO_INTERVAL MILLISECOND
+#define WARM_ECHO_INTERVAL (100 * MILLISECOND)
+
+/* A warm path saves wake-ups by sending up to this much at once; a trial needs an even rate. */
+#define WARM_LONGEST_WHOLE (64 * KIB)
+
+struct sender {
+	struct stream *stream;
+	struct lane *lane;
+	const struct burst_ops *ops;
+	size_t size;
+	struct burst burst; /* the next one */
+	struct pacer pacer;
+	struct echoes echoes;
+};
+
+static void advance(struct sender *sender, size_t sent)
+{
+	struct burst *burst = &sender->burst;
+	uint64_t *count = sender->lane->tally->count;
+	uint64_t messages = (burst->offset + sent) / sender->size;
+
+	burst->offset += sent - messages * sender->size;
+	burst->sequence += messages;
+	burst->echo &= !messages;
+	pacer_spend(&sender->pacer, sent);
+	counter_add(&count[COUNT_MESSAGES], messages);
+	counter_add(&count[COUNT_BYTES], sent);
+}
+
+static ssize_t send_burst(struct sender *sender, uint64_t credit, struct error *error)
+{
+	struct burst *burst = &sender->burst;
+	uint64_t asked = 0;
+	ssize_t sent;
+
+	if (!burst->offset) {
+		burst->echo = echoes_wanted(&sender->echoes, sender->stream->meter.now);
+		asked = burst->echo ? clock_now() : 0;
+	}
+	burst->bytes = MIN(credit, sender->lane->largest_burst - burst->offset);
+	sent = sender->ops->send(sender->lane, burst, error);
+	if (sent <= 0)
+		return sent;
+	if (asked)
+		echoes_asked(&sender->echoes, burst->sequence, asked);
+	advance(sender, (size_t)sent);
+	return sent;
+}
+
+static int collect_echoes(struct sender *sender, struct error *error)
+{
+	uint64_t sequences[MAX_ECHOES];
+	int count = sender->ops->collect_echoes(sender->lane, sequences, error);
+	uint64_t now = count > 0 ? clock_now() : 0;
+
+	for (int i = 0; i < count; i++)
+		echoes_answered(&sender->echoes, sequences[i], now);
+	return MIN(count, 0);
+}
+
+static int step(struct sender *sender, struct error *error)
+{
+	struct stream *stream = sender->stream;
+	uint64_t credit = pacer_credit(&sender->pacer, stream->meter.now);
+	ssize_t sent = credit ? send_burst(sender, credit, error) : 0;
+	bool listen;
+
+	if (sent < 0)
+		return (int)sent;
+	/* Looking for echoes costs a system call, so it is as rare as reading the clock. */
+	listen = meter_poll(&stream->meter, (uint64_t)sent) && sender->echoes.outstanding;
+	if (!sent && !stream->spin)
+		listen = stream_sleep(stream, credit > 0, credit ? NEVER : sender->pacer.due);
+	return listen ? collect_echoes(sender, error) : 0;
+}
+
+static struct pacing pacing_of(const struct stream *stream)
+{
+	struct pacing pacing = { .spin = stream->spin, .longest_whole = SIZE_MAX };
+
+	if (stream->lane.run->ops->divisible)
+		pacing.longest_whole = stream->trial ? 0 : WARM_LONGEST_WHOLE;
+	return pacing;
+}
+
+static void sender_init(struct sender *sender, struct stream *stream)
+{
+	const struct run *run = stream->lane.run;
+	uint64_t interval = stream->trial ? TRIAL_ECHO_INTERVAL : WARM_ECHO_INTERVAL;
+	uint64_t messages;
+
+	sender->stream = stream;
+	sender->lane = &stream->lane;
+	sender->ops = run->ops;
+	sender->size = run->settings.size;
+	sender->echoes.score = &run->board->stream[stream->lane.index];
+	/* Without copies the receiver cannot see a request. */
+	sender->echoes.interval = run->settings.copy ? interval * run->settings.streams : NEVER;
+
+	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);
+	messages = clamp_u64(sender->pacer.quantum / sender->size, 1, run->batch);
+	stream->lane.largest_burst = messages * sender->size;
+}
+
+int sender_run(struct stream *stream, struct error *error)
+{
+	auto_free struct sender *sender = must_calloc(1, sizeof(*sender));
+	int rc;
+
+	sender_init(sender, stream);
+	rc = sender->ops->prepare(sender->lane, error);
+	if (rc < 0)
+		return rc;
+	stream_ready(stream);
+	sender->pacer.due = stream->meter.now;
+	while (rc >= 0 && !stream_stopping(stream))
+		rc = step(sender, error);
+	return rc;
+}

@@ -1,0 +1,102 @@
+#include "transports/socket/sockets.h"
+
+int sockets_locate(struct run *run, json_object *request, json_object *reply, struct error *error)
+{
+	struct sockets *sockets = must_calloc(1, sizeof(*sockets));
+
+	sockets->listener = -1;
+	memset(sockets->stream, -1, sizeof(sockets->stream));
+	memset(sockets->pipe, -1, sizeof(sockets->pipe));
+	run->state = sockets;
+	return site_locate(&sockets->site, request, reply, error);
+}
+
+void sockets_close(struct run *run)
+{
+	struct sockets *sockets = run->state;
+
+	fd_close(&sockets->listener);
+	for (unsigned int i = 0; i < MAX_STREAMS; i++) {
+		fd_close(&sockets->stream[i]);
+		fd_close(&sockets->pipe[i][0]);
+		fd_close(&sockets->pipe[i][1]);
+	}
+	free(sockets);
+}
+
+void sockets_release(struct lane *lane, const struct span *span)
+{
+	pool_release(&lane->pool, span->loan);
+}
+
+struct pollfd sockets_descriptor(struct lane *lane, bool for_room)
+{
+	return (struct pollfd){ .fd = lane_socket(lane),
+				.events = for_room ? POLLIN | POLLOUT : POLLIN };
+}
+
+void sockets_choose_batch(struct run *run, uint64_t automatic)
+{
+	const struct settings *settings = &run->settings;
+	uint64_t wanted = settings->batch == BATCH_AUTO ? automatic : settings->batch;
+	bool in_pieces = message_footprint(settings->size) < settings->size;
+
+	run->batch = in_pieces ? 1 : clamp_u64(wanted, 1, LARGEST_BURST / settings->size);
+}
+
+int sockets_create(const struct run *run, int type, struct error *error)
+{
+	const struct sockets *sockets = run->state;
+	int family = sockets->site.address.any.sa_family, class = (int)run->settings.dscp << 2;
+	auto_close int fd = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return error_from_errno(error, "cannot create a socket");
+	if ((family == AF_INET ? socket_set(fd, IPPROTO_IP, IP_TOS, class)
+			       : socket_set(fd, IPPROTO_IPV6, IPV6_TCLASS, class)) < 0)
+		return error_from_errno(error, "cannot set the traffic class");
+	return fd_take(&fd);
+}
+
+int sockets_bind(const struct run *run, int fd, uint16_t *port, struct error *error)
+{
+	const struct sockets *sockets = run->state;
+	union address address = sockets->site.address;
+	socklen_t length = address_length(&address);
+
+	address_set_port(&address, *port);
+	if (bind(fd, &address.any, length) < 0 || getsockname(fd, &address.any, &length) < 0)
+		return error_from_errno(error, "cannot bind to %s",
+					address_format_with_port(&address).text);
+	*port = address_port(&address);
+	return 0;
+}
+
+void sockets_announce(const struct run *run, uint16_t port, json_object *reply)
+{
+	const struct sockets *sockets = run->state;
+	union address address = sockets->site.address;
+
+	address_set_port(&address, port);
+	json_put(reply, "endpoint", endpoint_to_json(&address));
+}
+
+int lane_make_pool(struct lane *lane, size_t count, size_t size, struct error *error)
+{
+	return pool_init(&lane->pool, count, size, lane->run->settings.rate == RATE_MAX, error);
+}
+
+char *frames_create(struct lane *lane, struct error *error)
+{
+	size_t size = lane->run->settings.size, footprint = message_footprint(size);
+	size_t count = lane->largest_burst / size;
+	char *frames;
+
+	if (lane_make_pool(lane, 1, count * footprint, error) < 0)
+		return NULL;
+	frames = pool_take(&lane->pool)->data;
+	message_fill(frames, size, lane->run->token);
+	for (size_t i = 1; i < count; i++)
+		memcpy(frames + i * footprint, frames, footprint);
+	return frames;
+}

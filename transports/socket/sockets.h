@@ -1,0 +1,65 @@
+/* What TCP and UDP have in common: a socket per stream, and frames laid out for sending. */
+#pragma once
+
+#include "transports/burst.h"
+#include "transports/site.h"
+
+/* The most that one system call is given, whatever the batch. */
+#define LARGEST_BURST (8 * MIB)
+
+/* A run's state. Descriptors are -1 until opened. */
+struct sockets {
+	struct site site;
+	union address far; /* the receiver, for a sender */
+	int listener;
+	int stream[MAX_STREAMS];
+	int pipe[MAX_STREAMS][2];
+	uint64_t refusal; /* the errno with which the network last turned a datagram back */
+};
+
+extern const struct burst_ops tcp_ops, udp_ops;
+
+static inline int lane_socket(const struct lane *lane)
+{
+	return ((const struct sockets *)lane->run->state)->stream[lane->index];
+}
+
+static inline int socket_set(int fd, int level, int option, int value)
+{
+	return setsockopt(fd, level, option, &value, sizeof(value));
+}
+
+/* These fit struct burst_ops. */
+int sockets_locate(struct run *run, json_object *request, json_object *reply, struct error *error);
+void sockets_close(struct run *run);
+void sockets_release(struct lane *lane, const struct span *span);
+struct pollfd sockets_descriptor(struct lane *lane, bool for_room);
+
+/* Sets run->batch. @automatic is the transport's own choice. */
+void sockets_choose_batch(struct run *run, uint64_t automatic);
+
+/* A non-blocking socket in the run's family and traffic class. */
+int sockets_create(const struct run *run, int type, struct error *error);
+
+/* Binds to the site's address. Port 0 is any, and the one taken comes back in *@port. */
+int sockets_bind(const struct run *run, int fd, uint16_t *port, struct error *error);
+
+/* Puts the receiver's endpoint into the reply to open. */
+void sockets_announce(const struct run *run, uint16_t port, json_object *reply);
+
+/* Buffers for a lane: huge pages pay at full rate, and would only waste memory below it. */
+int lane_make_pool(struct lane *lane, size_t count, size_t size, struct error *error);
+
+/* Lays out the messages of the lane's largest burst, back to back. NULL on failure. */
+char *frames_create(struct lane *lane, struct error *error);
+
+/* Writes the headers of @burst. */
+static inline void frames_stamp(char *frames, const struct lane *lane, const struct burst *burst)
+{
+	size_t size = lane->run->settings.size, end = burst->offset + burst->bytes;
+	uint64_t sequence = burst->sequence, tag = lane->tag;
+
+	header_write(frames, tag | (burst->echo ? TAG_ECHO : 0), sequence);
+	for (size_t at = size; at < end; at += size)
+		header_write(frames + at, tag, ++sequence);
+}

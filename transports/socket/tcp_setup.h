@@ -1,0 +1,10 @@
+/* TCP's connections: making them, and looking into them. These fit struct burst_ops. */
+#pragma once
+
+#include "transports/socket/sockets.h"
+
+int tcp_open(struct run *run, json_object *request, json_object *reply, struct error *error);
+int tcp_connect(struct run *run, json_object *endpoint, struct error *error);
+void tcp_inspect(struct run *run);
+void tcp_flush(struct run *run);
+void tcp_diagnose(struct run *run, struct error *finding);

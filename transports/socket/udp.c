@@ -1,0 +1,153 @@
+/*
+ * UDP's sockets. A receiver has one port however many streams there are, so that a firewall needs
+ * one hole, and is not connected, so that it sees strays and can count them.
+ */
+#include "transports/socket/udp.h"
+
+#include <inttypes.h>
+#include <linux/filter.h>
+
+#include "common/clock.h"
+
+#define AUTOMATIC_DATAGRAMS 4
+#define RECEIVE_BUFFER (32 * MIB)
+#define PROBES 3
+#define PROBE_PATIENCE (200 * MILLISECOND)
+
+/* The smallest MTU that IPv4 hosts must take whole, less the headers. */
+#define ALWAYS_FITS 548
+
+/* The tool must not be the cause of loss. The plain option is cut down to net.core.rmem_max. */
+static void enlarge_receive_buffer(int fd)
+{
+	if (socket_set(fd, SOL_SOCKET, SO_RCVBUFFORCE, RECEIVE_BUFFER) < 0)
+		socket_set(fd, SOL_SOCKET, SO_RCVBUF, INT32_MAX / 2);
+}
+
+/* Makes the flow in a datagram's header the index of the socket that gets it. */
+static int steer_by_flow(int fd, struct error *error)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, HEADER_FLOW_BYTE),
+		BPF_STMT(BPF_RET | BPF_A, 0),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(code), code };
+
+	if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &program, sizeof(program)) < 0)
+		return error_from_errno(error, "cannot steer streams to their sockets");
+	return 0;
+}
+
+static int bind_receivers(struct run *run, uint16_t *port, struct error *error)
+{
+	struct sockets *sockets = run->state;
+
+	for (unsigned int i = 0; i < run->settings.streams; i++) {
+		int fd = sockets->stream[i] = sockets_create(run, SOCK_DGRAM, error);
+
+		if (fd < 0)
+			return fd;
+		enlarge_receive_buffer(fd);
+		/* The first bind is exclusive, so that a port in use is noticed and not shared. */
+		if (i) {
+			socket_set(sockets->stream[0], SOL_SOCKET, SO_REUSEPORT, 1);
+			socket_set(fd, SOL_SOCKET, SO_REUSEPORT, 1);
+		}
+		if (sockets_bind(run, fd, port, error) < 0)
+			return -EADDRINUSE;
+	}
+	return run->settings.streams > 1 ? steer_by_flow(sockets->stream[0], error) : 0;
+}
+
+static int udp_open(struct run *run, json_object *request, json_object *reply, struct error *error)
+{
+	uint16_t port = (uint16_t)json_get_u64(request, "port");
+	int rc;
+
+	sockets_choose_batch(run, (uint64_t)AUTOMATIC_DATAGRAMS * udp_segments(run->settings.size));
+	if (run->role == ROLE_TX)
+		return 0;
+	rc = bind_receivers(run, &port, error);
+	if (!rc)
+		sockets_announce(run, port, reply);
+	return rc;
+}
+
+static int dial(const struct run *run, struct error *error)
+{
+	const struct sockets *sockets = run->state;
+	auto_close int fd = sockets_create(run, SOCK_DGRAM, error);
+
+	if (fd < 0 || sockets_bind(run, fd, &(uint16_t){ 0 }, error) < 0)
+		return -EIO;
+	if (connect(fd, &sockets->far.any, address_length(&sockets->far)) < 0)
+		return error_from_errno(error, "cannot send to %s",
+					address_format_with_port(&sockets->far).text);
+	return fd_take(&fd);
+}
+
+/* There is no handshake: a link that drops everything must read as 100% loss, not as a failure. */
+static int udp_connect(struct run *run, json_object *endpoint, struct error *error)
+{
+	struct sockets *sockets = run->state;
+
+	if (run->role == ROLE_RX)
+		return 0;
+	if (endpoint_from_json(endpoint, &sockets->site, &sockets->far, error) < 0)
+		return -EINVAL;
+	for (unsigned int i = 0; i < run->settings.streams; i++) {
+		sockets->stream[i] = dial(run, error);
+		if (sockets->stream[i] < 0)
+			return sockets->stream[i];
+	}
+	return 0;
+}
+
+static bool small_probe_returns(const struct run *run)
+{
+	struct error ignored;
+	auto_close int fd = dial(run, &ignored);
+	struct pollfd fds[2] = { { .fd = fd, .events = POLLIN } };
+	char probe[HEADER_SIZE];
+
+	header_write(probe, header_tag(run->token, 0) | TAG_ECHO, SEQUENCE_PROBE);
+	for (int i = 0; i < PROBES && fd >= 0; i++)
+		send(fd, probe, sizeof(probe), 0);
+	return fd >= 0 && !run_wait(fds, 1, clock_now() + PROBE_PATIENCE) &&
+	       recv(fd, probe, sizeof(probe), 0) == sizeof(probe);
+}
+
+static void udp_diagnose(struct run *run, struct error *finding)
+{
+	const struct sockets *sockets = run->state;
+	int refusal = (int)counter_get(&sockets->refusal);
+
+	if (run->settings.size > ALWAYS_FITS && small_probe_returns(run))
+		error_format(finding,
+			     "small datagrams get through and those of %" PRIu64
+			     " bytes do not: compare the MTUs along the path",
+			     run->settings.size);
+	else if (refusal == EPERM)
+		error_format(finding, "the sender's firewall drops the datagrams");
+	else if (refusal)
+		error_format(finding, "the network answers: %s", strerror(refusal));
+}
+
+static int udp_prepare(struct lane *lane, struct error *error)
+{
+	return (lane->run->role == ROLE_TX ? udp_prepare_sender : udp_prepare_receiver)(lane, error);
+}
+
+const struct burst_ops udp_ops = {
+	.locate = sockets_locate,
+	.open = udp_open,
+	.connect = udp_connect,
+	.diagnose = udp_diagnose,
+	.close = sockets_close,
+	.prepare = udp_prepare,
+	.send = udp_send,
+	.collect_echoes = udp_collect_echoes,
+	.receive = udp_receive,
+	.release = sockets_release,
+	.descriptor = sockets_descriptor,
+};

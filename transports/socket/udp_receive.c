@@ -1,0 +1,142 @@
+/* Receiving UDP: several datagrams a call, each of which may be many messages merged by GRO. */
+#include <netinet/udp.h>
+
+#include "transports/socket/udp.h"
+
+#define SLOTS (MAX_SPANS / MOST_SEGMENTS)
+#define SLOT_SIZE (64 * KIB)
+
+struct slot {
+	struct buffer *buffer;
+	struct iovec room;
+	union address source;
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+struct datagram_receiver {
+	int fd;
+	size_t size;
+	unsigned int slots;
+	unsigned int empty; /* so many slots, from the first, lack a buffer */
+	struct slot slot[SLOTS];
+	struct mmsghdr datagrams[SLOTS];
+};
+
+int udp_prepare_receiver(struct lane *lane, struct error *error)
+{
+	struct datagram_receiver *udp = lane->state = must_calloc(1, sizeof(*udp));
+
+	udp->fd = lane_socket(lane);
+	udp->size = lane->run->settings.size;
+	udp->slots = udp->empty = MIN(lane->run->batch, SLOTS);
+	/* A kernel without GRO hands over one message a slot, which is read the same way. */
+	if (lane->run->batch > 1)
+		socket_set(udp->fd, SOL_UDP, UDP_GRO, 1);
+	return lane_make_pool(lane, udp->slots, SLOT_SIZE, error);
+}
+
+/* The last buffer released goes to the last slot, so that each slot keeps its warm one. */
+static bool fill_slots(struct lane *lane, struct datagram_receiver *udp)
+{
+	for (; udp->empty; udp->empty--) {
+		struct slot *slot = &udp->slot[udp->empty - 1];
+
+		slot->buffer = pool_take(&lane->pool);
+		if (!slot->buffer)
+			return false;
+		slot->room = (struct iovec){ slot->buffer->data, SLOT_SIZE };
+		udp->datagrams[udp->empty - 1].msg_hdr = (struct msghdr){
+			.msg_name = &slot->source,
+			.msg_namelen = sizeof(slot->source),
+			.msg_iov = &slot->room,
+			.msg_iovlen = 1,
+			.msg_control = slot->control,
+			.msg_controllen = sizeof(slot->control),
+		};
+	}
+	return true;
+}
+
+static size_t segment_size(const struct mmsghdr *datagram)
+{
+	const struct cmsghdr *control = CMSG_FIRSTHDR(&datagram->msg_hdr);
+	int size = 0;
+
+	if (control && control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO)
+		memcpy(&size, CMSG_DATA(control), sizeof(size));
+	return size > 0 ? (size_t)size : datagram->msg_len;
+}
+
+/* Answers and counts. Returns whether the segment is one of the run's messages. */
+static bool admit(struct lane *lane, const struct slot *slot, const char *data, size_t length)
+{
+	const struct datagram_receiver *udp = lane->state;
+	struct header header = length >= HEADER_SIZE ? header_read(data) : (struct header){ 0 };
+	bool probe = header.sequence == SEQUENCE_PROBE;
+
+	if ((header.tag & ~TAG_ECHO) != lane->tag || (length != udp->size && !probe)) {
+		counter_add(&lane->tally->count[COUNT_STRAY], 1);
+		return false;
+	}
+	if (header.tag & TAG_ECHO)
+		sendto(udp->fd, data, HEADER_SIZE, 0, &slot->source.any,
+		       address_length(&slot->source));
+	return !probe;
+}
+
+/* The span that starts with the message at @data: as many as follow in order and ask nothing. */
+static struct span span_from(const struct lane *lane, const char *data, size_t room, size_t size)
+{
+	struct span span = { header_read(data).sequence, 0, size, 1, data, NULL };
+
+	for (; span.bytes + size <= room; span.bytes += size, span.messages++) {
+		struct header header = header_read(data + span.bytes);
+
+		if (header.tag != lane->tag || header.sequence != span.sequence + span.messages)
+			break;
+	}
+	return span;
+}
+
+static void unpack(struct lane *lane, unsigned int index, struct delivery *delivery)
+{
+	struct datagram_receiver *udp = lane->state;
+	const struct slot *slot = &udp->slot[index];
+	size_t length = udp->datagrams[index].msg_len, at = 0;
+	size_t segment = segment_size(&udp->datagrams[index]);
+
+	do {
+		const char *data = slot->buffer->data + at;
+		struct span *span = &delivery->span[delivery->count];
+
+		if (!admit(lane, slot, data, MIN(segment, length - at)) ||
+		    delivery->count == MAX_SPANS) {
+			at += segment;
+			continue;
+		}
+		*span = span_from(lane, data, length - at, udp->size);
+		span->loan = buffer_share(slot->buffer);
+		delivery->count++;
+		at += span->bytes;
+	} while (at < length);
+	pool_release(&lane->pool, slot->buffer);
+}
+
+ssize_t udp_receive(struct lane *lane, struct delivery *delivery, struct error *error)
+{
+	struct datagram_receiver *udp = lane->state;
+	ssize_t bytes = 0;
+	int count;
+
+	if (!fill_slots(lane, udp))
+		return 0;
+	count = recvmmsg(udp->fd, udp->datagrams, udp->slots, 0, NULL);
+	if (count < 0)
+		return errno == EAGAIN ? 0 : error_from_errno(error, "cannot receive");
+	udp->empty = (unsigned int)count;
+	for (unsigned int i = 0; i < udp->empty; i++) {
+		bytes += MAX(udp->datagrams[i].msg_len, 1);
+		unpack(lane, i, delivery);
+	}
+	return bytes;
+}

@@ -1,0 +1,370 @@
+#include "transports/worker.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/cpulist.h"
+#include "transports/stream.h"
+
+/* A drain looks often at first, because most end at once. */
+#define DRAIN_FIRST_LOOK (100 * MICROSECOND)
+#define DRAIN_SLOWEST_LOOK (5 * MILLISECOND)
+
+enum stage { STAGE_IDLE, STAGE_LOCATED, STAGE_OPEN, STAGE_CONNECTED, STAGE_STARTED, STAGE_ANY };
+
+struct worker {
+	const struct burst_ops *const *offered;
+	struct scoreboard *board;
+	cpu_set_t inherited;
+	int fault_fd;
+	enum stage stage;
+	struct run run;
+	struct stream *streams;
+	unsigned int stream_count;
+};
+
+typedef int step_fn(struct worker *worker, json_object *request, json_object *reply,
+		    struct error *error);
+
+int run_wait(struct pollfd *fds, unsigned int count, uint64_t deadline)
+{
+	struct timespec timeout = clock_until(deadline);
+	int ready;
+
+	fds[count] = (struct pollfd){ .fd = WORKER_CONTROL_FD, .events = POLLIN };
+	ready = ppoll(fds, count + 1, &timeout, NULL);
+	if (fds[count].revents)
+		return -ECANCELED;
+	return ready ? 0 : -ETIMEDOUT;
+}
+
+static void stop_streams(struct worker *worker)
+{
+	for (unsigned int i = 0; i < worker->stream_count; i++)
+		stream_ask_to_stop(&worker->streams[i]);
+	for (unsigned int i = 0; i < worker->stream_count; i++)
+		stream_join(&worker->streams[i]);
+}
+
+static int inspect(struct worker *worker, struct error *error)
+{
+	int rc = 0;
+
+	if (worker->run.ops->inspect)
+		worker->run.ops->inspect(&worker->run);
+	for (unsigned int i = 0; i < worker->stream_count && !rc; i++)
+		rc = stream_inspect(&worker->streams[i], error);
+	return rc;
+}
+
+static void put_mark(struct worker *worker, json_object *reply)
+{
+	struct mark mark;
+
+	mark_take(&mark, worker->board, worker->stream_count);
+	json_put(reply, "mark", mark_to_json(&mark));
+}
+
+static void end_run(struct worker *worker)
+{
+	stop_streams(worker);
+	if (worker->run.ops)
+		worker->run.ops->close(&worker->run);
+	for (unsigned int i = 0; i < worker->stream_count; i++) {
+		pool_free(&worker->streams[i].lane.pool);
+		free(worker->streams[i].lane.state);
+	}
+	free(worker->streams);
+	worker->streams = NULL;
+	worker->stream_count = 0;
+	worker->run = (struct run){ 0 };
+}
+
+static int step_locate(struct worker *worker, json_object *request, json_object *reply,
+		       struct error *error)
+{
+	struct run *run = &worker->run;
+	const char *name = json_get_string(request, "transport");
+
+	end_run(worker);
+	if (transport_parse(name, &run->transport, error) < 0)
+		return -EINVAL;
+	if (!worker->offered[run->transport])
+		return error_set(error, EINVAL, "this worker does not carry %s", name);
+	run->ops = worker->offered[run->transport];
+	run->role = json_get_bool(request, "sends") ? ROLE_TX : ROLE_RX;
+	run->board = worker->board;
+	return run->ops->locate(run, request, reply, error);
+}
+
+static int step_open(struct worker *worker, json_object *request, json_object *reply,
+		     struct error *error)
+{
+	struct run *run = &worker->run;
+	int rc = settings_from_json(json_get(request, "settings"), run->transport, &run->settings,
+				    error);
+
+	if (rc < 0)
+		return rc;
+	run->token = json_get_u64(request, "token");
+	rc = run->ops->open(run, request, reply, error);
+	json_put_u64(reply, "batch", run->batch);
+	return rc;
+}
+
+static int step_connect(struct worker *worker, json_object *request, json_object *reply,
+			struct error *error)
+{
+	return worker->run.ops->connect(&worker->run, json_get(request, "endpoint"), error);
+}
+
+static int start_stream(struct worker *worker, json_object *request, struct error *error)
+{
+	unsigned int index = worker->stream_count++;
+	json_object *seat = json_at(json_get(request, "threads"), index);
+	struct stream *stream = &worker->streams[index];
+
+	stream->lane = (struct lane){
+		.run = &worker->run,
+		.index = index,
+		.tag = header_tag(worker->run.token, index),
+		.tally = &worker->board->stream[index].tally,
+	};
+	stream->cpu = json_get(seat, "cpu") ? (int)json_get_u64(seat, "cpu") : CPU_UNPINNED;
+	stream->spin = json_get_bool(seat, "spin");
+	stream->trial = json_get_bool(request, "trial");
+	stream->fault_fd = worker->fault_fd;
+	return stream_start(stream, &worker->inherited, error);
+}
+
+static int step_start(struct worker *worker, json_object *request, json_object *reply,
+		      struct error *error)
+{
+	json_object *tids = json_put(reply, "tids", json_new_array());
+
+	worker->streams = must_calloc(worker->run.settings.streams, sizeof(struct stream));
+	for (unsigned int i = 0; i < worker->run.settings.streams; i++) {
+		int rc = start_stream(worker, request, error);
+
+		if (rc < 0)
+			return rc;
+		json_append(tids, json_object_new_int(worker->streams[i].tid));
+	}
+	return 0;
+}
+
+/* Tells each receiving thread how many messages have had time to arrive. */
+static void settle(struct worker *worker, json_object *sent)
+{
+	if (transports[worker->run.transport].reliable)
+		return;
+	for (unsigned int i = 0; i < MIN(worker->stream_count, json_length(sent)); i++)
+		stream_settle(&worker->streams[i], json_object_get_uint64(json_at(sent, i)));
+}
+
+static int step_tick(struct worker *worker, json_object *request, json_object *reply,
+		     struct error *error)
+{
+	settle(worker, json_get(request, "sent"));
+	return inspect(worker, error);
+}
+
+static int step_mark(struct worker *worker, json_object *request, json_object *reply,
+		     struct error *error)
+{
+	int rc = inspect(worker, error);
+
+	put_mark(worker, reply);
+	return rc;
+}
+
+static int step_diagnose(struct worker *worker, json_object *request, json_object *reply,
+			 struct error *error)
+{
+	struct error finding = { 0 };
+
+	worker->run.ops->diagnose(&worker->run, &finding);
+	json_put_string(reply, "finding", finding.message);
+	return 0;
+}
+
+static int step_stop(struct worker *worker, json_object *request, json_object *reply,
+		     struct error *error)
+{
+	int rc = inspect(worker, error);
+
+	stop_streams(worker);
+	if (worker->run.ops->flush)
+		worker->run.ops->flush(&worker->run);
+	put_mark(worker, reply);
+	return rc;
+}
+
+static uint64_t bytes_received(const struct worker *worker)
+{
+	uint64_t bytes = 0;
+
+	for (unsigned int i = 0; i < worker->stream_count; i++)
+		bytes += counter_get(&worker->board->stream[i].tally.count[COUNT_BYTES]);
+	return bytes;
+}
+
+/* Waits until @expected bytes are in, or none has come for @quiet. False if interrupted. */
+static bool wait_for_tail(const struct worker *worker, uint64_t expected, uint64_t quiet)
+{
+	uint64_t now = clock_now(), progressed = now, seen = 0, pause = DRAIN_FIRST_LOOK;
+	uint64_t deadline = now + op_time_limit(OP_DRAIN);
+	struct pollfd control;
+
+	for (;; now = clock_now(), pause = MIN(2 * pause, DRAIN_SLOWEST_LOOK)) {
+		uint64_t bytes = bytes_received(worker);
+
+		if (bytes != seen)
+			progressed = now;
+		seen = bytes;
+		if (bytes >= expected || now - progressed >= quiet || now >= deadline)
+			return true;
+		if (run_wait(&control, 0, now + pause) == -ECANCELED)
+			return false;
+	}
+}
+
+static int step_drain(struct worker *worker, json_object *request, json_object *reply,
+		      struct error *error)
+{
+	int rc;
+
+	if (wait_for_tail(worker, json_get_u64(request, "bytes"), json_get_u64(request, "quiet_ns")))
+		settle(worker, json_get(request, "sent"));
+	rc = inspect(worker, error);
+	stop_streams(worker);
+	put_mark(worker, reply);
+	return rc;
+}
+
+static int step_close(struct worker *worker, json_object *request, json_object *reply,
+		      struct error *error)
+{
+	end_run(worker);
+	return 0;
+}
+
+static const struct {
+	step_fn *take;
+	enum stage before, after;
+} steps[OP_COUNT] = {
+	[OP_LOCATE] = { step_locate, STAGE_IDLE, STAGE_LOCATED },
+	[OP_OPEN] = { step_open, STAGE_LOCATED, STAGE_OPEN },
+	[OP_CONNECT] = { step_connect, STAGE_OPEN, STAGE_CONNECTED },
+	[OP_START] = { step_start, STAGE_CONNECTED, STAGE_STARTED },
+	[OP_TICK] = { step_tick, STAGE_STARTED, STAGE_STARTED },
+	[OP_MARK] = { step_mark, STAGE_STARTED, STAGE_STARTED },
+	[OP_DIAGNOSE] = { step_diagnose, STAGE_STARTED, STAGE_STARTED },
+	[OP_STOP] = { step_stop, STAGE_STARTED, STAGE_STARTED },
+	[OP_DRAIN] = { step_drain, STAGE_STARTED, STAGE_STARTED },
+	[OP_CLOSE] = { step_close, STAGE_ANY, STAGE_IDLE },
+};
+
+/* Any request may say where the control thread belongs. */
+static void follow_housekeeping(json_object *request)
+{
+	const char *list = json_get_string(request, "housekeeping");
+	struct error ignored;
+	cpu_set_t cpus;
+
+	if (*list && !cpuset_parse(list, &cpus, &ignored))
+		sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+static int answer(struct worker *worker, enum op op, json_object *request)
+{
+	json_object *reply = json_new_object();
+	struct error error;
+	int rc;
+
+	follow_housekeeping(request);
+	if (steps[op].before != STAGE_ANY && steps[op].before != worker->stage)
+		rc = error_set(&error, EPROTO, "'%s' came out of turn", op_name(op));
+	else
+		rc = steps[op].take(worker, request, reply, &error);
+	if (rc < 0)
+		json_put_string(reply, "error", error.message);
+	else
+		worker->stage = steps[op].after;
+	return protocol_send(WORKER_CONTROL_FD, op, reply);
+}
+
+static int serve_request(struct worker *worker)
+{
+	auto_json json_object *request = NULL;
+	struct error error;
+	int rc = protocol_receive(WORKER_CONTROL_FD, &request, &error);
+
+	if (rc == -EAGAIN)
+		return 0;
+	if (!rc && protocol_op(request) == OP_COUNT)
+		rc = error_set(&error, EPROTO, "the daemon asked for an unknown step");
+	if (rc < 0) {
+		protocol_send_fault(WORKER_CONTROL_FD, error.message);
+		return rc;
+	}
+	return answer(worker, protocol_op(request), request);
+}
+
+static void report_fault(struct worker *worker)
+{
+	eventfd_t raised;
+
+	eventfd_read(worker->fault_fd, &raised);
+	for (unsigned int i = 0; i < worker->stream_count; i++) {
+		const struct error *fault = stream_fault(&worker->streams[i]);
+
+		if (fault) {
+			protocol_send_fault(WORKER_CONTROL_FD, fault->message);
+			return;
+		}
+	}
+}
+
+static int serve(struct worker *worker)
+{
+	struct pollfd fds[] = {
+		{ .fd = WORKER_CONTROL_FD, .events = POLLIN },
+		{ .fd = worker->fault_fd, .events = POLLIN },
+	};
+	int rc = 0;
+
+	while (!rc) {
+		if (poll(fds, ARRAY_SIZE(fds), -1) < 0)
+			continue;
+		if (fds[1].revents)
+			report_fault(worker);
+		if (fds[0].revents)
+			rc = serve_request(worker);
+	}
+	end_run(worker);
+	return rc;
+}
+
+int worker_main(const struct burst_ops *const offered[TRANSPORT_COUNT])
+{
+	struct worker worker = { .offered = offered };
+
+	worker.board = mmap(NULL, sizeof(*worker.board), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    WORKER_SCOREBOARD_FD, 0);
+	if (worker.board == MAP_FAILED) {
+		fprintf(stderr, "%s is started by warmwired, not by hand\n",
+			program_invocation_short_name);
+		return 2;
+	}
+	close(WORKER_SCOREBOARD_FD);
+	signal(SIGPIPE, SIG_IGN);
+	sched_getaffinity(0, sizeof(worker.inherited), &worker.inherited);
+	worker.fault_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (worker.fault_fd < 0)
+		return EXIT_FAILURE;
+	return serve(&worker) == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+}
