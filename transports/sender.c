@@ -37,14 +37,15 @@ static void advance(struct sender *sender, size_t sent)
 static ssize_t send_burst(struct sender *sender, uint64_t credit, struct error *error)
 {
 	struct burst *burst = &sender->burst;
-	uint64_t asked = 0;
+	bool echo = echoes_wanted(&sender->echoes, sender->stream->meter.now);
+	uint64_t asked = echo && !burst->offset ? clock_now() : 0;
+	/* Only a burst that begins a message can ask, so get to a beginning first. */
+	size_t end = echo && burst->offset ? sender->size : sender->lane->largest_burst;
 	ssize_t sent;
 
-	if (!burst->offset) {
-		burst->echo = echoes_wanted(&sender->echoes, sender->stream->meter.now);
-		asked = burst->echo ? clock_now() : 0;
-	}
-	burst->bytes = MIN(credit, sender->lane->largest_burst - burst->offset);
+	if (!burst->offset)
+		burst->echo = echo;
+	burst->bytes = MIN(credit, end - burst->offset);
 	sent = sender->ops->send(sender->lane, burst, error);
 	if (sent <= 0)
 		return sent;

@@ -194,8 +194,11 @@ static int step_diagnose(struct worker *worker, json_object *request, json_objec
 static int step_stop(struct worker *worker, json_object *request, json_object *reply,
 		     struct error *error)
 {
-	int rc = inspect(worker, error);
+	int rc;
 
+	if (worker->stage != STAGE_STARTED)
+		return 0;
+	rc = inspect(worker, error);
 	stop_streams(worker);
 	if (worker->run.ops->flush)
 		worker->run.ops->flush(&worker->run);
@@ -263,7 +266,7 @@ static const struct {
 	[OP_TICK] = { step_tick, STAGE_STARTED, STAGE_STARTED },
 	[OP_MARK] = { step_mark, STAGE_STARTED, STAGE_STARTED },
 	[OP_DIAGNOSE] = { step_diagnose, STAGE_STARTED, STAGE_STARTED },
-	[OP_STOP] = { step_stop, STAGE_STARTED, STAGE_STARTED },
+	[OP_STOP] = { step_stop, STAGE_ANY, STAGE_ANY },
 	[OP_DRAIN] = { step_drain, STAGE_STARTED, STAGE_STARTED },
 	[OP_CLOSE] = { step_close, STAGE_ANY, STAGE_IDLE },
 };
@@ -292,7 +295,7 @@ static int answer(struct worker *worker, enum op op, json_object *request)
 		rc = steps[op].take(worker, request, reply, &error);
 	if (rc < 0)
 		json_put_string(reply, "error", error.message);
-	else
+	else if (steps[op].after != STAGE_ANY)
 		worker->stage = steps[op].after;
 	return protocol_send(WORKER_CONTROL_FD, op, reply);
 }

@@ -1,0 +1,119 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(CMOCKA_CFLAGS)
+# Tables of operations and callbacks fix the parameters of many functions.
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow \
+	-Wmissing-prototypes -Wvla -fstack-protector-strong $(CHECK_CFLAGS)
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro,-z,now
+ARFLAGS = cr
+
+sbin_PROGRAMS = warmwired
+bin_PROGRAMS = warmwire
+pkglibexec_PROGRAMS = warmwire-socket
+noinst_LIBRARIES = libcommon.a libworker.a libdaemon.a libexporters.a
+
+COMMON = libcommon.a $(JSON_LIBS) -lm
+DAEMON = libexporters.a libdaemon.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS)
+
+warmwired_SOURCES = daemon/main.c
+warmwired_LDADD = $(DAEMON)
+
+warmwire_LDADD = libdaemon.a $(COMMON) $(CURL_LIBS)
+warmwire_SOURCES = \
+	cli/client.c cli/client.h \
+	cli/command.h \
+	cli/main.c \
+	cli/status.c \
+	cli/sweep.c \
+	cli/sweep_table.c cli/sweep_table.h \
+	cli/table.c cli/table.h
+
+warmwire_socket_LDADD = libworker.a $(COMMON)
+warmwire_socket_SOURCES = \
+	transports/socket/main.c \
+	transports/socket/sockets.c transports/socket/sockets.h \
+	transports/socket/tcp.c \
+	transports/socket/tcp_setup.c transports/socket/tcp_setup.h \
+	transports/socket/udp.c transports/socket/udp.h \
+	transports/socket/udp_receive.c \
+	transports/socket/udp_send.c
+
+libcommon_a_SOURCES = \
+	common/address.c common/address.h \
+	common/clock.h \
+	common/counter.h \
+	common/cpulist.c common/cpulist.h \
+	common/encoding.c common/encoding.h \
+	common/error.c common/error.h \
+	common/file.c common/file.h \
+	common/histogram.c common/histogram.h \
+	common/json.c common/json.h \
+	common/log.c common/log.h \
+	common/protocol.c common/protocol.h \
+	common/settings.c common/settings.h \
+	common/spelling.c common/spelling.h \
+	common/statistics.c common/statistics.h \
+	common/tally.c common/tally.h \
+	common/text.c common/text.h \
+	common/transport.c common/transport.h \
+	common/units.c common/units.h \
+	common/util.c common/util.h
+
+libworker_a_SOURCES = \
+	transports/burst.h \
+	transports/echo.c transports/echo.h \
+	transports/message.c transports/message.h \
+	transports/meter.h \
+	transports/pacer.c transports/pacer.h \
+	transports/pool.c transports/pool.h \
+	transports/receiver.c \
+	transports/sender.c \
+	transports/sequence.c transports/sequence.h \
+	transports/site.c transports/site.h \
+	transports/stream.c transports/stream.h \
+	transports/worker.c transports/worker.h
+
+libdaemon_a_SOURCES = \
+	daemon/config/config.c daemon/config/config.h \
+	daemon/config/ini.c daemon/config/ini.h \
+	daemon/config/keys.c daemon/config/keys.h \
+	daemon/daemon.c daemon/daemon.h \
+	daemon/host/cores.c daemon/host/cores.h \
+	daemon/host/cputime.c daemon/host/cputime.h \
+	daemon/host/placement.c daemon/host/placement.h \
+	daemon/host/source.c daemon/host/source.h \
+	daemon/host/topology.c daemon/host/topology.h \
+	daemon/loop.c daemon/loop.h \
+	daemon/paths/child.c daemon/paths/child.h \
+	daemon/paths/end.c daemon/paths/end.h \
+	daemon/paths/launcher.c daemon/paths/launcher.h \
+	daemon/paths/ledger.c daemon/paths/ledger.h \
+	daemon/paths/path.c daemon/paths/path.h \
+	daemon/paths/paths.c daemon/paths/paths.h \
+	daemon/paths/privilege.c daemon/paths/privilege.h \
+	daemon/paths/pulse.c daemon/paths/pulse.h \
+	daemon/paths/runner.c daemon/paths/runner.h \
+	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
+	daemon/sweeps/flags.c daemon/sweeps/flags.h \
+	daemon/sweeps/judge.c daemon/sweeps/judge.h \
+	daemon/sweeps/plan.c daemon/sweeps/plan.h \
+	daemon/sweeps/queue.c daemon/sweeps/queue.h \
+	daemon/sweeps/record.c daemon/sweeps/record.h \
+	daemon/sweeps/request.c daemon/sweeps/request.h \
+	daemon/sweeps/summary.c daemon/sweeps/summary.h \
+	daemon/sweeps/sweep.c daemon/sweeps/sweep.h \
+	daemon/sweeps/trial.c daemon/sweeps/trial.h \
+	daemon/sweeps/values.c daemon/sweeps/values.h
+
+libexporters_a_SOURCES = \
+	exporters/api.c exporters/api.h \
+	exporters/api_sweeps.c exporters/api_sweeps.h \
+	exporters/catalogue.c exporters/catalogue.h \
+	exporters/exposition.c exporters/exposition.h \
+	exporters/guard.c exporters/guard.h \
+	exporters/http.c exporters/http.h \
+	exporters/listeners.c exporters/listeners.h \
+	exporters/metrics.c exporters/metrics.h \
+	exporters/reply.c exporters/reply.h \
+	exporters/status.c exporters/status.h \
+	exporters/sweep_json.c exporters/sweep_json.h
+

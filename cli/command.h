@@ -1,0 +1,40 @@
+/* What the commands of the command line share. */
+#pragma once
+
+#include "cli/client.h"
+
+enum { EXIT_FINDING = 1, EXIT_TROUBLE = 2 };
+
+/* An option of one command. A list of them ends with a NULL name. */
+struct option_spec {
+	const char *name;
+	const char *value; /* what to call it in the help; NULL if it takes none */
+	const char *help;
+	bool optional; /* without a value it means "yes" */
+};
+
+struct invocation {
+	struct client client;
+	bool json;
+	json_object *options; /* for each one given, an array of its values */
+	size_t operand_count;
+	const char **operands;
+};
+
+struct command {
+	const char *name;
+	const char *operands; /* for the help; NULL if it takes none */
+	const char *summary;
+	const struct option_spec *(*options)(void);
+	int (*run)(struct invocation *invocation); /* returns the exit status */
+};
+
+extern const struct command status_command, sweep_command;
+
+/* The last value given; "" for an option that takes none; NULL if it was not given. */
+const char *invocation_option(const struct invocation *invocation, const char *name);
+
+/* Prints the message, and returns EXIT_TROUBLE. */
+int complain(const struct error *error);
+
+void print_json(json_object *object);

@@ -1,0 +1,173 @@
+/* warmwire: finds the command and its options. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "common/spelling.h"
+#include "common/text.h"
+
+#define DEFAULT_URL "http://127.0.0.1:9797"
+
+static const struct command *const commands[] = { &status_command, &sweep_command };
+
+static const struct option_spec common_options[] = {
+	{ "url", "URL", "the daemon (WARMWIRE_URL, or else " DEFAULT_URL ")", false },
+	{ "json", NULL, "print JSON", false },
+	{ "version", NULL, "print the version", false },
+	{ "help", NULL, "print this help", false },
+	{ 0 },
+};
+
+struct parser {
+	char **word;
+	const struct command *command;
+	struct invocation *invocation;
+};
+
+const char *invocation_option(const struct invocation *invocation, const char *name)
+{
+	json_object *values = json_get(invocation->options, name);
+
+	return values ? json_object_get_string(json_at(values, json_length(values) - 1)) : NULL;
+}
+
+int complain(const struct error *error)
+{
+	fprintf(stderr, "warmwire: %s\n", error->message);
+	return EXIT_TROUBLE;
+}
+
+void print_json(json_object *object)
+{
+	puts(json_text(object));
+}
+
+static void print_options(const struct option_spec *spec)
+{
+	for (; spec->name; spec++) {
+		int width = printf(spec->optional ? "  --%s [%s]" : "  --%s %s", spec->name,
+				   spec->value ? spec->value : "");
+
+		printf("%*s%s\n", MAX(24 - width, 1), "", spec->help);
+	}
+}
+
+static void print_help(const struct command *command)
+{
+	if (command) {
+		printf("Usage: warmwire %s [OPTION]... %s\n%s.\n\n", command->name,
+		       command->operands ? command->operands : "", command->summary);
+		print_options(command->options());
+	} else {
+		puts("Usage: warmwire COMMAND [OPTION]...\n");
+		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+			printf("  %-22s%s\n", commands[i]->name, commands[i]->summary);
+	}
+	putchar('\n');
+	print_options(common_options);
+	puts("\nExit status: 0 fine, 1 an invalid or failed result, 2 a usage or connection error.");
+}
+
+static const struct option_spec *find_in(const struct option_spec *spec, struct spelling *spelling)
+{
+	for (; spec->name; spec++) {
+		if (text_same_key(spec->name, spelling->word))
+			return spec;
+		spelling_offer(spelling, spec->name);
+	}
+	return NULL;
+}
+
+static int take_option(struct parser *parser, struct error *error)
+{
+	auto_free char *copy = must_strdup(strcmp(*parser->word, "-h") != 0 ? *parser->word : "help");
+	char *rest = copy + strspn(copy, "-");
+	struct spelling spelling = { .word = strsep(&rest, "=") };
+	const struct option_spec *spec = find_in(common_options, &spelling);
+	json_object *options = parser->invocation->options;
+	const char *value = rest, *next = parser->word[1];
+
+	if (!spec && parser->command)
+		spec = find_in(parser->command->options(), &spelling);
+	if (!spec) {
+		spelling_refuse(&spelling, "unknown option", error);
+		error_prefix(error, "%.40s: ", *parser->word);
+		return -EINVAL;
+	}
+	if (spec->value && !value && next && strncmp(next, "--", 2) != 0)
+		value = *++parser->word;
+	if (spec->value ? !value && !spec->optional : value != NULL)
+		return error_set(error, EINVAL, "--%s %s value", spec->name,
+				 value ? "takes no" : "needs a");
+	if (!json_get(options, spec->name))
+		json_put(options, spec->name, json_new_array());
+	json_append(json_get(options, spec->name),
+		    json_object_new_string(value ? value : (spec->optional ? "yes" : "")));
+	return 0;
+}
+
+static int take_word(struct parser *parser, struct error *error)
+{
+	struct spelling spelling = { .word = *parser->word };
+	struct invocation *invocation = parser->invocation;
+
+	if (parser->command && !parser->command->operands)
+		return error_set(error, EINVAL, "unexpected '%.40s'; try 'warmwire %s --help'",
+				 *parser->word, parser->command->name);
+	if (parser->command) {
+		invocation->operands[invocation->operand_count++] = *parser->word;
+		return 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(commands[i]->name, *parser->word)) {
+			parser->command = commands[i];
+			return 0;
+		}
+		spelling_offer(&spelling, commands[i]->name);
+	}
+	spelling_refuse(&spelling, "unknown command", error);
+	error_prefix(error, "%.40s: ", *parser->word);
+	return -EINVAL;
+}
+
+static int dispatch(struct parser *parser)
+{
+	struct invocation *invocation = parser->invocation;
+	const char *url = getenv("WARMWIRE_URL");
+	struct error error;
+
+	for (; *parser->word; parser->word++)
+		if ((**parser->word == '-' && (*parser->word)[1] ? take_option
+								 : take_word)(parser, &error) < 0)
+			return complain(&error);
+	if (invocation_option(invocation, "version"))
+		return puts("warmwire " VERSION) < 0;
+	if (invocation_option(invocation, "help") || !parser->command) {
+		print_help(parser->command);
+		return invocation_option(invocation, "help") ? EXIT_SUCCESS : EXIT_TROUBLE;
+	}
+	invocation->json = invocation_option(invocation, "json");
+	invocation->client.url = invocation_option(invocation, "url");
+	if (!invocation->client.url)
+		invocation->client.url = url && *url ? url : DEFAULT_URL;
+	return parser->command->run(invocation);
+}
+
+int main(int argc, char **argv)
+{
+	struct invocation invocation = {
+		.options = json_new_object(),
+		.operands = must_calloc((size_t)argc, sizeof(char *)),
+	};
+	int status = dispatch(&(struct parser){ argv + MIN(argc, 1), NULL, &invocation });
+	struct error error;
+
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		error_format_errno(&error, "cannot write the output");
+		status = complain(&error);
+	}
+	client_close(&invocation.client);
+	json_unref(&invocation.options);
+	free(invocation.operands);
+	return status;
+}

@@ -1,0 +1,40 @@
+AC_PREREQ([2.69])
+AC_INIT([Warmwire], [0.1.0], [], [warmwire])
+AC_CONFIG_SRCDIR([daemon/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability tar-ustar])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_SED
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([JSON], [json-c >= 0.15])
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 245])
+PKG_CHECK_MODULES([HTTPD], [libmicrohttpd >= 0.9.74 zlib])
+PKG_CHECK_MODULES([CURL], [libcurl])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [make warnings errors])],
+	[], [enable_werror=no])
+AC_ARG_ENABLE([sanitizers],
+	[AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])],
+	[], [enable_sanitizers=no])
+CHECK_CFLAGS=
+AS_IF([test "$enable_werror" = yes], [CHECK_CFLAGS="-Werror"])
+AS_IF([test "$enable_sanitizers" = yes],
+	[CHECK_CFLAGS="$CHECK_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_SUBST([CHECK_CFLAGS])
+
+AC_ARG_WITH([systemdsystemunitdir],
+	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+		[where the units go @<:@PREFIX/lib/systemd/system@:>@])],
+	[], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

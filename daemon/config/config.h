@@ -1,0 +1,61 @@
+/* The configuration: what the file says, checked, with nothing looked up on the host. */
+#pragma once
+
+#include <sched.h>
+
+#include "common/address.h"
+#include "common/settings.h"
+#include "common/text.h"
+
+#define MAX_PATHS 1024
+#define MAX_CONFIG_SIZE MIB
+#define NAME_SIZE 64
+#define DIRECTORY_SIZE 1024
+
+enum pinning { PIN_AUTO, PIN_NONE, PIN_LISTED };
+
+struct cpu_choice {
+	enum pinning pinning;
+	unsigned int count;
+	uint16_t cpu[MAX_STREAMS];
+};
+
+struct end_config {
+	char address[ADDRESS_TEXT_SIZE];
+	char device[IF_NAMESIZE];
+	char netns[NAME_SIZE];
+	struct cpu_choice cpus;
+};
+
+/* Holds no pointer and starts zeroed, so two are compared byte by byte. */
+struct path_config {
+	char name[NAME_SIZE];
+	enum transport transport;
+	struct end_config end[ROLE_COUNT];
+	uint64_t rx_port;
+	bool warm;
+	struct settings settings;
+};
+
+struct config {
+	union address listen;
+	char state_dir[DIRECTORY_SIZE];
+	char sysfs_root[DIRECTORY_SIZE];
+	char procfs_root[DIRECTORY_SIZE];
+	uint64_t sample_interval;
+	cpu_set_t reserved_cpus;
+	size_t path_count;
+	struct path_config *paths;
+};
+
+/* A NULL @file gives the built-in configuration. On failure nothing is left to free. */
+int config_load(struct config *config, const char *file, struct error *error);
+int config_parse(struct config *config, const char *file, const struct text *content,
+		 struct error *error);
+void config_free(struct config *config);
+
+const struct path_config *config_find_path(const struct config *config, const char *name);
+bool path_config_equal(const struct path_config *a, const struct path_config *b);
+
+/* For names of paths and namespaces, which end up in file names, labels and globs. */
+int name_check(const char *name, struct error *error);

@@ -1,0 +1,187 @@
+#include "daemon/config/keys.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/cpulist.h"
+
+int name_check(const char *name, struct error *error)
+{
+	bool valid = isalnum((uint8_t)name[0]) || name[0] == '_';
+
+	for (const char *at = name; *at; at++)
+		valid &= isalnum((uint8_t)*at) || strchr("_-.", *at);
+	if (!valid || strlen(name) >= NAME_SIZE)
+		return error_set(error, EINVAL,
+				 "'%.70s' is not a name: use up to %d letters, digits, '_', '-' and "
+				 "'.', beginning with a letter or digit",
+				 name, NAME_SIZE - 1);
+	return 0;
+}
+
+static int parse_listen(const char *text, void *member, struct error *error)
+{
+	return address_parse_with_port(text, member, error);
+}
+
+static int parse_directory(const char *text, void *member, struct error *error)
+{
+	if (text[0] != '/')
+		return error_set(error, EINVAL, "'%.40s' is not an absolute path", text);
+	memset(member, 0, DIRECTORY_SIZE);
+	if (!text_copy(member, DIRECTORY_SIZE, text))
+		return error_set(error, EINVAL, "longer than %d bytes", DIRECTORY_SIZE - 1);
+	return 0;
+}
+
+static int parse_interval(const char *text, void *member, struct error *error)
+{
+	return units_parse_range(UNIT_TIME, text, 100 * MILLISECOND, HOUR, member, error);
+}
+
+static int parse_cpulist(const char *text, struct cpulist *list, struct error *error)
+{
+	int rc = cpulist_parse(text, list, error);
+
+	if (!rc && !list->count)
+		return error_set(error, EINVAL, "'%.40s' lists no CPU", text);
+	return rc;
+}
+
+static int parse_cpu_set(const char *text, void *member, struct error *error)
+{
+	struct cpulist list;
+	int rc = parse_cpulist(text, &list, error);
+
+	cpulist_to_set(&list, member);
+	return rc;
+}
+
+static int parse_cpu_choice(const char *text, void *member, struct error *error)
+{
+	struct cpu_choice *choice = member;
+	struct cpulist list;
+
+	if (!strcasecmp(text, "auto") || !strcasecmp(text, "none")) {
+		choice->pinning = strcasecmp(text, "auto") ? PIN_NONE : PIN_AUTO;
+		return 0;
+	}
+	if (parse_cpulist(text, &list, error) < 0) {
+		struct error cause = *error;
+
+		return error_set(error, EINVAL, "%s (or write 'auto' or 'none')", cause.message);
+	}
+	choice->pinning = PIN_LISTED;
+	choice->count = MIN(list.count, MAX_STREAMS);
+	memcpy(choice->cpu, list.cpu, choice->count * sizeof(list.cpu[0]));
+	return 0;
+}
+
+static int parse_transport(const char *text, void *member, struct error *error)
+{
+	return transport_parse(text, member, error);
+}
+
+static int parse_device(const char *text, void *member, struct error *error)
+{
+	char name[IF_NAMESIZE];
+
+	if (!text_copy(name, sizeof(name), text) || text_make_printable(name) ||
+	    strpbrk(name, "/: ") || !strcmp(name, ".") || !strcmp(name, ".."))
+		return error_set(error, EINVAL, "'%.40s' is not the name of a network device", text);
+	text_copy(member, IF_NAMESIZE, name);
+	return 0;
+}
+
+/* Kept in one spelling, so that another spelling of the same address is no change. */
+static int parse_address(const char *text, void *member, struct error *error)
+{
+	auto_text struct text spelt = { 0 };
+	char scope[IF_NAMESIZE] = "";
+	union address address;
+
+	if (address_parse(text, &address, scope, error) < 0)
+		return -EINVAL;
+	if (!address_is_unicast(&address))
+		return error_set(error, EINVAL, "'%.64s' is not the address of one device", text);
+	if (address.any.sa_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&address.v6.sin6_addr))
+		return error_set(error, EINVAL, "write '%.64s' as a plain IPv4 address", text);
+	text_addf(&spelt, "%s%s%s", address_format(&address).text, *scope ? "%" : "", scope);
+	text_copy(member, ADDRESS_TEXT_SIZE, text_string(&spelt));
+	return 0;
+}
+
+static int parse_netns(const char *text, void *member, struct error *error)
+{
+	text_copy(member, NAME_SIZE, text);
+	return name_check(text, error);
+}
+
+static int parse_port(const char *text, void *member, struct error *error)
+{
+	return units_parse_range(UNIT_COUNT, text, 0, UINT16_MAX, member, error);
+}
+
+static int parse_switch(const char *text, void *member, struct error *error)
+{
+	return units_parse_bool(text, member, error);
+}
+
+#define DAEMON(member) offsetof(struct config, member)
+#define PATH(member) offsetof(struct path_config, member)
+#define TX(member) PATH(end[ROLE_TX].member)
+#define RX(member) PATH(end[ROLE_RX].member)
+
+const struct key daemon_keys[] = {
+	{ "listen", parse_listen, DAEMON(listen), "127.0.0.1:9797",
+	  "the address and port of the HTTP server; `:9797` is every address" },
+	{ "state_dir", parse_directory, DAEMON(state_dir), NULL,
+	  "where state is kept: by default systemd's state directory, or else the user's" },
+	{ "sample_interval", parse_interval, DAEMON(sample_interval), "1s",
+	  "how often the host's counters are read" },
+	{ "reserved_cpus", parse_cpu_set, DAEMON(reserved_cpus), NULL,
+	  "the only CPUs that `auto` takes" },
+	{ "sysfs_root", parse_directory, DAEMON(sysfs_root), "/sys", "where sysfs is mounted" },
+	{ "procfs_root", parse_directory, DAEMON(procfs_root), "/proc", "where procfs is mounted" },
+	{ 0 },
+};
+
+const struct key path_keys[] = {
+	{ "transport", parse_transport, PATH(transport), NULL, "`tcp` or `udp`; required" },
+	{ "tx_address", parse_address, TX(address), NULL,
+	  "the sender's IP address; by default its device's, or the route's" },
+	{ "rx_address", parse_address, RX(address), NULL,
+	  "the receiver's; by default its device's, or loopback" },
+	{ "tx_device", parse_device, TX(device), NULL, "the network device that has that address" },
+	{ "rx_device", parse_device, RX(device), NULL, "likewise" },
+	{ "tx_netns", parse_netns, TX(netns), NULL, "a network namespace, as `ip netns` names it" },
+	{ "rx_netns", parse_netns, RX(netns), NULL, "likewise" },
+	{ "tx_cpus", parse_cpu_choice, TX(cpus), "auto",
+	  "`auto`, `none`, or a list whose i-th CPU runs stream i" },
+	{ "rx_cpus", parse_cpu_choice, RX(cpus), "auto", "likewise" },
+	{ "rx_port", parse_port, PATH(rx_port), "0", "the port of all streams; 0 is any free one" },
+	{ "warm", parse_switch, PATH(warm), "yes", "`no`: the workers exist only during sweeps" },
+	{ 0 },
+};
+
+const struct key *key_find(const struct key *keys, const char *name)
+{
+	while (keys->name && !text_same_key(keys->name, name))
+		keys++;
+	return keys->name ? keys : NULL;
+}
+
+int key_parse(const struct key *key, const char *text, void *target, struct error *error)
+{
+	return key->parse(text, (char *)target + key->offset, error);
+}
+
+void keys_set_initial(const struct key *keys, void *target)
+{
+	struct error impossible;
+
+	for (; keys->name; keys++)
+		if (keys->initial)
+			key_parse(keys, keys->initial, target, &impossible);
+}

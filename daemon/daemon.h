@@ -1,0 +1,24 @@
+/* The daemon's parts, and the order in which they come and go. Exporters read from here. */
+#pragma once
+
+#include "daemon/sweeps/queue.h"
+
+struct daemon {
+	const char *config_file; /* NULL for the built-in configuration */
+	struct config config;
+	uint64_t started; /* wall clock */
+	struct error reload_error; /* empty unless the last reload was refused */
+
+	struct cores *cores;
+	struct paths paths;
+	struct queue queue;
+};
+
+/* Takes over @config. The launcher must be running. */
+struct daemon *daemon_start(const char *config_file, const struct config *config);
+
+/* A file that is refused changes nothing. */
+void daemon_reload(struct daemon *daemon);
+
+/* Ends all traffic, and waits for the workers to be gone. */
+void daemon_free(struct daemon *daemon);

@@ -1,0 +1,227 @@
+#include "daemon/host/cores.h"
+
+#include <math.h>
+#include <string.h>
+
+static void narrow_unless_empty(cpu_set_t *set, const cpu_set_t *avoided)
+{
+	cpu_set_t rest = *set;
+
+	cpuset_subtract(&rest, avoided);
+	if (CPU_COUNT(&rest))
+		*set = rest;
+}
+
+/* Keeps off as much as it can: isolated cores first, then spinning threads, then sleeping ones. */
+static void move_housekeeping(struct cores *cores)
+{
+	cpu_set_t spinning = { 0 }, pinned = { 0 }, home = cores->inherited;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (cores->trial ? seating_count(cores->trial, cpu) : cores->warm.spinners[cpu])
+			CPU_SET(cpu, &spinning);
+		if (cores->warm.threads[cpu])
+			CPU_SET(cpu, &pinned);
+	}
+	narrow_unless_empty(&home, &cores->topology.isolated);
+	narrow_unless_empty(&home, &spinning);
+	narrow_unless_empty(&home, &cores->config->reserved_cpus);
+	narrow_unless_empty(&home, &pinned);
+	if (CPU_EQUAL(&home, &cores->housekeeping))
+		return;
+	cores->housekeeping = home;
+	text_clear(&cores->housekeeping_list);
+	cpuset_format(&home, &cores->housekeeping_list);
+	sched_setaffinity(0, sizeof(home), &home);
+}
+
+static void survey(struct cores *cores)
+{
+	const struct config *config = cores->config;
+
+	topology_read(&cores->topology, config->sysfs_root);
+	cpuset_reachable(&cores->reachable);
+	if (CPU_COUNT(&config->reserved_cpus))
+		cores->pool = config->reserved_cpus;
+	else
+		CPU_OR(&cores->pool, &cores->inherited, &cores->topology.isolated);
+	CPU_AND(&cores->pool, &cores->pool, &cores->reachable);
+	CPU_OR(&cores->watched, &cores->watched, &cores->topology.isolated);
+	CPU_OR(&cores->watched, &cores->watched, &config->reserved_cpus);
+	CPU_AND(&cores->watched, &cores->watched, &cores->topology.online);
+}
+
+/* Adds @step for each warm thread of @path whose CPU is listed. Returns how many are automatic. */
+static uint64_t count_listed(const struct path_config *path, uint32_t *listed, int step)
+{
+	uint64_t automatic = 0;
+
+	for_each_role(role) {
+		const struct cpu_choice *choice = &path->end[role].cpus;
+
+		for (unsigned int i = 0; i < path->settings.streams && path->warm; i++) {
+			automatic += choice->pinning == PIN_AUTO;
+			if (choice->count && choice->cpu[i % choice->count] < CPU_SETSIZE)
+				listed[choice->cpu[i % choice->count]] += (uint32_t)step;
+		}
+	}
+	return automatic;
+}
+
+static void count_demand(struct cores *cores)
+{
+	uint64_t automatic = 0, free_isolated = 0;
+
+	memset(cores->listed, 0, sizeof(cores->listed));
+	for (size_t i = 0; i < cores->config->path_count; i++)
+		automatic += count_listed(&cores->config->paths[i], cores->listed, 1);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		free_isolated += CPU_ISSET(cpu, &cores->topology.isolated) &&
+				 CPU_ISSET(cpu, &cores->pool) && !cores->listed[cpu];
+	cores->warm.crowded = automatic > free_isolated;
+}
+
+static void keep_totals(struct cores *cores)
+{
+	for (int cpu = 0; cpu < cores->latest.rows; cpu++)
+		for (enum cpu_mode mode = 0; mode < MODE_COUNT; mode++)
+			if (CPU_ISSET(cpu, &cores->latest.present))
+				cores->spent[cpu][mode] =
+					MAX(cores->spent[cpu][mode], cores->latest.spent[cpu][mode]);
+}
+
+static void sample(struct timer *timer)
+{
+	struct cores *cores = container_of(timer, struct cores, timer);
+	struct cputime spare = cores->earlier;
+	struct error error;
+	cpu_set_t present;
+
+	cores->earlier = cores->latest;
+	cores->latest = spare;
+	if (cputime_read(&cores->latest, cores->config->procfs_root, &error) < 0)
+		source_failed(&cores->source, "cpu", error.message);
+	else
+		source_worked(&cores->source, "cpu");
+	keep_totals(cores);
+
+	/* A change to any cpuset resets affinities, and CPUs may come and go. */
+	sched_getaffinity(0, sizeof(present), &present);
+	if (!CPU_EQUAL(&present, &cores->housekeeping) ||
+	    !CPU_EQUAL(&cores->earlier.present, &cores->latest.present)) {
+		survey(cores);
+		CPU_ZERO(&cores->housekeeping);
+		move_housekeeping(cores);
+	}
+	timer_set(timer, cores->config->sample_interval, sample);
+}
+
+struct cores *cores_create(const struct config *config)
+{
+	struct cores *cores = must_calloc(1, sizeof(*cores));
+
+	cores->config = config;
+	sched_getaffinity(0, sizeof(cores->inherited), &cores->inherited);
+	return cores;
+}
+
+void cores_configure(struct cores *cores)
+{
+	survey(cores);
+	count_demand(cores);
+	move_housekeeping(cores);
+	sample(&cores->timer);
+}
+
+void cores_destroy(struct cores *cores)
+{
+	if (!cores)
+		return;
+	timer_cancel(&cores->timer);
+	cputime_free(&cores->earlier);
+	cputime_free(&cores->latest);
+	text_free(&cores->housekeeping_list);
+	free(cores);
+}
+
+/* Listed threads count from the start, so that the order in which paths come up is of no account. */
+static void others_than(const struct cores *cores, const struct path_config *path,
+			struct occupancy *others)
+{
+	uint32_t listed[CPU_SETSIZE];
+
+	memcpy(listed, cores->listed, sizeof(listed));
+	count_listed(path, listed, -1);
+	*others = cores->warm;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		others->threads[cpu] = MAX(others->threads[cpu], listed[cpu]);
+}
+
+static void occupy(struct cores *cores, const struct seating *seating, int step)
+{
+	for_each_role(role) {
+		for (unsigned int i = 0; i < seating->streams; i++) {
+			struct seat seat = seating->seat[role][i];
+
+			if (seat.cpu == CPU_UNPINNED)
+				continue;
+			CPU_SET(seat.cpu, &cores->watched);
+			if (seating == cores->trial)
+				continue;
+			cores->warm.threads[seat.cpu] += (uint32_t)step;
+			cores->warm.spinners[seat.cpu] += (uint32_t)(seat.spin * step);
+		}
+	}
+}
+
+int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
+		struct error *error)
+{
+	struct occupancy others = { 0 };
+	struct placement placement = {
+		.topology = &cores->topology,
+		.pool = &cores->pool,
+		.reachable = &cores->reachable,
+		.occupancy = &others,
+		.settings = request->settings,
+	};
+
+	for_each_role(role) {
+		placement.choice[role] = &request->path->end[role].cpus;
+		placement.node[role] =
+			topology_node_of_device(cores->config->sysfs_root, request->bus[role]);
+	}
+	if (!request->trial)
+		others_than(cores, request->path, &others);
+	if (place(&placement, seating, error) < 0)
+		return -ENXIO;
+	if (request->trial)
+		cores->trial = seating;
+	occupy(cores, seating, 1);
+	move_housekeeping(cores);
+	return 0;
+}
+
+void cores_give_back(struct cores *cores, struct seating *seating)
+{
+	if (!seating->streams)
+		return;
+	occupy(cores, seating, -1);
+	if (cores->trial == seating)
+		cores->trial = NULL;
+	seating->streams = 0;
+	move_housekeeping(cores);
+}
+
+bool cores_sample_is_fresh(const struct cores *cores)
+{
+	return !cores->source.failing &&
+	       source_is_fresh(&cores->source, cores->config->sample_interval);
+}
+
+double cores_busy(const struct cores *cores, int cpu)
+{
+	if (!cores_sample_is_fresh(cores))
+		return NAN;
+	return cputime_busy(&cores->earlier, &cores->latest, cpu);
+}

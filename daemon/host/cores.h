@@ -1,0 +1,47 @@
+/* Who sits on which CPU, where that leaves the daemon's own threads, and how busy each CPU is. */
+#pragma once
+
+#include "daemon/host/cputime.h"
+#include "daemon/host/placement.h"
+#include "daemon/host/source.h"
+#include "daemon/loop.h"
+
+struct cores {
+	const struct config *config;
+	struct topology topology;
+	cpu_set_t inherited, reachable, pool;
+	cpu_set_t watched; /* isolated, reserved, or ever given to a worker */
+
+	struct occupancy warm;
+	uint32_t listed[CPU_SETSIZE]; /* warm threads that the config puts there, running or not */
+	const struct seating *trial;
+	cpu_set_t housekeeping;
+	struct text housekeeping_list;
+
+	struct timer timer;
+	struct source source;
+	struct cputime earlier, latest;
+	uint64_t spent[CPU_SETSIZE][MODE_COUNT]; /* as @latest, but never falling */
+};
+
+/* @config stays in place, and cores_configure() is called whenever it has changed. */
+struct cores *cores_create(const struct config *config);
+void cores_configure(struct cores *cores);
+void cores_destroy(struct cores *cores);
+
+/* A run's wish for seats. A trial has the host to itself, so it disregards the warm threads. */
+struct seat_request {
+	const struct path_config *path;
+	const struct settings *settings;
+	const char *bus[ROLE_COUNT];
+	bool trial;
+};
+
+/* @seating stays in place until it is given back, which empties it. */
+int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
+		struct error *error);
+void cores_give_back(struct cores *cores, struct seating *seating);
+
+/* Over the last sample interval; NAN if unknown. */
+double cores_busy(const struct cores *cores, int cpu);
+bool cores_sample_is_fresh(const struct cores *cores);

@@ -1,0 +1,38 @@
+/* How each CPU spent its time, from /proc/stat. */
+#pragma once
+
+#include "common/cpulist.h"
+
+/* The columns, without guest time, which is already inside the first two. */
+enum cpu_mode {
+	MODE_USER,
+	MODE_NICE,
+	MODE_SYSTEM,
+	MODE_IDLE,
+	MODE_IOWAIT,
+	MODE_IRQ,
+	MODE_SOFTIRQ,
+	MODE_STEAL,
+	MODE_COUNT
+};
+
+extern const char *const cpu_mode_names[MODE_COUNT];
+
+struct cputime {
+	uint64_t time;
+	cpu_set_t present;
+	int rows;
+	uint64_t (*spent)[MODE_COUNT]; /* nanoseconds, by CPU */
+};
+
+/* @sample starts zeroed, and may be read into again and again. */
+int cputime_read(struct cputime *sample, const char *procfs, struct error *error);
+void cputime_parse(struct cputime *sample, const char *text, uint64_t time);
+void cputime_free(struct cputime *sample);
+
+/* Never negative, though the kernel's idle and iowait can fall; 0 if either sample lacks @cpu. */
+uint64_t cputime_between(const struct cputime *before, const struct cputime *after, int cpu,
+			 enum cpu_mode mode);
+
+/* The share of the time between two samples that @cpu was not idle; NAN if unknown. */
+double cputime_busy(const struct cputime *before, const struct cputime *after, int cpu);

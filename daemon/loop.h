@@ -1,0 +1,34 @@
+/* Timers and descriptors on the daemon's one event loop. Both start zeroed, inside their owner. */
+#pragma once
+
+#include <systemd/sd-event.h>
+
+#include "common/clock.h"
+#include "common/util.h"
+
+sd_event *loop_get(void);
+void loop_free(void);
+
+struct timer;
+typedef void timer_fn(struct timer *timer);
+
+struct timer {
+	sd_event_source *source;
+	timer_fn *fire;
+};
+
+/* Fires once, and never from within this call. Replaces what was set before. */
+void timer_set(struct timer *timer, uint64_t delay, timer_fn *fire);
+void timer_cancel(struct timer *timer);
+
+struct watch;
+typedef void watch_fn(struct watch *watch);
+
+struct watch {
+	sd_event_source *source;
+	watch_fn *fire;
+};
+
+/* @events are epoll's. The descriptor stays the caller's, and must outlive the watch. */
+void watch_start(struct watch *watch, int fd, uint32_t events, watch_fn *fire);
+void watch_stop(struct watch *watch);

@@ -1,0 +1,39 @@
+/*
+ * A process of ours, started through the launcher, and the conversation with it. Every request has
+ * a deadline, so a child that is frozen fails just as one that is dead.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/json.h"
+#include "common/protocol.h"
+
+struct child;
+
+enum failure {
+	FAILURE_REPORTED, /* in the child's words; may be the echo of another's failure */
+	FAILURE_SILENT, /* it died or froze */
+};
+
+/* Either may end the child. After a failure, neither is called again. */
+struct child_listener {
+	void (*replied)(struct child_listener *listener, enum op op, json_object *reply);
+	void (*failed)(struct child_listener *listener, enum failure kind, const char *cause);
+};
+
+struct child *child_start(const char *program, const char *netns, int scoreboard,
+			  struct child_listener *listener, struct error *error);
+
+/* Takes over @request, which may be NULL. Replies come in order. */
+void child_ask(struct child *child, enum op op, json_object *request);
+
+pid_t child_pid(const struct child *child);
+
+/* Kills it. It is reaped later, and may hold its ports until then. Takes NULL. */
+void child_end(struct child *child);
+
+bool children_dying(void);
+
+/* At exit: waits a moment for those that were ended. */
+void children_reap(void);

@@ -1,0 +1,76 @@
+#include "daemon/paths/end.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Sealed, because reading a mapping that a worker had truncated would kill the daemon. */
+static int create_scoreboard(struct end *end, struct error *error)
+{
+	auto_close int fd = memfd_create("warmwire-scoreboard", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	void *board = MAP_FAILED;
+
+	if (fd >= 0 && !ftruncate(fd, sizeof(*end->board)) &&
+	    !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		board = mmap(NULL, sizeof(*end->board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (board == MAP_FAILED)
+		return error_from_errno(error, "cannot create a scoreboard");
+	end->board = board;
+	return fd_take(&fd);
+}
+
+int end_open(struct end *end, enum transport transport, const char *netns,
+	     struct child_listener *listener, struct error *error)
+{
+	auto_close int scoreboard = create_scoreboard(end, error);
+
+	if (scoreboard < 0)
+		return scoreboard;
+	end->worker = child_start(transports[transport].program, netns, scoreboard, listener, error);
+	return end->worker ? 0 : -ECHILD;
+}
+
+void end_close(struct end *end)
+{
+	child_end(end->worker);
+	if (end->board)
+		munmap(end->board, sizeof(*end->board));
+	*end = (struct end){ 0 };
+}
+
+/* Reading a page of shared memory claims it, so a histogram is touched only if it is in use. */
+static bool has_round_trips(const struct end *end, unsigned int stream)
+{
+	return counter_get(&end->board->stream[stream].rtt.sum);
+}
+
+void end_reset(struct end *end, unsigned int streams)
+{
+	for (unsigned int i = 0; i < end->streams; i++) {
+		struct stream_score *score = &end->board->stream[i];
+
+		memset(&score->tally, 0, sizeof(score->tally));
+		if (has_round_trips(end, i))
+			memset(&score->rtt, 0, sizeof(score->rtt));
+	}
+	end->streams = streams;
+}
+
+uint64_t end_count(const struct end *end, unsigned int stream, enum count kind)
+{
+	return stream < end->streams ? counter_get(&end->board->stream[stream].tally.count[kind]) : 0;
+}
+
+void end_add_tally(const struct end *end, struct tally *total)
+{
+	for (unsigned int i = 0; i < end->streams; i++)
+		tally_add(total, &end->board->stream[i].tally);
+}
+
+void end_add_round_trips(const struct end *end, struct histogram *total)
+{
+	for (unsigned int i = 0; i < end->streams; i++)
+		if (has_round_trips(end, i))
+			histogram_merge(total, &end->board->stream[i].rtt);
+}

@@ -1,0 +1,24 @@
+/* A path's totals of warm traffic: the runs that have ended, and the one that is flowing. */
+#pragma once
+
+#include "daemon/paths/runner.h"
+
+struct core_time {
+	enum role role;
+	int cpu; /* or CPU_UNPINNED */
+	uint64_t useful, used;
+};
+
+/* Starts zeroed. */
+struct ledger {
+	struct tally tally[ROLE_COUNT];
+	struct histogram *round_trips; /* NULL until there is one */
+	size_t core_count;
+	struct core_time *cores;
+};
+
+/* Adds what the runner's ends have counted in their present run. */
+void ledger_add_run(struct ledger *ledger, const struct runner *runner);
+
+void ledger_copy(struct ledger *copy, const struct ledger *ledger);
+void ledger_free(struct ledger *ledger);

@@ -1,0 +1,310 @@
+#include "daemon/paths/path.h"
+
+#include <string.h>
+
+#include "common/log.h"
+
+/* Also the grace period: what had been sent by one tick must have arrived by the next. */
+#define TICK SECOND
+
+#define FIRST_LOOK (5 * MILLISECOND)
+#define FIRST_BACK_OFF (250 * MILLISECOND)
+#define LONGEST_BACK_OFF (16 * SECOND)
+#define FORGIVEN_AFTER (10 * SECOND)
+
+/* A stalled run goes on for at least this long, in case the link comes back by itself. */
+#define STALL_GRACE (2 * SECOND)
+
+/* How long a start waits for killed workers to let go of their ports. */
+#define DYING_LOOK (10 * MILLISECOND)
+#define DYING_PATIENCE (2 * SECOND)
+
+const char *const path_state_names[PATH_STATE_COUNT] = {
+	[PATH_STARTING] = "starting", [PATH_WARM] = "warm",	  [PATH_SWEEPING] = "sweeping",
+	[PATH_RESTING] = "resting",   [PATH_STALLED] = "stalled", [PATH_FAILED] = "failed",
+};
+
+static void begin(struct timer *timer);
+static void tick(struct timer *timer);
+
+static bool in_trouble(const struct path *path)
+{
+	return path->state == PATH_STALLED || path->state == PATH_FAILED;
+}
+
+static bool should_flow(const struct path *path)
+{
+	return path->config.warm && !path->held;
+}
+
+static void set_state(struct path *path, enum path_state state)
+{
+	if (state == path->state)
+		return;
+	path->target_bytes = path_target_bytes(path);
+	path->since = clock_now();
+	path->state = state;
+	if (!in_trouble(path))
+		path->trouble.message[0] = '\0';
+	path->observer->changed(path->observer);
+}
+
+/* A path that keeps failing in the same way is logged once. */
+static void set_trouble(struct path *path, enum path_state state, const char *cause)
+{
+	if (state != path->state || strcmp(cause, path->trouble.message) != 0)
+		log_path(LOG_WARNING, path->config.name, "%s: %s", path_state_names[state], cause);
+	error_format(&path->trouble, "%s", cause);
+	set_state(path, state);
+}
+
+static void rest(struct path *path)
+{
+	if (!in_trouble(path))
+		set_state(path, PATH_RESTING);
+}
+
+static uint64_t next_back_off(struct path *path)
+{
+	path->back_off = clamp_u64(2 * path->back_off, FIRST_BACK_OFF, LONGEST_BACK_OFF);
+	return path->back_off;
+}
+
+static void close_accounts(struct path *path)
+{
+	if (path->running)
+		ledger_add_run(&path->ledger, &path->runner);
+	path->running = false;
+	json_unref(&path->sent);
+	timer_cancel(&path->timer);
+}
+
+static void plan_next_run(struct path *path, uint64_t delay)
+{
+	path->began = clock_now() + delay;
+	if (should_flow(path))
+		timer_set(&path->timer, delay, begin);
+	path->observer->changed(path->observer);
+}
+
+static void on_failure(void *owner, const char *cause)
+{
+	struct path *path = owner;
+
+	if (!path->config.warm)
+		return;
+	close_accounts(path);
+	set_trouble(path, PATH_FAILED, cause);
+	plan_next_run(path, next_back_off(path));
+}
+
+static void on_ended(void *owner)
+{
+	struct path *path = owner;
+
+	close_accounts(path);
+	plan_next_run(path, 0);
+}
+
+/* A stalled reliable transport would only hold up the drain, and has no loss to account for. */
+static void end_run(struct path *path)
+{
+	timer_cancel(&path->timer);
+	if (path->give_up && transports[path->config.transport].reliable)
+		runner_abort(&path->runner, on_ended);
+	else
+		runner_finish(&path->runner, on_ended);
+}
+
+/* Until traffic is seen to flow, it is looked for more often than a tick. */
+static void carry_on(struct path *path)
+{
+	uint64_t age = clock_now() - path->began;
+
+	if (!should_flow(path) || (path->give_up && clock_now() >= path->give_up))
+		end_run(path);
+	else if (path->state != PATH_WARM && age < TICK)
+		timer_set(&path->timer, MAX(age, FIRST_LOOK), tick);
+	else
+		timer_set(&path->timer, TICK, tick);
+}
+
+static void on_diagnosed(void *owner)
+{
+	struct path *path = owner;
+	const char *finding = runner_finding(&path->runner);
+	struct error cause;
+
+	error_format(&cause, "nothing arrived for %s%s%s",
+		     units_approximate(clock_seconds(path->pulse.patience), "s").text,
+		     *finding ? ": " : "", finding);
+	set_trouble(path, PATH_STALLED, cause.message);
+	path->give_up = clock_now() + STALL_GRACE + next_back_off(path);
+	carry_on(path);
+}
+
+static void note_flow(struct path *path)
+{
+	if (in_trouble(path) || path->state == PATH_STARTING)
+		log_path(in_trouble(path) ? LOG_NOTICE : LOG_INFO, path->config.name, "warm");
+	path->give_up = 0;
+	set_state(path, PATH_WARM);
+	if (clock_now() - path->since > FORGIVEN_AFTER)
+		path->back_off = 0;
+}
+
+static void on_ticked(void *owner)
+{
+	struct path *path = owner;
+	enum beat beat = pulse_check(&path->pulse, &path->runner, clock_now());
+
+	if (beat == BEAT_FLOWING && should_flow(path))
+		note_flow(path);
+	if (beat == BEAT_STALLED && !path->give_up)
+		runner_diagnose(&path->runner, on_diagnosed);
+	else
+		carry_on(path);
+}
+
+static void tick(struct timer *timer)
+{
+	struct path *path = container_of(timer, struct path, timer);
+	json_object *due = NULL;
+
+	if (!path->sent || clock_now() - path->pulse.time >= TICK) {
+		due = path->sent;
+		path->sent = runner_sent(&path->runner);
+		pulse_measure(&path->pulse, &path->runner, clock_now());
+	}
+	runner_tick(&path->runner, due, on_ticked);
+}
+
+static void on_begun(void *owner)
+{
+	struct path *path = owner;
+
+	path->began = clock_now();
+	pulse_start(&path->pulse, &path->config.settings, path->began);
+	carry_on(path);
+}
+
+static void begin(struct timer *timer)
+{
+	struct path *path = container_of(timer, struct path, timer);
+
+	if (path->config.rx_port && children_dying() && clock_now() < path->began + DYING_PATIENCE) {
+		timer_set(timer, DYING_LOOK, begin);
+		return;
+	}
+	path->restarts += in_trouble(path);
+	path->give_up = 0;
+	pulse_start(&path->pulse, &path->config.settings, clock_now());
+	runner_begin(&path->runner, &path->config.settings, false, on_begun);
+	path->running = true;
+}
+
+struct path *path_create(const struct path_config *config, struct cores *cores,
+			 struct path_observer *observer)
+{
+	struct path *path = must_calloc(1, sizeof(*path));
+
+	path->config = *config;
+	path->observer = observer;
+	path->state = config->warm ? PATH_STARTING : PATH_RESTING;
+	path->since = clock_now();
+	path->held = true;
+	runner_init(&path->runner, &path->config, cores);
+	runner_own(&path->runner, path, on_failure);
+	return path;
+}
+
+static void shut_down(struct path *path, const char *cause)
+{
+	if (path->lent)
+		path->runner.failed(path->runner.owner, cause);
+	close_accounts(path);
+	runner_dismiss(&path->runner);
+}
+
+void path_reconfigure(struct path *path, const struct path_config *config)
+{
+	shut_down(path, "a reload changed the path");
+	set_state(path, config->warm && !path->held ? PATH_STARTING : PATH_RESTING);
+	path->config = *config;
+	path->back_off = 0;
+	runner_init(&path->runner, &path->config, path->runner.cores);
+	runner_own(&path->runner, path, on_failure);
+	plan_next_run(path, 0);
+}
+
+void path_destroy(struct path *path)
+{
+	shut_down(path, "a reload removed the path");
+	ledger_free(&path->ledger);
+	free(path);
+}
+
+void path_hold(struct path *path, bool held)
+{
+	bool between_ticks = path->running && path->timer.source;
+
+	if (held || path->state == PATH_SWEEPING)
+		rest(path);
+	if (held == path->held)
+		return;
+	path->held = held;
+	if (held && between_ticks)
+		end_run(path);
+	else if (held)
+		timer_cancel(&path->timer);
+	else if (!path->config.warm)
+		runner_dismiss(&path->runner);
+	else if (!path->running)
+		plan_next_run(path, 0);
+}
+
+bool path_is_quiet(const struct path *path)
+{
+	return !path->running;
+}
+
+struct runner *path_lend(struct path *path, void *owner, runner_failure_fn *failed)
+{
+	path->lent = true;
+	if (!in_trouble(path))
+		set_state(path, PATH_SWEEPING);
+	runner_own(&path->runner, owner, failed);
+	return &path->runner;
+}
+
+void path_take_back(struct path *path)
+{
+	path->lent = false;
+	runner_own(&path->runner, path, on_failure);
+}
+
+bool path_is_up(const struct path *path)
+{
+	return !in_trouble(path) && path->state != PATH_STARTING;
+}
+
+const char *path_device(const struct path *path, enum role role)
+{
+	const char *found = path->runner.side[role].device;
+
+	return *found ? found : path->config.end[role].device;
+}
+
+void path_read_ledger(const struct path *path, struct ledger *copy)
+{
+	ledger_copy(copy, &path->ledger);
+	if (path->running)
+		ledger_add_run(copy, &path->runner);
+}
+
+double path_target_bytes(const struct path *path)
+{
+	double warm = path->state == PATH_WARM ? clock_seconds(clock_now() - path->since) : 0;
+
+	return path->target_bytes + warm * (double)path->config.settings.rate / 8;
+}

@@ -1,0 +1,73 @@
+#include "daemon/paths/pulse.h"
+
+#include <math.h>
+#include <string.h>
+
+#define LEAST_PATIENCE (3 * SECOND)
+#define PATIENCE_IN_MESSAGES 3
+
+/* A longer message is sent, and counted, in pieces of at most this. */
+#define LARGEST_PIECE (64 * KIB)
+
+void pulse_start(struct pulse *pulse, const struct settings *settings, uint64_t now)
+{
+	uint64_t bits = 8 * MIN(settings->size, LARGEST_PIECE) * settings->streams;
+	uint64_t message_time = settings->rate == RATE_MAX ? 0 : bits * SECOND / settings->rate;
+
+	memset(pulse, 0, sizeof(*pulse));
+	pulse->patience = MAX(LEAST_PATIENCE, PATIENCE_IN_MESSAGES * message_time);
+	pulse->throughput_bps = pulse->loss_ratio = NAN;
+	for (unsigned int i = 0; i < settings->streams; i++) {
+		pulse->moved[i] = now;
+		pulse->useful_ratio[ROLE_TX][i] = pulse->useful_ratio[ROLE_RX][i] = NAN;
+	}
+}
+
+enum beat pulse_check(struct pulse *pulse, const struct runner *runner, uint64_t now)
+{
+	enum beat beat = BEAT_FLOWING;
+
+	for (unsigned int i = 0; i < runner->settings.streams; i++) {
+		uint64_t bytes = end_count(runner_end(runner, ROLE_RX), i, COUNT_BYTES);
+
+		if (bytes != pulse->received[i])
+			pulse->moved[i] = now;
+		pulse->received[i] = bytes;
+		if (now - pulse->moved[i] >= pulse->patience)
+			beat = BEAT_STALLED;
+		else if (!bytes && beat == BEAT_FLOWING)
+			beat = BEAT_WAITING;
+	}
+	return beat;
+}
+
+static void measure_threads(struct pulse *pulse, const struct runner *runner, double elapsed)
+{
+	for_each_role(role) {
+		for (unsigned int i = 0; i < runner->settings.streams; i++) {
+			uint64_t useful = end_count(runner_end(runner, role), i, COUNT_USEFUL_NS);
+
+			pulse->useful_ratio[role][i] =
+				(float)((double)(useful - pulse->useful[role][i]) / elapsed);
+			pulse->useful[role][i] = useful;
+		}
+	}
+}
+
+void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t now)
+{
+	double elapsed = pulse->time ? (double)(now - pulse->time) : NAN;
+	const uint64_t *before = pulse->tally.count;
+	struct tally after = { 0 };
+	double lost, received;
+
+	end_add_tally(runner_end(runner, ROLE_RX), &after);
+	lost = (double)(after.count[COUNT_LOST] - before[COUNT_LOST]);
+	received = (double)(after.count[COUNT_MESSAGES] - before[COUNT_MESSAGES]);
+	pulse->throughput_bps =
+		8.0 * SECOND * (double)(after.count[COUNT_BYTES] - before[COUNT_BYTES]) / elapsed;
+	pulse->loss_ratio = pulse->time && lost + received > 0 ? lost / (lost + received) : NAN;
+	measure_threads(pulse, runner, elapsed);
+	pulse->tally = after;
+	pulse->time = now;
+}

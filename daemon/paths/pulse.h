@@ -1,0 +1,27 @@
+/* Watches a warm run's counts from tick to tick: for its recent rates, and for a stall. */
+#pragma once
+
+#include "daemon/paths/runner.h"
+
+struct pulse {
+	uint64_t patience;
+	uint64_t received[MAX_STREAMS];
+	uint64_t moved[MAX_STREAMS]; /* when each of those last rose */
+	uint64_t time;
+	struct tally tally; /* the receiver's */
+	uint64_t useful[ROLE_COUNT][MAX_STREAMS];
+
+	/* Between the last two ticks; NAN until there are two. */
+	double throughput_bps, loss_ratio;
+	float useful_ratio[ROLE_COUNT][MAX_STREAMS];
+};
+
+enum beat {
+	BEAT_WAITING, /* some stream has received nothing yet */
+	BEAT_FLOWING,
+	BEAT_STALLED, /* some stream has received nothing for too long */
+};
+
+void pulse_start(struct pulse *pulse, const struct settings *settings, uint64_t now);
+enum beat pulse_check(struct pulse *pulse, const struct runner *runner, uint64_t now);
+void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t now);

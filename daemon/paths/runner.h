@@ -1,0 +1,90 @@
+/*
+ * Takes the two ends of a path through the protocol. Runs are the only way that traffic flows, and
+ * this is the only thing that makes them, for warm traffic and trials alike.
+ *
+ * Each action continues in @then, never from within the call. If anything fails, during an action
+ * or between two, the owner's failure function is called instead, and both workers are ended.
+ */
+#pragma once
+
+#include "daemon/host/cores.h"
+#include "daemon/paths/end.h"
+
+typedef void runner_fn(void *owner);
+typedef void runner_failure_fn(void *owner, const char *cause);
+
+struct runner {
+	const struct path_config *config;
+	struct cores *cores;
+
+	void *owner;
+	runner_failure_fn *failed;
+
+	struct side {
+		struct runner *runner;
+		struct child_listener listener;
+		struct end end;
+		json_object *reply[OP_COUNT]; /* the latest to each step of this run */
+		unsigned int awaited;
+		char device[NAME_SIZE]; /* where it was last located; outlasts a failure */
+	} side[ROLE_COUNT];
+
+	struct settings settings;
+	bool trial;
+	uint64_t token;
+	struct seating warm_seats; /* kept from run to run, so that a path does not wander */
+	struct seating trial_seats;
+	json_object *settled; /* for the next tick */
+
+	const struct step *step; /* in progress, or NULL */
+	runner_fn *then;
+	struct timer failure_timer;
+	struct error failure;
+};
+
+void runner_init(struct runner *runner, const struct path_config *config, struct cores *cores);
+
+/*
+ * Whoever owns the runner hears of its failures. The counts are still there during that call, which
+ * must neither free the runner nor begin a run.
+ */
+void runner_own(struct runner *runner, void *owner, runner_failure_fn *failed);
+
+/* Starts workers if there are none, then a run. */
+void runner_begin(struct runner *runner, const struct settings *settings, bool trial,
+		  runner_fn *then);
+
+/* Takes over @sent, each stream's count of messages that should have arrived by now, or NULL. */
+void runner_tick(struct runner *runner, json_object *sent, runner_fn *then);
+void runner_mark(struct runner *runner, runner_fn *then);
+void runner_diagnose(struct runner *runner, runner_fn *then);
+
+/* Stops the sender, waits for what is in flight, and closes. The workers stay. */
+void runner_finish(struct runner *runner, runner_fn *then);
+
+/* Closes at once, even in the midst of another action. The workers stay. */
+void runner_abort(struct runner *runner, runner_fn *then);
+
+/* Ends the workers and forgets the run, without a word to the owner. */
+void runner_dismiss(struct runner *runner);
+
+static inline json_object *runner_reply(const struct runner *runner, enum role role, enum op op)
+{
+	return runner->side[role].reply[op];
+}
+
+static inline const struct end *runner_end(const struct runner *runner, enum role role)
+{
+	return &runner->side[role].end;
+}
+
+static inline const struct seating *runner_seats(const struct runner *runner)
+{
+	return runner->trial ? &runner->trial_seats : &runner->warm_seats;
+}
+
+/* What the sender has counted by now, stream by stream, in the form that runner_tick() takes. */
+json_object *runner_sent(const struct runner *runner);
+
+/* The sender's explanation of a stall, after runner_diagnose(); may be empty. */
+const char *runner_finding(const struct runner *runner);

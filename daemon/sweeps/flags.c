@@ -1,0 +1,54 @@
+#include "daemon/sweeps/flags.h"
+
+#include <string.h>
+
+const char *const status_names[STATUS_COUNT] = {
+	[STATUS_VALID] = "valid",
+	[STATUS_SUSPECT] = "suspect",
+	[STATUS_INVALID] = "invalid",
+	[STATUS_FAILED] = "failed",
+};
+
+const struct flag_facts flag_table[FLAG_COUNT] = {
+	[FLAG_CORRUPT] = { "corrupt", STATUS_INVALID, "a message arrived with wrong bytes" },
+	[FLAG_SHARED_CORE] = { "shared_core", STATUS_SUSPECT,
+			       "threads of the trial had to take turns on one CPU" },
+	[FLAG_FEW_MESSAGES] = { "few_messages", STATUS_SUSPECT,
+				"too few messages were sent for a rate to mean much" },
+	[FLAG_MISSED_RATE] = { "missed_rate", STATUS_SUSPECT,
+			       "the sender did not reach the rate that was asked for" },
+};
+
+enum status flags_status(unsigned int flags)
+{
+	enum status worst = STATUS_VALID;
+
+	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+		if (flags & 1U << flag)
+			worst = MAX(worst, flag_table[flag].status);
+	return worst;
+}
+
+json_object *flags_to_json(unsigned int flags)
+{
+	json_object *names = json_new_array();
+
+	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+		if (flags & 1U << flag)
+			json_append(names, json_object_new_string(flag_table[flag].name));
+	return names;
+}
+
+unsigned int flags_from_json(json_object *names)
+{
+	unsigned int flags = 0;
+
+	for (size_t i = 0; i < json_length(names); i++) {
+		const char *name = json_object_get_string(json_at(names, i));
+
+		for (enum flag flag = 0; name && flag < FLAG_COUNT; flag++)
+			if (!strcmp(name, flag_table[flag].name))
+				flags |= 1U << flag;
+	}
+	return flags;
+}

@@ -1,0 +1,143 @@
+#include "daemon/sweeps/record.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "daemon/sweeps/judge.h"
+
+static const struct {
+	const char *name;
+	double quantile;
+} round_trips[] = {
+	{ "rtt_p50_seconds", 0.5 },    { "rtt_p90_seconds", 0.9 }, { "rtt_p99_seconds", 0.99 },
+	{ "rtt_p999_seconds", 0.999 }, { "rtt_max_seconds", 1 },
+};
+
+static const struct {
+	const char *name;
+	enum role role;
+	enum count kind;
+} counts[] = {
+	{ "sent_messages", ROLE_TX, COUNT_MESSAGES },
+	{ "received_messages", ROLE_RX, COUNT_MESSAGES },
+	{ "sent_bytes", ROLE_TX, COUNT_BYTES },
+	{ "received_bytes", ROLE_RX, COUNT_BYTES },
+	{ "reordered_messages", ROLE_RX, COUNT_REORDERED },
+	{ "duplicate_messages", ROLE_RX, COUNT_DUPLICATE },
+};
+
+static void put_counts(json_object *trial, const struct evidence *evidence)
+{
+	const struct tally *tx = &evidence->end[ROLE_TX].run, *rx = &evidence->end[ROLE_RX].run;
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		json_put_u64(trial, counts[i].name,
+			     evidence->end[counts[i].role].run.count[counts[i].kind]);
+	json_put_u64(trial, "lost_messages", evidence_lost(evidence));
+	json_put_u64(trial, "strays", tally_strays(tx) + tally_strays(rx));
+	if (evidence->settings.verify)
+		json_put_u64(trial, "corrupt_messages", rx->count[COUNT_CORRUPT]);
+	if (evidence->settings.copy)
+		json_put_u64(trial, "unanswered_echoes", tx->count[COUNT_UNANSWERED]);
+	if (transports[evidence->transport].reliable)
+		json_put_u64(trial, "retransmits", tx->count[COUNT_RETRANSMITS]);
+}
+
+/* An end is as loaded as its most loaded thread. */
+static void put_load(json_object *measures, const struct evidence *evidence, enum role role)
+{
+	double busy = NAN, useful = NAN;
+
+	for (unsigned int i = 0; i < evidence->seating.streams; i++) {
+		busy = fmax(busy, evidence->end[role].busy[i]);
+		useful = fmax(useful, evidence_useful(evidence, role, i));
+	}
+	json_put_double(measures, role == ROLE_TX ? "tx_busy_ratio" : "rx_busy_ratio", busy);
+	json_put_double(measures, role == ROLE_TX ? "tx_useful_ratio" : "rx_useful_ratio", useful);
+}
+
+static json_object *measures_of(const struct evidence *evidence)
+{
+	json_object *measures = json_new_object();
+	double received = evidence_per_second(evidence, ROLE_RX, COUNT_BYTES);
+	uint64_t sent = evidence->end[ROLE_TX].run.count[COUNT_MESSAGES];
+
+	json_put_double(measures, "throughput_bps", 8 * received);
+	json_put_double(measures, "offered_bps",
+			8 * evidence_per_second(evidence, ROLE_TX, COUNT_BYTES));
+	json_put_double(measures, "messages_per_second", received / (double)evidence->settings.size);
+	if (sent)
+		json_put_double(measures, "loss_ratio", (double)evidence_lost(evidence) / (double)sent);
+	for (size_t i = 0; i < ARRAY_SIZE(round_trips); i++)
+		json_put_double(measures, round_trips[i].name,
+				histogram_quantile(&evidence->end[ROLE_TX].window.rtt,
+						   round_trips[i].quantile) /
+					SECOND);
+	for_each_role(role)
+		put_load(measures, evidence, role);
+	return measures;
+}
+
+static json_object *cpus_of(const struct evidence *evidence)
+{
+	json_object *cpus = json_new_array();
+
+	for_each_role(role) {
+		for (unsigned int i = 0; i < evidence->seating.streams; i++) {
+			json_object *entry = json_append(cpus, json_new_object());
+			struct seat seat = evidence->seating.seat[role][i];
+
+			if (seat.cpu != CPU_UNPINNED)
+				json_put_int(entry, "cpu", seat.cpu);
+			json_put_string(entry, "role", role_name(role));
+			json_put_string(entry, "poll", seat.spin ? "spin" : "sleep");
+			json_put_double(entry, "busy_ratio", evidence->end[role].busy[i]);
+			json_put_double(entry, "useful_ratio", evidence_useful(evidence, role, i));
+		}
+	}
+	return cpus;
+}
+
+static json_object *resolved_of(const struct evidence *evidence)
+{
+	json_object *resolved = json_new_object();
+	unsigned int spinning = 0, threads = ROLE_COUNT * evidence->seating.streams;
+
+	for_each_role(role)
+		for (unsigned int i = 0; i < evidence->seating.streams; i++)
+			spinning += evidence->seating.seat[role][i].spin;
+	json_put_u64(resolved, "batch", evidence->batch);
+	json_put_string(resolved, "poll",
+			spinning == threads ? "spin" : (spinning ? "mixed" : "sleep"));
+	return resolved;
+}
+
+json_object *record_trial(const struct evidence *evidence)
+{
+	struct judgement judgement = judge(evidence);
+	json_object *trial = json_new_object();
+
+	json_put_time(trial, "started", evidence->started);
+	json_put_double(trial, "seconds", evidence_seconds(evidence, ROLE_RX));
+	json_put_string(trial, "status", status_names[flags_status(judgement.flags)]);
+	json_put(trial, "flags", flags_to_json(judgement.flags));
+	json_put(trial, "notes", judgement.notes);
+	put_counts(trial, evidence);
+	json_put(trial, "resolved", resolved_of(evidence));
+	json_put(trial, "cpus", cpus_of(evidence));
+	json_put(trial, "measures", measures_of(evidence));
+	return trial;
+}
+
+json_object *record_failure(const char *cause)
+{
+	json_object *trial = json_new_object();
+
+	json_put_time(trial, "started", clock_read(CLOCK_REALTIME));
+	json_put_string(trial, "status", status_names[STATUS_FAILED]);
+	json_put_string(trial, "error", cause);
+	json_put(trial, "flags", json_new_array());
+	json_put(trial, "notes", json_new_array());
+	return trial;
+}

@@ -1,0 +1,196 @@
+#include "exporters/api.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "common/spelling.h"
+#include "exporters/api_sweeps.h"
+#include "exporters/guard.h"
+#include "exporters/metrics.h"
+#include "exporters/reply.h"
+#include "exporters/status.h"
+
+#define OPENMETRICS_TYPE "application/openmetrics-text"
+
+static void get_metrics(struct http_request *request)
+{
+	const char *accept = http_header(request, MHD_HTTP_HEADER_ACCEPT);
+	bool open = http_preference(accept, OPENMETRICS_TYPE) > http_preference(accept, "text/plain");
+	struct reply reply = { .status = MHD_HTTP_OK };
+	struct text body = { 0 };
+
+	reply.type = open ? OPENMETRICS_TYPE "; version=1.0.0; charset=utf-8"
+			  : "text/plain; version=0.0.4; charset=utf-8";
+	metrics_write(api_daemon(request), open, &body);
+	reply_text(request, reply, &body);
+}
+
+static void reply_plain(struct http_request *request, unsigned int status, struct text *body)
+{
+	reply_text(request, (struct reply){ .status = status, .type = TEXT_TYPE }, body);
+}
+
+static void get_health(struct http_request *request)
+{
+	struct text body = { 0 };
+
+	text_add(&body, "ok\n");
+	reply_plain(request, MHD_HTTP_OK, &body);
+}
+
+static void get_readiness(struct http_request *request)
+{
+	const struct paths *paths = &api_daemon(request)->paths;
+	struct text body = { 0 };
+
+	for (size_t i = 0; i < paths->count; i++) {
+		const struct path *path = paths->path[i];
+
+		if (!path_is_up(path))
+			text_addf(&body, "%s: %s%s%s\n", path->config.name,
+				  path_state_names[path->state], *path->trouble.message ? ": " : "",
+				  path->trouble.message);
+	}
+	if (body.length)
+		reply_plain(request, MHD_HTTP_SERVICE_UNAVAILABLE, &body);
+	else
+		get_health(request);
+}
+
+static void get_status(struct http_request *request)
+{
+	reply_json(request, MHD_HTTP_OK, status_to_json(api_daemon(request)));
+}
+
+static void get_index(struct http_request *request);
+
+static const struct route {
+	const char *method, *pattern;
+	http_handler *handler;
+	const char *parameters; /* each followed by a space; NULL if any will do */
+} routes[] = {
+	{ "GET", "/", get_index, NULL },
+	{ "GET", "/metrics", get_metrics, NULL },
+	{ "GET", "/healthz", get_health, NULL },
+	{ "GET", "/readyz", get_readiness, NULL },
+	{ "GET", "/api/v1/status", get_status, "" },
+	{ "GET", "/api/v1/sweeps", api_list_sweeps, "limit before " },
+	{ "POST", "/api/v1/sweeps", api_post_sweep, "wait " },
+	{ "GET", "/api/v1/sweeps/*", api_get_sweep, "wait format cells " },
+	{ "DELETE", "/api/v1/sweeps/*", api_delete_sweep, "" },
+};
+
+static void get_index(struct http_request *request)
+{
+	struct text body = { 0 };
+
+	text_add(&body, "Warmwire " VERSION "\n\n");
+	for (size_t i = 1; i < ARRAY_SIZE(routes); i++)
+		text_addf(&body, "%-6s %s\n", routes[i].method, routes[i].pattern);
+	reply_plain(request, MHD_HTTP_OK, &body);
+}
+
+struct parameter_check {
+	const char *known;
+	const char *unknown;
+};
+
+static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, const char *name,
+				       const char *value)
+{
+	struct parameter_check *check = context;
+	size_t length = strlen(name);
+
+	for (const char *word = check->known; *word; word = strchr(word, ' ') + 1)
+		if (!strncmp(word, name, length) && word[length] == ' ')
+			return MHD_YES;
+	check->unknown = length ? name : NULL;
+	return length ? MHD_NO : MHD_YES;
+}
+
+static void follow(struct http_request *request, const struct route *route)
+{
+	struct parameter_check check = { .known = route->parameters };
+	struct credentials credentials = {
+		.client = http_client(request),
+		.host = http_header(request, MHD_HTTP_HEADER_HOST),
+		.origin = http_header(request, MHD_HTTP_HEADER_ORIGIN),
+		.fetch_site = http_header(request, "Sec-Fetch-Site"),
+	};
+	struct error error;
+
+	if (check.known)
+		MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
+					  &check);
+	if (strcmp(route->method, "GET") != 0 && guard_check(&credentials, &error) < 0)
+		reply_error(request, (struct reply){ .status = MHD_HTTP_FORBIDDEN }, &error);
+	else if (check.unknown)
+		reply_refusal(request, MHD_HTTP_BAD_REQUEST, check.unknown,
+			      "unknown parameter; this route takes %.*s",
+			      *check.known ? (int)strlen(check.known) - 1 : 4,
+			      *check.known ? check.known : "none");
+	else
+		route->handler(request);
+}
+
+static void refuse_route(struct http_request *request, const char *allowed)
+{
+	struct spelling spelling = { .word = request->path };
+	struct error error;
+
+	if (*allowed) {
+		error_format(&error, "this route takes %s, not %.16s", allowed, request->method);
+		reply_error(request,
+			    (struct reply){ MHD_HTTP_METHOD_NOT_ALLOWED, NULL, "Allow", allowed },
+			    &error);
+		return;
+	}
+	for (size_t i = 1; i < ARRAY_SIZE(routes); i++)
+		spelling_offer(&spelling, routes[i].pattern);
+	spelling_refuse(&spelling, "there is no such route", &error);
+	reply_error(request, (struct reply){ .status = MHD_HTTP_NOT_FOUND }, &error);
+}
+
+static void route_request(struct http_request *request)
+{
+	const char *method = strcmp(request->method, "HEAD") != 0 ? request->method : "GET";
+	auto_text struct text allowed = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
+		if (fnmatch(routes[i].pattern, request->path, FNM_PATHNAME) != 0)
+			continue;
+		if (!strcmp(routes[i].method, method)) {
+			follow(request, &routes[i]);
+			return;
+		}
+		text_addf(&allowed, "%s%s", allowed.length ? ", " : "", routes[i].method);
+	}
+	refuse_route(request, text_string(&allowed));
+}
+
+static void on_sweep_ended(void *context, const struct sweep *sweep)
+{
+	http_announce(context, sweep);
+}
+
+struct api *api_start(struct daemon *daemon, const struct listeners *listeners, struct error *error)
+{
+	struct api *api = must_calloc(1, sizeof(*api));
+
+	api->daemon = daemon;
+	api->server = http_start(listeners, route_request, api, error);
+	if (!api->server) {
+		free(api);
+		return NULL;
+	}
+	daemon->queue.ended = on_sweep_ended;
+	daemon->queue.context = api->server;
+	return api;
+}
+
+void api_stop(struct api *api)
+{
+	http_stop(api->server);
+	api->daemon->queue.ended = NULL;
+	free(api);
+}

@@ -1,0 +1,18 @@
+/* The routes of the HTTP server. */
+#pragma once
+
+#include "daemon/daemon.h"
+#include "exporters/http.h"
+
+struct api {
+	struct daemon *daemon;
+	struct http_server *server;
+};
+
+struct api *api_start(struct daemon *daemon, const struct listeners *listeners, struct error *error);
+void api_stop(struct api *api);
+
+static inline struct daemon *api_daemon(const struct http_request *request)
+{
+	return ((struct api *)request->context)->daemon;
+}

@@ -1,0 +1,48 @@
+/* Every metric, declared once. The exposition and the reference page both follow from this. */
+#pragma once
+
+enum metric {
+	METRIC_PATH_INFO,
+	METRIC_PATH_UP,
+	METRIC_PATH_STATE,
+	METRIC_PATH_RESTARTS,
+	METRIC_PATH_TARGET_BYTES,
+	METRIC_PATH_SENT_BYTES,
+	METRIC_PATH_RECEIVED_BYTES,
+	METRIC_PATH_SENT_MESSAGES,
+	METRIC_PATH_RECEIVED_MESSAGES,
+	METRIC_PATH_LOST_MESSAGES,
+	METRIC_PATH_LATE_MESSAGES,
+	METRIC_PATH_REORDERED_MESSAGES,
+	METRIC_PATH_DUPLICATE_MESSAGES,
+	METRIC_PATH_CORRUPT_MESSAGES,
+	METRIC_PATH_STRAY_MESSAGES,
+	METRIC_PATH_RETRANSMITS,
+	METRIC_PATH_RTT,
+	METRIC_PATH_UNANSWERED_ECHOES,
+	METRIC_PATH_MIGRATIONS,
+	METRIC_WORKER_USEFUL,
+	METRIC_WORKER_CPU,
+	METRIC_CPU_BUSY,
+	METRIC_CPU_SECONDS,
+	METRIC_CPU_ISOLATED,
+	METRIC_SWEEP_RUNNING,
+	METRIC_SWEEP_QUEUED,
+	METRIC_BUILD_INFO,
+	METRIC_RELOAD_SUCCESS,
+	METRIC_SAMPLE_AGE,
+	METRIC_SAMPLE_ERRORS,
+	METRIC_COUNT
+};
+
+enum metric_type { GAUGE, COUNTER, HISTOGRAM };
+
+struct metric_facts {
+	const char *name; /* without "warmwire_", and without a counter's "_total" */
+	enum metric_type type;
+	const char *labels;
+	const char *help;
+};
+
+extern const struct metric_facts catalogue[METRIC_COUNT];
+extern const char *const metric_type_names[];

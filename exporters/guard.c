@@ -1,0 +1,48 @@
+#include "exporters/guard.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/text.h"
+
+/* Any other name may be one that a hostile site has pointed at 127.0.0.1. */
+static bool names_this_host(const char *host)
+{
+	auto_free char *name = must_strdup(host);
+	char own[HOST_NAME_MAX + 1] = "", *port = strrchr(name, ':');
+	union address address;
+	struct error ignored;
+
+	if (port && !strchr(port, ']'))
+		*port = '\0';
+	gethostname(own, sizeof(own) - 1);
+	return !address_parse(name, &address, NULL, &ignored) || !strcasecmp(name, own);
+}
+
+static bool same_origin(const char *origin, const char *host)
+{
+	const char *authority = strstr(origin, "://");
+
+	return host && authority && !strcasecmp(authority + strlen("://"), host);
+}
+
+int guard_check(const struct credentials *credentials, struct error *error)
+{
+	const char *site = credentials->fetch_site;
+
+	if (!address_is_loopback(credentials->client))
+		return error_set(error, EPERM,
+				 "requests that change something are taken only from loopback");
+	if (credentials->host && !names_this_host(credentials->host)) {
+		error_format(error, "'%.64s' is not this host; use localhost or an IP address",
+			     credentials->host);
+		return error_blame(error, -EPERM, "Host");
+	}
+	if ((credentials->origin && !same_origin(credentials->origin, credentials->host)) ||
+	    (site && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0)) {
+		error_format(error, "another site's page may not change anything");
+		return error_blame(error, -EPERM, "Origin");
+	}
+	return 0;
+}

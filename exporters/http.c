@@ -1,0 +1,303 @@
+#include "exporters/http.h"
+
+#include <string.h>
+
+#include "exporters/reply.h"
+
+/* Waiting requests take at most half of the connections, so they cannot shut out a scrape. */
+#define MAX_CONNECTIONS 512
+#define MAX_SUSPENDED (MAX_CONNECTIONS / 2)
+#define IDLE_SECONDS 30
+
+/* A body of unannounced length is read this far, so that its sender gets to hear the refusal. */
+#define LONGEST_DISCARDED (64 * MAX_REQUEST_SIZE)
+#define ALL_BODIES (16 * MAX_REQUEST_SIZE)
+
+#define ACCEPTS_AT_ONCE 16
+#define ACCEPT_PAUSE (100 * MILLISECOND)
+
+struct door {
+	struct http_server *server;
+	int fd;
+	struct watch watch;
+	struct timer pause;
+};
+
+struct http_server {
+	struct MHD_Daemon *library;
+	http_handler *handler;
+	void *context;
+	struct watch watch;
+	struct timer timer;
+	unsigned int door_count;
+	struct door door[MAX_LISTENERS];
+	size_t body_bytes;
+	unsigned int suspended_count;
+	LIST_HEAD(, http_request) suspended;
+};
+
+static void on_timer(struct timer *timer);
+
+static void run(struct http_server *server)
+{
+	MHD_UNSIGNED_LONG_LONG milliseconds;
+
+	timer_cancel(&server->timer);
+	MHD_run(server->library);
+	if (!server->timer.source && MHD_get_timeout(server->library, &milliseconds) == MHD_YES)
+		timer_set(&server->timer, milliseconds * MILLISECOND, on_timer);
+}
+
+static void on_timer(struct timer *timer)
+{
+	run(container_of(timer, struct http_server, timer));
+}
+
+static void on_activity(struct watch *watch)
+{
+	run(container_of(watch, struct http_server, watch));
+}
+
+static void on_knock(struct watch *watch);
+
+static void open_door(struct timer *timer)
+{
+	struct door *door = container_of(timer, struct door, pause);
+
+	watch_start(&door->watch, door->fd, EPOLLIN, on_knock);
+}
+
+/* The library would take only one socket, and shut it down at the end, systemd's copy with it. */
+static void on_knock(struct watch *watch)
+{
+	struct door *door = container_of(watch, struct door, watch);
+
+	for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
+		union address client = { 0 };
+		socklen_t length = sizeof(client);
+		int fd = accept4(door->fd, &client.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+		if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
+			watch_stop(watch);
+			timer_set(&door->pause, ACCEPT_PAUSE, open_door);
+		}
+		if (fd < 0)
+			break;
+		MHD_add_connection(door->server->library, fd, &client.any, length);
+	}
+	run(door->server);
+}
+
+static void drop_body(struct http_request *request)
+{
+	request->server->body_bytes -= request->body.length;
+	text_free(&request->body);
+}
+
+static void take_body(struct http_request *request, const char *data, size_t size)
+{
+	bool whole = request->body.length == request->body_size;
+
+	request->body_size += size;
+	if (!whole || request->body_size > MAX_REQUEST_SIZE ||
+	    request->server->body_bytes + size > ALL_BODIES) {
+		drop_body(request);
+		return;
+	}
+	text_add_bytes(&request->body, data, size);
+	request->server->body_bytes += size;
+}
+
+static void refuse_size(struct http_request *request)
+{
+	reply_refusal(request, MHD_HTTP_CONTENT_TOO_LARGE, "body",
+		      "larger than the limit of 1 MiB for a request");
+}
+
+/* A client that waits for permission is refused unheard. Any other would miss an early reply. */
+static void greet(struct http_request *request)
+{
+	const char *length = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+	uint64_t announced = length ? strtoull(length, NULL, 10) : 0;
+
+	if (announced > (http_header(request, MHD_HTTP_HEADER_EXPECT) ? MAX_REQUEST_SIZE
+								      : LONGEST_DISCARDED))
+		refuse_size(request);
+}
+
+static void dispatch(struct http_request *request)
+{
+	if (request->resumed)
+		request->resumed(request);
+	else if (request->body_size > MAX_REQUEST_SIZE)
+		refuse_size(request);
+	else if (request->body_size > request->body.length)
+		reply_refusal(request, MHD_HTTP_TOO_MANY_REQUESTS, NULL,
+			      "too many large requests are arriving at once");
+	else
+		request->server->handler(request);
+	drop_body(request);
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+				  const char *method, const char *version, const char *upload,
+				  size_t *upload_size, void **state)
+{
+	struct http_server *server = context;
+	struct http_request *request = *state;
+
+	if (!request) {
+		*state = request = must_calloc(1, sizeof(*request));
+		*request = (struct http_request){ .server = server,
+						  .context = server->context,
+						  .connection = connection,
+						  .method = method,
+						  .path = path };
+		greet(request);
+	} else if (*upload_size) {
+		take_body(request, upload, *upload_size);
+		*upload_size = 0;
+	} else if (!request->replied) {
+		dispatch(request);
+	}
+	return request->body_size > LONGEST_DISCARDED ? MHD_NO : MHD_YES;
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+			 enum MHD_RequestTerminationCode reason)
+{
+	struct http_request *request = *state;
+
+	if (!request)
+		return;
+	if (request->release)
+		request->release(request->subject);
+	drop_body(request);
+	free(request);
+	*state = NULL;
+}
+
+struct http_server *http_start(const struct listeners *listeners, http_handler *handler,
+			       void *context, struct error *error)
+{
+	struct http_server *server = must_calloc(1, sizeof(*server));
+
+	server->handler = handler;
+	server->context = context;
+	server->library = MHD_start_daemon(
+		MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+		on_request, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+		IDLE_SECONDS, MHD_OPTION_END);
+	if (!server->library) {
+		error_format_errno(error, "cannot start the HTTP server");
+		free(server);
+		return NULL;
+	}
+	watch_start(&server->watch,
+		    MHD_get_daemon_info(server->library, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
+		    on_activity);
+	for (; server->door_count < listeners->count; server->door_count++) {
+		struct door *door = &server->door[server->door_count];
+
+		*door = (struct door){ .server = server, .fd = listeners->fd[server->door_count] };
+		open_door(&door->pause);
+	}
+	return server;
+}
+
+static void resume(struct http_request *request)
+{
+	LIST_REMOVE(request, link);
+	request->server->suspended_count--;
+	timer_cancel(&request->timer);
+	watch_stop(&request->hang_up);
+	MHD_resume_connection(request->connection);
+	timer_set(&request->server->timer, 0, on_timer);
+}
+
+void http_stop(struct http_server *server)
+{
+	/* One pass resumes, one writes the headers, and one the body. */
+	const int passes = 4;
+
+	for (int i = 0; i < passes; i++) {
+		http_announce(server, NULL);
+		MHD_run(server->library);
+	}
+	http_announce(server, NULL);
+	for (unsigned int i = 0; i < server->door_count; i++) {
+		watch_stop(&server->door[i].watch);
+		timer_cancel(&server->door[i].pause);
+	}
+	watch_stop(&server->watch);
+	timer_cancel(&server->timer);
+	MHD_stop_daemon(server->library);
+	free(server);
+}
+
+const char *http_header(const struct http_request *request, const char *name)
+{
+	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+const char *http_parameter(const struct http_request *request, const char *name)
+{
+	const char *value = NULL;
+
+	if (MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name,
+					  strlen(name), &value, NULL) != MHD_YES)
+		return NULL;
+	return value ? value : "";
+}
+
+const union address *http_client(const struct http_request *request)
+{
+	return (const union address *)MHD_get_connection_info(request->connection,
+							      MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+		->client_addr;
+}
+
+bool http_can_suspend(const struct http_request *request)
+{
+	return request->server->suspended_count < MAX_SUSPENDED;
+}
+
+static void on_patience(struct timer *timer)
+{
+	resume(container_of(timer, struct http_request, timer));
+}
+
+static void on_hang_up(struct watch *watch)
+{
+	resume(container_of(watch, struct http_request, hang_up));
+}
+
+void http_suspend(struct http_request *request, uint64_t patience, http_handler *resumed,
+		  void *subject, void (*release)(void *subject))
+{
+	request->resumed = resumed;
+	request->subject = subject;
+	request->release = release;
+	LIST_INSERT_HEAD(&request->server->suspended, request, link);
+	request->server->suspended_count++;
+	MHD_suspend_connection(request->connection);
+	timer_set(&request->timer, patience, on_patience);
+	/* The library does not look at a suspended connection. */
+	watch_start(&request->hang_up,
+		    MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+			    ->connect_fd,
+		    EPOLLRDHUP, on_hang_up);
+}
+
+/* NULL stands for every subject. */
+void http_announce(struct http_server *server, const void *subject)
+{
+	struct http_request *next;
+
+	for (struct http_request *request = LIST_FIRST(&server->suspended); request; request = next) {
+		next = LIST_NEXT(request, link);
+		if (!subject || request->subject == subject)
+			resume(request);
+	}
+}

@@ -1,0 +1,57 @@
+/* An HTTP server on the daemon's event loop. It gathers each request whole, then hands it over. */
+#pragma once
+
+#include <microhttpd.h>
+#include <sys/queue.h>
+
+#include "common/text.h"
+#include "daemon/loop.h"
+#include "exporters/listeners.h"
+
+#define MAX_REQUEST_SIZE MIB
+
+struct http_server;
+struct http_request;
+
+/* Either replies, or suspends the request. */
+typedef void http_handler(struct http_request *request);
+
+struct http_request {
+	struct http_server *server;
+	void *context; /* as given to http_start() */
+	struct MHD_Connection *connection;
+	const char *method, *path;
+	struct text body;
+	size_t body_size; /* may be more than was kept */
+	bool replied;
+
+	/* While suspended. */
+	http_handler *resumed;
+	void *subject;
+	void (*release)(void *subject);
+	struct timer timer;
+	struct watch hang_up;
+	LIST_ENTRY(http_request) link;
+};
+
+struct http_server *http_start(const struct listeners *listeners, http_handler *handler,
+			       void *context, struct error *error);
+
+/* Suspended requests are resumed, and get their replies if those go out at once. */
+void http_stop(struct http_server *server);
+
+/* NULL if absent. */
+const char *http_header(const struct http_request *request, const char *name);
+const char *http_parameter(const struct http_request *request, const char *name);
+
+const union address *http_client(const struct http_request *request);
+
+bool http_can_suspend(const struct http_request *request);
+
+/*
+ * Calls @resumed once @subject is announced, @patience runs out, or the client leaves. @release is
+ * called on @subject when the request is over.
+ */
+void http_suspend(struct http_request *request, uint64_t patience, http_handler *resumed,
+		  void *subject, void (*release)(void *subject));
+void http_announce(struct http_server *server, const void *subject);

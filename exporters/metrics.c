@@ -1,0 +1,128 @@
+#include "exporters/metrics.h"
+
+#include "exporters/exposition.h"
+
+static const struct {
+	enum metric metric;
+	enum role role;
+	enum count kind;
+} path_counts[] = {
+	{ METRIC_PATH_SENT_BYTES, ROLE_TX, COUNT_BYTES },
+	{ METRIC_PATH_RECEIVED_BYTES, ROLE_RX, COUNT_BYTES },
+	{ METRIC_PATH_SENT_MESSAGES, ROLE_TX, COUNT_MESSAGES },
+	{ METRIC_PATH_RECEIVED_MESSAGES, ROLE_RX, COUNT_MESSAGES },
+	{ METRIC_PATH_LOST_MESSAGES, ROLE_RX, COUNT_LOST },
+	{ METRIC_PATH_LATE_MESSAGES, ROLE_RX, COUNT_LATE },
+	{ METRIC_PATH_REORDERED_MESSAGES, ROLE_RX, COUNT_REORDERED },
+	{ METRIC_PATH_DUPLICATE_MESSAGES, ROLE_RX, COUNT_DUPLICATE },
+};
+
+static void expose_state(struct exposition *out, const struct path *path)
+{
+	size_t mark = exposition_label(out, "tx_device", path_device(path, ROLE_TX));
+
+	expose_count_with(out, METRIC_PATH_INFO, "rx_device", path_device(path, ROLE_RX), 1);
+	exposition_unlabel(out, mark);
+	expose_count(out, METRIC_PATH_UP, path_is_up(path));
+	for (enum path_state state = 0; state < PATH_STATE_COUNT; state++)
+		expose_count_with(out, METRIC_PATH_STATE, "state", path_state_names[state],
+				  state == path->state);
+	expose_count(out, METRIC_PATH_RESTARTS, path->restarts);
+}
+
+static void expose_traffic(struct exposition *out, const struct path *path,
+			   const struct ledger *ledger)
+{
+	const struct tally *tx = &ledger->tally[ROLE_TX], *rx = &ledger->tally[ROLE_RX];
+
+	if (path->config.settings.rate != RATE_MAX)
+		expose_count(out, METRIC_PATH_TARGET_BYTES, (uint64_t)path_target_bytes(path));
+	for (size_t i = 0; i < ARRAY_SIZE(path_counts); i++)
+		expose_count(out, path_counts[i].metric,
+			     ledger->tally[path_counts[i].role].count[path_counts[i].kind]);
+	if (path->config.settings.verify || rx->count[COUNT_CORRUPT])
+		expose_count(out, METRIC_PATH_CORRUPT_MESSAGES, rx->count[COUNT_CORRUPT]);
+	expose_count(out, METRIC_PATH_STRAY_MESSAGES, tally_strays(tx) + tally_strays(rx));
+	if (transports[path->config.transport].reliable)
+		expose_count(out, METRIC_PATH_RETRANSMITS, tx->count[COUNT_RETRANSMITS]);
+	if (ledger->round_trips) {
+		expose_histogram(out, METRIC_PATH_RTT, ledger->round_trips);
+		expose_count(out, METRIC_PATH_UNANSWERED_ECHOES, tx->count[COUNT_UNANSWERED]);
+	}
+	expose_count(out, METRIC_PATH_MIGRATIONS,
+		     tx->count[COUNT_MIGRATIONS] + rx->count[COUNT_MIGRATIONS]);
+}
+
+static void expose_workers(struct exposition *out, const struct ledger *ledger)
+{
+	for (size_t i = 0; i < ledger->core_count; i++) {
+		const struct core_time *core = &ledger->cores[i];
+		size_t mark = exposition_label(out, "end", role_name(core->role));
+
+		if (core->cpu == CPU_UNPINNED)
+			exposition_label(out, "cpu", "none");
+		else
+			exposition_label_number(out, "cpu", (uint64_t)core->cpu);
+		expose_time(out, METRIC_WORKER_USEFUL, core->useful);
+		expose_time(out, METRIC_WORKER_CPU, core->used);
+		exposition_unlabel(out, mark);
+	}
+}
+
+static void expose_path(struct exposition *out, const struct path *path)
+{
+	size_t mark = exposition_label(out, "path", path->config.name);
+	struct ledger ledger;
+
+	path_read_ledger(path, &ledger);
+	expose_workers(out, &ledger);
+	exposition_label(out, "transport", transports[path->config.transport].name);
+	exposition_label(out, "peer", "");
+	expose_state(out, path);
+	expose_traffic(out, path, &ledger);
+	exposition_unlabel(out, mark);
+	ledger_free(&ledger);
+}
+
+static void expose_cpu(struct exposition *out, const struct cores *cores, int cpu)
+{
+	size_t mark = exposition_label_number(out, "cpu", (uint64_t)cpu);
+	bool known = cores_sample_is_fresh(cores) && CPU_ISSET(cpu, &cores->latest.present);
+
+	expose_count(out, METRIC_CPU_ISOLATED, CPU_ISSET(cpu, &cores->topology.isolated) != 0);
+	expose_real(out, METRIC_CPU_BUSY, cores_busy(cores, cpu));
+	for (enum cpu_mode mode = 0; known && mode < MODE_COUNT; mode++) {
+		size_t inner = exposition_label(out, "mode", cpu_mode_names[mode]);
+
+		expose_time(out, METRIC_CPU_SECONDS, cores->spent[cpu][mode]);
+		exposition_unlabel(out, inner);
+	}
+	exposition_unlabel(out, mark);
+}
+
+static void expose_source(struct exposition *out, const char *name, const struct source *source)
+{
+	size_t mark = exposition_label(out, "source", name);
+
+	if (source->sampled)
+		expose_time(out, METRIC_SAMPLE_AGE, clock_now() - source->sampled);
+	expose_count(out, METRIC_SAMPLE_ERRORS, source->errors);
+	exposition_unlabel(out, mark);
+}
+
+void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *result)
+{
+	struct exposition out = { 0 };
+
+	for (size_t i = 0; i < daemon->paths.count; i++)
+		expose_path(&out, daemon->paths.path[i]);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &daemon->cores->watched))
+			expose_cpu(&out, daemon->cores, cpu);
+	expose_source(&out, "cpu", &daemon->cores->source);
+	expose_count(&out, METRIC_SWEEP_RUNNING, daemon->queue.current != NULL);
+	expose_count(&out, METRIC_SWEEP_QUEUED, daemon->queue.waiting);
+	expose_count_with(&out, METRIC_BUILD_INFO, "version", VERSION, 1);
+	expose_count(&out, METRIC_RELOAD_SUCCESS, !*daemon->reload_error.message);
+	exposition_finish(&out, openmetrics, result);
+}

@@ -1,0 +1,162 @@
+#include "exporters/status.h"
+
+#include <math.h>
+#include <unistd.h>
+
+static bool is_flowing(const struct path *path)
+{
+	return path->running && (path->state == PATH_WARM || path->state == PATH_STALLED);
+}
+
+static void put_threads(json_object *end, const struct path *path, enum role role)
+{
+	const struct runner *runner = &path->runner;
+	const struct seating *seating = runner_seats(runner);
+	json_object *tids = json_get(runner_reply(runner, role, OP_START), "tids");
+	json_object *cpus = json_put(end, "cpus", json_new_array());
+	json_object *threads = json_put(end, "threads", json_new_array());
+
+	for (unsigned int i = 0; i < seating->streams; i++) {
+		struct seat seat = seating->seat[role][i];
+		json_object *thread;
+
+		if (seat.cpu != CPU_UNPINNED)
+			json_append(cpus, json_object_new_int(seat.cpu));
+		if (!json_at(tids, i) || !(path->running || path->lent))
+			continue;
+		thread = json_append(threads, json_new_object());
+		json_put(thread, "tid", json_object_get(json_at(tids, i)));
+		if (seat.cpu != CPU_UNPINNED)
+			json_put_int(thread, "cpu", seat.cpu);
+		json_put_string(thread, "poll", seat.spin ? "spin" : "sleep");
+		if (is_flowing(path))
+			json_put_double(thread, "useful_ratio", path->pulse.useful_ratio[role][i]);
+	}
+}
+
+static json_object *end_to_json(const struct path *path, enum role role)
+{
+	const struct runner *runner = &path->runner;
+	const struct child *worker = runner_end(runner, role)->worker;
+	json_object *endpoint = json_get(runner_reply(runner, role, OP_OPEN), "endpoint");
+	json_object *end = json_new_object();
+
+	if (worker)
+		json_put_int(end, "pid", child_pid(worker));
+	json_put_string(end, "netns", path->config.end[role].netns);
+	json_put_string(end, "device", path_device(path, role));
+	json_put_string(end, "address", path->config.end[role].address);
+	json_put_string(end, "address",
+			json_get_string(runner_reply(runner, role, OP_LOCATE), "address"));
+	if (json_get(endpoint, "port"))
+		json_put_u64(end, "port", json_get_u64(endpoint, "port"));
+	put_threads(end, path, role);
+	return end;
+}
+
+static void put_totals(json_object *object, const struct path *path)
+{
+	struct ledger ledger;
+	const uint64_t *tx = ledger.tally[ROLE_TX].count, *rx = ledger.tally[ROLE_RX].count;
+
+	path_read_ledger(path, &ledger);
+	json_put_u64(object, "restarts", path->restarts);
+	json_put_u64(object, "sent_messages", tx[COUNT_MESSAGES]);
+	json_put_u64(object, "received_messages", rx[COUNT_MESSAGES]);
+	json_put_u64(object, "lost_messages", rx[COUNT_LOST]);
+	ledger_free(&ledger);
+}
+
+static void put_recent(json_object *object, const struct path *path)
+{
+	struct histogram round_trips = { 0 };
+
+	end_add_round_trips(runner_end(&path->runner, ROLE_TX), &round_trips);
+	json_put_double(object, "throughput_bps", path->pulse.throughput_bps);
+	json_put_double(object, "loss_ratio", path->pulse.loss_ratio);
+	json_put_double(object, "rtt_p50_seconds", histogram_quantile(&round_trips, 0.5) / SECOND);
+}
+
+static json_object *path_to_json(const struct path *path)
+{
+	const struct path_config *config = &path->config;
+	json_object *object = json_new_object();
+
+	json_put_string(object, "name", config->name);
+	json_put_string(object, "transport", transports[config->transport].name);
+	json_put_string(object, "state", path_state_names[path->state]);
+	json_put(object, "error",
+		 *path->trouble.message ? json_object_new_string(path->trouble.message) : NULL);
+	json_put_double(object, "state_seconds", clock_seconds(clock_now() - path->since));
+	json_put_bool(object, "warm", config->warm);
+	json_put(object, "settings", settings_to_json(&config->settings, config->transport));
+	for_each_role(role)
+		json_put(object, role_name(role), end_to_json(path, role));
+	put_totals(object, path);
+	if (is_flowing(path))
+		put_recent(object, path);
+	return object;
+}
+
+/* Adds up the warm threads on each CPU; NAN where there is none to tell. */
+static void sum_useful(const struct paths *paths, double useful[CPU_SETSIZE])
+{
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		useful[cpu] = NAN;
+	for (size_t i = 0; i < paths->count; i++) {
+		const struct path *path = paths->path[i];
+		const struct seating *seating = &path->runner.warm_seats;
+
+		for (unsigned int j = 0; is_flowing(path) && j < seating->streams; j++) {
+			for_each_role(role) {
+				int cpu = seating->seat[role][j].cpu;
+				double ratio = path->pulse.useful_ratio[role][j];
+
+				if (cpu != CPU_UNPINNED && !isnan(ratio))
+					useful[cpu] = fmax(useful[cpu], 0) + ratio;
+			}
+		}
+	}
+}
+
+static json_object *cpus_to_json(const struct daemon *daemon)
+{
+	const struct cores *cores = daemon->cores;
+	json_object *cpus = json_new_array();
+	double useful[CPU_SETSIZE];
+
+	sum_useful(&daemon->paths, useful);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		json_object *entry;
+
+		if (!CPU_ISSET(cpu, &cores->watched))
+			continue;
+		entry = json_append(cpus, json_new_object());
+		json_put_int(entry, "cpu", cpu);
+		json_put_bool(entry, "isolated", CPU_ISSET(cpu, &cores->topology.isolated));
+		json_put_u64(entry, "threads", cores->warm.threads[cpu]);
+		json_put_double(entry, "busy_ratio", cores_busy(cores, cpu));
+		json_put_double(entry, "useful_ratio", useful[cpu]);
+	}
+	return cpus;
+}
+
+json_object *status_to_json(const struct daemon *daemon)
+{
+	json_object *status = json_new_object(), *sweeps, *paths;
+
+	json_put_string(status, "version", VERSION);
+	json_put_int(status, "pid", getpid());
+	json_put_time(status, "started", daemon->started);
+	json_put_string(status, "reload_error", daemon->reload_error.message);
+	json_put_string(status, "housekeeping_cpus", text_string(&daemon->cores->housekeeping_list));
+	sweeps = json_put(status, "sweeps", json_new_object());
+	json_put_string(sweeps, "running", daemon->queue.current ? daemon->queue.current->id : NULL);
+	json_put_u64(sweeps, "queued", daemon->queue.waiting);
+	paths = json_put(status, "paths", json_new_array());
+	for (size_t i = 0; i < daemon->paths.count; i++)
+		json_append(paths, path_to_json(daemon->paths.path[i]));
+	json_put(status, "ports", json_new_array());
+	json_put(status, "cpus", cpus_to_json(daemon));
+	return status;
+}
