@@ -117,3 +117,69 @@ libexporters_a_SOURCES = \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_json.c exporters/sweep_json.h
 
+systemdsystemunit_DATA = units/warmwire.service units/warmwire.socket
+CLEANFILES = units/warmwire.service
+EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units/warmwire.service.in \
+	units/warmwire.socket .clang-format .clang-tidy .flake8
+
+units/%: units/%.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) units && $(SED) -e 's|@sbindir[@]|$(sbindir)|g' \
+		-e 's|@bindir[@]|$(bindir)|g' -e 's|@sysconfdir[@]|$(sysconfdir)|g' $< >$@
+
+# A config file that is there already is never replaced, and only an unchanged one is removed.
+CONFIG = $(DESTDIR)$(sysconfdir)/warmwire/warmwire.conf
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(sysconfdir)/warmwire'
+	test -e '$(CONFIG)' || $(INSTALL_DATA) $(srcdir)/etc/warmwire.conf '$(CONFIG)'
+
+uninstall-local:
+	! cmp -s $(srcdir)/etc/warmwire.conf '$(CONFIG)' || rm '$(CONFIG)'
+
+# Tests. SUITES names folders of tests/; the unit tests run as part of "system".
+
+PYTHON = /usr/bin/python3
+SUITES = system guest
+TEST_ENVIRONMENT = WARMWIRE_BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests' \
+	PYTHONDONTWRITEBYTECODE=1
+
+check_PROGRAMS = reference socket-limit
+if HAVE_CMOCKA
+check_PROGRAMS += unit-tests
+endif
+
+reference_SOURCES = tests/reference.c
+reference_LDADD = $(DAEMON)
+
+socket_limit_SOURCES = tests/bench/socket-limit.c
+
+unit_tests_LDADD = libworker.a $(DAEMON) $(CMOCKA_LIBS)
+unit_tests_SOURCES =
+
+check-local: $(check_PROGRAMS)
+	cd $(srcdir)/tests && $(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(SUITES) $(PYTEST_FLAGS)
+
+bench: all socket-limit
+	$(TEST_ENVIRONMENT) $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
+
+update-reference: reference
+	./reference >$(srcdir)/docs/reference.md
+
+# Lint.
+
+C_FILES = $(sort $(filter %.c %.h,$(DIST_SOURCES)))
+SCRIPTS_TO_CHECK = bootstrap .ci/run tests/guest/guest-run tests/guest/init
+
+lint: $(patsubst %,tidy/%,$(filter %.c,$(sort $(SOURCES))))
+	cd $(srcdir) && clang-format --dry-run --Werror $(C_FILES)
+	cd $(srcdir) && $(PYTHON) -m flake8 tests
+	cd $(srcdir) && shellcheck $(SCRIPTS_TO_CHECK)
+
+tidy/%:
+	@clang-tidy --quiet $(srcdir)/$* -- -std=gnu11 $(AM_CPPFLAGS) -DVERSION='"$(VERSION)"' \
+		-fno-caret-diagnostics
+
+format:
+	cd $(srcdir) && clang-format -i $(C_FILES)
+
+.PHONY: bench update-reference lint format

@@ -28,6 +28,11 @@ static uint64_t bytes_in(const struct pacer *pacer, uint64_t time)
 	return (uint64_t)((wide)time * pacer->rate / scaled_time_of(pacer, 1));
 }
 
+uint64_t pacer_interval(const struct pacer *pacer)
+{
+	return pacer->rate == RATE_MAX ? 0 : time_of(pacer, pacer->quantum);
+}
+
 static uint64_t choose_quantum(const struct pacer *pacer, uint64_t size, struct pacing pacing)
 {
 	uint64_t sleeping = clamp_u64(bytes_in(pacer, SLEEPING_GATHER), 1, SLEEPING_GATHER_BYTES);
@@ -53,7 +58,7 @@ void pacer_init(struct pacer *pacer, const struct settings *settings, struct pac
 		return;
 	pacer->quantum = choose_quantum(pacer, settings->size, pacing);
 	pacer->slack = clamp_u64(time_of(pacer, SLEEPING_GATHER_BYTES), LEAST_SLACK, SLEEPING_GATHER);
-	pacer->slack = MAX(pacer->slack, time_of(pacer, pacer->quantum));
+	pacer->slack = MAX(pacer->slack, pacer_interval(pacer));
 }
 
 void pacer_grant(struct pacer *pacer, uint64_t now)

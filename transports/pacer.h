@@ -26,6 +26,9 @@ void pacer_init(struct pacer *pacer, const struct settings *settings, struct pac
 		uint64_t now);
 void pacer_grant(struct pacer *pacer, uint64_t now);
 
+/* The time between two quanta; 0 at full rate. */
+uint64_t pacer_interval(const struct pacer *pacer);
+
 /* The bytes that may be sent at @now. If none, the next are due at pacer->due. */
 static inline uint64_t pacer_credit(struct pacer *pacer, uint64_t now)
 {

@@ -1,14 +1,18 @@
 /* The sending thread: paces bursts into a transport and times the echoes. */
+#include <sys/prctl.h>
+
 #include "transports/echo.h"
 #include "transports/pacer.h"
 #include "transports/stream.h"
 
 /* For all streams together. */
 #define TRIAL_ECHO_INTERVAL MILLISECOND
-#define WARM_ECHO_INTERVAL (100 * MILLISECOND)
+#define WARM_ECHO_INTERVAL (250 * MILLISECOND)
 
 /* A warm path saves wake-ups by sending up to this much at once; a trial needs an even rate. */
 #define WARM_LONGEST_WHOLE (64 * KIB)
+
+#define LONGEST_TIMER_SLACK (10 * MILLISECOND)
 
 struct sender {
 	struct stream *stream;
@@ -91,6 +95,17 @@ static struct pacing pacing_of(const struct stream *stream)
 	return pacing;
 }
 
+/*
+ * Waking an idle CPU costs more than what it then does, so a warm stream lets the kernel put its
+ * wake-up together with another's. A trial wants it on time: 50 us is a quantum at 10 Gbit/s.
+ */
+static void set_timer_slack(const struct sender *sender)
+{
+	uint64_t slack = sender->stream->trial ? 0 : pacer_interval(&sender->pacer) / 4;
+
+	prctl(PR_SET_TIMERSLACK, clamp_u64(slack, MICROSECOND, LONGEST_TIMER_SLACK));
+}
+
 static void sender_init(struct sender *sender, struct stream *stream)
 {
 	const struct run *run = stream->lane.run;
@@ -106,6 +121,7 @@ static void sender_init(struct sender *sender, struct stream *stream)
 	sender->echoes.interval = run->settings.copy ? interval * run->settings.streams : NEVER;
 
 	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);
+	set_timer_slack(sender);
 	messages = clamp_u64(sender->pacer.quantum / sender->size, 1, run->batch);
 	stream->lane.largest_burst = messages * sender->size;
 }

@@ -15,8 +15,6 @@ static void *stream_main(void *argument)
 
 	snprintf(name, sizeof(name), "warmwire-%s%u", role_name(role), stream->lane.index % 100);
 	prctl(PR_SET_NAME, name);
-	/* The default of 50 us is a whole quantum at 10 Gbit/s. */
-	prctl(PR_SET_TIMERSLACK, MICROSECOND);
 	stream->tid = gettid();
 	stream->meter.useful = &stream->lane.tally->count[COUNT_USEFUL_NS];
 

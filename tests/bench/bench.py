@@ -1,0 +1,126 @@
+"""Warmwire beside iperf3 and socket-limit, on the same two cores, in alternating runs."""
+import argparse
+import json
+import os
+import re
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import namedtuple
+from pathlib import Path
+
+from harness.client import value
+from harness.daemon import Daemon, section
+from harness.support import BUILD, Process, children_of, cpu_seconds, run, usable_cpus
+
+IPERF3 = os.environ.get("IPERF3", "iperf3")
+MIB = 1 << 20
+
+Work = namedtuple("Work", "title transport size settings iperf_flags limit_mode")
+
+WORKS = [
+    Work("TCP 1 MiB", "tcp", MIB, {}, [], "plain"),
+    Work("TCP 1 MiB, `copy = no` (`iperf3 -Z`)", "tcp", MIB, {"copy": False}, ["-Z"], "tuned"),
+    Work("TCP 1000 B, `batch = 1`", "tcp", 1000, {"batch": 1}, [], "plain"),
+    Work("TCP 1000 B", "tcp", 1000, {}, [], "plain"),
+    Work("UDP 1000 B", "udp", 1000, {}, ["-u", "-b", "0"], "tuned"),
+    Work("UDP 64 B", "udp", 64, {}, ["-u", "-b", "0"], "tuned"),
+]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Contest:
+    """Each contender returns the payload bits per second that its receiver counted."""
+
+    def __init__(self, daemon, cpus, seconds):
+        self.daemon, self.cpus, self.seconds = daemon, cpus, seconds
+
+    def warmwire(self, work):
+        cell = self.daemon.cell(path=work.transport, size=work.size, duration=self.seconds,
+                                warmup="200ms", **work.settings)
+        return value(cell, "throughput_bps")
+
+    def iperf3(self, work):
+        port = free_port()
+        with Process(IPERF3, "-s", "-1", "-B", "127.0.0.1", "-p", port, "-A", self.cpus[1],
+                     "--forceflush", stdout=subprocess.PIPE, text=True) as server:
+            next(line for line in server.stdout if "listening" in line)
+            report = json.loads(run(IPERF3, "-c", "127.0.0.1", "-p", port, "-A", self.cpus[0],
+                                    "-t", self.seconds, "-l", work.size, "-J",
+                                    *work.iperf_flags).stdout)
+        return report["end"]["sum_received"]["bits_per_second"]
+
+    def limit(self, work):
+        return float(run(BUILD / "socket-limit", work.transport, work.size, self.seconds,
+                         work.limit_mode, *self.cpus).stdout)
+
+
+def describe(rates):
+    rates = [rate / 1e9 for rate in rates]
+    return f"{statistics.median(rates):.3g} ({min(rates):.3g}-{max(rates):.3g})"
+
+
+def compare(contest, work, rounds):
+    contenders = [contest.warmwire, contest.iperf3, contest.limit]
+    rates = [[] for _ in contenders]
+    for number in range(rounds):
+        # Each goes first in turn, so that none always follows the same other.
+        for offset in range(len(contenders)):
+            index = (number + offset) % len(contenders)
+            rates[index].append(contenders[index](work))
+    ours, iperf3, limit = (statistics.median(own) for own in rates)
+    print(f"| {work.title} | {' | '.join(map(describe, rates))} "
+          f"| {ours / iperf3:.2f} | {ours / limit:.2f} |", flush=True)
+
+
+def throughput(directory, arguments):
+    cpus = usable_cpus()[-2:]
+    config = "".join(section(name, name, warm="no", tx_cpus=cpus[0], rx_cpus=cpus[1])
+                     for name in ("tcp", "udp"))
+    print(f"{run(IPERF3, '--version').stdout.splitlines()[0]}; CPUs {cpus}; Gbit/s received: "
+          f"median (least-most) of {arguments.rounds} runs of {arguments.seconds} s\n")
+    print("| Work | Warmwire | iperf3 | socket-limit | to iperf3 | to socket-limit |")
+    print("|---|---|---|---|---|---|")
+    with Daemon(directory, config) as daemon:
+        for work in WORKS:
+            if arguments.only in work.title:
+                compare(Contest(daemon, cpus, arguments.seconds), work, arguments.rounds)
+
+
+def pss_bytes(pid):
+    return 1024 * int(re.search(r"Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
+
+
+def resting_cost(directory, seconds=20):
+    with Daemon(directory) as daemon:
+        daemon.wait_ready()
+        daemon.metrics()
+        pids = [daemon.pid, *children_of(daemon.pid)]
+        began, used = time.monotonic(), sum(map(cpu_seconds, pids))
+        time.sleep(seconds)
+        share = (sum(map(cpu_seconds, pids)) - used) / (time.monotonic() - began)
+        print(f"\nWarm with the default config, all {len(pids)} processes over {seconds} s: "
+              f"{share:.1%} of one core, {sum(map(pss_bytes, pids)) / 1e6:.1f} MB (PSS)")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=int, default=2)
+    parser.add_argument("--only", default="", help="only the rows whose title has this")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as directory:
+        throughput(directory, arguments)
+        if not arguments.only:
+            resting_cost(directory)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""A real daemon, run from the build tree."""
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness.client import Client
+from harness.support import BUILD, PATIENCE, wait_for
+
+
+def section(name, transport, **keys):
+    lines = [f"[path {name}]", f"transport = {transport}"]
+    return "\n".join(lines + [f"{key} = {value}" for key, value in keys.items()]) + "\n"
+
+
+class Daemon(Client):
+    def __init__(self, parent, config=None, listen="127.0.0.1:0", prefix=(), build=BUILD):
+        self.directory = Path(tempfile.mkdtemp(dir=parent))
+        self.config_file = self.directory / "warmwire.conf"
+        self.log_file = self.directory / "log"
+        self.expected_status = 0
+        command = [*prefix, build / "warmwired", "--listen", listen,
+                   "--state-dir", self.directory / "state"]
+        if config is not None:
+            self.config_file.write_text(config)
+            command += ["--config", self.config_file]
+        with self.log_file.open("w") as log:
+            self.process = subprocess.Popen([str(word) for word in command], stderr=log)
+        self.pid = self.process.pid
+        super().__init__(None)
+
+    def __enter__(self):
+        def announced():
+            assert self.process.poll() is None, self.log()
+            return re.search(r"http://\S+:(\d+)/metrics", self.log())
+        try:
+            self.port = int(wait_for(announced, "the daemon's address")[1])
+        except BaseException:
+            self.process.kill()
+            raise
+        return self
+
+    def __exit__(self, *exception):
+        """Every test also checks that the daemon ends cleanly, and no sanitizer spoke."""
+        self.process.terminate()
+        try:
+            status = self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+            if "pytest" in sys.modules:
+                print(self.log())
+        assert status == self.expected_status
+        assert not re.search("Sanitizer|runtime error", self.log())
+
+    def log(self):
+        return self.log_file.read_text()
+
+    def reload(self, config):
+        def outcomes():
+            return len(re.findall("reloaded|reload refused", self.log()))
+        before = outcomes()
+        self.config_file.write_text(config)
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: outcomes() > before, "the reload")

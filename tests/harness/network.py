@@ -1,0 +1,63 @@
+"""Namespaces and links for test traffic, which never goes anywhere else."""
+import json
+import secrets
+
+from harness.daemon import section
+from harness.support import run, wait_for
+
+
+class Namespace:
+    def __init__(self):
+        self.name = f"wwtest-{secrets.token_hex(4)}"
+        self.prefix = ("ip", "netns", "exec", self.name)
+
+    def __enter__(self):
+        run("ip", "netns", "add", self.name)
+        self.ip("link set lo up")
+        return self
+
+    def __exit__(self, *exception):
+        run("ip", "netns", "del", self.name)
+
+    def run(self, *command, **options):
+        return run(*self.prefix, *command, **options)
+
+    def ip(self, words):
+        return run("ip", "-n", self.name, *words.split()).stdout
+
+    def filter(self, rule, hook="input"):
+        """Replaces the namespace's firewall with one rule, or with none."""
+        chain = f"chain c {{ type filter hook {hook} priority 0; {rule}; }}" if rule else ""
+        self.run("nft", "-f", "-", input=f"flush ruleset\ntable inet t {{ {chain}\n}}\n")
+
+    def filtered_packets(self):
+        """What the rule's counter says."""
+        entries = json.loads(self.run("nft", "-j", "list", "ruleset").stdout)["nftables"]
+        (rule,) = (entry["rule"] for entry in entries if "rule" in entry)
+        return next(part["counter"]["packets"] for part in rule["expr"] if "counter" in part)
+
+
+class Link:
+    """va (10.77.0.1, fd77::1) in the sender's namespace, and vb (.2, ::2) in the receiver's."""
+
+    def __init__(self, tx, rx):
+        self.tx, self.rx = tx, rx
+        tx.ip(f"link add va type veth peer name vb netns {rx.name}")
+        for number, (side, device) in enumerate(((tx, "va"), (rx, "vb")), 1):
+            side.run("sysctl", "-qw", f"net.ipv6.conf.{device}.accept_dad=0")
+            side.ip(f"address add 10.77.0.{number}/24 dev {device}")
+            side.ip(f"address add fd77::{number}/64 dev {device} nodad")
+            side.ip(f"address add fe80::{number}/64 dev {device} nodad")
+            side.ip(f"link set {device} addrgenmode none")
+            side.ip(f"link set {device} up")
+        wait_for(lambda: "state UP" in tx.ip("link show va") and "state UP" in rx.ip("link show vb"),
+                 "the carrier")
+
+    def cut_datagrams_apart(self):
+        """Otherwise a firewall sees, and drops, a whole segmented send as one packet."""
+        self.tx.run("ethtool", "-K", "va", "tx-udp-segmentation", "off")
+
+    def section(self, name, transport, **keys):
+        if "rx_device" not in keys:
+            keys.setdefault("rx_address", "10.77.0.2")
+        return section(name, transport, tx_netns=self.tx.name, rx_netns=self.rx.name, **keys)
