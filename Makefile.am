@@ -154,10 +154,23 @@ reference_LDADD = $(DAEMON)
 socket_limit_SOURCES = tests/bench/socket-limit.c
 
 unit_tests_LDADD = libworker.a $(DAEMON) $(CMOCKA_LIBS)
-unit_tests_SOURCES =
+unit_tests_SOURCES = \
+	tests/unit/main.c \
+	tests/unit/test_exposition.c \
+	tests/unit/test_message.c \
+	tests/unit/test_pacer.c \
+	tests/unit/test_placement.c \
+	tests/unit/test_sequence.c \
+	tests/unit/test_units.c \
+	tests/unit/unit.h
 
+# The guests install what is staged.
 check-local: $(check_PROGRAMS)
+	rm -rf staged && $(MAKE) install DESTDIR='$(abs_builddir)/staged' >/dev/null
 	cd $(srcdir)/tests && $(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(SUITES) $(PYTEST_FLAGS)
+
+clean-local:
+	rm -rf staged
 
 bench: all socket-limit
 	$(TEST_ENVIRONMENT) $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)

@@ -8,6 +8,8 @@
 #define TIMER_ACCURACY_US 100
 
 static sd_event *loop;
+static bool quitting;
+static int quit_status;
 
 /* These calls fail only for want of kernel memory, and a daemon without its timers would hang. */
 static void insist(int rc)
@@ -28,6 +30,19 @@ sd_event *loop_get(void)
 void loop_free(void)
 {
 	loop = sd_event_unref(loop);
+}
+
+int loop_run(void)
+{
+	for (quitting = false; !quitting;)
+		insist(sd_event_run(loop_get(), UINT64_MAX));
+	return quit_status;
+}
+
+void loop_quit(int status)
+{
+	quitting = true;
+	quit_status = status;
 }
 
 static int on_time(sd_event_source *source, uint64_t now, void *data)

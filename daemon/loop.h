@@ -9,6 +9,10 @@
 sd_event *loop_get(void);
 void loop_free(void);
 
+/* Returns what loop_quit() was given. Unlike after sd_event_exit(), timers can still be set. */
+int loop_run(void);
+void loop_quit(int status);
+
 struct timer;
 typedef void timer_fn(struct timer *timer);
 

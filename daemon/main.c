@@ -64,8 +64,10 @@ static int read_options(int argc, char **argv, struct options *options)
 
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *daemon)
 {
-	if (info->ssi_signo != SIGHUP)
-		return sd_event_exit(loop_get(), EXIT_SUCCESS);
+	if (info->ssi_signo != SIGHUP) {
+		loop_quit(EXIT_SUCCESS);
+		return 0;
+	}
 	sd_notify(false, "RELOADING=1");
 	daemon_reload(daemon);
 	sd_notify(false, "READY=1");
@@ -90,8 +92,7 @@ static void handle_signals(struct daemon *daemon)
 static void on_launcher_gone(struct watch *watch)
 {
 	log_daemon(LOG_CRIT, "the launcher has died");
-	watch_stop(watch);
-	sd_event_exit(loop_get(), EXIT_FAILURE);
+	loop_quit(EXIT_FAILURE);
 }
 
 static int serve(const struct options *options, const struct config *config,
@@ -109,7 +110,7 @@ static int serve(const struct options *options, const struct config *config,
 		sd_event_set_watchdog(loop_get(), true);
 		listeners_announce(listeners);
 		sd_notify(false, "READY=1");
-		status = sd_event_loop(loop_get()) ? EXIT_FAILURE : EXIT_SUCCESS;
+		status = loop_run();
 		sd_notify(false, "STOPPING=1");
 		watch_stop(&launcher_watch);
 		queue_shut(&daemon->queue);

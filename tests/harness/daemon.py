@@ -16,13 +16,14 @@ def section(name, transport, **keys):
 
 
 class Daemon(Client):
-    def __init__(self, parent, config=None, listen="127.0.0.1:0", prefix=(), build=BUILD):
+    def __init__(self, parent, config=None, listen="127.0.0.1:0", prefix=(), build=BUILD,
+                 state=None):
         self.directory = Path(tempfile.mkdtemp(dir=parent))
         self.config_file = self.directory / "warmwire.conf"
         self.log_file = self.directory / "log"
         self.expected_status = 0
         command = [*prefix, build / "warmwired", "--listen", listen,
-                   "--state-dir", self.directory / "state"]
+                   "--state-dir", state or self.directory / "state"]
         if config is not None:
             self.config_file.write_text(config)
             command += ["--config", self.config_file]
@@ -61,6 +62,6 @@ class Daemon(Client):
         def outcomes():
             return len(re.findall("reloaded|reload refused", self.log()))
         before = outcomes()
-        self.config_file.write_text(config)
+        self.config_file.write_bytes(config if isinstance(config, bytes) else config.encode())
         self.process.send_signal(signal.SIGHUP)
         wait_for(lambda: outcomes() > before, "the reload")

@@ -1,0 +1,108 @@
+"""The shipped units under a real systemd, on four CPUs of which 2 and 3 are isolated."""
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.client import Client
+from harness.daemon import section
+from harness.network import Link, Namespace
+from harness.support import children_of, is_alive, process_status, run, wait_for
+from harness.system import CONFIG, install, systemctl
+
+ISOLATED = {2, 3}
+
+
+def show(name):
+    return systemctl("show", "--value", "-p", name, "warmwire").stdout.strip()
+
+
+@pytest.fixture(scope="module")
+def sample():
+    install()
+    return CONFIG.read_text()
+
+
+@pytest.fixture
+def service(sample):
+    CONFIG.write_text(sample)
+    systemctl("reset-failed")
+    systemctl("start", "warmwire")
+    client = Client(9797)
+    client.wait_ready()
+    yield client
+    systemctl("stop", "warmwire.socket", "warmwire.service")
+    print(run("journalctl", "-u", "warmwire").stdout)
+
+
+def test_workers_sit_on_the_isolated_cores_and_the_daemon_does_not(service):
+    status = service.status()
+    for path in status["paths"]:
+        pins = [os.sched_getaffinity(path[end]["threads"][0]["tid"]) for end in ("tx", "rx")]
+        assert sorted(map(tuple, pins)) == [(2,), (3,)]
+    for pid in (status["pid"], *children_of(status["pid"])):
+        assert not os.sched_getaffinity(pid) & ISOLATED
+    assert service.metrics()("cpu_isolated", cpu=3) == 1
+    cell = service.cell(path="loop-tcp", copy=False)
+    assert {entry["cpu"] for entry in cell["cpus"]} == ISOLATED
+
+    daemon = process_status(status["pid"])
+    assert int(daemon["CapPrm"], 16) == 0 and not daemon["Uid"].startswith("0")
+    wait_for(lambda: show("StatusText") == "2 of 2 paths up", "the status text")
+    systemctl("stop", "warmwire")
+    assert show("Result") == "success"
+
+
+def test_reload_takes_a_good_file_and_reports_a_bad_one(service, sample):
+    run("modprobe", "veth")
+    worker = service.path("loop-tcp")["tx"]["pid"]
+    with Namespace() as tx, Namespace() as rx:
+        CONFIG.write_text(sample + Link(tx, rx).section("veth", "udp", rate="1M"))
+        systemctl("reload", "warmwire")
+        service.wait_state("veth", "warm")
+
+    CONFIG.write_text(section("wrong", "tcp", size="big"))
+    assert systemctl("reload", "warmwire", check=False).returncode != 0
+    wait_for(lambda: service.metrics()("config_reload_success") == 0, "the refusal")
+    assert show("ActiveState") == "active" and service.path("loop-tcp")["tx"]["pid"] == worker
+
+    entries = run("journalctl", "-o", "json", "WARMWIRE_PATH=veth").stdout.splitlines()
+    assert json.loads(entries[0])["MESSAGE"] == "path veth: warm"
+
+
+def test_the_watchdog_replaces_a_frozen_daemon_and_only_that(sample, cleanup):
+    drop_in = Path("/etc/systemd/system/warmwire.service.d")
+    drop_in.mkdir()
+    cleanup.callback(systemctl, "daemon-reload")
+    cleanup.callback(shutil.rmtree, drop_in)
+    cleanup.callback(systemctl, "stop", "warmwire")
+    (drop_in / "quick.conf").write_text("[Service]\nWatchdogSec=4s\nLimitCORE=0\n")
+    CONFIG.write_text(sample)
+    systemctl("daemon-reload")
+    systemctl("start", "warmwire")
+    client = Client(9797)
+    wait_for(lambda: client.path("loop-udp")["state_seconds"] > 5, "a whole watchdog period", pause=1)
+    assert show("NRestarts") == "0"
+
+    frozen = int(show("MainPID"))
+    workers = children_of(frozen)
+    os.kill(frozen, signal.SIGSTOP)
+    wait_for(lambda: show("NRestarts") == "1" and show("ActiveState") == "active", "a restart",
+             pause=1)
+    client.wait_ready()
+    assert not any(map(is_alive, [frozen, *workers]))
+    assert "Watchdog timeout" in run("journalctl", "-u", "warmwire").stdout
+
+
+def test_the_socket_starts_the_service_and_outlasts_it(sample, cleanup):
+    cleanup.callback(systemctl, "stop", "warmwire.socket", "warmwire.service")
+    CONFIG.write_text(sample)
+    systemctl("reset-failed")
+    systemctl("start", "warmwire.socket")
+    assert show("ActiveState") == "inactive"
+    first = Client(9797).status()["pid"]
+    systemctl("stop", "warmwire.service")
+    assert Client(9797).status()["pid"] not in (first, 0)

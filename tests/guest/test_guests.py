@@ -1,0 +1,53 @@
+"""Boots a guest for each file in inside/, runs its tests there, and reports them one by one."""
+import os
+import platform
+import re
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from harness.support import BUILD, SOURCE, need, need_program, need_root, run
+
+HERE = Path(__file__).parent
+
+# For each file: options of guest-run, and its environment.
+GUESTS = {
+    "test_systemd": (["--systemd"], {"GUEST_CPUS": "4", "GUEST_APPEND": "isolcpus=2,3"}),
+}
+
+
+def tests_in(name):
+    return re.findall(r"(?m)^def (test_\w+)", (HERE / "inside" / f"{name}.py").read_text())
+
+
+def boot(name, out):
+    options, environment = GUESTS[name]
+    result = run(HERE / "guest-run", *options, "env", f"WARMWIRE_BUILD={BUILD}",
+                 f"PYTHONPATH={SOURCE / 'tests'}", "WARMWIRE_PATIENCE=120", "CI=true",
+                 sys.executable, "-B", "-m", "pytest", "--assert=plain", "--junitxml=/out/results.xml",
+                 "-o", "junit_logging=system-out", HERE / "inside" / f"{name}.py",
+                 env={**os.environ, **environment, "GUEST_OUT": str(out)}, check=False, timeout=900)
+    assert (out / "results.xml").exists(), result.stdout + result.stderr
+    return list(ElementTree.parse(out / "results.xml").iter("testcase"))
+
+
+@pytest.fixture(scope="session")
+def results():
+    return {}
+
+
+@pytest.mark.parametrize("guest, test", [(name, test) for name in GUESTS for test in tests_in(name)])
+def test_in_guest(results, tmp_path, guest, test):
+    need_root()
+    need(platform.machine() == "x86_64", "an x86-64 host")
+    need_program("qemu-system-x86_64")
+    if guest not in results:
+        results[guest] = []
+        results[guest] = boot(guest, tmp_path)
+    cases = [case for case in results[guest] if case.get("name").split("[")[0] == test]
+    assert cases, "the guest did not get as far as this test"
+    for case in cases:
+        if any(part.tag in ("failure", "error", "skipped") for part in case):
+            pytest.fail("\n".join(case.itertext()), pytrace=False)

@@ -1,0 +1,60 @@
+"""The command line."""
+import json
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness.daemon import section
+from harness.support import BUILD, PATIENCE, Process, run
+
+
+def test_status_shows_paths_cores_and_trouble(start):
+    daemon = start(section("good", "udp") + section("bad", "tcp", tx_cpus=1023), ready=False)
+    daemon.wait_state("good", "warm")
+    daemon.wait_state("bad", "failed")
+    text = run(BUILD / "warmwire", "status", env={**os.environ, "WARMWIRE_URL": daemon.url}).stdout
+    assert re.search(r"(?m)^good +udp +warm", text) and "bad: tx_cpus: CPU 1023" in text
+    assert "USEFUL" in text
+    assert json.loads(daemon.cli("status", "--json").stdout)["pid"] == daemon.pid
+    assert daemon.cli("sweep", "--path", "bad", check=False).returncode == 1
+
+
+def test_sweep_takes_settings_as_options(start):
+    daemon = start()
+    short = ["--duration=50ms", "--warmup", "0", "--repeats", "1"]
+    text = daemon.cli("sweep", "--size", "1K,64K", "--rate", "100M", *short).stdout
+    assert re.search(r"(?m)^loop-tcp +64K +100Mbit +[\d.]+ Mbit/s", text)
+    assert "loop-udp size=64K rate=100Mbit: skipped" in text
+    sweep = json.loads(daemon.cli("--json", "sweep", "--path", "loop-udp", "--verify", "--dscp", "1",
+                                  "--dscp", "2", "--label", "a=b=c", *short).stdout)
+    assert [(cell["settings"]["dscp"], cell["settings"]["verify"])
+            for cell in sweep["cells"]] == [(1, True), (2, True)]
+    assert sweep["labels"] == {"a": "b=c"}
+    refusal = daemon.cli("sweep", "--size", "tiny", check=False)
+    assert refusal.returncode == 2 and "size: 'tiny'" in refusal.stderr
+
+
+def test_an_interrupt_cancels_the_sweep(start):
+    daemon = start()
+    with Process(BUILD / "warmwire", "--url", daemon.url, "sweep", "--rate=1M", "--duration=1h",
+                 stdout=subprocess.PIPE, text=True) as command:
+        daemon.wait_state("loop-tcp", "sweeping")
+        command.send_signal(signal.SIGINT)
+        assert "cancelled" in command.communicate(timeout=PATIENCE)[0]
+        assert command.returncode == 1
+    daemon.wait_state("loop-tcp", "warm")
+
+
+@pytest.mark.parametrize("arguments, expected", [
+    (["stauts"], "'status'"),
+    (["sweep", "--sise", "1K"], "'size'"),
+    (["sweep", "--size"], "needs a value"),
+    (["status", "extra"], "unexpected"),
+    (["--url", "127.0.0.1:0", "status"], "cannot reach"),
+])
+def test_usage_and_connection_errors_exit_with_2(arguments, expected):
+    result = run(BUILD / "warmwire", *arguments, check=False)
+    assert result.returncode == 2 and expected in result.stderr

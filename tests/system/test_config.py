@@ -1,0 +1,128 @@
+"""The config file: what is taken, what is refused, and reloading."""
+import re
+
+import pytest
+
+from harness.daemon import section
+from harness.support import BUILD, SOURCE, is_alive, run, wait_for
+
+CLEAN = """[daemon]
+sample_interval = 500ms
+[path a]
+transport = udp
+rx_address = ::1
+size = 2K
+rate = 2Mbit
+verify = yes
+"""
+
+MESSY = """; a comment\r
+  [ Daemon ]   # here too\r
+Sample-Interval: 0.5\r
+\r
+[PATH "a"]\r
+\tRATE=2 Mbps ; twice\r
+rx_address\u00a0=\u00a0[0:0::1]\r
+size = \u201c2 KiB\u201d#binary\r
+verify = 'True'\r
+transport = UDP"""
+
+
+def check(tmp_path, content):
+    file = tmp_path / "my.conf"
+    file.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return run(BUILD / "warmwired", "--check", "--config", file, check=False)
+
+
+@pytest.mark.parametrize("content, line, expected", [
+    ("[path a]\ntransport = tcp\nrat = 1M", 3, ["rat:", "unknown key", "'rate'"]),
+    ("[path a]\ntransport = tpc", 2, ["transport:", "'tcp'"]),
+    ("[path a]\nrate = 1M", 1, ["transport:", "missing"]),
+    ("[path a]\n", 1, ["transport:", "missing"]),
+    ("[path a]\ntransport = tcp\nrate = 12.5GB/s", 3, ["rate:", "100Gbit"]),
+    ("[path a]\nsize = 64K\ntransport = udp", 2, ["size:", "65507"]),
+    ("[path a]\ntransport = tcp\nsize = 15", 3, ["size:", "16 and 1G"]),
+    ("[path a]\ntransport = tcp\nstreams = 65", 3, ["streams:", "64"]),
+    ("[path a]\ntransport = udp\ncopy = no", 3, ["copy:", "udp"]),
+    ("[path a]\ntransport = tcp\ncopy = no\nverify = yes", 4, ["verify:", "copy = no"]),
+    ("[path a]\ntransport = tcp\nsize = 1K\nSize = 2K", 4, ["Size:", "line 3"]),
+    ("[path a]\ntransport = tcp\ntx_cpus = 3-1", 3, ["tx_cpus:", "list of CPUs"]),
+    ("[path a]\ntransport = tcp\nrx_address = 10.0.0.1/24", 3, ["rx_address:", "prefix"]),
+    ("[path a]\ntransport = tcp\nrx_address = 0.0.0.0", 3, ["rx_address:", "one device"]),
+    ("[path a]\ntransport = tcp\ntx_address = ::1\nrx_address = 127.0.0.1", 4, ["IPv6"]),
+    ("[path a]\ntransport = tcp\ntx_netns = x", 1, ["rx_address:", "missing"]),
+    ("[path a]\ntransport = tcp\nrx_netns = ../x", 3, ["rx_netns:", "not a name"]),
+    ("[path a]\ntransport = tcp\nrate =", 3, ["rate:", "no value"]),
+    ("[path a]\ntransport = tcp\nlisten = :1", 3, ["listen:", "[daemon]"]),
+    ("[path a]\ntransport = tcp\n[path a]", 3, ["line 1"]),
+    ("[path]", 1, ["needs a name"]),
+    ("[path a b]", 1, ["not a name"]),
+    ("[deamon]", 1, ["unknown section", "'daemon'"]),
+    ("[daemon\n", 1, ["]"]),
+    ("\nlisten = :1", 2, ["listen:", "before any section"]),
+    ("[daemon]\nlisten = 9797", 2, ["listen:", "ADDRESS:PORT"]),
+    ("[daemon]\njust words", 2, ["key = value"]),
+    (b"\x7fELF\x02\x01\x01\0\0", 1, ["not text"]),
+    pytest.param("".join(section(f"p{n}", "tcp") for n in range(1025)), 2049, ["1024"], id="many"),
+])
+def test_a_wrong_file_names_the_place_and_the_reason(tmp_path, content, line, expected):
+    result = check(tmp_path, content)
+    assert result.returncode == 2
+    for part in [f"my.conf:{line}: ", *expected]:
+        assert part in result.stderr
+
+
+def test_a_missing_or_oversized_file_is_refused(tmp_path):
+    result = run(BUILD / "warmwired", "--config", tmp_path / "absent", check=False)
+    assert result.returncode == 2 and "absent: No such file" in result.stderr
+    result = check(tmp_path, "#" * (1 << 20) + "\n")
+    assert result.returncode == 2 and "1MiB" in result.stderr
+
+
+def test_the_shipped_and_documented_configs_are_valid(tmp_path):
+    sample = (SOURCE / "etc/warmwire.conf").read_text()
+    pages = [SOURCE / "README.md", *(SOURCE / "docs").glob("*.md")]
+    blocks = [block for page in pages
+              for block in re.findall(r"```ini\n(\[(?:daemon|path).*?)```", page.read_text(), re.S)]
+    assert blocks
+    for content in [sample, re.sub(r"(?m)^#(?=\S)", "", sample), *blocks]:
+        result = check(tmp_path, content)
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_file_as_people_save_it_is_the_same_as_a_clean_one(start, encoding):
+    daemon = start(CLEAN)
+    before = daemon.path("a")
+    daemon.reload(MESSY.encode(encoding))
+    assert daemon.metrics()("config_reload_success") == 1
+    assert daemon.path("a")["tx"]["pid"] == before["tx"]["pid"]
+    assert before["settings"]["size"] == 2048 and before["rx"]["address"] == "::1"
+
+
+def test_a_reload_restarts_only_what_changed(start):
+    daemon = start(section("same", "tcp") + section("changed", "udp") + section("gone", "udp"))
+    before = {name: daemon.path(name) for name in ("same", "changed", "gone")}
+    daemon.metrics()
+    daemon.reload(section("new", "tcp") + section("changed", "udp", size=500)
+                  + section("same", "tcp"))
+    daemon.wait_ready()
+
+    assert [path["name"] for path in daemon.status()["paths"]] == ["new", "changed", "same"]
+    assert daemon.path("same")["rx"]["threads"][0]["tid"] == before["same"]["rx"]["threads"][0]["tid"]
+    assert daemon.path("changed")["settings"]["size"] == 500
+    for name in ("changed", "gone"):
+        wait_for(lambda: not is_alive(before[name]["tx"]["pid"]), f"{name}'s old worker to end")
+    assert daemon.metrics()("path_up", path="gone") is None
+
+
+def test_a_bad_reload_leaves_the_running_config_alone(start):
+    daemon = start(section("a", "udp"))
+    pid = daemon.path("a")["tx"]["pid"]
+    daemon.reload(section("b", "udp") + section("a", "udp", rate="fast"))
+    assert daemon.metrics()("config_reload_success") == 0
+    assert "warmwire.conf:5: rate:" in daemon.status()["reload_error"]
+    assert [path["tx"]["pid"] for path in daemon.status()["paths"]] == [pid]
+
+    daemon.reload(section("a", "udp"))
+    assert daemon.metrics()("config_reload_success") == 1

@@ -1,0 +1,71 @@
+#include "tests/unit/unit.h"
+#include "transports/echo.h"
+#include "transports/pacer.h"
+
+static struct pacer pacer_for(uint64_t rate, uint64_t size, uint64_t streams, size_t longest_whole)
+{
+	struct settings settings = { .rate = rate, .size = size, .streams = streams };
+	struct pacer pacer;
+
+	pacer_init(&pacer, &settings, (struct pacing){ .longest_whole = longest_whole }, 0);
+	return pacer;
+}
+
+static uint64_t send_all_that_is_due(struct pacer *pacer, uint64_t now)
+{
+	uint64_t sent = 0;
+
+	for (uint64_t credit; (credit = pacer_credit(pacer, now)); sent += credit)
+		pacer_spend(pacer, credit);
+	return sent;
+}
+
+TEST(the_rate_is_exact_though_wake_ups_are_late)
+{
+	static const uint64_t rates[] = { 1000, 9999991, 1000000000, 97000000000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+		struct pacer pacer = pacer_for(rates[i], 1000, 3, SIZE_MAX);
+		uint64_t sent = 0;
+
+		while (pacer.due < 30 * SECOND)
+			sent += send_all_that_is_due(&pacer, pacer.due + unit_random(900000));
+		assert_near(sent, (double)rates[i] / 8 / 3 * clock_seconds(pacer.due), 8);
+	}
+}
+
+TEST(a_stall_is_not_made_up_for)
+{
+	struct pacer pacer = pacer_for(10000000, 1000, 1, SIZE_MAX);
+
+	assert_int_equal(send_all_that_is_due(&pacer, 0), 12000);
+	assert_true(send_all_that_is_due(&pacer, 5 * SECOND) <= 2 * 12000);
+	assert_true(pacer.due > 5 * SECOND);
+}
+
+TEST(a_sleeping_sender_gathers_at_most_10_ms_and_64_kib)
+{
+	assert_int_equal(pacer_for(1000000, 100, 1, SIZE_MAX).quantum, 1200);
+	assert_int_equal(pacer_for(10000000000, 1000, 1, SIZE_MAX).quantum, 65000);
+	assert_int_equal(pacer_for(1000000, 9000, 1, SIZE_MAX).quantum, 9000);
+	assert_int_equal(pacer_for(10000000, GIB, 1, 64 * KIB).quantum, 12500);
+}
+
+TEST(echoes_are_timed_or_counted_as_unanswered)
+{
+	static struct stream_score score;
+	static struct echoes echoes = { .score = &score, .interval = MILLISECOND };
+
+	for (uint64_t i = 0; i < 4; i++) {
+		assert_true(echoes_wanted(&echoes, i * MILLISECOND));
+		echoes_asked(&echoes, 10 * i, i * MILLISECOND);
+		assert_false(echoes_wanted(&echoes, i * MILLISECOND + 1));
+	}
+	echoes_answered(&echoes, 15, 4 * MILLISECOND);
+	echoes_answered(&echoes, 20, 5 * MILLISECOND);
+	echoes_answered(&echoes, 20, 6 * MILLISECOND);
+	assert_int_equal(score.rtt.sum, 3 * MILLISECOND);
+	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 2);
+	echoes_wanted(&echoes, MINUTE);
+	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 3);
+}

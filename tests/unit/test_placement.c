@@ -1,0 +1,121 @@
+#include "daemon/host/cputime.h"
+#include "daemon/host/placement.h"
+#include "tests/unit/unit.h"
+
+static struct topology topology;
+static struct occupancy occupancy;
+static struct cpu_choice choice[ROLE_COUNT];
+static struct settings settings;
+static struct seating seating;
+static struct error error;
+
+/* Two nodes, each one cluster of four cores; CPU n + 8 is the hyperthread of CPU n. */
+static void two_sockets(const char *isolated)
+{
+	memset(&occupancy, 0, sizeof(occupancy));
+	memset(choice, 0, sizeof(choice));
+	settings_init(&settings, TRANSPORT_TCP);
+	cpuset_parse("0-15", &topology.online, &error);
+	cpuset_parse(isolated, &topology.isolated, &error);
+	for (int cpu = 0; cpu < 16; cpu++)
+		topology.cpu[cpu] =
+			(struct cpu_facts){ .core = cpu % 8, .cluster = cpu & 4, .node = cpu % 8 / 4 };
+}
+
+static int place_near(int node)
+{
+	struct placement placement = {
+		&topology, &topology.online, &topology.online, &occupancy, &settings,
+		{ &choice[ROLE_TX], &choice[ROLE_RX] }, { node, node },
+	};
+
+	return place(&placement, &seating, &error);
+}
+
+static void expect_pair(unsigned int stream, int tx, int rx)
+{
+	assert_int_equal(seating.seat[ROLE_TX][stream].cpu, tx);
+	assert_int_equal(seating.seat[ROLE_RX][stream].cpu, rx);
+}
+
+TEST(auto_takes_two_cores_near_the_device_and_spares_the_first)
+{
+	two_sockets("");
+	place_near(0);
+	expect_pair(0, 1, 2);
+	place_near(1);
+	expect_pair(0, 4, 5);
+	assert_false(seating.seat[ROLE_TX][0].spin);
+}
+
+TEST(auto_takes_isolated_cores_of_one_cluster_and_no_siblings)
+{
+	two_sockets("3,5,13,14");
+	place_near(NODE_UNKNOWN);
+	expect_pair(0, 5, 14);
+	assert_true(seating.seat[ROLE_TX][0].spin);
+}
+
+TEST(auto_keeps_to_fast_cores_of_one_design)
+{
+	two_sockets("");
+	for (int cpu = 0; cpu < 16; cpu++)
+		topology.cpu[cpu].type = topology.cpu[cpu].slow = cpu % 8 < 3 || cpu % 8 == 4;
+	place_near(NODE_UNKNOWN);
+	expect_pair(0, 5, 6);
+}
+
+TEST(sleepers_share_isolated_cores_and_a_spinner_keeps_its_own)
+{
+	two_sockets("2,3");
+	occupancy.crowded = true;
+	occupancy.threads[2] = occupancy.threads[3] = 1;
+	place_near(0);
+	expect_pair(0, 2, 3);
+	assert_false(seating.seat[ROLE_RX][0].spin);
+	occupancy.spinners[2] = occupancy.spinners[3] = 1;
+	place_near(0);
+	assert_int_equal(seating_count(&seating, 2) + seating_count(&seating, 3), 0);
+}
+
+TEST(full_rate_streams_get_a_physical_core_each)
+{
+	unsigned int cores = 0;
+
+	two_sockets("");
+	settings.rate = RATE_MAX;
+	settings.streams = 4;
+	place_near(0);
+	for_each_role(role)
+		for (unsigned int i = 0; i < 4; i++)
+			cores |= 1U << seating.seat[role][i].cpu % 8;
+	assert_int_equal(cores, 0xff);
+}
+
+TEST(a_list_is_followed_in_order_and_auto_goes_beside_it)
+{
+	two_sockets("");
+	settings.streams = 3;
+	choice[ROLE_TX] = (struct cpu_choice){ PIN_LISTED, 2, { 7, 1 } };
+	place_near(NODE_UNKNOWN);
+	expect_pair(0, 7, 4);
+	expect_pair(1, 1, 2);
+	assert_int_equal(seating.seat[ROLE_TX][2].cpu, 7);
+	choice[ROLE_TX].cpu[1] = 40000;
+	assert_true(place_near(0) < 0);
+	assert_contains(error.message, "tx_cpus: CPU 40000");
+}
+
+TEST(busy_time_survives_odd_rows)
+{
+	struct cputime before = { 0 }, after = { 0 };
+
+	cputime_parse(&before, "cpu  9 9 9 9\ncpu0 10 0 10 100 8 0 0 0 7 0\ncpu2 1 0 1 50\nintr 1", 0);
+	cputime_parse(&after, "cpu0 20 0 25 175 6 0 0 0 17 0\ncpu1 1 1 1 1\ncpu2 1 0 1 100\n", SECOND);
+	assert_near(cputime_busy(&before, &after, 0), 0.25, 1e-9);
+	assert_true(isnan(cputime_busy(&before, &after, 1)));
+	/* Work that no tick saw. */
+	assert_near(cputime_busy(&before, &after, 2), 0.5, 1e-9);
+	cputime_free(&before);
+	cputime_free(&after);
+}
