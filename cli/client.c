@@ -57,8 +57,9 @@ static int interpret(const struct client *client, const struct text *received, j
 	curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
 	if (json_parse(text_string(received), received->length, &parsed, error) < 0 ||
 	    (status >= 300 && !json_get(json_get(parsed, "error"), "message")))
-		return error_set(error, EPROTO, "%.200s is no Warmwire daemon: it answered with %ld",
-				 client->url, status);
+		return error_set(error, EPROTO,
+				 "%.200s is no Warmwire daemon: it answered with %ld", client->url,
+				 status);
 	if (status >= 300)
 		return error_set(error, EINVAL, "%s",
 				 json_get_string(json_get(parsed, "error"), "message"));

@@ -7,7 +7,7 @@
 
 struct client {
 	const char *url;
-	CURL *curl; /* made on first use, and kept for its connection */
+	CURL *curl;                /* made on first use, and kept for its connection */
 	bool (*interrupted)(void); /* optional: gives up the call in progress with -EINTR */
 };
 

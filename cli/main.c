@@ -65,7 +65,8 @@ static void print_help(const struct command *command)
 	}
 	putchar('\n');
 	print_options(common_options);
-	puts("\nExit status: 0 fine, 1 an invalid or failed result, 2 a usage or connection error.");
+	puts("\nExit status: 0 fine, 1 an invalid or failed result, 2 a usage or connection "
+	     "error.");
 }
 
 static const struct option_spec *find_in(const struct option_spec *spec, struct spelling *spelling)
@@ -80,7 +81,8 @@ static const struct option_spec *find_in(const struct option_spec *spec, struct 
 
 static int take_option(struct parser *parser, struct error *error)
 {
-	auto_free char *copy = must_strdup(strcmp(*parser->word, "-h") != 0 ? *parser->word : "help");
+	auto_free char *copy =
+		must_strdup(strcmp(*parser->word, "-h") != 0 ? *parser->word : "help");
 	char *rest = copy + strspn(copy, "-");
 	struct spelling spelling = { .word = strsep(&rest, "=") };
 	const struct option_spec *spec = find_in(common_options, &spelling);

@@ -34,8 +34,9 @@ static void add_path(struct table *table, json_object *path)
 
 static void print_paths(json_object *paths)
 {
-	static const char *const headings[] = { "PATH",	  "TRANSPORT", "STATE",	 ">THROUGHPUT", ">LOSS",
-						">RTT", "TX CPUS",   "RX CPUS", ">RESTARTS",   NULL };
+	static const char *const headings[] = { "PATH",      "TRANSPORT", "STATE",   ">THROUGHPUT",
+						">LOSS",     ">RTT",      "TX CPUS", "RX CPUS",
+						">RESTARTS", NULL };
 	struct table table = { 0 };
 
 	table_columns(&table, headings);
@@ -50,7 +51,7 @@ static void print_paths(json_object *paths)
 
 static void print_cpus(json_object *cpus)
 {
-	static const char *const headings[] = { ">CPU",	 "ISOLATED", ">THREADS",
+	static const char *const headings[] = { ">CPU",  "ISOLATED", ">THREADS",
 						">BUSY", ">USEFUL",  NULL };
 	struct table table = { 0 };
 
@@ -83,7 +84,8 @@ static void print_status(json_object *status)
 	}
 	if (json_get(status, "reload_error")) {
 		putchar('\n');
-		print_line("The last reload was refused: %s", json_get_string(status, "reload_error"));
+		print_line("The last reload was refused: %s",
+			   json_get_string(status, "reload_error"));
 	}
 }
 

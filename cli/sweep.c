@@ -20,12 +20,14 @@ static const struct option_spec *options(void)
 	struct option_spec *spec = specs;
 
 	for (const struct request_field *field = request_fields; field->name; field++)
-		*spec++ = strcmp(field->name, "labels") != 0
-				  ? (struct option_spec){ field->name, "VALUE", field->help, false }
-				  : (struct option_spec){ "label", "NAME=VALUE", field->help, false };
+		*spec++ =
+			strcmp(field->name, "labels") != 0
+				? (struct option_spec){ field->name, "VALUE", field->help, false }
+				: (struct option_spec){ "label", "NAME=VALUE", field->help, false };
 	for (size_t i = 0; i < SETTING_COUNT; i++)
-		*spec++ = (struct option_spec){ setting_table[i].name, "LIST", setting_table[i].help,
-						setting_table[i].type == SETTING_SWITCH };
+		*spec++ =
+			(struct option_spec){ setting_table[i].name, "LIST", setting_table[i].help,
+					      setting_table[i].type == SETTING_SWITCH };
 	return specs;
 }
 
@@ -56,7 +58,8 @@ static int build_request(const struct invocation *invocation, json_object *reque
 			continue;
 		if (strcmp(spec->name, "label") != 0)
 			json_put(request, spec->name,
-				 json_object_get(json_length(values) > 1 ? values : json_at(values, 0)));
+				 json_object_get(json_length(values) > 1 ? values
+									 : json_at(values, 0)));
 		else if (add_labels(request, values, error) < 0)
 			return -EINVAL;
 	}
@@ -83,8 +86,10 @@ static bool is_over(json_object *sweep)
 static void draw_progress(json_object *sweep)
 {
 	json_object *progress = json_get(sweep, "progress");
-	uint64_t done = json_get_u64(progress, "done"), total = MAX(json_get_u64(progress, "total"), 1);
-	double left = json_get_double(sweep, "estimated_seconds") * (1 - (double)done / (double)total);
+	uint64_t done = json_get_u64(progress, "done"),
+		 total = MAX(json_get_u64(progress, "total"), 1);
+	double left =
+		json_get_double(sweep, "estimated_seconds") * (1 - (double)done / (double)total);
 
 	fputs(ERASE_LINE "[", stderr);
 	for (uint64_t i = 0; i < BAR_WIDTH; i++)
@@ -118,8 +123,8 @@ static int follow(struct client *client, json_object **sweep, struct error *erro
 		return rc;
 	if (!strcmp(json_get_string(*sweep, "state"), "interrupted"))
 		return error_set(error, EINTR, "the daemon stopped, and interrupted the sweep");
-	return client_call(client, interrupt_seen ? "DELETE" : "GET", text_string(&route), NULL, sweep,
-			   error);
+	return client_call(client, interrupt_seen ? "DELETE" : "GET", text_string(&route), NULL,
+			   sweep, error);
 }
 
 static bool all_is_well(json_object *sweep)

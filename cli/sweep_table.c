@@ -37,7 +37,8 @@ static bool is_worth_a_column(json_object *sweep, const struct setting *setting)
 			return true;
 		first = first ? first : value;
 	}
-	return !strcmp(setting->name, "size") || json_get(json_get(sweep, "request"), setting->name);
+	return !strcmp(setting->name, "size") ||
+	       json_get(json_get(sweep, "request"), setting->name);
 }
 
 static double measure(json_object *cell, const char *name, const char *statistic)
@@ -52,7 +53,8 @@ static void add_results(struct table *table, json_object *cell)
 
 	table_quantity(table, measure(cell, "throughput_bps", "value"), "bit/s");
 	table_percent(table,
-		      measure(cell, "throughput_bps", "std") / measure(cell, "throughput_bps", "mean"),
+		      measure(cell, "throughput_bps", "std") /
+			      measure(cell, "throughput_bps", "mean"),
 		      1);
 	table_quantity(table, measure(cell, "messages_per_second", "value"), "");
 	table_percent(table, measure(cell, "loss_ratio", "value"), 2);
@@ -61,7 +63,8 @@ static void add_results(struct table *table, json_object *cell)
 	table_percent(table, measure(cell, "rx_useful_ratio", "value"), 0);
 	text_add(&status, json_get_string(cell, "status"));
 	for (size_t i = 0; i < json_length(flags); i++)
-		text_addf(&status, "%s%s", i ? ", " : ": ", json_object_get_string(json_at(flags, i)));
+		text_addf(&status, "%s%s", i ? ", " : ": ",
+			  json_object_get_string(json_at(flags, i)));
 	table_cell(table, "%s", text_string(&status));
 }
 
@@ -92,7 +95,8 @@ static void print_cells(json_object *cells, const bool *shown)
 		table_cell(&table, "%s", json_get_string(json_at(cells, i), "path"));
 		for (size_t j = 0; j < SETTING_COUNT; j++)
 			if (shown[j])
-				table_cell(&table, "%s", spell(json_at(cells, i), &setting_table[j]).text);
+				table_cell(&table, "%s",
+					   spell(json_at(cells, i), &setting_table[j]).text);
 		add_results(&table, json_at(cells, i));
 	}
 	table_print(&table);
@@ -116,7 +120,8 @@ static void print_remarks(json_object *cells, const bool *shown)
 		json_object *cell = json_at(cells, i), *notes = json_get(cell, "notes");
 
 		if (json_get(cell, "error"))
-			print_remark(cell, shown, "a trial failed: ", json_get_string(cell, "error"));
+			print_remark(cell, shown,
+				     "a trial failed: ", json_get_string(cell, "error"));
 		if (json_get(cell, "reason"))
 			print_remark(cell, shown, "skipped: ", json_get_string(cell, "reason"));
 		for (size_t j = 0; j < json_length(notes); j++)

@@ -48,9 +48,9 @@ int address_parse_with_port(const char *text, union address *address, struct err
 	int rc;
 
 	if (!colon || (host[0] != '[' && strchr(host, ':') != colon))
-		return error_set(error, EINVAL,
-				 "'%.64s' is not ADDRESS:PORT, such as 127.0.0.1:9797 or [::1]:9797",
-				 text);
+		return error_set(
+			error, EINVAL,
+			"'%.64s' is not ADDRESS:PORT, such as 127.0.0.1:9797 or [::1]:9797", text);
 	*colon = '\0';
 	rc = address_parse(*host ? host : "::", address, NULL, error);
 	if (rc < 0)

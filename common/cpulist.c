@@ -34,7 +34,8 @@ int cpulist_parse(const char *text, struct cpulist *list, struct error *error)
 		next = read_range(next, &first, &last);
 		if (!next)
 			return error_set(error, EINVAL,
-					 "'%.40s' is not a list of CPUs, such as 3 or 2,8-11", text);
+					 "'%.40s' is not a list of CPUs, such as 3 or 2,8-11",
+					 text);
 		if (list->count + last - first >= ARRAY_SIZE(list->cpu))
 			return error_set(error, ERANGE, "'%.40s' lists more than %zu CPUs", text,
 					 ARRAY_SIZE(list->cpu));

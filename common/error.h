@@ -12,7 +12,7 @@
 
 struct error {
 	char message[ERROR_MESSAGE_SIZE]; /* one line of valid UTF-8, whatever input it quotes */
-	char field[64]; /* the key or request field at fault, or empty */
+	char field[64];                   /* the key or request field at fault, or empty */
 };
 
 void error_format(struct error *error, const char *format, ...) printf_like(2, 3);

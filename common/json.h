@@ -29,8 +29,8 @@ void json_put_time(json_object *object, const char *key, uint64_t nanoseconds);
 
 json_object *json_get(json_object *object, const char *key);
 const char *json_get_string(json_object *object, const char *key); /* "" if absent */
-uint64_t json_get_u64(json_object *object, const char *key); /* 0 if absent */
-double json_get_double(json_object *object, const char *key); /* NAN if absent */
+uint64_t json_get_u64(json_object *object, const char *key);       /* 0 if absent */
+double json_get_double(json_object *object, const char *key);      /* NAN if absent */
 bool json_get_bool(json_object *object, const char *key);
 
 /* 0 and NULL for anything but an array. */

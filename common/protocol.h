@@ -1,9 +1,9 @@
 /*
  * The protocol of ends: JSON objects, one per packet, between the daemon and a worker.
  *
- * The daemon sends {"version", "op", ...}. The worker answers every request, in order, with the same
- * "op" and either results or "error". A worker whose run breaks sends {"fault": cause} unasked.
- * docs/architecture.md lists the fields of each step.
+ * The daemon sends {"version", "op", ...}. The worker answers every request, in order, with the
+ * same "op" and either results or "error". A worker whose run breaks sends {"fault": cause}
+ * unasked. docs/architecture.md lists the fields of each step.
  */
 #pragma once
 

@@ -84,7 +84,8 @@ json_object *mark_to_json(const struct mark *mark)
 
 		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
 			if (mark->stream[i].count[kind])
-				json_put_u64(stream, count_names[kind], mark->stream[i].count[kind]);
+				json_put_u64(stream, count_names[kind],
+					     mark->stream[i].count[kind]);
 	}
 	/* Index and count in turn, for the buckets that hold anything. */
 	for (unsigned int i = 0; i < HISTOGRAM_BUCKETS; i++) {

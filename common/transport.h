@@ -10,7 +10,7 @@ enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_COUNT };
 
 struct transport_facts {
 	const char *name;
-	const char *program; /* its worker */
+	const char *program;   /* its worker */
 	uint64_t capabilities; /* bits of those that the worker keeps, if the daemon has them */
 	uint64_t default_size;
 	uint64_t max_size;

@@ -22,9 +22,10 @@ struct suffix {
 static const struct suffix count_suffixes[] = { { "", 1 }, { 0 } };
 
 static const struct suffix byte_suffixes[] = {
-	{ "G", GIB },	{ "M", MIB },	{ "K", KIB },	{ "", 1 },    { "GiB", GIB }, { "MiB", MIB },
-	{ "KiB", KIB }, { "Gi", GIB },	{ "Mi", MIB },	{ "Ki", KIB }, { "GB", GIGA }, { "MB", MEGA },
-	{ "KB", KILO }, { "B", 1 },	{ "byte", 1 },	{ "bytes", 1 }, { 0 },
+	{ "G", GIB },   { "M", MIB },   { "K", KIB },   { "", 1 },     { "GiB", GIB },
+	{ "MiB", MIB }, { "KiB", KIB }, { "Gi", GIB },  { "Mi", MIB }, { "Ki", KIB },
+	{ "GB", GIGA }, { "MB", MEGA }, { "KB", KILO }, { "B", 1 },    { "byte", 1 },
+	{ "bytes", 1 }, { 0 },
 };
 
 /* What follows the prefix of a rate is read by rate_factor(). */
@@ -33,11 +34,11 @@ static const struct suffix rate_prefixes[] = {
 };
 
 static const struct suffix time_suffixes[] = {
-	{ "d", DAY },	       { "h", HOUR },	      { "m", MINUTE },	     { "s", SECOND },
-	{ "ms", MILLISECOND }, { "us", MICROSECOND }, { "ns", 1 },	     { "", SECOND },
+	{ "d", DAY },          { "h", HOUR },         { "m", MINUTE },       { "s", SECOND },
+	{ "ms", MILLISECOND }, { "us", MICROSECOND }, { "ns", 1 },           { "", SECOND },
 	{ "sec", SECOND },     { "second", SECOND },  { "seconds", SECOND }, { "min", MINUTE },
-	{ "minute", MINUTE },  { "minutes", MINUTE }, { "hour", HOUR },	     { "hours", HOUR },
-	{ "day", DAY },	       { "days", DAY },	      { "µs", MICROSECOND }, { 0 },
+	{ "minute", MINUTE },  { "minutes", MINUTE }, { "hour", HOUR },      { "hours", HOUR },
+	{ "day", DAY },        { "days", DAY },       { "µs", MICROSECOND }, { 0 },
 };
 
 static const struct {
@@ -80,11 +81,12 @@ static uint64_t suffix_factor(const struct suffix *suffix, const char *text)
 /* The one place where letter case matters: "Gb/s" is bits and "GB/s" is bytes. */
 static uint64_t rate_factor(const char *text, bool *in_bytes)
 {
-	static const char *const bits[] = { "", "bit", "bits", "bit/s", "bits/s", "bit/sec",
-					    "bits/sec", NULL };
+	static const char *const bits[] = { "",       "bit",     "bits",     "bit/s",
+					    "bits/s", "bit/sec", "bits/sec", NULL };
 	static const char *const either[] = { "b", "bps", "b/s", "b/sec", NULL };
-	static const char *const bytes[] = { "byte", "bytes", "byte/s", "bytes/s", "bytes/sec",
-					     NULL };
+	static const char *const bytes[] = {
+		"byte", "bytes", "byte/s", "bytes/s", "bytes/sec", NULL
+	};
 	uint64_t factor = suffix_factor(rate_prefixes, (char[]){ text[0], '\0' });
 	const char *rest = factor > 1 ? text + 1 : text;
 

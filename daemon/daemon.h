@@ -6,7 +6,7 @@
 struct daemon {
 	const char *config_file; /* NULL for the built-in configuration */
 	struct config config;
-	uint64_t started; /* wall clock */
+	uint64_t started;          /* wall clock */
 	struct error reload_error; /* empty unless the last reload was refused */
 
 	struct cores *cores;

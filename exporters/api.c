@@ -15,7 +15,8 @@
 static void get_metrics(struct http_request *request)
 {
 	const char *accept = http_header(request, MHD_HTTP_HEADER_ACCEPT);
-	bool open = http_preference(accept, OPENMETRICS_TYPE) > http_preference(accept, "text/plain");
+	bool open =
+		http_preference(accept, OPENMETRICS_TYPE) > http_preference(accept, "text/plain");
 	struct reply reply = { .status = MHD_HTTP_OK };
 	struct text body = { 0 };
 
@@ -120,8 +121,8 @@ static void follow(struct http_request *request, const struct route *route)
 	struct error error;
 
 	if (check.known)
-		MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
-					  &check);
+		MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND,
+					  check_parameter, &check);
 	if (strcmp(route->method, "GET") != 0 && guard_check(&credentials, &error) < 0)
 		reply_error(request, (struct reply){ .status = MHD_HTTP_FORBIDDEN }, &error);
 	else if (check.unknown)

@@ -9,7 +9,8 @@ struct api {
 	struct http_server *server;
 };
 
-struct api *api_start(struct daemon *daemon, const struct listeners *listeners, struct error *error);
+struct api *api_start(struct daemon *daemon, const struct listeners *listeners,
+		      struct error *error);
 void api_stop(struct api *api);
 
 static inline struct daemon *api_daemon(const struct http_request *request)

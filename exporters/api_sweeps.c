@@ -119,7 +119,8 @@ void api_post_sweep(struct http_request *request)
 	if (!sweep)
 		reply_error(request, (struct reply){ .status = MHD_HTTP_BAD_REQUEST }, &error);
 	else if (queue_submit(&daemon->queue, sweep, &error) < 0)
-		reply_error(request, (struct reply){ .status = MHD_HTTP_TOO_MANY_REQUESTS }, &error);
+		reply_error(request, (struct reply){ .status = MHD_HTTP_TOO_MANY_REQUESTS },
+			    &error);
 	else
 		send_sweep_after(request, sweep, wait);
 }
@@ -150,7 +151,8 @@ void api_get_sweep(struct http_request *request)
 	if (read_cells(request, &(bool){ true }, &error) < 0)
 		reply_refusal(request, MHD_HTTP_BAD_REQUEST, "cells", "%s", error.message);
 	else if (format && strcasecmp(format, "json") != 0)
-		reply_refusal(request, MHD_HTTP_BAD_REQUEST, "format", "'%.40s' is not json", format);
+		reply_refusal(request, MHD_HTTP_BAD_REQUEST, "format", "'%.40s' is not json",
+			      format);
 	else
 		send_sweep_after(request, sweep, wait);
 }

@@ -13,12 +13,18 @@ static const struct {
 	uint64_t nanoseconds;
 	const char *text;
 } edges[] = {
-	{ 5 * MICROSECOND, "5e-06" },	  { 10 * MICROSECOND, "1e-05" },
-	{ 25 * MICROSECOND, "2.5e-05" },  { 50 * MICROSECOND, "5e-05" },
-	{ 100 * MICROSECOND, "0.0001" },  { 250 * MICROSECOND, "0.00025" },
-	{ 500 * MICROSECOND, "0.0005" },  { MILLISECOND, "0.001" },
-	{ 2500 * MICROSECOND, "0.0025" }, { 10 * MILLISECOND, "0.01" },
-	{ 50 * MILLISECOND, "0.05" },	  { 250 * MILLISECOND, "0.25" },
+	{ 5 * MICROSECOND, "5e-06" },
+	{ 10 * MICROSECOND, "1e-05" },
+	{ 25 * MICROSECOND, "2.5e-05" },
+	{ 50 * MICROSECOND, "5e-05" },
+	{ 100 * MICROSECOND, "0.0001" },
+	{ 250 * MICROSECOND, "0.00025" },
+	{ 500 * MICROSECOND, "0.0005" },
+	{ MILLISECOND, "0.001" },
+	{ 2500 * MICROSECOND, "0.0025" },
+	{ 10 * MILLISECOND, "0.01" },
+	{ 50 * MILLISECOND, "0.05" },
+	{ 250 * MILLISECOND, "0.25" },
 	{ NEVER, "+Inf" },
 };
 
@@ -35,7 +41,8 @@ size_t exposition_label(struct exposition *out, const char *name, const char *va
 		text_add_bytes(&out->labels, value, plain);
 		value += plain;
 		if (*value) {
-			text_add_bytes(&out->labels, (char[]){ '\\', *value == '\n' ? 'n' : *value }, 2);
+			text_add_bytes(&out->labels,
+				       (char[]){ '\\', *value == '\n' ? 'n' : *value }, 2);
 			value++;
 		}
 	}
@@ -131,8 +138,9 @@ static void add_comment(struct text *result, const char *kind, const struct metr
 			bool openmetrics, const char *content)
 {
 	const char *const parts[] = {
-		kind, PREFIX, facts->name, facts->type == COUNTER && !openmetrics ? "_total " : " ",
-		content, "\n",
+		kind,        PREFIX,
+		facts->name, facts->type == COUNTER && !openmetrics ? "_total " : " ",
+		content,     "\n",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)

@@ -25,7 +25,8 @@ void expose_real(struct exposition *out, enum metric metric, double value);
 /* One sample with one more label. */
 void expose_count_with(struct exposition *out, enum metric metric, const char *label,
 		       const char *text, uint64_t value);
-void expose_histogram(struct exposition *out, enum metric metric, const struct histogram *histogram);
+void expose_histogram(struct exposition *out, enum metric metric,
+		      const struct histogram *histogram);
 
 /* Also frees @out. */
 void exposition_finish(struct exposition *out, bool openmetrics, struct text *result);

@@ -120,8 +120,8 @@ static void greet(struct http_request *request)
 	const char *length = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
 	uint64_t announced = length ? strtoull(length, NULL, 10) : 0;
 
-	if (announced > (http_header(request, MHD_HTTP_HEADER_EXPECT) ? MAX_REQUEST_SIZE
-								      : LONGEST_DISCARDED))
+	if (announced >
+	    (http_header(request, MHD_HTTP_HEADER_EXPECT) ? MAX_REQUEST_SIZE : LONGEST_DISCARDED))
 		refuse_size(request);
 }
 
@@ -139,9 +139,9 @@ static void dispatch(struct http_request *request)
 	drop_body(request);
 }
 
-static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
-				  const char *method, const char *version, const char *upload,
-				  size_t *upload_size, void **state)
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+				  const char *path, const char *method, const char *version,
+				  const char *upload, size_t *upload_size, void **state)
 {
 	struct http_server *server = context;
 	struct http_request *request = *state;
@@ -195,8 +195,8 @@ struct http_server *http_start(const struct listeners *listeners, http_handler *
 		return NULL;
 	}
 	watch_start(&server->watch,
-		    MHD_get_daemon_info(server->library, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
-		    on_activity);
+		    MHD_get_daemon_info(server->library, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+		    EPOLLIN, on_activity);
 	for (; server->door_count < listeners->count; server->door_count++) {
 		struct door *door = &server->door[server->door_count];
 
@@ -295,7 +295,8 @@ void http_announce(struct http_server *server, const void *subject)
 {
 	struct http_request *next;
 
-	for (struct http_request *request = LIST_FIRST(&server->suspended); request; request = next) {
+	for (struct http_request *request = LIST_FIRST(&server->suspended); request;
+	     request = next) {
 		next = LIST_NEXT(request, link);
 		if (!subject || request->subject == subject)
 			resume(request);

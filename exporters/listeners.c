@@ -8,11 +8,13 @@
 static int adopt(struct listeners *listeners, int count, struct error *error)
 {
 	if (count > MAX_LISTENERS)
-		return error_set(error, E2BIG, "systemd passed more than %d sockets", MAX_LISTENERS);
+		return error_set(error, E2BIG, "systemd passed more than %d sockets",
+				 MAX_LISTENERS);
 	for (int fd = SD_LISTEN_FDS_START; fd < SD_LISTEN_FDS_START + count; fd++) {
 		if (sd_is_socket_inet(fd, AF_UNSPEC, SOCK_STREAM, true, 0) <= 0)
-			return error_set(error, EINVAL,
-					 "systemd passed something other than a listening TCP socket");
+			return error_set(
+				error, EINVAL,
+				"systemd passed something other than a listening TCP socket");
 		fcntl(fd, F_SETFL, O_NONBLOCK);
 		listeners->fd[listeners->count++] = fd;
 	}
@@ -44,8 +46,8 @@ int listeners_open(struct listeners *listeners, const union address *address, st
 	if (passed > 0)
 		return adopt(listeners, passed, error);
 	address_set_port(&everywhere, address_port(address));
-	return create(listeners, ipv6 < 0 && address_is_unspecified(address) ? &everywhere : address,
-		      error);
+	return create(listeners,
+		      ipv6 < 0 && address_is_unspecified(address) ? &everywhere : address, error);
 }
 
 void listeners_announce(const struct listeners *listeners)
@@ -57,7 +59,8 @@ void listeners_announce(const struct listeners *listeners)
 		getsockname(listeners->fd[i], &address.any, &(socklen_t){ sizeof(address) });
 		place = address_format_with_port(&address);
 		log_daemon(LOG_INFO,
-			   "version " VERSION " serves http://%s/metrics and http://%s/api/v1/status",
+			   "version " VERSION
+			   " serves http://%s/metrics and http://%s/api/v1/status",
 			   place.text, place.text);
 	}
 }

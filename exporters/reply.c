@@ -76,12 +76,12 @@ static void send_response(struct http_request *request, struct reply reply,
 
 void reply_text(struct http_request *request, struct reply reply, struct text *body)
 {
-	bool packed =
-		body->length >= WORTH_COMPRESSING &&
-		http_preference(http_header(request, MHD_HTTP_HEADER_ACCEPT_ENCODING), "gzip") > 0 &&
-		compress_text(body);
-	struct MHD_Response *response =
-		must(MHD_create_response_from_buffer(body->length, body->data, MHD_RESPMEM_MUST_FREE));
+	bool packed = body->length >= WORTH_COMPRESSING &&
+		      http_preference(http_header(request, MHD_HTTP_HEADER_ACCEPT_ENCODING),
+				      "gzip") > 0 &&
+		      compress_text(body);
+	struct MHD_Response *response = must(
+		MHD_create_response_from_buffer(body->length, body->data, MHD_RESPMEM_MUST_FREE));
 
 	*body = (struct text){ 0 };
 	if (packed)

@@ -149,9 +149,11 @@ json_object *status_to_json(const struct daemon *daemon)
 	json_put_int(status, "pid", getpid());
 	json_put_time(status, "started", daemon->started);
 	json_put_string(status, "reload_error", daemon->reload_error.message);
-	json_put_string(status, "housekeeping_cpus", text_string(&daemon->cores->housekeeping_list));
+	json_put_string(status, "housekeeping_cpus",
+			text_string(&daemon->cores->housekeeping_list));
 	sweeps = json_put(status, "sweeps", json_new_object());
-	json_put_string(sweeps, "running", daemon->queue.current ? daemon->queue.current->id : NULL);
+	json_put_string(sweeps, "running",
+			daemon->queue.current ? daemon->queue.current->id : NULL);
 	json_put_u64(sweeps, "queued", daemon->queue.waiting);
 	paths = json_put(status, "paths", json_new_array());
 	for (size_t i = 0; i < daemon->paths.count; i++)

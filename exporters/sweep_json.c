@@ -10,7 +10,7 @@ struct sweep_producer {
 	struct producer producer;
 	struct sweep *sweep;
 	json_object *heading; /* NULL once it is written */
-	size_t trials; /* those that the heading counts */
+	size_t trials;        /* those that the heading counts */
 	size_t next_cell;
 };
 
@@ -30,7 +30,8 @@ json_object *sweep_heading(const struct sweep *sweep)
 	json_object *heading = json_new_object(), *progress;
 
 	json_put_string(heading, "id", sweep->id);
-	json_put_string(heading, "name", json_object_get_string(request_member(sweep->request, "name")));
+	json_put_string(heading, "name",
+			json_object_get_string(request_member(sweep->request, "name")));
 	json_put(heading, "labels", labels_of(sweep));
 	json_put_string(heading, "state", sweep_state_names[sweep->state]);
 	if (sweep->state == SWEEP_FAILED)

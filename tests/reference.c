@@ -37,7 +37,8 @@ static void describe_range(const struct setting *setting, struct text *text)
 
 static void print_settings(void)
 {
-	puts("\n## Settings\n\nThe same names serve in a path, in a sweep request and as options of "
+	puts("\n## Settings\n\nThe same names serve in a path, in a sweep request and as options "
+	     "of "
 	     "`warmwire sweep`.\n\n| Setting | Default | Values | Meaning |\n|---|---|---|---|");
 	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
 	     setting++) {
@@ -58,7 +59,8 @@ static void print_settings(void)
 static void print_metrics(void)
 {
 	print_heading("Metrics", "Name", "Type: labels");
-	for (const struct metric_facts *facts = catalogue; facts < catalogue + METRIC_COUNT; facts++)
+	for (const struct metric_facts *facts = catalogue; facts < catalogue + METRIC_COUNT;
+	     facts++)
 		printf("| `warmwire_%s%s` | %s: %s | %s |\n", facts->name,
 		       facts->type == COUNTER ? "_total" : "", metric_type_names[facts->type],
 		       *facts->labels ? facts->labels : "none", facts->help);
@@ -66,7 +68,8 @@ static void print_metrics(void)
 
 int main(void)
 {
-	puts("# Reference\n\n`make update-reference` writes this page from the programs' own tables.");
+	puts("# Reference\n\n`make update-reference` writes this page from the programs' own "
+	     "tables.");
 	print_keys("Keys of `[daemon]`", daemon_keys);
 	print_keys("Keys of `[path NAME]`", path_keys);
 	print_settings();

@@ -36,18 +36,18 @@ struct lane {
 /* Consecutive messages to send. Only a divisible transport is ever given part of one. */
 struct burst {
 	uint64_t sequence; /* of the first */
-	bool echo; /* the first asks for one */
-	size_t offset; /* bytes of the first that went out before */
+	bool echo;         /* the first asks for one */
+	size_t offset;     /* bytes of the first that went out before */
 	size_t bytes;
 };
 
 /* Consecutive messages that arrived, lent until they are released. */
 struct span {
 	uint64_t sequence; /* of the first */
-	size_t offset; /* bytes of the first that came before */
+	size_t offset;     /* bytes of the first that came before */
 	size_t bytes;
 	uint64_t messages; /* that end here */
-	const char *data; /* NULL if the payload was never copied in */
+	const char *data;  /* NULL if the payload was never copied in */
 	void *loan;
 };
 
@@ -66,7 +66,8 @@ struct burst_ops {
 	 * Called by the control thread. @request and @reply are those of the protocol step of the
 	 * same name. The first call of a run is locate and the last is close, whatever fails.
 	 */
-	int (*locate)(struct run *run, json_object *request, json_object *reply, struct error *error);
+	int (*locate)(struct run *run, json_object *request, json_object *reply,
+		      struct error *error);
 	int (*open)(struct run *run, json_object *request, json_object *reply, struct error *error);
 	int (*connect)(struct run *run, json_object *endpoint, struct error *error);
 	void (*diagnose)(struct run *run, struct error *finding);
@@ -80,7 +81,8 @@ struct burst_ops {
 	/* Returns the bytes accepted; 0 if there is no room. */
 	ssize_t (*send)(struct lane *lane, const struct burst *burst, struct error *error);
 	/* Returns how many sequence numbers came back. */
-	int (*collect_echoes)(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error);
+	int (*collect_echoes)(struct lane *lane, uint64_t sequences[MAX_ECHOES],
+			      struct error *error);
 	/* Also answers echo requests and counts strays. Returns 0 only if nothing was waiting. */
 	ssize_t (*receive)(struct lane *lane, struct delivery *delivery, struct error *error);
 	void (*release)(struct lane *lane, const struct span *span);

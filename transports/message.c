@@ -49,8 +49,9 @@ static bool piece_is_intact(struct verifier *verifier, const char *data, size_t 
 
 	header_write(verifier->model, verifier->tag | (echo ? TAG_ECHO : 0), sequence);
 	while (length) {
-		size_t at = offset < HEADER_SIZE ? offset
-						 : HEADER_SIZE + (offset - HEADER_SIZE) % BODY_PERIOD;
+		size_t at = offset < HEADER_SIZE
+				    ? offset
+				    : HEADER_SIZE + (offset - HEADER_SIZE) % BODY_PERIOD;
 		size_t part = MIN(length, HEADER_SIZE + BODY_PERIOD - at);
 
 		if (memcmp(data, verifier->model + at, part) != 0)

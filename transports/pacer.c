@@ -57,7 +57,8 @@ void pacer_init(struct pacer *pacer, const struct settings *settings, struct pac
 	if (pacer->rate == RATE_MAX)
 		return;
 	pacer->quantum = choose_quantum(pacer, settings->size, pacing);
-	pacer->slack = clamp_u64(time_of(pacer, SLEEPING_GATHER_BYTES), LEAST_SLACK, SLEEPING_GATHER);
+	pacer->slack =
+		clamp_u64(time_of(pacer, SLEEPING_GATHER_BYTES), LEAST_SLACK, SLEEPING_GATHER);
 	pacer->slack = MAX(pacer->slack, pacer_interval(pacer));
 }
 

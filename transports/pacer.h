@@ -9,11 +9,11 @@
 struct pacer {
 	uint64_t rate; /* of all streams together, or RATE_MAX */
 	uint64_t streams;
-	uint64_t quantum; /* bytes */
-	uint64_t slack; /* the lateness that is made up for */
-	uint64_t due; /* when the next quantum is */
+	uint64_t quantum;   /* bytes */
+	uint64_t slack;     /* the lateness that is made up for */
+	uint64_t due;       /* when the next quantum is */
 	uint64_t remainder; /* of @due, in nanoseconds divided by @rate */
-	uint64_t credit; /* bytes granted and not yet sent */
+	uint64_t credit;    /* bytes granted and not yet sent */
 };
 
 struct pacing {

@@ -9,7 +9,8 @@ int pool_init(struct pool *pool, size_t count, size_t size, bool huge, struct er
 {
 	size_t stride = roundup(size, CACHE_LINE);
 	size_t mapped = roundup(count * stride, HUGE_PAGE) + HUGE_PAGE;
-	char *mapping = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *mapping =
+		mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char *first;
 
 	if (mapping == MAP_FAILED)

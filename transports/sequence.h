@@ -13,8 +13,8 @@
 
 struct sequence {
 	struct tally *tally;
-	uint64_t next; /* one past the highest number seen or settled */
-	uint64_t settled; /* what is missing below this has been counted as lost */
+	uint64_t next;      /* one past the highest number seen or settled */
+	uint64_t settled;   /* what is missing below this has been counted as lost */
 	uint64_t forgotten; /* gaps below this had to make room for newer ones */
 	unsigned int oldest, gaps;
 	struct gap {

@@ -43,7 +43,8 @@ static int follow_route(struct clues *clues, struct error *error)
 	address_set_port(&clues->other, 1);
 	if (fd < 0 || connect(fd, &clues->other.any, address_length(&clues->other)) < 0 ||
 	    getsockname(fd, &clues->address.any, &length) < 0)
-		return error_from_errno(error, "no route to %s", address_format(&clues->other).text);
+		return error_from_errno(error, "no route to %s",
+					address_format(&clues->other).text);
 	address_set_port(&clues->address, 0);
 	return 0;
 }

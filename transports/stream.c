@@ -78,8 +78,10 @@ static int create_thread(struct stream *stream, const cpu_set_t *anywhere, struc
 	pthread_attr_destroy(&attributes);
 	stream->running = !errno;
 	if (errno == EINVAL && stream->cpu != CPU_UNPINNED)
-		return error_set(error, EINVAL, "cannot pin to CPU %d: it is offline or outside "
-						"this cgroup's cpuset", stream->cpu);
+		return error_set(error, EINVAL,
+				 "cannot pin to CPU %d: it is offline or outside "
+				 "this cgroup's cpuset",
+				 stream->cpu);
 	return stream->running ? 0 : error_from_errno(error, "cannot start a thread");
 }
 

@@ -11,7 +11,7 @@ struct stream {
 	struct lane lane;
 	int cpu; /* or CPU_UNPINNED */
 	bool spin;
-	bool trial; /* a short run, where precision counts for more than thrift */
+	bool trial;   /* a short run, where precision counts for more than thrift */
 	int fault_fd; /* an eventfd to raise when @fault has been set */
 
 	pthread_t thread;

@@ -240,7 +240,8 @@ static int step_drain(struct worker *worker, json_object *request, json_object *
 {
 	int rc;
 
-	if (wait_for_tail(worker, json_get_u64(request, "bytes"), json_get_u64(request, "quiet_ns")))
+	if (wait_for_tail(worker, json_get_u64(request, "bytes"),
+			  json_get_u64(request, "quiet_ns")))
 		settle(worker, json_get(request, "sent"));
 	rc = inspect(worker, error);
 	stop_streams(worker);

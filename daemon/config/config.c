@@ -89,7 +89,8 @@ static int settle_addresses(struct path_config *path, struct error *error)
 	if (*tx->address)
 		address_parse(tx->address, &sender, NULL, error);
 	if (!*rx->address && !*rx->device) {
-		if (strcmp(tx->netns, rx->netns) != 0 || (*tx->device && strcmp(tx->device, "lo")) ||
+		if (strcmp(tx->netns, rx->netns) != 0 ||
+		    (*tx->device && strcmp(tx->device, "lo") != 0) ||
 		    (*tx->address && !address_is_loopback(&sender))) {
 			error_format(error, "missing; only a loopback path can do without it or "
 					    "rx_device");
@@ -187,8 +188,9 @@ static int check_heading(const struct ini *ini, const struct ini_section *sectio
 		if (strcasecmp(earlier->kind, kind->name) != 0)
 			continue;
 		if (!strcasecmp(earlier->name, section->name))
-			return error_set(error, EINVAL, "[%s%s%s] is already on line %u", kind->name,
-					 kind->named ? " " : "", section->name, earlier->line);
+			return error_set(error, EINVAL, "[%s%s%s] is already on line %u",
+					 kind->name, kind->named ? " " : "", section->name,
+					 earlier->line);
 		if (++siblings == MAX_PATHS)
 			return error_set(error, E2BIG, "more than the limit of %d %ss", MAX_PATHS,
 					 kind->name);

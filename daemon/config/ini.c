@@ -74,9 +74,10 @@ static int read_entry(struct ini *ini, char *text, unsigned int line, struct err
 	entry.key = text_unquote(text);
 	entry.value = text_unquote(separator + 1);
 	if (!ini->count)
-		return error_set(error, EINVAL,
-				 "%.40s: stands before any section, such as [daemon] or [path NAME]",
-				 entry.key);
+		return error_set(
+			error, EINVAL,
+			"%.40s: stands before any section, such as [daemon] or [path NAME]",
+			entry.key);
 	return add_entry(&ini->sections[ini->count - 1], entry, error);
 }
 

@@ -13,10 +13,11 @@ int name_check(const char *name, struct error *error)
 	for (const char *at = name; *at; at++)
 		valid &= isalnum((uint8_t)*at) || strchr("_-.", *at);
 	if (!valid || strlen(name) >= NAME_SIZE)
-		return error_set(error, EINVAL,
-				 "'%.70s' is not a name: use up to %d letters, digits, '_', '-' and "
-				 "'.', beginning with a letter or digit",
-				 name, NAME_SIZE - 1);
+		return error_set(
+			error, EINVAL,
+			"'%.70s' is not a name: use up to %d letters, digits, '_', '-' and "
+			"'.', beginning with a letter or digit",
+			name, NAME_SIZE - 1);
 	return 0;
 }
 
@@ -89,7 +90,8 @@ static int parse_device(const char *text, void *member, struct error *error)
 
 	if (!text_copy(name, sizeof(name), text) || text_make_printable(name) ||
 	    strpbrk(name, "/: ") || !strcmp(name, ".") || !strcmp(name, ".."))
-		return error_set(error, EINVAL, "'%.40s' is not the name of a network device", text);
+		return error_set(error, EINVAL, "'%.40s' is not the name of a network device",
+				 text);
 	text_copy(member, IF_NAMESIZE, name);
 	return 0;
 }

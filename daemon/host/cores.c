@@ -86,8 +86,8 @@ static void keep_totals(struct cores *cores)
 	for (int cpu = 0; cpu < cores->latest.rows; cpu++)
 		for (enum cpu_mode mode = 0; mode < MODE_COUNT; mode++)
 			if (CPU_ISSET(cpu, &cores->latest.present))
-				cores->spent[cpu][mode] =
-					MAX(cores->spent[cpu][mode], cores->latest.spent[cpu][mode]);
+				cores->spent[cpu][mode] = MAX(cores->spent[cpu][mode],
+							      cores->latest.spent[cpu][mode]);
 }
 
 static void sample(struct timer *timer)
@@ -144,7 +144,8 @@ void cores_destroy(struct cores *cores)
 	free(cores);
 }
 
-/* Listed threads count from the start, so that the order in which paths come up is of no account. */
+/* Listed threads count from the start, so that the order in which paths come up is of no account.
+ */
 static void others_than(const struct cores *cores, const struct path_config *path,
 			struct occupancy *others)
 {

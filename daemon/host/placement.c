@@ -14,7 +14,7 @@ enum drawback {
 	UNLIKE_PARTNER = 26, /* in another cluster, or of another design */
 	NOT_ISOLATED = 28,
 	SHARES_CORE = 30, /* with a thread of this run, as a hyperthread */
-	PER_RIVAL = 32, /* for each thread there, if it or ours spins */
+	PER_RIVAL = 32,   /* for each thread there, if it or ours spins */
 	HOSTS_OTHER_END = 56,
 };
 
@@ -69,7 +69,8 @@ static uint64_t cost_alone(const struct plan *plan, enum role role, int cpu)
 
 	return COST(PER_THREAD, threads) + COST(FIRST_CPU, cpu == plan->first_cpu) +
 	       COST(SLOW, facts->slow) +
-	       COST(FAR_FROM_DEVICE, in->node[role] != NODE_UNKNOWN && facts->node != in->node[role]) +
+	       COST(FAR_FROM_DEVICE,
+		    in->node[role] != NODE_UNKNOWN && facts->node != in->node[role]) +
 	       COST(NOT_ISOLATED, !CPU_ISSET(cpu, &in->topology->isolated)) +
 	       COST(SHARES_CORE, plan->greedy && plan->core_taken[core_of(plan, cpu)]) +
 	       COST(PER_RIVAL, plan->greedy ? threads : in->occupancy->spinners[cpu]) +

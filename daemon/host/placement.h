@@ -23,7 +23,7 @@ struct occupancy {
 
 struct placement {
 	const struct topology *topology;
-	const cpu_set_t *pool; /* what auto may take */
+	const cpu_set_t *pool;      /* what auto may take */
 	const cpu_set_t *reachable; /* what a list may name */
 	const struct occupancy *occupancy;
 	const struct settings *settings;

@@ -25,6 +25,7 @@ void source_failed(struct source *source, const char *name, const char *cause)
 
 bool source_is_fresh(const struct source *source, uint64_t interval)
 {
-	return source->sampled && clock_now() - source->sampled <
-					  MAX(STALE_AFTER_INTERVALS * interval, STALE_AT_THE_EARLIEST);
+	return source->sampled &&
+	       clock_now() - source->sampled <
+		       MAX(STALE_AFTER_INTERVALS * interval, STALE_AT_THE_EARLIEST);
 }

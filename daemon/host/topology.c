@@ -100,8 +100,8 @@ void topology_read(struct topology *topology, const char *sysfs)
 		facts->node = NODE_UNKNOWN;
 		if (!CPU_ISSET(cpu, &topology->online))
 			continue;
-		facts->core = (int)file_read_number(cpu, CPUS "/cpu%d/topology/thread_siblings_list",
-						    sysfs, cpu);
+		facts->core = (int)file_read_number(
+			cpu, CPUS "/cpu%d/topology/thread_siblings_list", sysfs, cpu);
 		facts->cluster = read_cluster(sysfs, cpu);
 		facts->type = read_design(sysfs, cpu);
 	}

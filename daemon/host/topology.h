@@ -11,7 +11,7 @@ struct cpu_facts {
 	int cluster; /* the CPUs that share a last-level cache, or else a package */
 	int node;
 	uint64_t type; /* equal for cores of one design */
-	bool slow; /* of a design that is not the host's fastest */
+	bool slow;     /* of a design that is not the host's fastest */
 };
 
 struct topology {

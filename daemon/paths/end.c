@@ -27,7 +27,8 @@ int end_open(struct end *end, enum transport transport, const char *netns,
 
 	if (scoreboard < 0)
 		return scoreboard;
-	end->worker = child_start(transports[transport].program, netns, scoreboard, listener, error);
+	end->worker =
+		child_start(transports[transport].program, netns, scoreboard, listener, error);
 	return end->worker ? 0 : -ECHILD;
 }
 
@@ -59,7 +60,8 @@ void end_reset(struct end *end, unsigned int streams)
 
 uint64_t end_count(const struct end *end, unsigned int stream, enum count kind)
 {
-	return stream < end->streams ? counter_get(&end->board->stream[stream].tally.count[kind]) : 0;
+	return stream < end->streams ? counter_get(&end->board->stream[stream].tally.count[kind])
+				     : 0;
 }
 
 void end_add_tally(const struct end *end, struct tally *total)

@@ -5,9 +5,9 @@
 #include "daemon/paths/child.h"
 
 struct end {
-	struct child *worker; /* NULL while there is none */
+	struct child *worker;     /* NULL while there is none */
 	struct scoreboard *board; /* outlives the worker, until the end is closed */
-	unsigned int streams; /* of the run on the board */
+	unsigned int streams;     /* of the run on the board */
 };
 
 int end_open(struct end *end, enum transport transport, const char *netns,

@@ -172,8 +172,8 @@ static void fill_order(struct order *order, struct parcel *in, pid_t daemon)
 static int enter_program_directory(void)
 {
 	char self[PATH_MAX] = "";
-	char *slash = readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? strrchr(self, '/')
-									     : NULL;
+	char *slash =
+		readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? strrchr(self, '/') : NULL;
 
 	if (slash)
 		*slash = '\0';
@@ -243,7 +243,8 @@ int launcher_launch(const struct launch *launch, pid_t *pid, struct error *error
 	text_copy(order.program, sizeof(order.program), launch->program);
 	text_copy(order.netns, sizeof(order.netns), launch->netns);
 	if (send_parcel(channel, &out) < 0 || receive_parcel(channel, &in) < 0) {
-		/* A late receipt would pass for the next one. The daemon sees the death, and ends. */
+		/* A late receipt would pass for the next one. The daemon sees the death, and ends.
+		 */
 		if (launcher_pid > 0)
 			kill(launcher_pid, SIGKILL);
 		return error_set(error, EPIPE, "the launcher does not answer");

@@ -1,6 +1,6 @@
 /*
- * The launcher: a process that keeps the capabilities which the daemon gives up. All that it will do
- * with them is start one of our own programs, in a named network namespace.
+ * The launcher: a process that keeps the capabilities which the daemon gives up. All that it will
+ * do with them is start one of our own programs, in a named network namespace.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 struct launch {
 	const char *program;
 	const char *netns; /* empty for the daemon's own */
-	int control; /* a failure to start is sent here, as a fault */
+	int control;       /* a failure to start is sent here, as a fault */
 	int scoreboard;
 };
 

@@ -26,7 +26,8 @@ void ledger_add_run(struct ledger *ledger, const struct runner *runner)
 
 		end_add_tally(end, &ledger->tally[role]);
 		for (unsigned int i = 0; i < seating->streams; i++) {
-			struct core_time *core = core_entry(ledger, role, seating->seat[role][i].cpu);
+			struct core_time *core =
+				core_entry(ledger, role, seating->seat[role][i].cpu);
 
 			core->useful += end_count(end, i, COUNT_USEFUL_NS);
 			core->used += end_count(end, i, COUNT_CPU_NS);

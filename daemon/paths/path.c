@@ -20,7 +20,7 @@
 #define DYING_PATIENCE (2 * SECOND)
 
 const char *const path_state_names[PATH_STATE_COUNT] = {
-	[PATH_STARTING] = "starting", [PATH_WARM] = "warm",	  [PATH_SWEEPING] = "sweeping",
+	[PATH_STARTING] = "starting", [PATH_WARM] = "warm",       [PATH_SWEEPING] = "sweeping",
 	[PATH_RESTING] = "resting",   [PATH_STALLED] = "stalled", [PATH_FAILED] = "failed",
 };
 
@@ -192,7 +192,8 @@ static void begin(struct timer *timer)
 {
 	struct path *path = container_of(timer, struct path, timer);
 
-	if (path->config.rx_port && children_dying() && clock_now() < path->began + DYING_PATIENCE) {
+	if (path->config.rx_port && children_dying() &&
+	    clock_now() < path->began + DYING_PATIENCE) {
 		timer_set(timer, DYING_LOOK, begin);
 		return;
 	}

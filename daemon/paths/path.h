@@ -30,14 +30,14 @@ struct path {
 	enum path_state state;
 	struct error trouble; /* while stalled or failed */
 	uint64_t since;
-	bool held; /* warm traffic must rest */
-	bool lent; /* the runner is a trial's */
+	bool held;    /* warm traffic must rest */
+	bool lent;    /* the runner is a trial's */
 	bool running; /* the runner's counts are those of a warm run, and not yet in the ledger */
 
 	struct timer timer;
 	uint64_t back_off;
-	uint64_t began; /* the present run */
-	uint64_t give_up; /* when to end a stalled run; 0 if it is not stalled */
+	uint64_t began;    /* the present run */
+	uint64_t give_up;  /* when to end a stalled run; 0 if it is not stalled */
 	json_object *sent; /* by the last tick */
 	struct pulse pulse;
 

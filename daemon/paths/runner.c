@@ -35,7 +35,8 @@ static void describe_locate(struct runner *runner, enum role role, json_object *
 
 static void describe_open(struct runner *runner, enum role role, json_object *request)
 {
-	json_put(request, "settings", settings_to_json(&runner->settings, runner->config->transport));
+	json_put(request, "settings",
+		 settings_to_json(&runner->settings, runner->config->transport));
 	json_put_u64(request, "token", runner->token);
 	if (role == ROLE_RX)
 		json_put_u64(request, "port", runner->config->rx_port);

@@ -20,7 +20,8 @@ double evidence_useful(const struct evidence *evidence, enum role role, unsigned
 	const struct mark *window = &evidence->end[role].window;
 
 	/* A poll that straddles a mark is counted whole on the later side. */
-	return fmin((double)window->stream[stream].count[COUNT_USEFUL_NS] / (double)window->time, 1);
+	return fmin((double)window->stream[stream].count[COUNT_USEFUL_NS] / (double)window->time,
+		    1);
 }
 
 uint64_t evidence_lost(const struct evidence *evidence)

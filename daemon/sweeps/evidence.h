@@ -5,8 +5,8 @@
 #include "daemon/host/placement.h"
 
 struct end_evidence {
-	struct mark window; /* between the end's two marks */
-	struct tally run; /* from the first message to the end of the drain */
+	struct mark window;       /* between the end's two marks */
+	struct tally run;         /* from the first message to the end of the drain */
 	double busy[MAX_STREAMS]; /* of each stream's CPU in the window; NAN if unknown */
 };
 

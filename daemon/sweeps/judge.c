@@ -32,8 +32,8 @@ static void check_payload(const struct evidence *evidence, struct judgement *jud
 		judgement_flag(judgement, FLAG_CORRUPT, "%" PRIu64 " messages had wrong bytes.",
 			       corrupt);
 	if (!mark_total(&evidence->end[ROLE_RX].window).count[COUNT_BYTES])
-		judgement_note(judgement, "Nothing arrived%s%s.", *evidence->finding.message ? ": " : "",
-			       evidence->finding.message);
+		judgement_note(judgement, "Nothing arrived%s%s.",
+			       *evidence->finding.message ? ": " : "", evidence->finding.message);
 }
 
 static void check_sample_size(const struct evidence *evidence, struct judgement *judgement)
@@ -56,7 +56,8 @@ static void check_rate(const struct evidence *evidence, struct judgement *judgem
 
 	if (settings->rate != RATE_MAX &&
 	    offered + grain / evidence_seconds(evidence, ROLE_TX) < (1 - RATE_TOLERANCE) * target)
-		judgement_flag(judgement, FLAG_MISSED_RATE, "The sender offered %s of the %s asked for.",
+		judgement_flag(judgement, FLAG_MISSED_RATE,
+			       "The sender offered %s of the %s asked for.",
 			       units_approximate(offered, "bit/s").text,
 			       units_approximate(target, "bit/s").text);
 }
@@ -75,7 +76,8 @@ static void check_seats(const struct evidence *evidence, struct judgement *judge
 			    (!seat.spin && evidence->settings.rate != RATE_MAX))
 				continue;
 			judgement_flag(judgement, FLAG_SHARED_CORE,
-				       "%u of the trial's threads shared CPU %d.", threads, seat.cpu);
+				       "%u of the trial's threads shared CPU %d.", threads,
+				       seat.cpu);
 			return;
 		}
 	}

@@ -19,5 +19,5 @@ static inline bool judgement_has(const struct judgement *judgement, enum flag fl
 /* For the judge's parts. */
 void judgement_note(struct judgement *judgement, const char *format, ...) printf_like(2, 3);
 
-#define judgement_flag(judgement, flag, ...) \
+#define judgement_flag(judgement, flag, ...)                                                       \
 	((judgement)->flags |= 1U << (flag), judgement_note(judgement, __VA_ARGS__))

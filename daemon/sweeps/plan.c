@@ -6,8 +6,9 @@
 /* How many values setting number @index takes on @path; 0 if the path's own holds. */
 static size_t breadth(const struct request *request, const struct path_config *path, size_t index)
 {
-	return setting_applies(&setting_table[index], path->transport) ? request->values[index].count
-								       : 0;
+	return setting_applies(&setting_table[index], path->transport)
+		       ? request->values[index].count
+		       : 0;
 }
 
 /* In floating point, because it can be beyond any integer. */
@@ -62,7 +63,8 @@ static struct cell make_cell(const struct request *request, const struct path_co
 
 		if (!count)
 			continue;
-		setting_set(&setting_table[i], &cell.settings, request->values[i].value[number % count]);
+		setting_set(&setting_table[i], &cell.settings,
+			    request->values[i].value[number % count]);
 		number /= count;
 	}
 	return cell;
@@ -101,7 +103,8 @@ static int check_length(const struct sweep *sweep, struct error *error)
 	double hours = sweep_estimated_seconds(sweep) / clock_seconds(HOUR);
 
 	if (hours > 24) {
-		error_format(error, "the sweep would take %.1f hours; the limit is 24 hours", hours);
+		error_format(error, "the sweep would take %.1f hours; the limit is 24 hours",
+			     hours);
 		return error_blame(error, -E2BIG, "duration");
 	}
 	if (sweep_trials(sweep) > MAX_TRIALS) {

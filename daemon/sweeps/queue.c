@@ -150,7 +150,8 @@ int queue_submit(struct queue *queue, struct sweep *sweep, struct error *error)
 {
 	if (queue->waiting == MAX_QUEUED) {
 		sweep_release(sweep);
-		return error_set(error, EBUSY, "the limit of %d queued sweeps is reached", MAX_QUEUED);
+		return error_set(error, EBUSY, "the limit of %d queued sweeps is reached",
+				 MAX_QUEUED);
 	}
 	forget_old(queue);
 	TAILQ_INSERT_TAIL(&queue->sweeps, sweep, link);

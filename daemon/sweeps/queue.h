@@ -15,7 +15,7 @@ struct queue {
 	size_t waiting;
 
 	struct sweep *current; /* has the host, until its last trial has let go */
-	uint64_t epoch; /* of the paths when it began */
+	uint64_t epoch;        /* of the paths when it began */
 	struct trial trial;
 	struct timer timer;
 

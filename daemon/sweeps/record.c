@@ -66,9 +66,11 @@ static json_object *measures_of(const struct evidence *evidence)
 	json_put_double(measures, "throughput_bps", 8 * received);
 	json_put_double(measures, "offered_bps",
 			8 * evidence_per_second(evidence, ROLE_TX, COUNT_BYTES));
-	json_put_double(measures, "messages_per_second", received / (double)evidence->settings.size);
+	json_put_double(measures, "messages_per_second",
+			received / (double)evidence->settings.size);
 	if (sent)
-		json_put_double(measures, "loss_ratio", (double)evidence_lost(evidence) / (double)sent);
+		json_put_double(measures, "loss_ratio",
+				(double)evidence_lost(evidence) / (double)sent);
 	for (size_t i = 0; i < ARRAY_SIZE(round_trips); i++)
 		json_put_double(measures, round_trips[i].name,
 				histogram_quantile(&evidence->end[ROLE_TX].window.rtt,

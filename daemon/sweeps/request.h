@@ -6,7 +6,7 @@
 
 struct request {
 	const struct config *config;
-	bool chosen[MAX_PATHS]; /* by index in @config */
+	bool chosen[MAX_PATHS];              /* by index in @config */
 	struct values values[SETTING_COUNT]; /* empty where the path's own setting holds */
 	uint64_t duration, warmup, repeats;
 };

@@ -57,8 +57,8 @@ static json_object *typical_trial(json_object *trials, double median)
 
 	for (size_t i = 0; i < json_length(trials); i++) {
 		json_object *trial = json_at(trials, i);
-		double distance =
-			fabs(json_get_double(json_get(trial, "measures"), "throughput_bps") - median);
+		double distance = fabs(
+			json_get_double(json_get(trial, "measures"), "throughput_bps") - median);
 
 		if (distance < nearest) {
 			nearest = distance;
@@ -120,8 +120,8 @@ static void put_judgement(json_object *cell, json_object *trials, json_object *t
 void summarise(json_object *cell, json_object *trials)
 {
 	json_object *measures = describe_measures(trials);
-	json_object *typical =
-		typical_trial(trials, json_get_double(json_get(measures, "throughput_bps"), "value"));
+	json_object *typical = typical_trial(
+		trials, json_get_double(json_get(measures, "throughput_bps"), "value"));
 
 	put_judgement(cell, trials, typical);
 	borrow(cell, typical, "resolved");

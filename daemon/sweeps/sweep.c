@@ -6,8 +6,9 @@
 #include "common/clock.h"
 
 const char *const sweep_state_names[SWEEP_STATE_COUNT] = {
-	[SWEEP_QUEUED] = "queued", [SWEEP_RUNNING] = "running",	    [SWEEP_DONE] = "done",
-	[SWEEP_FAILED] = "failed", [SWEEP_CANCELLED] = "cancelled", [SWEEP_INTERRUPTED] = "interrupted",
+	[SWEEP_QUEUED] = "queued",       [SWEEP_RUNNING] = "running",
+	[SWEEP_DONE] = "done",           [SWEEP_FAILED] = "failed",
+	[SWEEP_CANCELLED] = "cancelled", [SWEEP_INTERRUPTED] = "interrupted",
 };
 
 /* The time tells people which sweep it is, and the random part keeps hosts apart. */

@@ -29,7 +29,7 @@ struct sweep {
 	unsigned int references;
 	char id[32];
 	enum sweep_state state;
-	struct error error; /* why it failed */
+	struct error error;                  /* why it failed */
 	uint64_t created, started, finished; /* wall clock, for people */
 	json_object *request, *skipped, *host;
 

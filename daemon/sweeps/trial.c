@@ -108,7 +108,8 @@ static void on_begun(void *owner)
 	struct trial *trial = owner;
 
 	trial->evidence.seating = *runner_seats(trial->runner);
-	trial->evidence.batch = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "batch");
+	trial->evidence.batch =
+		json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "batch");
 	timer_set(&trial->timer, trial->warmup, end_warmup);
 }
 

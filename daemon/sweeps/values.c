@@ -73,8 +73,8 @@ static int parse_factor(char *text, double *factor, struct error *error)
 	text = text_trim(text);
 	*factor = strtod(text, &end);
 	if (*end || !isfinite(*factor) || *factor <= 1)
-		return error_set(error, EINVAL, "a ladder's factor is a number above 1, not '%.40s'",
-				 text);
+		return error_set(error, EINVAL,
+				 "a ladder's factor is a number above 1, not '%.40s'", text);
 	return 0;
 }
 

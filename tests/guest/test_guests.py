@@ -18,7 +18,7 @@ GUESTS = {
 }
 
 
-def tests_in(name):
+def names_in(name):
     return re.findall(r"(?m)^def (test_\w+)", (HERE / "inside" / f"{name}.py").read_text())
 
 
@@ -38,7 +38,7 @@ def results():
     return {}
 
 
-@pytest.mark.parametrize("guest, test", [(name, test) for name in GUESTS for test in tests_in(name)])
+@pytest.mark.parametrize("guest, test", [(name, test) for name in GUESTS for test in names_in(name)])
 def test_in_guest(results, tmp_path, guest, test):
     need_root()
     need(platform.machine() == "x86_64", "an x86-64 host")

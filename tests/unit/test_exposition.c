@@ -49,7 +49,7 @@ TEST(loopback_is_known_in_both_families)
 		const char *client;
 		bool allowed;
 	} cases[] = {
-		{ "127.0.0.9", true }, { "::1", true }, { "::ffff:127.0.0.1", true },
+		{ "127.0.0.9", true }, { "::1", true },      { "::ffff:127.0.0.1", true },
 		{ "10.0.0.1", false }, { "fd00::1", false }, { "::ffff:10.0.0.127", false },
 	};
 	union address client;
@@ -57,8 +57,9 @@ TEST(loopback_is_known_in_both_families)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		address_parse(cases[i].client, &client, NULL, &error);
-		assert_int_equal(!guard_check(&(struct credentials){ &client, "[::1]:9797", NULL, NULL },
-					      &error),
-				 cases[i].allowed);
+		assert_int_equal(
+			!guard_check(&(struct credentials){ &client, "[::1]:9797", NULL, NULL },
+				     &error),
+			cases[i].allowed);
 	}
 }

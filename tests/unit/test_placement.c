@@ -18,15 +18,17 @@ static void two_sockets(const char *isolated)
 	cpuset_parse("0-15", &topology.online, &error);
 	cpuset_parse(isolated, &topology.isolated, &error);
 	for (int cpu = 0; cpu < 16; cpu++)
-		topology.cpu[cpu] =
-			(struct cpu_facts){ .core = cpu % 8, .cluster = cpu & 4, .node = cpu % 8 / 4 };
+		topology.cpu[cpu] = (struct cpu_facts){ .core = cpu % 8,
+							.cluster = cpu & 4,
+							.node = cpu % 8 / 4 };
 }
 
 static int place_near(int node)
 {
 	struct placement placement = {
-		&topology, &topology.online, &topology.online, &occupancy, &settings,
-		{ &choice[ROLE_TX], &choice[ROLE_RX] }, { node, node },
+		&topology,      &topology.online, &topology.online,
+		&occupancy,     &settings,        { &choice[ROLE_TX], &choice[ROLE_RX] },
+		{ node, node },
 	};
 
 	return place(&placement, &seating, &error);
@@ -110,8 +112,10 @@ TEST(busy_time_survives_odd_rows)
 {
 	struct cputime before = { 0 }, after = { 0 };
 
-	cputime_parse(&before, "cpu  9 9 9 9\ncpu0 10 0 10 100 8 0 0 0 7 0\ncpu2 1 0 1 50\nintr 1", 0);
-	cputime_parse(&after, "cpu0 20 0 25 175 6 0 0 0 17 0\ncpu1 1 1 1 1\ncpu2 1 0 1 100\n", SECOND);
+	cputime_parse(&before, "cpu  9 9 9 9\ncpu0 10 0 10 100 8 0 0 0 7 0\ncpu2 1 0 1 50\nintr 1",
+		      0);
+	cputime_parse(&after, "cpu0 20 0 25 175 6 0 0 0 17 0\ncpu1 1 1 1 1\ncpu2 1 0 1 100\n",
+		      SECOND);
 	assert_near(cputime_busy(&before, &after, 0), 0.25, 1e-9);
 	assert_true(isnan(cputime_busy(&before, &after, 1)));
 	/* Work that no tick saw. */

@@ -11,12 +11,12 @@ TEST(quantities_read_as_people_write_them)
 		const char *text;
 		uint64_t value;
 	} cases[] = {
-		{ UNIT_BYTES, "1000", 1000 }, { UNIT_BYTES, "64K", 65536 },
-		{ UNIT_BYTES, "64 kib", 65536 }, { UNIT_BYTES, "8MB", 8000000 },
-		{ UNIT_BYTES, "2^22", 4194304 }, { UNIT_BYTES, "1.5K", 1536 },
-		{ UNIT_RATE, "10M", 10000000 }, { UNIT_RATE, "10 Mbps", 10000000 },
-		{ UNIT_RATE, "10mbit", 10000000 }, { UNIT_RATE, "2.5Gb/s", 2500000000 },
-		{ UNIT_TIME, "200ms", 200000000 }, { UNIT_TIME, "0.5", 500000000 },
+		{ UNIT_BYTES, "1000", 1000 },       { UNIT_BYTES, "64K", 65536 },
+		{ UNIT_BYTES, "64 kib", 65536 },    { UNIT_BYTES, "8MB", 8000000 },
+		{ UNIT_BYTES, "2^22", 4194304 },    { UNIT_BYTES, "1.5K", 1536 },
+		{ UNIT_RATE, "10M", 10000000 },     { UNIT_RATE, "10 Mbps", 10000000 },
+		{ UNIT_RATE, "10mbit", 10000000 },  { UNIT_RATE, "2.5Gb/s", 2500000000 },
+		{ UNIT_TIME, "200ms", 200000000 },  { UNIT_TIME, "0.5", 500000000 },
 		{ UNIT_TIME, "10m", 600 * SECOND }, { UNIT_TIME, "90d", 7776000 * SECOND },
 	};
 	struct error error;
@@ -27,14 +27,17 @@ TEST(quantities_read_as_people_write_them)
 
 		assert_int_equal(units_parse(unit, cases[i].text, &value, &error), 0);
 		assert_int_equal(value, cases[i].value);
-		assert_int_equal(units_parse(unit, units_format(unit, value).text, &again, &error), 0);
+		assert_int_equal(units_parse(unit, units_format(unit, value).text, &again, &error),
+				 0);
 		assert_int_equal(again, value);
 	}
 }
 
 TEST(what_is_no_quantity_is_refused)
 {
-	static const char *const sizes[] = { "", "-1", "0x10", "1.5", "inf", "nan", "1e99", "4 K B" };
+	static const char *const sizes[] = {
+		"", "-1", "0x10", "1.5", "inf", "nan", "1e99", "4 K B"
+	};
 	struct error error;
 	uint64_t value;
 

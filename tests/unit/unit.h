@@ -16,24 +16,24 @@
 void unit_register(const char *name, CMUnitTestFunction test);
 
 /* Defines a test, and adds it to those that are run. */
-#define TEST(name) \
-	static void name(void **state); \
-	static __attribute__((constructor)) void register_##name(void) \
-	{ \
-		unit_register(#name, name); \
-	} \
+#define TEST(name)                                                                                 \
+	static void name(void **state);                                                            \
+	static __attribute__((constructor)) void register_##name(void)                             \
+	{                                                                                          \
+		unit_register(#name, name);                                                        \
+	}                                                                                          \
 	static void name(void **state)
 
-#define assert_contains(text, part) \
-	do { \
-		if (!strstr(text, part)) \
-			fail_msg("'%s' lacks '%s'", text, part); \
+#define assert_contains(text, part)                                                                \
+	do {                                                                                       \
+		if (!strstr(text, part))                                                           \
+			fail_msg("'%s' lacks '%s'", text, part);                                   \
 	} while (0)
 
-#define assert_near(value, expected, tolerance) \
-	do { \
-		if (!(fabs((double)(value) - (double)(expected)) <= (tolerance))) \
-			fail_msg("%.12g is not %.12g", (double)(value), (double)(expected)); \
+#define assert_near(value, expected, tolerance)                                                    \
+	do {                                                                                       \
+		if (!(fabs((double)(value) - (double)(expected)) <= (tolerance)))                  \
+			fail_msg("%.12g is not %.12g", (double)(value), (double)(expected));       \
 	} while (0)
 
 /* Repeatable, so that a failure can be run again. */

@@ -67,7 +67,8 @@ static int dial(struct run *run, unsigned int index, struct error *error)
 	if (fd < 0 || sockets_bind(run, fd, &(uint16_t){ 0 }, error) < 0)
 		return -EIO;
 	tune(run, fd);
-	if (connect(fd, &sockets->far.any, address_length(&sockets->far)) < 0 && errno != EINPROGRESS)
+	if (connect(fd, &sockets->far.any, address_length(&sockets->far)) < 0 &&
+	    errno != EINPROGRESS)
 		return error_from_errno(error, "cannot connect to %s",
 					address_format_with_port(&sockets->far).text);
 	return 0;

@@ -135,7 +135,8 @@ static void udp_diagnose(struct run *run, struct error *finding)
 
 static int udp_prepare(struct lane *lane, struct error *error)
 {
-	return (lane->run->role == ROLE_TX ? udp_prepare_sender : udp_prepare_receiver)(lane, error);
+	return (lane->run->role == ROLE_TX ? udp_prepare_sender : udp_prepare_receiver)(lane,
+											error);
 }
 
 const struct burst_ops udp_ops = {
