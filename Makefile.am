@@ -1,5 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(CMOCKA_CFLAGS)
+	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(MNL_CFLAGS) \
+	$(CMOCKA_CFLAGS)
 # Tables of operations and callbacks fix the parameters of many functions.
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong $(CHECK_CFLAGS)
@@ -8,16 +9,19 @@ ARFLAGS = cr
 
 sbin_PROGRAMS = warmwired
 bin_PROGRAMS = warmwire
-pkglibexec_PROGRAMS = warmwire-socket
+pkglibexec_PROGRAMS = warmwire-socket warmwire-probe
 noinst_LIBRARIES = libcommon.a libworker.a libdaemon.a libexporters.a
 
 COMMON = libcommon.a $(JSON_LIBS) -lm
-DAEMON = libexporters.a libdaemon.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS)
+DAEMON = libexporters.a libdaemon.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS) $(MNL_LIBS)
 
 warmwired_SOURCES = daemon/main.c
 warmwired_LDADD = $(DAEMON)
 
-warmwire_LDADD = libdaemon.a $(COMMON) $(CURL_LIBS)
+warmwire_probe_SOURCES = daemon/probe/main.c
+warmwire_probe_LDADD = libdaemon.a $(COMMON) $(MNL_LIBS)
+
+warmwire_LDADD = libdaemon.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
 warmwire_SOURCES = \
 	cli/client.c cli/client.h \
 	cli/command.h \
@@ -79,10 +83,15 @@ libdaemon_a_SOURCES = \
 	daemon/daemon.c daemon/daemon.h \
 	daemon/host/cores.c daemon/host/cores.h \
 	daemon/host/cputime.c daemon/host/cputime.h \
+	daemon/host/facts.c daemon/host/facts.h \
+	daemon/host/interrupts.c daemon/host/interrupts.h \
+	daemon/host/netns.c daemon/host/netns.h \
 	daemon/host/placement.c daemon/host/placement.h \
 	daemon/host/source.c daemon/host/source.h \
+	daemon/host/tasks.c daemon/host/tasks.h \
 	daemon/host/topology.c daemon/host/topology.h \
 	daemon/loop.c daemon/loop.h \
+	daemon/paths/audit.c daemon/paths/audit.h \
 	daemon/paths/child.c daemon/paths/child.h \
 	daemon/paths/end.c daemon/paths/end.h \
 	daemon/paths/launcher.c daemon/paths/launcher.h \
@@ -92,9 +101,27 @@ libdaemon_a_SOURCES = \
 	daemon/paths/privilege.c daemon/paths/privilege.h \
 	daemon/paths/pulse.c daemon/paths/pulse.h \
 	daemon/paths/runner.c daemon/paths/runner.h \
+	daemon/ports/board.h \
+	daemon/ports/drivers.c daemon/ports/drivers.h \
+	daemon/ports/drops.c daemon/ports/drops.h \
+	daemon/ports/ethtool_ioctl.c daemon/ports/ethtool_ioctl.h \
+	daemon/ports/ethtool_netlink.c daemon/ports/ethtool_netlink.h \
+	daemon/ports/fec.c daemon/ports/fec.h \
+	daemon/ports/module.c daemon/ports/module.h \
+	daemon/ports/monitor.c daemon/ports/monitor.h \
+	daemon/ports/netlink.c daemon/ports/netlink.h \
+	daemon/ports/port.c daemon/ports/port.h \
+	daemon/ports/rdma.c daemon/ports/rdma.h \
+	daemon/ports/reader.c daemon/ports/reader.h \
+	daemon/ports/sampler.c daemon/ports/sampler.h \
+	daemon/ports/statistics.c daemon/ports/statistics.h \
+	daemon/ports/watched.c daemon/ports/watched.h \
+	daemon/ports/wire.c daemon/ports/wire.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
 	daemon/sweeps/flags.c daemon/sweeps/flags.h \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
+	daemon/sweeps/judge_host.c \
+	daemon/sweeps/judge_link.c \
 	daemon/sweeps/plan.c daemon/sweeps/plan.h \
 	daemon/sweeps/queue.c daemon/sweeps/queue.h \
 	daemon/sweeps/record.c daemon/sweeps/record.h \
@@ -113,6 +140,7 @@ libexporters_a_SOURCES = \
 	exporters/http.c exporters/http.h \
 	exporters/listeners.c exporters/listeners.h \
 	exporters/metrics.c exporters/metrics.h \
+	exporters/port_metrics.c exporters/port_metrics.h \
 	exporters/reply.c exporters/reply.h \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_json.c exporters/sweep_json.h

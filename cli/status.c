@@ -26,7 +26,7 @@ static void add_path(struct table *table, json_object *path)
 	table_cell(table, "%s", json_get_string(path, "state"));
 	table_quantity(table, json_get_double(path, "throughput_bps"), "bit/s");
 	table_percent(table, json_get_double(path, "loss_ratio"), 2);
-	table_quantity(table, json_get_double(path, "rtt_p50_seconds"), "s");
+	table_quantity(table, json_get_double(path, "rtt_mean_seconds"), "s");
 	add_cpus(table, json_get(path, "tx"));
 	add_cpus(table, json_get(path, "rx"));
 	table_cell(table, "%ju", (uintmax_t)json_get_u64(path, "restarts"));

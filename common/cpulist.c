@@ -101,3 +101,12 @@ void cpuset_reachable(cpu_set_t *set)
 	sched_getaffinity(0, sizeof(*set), set);
 	sched_setaffinity(0, sizeof(present), &present);
 }
+
+void cpuset_move_to(const char *list)
+{
+	struct error ignored;
+	cpu_set_t cpus;
+
+	if (*list && !cpuset_parse(list, &cpus, &ignored))
+		sched_setaffinity(0, sizeof(cpus), &cpus);
+}

@@ -30,3 +30,6 @@ void cpuset_subtract(cpu_set_t *set, const cpu_set_t *other);
  * its present affinity, which by default leaves out isolated CPUs.
  */
 void cpuset_reachable(cpu_set_t *set);
+
+/* Moves the calling thread to the CPUs of @list, if that is a list with any. */
+void cpuset_move_to(const char *list);

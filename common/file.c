@@ -1,6 +1,8 @@
 #include "common/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -67,4 +69,54 @@ long long file_read_number(long long fallback, const char *format, ...)
 	va_end(arguments);
 	number = strtoll(value, &end, 10);
 	return end == value ? fallback : number;
+}
+
+bool file_exists(const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	return !access(path, F_OK);
+}
+
+static int in_natural_order(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+struct names file_list(const char *pattern, const char *format, ...)
+{
+	struct names names = { 0 };
+	const struct dirent *entry;
+	char path[PATH_MAX];
+	va_list arguments;
+	DIR *folder;
+
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	folder = opendir(path);
+	if (!folder)
+		return names;
+	while ((entry = readdir(folder))) {
+		if (fnmatch(pattern, entry->d_name, FNM_PERIOD) != 0)
+			continue;
+		names.name = array_grow(names.name, names.count, sizeof(char *));
+		names.name[names.count++] = must_strdup(entry->d_name);
+	}
+	closedir(folder);
+	if (names.count)
+		qsort(names.name, names.count, sizeof(char *), in_natural_order);
+	return names;
+}
+
+void names_free(struct names *names)
+{
+	while (names->count)
+		free(names->name[--names->count]);
+	free(names->name);
+	names->name = NULL;
 }

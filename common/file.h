@@ -15,3 +15,16 @@ bool file_read_attribute(char *value, size_t size, const char *format, ...) prin
 
 /* The number that an attribute starts with, or @fallback. */
 long long file_read_number(long long fallback, const char *format, ...) printf_like(2, 3);
+
+bool file_exists(const char *format, ...) printf_like(1, 2);
+
+struct names {
+	size_t count;
+	char **name;
+};
+
+/* The entries of a folder that match a glob, in natural order; none if it cannot be read. */
+struct names file_list(const char *pattern, const char *format, ...) printf_like(2, 3);
+void names_free(struct names *names);
+
+#define auto_names __attribute__((cleanup(names_free)))

@@ -21,8 +21,9 @@ static const struct {
 	[OP_MARK] = { "mark", 2 * SECOND },
 	[OP_DIAGNOSE] = { "diagnose", 2 * SECOND },
 	[OP_STOP] = { "stop", 2 * SECOND },
-	[OP_DRAIN] = { "drain", 60 * SECOND }, /* a full TCP send buffer on a 1 Mbit/s link */
+	[OP_DRAIN] = { "drain", 2 * SECOND },
 	[OP_CLOSE] = { "close", 5 * SECOND },
+	[OP_SAMPLE] = { "sample", 10 * SECOND },
 };
 
 const char *op_name(enum op op)

@@ -28,6 +28,7 @@ enum op {
 	OP_STOP,
 	OP_DRAIN,
 	OP_CLOSE,
+	OP_SAMPLE, /* the only one that a probe knows */
 	OP_COUNT
 };
 

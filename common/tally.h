@@ -17,10 +17,14 @@ enum count {
 	COUNT_DUPLICATE,
 	COUNT_CORRUPT,
 	COUNT_STRAY,
+	COUNT_ANSWERED,
 	COUNT_UNANSWERED,
+	COUNT_BUNDLES, /* what the kernel handed over as one, whatever it held */
 	COUNT_USEFUL_NS,
 	/* Written by the worker's control thread. */
 	COUNT_CPU_NS,
+	COUNT_WAITED_NS, /* for its CPU, by a thread that spins */
+	COUNT_OVERFLOWED, /* messages for which the receiver had no room */
 	COUNT_MIGRATIONS,
 	COUNT_RETRANSMITS,
 	COUNT_STRAY_CONNECTIONS,

@@ -1,6 +1,5 @@
 #include "daemon/daemon.h"
 
-#include <string.h>
 #include <systemd/sd-daemon.h>
 
 #include "common/log.h"
@@ -18,6 +17,7 @@ static void configure(struct daemon *daemon)
 			   daemon->config_file);
 	cores_configure(daemon->cores);
 	paths_configure(&daemon->paths, &daemon->config);
+	monitor_start_round(&daemon->monitor);
 }
 
 struct daemon *daemon_start(const char *config_file, const struct config *config)
@@ -28,7 +28,8 @@ struct daemon *daemon_start(const char *config_file, const struct config *config
 	daemon->config = *config;
 	daemon->started = clock_read(CLOCK_REALTIME);
 	daemon->cores = cores_create(&daemon->config);
-	paths_init(&daemon->paths, daemon->cores);
+	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
+	paths_init(&daemon->paths, daemon->cores, &daemon->monitor);
 	daemon->paths.changed = announce_state;
 	queue_init(&daemon->queue, &daemon->paths);
 	configure(daemon);
@@ -40,8 +41,6 @@ static void warn_of_what_needs_a_restart(const struct config *old, const struct 
 	if (!address_equal(&old->listen, &new->listen) ||
 	    address_port(&old->listen) != address_port(&new->listen))
 		log_daemon(LOG_WARNING, "the change to listen takes effect at the next restart");
-	if (strcmp(old->state_dir, new->state_dir) != 0)
-		log_daemon(LOG_WARNING, "the change to state_dir takes effect at the next restart");
 }
 
 void daemon_reload(struct daemon *daemon)
@@ -66,6 +65,7 @@ void daemon_free(struct daemon *daemon)
 	queue_shut(&daemon->queue);
 	queue_free(&daemon->queue);
 	paths_free(&daemon->paths);
+	monitor_free(&daemon->monitor);
 	children_reap();
 	cores_destroy(daemon->cores);
 	config_free(&daemon->config);

@@ -10,6 +10,7 @@ struct daemon {
 	struct error reload_error; /* empty unless the last reload was refused */
 
 	struct cores *cores;
+	struct monitor monitor;
 	struct paths paths;
 	struct queue queue;
 };

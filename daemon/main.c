@@ -24,7 +24,7 @@ static const char usage[] =
 	"Keeps traffic flowing on a host's links, and measures it.\n\n"
 	"  --config FILE       without one, loop-tcp and loop-udp are kept warm on 127.0.0.1\n"
 	"  --listen ADDR:PORT  where to serve HTTP (127.0.0.1:9797)\n"
-	"  --state-dir DIR     where to keep state\n"
+	"  --state-dir DIR     accepted, and unused: nothing is kept on disk\n"
 	"  --check             only check the configuration\n"
 	"  --version, --help\n\n"
 	"SIGHUP reloads the configuration.\n";

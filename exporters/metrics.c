@@ -1,6 +1,6 @@
 #include "exporters/metrics.h"
 
-#include "exporters/exposition.h"
+#include "exporters/port_metrics.h"
 
 static const struct {
 	enum metric metric;
@@ -27,6 +27,8 @@ static void expose_state(struct exposition *out, const struct path *path)
 	for (enum path_state state = 0; state < PATH_STATE_COUNT; state++)
 		expose_count_with(out, METRIC_PATH_STATE, "state", path_state_names[state],
 				  state == path->state);
+	for (enum wire wire = 0; wire < WIRE_COUNT; wire++)
+		expose_count_with(out, METRIC_PATH_WIRE, "verdict", wire_names[wire], wire == path_wire(path));
 	expose_count(out, METRIC_PATH_RESTARTS, path->restarts);
 }
 
@@ -45,6 +47,10 @@ static void expose_traffic(struct exposition *out, const struct path *path,
 	expose_count(out, METRIC_PATH_STRAY_MESSAGES, tally_strays(tx) + tally_strays(rx));
 	if (transports[path->config.transport].reliable)
 		expose_count(out, METRIC_PATH_RETRANSMITS, tx->count[COUNT_RETRANSMITS]);
+	else
+		for (enum drop_place place = 0; place < DROP_PLACES; place++)
+			expose_count_with(out, METRIC_PATH_DROPS, "place", drop_place_names[place],
+					  path->audit.placed.at[place]);
 	if (ledger->round_trips) {
 		expose_histogram(out, METRIC_PATH_RTT, ledger->round_trips);
 		expose_count(out, METRIC_PATH_UNANSWERED_ECHOES, tx->count[COUNT_UNANSWERED]);
@@ -91,22 +97,14 @@ static void expose_cpu(struct exposition *out, const struct cores *cores, int cp
 
 	expose_count(out, METRIC_CPU_ISOLATED, CPU_ISSET(cpu, &cores->topology.isolated) != 0);
 	expose_real(out, METRIC_CPU_BUSY, cores_busy(cores, cpu));
+	if (known)
+		expose_time(out, METRIC_CPU_FOREIGN, cores->foreign[cpu]);
 	for (enum cpu_mode mode = 0; known && mode < MODE_COUNT; mode++) {
 		size_t inner = exposition_label(out, "mode", cpu_mode_names[mode]);
 
 		expose_time(out, METRIC_CPU_SECONDS, cores->spent[cpu][mode]);
 		exposition_unlabel(out, inner);
 	}
-	exposition_unlabel(out, mark);
-}
-
-static void expose_source(struct exposition *out, const char *name, const struct source *source)
-{
-	size_t mark = exposition_label(out, "source", name);
-
-	if (source->sampled)
-		expose_time(out, METRIC_SAMPLE_AGE, clock_now() - source->sampled);
-	expose_count(out, METRIC_SAMPLE_ERRORS, source->errors);
 	exposition_unlabel(out, mark);
 }
 
@@ -119,6 +117,7 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &daemon->cores->watched))
 			expose_cpu(&out, daemon->cores, cpu);
+	expose_ports(&out, &daemon->monitor);
 	expose_source(&out, "cpu", &daemon->cores->source);
 	expose_count(&out, METRIC_SWEEP_RUNNING, daemon->queue.current != NULL);
 	expose_count(&out, METRIC_SWEEP_QUEUED, daemon->queue.waiting);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "daemon/ports/fec.h"
+
 static bool is_flowing(const struct path *path)
 {
 	return path->running && (path->state == PATH_WARM || path->state == PATH_STALLED);
@@ -69,12 +71,9 @@ static void put_totals(json_object *object, const struct path *path)
 
 static void put_recent(json_object *object, const struct path *path)
 {
-	struct histogram round_trips = { 0 };
-
-	end_add_round_trips(runner_end(&path->runner, ROLE_TX), &round_trips);
 	json_put_double(object, "throughput_bps", path->pulse.throughput_bps);
 	json_put_double(object, "loss_ratio", path->pulse.loss_ratio);
-	json_put_double(object, "rtt_p50_seconds", histogram_quantile(&round_trips, 0.5) / SECOND);
+	json_put_double(object, "rtt_mean_seconds", path->pulse.rtt_seconds);
 }
 
 static json_object *path_to_json(const struct path *path)
@@ -89,6 +88,8 @@ static json_object *path_to_json(const struct path *path)
 		 *path->trouble.message ? json_object_new_string(path->trouble.message) : NULL);
 	json_put_double(object, "state_seconds", clock_seconds(clock_now() - path->since));
 	json_put_bool(object, "warm", config->warm);
+	json_put_string(object, "wire", wire_names[path_wire(path)]);
+	json_put_string(object, "wire_reason", path->audit.reason.message);
 	json_put(object, "settings", settings_to_json(&config->settings, config->transport));
 	for_each_role(role)
 		json_put(object, role_name(role), end_to_json(path, role));
@@ -141,6 +142,45 @@ static json_object *cpus_to_json(const struct daemon *daemon)
 	return cpus;
 }
 
+static json_object *port_to_json(const struct monitor *monitor, const struct watched *watched)
+{
+	struct error_ratios ratios = fec_ratios(&watched->older, &watched->latest.port);
+	const struct module *module = monitor_module_of(monitor, watched);
+	json_object *port = port_describe(&watched->totals.port, watched->netns);
+
+	port_put_counters(port, &watched->totals.port);
+	json_put_double(port, "pre_fec_error_ratio", ratios.before_fec);
+	json_put_double(port, "post_fec_error_ratio", ratios.after_fec);
+	if (module)
+		json_put(port, "module", module_to_json(module));
+	return port;
+}
+
+static void put_failure(json_object *failures, const char *name, const struct source *source)
+{
+	if (source->failing)
+		json_put_string(failures, name, source->cause);
+}
+
+static void put_ports(json_object *status, const struct monitor *monitor)
+{
+	json_object *ports = json_put(status, "ports", json_new_array());
+	json_object *rdma = json_put(status, "rdma", json_new_array());
+	json_object *failures = json_put(status, "sample_errors", json_new_object());
+	const struct probe *probe;
+
+	put_failure(failures, "cpu", &monitor->cores->source);
+	TAILQ_FOREACH(probe, &monitor->probes, link)
+		put_failure(failures, probe->label, &probe->source);
+	for (const struct watched *watched = NULL; (watched = monitor_next(monitor, watched));) {
+		put_failure(failures, watched->label, &watched->source);
+		if (watched->latest.kind == READING_PORT && monitor_is_fresh(monitor, watched))
+			json_append(ports, port_to_json(monitor, watched));
+		if (watched->latest.kind == READING_RDMA && monitor_shows_rdma(monitor, watched))
+			json_append(rdma, rdma_to_json(&watched->totals.rdma, watched->netns));
+	}
+}
+
 json_object *status_to_json(const struct daemon *daemon)
 {
 	json_object *status = json_new_object(), *sweeps, *paths;
@@ -158,7 +198,7 @@ json_object *status_to_json(const struct daemon *daemon)
 	paths = json_put(status, "paths", json_new_array());
 	for (size_t i = 0; i < daemon->paths.count; i++)
 		json_append(paths, path_to_json(daemon->paths.path[i]));
-	json_put(status, "ports", json_new_array());
+	put_ports(status, &daemon->monitor);
 	json_put(status, "cpus", cpus_to_json(daemon));
 	return status;
 }

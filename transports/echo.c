@@ -41,5 +41,6 @@ void echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now)
 	if (index == echoes->outstanding || echo_at(echoes, index)->sequence != sequence)
 		return;
 	histogram_add(&echoes->score->rtt, now - echo_at(echoes, index)->asked);
+	counter_add(&echoes->score->tally.count[COUNT_ANSWERED], 1);
 	retire(echoes, index + 1, index);
 }

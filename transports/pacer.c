@@ -33,16 +33,20 @@ uint64_t pacer_interval(const struct pacer *pacer)
 	return pacer->rate == RATE_MAX ? 0 : time_of(pacer, pacer->quantum);
 }
 
+static uint64_t gather(const struct pacer *pacer, uint64_t time)
+{
+	return clamp_u64(bytes_in(pacer, time), 1, SLEEPING_GATHER_BYTES);
+}
+
 static uint64_t choose_quantum(const struct pacer *pacer, uint64_t size, struct pacing pacing)
 {
-	uint64_t sleeping = clamp_u64(bytes_in(pacer, SLEEPING_GATHER), 1, SLEEPING_GATHER_BYTES);
-	uint64_t gathered = pacing.spin ? bytes_in(pacer, SPINNING_GATHER) : sleeping;
+	uint64_t gathered = pacing.spin ? bytes_in(pacer, SPINNING_GATHER) : gather(pacer, SLEEPING_GATHER);
 
 	if (size <= gathered)
 		return gathered - gathered % size;
-	if (size <= pacing.longest_whole)
+	if (!pacing.piece_time)
 		return size;
-	return MIN(size, MAX(gathered, sleeping));
+	return MIN(size, MAX(gathered, gather(pacer, pacing.piece_time)));
 }
 
 void pacer_init(struct pacer *pacer, const struct settings *settings, struct pacing pacing,

@@ -18,8 +18,8 @@ struct pacer {
 
 struct pacing {
 	bool spin;
-	/* A message longer than this may go out in pieces. SIZE_MAX if it cannot. */
-	size_t longest_whole;
+	/* A message that takes longer than this goes out in pieces. 0 if it cannot be cut. */
+	uint64_t piece_time;
 };
 
 void pacer_init(struct pacer *pacer, const struct settings *settings, struct pacing pacing,

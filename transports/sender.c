@@ -9,8 +9,9 @@
 #define TRIAL_ECHO_INTERVAL MILLISECOND
 #define WARM_ECHO_INTERVAL (250 * MILLISECOND)
 
-/* A warm path saves wake-ups by sending up to this much at once; a trial needs an even rate. */
-#define WARM_LONGEST_WHOLE (64 * KIB)
+/* A trial needs an even rate. A warm path saves wake-ups by cutting long messages less finely. */
+#define TRIAL_PIECE (10 * MILLISECOND)
+#define WARM_PIECE (100 * MILLISECOND)
 
 #define LONGEST_TIMER_SLACK (10 * MILLISECOND)
 
@@ -88,10 +89,10 @@ static int step(struct sender *sender, struct error *error)
 
 static struct pacing pacing_of(const struct stream *stream)
 {
-	struct pacing pacing = { .spin = stream->spin, .longest_whole = SIZE_MAX };
+	struct pacing pacing = { .spin = stream->spin };
 
 	if (stream->lane.run->ops->divisible)
-		pacing.longest_whole = stream->trial ? 0 : WARM_LONGEST_WHOLE;
+		pacing.piece_time = stream->trial ? TRIAL_PIECE : WARM_PIECE;
 	return pacing;
 }
 
@@ -122,6 +123,7 @@ static void sender_init(struct sender *sender, struct stream *stream)
 
 	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);
 	set_timer_slack(sender);
+	stream->quantum = run->settings.rate == RATE_MAX ? 0 : sender->pacer.quantum;
 	messages = clamp_u64(sender->pacer.quantum / sender->size, 1, run->batch);
 	stream->lane.largest_burst = messages * sender->size;
 }

@@ -122,6 +122,7 @@ static int search_devices(const struct clues *clues, struct site *best, struct e
 		return explain_absence(clues, error);
 	if (!(flags & IFF_UP))
 		return error_set(error, ENETDOWN, "%s is down", best->device);
+	best->loopback = flags & IFF_LOOPBACK;
 	if (clues->address.any.sa_family == AF_INET)
 		best->address = clues->address;
 	return 0;
@@ -155,6 +156,7 @@ int site_locate(struct site *site, json_object *request, json_object *reply, str
 		return rc;
 	json_put_string(reply, "address", address_format(&site->address).text);
 	json_put_string(reply, "device", site->device);
+	json_put_bool(reply, "local", site->loopback);
 	put_bus_address(site, reply);
 	return 0;
 }

@@ -7,6 +7,7 @@
 struct site {
 	union address address;
 	char device[IF_NAMESIZE];
+	bool loopback;
 };
 
 /*

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/cpulist.h"
+#include "common/file.h"
 
 static void *stream_main(void *argument)
 {
@@ -137,6 +138,16 @@ const struct error *stream_fault(const struct stream *stream)
 	return __atomic_load_n(&stream->faulted, __ATOMIC_ACQUIRE) ? &stream->fault : NULL;
 }
 
+/* The second field of schedstat: time that the thread wanted its CPU while another task had it. */
+static void read_waits(const struct stream *stream)
+{
+	char text[80];
+
+	if (file_read_attribute(text, sizeof(text), "/proc/self/task/%d/schedstat", stream->tid))
+		counter_set(&stream->lane.tally->count[COUNT_WAITED_NS],
+			    strtoull(strchrnul(text, ' '), NULL, 10));
+}
+
 int stream_inspect(struct stream *stream, struct error *error)
 {
 	uint64_t *count = stream->lane.tally->count;
@@ -150,6 +161,8 @@ int stream_inspect(struct stream *stream, struct error *error)
 
 		counter_set(&count[COUNT_CPU_NS], MAX(used, count[COUNT_CPU_NS]));
 	}
+	if (stream->spin)
+		read_waits(stream);
 	if (stream->cpu == CPU_UNPINNED || is_on_its_core(stream))
 		return 0;
 

@@ -17,6 +17,7 @@ struct stream {
 	pthread_t thread;
 	bool running;
 	pid_t tid;
+	uint64_t quantum; /* of a paced sender */
 	sem_t ready;
 	int wake_fd;
 	struct meter meter;

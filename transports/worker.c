@@ -12,6 +12,10 @@
 /* A drain looks often at first, because most end at once. */
 #define DRAIN_FIRST_LOOK (100 * MICROSECOND)
 #define DRAIN_SLOWEST_LOOK (5 * MILLISECOND)
+#define DRAIN_ROUND (500 * MILLISECOND)
+
+/* A full TCP send buffer on a link of 1 Mbit/s. */
+#define LONGEST_DRAIN MINUTE
 
 enum stage { STAGE_IDLE, STAGE_LOCATED, STAGE_OPEN, STAGE_CONNECTED, STAGE_STARTED, STAGE_ANY };
 
@@ -24,6 +28,9 @@ struct worker {
 	struct run run;
 	struct stream *streams;
 	unsigned int stream_count;
+	struct drain {
+		uint64_t began, progressed, bytes;
+	} drain;
 };
 
 typedef int step_fn(struct worker *worker, json_object *request, json_object *reply,
@@ -81,6 +88,7 @@ static void end_run(struct worker *worker)
 	worker->streams = NULL;
 	worker->stream_count = 0;
 	worker->run = (struct run){ 0 };
+	worker->drain = (struct drain){ 0 };
 }
 
 static int step_locate(struct worker *worker, json_object *request, json_object *reply,
@@ -153,6 +161,7 @@ static int step_start(struct worker *worker, json_object *request, json_object *
 			return rc;
 		json_append(tids, json_object_new_int(worker->streams[i].tid));
 	}
+	json_put_u64(reply, "quantum", worker->streams[0].quantum);
 	return 0;
 }
 
@@ -215,38 +224,39 @@ static uint64_t bytes_received(const struct worker *worker)
 	return bytes;
 }
 
-/* Waits until @expected bytes are in, or none has come for @quiet. False if interrupted. */
-static bool wait_for_tail(const struct worker *worker, uint64_t expected, uint64_t quiet)
+/* Returns -EAGAIN after a round's time: the daemon must hear from a worker that is alive. */
+static int wait_for_tail(struct worker *worker, uint64_t expected, uint64_t quiet)
 {
-	uint64_t now = clock_now(), progressed = now, seen = 0, pause = DRAIN_FIRST_LOOK;
-	uint64_t deadline = now + op_time_limit(OP_DRAIN);
+	struct drain *drain = &worker->drain;
+	uint64_t now = clock_now(), round_ends = now + DRAIN_ROUND, pause = DRAIN_FIRST_LOOK;
 	struct pollfd control;
 
-	for (;; now = clock_now(), pause = MIN(2 * pause, DRAIN_SLOWEST_LOOK)) {
+	if (!drain->began)
+		*drain = (struct drain){ .began = now, .progressed = now };
+	for (; now < round_ends; now = clock_now(), pause = MIN(2 * pause, DRAIN_SLOWEST_LOOK)) {
 		uint64_t bytes = bytes_received(worker);
 
-		if (bytes != seen)
-			progressed = now;
-		seen = bytes;
-		if (bytes >= expected || now - progressed >= quiet || now >= deadline)
-			return true;
+		if (bytes != drain->bytes)
+			drain->progressed = now;
+		drain->bytes = bytes;
+		if (bytes >= expected || now - drain->progressed >= quiet ||
+		    now - drain->began >= LONGEST_DRAIN)
+			return 0;
 		if (run_wait(&control, 0, now + pause) == -ECANCELED)
-			return false;
+			break;
 	}
+	return -EAGAIN;
 }
 
 static int step_drain(struct worker *worker, json_object *request, json_object *reply,
 		      struct error *error)
 {
-	int rc;
-
-	if (wait_for_tail(worker, json_get_u64(request, "bytes"),
-			  json_get_u64(request, "quiet_ns")))
-		settle(worker, json_get(request, "sent"));
-	rc = inspect(worker, error);
-	stop_streams(worker);
-	put_mark(worker, reply);
-	return rc;
+	if (wait_for_tail(worker, json_get_u64(request, "bytes"), json_get_u64(request, "quiet_ns")) < 0) {
+		json_put_bool(reply, "again", true);
+		return 0;
+	}
+	settle(worker, json_get(request, "sent"));
+	return step_stop(worker, request, reply, error);
 }
 
 static int step_close(struct worker *worker, json_object *request, json_object *reply,
@@ -272,25 +282,14 @@ static const struct {
 	[OP_CLOSE] = { step_close, STAGE_ANY, STAGE_IDLE },
 };
 
-/* Any request may say where the control thread belongs. */
-static void follow_housekeeping(json_object *request)
-{
-	const char *list = json_get_string(request, "housekeeping");
-	struct error ignored;
-	cpu_set_t cpus;
-
-	if (*list && !cpuset_parse(list, &cpus, &ignored))
-		sched_setaffinity(0, sizeof(cpus), &cpus);
-}
-
 static int answer(struct worker *worker, enum op op, json_object *request)
 {
 	json_object *reply = json_new_object();
 	struct error error;
 	int rc;
 
-	follow_housekeeping(request);
-	if (steps[op].before != STAGE_ANY && steps[op].before != worker->stage)
+	cpuset_move_to(json_get_string(request, "housekeeping"));
+	if (!steps[op].take || (steps[op].before != STAGE_ANY && steps[op].before != worker->stage))
 		rc = error_set(&error, EPROTO, "'%s' came out of turn", op_name(op));
 	else
 		rc = steps[op].take(worker, request, reply, &error);

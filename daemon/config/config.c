@@ -106,17 +106,37 @@ static int settle_addresses(struct path_config *path, struct error *error)
 	return 0;
 }
 
+/* Paths that are not warm take turns, and only while warm traffic rests. */
+static int check_port_is_free(const struct config *config, const struct path_config *path,
+			      struct error *error)
+{
+	const struct end_config *rx = &path->end[ROLE_RX];
+
+	for (const struct path_config *other = config->paths; other < path; other++) {
+		const struct end_config *its = &other->end[ROLE_RX];
+
+		if (!path->rx_port || other->rx_port != path->rx_port || !other->warm || !path->warm ||
+		    other->transport != path->transport || strcmp(its->netns, rx->netns) != 0 ||
+		    strcmp(its->address, rx->address) != 0 || strcmp(its->device, rx->device) != 0)
+			continue;
+		error_format(error, "[path %s] has that port already", other->name);
+		return error_blame(error, -EADDRINUSE, "rx_port");
+	}
+	return 0;
+}
+
 /* What no single key can tell. Blames a key. */
-static int check_path(struct path_config *path, const struct ini_section *section,
-		      struct error *error)
+static int check_path(const struct config *config, struct path_config *path,
+		      const struct ini_section *section, struct error *error)
 {
 	if (!ini_find(section, "transport")) {
 		error_format(error, "missing from [path %s]", path->name);
 		return error_blame(error, -EINVAL, "transport");
 	}
-	if (settings_check(&path->settings, path->transport, error) < 0)
+	if (settings_check(&path->settings, path->transport, error) < 0 ||
+	    settle_addresses(path, error) < 0)
 		return -EINVAL;
-	return settle_addresses(path, error);
+	return check_port_is_free(config, path, error);
 }
 
 static int read_path(struct config *config, const struct ini *ini,
@@ -136,7 +156,7 @@ static int read_path(struct config *config, const struct ini *ini,
 
 	if (read_entries(ini, section, &(struct target){ path_keys, path, path }, error) < 0)
 		return -EINVAL;
-	if (!check_path(path, section, error))
+	if (!check_path(config, path, section, error))
 		return 0;
 	entry = ini_find(section, error->field);
 	return ini_blame(ini, entry ? entry->line : section->line, error);

@@ -11,6 +11,7 @@
 #define MAX_CONFIG_SIZE MIB
 #define NAME_SIZE 64
 #define DIRECTORY_SIZE 1024
+#define PORT_LIST_SIZE 4096
 
 enum pinning { PIN_AUTO, PIN_NONE, PIN_LISTED };
 
@@ -33,6 +34,7 @@ struct path_config {
 	enum transport transport;
 	struct end_config end[ROLE_COUNT];
 	uint64_t rx_port;
+	uint64_t link_speed; /* 0 if not given */
 	bool warm;
 	struct settings settings;
 };
@@ -43,6 +45,8 @@ struct config {
 	char sysfs_root[DIRECTORY_SIZE];
 	char procfs_root[DIRECTORY_SIZE];
 	uint64_t sample_interval;
+	uint64_t module_interval; /* 0 for never */
+	char ports[PORT_LIST_SIZE]; /* globs, each followed by a space */
 	cpu_set_t reserved_cpus;
 	size_t path_count;
 	struct path_config *paths;

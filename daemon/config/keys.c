@@ -41,6 +41,38 @@ static int parse_interval(const char *text, void *member, struct error *error)
 	return units_parse_range(UNIT_TIME, text, 100 * MILLISECOND, HOUR, member, error);
 }
 
+static int parse_module_interval(const char *text, void *member, struct error *error)
+{
+	*(uint64_t *)member = 0;
+	if (!strcasecmp(text, "never"))
+		return 0;
+	return units_parse_range(UNIT_TIME, text, SECOND, DAY, member, error);
+}
+
+static int parse_ports(const char *text, void *member, struct error *error)
+{
+	auto_free char *copy = must_strdup(text);
+	auto_text struct text list = { 0 };
+
+	for (char *rest = copy; rest;) {
+		char *glob = text_unquote(strsep(&rest, ", \t"));
+
+		if (text_make_printable(glob) || strchr(glob, '/'))
+			return error_set(error, EINVAL, "'%.40s' is not a device's name or a glob", glob);
+		if (*glob)
+			text_addf(&list, "%s ", glob);
+	}
+	if (!text_copy(member, PORT_LIST_SIZE, text_string(&list)))
+		return error_set(error, E2BIG, "longer than %d bytes; use globs", PORT_LIST_SIZE - 1);
+	return 0;
+}
+
+/* Below a megabit it is more likely ethtool's figure, which is in Mbit/s, than a real link. */
+static int parse_link_speed(const char *text, void *member, struct error *error)
+{
+	return units_parse_range(UNIT_RATE, text, 1000000, UINT64_C(100000000000000), member, error);
+}
+
 static int parse_cpulist(const char *text, struct cpulist *list, struct error *error)
 {
 	int rc = cpulist_parse(text, list, error);
@@ -139,9 +171,13 @@ const struct key daemon_keys[] = {
 	{ "listen", parse_listen, DAEMON(listen), "127.0.0.1:9797",
 	  "the address and port of the HTTP server; `:9797` is every address" },
 	{ "state_dir", parse_directory, DAEMON(state_dir), NULL,
-	  "where state is kept: by default systemd's state directory, or else the user's" },
+	  "accepted, and unused: nothing is kept on disk" },
 	{ "sample_interval", parse_interval, DAEMON(sample_interval), "1s",
 	  "how often the host's counters are read" },
+	{ "ports", parse_ports, DAEMON(ports), NULL,
+	  "network and RDMA devices to watch besides those of the paths: names or globs" },
+	{ "module_interval", parse_module_interval, DAEMON(module_interval), "1m",
+	  "how often optical modules are read, or `never`" },
 	{ "reserved_cpus", parse_cpu_set, DAEMON(reserved_cpus), NULL,
 	  "the only CPUs that `auto` takes" },
 	{ "sysfs_root", parse_directory, DAEMON(sysfs_root), "/sys", "where sysfs is mounted" },
@@ -163,6 +199,8 @@ const struct key path_keys[] = {
 	  "`auto`, `none`, or a list whose i-th CPU runs stream i" },
 	{ "rx_cpus", parse_cpu_choice, RX(cpus), "auto", "likewise" },
 	{ "rx_port", parse_port, PATH(rx_port), "0", "the port of all streams; 0 is any free one" },
+	{ "link_speed", parse_link_speed, PATH(link_speed), NULL,
+	  "what the link should run at; at any other speed a trial is invalid" },
 	{ "warm", parse_switch, PATH(warm), "yes", "`no`: the workers exist only during sweeps" },
 	{ 0 },
 };

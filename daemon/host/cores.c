@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+/* How much CPU time our warm threads may have used on one CPU, and not yet reported. */
+#define UNREPORTED_SPINNING ((int64_t)(1500 * MILLISECOND))
+#define UNREPORTED_SLEEPING ((int64_t)(100 * MILLISECOND))
+
 static void narrow_unless_empty(cpu_set_t *set, const cpu_set_t *avoided)
 {
 	cpu_set_t rest = *set;
@@ -90,6 +94,29 @@ static void keep_totals(struct cores *cores)
 							      cores->latest.spent[cpu][mode]);
 }
 
+void cores_charge(struct cores *cores, int cpu, uint64_t used)
+{
+	if (cpu != CPU_UNPINNED)
+		cores->unexplained[cpu] -= (int64_t)used;
+}
+
+/* Trials account for their CPUs themselves, so the time of sweeps is left out. */
+static void count_foreign(struct cores *cores)
+{
+	int64_t interval = (int64_t)(cores->latest.time - cores->earlier.time);
+
+	for (int cpu = 0; cpu < cores->latest.rows && !cores->swept; cpu++) {
+		int64_t *balance = &cores->unexplained[cpu];
+		int64_t unreported = cores->warm.spinners[cpu] ? UNREPORTED_SPINNING : UNREPORTED_SLEEPING;
+
+		*balance += (int64_t)cputime_of_tasks(&cores->earlier, &cores->latest, cpu);
+		cores->foreign[cpu] += (uint64_t)MAX(*balance - unreported, 0);
+		/* Our threads' time includes softirqs, which must not build up into a cover for others. */
+		*balance = MAX(MIN(*balance, unreported), -MIN(interval, unreported));
+	}
+	cores->swept = cores->trial;
+}
+
 static void sample(struct timer *timer)
 {
 	struct cores *cores = container_of(timer, struct cores, timer);
@@ -104,6 +131,7 @@ static void sample(struct timer *timer)
 	else
 		source_worked(&cores->source, "cpu");
 	keep_totals(cores);
+	count_foreign(cores);
 
 	/* A change to any cpuset resets affinities, and CPUs may come and go. */
 	sched_getaffinity(0, sizeof(present), &present);
@@ -198,6 +226,7 @@ int cores_claim(struct cores *cores, const struct seat_request *request, struct 
 		return -ENXIO;
 	if (request->trial)
 		cores->trial = seating;
+	cores->swept |= request->trial;
 	occupy(cores, seating, 1);
 	move_housekeeping(cores);
 	return 0;

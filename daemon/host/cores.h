@@ -22,6 +22,11 @@ struct cores {
 	struct source source;
 	struct cputime earlier, latest;
 	uint64_t spent[CPU_SETSIZE][MODE_COUNT]; /* as @latest, but never falling */
+
+	/* The time of all tasks, less that of our warm threads, which is reported a tick later. */
+	int64_t unexplained[CPU_SETSIZE];
+	uint64_t foreign[CPU_SETSIZE];
+	bool swept; /* a trial has run since the last sample */
 };
 
 /* @config stays in place, and cores_configure() is called whenever it has changed. */
@@ -41,6 +46,9 @@ struct seat_request {
 int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
 		struct error *error);
 void cores_give_back(struct cores *cores, struct seating *seating);
+
+/* Reports CPU time that a warm thread has used. */
+void cores_charge(struct cores *cores, int cpu, uint64_t used);
 
 /* Over the last sample interval; NAN if unknown. */
 double cores_busy(const struct cores *cores, int cpu);

@@ -71,6 +71,13 @@ uint64_t cputime_between(const struct cputime *before, const struct cputime *aft
 	return after->spent[cpu][mode] - MIN(before->spent[cpu][mode], after->spent[cpu][mode]);
 }
 
+uint64_t cputime_of_tasks(const struct cputime *before, const struct cputime *after, int cpu)
+{
+	return cputime_between(before, after, cpu, MODE_USER) +
+	       cputime_between(before, after, cpu, MODE_NICE) +
+	       cputime_between(before, after, cpu, MODE_SYSTEM);
+}
+
 /*
  * A tickless kernel times idleness exactly but only samples work, and so misses a thread that runs
  * between ticks. Busy is therefore whatever was not idle.

@@ -34,5 +34,8 @@ void cputime_free(struct cputime *sample);
 uint64_t cputime_between(const struct cputime *before, const struct cputime *after, int cpu,
 			 enum cpu_mode mode);
 
+/* The time of all tasks together, without interrupts and softirqs. */
+uint64_t cputime_of_tasks(const struct cputime *before, const struct cputime *after, int cpu);
+
 /* The share of the time between two samples that @cpu was not idle; NAN if unknown. */
 double cputime_busy(const struct cputime *before, const struct cputime *after, int cpu);

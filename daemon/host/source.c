@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/text.h"
 
 /* One sample may be missed, and the next be late. */
 #define STALE_AFTER_INTERVALS 3
@@ -20,6 +21,8 @@ void source_failed(struct source *source, const char *name, const char *cause)
 	if (!source->failing)
 		log_daemon(LOG_WARNING, "%s: %s", name, cause);
 	source->failing = true;
+	text_copy(source->cause, sizeof(source->cause), cause);
+	text_make_printable(source->cause);
 	source->errors++;
 }
 

@@ -7,6 +7,7 @@ struct source {
 	uint64_t sampled; /* when it last worked; 0 if never */
 	uint64_t errors;
 	bool failing;
+	char cause[200]; /* of the last failure */
 };
 
 void source_worked(struct source *source, const char *name);

@@ -7,7 +7,7 @@
 
 #define CPUS "%s/devices/system/cpu"
 #define LIST_SIZE 4096
-#define MAX_CACHES 8
+#define MAX_CACHES 5
 
 /* MIDR_EL1 without its variant and revision. */
 #define MIDR_DESIGN 0xff0ffff0
@@ -29,10 +29,15 @@ static cpu_set_t read_set(const char *sysfs, const char *name)
 
 static int read_cluster(const char *sysfs, int cpu)
 {
-	for (int index = MAX_CACHES - 1; index >= 0; index--)
-		if (file_read_number(0, CPUS "/cpu%d/cache/index%d/level", sysfs, cpu, index) >= 3)
-			return (int)file_read_number(0, CPUS "/cpu%d/cache/index%d/shared_cpu_list",
-						     sysfs, cpu, index);
+	for (int index = MAX_CACHES - 1; index >= 0; index--) {
+		long long first =
+			file_read_number(-1, CPUS "/cpu%d/cache/index%d/shared_cpu_list", sysfs, cpu, index);
+
+		/* Without a level, the index will do: 0 and 1 are the two halves of the first. */
+		if (first >= 0 &&
+		    file_read_number(index, CPUS "/cpu%d/cache/index%d/level", sysfs, cpu, index) >= 3)
+			return (int)first;
+	}
 	return (int)file_read_number(0, CPUS "/cpu%d/topology/core_siblings_list", sysfs, cpu);
 }
 
@@ -91,6 +96,7 @@ void topology_read(struct topology *topology, const char *sysfs)
 	if (!CPU_COUNT(&topology->online))
 		cpuset_reachable(&topology->online);
 	topology->isolated = read_set(sysfs, "devices/system/cpu/isolated");
+	topology->tickless = read_set(sysfs, "devices/system/cpu/nohz_full");
 	CPU_OR(&topology->isolated, &topology->isolated, &partitions);
 	CPU_AND(&topology->isolated, &topology->isolated, &topology->online);
 

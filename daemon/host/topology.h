@@ -17,6 +17,7 @@ struct cpu_facts {
 struct topology {
 	cpu_set_t online;
 	cpu_set_t isolated; /* by isolcpus, or by an isolated cpuset partition */
+	cpu_set_t tickless; /* by nohz_full */
 	struct cpu_facts cpu[CPU_SETSIZE];
 };
 

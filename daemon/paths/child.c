@@ -1,8 +1,10 @@
 #include "daemon/paths/child.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -10,6 +12,8 @@
 #include <unistd.h>
 
 #include "common/units.h"
+#include "daemon/config/config.h"
+#include "daemon/host/netns.h"
 #include "daemon/loop.h"
 #include "daemon/paths/launcher.h"
 
@@ -21,6 +25,8 @@
 struct child {
 	struct child_listener *listener; /* NULL once it has failed or been ended */
 	pid_t pid;
+	char netns[NAME_SIZE];
+	uint64_t netns_identity;
 	int pidfd, control;
 	struct watch exit_watch, control_watch;
 	struct timer deadline;
@@ -150,12 +156,35 @@ static void on_exit_seen(struct watch *watch)
 	fail(child, FAILURE_SILENT, error.message);
 }
 
-struct child *child_start(const char *program, const char *netns, int scoreboard,
+/* Sealed, because reading a mapping that a child had truncated would kill the daemon. */
+static int create_board(void **board, size_t size, struct error *error)
+{
+	auto_close int fd = memfd_create("warmwire-board", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	void *mapping = MAP_FAILED;
+
+	if (fd >= 0 && !ftruncate(fd, (off_t)size) &&
+	    !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (mapping == MAP_FAILED)
+		return error_from_errno(error, "cannot create shared memory");
+	*board = mapping;
+	return fd_take(&fd);
+}
+
+bool child_is_stranded(const struct child *child)
+{
+	return *child->netns && netns_identity(child->netns) != child->netns_identity;
+}
+
+struct child *child_start(const char *program, const char *netns, void **board, size_t size,
 			  struct child_listener *listener, struct error *error)
 {
+	auto_close int scoreboard = create_board(board, size, error);
 	struct child *child;
 	int ends[2];
 
+	if (scoreboard < 0)
+		return NULL;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
 		error_format_errno(error, "cannot create a control socket");
 		return NULL;
@@ -163,6 +192,8 @@ struct child *child_start(const char *program, const char *netns, int scoreboard
 	child = must_calloc(1, sizeof(*child));
 	child->listener = listener;
 	child->control = ends[0];
+	text_copy(child->netns, sizeof(child->netns), netns);
+	child->netns_identity = *netns ? netns_identity(netns) : 0;
 	child->pidfd = launcher_launch(&(struct launch){ program, netns, ends[1], scoreboard },
 				       &child->pid, error);
 	close(ends[1]);

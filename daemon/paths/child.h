@@ -22,8 +22,12 @@ struct child_listener {
 	void (*failed)(struct child_listener *listener, enum failure kind, const char *cause);
 };
 
-struct child *child_start(const char *program, const char *netns, int scoreboard,
+/* *@board becomes @size bytes of memory that the two share. It is the caller's to unmap, if set. */
+struct child *child_start(const char *program, const char *netns, void **board, size_t size,
 			  struct child_listener *listener, struct error *error);
+
+/* Whether its namespace has been deleted or replaced. It keeps the old one alive, and in use. */
+bool child_is_stranded(const struct child *child);
 
 /* Takes over @request, which may be NULL. Replies come in order. */
 void child_ask(struct child *child, enum op op, json_object *request);

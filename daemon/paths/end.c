@@ -1,34 +1,16 @@
 #include "daemon/paths/end.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
-
-/* Sealed, because reading a mapping that a worker had truncated would kill the daemon. */
-static int create_scoreboard(struct end *end, struct error *error)
-{
-	auto_close int fd = memfd_create("warmwire-scoreboard", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	void *board = MAP_FAILED;
-
-	if (fd >= 0 && !ftruncate(fd, sizeof(*end->board)) &&
-	    !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
-		board = mmap(NULL, sizeof(*end->board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (board == MAP_FAILED)
-		return error_from_errno(error, "cannot create a scoreboard");
-	end->board = board;
-	return fd_take(&fd);
-}
 
 int end_open(struct end *end, enum transport transport, const char *netns,
 	     struct child_listener *listener, struct error *error)
 {
-	auto_close int scoreboard = create_scoreboard(end, error);
+	void *board = NULL;
 
-	if (scoreboard < 0)
-		return scoreboard;
-	end->worker =
-		child_start(transports[transport].program, netns, scoreboard, listener, error);
+	end->worker = child_start(transports[transport].program, netns, &board, sizeof(*end->board),
+				  listener, error);
+	end->board = board;
 	return end->worker ? 0 : -ECHILD;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdio.h>
@@ -14,7 +15,9 @@
 
 #include "common/protocol.h"
 #include "daemon/config/config.h"
+#include "daemon/host/netns.h"
 #include "daemon/paths/privilege.h"
+#include "daemon/ports/board.h"
 
 #define LAUNCH_PATIENCE_SECONDS 10
 #define MAX_PASSED 2
@@ -83,25 +86,28 @@ static int die_with(pid_t daemon)
 	return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != daemon ? -ESRCH : 0;
 }
 
-static int enter_namespace(const char *name, struct error *error)
+/* sysfs shows the namespace of whoever mounted it, so a probe gets a mount of its own. */
+static int enter_namespace(const struct order *order, struct error *error)
 {
-	char path[sizeof("/run/netns/") + NAME_SIZE];
-	auto_close int fd = -1;
+	int sysfs;
 
-	if (name_check(name, error) < 0)
-		return -EINVAL;
-	snprintf(path, sizeof(path), "/run/netns/%s", name);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOENT)
-		return error_set(error, ENOENT, "there is no network namespace %s", name);
-	if (fd >= 0 && !setns(fd, CLONE_NEWNET))
+	if (netns_enter(order->netns, error) < 0)
+		return -EPERM;
+	if (strcmp(order->program, PROBE_PROGRAM) != 0)
 		return 0;
-	return error_from_errno(error, "cannot enter network namespace %s%s", name,
-				errno == EPERM ? ", which takes CAP_SYS_ADMIN" : "");
+	sysfs = netns_open_sysfs(error);
+	if (sysfs < 0)
+		return sysfs;
+	dup2(sysfs, PROBE_SYSFS_FD);
+	return fcntl(PROBE_SYSFS_FD, F_SETFD, 0);
 }
 
 static int capabilities_of(const char *program, uint64_t *capabilities, struct error *error)
 {
+	/* For the memory of modules. */
+	*capabilities = 1U << CAP_NET_ADMIN;
+	if (!strcmp(program, PROBE_PROGRAM))
+		return 0;
 	for (enum transport i = 0; i < TRANSPORT_COUNT; i++) {
 		if (!strcmp(program, transports[i].program)) {
 			*capabilities = transports[i].capabilities;
@@ -132,7 +138,7 @@ static void become(struct order *order, int *fds, pid_t daemon, struct error *er
 
 	if (capabilities_of(order->program, &capabilities, error) < 0 ||
 	    place_descriptors(&fds[0], fds[1], error) < 0 ||
-	    (*order->netns && enter_namespace(order->netns, error) < 0) ||
+	    (*order->netns && enter_namespace(order, error) < 0) ||
 	    privilege_keep_only(capabilities, error) < 0 || die_with(daemon) < 0)
 		return;
 	snprintf(path, sizeof(path), "./%s", order->program);

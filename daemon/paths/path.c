@@ -55,6 +55,7 @@ static void set_trouble(struct path *path, enum path_state state, const char *ca
 	if (state != path->state || strcmp(cause, path->trouble.message) != 0)
 		log_path(LOG_WARNING, path->config.name, "%s: %s", path_state_names[state], cause);
 	error_format(&path->trouble, "%s", cause);
+	audit_doubt(&path->audit);
 	set_state(path, state);
 }
 
@@ -188,6 +189,13 @@ static void on_begun(void *owner)
 	carry_on(path);
 }
 
+static void on_connected(void *owner)
+{
+	struct path *path = owner;
+
+	runner_start(&path->runner, on_begun);
+}
+
 static void begin(struct timer *timer)
 {
 	struct path *path = container_of(timer, struct path, timer);
@@ -200,7 +208,7 @@ static void begin(struct timer *timer)
 	path->restarts += in_trouble(path);
 	path->give_up = 0;
 	pulse_start(&path->pulse, &path->config.settings, clock_now());
-	runner_begin(&path->runner, &path->config.settings, false, on_begun);
+	runner_connect(&path->runner, &path->config.settings, false, on_connected);
 	path->running = true;
 }
 
@@ -214,6 +222,7 @@ struct path *path_create(const struct path_config *config, struct cores *cores,
 	path->state = config->warm ? PATH_STARTING : PATH_RESTING;
 	path->since = clock_now();
 	path->held = true;
+	audit_init(&path->audit);
 	runner_init(&path->runner, &path->config, cores);
 	runner_own(&path->runner, path, on_failure);
 	return path;
@@ -233,6 +242,7 @@ void path_reconfigure(struct path *path, const struct path_config *config)
 	set_state(path, config->warm && !path->held ? PATH_STARTING : PATH_RESTING);
 	path->config = *config;
 	path->back_off = 0;
+	audit_doubt(&path->audit);
 	runner_init(&path->runner, &path->config, path->runner.cores);
 	runner_own(&path->runner, path, on_failure);
 	plan_next_run(path, 0);
@@ -242,6 +252,7 @@ void path_destroy(struct path *path)
 {
 	shut_down(path, "a reload removed the path");
 	ledger_free(&path->ledger);
+	audit_free(&path->audit);
 	free(path);
 }
 
@@ -294,6 +305,25 @@ const char *path_device(const struct path *path, enum role role)
 	const char *found = path->runner.side[role].device;
 
 	return *found ? found : path->config.end[role].device;
+}
+
+bool path_is_local(const struct path *path, enum role role)
+{
+	return path->runner.side[role].local;
+}
+
+enum wire path_wire(const struct path *path)
+{
+	return path_is_local(path, ROLE_TX) && path_is_local(path, ROLE_RX) ? WIRE_LOCAL : path->audit.wire;
+}
+
+struct tally path_received(const struct path *path)
+{
+	struct tally total = path->ledger.tally[ROLE_RX];
+
+	if (path->running)
+		end_add_tally(runner_end(&path->runner, ROLE_RX), &total);
+	return total;
 }
 
 void path_read_ledger(const struct path *path, struct ledger *copy)

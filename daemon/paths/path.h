@@ -1,6 +1,7 @@
 /* A path: kept warm, watched, restarted when it fails, and lent to sweeps. */
 #pragma once
 
+#include "daemon/paths/audit.h"
 #include "daemon/paths/ledger.h"
 #include "daemon/paths/pulse.h"
 
@@ -42,6 +43,7 @@ struct path {
 	struct pulse pulse;
 
 	struct ledger ledger;
+	struct audit audit;
 	uint64_t restarts;
 	double target_bytes; /* up to @since */
 };
@@ -67,6 +69,11 @@ bool path_is_up(const struct path *path);
 /* The device that the end was last found on, or else the one configured; may be empty. */
 const char *path_device(const struct path *path, enum role role);
 
+/* Whether that is loopback. */
+bool path_is_local(const struct path *path, enum role role);
+enum wire path_wire(const struct path *path);
+
 /* The totals as of now. Free the copy. */
+struct tally path_received(const struct path *path);
 void path_read_ledger(const struct path *path, struct ledger *copy);
 double path_target_bytes(const struct path *path);

@@ -34,9 +34,56 @@ static void on_change(struct path_observer *observer)
 		timer_set(&paths->notice, 0, on_notice);
 }
 
-void paths_init(struct paths *paths, struct cores *cores)
+static void want_ports(void *context)
 {
-	*paths = (struct paths){ .cores = cores, .observer.changed = on_change };
+	const struct paths *paths = context;
+
+	for (size_t i = 0; i < paths->count; i++) {
+		const struct path *path = paths->path[i];
+
+		for_each_role(role)
+			if (*path_device(path, role) && !path_is_local(path, role))
+				monitor_want(paths->monitor, path->config.end[role].netns,
+					     path_device(path, role));
+	}
+}
+
+static void audit_path(struct path *path, const struct monitor *monitor)
+{
+	struct tally received = path_received(path);
+	struct audit_input input = {
+		.now = clock_now(),
+		.port_interval = monitor->config->sample_interval,
+		.received = &received,
+	};
+
+	/* A window must not reach back into a sweep, whose traffic the ports have counted too. */
+	input.warm = path->state == PATH_WARM && input.now - path->since >= input.port_interval;
+	for_each_role(role) {
+		const struct watched *port = monitor_find(monitor, READING_PORT, path->config.end[role].netns,
+							  path_device(path, role));
+
+		input.local[role] = path_is_local(path, role);
+		input.port[role] = port && !input.local[role] ? &port->totals.port : NULL;
+	}
+	audit_update(&path->audit, &input);
+}
+
+static void audit_all(struct timer *timer)
+{
+	struct paths *paths = container_of(timer, struct paths, audit);
+
+	for (size_t i = 0; i < paths->count; i++)
+		audit_path(paths->path[i], paths->monitor);
+	timer_set(timer, SECOND, audit_all);
+}
+
+void paths_init(struct paths *paths, struct cores *cores, struct monitor *monitor)
+{
+	*paths = (struct paths){ .cores = cores, .monitor = monitor, .observer.changed = on_change };
+	monitor->gather = want_ports;
+	monitor->context = paths;
+	timer_set(&paths->audit, SECOND, audit_all);
 }
 
 /* Under another transport its metrics are other series, and start from zero. */
@@ -58,11 +105,13 @@ static void remove_departed(struct paths *paths, const struct config *config)
 	paths->count = kept;
 }
 
-static struct path *adopt(struct paths *paths, const struct path_config *config)
+static struct path *adopt(struct paths *paths, const struct path_config *config, bool new_pool)
 {
 	struct path *path = paths_find(paths, config->name);
+	bool must_move = new_pool && (config->end[ROLE_TX].cpus.pinning == PIN_AUTO ||
+				      config->end[ROLE_RX].cpus.pinning == PIN_AUTO);
 
-	if (path && path_config_equal(&path->config, config))
+	if (path && path_config_equal(&path->config, config) && !must_move)
 		return path;
 	if (path) {
 		log_path(LOG_INFO, config->name, "changed");
@@ -78,11 +127,13 @@ static struct path *adopt(struct paths *paths, const struct path_config *config)
 void paths_configure(struct paths *paths, const struct config *config)
 {
 	struct path **next = must_calloc(config->path_count, sizeof(struct path *));
+	bool new_pool = !CPU_EQUAL(&paths->reserved, &config->reserved_cpus);
 
+	paths->reserved = config->reserved_cpus;
 	paths->epoch++;
 	remove_departed(paths, config);
 	for (size_t i = 0; i < config->path_count; i++)
-		next[i] = adopt(paths, &config->paths[i]);
+		next[i] = adopt(paths, &config->paths[i], new_pool);
 	free(paths->path);
 	paths->path = next;
 	paths->count = config->path_count;
@@ -95,6 +146,7 @@ void paths_free(struct paths *paths)
 		path_destroy(paths->path[i]);
 	free(paths->path);
 	timer_cancel(&paths->notice);
+	timer_cancel(&paths->audit);
 }
 
 struct path *paths_find(const struct paths *paths, const char *name)
@@ -107,7 +159,7 @@ struct path *paths_find(const struct paths *paths, const char *name)
 
 static void set_held(struct paths *paths, bool held)
 {
-	paths->held = held;
+	paths->held = paths->monitor->sweeping = held;
 	for (size_t i = 0; i < paths->count; i++)
 		path_hold(paths->path[i], held);
 }

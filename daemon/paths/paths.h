@@ -2,9 +2,13 @@
 #pragma once
 
 #include "daemon/paths/path.h"
+#include "daemon/ports/monitor.h"
 
 struct paths {
 	struct cores *cores;
+	struct monitor *monitor;
+	struct timer audit;
+	cpu_set_t reserved; /* what the paths were placed in */
 	size_t count;
 	struct path **path;
 	uint64_t epoch; /* how many configurations there have been */
@@ -17,7 +21,7 @@ struct paths {
 	void (*changed)(const struct paths *paths); /* optional: some path's state has */
 };
 
-void paths_init(struct paths *paths, struct cores *cores);
+void paths_init(struct paths *paths, struct cores *cores, struct monitor *monitor);
 
 /* Starts, restarts and ends paths to match @config. Those that are the same are not disturbed. */
 void paths_configure(struct paths *paths, const struct config *config);

@@ -16,7 +16,7 @@ void pulse_start(struct pulse *pulse, const struct settings *settings, uint64_t 
 
 	memset(pulse, 0, sizeof(*pulse));
 	pulse->patience = MAX(LEAST_PATIENCE, PATIENCE_IN_MESSAGES * message_time);
-	pulse->throughput_bps = pulse->loss_ratio = NAN;
+	pulse->throughput_bps = pulse->loss_ratio = pulse->rtt_seconds = NAN;
 	for (unsigned int i = 0; i < settings->streams; i++) {
 		pulse->moved[i] = now;
 		pulse->useful_ratio[ROLE_TX][i] = pulse->useful_ratio[ROLE_RX][i] = NAN;
@@ -54,6 +54,21 @@ static void measure_threads(struct pulse *pulse, const struct runner *runner, do
 	}
 }
 
+static void measure_round_trips(struct pulse *pulse, const struct end *sender)
+{
+	uint64_t answered = 0, sum = 0;
+
+	for (unsigned int i = 0; i < sender->streams; i++) {
+		answered += end_count(sender, i, COUNT_ANSWERED);
+		sum += counter_get(&sender->board->stream[i].rtt.sum);
+	}
+	pulse->rtt_seconds = NAN;
+	if (answered > pulse->answered)
+		pulse->rtt_seconds = clock_seconds((sum - pulse->rtt_sum) / (answered - pulse->answered));
+	pulse->answered = answered;
+	pulse->rtt_sum = sum;
+}
+
 void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t now)
 {
 	double elapsed = pulse->time ? (double)(now - pulse->time) : NAN;
@@ -68,6 +83,7 @@ void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t no
 		8.0 * SECOND * (double)(after.count[COUNT_BYTES] - before[COUNT_BYTES]) / elapsed;
 	pulse->loss_ratio = pulse->time && lost + received > 0 ? lost / (lost + received) : NAN;
 	measure_threads(pulse, runner, elapsed);
+	measure_round_trips(pulse, runner_end(runner, ROLE_TX));
 	pulse->tally = after;
 	pulse->time = now;
 }

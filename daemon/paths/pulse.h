@@ -9,10 +9,11 @@ struct pulse {
 	uint64_t moved[MAX_STREAMS]; /* when each of those last rose */
 	uint64_t time;
 	struct tally tally; /* the receiver's */
+	uint64_t answered, rtt_sum;
 	uint64_t useful[ROLE_COUNT][MAX_STREAMS];
 
 	/* Between the last two ticks; NAN until there are two. */
-	double throughput_bps, loss_ratio;
+	double throughput_bps, loss_ratio, rtt_seconds;
 	float useful_ratio[ROLE_COUNT][MAX_STREAMS];
 };
 

@@ -157,6 +157,29 @@ static void take_step(struct runner *runner, const struct step *step)
 			ask(runner, role, step->op);
 }
 
+static void charge_cores(struct runner *runner, enum role role)
+{
+	struct side *side = &runner->side[role];
+
+	for (unsigned int i = 0; i < runner->warm_seats.streams && !runner->trial; i++) {
+		uint64_t used = end_count(&side->end, i, COUNT_CPU_NS);
+
+		cores_charge(runner->cores, runner->warm_seats.seat[role][i].cpu, used - side->charged[i]);
+		side->charged[i] = used;
+	}
+}
+
+static void keep_reply(struct side *side, enum op op, json_object *reply)
+{
+	json_unref(&side->reply[op]);
+	side->reply[op] = json_object_get(reply);
+	charge_cores(side->runner, side - side->runner->side);
+	if (op != OP_LOCATE || !json_get(reply, "device"))
+		return;
+	text_copy(side->device, sizeof(side->device), json_get_string(reply, "device"));
+	side->local = json_get_bool(reply, "local");
+}
+
 static void side_replied(struct child_listener *listener, enum op op, json_object *reply)
 {
 	struct side *side = container_of(listener, struct side, listener);
@@ -167,10 +190,9 @@ static void side_replied(struct child_listener *listener, enum op op, json_objec
 		return;
 	if (json_get(reply, "error"))
 		side_failed(listener, FAILURE_REPORTED, json_get_string(reply, "error"));
-	json_unref(&side->reply[op]);
-	side->reply[op] = json_object_get(reply);
-	if (op == OP_LOCATE && json_get(reply, "device"))
-		text_copy(side->device, sizeof(side->device), json_get_string(reply, "device"));
+	keep_reply(side, op, reply);
+	if (json_get_bool(reply, "again") && !is_failing(runner))
+		ask(runner, side - runner->side, op);
 	if (is_failing(runner) || runner->side[ROLE_TX].awaited || runner->side[ROLE_RX].awaited)
 		return;
 	if (runner->step[1].sides) {
@@ -192,12 +214,24 @@ static int summon_workers(struct runner *runner, struct error *error)
 	for_each_role(role) {
 		struct side *side = &runner->side[role];
 
+		if (side->end.worker && child_is_stranded(side->end.worker))
+			end_close(&side->end);
+		memset(side->charged, 0, sizeof(side->charged));
 		if (!side->end.worker &&
 		    end_open(&side->end, runner->config->transport, runner->config->end[role].netns,
 			     &side->listener, error) < 0)
 			return -ECHILD;
 		end_reset(&side->end, (unsigned int)runner->settings.streams);
 	}
+	return 0;
+}
+
+static int check_namespaces(struct runner *runner, struct error *error)
+{
+	for_each_role(role)
+		if (child_is_stranded(runner->side[role].end.worker))
+			return error_set(error, ESTALE, "%s: network namespace %s was deleted or replaced",
+					 role_name(role), runner->config->end[role].netns);
 	return 0;
 }
 
@@ -238,7 +272,7 @@ void runner_own(struct runner *runner, void *owner, runner_failure_fn *failed)
 	cores_give_back(runner->cores, &runner->trial_seats);
 }
 
-void runner_begin(struct runner *runner, const struct settings *settings, bool trial,
+void runner_connect(struct runner *runner, const struct settings *settings, bool trial,
 		  runner_fn *then)
 {
 	static const struct step script[] = {
@@ -246,8 +280,6 @@ void runner_begin(struct runner *runner, const struct settings *settings, bool t
 		{ OP_LOCATE, TX, NULL },
 		{ OP_OPEN, TX | RX, claim_seats },
 		{ OP_CONNECT, TX | RX, NULL },
-		{ OP_START, RX, NULL },
-		{ OP_START, TX, NULL },
 		{ 0 },
 	};
 
@@ -262,9 +294,16 @@ void runner_begin(struct runner *runner, const struct settings *settings, bool t
 	play(runner, script, then);
 }
 
+void runner_start(struct runner *runner, runner_fn *then)
+{
+	static const struct step script[] = { { OP_START, RX, NULL }, { OP_START, TX, NULL }, { 0 } };
+
+	play(runner, script, then);
+}
+
 void runner_tick(struct runner *runner, json_object *sent, runner_fn *then)
 {
-	static const struct step script[] = { { OP_TICK, TX | RX, NULL }, { 0 } };
+	static const struct step script[] = { { OP_TICK, TX | RX, check_namespaces }, { 0 } };
 
 	json_unref(&runner->settled);
 	runner->settled = sent;
@@ -273,7 +312,7 @@ void runner_tick(struct runner *runner, json_object *sent, runner_fn *then)
 
 void runner_mark(struct runner *runner, runner_fn *then)
 {
-	static const struct step script[] = { { OP_MARK, TX | RX, NULL }, { 0 } };
+	static const struct step script[] = { { OP_MARK, TX | RX, check_namespaces }, { 0 } };
 
 	play(runner, script, then);
 }

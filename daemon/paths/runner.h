@@ -26,7 +26,10 @@ struct runner {
 		struct end end;
 		json_object *reply[OP_COUNT]; /* the latest to each step of this run */
 		unsigned int awaited;
-		char device[NAME_SIZE]; /* where it was last located; outlasts a failure */
+		/* Where it was last located. These outlast a failure. */
+		char device[NAME_SIZE];
+		bool local;
+		uint64_t charged[MAX_STREAMS]; /* CPU time that the cores have been told of */
 	} side[ROLE_COUNT];
 
 	struct settings settings;
@@ -50,9 +53,10 @@ void runner_init(struct runner *runner, const struct path_config *config, struct
  */
 void runner_own(struct runner *runner, void *owner, runner_failure_fn *failed);
 
-/* Starts workers if there are none, then a run. */
-void runner_begin(struct runner *runner, const struct settings *settings, bool trial,
-		  runner_fn *then);
+/* Starts workers if there are none, and readies a run. No message flows before runner_start(). */
+void runner_connect(struct runner *runner, const struct settings *settings, bool trial,
+		    runner_fn *then);
+void runner_start(struct runner *runner, runner_fn *then);
 
 /* Takes over @sent, each stream's count of messages that should have arrived by now, or NULL. */
 void runner_tick(struct runner *runner, json_object *sent, runner_fn *then);

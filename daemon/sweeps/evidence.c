@@ -9,10 +9,14 @@ double evidence_seconds(const struct evidence *evidence, enum role role)
 	return clock_seconds(evidence->end[role].window.time);
 }
 
+uint64_t evidence_count(const struct evidence *evidence, enum role role, enum count kind)
+{
+	return mark_total(&evidence->end[role].window).count[kind];
+}
+
 double evidence_per_second(const struct evidence *evidence, enum role role, enum count kind)
 {
-	return (double)mark_total(&evidence->end[role].window).count[kind] /
-	       evidence_seconds(evidence, role);
+	return (double)evidence_count(evidence, role, kind) / evidence_seconds(evidence, role);
 }
 
 double evidence_useful(const struct evidence *evidence, enum role role, unsigned int stream)
@@ -20,8 +24,16 @@ double evidence_useful(const struct evidence *evidence, enum role role, unsigned
 	const struct mark *window = &evidence->end[role].window;
 
 	/* A poll that straddles a mark is counted whole on the later side. */
-	return fmin((double)window->stream[stream].count[COUNT_USEFUL_NS] / (double)window->time,
-		    1);
+	return fmin((double)window->stream[stream].count[COUNT_USEFUL_NS] / (double)window->time, 1);
+}
+
+double evidence_most_useful(const struct evidence *evidence, enum role role)
+{
+	double most = NAN;
+
+	for (unsigned int i = 0; i < evidence->seating.streams; i++)
+		most = fmax(most, evidence_useful(evidence, role, i));
+	return most;
 }
 
 uint64_t evidence_lost(const struct evidence *evidence)
@@ -30,4 +42,58 @@ uint64_t evidence_lost(const struct evidence *evidence)
 	uint64_t received = evidence->end[ROLE_RX].run.count[COUNT_MESSAGES];
 
 	return transports[evidence->transport].reliable ? 0 : sent - MIN(sent, received);
+}
+
+struct sighting evidence_sighting(const struct evidence *evidence, enum role role)
+{
+	const struct end_evidence *end = &evidence->end[role];
+	uint64_t lag = end->after.known_driver ? end->after.lag : LONGEST_COUNTER_LAG;
+
+	if (!end->before.time || !end->after.time)
+		return (struct sighting){ .local = end->local };
+	return (struct sighting){ end->local, &end->before, &end->after,
+				  end->after.time >= evidence->drained + lag };
+}
+
+struct drops evidence_drops(const struct evidence *evidence)
+{
+	struct sighting tx = evidence_sighting(evidence, ROLE_TX), rx = evidence_sighting(evidence, ROLE_RX);
+	struct drops before = drops_counted(&(struct tally){ 0 }, tx.before, rx.before);
+	struct drops witnessed = drops_counted(&evidence->end[ROLE_RX].run, tx.after, rx.after);
+	struct drops placed = { .at[DROP_UNEXPLAINED] = evidence_lost(evidence) };
+
+	for (enum drop_place place = 0; place < DROP_PLACES; place++)
+		witnessed.at[place] -= MIN(witnessed.at[place], before.at[place]);
+	drops_place(&placed.at[DROP_UNEXPLAINED], &witnessed, &placed);
+	return placed;
+}
+
+enum wire evidence_wire(const struct evidence *evidence, struct error *reason)
+{
+	const struct sighting end[] = { evidence_sighting(evidence, ROLE_TX),
+					evidence_sighting(evidence, ROLE_RX) };
+
+	return wire_judge(end, (double)evidence->end[ROLE_RX].run.count[COUNT_BYTES], reason);
+}
+
+double evidence_port_rise(const struct evidence *evidence, enum role role, enum port_counter first,
+			  unsigned int count)
+{
+	struct sighting end = evidence_sighting(evidence, role);
+
+	return end.before ? port_rise(end.before, end.after, first, count) : NAN;
+}
+
+/* A virtual device reports a speed too, and does not keep to it. */
+double evidence_line_rate(const struct evidence *evidence)
+{
+	double lowest = evidence->link_speed ? (double)evidence->link_speed : NAN;
+
+	for_each_role(role) {
+		const struct port *port = &evidence->end[role].before;
+
+		if (port->speed && (counters_have(&port->counters, PORT_RX_BYTES) || port->pcie.width))
+			lowest = fmin(lowest, (double)port->speed);
+	}
+	return lowest;
 }

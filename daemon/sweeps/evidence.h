@@ -3,30 +3,62 @@
 
 #include "common/tally.h"
 #include "daemon/host/placement.h"
+#include "daemon/ports/drops.h"
+#include "daemon/ports/wire.h"
+
+/* Of the CPU that a thread sat on, during the window. NAN where unknown. */
+struct core_evidence {
+	double busy; /* a ratio */
+	double task_seconds; /* of all tasks, ours included; without interrupts and softirqs */
+	double stolen_seconds;
+	int cluster;
+	uint64_t type;
+};
 
 struct end_evidence {
-	struct mark window;       /* between the end's two marks */
-	struct tally run;         /* from the first message to the end of the drain */
-	double busy[MAX_STREAMS]; /* of each stream's CPU in the window; NAN if unknown */
+	struct mark window; /* between the end's two marks */
+	struct tally run; /* from the first message to the end of the drain */
+	struct core_evidence core[MAX_STREAMS];
+
+	bool local;
+	char netns[NAME_SIZE];
+	struct port before, after; /* around the whole run; with a time of 0 if not read */
 };
 
 struct evidence {
 	enum transport transport;
 	struct settings settings;
+	uint64_t link_speed; /* as configured; 0 if not */
 	uint64_t batch; /* what the setting came to */
+	uint64_t quantum; /* the bytes that a paced stream sends at once */
 	struct seating seating;
 	uint64_t started; /* wall clock */
+	uint64_t drained; /* on the clock of the ports' readings */
 	struct end_evidence end[ROLE_COUNT];
 	struct error finding; /* the sender's explanation, if nothing arrived */
+	json_object *tasks; /* a census of the trial's CPUs, if there was cause for one */
 };
 
 double evidence_seconds(const struct evidence *evidence, enum role role);
 
-/* Of something that an end counted in its window. */
+/* What an end counted in its window. */
+uint64_t evidence_count(const struct evidence *evidence, enum role role, enum count kind);
 double evidence_per_second(const struct evidence *evidence, enum role role, enum count kind);
 
-/* The share of the window that one thread spent moving messages. */
+/* The share of the window that one thread, or an end's most loaded one, spent moving messages. */
 double evidence_useful(const struct evidence *evidence, enum role role, unsigned int stream);
+double evidence_most_useful(const struct evidence *evidence, enum role role);
 
 /* Messages that were sent and never came. A reliable transport loses none. */
 uint64_t evidence_lost(const struct evidence *evidence);
+struct drops evidence_drops(const struct evidence *evidence);
+
+struct sighting evidence_sighting(const struct evidence *evidence, enum role role);
+enum wire evidence_wire(const struct evidence *evidence, struct error *reason);
+
+/* The rise of counters of an end's port over the run; NAN if unknown. */
+double evidence_port_rise(const struct evidence *evidence, enum role role, enum port_counter first,
+			  unsigned int count);
+
+/* The lowest of the configured speed and the physical ports'; NAN if there is none. */
+double evidence_line_rate(const struct evidence *evidence);

@@ -10,13 +10,27 @@ const char *const status_names[STATUS_COUNT] = {
 };
 
 const struct flag_facts flag_table[FLAG_COUNT] = {
+	[FLAG_NOT_CROSSED] = { "not_crossed", STATUS_INVALID,
+			       "the traffic did not go from one physical port to another" },
+	[FLAG_OVER_LINE_RATE] = { "over_line_rate", STATUS_INVALID,
+				  "the result is more than the link can carry" },
+	[FLAG_WRONG_LINK_SPEED] = { "wrong_link_speed", STATUS_INVALID,
+				    "a port does not run at the path's `link_speed`" },
 	[FLAG_CORRUPT] = { "corrupt", STATUS_INVALID, "a message arrived with wrong bytes" },
+	[FLAG_CONTENDED] = { "contended", STATUS_SUSPECT, "another task had one of the trial's CPUs" },
 	[FLAG_SHARED_CORE] = { "shared_core", STATUS_SUSPECT,
 			       "threads of the trial had to take turns on one CPU" },
+	[FLAG_FOREIGN_TRAFFIC] = { "foreign_traffic", STATUS_SUSPECT,
+				   "a port carried other traffic as well" },
 	[FLAG_FEW_MESSAGES] = { "few_messages", STATUS_SUSPECT,
-				"too few messages were sent for a rate to mean much" },
+				"too few messages or bursts were sent for a rate to mean much" },
+	[FLAG_LINK_FLAP] = { "link_flap", STATUS_SUSPECT, "a link was down, or went down" },
+	[FLAG_LINK_ERRORS] = { "link_errors", STATUS_SUSPECT,
+			       "a port saw errors that FEC did not mend, or is at FEC's limit" },
 	[FLAG_MISSED_RATE] = { "missed_rate", STATUS_SUSPECT,
 			       "the sender did not reach the rate that was asked for" },
+	[FLAG_STALLED] = { "stalled", STATUS_SUSPECT,
+			   "nothing arrived, or a reliable transport stopped delivering" },
 };
 
 enum status flags_status(unsigned int flags)

@@ -8,7 +8,27 @@ enum status { STATUS_VALID, STATUS_SUSPECT, STATUS_INVALID, STATUS_FAILED, STATU
 
 extern const char *const status_names[STATUS_COUNT];
 
-enum flag { FLAG_CORRUPT, FLAG_SHARED_CORE, FLAG_FEW_MESSAGES, FLAG_MISSED_RATE, FLAG_COUNT };
+enum flag {
+	/* The number is no measurement of the link that was meant. */
+	FLAG_NOT_CROSSED,
+	FLAG_OVER_LINE_RATE,
+	FLAG_WRONG_LINK_SPEED,
+	FLAG_CORRUPT,
+	/* The host got in the way. */
+	FLAG_CONTENDED,
+	FLAG_SHARED_CORE,
+	FLAG_FOREIGN_TRAFFIC,
+	FLAG_FEW_MESSAGES,
+	/* The link did. */
+	FLAG_LINK_FLAP,
+	FLAG_LINK_ERRORS,
+	FLAG_MISSED_RATE,
+	FLAG_STALLED,
+	FLAG_COUNT
+};
+
+/* What may well be gone at a second try. */
+#define FLAGS_OF_DISTURBANCE (1U << FLAG_CONTENDED | 1U << FLAG_FOREIGN_TRAFFIC)
 
 struct flag_facts {
 	const char *name;

@@ -1,16 +1,19 @@
 #include "daemon/sweeps/judge.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/clock.h"
-
 #define FEW_MESSAGES 10
+#define FEW_BURSTS 20
 #define RATE_TOLERANCE 0.02
 
-/* What a sleeping sender gathers may fall on either side of a mark. */
-#define GATHER_SECONDS 0.01
+/* The shares at which a thread, a link and a bus are taken to be full. PCIe has headers too. */
+#define THREAD_FULL 0.9
+#define LINK_FULL 0.9
+#define PCIE_FULL 0.8
+#define THREAD_RELAXED 0.7
 
 void judgement_note(struct judgement *judgement, const char *format, ...)
 {
@@ -24,72 +27,110 @@ void judgement_note(struct judgement *judgement, const char *format, ...)
 	json_append(judgement->notes, json_object_new_string(note));
 }
 
-static void check_payload(const struct evidence *evidence, struct judgement *judgement)
+static void check_delivery(const struct evidence *evidence, struct judgement *judgement)
 {
-	uint64_t corrupt = evidence->end[ROLE_RX].run.count[COUNT_CORRUPT];
+	const uint64_t *tx = evidence->end[ROLE_TX].run.count, *rx = evidence->end[ROLE_RX].run.count;
+	const char *finding = evidence->finding.message;
+	uint64_t overflowed = evidence_drops(evidence).at[DROP_SOCKET];
 
-	if (corrupt)
-		judgement_flag(judgement, FLAG_CORRUPT, "%" PRIu64 " messages had wrong bytes.",
-			       corrupt);
-	if (!mark_total(&evidence->end[ROLE_RX].window).count[COUNT_BYTES])
-		judgement_note(judgement, "Nothing arrived%s%s.",
-			       *evidence->finding.message ? ": " : "", evidence->finding.message);
+	if (rx[COUNT_CORRUPT])
+		judgement_flag(judgement, FLAG_CORRUPT, "Messages with wrong bytes: %" PRIu64 ".",
+			       rx[COUNT_CORRUPT]);
+	if (overflowed)
+		judgement_note(judgement, "The receiver's socket buffer overflowed: that loss is the "
+					  "host's, not the link's.");
+	if (rx[COUNT_BYTES] >= tx[COUNT_BYTES])
+		return;
+	if (!evidence_count(evidence, ROLE_RX, COUNT_BYTES))
+		judgement_flag(judgement, FLAG_STALLED, "Nothing arrived%s%s.", *finding ? ": " : "",
+			       finding);
+	else if (transports[evidence->transport].reliable)
+		judgement_flag(judgement, FLAG_STALLED, "The last %" PRIu64 " bytes never arrived.",
+			       tx[COUNT_BYTES] - rx[COUNT_BYTES]);
 }
 
+/* A burst falls wholly on one side of a mark, so a rate is only as fine as one burst in so many. */
 static void check_sample_size(const struct evidence *evidence, struct judgement *judgement)
 {
-	uint64_t messages = mark_total(&evidence->end[ROLE_TX].window).count[COUNT_MESSAGES];
+	uint64_t messages = evidence_count(evidence, ROLE_TX, COUNT_MESSAGES);
+	uint64_t bytes = evidence_count(evidence, ROLE_TX, COUNT_BYTES) / evidence->settings.streams;
 
+	if (judgement_has(judgement, FLAG_STALLED))
+		return;
 	if (messages < FEW_MESSAGES)
 		judgement_flag(judgement, FLAG_FEW_MESSAGES,
-			       "Only %" PRIu64 " whole messages were sent; make the trial longer.",
-			       messages);
+			       "Fewer than %d messages were sent; make the trial longer.", FEW_MESSAGES);
+	else if (bytes < FEW_BURSTS * evidence->quantum)
+		judgement_flag(judgement, FLAG_FEW_MESSAGES,
+			       "Fewer than %d bursts were sent; make the trial longer.", FEW_BURSTS);
+}
+
+static bool holds_the_rate(const struct evidence *evidence, enum role role)
+{
+	uint64_t bytes = evidence_count(evidence, role, COUNT_BYTES) +
+			 evidence->quantum * evidence->settings.streams;
+
+	return evidence->settings.rate != RATE_MAX &&
+	       8 * (double)bytes / evidence_seconds(evidence, role) >=
+		       (1 - RATE_TOLERANCE) * (double)evidence->settings.rate;
 }
 
 static void check_rate(const struct evidence *evidence, struct judgement *judgement)
 {
-	const struct settings *settings = &evidence->settings;
-	double target = (double)settings->rate;
 	double offered = 8 * evidence_per_second(evidence, ROLE_TX, COUNT_BYTES);
-	double grain = MAX(8.0 * (double)(MIN(settings->size, 64 * KIB) * settings->streams),
-			   GATHER_SECONDS * target);
 
-	if (settings->rate != RATE_MAX &&
-	    offered + grain / evidence_seconds(evidence, ROLE_TX) < (1 - RATE_TOLERANCE) * target)
-		judgement_flag(judgement, FLAG_MISSED_RATE,
-			       "The sender offered %s of the %s asked for.",
+	if (evidence->settings.rate != RATE_MAX && !holds_the_rate(evidence, ROLE_TX))
+		judgement_flag(judgement, FLAG_MISSED_RATE, "The sender offered %s of the %s asked for.",
 			       units_approximate(offered, "bit/s").text,
-			       units_approximate(target, "bit/s").text);
+			       units_approximate((double)evidence->settings.rate, "bit/s").text);
 }
 
-/* Paced threads that sleep can share a CPU and be none the worse for it. */
-static void check_seats(const struct evidence *evidence, struct judgement *judgement)
+static bool fills_pcie(const struct evidence *evidence, double rate)
 {
-	const struct seating *seating = &evidence->seating;
-
 	for_each_role(role) {
-		for (unsigned int i = 0; i < seating->streams; i++) {
-			struct seat seat = seating->seat[role][i];
-			unsigned int threads = seating_count(seating, seat.cpu);
+		double capacity = pcie_capacity(evidence->end[role].before.pcie);
 
-			if (seat.cpu == CPU_UNPINNED || threads == 1 ||
-			    (!seat.spin && evidence->settings.rate != RATE_MAX))
-				continue;
-			judgement_flag(judgement, FLAG_SHARED_CORE,
-				       "%u of the trial's threads shared CPU %d.", threads,
-				       seat.cpu);
-			return;
-		}
+		if (capacity > 0 && rate >= PCIE_FULL * capacity)
+			return true;
 	}
+	return false;
+}
+
+static const char *find_limit(const struct evidence *evidence, const struct judgement *judgement)
+{
+	double rate = fmax(judgement->wire_bps, 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES));
+	double tx = evidence_most_useful(evidence, ROLE_TX), rx = evidence_most_useful(evidence, ROLE_RX);
+	bool on_wire = judgement->wire == WIRE_CROSSED || judgement->wire == WIRE_UNKNOWN;
+	struct drops drops = evidence_drops(evidence);
+	double overflow = (double)(drops.at[DROP_SOCKET] + drops.at[DROP_RING]) /
+			  (double)evidence->end[ROLE_TX].run.count[COUNT_MESSAGES];
+
+	if (judgement_has(judgement, FLAG_STALLED))
+		return "unknown";
+	if (holds_the_rate(evidence, ROLE_RX))
+		return "target_rate";
+	if (on_wire && rate >= LINK_FULL * evidence_line_rate(evidence))
+		return "wire";
+	if (judgement->wire != WIRE_LOCAL && fills_pcie(evidence, rate))
+		return "pcie";
+	if (overflow > RATE_TOLERANCE || (rx >= THREAD_FULL && rx > tx))
+		return "receiver_cpu";
+	if (tx >= THREAD_FULL && !holds_the_rate(evidence, ROLE_TX))
+		return "sender_cpu";
+	if (transports[evidence->transport].reliable && fmax(tx, rx) < THREAD_RELAXED)
+		return "window";
+	return "unknown";
 }
 
 struct judgement judge(const struct evidence *evidence)
 {
-	struct judgement judgement = { .notes = json_new_array() };
+	struct judgement judgement = { .notes = json_new_array(), .wire_bps = NAN };
 
-	check_payload(evidence, &judgement);
+	check_delivery(evidence, &judgement);
+	judge_link(evidence, &judgement);
+	judge_host(evidence, &judgement);
 	check_sample_size(evidence, &judgement);
 	check_rate(evidence, &judgement);
-	check_seats(evidence, &judgement);
+	judgement.limited_by = find_limit(evidence, &judgement);
 	return judgement;
 }

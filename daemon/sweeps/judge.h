@@ -7,17 +7,26 @@
 struct judgement {
 	unsigned int flags;
 	json_object *notes; /* the caller's to free */
+	enum wire wire;
+	double wire_bps; /* with headers, preamble and gap; NAN if unknown */
+	const char *limited_by;
 };
 
 struct judgement judge(const struct evidence *evidence);
+
+/* Whether a census of tasks is worth its cost: whether the judge may want a name. */
+bool judge_suspects_contention(const struct evidence *evidence);
 
 static inline bool judgement_has(const struct judgement *judgement, enum flag flag)
 {
 	return judgement->flags & 1U << flag;
 }
 
-/* For the judge's parts. */
+/* The judge's parts. */
+void judge_host(const struct evidence *evidence, struct judgement *judgement);
+void judge_link(const struct evidence *evidence, struct judgement *judgement);
+
 void judgement_note(struct judgement *judgement, const char *format, ...) printf_like(2, 3);
 
-#define judgement_flag(judgement, flag, ...)                                                       \
+#define judgement_flag(judgement, flag, ...) \
 	((judgement)->flags |= 1U << (flag), judgement_note(judgement, __VA_ARGS__))

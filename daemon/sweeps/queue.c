@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "common/log.h"
+#include "daemon/host/facts.h"
+#include "daemon/sweeps/flags.h"
 #include "daemon/sweeps/plan.h"
 #include "daemon/sweeps/record.h"
 
@@ -46,12 +48,37 @@ static struct cell *next_cell(const struct sweep *sweep)
 	return &sweep->cells[sweep->trials_done % sweep->cell_count];
 }
 
+static void note_port(json_object *known, const struct end_evidence *end)
+{
+	for (size_t i = 0; i < json_length(known); i++)
+		if (!strcmp(json_get_string(json_at(known, i), "device"), end->before.device) &&
+		    !strcmp(json_get_string(json_at(known, i), "netns"), end->netns))
+			return;
+	if (end->before.time)
+		json_append(known, port_describe(&end->before, end->netns));
+}
+
+/* A trial that the host disturbed is run once more. The second counts, and carries the first. */
+static void keep_trial(struct queue *queue, json_object *record)
+{
+	for_each_role(role)
+		note_port(json_get(queue->current->host, "ports"), &queue->trial.evidence.end[role]);
+	if (!queue->disturbed && (flags_from_json(json_get(record, "flags")) & FLAGS_OF_DISTURBANCE)) {
+		queue->disturbed = json_object_get(record);
+		return;
+	}
+	if (queue->disturbed)
+		json_put(record, "discarded", queue->disturbed);
+	queue->disturbed = NULL;
+	sweep_add_trial(queue->current, next_cell(queue->current), record);
+}
+
 static void on_trial(struct trial *trial, json_object *record)
 {
 	struct queue *queue = container_of(trial, struct queue, trial);
 
 	if (record && !sweep_is_over(queue->current))
-		sweep_add_trial(queue->current, next_cell(queue->current), record);
+		keep_trial(queue, record);
 	json_unref(&record);
 	timer_set(&queue->timer, 0, proceed);
 }
@@ -70,7 +97,6 @@ static void start_trial(struct queue *queue)
 	}
 	queue->trial.warmup = sweep->warmup;
 	queue->trial.duration = sweep->duration;
-	queue->trial.done = on_trial;
 	trial_start(&queue->trial, path, &cell->settings);
 }
 
@@ -78,7 +104,9 @@ static void on_quiet(void *context)
 {
 	struct queue *queue = context;
 
-	proceed(&queue->timer);
+	queue->trial.quiet_since = clock_now();
+	queue->trial.census_taken = 0;
+	timer_set(&queue->timer, 0, proceed);
 }
 
 static void start_next_sweep(struct queue *queue)
@@ -89,6 +117,8 @@ static void start_next_sweep(struct queue *queue)
 		if (sweep->state == SWEEP_QUEUED)
 			break;
 	queue->current = sweep;
+	json_unref(&queue->disturbed);
+	memset(&queue->trial.evidence, 0, sizeof(queue->trial.evidence));
 	if (!sweep) {
 		paths_release(queue->paths);
 		return;
@@ -97,7 +127,9 @@ static void start_next_sweep(struct queue *queue)
 	queue->epoch = queue->paths->epoch;
 	sweep->state = SWEEP_RUNNING;
 	sweep->started = clock_read(CLOCK_REALTIME);
-	log_sweep(LOG_INFO, sweep->id, "running %zu trials, for about %.0f s", sweep_trials(sweep),
+	json_unref(&sweep->host);
+	sweep->host = host_facts(queue->paths->cores->config, &queue->paths->cores->topology);
+	log_sweep(LOG_INFO, sweep->id, "running, for about %.0f s",
 		  sweep_estimated_seconds(sweep));
 	paths_hold(queue->paths, on_quiet, queue);
 }
@@ -122,6 +154,8 @@ void queue_init(struct queue *queue, struct paths *paths)
 {
 	memset(queue, 0, sizeof(*queue));
 	queue->paths = paths;
+	queue->trial.monitor = paths->monitor;
+	queue->trial.done = on_trial;
 	TAILQ_INIT(&queue->sweeps);
 }
 
@@ -131,6 +165,7 @@ void queue_shut(struct queue *queue)
 
 	timer_cancel(&queue->timer);
 	trial_abandon(&queue->trial);
+	json_unref(&queue->disturbed);
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
 		if (!sweep_is_over(sweep))
 			conclude(queue, sweep, SWEEP_INTERRUPTED);
@@ -168,6 +203,8 @@ void queue_cancel(struct queue *queue, struct sweep *sweep)
 	conclude(queue, sweep, SWEEP_CANCELLED);
 	if (sweep == queue->current && queue->trial.path)
 		trial_cancel(&queue->trial);
+	else if (sweep == queue->current)
+		timer_set(&queue->timer, 0, proceed);
 }
 
 struct sweep *queue_find(const struct queue *queue, const char *id)

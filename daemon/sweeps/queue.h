@@ -17,6 +17,7 @@ struct queue {
 	struct sweep *current; /* has the host, until its last trial has let go */
 	uint64_t epoch;        /* of the paths when it began */
 	struct trial trial;
+	json_object *disturbed; /* the record of the trial that is being run again */
 	struct timer timer;
 
 	/* Optional. */

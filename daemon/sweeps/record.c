@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/clock.h"
+#include "daemon/ports/fec.h"
 #include "daemon/sweeps/judge.h"
 
 static const struct {
@@ -47,17 +48,15 @@ static void put_counts(json_object *trial, const struct evidence *evidence)
 /* An end is as loaded as its most loaded thread. */
 static void put_load(json_object *measures, const struct evidence *evidence, enum role role)
 {
-	double busy = NAN, useful = NAN;
+	double busy = NAN, useful = evidence_most_useful(evidence, role);
 
-	for (unsigned int i = 0; i < evidence->seating.streams; i++) {
-		busy = fmax(busy, evidence->end[role].busy[i]);
-		useful = fmax(useful, evidence_useful(evidence, role, i));
-	}
+	for (unsigned int i = 0; i < evidence->seating.streams; i++)
+		busy = fmax(busy, evidence->end[role].core[i].busy);
 	json_put_double(measures, role == ROLE_TX ? "tx_busy_ratio" : "rx_busy_ratio", busy);
 	json_put_double(measures, role == ROLE_TX ? "tx_useful_ratio" : "rx_useful_ratio", useful);
 }
 
-static json_object *measures_of(const struct evidence *evidence)
+static json_object *measures_of(const struct evidence *evidence, const struct judgement *judgement)
 {
 	json_object *measures = json_new_object();
 	double received = evidence_per_second(evidence, ROLE_RX, COUNT_BYTES);
@@ -66,6 +65,7 @@ static json_object *measures_of(const struct evidence *evidence)
 	json_put_double(measures, "throughput_bps", 8 * received);
 	json_put_double(measures, "offered_bps",
 			8 * evidence_per_second(evidence, ROLE_TX, COUNT_BYTES));
+	json_put_double(measures, "wire_bps", judgement->wire_bps);
 	json_put_double(measures, "messages_per_second",
 			received / (double)evidence->settings.size);
 	if (sent)
@@ -94,7 +94,7 @@ static json_object *cpus_of(const struct evidence *evidence)
 				json_put_int(entry, "cpu", seat.cpu);
 			json_put_string(entry, "role", role_name(role));
 			json_put_string(entry, "poll", seat.spin ? "spin" : "sleep");
-			json_put_double(entry, "busy_ratio", evidence->end[role].busy[i]);
+			json_put_double(entry, "busy_ratio", evidence->end[role].core[i].busy);
 			json_put_double(entry, "useful_ratio", evidence_useful(evidence, role, i));
 		}
 	}
@@ -115,6 +115,50 @@ static json_object *resolved_of(const struct evidence *evidence)
 	return resolved;
 }
 
+static json_object *drops_of(const struct evidence *evidence)
+{
+	struct drops drops = evidence_drops(evidence);
+	json_object *places = json_new_object();
+
+	for (enum drop_place place = 0; place < DROP_PLACES; place++)
+		if (drops.at[place])
+			json_put_u64(places, drop_place_names[place], drops.at[place]);
+	return places;
+}
+
+/* How far each counter rose over the run. Of those that stood still, only the phy's are kept. */
+static json_object *port_of(const struct evidence *evidence, enum role role)
+{
+	const struct end_evidence *end = &evidence->end[role];
+	struct error_ratios ratios = fec_ratios(&end->before, &end->after);
+	json_object *object = json_new_object();
+	struct port rises = { 0 };
+
+	for (enum port_counter counter = 0; counter < PORT_COUNTER_COUNT; counter++) {
+		double rise = evidence_port_rise(evidence, role, counter, 1);
+
+		if (rise > 0 || (rise == 0 && counter <= PORT_TX_PACKETS))
+			counters_set(&rises.counters, counter, (uint64_t)rise);
+	}
+	json_put_string(object, "role", role_name(role));
+	json_put_string(object, "device", end->after.device);
+	json_put_string(object, "netns", end->netns);
+	json_put_double(object, "pre_fec_error_ratio", ratios.before_fec);
+	json_put_double(object, "post_fec_error_ratio", ratios.after_fec);
+	port_put_counters(object, &rises);
+	return object;
+}
+
+static json_object *ports_of(const struct evidence *evidence)
+{
+	json_object *ports = json_new_array();
+
+	for_each_role(role)
+		if (evidence_sighting(evidence, role).before)
+			json_append(ports, port_of(evidence, role));
+	return ports;
+}
+
 json_object *record_trial(const struct evidence *evidence)
 {
 	struct judgement judgement = judge(evidence);
@@ -125,10 +169,14 @@ json_object *record_trial(const struct evidence *evidence)
 	json_put_string(trial, "status", status_names[flags_status(judgement.flags)]);
 	json_put(trial, "flags", flags_to_json(judgement.flags));
 	json_put(trial, "notes", judgement.notes);
+	json_put_string(trial, "wire", wire_names[judgement.wire]);
+	json_put_string(trial, "limited_by", judgement.limited_by);
 	put_counts(trial, evidence);
+	json_put(trial, "drops", drops_of(evidence));
+	json_put(trial, "ports", ports_of(evidence));
 	json_put(trial, "resolved", resolved_of(evidence));
 	json_put(trial, "cpus", cpus_of(evidence));
-	json_put(trial, "measures", measures_of(evidence));
+	json_put(trial, "measures", measures_of(evidence, &judgement));
 	return trial;
 }
 
@@ -141,5 +189,7 @@ json_object *record_failure(const char *cause)
 	json_put_string(trial, "error", cause);
 	json_put(trial, "flags", json_new_array());
 	json_put(trial, "notes", json_new_array());
+	json_put_string(trial, "wire", wire_names[WIRE_UNKNOWN]);
+	json_put_string(trial, "limited_by", "unknown");
 	return trial;
 }

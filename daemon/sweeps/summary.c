@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/statistics.h"
+#include "daemon/ports/wire.h"
 #include "daemon/sweeps/flags.h"
 
 static enum status status_of(json_object *trial)
@@ -117,6 +118,19 @@ static void put_judgement(json_object *cell, json_object *trials, json_object *t
 	json_put(cell, "notes", notes);
 }
 
+/* The worst of those trials that gave a number. */
+static enum wire wire_of(json_object *trials)
+{
+	enum wire worst = WIRE_COUNT;
+
+	for (enum wire wire = 0; wire < WIRE_COUNT; wire++)
+		for (size_t i = 0; i < json_length(trials); i++)
+			if (status_of(json_at(trials, i)) != STATUS_FAILED &&
+			    !strcmp(json_get_string(json_at(trials, i), "wire"), wire_names[wire]))
+				worst = wire;
+	return worst == WIRE_COUNT ? WIRE_UNKNOWN : worst;
+}
+
 void summarise(json_object *cell, json_object *trials)
 {
 	json_object *measures = describe_measures(trials);
@@ -124,6 +138,8 @@ void summarise(json_object *cell, json_object *trials)
 		trials, json_get_double(json_get(measures, "throughput_bps"), "value"));
 
 	put_judgement(cell, trials, typical);
+	json_put_string(cell, "wire", wire_names[wire_of(trials)]);
+	borrow(cell, typical ? typical : json_at(trials, 0), "limited_by");
 	borrow(cell, typical, "resolved");
 	borrow(cell, typical, "cpus");
 	json_put(cell, "measures", measures);

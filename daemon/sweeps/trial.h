@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/paths/path.h"
+#include "daemon/ports/monitor.h"
 #include "daemon/sweeps/evidence.h"
 
 struct trial;
@@ -10,19 +11,23 @@ struct trial;
 typedef void trial_fn(struct trial *trial, json_object *record);
 
 struct trial {
-	struct path *path; /* NULL while there is no trial */
-	struct runner *runner;
+	/* Set by the caller. */
+	struct monitor *monitor;
 	uint64_t warmup, duration;
 	trial_fn *done;
+	uint64_t quiet_since; /* when traffic last stopped; each trial moves it on */
 
+	struct path *path; /* NULL while there is no trial */
+	struct runner *runner;
 	struct timer timer;
 	bool cancelled;
+	uint64_t ordered; /* when readings were last asked for */
+	uint64_t census_taken;
 	struct cputime before, after;
 	struct mark first[ROLE_COUNT];
-	struct evidence evidence;
+	struct evidence evidence; /* stays until the next trial starts */
 };
 
-/* Set @warmup, @duration and @done first. */
 void trial_start(struct trial *trial, struct path *path, const struct settings *settings);
 void trial_cancel(struct trial *trial);
 

@@ -2,12 +2,12 @@
 #include "transports/echo.h"
 #include "transports/pacer.h"
 
-static struct pacer pacer_for(uint64_t rate, uint64_t size, uint64_t streams, size_t longest_whole)
+static struct pacer pacer_for(uint64_t rate, uint64_t size, uint64_t streams, uint64_t piece_time)
 {
 	struct settings settings = { .rate = rate, .size = size, .streams = streams };
 	struct pacer pacer;
 
-	pacer_init(&pacer, &settings, (struct pacing){ .longest_whole = longest_whole }, 0);
+	pacer_init(&pacer, &settings, (struct pacing){ .piece_time = piece_time }, 0);
 	return pacer;
 }
 
@@ -25,7 +25,7 @@ TEST(the_rate_is_exact_though_wake_ups_are_late)
 	static const uint64_t rates[] = { 1000, 9999991, 1000000000, 97000000000 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
-		struct pacer pacer = pacer_for(rates[i], 1000, 3, SIZE_MAX);
+		struct pacer pacer = pacer_for(rates[i], 1000, 3, 0);
 		uint64_t sent = 0;
 
 		while (pacer.due < 30 * SECOND)
@@ -36,7 +36,7 @@ TEST(the_rate_is_exact_though_wake_ups_are_late)
 
 TEST(a_stall_is_not_made_up_for)
 {
-	struct pacer pacer = pacer_for(10000000, 1000, 1, SIZE_MAX);
+	struct pacer pacer = pacer_for(10000000, 1000, 1, 0);
 
 	assert_int_equal(send_all_that_is_due(&pacer, 0), 12000);
 	assert_true(send_all_that_is_due(&pacer, 5 * SECOND) <= 2 * 12000);
@@ -45,10 +45,10 @@ TEST(a_stall_is_not_made_up_for)
 
 TEST(a_sleeping_sender_gathers_at_most_10_ms_and_64_kib)
 {
-	assert_int_equal(pacer_for(1000000, 100, 1, SIZE_MAX).quantum, 1200);
-	assert_int_equal(pacer_for(10000000000, 1000, 1, SIZE_MAX).quantum, 65000);
-	assert_int_equal(pacer_for(1000000, 9000, 1, SIZE_MAX).quantum, 9000);
-	assert_int_equal(pacer_for(10000000, GIB, 1, 64 * KIB).quantum, 12500);
+	assert_int_equal(pacer_for(1000000, 100, 1, 0).quantum, 1200);
+	assert_int_equal(pacer_for(10000000000, 1000, 1, 0).quantum, 65000);
+	assert_int_equal(pacer_for(1000000, 9000, 1, 0).quantum, 9000);
+	assert_int_equal(pacer_for(10000000, GIB, 1, 10 * MILLISECOND).quantum, 12500);
 }
 
 TEST(echoes_are_timed_or_counted_as_unanswered)

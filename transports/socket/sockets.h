@@ -14,6 +14,7 @@ struct sockets {
 	int listener;
 	int stream[MAX_STREAMS];
 	int pipe[MAX_STREAMS][2];
+	uint32_t drops[MAX_STREAMS]; /* as the kernel last counted them */
 	uint64_t refusal; /* the errno with which the network last turned a datagram back */
 };
 

@@ -229,8 +229,10 @@ void tcp_diagnose(struct run *run, struct error *finding)
 
 	for (unsigned int i = 0; i < run->settings.streams && !*finding->message; i++) {
 		struct tcp_info info = info_of(sockets->stream[i]);
+		uint64_t sent = info.tcpi_bytes_sent - info.tcpi_bytes_retrans;
 
-		if (info.tcpi_unacked && info.tcpi_bytes_acked <= info.tcpi_snd_mss)
+		if (info.tcpi_bytes_acked <= info.tcpi_snd_mss &&
+		    sent >= info.tcpi_bytes_acked + info.tcpi_snd_mss)
 			error_format(finding,
 				     "the connection opened, but no packet of up to %u bytes gets "
 				     "through: compare the MTUs along the path",

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <linux/filter.h>
+#include <linux/sock_diag.h>
 
 #include "common/clock.h"
 
@@ -133,6 +134,25 @@ static void udp_diagnose(struct run *run, struct error *finding)
 		error_format(finding, "the network answers: %s", strerror(refusal));
 }
 
+/* The kernel counts what GRO merged as one drop. Those are taken to be as large as what came. */
+static void udp_inspect(struct run *run)
+{
+	struct sockets *sockets = run->state;
+
+	for (unsigned int i = 0; i < run->settings.streams && run->role == ROLE_RX; i++) {
+		uint64_t *count = run->board->stream[i].tally.count;
+		uint64_t bundles = MAX(counter_get(&count[COUNT_BUNDLES]), 1);
+		uint64_t each = MAX(howmany(counter_get(&count[COUNT_MESSAGES]), bundles), 1);
+		uint32_t memory[SK_MEMINFO_VARS];
+
+		if (getsockopt(sockets->stream[i], SOL_SOCKET, SO_MEMINFO, memory,
+			       &(socklen_t){ sizeof(memory) }) < 0)
+			continue;
+		counter_add(&count[COUNT_OVERFLOWED], each * (memory[SK_MEMINFO_DROPS] - sockets->drops[i]));
+		sockets->drops[i] = memory[SK_MEMINFO_DROPS];
+	}
+}
+
 static int udp_prepare(struct lane *lane, struct error *error)
 {
 	return (lane->run->role == ROLE_TX ? udp_prepare_sender : udp_prepare_receiver)(lane,
@@ -145,6 +165,7 @@ const struct burst_ops udp_ops = {
 	.connect = udp_connect,
 	.diagnose = udp_diagnose,
 	.close = sockets_close,
+	.inspect = udp_inspect,
 	.prepare = udp_prepare,
 	.send = udp_send,
 	.collect_echoes = udp_collect_echoes,

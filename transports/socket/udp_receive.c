@@ -134,6 +134,7 @@ ssize_t udp_receive(struct lane *lane, struct delivery *delivery, struct error *
 	if (count < 0)
 		return errno == EAGAIN ? 0 : error_from_errno(error, "cannot receive");
 	udp->empty = (unsigned int)count;
+	counter_add(&lane->tally->count[COUNT_BUNDLES], udp->empty);
 	for (unsigned int i = 0; i < udp->empty; i++) {
 		bytes += MAX(udp->datagrams[i].msg_len, 1);
 		unpack(lane, i, delivery);

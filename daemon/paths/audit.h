@@ -1,0 +1,39 @@
+/*
+ * Holds a path's warm traffic against its ports, second by second. Unlike a trial it has no quiet
+ * moment to read them in, so it allows for the readings being out of step with the traffic.
+ */
+#pragma once
+
+#include "daemon/ports/drops.h"
+#include "daemon/ports/wire.h"
+
+struct audit_input {
+	uint64_t now;
+	bool warm;
+	uint64_t port_interval;
+	const struct tally *received; /* the path's totals */
+	bool local[ROLE_COUNT];
+	const struct port *port[ROLE_COUNT]; /* totals too; NULL if unknown */
+};
+
+/* Starts as audit_init() leaves it. */
+struct audit {
+	enum wire wire;
+	struct error reason;
+	uint64_t opened; /* the present window; 0 if there is none */
+	uint64_t bytes;
+	struct port *first; /* one for each end, if either has a port */
+
+	struct drops placed;
+	struct drops counted, witnessed;
+	uint64_t witnessed_at[DROP_PLACES];
+	bool had_port[ROLE_COUNT];
+	uint64_t lost, unplaced, unplaced_since;
+};
+
+void audit_init(struct audit *audit);
+void audit_update(struct audit *audit, const struct audit_input *input);
+
+/* After a failure or a change, the verdict on the wire no longer holds. */
+void audit_doubt(struct audit *audit);
+void audit_free(struct audit *audit);

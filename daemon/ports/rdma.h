@@ -1,0 +1,52 @@
+/* One reading of an RDMA port, from sysfs. */
+#pragma once
+
+#include <net/if.h>
+
+#include "common/file.h"
+#include "common/json.h"
+
+#define RDMA_NAME_SIZE 64
+#define MAX_RDMA_EVENTS 128
+
+enum { RDMA_RX, RDMA_TX };
+
+struct rdma_counter {
+	char name[RDMA_NAME_SIZE];
+	uint64_t value;
+	bool saturated; /* stuck at its maximum: more may have happened */
+	bool may_wrap; /* at 32 bits */
+};
+
+/* Holds no pointer, so that it can pass through shared memory. */
+struct rdma_port {
+	char device[RDMA_NAME_SIZE];
+	unsigned int number;
+	char netdev[IF_NAMESIZE], link_layer[16], firmware[32];
+	bool up;
+	uint64_t speed; /* bits per second; 0 if unknown */
+	struct rdma_counter bytes[2]; /* without a name if absent */
+	unsigned int event_count;
+	struct rdma_counter events[MAX_RDMA_EVENTS]; /* those that tell of trouble come first */
+};
+
+/* Files that could not be read are left alone for a while: each try may fill the kernel's log. */
+struct rdma_memory {
+	uint64_t until;
+	struct text avoided;
+};
+
+/* The netdev that a port belongs to, found without asking the device. */
+bool rdma_find_netdev(const char *sysfs, const char *device, unsigned int number,
+		      char netdev[IF_NAMESIZE]);
+
+/* Reads port->device's port->number. If a file cannot be read this fails, but the rest is good. */
+int rdma_read(const char *sysfs, struct rdma_port *port, struct rdma_memory *memory,
+	      struct error *error);
+
+const struct rdma_counter *rdma_find_event(const struct rdma_port *port, const char *name);
+
+/* How far a counter rose, through a wrap or a reset. */
+uint64_t rdma_rise(const struct rdma_counter *before, const struct rdma_counter *after);
+
+json_object *rdma_to_json(const struct rdma_port *port, const char *netns);

@@ -1,0 +1,10 @@
+/* The probe's sources. Each is read by a thread of its own, so one that hangs holds up no other. */
+#pragma once
+
+#include "daemon/ports/board.h"
+
+/*
+ * @request has "devices" (names), "patterns" (globs of netdevs and RDMA devices), "module_ns" (how
+ * often modules are read; absent for never), and "hush" (not just now).
+ */
+void sampler_sample(const char *sysfs, json_object *request, struct probe_board *board);

@@ -1,0 +1,52 @@
+/* warmwire-probe: reads the ports of one network namespace, and the host's tasks, when asked. */
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/cpulist.h"
+#include "common/protocol.h"
+#include "daemon/host/tasks.h"
+#include "daemon/ports/sampler.h"
+
+static json_object *answer(json_object *request, struct probe_board *board, struct census *census)
+{
+	json_object *reply = json_new_object(), *tasks = json_get(request, "tasks");
+	char mounted[32];
+
+	cpuset_move_to(json_get_string(request, "housekeeping"));
+	snprintf(mounted, sizeof(mounted), "/proc/self/fd/%d", PROBE_SYSFS_FD);
+	if (tasks)
+		json_put(reply, "tasks",
+			 census_update(census, json_get_string(request, "procfs"),
+				       json_get(tasks, "cpus")));
+	sampler_sample(json_get(request, "sysfs") ? json_get_string(request, "sysfs") : mounted,
+		       request, board);
+	return reply;
+}
+
+int main(void)
+{
+	static struct census census;
+	struct probe_board *board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED,
+					 WORKER_SCOREBOARD_FD, 0);
+	struct error error;
+	int rc = 0;
+
+	if (board == MAP_FAILED) {
+		fputs(PROBE_PROGRAM " is started by warmwired, not by hand\n", stderr);
+		return 2;
+	}
+	while (!rc || rc == -EAGAIN) {
+		auto_json json_object *request = NULL;
+
+		poll(&(struct pollfd){ .fd = WORKER_CONTROL_FD, .events = POLLIN }, 1, -1);
+		rc = protocol_receive(WORKER_CONTROL_FD, &request, &error);
+		if (!rc)
+			rc = protocol_send(WORKER_CONTROL_FD, OP_SAMPLE, answer(request, board, &census));
+		else if (rc == -EPROTO)
+			protocol_send_fault(WORKER_CONTROL_FD, error.message);
+	}
+	/* Threads may still hang in a driver. */
+	_exit(rc == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE);
+}

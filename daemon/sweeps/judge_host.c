@@ -1,0 +1,170 @@
+/* The judge's part that looks at the CPUs. */
+#include <math.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "daemon/sweeps/judge.h"
+
+/* The scheduler times a spinning thread's waits exactly. Making the marks causes a little of it. */
+#define WAITED_SHARE 0.05
+#define WAITED_SLACK 0.005
+
+/* /proc/stat is sampled at the tick and printed in hundredths, in three columns. */
+#define SAMPLED_SHARE 0.10
+#define SAMPLED_SLACK 0.03
+
+#define STOLEN_SHARE 0.05
+#define MOST_NAMED 3
+
+static double own_seconds(const struct evidence *evidence, int cpu)
+{
+	uint64_t used = 0;
+
+	for_each_role(role)
+		for (unsigned int i = 0; i < evidence->seating.streams; i++)
+			if (evidence->seating.seat[role][i].cpu == cpu)
+				used += evidence->end[role].window.stream[i].count[COUNT_CPU_NS];
+	return clock_seconds(used);
+}
+
+static bool ran_on(json_object *task, int cpu)
+{
+	return json_get_u64(task, "cpu") == (uint64_t)cpu;
+}
+
+/* Packets that the kernel handles in a thread are still the path's own work. */
+static bool does_packet_work(json_object *task)
+{
+	const char *name = json_get_string(task, "name");
+
+	return !strncmp(name, "ksoftirqd/", strlen("ksoftirqd/")) ||
+	       !strncmp(name, "napi/", strlen("napi/"));
+}
+
+static double packet_seconds(const struct evidence *evidence, int cpu)
+{
+	double seconds = 0;
+
+	for (size_t i = 0; i < json_length(evidence->tasks); i++)
+		if (ran_on(json_at(evidence->tasks, i), cpu) && does_packet_work(json_at(evidence->tasks, i)))
+			seconds += json_get_double(json_at(evidence->tasks, i), "seconds");
+	return seconds;
+}
+
+/*
+ * The share of the window that other tasks had a thread's CPU, if that is too much; else 0. The wait
+ * of a sleeping thread says little, since it includes waking the CPU.
+ */
+static double contention(const struct evidence *evidence, enum role role, unsigned int stream)
+{
+	const struct end_evidence *end = &evidence->end[role];
+	struct seat seat = evidence->seating.seat[role][stream];
+	double window = evidence_seconds(evidence, role), waited = 0, sampled;
+
+	if (seat.cpu == CPU_UNPINNED)
+		return 0;
+	if (seating_count(&evidence->seating, seat.cpu) == 1 && seat.spin)
+		waited = clock_seconds(end->window.stream[stream].count[COUNT_WAITED_NS]) -
+			 packet_seconds(evidence, seat.cpu);
+	sampled = end->core[stream].task_seconds - own_seconds(evidence, seat.cpu);
+	if (waited > WAITED_SHARE * window + WAITED_SLACK ||
+	    sampled > SAMPLED_SHARE * window + SAMPLED_SLACK)
+		return fmin(fmax(waited, sampled) / window, 1);
+	return 0;
+}
+
+bool judge_suspects_contention(const struct evidence *evidence)
+{
+	for_each_role(role)
+		for (unsigned int i = 0; i < evidence->seating.streams; i++)
+			if (contention(evidence, role, i) > 0)
+				return true;
+	return false;
+}
+
+/* The census is sorted. Those far below the first are bystanders. */
+static void name_rivals(const struct evidence *evidence, int cpu, struct text *names)
+{
+	double busiest = 0;
+	unsigned int named = 0;
+
+	for (size_t i = 0; i < json_length(evidence->tasks) && named < MOST_NAMED; i++) {
+		json_object *task = json_at(evidence->tasks, i);
+		double seconds = json_get_double(task, "seconds");
+
+		if (!ran_on(task, cpu) || does_packet_work(task) ||
+		    seconds < busiest / 4)
+			continue;
+		busiest = fmax(busiest, seconds);
+		text_addf(names, "%s%s (pid %ju)", named++ ? ", " : "", json_get_string(task, "name"),
+			  (uintmax_t)json_get_u64(task, "pid"));
+	}
+	if (!named)
+		text_add(names, "tasks that have since ended, moved, or are hidden from the daemon");
+}
+
+static void check_core(const struct evidence *evidence, enum role role, unsigned int stream,
+		       struct judgement *judgement)
+{
+	double share = contention(evidence, role, stream);
+	double stolen = evidence->end[role].core[stream].stolen_seconds - SAMPLED_SLACK;
+	double window = evidence_seconds(evidence, role);
+	int cpu = evidence->seating.seat[role][stream].cpu;
+	auto_text struct text names = { 0 };
+
+	if (share > 0) {
+		name_rivals(evidence, cpu, &names);
+		judgement_flag(judgement, FLAG_CONTENDED, "CPU %d (%s) was taken %.0f%% of the time by %s.",
+			       cpu, role_name(role), 100 * share, names.data);
+	}
+	if (stolen > STOLEN_SHARE * window)
+		judgement_note(judgement, "The hypervisor withheld CPU %d (%s) %.0f%% of the time.", cpu,
+			       role_name(role), 100 * (stolen + SAMPLED_SLACK) / window);
+}
+
+/* Paced threads that sleep can share a CPU and be none the worse for it. */
+static void check_sharing(const struct evidence *evidence, struct seat seat,
+			  struct judgement *judgement)
+{
+	unsigned int threads = seating_count(&evidence->seating, seat.cpu);
+
+	if (threads > 1 && (seat.spin || evidence->settings.rate == RATE_MAX) &&
+	    !judgement_has(judgement, FLAG_SHARED_CORE))
+		judgement_flag(judgement, FLAG_SHARED_CORE, "%u of the trial's threads shared CPU %d.",
+			       threads, seat.cpu);
+}
+
+static void check_pairs(const struct evidence *evidence, struct judgement *judgement)
+{
+	for (unsigned int i = 0; i < evidence->seating.streams; i++) {
+		const struct core_evidence *tx = &evidence->end[ROLE_TX].core[i];
+		const struct core_evidence *rx = &evidence->end[ROLE_RX].core[i];
+		int first = evidence->seating.seat[ROLE_TX][i].cpu;
+		int second = evidence->seating.seat[ROLE_RX][i].cpu;
+
+		if (first == CPU_UNPINNED || second == CPU_UNPINNED ||
+		    (tx->cluster == rx->cluster && tx->type == rx->type))
+			continue;
+		judgement_note(judgement, "CPUs %d and %d are %s.", first, second,
+			       tx->cluster != rx->cluster ? "in two clusters" : "of two kinds");
+		return;
+	}
+}
+
+void judge_host(const struct evidence *evidence, struct judgement *judgement)
+{
+	cpu_set_t seen = { 0 };
+
+	for_each_role(role) {
+		for (unsigned int i = 0; i < evidence->seating.streams; i++) {
+			struct seat seat = evidence->seating.seat[role][i];
+
+			if (seat.cpu == CPU_UNPINNED || CPU_ISSET(seat.cpu, &seen))
+				continue;
+			CPU_SET(seat.cpu, &seen);
+			check_core(evidence, role, i, judgement);
+			check_sharing(evidence, seat, judgement);
+		}
+	}
+	check_pairs(evidence, judgement);
+}

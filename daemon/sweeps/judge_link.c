@@ -1,0 +1,159 @@
+/* The judge's part that looks at the ports. */
+#include <math.h>
+
+#include "daemon/ports/fec.h"
+#include "daemon/sweeps/judge.h"
+
+/* Preamble and gap, which take time on the wire and are in no counter. */
+#define FRAME_GAP 20
+
+/* Ethernet with a VLAN, IPv6, and TCP with all its options: more than any transport of ours adds. */
+#define MOST_HEADERS 122
+#define SMALLEST_MTU 1280
+
+#define FOREIGN_SHARE 0.05
+#define BACKGROUND_BYTES (64.0 * 1024)
+
+/* Marks and ports keep time apart; NVIDIA's own sample shows 100.8 Gbit/s on a 100 Gbit/s link. */
+#define LINE_RATE_TOLERANCE 0.02
+
+#define NEAR_FEC_LIMIT 0.1
+
+/* The most phy bytes that the run itself can have caused. */
+static double own_bytes(const struct evidence *evidence, const struct sighting *end, enum role role)
+{
+	const uint64_t *sent = evidence->end[ROLE_TX].run.count;
+	double mtu = end->before->mtu ? end->before->mtu : SMALLEST_MTU;
+	double resent = (double)sent[COUNT_RETRANSMITS], bytes = (double)sent[COUNT_BYTES];
+	double sends = (double)sent[COUNT_MESSAGES] +
+		       (evidence->quantum ? bytes / (double)evidence->quantum : 0);
+	double frames = sends + bytes / (fmin(mtu, SMALLEST_MTU) - MOST_HEADERS) + resent;
+
+	return bytes + resent * mtu + MOST_HEADERS * fmin(frames, wire_packets(end, role));
+}
+
+static void check_foreign(const struct evidence *evidence, const struct sighting *end, enum role role,
+			  struct judgement *judgement)
+{
+	double own = own_bytes(evidence, end, role), foreign = wire_bytes(end, role) - own;
+
+	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES)
+		judgement_flag(judgement, FLAG_FOREIGN_TRAFFIC,
+			       "%s %s at least %s that were not the trial's.", end->before->device,
+			       role == ROLE_TX ? "sent" : "received",
+			       units_approximate(foreign, "B").text);
+}
+
+static void check_state(const struct evidence *evidence, const struct sighting *end,
+			struct judgement *judgement)
+{
+	const struct port *before = end->before, *after = end->after;
+	const char *reason = *after->down_reason ? after->down_reason : before->down_reason;
+	uint64_t speed = before->speed != evidence->link_speed && before->speed ? before->speed
+										: after->speed;
+
+	if (!before->up || !after->up || before->carrier_changes != after->carrier_changes ||
+	    port_rise(before, after, PORT_LINK_DOWNS, 1) > 0)
+		judgement_flag(judgement, FLAG_LINK_FLAP, "The link of %s %s down%s%s.", after->device,
+			       before->up ? "went" : "was", *reason ? ": " : "", reason);
+	if (evidence->link_speed && speed && speed != evidence->link_speed)
+		judgement_flag(judgement, FLAG_WRONG_LINK_SPEED, "%s runs at %s, and link_speed is %s.",
+			       after->device, units_approximate((double)speed, "bit/s").text,
+			       units_approximate((double)evidence->link_speed, "bit/s").text);
+}
+
+static void check_errors(const struct sighting *end, struct judgement *judgement)
+{
+	static const enum port_counter unmended[] = { PORT_CRC_ERRORS, PORT_SYMBOL_ERRORS,
+						      PORT_FEC_UNCORRECTABLE_BLOCKS };
+	double ratio = fec_ratios(end->before, end->after).before_fec, limit = fec_limit(end->after);
+
+	for (size_t i = 0; i < ARRAY_SIZE(unmended); i++) {
+		double rise = port_rise(end->before, end->after, unmended[i], 1);
+
+		if (rise > 0)
+			judgement_flag(judgement, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
+				       end->after->device, port_counter_name(unmended[i]).name, rise);
+	}
+	if (ratio >= limit)
+		judgement->flags |= 1U << FLAG_LINK_ERRORS;
+	if (ratio >= NEAR_FEC_LIMIT * limit)
+		judgement_note(judgement, "On %s the error ratio before FEC is %.1e, and FEC's limit %.1e.",
+			       end->after->device, ratio, limit);
+}
+
+static void note_brakes(const struct sighting *end, struct judgement *judgement)
+{
+	static const struct {
+		enum port_counter first;
+		unsigned int count;
+		const char *what;
+	} brakes[] = {
+		{ PORT_RX_PAUSE, 1 + PRIORITIES, "pause frames received" },
+		{ PORT_TX_PAUSE, 1 + PRIORITIES, "pause frames sent" },
+		{ PORT_ALLOWANCE, ALLOWANCES, "packets beyond the instance's allowance" },
+		{ PORT_PCIE_ERRORS, 1, "PCIe errors" },
+	};
+	const struct port *port = end->after;
+
+	for (size_t i = 0; i < ARRAY_SIZE(brakes); i++) {
+		double rise = port_rise(end->before, port, brakes[i].first, brakes[i].count);
+
+		if (rise > 0)
+			judgement_note(judgement, "On %s, %s: %.0f.", port->device, brakes[i].what, rise);
+	}
+	if (port->pcie.width && pcie_capacity(port->pcie) < (double)port->speed)
+		judgement_note(judgement, "%s is on PCIe Gen%u x%u, which is slower than its link.",
+			       port->device, pcie_generation(port->pcie), port->pcie.width);
+}
+
+/* The window's payload, with the overhead that the receiving port saw over the whole run. */
+static double wire_rate(const struct evidence *evidence)
+{
+	const struct end_evidence *rx = &evidence->end[ROLE_RX];
+	struct sighting end = evidence_sighting(evidence, ROLE_RX);
+	struct drops drops = evidence_drops(evidence);
+	uint64_t came_and_went = (drops.at[DROP_SOCKET] + drops.at[DROP_RING]) * evidence->settings.size;
+
+	return 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES) *
+	       (wire_bytes(&end, ROLE_RX) + FRAME_GAP * wire_packets(&end, ROLE_RX)) /
+	       (double)(rx->run.count[COUNT_BYTES] + came_and_went);
+}
+
+static void check_line_rate(const struct evidence *evidence, struct judgement *judgement)
+{
+	double payload = 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES);
+	double line = evidence_line_rate(evidence), rate = fmax(payload, judgement->wire_bps);
+
+	if (rate > (1 + LINE_RATE_TOLERANCE) * line)
+		judgement_flag(judgement, FLAG_OVER_LINE_RATE, "%s%s is more than a link of %s carries.",
+			       units_approximate(rate, "bit/s").text, rate > payload ? " with headers" : "",
+			       units_approximate(line, "bit/s").text);
+}
+
+void judge_link(const struct evidence *evidence, struct judgement *judgement)
+{
+	const struct port *tx = &evidence->end[ROLE_TX].before, *rx = &evidence->end[ROLE_RX].before;
+	struct error reason;
+
+	judgement->wire = evidence_wire(evidence, &reason);
+	if (judgement->wire == WIRE_NOT_CROSSED)
+		judgement->flags |= 1U << FLAG_NOT_CROSSED;
+	if (*reason.message)
+		judgement_note(judgement, "%s", reason.message);
+	for_each_role(role) {
+		struct sighting end = evidence_sighting(evidence, role);
+
+		if (!end.before)
+			continue;
+		check_foreign(evidence, &end, role, judgement);
+		if (role == ROLE_RX && port_is_same(tx, rx))
+			continue;
+		check_state(evidence, &end, judgement);
+		check_errors(&end, judgement);
+		note_brakes(&end, judgement);
+	}
+	if (judgement->wire == WIRE_CROSSED && !judgement_has(judgement, FLAG_FOREIGN_TRAFFIC))
+		judgement->wire_bps = wire_rate(evidence);
+	check_line_rate(evidence, judgement);
+}
