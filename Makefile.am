@@ -23,13 +23,23 @@ warmwire_probe_LDADD = libdaemon.a $(COMMON) $(MNL_LIBS)
 
 warmwire_LDADD = libdaemon.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
 warmwire_SOURCES = \
+	cli/cable.c cli/cable.h \
 	cli/client.c cli/client.h \
 	cli/command.h \
+	cli/doctor.c cli/doctor.h \
+	cli/doctor_host.c \
+	cli/doctor_ports.c \
+	cli/loopback.c \
 	cli/main.c \
+	cli/port_table.c cli/port_table.h \
+	cli/ports.c \
+	cli/rig.c cli/rig.h \
 	cli/status.c \
+	cli/survey.c cli/survey.h \
 	cli/sweep.c \
 	cli/sweep_table.c cli/sweep_table.h \
-	cli/table.c cli/table.h
+	cli/table.c cli/table.h \
+	cli/tool.c cli/tool.h
 
 warmwire_socket_LDADD = libworker.a $(COMMON)
 warmwire_socket_SOURCES = \
@@ -145,10 +155,9 @@ libexporters_a_SOURCES = \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_json.c exporters/sweep_json.h
 
-systemdsystemunit_DATA = units/warmwire.service units/warmwire.socket
-CLEANFILES = units/warmwire.service
-EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units/warmwire.service.in \
-	units/warmwire.socket .clang-format .clang-tidy .flake8
+systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket
+CLEANFILES = units/warmwire.service units/warmwire-loopback.service
+EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units .clang-format .clang-tidy .flake8
 
 units/%: units/%.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) units && $(SED) -e 's|@sbindir[@]|$(sbindir)|g' \
@@ -185,9 +194,11 @@ unit_tests_LDADD = libworker.a $(DAEMON) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c \
 	tests/unit/test_exposition.c \
+	tests/unit/test_judge.c \
 	tests/unit/test_message.c \
 	tests/unit/test_pacer.c \
 	tests/unit/test_placement.c \
+	tests/unit/test_ports.c \
 	tests/unit/test_sequence.c \
 	tests/unit/test_units.c \
 	tests/unit/unit.h

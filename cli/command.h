@@ -29,7 +29,8 @@ struct command {
 	int (*run)(struct invocation *invocation); /* returns the exit status */
 };
 
-extern const struct command status_command, sweep_command;
+extern const struct command status_command, sweep_command, ports_command, doctor_command,
+	loopback_command;
 
 /* The last value given; "" for an option that takes none; NULL if it was not given. */
 const char *invocation_option(const struct invocation *invocation, const char *name);

@@ -8,7 +8,8 @@
 
 #define DEFAULT_URL "http://127.0.0.1:9797"
 
-static const struct command *const commands[] = { &status_command, &sweep_command };
+static const struct command *const commands[] = { &status_command, &sweep_command, &ports_command,
+						  &doctor_command, &loopback_command };
 
 static const struct option_spec common_options[] = {
 	{ "url", "URL", "the daemon (WARMWIRE_URL, or else " DEFAULT_URL ")", false },
@@ -65,7 +66,7 @@ static void print_help(const struct command *command)
 	}
 	putchar('\n');
 	print_options(common_options);
-	puts("\nExit status: 0 fine, 1 an invalid or failed result, 2 a usage or connection "
+	puts("\nExit status: 0 fine, 1 a bad result or finding, 2 a usage or connection "
 	     "error.");
 }
 

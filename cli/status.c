@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/port_table.h"
 #include "cli/table.h"
 #include "common/text.h"
 
@@ -24,6 +25,7 @@ static void add_path(struct table *table, json_object *path)
 	table_cell(table, "%s", json_get_string(path, "name"));
 	table_cell(table, "%s", json_get_string(path, "transport"));
 	table_cell(table, "%s", json_get_string(path, "state"));
+	table_cell(table, "%s", json_get_string(path, "wire"));
 	table_quantity(table, json_get_double(path, "throughput_bps"), "bit/s");
 	table_percent(table, json_get_double(path, "loss_ratio"), 2);
 	table_quantity(table, json_get_double(path, "rtt_mean_seconds"), "s");
@@ -34,9 +36,9 @@ static void add_path(struct table *table, json_object *path)
 
 static void print_paths(json_object *paths)
 {
-	static const char *const headings[] = { "PATH",      "TRANSPORT", "STATE",   ">THROUGHPUT",
-						">LOSS",     ">RTT",      "TX CPUS", "RX CPUS",
-						">RESTARTS", NULL };
+	static const char *const headings[] = { "PATH",        "TRANSPORT", "STATE", "WIRE",
+						">THROUGHPUT", ">LOSS",     ">RTT",  "TX CPUS",
+						"RX CPUS",     ">RESTARTS", NULL };
 	struct table table = { 0 };
 
 	table_columns(&table, headings);
@@ -69,6 +71,20 @@ static void print_cpus(json_object *cpus)
 	table_print(&table);
 }
 
+static void print_ports(json_object *status)
+{
+	json_object *failures = json_get(status, "sample_errors");
+
+	if (json_length(json_get(status, "ports"))) {
+		putchar('\n');
+		ports_print_overview(status);
+	}
+	if (!failures)
+		return;
+	json_object_object_foreach(failures, source, cause)
+		print_line("%s: %s", source, json_object_get_string(cause));
+}
+
 static void print_status(json_object *status)
 {
 	json_object *sweeps = json_get(status, "sweeps");
@@ -76,6 +92,7 @@ static void print_status(json_object *status)
 	print_paths(json_get(status, "paths"));
 	if (json_length(json_get(status, "cpus")))
 		print_cpus(json_get(status, "cpus"));
+	print_ports(status);
 	if (json_get(sweeps, "running")) {
 		putchar('\n');
 		print_line("Sweep %s is running, and %ju more are queued.",
@@ -127,7 +144,7 @@ static const struct option_spec *options(void)
 
 const struct command status_command = {
 	.name = "status",
-	.summary = "Show the paths and their cores",
+	.summary = "Show the paths, their cores and their ports",
 	.options = options,
 	.run = run,
 };

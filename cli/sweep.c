@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/sweep_table.h"
+#include "daemon/sweeps/flags.h"
 #include "daemon/sweeps/request.h"
 
 #define MAX_OPTIONS 48
@@ -131,10 +132,13 @@ static bool all_is_well(json_object *sweep)
 {
 	json_object *cells = json_get(sweep, "cells");
 
-	for (size_t i = 0; i < json_length(cells); i++)
-		if (json_get(json_at(cells, i), "error") ||
-		    !strcmp(json_get_string(json_at(cells, i), "status"), "invalid"))
+	for (size_t i = 0; i < json_length(cells); i++) {
+		unsigned int flags = flags_from_json(json_get(json_at(cells, i), "flags"));
+
+		if (json_get(json_at(cells, i), "error") || flags_status(flags) == STATUS_INVALID ||
+		    (flags & 1U << FLAG_STALLED))
 			return false;
+	}
 	return !strcmp(json_get_string(sweep, "state"), "done");
 }
 

@@ -61,6 +61,8 @@ static void add_results(struct table *table, json_object *cell)
 	table_quantity(table, measure(cell, "rtt_p50_seconds", "value"), "s");
 	table_percent(table, measure(cell, "tx_useful_ratio", "value"), 0);
 	table_percent(table, measure(cell, "rx_useful_ratio", "value"), 0);
+	table_cell(table, "%s", json_get_string(cell, "wire"));
+	table_cell(table, "%s", json_get_string(cell, "limited_by"));
 	text_add(&status, json_get_string(cell, "status"));
 	for (size_t i = 0; i < json_length(flags); i++)
 		text_addf(&status, "%s%s", i ? ", " : ": ",
@@ -70,8 +72,9 @@ static void add_results(struct table *table, json_object *cell)
 
 static void add_headings(struct table *table, const bool *shown)
 {
-	static const char *const results[] = { ">THROUGHPUT", ">SPREAD", ">MSG/S", ">LOSS", ">RTT",
-					       ">TX USE",     ">RX USE", "STATUS", NULL };
+	static const char *const results[] = { ">THROUGHPUT", ">SPREAD", ">MSG/S",  ">LOSS",
+					       ">RTT",        ">TX USE", ">RX USE", "WIRE",
+					       "LIMITED BY",  "STATUS",  NULL };
 
 	table_column(table, "PATH");
 	for (size_t i = 0; i < SETTING_COUNT; i++) {

@@ -23,7 +23,7 @@ enum count {
 	COUNT_USEFUL_NS,
 	/* Written by the worker's control thread. */
 	COUNT_CPU_NS,
-	COUNT_WAITED_NS, /* for its CPU, by a thread that spins */
+	COUNT_WAITED_NS,  /* for its CPU, by a thread that spins */
 	COUNT_OVERFLOWED, /* messages for which the receiver had no room */
 	COUNT_MIGRATIONS,
 	COUNT_RETRANSMITS,

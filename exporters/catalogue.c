@@ -114,7 +114,7 @@ const struct metric_facts catalogue[METRIC_COUNT] = {
 	[METRIC_PORT_LANE_CORRECTIONS] = { "port_fec_lane_corrections", COUNTER, PORT " lane",
 		"Corrections on one lane: bits, or blocks where the driver has only those." },
 	[METRIC_PORT_RX_PAUSE] = { "port_rx_pause_frames", COUNTER, PORT " priority",
-		"Pause frames received: global, and for up to four priorities that have had any." },
+		"Pause frames received: global, and for up to three priorities that have had any." },
 	[METRIC_PORT_TX_PAUSE] = { "port_tx_pause_frames", COUNTER, PORT " priority",
 		"Pause frames sent, likewise." },
 	[METRIC_PORT_ALLOWANCE] = { "port_allowance_exceeded", COUNTER, PORT " allowance",

@@ -28,7 +28,8 @@ static void expose_state(struct exposition *out, const struct path *path)
 		expose_count_with(out, METRIC_PATH_STATE, "state", path_state_names[state],
 				  state == path->state);
 	for (enum wire wire = 0; wire < WIRE_COUNT; wire++)
-		expose_count_with(out, METRIC_PATH_WIRE, "verdict", wire_names[wire], wire == path_wire(path));
+		expose_count_with(out, METRIC_PATH_WIRE, "verdict", wire_names[wire],
+				  wire == path_wire(path));
 	expose_count(out, METRIC_PATH_RESTARTS, path->restarts);
 }
 

@@ -4,7 +4,7 @@
 #include "daemon/ports/fec.h"
 
 /* Sites use one or two lossless classes, so only priorities that have seen a pause are shown. */
-#define PRIORITIES_SHOWN 4
+#define PRIORITIES_SHOWN 3
 
 /* Information, state, two of bytes, and two of its source. */
 #define RDMA_FIXED_SERIES 6
@@ -49,7 +49,8 @@ static void expose_counters(struct exposition *out, const struct port *port)
 {
 	for (enum port_counter counter = 0; counter < PORT_LANE_CORRECTIONS; counter++)
 		if (counters_have(&port->counters, counter))
-			expose_count(out, METRIC_PORT_RX_BYTES + counter, port->counters.value[counter]);
+			expose_count(out, METRIC_PORT_RX_BYTES + counter,
+				     port->counters.value[counter]);
 	expose_labelled(out, METRIC_PORT_LANE_CORRECTIONS, port, PORT_LANE_CORRECTIONS, MAX_LANES);
 	expose_pauses(out, METRIC_PORT_RX_PAUSE, port, PORT_RX_PAUSE);
 	expose_pauses(out, METRIC_PORT_TX_PAUSE, port, PORT_TX_PAUSE);
@@ -102,9 +103,11 @@ static void expose_rdma_counters(struct exposition *out, const struct rdma_port 
 
 	for (int i = RDMA_RX; i <= RDMA_TX; i++) {
 		if (port->bytes[i].saturated)
-			expose_count_with(out, METRIC_RDMA_SATURATED, "event", port->bytes[i].name, 1);
+			expose_count_with(out, METRIC_RDMA_SATURATED, "event", port->bytes[i].name,
+					  1);
 		else if (*port->bytes[i].name)
-			expose_count(out, i == RDMA_RX ? METRIC_RDMA_RX_BYTES : METRIC_RDMA_TX_BYTES,
+			expose_count(out,
+				     i == RDMA_RX ? METRIC_RDMA_RX_BYTES : METRIC_RDMA_TX_BYTES,
 				     port->bytes[i].value);
 	}
 	for (unsigned int i = 0; i < port->event_count; i++) {

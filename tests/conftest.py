@@ -1,11 +1,15 @@
 """Fixtures. Everything that one makes is gone when its test ends."""
 import contextlib
+import os
 
 import pytest
 
 from harness.daemon import Daemon
 from harness.network import Link, Namespace
 from harness.support import need_root
+
+# Other people's captures of real hardware are not ours to ship.
+collect_ignore = [] if os.environ.get("WARMWIRE_CAPTURES") else ["system/test_captures.py"]
 
 
 @pytest.fixture

@@ -40,7 +40,8 @@ static uint64_t gather(const struct pacer *pacer, uint64_t time)
 
 static uint64_t choose_quantum(const struct pacer *pacer, uint64_t size, struct pacing pacing)
 {
-	uint64_t gathered = pacing.spin ? bytes_in(pacer, SPINNING_GATHER) : gather(pacer, SLEEPING_GATHER);
+	uint64_t gathered =
+		pacing.spin ? bytes_in(pacer, SPINNING_GATHER) : gather(pacer, SLEEPING_GATHER);
 
 	if (size <= gathered)
 		return gathered - gathered % size;

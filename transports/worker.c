@@ -251,7 +251,8 @@ static int wait_for_tail(struct worker *worker, uint64_t expected, uint64_t quie
 static int step_drain(struct worker *worker, json_object *request, json_object *reply,
 		      struct error *error)
 {
-	if (wait_for_tail(worker, json_get_u64(request, "bytes"), json_get_u64(request, "quiet_ns")) < 0) {
+	if (wait_for_tail(worker, json_get_u64(request, "bytes"),
+			  json_get_u64(request, "quiet_ns")) < 0) {
 		json_put_bool(reply, "again", true);
 		return 0;
 	}

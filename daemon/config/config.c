@@ -115,9 +115,10 @@ static int check_port_is_free(const struct config *config, const struct path_con
 	for (const struct path_config *other = config->paths; other < path; other++) {
 		const struct end_config *its = &other->end[ROLE_RX];
 
-		if (!path->rx_port || other->rx_port != path->rx_port || !other->warm || !path->warm ||
-		    other->transport != path->transport || strcmp(its->netns, rx->netns) != 0 ||
-		    strcmp(its->address, rx->address) != 0 || strcmp(its->device, rx->device) != 0)
+		if (!path->rx_port || other->rx_port != path->rx_port || !other->warm ||
+		    !path->warm || other->transport != path->transport ||
+		    strcmp(its->netns, rx->netns) != 0 || strcmp(its->address, rx->address) != 0 ||
+		    strcmp(its->device, rx->device) != 0)
 			continue;
 		error_format(error, "[path %s] has that port already", other->name);
 		return error_blame(error, -EADDRINUSE, "rx_port");

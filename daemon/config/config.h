@@ -45,7 +45,7 @@ struct config {
 	char sysfs_root[DIRECTORY_SIZE];
 	char procfs_root[DIRECTORY_SIZE];
 	uint64_t sample_interval;
-	uint64_t module_interval; /* 0 for never */
+	uint64_t module_interval;   /* 0 for never */
 	char ports[PORT_LIST_SIZE]; /* globs, each followed by a space */
 	cpu_set_t reserved_cpus;
 	size_t path_count;

@@ -58,19 +58,22 @@ static int parse_ports(const char *text, void *member, struct error *error)
 		char *glob = text_unquote(strsep(&rest, ", \t"));
 
 		if (text_make_printable(glob) || strchr(glob, '/'))
-			return error_set(error, EINVAL, "'%.40s' is not a device's name or a glob", glob);
+			return error_set(error, EINVAL, "'%.40s' is not a device's name or a glob",
+					 glob);
 		if (*glob)
 			text_addf(&list, "%s ", glob);
 	}
 	if (!text_copy(member, PORT_LIST_SIZE, text_string(&list)))
-		return error_set(error, E2BIG, "longer than %d bytes; use globs", PORT_LIST_SIZE - 1);
+		return error_set(error, E2BIG, "longer than %d bytes; use globs",
+				 PORT_LIST_SIZE - 1);
 	return 0;
 }
 
 /* Below a megabit it is more likely ethtool's figure, which is in Mbit/s, than a real link. */
 static int parse_link_speed(const char *text, void *member, struct error *error)
 {
-	return units_parse_range(UNIT_RATE, text, 1000000, UINT64_C(100000000000000), member, error);
+	return units_parse_range(UNIT_RATE, text, 1000000, UINT64_C(100000000000000), member,
+				 error);
 }
 
 static int parse_cpulist(const char *text, struct cpulist *list, struct error *error)

@@ -107,11 +107,13 @@ static void count_foreign(struct cores *cores)
 
 	for (int cpu = 0; cpu < cores->latest.rows && !cores->swept; cpu++) {
 		int64_t *balance = &cores->unexplained[cpu];
-		int64_t unreported = cores->warm.spinners[cpu] ? UNREPORTED_SPINNING : UNREPORTED_SLEEPING;
+		int64_t unreported =
+			cores->warm.spinners[cpu] ? UNREPORTED_SPINNING : UNREPORTED_SLEEPING;
 
 		*balance += (int64_t)cputime_of_tasks(&cores->earlier, &cores->latest, cpu);
 		cores->foreign[cpu] += (uint64_t)MAX(*balance - unreported, 0);
-		/* Our threads' time includes softirqs, which must not build up into a cover for others. */
+		/* Our threads' time includes softirqs, which must not build up into a cover for
+		 * others. */
 		*balance = MAX(MIN(*balance, unreported), -MIN(interval, unreported));
 	}
 	cores->swept = cores->trial;

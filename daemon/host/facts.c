@@ -9,7 +9,8 @@
 bool host_governor(const char *sysfs, int cpu, char *governor, size_t size)
 {
 	return file_read_attribute(governor, size,
-				   "%s/devices/system/cpu/cpu%d/cpufreq/scaling_governor", sysfs, cpu) &&
+				   "%s/devices/system/cpu/cpu%d/cpufreq/scaling_governor", sysfs,
+				   cpu) &&
 	       !text_make_printable(governor);
 }
 
@@ -19,7 +20,8 @@ static void put_governors(json_object *host, const char *sysfs, const cpu_set_t 
 	char governor[32];
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, online) && host_governor(sysfs, cpu, governor, sizeof(governor)) &&
+		if (CPU_ISSET(cpu, online) &&
+		    host_governor(sysfs, cpu, governor, sizeof(governor)) &&
 		    !strstr(text_string(&all), governor))
 			text_addf(&all, "%s%s", all.length ? ", " : "", governor);
 	json_put_string(host, "governor", text_string(&all));

@@ -3,6 +3,20 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "common/file.h"
+
+bool interrupt_cpus(const char *procfs, unsigned int number, cpu_set_t *cpus)
+{
+	struct error ignored;
+	char list[4096];
+
+	return (file_read_attribute(list, sizeof(list), "%s/irq/%u/effective_affinity_list", procfs,
+				    number) ||
+		file_read_attribute(list, sizeof(list), "%s/irq/%u/smp_affinity_list", procfs,
+				    number)) &&
+	       !cpuset_parse(list, cpus, &ignored);
+}
+
 /* Only online CPUs have a column, so the heading says which is which. */
 static void read_heading(const char *line, struct cpulist *columns)
 {

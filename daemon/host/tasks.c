@@ -70,8 +70,9 @@ static int by_seconds(const void *a, const void *b)
 static uint64_t ticks_since(const struct census *earlier, const struct task_time *task)
 {
 	const struct task_time *same =
-		earlier->count ? bsearch(task, earlier->tasks, earlier->count, sizeof(*task), by_tid)
-			       : NULL;
+		earlier->count
+			? bsearch(task, earlier->tasks, earlier->count, sizeof(*task), by_tid)
+			: NULL;
 
 	return task->ticks - (same && same->born == task->born ? MIN(same->ticks, task->ticks) : 0);
 }

@@ -13,7 +13,7 @@ struct census {
 		int cpu; /* where it ran last */
 		uint64_t ticks, born;
 		char name[32];
-	} *tasks;
+	} * tasks;
 };
 
 /*

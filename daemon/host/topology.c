@@ -30,12 +30,12 @@ static cpu_set_t read_set(const char *sysfs, const char *name)
 static int read_cluster(const char *sysfs, int cpu)
 {
 	for (int index = MAX_CACHES - 1; index >= 0; index--) {
-		long long first =
-			file_read_number(-1, CPUS "/cpu%d/cache/index%d/shared_cpu_list", sysfs, cpu, index);
+		long long first = file_read_number(-1, CPUS "/cpu%d/cache/index%d/shared_cpu_list",
+						   sysfs, cpu, index);
 
 		/* Without a level, the index will do: 0 and 1 are the two halves of the first. */
-		if (first >= 0 &&
-		    file_read_number(index, CPUS "/cpu%d/cache/index%d/level", sysfs, cpu, index) >= 3)
+		if (first >= 0 && file_read_number(index, CPUS "/cpu%d/cache/index%d/level", sysfs,
+						   cpu, index) >= 3)
 			return (int)first;
 	}
 	return (int)file_read_number(0, CPUS "/cpu%d/topology/core_siblings_list", sysfs, cpu);

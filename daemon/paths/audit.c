@@ -39,7 +39,8 @@ static uint64_t lag_of(const struct port *port)
 /* How far the ports' counts may be behind ours. */
 static uint64_t skew_of(const struct audit_input *input)
 {
-	return input->port_interval + MAX(lag_of(input->port[ROLE_TX]), lag_of(input->port[ROLE_RX]));
+	return input->port_interval +
+	       MAX(lag_of(input->port[ROLE_TX]), lag_of(input->port[ROLE_RX]));
 }
 
 static void open_window(struct audit *audit, const struct audit_input *input)
@@ -50,7 +51,8 @@ static void open_window(struct audit *audit, const struct audit_input *input)
 		audit->first = must_calloc(ROLE_COUNT, sizeof(*audit->first));
 	for_each_role(role)
 		if (audit->first)
-			audit->first[role] = input->port[role] ? *input->port[role] : (struct port){ 0 };
+			audit->first[role] =
+				input->port[role] ? *input->port[role] : (struct port){ 0 };
 }
 
 static void check_wire(struct audit *audit, const struct audit_input *input)
@@ -69,8 +71,9 @@ static void check_wire(struct audit *audit, const struct audit_input *input)
 	for_each_role(role) {
 		bool known = audit->first && audit->first[role].time;
 
-		end[role] = (struct sighting){ input->local[role], known ? &audit->first[role] : NULL,
-					       input->port[role], true };
+		end[role] =
+			(struct sighting){ input->local[role], known ? &audit->first[role] : NULL,
+					   input->port[role], true };
 	}
 	audit->wire = wire_judge(end, COVER * payload * (1 - skew / span), &audit->reason);
 	open_window(audit, input);
@@ -79,7 +82,8 @@ static void check_wire(struct audit *audit, const struct audit_input *input)
 /* A port's whole history is not news. Others' drops must not explain a loss long after, either. */
 static void hear_witnesses(struct audit *audit, const struct audit_input *input)
 {
-	struct drops counted = drops_counted(input->received, input->port[ROLE_TX], input->port[ROLE_RX]);
+	struct drops counted =
+		drops_counted(input->received, input->port[ROLE_TX], input->port[ROLE_RX]);
 	bool same_ports = true;
 
 	for_each_role(role) {
@@ -87,7 +91,8 @@ static void hear_witnesses(struct audit *audit, const struct audit_input *input)
 		audit->had_port[role] = input->port[role];
 	}
 	for (enum drop_place place = 0; place < DROP_UNEXPLAINED; place++) {
-		if (counted.at[place] > audit->counted.at[place] && (same_ports || place == DROP_SOCKET)) {
+		if (counted.at[place] > audit->counted.at[place] &&
+		    (same_ports || place == DROP_SOCKET)) {
 			audit->witnessed.at[place] += counted.at[place] - audit->counted.at[place];
 			audit->witnessed_at[place] = input->now;
 		}

@@ -49,9 +49,15 @@ static void fail(struct child *child, enum failure kind, const char *cause)
 		listener->failed(listener, kind, cause);
 }
 
+/* One that left with a request unread shows as a reset, once, ahead of its last words. */
 static bool has_spoken(const struct child *child)
 {
-	return recv(child->control, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+	ssize_t length;
+
+	do
+		length = recv(child->control, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT);
+	while (length < 0 && errno == ECONNRESET);
+	return length > 0;
 }
 
 static void await_reply(struct child *child);

@@ -314,7 +314,8 @@ bool path_is_local(const struct path *path, enum role role)
 
 enum wire path_wire(const struct path *path)
 {
-	return path_is_local(path, ROLE_TX) && path_is_local(path, ROLE_RX) ? WIRE_LOCAL : path->audit.wire;
+	return path_is_local(path, ROLE_TX) && path_is_local(path, ROLE_RX) ? WIRE_LOCAL
+									    : path->audit.wire;
 }
 
 struct tally path_received(const struct path *path)

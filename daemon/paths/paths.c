@@ -60,8 +60,9 @@ static void audit_path(struct path *path, const struct monitor *monitor)
 	/* A window must not reach back into a sweep, whose traffic the ports have counted too. */
 	input.warm = path->state == PATH_WARM && input.now - path->since >= input.port_interval;
 	for_each_role(role) {
-		const struct watched *port = monitor_find(monitor, READING_PORT, path->config.end[role].netns,
-							  path_device(path, role));
+		const struct watched *port =
+			monitor_find(monitor, READING_PORT, path->config.end[role].netns,
+				     path_device(path, role));
 
 		input.local[role] = path_is_local(path, role);
 		input.port[role] = port && !input.local[role] ? &port->totals.port : NULL;
@@ -80,7 +81,8 @@ static void audit_all(struct timer *timer)
 
 void paths_init(struct paths *paths, struct cores *cores, struct monitor *monitor)
 {
-	*paths = (struct paths){ .cores = cores, .monitor = monitor, .observer.changed = on_change };
+	*paths =
+		(struct paths){ .cores = cores, .monitor = monitor, .observer.changed = on_change };
 	monitor->gather = want_ports;
 	monitor->context = paths;
 	timer_set(&paths->audit, SECOND, audit_all);

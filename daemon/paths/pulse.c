@@ -64,7 +64,8 @@ static void measure_round_trips(struct pulse *pulse, const struct end *sender)
 	}
 	pulse->rtt_seconds = NAN;
 	if (answered > pulse->answered)
-		pulse->rtt_seconds = clock_seconds((sum - pulse->rtt_sum) / (answered - pulse->answered));
+		pulse->rtt_seconds =
+			clock_seconds((sum - pulse->rtt_sum) / (answered - pulse->answered));
 	pulse->answered = answered;
 	pulse->rtt_sum = sum;
 }

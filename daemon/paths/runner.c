@@ -164,7 +164,8 @@ static void charge_cores(struct runner *runner, enum role role)
 	for (unsigned int i = 0; i < runner->warm_seats.streams && !runner->trial; i++) {
 		uint64_t used = end_count(&side->end, i, COUNT_CPU_NS);
 
-		cores_charge(runner->cores, runner->warm_seats.seat[role][i].cpu, used - side->charged[i]);
+		cores_charge(runner->cores, runner->warm_seats.seat[role][i].cpu,
+			     used - side->charged[i]);
 		side->charged[i] = used;
 	}
 }
@@ -230,7 +231,8 @@ static int check_namespaces(struct runner *runner, struct error *error)
 {
 	for_each_role(role)
 		if (child_is_stranded(runner->side[role].end.worker))
-			return error_set(error, ESTALE, "%s: network namespace %s was deleted or replaced",
+			return error_set(error, ESTALE,
+					 "%s: network namespace %s was deleted or replaced",
 					 role_name(role), runner->config->end[role].netns);
 	return 0;
 }
@@ -273,7 +275,7 @@ void runner_own(struct runner *runner, void *owner, runner_failure_fn *failed)
 }
 
 void runner_connect(struct runner *runner, const struct settings *settings, bool trial,
-		  runner_fn *then)
+		    runner_fn *then)
 {
 	static const struct step script[] = {
 		{ OP_LOCATE, RX, summon_workers },
@@ -296,7 +298,9 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 
 void runner_start(struct runner *runner, runner_fn *then)
 {
-	static const struct step script[] = { { OP_START, RX, NULL }, { OP_START, TX, NULL }, { 0 } };
+	static const struct step script[] = { { OP_START, RX, NULL },
+					      { OP_START, TX, NULL },
+					      { 0 } };
 
 	play(runner, script, then);
 }

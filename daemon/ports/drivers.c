@@ -174,10 +174,10 @@ static const struct driver {
 	const struct row *rows;
 	uint64_t lag;
 } drivers[] = {
-	{ "mlx5_core", mlx5, 0 }, { "mlx5", mlx5, 0 },	  { "mlx5e_rep", mlx5, 0 },
-	{ "ice", ice, 0 },	  { "i40e", i40e, 0 },	  { "ixgbe", ixgbe, 0 },
-	{ "e1000", e1000, 0 },	  { "e1000e", e1000, 0 }, { "bnxt_en", bnxt, 2 * SECOND },
-	{ "cxi_eth", cxi, 0 },	  { "ena", ena, 0 },
+	{ "mlx5_core", mlx5, 0 }, { "mlx5", mlx5, 0 },    { "mlx5e_rep", mlx5, 0 },
+	{ "ice", ice, 0 },        { "i40e", i40e, 0 },    { "ixgbe", ixgbe, 0 },
+	{ "e1000", e1000, 0 },    { "e1000e", e1000, 0 }, { "bnxt_en", bnxt, 2 * SECOND },
+	{ "cxi_eth", cxi, 0 },    { "ena", ena, 0 },
 };
 
 static bool add_terms(char *terms, const struct statistics *statistics, uint64_t *sum)

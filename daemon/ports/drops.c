@@ -1,8 +1,8 @@
 #include "daemon/ports/drops.h"
 
 const char *const drop_place_names[DROP_PLACES] = {
-	[DROP_SOCKET] = "socket_buffer", [DROP_RING] = "nic_ring",	     [DROP_PORT] = "port",
-	[DROP_QDISC] = "qdisc",		 [DROP_UNEXPLAINED] = "unexplained",
+	[DROP_SOCKET] = "socket_buffer", [DROP_RING] = "nic_ring",           [DROP_PORT] = "port",
+	[DROP_QDISC] = "qdisc",          [DROP_UNEXPLAINED] = "unexplained",
 };
 
 static uint64_t count(const struct port *port, enum port_counter counter)
@@ -10,7 +10,8 @@ static uint64_t count(const struct port *port, enum port_counter counter)
 	return port ? port->counters.value[counter] : 0;
 }
 
-struct drops drops_counted(const struct tally *receiver, const struct port *tx, const struct port *rx)
+struct drops drops_counted(const struct tally *receiver, const struct port *tx,
+			   const struct port *rx)
 {
 	return (struct drops){ {
 		[DROP_SOCKET] = receiver->count[COUNT_OVERFLOWED],

@@ -76,8 +76,8 @@ static int read_statistics(int fd, const char *device, struct statistics *statis
 	for (int i = 0; i < TRIES && rc == -EAGAIN; i++)
 		rc = try_statistics(fd, device, names, values);
 	for (size_t i = 0; !rc && i < values->n_stats; i++)
-		statistics_add(statistics, (char *)names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN,
-			       values->data[i]);
+		statistics_add(statistics, (char *)names->data + i * ETH_GSTRING_LEN,
+			       ETH_GSTRING_LEN, values->data[i]);
 	munmap(names, ROOM + GUARD);
 	munmap(values, ROOM + GUARD);
 	return rc;

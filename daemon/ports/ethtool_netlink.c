@@ -39,12 +39,16 @@ static void take_group(struct attributes group, struct statistics *statistics)
 	} wanted[] = {
 		{ ETHTOOL_STATS_ETH_PHY, ETHTOOL_A_STATS_ETH_PHY_5_SYM_ERR,
 		  "eth-phy-SymbolErrorDuringCarrier" },
-		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_2_TX_PKT, "eth-mac-FramesTransmittedOK" },
-		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_5_RX_PKT, "eth-mac-FramesReceivedOK" },
+		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_2_TX_PKT,
+		  "eth-mac-FramesTransmittedOK" },
+		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_5_RX_PKT,
+		  "eth-mac-FramesReceivedOK" },
 		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_6_FCS_ERR,
 		  "eth-mac-FrameCheckSequenceErrors" },
-		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_8_TX_BYTES, "eth-mac-OctetsTransmittedOK" },
-		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_14_RX_BYTES, "eth-mac-OctetsReceivedOK" },
+		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_8_TX_BYTES,
+		  "eth-mac-OctetsTransmittedOK" },
+		{ ETHTOOL_STATS_ETH_MAC, ETHTOOL_A_STATS_ETH_MAC_14_RX_BYTES,
+		  "eth-mac-OctetsReceivedOK" },
 	};
 	uint64_t id = UINT64_MAX;
 
@@ -53,7 +57,8 @@ static void take_group(struct attributes group, struct statistics *statistics)
 	     (nest = attributes_next(group, nest, ETHTOOL_A_STATS_GRP_STAT));)
 		for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
 			if (wanted[i].group == id)
-				add(statistics, wanted[i].name, attributes_in(nest), wanted[i].counter);
+				add(statistics, wanted[i].name, attributes_in(nest),
+				    wanted[i].counter);
 }
 
 static void take_groups(struct attributes reply, struct port *port, struct statistics *statistics)
@@ -81,8 +86,9 @@ static void add_with_lanes(struct statistics *statistics, const char *name, stru
 
 static void take_fec_bins(struct attributes fec, struct port *port)
 {
-	for (const struct nlattr *nest = NULL; (nest = attributes_next(fec, nest, FEC_STAT_HISTOGRAM)) &&
-					       port->fec_bin_count < MAX_FEC_BINS;) {
+	for (const struct nlattr *nest = NULL;
+	     (nest = attributes_next(fec, nest, FEC_STAT_HISTOGRAM)) &&
+	     port->fec_bin_count < MAX_FEC_BINS;) {
 		struct attributes bin = attributes_in(nest);
 		uint64_t low, high, count;
 
@@ -127,9 +133,17 @@ static void take_state(struct attributes reply, struct port *port, struct statis
 {
 	/* In the order of enum ethtool_link_ext_state. */
 	static const char *const reasons[] = {
-		"autonegotiation failed", "link training failed", "logical mismatch",
-		"bad signal integrity", "no cable", "cable issue", "EEPROM issue",
-		"calibration failed", "power budget exceeded", "overheated", "module issue",
+		"autonegotiation failed",
+		"link training failed",
+		"logical mismatch",
+		"bad signal integrity",
+		"no cable",
+		"cable issue",
+		"EEPROM issue",
+		"calibration failed",
+		"power budget exceeded",
+		"overheated",
+		"module issue",
 	};
 	uint64_t reason;
 
@@ -173,7 +187,8 @@ static int on_reply(const struct nlmsghdr *message, void *context)
 {
 	struct conversation *talk = context;
 	struct attributes reply = attributes_of_message(message, GENL_HDRLEN);
-	struct attributes data = attributes_in(attributes_find(reply, ETHTOOL_A_MODULE_EEPROM_DATA));
+	struct attributes data =
+		attributes_in(attributes_find(reply, ETHTOOL_A_MODULE_EEPROM_DATA));
 
 	if (!talk->family)
 		attributes_number(reply, CTRL_ATTR_FAMILY_ID, &talk->family);
@@ -267,7 +282,9 @@ static int read_half_page(struct eeprom *eeprom, struct half_page which, uint8_t
 int ethtool_netlink_read_module(unsigned int index, struct module *module, struct error *error)
 {
 	auto_netlink struct netlink *netlink = netlink_open(NETLINK_GENERIC);
-	struct conversation talk = { .netlink = netlink, .index = index, .eeprom.read = read_half_page };
+	struct conversation talk = { .netlink = netlink,
+				     .index = index,
+				     .eeprom.read = read_half_page };
 
 	if (!find_family(&talk))
 		return error_set(error, EOPNOTSUPP, "the kernel has no ethtool netlink");

@@ -41,7 +41,8 @@ struct error_ratios fec_ratios(const struct port *before, const struct port *aft
 	return (struct error_ratios){
 		.before_fec = after->fec == FEC_OFF ? NAN : corrected / bits,
 		.after_fec =
-			errors(before, after, PORT_SYMBOL_ERRORS, PORT_FEC_UNCORRECTABLE_BLOCKS) / bits,
+			errors(before, after, PORT_SYMBOL_ERRORS, PORT_FEC_UNCORRECTABLE_BLOCKS) /
+			bits,
 	};
 }
 

@@ -67,7 +67,8 @@ static double calibrated_power(double raw, const uint8_t *constants)
 	double power = 0;
 
 	for (size_t i = 0; i < 5; i++) {
-		uint32_t bits = (uint32_t)word(constants + 4 * i) << 16 | word(constants + 4 * i + 2);
+		uint32_t bits =
+			(uint32_t)word(constants + 4 * i) << 16 | word(constants + 4 * i + 2);
 		float coefficient;
 
 		memcpy(&coefficient, &bits, sizeof(coefficient));

@@ -162,8 +162,8 @@ static void ask(struct probe *probe)
 	if (!probe->child) {
 		void *board = NULL;
 
-		probe->child = child_start(PROBE_PROGRAM, probe->netns, &board, sizeof(*probe->board),
-					   &probe->listener, &error);
+		probe->child = child_start(PROBE_PROGRAM, probe->netns, &board,
+					   sizeof(*probe->board), &probe->listener, &error);
 		probe->board = board;
 	}
 	if (!probe->child) {
@@ -227,7 +227,8 @@ void monitor_start_round(struct monitor *monitor)
 		probe_for(monitor, "");
 	monitor->gather(monitor->context);
 	for (probe = TAILQ_FIRST(&monitor->probes); probe; probe = next) {
-		bool has_work = json_length(probe->devices) || (!*probe->netns && *monitor->config->ports);
+		bool has_work =
+			json_length(probe->devices) || (!*probe->netns && *monitor->config->ports);
 
 		next = TAILQ_NEXT(probe, link);
 		if (probe->busy)
@@ -292,9 +293,10 @@ bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watch
 	const struct config *config = monitor->config;
 
 	return watched->latest.usable &&
-	       source_is_fresh(&watched->source, watched->latest.kind == READING_MODULE
-							 ? MAX(config->module_interval, config->sample_interval)
-							 : config->sample_interval);
+	       source_is_fresh(&watched->source,
+			       watched->latest.kind == READING_MODULE
+				       ? MAX(config->module_interval, config->sample_interval)
+				       : config->sample_interval);
 }
 
 const struct watched *monitor_find(const struct monitor *monitor, enum reading_kind kind,
@@ -308,7 +310,8 @@ const struct watched *monitor_find(const struct monitor *monitor, enum reading_k
 
 const struct module *monitor_module_of(const struct monitor *monitor, const struct watched *port)
 {
-	const struct watched *module = monitor_find(monitor, READING_MODULE, port->netns, port->latest.name);
+	const struct watched *module =
+		monitor_find(monitor, READING_MODULE, port->netns, port->latest.name);
 
 	return module ? &module->latest.module : NULL;
 }

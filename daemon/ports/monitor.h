@@ -18,7 +18,7 @@ struct probe {
 	struct probe_board *board;
 	uint64_t retry;
 	bool busy;
-	bool ordered; /* a sample is to be asked for as soon as the probe is free */
+	bool ordered;   /* a sample is to be asked for as soon as the probe is free */
 	bool answering; /* the one in progress is that one */
 	TAILQ_ENTRY(probe) link;
 };
@@ -34,7 +34,8 @@ struct monitor {
 	void *context;
 
 	bool sweeping; /* the probe of our own namespace is kept, ports or none */
-	bool hushed; /* a trial is being timed: modules, whose reading can delay packets, must wait */
+	bool hushed; /* a trial is being timed: modules, whose reading can delay packets, must wait
+		      */
 
 	/* An order for fresh readings. */
 	void (*fresh)(void *owner);
@@ -50,8 +51,9 @@ void monitor_free(struct monitor *monitor);
 void monitor_want(struct monitor *monitor, const char *netns, const char *device);
 
 /*
- * An order is for readings that are begun after it was placed. Add ports or a census of tasks to it,
- * then wait. @then is called whether or not they could be had. A NULL @then withdraws the order.
+ * An order is for readings that are begun after it was placed. Add ports or a census of tasks to
+ * it, then wait. @then is called whether or not they could be had. A NULL @then withdraws the
+ * order.
  */
 void monitor_order_port(struct monitor *monitor, const char *netns, const char *device);
 void monitor_order_census(struct monitor *monitor, json_object *cpus);

@@ -54,7 +54,8 @@ double port_rise(const struct port *before, const struct port *after, enum port_
 	double rise = NAN;
 
 	for (enum port_counter counter = first; counter < first + count; counter++) {
-		uint64_t old = before->counters.value[counter], new = after->counters.value[counter];
+		uint64_t old = before->counters.value[counter],
+			 new = after->counters.value[counter];
 
 		if (!counters_have(&before->counters, counter) ||
 		    !counters_have(&after->counters, counter))
@@ -104,7 +105,7 @@ double pcie_capacity(struct pcie_link link)
 const char *fec_mode_name(enum fec_mode mode)
 {
 	static const char *const names[] = {
-		[FEC_UNKNOWN] = "", [FEC_OFF] = "off",	 [FEC_BASE_R] = "base-r",
+		[FEC_UNKNOWN] = "", [FEC_OFF] = "off",   [FEC_BASE_R] = "base-r",
 		[FEC_RS] = "rs",    [FEC_LLRS] = "llrs",
 	};
 
@@ -183,7 +184,8 @@ void port_put_counters(json_object *object, const struct port *port)
 		json_put_u64(counters, name.name, json_get_u64(counters, name.name) + value);
 		if (!name.label)
 			continue;
-		snprintf(key, sizeof(key), "%s{%s=\"%s\"}", name.name, name.label, name.label_value);
+		snprintf(key, sizeof(key), "%s{%s=\"%s\"}", name.name, name.label,
+			 name.label_value);
 		json_put_u64(counters, key, value);
 	}
 	if (port->fec_bin_count)

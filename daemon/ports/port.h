@@ -67,7 +67,7 @@ struct port {
 	unsigned int index;
 	char driver[32], driver_version[32], firmware[32], pci[32];
 	char port_name[32]; /* phys_port_name */
-	char card[80]; /* the same for all functions of one NIC */
+	char card[80];      /* the same for all functions of one NIC */
 	bool hardware, ethernet, virtual_function;
 
 	bool enabled, up;
@@ -80,7 +80,7 @@ struct port {
 	struct fec_bin fec_bins[MAX_FEC_BINS];
 
 	struct pcie_link pcie, pcie_best;
-	int node; /* or -1 */
+	int node;     /* or -1 */
 	uint64_t lag; /* how old the driver lets its counters be */
 	bool known_driver;
 	struct port_counters counters;

@@ -66,8 +66,8 @@ static bool is_event(const char *name)
 
 static bool tells_of_trouble(const char *name)
 {
-	static const char *const words[] = { "*err*", "*drop*", "*discard*", "*retr*",	 "*seq*",
-					     "*cnp*", "*ecn*",	"*nak*",     "*buffer*", "*dup*",
+	static const char *const words[] = { "*err*",  "*drop*", "*discard*", "*retr*",   "*seq*",
+					     "*cnp*",  "*ecn*",  "*nak*",     "*buffer*", "*dup*",
 					     "*down*", "*wait*", "*timeout*", NULL };
 
 	return matches_any(name, words);
@@ -97,7 +97,8 @@ static bool read_counter(struct job *job, const char *file, struct rdma_counter 
 
 	text_addf(&key, "\n%s\n", file);
 	if (strstr(text_string(&job->memory->avoided), key.data)) {
-		job->outcome = error_set(job->error, EIO, "%.100s was unusable, and is left alone", file);
+		job->outcome =
+			error_set(job->error, EIO, "%.100s was unusable, and is left alone", file);
 		return false;
 	}
 	if (!text_copy(counter->name, sizeof(counter->name), name) ||
@@ -180,7 +181,8 @@ static void read_facts(const char *sysfs, const char *folder, struct rdma_port *
 	text_make_printable(port->firmware);
 	port->up = file_read_number(0, "%s/state", folder) == 4; /* "4: ACTIVE" */
 	file_read_attribute(rate, sizeof(rate), "%s/rate", folder);
-	port->speed = port->up && isdigit((uint8_t)*rate) ? (uint64_t)(strtod(rate, NULL) * 1e9) : 0;
+	port->speed =
+		port->up && isdigit((uint8_t)*rate) ? (uint64_t)(strtod(rate, NULL) * 1e9) : 0;
 }
 
 int rdma_read(const char *sysfs, struct rdma_port *port, struct rdma_memory *memory,
@@ -194,7 +196,8 @@ int rdma_read(const char *sysfs, struct rdma_port *port, struct rdma_memory *mem
 		text_free(&memory->avoided);
 		memory->until = clock_now() + AVOID_FOR;
 	}
-	snprintf(job.folder, sizeof(job.folder), DEVICE "/ports/%u", sysfs, port->device, port->number);
+	snprintf(job.folder, sizeof(job.folder), DEVICE "/ports/%u", sysfs, port->device,
+		 port->number);
 	memset(port->bytes, 0, sizeof(port->bytes));
 	port->event_count = 0;
 	read_facts(sysfs, job.folder, port);
@@ -247,7 +250,8 @@ json_object *rdma_to_json(const struct rdma_port *port, const char *netns)
 		if (i >= 2)
 			json_put_u64(events, counter->name, counter->value);
 		else if (*counter->name)
-			json_put_u64(object, i == RDMA_RX ? "rx_bytes" : "tx_bytes", counter->value);
+			json_put_u64(object, i == RDMA_RX ? "rx_bytes" : "tx_bytes",
+				     counter->value);
 	}
 	return object;
 }

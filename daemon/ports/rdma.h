@@ -15,7 +15,7 @@ struct rdma_counter {
 	char name[RDMA_NAME_SIZE];
 	uint64_t value;
 	bool saturated; /* stuck at its maximum: more may have happened */
-	bool may_wrap; /* at 32 bits */
+	bool may_wrap;  /* at 32 bits */
 };
 
 /* Holds no pointer, so that it can pass through shared memory. */
@@ -24,7 +24,7 @@ struct rdma_port {
 	unsigned int number;
 	char netdev[IF_NAMESIZE], link_layer[16], firmware[32];
 	bool up;
-	uint64_t speed; /* bits per second; 0 if unknown */
+	uint64_t speed;               /* bits per second; 0 if unknown */
 	struct rdma_counter bytes[2]; /* without a name if absent */
 	unsigned int event_count;
 	struct rdma_counter events[MAX_RDMA_EVENTS]; /* those that tell of trouble come first */

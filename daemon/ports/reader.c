@@ -141,7 +141,8 @@ static int on_link(const struct nlmsghdr *message, void *context)
 	struct port *port = context;
 	uint64_t most = 0;
 
-	attributes_number(attributes_of_message(message, sizeof(struct ifinfomsg)), IFLA_MAX_MTU, &most);
+	attributes_number(attributes_of_message(message, sizeof(struct ifinfomsg)), IFLA_MAX_MTU,
+			  &most);
 	port->max_mtu = (unsigned int)most;
 	return MNL_CB_OK;
 }
@@ -198,7 +199,8 @@ int port_read(const char *sysfs, const char *device, struct port *port, struct e
 		return error_set(error, ENODEV, "there is no such device");
 	/* sysfs shows the namespace of whoever mounted it, where the name may be another's. */
 	if (file_read_number(0, "%s/ifindex", folder.path) != port->index)
-		return error_set(error, ENODEV, "%s is missing, or of another namespace", folder.path);
+		return error_set(error, ENODEV, "%s is missing, or of another namespace",
+				 folder.path);
 	read_link(folder.path, port);
 	read_hardware(folder.path, port);
 	return read_counters(folder.path, device, port, error);
@@ -209,7 +211,8 @@ int port_read_module(const struct port *port, struct module *module, struct erro
 	int rc = ethtool_netlink_read_module(port->index, module, error);
 
 	if (rc == -EOPNOTSUPP)
-		rc = ethtool_ioctl_read_module(*port->lower ? port->lower : port->device, module, error);
+		rc = ethtool_ioctl_read_module(*port->lower ? port->lower : port->device, module,
+					       error);
 	/* An empty cage is an error of each driver's own choosing. */
 	return rc == -EOPNOTSUPP || rc == -EPERM || (rc < 0 && !port->up) ? -ENOMEDIUM : rc;
 }

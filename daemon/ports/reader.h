@@ -1,6 +1,6 @@
 /*
- * Reads ports of the calling thread's network namespace, of which @sysfs must be a view. These calls
- * go into drivers, and may take long or never return.
+ * Reads ports of the calling thread's network namespace, of which @sysfs must be a view. These
+ * calls go into drivers, and may take long or never return.
  */
 #pragma once
 

@@ -43,7 +43,8 @@ static void read_source(struct task *task)
 		task->outcome = port_read_module(&task->port, &reading->module, &reading->error);
 		reading->usable = !task->outcome;
 	} else {
-		task->outcome = rdma_read(task->sysfs, &reading->rdma, &task->memory, &reading->error);
+		task->outcome =
+			rdma_read(task->sysfs, &reading->rdma, &task->memory, &reading->error);
 		reading->usable = true;
 	}
 	if (!task->outcome || task->outcome == -ENOMEDIUM)
@@ -136,8 +137,8 @@ static void want_rdma_ports(const char *sysfs, const char *device, bool named)
 		char netdev[IF_NAMESIZE], name[RDMA_NAME_SIZE + 8];
 		struct task *task;
 
-		if (!named && !(rdma_find_netdev(sysfs, device, number, netdev) &&
-				is_watched_netdev(netdev)))
+		if (!named &&
+		    !(rdma_find_netdev(sysfs, device, number, netdev) && is_watched_netdev(netdev)))
 			continue;
 		snprintf(name, sizeof(name), "%.63s/%u", device, number % 1000);
 		task = want(READING_RDMA, name);
@@ -151,7 +152,8 @@ static void want_rdma_ports(const char *sysfs, const char *device, bool named)
 /* Only names are listed here: no device that was not asked for is ever read. */
 static void choose(const char *sysfs, json_object *request)
 {
-	json_object *devices = json_get(request, "devices"), *patterns = json_get(request, "patterns");
+	json_object *devices = json_get(request, "devices"),
+		    *patterns = json_get(request, "patterns");
 	auto_names struct names netdevs = file_list("*", "%s/class/net", sysfs);
 	auto_names struct names rdma = file_list("*", "%s/class/infiniband", sysfs);
 
@@ -260,7 +262,8 @@ void sampler_sample(const char *sysfs, json_object *request, struct probe_board 
 	TAILQ_FOREACH(task, &tasks, link)
 		if (is_due(task, request))
 			start(task, sysfs);
-	while (any_awaited() && !pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &deadline))
+	while (any_awaited() &&
+	       !pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &deadline))
 		;
 	board->count = 0;
 	TAILQ_FOREACH(task, &tasks, link)

@@ -63,7 +63,8 @@ static int parse_line(struct statistics *statistics, char *line, struct error *e
 	if (parse_count(number, &value) < 0)
 		return strchr(name, ' ') || !strpbrk(name, "_-")
 			       ? 0
-			       : error_set(error, EINVAL, "%.48s: '%.40s' is not a count", name, number);
+			       : error_set(error, EINVAL, "%.48s: '%.40s' is not a count", name,
+					   number);
 	if (statistics->count && !strchr(name, ' ') && !strcmp(statistics->entry[0].name, name))
 		return error_set(error, EINVAL, "%.48s comes again: this is more than one listing",
 				 name);

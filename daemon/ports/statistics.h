@@ -12,7 +12,7 @@ struct statistics {
 	struct statistic {
 		char name[STATISTIC_NAME_SIZE];
 		uint64_t value;
-	} *entry;
+	} * entry;
 };
 
 /* @name need not end within @length bytes. */

@@ -16,7 +16,8 @@ struct watched *watched_create(const struct reading *reading, const char *netns)
 	struct watched *watched = must_calloc(1, sizeof(*watched));
 	struct text label = { 0 };
 
-	text_addf(&label, "%s:%s%s%s", kinds[reading->kind], netns, *netns ? "/" : "", reading->name);
+	text_addf(&label, "%s:%s%s%s", kinds[reading->kind], netns, *netns ? "/" : "",
+		  reading->name);
 	watched->label = label.data;
 	watched->netns = netns;
 	watched->latest.kind = reading->kind;
@@ -27,15 +28,16 @@ struct watched *watched_create(const struct reading *reading, const char *netns)
 /* A counter that is missing from one reading takes up where it left off in the next. */
 static void add_port(struct watched *watched, const struct port *port)
 {
-	struct port_counters last = watched->latest.port.counters, totals = watched->totals.port.counters;
+	struct port_counters last = watched->latest.port.counters,
+			     totals = watched->totals.port.counters;
 
 	for (enum port_counter counter = 0; counter < PORT_COUNTER_COUNT; counter++) {
 		uint64_t value = port->counters.value[counter];
 
 		if (!counters_have(&port->counters, counter))
 			continue;
-		totals.value[counter] += value >= last.value[counter] ? value - last.value[counter]
-								      : value;
+		totals.value[counter] +=
+			value >= last.value[counter] ? value - last.value[counter] : value;
 		last.value[counter] = value;
 	}
 	last.present = totals.present = port->counters.present;

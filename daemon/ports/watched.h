@@ -12,7 +12,8 @@ struct watched {
 	struct source source;
 	bool listed;
 
-	/* The latest that was usable. Of a port and an RDMA port, @totals is like it but for counts. */
+	/* The latest that was usable. Of a port and an RDMA port, @totals is like it but for
+	 * counts. */
 	struct reading latest, totals;
 
 	/* Two earlier readings of a port, so that error ratios cover from 30 to 60 s. */

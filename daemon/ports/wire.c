@@ -48,15 +48,18 @@ static enum wire judge_end(const struct sighting *end, enum role role, double pa
 	else if (!end->before || !end->after)
 		error_format(reason, "The %s's port could not be read.", side);
 	else if (!has_phy(end, role))
-		error_format(reason, "%s has no phy counters, so whether the traffic crossed a wire "
-			     "is unknown.", end->before->device);
+		error_format(reason,
+			     "%s has no phy counters, so whether the traffic crossed a wire "
+			     "is unknown.",
+			     end->before->device);
 	else if (isnan(seen))
 		error_format(reason, "The counters of %s were reset or lost meanwhile.",
 			     end->before->device);
 	else
-		error_format(reason, "The phy of %s %s %.0f bytes, and %.0f bytes of payload arrived%s.",
-			     end->before->device, role == ROLE_TX ? "sent" : "received", seen, payload,
-			     end->settled ? "" : ", but its counters may lag");
+		error_format(reason,
+			     "The phy of %s %s %.0f bytes, and %.0f bytes of payload arrived%s.",
+			     end->before->device, role == ROLE_TX ? "sent" : "received", seen,
+			     payload, end->settled ? "" : ", but its counters may lag");
 	return isnan(seen) || !end->settled ? WIRE_UNKNOWN : WIRE_NOT_CROSSED;
 }
 
@@ -73,7 +76,8 @@ enum wire wire_judge(const struct sighting end[ROLE_COUNT], double payload_bytes
 		return WIRE_UNKNOWN;
 	/* Both would report the one port's counters, which someone else's traffic could fill. */
 	if (has_phy(tx, ROLE_TX) && has_phy(rx, ROLE_RX) && port_is_same(tx->before, rx->before)) {
-		error_format(reason, "%s and %s are one physical port, so the traffic never left the host.",
+		error_format(reason,
+			     "%s and %s are one physical port, so the traffic never left the host.",
 			     tx->before->device, rx->before->device);
 		return WIRE_NOT_CROSSED;
 	}

@@ -1,20 +1,21 @@
 /* Whether traffic really left one physical port and entered another. A pure function. */
 #pragma once
 
-#include "daemon/ports/port.h"
 #include "common/transport.h"
+#include "daemon/ports/port.h"
 
 /* From best to worst. */
 enum wire { WIRE_LOCAL, WIRE_CROSSED, WIRE_UNKNOWN, WIRE_NOT_CROSSED, WIRE_COUNT };
 
 extern const char *const wire_names[WIRE_COUNT];
 
-/* Some drivers are not known to count promptly, and are given this long before they are believed. */
+/* Some drivers are not known to count promptly, and are given this long before they are believed.
+ */
 #define LONGEST_COUNTER_LAG (2 * SECOND)
 
 /* What one end's port saw. */
 struct sighting {
-	bool local; /* the end is on loopback */
+	bool local;                        /* the end is on loopback */
 	const struct port *before, *after; /* NULL if it could not be read */
 	bool settled; /* @after is late enough for lagging counters to have caught up */
 };

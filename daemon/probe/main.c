@@ -43,7 +43,8 @@ int main(void)
 		poll(&(struct pollfd){ .fd = WORKER_CONTROL_FD, .events = POLLIN }, 1, -1);
 		rc = protocol_receive(WORKER_CONTROL_FD, &request, &error);
 		if (!rc)
-			rc = protocol_send(WORKER_CONTROL_FD, OP_SAMPLE, answer(request, board, &census));
+			rc = protocol_send(WORKER_CONTROL_FD, OP_SAMPLE,
+					   answer(request, board, &census));
 		else if (rc == -EPROTO)
 			protocol_send_fault(WORKER_CONTROL_FD, error.message);
 	}

@@ -24,7 +24,8 @@ double evidence_useful(const struct evidence *evidence, enum role role, unsigned
 	const struct mark *window = &evidence->end[role].window;
 
 	/* A poll that straddles a mark is counted whole on the later side. */
-	return fmin((double)window->stream[stream].count[COUNT_USEFUL_NS] / (double)window->time, 1);
+	return fmin((double)window->stream[stream].count[COUNT_USEFUL_NS] / (double)window->time,
+		    1);
 }
 
 double evidence_most_useful(const struct evidence *evidence, enum role role)
@@ -57,7 +58,8 @@ struct sighting evidence_sighting(const struct evidence *evidence, enum role rol
 
 struct drops evidence_drops(const struct evidence *evidence)
 {
-	struct sighting tx = evidence_sighting(evidence, ROLE_TX), rx = evidence_sighting(evidence, ROLE_RX);
+	struct sighting tx = evidence_sighting(evidence, ROLE_TX),
+			rx = evidence_sighting(evidence, ROLE_RX);
 	struct drops before = drops_counted(&(struct tally){ 0 }, tx.before, rx.before);
 	struct drops witnessed = drops_counted(&evidence->end[ROLE_RX].run, tx.after, rx.after);
 	struct drops placed = { .at[DROP_UNEXPLAINED] = evidence_lost(evidence) };
@@ -92,7 +94,8 @@ double evidence_line_rate(const struct evidence *evidence)
 	for_each_role(role) {
 		const struct port *port = &evidence->end[role].before;
 
-		if (port->speed && (counters_have(&port->counters, PORT_RX_BYTES) || port->pcie.width))
+		if (port->speed &&
+		    (counters_have(&port->counters, PORT_RX_BYTES) || port->pcie.width))
 			lowest = fmin(lowest, (double)port->speed);
 	}
 	return lowest;

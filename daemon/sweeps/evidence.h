@@ -8,7 +8,7 @@
 
 /* Of the CPU that a thread sat on, during the window. NAN where unknown. */
 struct core_evidence {
-	double busy; /* a ratio */
+	double busy;         /* a ratio */
 	double task_seconds; /* of all tasks, ours included; without interrupts and softirqs */
 	double stolen_seconds;
 	int cluster;
@@ -17,7 +17,7 @@ struct core_evidence {
 
 struct end_evidence {
 	struct mark window; /* between the end's two marks */
-	struct tally run; /* from the first message to the end of the drain */
+	struct tally run;   /* from the first message to the end of the drain */
 	struct core_evidence core[MAX_STREAMS];
 
 	bool local;
@@ -29,14 +29,14 @@ struct evidence {
 	enum transport transport;
 	struct settings settings;
 	uint64_t link_speed; /* as configured; 0 if not */
-	uint64_t batch; /* what the setting came to */
-	uint64_t quantum; /* the bytes that a paced stream sends at once */
+	uint64_t batch;      /* what the setting came to */
+	uint64_t quantum;    /* the bytes that a paced stream sends at once */
 	struct seating seating;
 	uint64_t started; /* wall clock */
 	uint64_t drained; /* on the clock of the ports' readings */
 	struct end_evidence end[ROLE_COUNT];
 	struct error finding; /* the sender's explanation, if nothing arrived */
-	json_object *tasks; /* a census of the trial's CPUs, if there was cause for one */
+	json_object *tasks;   /* a census of the trial's CPUs, if there was cause for one */
 };
 
 double evidence_seconds(const struct evidence *evidence, enum role role);

@@ -29,7 +29,8 @@ void judgement_note(struct judgement *judgement, const char *format, ...)
 
 static void check_delivery(const struct evidence *evidence, struct judgement *judgement)
 {
-	const uint64_t *tx = evidence->end[ROLE_TX].run.count, *rx = evidence->end[ROLE_RX].run.count;
+	const uint64_t *tx = evidence->end[ROLE_TX].run.count,
+		       *rx = evidence->end[ROLE_RX].run.count;
 	const char *finding = evidence->finding.message;
 	uint64_t overflowed = evidence_drops(evidence).at[DROP_SOCKET];
 
@@ -37,13 +38,14 @@ static void check_delivery(const struct evidence *evidence, struct judgement *ju
 		judgement_flag(judgement, FLAG_CORRUPT, "Messages with wrong bytes: %" PRIu64 ".",
 			       rx[COUNT_CORRUPT]);
 	if (overflowed)
-		judgement_note(judgement, "The receiver's socket buffer overflowed: that loss is the "
-					  "host's, not the link's.");
+		judgement_note(judgement,
+			       "The receiver's socket buffer overflowed: that loss is the "
+			       "host's, not the link's.");
 	if (rx[COUNT_BYTES] >= tx[COUNT_BYTES])
 		return;
 	if (!evidence_count(evidence, ROLE_RX, COUNT_BYTES))
-		judgement_flag(judgement, FLAG_STALLED, "Nothing arrived%s%s.", *finding ? ": " : "",
-			       finding);
+		judgement_flag(judgement, FLAG_STALLED, "Nothing arrived%s%s.",
+			       *finding ? ": " : "", finding);
 	else if (transports[evidence->transport].reliable)
 		judgement_flag(judgement, FLAG_STALLED, "The last %" PRIu64 " bytes never arrived.",
 			       tx[COUNT_BYTES] - rx[COUNT_BYTES]);
@@ -53,16 +55,19 @@ static void check_delivery(const struct evidence *evidence, struct judgement *ju
 static void check_sample_size(const struct evidence *evidence, struct judgement *judgement)
 {
 	uint64_t messages = evidence_count(evidence, ROLE_TX, COUNT_MESSAGES);
-	uint64_t bytes = evidence_count(evidence, ROLE_TX, COUNT_BYTES) / evidence->settings.streams;
+	uint64_t bytes =
+		evidence_count(evidence, ROLE_TX, COUNT_BYTES) / evidence->settings.streams;
 
 	if (judgement_has(judgement, FLAG_STALLED))
 		return;
 	if (messages < FEW_MESSAGES)
 		judgement_flag(judgement, FLAG_FEW_MESSAGES,
-			       "Fewer than %d messages were sent; make the trial longer.", FEW_MESSAGES);
+			       "Fewer than %d messages were sent; make the trial longer.",
+			       FEW_MESSAGES);
 	else if (bytes < FEW_BURSTS * evidence->quantum)
 		judgement_flag(judgement, FLAG_FEW_MESSAGES,
-			       "Fewer than %d bursts were sent; make the trial longer.", FEW_BURSTS);
+			       "Fewer than %d bursts were sent; make the trial longer.",
+			       FEW_BURSTS);
 }
 
 static bool holds_the_rate(const struct evidence *evidence, enum role role)
@@ -80,7 +85,8 @@ static void check_rate(const struct evidence *evidence, struct judgement *judgem
 	double offered = 8 * evidence_per_second(evidence, ROLE_TX, COUNT_BYTES);
 
 	if (evidence->settings.rate != RATE_MAX && !holds_the_rate(evidence, ROLE_TX))
-		judgement_flag(judgement, FLAG_MISSED_RATE, "The sender offered %s of the %s asked for.",
+		judgement_flag(judgement, FLAG_MISSED_RATE,
+			       "The sender offered %s of the %s asked for.",
 			       units_approximate(offered, "bit/s").text,
 			       units_approximate((double)evidence->settings.rate, "bit/s").text);
 }
@@ -98,8 +104,10 @@ static bool fills_pcie(const struct evidence *evidence, double rate)
 
 static const char *find_limit(const struct evidence *evidence, const struct judgement *judgement)
 {
-	double rate = fmax(judgement->wire_bps, 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES));
-	double tx = evidence_most_useful(evidence, ROLE_TX), rx = evidence_most_useful(evidence, ROLE_RX);
+	double rate =
+		fmax(judgement->wire_bps, 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES));
+	double tx = evidence_most_useful(evidence, ROLE_TX),
+	       rx = evidence_most_useful(evidence, ROLE_RX);
 	bool on_wire = judgement->wire == WIRE_CROSSED || judgement->wire == WIRE_UNKNOWN;
 	struct drops drops = evidence_drops(evidence);
 	double overflow = (double)(drops.at[DROP_SOCKET] + drops.at[DROP_RING]) /
@@ -117,7 +125,9 @@ static const char *find_limit(const struct evidence *evidence, const struct judg
 		return "receiver_cpu";
 	if (tx >= THREAD_FULL && !holds_the_rate(evidence, ROLE_TX))
 		return "sender_cpu";
-	if (transports[evidence->transport].reliable && fmax(tx, rx) < THREAD_RELAXED)
+	if (transports[evidence->transport].reliable && fmax(tx, rx) < THREAD_RELAXED &&
+	    !judgement_has(judgement, FLAG_CONTENDED) &&
+	    !judgement_has(judgement, FLAG_SHARED_CORE))
 		return "window";
 	return "unknown";
 }

@@ -28,5 +28,5 @@ void judge_link(const struct evidence *evidence, struct judgement *judgement);
 
 void judgement_note(struct judgement *judgement, const char *format, ...) printf_like(2, 3);
 
-#define judgement_flag(judgement, flag, ...) \
+#define judgement_flag(judgement, flag, ...)                                                       \
 	((judgement)->flags |= 1U << (flag), judgement_note(judgement, __VA_ARGS__))

@@ -46,14 +46,15 @@ static double packet_seconds(const struct evidence *evidence, int cpu)
 	double seconds = 0;
 
 	for (size_t i = 0; i < json_length(evidence->tasks); i++)
-		if (ran_on(json_at(evidence->tasks, i), cpu) && does_packet_work(json_at(evidence->tasks, i)))
+		if (ran_on(json_at(evidence->tasks, i), cpu) &&
+		    does_packet_work(json_at(evidence->tasks, i)))
 			seconds += json_get_double(json_at(evidence->tasks, i), "seconds");
 	return seconds;
 }
 
 /*
- * The share of the window that other tasks had a thread's CPU, if that is too much; else 0. The wait
- * of a sleeping thread says little, since it includes waking the CPU.
+ * The share of the window that other tasks had a thread's CPU, if that is too much; else 0. The
+ * wait of a sleeping thread says little, since it includes waking the CPU.
  */
 static double contention(const struct evidence *evidence, enum role role, unsigned int stream)
 {
@@ -92,15 +93,15 @@ static void name_rivals(const struct evidence *evidence, int cpu, struct text *n
 		json_object *task = json_at(evidence->tasks, i);
 		double seconds = json_get_double(task, "seconds");
 
-		if (!ran_on(task, cpu) || does_packet_work(task) ||
-		    seconds < busiest / 4)
+		if (!ran_on(task, cpu) || does_packet_work(task) || seconds < busiest / 4)
 			continue;
 		busiest = fmax(busiest, seconds);
-		text_addf(names, "%s%s (pid %ju)", named++ ? ", " : "", json_get_string(task, "name"),
-			  (uintmax_t)json_get_u64(task, "pid"));
+		text_addf(names, "%s%s (pid %ju)", named++ ? ", " : "",
+			  json_get_string(task, "name"), (uintmax_t)json_get_u64(task, "pid"));
 	}
 	if (!named)
-		text_add(names, "tasks that have since ended, moved, or are hidden from the daemon");
+		text_add(names,
+			 "tasks that have since ended, moved, or are hidden from the daemon");
 }
 
 static void check_core(const struct evidence *evidence, enum role role, unsigned int stream,
@@ -114,12 +115,13 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 
 	if (share > 0) {
 		name_rivals(evidence, cpu, &names);
-		judgement_flag(judgement, FLAG_CONTENDED, "CPU %d (%s) was taken %.0f%% of the time by %s.",
-			       cpu, role_name(role), 100 * share, names.data);
+		judgement_flag(judgement, FLAG_CONTENDED,
+			       "CPU %d (%s) was taken %.0f%% of the time by %s.", cpu,
+			       role_name(role), 100 * share, names.data);
 	}
 	if (stolen > STOLEN_SHARE * window)
-		judgement_note(judgement, "The hypervisor withheld CPU %d (%s) %.0f%% of the time.", cpu,
-			       role_name(role), 100 * (stolen + SAMPLED_SLACK) / window);
+		judgement_note(judgement, "The hypervisor withheld CPU %d (%s) %.0f%% of the time.",
+			       cpu, role_name(role), 100 * (stolen + SAMPLED_SLACK) / window);
 }
 
 /* Paced threads that sleep can share a CPU and be none the worse for it. */
@@ -130,8 +132,8 @@ static void check_sharing(const struct evidence *evidence, struct seat seat,
 
 	if (threads > 1 && (seat.spin || evidence->settings.rate == RATE_MAX) &&
 	    !judgement_has(judgement, FLAG_SHARED_CORE))
-		judgement_flag(judgement, FLAG_SHARED_CORE, "%u of the trial's threads shared CPU %d.",
-			       threads, seat.cpu);
+		judgement_flag(judgement, FLAG_SHARED_CORE,
+			       "%u of the trial's threads shared CPU %d.", threads, seat.cpu);
 }
 
 static void check_pairs(const struct evidence *evidence, struct judgement *judgement)

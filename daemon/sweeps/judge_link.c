@@ -7,7 +7,8 @@
 /* Preamble and gap, which take time on the wire and are in no counter. */
 #define FRAME_GAP 20
 
-/* Ethernet with a VLAN, IPv6, and TCP with all its options: more than any transport of ours adds. */
+/* Ethernet with a VLAN, IPv6, and TCP with all its options: more than any transport of ours adds.
+ */
 #define MOST_HEADERS 122
 #define SMALLEST_MTU 1280
 
@@ -32,8 +33,8 @@ static double own_bytes(const struct evidence *evidence, const struct sighting *
 	return bytes + resent * mtu + MOST_HEADERS * fmin(frames, wire_packets(end, role));
 }
 
-static void check_foreign(const struct evidence *evidence, const struct sighting *end, enum role role,
-			  struct judgement *judgement)
+static void check_foreign(const struct evidence *evidence, const struct sighting *end,
+			  enum role role, struct judgement *judgement)
 {
 	double own = own_bytes(evidence, end, role), foreign = wire_bytes(end, role) - own;
 
@@ -54,11 +55,13 @@ static void check_state(const struct evidence *evidence, const struct sighting *
 
 	if (!before->up || !after->up || before->carrier_changes != after->carrier_changes ||
 	    port_rise(before, after, PORT_LINK_DOWNS, 1) > 0)
-		judgement_flag(judgement, FLAG_LINK_FLAP, "The link of %s %s down%s%s.", after->device,
-			       before->up ? "went" : "was", *reason ? ": " : "", reason);
+		judgement_flag(judgement, FLAG_LINK_FLAP, "The link of %s %s down%s%s.",
+			       after->device, before->up ? "went" : "was", *reason ? ": " : "",
+			       reason);
 	if (evidence->link_speed && speed && speed != evidence->link_speed)
-		judgement_flag(judgement, FLAG_WRONG_LINK_SPEED, "%s runs at %s, and link_speed is %s.",
-			       after->device, units_approximate((double)speed, "bit/s").text,
+		judgement_flag(judgement, FLAG_WRONG_LINK_SPEED,
+			       "%s runs at %s, and link_speed is %s.", after->device,
+			       units_approximate((double)speed, "bit/s").text,
 			       units_approximate((double)evidence->link_speed, "bit/s").text);
 }
 
@@ -66,19 +69,22 @@ static void check_errors(const struct sighting *end, struct judgement *judgement
 {
 	static const enum port_counter unmended[] = { PORT_CRC_ERRORS, PORT_SYMBOL_ERRORS,
 						      PORT_FEC_UNCORRECTABLE_BLOCKS };
-	double ratio = fec_ratios(end->before, end->after).before_fec, limit = fec_limit(end->after);
+	double ratio = fec_ratios(end->before, end->after).before_fec,
+	       limit = fec_limit(end->after);
 
 	for (size_t i = 0; i < ARRAY_SIZE(unmended); i++) {
 		double rise = port_rise(end->before, end->after, unmended[i], 1);
 
 		if (rise > 0)
 			judgement_flag(judgement, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
-				       end->after->device, port_counter_name(unmended[i]).name, rise);
+				       end->after->device, port_counter_name(unmended[i]).name,
+				       rise);
 	}
 	if (ratio >= limit)
 		judgement->flags |= 1U << FLAG_LINK_ERRORS;
 	if (ratio >= NEAR_FEC_LIMIT * limit)
-		judgement_note(judgement, "On %s the error ratio before FEC is %.1e, and FEC's limit %.1e.",
+		judgement_note(judgement,
+			       "On %s the error ratio before FEC is %.1e, and FEC's limit %.1e.",
 			       end->after->device, ratio, limit);
 }
 
@@ -100,7 +106,8 @@ static void note_brakes(const struct sighting *end, struct judgement *judgement)
 		double rise = port_rise(end->before, port, brakes[i].first, brakes[i].count);
 
 		if (rise > 0)
-			judgement_note(judgement, "On %s, %s: %.0f.", port->device, brakes[i].what, rise);
+			judgement_note(judgement, "On %s, %s: %.0f.", port->device, brakes[i].what,
+				       rise);
 	}
 	if (port->pcie.width && pcie_capacity(port->pcie) < (double)port->speed)
 		judgement_note(judgement, "%s is on PCIe Gen%u x%u, which is slower than its link.",
@@ -113,7 +120,8 @@ static double wire_rate(const struct evidence *evidence)
 	const struct end_evidence *rx = &evidence->end[ROLE_RX];
 	struct sighting end = evidence_sighting(evidence, ROLE_RX);
 	struct drops drops = evidence_drops(evidence);
-	uint64_t came_and_went = (drops.at[DROP_SOCKET] + drops.at[DROP_RING]) * evidence->settings.size;
+	uint64_t came_and_went =
+		(drops.at[DROP_SOCKET] + drops.at[DROP_RING]) * evidence->settings.size;
 
 	return 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES) *
 	       (wire_bytes(&end, ROLE_RX) + FRAME_GAP * wire_packets(&end, ROLE_RX)) /
@@ -126,14 +134,17 @@ static void check_line_rate(const struct evidence *evidence, struct judgement *j
 	double line = evidence_line_rate(evidence), rate = fmax(payload, judgement->wire_bps);
 
 	if (rate > (1 + LINE_RATE_TOLERANCE) * line)
-		judgement_flag(judgement, FLAG_OVER_LINE_RATE, "%s%s is more than a link of %s carries.",
-			       units_approximate(rate, "bit/s").text, rate > payload ? " with headers" : "",
+		judgement_flag(judgement, FLAG_OVER_LINE_RATE,
+			       "%s%s is more than a link of %s carries.",
+			       units_approximate(rate, "bit/s").text,
+			       rate > payload ? " with headers" : "",
 			       units_approximate(line, "bit/s").text);
 }
 
 void judge_link(const struct evidence *evidence, struct judgement *judgement)
 {
-	const struct port *tx = &evidence->end[ROLE_TX].before, *rx = &evidence->end[ROLE_RX].before;
+	const struct port *tx = &evidence->end[ROLE_TX].before,
+			  *rx = &evidence->end[ROLE_RX].before;
 	struct error reason;
 
 	judgement->wire = evidence_wire(evidence, &reason);

@@ -62,8 +62,10 @@ static void note_port(json_object *known, const struct end_evidence *end)
 static void keep_trial(struct queue *queue, json_object *record)
 {
 	for_each_role(role)
-		note_port(json_get(queue->current->host, "ports"), &queue->trial.evidence.end[role]);
-	if (!queue->disturbed && (flags_from_json(json_get(record, "flags")) & FLAGS_OF_DISTURBANCE)) {
+		note_port(json_get(queue->current->host, "ports"),
+			  &queue->trial.evidence.end[role]);
+	if (!queue->disturbed &&
+	    (flags_from_json(json_get(record, "flags")) & FLAGS_OF_DISTURBANCE)) {
 		queue->disturbed = json_object_get(record);
 		return;
 	}
@@ -129,8 +131,7 @@ static void start_next_sweep(struct queue *queue)
 	sweep->started = clock_read(CLOCK_REALTIME);
 	json_unref(&sweep->host);
 	sweep->host = host_facts(queue->paths->cores->config, &queue->paths->cores->topology);
-	log_sweep(LOG_INFO, sweep->id, "running, for about %.0f s",
-		  sweep_estimated_seconds(sweep));
+	log_sweep(LOG_INFO, sweep->id, "running, for about %.0f s", sweep_estimated_seconds(sweep));
 	paths_hold(queue->paths, on_quiet, queue);
 }
 

@@ -68,8 +68,8 @@ static void read_ports(struct trial *trial, void (*then)(void *owner))
 static struct port port_of(const struct trial *trial, enum role role)
 {
 	const struct end_evidence *end = &trial->evidence.end[role];
-	const struct watched *watched =
-		monitor_find(trial->monitor, READING_PORT, end->netns, path_device(trial->path, role));
+	const struct watched *watched = monitor_find(trial->monitor, READING_PORT, end->netns,
+						     path_device(trial->path, role));
 
 	if (end->local || !watched || watched->latest.port.time < trial->ordered)
 		return (struct port){ 0 };
@@ -223,7 +223,8 @@ static void on_started(void *owner)
 {
 	struct trial *trial = owner;
 
-	trial->evidence.quantum = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_START), "quantum");
+	trial->evidence.quantum =
+		json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_START), "quantum");
 	timer_set(&trial->timer, trial->warmup, end_warmup);
 }
 
@@ -263,7 +264,8 @@ static void on_connected(void *owner)
 	evidence->batch = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "batch");
 	for_each_role(role) {
 		evidence->end[role].local = path_is_local(trial->path, role);
-		text_copy(evidence->end[role].netns, NAME_SIZE, trial->path->config.end[role].netns);
+		text_copy(evidence->end[role].netns, NAME_SIZE,
+			  trial->path->config.end[role].netns);
 	}
 	read_ports_before(&trial->timer);
 }

@@ -90,7 +90,8 @@ static int add_ladder(struct reading *reading, char *rest, struct error *error)
 		return -EINVAL;
 	if (!from || from > to)
 		return error_set(error, EINVAL,
-				 "a ladder is FROM:TO:FACTOR, and climbs from one number above 0 to another");
+				 "a ladder is FROM:TO:FACTOR, and climbs from one number above 0 "
+				 "to another");
 	for (int rung = 0;; rung++) {
 		double value = round((double)from * pow(factor, rung));
 

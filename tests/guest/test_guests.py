@@ -12,8 +12,17 @@ from harness.support import BUILD, SOURCE, need, need_program, need_root, run
 
 HERE = Path(__file__).parent
 
+# Two e1000 ports on one cable. QEMU's monitor, which can pull it, is a serial port of the guest.
+CABLE = """
+    -netdev hubport,id=n0,hubid=1 -device e1000,netdev=n0,id=nic0,addr=0x10,romfile=
+    -netdev hubport,id=n1,hubid=1 -device e1000,netdev=n1,id=nic1,addr=0x11,romfile=
+    -monitor unix:{out}/monitor,server=on,wait=off
+    -chardev socket,id=monitor,path={out}/monitor -device virtserialport,chardev=monitor,nr=1
+""".replace("\n", " ")
+
 # For each file: options of guest-run, and its environment.
 GUESTS = {
+    "test_cable": (["--systemd"], {"GUEST_QEMU": CABLE}),
     "test_systemd": (["--systemd"], {"GUEST_CPUS": "4", "GUEST_APPEND": "isolcpus=2,3"}),
 }
 
@@ -24,6 +33,7 @@ def names_in(name):
 
 def boot(name, out):
     options, environment = GUESTS[name]
+    environment = {key: value.format(out=out) for key, value in environment.items()}
     result = run(HERE / "guest-run", *options, "env", f"WARMWIRE_BUILD={BUILD}",
                  f"PYTHONPATH={SOURCE / 'tests'}", "WARMWIRE_PATIENCE=120", "CI=true",
                  sys.executable, "-B", "-m", "pytest", "--assert=plain", "--junitxml=/out/results.xml",
@@ -39,13 +49,13 @@ def results():
 
 
 @pytest.mark.parametrize("guest, test", [(name, test) for name in GUESTS for test in names_in(name)])
-def test_in_guest(results, tmp_path, guest, test):
+def test_in_guest(results, tmp_path_factory, guest, test):
     need_root()
     need(platform.machine() == "x86_64", "an x86-64 host")
     need_program("qemu-system-x86_64")
     if guest not in results:
         results[guest] = []
-        results[guest] = boot(guest, tmp_path)
+        results[guest] = boot(guest, tmp_path_factory.mktemp("out"))
     cases = [case for case in results[guest] if case.get("name").split("[")[0] == test]
     assert cases, "the guest did not get as far as this test"
     for case in cases:

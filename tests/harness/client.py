@@ -118,5 +118,10 @@ class Client:
         return run(BUILD / "warmwire", "--url", self.url, *arguments, **options)
 
 
+def over_all_tries(trial, count):
+    """A count of a trial, with that of the try before it if the host disturbed one."""
+    return trial[count] + trial.get("discarded", {}).get(count, 0)
+
+
 def value(cell, measure):
     return cell["measures"][measure]["value"]

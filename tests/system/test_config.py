@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness.daemon import section
-from harness.support import BUILD, SOURCE, is_alive, run, wait_for
+from harness.support import BUILD, SOURCE, is_alive, need_two_cpus, run, wait_for
 
 CLEAN = """[daemon]
 sample_interval = 500ms
@@ -55,6 +55,8 @@ def check(tmp_path, content):
     ("[path a]\ntransport = tcp\nrate =", 3, ["rate:", "no value"]),
     ("[path a]\ntransport = tcp\nlisten = :1", 3, ["listen:", "[daemon]"]),
     ("[path a]\ntransport = tcp\n[path a]", 3, ["line 1"]),
+    (section("a", "udp", rx_port=7) + section("b", "udp", rx_port=7), 6, ["rx_port:", "[path a]"]),
+    ("[path a]\ntransport = tcp\nlink_speed = 100000", 3, ["link_speed:", "1Mbit"]),
     ("[path]", 1, ["needs a name"]),
     ("[path a b]", 1, ["not a name"]),
     ("[deamon]", 1, ["unknown section", "'daemon'"]),
@@ -114,6 +116,14 @@ def test_a_reload_restarts_only_what_changed(start):
     for name in ("changed", "gone"):
         wait_for(lambda: not is_alive(before[name]["tx"]["pid"]), f"{name}'s old worker to end")
     assert daemon.metrics()("path_up", path="gone") is None
+
+
+def test_a_new_pool_moves_the_paths_that_chose_from_it(start):
+    first, second = need_two_cpus()
+    daemon = start(f"[daemon]\nreserved_cpus = {first}\n" + section("a", "udp"))
+    assert daemon.path("a")["tx"]["cpus"] == [first]
+    daemon.reload(f"[daemon]\nreserved_cpus = {second}\n" + section("a", "udp"))
+    assert daemon.wait_state("a", "warm")["tx"]["cpus"] == [second]
 
 
 def test_a_bad_reload_leaves_the_running_config_alone(start):

@@ -127,6 +127,18 @@ def test_a_worker_that_dies_costs_one_trial(start):
     assert cell["measures"]["throughput_bps"]["n"] == 1
 
 
+def test_a_frozen_warm_worker_does_not_hold_a_sweep_up(start):
+    daemon = start()
+    os.kill(daemon.path("loop-udp")["rx"]["pid"], signal.SIGSTOP)
+    assert daemon.sweep(path="loop-tcp")["state"] == "done"
+    assert "in 3s" in daemon.log()
+
+
+def test_a_trial_too_short_for_its_bursts_is_flagged(start):
+    cell = start().cell(path="loop-udp", rate="10M", duration="15ms", poll="sleep")
+    assert "few_messages" in cell["flags"]
+
+
 def test_a_sweep_of_a_broken_path_fails_with_the_cause(start):
     daemon = start(section("a", "tcp", tx_cpus=1023), ready=False)
     sweep = daemon.sweep()

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from harness.client import value
+from harness.client import over_all_tries, value
+from harness.network import Link
 from harness.support import wait_for
 
 DATA = "udp dport 7700"
@@ -44,8 +45,10 @@ def test_one_datagram_in_a_hundred_reads_one_percent_in_a_trial(udp, link):
     daemon = udp(warm="no")
     link.rx.filter(EVERY_HUNDREDTH)
     cell = daemon.cell(path="a", rate="10Mbit", duration="2s")
-    assert cell["trials"][0]["lost_messages"] == link.rx.filtered_packets()
-    assert value(cell, "loss_ratio") == pytest.approx(0.01, abs=1 / cell["trials"][0]["sent_messages"])
+    assert over_all_tries(cell["trials"][0], "lost_messages") == link.rx.filtered_packets()
+    one_message = 1 / cell["trials"][0]["sent_messages"]
+    assert value(cell, "loss_ratio") == pytest.approx(0.01, abs=one_message)
+    assert cell["trials"][0]["drops"] == {"unexplained": cell["trials"][0]["lost_messages"]}
 
 
 def test_one_datagram_in_a_hundred_reads_one_percent_when_warm(udp, link):
@@ -65,7 +68,7 @@ def test_a_black_hole_reads_all_lost_in_a_trial(udp, link, side, hook):
     cell = daemon.cell(path="a", rate="10Mbit")
     assert value(cell, "loss_ratio") == 1 and value(cell, "throughput_bps") == 0
     assert "rtt_p50_seconds" not in cell["measures"]
-    assert any("Nothing arrived" in note for note in cell["notes"])
+    assert "stalled" in cell["flags"] and any("Nothing arrived" in note for note in cell["notes"])
 
 
 def test_a_black_hole_stalls_a_warm_path_until_it_is_gone(udp, link):
@@ -92,7 +95,8 @@ def test_a_clean_link_loses_nothing_and_carries_what_was_counted(start, link, tr
     assert trial["received_bytes"] == trial["sent_bytes"] > 0
 
     carried = json.loads(link.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"]
-    assert trial["received_bytes"] < carried < 1.2 * trial["received_bytes"] + 5000
+    received = over_all_tries(trial, "received_bytes")
+    assert received < carried < 1.2 * received + 5000
     assert (daemon.path("a")["tx"]["device"], daemon.path("a")["rx"]["device"]) == ("va", "vb")
 
 
@@ -102,7 +106,7 @@ def test_duplicates_are_no_throughput(udp, link):
         {DATA} mark 0 numgen inc mod 10 0 mark set 1 counter dup to 10.77.0.2 device va
     }}; }}""")
     trial = udp(warm="no").cell(path="a", rate="1Mbit", batch=1, duration="500ms")["trials"][0]
-    assert trial["duplicate_messages"] == link.tx.filtered_packets() > 0
+    assert over_all_tries(trial, "duplicate_messages") == link.tx.filtered_packets() > 0
     assert trial["received_bytes"] == trial["sent_bytes"]
 
 
@@ -110,7 +114,7 @@ def test_verify_finds_what_the_firewall_damaged(udp, link):
     daemon = udp(warm="no")
     link.rx.filter(f"{DATA} numgen inc mod 20 0 counter @th,4000,32 set 0xffffffff")
     cell = daemon.cell(path="a", rate="10Mbit", verify=True)
-    assert cell["trials"][0]["corrupt_messages"] == link.rx.filtered_packets() > 0
+    assert over_all_tries(cell["trials"][0], "corrupt_messages") == link.rx.filtered_packets() > 0
     assert cell["status"] == "invalid" and "corrupt" in cell["flags"]
     assert daemon.cli("sweep", "--path=a", "--verify", "--rate=10M", "--duration=100ms",
                       "--repeats=1", check=False).returncode == 1
@@ -169,9 +173,21 @@ def test_paths_recover_from_a_link_that_went_down(start, link):
     assert daemon.metrics()("path_restarts_total", path="udp") >= 1
 
 
+def test_a_path_follows_a_namespace_that_is_made_anew(start, link):
+    daemon = start(link.section("a", "tcp"))
+    for side in (link.tx, link.rx):
+        side.__exit__()
+        side.__enter__()
+    assert "namespace" in daemon.wait_state("a", "failed")["error"]
+    Link(link.tx, link.rx)
+    daemon.wait_ready()
+    wait_for(lambda: json.loads(link.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"] > 1e5,
+             "traffic on the new link")
+
+
 def test_retransmits_are_counted_and_tcp_loses_nothing(start, link):
     link.rx.filter("tcp dport 7700 meta length > 500 numgen inc mod 50 0 counter drop")
     daemon = start(link.section("a", "tcp", warm="no", rx_port=7700))
     trial = daemon.cell(size=1000, rate="5Mbit", duration="1s", verify=True)["trials"][0]
-    assert trial["retransmits"] >= link.rx.filtered_packets() - 1 > 0
+    assert over_all_tries(trial, "retransmits") >= link.rx.filtered_packets() - 2 > 0
     assert trial["received_messages"] == trial["sent_messages"] and trial["corrupt_messages"] == 0

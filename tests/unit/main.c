@@ -1,5 +1,8 @@
 /* unit-tests [--list | NAME] */
+#include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "tests/unit/unit.h"
 
@@ -11,6 +14,47 @@ static size_t test_count;
 void unit_register(const char *name, CMUnitTestFunction test)
 {
 	tests[test_count++] = (struct CMUnitTest){ .name = name, .test_func = test };
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void remove_folder(void)
+{
+	nftw(unit_folder(), remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *unit_folder(void)
+{
+	static char folder[] = "/tmp/warmwire-unit-XXXXXX";
+
+	if (strstr(folder, "XXXXXX")) {
+		assert_non_null(mkdtemp(folder));
+		atexit(remove_folder);
+	}
+	return folder;
+}
+
+void unit_write(const char *root, const char *content, const char *format, ...)
+{
+	char path[PATH_MAX];
+	int length = snprintf(path, sizeof(path), "%s/", root);
+	va_list arguments;
+	FILE *file;
+
+	va_start(arguments, format);
+	vsnprintf(path + length, sizeof(path) - (size_t)length, format, arguments);
+	va_end(arguments);
+	for (char *slash = path + length; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		mkdir(path, 0700);
+	}
+	file = fopen(path, "w");
+	assert_non_null(file);
+	fputs(content, file);
+	fclose(file);
 }
 
 uint64_t unit_random(uint64_t below)

@@ -1,4 +1,7 @@
+#include <stdio.h>
+
 #include "daemon/host/cputime.h"
+#include "daemon/host/interrupts.h"
 #include "daemon/host/placement.h"
 #include "tests/unit/unit.h"
 
@@ -106,6 +109,65 @@ TEST(a_list_is_followed_in_order_and_auto_goes_beside_it)
 	choice[ROLE_TX].cpu[1] = 40000;
 	assert_true(place_near(0) < 0);
 	assert_contains(error.message, "tx_cpus: CPU 40000");
+}
+
+/* A GB10: CPUs 0-9 and 10-19 are two clusters, each of five slow cores and then five fast ones. */
+static void write_gb10(const char *sysfs)
+{
+	static const int capacity[] = { 718, 997, 731, 1017 };
+
+	unit_write(sysfs, "0-19", "devices/system/cpu/online");
+	unit_write(sysfs, "     (null)", "devices/system/cpu/nohz_full");
+	for (int cpu = 0; cpu < 20; cpu++) {
+		char text[16];
+
+		snprintf(text, sizeof(text), "%d", cpu == 19 ? 1024 : capacity[cpu / 5]);
+		unit_write(sysfs, text, "devices/system/cpu/cpu%d/cpu_capacity", cpu);
+		unit_write(sysfs, cpu < 10 ? "0-9" : "10-19",
+			   "devices/system/cpu/cpu%d/cache/index3/shared_cpu_list", cpu);
+	}
+}
+
+TEST(on_a_gb10_each_pair_has_fast_cores_of_one_cluster)
+{
+	const char *captured = getenv("WARMWIRE_GB10_SYSFS");
+
+	two_sockets("");
+	write_gb10(unit_folder());
+	topology_read(&topology, captured ? captured : unit_folder());
+	assert_int_equal(CPU_COUNT(&topology.tickless), 0);
+	settings.streams = 4;
+	for (int path = 0; path < 8; path++) {
+		settings.rate = path ? 1000000 : RATE_MAX;
+		place_near(NODE_UNKNOWN);
+		for (unsigned int i = 0; i < settings.streams; i++) {
+			int tx = seating.seat[ROLE_TX][i].cpu, rx = seating.seat[ROLE_RX][i].cpu;
+
+			assert_true(tx != rx && tx / 5 == rx / 5 && tx % 10 >= 5);
+			occupancy.threads[tx]++;
+			occupancy.threads[rx]++;
+		}
+	}
+}
+
+static void sum_interrupt(const struct interrupt *interrupt, void *text)
+{
+	text_addf(text, "%u %s %ju;", interrupt->number, interrupt->name,
+		  (uintmax_t)interrupt->count);
+}
+
+TEST(interrupts_are_read_by_the_heading)
+{
+	char table[] = "      CPU0  CPU2  CPU3\n 10:  5 5 5 GICv3 27 Level arch_timer\n"
+		       " 41:  9 0 0 PCI-MSI nvme0\n 42:  0 4294967295 2 PCI-MSI "
+		       "mlx5_comp0@pci:0000:01:00.0\n"
+		       "LOC:  1 1 1 Local timer interrupts\nERR:  3\n";
+	auto_text struct text found = { 0 };
+	cpu_set_t cpus;
+
+	cpuset_parse("1-3", &cpus, &error);
+	interrupts_for_each(table, &cpus, sum_interrupt, &found);
+	assert_string_equal(found.data, "42 mlx5_comp0@pci:0000:01:00.0 4294967297;");
 }
 
 TEST(busy_time_survives_odd_rows)

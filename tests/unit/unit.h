@@ -36,5 +36,11 @@ void unit_register(const char *name, CMUnitTestFunction test);
 			fail_msg("%.12g is not %.12g", (double)(value), (double)(expected));       \
 	} while (0)
 
+/* A scratch folder, which is removed at exit. */
+const char *unit_folder(void);
+
+/* Writes @content to a file below @root, and makes the folders on the way. */
+void unit_write(const char *root, const char *content, const char *format, ...) printf_like(3, 4);
+
 /* Repeatable, so that a failure can be run again. */
 uint64_t unit_random(uint64_t below);

@@ -148,7 +148,8 @@ static void udp_inspect(struct run *run)
 		if (getsockopt(sockets->stream[i], SOL_SOCKET, SO_MEMINFO, memory,
 			       &(socklen_t){ sizeof(memory) }) < 0)
 			continue;
-		counter_add(&count[COUNT_OVERFLOWED], each * (memory[SK_MEMINFO_DROPS] - sockets->drops[i]));
+		counter_add(&count[COUNT_OVERFLOWED],
+			    each * (memory[SK_MEMINFO_DROPS] - sockets->drops[i]));
 		sockets->drops[i] = memory[SK_MEMINFO_DROPS];
 	}
 }

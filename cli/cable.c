@@ -1,0 +1,194 @@
+#include "cli/cable.h"
+
+#include <string.h>
+
+#include "cli/tool.h"
+
+struct choice {
+	size_t count;
+	const struct port **port;
+	struct text passed_over;
+};
+
+/* The routes that come with an address show no use. One that somebody added does. */
+static int check_routes(const char *device, const char *family, struct error *error)
+{
+	auto_json json_object *routes =
+		tool_look(WORDS("ip", family, "-j", "route", "show", "table", "all"), error);
+
+	for (size_t i = 0; i < json_length(routes); i++) {
+		json_object *route = json_at(routes, i), *hops = json_get(route, "nexthops");
+		bool here = !strcmp(json_get_string(route, "dev"), device);
+
+		for (size_t j = 0; j < json_length(hops); j++)
+			here |= !strcmp(json_get_string(json_at(hops, j), "dev"), device);
+		if (here && strcmp(json_get_string(route, "protocol"), "kernel") != 0)
+			return error_set(error, EBUSY, "%s carries a route in use, to %s", device,
+					 json_get_string(route, "dst"));
+	}
+	return routes ? 0 : -EIO;
+}
+
+static int check_connections(const char *device, struct error *error)
+{
+	auto_json json_object *links =
+		tool_look(WORDS("ip", "-j", "address", "show", "dev", device), error);
+	json_object *addresses = json_get(json_at(links, 0), "addr_info");
+
+	for (size_t i = 0; i < json_length(addresses); i++) {
+		json_object *address = json_at(addresses, i);
+		const char *local = json_get_string(address, "local");
+		auto_text struct text source = { 0 };
+
+		text_addf(&source, strchr(local, ':') ? "[%s]" : "%s", local);
+		if (json_get_bool(address, "dynamic"))
+			return error_set(error, EBUSY,
+					 "%s is in use: it was given %s by its network", device,
+					 local);
+		if (tool_prints(WORDS("ss", "-Htn", "state", "established", "src", source.data)))
+			return error_set(error, EBUSY,
+					 "%s carries a route in use: %s has open connections",
+					 device, local);
+	}
+	return links ? 0 : -EIO;
+}
+
+static int check_unused(const char *sysfs, const char *device, struct error *error)
+{
+	auto_names struct names uppers = file_list("upper_*", "%s/class/net/%s", sysfs, device);
+
+	if (uppers.count)
+		return error_set(error, EBUSY, "%s is in use by %s", device,
+				 uppers.name[0] + strlen("upper_"));
+	if (check_routes(device, "-4", error) < 0 || check_routes(device, "-6", error) < 0)
+		return -EBUSY;
+	return check_connections(device, error);
+}
+
+static int take_named(const struct survey *survey, const char *const *named,
+		      const struct port *pair[2], struct error *error)
+{
+	for (int i = 0; i < 2; i++) {
+		const struct surveyed_port *found = survey_find(survey, "", named[i]);
+
+		if (!found)
+			return error_set(error, ENODEV, "there is no port %.40s", named[i]);
+		if (check_unused(survey->sysfs, named[i], error) < 0)
+			return -EBUSY;
+		pair[i] = &found->port;
+	}
+	if (pair[0] == pair[1] || port_is_same(pair[0], pair[1]))
+		return error_set(error, EINVAL, "%s and %s are one physical port", named[0],
+				 named[1]);
+	return 0;
+}
+
+static bool is_physical(const struct port *port)
+{
+	return port->hardware && port->ethernet && !port->virtual_function && !*port->lower &&
+	       (!*port->port_name || port_name_is_physical(port->port_name));
+}
+
+/* Names may change at a reboot, and these do not. */
+static int in_lasting_order(const void *first, const void *second)
+{
+	const struct port *a = *(const struct port *const *)first,
+			  *b = *(const struct port *const *)second;
+	int order = strverscmp(a->port_name, b->port_name);
+
+	return order ? order : strcmp(a->pci, b->pci);
+}
+
+static void keep(struct choice *choice, bool (*wanted)(const struct choice *choice, size_t index))
+{
+	auto_free bool *kept = must_calloc(choice->count, sizeof(bool));
+	size_t count = 0;
+
+	for (size_t i = 0; i < choice->count; i++)
+		count += kept[i] = wanted(choice, i);
+	if (count < 2)
+		return;
+	count = 0;
+	for (size_t i = 0; i < choice->count; i++)
+		if (kept[i])
+			choice->port[count++] = choice->port[i];
+	choice->count = count;
+}
+
+static bool has_link(const struct choice *choice, size_t index)
+{
+	return choice->port[index]->up;
+}
+
+static bool has_port_name(const struct choice *choice, size_t index)
+{
+	return *choice->port[index]->port_name;
+}
+
+/* A port is taken through its first function, and is in use if any of its functions is. */
+static void sift(const struct survey *survey, struct choice *choice)
+{
+	size_t count = choice->count;
+	auto_free const struct port **all = choice->port;
+	struct error busy;
+
+	choice->port = must_calloc(count, sizeof(const struct port *));
+	choice->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		bool first = true, unused = true;
+
+		for (size_t j = 0; j < count && first && unused; j++) {
+			if (j != i && !port_is_same(all[i], all[j]))
+				continue;
+			first = j >= i;
+			unused = !first || !check_unused(survey->sysfs, all[j]->device, &busy);
+		}
+		if (first && unused)
+			choice->port[choice->count++] = all[i];
+		else if (first)
+			text_addf(&choice->passed_over, "; %s", busy.message);
+	}
+}
+
+static int refuse(const struct choice *choice, struct error *error)
+{
+	auto_text struct text names = { 0 };
+
+	for (size_t i = 0; i < choice->count; i++)
+		text_addf(&names, "%s%s", i ? ", " : "", choice->port[i]->device);
+	if (choice->count > 2)
+		return error_set(error, EINVAL, "any two of %s may be the cabled ones: name them",
+				 names.data);
+	return error_set(error, ENODEV, "two free physical ports are needed, and there is %s%s%s",
+			 choice->count ? "only " : "none", text_string(&names),
+			 text_string(&choice->passed_over));
+}
+
+int cable_choose(const struct survey *survey, const char *const *named, const struct port *pair[2],
+		 struct error *error)
+{
+	struct choice choice = { 0 };
+	int rc = 0;
+
+	if (named)
+		return take_named(survey, named, pair, error);
+	choice.port = must_calloc(survey->port_count, sizeof(const struct port *));
+	for (size_t i = 0; i < survey->port_count; i++)
+		if (is_physical(&survey->ports[i].port))
+			choice.port[choice.count++] = &survey->ports[i].port;
+	qsort(choice.port, choice.count, sizeof(const struct port *), in_lasting_order);
+	sift(survey, &choice);
+	/* A port that is switched off shows no link, cabled or not, so neither of these is a must.
+	 */
+	if (choice.count > 2)
+		keep(&choice, has_link);
+	if (choice.count > 2)
+		keep(&choice, has_port_name);
+	if (choice.count == 2)
+		memcpy(pair, choice.port, 2 * sizeof(const struct port *));
+	else
+		rc = refuse(&choice, error);
+	free(choice.port);
+	text_free(&choice.passed_over);
+	return rc;
+}

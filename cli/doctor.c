@@ -1,0 +1,145 @@
+/* warmwire doctor: runs the checks, and prints what they find. It changes nothing. */
+#include "cli/doctor.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/table.h"
+
+static const struct {
+	const char *name;
+	check_fn *run;
+	const char *all_well;
+} checks[] = {
+	{ "isolation", check_isolation, "workers have isolated CPUs" },
+	{ "governor", check_governor, "no worker's CPU is set to save power" },
+	{ "interrupts", check_interrupts, "no device interrupts an isolated or pinned CPU" },
+	{ "memlock", check_memlock, "enough memory may be locked" },
+	{ "huge pages", check_huge_pages, "there are huge pages" },
+	{ "socket buffers", check_socket_buffers, "the limits are high enough" },
+	{ "links", check_links, "no port is unreadable, down or at the wrong speed" },
+	{ "MTU", check_mtu, "no fast link has a small or mismatched MTU" },
+	{ "PCIe", check_pcie, "no NIC is held back by its slot" },
+	{ "FEC", check_fec, "no port shows errors, or lacks FEC that it needs" },
+	{ "port sharing", check_port_sharing, "no two devices are one physical port" },
+};
+
+static printf_like(3, 0) void put_sentence(json_object *finding, const char *key,
+					   const char *format, va_list arguments)
+{
+	char sentence[2 * ERROR_MESSAGE_SIZE];
+
+	vsnprintf(sentence, sizeof(sentence), format, arguments);
+	text_make_printable(sentence);
+	json_put_string(finding, key, sentence);
+}
+
+void report(struct examination *exam, enum level level, const char *format, ...)
+{
+	static const char *const levels[] = {
+		[LEVEL_OK] = "ok", [LEVEL_NOTE] = "note", [LEVEL_WARNING] = "warning"
+	};
+	json_object *finding = json_append(exam->findings, json_new_object());
+	va_list arguments;
+
+	json_put_string(finding, "check", exam->check);
+	json_put_string(finding, "level", levels[level]);
+	va_start(arguments, format);
+	put_sentence(finding, "finding", format, arguments);
+	va_end(arguments);
+}
+
+void remedy(struct examination *exam, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	put_sentence(json_at(exam->findings, json_length(exam->findings) - 1), "remedy", format,
+		     arguments);
+	va_end(arguments);
+}
+
+static void find_pinned(struct examination *exam)
+{
+	const struct config *config = exam->config;
+
+	exam->pinned =
+		CPU_COUNT(&config->reserved_cpus) ? config->reserved_cpus : exam->topology.isolated;
+	for (size_t i = 0; i < config->path_count; i++)
+		for_each_role(role)
+			for (unsigned int j = 0; j < config->paths[i].end[role].cpus.count; j++)
+				CPU_SET(config->paths[i].end[role].cpus.cpu[j], &exam->pinned);
+}
+
+static void examine(const struct config *config, json_object *findings)
+{
+	auto_free struct examination *exam = must_calloc(1, sizeof(*exam));
+
+	exam->config = config;
+	exam->findings = findings;
+	exam->survey = (struct survey){ .sysfs = config->sysfs_root,
+					.everywhere = !strcmp(config->sysfs_root, "/sys") };
+	topology_read(&exam->topology, config->sysfs_root);
+	find_pinned(exam);
+	survey_take(&exam->survey);
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		size_t before = json_length(findings);
+
+		exam->check = checks[i].name;
+		checks[i].run(exam);
+		if (json_length(findings) == before)
+			report(exam, LEVEL_OK, "%s", checks[i].all_well);
+	}
+	survey_free(&exam->survey);
+}
+
+static void print_finding(json_object *finding)
+{
+	print_line("%-8s %-15s %s", json_get_string(finding, "level"),
+		   json_get_string(finding, "check"), json_get_string(finding, "finding"));
+	if (json_get(finding, "remedy"))
+		print_line("%24s remedy: %s", "", json_get_string(finding, "remedy"));
+}
+
+static int run(struct invocation *invocation)
+{
+	auto_json json_object *result = json_new_object();
+	json_object *findings = json_put(result, "findings", json_new_array());
+	int status = EXIT_SUCCESS;
+	struct config config;
+	struct error error;
+
+	if (config_load(&config, invocation_option(invocation, "config"), &error) < 0)
+		return complain(&error);
+	examine(&config, findings);
+	config_free(&config);
+	for (size_t i = 0; i < json_length(findings); i++) {
+		if (!strcmp(json_get_string(json_at(findings, i), "level"), "warning"))
+			status = EXIT_FINDING;
+		if (!invocation->json)
+			print_finding(json_at(findings, i));
+	}
+	if (invocation->json)
+		print_json(result);
+	return status;
+}
+
+static const struct option_spec *options(void)
+{
+	static const struct option_spec specs[] = {
+		{ "config", "FILE", "also check the CPUs and devices that this config names",
+		  false },
+		{ 0 },
+	};
+
+	return specs;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "Check what on this host would spoil a measurement",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,27 @@
+/* What the checks of "warmwire doctor" share. */
+#pragma once
+
+#include "cli/survey.h"
+#include "daemon/host/topology.h"
+
+struct examination {
+	const struct config *config;
+	struct topology topology;
+	cpu_set_t pinned; /* where workers are known to go: isolated, reserved or listed CPUs */
+	struct survey survey;
+
+	const char *check; /* the one that is running */
+	json_object *findings;
+};
+
+enum level { LEVEL_OK, LEVEL_NOTE, LEVEL_WARNING };
+
+/* A finding above LEVEL_OK is followed by its remedy. */
+void report(struct examination *exam, enum level level, const char *format, ...) printf_like(3, 4);
+void remedy(struct examination *exam, const char *format, ...) printf_like(2, 3);
+
+typedef void check_fn(struct examination *exam);
+
+check_fn check_isolation, check_governor, check_interrupts, check_memlock, check_huge_pages,
+	check_socket_buffers;
+check_fn check_links, check_mtu, check_pcie, check_fec, check_port_sharing;

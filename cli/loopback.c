@@ -1,0 +1,232 @@
+/* warmwire loopback. Standard output holds a config and nothing else, so it can go to a file. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cable.h"
+#include "cli/command.h"
+#include "cli/rig.h"
+#include "common/clock.h"
+
+#define LINK_PATIENCE (20 * SECOND)
+#define LINK_LOOK (200 * MILLISECOND)
+#define UDP_AND_IP_HEADERS 28
+
+/* Adds each end's link to the plan. Returns whether both are up. */
+static bool look_at_links(json_object *plan)
+{
+	json_object *ends = json_get(plan, "ends");
+	const char *devices[] = { json_get_string(json_at(ends, 0), "device"),
+				  json_get_string(json_at(ends, 1), "device") };
+	auto_survey struct survey survey = {
+		.sysfs = "/sys", .everywhere = true, .pattern_count = 2, .patterns = devices
+	};
+	bool both = true;
+
+	survey_take(&survey);
+	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
+		json_object *end = json_at(ends, i);
+		const struct surveyed_port *found =
+			survey_find(&survey, json_get_string(end, "netns"), devices[i]);
+
+		both &= found && found->port.up;
+		json_put_string(end, "link",
+				found ? (found->port.up ? "up" : "down") : "not visible");
+		if (found && found->port.speed)
+			json_put_u64(end, "speed_bps", found->port.speed);
+	}
+	return both;
+}
+
+static bool wait_for_links(json_object *plan)
+{
+	const struct timespec pause = clock_timespec(LINK_LOOK);
+	uint64_t deadline = clock_now() + LINK_PATIENCE;
+
+	while (!look_at_links(plan)) {
+		if (clock_now() > deadline)
+			return false;
+		nanosleep(&pause, NULL);
+	}
+	return true;
+}
+
+/* By address and not by device, so that the config outlasts a change of names. */
+static void write_path(struct text *config, json_object *plan, enum transport transport)
+{
+	json_object *ends = json_get(plan, "ends");
+	uint64_t speed = json_get_u64(json_at(ends, 0), "speed_bps");
+
+	text_addf(config, "\n[path cable-%s]\ntransport = %s\n", transports[transport].name,
+		  transports[transport].name);
+	for_each_role(role)
+		text_addf(config, "%s_netns = %s\n%s_address = %s\n", role_name(role),
+			  json_get_string(json_at(ends, role), "netns"), role_name(role),
+			  json_get_string(json_at(ends, role), "address"));
+	if (speed)
+		text_addf(config, "link_speed = %s\n", units_format(UNIT_RATE, speed).text);
+	if (transport == TRANSPORT_UDP)
+		text_addf(config, "size = %ju\n",
+			  (uintmax_t)json_get_u64(plan, "mtu") - UDP_AND_IP_HEADERS);
+}
+
+static void write_config(struct text *config, json_object *plan)
+{
+	for_each_role(role) {
+		json_object *end = json_at(json_get(plan, "ends"), role);
+
+		text_addf(config, "# %s is in %s, with MTU %ju%s%s.\n",
+			  json_get_string(end, "device"), json_get_string(end, "netns"),
+			  (uintmax_t)json_get_u64(plan, "mtu"),
+			  json_get(end, "link") ? "; its link is " : "",
+			  json_get_string(end, "link"));
+	}
+	for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
+		write_path(config, plan, transport);
+}
+
+static void show(const struct invocation *invocation, const struct tools *tools, json_object *plan)
+{
+	auto_json json_object *result = json_new_object();
+	auto_text struct text config = { 0 };
+
+	if (plan)
+		write_config(&config, plan);
+	json_put_bool(result, "up", plan);
+	if (plan)
+		json_put(result, "ends", json_object_get(json_get(plan, "ends")));
+	json_put(result, "commands", json_object_get(tools->changes));
+	json_put_string(result, "config", text_string(&config));
+	if (invocation->json) {
+		print_json(result);
+		return;
+	}
+	for (size_t i = 0; tools->dry_run && i < json_length(tools->changes); i++)
+		printf("# would run: %s\n", json_object_get_string(json_at(tools->changes, i)));
+	fputs(plan ? config.data : (tools->dry_run ? "" : "# The loopback is down.\n"), stdout);
+}
+
+static int read_mtu(const struct invocation *invocation, uint64_t *mtu, struct error *error)
+{
+	const char *text = invocation_option(invocation, "mtu");
+
+	if (text && units_parse_range(UNIT_COUNT, text, 576, UINT16_MAX, mtu, error) < 0)
+		return error_blame(error, -EINVAL, "--mtu");
+	return 0;
+}
+
+static int check_same_rig(const struct invocation *invocation, json_object *plan, uint64_t mtu,
+			  struct error *error)
+{
+	json_object *ends = json_get(plan, "ends");
+	bool same = !mtu || mtu == json_get_u64(plan, "mtu");
+
+	for (size_t i = 1; i < invocation->operand_count; i++)
+		same &= !strcmp(invocation->operands[i],
+				json_get_string(json_at(ends, i - 1), "device"));
+	if (same)
+		return 0;
+	return error_set(
+		error, EBUSY, "it is up already, on %s and %s with MTU %ju; take it down first",
+		json_get_string(json_at(ends, 0), "device"),
+		json_get_string(json_at(ends, 1), "device"), (uintmax_t)json_get_u64(plan, "mtu"));
+}
+
+static int build(const struct invocation *invocation, struct tools *tools, uint64_t mtu,
+		 json_object **plan, struct error *error)
+{
+	const char *sysfs = invocation_option(invocation, "sysfs-root");
+	auto_survey struct survey survey = { .sysfs = sysfs ? sysfs : "/sys" };
+	const struct port *pair[2];
+	struct error while_undoing;
+
+	survey_take(&survey);
+	if (cable_choose(&survey, invocation->operand_count > 1 ? invocation->operands + 1 : NULL,
+			 pair, error) < 0)
+		return -ENODEV;
+	*plan = rig_plan(survey.sysfs, pair, (unsigned int)mtu, error);
+	if (!*plan)
+		return -EINVAL;
+	if (!rig_build(tools, *plan, error))
+		return 0;
+	if (!rig_dismantle(tools, *plan, &while_undoing))
+		rig_forget();
+	return -EIO;
+}
+
+static int up(const struct invocation *invocation, struct tools *tools, json_object **plan,
+	      struct error *error)
+{
+	uint64_t mtu = 0;
+
+	if (read_mtu(invocation, &mtu, error) < 0 ||
+	    (*plan ? check_same_rig(invocation, *plan, mtu, error)
+		   : build(invocation, tools, mtu, plan, error)) < 0)
+		return -EIO;
+	if (!tools->dry_run && !wait_for_links(*plan))
+		fputs("warmwire: the ports are set up, but have no link: check the cable\n",
+		      stderr);
+	return 0;
+}
+
+static int down(struct tools *tools, json_object **plan, struct error *error)
+{
+	if (*plan && rig_dismantle(tools, *plan, error) < 0)
+		return -EIO;
+	if (!tools->dry_run)
+		rig_forget();
+	json_unref(plan);
+	return 0;
+}
+
+static int act(const struct invocation *invocation, struct tools *tools, json_object **plan,
+	       struct error *error)
+{
+	const char *verb = invocation->operand_count ? invocation->operands[0] : "";
+	bool is_up = !strcmp(verb, "up"), is_status = !strcmp(verb, "status");
+
+	if (!(is_up || is_status || !strcmp(verb, "down")) ||
+	    !(invocation->operand_count == 1 || (is_up && invocation->operand_count == 3)))
+		return error_set(error, EINVAL,
+				 "usage: warmwire loopback up [DEVICE DEVICE] | down | status");
+	if (rig_load(plan, error) < 0)
+		return -EIO;
+	if (is_status)
+		return *plan && look_at_links(*plan) ? EXIT_SUCCESS : EXIT_FINDING;
+	if (geteuid() && !tools->dry_run)
+		return error_set(error, EPERM, "this takes root; --dry-run shows what it would do");
+	return is_up ? up(invocation, tools, plan, error) : down(tools, plan, error);
+}
+
+static int run(struct invocation *invocation)
+{
+	auto_json json_object *plan = NULL, *changes = json_new_array();
+	struct tools tools = { invocation_option(invocation, "dry-run"), changes };
+	struct error error;
+	int status = act(invocation, &tools, &plan, &error);
+
+	if (status < 0)
+		return complain(&error);
+	show(invocation, &tools, plan);
+	return status;
+}
+
+static const struct option_spec *options(void)
+{
+	static const struct option_spec specs[] = {
+		{ "mtu", "BYTES", "by default 9000, or the most that the ports can do", false },
+		{ "dry-run", NULL, "list the commands, and change nothing", false },
+		{ "sysfs-root", "DIR", "where sysfs is mounted", false },
+		{ 0 },
+	};
+
+	return specs;
+}
+
+const struct command loopback_command = {
+	.name = "loopback",
+	.operands = "up [DEVICE DEVICE] | down | status",
+	.summary = "Put two cabled ports in two namespaces, and print a config for them",
+	.options = options,
+	.run = run,
+};

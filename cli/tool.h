@@ -1,0 +1,20 @@
+/* Runs iproute2's programs. No shell is involved, so a device's name is only ever a word. */
+#pragma once
+
+#include "common/json.h"
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+struct tools {
+	bool dry_run;         /* changes are only listed */
+	json_object *changes; /* each command that changes something, as a line of text */
+};
+
+/* A failure is described in the program's own words. */
+int tool_change(struct tools *tools, const char *const *words, struct error *error);
+
+/* For a command that only looks, and prints a JSON array. NULL if it fails. */
+json_object *tool_look(const char *const *words, struct error *error);
+
+/* Likewise, for whether it prints anything. */
+bool tool_prints(const char *const *words);

@@ -1,0 +1,139 @@
+"""Two emulated e1000 ports on one cable, under the shipped units."""
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from harness.client import Client, value
+from harness.support import run, wait_for
+from harness.system import CONFIG, install, systemctl
+
+PACED = {"rate": "20Mbit", "duration": "1s"}
+
+
+def loopback(*arguments, **options):
+    return run("warmwire", "loopback", *arguments, **options)
+
+
+def ip(words):
+    return run("ip", *words.split()).stdout
+
+
+def plug(state):
+    with Path("/dev/vport0p1").open("w") as monitor:
+        monitor.write(f"set_link nic0 {state}\nset_link nic1 {state}\n")
+
+
+def ethtool_counter(netns, device, name):
+    listing = run("ip", "netns", "exec", netns, "ethtool", "-S", device).stdout
+    return int(re.search(rf" {name}: (\d+)", listing)[1])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def ports():
+    install()
+    run("modprobe", "-a", "e1000", "8021q")
+    wait_for(lambda: len(list(Path("/sys/class/net").glob("e*"))) == 2, "the ports")
+    # Names whose order is not that of the slots.
+    for link in Path("/sys/class/net").glob("e*"):
+        ip(f"link set {link.name} name {'left' if '00:11.0' in str(link.resolve()) else 'right'}")
+
+
+@pytest.fixture
+def serve(cleanup):
+    def start(config):
+        CONFIG.write_text(config)
+        cleanup.callback(lambda: print(run("journalctl", "-n", "40", "-u", "warmwire").stdout))
+        cleanup.callback(systemctl, "stop", "warmwire")
+        systemctl("start", "warmwire")
+        daemon = Client(9797)
+        daemon.wait_ready()
+        return daemon
+    return start
+
+
+@pytest.fixture
+def rig(cleanup):
+    cleanup.callback(systemctl, "stop", "warmwire-loopback")
+    systemctl("start", "warmwire-loopback")
+    return loopback("status").stdout
+
+
+def test_through_the_loopback_traffic_crosses_the_cable(rig, serve):
+    assert "# right is in warmwire-a, with MTU 9000" in rig
+    daemon = serve(rig)
+    sweep = daemon.sweep(**PACED)
+    assert {cell["transport"] for cell in sweep["cells"]} >= {"tcp", "udp"}
+    for cell in sweep["cells"]:
+        assert cell["wire"] == "crossed" and cell["status"] != "invalid", cell
+        assert "foreign_traffic" not in cell["flags"]
+        assert 1 < value(cell, "wire_bps") / value(cell, "throughput_bps") < 1.1
+    assert [(port["driver"], port["speed_bps"]) for port in sweep["host"]["ports"]] == [("e1000", 1e9)] * 2
+
+    metrics = daemon.wait_metric("path_wire", 1, path="cable-udp", verdict="crossed")
+    assert 10 < sum("left" in labels.values() for name, labels, _ in metrics.samples
+                    if name.startswith("port_")) <= 60
+    earlier = ethtool_counter("warmwire-b", "left", "rx_bytes")
+    ours = daemon.wait_metric("port_phy_rx_bytes_total", earlier, device="left")
+    assert ours("port_phy_rx_bytes_total", device="left") <= ethtool_counter("warmwire-b", "left", "rx_bytes")
+    assert daemon.status()["sample_errors"] == {}
+
+
+def test_a_pulled_cable_is_noticed_and_the_path_recovers(rig, serve, cleanup):
+    daemon = serve(rig)
+    sweep_id = daemon.submit(path="cable-udp", rate="5Mbit", duration="5s", repeats=1)
+    wait_for(lambda: daemon.path("cable-udp")["state"] == "sweeping"
+             and daemon.path("cable-udp")["tx"]["threads"], "the trial")
+    cleanup.callback(plug, "on")
+    plug("off")
+    (cell,) = daemon.result(sweep_id)["cells"]
+    assert "link_flap" in cell["flags"] or cell["status"] == "failed", cell
+    wait_for(lambda: daemon.metrics()("port_up", device="left") == 0, "the port to be down")
+    daemon.wait_state("cable-tcp", "stalled", "failed")
+
+    plug("on")
+    daemon.wait_ready()
+    assert daemon.wait_metric("port_up", 1, device="left")("port_link_downs_total", device="left") >= 1
+    assert daemon.cell(path="cable-tcp", **PACED)["wire"] == "crossed"
+
+
+def test_a_vlan_is_judged_by_the_port_under_it(rig, serve):
+    for netns, device, number in (("warmwire-a", "right", 1), ("warmwire-b", "left", 2)):
+        ip(f"-n {netns} link add link {device} name tagged up type vlan id 7")
+        ip(f"-n {netns} address add 10.251.0.{number}/24 dev tagged")
+    daemon = serve(rig.replace("10.250.", "10.251."))
+    assert daemon.cell(path="cable-tcp", **PACED)["wire"] == "crossed"
+    for netns in ("warmwire-a", "warmwire-b"):
+        ip(f"-n {netns} link delete tagged")
+
+
+def test_without_namespaces_the_kernel_takes_a_short_cut(serve, cleanup):
+    config = re.sub(r"(?m)^.x_netns.*\n", "", loopback("up", "--dry-run").stdout)
+    for device, number in (("right", 1), ("left", 2)):
+        cleanup.callback(ip, f"address flush dev {device}")
+        ip(f"address add 10.250.0.{number}/24 dev {device}")
+        ip(f"link set {device} up")
+    daemon = serve(config)
+    for cell in daemon.sweep(**PACED)["cells"]:
+        assert (cell["wire"], cell["status"]) == ("not_crossed", "invalid"), cell
+    daemon.wait_metric("path_wire", 1, path="cable-tcp", verdict="not_crossed")
+
+
+def test_down_restores_what_was_there(cleanup):
+    def state():
+        return [(link["ifname"], link["mtu"], "UP" in link["flags"],
+                 sorted((entry["local"], entry["prefixlen"], entry.get("broadcast"))
+                        for entry in link["addr_info"] if entry["scope"] == "global"))
+                for link in json.loads(ip("-j address"))]
+    cleanup.callback(ip, "address flush dev left")
+    for change in ("link set right down", "link set left mtu 1400 up",
+                   "address add 10.9.0.1/23 brd + dev left", "address add fd09::1/64 dev left"):
+        ip(change)
+    before = state()
+    assert "takes at most" in loopback("up", "--mtu", 60000, check=False).stderr
+    assert "size = 1972" in loopback("up", "left", "right", "--mtu", 2000).stdout
+    assert "left" not in ip("link") and loopback("up").returncode == 0
+    loopback("down")
+    assert state() == before and ip("netns list") == ""
+    assert loopback("status", check=False).returncode == 1

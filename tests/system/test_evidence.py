@@ -1,0 +1,102 @@
+"""Verdicts on real trials, and on warm traffic."""
+import os
+import platform
+import shutil
+
+from harness.client import over_all_tries
+from harness.daemon import section
+from harness.support import Process, need_two_cpus, wait_for
+
+SHAPER = "tc qdisc replace dev va root tbf rate 5mbit burst 8k limit 8k".split()
+
+
+def test_a_busy_loop_is_named_and_an_undisturbed_trial_is_not_contended(start, tmp_path):
+    first, second = need_two_cpus()
+    daemon = start(section("a", "udp", tx_cpus=first, rx_cpus=second))
+    hog = shutil.copy("/bin/sh", tmp_path / "the (hog) 1")
+    with Process("taskset", "-c", second, hog, "-c", "while :; do :; done") as rival:
+        for cell in daemon.sweep(rate=["max", "1M"], duration="500ms")["cells"]:
+            assert "contended" in cell["flags"] and cell["status"] == "suspect"
+            assert any(f"CPU {second} (rx)" in note and f"the (hog) 1 (pid {rival.pid})" in note
+                       for note in cell["notes"])
+            assert "contended" in cell["trials"][0]["discarded"]["flags"]
+        daemon.wait_metric("cpu_foreign_seconds_total", 0.5, cpu=second)
+
+    # The host may have business of its own, so one clean trial is waited for.
+    cell = wait_for(lambda: (lambda cell: cell["status"] == "valid" and cell)(
+        daemon.cell(duration="500ms")), "an undisturbed trial")
+    assert (cell["wire"], cell["flags"]) == ("local", [])
+    assert cell["limited_by"] in ("sender_cpu", "receiver_cpu")
+    assert daemon.metrics()("path_wire", verdict="local") == 1
+
+
+def test_on_veth_the_wire_is_unknown_and_the_sweep_records_its_host(start, link):
+    link.tx.ip("link set va mtu 4000")
+    link.rx.ip("link set vb mtu 4000")
+    daemon = start(link.section("a", "tcp"))
+    sweep = daemon.sweep(rate="10M")
+    (cell,) = sweep["cells"]
+    assert cell["wire"] == "unknown" and "not_crossed" not in cell["flags"]
+    assert any("no phy counters" in note for note in cell["notes"])
+    assert "wire_bps" not in cell["measures"]
+
+    host = sweep["host"]
+    assert host["kernel"] == platform.release() and host["cpu"]
+    assert host["libraries"]["glibc"] == platform.libc_ver()[1]
+    assert [(port["device"], port["netns"], port["driver"], port["mtu"]) for port in host["ports"]] == [
+        ("va", link.tx.name, "veth", 4000), ("vb", link.rx.name, "veth", 4000)]
+
+    metrics = daemon.wait_metric("port_up", 1, device="vb", netns=link.rx.name)
+    assert metrics("path_wire", verdict="unknown") == 1
+    assert metrics("port_phy_rx_bytes_total", device="vb") is None
+
+
+def test_a_link_at_another_speed_is_invalid(start, link):
+    cell = start(link.section("a", "udp", link_speed="100G", warm="no")).cell(rate="1M")
+    assert "wrong_link_speed" in cell["flags"] and cell["status"] == "invalid"
+
+
+def test_a_link_that_flaps_is_flagged(start, link):
+    daemon = start(link.section("a", "udp", warm="no"))
+    sweep_id = daemon.submit(rate="1M", duration="500ms", repeats=1)
+
+    def flap_until_done():
+        link.rx.ip("link set vb down")
+        link.rx.ip("link set vb up")
+        return daemon.get(f"/api/v1/sweeps/{sweep_id}?wait=200ms")["state"] not in ("queued", "running")
+    wait_for(flap_until_done, "the sweep")
+    (cell,) = daemon.result(sweep_id)["cells"]
+    assert "link_flap" in cell["flags"] or cell["status"] == "failed"
+
+
+def test_losses_in_a_qdisc_are_placed_there(start, link):
+    link.tx.run(*SHAPER)
+    daemon = start(link.section("a", "udp", batch=1, warm="no"))
+    (trial,) = daemon.cell(rate="10M", duration="500ms")["trials"]
+    dropped = int(link.tx.run("tc", "-s", "qdisc", "show", "dev", "va").stdout.split("dropped ")[1]
+                  .split(",")[0])
+    assert trial["drops"] == {"qdisc": trial["lost_messages"]}
+    assert 0 < dropped - 5 <= over_all_tries(trial, "lost_messages") <= dropped
+
+    daemon.reload(link.section("a", "udp", batch=1))
+    metrics = daemon.wait_metric("path_drops_total", 500, place="qdisc")
+    assert sum(count for _, count in metrics.find("path_drops_total")) <= metrics("path_lost_messages_total")
+
+
+def test_losses_in_the_socket_buffer_are_placed_there(start):
+    first, second = need_two_cpus()
+    daemon = start(section("a", "udp", tx_cpus=first, rx_cpus=second, warm="no"))
+    sweep_id = daemon.submit(duration="1s", warmup=0, repeats=1)
+    with Process("taskset", "-c", second, "sh", "-c", "while :; do :; done"):
+        def starve_the_receiver():
+            for thread in daemon.path("a")["rx"]["threads"]:
+                try:
+                    os.setpriority(os.PRIO_PROCESS, thread["tid"], 19)
+                except ProcessLookupError:
+                    pass
+            return daemon.get(f"/api/v1/sweeps/{sweep_id}?wait=200ms")["state"] == "done"
+        wait_for(starve_the_receiver, "the sweep")
+    (cell,) = daemon.result(sweep_id)["cells"]
+    (trial,) = cell["trials"]
+    assert 0.99 * trial["lost_messages"] < trial["drops"]["socket_buffer"] <= trial["lost_messages"]
+    assert cell["limited_by"] == "receiver_cpu"

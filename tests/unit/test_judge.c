@@ -1,0 +1,267 @@
+#include <stdio.h>
+
+#include "daemon/paths/audit.h"
+#include "daemon/sweeps/judge.h"
+#include "tests/unit/unit.h"
+
+#define GIGABIT UINT64_C(1000000000)
+#define SIZE 8000
+#define HEADERS 46
+
+static struct evidence evidence;
+static struct end_evidence *const tx = &evidence.end[ROLE_TX], *const rx = &evidence.end[ROLE_RX];
+static struct judgement verdict;
+
+static struct port make_port(enum role role, uint64_t time)
+{
+	struct port port = { .time = time,
+			     .index = 7 + role,
+			     .up = true,
+			     .speed = 100 * GIGABIT,
+			     .mtu = 9000,
+			     .known_driver = true,
+			     .card = "c0ffee",
+			     .fec = FEC_RS };
+
+	snprintf(port.device, sizeof(port.device), "eth%d", role);
+	snprintf(port.pci, sizeof(port.pci), "0000:01:00.%d", role);
+	snprintf(port.port_name, sizeof(port.port_name), "p%d", role);
+	for (enum port_counter counter = 0; counter < PORT_RX_BITS; counter++)
+		counters_set(&port.counters, counter, 5000000);
+	return port;
+}
+
+static void phy_saw(uint64_t packets, uint64_t bytes)
+{
+	tx->after.counters.value[PORT_TX_PACKETS] = rx->after.counters.value[PORT_RX_PACKETS] =
+		5000000 + packets;
+	tx->after.counters.value[PORT_TX_BYTES] = rx->after.counters.value[PORT_RX_BYTES] =
+		5000000 + bytes;
+}
+
+/* An undisturbed UDP trial between two ports of one card, all of it in the window. */
+static void clean_trial(uint64_t messages, uint64_t seconds)
+{
+	json_unref(&evidence.tasks);
+	memset(&evidence, 0, sizeof(evidence));
+	evidence.transport = TRANSPORT_UDP;
+	evidence.settings = (struct settings){ .size = SIZE, .streams = 1, .copy = true };
+	evidence.seating.streams = 1;
+	evidence.drained = (1 + seconds) * SECOND;
+	for_each_role(role) {
+		struct end_evidence *end = &evidence.end[role];
+
+		evidence.seating.seat[role][0] = (struct seat){ (int16_t)(2 + role), true };
+		end->run.count[COUNT_MESSAGES] = messages;
+		end->run.count[COUNT_BYTES] = messages * SIZE;
+		end->run.count[COUNT_CPU_NS] = seconds * SECOND;
+		end->window = (struct mark){ .time = seconds * SECOND,
+					     .streams = 1,
+					     .stream[0] = end->run };
+		end->core[0].task_seconds = (double)seconds;
+		end->before = make_port(role, SECOND);
+		end->after = make_port(role, evidence.drained + MILLISECOND);
+	}
+	phy_saw(messages, messages * (SIZE + HEADERS));
+}
+
+static void expect(enum wire wire, unsigned int flags, const char *note)
+{
+	verdict = judge(&evidence);
+	assert_string_equal(wire_names[verdict.wire], wire_names[wire]);
+	assert_int_equal(verdict.flags, flags);
+	assert_contains(json_text(verdict.notes), note);
+	json_unref(&verdict.notes);
+}
+
+TEST(a_full_link_is_crossed_valid_and_limited_by_the_wire)
+{
+	clean_trial(1540000, 1);
+	expect(WIRE_CROSSED, 0, "[]");
+	assert_near(verdict.wire_bps, 1540000.0 * 8 * (SIZE + 66), 1);
+	assert_string_equal(verdict.limited_by, "wire");
+}
+
+TEST(twenty_two_stray_packets_do_not_pass_for_23_million_messages)
+{
+	clean_trial(23000000, 30);
+	phy_saw(22, 22 * 120);
+	expect(WIRE_NOT_CROSSED, 1U << FLAG_NOT_CROSSED, "sent 2640 bytes");
+	assert_int_equal(flags_status(verdict.flags), STATUS_INVALID);
+}
+
+TEST(one_port_that_falls_short_is_enough)
+{
+	clean_trial(1000000, 1);
+	rx->after.counters.value[PORT_RX_BYTES] -= 1000000 * (HEADERS + 1);
+	expect(WIRE_NOT_CROSSED, 1U << FLAG_NOT_CROSSED, "eth1 received");
+	tx->before.counters.present = 0;
+	expect(WIRE_NOT_CROSSED, 1U << FLAG_NOT_CROSSED, "eth1 received");
+}
+
+TEST(two_functions_of_one_port_never_cross_whatever_the_counters_say)
+{
+	clean_trial(1000000, 1);
+	text_copy(rx->before.port_name, sizeof(rx->before.port_name), "p0");
+	expect(WIRE_NOT_CROSSED, 1U << FLAG_NOT_CROSSED, "one physical port");
+	text_copy(rx->before.card, sizeof(rx->before.card), "decaf0");
+	expect(WIRE_CROSSED, 0, "[]");
+}
+
+TEST(a_counter_reset_in_mid_trial_proves_nothing)
+{
+	clean_trial(1000000, 1);
+	for (enum port_counter counter = 0; counter < PORT_RX_BITS; counter++)
+		rx->after.counters.value[counter] = 1000;
+	expect(WIRE_UNKNOWN, 0, "reset");
+	assert_true(isnan(verdict.wire_bps));
+}
+
+TEST(cached_counters_convict_only_once_they_have_had_their_time)
+{
+	clean_trial(1000000, 1);
+	phy_saw(0, 0);
+	tx->after.lag = rx->after.lag = 2 * SECOND;
+	expect(WIRE_UNKNOWN, 0, "may lag");
+	tx->after.time = rx->after.time = evidence.drained + 2 * SECOND;
+	expect(WIRE_NOT_CROSSED, 1U << FLAG_NOT_CROSSED, "sent 0 bytes");
+}
+
+TEST(foreign_traffic_is_flagged_and_background_frames_are_not)
+{
+	clean_trial(1000000, 1);
+	phy_saw(1000300, UINT64_C(1000000) * (SIZE + HEADERS) + 300 * 200);
+	expect(WIRE_CROSSED, 0, "[]");
+	rx->after.counters.value[PORT_RX_BYTES] += 1000000000;
+	expect(WIRE_CROSSED, 1U << FLAG_FOREIGN_TRAFFIC, "eth1 received at least");
+}
+
+TEST(a_result_above_line_rate_is_invalid)
+{
+	clean_trial(106 * GIGABIT / 8 / SIZE, 1);
+	expect(WIRE_CROSSED, 1U << FLAG_OVER_LINE_RATE, "100 Gbit/s");
+	tx->before.counters.present = rx->before.counters.present = 0;
+	expect(WIRE_UNKNOWN, 0, "no phy counters");
+	evidence.link_speed = 100 * GIGABIT;
+	expect(WIRE_UNKNOWN, 1U << FLAG_OVER_LINE_RATE, "106 Gbit/s");
+}
+
+TEST(a_link_that_is_not_at_its_speed_is_invalid)
+{
+	clean_trial(1000000, 1);
+	evidence.link_speed = 100 * GIGABIT;
+	expect(WIRE_CROSSED, 0, "[]");
+	rx->before.speed = rx->after.speed = 200 * GIGABIT;
+	expect(WIRE_CROSSED, 1U << FLAG_WRONG_LINK_SPEED, "eth1 runs at 200 Gbit/s");
+}
+
+TEST(a_failing_link_is_suspect_and_corrections_alone_are_not)
+{
+	clean_trial(1000000, 1);
+	rx->after.counters.value[PORT_FEC_CORRECTIONS] += 1000000;
+	expect(WIRE_CROSSED, 0, "before FEC is 9.7e-06");
+	rx->after.counters.value[PORT_FEC_CORRECTIONS] += 5000000;
+	expect(WIRE_CROSSED, 1U << FLAG_LINK_ERRORS, "limit 5.0e-05");
+	clean_trial(1000000, 1);
+	rx->after.counters.value[PORT_CRC_ERRORS] += 3;
+	tx->after.carrier_changes += 2;
+	expect(WIRE_CROSSED, 1U << FLAG_LINK_ERRORS | 1U << FLAG_LINK_FLAP, "crc_errors rose by 3");
+}
+
+static void census_shows(const char *name, int cpu, double seconds)
+{
+	json_object *task;
+
+	if (!evidence.tasks)
+		evidence.tasks = json_new_array();
+	task = json_append(evidence.tasks, json_new_object());
+	json_put_string(task, "name", name);
+	json_put_int(task, "pid", 42);
+	json_put_int(task, "cpu", cpu);
+	json_put_double(task, "seconds", seconds);
+}
+
+TEST(a_rival_is_named_and_our_own_softirq_work_is_none)
+{
+	clean_trial(1000000, 1);
+	rx->window.stream[0].count[COUNT_WAITED_NS] = 400 * MILLISECOND;
+	census_shows("elsewhere", 9, 1);
+	census_shows("ksoftirqd/3", 3, 0.39);
+	expect(WIRE_CROSSED, 0, "[]");
+	rx->window.stream[0].count[COUNT_WAITED_NS] = 690 * MILLISECOND;
+	census_shows("train.py", 3, 0.3);
+	expect(WIRE_CROSSED, 1U << FLAG_CONTENDED,
+	       "CPU 3 (rx) was taken 30% of the time by train.py (pid 42).");
+	json_unref(&evidence.tasks);
+}
+
+TEST(no_more_is_placed_than_was_lost)
+{
+	struct drops drops;
+
+	clean_trial(1000000, 1);
+	rx->run.count[COUNT_MESSAGES] -= 100;
+	rx->run.count[COUNT_OVERFLOWED] = 10;
+	rx->after.counters.value[PORT_OUT_OF_BUFFER] += 20;
+	tx->after.counters.value[PORT_QDISC_DROPS] += 5;
+	drops = evidence_drops(&evidence);
+	assert_memory_equal(drops.at, ((uint64_t[]){ 10, 20, 0, 5, 65 }), sizeof(drops.at));
+	rx->after.counters.value[PORT_RX_DISCARDS] += 360372;
+	drops = evidence_drops(&evidence);
+	assert_memory_equal(drops.at, ((uint64_t[]){ 10, 20, 70, 0, 0 }), sizeof(drops.at));
+}
+
+TEST(the_limit_is_the_part_that_is_full)
+{
+	clean_trial(900000, 1);
+	tx->window.stream[0].count[COUNT_USEFUL_NS] = 990 * MILLISECOND;
+	expect(WIRE_CROSSED, 0, "");
+	assert_string_equal(verdict.limited_by, "sender_cpu");
+	rx->before.pcie = (struct pcie_link){ 8, 8 };
+	expect(WIRE_CROSSED, 0, "");
+	assert_string_equal(verdict.limited_by, "pcie");
+	evidence.settings.rate = UINT64_C(900000) * SIZE * 8;
+	expect(WIRE_CROSSED, 0, "");
+	assert_string_equal(verdict.limited_by, "target_rate");
+}
+
+/* Second by second, at 1 MB/s, of which the ports see @on_wire. */
+static void audit_for(struct audit *audit, struct tally *received, int seconds, uint64_t on_wire)
+{
+	static uint64_t now = HOUR;
+	struct audit_input input = { .warm = true,
+				     .port_interval = SECOND,
+				     .received = received,
+				     .port = { &tx->after, &rx->after } };
+
+	while (seconds--) {
+		input.now = now += SECOND;
+		received->count[COUNT_BYTES] += 1000000;
+		tx->after.counters.value[PORT_TX_BYTES] += on_wire;
+		rx->after.counters.value[PORT_RX_BYTES] += on_wire;
+		audit_update(audit, &input);
+	}
+}
+
+TEST(warm_traffic_is_audited_and_old_drops_explain_no_new_loss)
+{
+	struct tally received = { 0 };
+	struct audit audit;
+
+	clean_trial(1, 1);
+	audit_init(&audit);
+	audit_for(&audit, &received, 5, 1040000);
+	assert_int_equal(audit.wire, WIRE_CROSSED);
+	audit_for(&audit, &received, 7, 300);
+	assert_int_equal(audit.wire, WIRE_NOT_CROSSED);
+
+	rx->after.counters.value[PORT_OUT_OF_BUFFER] += 50;
+	audit_for(&audit, &received, 2, 0);
+	received.count[COUNT_LOST] += 30;
+	audit_for(&audit, &received, 10, 0);
+	received.count[COUNT_LOST] += 7;
+	audit_for(&audit, &received, 4, 0);
+	assert_memory_equal(audit.placed.at, ((uint64_t[]){ 0, 30, 0, 0, 7 }),
+			    sizeof(audit.placed.at));
+	audit_free(&audit);
+}
