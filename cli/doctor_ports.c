@@ -11,7 +11,7 @@
 #define BAD_LANE_CORRECTIONS 1000000
 
 #define for_each_port(found, exam)                                                                 \
-	for (const struct surveyed_port *found = (exam)->survey.ports;                             \
+	for (const struct surveyed_port *(found) = (exam)->survey.ports;                             \
 	     (found) && (found) < (exam)->survey.ports + (exam)->survey.port_count; (found)++)
 
 static bool is_physical(const struct surveyed_port *found)
