@@ -1,4 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+	-DBUILT_RDMA=$(BUILT_RDMA) $(RDMA_CFLAGS) \
 	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(MNL_CFLAGS) \
 	$(CMOCKA_CFLAGS)
 # Tables of operations and callbacks fix the parameters of many functions.
@@ -50,6 +51,19 @@ warmwire_socket_SOURCES = \
 	transports/socket/udp.c transports/socket/udp.h \
 	transports/socket/udp_receive.c \
 	transports/socket/udp_send.c
+
+if WITH_RDMA
+pkglibexec_PROGRAMS += warmwire-rdma
+endif
+warmwire_rdma_LDADD = libworker.a $(COMMON) $(RDMA_LIBS)
+warmwire_rdma_SOURCES = \
+	transports/rdma/connection.c \
+	transports/rdma/device.c \
+	transports/rdma/main.c \
+	transports/rdma/queue_pair.c \
+	transports/rdma/rdma.h \
+	transports/rdma/receive.c \
+	transports/rdma/send.c
 
 libcommon_a_SOURCES = \
 	common/address.c common/address.h \

@@ -19,6 +19,15 @@ PKG_CHECK_MODULES([CURL], [libcurl])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_ARG_WITH([rdma],
+	[AS_HELP_STRING([--with-rdma], [build the RDMA worker @<:@if rdma-core is found@:>@])],
+	[], [with_rdma=auto])
+AS_IF([test "$with_rdma" != no],
+	[PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs >= 1.11], [with_rdma=yes],
+		[AS_IF([test "$with_rdma" = yes], [AC_MSG_ERROR([$RDMA_PKG_ERRORS])], [with_rdma=no])])])
+AM_CONDITIONAL([WITH_RDMA], [test "$with_rdma" = yes])
+AC_SUBST([BUILT_RDMA], [$(test "$with_rdma" = yes && echo 1 || echo 0)])
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [make warnings errors])],
 	[], [enable_werror=no])
@@ -39,3 +48,4 @@ AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+AC_MSG_NOTICE([RDMA: $with_rdma])

@@ -70,6 +70,14 @@ static void write_path(struct text *config, json_object *plan, enum transport tr
 			  (uintmax_t)json_get_u64(plan, "mtu") - UDP_AND_IP_HEADERS);
 }
 
+static bool is_available(json_object *plan, enum transport transport)
+{
+	json_object *ends = json_get(plan, "ends");
+
+	return transport != TRANSPORT_RDMA || (BUILT_RDMA && json_length(json_get(json_at(ends, 0), "rdma")) &&
+					       json_length(json_get(json_at(ends, 1), "rdma")));
+}
+
 static void write_config(struct text *config, json_object *plan)
 {
 	for_each_role(role) {
@@ -82,7 +90,8 @@ static void write_config(struct text *config, json_object *plan)
 			  json_get_string(end, "link"));
 	}
 	for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
-		write_path(config, plan, transport);
+		if (is_available(plan, transport))
+			write_path(config, plan, transport);
 }
 
 static void show(const struct invocation *invocation, const struct tools *tools, json_object *plan)

@@ -14,7 +14,7 @@ static const struct {
 	uint64_t time_limit;
 } ops[OP_COUNT] = {
 	[OP_LOCATE] = { "locate", 20 * SECOND }, /* includes loading the program */
-	[OP_OPEN] = { "open", 10 * SECOND },     [OP_CONNECT] = { "connect", 4 * SECOND },
+	[OP_OPEN] = { "open", 10 * SECOND },     [OP_CONNECT] = { "connect", 6 * SECOND },
 	[OP_START] = { "start", 10 * SECOND },   [OP_TICK] = { "tick", 2 * SECOND },
 	[OP_MARK] = { "mark", 2 * SECOND },      [OP_DIAGNOSE] = { "diagnose", 2 * SECOND },
 	[OP_STOP] = { "stop", 2 * SECOND },      [OP_DRAIN] = { "drain", 2 * SECOND },

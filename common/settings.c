@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/spelling.h"
 #include "common/text.h"
 
@@ -15,13 +16,15 @@ static const char *const poll_choices[] = {
 	NULL,
 };
 
+static const char *const op_choices[] = { [RDMA_SEND] = "send", [RDMA_WRITE] = "write", NULL };
+
 const struct setting setting_table[SETTING_COUNT] = {
 	{
 		SETTING(size),
 		.unit = UNIT_BYTES,
 		.min = MIN_MESSAGE_SIZE,
 		.max = GIB,
-		.initial_text = "64K for TCP, 1000 for UDP",
+		.initial_text = "64K for TCP and RDMA, 1000 for UDP",
 		.transports = ALL_TRANSPORTS,
 		.help = "payload bytes per message; protocol headers are extra",
 	},
@@ -42,7 +45,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.max = 1024,
 		.zero = "auto",
 		.transports = ALL_TRANSPORTS,
-		.help = "most messages per system call",
+		.help = "most messages per system call or doorbell",
 	},
 	{
 		SETTING(streams),
@@ -50,7 +53,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.max = MAX_STREAMS,
 		.initial = 1,
 		.transports = ALL_TRANSPORTS,
-		.help = "connections, each with a thread at either end",
+		.help = "connections or queue pairs, each with a thread at either end",
 	},
 	{
 		SETTING(poll),
@@ -77,6 +80,27 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.max = 63,
 		.transports = ALL_TRANSPORTS,
 		.help = "traffic class of messages and echoes",
+	},
+	{
+		SETTING(op),
+		.type = SETTING_CHOICE,
+		.choices = op_choices,
+		.transports = TRANSPORT_BIT(TRANSPORT_RDMA),
+		.help = "the operation; both carry immediate data",
+	},
+	{
+		SETTING(depth),
+		.min = 1,
+		.max = 8192,
+		.zero = "auto",
+		.transports = TRANSPORT_BIT(TRANSPORT_RDMA),
+		.help = "messages in flight on each stream",
+	},
+	{
+		SETTING(service_level),
+		.max = 15,
+		.transports = TRANSPORT_BIT(TRANSPORT_RDMA),
+		.help = "the InfiniBand service level; 0 leaves it to the route",
 	},
 };
 
@@ -192,6 +216,13 @@ int settings_check(const struct settings *settings, enum transport transport, st
 		return error_blame(error, -EINVAL, "verify");
 	}
 	return 0;
+}
+
+uint64_t settings_piece_time(const struct settings *settings, enum transport transport, uint64_t rate)
+{
+	uint64_t piece = transports[transport].divisible ? MIN(settings->size, 64 * KIB) : settings->size;
+
+	return (uint64_t)(8.0 * SECOND * (double)(piece * settings->streams) / (double)rate);
 }
 
 json_object *settings_to_json(const struct settings *settings, enum transport transport)

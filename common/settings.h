@@ -13,6 +13,7 @@
 #define RATE_MAX 0
 #define BATCH_AUTO 0
 
+enum rdma_op { RDMA_SEND, RDMA_WRITE };
 enum poll_mode { POLL_AUTO, POLL_SPIN, POLL_SLEEP };
 
 /* All of one type, so that the table can treat them alike. */
@@ -25,6 +26,9 @@ struct settings {
 	uint64_t verify;
 	uint64_t copy;
 	uint64_t dscp;
+	uint64_t op;
+	uint64_t depth; /* 0 for auto */
+	uint64_t service_level; /* 0 for the route's own */
 };
 
 #define SETTING_COUNT (sizeof(struct settings) / sizeof(uint64_t))
@@ -60,6 +64,9 @@ void settings_init(struct settings *settings, enum transport transport);
 
 /* Refuses values that are each in range but cannot go together. Blames the setting. */
 int settings_check(const struct settings *settings, enum transport transport, struct error *error);
+
+/* The longest that a receiver may go without counting anything, if the link carries @rate. */
+uint64_t settings_piece_time(const struct settings *settings, enum transport transport, uint64_t rate);
 
 /* Holds only the settings that apply to @transport. */
 json_object *settings_to_json(const struct settings *settings, enum transport transport);

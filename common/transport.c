@@ -16,6 +16,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.default_size = 64 * KIB,
 		.max_size = GIB,
 		.reliable = true,
+		.divisible = true,
 	},
 	[TRANSPORT_UDP] = {
 		.name = "udp",
@@ -23,6 +24,14 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.capabilities = SOCKET_CAPABILITIES,
 		.default_size = 1000,
 		.max_size = 65507,
+	},
+	[TRANSPORT_RDMA] = {
+		.name = "rdma",
+		.program = "warmwire-rdma",
+		.capabilities = 1U << CAP_IPC_LOCK | 1U << CAP_NET_BIND_SERVICE,
+		.default_size = 64 * KIB,
+		.max_size = GIB,
+		.reliable = true,
 	},
 };
 

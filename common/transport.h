@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 
-enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_COUNT };
+enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_RDMA, TRANSPORT_COUNT };
 
 #define TRANSPORT_BIT(transport) (1U << (transport))
 #define ALL_TRANSPORTS (TRANSPORT_BIT(TRANSPORT_COUNT) - 1)
@@ -15,6 +15,7 @@ struct transport_facts {
 	uint64_t default_size;
 	uint64_t max_size;
 	bool reliable; /* it retransmits: a missing message is delayed, never lost */
+	bool divisible; /* a message is sent, and counted, in pieces */
 };
 
 extern const struct transport_facts transports[TRANSPORT_COUNT];

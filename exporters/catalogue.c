@@ -48,7 +48,7 @@ const struct metric_facts catalogue[METRIC_COUNT] = {
 	[METRIC_PATH_DROPS] = { "path_drops", COUNTER, PATH " place",
 		"Lost messages, by the place whose counter explains them." },
 	[METRIC_PATH_RETRANSMITS] = { "path_retransmits", COUNTER, PATH,
-		"Packets that a reliable transport sent again." },
+		"Packets that TCP sent again; for RDMA, the times that the sender's port went back." },
 	[METRIC_PATH_RTT] = { "path_rtt_seconds", HISTOGRAM, PATH,
 		"Round trips from the sending thread to the receiving thread and back." },
 	[METRIC_PATH_UNANSWERED_ECHOES] = { "path_unanswered_echoes", COUNTER, PATH,

@@ -52,6 +52,8 @@ static json_object *end_to_json(const struct path *path, enum role role)
 			json_get_string(runner_reply(runner, role, OP_LOCATE), "address"));
 	if (json_get(endpoint, "port"))
 		json_put_u64(end, "port", json_get_u64(endpoint, "port"));
+	if (path_rdma(path, role))
+		json_put(end, "rdma", json_object_get(path_rdma(path, role)));
 	put_threads(end, path, role);
 	return end;
 }

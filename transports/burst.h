@@ -51,6 +51,9 @@ struct span {
 	void *loan;
 };
 
+/* In place of a descriptor: something has turned up already. */
+#define DO_NOT_SLEEP (-1)
+
 #define MAX_SPANS 2048
 #define MAX_ECHOES 64
 
@@ -60,8 +63,6 @@ struct delivery {
 };
 
 struct burst_ops {
-	bool divisible; /* a message may be sent in pieces */
-
 	/*
 	 * Called by the control thread. @request and @reply are those of the protocol step of the
 	 * same name. The first call of a run is locate and the last is close, whatever fails.
@@ -69,11 +70,12 @@ struct burst_ops {
 	int (*locate)(struct run *run, json_object *request, json_object *reply,
 		      struct error *error);
 	int (*open)(struct run *run, json_object *request, json_object *reply, struct error *error);
-	int (*connect)(struct run *run, json_object *endpoint, struct error *error);
+	int (*connect)(struct run *run, json_object *endpoint, json_object *reply, struct error *error);
 	void (*diagnose)(struct run *run, struct error *finding);
 	void (*close)(struct run *run);
-	/* Optional: updates the control thread's counts; pushes out what a stopped sender holds. */
-	void (*inspect)(struct run *run);
+	/* Updates the control thread's counts, and fails if the run has broken. */
+	int (*inspect)(struct run *run, struct error *error);
+	/* Optional: pushes out what a stopped sender holds. */
 	void (*flush)(struct run *run);
 
 	/* Called by a stream's thread. After prepare none of these blocks, locks or allocates. */

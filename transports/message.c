@@ -24,6 +24,13 @@ void message_fill(char *message, size_t size, uint64_t token)
 	}
 }
 
+void message_fill_whole(char *message, size_t size, uint64_t token)
+{
+	message_fill(message, size, token);
+	for (size_t at = message_footprint(size); at < size; at += BODY_PERIOD)
+		memcpy(message + at, message + HEADER_SIZE, MIN(BODY_PERIOD, size - at));
+}
+
 void verifier_init(struct verifier *verifier, size_t size, uint64_t token, unsigned int flow)
 {
 	*verifier = (struct verifier){

@@ -57,6 +57,9 @@ static inline size_t message_footprint(size_t size)
 /* Writes the body of a message of @size after the room for its header. */
 void message_fill(char *message, size_t size, uint64_t token);
 
+/* Likewise, with every repetition of the body, for a message that must be all in memory. */
+void message_fill_whole(char *message, size_t size, uint64_t token);
+
 /* Follows one flow's bytes, however they are cut into pieces. */
 struct verifier {
 	char *model; /* a message as it should be */

@@ -91,7 +91,7 @@ static struct pacing pacing_of(const struct stream *stream)
 {
 	struct pacing pacing = { .spin = stream->spin };
 
-	if (stream->lane.run->ops->divisible)
+	if (transports[stream->lane.run->transport].divisible)
 		pacing.piece_time = stream->trial ? TRIAL_PIECE : WARM_PIECE;
 	return pacing;
 }

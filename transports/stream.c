@@ -43,6 +43,8 @@ bool stream_sleep(struct stream *stream, bool for_room, uint64_t deadline)
 		clock_timespec(deadline > stream->meter.now ? deadline - stream->meter.now : 0);
 	eventfd_t wakes;
 
+	if (fds[0].fd == DO_NOT_SLEEP)
+		return true;
 	ppoll(fds, ARRAY_SIZE(fds), deadline == NEVER ? NULL : &timeout, NULL);
 	if (fds[1].revents)
 		eventfd_read(stream->wake_fd, &wakes);

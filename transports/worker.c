@@ -58,10 +58,8 @@ static void stop_streams(struct worker *worker)
 
 static int inspect(struct worker *worker, struct error *error)
 {
-	int rc = 0;
+	int rc = worker->run.ops->inspect(&worker->run, error);
 
-	if (worker->run.ops->inspect)
-		worker->run.ops->inspect(&worker->run);
 	for (unsigned int i = 0; i < worker->stream_count && !rc; i++)
 		rc = stream_inspect(&worker->streams[i], error);
 	return rc;
@@ -126,7 +124,7 @@ static int step_open(struct worker *worker, json_object *request, json_object *r
 static int step_connect(struct worker *worker, json_object *request, json_object *reply,
 			struct error *error)
 {
-	return worker->run.ops->connect(&worker->run, json_get(request, "endpoint"), error);
+	return worker->run.ops->connect(&worker->run, json_get(request, "endpoint"), reply, error);
 }
 
 static int start_stream(struct worker *worker, json_object *request, struct error *error)

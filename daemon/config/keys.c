@@ -189,7 +189,7 @@ const struct key daemon_keys[] = {
 };
 
 const struct key path_keys[] = {
-	{ "transport", parse_transport, PATH(transport), NULL, "`tcp` or `udp`; required" },
+	{ "transport", parse_transport, PATH(transport), NULL, "`tcp`, `udp` or `rdma`; required" },
 	{ "tx_address", parse_address, TX(address), NULL,
 	  "the sender's IP address; by default its device's, or the route's" },
 	{ "rx_address", parse_address, RX(address), NULL,

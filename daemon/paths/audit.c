@@ -14,7 +14,7 @@
 
 void audit_init(struct audit *audit)
 {
-	*audit = (struct audit){ .wire = WIRE_UNKNOWN };
+	*audit = (struct audit){ .wire = WIRE_UNKNOWN, .rdma_counted = NAN };
 }
 
 void audit_doubt(struct audit *audit)
@@ -118,8 +118,18 @@ static void place_losses(struct audit *audit, const struct audit_input *input)
 	}
 }
 
+static void count_retransmits(struct audit *audit, const struct audit_input *input)
+{
+	double counted = input->rdma && input->warm ? rdma_trouble_rise(NULL, input->rdma, RDMA_RETRANSMITS) : NAN;
+
+	if (counted > audit->rdma_counted)
+		audit->rdma_retransmits += (uint64_t)(counted - audit->rdma_counted);
+	audit->rdma_counted = counted;
+}
+
 void audit_update(struct audit *audit, const struct audit_input *input)
 {
 	check_wire(audit, input);
 	place_losses(audit, input);
+	count_retransmits(audit, input);
 }

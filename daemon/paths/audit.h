@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/ports/drops.h"
+#include "daemon/ports/rdma.h"
 #include "daemon/ports/wire.h"
 
 struct audit_input {
@@ -14,6 +15,7 @@ struct audit_input {
 	const struct tally *received; /* the path's totals */
 	bool local[ROLE_COUNT];
 	const struct port *port[ROLE_COUNT]; /* totals too; NULL if unknown */
+	const struct rdma_port *rdma; /* the sender's, likewise */
 };
 
 /* Starts as audit_init() leaves it. */
@@ -29,6 +31,10 @@ struct audit {
 	uint64_t witnessed_at[DROP_PLACES];
 	bool had_port[ROLE_COUNT];
 	uint64_t lost, unplaced, unplaced_since;
+
+	/* No adapter counts these by queue pair, so they are the port's, while the path is warm. */
+	uint64_t rdma_retransmits;
+	double rdma_counted; /* NAN if the last audit had none */
 };
 
 void audit_init(struct audit *audit);

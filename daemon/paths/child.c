@@ -21,6 +21,7 @@
 #define REPLY_MARGIN SECOND
 #define REAP_PATIENCE (2 * SECOND)
 #define MAX_PENDING 4
+#define LOADER_FAILED 127
 
 struct child {
 	struct child_listener *listener; /* NULL once it has failed or been ended */
@@ -153,7 +154,9 @@ static void on_exit_seen(struct watch *watch)
 		child_free(child);
 		return;
 	}
-	if (status.si_code == CLD_EXITED)
+	if (status.si_code == CLD_EXITED && status.si_status == LOADER_FAILED)
+		error_format(&error, "the worker needs a library that is not installed; the log names it");
+	else if (status.si_code == CLD_EXITED)
 		error_format(&error, "process %d exited with status %d", child->pid,
 			     status.si_status);
 	else

@@ -185,7 +185,7 @@ static void on_begun(void *owner)
 	struct path *path = owner;
 
 	path->began = clock_now();
-	pulse_start(&path->pulse, &path->config.settings, path->began);
+	pulse_start(&path->pulse, &path->config, path->began);
 	carry_on(path);
 }
 
@@ -207,7 +207,7 @@ static void begin(struct timer *timer)
 	}
 	path->restarts += in_trouble(path);
 	path->give_up = 0;
-	pulse_start(&path->pulse, &path->config.settings, clock_now());
+	pulse_start(&path->pulse, &path->config, clock_now());
 	runner_connect(&path->runner, &path->config.settings, false, on_connected);
 	path->running = true;
 }
@@ -305,6 +305,22 @@ const char *path_device(const struct path *path, enum role role)
 	const char *found = path->runner.side[role].device;
 
 	return *found ? found : path->config.end[role].device;
+}
+
+json_object *path_rdma(const struct path *path, enum role role)
+{
+	return json_get(runner_reply(&path->runner, role, OP_CONNECT), "rdma");
+}
+
+const struct watched *path_watched_rdma(const struct path *path, enum role role, const struct monitor *monitor)
+{
+	json_object *rdma = path_rdma(path, role);
+	auto_text struct text name = { 0 };
+
+	if (!rdma)
+		return NULL;
+	text_addf(&name, "%s/%ju", json_get_string(rdma, "device"), (uintmax_t)json_get_u64(rdma, "port"));
+	return monitor_find(monitor, READING_RDMA, path->config.end[role].netns, name.data);
 }
 
 bool path_is_local(const struct path *path, enum role role)

@@ -4,6 +4,7 @@
 #include "daemon/paths/audit.h"
 #include "daemon/paths/ledger.h"
 #include "daemon/paths/pulse.h"
+#include "daemon/ports/monitor.h"
 
 enum path_state {
 	PATH_STARTING,
@@ -69,7 +70,11 @@ bool path_is_up(const struct path *path);
 /* The device that the end was last found on, or else the one configured; may be empty. */
 const char *path_device(const struct path *path, enum role role);
 
-/* Whether that is loopback. */
+/* What the end's worker said of its RDMA device in this run, or NULL; and that device's watch. */
+json_object *path_rdma(const struct path *path, enum role role);
+const struct watched *path_watched_rdma(const struct path *path, enum role role, const struct monitor *monitor);
+
+/* Whether its device is loopback. */
 bool path_is_local(const struct path *path, enum role role);
 enum wire path_wire(const struct path *path);
 

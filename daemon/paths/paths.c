@@ -50,11 +50,13 @@ static void want_ports(void *context)
 
 static void audit_path(struct path *path, const struct monitor *monitor)
 {
+	const struct watched *rdma = path_watched_rdma(path, ROLE_TX, monitor);
 	struct tally received = path_received(path);
 	struct audit_input input = {
 		.now = clock_now(),
 		.port_interval = monitor->config->sample_interval,
 		.received = &received,
+		.rdma = rdma ? &rdma->totals.rdma : NULL,
 	};
 
 	/* A window must not reach back into a sweep, whose traffic the ports have counted too. */

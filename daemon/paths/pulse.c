@@ -6,13 +6,14 @@
 #define LEAST_PATIENCE (3 * SECOND)
 #define PATIENCE_IN_MESSAGES 3
 
-/* A longer message is sent, and counted, in pieces of at most this. */
-#define LARGEST_PIECE (64 * KIB)
+/* What a link at full rate is taken to carry at the least. */
+#define SLOWEST_LINK UINT64_C(100000000)
 
-void pulse_start(struct pulse *pulse, const struct settings *settings, uint64_t now)
+void pulse_start(struct pulse *pulse, const struct path_config *config, uint64_t now)
 {
-	uint64_t bits = 8 * MIN(settings->size, LARGEST_PIECE) * settings->streams;
-	uint64_t message_time = settings->rate == RATE_MAX ? 0 : bits * SECOND / settings->rate;
+	const struct settings *settings = &config->settings;
+	uint64_t rate = settings->rate == RATE_MAX ? SLOWEST_LINK : MIN(settings->rate, SLOWEST_LINK);
+	uint64_t message_time = settings_piece_time(settings, config->transport, rate);
 
 	memset(pulse, 0, sizeof(*pulse));
 	pulse->patience = MAX(LEAST_PATIENCE, PATIENCE_IN_MESSAGES * message_time);

@@ -23,6 +23,6 @@ enum beat {
 	BEAT_STALLED, /* some stream has received nothing for too long */
 };
 
-void pulse_start(struct pulse *pulse, const struct settings *settings, uint64_t now);
+void pulse_start(struct pulse *pulse, const struct path_config *config, uint64_t now);
 enum beat pulse_check(struct pulse *pulse, const struct runner *runner, uint64_t now);
 void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t now);

@@ -9,6 +9,7 @@
 /* A drain ends early after so long without a byte. TCP may be waiting to retransmit. */
 #define QUIET_UNRELIABLE (250 * MILLISECOND)
 #define QUIET_RELIABLE (3 * SECOND)
+#define SLOWEST_DRAIN UINT64_C(20000000)
 
 enum { TX = 1 << ROLE_TX, RX = 1 << ROLE_RX };
 
@@ -77,7 +78,7 @@ static uint64_t quiet_time(const struct runner *runner)
 	double longest;
 
 	if (transports[runner->config->transport].reliable)
-		return QUIET_RELIABLE;
+		return QUIET_RELIABLE + settings_piece_time(&runner->settings, runner->config->transport, SLOWEST_DRAIN);
 	end_add_round_trips(runner_end(runner, ROLE_TX), &round_trips);
 	longest = histogram_quantile(&round_trips, 1);
 	return QUIET_UNRELIABLE + (isnan(longest) ? 0 : (uint64_t)(2 * longest));

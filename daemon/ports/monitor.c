@@ -6,6 +6,9 @@
 
 #define RETRY_AFTER (3 * SECOND)
 
+/* A device that comes back within this time carries on with its totals. */
+#define REMEMBER_FOR HOUR
+
 static void ask(struct probe *probe);
 
 static struct probe *find_probe(const struct monitor *monitor, const char *netns)
@@ -29,16 +32,14 @@ static struct watched *find_watched(const struct probe *probe, enum reading_kind
 	return watched;
 }
 
-static void drop_unlisted(struct probe *probe)
+static void forget_unlisted(struct probe *probe, uint64_t since)
 {
 	struct watched *next;
 
 	for (struct watched *watched = TAILQ_FIRST(&probe->watched); watched; watched = next) {
 		next = TAILQ_NEXT(watched, link);
-		if (watched->listed) {
-			watched->listed = false;
+		if (watched->listed >= since)
 			continue;
-		}
 		TAILQ_REMOVE(&probe->watched, watched, link);
 		watched_free(watched);
 	}
@@ -46,6 +47,11 @@ static void drop_unlisted(struct probe *probe)
 
 static void read_board(struct probe *probe)
 {
+	uint64_t now = clock_now();
+	struct watched *each;
+
+	TAILQ_FOREACH(each, &probe->watched, link)
+		each->gone = true;
 	for (unsigned int i = 0; i < MIN(probe->board->count, MAX_READINGS); i++) {
 		const struct reading *reading = &probe->board->reading[i];
 		struct watched *watched = find_watched(probe, reading->kind, reading->name);
@@ -54,10 +60,11 @@ static void read_board(struct probe *probe)
 			watched = watched_create(reading, probe->netns);
 			TAILQ_INSERT_TAIL(&probe->watched, watched, link);
 		}
-		watched->listed = true;
+		watched->listed = now;
+		watched->gone = false;
 		watched_update(watched, reading);
 	}
-	drop_unlisted(probe);
+	forget_unlisted(probe, now - MIN(now, REMEMBER_FOR));
 }
 
 static void deliver(struct timer *timer)
@@ -197,7 +204,7 @@ static void remove_probe(struct monitor *monitor, struct probe *probe)
 {
 	TAILQ_REMOVE(&monitor->probes, probe, link);
 	dismiss(probe);
-	drop_unlisted(probe);
+	forget_unlisted(probe, NEVER);
 	json_unref(&probe->devices);
 	free(probe);
 }
@@ -292,7 +299,7 @@ bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watch
 {
 	const struct config *config = monitor->config;
 
-	return watched->latest.usable &&
+	return watched->latest.usable && !watched->gone &&
 	       source_is_fresh(&watched->source,
 			       watched->latest.kind == READING_MODULE
 				       ? MAX(config->module_interval, config->sample_interval)
@@ -329,7 +336,7 @@ bool monitor_shows_rdma(const struct monitor *monitor, const struct watched *rdm
 	return false;
 }
 
-const struct watched *monitor_next(const struct monitor *monitor, const struct watched *previous)
+static const struct watched *following(const struct monitor *monitor, const struct watched *previous)
 {
 	const struct probe *probe = TAILQ_FIRST(&monitor->probes);
 
@@ -340,4 +347,12 @@ const struct watched *monitor_next(const struct monitor *monitor, const struct w
 	while (probe && TAILQ_EMPTY(&probe->watched))
 		probe = TAILQ_NEXT(probe, link);
 	return probe ? TAILQ_FIRST(&probe->watched) : NULL;
+}
+
+const struct watched *monitor_next(const struct monitor *monitor, const struct watched *previous)
+{
+	do
+		previous = following(monitor, previous);
+	while (previous && previous->gone);
+	return previous;
 }

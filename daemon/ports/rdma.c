@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -225,6 +226,37 @@ uint64_t rdma_rise(const struct rdma_counter *before, const struct rdma_counter 
 	if (after->may_wrap && before->value > INT32_MAX && before->value <= UINT32_MAX)
 		return (uint32_t)(after->value - before->value);
 	return after->value;
+}
+
+const char *const rdma_trouble_names[RDMA_TROUBLES] = {
+	[RDMA_RETRANSMITS] = "retransmits",
+	[RDMA_SEQUENCE_ERRORS] = "sequence_errors",
+	[RDMA_CONGESTION] = "congestion_notifications",
+	[RDMA_NOT_READY] = "receiver_not_ready",
+};
+
+/* Of mlx5, rxe, bnxt_re and irdma, in that order. A retransmit is a going back, not a packet. */
+static const char *const *const trouble_counters[RDMA_TROUBLES] = {
+	[RDMA_RETRANSMITS] = (const char *const[]){ "local_ack_timeout_err", "packet_seq_err", "implied_nak_seq_err",
+		"roce_adp_retrans", "completer_retry_err", "to_retransmits", "seq_err_naks_rcvd", "RetransSegs", NULL },
+	[RDMA_SEQUENCE_ERRORS] = (const char *const[]){ "out_of_sequence", "out_of_seq_request", "oos_drop_count", NULL },
+	[RDMA_CONGESTION] = (const char *const[]){ "np_cnp_sent", "rp_cnp_handled", "?x_cnp_pkts", "cnpSent", "cnpHandled", NULL },
+	[RDMA_NOT_READY] = (const char *const[]){ "rnr_nak_retry_err", "rcvd_rnr_err", "rnr_naks_rcvd", NULL },
+};
+
+double rdma_trouble_rise(const struct rdma_port *before, const struct rdma_port *after, enum rdma_trouble trouble)
+{
+	static const struct rdma_counter zero;
+	double rise = NAN;
+
+	for (unsigned int i = 0; i < after->event_count; i++) {
+		const struct rdma_counter *now = &after->events[i];
+		const struct rdma_counter *then = before ? rdma_find_event(before, now->name) : &zero;
+
+		if (then && matches_any(now->name, trouble_counters[trouble]))
+			rise = fmax(rise, 0) + (double)rdma_rise(then, now);
+	}
+	return rise;
 }
 
 json_object *rdma_to_json(const struct rdma_port *port, const char *netns)

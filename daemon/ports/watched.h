@@ -10,7 +10,8 @@ struct watched {
 	char *label; /* "port:eth0", or "port:NETNS/eth0" */
 	const char *netns;
 	struct source source;
-	bool listed;
+	uint64_t listed; /* when the probe last had it */
+	bool gone;
 
 	/* The latest that was usable. Of a port and an RDMA port, @totals is like it but for
 	 * counts. */

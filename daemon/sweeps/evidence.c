@@ -1,6 +1,7 @@
 #include "daemon/sweeps/evidence.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/clock.h"
 
@@ -86,17 +87,25 @@ double evidence_port_rise(const struct evidence *evidence, enum role role, enum 
 	return end.before ? port_rise(end.before, end.after, first, count) : NAN;
 }
 
+double evidence_rdma(const struct evidence *evidence, enum role role, enum rdma_trouble trouble)
+{
+	return rdma_trouble_rise(&evidence->end[role].rdma_before, &evidence->end[role].rdma_after, trouble);
+}
+
 /* A virtual device reports a speed too, and does not keep to it. */
 double evidence_line_rate(const struct evidence *evidence)
 {
 	double lowest = evidence->link_speed ? (double)evidence->link_speed : NAN;
 
 	for_each_role(role) {
+		const struct rdma_port *rdma = &evidence->end[role].rdma_before;
 		const struct port *port = &evidence->end[role].before;
 
 		if (port->speed &&
 		    (counters_have(&port->counters, PORT_RX_BYTES) || port->pcie.width))
 			lowest = fmin(lowest, (double)port->speed);
+		if (rdma->speed && !strcmp(rdma->link_layer, "InfiniBand"))
+			lowest = fmin(lowest, (double)rdma->speed);
 	}
 	return lowest;
 }

@@ -4,6 +4,7 @@
 #include "common/tally.h"
 #include "daemon/host/placement.h"
 #include "daemon/ports/drops.h"
+#include "daemon/ports/rdma.h"
 #include "daemon/ports/wire.h"
 
 /* Of the CPU that a thread sat on, during the window. NAN where unknown. */
@@ -23,13 +24,14 @@ struct end_evidence {
 	bool local;
 	char netns[NAME_SIZE];
 	struct port before, after; /* around the whole run; with a time of 0 if not read */
+	struct rdma_port rdma_before, rdma_after; /* likewise; without a device if not read */
 };
 
 struct evidence {
 	enum transport transport;
 	struct settings settings;
 	uint64_t link_speed; /* as configured; 0 if not */
-	uint64_t batch;      /* what the setting came to */
+	uint64_t batch, depth; /* what the settings came to */
 	uint64_t quantum;    /* the bytes that a paced stream sends at once */
 	struct seating seating;
 	uint64_t started; /* wall clock */
@@ -59,6 +61,9 @@ enum wire evidence_wire(const struct evidence *evidence, struct error *reason);
 /* The rise of counters of an end's port over the run; NAN if unknown. */
 double evidence_port_rise(const struct evidence *evidence, enum role role, enum port_counter first,
 			  unsigned int count);
+
+/* The rise on an end's RDMA port over the run; NAN if unknown. */
+double evidence_rdma(const struct evidence *evidence, enum role role, enum rdma_trouble trouble);
 
 /* The lowest of the configured speed and the physical ports'; NAN if there is none. */
 double evidence_line_rate(const struct evidence *evidence);

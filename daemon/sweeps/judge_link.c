@@ -38,7 +38,8 @@ static void check_foreign(const struct evidence *evidence, const struct sighting
 {
 	double own = own_bytes(evidence, end, role), foreign = wire_bytes(end, role) - own;
 
-	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES)
+	/* RDMA goes back and sends everything again, and nothing says how much that was. */
+	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES && !(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS) > 0))
 		judgement_flag(judgement, FLAG_FOREIGN_TRAFFIC,
 			       "%s %s at least %s that were not the trial's.", end->before->device,
 			       role == ROLE_TX ? "sent" : "received",
@@ -114,6 +115,14 @@ static void note_brakes(const struct sighting *end, struct judgement *judgement)
 			       port->device, pcie_generation(port->pcie), port->pcie.width);
 }
 
+static void note_rdma(const struct evidence *evidence, enum role role, struct judgement *judgement)
+{
+	for (enum rdma_trouble trouble = 0; trouble < RDMA_TROUBLES; trouble++)
+		if (evidence_rdma(evidence, role, trouble) > 0)
+			judgement_note(judgement, "On %s, %s rose by %.0f.", evidence->end[role].rdma_after.device,
+				       rdma_trouble_names[trouble], evidence_rdma(evidence, role, trouble));
+}
+
 /* The window's payload, with the overhead that the receiving port saw over the whole run. */
 static double wire_rate(const struct evidence *evidence)
 {
@@ -163,6 +172,7 @@ void judge_link(const struct evidence *evidence, struct judgement *judgement)
 		check_state(evidence, &end, judgement);
 		check_errors(&end, judgement);
 		note_brakes(&end, judgement);
+		note_rdma(evidence, role, judgement);
 	}
 	if (judgement->wire == WIRE_CROSSED && !judgement_has(judgement, FLAG_FOREIGN_TRAFFIC))
 		judgement->wire_bps = wire_rate(evidence);

@@ -58,12 +58,23 @@ static void note_port(json_object *known, const struct end_evidence *end)
 		json_append(known, port_describe(&end->before, end->netns));
 }
 
+static void note_libraries(json_object *known, const struct runner *runner)
+{
+	json_object *libraries = runner ? json_get(runner_reply(runner, ROLE_TX, OP_LOCATE), "libraries") : NULL;
+
+	if (!libraries)
+		return;
+	json_object_object_foreach(libraries, name, version)
+		json_put(known, name, json_object_get(version));
+}
+
 /* A trial that the host disturbed is run once more. The second counts, and carries the first. */
 static void keep_trial(struct queue *queue, json_object *record)
 {
 	for_each_role(role)
 		note_port(json_get(queue->current->host, "ports"),
 			  &queue->trial.evidence.end[role]);
+	note_libraries(json_get(queue->current->host, "libraries"), queue->trial.runner);
 	if (!queue->disturbed &&
 	    (flags_from_json(json_get(record, "flags")) & FLAGS_OF_DISTURBANCE)) {
 		queue->disturbed = json_object_get(record);

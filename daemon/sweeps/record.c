@@ -41,7 +41,9 @@ static void put_counts(json_object *trial, const struct evidence *evidence)
 		json_put_u64(trial, "corrupt_messages", rx->count[COUNT_CORRUPT]);
 	if (evidence->settings.copy)
 		json_put_u64(trial, "unanswered_echoes", tx->count[COUNT_UNANSWERED]);
-	if (transports[evidence->transport].reliable)
+	if (evidence->transport == TRANSPORT_RDMA)
+		json_put_double(trial, "retransmits", evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS));
+	else if (transports[evidence->transport].reliable)
 		json_put_u64(trial, "retransmits", tx->count[COUNT_RETRANSMITS]);
 }
 
@@ -110,6 +112,8 @@ static json_object *resolved_of(const struct evidence *evidence)
 		for (unsigned int i = 0; i < evidence->seating.streams; i++)
 			spinning += evidence->seating.seat[role][i].spin;
 	json_put_u64(resolved, "batch", evidence->batch);
+	if (evidence->depth)
+		json_put_u64(resolved, "depth", evidence->depth);
 	json_put_string(resolved, "poll",
 			spinning == threads ? "spin" : (spinning ? "mixed" : "sleep"));
 	return resolved;
@@ -124,6 +128,17 @@ static json_object *drops_of(const struct evidence *evidence)
 		if (drops.at[place])
 			json_put_u64(places, drop_place_names[place], drops.at[place]);
 	return places;
+}
+
+static json_object *rdma_of(const struct evidence *evidence, enum role role)
+{
+	json_object *object = json_new_object();
+
+	json_put_string(object, "device", evidence->end[role].rdma_after.device);
+	json_put_u64(object, "port", evidence->end[role].rdma_after.number);
+	for (enum rdma_trouble trouble = 0; trouble < RDMA_TROUBLES; trouble++)
+		json_put_double(object, rdma_trouble_names[trouble], evidence_rdma(evidence, role, trouble));
+	return object;
 }
 
 /* How far each counter rose over the run. Of those that stood still, only the phy's are kept. */
@@ -146,6 +161,8 @@ static json_object *port_of(const struct evidence *evidence, enum role role)
 	json_put_double(object, "pre_fec_error_ratio", ratios.before_fec);
 	json_put_double(object, "post_fec_error_ratio", ratios.after_fec);
 	port_put_counters(object, &rises);
+	if (*end->rdma_after.device)
+		json_put(object, "rdma", rdma_of(evidence, role));
 	return object;
 }
 

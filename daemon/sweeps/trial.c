@@ -34,6 +34,7 @@ static void conclude(struct trial *trial, json_object *record)
 	trial->quiet_since = trial->evidence.drained ? trial->evidence.drained : clock_now();
 	trial_abandon(trial);
 	trial->done(trial, record);
+	trial->runner = NULL;
 }
 
 static void on_failure(void *owner, const char *cause)
@@ -76,6 +77,14 @@ static struct port port_of(const struct trial *trial, enum role role)
 	return watched->latest.port;
 }
 
+static void copy_rdma(const struct trial *trial, enum role role, struct rdma_port *copy)
+{
+	const struct watched *watched = path_watched_rdma(trial->path, role, trial->monitor);
+
+	if (watched && watched->source.sampled >= trial->ordered)
+		*copy = watched->latest.rdma;
+}
+
 /* Returns whether it is too early to believe counters that may be @lag old, and then waits. */
 static bool must_wait(struct trial *trial, uint64_t since, uint64_t lag, timer_fn *again)
 {
@@ -100,6 +109,7 @@ static void on_ports_after(void *owner)
 		struct sighting end;
 
 		evidence->end[role].after = port_of(trial, role);
+		copy_rdma(trial, role, &evidence->end[role].rdma_after);
 		end = evidence_sighting(evidence, role);
 		lag = MAX(lag, port->lag);
 		if (!port->known_driver &&
@@ -238,6 +248,7 @@ static void on_ports_before(void *owner)
 
 	for_each_role(role) {
 		trial->evidence.end[role].before = port_of(trial, role);
+		copy_rdma(trial, role, &trial->evidence.end[role].rdma_before);
 		lag = MAX(lag, trial->evidence.end[role].before.lag);
 	}
 	if (must_wait(trial, trial->quiet_since, lag, read_ports_before))
@@ -262,6 +273,7 @@ static void on_connected(void *owner)
 
 	evidence->seating = *runner_seats(trial->runner);
 	evidence->batch = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "batch");
+	evidence->depth = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "depth");
 	for_each_role(role) {
 		evidence->end[role].local = path_is_local(trial->path, role);
 		text_copy(evidence->end[role].netns, NAME_SIZE,

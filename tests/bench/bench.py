@@ -6,14 +6,16 @@ import re
 import socket
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections import namedtuple
 from pathlib import Path
 
+from harness.bench import alternate, describe
 from harness.client import value
 from harness.daemon import Daemon, section
-from harness.support import BUILD, Process, children_of, cpu_seconds, run, usable_cpus
+from harness.support import BUILD, SOURCE, Process, children_of, cpu_seconds, run, usable_cpus
 
 IPERF3 = os.environ.get("IPERF3", "iperf3")
 MIB = 1 << 20
@@ -62,21 +64,10 @@ class Contest:
                          work.limit_mode, *self.cpus).stdout)
 
 
-def describe(rates):
-    rates = [rate / 1e9 for rate in rates]
-    return f"{statistics.median(rates):.3g} ({min(rates):.3g}-{max(rates):.3g})"
-
-
 def compare(contest, work, rounds):
-    contenders = [contest.warmwire, contest.iperf3, contest.limit]
-    rates = [[] for _ in contenders]
-    for number in range(rounds):
-        # Each goes first in turn, so that none always follows the same other.
-        for offset in range(len(contenders)):
-            index = (number + offset) % len(contenders)
-            rates[index].append(contenders[index](work))
+    rates = alternate([contest.warmwire, contest.iperf3, contest.limit], work, rounds)
     ours, iperf3, limit = (statistics.median(own) for own in rates)
-    print(f"| {work.title} | {' | '.join(map(describe, rates))} "
+    print(f"| {work.title} | {' | '.join(describe(own, 1e9) for own in rates)} "
           f"| {ours / iperf3:.2f} | {ours / limit:.2f} |", flush=True)
 
 
@@ -110,6 +101,17 @@ def resting_cost(directory, seconds=20):
               f"{share:.1%} of one core, {sum(map(pss_bytes, pids)) / 1e6:.1f} MB (PSS)")
 
 
+def rdma_in_a_guest(arguments):
+    print(flush=True)
+    if os.geteuid() or not (BUILD / "warmwire-rdma").exists():
+        print("RDMA is left out: it needs root for a guest, and a build with rdma-core.")
+        return
+    subprocess.run([SOURCE / "tests/guest/guest-run", "env", f"WARMWIRE_BUILD={BUILD}",
+                    f"PYTHONPATH={SOURCE / 'tests'}", sys.executable, "-B",
+                    Path(__file__).resolve().with_name("rdma.py"), str(arguments.rounds),
+                    str(arguments.seconds)], check=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
@@ -117,9 +119,12 @@ def main():
     parser.add_argument("--only", default="", help="only the rows whose title has this")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as directory:
-        throughput(directory, arguments)
+        if arguments.only != "RDMA":
+            throughput(directory, arguments)
         if not arguments.only:
             resting_cost(directory)
+    if arguments.only in ("", "RDMA"):
+        rdma_in_a_guest(arguments)
 
 
 if __name__ == "__main__":

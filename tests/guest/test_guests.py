@@ -22,6 +22,7 @@ CABLE = """
 
 # For each file: options of guest-run, and its environment.
 GUESTS = {
+    "test_rdma": ([], {"GUEST_QEMU": CABLE, "GUEST_MEM": "2G"}),
     "test_cable": (["--systemd"], {"GUEST_QEMU": CABLE}),
     "test_systemd": (["--systemd"], {"GUEST_CPUS": "4", "GUEST_APPEND": "isolcpus=2,3"}),
 }

@@ -10,9 +10,7 @@ static char *make_stream(size_t size, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		char *message = stream + i * size;
 
-		message_fill(message, size, TOKEN);
-		for (size_t at = message_footprint(size); at < size; at++)
-			message[at] = message[at - BODY_PERIOD];
+		message_fill_whole(message, size, TOKEN);
 		header_write(message, header_tag(TOKEN, 2) | (i % 2 ? TAG_ECHO : 0), i);
 	}
 	return stream;

@@ -189,7 +189,6 @@ static ssize_t tcp_receive(struct lane *lane, struct delivery *delivery, struct 
 }
 
 const struct burst_ops tcp_ops = {
-	.divisible = true,
 	.locate = sockets_locate,
 	.open = tcp_open,
 	.connect = tcp_connect,

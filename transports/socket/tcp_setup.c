@@ -164,7 +164,7 @@ static int accept_streams(struct run *run, struct error *error)
 	return missing ? error_set(error, ETIMEDOUT, "the sender did not connect") : 0;
 }
 
-int tcp_connect(struct run *run, json_object *endpoint, struct error *error)
+int tcp_connect(struct run *run, json_object *endpoint, json_object *reply, struct error *error)
 {
 	return run->role == ROLE_TX ? connect_streams(run, endpoint, error)
 				    : accept_streams(run, error);
@@ -207,12 +207,13 @@ static void refuse_latecomers(struct run *run)
 	}
 }
 
-void tcp_inspect(struct run *run)
+int tcp_inspect(struct run *run, struct error *error)
 {
 	if (run->role == ROLE_TX)
 		count_retransmits(run);
 	else
 		refuse_latecomers(run);
+	return 0;
 }
 
 void tcp_flush(struct run *run)

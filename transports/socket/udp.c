@@ -88,7 +88,7 @@ static int dial(const struct run *run, struct error *error)
 }
 
 /* There is no handshake: a link that drops everything must read as 100% loss, not as a failure. */
-static int udp_connect(struct run *run, json_object *endpoint, struct error *error)
+static int udp_connect(struct run *run, json_object *endpoint, json_object *reply, struct error *error)
 {
 	struct sockets *sockets = run->state;
 
@@ -135,7 +135,7 @@ static void udp_diagnose(struct run *run, struct error *finding)
 }
 
 /* The kernel counts what GRO merged as one drop. Those are taken to be as large as what came. */
-static void udp_inspect(struct run *run)
+static int udp_inspect(struct run *run, struct error *error)
 {
 	struct sockets *sockets = run->state;
 
@@ -152,6 +152,7 @@ static void udp_inspect(struct run *run)
 			    each * (memory[SK_MEMINFO_DROPS] - sockets->drops[i]));
 		sockets->drops[i] = memory[SK_MEMINFO_DROPS];
 	}
+	return 0;
 }
 
 static int udp_prepare(struct lane *lane, struct error *error)

@@ -1,0 +1,185 @@
+"""RDMA paths on Soft-RoCE."""
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.client import over_all_tries, value
+from harness.daemon import section
+from harness.roce import Roce, ip, load_drivers
+from harness.support import process_status, run, wait_for
+
+ROCE = "udp dport 4791"
+
+
+@pytest.fixture(scope="module")
+def roce():
+    load_drivers()
+    return Roce.on_veth()
+
+
+@pytest.fixture
+def firewall(cleanup):
+    def install(rule):
+        run("nft", "-f", "-", input="flush ruleset\ntable inet t { chain c {"
+            f" type filter hook input priority 0; {rule}\n}}\n}}\n")
+    cleanup.callback(run, "nft", "flush", "ruleset")
+    return install
+
+
+def assert_whole(trial):
+    assert trial["received_bytes"] == trial["sent_bytes"] > 0, trial
+    assert trial["lost_messages"] == trial["corrupt_messages"] == 0
+
+
+def test_without_a_device_only_that_path_fails(start):
+    daemon = start(section("r", "rdma") + section("u", "udp"), ready=False)
+    assert "there is no RDMA device" in daemon.wait_state("r", "failed")["error"]
+    daemon.wait_state("u", "warm")
+
+
+def test_a_warm_path_keeps_its_rate_and_sleeps(start, roce):
+    before = roce.received_bytes()
+    daemon = start(roce.section("a", size="4K", rate="2Mbit"))
+    path = daemon.path("a")
+    assert [(path[end]["rdma"]["device"], path[end]["rdma"]["gid"], path[end]["rdma"]["gid_type"])
+            for end in ("tx", "rx")] == [("rva", "::ffff:10.77.0.1", "RoCE v2"),
+                                         ("rvb", "::ffff:10.77.0.2", "RoCE v2")]
+
+    def keeps_the_rate():
+        first = daemon.metrics()
+        last = daemon.wait_metric("path_target_bytes_total", first("path_target_bytes_total") + 7e5)
+        received, target = (last(name) - first(name)
+                            for name in ("path_received_bytes_total", "path_target_bytes_total"))
+        assert received < 1.05 * target
+        return received > 0.97 * target and last
+    metrics = wait_for(keeps_the_rate, "2 Mbit/s")
+    assert roce.received_bytes() - before > metrics("path_received_bytes_total")
+    assert metrics("path_rtt_seconds_count") > 0 and metrics("rdma_up", device="rvb") == 1
+    assert int(process_status(path["rx"]["threads"][0]["tid"])["voluntary_ctxt_switches"]) > 100
+
+
+def test_a_sweep_over_size_op_and_streams_is_verified_and_crosses_the_link(start, roce):
+    daemon = start(roce.section("a", warm="no"))
+    before = roce.received_bytes()
+    sweep = daemon.sweep(size=[16, 4097, "64K", "1100K"], op=["send", "write"], streams=[1, 3],
+                         depth=4, verify=True)
+    assert len(sweep["cells"]) == 16 and "libibverbs" in sweep["host"]["libraries"]
+    for cell in sweep["cells"]:
+        assert_whole(cell["trials"][0])
+    for cell in daemon.sweep(size=200, op=["send", "write"], depth=[1, "auto"], poll=["spin", "sleep"],
+                             verify=True, duration="300ms")["cells"]:
+        assert_whole(cell["trials"][0])
+        assert value(cell, "throughput_bps") > 0
+    assert roce.received_bytes() - before > sum(
+        over_all_tries(cell["trials"][0], "received_bytes") for cell in sweep["cells"])
+    assert [roce.counter(device, "send_rnr_err") for device in ("va", "vb")] == [0, 0]
+
+
+@pytest.mark.parametrize("addresses", [{}, {"tx_address": "fd77::1", "rx_address": "fd77::2"}], ids=str)
+def test_messages_and_echoes_keep_their_class_in_both_families(start, roce, firewall, addresses):
+    # The connection manager's own datagrams, opcode 0x64, are not the path's.
+    data = f"{ROCE} @th,64,8 != 0x64"
+    firewall(f"{data} ip dscp != 26 drop; {data} ip6 dscp != 26 drop")
+    before = roce.received_bytes()
+    daemon = start(roce.section("a", size="4K", rate="1Mbit", dscp=26, op="write", **addresses))
+    assert daemon.wait_metric("path_rtt_seconds_count", 2)("path_received_bytes_total") > 0
+    assert roce.received_bytes() > before + 4096
+
+
+@pytest.mark.parametrize("op", ["send", "write"])
+def test_with_one_packet_in_a_hundred_dropped_nothing_is_lost(start, roce, firewall, op):
+    daemon = start(roce.section("a", size="16K", rate="8Mbit", op=op, verify="yes"))
+    firewall(f"{ROCE} ip daddr 10.77.0.2 @th,64,8 != 0x64 numgen inc mod 100 0 drop")
+    metrics = daemon.wait_metric("path_retransmits_total", 2)
+    assert metrics("path_lost_messages_total") == metrics("path_corrupt_messages_total") == 0
+
+    before = roce.counter("va", "completer_retry_err")
+    (trial,) = daemon.cell(rate="8Mbit", duration="2s")["trials"]
+    assert_whole(trial)
+    assert 0 < trial["retransmits"] <= roce.counter("va", "completer_retry_err") - before
+    assert trial["ports"][1]["rdma"]["sequence_errors"] > 0
+
+
+def test_every_kind_of_fault_is_reported_and_outlived(start, roce, firewall):
+    daemon = start(roce.section("a", size="4K", rate="1Mbit"))
+
+    def expect(*causes):
+        path = daemon.wait_state("a", "stalled", "failed")
+        assert any(cause in daemon.log() for cause in causes), path
+        daemon.metrics()
+
+    os.kill(daemon.path("a")["rx"]["pid"], signal.SIGKILL)
+    wait_for(lambda: "killed by signal 9" in daemon.log(), "the death to be logged")
+    daemon.wait_metric("path_restarts_total", 1)
+    daemon.wait_ready()
+
+    ip("link set vb down")
+    expect("is down")
+    ip("link set vb up")
+    roce.route()
+    daemon.wait_ready()
+
+    run("rdma", "link", "del", "rvb")
+    expect("rvb was removed")
+    roce.add_device("vb")
+    daemon.wait_ready()
+
+    firewall(f"{ROCE} drop")
+    expect("the receiver is silent")
+    firewall("")
+    daemon.wait_ready()
+
+
+def test_a_hundred_reconnects_leak_nothing(start, roce):
+    daemon = start(roce.section("a", size="4K", rate="1Mbit", streams=2))
+    pids = [daemon.pid] + [daemon.path("a")[end]["pid"] for end in ("tx", "rx")]
+
+    def after_reconnects(count):
+        sweep = daemon.sweep(rate="1Mbit", duration="10ms", warmup=0, repeats=count)
+        assert all(trial["status"] != "failed" for trial in sweep["cells"][0]["trials"]), sweep
+        daemon.wait_state("a", "warm")
+        return (roce.resources(), [len(os.listdir(f"/proc/{pid}/fd")) for pid in pids[1:]],
+                [int(process_status(pid)["RssAnon"].split()[0]) for pid in pids[1:]],
+                [process_status(pid)["VmPin"] for pid in pids[1:]])
+    resources, descriptors, memory, pinned = after_reconnects(10)
+    later = after_reconnects(100)
+    assert (later[0], later[1], later[3]) == (resources, descriptors, pinned)
+    assert all(now - then < 100 for now, then in zip(later[2], memory)), (memory, later[2])
+
+
+def test_what_cannot_work_says_so_on_that_path_alone(start, roce):
+    ip("link add plain up type veth")
+    ip("address add 10.79.0.1/24 dev plain")
+    broken = {
+        "gid": (section("gid", "rdma", rx_address="10.79.0.1"), "no RDMA device has a GID for 10.79.0.1"),
+        "size": (roce.section("size", size="1G"), "takes messages of at most 8M, not 1G"),
+        "lock": (roce.section("lock", size="4M"), "memlock limit is 1M, and 6M is needed; set LimitMEMLOCK="),
+    }
+    daemon = start(roce.section("good", size="4K", rate="1Mbit")
+                   + "".join(text for text, _ in broken.values()), ready=False,
+                   prefix=["prlimit", "--memlock=1048576", "setpriv", "--bounding-set=-ipc_lock"])
+    for name, (_, cause) in broken.items():
+        assert cause in daemon.wait_state(name, "failed")["error"]
+    daemon.wait_state("good", "warm")
+
+
+def test_the_daemon_starts_where_rdma_core_is_not_installed(start, roce, cleanup):
+    (library,) = Path("/usr/lib").glob("*/librdmacm.so.1")
+    cleanup.callback(library.with_suffix(".away").rename, library)
+    library.rename(library.with_suffix(".away"))
+    daemon = start(roce.section("r") + section("u", "udp"), ready=False)
+    assert "library that is not installed" in daemon.wait_state("r", "failed")["error"]
+    daemon.wait_state("u", "warm")
+    assert "librdmacm" in daemon.log()
+
+
+def test_the_wire_check_covers_rdma(start, roce):
+    run("modprobe", "e1000")
+    wait_for(lambda: Path("/sys/class/net/eth1").exists(), "the ports")
+    cable = Roce("eth0", "eth1", 78)
+    daemon = start(cable.section("cable", warm="no") + cable.section("inside", warm="no", tx_address="10.78.0.2"))
+    crossed, inside = daemon.sweep(size="8K", rate="8Mbit", duration="500ms")["cells"]
+    assert crossed["wire"] == "crossed" and "foreign_traffic" not in crossed["flags"], crossed
+    assert (inside["wire"], inside["status"]) == ("not_crossed", "invalid")

@@ -1,0 +1,119 @@
+/* warmwire-rdma: the worker for RoCE and InfiniBand. */
+#include <dlfcn.h>
+
+#include "transports/rdma/rdma.h"
+#include "transports/worker.h"
+
+#define BACKLOG (2 * MAX_STREAMS)
+
+/* rdma-core has no call that tells its version, but its libraries' file names end with it. */
+static void put_library(json_object *reply)
+{
+	auto_free char *file = NULL;
+	Dl_info library;
+
+	if (dladdr(ibv_wc_status_str(IBV_WC_SUCCESS), &library))
+		file = realpath(library.dli_fname, NULL);
+	if (file && strstr(file, ".so."))
+		json_put_string(json_put(reply, "libraries", json_new_object()), "libibverbs",
+				strstr(file, ".so.") + strlen(".so."));
+}
+
+static int locate(struct run *run, json_object *request, json_object *reply, struct error *error)
+{
+	struct fabric *fabric = run->state = must_calloc(1, sizeof(*fabric));
+
+	put_library(reply);
+	return site_locate(&fabric->site, request, reply, error);
+}
+
+static int open_end(struct run *run, json_object *request, json_object *reply, struct error *error)
+{
+	struct fabric *fabric = run->state;
+	union address address = fabric->site.address;
+	json_object *endpoint;
+
+	if (device_open(run, (uint16_t)json_get_u64(request, "port"), error) < 0)
+		return -EIO;
+	json_put_u64(reply, "depth", fabric->depth);
+	if (run->role == ROLE_TX)
+		return 0;
+	if (rdma_listen(fabric->home, BACKLOG) < 0)
+		return error_from_errno(error, "cannot listen");
+	address_set_port(&address, be16toh(rdma_get_src_port(fabric->home)));
+	endpoint = json_put(reply, "endpoint", endpoint_to_json(&address));
+	json_put_u64(endpoint, "region", (uintptr_t)fabric->region->addr);
+	json_put_u64(endpoint, "key", fabric->region->rkey);
+	return 0;
+}
+
+static int connect_end(struct run *run, json_object *endpoint, json_object *reply, struct error *error)
+{
+	int rc = connection_make(run, endpoint, error);
+
+	if (!rc)
+		json_put(reply, "rdma", device_describe(run->state));
+	return rc;
+}
+
+static int inspect(struct run *run, struct error *error)
+{
+	int rc = connection_check(run, error);
+
+	return rc < 0 ? rc : device_check(run, error);
+}
+
+static void diagnose(struct run *run, struct error *finding)
+{
+	const struct fabric *fabric = run->state;
+	auto_json json_object *device = device_describe(fabric);
+
+	if (!inspect(run, finding))
+		error_format(finding, "%s is up and connected, but the receiver is silent, or packets of "
+			     "%ju bytes do not reach it", fabric_device(fabric), (uintmax_t)json_get_u64(device, "mtu"));
+}
+
+static void close_end(struct run *run)
+{
+	struct fabric *fabric = run->state;
+
+	for (unsigned int i = 0; i < MAX_STREAMS; i++)
+		pair_destroy(&fabric->pair[i]);
+	if (fabric->region)
+		ibv_dereg_mr(fabric->region);
+	if (fabric->domain)
+		ibv_dealloc_pd(fabric->domain);
+	if (fabric->home)
+		rdma_destroy_id(fabric->home);
+	if (fabric->events)
+		rdma_destroy_event_channel(fabric->events);
+	pool_free(&fabric->memory);
+	free(fabric);
+}
+
+static int prepare(struct lane *lane, struct error *error)
+{
+	return (lane->run->role == ROLE_TX ? rdma_prepare_sender : rdma_prepare_receiver)(lane, error);
+}
+
+const struct burst_ops rdma_ops = {
+	.locate = locate,
+	.open = open_end,
+	.connect = connect_end,
+	.diagnose = diagnose,
+	.close = close_end,
+	.inspect = inspect,
+	.prepare = prepare,
+	.send = rdma_send_burst,
+	.collect_echoes = rdma_collect_echoes,
+	.receive = rdma_receive,
+	.release = rdma_release,
+	.descriptor = pair_descriptor,
+};
+
+int main(void)
+{
+	static const struct burst_ops *const offered[TRANSPORT_COUNT] = { [TRANSPORT_RDMA] = &rdma_ops };
+
+	return worker_main(offered);
+}
