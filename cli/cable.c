@@ -45,7 +45,8 @@ static int check_connections(const char *device, struct error *error)
 			return error_set(error, EBUSY,
 					 "%s is in use: it was given %s by its network", device,
 					 local);
-		if (tool_prints(WORDS("ss", "-Htn", "state", "established", "src", source.data)))
+		if (tool_prints(WORDS("ss", "-Htn", "state", "established", "src", source.data),
+				""))
 			return error_set(error, EBUSY,
 					 "%s carries a route in use: %s has open connections",
 					 device, local);
@@ -184,7 +185,12 @@ int cable_choose(const struct survey *survey, const char *const *named, const st
 		keep(&choice, has_link);
 	if (choice.count > 2)
 		keep(&choice, has_port_name);
-	if (choice.count == 2)
+	if (choice.count == 2 && choice.port[0]->up != choice.port[1]->up)
+		rc = error_set(error, ENOLINK,
+			       "only one of %s and %s has a link, so they may not share "
+			       "a cable: name them if they do",
+			       choice.port[0]->device, choice.port[1]->device);
+	else if (choice.count == 2)
 		memcpy(pair, choice.port, 2 * sizeof(const struct port *));
 	else
 		rc = refuse(&choice, error);

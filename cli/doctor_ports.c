@@ -11,7 +11,7 @@
 #define BAD_LANE_CORRECTIONS 1000000
 
 #define for_each_port(found, exam)                                                                 \
-	for (const struct surveyed_port *(found) = (exam)->survey.ports;                             \
+	for (const struct surveyed_port *(found) = (exam)->survey.ports;                           \
 	     (found) && (found) < (exam)->survey.ports + (exam)->survey.port_count; (found)++)
 
 static bool is_physical(const struct surveyed_port *found)
@@ -22,30 +22,34 @@ static bool is_physical(const struct surveyed_port *found)
 static const struct surveyed_port *port_of(const struct examination *exam,
 					   const struct path_config *path, enum role role)
 {
-	return survey_find(&exam->survey, path->end[role].netns, path->end[role].device);
+	const char *device = survey_device_of(&exam->survey, &path->end[role]);
+
+	return device ? survey_find(&exam->survey, path->end[role].netns, device) : NULL;
 }
 
 static void check_end(struct examination *exam, const struct path_config *path, enum role role)
 {
 	const struct surveyed_port *found = port_of(exam, path, role);
 	const struct end_config *end = &path->end[role];
+	const char *device = survey_device_of(&exam->survey, end);
 
-	if (!*end->device || !strcmp(end->device, "lo"))
+	if (device ? !strcmp(device, "lo") : !*end->address || !strncmp(end->address, "127.", 4))
 		return;
 	if (!found) {
-		report(exam, LEVEL_WARNING, "path %s: %s is not there%s%s", path->name, end->device,
+		report(exam, LEVEL_WARNING, "path %s: %s is not there%s%s", path->name,
+		       device ? device : end->address,
 		       *end->netns ? ", or cannot be seen, in " : "", end->netns);
-		remedy(exam, "compare %s_device with 'warmwire ports', as root", role_name(role));
+		remedy(exam, "compare the %s end with 'warmwire ports' and 'ip address', as root",
+		       role_name(role));
 	} else if (!found->port.up) {
-		report(exam, LEVEL_WARNING, "path %s: %s is down%s%s", path->name, end->device,
+		report(exam, LEVEL_WARNING, "path %s: %s is down%s%s", path->name, device,
 		       *found->port.down_reason ? ": " : "", found->port.down_reason);
 		remedy(exam, found->port.enabled ? "check the cable of %s" : "ip link set %s up",
-		       end->device);
+		       device);
 	} else if (path->link_speed && found->port.speed && found->port.speed != path->link_speed) {
 		report(exam, LEVEL_WARNING, "path %s: %s runs at %s, not at link_speed", path->name,
-		       end->device, units_format(UNIT_RATE, found->port.speed).text);
-		remedy(exam, "check the cable's rating, and what 'ethtool %s' advertises",
-		       end->device);
+		       device, units_format(UNIT_RATE, found->port.speed).text);
+		remedy(exam, "check the cable's rating, and what 'ethtool %s' advertises", device);
 	}
 }
 
@@ -56,6 +60,14 @@ void check_links(struct examination *exam)
 			continue;
 		report(exam, LEVEL_WARNING, "%s: %s", survey_label(found).text,
 		       found->trouble.message);
+		remedy(exam, "see what the driver says in dmesg");
+	}
+	for (size_t i = 0; i < exam->survey.rdma_count; i++) {
+		const struct surveyed_rdma *rdma = &exam->survey.rdma[i];
+
+		if (!*rdma->trouble.message)
+			continue;
+		report(exam, LEVEL_WARNING, "%s: %s", rdma->port.device, rdma->trouble.message);
 		remedy(exam, "see what the driver says in dmesg");
 	}
 	for (size_t i = 0; i < exam->config->path_count; i++)
@@ -176,7 +188,7 @@ static void check_path_ends(struct examination *exam, const struct path_config *
 	if (port_is_same(&tx->port, &rx->port))
 		report(exam, LEVEL_WARNING, "path %s: both ends are on one physical port",
 		       path->name);
-	else if (!strcmp(tx->netns, rx->netns))
+	else if (!strcmp(tx->netns, rx->netns) && path->transport != TRANSPORT_RDMA)
 		report(exam, LEVEL_WARNING,
 		       "path %s: both ends are in one namespace, so the kernel "
 		       "takes a short cut",

@@ -74,8 +74,9 @@ static bool is_available(json_object *plan, enum transport transport)
 {
 	json_object *ends = json_get(plan, "ends");
 
-	return transport != TRANSPORT_RDMA || (BUILT_RDMA && json_length(json_get(json_at(ends, 0), "rdma")) &&
-					       json_length(json_get(json_at(ends, 1), "rdma")));
+	return transport != TRANSPORT_RDMA ||
+	       (BUILT_RDMA && json_length(json_get(json_at(ends, 0), "rdma")) &&
+		json_length(json_get(json_at(ends, 1), "rdma")));
 }
 
 static void write_config(struct text *config, json_object *plan)
@@ -163,21 +164,6 @@ static int build(const struct invocation *invocation, struct tools *tools, uint6
 	return -EIO;
 }
 
-static int up(const struct invocation *invocation, struct tools *tools, json_object **plan,
-	      struct error *error)
-{
-	uint64_t mtu = 0;
-
-	if (read_mtu(invocation, &mtu, error) < 0 ||
-	    (*plan ? check_same_rig(invocation, *plan, mtu, error)
-		   : build(invocation, tools, mtu, plan, error)) < 0)
-		return -EIO;
-	if (!tools->dry_run && !wait_for_links(*plan))
-		fputs("warmwire: the ports are set up, but have no link: check the cable\n",
-		      stderr);
-	return 0;
-}
-
 static int down(struct tools *tools, json_object **plan, struct error *error)
 {
 	if (*plan && rig_dismantle(tools, *plan, error) < 0)
@@ -185,6 +171,22 @@ static int down(struct tools *tools, json_object **plan, struct error *error)
 	if (!tools->dry_run)
 		rig_forget();
 	json_unref(plan);
+	return 0;
+}
+
+static int up(const struct invocation *invocation, struct tools *tools, json_object **plan,
+	      struct error *error)
+{
+	uint64_t mtu = 0;
+
+	if (read_mtu(invocation, &mtu, error) < 0 ||
+	    (*plan && !rig_is_whole(*plan) && down(tools, plan, error) < 0) ||
+	    (*plan ? check_same_rig(invocation, *plan, mtu, error)
+		   : build(invocation, tools, mtu, plan, error)) < 0)
+		return -EIO;
+	if (!tools->dry_run && !wait_for_links(*plan))
+		fputs("warmwire: the ports are set up, but have no link: check the cable\n",
+		      stderr);
 	return 0;
 }
 

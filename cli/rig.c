@@ -9,6 +9,7 @@
 #include "daemon/host/netns.h"
 
 #define PLAN_FILE "/run/warmwire-loopback.json"
+#define HOME_NETNS "warmwire-home"
 #define JUMBO 9000
 #define ETHERNET_MTU 1500
 
@@ -91,15 +92,13 @@ json_object *rig_plan(const char *sysfs, const struct port *const pair[2], unsig
 static void make_rdma_movable(struct tools *tools, json_object *plan)
 {
 	json_object *ends = json_get(plan, "ends");
-	auto_json json_object *system = NULL;
 	struct error ignored;
 	bool exclusive;
 
 	if (!json_length(json_get(json_at(ends, 0), "rdma")) &&
 	    !json_length(json_get(json_at(ends, 1), "rdma")))
 		return;
-	system = tool_look(WORDS("rdma", "-j", "system", "show"), &ignored);
-	exclusive = !strcmp(json_get_string(json_at(system, 0), "netns"), "exclusive");
+	exclusive = tool_prints(WORDS("rdma", "system", "show"), "exclusive");
 	json_put_bool(plan, "rdma_was_shared", !exclusive);
 	json_put_bool(plan, "rdma_moved",
 		      exclusive ||
@@ -157,8 +156,9 @@ static int restore_address(struct tools *tools, const char *device, json_object 
 	static const char *const extras[][2] = { { "address", "peer" },
 						 { "broadcast", "broadcast" },
 						 { "label", "label" },
-						 { "scope", "scope" } };
-	const char *words[16] = { "ip", "address", "replace", NULL, "dev", device };
+						 { "scope", "scope" },
+						 { "metric", "metric" } };
+	const char *words[20] = { "ip", "address", "replace", NULL, "dev", device };
 	auto_text struct text prefixed = { 0 };
 	bool has_peer = json_get(address, "address");
 	size_t count = 6;
@@ -173,6 +173,8 @@ static int restore_address(struct tools *tools, const char *device, json_object 
 		words[count++] = extras[i][1];
 		words[count++] = i ? text_of(address, extras[i][0]) : prefixed.data;
 	}
+	if (json_get_bool(address, "noprefixroute"))
+		words[count] = "noprefixroute";
 	return tool_change(tools, words, error);
 }
 
@@ -180,13 +182,43 @@ static int restore_port(struct tools *tools, json_object *side, struct error *er
 {
 	json_object *was = json_get(side, "was"), *addresses = json_get(was, "addresses");
 	const char *device = text_of(side, "device");
-	int rc = tool_change(tools,
-			     WORDS("ip", "link", "set", "dev", device, "mtu", text_of(was, "mtu"),
-				   json_get_bool(was, "up") ? "up" : "down"),
-			     error);
+	int rc;
 
+	/* One that has been unplugged or renamed must not keep the rig from ever coming down. */
+	if (!tools->dry_run && !if_nametoindex(device)) {
+		fprintf(stderr, "warmwire: %s is gone, and cannot be restored\n", device);
+		return 0;
+	}
+	rc = tool_change(tools,
+			 WORDS("ip", "link", "set", "dev", device, "mtu", text_of(was, "mtu"),
+			       json_get_bool(was, "up") ? "up" : "down"),
+			 error);
 	for (size_t i = 0; i < json_length(addresses) && !rc; i++)
 		rc = restore_address(tools, device, json_at(addresses, i), error);
+	return rc;
+}
+
+/* rdma takes a namespace only by name, so our own is given one for a moment. */
+static int fetch_rdma(struct tools *tools, const char *netns, json_object *devices,
+		      const char *home, struct error *error)
+{
+	struct error ignored;
+	int rc;
+
+	if (!json_length(devices))
+		return 0;
+	rc = tool_change(tools, WORDS("ip", "netns", "attach", HOME_NETNS, home), error);
+	for (size_t i = 0; i < json_length(devices) && !rc; i++) {
+		const char *device = json_object_get_string(json_at(devices, i));
+
+		if (tool_prints(WORDS("ip", "netns", "exec", netns, "rdma", "dev", "show", device),
+				""))
+			rc = tool_change(tools,
+					 WORDS("ip", "netns", "exec", netns, "rdma", "dev", "set",
+					       device, "netns", HOME_NETNS),
+					 error);
+	}
+	tool_change(tools, WORDS("ip", "netns", "delete", HOME_NETNS), &ignored);
 	return rc;
 }
 
@@ -196,24 +228,32 @@ static int empty_namespace(struct tools *tools, json_object *plan, json_object *
 {
 	const char *netns = text_of(side, "netns"), *device = text_of(side, "device");
 	json_object *rdma = json_get_bool(plan, "rdma_moved") ? json_get(side, "rdma") : NULL;
-	struct error falls_out_later;
-	char home[32];
+	char home[16];
 
 	if (!netns_identity(netns))
 		return 0;
 	snprintf(home, sizeof(home), "%d", getpid());
-	if (tool_prints(WORDS("ip", "-n", netns, "link", "show", "dev", device)) &&
+	if (tool_prints(WORDS("ip", "-n", netns, "link", "show", "dev", device), "") &&
 	    tool_change(tools,
 			WORDS("ip", "-n", netns, "link", "set", "dev", device, "netns", home),
 			error) < 0)
 		return -EIO;
-	snprintf(home, sizeof(home), "/proc/%d/ns/net", getpid());
-	for (size_t i = 0; i < json_length(rdma); i++)
-		tool_change(tools,
-			    WORDS("ip", "netns", "exec", netns, "rdma", "dev", "set",
-				  json_object_get_string(json_at(rdma, i)), "netns", home),
-			    &falls_out_later);
+	if (fetch_rdma(tools, netns, rdma, home, error) < 0)
+		return -EIO;
 	return tool_change(tools, WORDS("ip", "netns", "delete", netns), error);
+}
+
+bool rig_is_whole(json_object *plan)
+{
+	for (size_t i = 0; i < json_length(json_get(plan, "ends")); i++) {
+		json_object *side = json_at(json_get(plan, "ends"), i);
+
+		if (!tool_prints(WORDS("ip", "-n", text_of(side, "netns"), "link", "show", "dev",
+				       text_of(side, "device")),
+				 ""))
+			return false;
+	}
+	return true;
 }
 
 int rig_dismantle(struct tools *tools, json_object *plan, struct error *error)

@@ -13,6 +13,9 @@ json_object *rig_plan(const char *sysfs, const struct port *const pair[2], unsig
 
 int rig_build(struct tools *tools, json_object *plan, struct error *error);
 
+/* False if someone has taken part of it away. */
+bool rig_is_whole(json_object *plan);
+
 /* Undoes as much as there is, so it also follows a build that failed half-way. */
 int rig_dismantle(struct tools *tools, json_object *plan, struct error *error);
 

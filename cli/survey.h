@@ -30,6 +30,7 @@ struct survey {
 	size_t port_count, rdma_count;
 	struct surveyed_port *ports;
 	struct surveyed_rdma *rdma;
+	json_object *owners; /* devices, by "NETNS/ADDRESS" */
 };
 
 void survey_take(struct survey *survey);
@@ -40,6 +41,9 @@ void survey_free(struct survey *survey);
 /* NULL if there is none. */
 const struct surveyed_port *survey_find(const struct survey *survey, const char *netns,
 					const char *device);
+
+/* The device that an end names, or that has its address; NULL if none is known. */
+const char *survey_device_of(const struct survey *survey, const struct end_config *end);
 
 /* "eth0", or "NETNS/eth0". */
 struct port_label {

@@ -92,10 +92,10 @@ json_object *tool_look(const char *const *words, struct error *error)
 	return parsed;
 }
 
-bool tool_prints(const char *const *words)
+bool tool_prints(const char *const *words, const char *wanted)
 {
 	auto_text struct text printed = { 0 };
 	struct error ignored;
 
-	return !run(words, &printed, &ignored) && printed.length;
+	return !run(words, &printed, &ignored) && printed.length && strstr(printed.data, wanted);
 }

@@ -16,5 +16,5 @@ int tool_change(struct tools *tools, const char *const *words, struct error *err
 /* For a command that only looks, and prints a JSON array. NULL if it fails. */
 json_object *tool_look(const char *const *words, struct error *error);
 
-/* Likewise, for whether it prints anything. */
-bool tool_prints(const char *const *words);
+/* Likewise, for whether it prints @wanted, or with "" anything. */
+bool tool_prints(const char *const *words, const char *wanted);

@@ -62,6 +62,20 @@ int address_parse_with_port(const char *text, union address *address, struct err
 	return rc;
 }
 
+bool address_of_entry(const struct ifaddrs *entry, union address *address, char device[IF_NAMESIZE])
+{
+	int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+
+	if (family != AF_INET && family != AF_INET6)
+		return false;
+	memcpy(address, entry->ifa_addr,
+	       family == AF_INET ? sizeof(address->v4) : sizeof(address->v6));
+	/* An IPv4 address may be listed under a label, "eth0:1". */
+	text_copy(device, IF_NAMESIZE, entry->ifa_name);
+	*strchrnul(device, ':') = '\0';
+	return true;
+}
+
 static bool is_v6(const union address *address)
 {
 	return address->any.sa_family == AF_INET6;

@@ -1,6 +1,7 @@
 /* IP addresses, always numeric: nothing here asks a name server. */
 #pragma once
 
+#include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/in.h>
 
@@ -28,6 +29,10 @@ int address_parse(const char *text, union address *address, char scope[IF_NAMESI
 
 /* Reads "127.0.0.1:9797", "[::1]:9797", "localhost:9797" or, for every address, ":9797". */
 int address_parse_with_port(const char *text, union address *address, struct error *error);
+
+/* Reads one entry of getifaddrs(). False if it is no IP address. */
+bool address_of_entry(const struct ifaddrs *entry, union address *address,
+		      char device[IF_NAMESIZE]);
 
 socklen_t address_length(const union address *address);
 uint16_t address_port(const union address *address);

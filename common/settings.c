@@ -218,9 +218,11 @@ int settings_check(const struct settings *settings, enum transport transport, st
 	return 0;
 }
 
-uint64_t settings_piece_time(const struct settings *settings, enum transport transport, uint64_t rate)
+uint64_t settings_piece_time(const struct settings *settings, enum transport transport,
+			     uint64_t rate)
 {
-	uint64_t piece = transports[transport].divisible ? MIN(settings->size, 64 * KIB) : settings->size;
+	uint64_t piece =
+		transports[transport].divisible ? MIN(settings->size, 64 * KIB) : settings->size;
 
 	return (uint64_t)(8.0 * SECOND * (double)(piece * settings->streams) / (double)rate);
 }

@@ -27,7 +27,7 @@ struct settings {
 	uint64_t copy;
 	uint64_t dscp;
 	uint64_t op;
-	uint64_t depth; /* 0 for auto */
+	uint64_t depth;         /* 0 for auto */
 	uint64_t service_level; /* 0 for the route's own */
 };
 
@@ -66,7 +66,8 @@ void settings_init(struct settings *settings, enum transport transport);
 int settings_check(const struct settings *settings, enum transport transport, struct error *error);
 
 /* The longest that a receiver may go without counting anything, if the link carries @rate. */
-uint64_t settings_piece_time(const struct settings *settings, enum transport transport, uint64_t rate);
+uint64_t settings_piece_time(const struct settings *settings, enum transport transport,
+			     uint64_t rate);
 
 /* Holds only the settings that apply to @transport. */
 json_object *settings_to_json(const struct settings *settings, enum transport transport);

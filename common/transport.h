@@ -14,7 +14,7 @@ struct transport_facts {
 	uint64_t capabilities; /* bits of those that the worker keeps, if the daemon has them */
 	uint64_t default_size;
 	uint64_t max_size;
-	bool reliable; /* it retransmits: a missing message is delayed, never lost */
+	bool reliable;  /* it retransmits: a missing message is delayed, never lost */
 	bool divisible; /* a message is sent, and counted, in pieces */
 };
 

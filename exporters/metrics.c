@@ -47,7 +47,8 @@ static void expose_traffic(struct exposition *out, const struct path *path,
 		expose_count(out, METRIC_PATH_CORRUPT_MESSAGES, rx->count[COUNT_CORRUPT]);
 	expose_count(out, METRIC_PATH_STRAY_MESSAGES, tally_strays(tx) + tally_strays(rx));
 	if (transports[path->config.transport].reliable)
-		expose_count(out, METRIC_PATH_RETRANSMITS, tx->count[COUNT_RETRANSMITS] + path->audit.rdma_retransmits);
+		expose_count(out, METRIC_PATH_RETRANSMITS,
+			     tx->count[COUNT_RETRANSMITS] + path->audit.rdma_retransmits);
 	else
 		for (enum drop_place place = 0; place < DROP_PLACES; place++)
 			expose_count_with(out, METRIC_PATH_DROPS, "place", drop_place_names[place],

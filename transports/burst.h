@@ -70,7 +70,8 @@ struct burst_ops {
 	int (*locate)(struct run *run, json_object *request, json_object *reply,
 		      struct error *error);
 	int (*open)(struct run *run, json_object *request, json_object *reply, struct error *error);
-	int (*connect)(struct run *run, json_object *endpoint, json_object *reply, struct error *error);
+	int (*connect)(struct run *run, json_object *endpoint, json_object *reply,
+		       struct error *error);
 	void (*diagnose)(struct run *run, struct error *finding);
 	void (*close)(struct run *run);
 	/* Updates the control thread's counts, and fails if the run has broken. */

@@ -69,22 +69,6 @@ static int fitness(const struct clues *clues, const struct site *site, bool loop
 	       (address->any.sa_family == AF_INET);
 }
 
-static bool site_of_entry(const struct ifaddrs *entry, struct site *site)
-{
-	if (!entry->ifa_addr)
-		return false;
-	if (entry->ifa_addr->sa_family == AF_INET)
-		memcpy(&site->address, entry->ifa_addr, sizeof(site->address.v4));
-	else if (entry->ifa_addr->sa_family == AF_INET6)
-		memcpy(&site->address, entry->ifa_addr, sizeof(site->address.v6));
-	else
-		return false;
-	/* An IPv4 address may be listed under a label, "eth0:1". */
-	text_copy(site->device, sizeof(site->device), entry->ifa_name);
-	*strchrnul(site->device, ':') = '\0';
-	return true;
-}
-
 static int explain_absence(const struct clues *clues, struct error *error)
 {
 	sa_family_t family = clues->other.any.sa_family;
@@ -107,7 +91,7 @@ static int search_devices(const struct clues *clues, struct site *best, struct e
 		return error_from_errno(error, "cannot list addresses");
 	for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
 		struct site site = { 0 };
-		int fit = site_of_entry(entry, &site)
+		int fit = address_of_entry(entry, &site.address, site.device)
 				  ? fitness(clues, &site, entry->ifa_flags & IFF_LOOPBACK)
 				  : 0;
 

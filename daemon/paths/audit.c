@@ -120,7 +120,9 @@ static void place_losses(struct audit *audit, const struct audit_input *input)
 
 static void count_retransmits(struct audit *audit, const struct audit_input *input)
 {
-	double counted = input->rdma && input->warm ? rdma_trouble_rise(NULL, input->rdma, RDMA_RETRANSMITS) : NAN;
+	double counted = input->rdma && input->warm
+				 ? rdma_trouble_rise(NULL, input->rdma, RDMA_RETRANSMITS)
+				 : NAN;
 
 	if (counted > audit->rdma_counted)
 		audit->rdma_retransmits += (uint64_t)(counted - audit->rdma_counted);

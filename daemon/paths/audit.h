@@ -15,7 +15,7 @@ struct audit_input {
 	const struct tally *received; /* the path's totals */
 	bool local[ROLE_COUNT];
 	const struct port *port[ROLE_COUNT]; /* totals too; NULL if unknown */
-	const struct rdma_port *rdma; /* the sender's, likewise */
+	const struct rdma_port *rdma;        /* the sender's, likewise */
 };
 
 /* Starts as audit_init() leaves it. */

@@ -155,7 +155,8 @@ static void on_exit_seen(struct watch *watch)
 		return;
 	}
 	if (status.si_code == CLD_EXITED && status.si_status == LOADER_FAILED)
-		error_format(&error, "the worker needs a library that is not installed; the log names it");
+		error_format(&error,
+			     "the worker needs a library that is not installed; the log names it");
 	else if (status.si_code == CLD_EXITED)
 		error_format(&error, "process %d exited with status %d", child->pid,
 			     status.si_status);

@@ -143,7 +143,9 @@ static void become(struct order *order, int *fds, pid_t daemon, struct error *er
 		return;
 	snprintf(path, sizeof(path), "./%s", order->program);
 	execl(path, order->program, (char *)NULL);
-	error_format_errno(error, errno == ENOENT ? "this transport was not built or installed: %s/%s" : "cannot run %s/%s",
+	error_format_errno(error,
+			   errno == ENOENT ? "this transport was not built or installed: %s/%s"
+					   : "cannot run %s/%s",
 			   getcwd(directory, sizeof(directory)) ? directory : ".", order->program);
 }
 

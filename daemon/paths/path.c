@@ -312,14 +312,16 @@ json_object *path_rdma(const struct path *path, enum role role)
 	return json_get(runner_reply(&path->runner, role, OP_CONNECT), "rdma");
 }
 
-const struct watched *path_watched_rdma(const struct path *path, enum role role, const struct monitor *monitor)
+const struct watched *path_watched_rdma(const struct path *path, enum role role,
+					const struct monitor *monitor)
 {
 	json_object *rdma = path_rdma(path, role);
 	auto_text struct text name = { 0 };
 
 	if (!rdma)
 		return NULL;
-	text_addf(&name, "%s/%ju", json_get_string(rdma, "device"), (uintmax_t)json_get_u64(rdma, "port"));
+	text_addf(&name, "%s/%ju", json_get_string(rdma, "device"),
+		  (uintmax_t)json_get_u64(rdma, "port"));
 	return monitor_find(monitor, READING_RDMA, path->config.end[role].netns, name.data);
 }
 

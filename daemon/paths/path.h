@@ -72,7 +72,8 @@ const char *path_device(const struct path *path, enum role role);
 
 /* What the end's worker said of its RDMA device in this run, or NULL; and that device's watch. */
 json_object *path_rdma(const struct path *path, enum role role);
-const struct watched *path_watched_rdma(const struct path *path, enum role role, const struct monitor *monitor);
+const struct watched *path_watched_rdma(const struct path *path, enum role role,
+					const struct monitor *monitor);
 
 /* Whether its device is loopback. */
 bool path_is_local(const struct path *path, enum role role);

@@ -12,7 +12,8 @@
 void pulse_start(struct pulse *pulse, const struct path_config *config, uint64_t now)
 {
 	const struct settings *settings = &config->settings;
-	uint64_t rate = settings->rate == RATE_MAX ? SLOWEST_LINK : MIN(settings->rate, SLOWEST_LINK);
+	uint64_t rate =
+		settings->rate == RATE_MAX ? SLOWEST_LINK : MIN(settings->rate, SLOWEST_LINK);
 	uint64_t message_time = settings_piece_time(settings, config->transport, rate);
 
 	memset(pulse, 0, sizeof(*pulse));

@@ -78,7 +78,9 @@ static uint64_t quiet_time(const struct runner *runner)
 	double longest;
 
 	if (transports[runner->config->transport].reliable)
-		return QUIET_RELIABLE + settings_piece_time(&runner->settings, runner->config->transport, SLOWEST_DRAIN);
+		return QUIET_RELIABLE + settings_piece_time(&runner->settings,
+							    runner->config->transport,
+							    SLOWEST_DRAIN);
 	end_add_round_trips(runner_end(runner, ROLE_TX), &round_trips);
 	longest = histogram_quantile(&round_trips, 1);
 	return QUIET_UNRELIABLE + (isnan(longest) ? 0 : (uint64_t)(2 * longest));

@@ -233,6 +233,14 @@ static bool is_blank(const struct driver *driver, const struct statistics *stati
 	return driver->rows == cxi && codewords && !codewords->value;
 }
 
+/* A virtual function of mlx5 lists the port's counters too, and may not read them: they stay 0. */
+static bool is_blind(const struct driver *driver, const struct port_counters *counters)
+{
+	return driver && driver->rows == mlx5 && counters_have(counters, PORT_RX_BYTES) &&
+	       counters_have(counters, PORT_TX_BYTES) && !counters->value[PORT_RX_BYTES] &&
+	       !counters->value[PORT_TX_BYTES];
+}
+
 void drivers_translate(struct port *port, const struct statistics *statistics)
 {
 	const struct driver *driver = find_driver(port->driver);
@@ -241,6 +249,8 @@ void drivers_translate(struct port *port, const struct statistics *statistics)
 	port->lag = driver ? driver->lag : 0;
 	if (driver && !is_blank(driver, statistics))
 		apply(driver->rows, statistics, &port->counters);
+	if (is_blind(driver, &port->counters))
+		port->counters.present &= 1U << PORT_OUT_OF_BUFFER;
 	apply(standard, statistics, &port->counters);
 }
 

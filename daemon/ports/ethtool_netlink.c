@@ -171,7 +171,8 @@ static const struct question {
 	{ ETHTOOL_MSG_STATS_GET, ETHTOOL_A_STATS_HEADER, 0, take_groups, "standard counters" },
 	{ ETHTOOL_MSG_FEC_GET, ETHTOOL_A_FEC_HEADER, ETHTOOL_FLAG_STATS, take_fec, "FEC" },
 	{ ETHTOOL_MSG_PAUSE_GET, ETHTOOL_A_PAUSE_HEADER, ETHTOOL_FLAG_STATS, take_pause, "pause" },
-	{ ETHTOOL_MSG_LINKSTATE_GET, ETHTOOL_A_LINKSTATE_HEADER, 0, take_state, "link state" },
+	{ ETHTOOL_MSG_LINKSTATE_GET, ETHTOOL_A_LINKSTATE_HEADER, ETHTOOL_FLAG_STATS, take_state,
+	  "link state" },
 	{ ETHTOOL_MSG_LINKMODES_GET, ETHTOOL_A_LINKMODES_HEADER, 0, take_modes, "link modes" },
 };
 
@@ -241,6 +242,21 @@ static void choose_groups(struct nlmsghdr *request)
 	mnl_attr_nest_end(request, bitset);
 }
 
+/* A kernel from before the reply had counters refuses the flag that asks for them. */
+static int ask(struct conversation *talk, struct question question)
+{
+	for (;; question.flags = 0) {
+		struct nlmsghdr *request = begin_question(talk, &question);
+		int rc;
+
+		if (question.command == ETHTOOL_MSG_STATS_GET)
+			choose_groups(request);
+		rc = netlink_finish(talk->netlink, on_reply, talk);
+		if (!question.flags || (rc != -EINVAL && rc != -EOPNOTSUPP))
+			return rc;
+	}
+}
+
 int ethtool_netlink_read(struct port *port, struct statistics *statistics, struct error *error)
 {
 	auto_netlink struct netlink *netlink = netlink_open(NETLINK_GENERIC);
@@ -250,11 +266,7 @@ int ethtool_netlink_read(struct port *port, struct statistics *statistics, struc
 	if (!find_family(&talk))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
-		struct nlmsghdr *request = begin_question(&talk, &questions[i]);
-
-		if (questions[i].command == ETHTOOL_MSG_STATS_GET)
-			choose_groups(request);
-		errno = -netlink_finish(netlink, on_reply, &talk);
+		errno = -ask(&talk, questions[i]);
 		/* Drivers refuse some of these while the link is down. */
 		if (errno && errno != EOPNOTSUPP && port->up)
 			outcome = error_from_errno(error, "cannot read %s", questions[i].subject);

@@ -50,7 +50,9 @@ double fec_limit(const struct port *port)
 {
 	if (port->fec == FEC_BASE_R)
 		return 1e-8;
-	if (port->fec == FEC_RS && has_long_code(port))
+	/* Where the lanes are unknown it may be either, and a healthy link must not be blamed. */
+	if (port->fec == FEC_RS &&
+	    (has_long_code(port) || (!port->lanes && port->speed >= 50 * GIGABIT)))
 		return 2.4e-4;
 	return port->fec == FEC_RS || port->fec == FEC_LLRS ? 5e-5 : NAN;
 }

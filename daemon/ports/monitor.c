@@ -145,6 +145,7 @@ static json_object *compose_request(const struct probe *probe)
 
 	json_put(request, "devices", json_object_get(probe->devices));
 	json_put_string(request, "housekeeping", text_string(&monitor->cores->housekeeping_list));
+	json_put_bool(request, "thorough", probe->answering);
 	json_put_bool(request, "hush", monitor->hushed);
 	if (config->module_interval)
 		json_put_u64(request, "module_ns", config->module_interval);
@@ -336,7 +337,8 @@ bool monitor_shows_rdma(const struct monitor *monitor, const struct watched *rdm
 	return false;
 }
 
-static const struct watched *following(const struct monitor *monitor, const struct watched *previous)
+static const struct watched *following(const struct monitor *monitor,
+				       const struct watched *previous)
 {
 	const struct probe *probe = TAILQ_FIRST(&monitor->probes);
 

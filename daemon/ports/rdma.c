@@ -237,21 +237,28 @@ const char *const rdma_trouble_names[RDMA_TROUBLES] = {
 
 /* Of mlx5, rxe, bnxt_re and irdma, in that order. A retransmit is a going back, not a packet. */
 static const char *const *const trouble_counters[RDMA_TROUBLES] = {
-	[RDMA_RETRANSMITS] = (const char *const[]){ "local_ack_timeout_err", "packet_seq_err", "implied_nak_seq_err",
-		"roce_adp_retrans", "completer_retry_err", "to_retransmits", "seq_err_naks_rcvd", "RetransSegs", NULL },
-	[RDMA_SEQUENCE_ERRORS] = (const char *const[]){ "out_of_sequence", "out_of_seq_request", "oos_drop_count", NULL },
-	[RDMA_CONGESTION] = (const char *const[]){ "np_cnp_sent", "rp_cnp_handled", "?x_cnp_pkts", "cnpSent", "cnpHandled", NULL },
-	[RDMA_NOT_READY] = (const char *const[]){ "rnr_nak_retry_err", "rcvd_rnr_err", "rnr_naks_rcvd", NULL },
+	[RDMA_RETRANSMITS] = (const char *const[]){ "local_ack_timeout_err", "packet_seq_err",
+						    "implied_nak_seq_err", "roce_adp_retrans",
+						    "completer_retry_err", "to_retransmits",
+						    "seq_err_naks_rcvd", "RetransSegs", NULL },
+	[RDMA_SEQUENCE_ERRORS] = (const char *const[]){ "out_of_sequence", "out_of_seq_request",
+							"oos_drop_count", NULL },
+	[RDMA_CONGESTION] = (const char *const[]){ "np_cnp_sent", "rp_cnp_handled", "?x_cnp_pkts",
+						   "cnpSent", "cnpHandled", NULL },
+	[RDMA_NOT_READY] =
+		(const char *const[]){ "rnr_nak_retry_err", "rcvd_rnr_err", "rnr_naks_rcvd", NULL },
 };
 
-double rdma_trouble_rise(const struct rdma_port *before, const struct rdma_port *after, enum rdma_trouble trouble)
+double rdma_trouble_rise(const struct rdma_port *before, const struct rdma_port *after,
+			 enum rdma_trouble trouble)
 {
 	static const struct rdma_counter zero;
 	double rise = NAN;
 
 	for (unsigned int i = 0; i < after->event_count; i++) {
 		const struct rdma_counter *now = &after->events[i];
-		const struct rdma_counter *then = before ? rdma_find_event(before, now->name) : &zero;
+		const struct rdma_counter *then =
+			before ? rdma_find_event(before, now->name) : &zero;
 
 		if (then && matches_any(now->name, trouble_counters[trouble]))
 			rise = fmax(rise, 0) + (double)rdma_rise(then, now);

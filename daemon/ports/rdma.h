@@ -50,11 +50,18 @@ const struct rdma_counter *rdma_find_event(const struct rdma_port *port, const c
 uint64_t rdma_rise(const struct rdma_counter *before, const struct rdma_counter *after);
 
 /* What drivers count under many names. */
-enum rdma_trouble { RDMA_RETRANSMITS, RDMA_SEQUENCE_ERRORS, RDMA_CONGESTION, RDMA_NOT_READY, RDMA_TROUBLES };
+enum rdma_trouble {
+	RDMA_RETRANSMITS,
+	RDMA_SEQUENCE_ERRORS,
+	RDMA_CONGESTION,
+	RDMA_NOT_READY,
+	RDMA_TROUBLES
+};
 
 extern const char *const rdma_trouble_names[RDMA_TROUBLES];
 
 /* For the whole port, between two readings; @before may be NULL. NAN if the driver lacks it. */
-double rdma_trouble_rise(const struct rdma_port *before, const struct rdma_port *after, enum rdma_trouble trouble);
+double rdma_trouble_rise(const struct rdma_port *before, const struct rdma_port *after,
+			 enum rdma_trouble trouble);
 
 json_object *rdma_to_json(const struct rdma_port *port, const char *netns);

@@ -22,6 +22,7 @@ struct task {
 	int outcome;
 	uint64_t due, back_off;
 
+	uint64_t began;
 	bool wanted, busy, started, finished;
 	enum reading_kind kind;
 	char name[sizeof(((struct reading *)0)->name)];
@@ -72,6 +73,7 @@ static void start(struct task *task, const char *sysfs)
 	free(task->sysfs);
 	task->sysfs = must_strdup(sysfs);
 	task->finished = false;
+	task->began = clock_now();
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK);
@@ -202,13 +204,15 @@ static void drop_unwanted(void)
 	}
 }
 
-/* One that hung before is not waited for again, and nor is a module, which is always slow. */
-static bool any_awaited(void)
+/* One that hung before is not waited for again. A module is slow, and only a trial waits for it. */
+static bool any_awaited(bool modules)
 {
 	struct task *task;
 
 	TAILQ_FOREACH(task, &tasks, link)
-		if (task->busy && task->started && task->kind != READING_MODULE)
+		if (task->busy && (task->kind == READING_MODULE
+					   ? modules && clock_now() < task->began + READ_PATIENCE
+					   : task->started))
 			return true;
 	return false;
 }
@@ -225,7 +229,8 @@ static void schedule(struct task *task, uint64_t module_interval)
 
 static void publish(struct task *task, struct reading *reading, uint64_t module_interval)
 {
-	bool late = task->busy && !(task->kind == READING_MODULE && task->started);
+	bool late = task->busy && (task->kind != READING_MODULE ||
+				   clock_now() >= task->began + 2 * READ_PATIENCE);
 
 	if (task->finished) {
 		*reading = task->reading;
@@ -262,7 +267,7 @@ void sampler_sample(const char *sysfs, json_object *request, struct probe_board 
 	TAILQ_FOREACH(task, &tasks, link)
 		if (is_due(task, request))
 			start(task, sysfs);
-	while (any_awaited() &&
+	while (any_awaited(json_get_bool(request, "thorough")) &&
 	       !pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &deadline))
 		;
 	board->count = 0;

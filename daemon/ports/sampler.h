@@ -5,6 +5,6 @@
 
 /*
  * @request has "devices" (names), "patterns" (globs of netdevs and RDMA devices), "module_ns" (how
- * often modules are read; absent for never), and "hush" (not just now).
+ * often modules are read; absent for never), "hush" (not just now) and "thorough" (wait for them).
  */
 void sampler_sample(const char *sysfs, json_object *request, struct probe_board *board);

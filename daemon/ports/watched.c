@@ -51,25 +51,36 @@ static void add_port(struct watched *watched, const struct port *port)
 	}
 }
 
-static void add_rdma_counter(struct rdma_counter *total, const struct rdma_counter *last,
-			     const struct rdma_counter *last_total)
+/* Turns a reading of a counter into its total. */
+static void carry(struct watched *watched, struct rdma_counter *counter)
 {
-	if (last && last_total && *last->name && *total->name)
-		total->value = last_total->value + rdma_rise(last, total);
+	struct rdma_history *history;
+	size_t i = 0;
+
+	while (i < watched->history_count &&
+	       strcmp(watched->history[i].last.name, counter->name) != 0)
+		i++;
+	if (i == watched->history_count) {
+		watched->history =
+			array_grow(watched->history, watched->history_count++, sizeof(*history));
+		watched->history[i] = (struct rdma_history){ 0 };
+	}
+	history = &watched->history[i];
+	history->total += rdma_rise(&history->last, counter);
+	history->last = *counter;
+	counter->value = history->total;
 }
 
 static void add_rdma(struct watched *watched, const struct rdma_port *port)
 {
-	const struct rdma_port *last = &watched->latest.rdma, *old = &watched->totals.rdma;
-	struct rdma_port totals = *port;
+	struct rdma_port *totals = &watched->totals.rdma;
 
-	for (size_t i = 0; i < ARRAY_SIZE(totals.bytes); i++)
-		add_rdma_counter(&totals.bytes[i], &last->bytes[i], &old->bytes[i]);
-	for (unsigned int i = 0; i < totals.event_count; i++)
-		add_rdma_counter(&totals.events[i], rdma_find_event(last, port->events[i].name),
-				 rdma_find_event(old, port->events[i].name));
-	watched->latest.rdma = *port;
-	watched->totals.rdma = totals;
+	watched->latest.rdma = *totals = *port;
+	for (size_t i = 0; i < ARRAY_SIZE(totals->bytes); i++)
+		if (*totals->bytes[i].name)
+			carry(watched, &totals->bytes[i]);
+	for (unsigned int i = 0; i < totals->event_count; i++)
+		carry(watched, &totals->events[i]);
 }
 
 void watched_update(struct watched *watched, const struct reading *reading)
@@ -94,6 +105,7 @@ void watched_update(struct watched *watched, const struct reading *reading)
 
 void watched_free(struct watched *watched)
 {
+	free(watched->history);
 	free(watched->label);
 	free(watched);
 }

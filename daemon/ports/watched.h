@@ -20,6 +20,13 @@ struct watched {
 	/* Two earlier readings of a port, so that error ratios cover from 30 to 60 s. */
 	struct port older, newer;
 
+	/* Every counter that an RDMA port has ever shown, since one may be missing for a while. */
+	size_t history_count;
+	struct rdma_history {
+		struct rdma_counter last;
+		uint64_t total;
+	} * history;
+
 	TAILQ_ENTRY(watched) link;
 };
 

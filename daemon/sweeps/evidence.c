@@ -89,7 +89,8 @@ double evidence_port_rise(const struct evidence *evidence, enum role role, enum 
 
 double evidence_rdma(const struct evidence *evidence, enum role role, enum rdma_trouble trouble)
 {
-	return rdma_trouble_rise(&evidence->end[role].rdma_before, &evidence->end[role].rdma_after, trouble);
+	return rdma_trouble_rise(&evidence->end[role].rdma_before, &evidence->end[role].rdma_after,
+				 trouble);
 }
 
 /* A virtual device reports a speed too, and does not keep to it. */

@@ -30,9 +30,9 @@ struct end_evidence {
 struct evidence {
 	enum transport transport;
 	struct settings settings;
-	uint64_t link_speed; /* as configured; 0 if not */
+	uint64_t link_speed;   /* as configured; 0 if not */
 	uint64_t batch, depth; /* what the settings came to */
-	uint64_t quantum;    /* the bytes that a paced stream sends at once */
+	uint64_t quantum;      /* the bytes that a paced stream sends at once */
 	struct seating seating;
 	uint64_t started; /* wall clock */
 	uint64_t drained; /* on the clock of the ports' readings */

@@ -31,13 +31,15 @@ static void check_delivery(const struct evidence *evidence, struct judgement *ju
 {
 	const uint64_t *tx = evidence->end[ROLE_TX].run.count,
 		       *rx = evidence->end[ROLE_RX].run.count;
-	const char *finding = evidence->finding.message;
-	uint64_t overflowed = evidence_drops(evidence).at[DROP_SOCKET];
+	struct drops drops = evidence_drops(evidence);
+	/* The sender can only guess, and a counter knows better. */
+	bool explained = 2 * drops.at[DROP_UNEXPLAINED] < evidence_lost(evidence);
+	const char *finding = explained ? "" : evidence->finding.message;
 
 	if (rx[COUNT_CORRUPT])
 		judgement_flag(judgement, FLAG_CORRUPT, "Messages with wrong bytes: %" PRIu64 ".",
 			       rx[COUNT_CORRUPT]);
-	if (overflowed)
+	if (drops.at[DROP_SOCKET])
 		judgement_note(judgement,
 			       "The receiver's socket buffer overflowed: that loss is the "
 			       "host's, not the link's.");

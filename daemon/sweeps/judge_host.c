@@ -1,5 +1,6 @@
 /* The judge's part that looks at the CPUs. */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/clock.h"
@@ -15,6 +16,10 @@
 
 #define STOLEN_SHARE 0.05
 #define MOST_NAMED 3
+
+/* Packets that the kernel handles in these threads are still the path's own work. */
+#define SOFTIRQ_THREAD "ksoftirqd/"
+#define NAPI_THREAD "napi/"
 
 static double own_seconds(const struct evidence *evidence, int cpu)
 {
@@ -32,22 +37,18 @@ static bool ran_on(json_object *task, int cpu)
 	return json_get_u64(task, "cpu") == (uint64_t)cpu;
 }
 
-/* Packets that the kernel handles in a thread are still the path's own work. */
-static bool does_packet_work(json_object *task)
+static bool is_named(json_object *task, const char *prefix)
 {
-	const char *name = json_get_string(task, "name");
-
-	return !strncmp(name, "ksoftirqd/", strlen("ksoftirqd/")) ||
-	       !strncmp(name, "napi/", strlen("napi/"));
+	return !strncmp(json_get_string(task, "name"), prefix, strlen(prefix));
 }
 
-static double packet_seconds(const struct evidence *evidence, int cpu)
+static double seconds_of(const struct evidence *evidence, int cpu, const char *prefix)
 {
 	double seconds = 0;
 
 	for (size_t i = 0; i < json_length(evidence->tasks); i++)
 		if (ran_on(json_at(evidence->tasks, i), cpu) &&
-		    does_packet_work(json_at(evidence->tasks, i)))
+		    is_named(json_at(evidence->tasks, i), prefix))
 			seconds += json_get_double(json_at(evidence->tasks, i), "seconds");
 	return seconds;
 }
@@ -66,8 +67,11 @@ static double contention(const struct evidence *evidence, enum role role, unsign
 		return 0;
 	if (seating_count(&evidence->seating, seat.cpu) == 1 && seat.spin)
 		waited = clock_seconds(end->window.stream[stream].count[COUNT_WAITED_NS]) -
-			 packet_seconds(evidence, seat.cpu);
-	sampled = end->core[stream].task_seconds - own_seconds(evidence, seat.cpu);
+			 seconds_of(evidence, seat.cpu, SOFTIRQ_THREAD) -
+			 seconds_of(evidence, seat.cpu, NAPI_THREAD);
+	/* /proc/stat has a column of its own for ksoftirqd. */
+	sampled = end->core[stream].task_seconds - own_seconds(evidence, seat.cpu) -
+		  seconds_of(evidence, seat.cpu, NAPI_THREAD);
 	if (waited > WAITED_SHARE * window + WAITED_SLACK ||
 	    sampled > SAMPLED_SHARE * window + SAMPLED_SLACK)
 		return fmin(fmax(waited, sampled) / window, 1);
@@ -92,12 +96,15 @@ static void name_rivals(const struct evidence *evidence, int cpu, struct text *n
 	for (size_t i = 0; i < json_length(evidence->tasks) && named < MOST_NAMED; i++) {
 		json_object *task = json_at(evidence->tasks, i);
 		double seconds = json_get_double(task, "seconds");
+		char pid[32];
 
-		if (!ran_on(task, cpu) || does_packet_work(task) || seconds < busiest / 4)
+		snprintf(pid, sizeof(pid), " (pid %ju)", (uintmax_t)json_get_u64(task, "pid"));
+		if (!ran_on(task, cpu) || is_named(task, SOFTIRQ_THREAD) ||
+		    is_named(task, NAPI_THREAD) || seconds < busiest / 4 ||
+		    strstr(text_string(names), pid))
 			continue;
 		busiest = fmax(busiest, seconds);
-		text_addf(names, "%s%s (pid %ju)", named++ ? ", " : "",
-			  json_get_string(task, "name"), (uintmax_t)json_get_u64(task, "pid"));
+		text_addf(names, "%s%s%s", named++ ? ", " : "", json_get_string(task, "name"), pid);
 	}
 	if (!named)
 		text_add(names,

@@ -39,7 +39,8 @@ static void check_foreign(const struct evidence *evidence, const struct sighting
 	double own = own_bytes(evidence, end, role), foreign = wire_bytes(end, role) - own;
 
 	/* RDMA goes back and sends everything again, and nothing says how much that was. */
-	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES && !(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS) > 0))
+	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES &&
+	    !(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS) > 0))
 		judgement_flag(judgement, FLAG_FOREIGN_TRAFFIC,
 			       "%s %s at least %s that were not the trial's.", end->before->device,
 			       role == ROLE_TX ? "sent" : "received",
@@ -119,8 +120,10 @@ static void note_rdma(const struct evidence *evidence, enum role role, struct ju
 {
 	for (enum rdma_trouble trouble = 0; trouble < RDMA_TROUBLES; trouble++)
 		if (evidence_rdma(evidence, role, trouble) > 0)
-			judgement_note(judgement, "On %s, %s rose by %.0f.", evidence->end[role].rdma_after.device,
-				       rdma_trouble_names[trouble], evidence_rdma(evidence, role, trouble));
+			judgement_note(judgement, "On %s, %s rose by %.0f.",
+				       evidence->end[role].rdma_after.device,
+				       rdma_trouble_names[trouble],
+				       evidence_rdma(evidence, role, trouble));
 }
 
 /* The window's payload, with the overhead that the receiving port saw over the whole run. */

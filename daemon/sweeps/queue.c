@@ -60,7 +60,8 @@ static void note_port(json_object *known, const struct end_evidence *end)
 
 static void note_libraries(json_object *known, const struct runner *runner)
 {
-	json_object *libraries = runner ? json_get(runner_reply(runner, ROLE_TX, OP_LOCATE), "libraries") : NULL;
+	json_object *libraries =
+		runner ? json_get(runner_reply(runner, ROLE_TX, OP_LOCATE), "libraries") : NULL;
 
 	if (!libraries)
 		return;

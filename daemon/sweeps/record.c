@@ -42,7 +42,8 @@ static void put_counts(json_object *trial, const struct evidence *evidence)
 	if (evidence->settings.copy)
 		json_put_u64(trial, "unanswered_echoes", tx->count[COUNT_UNANSWERED]);
 	if (evidence->transport == TRANSPORT_RDMA)
-		json_put_double(trial, "retransmits", evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS));
+		json_put_double(trial, "retransmits",
+				evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS));
 	else if (transports[evidence->transport].reliable)
 		json_put_u64(trial, "retransmits", tx->count[COUNT_RETRANSMITS]);
 }
@@ -137,7 +138,8 @@ static json_object *rdma_of(const struct evidence *evidence, enum role role)
 	json_put_string(object, "device", evidence->end[role].rdma_after.device);
 	json_put_u64(object, "port", evidence->end[role].rdma_after.number);
 	for (enum rdma_trouble trouble = 0; trouble < RDMA_TROUBLES; trouble++)
-		json_put_double(object, rdma_trouble_names[trouble], evidence_rdma(evidence, role, trouble));
+		json_put_double(object, rdma_trouble_names[trouble],
+				evidence_rdma(evidence, role, trouble));
 	return object;
 }
 

@@ -40,6 +40,11 @@ def test_rdma_counters_are_scaled_wrapped_and_known_to_stick(start, tmp_path):
     metrics = daemon.wait_metric("rdma_events_total", 2 ** 32 + 5, event="out_of_buffer")
     assert metrics("rdma_events_total", event="out_of_buffer") == 2 ** 32 + 5
 
+    sysfs.write(port, {"hw_counters/out_of_buffer": "N/A"})
+    wait_for(lambda: not daemon.metrics().find("rdma_events_total", event="out_of_buffer"), "its absence")
+    sysfs.write(port, {"hw_counters/out_of_buffer": 6})
+    daemon.wait_metric("rdma_events_total", 2 ** 32 + 6, event="out_of_buffer")
+
 
 def test_an_rdma_port_keeps_to_60_series_and_keeps_its_errors(start, tmp_path):
     sysfs.rdma_port(tmp_path, "bnxt_re0", {"port_rcv_data": 1, "port_xmit_data": 1},
@@ -68,6 +73,8 @@ def test_a_bad_file_or_a_hanging_device_costs_only_that_source(start, tmp_path):
     assert metrics("sample_errors_total", source="rdma:odd/1") > 0
     assert metrics("sample_errors_total", source="rdma:good/1") == 0
     assert "does not answer" in daemon.status()["sample_errors"]["rdma:hanging/1"]
+    listed = json.loads(warmwire("ports", "--json", "--sysfs-root", tmp_path).stdout)["rdma"]
+    assert [port.get("rx_bytes") for port in listed] == [8, None, 4]
 
     os.rename(hanging / "counters/never", tmp_path / "fifo")
     (tmp_path / "fifo").write_text("1\n")
@@ -103,6 +110,8 @@ SAVED = {
     "mlx5_core": ("\ufeff$ ethtool -S eth0\r\nNIC statistics:\r\n\trx_bytes: 1\r\n"
                   "\trx_bytes_phy: 1,234,567 Bps\r\n\trx_symbol_err_phy : 3",
                   {"phy_rx_bytes": 1234567, "symbol_errors": 3}),
+    "mlx5": ("rx_out_of_buffer: 2\nrx_bytes_phy: 0\ntx_bytes_phy: 0\nrx_crc_errors_phy: 0\n",
+             {"out_of_buffer": 2}),
     "bnxt_en": ("[0]: rx_bytes: 1\nrx_bytes: 900\nrx_bits: 7200\n", {"phy_rx_bytes": 900}),
     "ice": ("rx_unicast.nic: 1\nrx_multicast.nic: 2\nrx_broadcast.nic: 4\ntx_unicast.nic: 1\n",
             {"phy_rx_packets": 7}),
@@ -167,6 +176,8 @@ def test_loopback_picks_one_function_of_each_port_and_spares_one_in_use(spark, t
     assert [end["port_name"] for end in json.loads(plan().stdout)["ends"]] == ["p0", "p1"]
     assert spark.ip("address") == before
     assert "one physical port" in plan("z0", "x0").stderr
+    sysfs.write(tmp_path, {"class/net/y1/carrier": 0, "class/net/w1/carrier": 0})
+    assert "may not share a cable" in plan().stderr
 
     for change in ("link set z0 up", "address add 10.77.0.1/24 dev z0", "route add default via 10.77.0.9"):
         spark.ip(change)
@@ -194,3 +205,10 @@ def test_the_doctor_gives_a_remedy_for_each_finding(spark, tmp_path):
                          ("PCIe", "Gen4 x4"), ("port sharing", "both ends are on one physical port")]:
         assert any(finding["check"] == check and words in str(finding) for finding in findings), check
     assert {"memlock", "FEC"} <= {finding["check"] for finding in findings}
+
+
+def test_the_doctor_finds_a_paths_ports_by_their_addresses(link, tmp_path):
+    link.rx.ip("link set vb mtu 1400 down")
+    (tmp_path / "conf").write_text(link.section("a", "tcp", tx_address="10.77.0.1"))
+    report = warmwire("doctor", "--config", tmp_path / "conf", check=False).stdout
+    assert "path a: vb is down" in report and "va has 1500 and vb has 1400" in report

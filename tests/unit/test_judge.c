@@ -19,6 +19,7 @@ static struct port make_port(enum role role, uint64_t time)
 			     .up = true,
 			     .speed = 100 * GIGABIT,
 			     .mtu = 9000,
+			     .lanes = 4,
 			     .known_driver = true,
 			     .card = "c0ffee",
 			     .fec = FEC_RS };

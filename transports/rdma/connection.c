@@ -3,8 +3,9 @@
  * stream, and any other is refused and counted as a stray.
  *
  * The manager only introduces the queue pairs. Once they are connected it is told to disconnect,
- * which leaves them as they are. Otherwise the kernel would say goodbye for a worker that ends, most
- * likely over a link that is down, and Soft-RoCE's management queue pair does not survive that.
+ * which leaves them as they are. Otherwise the kernel would say goodbye for a worker that ends,
+ * most likely over a link that is down, and Soft-RoCE's management queue pair does not survive
+ * that.
  */
 #include "common/clock.h"
 #include "transports/rdma/rdma.h"
@@ -30,7 +31,8 @@ static bool next_event(struct fabric *fabric, struct event *event)
 	if (rdma_get_cm_event(fabric->events, &raw) < 0)
 		return false;
 	*event = (struct event){ raw->event, raw->status, raw->id, { 0 } };
-	if (raw->event == RDMA_CM_EVENT_CONNECT_REQUEST && raw->param.conn.private_data_len >= HEADER_SIZE)
+	if (raw->event == RDMA_CM_EVENT_CONNECT_REQUEST &&
+	    raw->param.conn.private_data_len >= HEADER_SIZE)
 		memcpy(event->hello, raw->param.conn.private_data, HEADER_SIZE);
 	rdma_ack_cm_event(raw);
 	return true;
@@ -43,8 +45,10 @@ static int dial(struct run *run, struct queue_pair *pair, union address *far, st
 	uint8_t class = (uint8_t)(run->settings.dscp << 2);
 
 	if (rdma_create_id(fabric->events, &pair->id, pair, RDMA_PS_TCP) < 0 ||
-	    (class && rdma_set_option(pair->id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &class, sizeof(class)) < 0) ||
-	    rdma_resolve_addr(pair->id, &fabric->site.address.any, &far->any, RESOLVE_MILLISECONDS) < 0)
+	    (class && rdma_set_option(pair->id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &class,
+				      sizeof(class)) < 0) ||
+	    rdma_resolve_addr(pair->id, &fabric->site.address.any, &far->any,
+			      RESOLVE_MILLISECONDS) < 0)
 		return error_from_errno(error, "cannot look for %s", address_format(far).text);
 	return 0;
 }
@@ -56,7 +60,8 @@ static int request(struct run *run, struct queue_pair *pair, struct error *error
 	struct rdma_conn_param terms = { .private_data = hello, .private_data_len = sizeof(hello) };
 
 	if (pair->id->verbs != fabric->home->verbs)
-		return error_set(error, EXDEV, "the route leaves by another device than %s", fabric_device(fabric));
+		return error_set(error, EXDEV, "the route leaves by another device than %s",
+				 fabric_device(fabric));
 	if (pair_create(run, pair, error) < 0)
 		return -EIO;
 	header_write(hello, header_tag(run->token, (unsigned int)(pair - fabric->pair)), 0);
@@ -68,7 +73,9 @@ static int confirm(struct run *run, struct queue_pair *pair, struct error *error
 {
 	if (pair_make_ready(run, pair, error) < 0)
 		return -EIO;
-	return rdma_establish(pair->id) < 0 ? error_from_errno(error, "cannot confirm the connection") : 0;
+	return rdma_establish(pair->id) < 0
+		       ? error_from_errno(error, "cannot confirm the connection")
+		       : 0;
 }
 
 static int part(struct queue_pair *pair)
@@ -87,7 +94,8 @@ static int admit(struct run *run, const struct event *event, struct error *error
 	struct queue_pair *pair = &fabric->pair[flow % MAX_STREAMS];
 	struct rdma_conn_param terms = { 0 };
 
-	if (flow >= run->settings.streams || pair->id || pair->qp || event->id->verbs != fabric->home->verbs ||
+	if (flow >= run->settings.streams || pair->id || pair->qp ||
+	    event->id->verbs != fabric->home->verbs ||
 	    header_read(event->hello).tag != header_tag(run->token, flow)) {
 		rdma_reject(event->id, NULL, 0);
 		rdma_destroy_id(event->id);
@@ -112,12 +120,14 @@ static int explain(const struct fabric *fabric, const struct event *event, struc
 		return error_set(error, EHOSTUNREACH, "the receiver cannot be reached from %s: %s",
 				 fabric_device(fabric), strerror(abs(event->status)));
 	case RDMA_CM_EVENT_REJECTED:
-		return error_set(error, ECONNREFUSED, "the connection was refused, with reason %d", event->status);
+		return error_set(error, ECONNREFUSED, "the connection was refused, with reason %d",
+				 event->status);
 	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		return 0;
 	default:
-		return error_set(error, EIO, "the connection manager reports %s", rdma_event_str(event->type));
+		return error_set(error, EIO, "the connection manager reports %s",
+				 rdma_event_str(event->type));
 	}
 }
 
@@ -128,7 +138,8 @@ static int handle(struct run *run, const struct event *event, struct error *erro
 	switch (event->type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		return rdma_resolve_route(pair->id, RESOLVE_MILLISECONDS) < 0
-			       ? error_from_errno(error, "cannot look for a route") : 0;
+			       ? error_from_errno(error, "cannot look for a route")
+			       : 0;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		return request(run, pair, error);
 	case RDMA_CM_EVENT_CONNECT_RESPONSE:
@@ -136,7 +147,9 @@ static int handle(struct run *run, const struct event *event, struct error *erro
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		return admit(run, event, error);
 	case RDMA_CM_EVENT_ESTABLISHED:
-		return rdma_disconnect(pair->id) < 0 ? error_from_errno(error, "cannot finish connecting") : 0;
+		return rdma_disconnect(pair->id) < 0
+			       ? error_from_errno(error, "cannot finish connecting")
+			       : 0;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		return part(pair);
 	default:

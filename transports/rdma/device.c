@@ -16,6 +16,8 @@
 #define AUTOMATIC_DEPTH 256
 #define LEAST_DEPTH 2
 #define AUTOMATIC_BATCH 32
+#define AUTOMATIC_BURST (128 * KIB)
+#define SOFT_ROCE_VENDOR 0xffffff
 #define MOST_MEMORY (32 * GIB)
 
 /* The queues are locked too: a generous figure for each entry, and for what is rounded up. */
@@ -43,18 +45,23 @@ static int bind_home(struct fabric *fabric, uint16_t port, struct error *error)
 	fabric->events = rdma_create_event_channel();
 	if (!fabric->events && errno != EACCES && errno != EPERM)
 		return file_exists("/dev/infiniband/uverbs0")
-			       ? error_set(error, ENODEV, "the RDMA connection manager is missing: modprobe rdma_ucm")
+			       ? error_set(error, ENODEV,
+					   "the RDMA connection manager is missing: modprobe "
+					   "rdma_ucm")
 			       : explain_no_device(&fabric->site, error);
 	if (!fabric->events || rdma_create_id(fabric->events, &fabric->home, NULL, RDMA_PS_TCP) < 0)
 		return error_from_errno(error, "cannot open /dev/infiniband/rdma_cm");
 	fcntl(fabric->events->fd, F_SETFL, O_NONBLOCK);
 	address_set_port(&address, port);
-	if (rdma_bind_addr(fabric->home, &address.any) < 0 && errno != ENODEV && errno != EADDRNOTAVAIL)
-		return error_from_errno(error, "cannot bind to %s", address_format_with_port(&address).text);
+	if (rdma_bind_addr(fabric->home, &address.any) < 0 && errno != ENODEV &&
+	    errno != EADDRNOTAVAIL)
+		return error_from_errno(error, "cannot bind to %s",
+					address_format_with_port(&address).text);
 	if (!fabric->home->verbs)
 		return explain_no_device(&fabric->site, error);
 	if (fabric->home->verbs->device->transport_type != IBV_TRANSPORT_IB)
-		return error_set(error, ENOTSUP, "%s is neither RoCE nor InfiniBand", fabric_device(fabric));
+		return error_set(error, ENOTSUP, "%s is neither RoCE nor InfiniBand",
+				 fabric_device(fabric));
 	return 0;
 }
 
@@ -62,10 +69,12 @@ static int query_port(const struct fabric *fabric, struct ibv_port_attr *port, s
 {
 	errno = ibv_query_port(fabric->home->verbs, fabric->home->port_num, port);
 	if (errno)
-		return error_from_errno(error, "%s is gone, or does not answer", fabric_device(fabric));
+		return error_from_errno(error, "%s is gone, or does not answer",
+					fabric_device(fabric));
 	if (port->state != IBV_PORT_ACTIVE)
-		return error_set(error, ENETDOWN, "port %u of %s is down (%s)", fabric->home->port_num,
-				 fabric_device(fabric), ibv_port_state_str(port->state));
+		return error_set(error, ENETDOWN, "port %u of %s is down (%s)",
+				 fabric->home->port_num, fabric_device(fabric),
+				 ibv_port_state_str(port->state));
 	return 0;
 }
 
@@ -78,7 +87,7 @@ int device_check(const struct run *run, struct error *error)
 
 static int check_limits(const struct run *run, struct error *error)
 {
-	const struct fabric *fabric = run->state;
+	struct fabric *fabric = run->state;
 	struct ibv_device_attr device = { 0 };
 	struct ibv_port_attr port;
 
@@ -86,9 +95,11 @@ static int check_limits(const struct run *run, struct error *error)
 		return -ENETDOWN;
 	if (run->settings.size > port.max_msg_sz)
 		return error_set(error, EMSGSIZE, "size: %s takes messages of at most %s, not %s",
-				 fabric_device(fabric), units_format(UNIT_BYTES, port.max_msg_sz).text,
+				 fabric_device(fabric),
+				 units_format(UNIT_BYTES, port.max_msg_sz).text,
 				 units_format(UNIT_BYTES, run->settings.size).text);
 	ibv_query_device(fabric->home->verbs, &device);
+	fabric->software = device.vendor_id == SOFT_ROCE_VENDOR;
 	if (fabric_queue_size(fabric) > (unsigned int)device.max_qp_wr)
 		return error_set(error, ERANGE, "depth: %s takes at most %d", fabric_device(fabric),
 				 device.max_qp_wr / 2);
@@ -100,13 +111,16 @@ static void choose_sizes(struct run *run)
 {
 	const struct settings *settings = &run->settings;
 	struct fabric *fabric = run->state;
-	uint64_t fit = (settings->rate == RATE_MAX ? AUTOMATIC_WINDOW : PACED_WINDOW) / settings->size;
+	uint64_t fit =
+		(settings->rate == RATE_MAX ? AUTOMATIC_WINDOW : PACED_WINDOW) / settings->size;
+	uint64_t batch = MIN(AUTOMATIC_BATCH, AUTOMATIC_BURST / settings->size);
 
-	fabric->depth = settings->depth ? settings->depth : clamp_u64(fit, LEAST_DEPTH, AUTOMATIC_DEPTH);
+	fabric->depth =
+		settings->depth ? settings->depth : clamp_u64(fit, LEAST_DEPTH, AUTOMATIC_DEPTH);
 	fabric->slots = settings->verify ? fabric->depth : 1;
 	fabric->stride = roundup(settings->size, 64);
-	run->batch = clamp_u64(settings->batch ? settings->batch : MIN(AUTOMATIC_BATCH, fabric->depth / 2),
-			       1, fabric->depth);
+	run->batch = clamp_u64(settings->batch ? settings->batch : MIN(batch, fabric->depth / 2), 1,
+			       fabric->depth);
 }
 
 static size_t region_size(const struct run *run)
@@ -116,7 +130,8 @@ static size_t region_size(const struct run *run)
 
 int device_blame_memlock(const struct run *run, const char *what, struct error *error)
 {
-	uint64_t queues = 4 * run->settings.streams * fabric_queue_size(run->state) * QUEUE_ENTRY_BYTES;
+	uint64_t queues =
+		4 * run->settings.streams * fabric_queue_size(run->state) * QUEUE_ENTRY_BYTES;
 	uint64_t needed = roundup(region_size(run) + queues + OTHER_LOCKED_BYTES, MIB);
 	int code = errno;
 	struct rlimit limit;
@@ -125,34 +140,39 @@ int device_blame_memlock(const struct run *run, const char *what, struct error *
 	errno = code;
 	if ((code != ENOMEM && code != EPERM) || limit.rlim_cur >= needed)
 		return error_from_errno(error, "cannot %s", what);
-	return error_set(error, ENOMEM,
-			 "cannot %s: the memlock limit is %s, and %s is needed; set LimitMEMLOCK= in "
-			 "the unit, or ulimit -l in the shell that starts the daemon",
-			 what, units_format(UNIT_BYTES, limit.rlim_cur).text,
-			 units_format(UNIT_BYTES, needed).text);
+	return error_set(
+		error, ENOMEM,
+		"cannot %s: the memlock limit is %s, and %s is needed; set LimitMEMLOCK= in "
+		"the unit, or ulimit -l in the shell that starts the daemon",
+		what, units_format(UNIT_BYTES, limit.rlim_cur).text,
+		units_format(UNIT_BYTES, needed).text);
 }
 
 /* It is the adapter that touches this memory, so it belongs on the adapter's node. */
 static void prefer_node_of_device(const struct fabric *fabric)
 {
-	long long node = file_read_number(-1, "%s/device/numa_node", fabric->home->verbs->device->ibdev_path);
+	long long node = file_read_number(-1, "%s/device/numa_node",
+					  fabric->home->verbs->device->ibdev_path);
 	unsigned long nodes = node >= 0 && node < 63 ? 1UL << node : 0;
 
 	if (nodes)
-		syscall(SYS_mbind, fabric->memory.mapping, fabric->memory.mapped, MPOL_PREFERRED, &nodes,
-			8 * sizeof(nodes), 0);
+		syscall(SYS_mbind, fabric->memory.mapping, fabric->memory.mapped, MPOL_PREFERRED,
+			&nodes, 8 * sizeof(nodes), 0);
 }
 
 static int register_memory(const struct run *run, struct error *error)
 {
-	/* The sender fills its messages later. Pinned for reading, they might be the page of zeroes. */
+	/* The sender fills its messages later. Pinned for reading, they might be the page of
+	 * zeroes. */
 	int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING;
 	struct fabric *fabric = run->state;
 	size_t size = region_size(run);
 
 	if (size > MOST_MEMORY)
-		return error_set(error, E2BIG, "size, streams and, with verify, depth come to %s; the limit is 32G",
-				 units_format(UNIT_BYTES, size).text);
+		return error_set(
+			error, E2BIG,
+			"size, streams and, with verify, depth come to %s; the limit is 32G",
+			units_format(UNIT_BYTES, size).text);
 	if (run->role == ROLE_RX && run->settings.op == RDMA_WRITE)
 		access |= IBV_ACCESS_REMOTE_WRITE;
 	if (pool_init(&fabric->memory, 1, size, size >= 2 * MIB, error) < 0)
@@ -177,17 +197,20 @@ int device_open(struct run *run, uint16_t port, struct error *error)
 
 static void put_gid(json_object *object, const struct fabric *fabric)
 {
-	static const char *const types[] = { [IBV_GID_TYPE_IB] = "InfiniBand", [IBV_GID_TYPE_ROCE_V1] = "RoCE v1",
+	static const char *const types[] = { [IBV_GID_TYPE_IB] = "InfiniBand",
+					     [IBV_GID_TYPE_ROCE_V1] = "RoCE v1",
 					     [IBV_GID_TYPE_ROCE_V2] = "RoCE v2" };
 	char text[INET6_ADDRSTRLEN] = "";
 	struct ibv_gid_entry entry;
 
-	if (ibv_query_gid_ex(fabric->home->verbs, fabric->home->port_num, (uint32_t)fabric->gid_index, &entry, 0))
+	if (ibv_query_gid_ex(fabric->home->verbs, fabric->home->port_num,
+			     (uint32_t)fabric->gid_index, &entry, 0))
 		return;
 	inet_ntop(AF_INET6, entry.gid.raw, text, sizeof(text));
 	json_put_string(object, "gid", text);
 	json_put_int(object, "gid_index", fabric->gid_index);
-	json_put_string(object, "gid_type", entry.gid_type < ARRAY_SIZE(types) ? types[entry.gid_type] : NULL);
+	json_put_string(object, "gid_type",
+			entry.gid_type < ARRAY_SIZE(types) ? types[entry.gid_type] : NULL);
 }
 
 json_object *device_describe(const struct fabric *fabric)

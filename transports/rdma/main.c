@@ -47,7 +47,8 @@ static int open_end(struct run *run, json_object *request, json_object *reply, s
 	return 0;
 }
 
-static int connect_end(struct run *run, json_object *endpoint, json_object *reply, struct error *error)
+static int connect_end(struct run *run, json_object *endpoint, json_object *reply,
+		       struct error *error)
 {
 	int rc = connection_make(run, endpoint, error);
 
@@ -69,8 +70,10 @@ static void diagnose(struct run *run, struct error *finding)
 	auto_json json_object *device = device_describe(fabric);
 
 	if (!inspect(run, finding))
-		error_format(finding, "%s is up and connected, but the receiver is silent, or packets of "
-			     "%ju bytes do not reach it", fabric_device(fabric), (uintmax_t)json_get_u64(device, "mtu"));
+		error_format(finding,
+			     "%s is up and connected, but the receiver is silent, or packets of "
+			     "%ju bytes do not reach it",
+			     fabric_device(fabric), (uintmax_t)json_get_u64(device, "mtu"));
 }
 
 static void close_end(struct run *run)
@@ -93,7 +96,8 @@ static void close_end(struct run *run)
 
 static int prepare(struct lane *lane, struct error *error)
 {
-	return (lane->run->role == ROLE_TX ? rdma_prepare_sender : rdma_prepare_receiver)(lane, error);
+	return (lane->run->role == ROLE_TX ? rdma_prepare_sender : rdma_prepare_receiver)(lane,
+											  error);
 }
 
 const struct burst_ops rdma_ops = {
@@ -113,7 +117,8 @@ const struct burst_ops rdma_ops = {
 
 int main(void)
 {
-	static const struct burst_ops *const offered[TRANSPORT_COUNT] = { [TRANSPORT_RDMA] = &rdma_ops };
+	static const struct burst_ops *const offered[TRANSPORT_COUNT] = { [TRANSPORT_RDMA] =
+										  &rdma_ops };
 
 	return worker_main(offered);
 }

@@ -3,6 +3,7 @@
  * service level or the timers.
  */
 #include <fcntl.h>
+#include <sched.h>
 
 #include "transports/rdma/rdma.h"
 
@@ -16,7 +17,8 @@
 /* 0.64 ms, in place of the connection manager's 655. Credits should see that it never matters. */
 #define NOT_READY_TIMER 12
 
-static int move_to(const struct run *run, struct queue_pair *pair, enum ibv_qp_state state, struct error *error)
+static int move_to(const struct run *run, struct queue_pair *pair, enum ibv_qp_state state,
+		   struct error *error)
 {
 	struct ibv_qp_attr attributes = { .qp_state = state };
 	struct fabric *fabric = run->state;
@@ -37,7 +39,8 @@ static int move_to(const struct run *run, struct queue_pair *pair, enum ibv_qp_s
 	return errno ? error_from_errno(error, "cannot set up a queue pair") : 0;
 }
 
-static struct ibv_qp *create_queues(const struct run *run, struct queue_pair *pair, unsigned int inline_size)
+static struct ibv_qp *create_queues(const struct run *run, struct queue_pair *pair,
+				    unsigned int inline_size)
 {
 	const struct fabric *fabric = run->state;
 	unsigned int size = fabric_queue_size(fabric);
@@ -58,10 +61,12 @@ int pair_create(const struct run *run, struct queue_pair *pair, struct error *er
 	bool small = run->role == ROLE_TX && run->settings.size <= LARGEST_INLINE;
 	unsigned int receives = run->role == ROLE_RX ? fabric->depth : fabric_queue_size(fabric);
 
+	pair->software = fabric->software;
 	pair->channel = ibv_create_comp_channel(fabric->home->verbs);
 	/* On an error every entry of both queues completes, and a queue that overruns is ruined. */
 	if (pair->channel)
-		pair->cq = ibv_create_cq(fabric->home->verbs, 2 * (int)fabric_queue_size(fabric), NULL, pair->channel, 0);
+		pair->cq = ibv_create_cq(fabric->home->verbs, 2 * (int)fabric_queue_size(fabric),
+					 NULL, pair->channel, 0);
 	if (pair->cq && small)
 		pair->qp = create_queues(run, pair, (unsigned int)run->settings.size);
 	if (pair->cq && !pair->qp)
@@ -105,10 +110,13 @@ int pair_post_receives(const struct run *run, unsigned int stream, uint64_t firs
 	for (uint64_t length; count && !code; count -= length, first += length) {
 		length = MIN(count, RECEIVES_AT_ONCE);
 		for (size_t i = 0; i < length; i++) {
-			buffers[i] = (struct ibv_sge){
-				(uintptr_t)fabric->region->addr + fabric_offset(fabric, stream, first + i),
-				(uint32_t)run->settings.size, fabric->region->lkey };
-			chain[i] = (struct ibv_recv_wr){ 0, i + 1 < length ? &chain[i + 1] : NULL, &buffers[i], with_buffer };
+			buffers[i] =
+				(struct ibv_sge){ (uintptr_t)fabric->region->addr +
+							  fabric_offset(fabric, stream, first + i),
+						  (uint32_t)run->settings.size,
+						  fabric->region->lkey };
+			chain[i] = (struct ibv_recv_wr){ 0, i + 1 < length ? &chain[i + 1] : NULL,
+							 &buffers[i], with_buffer };
 		}
 		code = ibv_post_recv(fabric->pair[stream].qp, chain, &refused);
 	}
@@ -118,7 +126,8 @@ int pair_post_receives(const struct run *run, unsigned int stream, uint64_t firs
 static int explain(enum ibv_wc_status status, struct error *error)
 {
 	if (status == IBV_WC_RETRY_EXC_ERR)
-		return error_set(error, ETIMEDOUT, "the other end does not acknowledge: retries ran out");
+		return error_set(error, ETIMEDOUT,
+				 "the other end does not acknowledge: retries ran out");
 	if (status == IBV_WC_WR_FLUSH_ERR)
 		return error_set(error, EPIPE, "the queue pair was closed, or broke");
 	return error_set(error, EIO, "the adapter reports: %s", ibv_wc_status_str(status));
@@ -126,11 +135,15 @@ static int explain(enum ibv_wc_status status, struct error *error)
 
 int pair_poll(struct queue_pair *pair, struct error *error)
 {
-	int count = pair->stashed ? pair->stashed : ibv_poll_cq(pair->cq, COMPLETIONS_AT_ONCE, pair->completions);
+	int count = pair->stashed ? pair->stashed
+				  : ibv_poll_cq(pair->cq, COMPLETIONS_AT_ONCE, pair->completions);
 
 	pair->stashed = 0;
 	if (count < 0)
 		return error_set(error, EIO, "cannot poll the completion queue");
+	/* Spinning would take half of the CPU from the ksoftirqd that we are waiting for. */
+	if (!count && pair->software)
+		sched_yield();
 	for (int i = 0; i < count; i++)
 		if (pair->completions[i].status != IBV_WC_SUCCESS)
 			return explain(pair->completions[i].status, error);
@@ -152,5 +165,6 @@ struct pollfd pair_descriptor(struct lane *lane, bool for_room)
 		pair->armed = !ibv_req_notify_cq(pair->cq, 0);
 	if (!pair->stashed)
 		pair->stashed = ibv_poll_cq(pair->cq, COMPLETIONS_AT_ONCE, pair->completions);
-	return (struct pollfd){ .fd = pair->stashed ? DO_NOT_SLEEP : pair->channel->fd, .events = POLLIN };
+	return (struct pollfd){ .fd = pair->stashed ? DO_NOT_SLEEP : pair->channel->fd,
+				.events = POLLIN };
 }

@@ -26,6 +26,7 @@ struct queue_pair {
 	struct ibv_qp *qp;
 	unsigned int inline_size;
 	bool established;
+	bool software;
 
 	bool armed;
 	int stashed; /* completions that were found while getting ready to sleep */
@@ -39,6 +40,7 @@ struct fabric {
 	struct rdma_cm_id *home; /* bound to the site; the receiver listens on it */
 	struct ibv_pd *domain;
 	int gid_index;
+	bool software; /* Soft-RoCE: the adapter's work is done by the kernel, on our CPU */
 
 	unsigned int depth;
 	unsigned int slots; /* buffers for each stream; fewer than @depth if nobody reads them */
@@ -59,7 +61,8 @@ static inline const char *fabric_device(const struct fabric *fabric)
 }
 
 /* Where message @sequence of a stream lies in the region of either end. */
-static inline size_t fabric_offset(const struct fabric *fabric, unsigned int stream, uint64_t sequence)
+static inline size_t fabric_offset(const struct fabric *fabric, unsigned int stream,
+				   uint64_t sequence)
 {
 	return ((size_t)stream * fabric->slots + sequence % fabric->slots) * fabric->stride;
 }

@@ -6,8 +6,8 @@ struct rdma_receiver {
 	struct queue_pair *pair;
 	uint64_t next;
 	uint64_t released, posted, granted; /* messages given back; received anew for; told of */
-	unsigned int answers; /* in the send queue */
-	int failure; /* an errno that release could not report */
+	unsigned int answers;               /* in the send queue */
+	int failure;                        /* an errno that release could not report */
 };
 
 int rdma_prepare_receiver(struct lane *lane, struct error *error)
@@ -50,8 +50,9 @@ void rdma_release(struct lane *lane, const struct span *span)
 	receiver->released += span->messages;
 	if (receiver->released - receiver->posted < fabric_step(fabric) || receiver->failure)
 		return;
-	receiver->failure = -pair_post_receives(lane->run, lane->index, receiver->posted + fabric->depth,
-						receiver->released - receiver->posted);
+	receiver->failure =
+		-pair_post_receives(lane->run, lane->index, receiver->posted + fabric->depth,
+				    receiver->released - receiver->posted);
 	receiver->posted = receiver->released;
 	grant(receiver);
 }
@@ -68,7 +69,8 @@ static void deliver(struct lane *lane, struct rdma_receiver *receiver, struct de
 	else
 		span--;
 	if (read)
-		span->data = (char *)fabric->region->addr + fabric_offset(fabric, lane->index, receiver->next);
+		span->data = (char *)fabric->region->addr +
+			     fabric_offset(fabric, lane->index, receiver->next);
 	span->messages++;
 	span->bytes += lane->run->settings.size;
 	receiver->next++;
@@ -88,8 +90,11 @@ ssize_t rdma_receive(struct lane *lane, struct delivery *delivery, struct error 
 			receiver->answers--;
 			continue;
 		}
-		if (((immediate ^ receiver->next) & IMMEDIATE_SEQUENCE) || completion->byte_len != size)
-			return error_set(error, EPROTO, "the adapter delivered a message out of order, or not whole");
+		if (((immediate ^ receiver->next) & IMMEDIATE_SEQUENCE) ||
+		    completion->byte_len != size)
+			return error_set(
+				error, EPROTO,
+				"the adapter delivered a message out of order, or not whole");
 		if (immediate & IMMEDIATE_ECHO)
 			answer(receiver, receiver->next, IMMEDIATE_ECHO);
 		deliver(lane, receiver, delivery);
@@ -98,5 +103,6 @@ ssize_t rdma_receive(struct lane *lane, struct delivery *delivery, struct error 
 		return count;
 	grant(receiver);
 	errno = receiver->failure;
-	return errno ? error_from_errno(error, "cannot answer the sender") : (ssize_t)((receiver->next - first) * size);
+	return errno ? error_from_errno(error, "cannot answer the sender")
+		     : (ssize_t)((receiver->next - first) * size);
 }

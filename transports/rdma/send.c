@@ -14,7 +14,7 @@ struct rdma_sender {
 	unsigned int flags;
 
 	uint64_t next;
-	uint64_t credited; /* the receiver is ready for messages below this */
+	uint64_t credited;             /* the receiver is ready for messages below this */
 	uint64_t signalled, completed; /* likewise one past the last */
 	unsigned int echo_count;
 	uint64_t echoes[MAX_ECHOES];
@@ -32,7 +32,8 @@ int rdma_prepare_sender(struct lane *lane, struct error *error)
 {
 	const struct run *run = lane->run;
 	struct fabric *fabric = run->state;
-	struct rdma_sender *sender = lane->state = must_calloc(1, sizeof(*sender) + run->batch * sizeof(struct work));
+	struct rdma_sender *sender = lane->state =
+		must_calloc(1, sizeof(*sender) + run->batch * sizeof(struct work));
 
 	sender->fabric = fabric;
 	sender->pair = &fabric->pair[lane->index];
@@ -47,7 +48,8 @@ int rdma_prepare_sender(struct lane *lane, struct error *error)
 		work->request = (struct ibv_send_wr){
 			.sg_list = &work->buffer,
 			.num_sge = 1,
-			.opcode = run->settings.op == RDMA_WRITE ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND_WITH_IMM,
+			.opcode = run->settings.op == RDMA_WRITE ? IBV_WR_RDMA_WRITE_WITH_IMM
+								 : IBV_WR_SEND_WITH_IMM,
 			.wr.rdma.rkey = fabric->far_key,
 		};
 	}
@@ -91,7 +93,8 @@ static int take_completions(struct lane *lane, struct rdma_sender *sender, struc
 
 static uint64_t room(const struct rdma_sender *sender)
 {
-	return MIN(sender->credited, sender->completed + fabric_queue_size(sender->fabric)) - sender->next;
+	return MIN(sender->credited, sender->completed + fabric_queue_size(sender->fabric)) -
+	       sender->next;
 }
 
 static void build_chain(struct lane *lane, struct rdma_sender *sender, uint64_t count, bool echo)
@@ -108,7 +111,8 @@ static void build_chain(struct lane *lane, struct rdma_sender *sender, uint64_t 
 			header_write(slot, lane->tag, sequence);
 		request->sg_list->addr = (uintptr_t)slot;
 		request->wr.rdma.remote_addr = fabric->far_address + offset;
-		request->imm_data = htobe32((sequence & IMMEDIATE_SEQUENCE) | (echo ? IMMEDIATE_ECHO : 0));
+		request->imm_data =
+			htobe32((sequence & IMMEDIATE_SEQUENCE) | (echo ? IMMEDIATE_ECHO : 0));
 		request->next = i + 1 < count ? &sender->chain[i + 1].request : NULL;
 		request->send_flags = sender->flags;
 		if (sender->next - sender->signalled < fabric_step(fabric))

@@ -88,7 +88,8 @@ static int dial(const struct run *run, struct error *error)
 }
 
 /* There is no handshake: a link that drops everything must read as 100% loss, not as a failure. */
-static int udp_connect(struct run *run, json_object *endpoint, json_object *reply, struct error *error)
+static int udp_connect(struct run *run, json_object *endpoint, json_object *reply,
+		       struct error *error)
 {
 	struct sockets *sockets = run->state;
 

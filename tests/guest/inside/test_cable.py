@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from harness import sysfs
 from harness.client import Client, value
-from harness.support import run, wait_for
+from harness.support import Process, run, wait_for
 from harness.system import CONFIG, install, systemctl
 
 PACED = {"rate": "20Mbit", "duration": "1s"}
@@ -123,12 +124,14 @@ def test_without_namespaces_the_kernel_takes_a_short_cut(serve, cleanup):
 def test_down_restores_what_was_there(cleanup):
     def state():
         return [(link["ifname"], link["mtu"], "UP" in link["flags"],
-                 sorted((entry["local"], entry["prefixlen"], entry.get("broadcast"))
+                 sorted((entry["local"], entry["prefixlen"], entry.get("broadcast"),
+                         entry.get("metric"), entry.get("noprefixroute"))
                         for entry in link["addr_info"] if entry["scope"] == "global"))
                 for link in json.loads(ip("-j address"))]
     cleanup.callback(ip, "address flush dev left")
     for change in ("link set right down", "link set left mtu 1400 up",
-                   "address add 10.9.0.1/23 brd + dev left", "address add fd09::1/64 dev left"):
+                   "address add 10.9.0.1/23 brd + dev left metric 300",
+                   "address add fd09::1/64 dev left noprefixroute"):
         ip(change)
     before = state()
     assert "takes at most" in loopback("up", "--mtu", 60000, check=False).stderr
@@ -137,3 +140,31 @@ def test_down_restores_what_was_there(cleanup):
     loopback("down")
     assert state() == before and ip("netns list") == ""
     assert loopback("status", check=False).returncode == 1
+
+
+def test_a_rig_that_was_deleted_by_hand_is_built_again(cleanup):
+    cleanup.callback(loopback, "down")
+    loopback("up", "left", "right")
+    for netns in ("warmwire-a", "warmwire-b"):
+        ip(f"netns delete {netns}")
+    wait_for(lambda: "left" in ip("link") and "right" in ip("link"), "the ports to fall out")
+    assert "its link is up" in loopback("up", "left", "right").stdout
+
+
+def test_rdma_devices_go_with_their_ports_and_come_back(cleanup, tmp_path):
+    """Soft-RoCE hangs on no PCI function, so a stand-in sysfs says that it does."""
+    run("modprobe", "rdma_rxe")
+    for device in ("left", "right"):
+        run("rdma", "link", "add", f"r{device}", "type", "rxe", "netdev", device)
+        cleanup.callback(run, "rdma", "link", "delete", f"r{device}")
+        sysfs.write(tmp_path / "class/net" / device, {
+            "ifindex": Path(f"/sys/class/net/{device}/ifindex").read_text(), "mtu": 1500,
+            f"device/infiniband/r{device}/node_guid": 0})
+    wait_for(lambda: run("rdma", "system", "set", "netns", "exclusive", check=False).returncode == 0,
+             "earlier namespaces to be gone")
+    config = loopback("up", "left", "right", "--sysfs-root", tmp_path).stdout
+    assert "transport = rdma" in config and run("rdma", "dev").stdout == ""
+    assert "rleft" in run("ip", "netns", "exec", "warmwire-a", "rdma", "dev").stdout
+    with Process("ip", "netns", "exec", "warmwire-a", "sleep", 600):
+        loopback("down")
+        assert "rleft" in run("rdma", "dev").stdout and "exclusive" in run("rdma", "system").stdout

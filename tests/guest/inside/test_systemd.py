@@ -10,6 +10,7 @@ import pytest
 from harness.client import Client
 from harness.daemon import section
 from harness.network import Link, Namespace
+from harness.roce import Roce, load_drivers
 from harness.support import children_of, is_alive, process_status, run, wait_for
 from harness.system import CONFIG, install, systemctl
 
@@ -71,6 +72,17 @@ def test_reload_takes_a_good_file_and_reports_a_bad_one(service, sample):
 
     entries = run("journalctl", "-o", "json", "WARMWIRE_PATH=veth").stdout.splitlines()
     assert json.loads(entries[0])["MESSAGE"] == "path veth: warm"
+
+
+def test_the_unit_lets_an_rdma_path_run(sample, cleanup):
+    load_drivers()
+    CONFIG.write_text(Roce.on_veth().section("a", size="4K", rate="1Mbit", poll="sleep"))
+    # udev's rules would do this.
+    for node in Path("/dev/infiniband").iterdir():
+        node.chmod(0o666)
+    cleanup.callback(systemctl, "stop", "warmwire")
+    systemctl("start", "warmwire")
+    assert Client(9797).wait_state("a", "warm")["tx"]["rdma"]["device"] == "rva"
 
 
 def test_the_watchdog_replaces_a_frozen_daemon_and_only_that(sample, cleanup):
