@@ -71,7 +71,7 @@ int pair_create(const struct run *run, struct queue_pair *pair, struct error *er
 		pair->qp = create_queues(run, pair, (unsigned int)run->settings.size);
 	if (pair->cq && !pair->qp)
 		pair->qp = create_queues(run, pair, 0);
-	if (!pair->qp)
+	if (!pair->channel || !pair->qp)
 		return device_blame_memlock(run, "create a queue pair", error);
 	fcntl(pair->channel->fd, F_SETFL, O_NONBLOCK);
 	if (move_to(run, pair, IBV_QPS_INIT, error) < 0)
