@@ -240,7 +240,7 @@ static const char *const *const trouble_counters[RDMA_TROUBLES] = {
 	[RDMA_RETRANSMITS] = (const char *const[]){ "local_ack_timeout_err", "packet_seq_err",
 						    "implied_nak_seq_err", "roce_adp_retrans",
 						    "completer_retry_err", "to_retransmits",
-						    "seq_err_naks_rcvd", "RetransSegs", NULL },
+						    "seq_err_naks_rcvd", NULL },
 	[RDMA_SEQUENCE_ERRORS] = (const char *const[]){ "out_of_sequence", "out_of_seq_request",
 							"oos_drop_count", NULL },
 	[RDMA_CONGESTION] = (const char *const[]){ "np_cnp_sent", "rp_cnp_handled", "?x_cnp_pkts",

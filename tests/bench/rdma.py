@@ -17,13 +17,15 @@ PORT = 18515
 
 def warmwire(daemon, seconds, work):
     operation, size = work
-    return value(daemon.cell(op=operation, size=size, duration=seconds, warmup="1s"), "throughput_bps")
+    return value(daemon.cell(op=operation, size=size, duration=seconds, warmup="1s"),
+                 "throughput_bps")
 
 
 def perftest(seconds, work):
     """It leaves a second out at either end. Its control connection goes over loopback."""
     operation, size = work
-    command = [f"ib_{operation}_bw", "-F", "-x", 1, "-p", PORT, "-s", size, "-D", seconds + 2, "-f", 1]
+    command = [f"ib_{operation}_bw", "-F", "-x", 1, "-p", PORT, "-s", size, "-D", seconds + 2, "-f",
+               1]
     with Process("taskset", "-c", 1, *command, "-d", "rvb", stdout=subprocess.DEVNULL):
         wait_for(lambda: run("ss", "-Htl", f"sport = {PORT}").stdout, "perftest to listen")
         report = run("taskset", "-c", 0, *command, "-d", "rva", "127.0.0.1").stdout
@@ -35,14 +37,18 @@ def main():
     rounds, seconds = map(int, sys.argv[1:])
     load_drivers()
     roce = Roce.on_veth()
-    print(f"Soft-RoCE in an emulated guest; Mbit/s: median (least-most) of {rounds} runs of {seconds} s\n")
+    print("Soft-RoCE in an emulated guest; Mbit/s: "
+          f"median (least-most) of {rounds} runs of {seconds} s\n")
     print("| Work | Warmwire | perftest | to perftest |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as directory, \
             Daemon(directory, roce.section("a", warm="no", tx_cpus=0, rx_cpus=1)) as daemon:
-        for work in [(operation, size) for operation in ("send", "write") for size in (4096, 65536)]:
-            ours, theirs = alternate([partial(warmwire, daemon, seconds), partial(perftest, seconds)],
+        for work in [(operation, size) for operation in ("send", "write")
+                     for size in (4096, 65536)]:
+            ours, theirs = alternate([partial(warmwire, daemon, seconds),
+                                      partial(perftest, seconds)],
                                      work, rounds)
-            print(f"| {work[0]} {work[1] // 1024} KiB | {describe(ours, 1e6)} | {describe(theirs, 1e6)} "
+            print(f"| {work[0]} {work[1] // 1024} KiB "
+                  f"| {describe(ours, 1e6)} | {describe(theirs, 1e6)} "
                   f"| {statistics.median(ours) / statistics.median(theirs):.2f} |", flush=True)
 
 

@@ -37,7 +37,8 @@ def boot(name, out):
     environment = {key: value.format(out=out) for key, value in environment.items()}
     result = run(HERE / "guest-run", *options, "env", f"WARMWIRE_BUILD={BUILD}",
                  f"PYTHONPATH={SOURCE / 'tests'}", "WARMWIRE_PATIENCE=120", "CI=true",
-                 sys.executable, "-B", "-m", "pytest", "--assert=plain", "--junitxml=/out/results.xml",
+                 sys.executable, "-B", "-m", "pytest", "--assert=plain",
+                 "--junitxml=/out/results.xml",
                  "-o", "junit_logging=system-out", HERE / "inside" / f"{name}.py",
                  env={**os.environ, **environment, "GUEST_OUT": str(out)}, check=False, timeout=900)
     assert (out / "results.xml").exists(), result.stdout + result.stderr
@@ -49,7 +50,8 @@ def results():
     return {}
 
 
-@pytest.mark.parametrize("guest, test", [(name, test) for name in GUESTS for test in names_in(name)])
+@pytest.mark.parametrize("guest, test",
+                         [(name, test) for name in GUESTS for test in names_in(name)])
 def test_in_guest(results, tmp_path_factory, guest, test):
     need_root()
     need(platform.machine() == "x86_64", "an x86-64 host")

@@ -50,12 +50,16 @@ class Link:
             side.ip(f"address add fe80::{number}/64 dev {device} nodad")
             side.ip(f"link set {device} addrgenmode none")
             side.ip(f"link set {device} up")
-        wait_for(lambda: "state UP" in tx.ip("link show va") and "state UP" in rx.ip("link show vb"),
+        wait_for(lambda: "state UP" in tx.ip("link show va")
+                 and "state UP" in rx.ip("link show vb"),
                  "the carrier")
 
     def cut_datagrams_apart(self):
         """Otherwise a firewall sees, and drops, a whole segmented send as one packet."""
         self.tx.run("ethtool", "-K", "va", "tx-udp-segmentation", "off")
+
+    def received_bytes(self):
+        return json.loads(self.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"]
 
     def section(self, name, transport, **keys):
         if "rx_device" not in keys:

@@ -22,7 +22,7 @@ def load_drivers():
 
 
 class Roce:
-    """`tx` gets 10.NET.0.1 and fdNET::1, `rx` gets .2 and ::2; their RDMA devices are r + the name."""
+    """`tx` gets 10.NET.0.1 and fdNET::1, `rx` gets .2 and ::2. RDMA devices are named rNAME."""
 
     def __init__(self, tx, rx, net):
         self.tx, self.rx, self.net = tx, rx, net

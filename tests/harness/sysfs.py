@@ -24,4 +24,5 @@ def nic(root, namespace, device, **files):
     index = namespace.run("cat", f"/sys/class/net/{device}/ifindex").stdout.strip()
     facts = {"ifindex": index, "type": 1, "flags": "0x1003", "carrier": 1, "speed": 200000,
              "mtu": 1500, "device__numa_node": 0, **files}
-    write(root / "class/net" / device, {name.replace("__", "/"): fact for name, fact in facts.items()})
+    write(root / "class/net" / device,
+          {name.replace("__", "/"): fact for name, fact in facts.items()})

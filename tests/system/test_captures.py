@@ -18,14 +18,17 @@ def ports(*arguments):
 
 @pytest.mark.parametrize("name, driver, expected", [
     ("bnxt_en", "bnxt_en", {"phy_rx_bytes": "rx_bytes", "phy_tx_packets": "tx_good_frames",
-                            "rx_discards": "rx_stat_discard", "out_of_buffer": "rx_total_ring_discards"}),
+                            "rx_discards": "rx_stat_discard",
+                            "out_of_buffer": "rx_total_ring_discards"}),
     ("i40e_2.3.2k", "i40e", {"phy_tx_bytes": "port.tx_bytes", "out_of_buffer": "rx_dropped",
-                             "phy_tx_packets": "port.tx_unicast port.tx_multicast port.tx_broadcast"}),
+                             "phy_tx_packets": "port.tx_unicast port.tx_multicast "
+                                               "port.tx_broadcast"}),
     ("ice", "ice", {"phy_rx_bytes": "rx_bytes.nic",
                     "phy_rx_packets": "rx_unicast.nic rx_multicast.nic rx_broadcast.nic"}),
     ("mlx5_100g_lanes_excerpt", "mlx5_core", {
         "phy_rx_bytes": "rx_bytes_phy", "crc_errors": "rx_crc_errors_phy",
-        "fec_corrections": "rx_corrected_bits_phy", 'fec_lane_corrections{lane="3"}': "rx_err_lane_3_phy"}),
+        "fec_corrections": "rx_corrected_bits_phy",
+        'fec_lane_corrections{lane="3"}': "rx_err_lane_3_phy"}),
     ("mlx5_cx4lx_k4.15", "mlx5_core", {"phy_tx_bytes": "tx_bytes_phy",
                                        "pcie_errors": "tx_pci_signal_integrity"}),
     ("mlnx_perf_igx_100g", "mlx5_core", {"phy_rx_bytes": "rx_bytes_phy"}),
@@ -47,9 +50,11 @@ def test_module_agrees_with_another_decoder(dump):
     module = ports("--module", dump)["ports"][0]["module"]
 
     def figures(pattern):
-        return [float(figure) for figure in re.findall(rf"(?im)^\s*{pattern}[^:\n]*: +([\d.]+)", theirs)]
+        return [float(figure)
+                for figure in re.findall(rf"(?im)^\s*{pattern}[^:\n]*: +([\d.]+)", theirs)]
     assert re.search(rf"Vendor SN.*: {module['serial']}", theirs)
-    assert [module.get("temperature_celsius", 0)] == pytest.approx(figures("Temperature"), abs=0.001)
+    assert [module.get("temperature_celsius", 0)] == pytest.approx(figures("Temperature"),
+                                                                   abs=0.001)
     for key, pattern in (("rx_power_watts", r"Rx\d? Power"), ("tx_power_watts", r"Tx\d? Power"),
                          ("bias_amperes", r"Tx\d? Bias")):
         assert [1000 * lane[key] for lane in module["lanes"]] == pytest.approx(
@@ -59,7 +64,8 @@ def test_module_agrees_with_another_decoder(dump):
 def test_cmis(tmp_path):
     pages = CAPTURES / "eeprom/cmis_400g_lr4_synthetic"
     image = b"".join((pages / f"{name}.bin").read_bytes() for name in ("lower", "page00", "page01"))
-    (tmp_path / "dump").write_bytes(image.ljust(128 * 18, b"\0") + (pages / "page11.bin").read_bytes())
+    (tmp_path / "dump").write_bytes(image.ljust(128 * 18, b"\0")
+                                    + (pages / "page11.bin").read_bytes())
     module = ports("--module", tmp_path / "dump")["ports"][0]["module"]
     assert (module["vendor"], module["temperature_celsius"]) == ("FACETEST", 0x2d14 / 256)
     assert [round(lane["rx_power_watts"] * 1e7) for lane in module["lanes"]] == [
@@ -70,14 +76,16 @@ def test_cmis(tmp_path):
 def test_infiniband(tmp_path, host):
     (tmp_path / "class").mkdir()
     (tmp_path / "class/infiniband").symlink_to(CAPTURES / "infiniband" / host)
-    found = {(port["device"], port["port"]): port for port in ports("--sysfs-root", tmp_path)["rdma"]}
+    found = {(port["device"], port["port"]): port
+             for port in ports("--sysfs-root", tmp_path)["rdma"]}
     assert len(found) == 3
     for (device, number), port in found.items():
         folder = CAPTURES / "infiniband" / host / device / "ports" / str(number)
         assert "error" not in port
         for name, count in port["events"].items():
             assert count == int(next(folder.glob(f"*counters/{name}")).read_text())
-        words = next(folder.glob("counters_ext/port_rcv_data_64"), folder / "counters/port_rcv_data")
+        words = next(folder.glob("counters_ext/port_rcv_data_64"),
+                     folder / "counters/port_rcv_data")
         assert port.get("rx_bytes") == (None if device == "i40iw0" else 4 * int(words.read_text()))
     stuck = found.get(("mlx5_1", 1)) or found["mlx4_0", 1]
     assert sorted(stuck["saturated"]) in (["excessive_buffer_overrun_errors", "link_downed"],
@@ -90,7 +98,8 @@ def test_gb10_placement():
 
 
 @pytest.mark.parametrize("file", [*sorted(CAPTURES.glob("cpu/proc_stat_*")),
-                                  CAPTURES / "cpu/dgx_spark_gb10/proc/stat"], ids=lambda path: path.stem)
+                                  CAPTURES / "cpu/dgx_spark_gb10/proc/stat"],
+                         ids=lambda path: path.stem)
 def test_proc_stat(start, tmp_path, file):
     (tmp_path / "stat").symlink_to(file)
     metrics = start(f"[daemon]\nprocfs_root = {tmp_path}\nreserved_cpus = 0\n").metrics()
@@ -99,7 +108,8 @@ def test_proc_stat(start, tmp_path, file):
         [int(tick) / 100 for tick in ticks])
 
 
-@pytest.mark.parametrize("name, cpu, expected", [("aarch64", 3, "14 (ttyS0)"), ("x86", 1, "1 (i8042)")])
+@pytest.mark.parametrize("name, cpu, expected",
+                         [("aarch64", 3, "14 (ttyS0)"), ("x86", 1, "1 (i8042)")])
 def test_interrupts(tmp_path, name, cpu, expected):
     (tmp_path / "interrupts").symlink_to(CAPTURES / f"cpu/proc_interrupts_{name}.txt")
     sysfs.write(tmp_path, {"conf": f"[daemon]\nprocfs_root = {tmp_path}\nreserved_cpus = {cpu}"})

@@ -28,7 +28,8 @@ def test_sweep_takes_settings_as_options(start):
     text = daemon.cli("sweep", "--size", "1K,64K", "--rate", "100M", *short).stdout
     assert re.search(r"(?m)^loop-tcp +64K +100Mbit +[\d.]+ Mbit/s", text)
     assert "loop-udp size=64K rate=100Mbit: skipped" in text
-    sweep = json.loads(daemon.cli("--json", "sweep", "--path", "loop-udp", "--verify", "--dscp", "1",
+    sweep = json.loads(daemon.cli("--json", "sweep", "--path", "loop-udp", "--verify", "--dscp",
+                                  "1",
                                   "--dscp", "2", "--label", "a=b=c", *short).stdout)
     assert [(cell["settings"]["dscp"], cell["settings"]["verify"])
             for cell in sweep["cells"]] == [(1, True), (2, True)]

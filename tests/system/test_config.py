@@ -111,7 +111,8 @@ def test_a_reload_restarts_only_what_changed(start):
     daemon.wait_ready()
 
     assert [path["name"] for path in daemon.status()["paths"]] == ["new", "changed", "same"]
-    assert daemon.path("same")["rx"]["threads"][0]["tid"] == before["same"]["rx"]["threads"][0]["tid"]
+    assert daemon.path("same")["rx"]["threads"][0]["tid"] == before["same"]["rx"]["threads"][0][
+        "tid"]
     assert daemon.path("changed")["settings"]["size"] == 500
     for name in ("changed", "gone"):
         wait_for(lambda: not is_alive(before[name]["tx"]["pid"]), f"{name}'s old worker to end")

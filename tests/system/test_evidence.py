@@ -43,7 +43,8 @@ def test_on_veth_the_wire_is_unknown_and_the_sweep_records_its_host(start, link)
     host = sweep["host"]
     assert host["kernel"] == platform.release() and host["cpu"]
     assert host["libraries"]["glibc"] == platform.libc_ver()[1]
-    assert [(port["device"], port["netns"], port["driver"], port["mtu"]) for port in host["ports"]] == [
+    assert [(port["device"], port["netns"], port["driver"], port["mtu"])
+            for port in host["ports"]] == [
         ("va", link.tx.name, "veth", 4000), ("vb", link.rx.name, "veth", 4000)]
 
     metrics = daemon.wait_metric("port_up", 1, device="vb", netns=link.rx.name)
@@ -63,7 +64,8 @@ def test_a_link_that_flaps_is_flagged(start, link):
     def flap_until_done():
         link.rx.ip("link set vb down")
         link.rx.ip("link set vb up")
-        return daemon.get(f"/api/v1/sweeps/{sweep_id}?wait=200ms")["state"] not in ("queued", "running")
+        return daemon.get(f"/api/v1/sweeps/{sweep_id}?wait=200ms")["state"] not in ("queued",
+                                                                                    "running")
     wait_for(flap_until_done, "the sweep")
     (cell,) = daemon.result(sweep_id)["cells"]
     assert "link_flap" in cell["flags"] or cell["status"] == "failed"
@@ -80,7 +82,8 @@ def test_losses_in_a_qdisc_are_placed_there(start, link):
 
     daemon.reload(link.section("a", "udp", batch=1))
     metrics = daemon.wait_metric("path_drops_total", 500, place="qdisc")
-    assert sum(count for _, count in metrics.find("path_drops_total")) <= metrics("path_lost_messages_total")
+    assert sum(count for _,
+               count in metrics.find("path_drops_total")) <= metrics("path_lost_messages_total")
 
 
 def test_losses_in_the_socket_buffer_are_placed_there(start):

@@ -32,7 +32,8 @@ def test_rdma_counters_are_scaled_wrapped_and_known_to_stick(start, tmp_path):
     assert {labels["event"] for labels, _ in metrics.find("rdma_events_total")} == {
         "link_downed", "symbol_error", "out_of_buffer", "packet_seq_err", r'a \"b\", c'}
     assert metrics("sample_errors_total", source="rdma:mlx5_0/1") == 0
-    check = run("promtool", "check", "metrics", input=daemon.request("GET", "/metrics").body.decode())
+    check = run("promtool", "check", "metrics",
+                input=daemon.request("GET", "/metrics").body.decode())
     assert check.stdout + check.stderr == ""
 
     sysfs.write(port, {"hw_counters/out_of_buffer": 5, "hw_counters/packet_seq_err": 7})
@@ -41,7 +42,8 @@ def test_rdma_counters_are_scaled_wrapped_and_known_to_stick(start, tmp_path):
     assert metrics("rdma_events_total", event="out_of_buffer") == 2 ** 32 + 5
 
     sysfs.write(port, {"hw_counters/out_of_buffer": "N/A"})
-    wait_for(lambda: not daemon.metrics().find("rdma_events_total", event="out_of_buffer"), "its absence")
+    wait_for(lambda: not daemon.metrics().find("rdma_events_total", event="out_of_buffer"),
+             "its absence")
     sysfs.write(port, {"hw_counters/out_of_buffer": 6})
     daemon.wait_metric("rdma_events_total", 2 ** 32 + 6, event="out_of_buffer")
 
@@ -85,7 +87,8 @@ def test_stale_values_are_withdrawn_and_a_dead_probe_is_replaced(start, tmp_path
     sysfs.rdma_port(tmp_path, "mlx5_0", {"port_rcv_data": 1})
     daemon = watch(start, tmp_path, "mlx5_0")
     daemon.wait_metric("rdma_up", 1)
-    (probe,) = (pid for pid in children_of(daemon.pid) if process_status(pid)["Name"] == "warmwire-probe")
+    (probe,) = (pid for pid in children_of(daemon.pid)
+                if process_status(pid)["Name"] == "warmwire-probe")
     os.kill(probe, signal.SIGSTOP)
     wait_for(lambda: daemon.metrics()("rdma_up") is None, "the values to be withdrawn")
     os.kill(probe, signal.SIGKILL)
@@ -99,7 +102,8 @@ def test_a_missing_port_is_an_error_of_its_own_until_it_appears(start, namespace
     daemon.wait_metric("sample_errors_total", 1, source=f"port:{home.name}/late0")
     home.ip("link add late0 type veth peer name late1")
     metrics = daemon.wait_metric("port_info", 1, device="late0", driver="veth")
-    assert metrics("port_up", device="late0") == 0 and metrics("port_speed_bytes_per_second") is None
+    assert metrics("port_up",
+                   device="late0") == 0 and metrics("port_speed_bytes_per_second") is None
     assert metrics("port_up", device="late1") is None
 
 
@@ -162,10 +166,12 @@ def spark(namespace, tmp_path):
 
 
 def test_functions_of_one_port_are_known_as_such(spark, tmp_path):
-    ports = json.loads(warmwire("ports", "--json", "--sysfs-root", tmp_path, prefix=spark.prefix).stdout)
+    ports = json.loads(warmwire("ports", "--json", "--sysfs-root", tmp_path,
+                                prefix=spark.prefix).stdout)
     assert {port["device"]: port.get("same_port_as") for port in ports["ports"]} == {
         "z0": "x0", "x0": "z0", "y1": "w1", "w1": "y1", "rep": None}
-    assert ports["ports"][0]["pcie"] == {"generation": 4, "width": 4, "max_generation": 5, "max_width": 4}
+    assert ports["ports"][0]["pcie"] == {"generation": 4, "width": 4, "max_generation": 5,
+                                         "max_width": 4}
 
 
 def test_loopback_picks_one_function_of_each_port_and_spares_one_in_use(spark, tmp_path):
@@ -179,7 +185,8 @@ def test_loopback_picks_one_function_of_each_port_and_spares_one_in_use(spark, t
     sysfs.write(tmp_path, {"class/net/y1/carrier": 0, "class/net/w1/carrier": 0})
     assert "may not share a cable" in plan().stderr
 
-    for change in ("link set z0 up", "address add 10.77.0.1/24 dev z0", "route add default via 10.77.0.9"):
+    for change in ("link set z0 up", "address add 10.77.0.1/24 dev z0",
+                   "route add default via 10.77.0.9"):
         spark.ip(change)
     for refusal in (plan(), plan("z0", "y1")):
         assert refusal.returncode == 2 and "z0 carries a route in use, to default" in refusal.stderr
@@ -194,7 +201,8 @@ def test_the_doctor_gives_a_remedy_for_each_finding(spark, tmp_path):
         "class/net/x0/mtu": 9000})
     config = tmp_path / "warmwire.conf"
     config.write_text(f"[daemon]\nsysfs_root = {tmp_path}\nprocfs_root = {tmp_path}/proc\n"
-                      + section("a", "udp", tx_device="z0", rx_device="x0", tx_cpus=2, link_speed="100G"))
+                      + section("a", "udp", tx_device="z0", rx_device="x0", tx_cpus=2,
+                                link_speed="100G"))
     result = warmwire("doctor", "--json", "--config", config, prefix=spark.prefix, check=False)
     findings = json.loads(result.stdout)["findings"]
     assert result.returncode == 1
@@ -202,8 +210,10 @@ def test_the_doctor_gives_a_remedy_for_each_finding(spark, tmp_path):
     for check, words in [("isolation", "isolcpus=2-3"), ("governor", "powersave"),
                          ("interrupts", "CPUs 2-3: 7 (nvme0)'"), ("huge pages", "nr_hugepages"),
                          ("socket buffers", "212992"), ("links", "200Gbit"), ("MTU", "x0 has 9000"),
-                         ("PCIe", "Gen4 x4"), ("port sharing", "both ends are on one physical port")]:
-        assert any(finding["check"] == check and words in str(finding) for finding in findings), check
+                         ("PCIe", "Gen4 x4"),
+                         ("port sharing", "both ends are on one physical port")]:
+        assert any(finding["check"] == check and words in str(finding)
+                   for finding in findings), check
     assert {"memlock", "FEC"} <= {finding["check"] for finding in findings}
 
 

@@ -36,7 +36,8 @@ def test_promql_returns_the_configured_rate(start, cleanup, tmp_path):
     wait_for(lambda: all_near("8 * rate(warmwire_path_received_bytes_total[5s])", 10e6),
              "10 Mbit/s", pause=0.5)
     assert all_near("8 * rate(warmwire_path_target_bytes_total[5s])", 10e6)
-    medians = query(prometheus, "histogram_quantile(0.5, rate(warmwire_path_rtt_seconds_bucket[5s]))")
+    medians = query(prometheus,
+                    "histogram_quantile(0.5, rate(warmwire_path_rtt_seconds_bucket[5s]))")
     assert len(medians) == 2 and all(0 < median < 1 for median in medians.values())
 
 

@@ -1,6 +1,4 @@
 """The numbers against a truth made outside Warmwire: the kernel's shaper and firewall."""
-import json
-
 import pytest
 
 from harness.client import over_all_tries, value
@@ -94,7 +92,7 @@ def test_a_clean_link_loses_nothing_and_carries_what_was_counted(start, link, tr
     assert value(cell, "loss_ratio") == 0 and trial["corrupt_messages"] == 0
     assert trial["received_bytes"] == trial["sent_bytes"] > 0
 
-    carried = json.loads(link.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"]
+    carried = link.received_bytes()
     received = over_all_tries(trial, "received_bytes")
     assert received < carried < 1.2 * received + 5000
     assert (daemon.path("a")["tx"]["device"], daemon.path("a")["rx"]["device"]) == ("va", "vb")
@@ -181,8 +179,7 @@ def test_a_path_follows_a_namespace_that_is_made_anew(start, link):
     assert "namespace" in daemon.wait_state("a", "failed")["error"]
     Link(link.tx, link.rx)
     daemon.wait_ready()
-    wait_for(lambda: json.loads(link.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"] > 1e5,
-             "traffic on the new link")
+    wait_for(lambda: link.received_bytes() > 1e5, "traffic on the new link")
 
 
 def test_retransmits_are_counted_and_tcp_loses_nothing(start, link):

@@ -6,7 +6,8 @@ from harness.support import BUILD, SOURCE, need, run
 PROGRAM = BUILD / "unit-tests"
 
 
-@pytest.mark.parametrize("name", run(PROGRAM, "--list").stdout.split() if PROGRAM.exists() else [""])
+@pytest.mark.parametrize("name", run(PROGRAM, "--list").stdout.split() if PROGRAM.exists()
+                         else [""])
 def test_unit(name):
     need(name, "cmocka")
     assert "1 test(s)." in run(PROGRAM, name).stderr

@@ -2,7 +2,7 @@
  * The connection manager's side. A request to connect carries a header with the run's token and the
  * stream, and any other is refused and counted as a stray.
  *
- * The manager only introduces the queue pairs. Once they are connected it is told to disconnect,
+ * The manager only introduces the queue pairs. Once they are connected its identifiers go,
  * which leaves them as they are. Otherwise the kernel would say goodbye for a worker that ends,
  * most likely over a link that is down, and Soft-RoCE's management queue pair does not survive
  * that.
@@ -15,6 +15,9 @@
 /* The sender knows better why a connection failed, so it gives up first. */
 #define CONNECT_PATIENCE (5 * SECOND)
 #define ACCEPT_PATIENCE (CONNECT_PATIENCE + 500 * MILLISECOND)
+
+/* The kernel repeats a lost packet only after seconds, so the sender starts over sooner. */
+#define FIRST_REDIAL (400 * MILLISECOND)
 
 /* What is needed of an event once it has been acknowledged. */
 struct event {
@@ -69,24 +72,25 @@ static int request(struct run *run, struct queue_pair *pair, struct error *error
 	return rdma_connect(pair->id, &terms) < 0 ? error_from_errno(error, "cannot connect") : 0;
 }
 
-static int confirm(struct run *run, struct queue_pair *pair, struct error *error)
-{
-	if (pair_make_ready(run, pair, error) < 0)
-		return -EIO;
-	return rdma_establish(pair->id) < 0
-		       ? error_from_errno(error, "cannot confirm the connection")
-		       : 0;
-}
-
 static int part(struct queue_pair *pair)
 {
-	rdma_disconnect(pair->id);
 	rdma_destroy_id(pair->id);
 	pair->id = NULL;
 	pair->established = true;
 	return 0;
 }
 
+/* The receiver hears of this twice, by the confirmation and by the goodbye. Either will do. */
+static int confirm(struct run *run, struct queue_pair *pair, struct error *error)
+{
+	if (pair_make_ready(run, pair, error) < 0)
+		return -EIO;
+	return rdma_establish(pair->id) < 0
+		       ? error_from_errno(error, "cannot confirm the connection")
+		       : part(pair);
+}
+
+/* A second request for a stream means that the sender has given up on the first. */
 static int admit(struct run *run, const struct event *event, struct error *error)
 {
 	struct fabric *fabric = run->state;
@@ -94,7 +98,7 @@ static int admit(struct run *run, const struct event *event, struct error *error
 	struct queue_pair *pair = &fabric->pair[flow % MAX_STREAMS];
 	struct rdma_conn_param terms = { 0 };
 
-	if (flow >= run->settings.streams || pair->id || pair->qp ||
+	if (flow >= run->settings.streams || pair->established ||
 	    event->id->verbs != fabric->home->verbs ||
 	    header_read(event->hello).tag != header_tag(run->token, flow)) {
 		rdma_reject(event->id, NULL, 0);
@@ -102,12 +106,16 @@ static int admit(struct run *run, const struct event *event, struct error *error
 		counter_add(&run->board->stream[0].tally.count[COUNT_STRAY_CONNECTIONS], 1);
 		return 0;
 	}
+	pair_destroy(pair);
 	pair->id = event->id;
 	pair->id->context = pair;
-	if (pair_create(run, pair, error) < 0 || pair_make_ready(run, pair, error) < 0)
+	if (pair_create(run, pair, error) < 0)
 		return -EIO;
 	terms.qp_num = pair->qp->qp_num;
-	return rdma_accept(pair->id, &terms) < 0 ? error_from_errno(error, "cannot accept") : 0;
+	/* These fail for a request that has been withdrawn meanwhile, and another will follow. */
+	if (pair_make_ready(run, pair, &fabric->setback) < 0 || rdma_accept(pair->id, &terms) < 0)
+		pair_destroy(pair);
+	return 0;
 }
 
 static int explain(const struct fabric *fabric, const struct event *event, struct error *error)
@@ -147,11 +155,13 @@ static int handle(struct run *run, const struct event *event, struct error *erro
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		return admit(run, event, error);
 	case RDMA_CM_EVENT_ESTABLISHED:
-		return rdma_disconnect(pair->id) < 0
-			       ? error_from_errno(error, "cannot finish connecting")
-			       : 0;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		return part(pair);
+	case RDMA_CM_EVENT_REJECTED:
+		if (run->role == ROLE_TX)
+			return explain(run->state, event, error);
+		pair_destroy(pair);
+		return 0;
 	default:
 		return explain(run->state, event, error);
 	}
@@ -177,7 +187,8 @@ static bool all_established(const struct run *run)
 	return true;
 }
 
-static int dial_all(struct run *run, json_object *endpoint, struct error *error)
+/* Those that are still looking for the receiver's address are left to it. */
+static int dial_missing(struct run *run, json_object *endpoint, struct error *error)
 {
 	struct fabric *fabric = run->state;
 	union address far;
@@ -185,24 +196,43 @@ static int dial_all(struct run *run, json_object *endpoint, struct error *error)
 
 	fabric->far_address = json_get_u64(endpoint, "region");
 	fabric->far_key = (uint32_t)json_get_u64(endpoint, "key");
-	for (unsigned int i = 0; i < run->settings.streams && !rc; i++)
-		rc = dial(run, &fabric->pair[i], &far, error);
+	for (struct queue_pair *pair = fabric->pair;
+	     pair < fabric->pair + run->settings.streams && !rc; pair++) {
+		if (pair->established || (pair->id && !pair->qp))
+			continue;
+		pair_destroy(pair);
+		rc = dial(run, pair, &far, error);
+	}
 	return rc;
+}
+
+static int give_up(const struct run *run, struct error *error)
+{
+	const struct fabric *fabric = run->state;
+
+	return error_set(error, ETIMEDOUT, "the %s does not answer on %s%s%s",
+			 run->role == ROLE_TX ? "receiver" : "sender", fabric_device(fabric),
+			 *fabric->setback.message ? "; " : "", fabric->setback.message);
 }
 
 int connection_make(struct run *run, json_object *endpoint, struct error *error)
 {
 	struct fabric *fabric = run->state;
 	bool sends = run->role == ROLE_TX;
-	uint64_t deadline = clock_now() + (sends ? CONNECT_PATIENCE : ACCEPT_PATIENCE);
+	uint64_t deadline = clock_now() + (sends ? CONNECT_PATIENCE : ACCEPT_PATIENCE),
+		 silence = FIRST_REDIAL;
 	struct pollfd fds[2] = { { .fd = fabric->events->fd, .events = POLLIN } };
-	int rc = sends ? dial_all(run, endpoint, error) : 0;
+	int rc = sends ? dial_missing(run, endpoint, error) : 0;
 
 	while (!rc && !all_established(run)) {
-		if (clock_now() >= deadline || run_wait(fds, 1, deadline) < 0)
-			return error_set(error, ETIMEDOUT, "the %s does not answer on %s",
-					 sends ? "receiver" : "sender", fabric_device(fabric));
-		rc = connection_check(run, error);
+		uint64_t redial = clock_now() + silence;
+		int waited = run_wait(fds, 1, MIN(deadline, redial));
+
+		if (waited == -ECANCELED || clock_now() >= deadline)
+			return give_up(run, error);
+		rc = waited && sends ? dial_missing(run, endpoint, error)
+				     : connection_check(run, error);
+		silence += waited ? FIRST_REDIAL / 2 : 0;
 	}
 	return rc;
 }

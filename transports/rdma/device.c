@@ -18,7 +18,10 @@
 #define AUTOMATIC_BATCH 32
 #define AUTOMATIC_BURST (128 * KIB)
 #define SOFT_ROCE_VENDOR 0xffffff
-#define MOST_MEMORY (32 * GIB)
+
+/* For each end: what can be pinned and filled within a step's deadline, and spares the host. */
+#define MOST_MEMORY (8 * GIB)
+#define SHARE_OF_MEMORY 4
 
 /* The queues are locked too: a generous figure for each entry, and for what is rounded up. */
 #define QUEUE_ENTRY_BYTES 512
@@ -59,6 +62,7 @@ static int bind_home(struct fabric *fabric, uint16_t port, struct error *error)
 					address_format_with_port(&address).text);
 	if (!fabric->home->verbs)
 		return explain_no_device(&fabric->site, error);
+	fcntl(fabric->home->verbs->async_fd, F_SETFL, O_NONBLOCK);
 	if (fabric->home->verbs->device->transport_type != IBV_TRANSPORT_IB)
 		return error_set(error, ENOTSUP, "%s is neither RoCE nor InfiniBand",
 				 fabric_device(fabric));
@@ -78,11 +82,28 @@ static int query_port(const struct fabric *fabric, struct ibv_port_attr *port, s
 	return 0;
 }
 
+static bool is_fatal(enum ibv_event_type event)
+{
+	return event == IBV_EVENT_DEVICE_FATAL || event == IBV_EVENT_CQ_ERR ||
+	       event == IBV_EVENT_QP_FATAL || event == IBV_EVENT_QP_REQ_ERR ||
+	       event == IBV_EVENT_QP_ACCESS_ERR;
+}
+
+/* Some errors are named nowhere but in these events. Those of the port may be stale: it is asked.
+ */
 int device_check(const struct run *run, struct error *error)
 {
+	const struct fabric *fabric = run->state;
+	struct ibv_async_event event;
 	struct ibv_port_attr port;
 
-	return query_port(run->state, &port, error);
+	while (!ibv_get_async_event(fabric->home->verbs, &event)) {
+		ibv_ack_async_event(&event);
+		if (is_fatal(event.event_type))
+			return error_set(error, EIO, "%s reports: %s", fabric_device(fabric),
+					 ibv_event_type_str(event.event_type));
+	}
+	return query_port(fabric, &port, error);
 }
 
 static int check_limits(const struct run *run, struct error *error)
@@ -90,6 +111,7 @@ static int check_limits(const struct run *run, struct error *error)
 	struct fabric *fabric = run->state;
 	struct ibv_device_attr device = { 0 };
 	struct ibv_port_attr port;
+	unsigned int deepest;
 
 	if (query_port(fabric, &port, error) < 0)
 		return -ENETDOWN;
@@ -100,9 +122,14 @@ static int check_limits(const struct run *run, struct error *error)
 				 units_format(UNIT_BYTES, run->settings.size).text);
 	ibv_query_device(fabric->home->verbs, &device);
 	fabric->software = device.vendor_id == SOFT_ROCE_VENDOR;
-	if (fabric_queue_size(fabric) > (unsigned int)device.max_qp_wr)
-		return error_set(error, ERANGE, "depth: %s takes at most %d", fabric_device(fabric),
-				 device.max_qp_wr / 2);
+	deepest = (unsigned int)MIN(device.max_qp_wr / 2, device.max_cqe / 4);
+	if (fabric->depth > deepest)
+		return error_set(error, ERANGE, "depth: %s takes at most %u", fabric_device(fabric),
+				 deepest);
+	if (run->settings.service_level && port.link_layer == IBV_LINK_LAYER_ETHERNET)
+		return error_set(error, EINVAL,
+				 "service_level: %s is RoCE, where dscp sets the class",
+				 fabric_device(fabric));
 	return 0;
 }
 
@@ -166,13 +193,15 @@ static int register_memory(const struct run *run, struct error *error)
 	 * zeroes. */
 	int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING;
 	struct fabric *fabric = run->state;
-	size_t size = region_size(run);
+	uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	size_t size = region_size(run), most = MIN(installed / SHARE_OF_MEMORY, MOST_MEMORY);
 
-	if (size > MOST_MEMORY)
-		return error_set(
-			error, E2BIG,
-			"size, streams and, with verify, depth come to %s; the limit is 32G",
-			units_format(UNIT_BYTES, size).text);
+	if (size > most)
+		return error_set(error, E2BIG,
+				 "size, streams and, with verify, depth come to %s of locked "
+				 "memory; the limit here is %s",
+				 units_format(UNIT_BYTES, size).text,
+				 units_format(UNIT_BYTES, most - most % MIB).text);
 	if (run->role == ROLE_RX && run->settings.op == RDMA_WRITE)
 		access |= IBV_ACCESS_REMOTE_WRITE;
 	if (pool_init(&fabric->memory, 1, size, size >= 2 * MIB, error) < 0)

@@ -100,6 +100,14 @@ static int prepare(struct lane *lane, struct error *error)
 											  error);
 }
 
+/* An echo that came in with a credit must not wait out a sleep before it is timed. */
+static struct pollfd descriptor(struct lane *lane, bool for_room)
+{
+	if (lane->run->role == ROLE_TX && rdma_holds_echoes(lane))
+		return (struct pollfd){ .fd = DO_NOT_SLEEP };
+	return pair_descriptor(lane, for_room);
+}
+
 const struct burst_ops rdma_ops = {
 	.locate = locate,
 	.open = open_end,
@@ -112,7 +120,7 @@ const struct burst_ops rdma_ops = {
 	.collect_echoes = rdma_collect_echoes,
 	.receive = rdma_receive,
 	.release = rdma_release,
-	.descriptor = pair_descriptor,
+	.descriptor = descriptor,
 };
 
 int main(void)

@@ -71,6 +71,10 @@ int pair_create(const struct run *run, struct queue_pair *pair, struct error *er
 		pair->qp = create_queues(run, pair, (unsigned int)run->settings.size);
 	if (pair->cq && !pair->qp)
 		pair->qp = create_queues(run, pair, 0);
+	/* What an adapter announces is more than it grants, by how much room each request takes. */
+	if (!pair->qp && errno == EINVAL)
+		return error_set(error, ERANGE, "depth: %s cannot make queues for %u messages",
+				 fabric_device(fabric), fabric->depth);
 	if (!pair->channel || !pair->qp)
 		return device_blame_memlock(run, "create a queue pair", error);
 	fcntl(pair->channel->fd, F_SETFL, O_NONBLOCK);
@@ -97,6 +101,7 @@ void pair_destroy(struct queue_pair *pair)
 		ibv_destroy_comp_channel(pair->channel);
 	if (pair->id)
 		rdma_destroy_id(pair->id);
+	*pair = (struct queue_pair){ 0 };
 }
 
 int pair_post_receives(const struct run *run, unsigned int stream, uint64_t first, uint64_t count)

@@ -49,6 +49,7 @@ struct fabric {
 	struct ibv_mr *region;
 	uint64_t far_address; /* the receiver's region, for writes */
 	uint32_t far_key;
+	struct error setback; /* why a request to connect could not be taken up */
 
 	struct queue_pair pair[MAX_STREAMS];
 };
@@ -104,10 +105,11 @@ struct pollfd pair_descriptor(struct lane *lane, bool for_room);
 int connection_make(struct run *run, json_object *endpoint, struct error *error);
 int connection_check(struct run *run, struct error *error);
 
-/* send.c and receive.c: these fit struct burst_ops. */
+/* send.c and receive.c: most of these fit struct burst_ops. */
 int rdma_prepare_sender(struct lane *lane, struct error *error);
 ssize_t rdma_send_burst(struct lane *lane, const struct burst *burst, struct error *error);
 int rdma_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error);
+bool rdma_holds_echoes(const struct lane *lane);
 int rdma_prepare_receiver(struct lane *lane, struct error *error);
 ssize_t rdma_receive(struct lane *lane, struct delivery *delivery, struct error *error);
 void rdma_release(struct lane *lane, const struct span *span);

@@ -150,3 +150,8 @@ int rdma_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struc
 	sender->echo_count = 0;
 	return count;
 }
+
+bool rdma_holds_echoes(const struct lane *lane)
+{
+	return ((const struct rdma_sender *)lane->state)->echo_count;
+}

@@ -70,14 +70,16 @@ def test_through_the_loopback_traffic_crosses_the_cable(rig, serve):
         assert cell["wire"] == "crossed" and cell["status"] != "invalid", cell
         assert "foreign_traffic" not in cell["flags"]
         assert 1 < value(cell, "wire_bps") / value(cell, "throughput_bps") < 1.1
-    assert [(port["driver"], port["speed_bps"]) for port in sweep["host"]["ports"]] == [("e1000", 1e9)] * 2
+    assert [(port["driver"], port["speed_bps"])
+            for port in sweep["host"]["ports"]] == [("e1000", 1e9)] * 2
 
     metrics = daemon.wait_metric("path_wire", 1, path="cable-udp", verdict="crossed")
     assert 10 < sum("left" in labels.values() for name, labels, _ in metrics.samples
                     if name.startswith("port_")) <= 60
     earlier = ethtool_counter("warmwire-b", "left", "rx_bytes")
     ours = daemon.wait_metric("port_phy_rx_bytes_total", earlier, device="left")
-    assert ours("port_phy_rx_bytes_total", device="left") <= ethtool_counter("warmwire-b", "left", "rx_bytes")
+    assert ours("port_phy_rx_bytes_total", device="left") <= ethtool_counter("warmwire-b", "left",
+                                                                             "rx_bytes")
     assert daemon.status()["sample_errors"] == {}
 
 
@@ -95,7 +97,8 @@ def test_a_pulled_cable_is_noticed_and_the_path_recovers(rig, serve, cleanup):
 
     plug("on")
     daemon.wait_ready()
-    assert daemon.wait_metric("port_up", 1, device="left")("port_link_downs_total", device="left") >= 1
+    assert daemon.wait_metric("port_up", 1, device="left")("port_link_downs_total",
+                                                           device="left") >= 1
     assert daemon.cell(path="cable-tcp", **PACED)["wire"] == "crossed"
 
 
@@ -160,7 +163,8 @@ def test_rdma_devices_go_with_their_ports_and_come_back(cleanup, tmp_path):
         sysfs.write(tmp_path / "class/net" / device, {
             "ifindex": Path(f"/sys/class/net/{device}/ifindex").read_text(), "mtu": 1500,
             f"device/infiniband/r{device}/node_guid": 0})
-    wait_for(lambda: run("rdma", "system", "set", "netns", "exclusive", check=False).returncode == 0,
+    wait_for(lambda: run("rdma", "system", "set", "netns", "exclusive", check=False).returncode
+             == 0,
              "earlier namespaces to be gone")
     config = loopback("up", "left", "right", "--sysfs-root", tmp_path).stdout
     assert "transport = rdma" in config and run("rdma", "dev").stdout == ""

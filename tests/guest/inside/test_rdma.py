@@ -68,7 +68,8 @@ def test_a_sweep_over_size_op_and_streams_is_verified_and_crosses_the_link(start
     assert len(sweep["cells"]) == 16 and "libibverbs" in sweep["host"]["libraries"]
     for cell in sweep["cells"]:
         assert_whole(cell["trials"][0])
-    for cell in daemon.sweep(size=200, op=["send", "write"], depth=[1, "auto"], poll=["spin", "sleep"],
+    for cell in daemon.sweep(size=200, op=["send", "write"], depth=[1, "auto"],
+                             poll=["spin", "sleep"],
                              verify=True, duration="300ms")["cells"]:
         assert_whole(cell["trials"][0])
         assert value(cell, "throughput_bps") > 0
@@ -77,7 +78,8 @@ def test_a_sweep_over_size_op_and_streams_is_verified_and_crosses_the_link(start
     assert [roce.counter(device, "send_rnr_err") for device in ("va", "vb")] == [0, 0]
 
 
-@pytest.mark.parametrize("addresses", [{}, {"tx_address": "fd77::1", "rx_address": "fd77::2"}], ids=str)
+@pytest.mark.parametrize("addresses", [{}, {"tx_address": "fd77::1", "rx_address": "fd77::2"}],
+                         ids=str)
 def test_messages_and_echoes_keep_their_class_in_both_families(start, roce, firewall, addresses):
     # The connection manager's own datagrams, opcode 0x64, are not the path's.
     data = f"{ROCE} @th,64,8 != 0x64"
@@ -91,7 +93,7 @@ def test_messages_and_echoes_keep_their_class_in_both_families(start, roce, fire
 @pytest.mark.parametrize("op", ["send", "write"])
 def test_with_one_packet_in_a_hundred_dropped_nothing_is_lost(start, roce, firewall, op):
     daemon = start(roce.section("a", size="16K", rate="8Mbit", op=op, verify="yes"))
-    firewall(f"{ROCE} ip daddr 10.77.0.2 @th,64,8 != 0x64 numgen inc mod 100 0 drop")
+    firewall(f"{ROCE} ip daddr 10.77.0.2 numgen inc mod 100 0 drop")
     metrics = daemon.wait_metric("path_retransmits_total", 2)
     assert metrics("path_lost_messages_total") == metrics("path_corrupt_messages_total") == 0
 
@@ -100,6 +102,15 @@ def test_with_one_packet_in_a_hundred_dropped_nothing_is_lost(start, roce, firew
     assert_whole(trial)
     assert 0 < trial["retransmits"] <= roce.counter("va", "completer_retry_err") - before
     assert trial["ports"][1]["rdma"]["sequence_errors"] > 0
+
+
+@pytest.mark.parametrize("packet", ["0x10", "0x13", "0x14", "0x15"],
+                         ids=["request", "reply", "confirmation", "goodbye"])
+def test_a_lost_packet_of_the_connection_manager_fails_no_trial(start, roce, firewall, packet):
+    daemon = start(roce.section("a", warm="no", verify="yes"))
+    firewall(f"{ROCE} @th,64,8 0x64 @th,352,16 {packet} numgen inc mod 1000 0 counter drop")
+    assert_whole(daemon.cell(size="4K", rate="1Mbit", streams=3)["trials"][0])
+    assert "counter packets 1 " in run("nft", "list", "ruleset").stdout
 
 
 def test_every_kind_of_fault_is_reported_and_outlived(start, roce, firewall):
@@ -153,9 +164,14 @@ def test_what_cannot_work_says_so_on_that_path_alone(start, roce):
     ip("link add plain up type veth")
     ip("address add 10.79.0.1/24 dev plain")
     broken = {
-        "gid": (section("gid", "rdma", rx_address="10.79.0.1"), "no RDMA device has a GID for 10.79.0.1"),
+        "gid": (section("gid", "rdma", rx_address="10.79.0.1"),
+                "no RDMA device has a GID for 10.79.0.1"),
         "size": (roce.section("size", size="1G"), "takes messages of at most 8M, not 1G"),
-        "lock": (roce.section("lock", size="4M"), "memlock limit is 1M, and 6M is needed; set LimitMEMLOCK="),
+        "depth": (roce.section("depth", depth=8192), "depth: rv"),
+        "memory": (roce.section("memory", size="8M", depth=512, verify="yes"),
+                   "4G of locked memory"),
+        "lock": (roce.section("lock", size="4M"),
+                 "memlock limit is 1M, and 6M is needed; set LimitMEMLOCK="),
     }
     daemon = start(roce.section("good", size="4K", rate="1Mbit")
                    + "".join(text for text, _ in broken.values()), ready=False,
@@ -179,7 +195,8 @@ def test_the_wire_check_covers_rdma(start, roce):
     run("modprobe", "e1000")
     wait_for(lambda: Path("/sys/class/net/eth1").exists(), "the ports")
     cable = Roce("eth0", "eth1", 78)
-    daemon = start(cable.section("cable", warm="no") + cable.section("inside", warm="no", tx_address="10.78.0.2"))
+    daemon = start(cable.section("cable", warm="no")
+                   + cable.section("inside", warm="no", tx_address="10.78.0.2"))
     crossed, inside = daemon.sweep(size="8K", rate="8Mbit", duration="500ms")["cells"]
     assert crossed["wire"] == "crossed" and "foreign_traffic" not in crossed["flags"], crossed
     assert (inside["wire"], inside["status"]) == ("not_crossed", "invalid")

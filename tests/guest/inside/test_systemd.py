@@ -96,7 +96,8 @@ def test_the_watchdog_replaces_a_frozen_daemon_and_only_that(sample, cleanup):
     systemctl("daemon-reload")
     systemctl("start", "warmwire")
     client = Client(9797)
-    wait_for(lambda: client.path("loop-udp")["state_seconds"] > 5, "a whole watchdog period", pause=1)
+    wait_for(lambda: client.path("loop-udp")["state_seconds"] > 5, "a whole watchdog period",
+             pause=1)
     assert show("NRestarts") == "0"
 
     frozen = int(show("MainPID"))
