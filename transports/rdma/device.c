@@ -62,6 +62,7 @@ static int bind_home(struct fabric *fabric, uint16_t port, struct error *error)
 					address_format_with_port(&address).text);
 	if (!fabric->home->verbs)
 		return explain_no_device(&fabric->site, error);
+	fabric->in_sysfs = file_exists("%s", fabric->home->verbs->device->dev_path);
 	fcntl(fabric->home->verbs->async_fd, F_SETFL, O_NONBLOCK);
 	if (fabric->home->verbs->device->transport_type != IBV_TRANSPORT_IB)
 		return error_set(error, ENOTSUP, "%s is neither RoCE nor InfiniBand",
@@ -97,6 +98,10 @@ int device_check(const struct run *run, struct error *error)
 	struct ibv_async_event event;
 	struct ibv_port_attr port;
 
+	/* Depending on the order of its modules, the kernel waits for us to let go before it tells
+	 * us. */
+	if (fabric->in_sysfs && !file_exists("%s", fabric->home->verbs->device->dev_path))
+		return error_set(error, ENODEV, "%s was removed", fabric_device(fabric));
 	while (!ibv_get_async_event(fabric->home->verbs, &event)) {
 		ibv_ack_async_event(&event);
 		if (is_fatal(event.event_type))

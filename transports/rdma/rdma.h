@@ -40,6 +40,7 @@ struct fabric {
 	struct rdma_cm_id *home; /* bound to the site; the receiver listens on it */
 	struct ibv_pd *domain;
 	int gid_index;
+	bool in_sysfs; /* the verbs device was, when the run was opened */
 	bool software; /* Soft-RoCE: the adapter's work is done by the kernel, on our CPU */
 
 	unsigned int depth;

@@ -7,7 +7,7 @@ import pytest
 
 from harness import sysfs
 from harness.client import Client, value
-from harness.support import Process, run, wait_for
+from harness.support import run, wait_for
 from harness.system import CONFIG, install, systemctl
 
 PACED = {"rate": "20Mbit", "duration": "1s"}
@@ -137,7 +137,7 @@ def test_down_restores_what_was_there(cleanup):
                    "address add fd09::1/64 dev left noprefixroute"):
         ip(change)
     before = state()
-    assert "takes at most" in loopback("up", "--mtu", 60000, check=False).stderr
+    assert "takes at most" in loopback("up", "left", "right", "--mtu", 60000, check=False).stderr
     assert "size = 1972" in loopback("up", "left", "right", "--mtu", 2000).stdout
     assert "left" not in ip("link") and loopback("up").returncode == 0
     loopback("down")
@@ -154,11 +154,13 @@ def test_a_rig_that_was_deleted_by_hand_is_built_again(cleanup):
     assert "its link is up" in loopback("up", "left", "right").stdout
 
 
-def test_rdma_devices_go_with_their_ports_and_come_back(cleanup, tmp_path):
-    """Soft-RoCE hangs on no PCI function, so a stand-in sysfs says that it does."""
-    run("modprobe", "rdma_rxe")
+def test_an_rdma_device_that_cannot_move_leaves_nothing_half_done(cleanup, tmp_path):
+    """Soft-RoCE can change no namespace. A stand-in sysfs says that it belongs to the ports."""
+    run("modprobe", "-a", "rdma_rxe", "veth")
     for device in ("left", "right"):
-        run("rdma", "link", "add", f"r{device}", "type", "rxe", "netdev", device)
+        # Not on the port itself: it would be deleted when that moves.
+        ip(f"link add under-{device} type veth")
+        run("rdma", "link", "add", f"r{device}", "type", "rxe", "netdev", f"under-{device}")
         cleanup.callback(run, "rdma", "link", "delete", f"r{device}")
         sysfs.write(tmp_path / "class/net" / device, {
             "ifindex": Path(f"/sys/class/net/{device}/ifindex").read_text(), "mtu": 1500,
@@ -166,9 +168,11 @@ def test_rdma_devices_go_with_their_ports_and_come_back(cleanup, tmp_path):
     wait_for(lambda: run("rdma", "system", "set", "netns", "exclusive", check=False).returncode
              == 0,
              "earlier namespaces to be gone")
-    config = loopback("up", "left", "right", "--sysfs-root", tmp_path).stdout
-    assert "transport = rdma" in config and run("rdma", "dev").stdout == ""
-    assert "rleft" in run("ip", "netns", "exec", "warmwire-a", "rdma", "dev").stdout
-    with Process("ip", "netns", "exec", "warmwire-a", "sleep", 600):
-        loopback("down")
-        assert "rleft" in run("rdma", "dev").stdout and "exclusive" in run("rdma", "system").stdout
+    arguments = ("up", "left", "right", "--sysfs-root", tmp_path)
+    plan = loopback(*arguments, "--dry-run").stdout
+    assert "rdma dev set rleft netns warmwire-a" in plan and "transport = rdma" in plan
+
+    assert "'rdma dev set rleft" in loopback(*arguments, check=False).stderr
+    assert " left:" in ip("link") and ip("netns list") == ""
+    assert "exclusive" in run("rdma", "system").stdout
+    assert loopback("status", check=False).returncode == 1
