@@ -33,7 +33,7 @@ static uint64_t lag_of(const struct port *port)
 {
 	if (!port || !counters_have(&port->counters, PORT_RX_BYTES))
 		return 0;
-	return port->known_driver ? port->lag : LONGEST_COUNTER_LAG;
+	return wire_counter_lag(port);
 }
 
 /* How far the ports' counts may be behind ours. */
@@ -61,9 +61,12 @@ static void check_wire(struct audit *audit, const struct audit_input *input)
 	double payload = (double)(input->received->count[COUNT_BYTES] - audit->bytes);
 	struct sighting end[ROLE_COUNT];
 
-	if (!input->warm || !audit->opened) {
+	if (!input->warm) {
+		audit->opened = 0;
+		return;
+	}
+	if (!audit->opened) {
 		open_window(audit, input);
-		audit->opened *= input->warm;
 		return;
 	}
 	if (span < fmax(SHORTEST_WINDOW, 3 * skew) || payload == 0)

@@ -1,6 +1,7 @@
 /* Whether traffic really left one physical port and entered another. A pure function. */
 #pragma once
 
+#include "common/clock.h"
 #include "common/transport.h"
 #include "daemon/ports/port.h"
 
@@ -12,6 +13,11 @@ extern const char *const wire_names[WIRE_COUNT];
 /* Some drivers are not known to count promptly, and are given this long before they are believed.
  */
 #define LONGEST_COUNTER_LAG (2 * SECOND)
+
+static inline uint64_t wire_counter_lag(const struct port *port)
+{
+	return port->known_driver ? port->lag : LONGEST_COUNTER_LAG;
+}
 
 /* What one end's port saw. */
 struct sighting {

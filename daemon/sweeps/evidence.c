@@ -49,7 +49,7 @@ uint64_t evidence_lost(const struct evidence *evidence)
 struct sighting evidence_sighting(const struct evidence *evidence, enum role role)
 {
 	const struct end_evidence *end = &evidence->end[role];
-	uint64_t lag = end->after.known_driver ? end->after.lag : LONGEST_COUNTER_LAG;
+	uint64_t lag = wire_counter_lag(&end->after);
 
 	if (!end->before.time || !end->after.time)
 		return (struct sighting){ .local = end->local };
