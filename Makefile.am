@@ -204,9 +204,10 @@ reference_LDADD = $(DAEMON)
 
 socket_limit_SOURCES = tests/bench/socket-limit.c
 
-unit_tests_LDADD = libworker.a $(DAEMON) $(CMOCKA_LIBS)
+unit_tests_LDADD = cli/doctor_ports.$(OBJEXT) cli/survey.$(OBJEXT) libworker.a $(DAEMON) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c \
+	tests/unit/test_doctor.c \
 	tests/unit/test_exposition.c \
 	tests/unit/test_judge.c \
 	tests/unit/test_message.c \

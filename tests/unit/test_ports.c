@@ -81,6 +81,19 @@ TEST(fec_comes_with_lanes_and_a_histogram)
 	assert_near(fec_worst_symbols(&(struct port){ .fec_bin_count = 2 }, &port), 1, 0);
 }
 
+TEST(pause_frames_come_through_netlink)
+{
+	struct nlmsghdr *message = mnl_nlmsg_put_header(reply);
+	struct nlattr *stats = mnl_attr_nest_start(message, ETHTOOL_A_PAUSE_STATS);
+	struct port port;
+
+	mnl_attr_put_u64(message, ETHTOOL_A_PAUSE_STAT_RX_FRAMES, 5);
+	mnl_attr_nest_end(message, stats);
+	port = take_reply(ETHTOOL_MSG_PAUSE_GET);
+	assert_int_equal(port.counters.value[PORT_RX_PAUSE], 5);
+	assert_false(counters_have(&port.counters, PORT_TX_PAUSE));
+}
+
 TEST(a_link_that_is_down_says_why)
 {
 	struct nlmsghdr *message = mnl_nlmsg_put_header(reply);
