@@ -4,6 +4,9 @@
 
 #define ECHO_PATIENCE (10 * SECOND)
 
+/* How many intervals a request may be put off for the sake of its spacing. */
+#define LONGEST_DELAY 19
+
 static struct echo *echo_at(struct echoes *echoes, unsigned int index)
 {
 	return &echoes->ring[(echoes->oldest + index) % ECHOES_OUTSTANDING];
@@ -17,9 +20,11 @@ static void retire(struct echoes *echoes, unsigned int count, unsigned int unans
 	counter_add(&echoes->score->tally.count[COUNT_UNANSWERED], unanswered);
 }
 
-bool echoes_wanted(struct echoes *echoes, uint64_t now)
+bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now)
 {
 	if (now < echoes->due || echoes->interval == NEVER)
+		return false;
+	if (sequence < echoes->earliest && now < echoes->due + LONGEST_DELAY * echoes->interval)
 		return false;
 	while (echoes->outstanding && echo_at(echoes, 0)->asked + ECHO_PATIENCE < now)
 		retire(echoes, 1, 1);
@@ -30,6 +35,7 @@ void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now)
 {
 	*echo_at(echoes, echoes->outstanding++) = (struct echo){ sequence, now };
 	echoes->due = now + echoes->interval;
+	echoes->earliest = sequence + echoes->spacing;
 }
 
 void echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now)

@@ -9,14 +9,16 @@ struct echoes {
 	struct stream_score *score;
 	uint64_t interval; /* NEVER for none */
 	uint64_t due;
+	uint64_t spacing; /* messages from one request to the next, unless they are slow to come */
+	uint64_t earliest; /* the message that keeps that spacing */
 	unsigned int oldest, outstanding;
 	struct echo {
 		uint64_t sequence, asked;
 	} ring[ECHOES_OUTSTANDING];
 };
 
-/* Whether the next message should ask for one. Also gives up on those that are overdue. */
-bool echoes_wanted(struct echoes *echoes, uint64_t now);
+/* Whether message @sequence should ask for one. Also gives up on those that are overdue. */
+bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now);
 
 void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now);
 

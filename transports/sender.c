@@ -9,6 +9,9 @@
 #define TRIAL_ECHO_INTERVAL MILLISECOND
 #define WARM_ECHO_INTERVAL (250 * MILLISECOND)
 
+/* At full rate, what an echo costs comes out of the result. That tells on a slow link. */
+#define FULL_RATE_ECHO_SPACING MIB
+
 /* A trial needs an even rate. A warm path saves wake-ups by cutting long messages less finely. */
 #define TRIAL_PIECE (10 * MILLISECOND)
 #define WARM_PIECE (100 * MILLISECOND)
@@ -42,7 +45,7 @@ static void advance(struct sender *sender, size_t sent)
 static ssize_t send_burst(struct sender *sender, uint64_t credit, struct error *error)
 {
 	struct burst *burst = &sender->burst;
-	bool echo = echoes_wanted(&sender->echoes, sender->stream->meter.now);
+	bool echo = echoes_wanted(&sender->echoes, burst->sequence, sender->stream->meter.now);
 	uint64_t asked = echo && !burst->offset ? clock_now() : 0;
 	/* Only a burst that begins a message can ask, so get to a beginning first. */
 	size_t end = echo && burst->offset ? sender->size : sender->lane->largest_burst;
@@ -120,6 +123,8 @@ static void sender_init(struct sender *sender, struct stream *stream)
 	sender->echoes.score = &run->board->stream[stream->lane.index];
 	/* Without copies the receiver cannot see a request. */
 	sender->echoes.interval = run->settings.copy ? interval * run->settings.streams : NEVER;
+	if (stream->trial && run->settings.rate == RATE_MAX)
+		sender->echoes.spacing = FULL_RATE_ECHO_SPACING / sender->size;
 
 	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);
 	set_timer_slack(sender);

@@ -1,12 +1,11 @@
 """rdma.py ROUNDS SECONDS: Warmwire beside perftest on Soft-RoCE. bench.py runs it in a guest."""
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 from functools import partial
 
-from harness.bench import alternate, describe
+from harness.bench import alternate, describe, describe_ratio, paired_ratios
 from harness.client import value
 from harness.daemon import Daemon
 from harness.roce import Roce, load_drivers
@@ -21,7 +20,7 @@ def warmwire(daemon, seconds, work):
                  "throughput_bps")
 
 
-def perftest(seconds, work):
+def perftest_once(seconds, work):
     """It leaves a second out at either end. Its control connection goes over loopback."""
     operation, size = work
     command = [f"ib_{operation}_bw", "-F", "-x", 1, "-p", PORT, "-s", size, "-D", seconds + 2, "-f",
@@ -31,6 +30,11 @@ def perftest(seconds, work):
         report = run("taskset", "-c", 0, *command, "-d", "rva", "127.0.0.1").stdout
     mebibytes = re.search(rf"(?m)^ {size}\s+\d+\s+\S+\s+(\S+)", report)[1]
     return float(mebibytes) * 8 * 2 ** 20
+
+
+def perftest(seconds, work):
+    """Now and then it reports no bandwidth at all, which is no result."""
+    return wait_for(partial(perftest_once, seconds, work), "a result from perftest")
 
 
 def main():
@@ -49,7 +53,7 @@ def main():
                                      work, rounds)
             print(f"| {work[0]} {work[1] // 1024} KiB "
                   f"| {describe(ours, 1e6)} | {describe(theirs, 1e6)} "
-                  f"| {statistics.median(ours) / statistics.median(theirs):.2f} |", flush=True)
+                  f"| {describe_ratio(paired_ratios(ours, theirs))} |", flush=True)
 
 
 if __name__ == "__main__":
