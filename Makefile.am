@@ -65,17 +65,37 @@ warmwire_rdma_SOURCES = \
 	transports/rdma/receive.c \
 	transports/rdma/send.c
 
+if WITH_DPDK
+pkglibexec_PROGRAMS += warmwire-dpdk
+endif
+warmwire_dpdk_CFLAGS = $(AM_CFLAGS) $(DPDK_CFLAGS)
+warmwire_dpdk_LDADD = libworker.a $(COMMON) $(DPDK_LIBS)
+warmwire_dpdk_SOURCES = \
+	transports/dpdk/dpdk.h \
+	transports/dpdk/eal.c \
+	transports/dpdk/frame.c transports/dpdk/frame.h \
+	transports/dpdk/host.c \
+	transports/dpdk/main.c \
+	transports/dpdk/nic.c \
+	transports/dpdk/receive.c \
+	transports/dpdk/report.c \
+	transports/dpdk/send.c \
+	transports/dpdk/steering.c
+
 libcommon_a_SOURCES = \
 	common/address.c common/address.h \
 	common/clock.h \
 	common/counter.h \
 	common/cpulist.c common/cpulist.h \
+	common/dpdk.h \
 	common/encoding.c common/encoding.h \
 	common/error.c common/error.h \
 	common/file.c common/file.h \
+	common/flows.h \
 	common/histogram.c common/histogram.h \
 	common/json.c common/json.h \
 	common/log.c common/log.h \
+	common/privilege.c common/privilege.h \
 	common/protocol.c common/protocol.h \
 	common/settings.c common/settings.h \
 	common/spelling.c common/spelling.h \
@@ -102,6 +122,7 @@ libworker_a_SOURCES = \
 
 libdaemon_a_SOURCES = \
 	daemon/config/config.c daemon/config/config.h \
+	daemon/config/dpdk.c daemon/config/dpdk.h \
 	daemon/config/ini.c daemon/config/ini.h \
 	daemon/config/keys.c daemon/config/keys.h \
 	daemon/daemon.c daemon/daemon.h \
@@ -122,7 +143,6 @@ libdaemon_a_SOURCES = \
 	daemon/paths/ledger.c daemon/paths/ledger.h \
 	daemon/paths/path.c daemon/paths/path.h \
 	daemon/paths/paths.c daemon/paths/paths.h \
-	daemon/paths/privilege.c daemon/paths/privilege.h \
 	daemon/paths/pulse.c daemon/paths/pulse.h \
 	daemon/paths/runner.c daemon/paths/runner.h \
 	daemon/ports/board.h \
@@ -137,6 +157,7 @@ libdaemon_a_SOURCES = \
 	daemon/ports/port.c daemon/ports/port.h \
 	daemon/ports/rdma.c daemon/ports/rdma.h \
 	daemon/ports/reader.c daemon/ports/reader.h \
+	daemon/ports/report.c daemon/ports/report.h \
 	daemon/ports/sampler.c daemon/ports/sampler.h \
 	daemon/ports/statistics.c daemon/ports/statistics.h \
 	daemon/ports/watched.c daemon/ports/watched.h \
@@ -170,6 +191,8 @@ libexporters_a_SOURCES = \
 	exporters/sweep_json.c exporters/sweep_json.h
 
 systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket
+dropindir = $(pkgdatadir)/drop-ins
+dropin_DATA = units/dpdk.conf
 CLEANFILES = units/warmwire.service units/warmwire-loopback.service
 EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units .clang-format .clang-tidy .flake8
 
@@ -199,6 +222,13 @@ if HAVE_CMOCKA
 check_PROGRAMS += unit-tests
 endif
 
+if WITH_DPDK
+check_PROGRAMS += panic.so
+endif
+panic_so_SOURCES = tests/stand-ins/panic.c
+panic_so_CFLAGS = -fPIC $(DPDK_CFLAGS)
+panic_so_LDFLAGS = -shared
+
 reference_SOURCES = tests/reference.c
 reference_LDADD = $(DAEMON)
 
@@ -209,6 +239,7 @@ unit_tests_SOURCES = \
 	tests/unit/main.c \
 	tests/unit/test_doctor.c \
 	tests/unit/test_exposition.c \
+	tests/unit/test_flows.c \
 	tests/unit/test_judge.c \
 	tests/unit/test_message.c \
 	tests/unit/test_pacer.c \
@@ -244,6 +275,7 @@ lint: $(patsubst %,tidy/%,$(filter %.c,$(sort $(SOURCES))))
 
 tidy/%:
 	@clang-tidy --quiet $(srcdir)/$* -- -std=gnu11 $(AM_CPPFLAGS) -DVERSION='"$(VERSION)"' \
+		$(if $(findstring dpdk/,$*)$(findstring panic,$*),$(DPDK_CFLAGS)) \
 		-fno-caret-diagnostics
 
 format:

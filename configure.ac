@@ -28,6 +28,16 @@ AS_IF([test "$with_rdma" != no],
 AM_CONDITIONAL([WITH_RDMA], [test "$with_rdma" = yes])
 AC_SUBST([BUILT_RDMA], [$(test "$with_rdma" = yes && echo 1 || echo 0)])
 
+AC_ARG_WITH([dpdk],
+	[AS_HELP_STRING([--with-dpdk], [build the DPDK worker @<:@if DPDK is found@:>@])],
+	[], [with_dpdk=auto])
+AS_IF([test "$with_dpdk" != no],
+	[PKG_CHECK_MODULES([DPDK], [libdpdk >= 22.11], [with_dpdk=yes],
+		[AS_IF([test "$with_dpdk" = yes], [AC_MSG_ERROR([$DPDK_PKG_ERRORS])], [with_dpdk=no])])])
+AM_CONDITIONAL([WITH_DPDK], [test "$with_dpdk" = yes])
+# Its headers are not ours to warn about.
+DPDK_CFLAGS=$(echo " $DPDK_CFLAGS" | $SED 's/ -I/ -isystem /g')
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [make warnings errors])],
 	[], [enable_werror=no])
@@ -48,4 +58,4 @@ AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([RDMA: $with_rdma])
+AC_MSG_NOTICE([RDMA: $with_rdma; DPDK: $with_dpdk])

@@ -33,6 +33,9 @@ static void check_end(struct examination *exam, const struct path_config *path, 
 	const struct end_config *end = &path->end[role];
 	const char *device = survey_device_of(&exam->survey, end);
 
+	/* Its devices are not the kernel's. The worker explains what is wrong with one. */
+	if (path->transport == TRANSPORT_DPDK)
+		return;
 	if (device ? !strcmp(device, "lo") : !*end->address || !strncmp(end->address, "127.", 4))
 		return;
 	if (!found) {

@@ -7,10 +7,10 @@
 #include "cli/command.h"
 #include "cli/rig.h"
 #include "common/clock.h"
+#include "common/dpdk.h"
 
 #define LINK_PATIENCE (20 * SECOND)
 #define LINK_LOOK (200 * MILLISECOND)
-#define UDP_AND_IP_HEADERS 28
 
 /* Adds each end's link to the plan. Returns whether both are up. */
 static bool look_at_links(json_object *plan)
@@ -67,13 +67,16 @@ static void write_path(struct text *config, json_object *plan, enum transport tr
 		text_addf(config, "link_speed = %s\n", units_format(UNIT_RATE, speed).text);
 	if (transport == TRANSPORT_UDP)
 		text_addf(config, "size = %ju\n",
-			  (uintmax_t)json_get_u64(plan, "mtu") - UDP_AND_IP_HEADERS);
+			  (uintmax_t)json_get_u64(plan, "mtu") - IP_AND_UDP_HEADERS);
 }
 
+/* DPDK would take the ports away from the other transports. */
 static bool is_available(json_object *plan, enum transport transport)
 {
 	json_object *ends = json_get(plan, "ends");
 
+	if (transport == TRANSPORT_DPDK)
+		return false;
 	return transport != TRANSPORT_RDMA ||
 	       (BUILT_RDMA && json_length(json_get(json_at(ends, 0), "rdma")) &&
 		json_length(json_get(json_at(ends, 1), "rdma")));

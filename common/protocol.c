@@ -13,12 +13,17 @@ static const struct {
 	const char *name;
 	uint64_t time_limit;
 } ops[OP_COUNT] = {
-	[OP_LOCATE] = { "locate", 20 * SECOND }, /* includes loading the program */
-	[OP_OPEN] = { "open", 10 * SECOND },     [OP_CONNECT] = { "connect", 6 * SECOND },
-	[OP_START] = { "start", 10 * SECOND },   [OP_TICK] = { "tick", 2 * SECOND },
-	[OP_MARK] = { "mark", 2 * SECOND },      [OP_DIAGNOSE] = { "diagnose", 2 * SECOND },
-	[OP_STOP] = { "stop", 2 * SECOND },      [OP_DRAIN] = { "drain", 2 * SECOND },
-	[OP_CLOSE] = { "close", 5 * SECOND },    [OP_SAMPLE] = { "sample", 10 * SECOND },
+	[OP_LOCATE] = { "locate", 20 * SECOND },   /* includes loading the program */
+	[OP_OPEN] = { "open", MINUTE },            /* includes starting DPDK, and its NIC */
+	[OP_CONNECT] = { "connect", 20 * SECOND }, /* includes waiting for that NIC's link */
+	[OP_START] = { "start", 10 * SECOND },
+	[OP_TICK] = { "tick", 2 * SECOND },
+	[OP_MARK] = { "mark", 2 * SECOND },
+	[OP_DIAGNOSE] = { "diagnose", 2 * SECOND },
+	[OP_STOP] = { "stop", 2 * SECOND },
+	[OP_DRAIN] = { "drain", 2 * SECOND },
+	[OP_CLOSE] = { "close", 5 * SECOND },
+	[OP_SAMPLE] = { "sample", 10 * SECOND },
 };
 
 const char *op_name(enum op op)

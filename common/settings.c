@@ -24,7 +24,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.unit = UNIT_BYTES,
 		.min = MIN_MESSAGE_SIZE,
 		.max = GIB,
-		.initial_text = "64K for TCP and RDMA, 1000 for UDP",
+		.initial_text = "64K for TCP and RDMA, 1000 for UDP and DPDK",
 		.transports = ALL_TRANSPORTS,
 		.help = "payload bytes per message; protocol headers are extra",
 	},
@@ -45,7 +45,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.max = 1024,
 		.zero = "auto",
 		.transports = ALL_TRANSPORTS,
-		.help = "most messages per system call or doorbell",
+		.help = "most messages per system call, doorbell or burst",
 	},
 	{
 		SETTING(streams),
@@ -53,7 +53,15 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.max = MAX_STREAMS,
 		.initial = 1,
 		.transports = ALL_TRANSPORTS,
-		.help = "connections or queue pairs, each with a thread at either end",
+		.help = "connections, queue pairs or queues, each with a thread at either end",
+	},
+	{
+		SETTING(rx_queues),
+		.min = 1,
+		.max = MAX_STREAMS,
+		.zero = "auto",
+		.transports = TRANSPORT_BIT(TRANSPORT_DPDK),
+		.help = "the receiver's queues and threads; auto is as many as streams",
 	},
 	{
 		SETTING(poll),
@@ -223,7 +231,10 @@ uint64_t settings_piece_time(const struct settings *settings, enum transport tra
 {
 	uint64_t piece =
 		transports[transport].divisible ? MIN(settings->size, 64 * KIB) : settings->size;
+	unsigned int turns = settings_share(settings, ROLE_TX, 0).count;
 
+	if (turns > 1)
+		piece *= (uint64_t)turns * FLOW_BLOCK;
 	return (uint64_t)(8.0 * SECOND * (double)(piece * settings->streams) / (double)rate);
 }
 

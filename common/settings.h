@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/flows.h"
 #include "common/json.h"
 #include "common/transport.h"
 #include "common/units.h"
@@ -22,6 +23,7 @@ struct settings {
 	uint64_t rate;
 	uint64_t batch;
 	uint64_t streams;
+	uint64_t rx_queues; /* 0 for as many as @streams */
 	uint64_t poll;
 	uint64_t verify;
 	uint64_t copy;
@@ -64,6 +66,23 @@ void settings_init(struct settings *settings, enum transport transport);
 
 /* Refuses values that are each in range but cannot go together. Blames the setting. */
 int settings_check(const struct settings *settings, enum transport transport, struct error *error);
+
+static inline unsigned int settings_threads(const struct settings *settings, enum role role)
+{
+	return (unsigned int)(role == ROLE_RX && settings->rx_queues ? settings->rx_queues
+								     : settings->streams);
+}
+
+static inline unsigned int settings_flows(const struct settings *settings)
+{
+	return (unsigned int)MAX(settings->streams, settings->rx_queues);
+}
+
+static inline struct share settings_share(const struct settings *settings, enum role role,
+					  unsigned int thread)
+{
+	return share_of(thread, settings_threads(settings, role), settings_flows(settings));
+}
 
 /* The longest that a receiver may go without counting anything, if the link carries @rate. */
 uint64_t settings_piece_time(const struct settings *settings, enum transport transport,

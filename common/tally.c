@@ -24,6 +24,7 @@ static const char *const count_names[COUNT_KINDS] = {
 	[COUNT_CPU_NS] = "cpu_ns",
 	[COUNT_WAITED_NS] = "waited_ns",
 	[COUNT_OVERFLOWED] = "overflowed",
+	[COUNT_MISSED] = "missed",
 	[COUNT_MIGRATIONS] = "migrations",
 	[COUNT_RETRANSMITS] = "retransmits",
 	[COUNT_STRAY_CONNECTIONS] = "stray_connections",

@@ -25,6 +25,7 @@ enum count {
 	COUNT_CPU_NS,
 	COUNT_WAITED_NS,  /* for its CPU, by a thread that spins */
 	COUNT_OVERFLOWED, /* messages for which the receiver had no room */
+	COUNT_MISSED,     /* frames for which a ring had none, if no port counter tells */
 	COUNT_MIGRATIONS,
 	COUNT_RETRANSMITS,
 	COUNT_STRAY_CONNECTIONS,

@@ -3,10 +3,14 @@
 #include <linux/capability.h>
 #include <strings.h>
 
+#include "common/dpdk.h"
 #include "common/spelling.h"
 
 /* For a receive buffer above net.core.rmem_max, and for an rx_port below 1024. */
 #define SOCKET_CAPABILITIES (1U << CAP_NET_ADMIN | 1U << CAP_NET_BIND_SERVICE)
+
+/* The last two are for AF_XDP, and for the physical addresses that a NIC without an IOMMU needs. */
+#define DPDK_CAPABILITIES (PACKET_CAPABILITIES | UINT64_C(1) << CAP_BPF | 1U << CAP_SYS_ADMIN)
 
 const struct transport_facts transports[TRANSPORT_COUNT] = {
 	[TRANSPORT_TCP] = {
@@ -32,6 +36,13 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.default_size = 64 * KIB,
 		.max_size = GIB,
 		.reliable = true,
+	},
+	[TRANSPORT_DPDK] = {
+		.name = "dpdk",
+		.program = "warmwire-dpdk",
+		.capabilities = DPDK_CAPABILITIES,
+		.default_size = 1000,
+		.max_size = DPDK_LARGEST_MTU - IP_AND_UDP_HEADERS,
 	},
 };
 

@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 
-enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_RDMA, TRANSPORT_COUNT };
+enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_RDMA, TRANSPORT_DPDK, TRANSPORT_COUNT };
 
 #define TRANSPORT_BIT(transport) (1U << (transport))
 #define ALL_TRANSPORTS (TRANSPORT_BIT(TRANSPORT_COUNT) - 1)
@@ -25,7 +25,7 @@ int transport_parse(const char *name, enum transport *transport, struct error *e
 /* The two ends of a path. */
 enum role { ROLE_TX, ROLE_RX, ROLE_COUNT };
 
-#define for_each_role(role) for (enum role role = ROLE_TX; (role) < ROLE_COUNT; (role)++)
+#define for_each_role(each) for (enum role each = ROLE_TX; (each) < ROLE_COUNT; (each)++)
 
 static inline const char *role_name(enum role role)
 {

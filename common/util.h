@@ -8,7 +8,9 @@
 #include <sys/param.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#ifndef container_of /* DPDK has one */
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#endif
 #define printf_like(string, first) __attribute__((format(printf, string, first)))
 
 #define KIB (UINT64_C(1) << 10)

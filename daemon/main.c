@@ -6,9 +6,9 @@
 #include <systemd/sd-daemon.h>
 
 #include "common/log.h"
+#include "common/privilege.h"
 #include "daemon/daemon.h"
 #include "daemon/paths/launcher.h"
-#include "daemon/paths/privilege.h"
 #include "exporters/api.h"
 
 #define EXIT_USAGE 2

@@ -18,7 +18,7 @@ static void put_threads(json_object *end, const struct path *path, enum role rol
 	json_object *cpus = json_put(end, "cpus", json_new_array());
 	json_object *threads = json_put(end, "threads", json_new_array());
 
-	for (unsigned int i = 0; i < seating->streams; i++) {
+	for (unsigned int i = 0; i < seating->threads[role]; i++) {
 		struct seat seat = seating->seat[role][i];
 		json_object *thread;
 
@@ -50,6 +50,7 @@ static json_object *end_to_json(const struct path *path, enum role role)
 	json_put_string(end, "address", path->config.end[role].address);
 	json_put_string(end, "address",
 			json_get_string(runner_reply(runner, role, OP_LOCATE), "address"));
+	json_put_string(end, "mac", json_get_string(endpoint, "mac"));
 	if (json_get(endpoint, "port"))
 		json_put_u64(end, "port", json_get_u64(endpoint, "port"));
 	if (path_rdma(path, role))
@@ -110,8 +111,9 @@ static void sum_useful(const struct paths *paths, double useful[CPU_SETSIZE])
 		const struct path *path = paths->path[i];
 		const struct seating *seating = &path->runner.warm_seats;
 
-		for (unsigned int j = 0; is_flowing(path) && j < seating->streams; j++) {
-			for_each_role(role) {
+		for_each_role(role) {
+			for (unsigned int j = 0; is_flowing(path) && j < seating->threads[role];
+			     j++) {
 				int cpu = seating->seat[role][j].cpu;
 				double ratio = path->pulse.useful_ratio[role][j];
 

@@ -1,12 +1,15 @@
 """Fixtures. Everything that one makes is gone when its test ends."""
 import contextlib
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from harness.daemon import Daemon
 from harness.network import Link, Namespace
-from harness.support import need_root
+from harness.support import BUILD, need_root
 
 # Other people's captures of real hardware are not ours to ship.
 collect_ignore = [] if os.environ.get("WARMWIRE_CAPTURES") else ["system/test_captures.py"]
@@ -21,12 +24,24 @@ def cleanup():
 @pytest.fixture
 def start(tmp_path, cleanup):
     """Starts a daemon with the config given, and by default waits until it is ready."""
-    def start_daemon(config=None, ready=True, **options):
-        daemon = cleanup.enter_context(Daemon(tmp_path, config, **options))
+    def start_daemon(config=None, ready=True, parent=tmp_path, **options):
+        daemon = cleanup.enter_context(Daemon(parent, config, **options))
         if ready:
             daemon.wait_ready()
         return daemon
     return start_daemon
+
+
+@pytest.fixture
+def as_nobody(cleanup):
+    """Options of `start` for a daemon without any privilege."""
+    need_root()
+    home = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+    home.chmod(0o777)
+    for program in BUILD.glob("warmwire*"):
+        shutil.copy(program, home)
+    return {"parent": home, "build": home, "state": home / "state",
+            "prefix": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]}
 
 
 @pytest.fixture
@@ -39,3 +54,9 @@ def namespace(cleanup):
 def link(namespace):
     """A veth pair between two new namespaces."""
     return Link(namespace(), namespace())
+
+
+@pytest.fixture
+def switched(namespace):
+    """Likewise, with a switch in a third."""
+    return Link(namespace(), namespace(), namespace())

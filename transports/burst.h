@@ -17,7 +17,9 @@ struct run {
 	enum role role;
 	struct settings settings;
 	uint64_t token;
+	bool trial;         /* a short run, where precision counts for more than thrift */
 	unsigned int batch; /* set by open: what settings.batch comes to */
+	unsigned int train; /* likewise, if not 0: the most messages that a paced sender gathers */
 	struct scoreboard *board;
 	void *state; /* the transport's */
 };
@@ -26,8 +28,10 @@ struct run {
 struct lane {
 	const struct run *run;
 	unsigned int index;
-	uint64_t tag;
+	struct share flows;
+	uint64_t tag;         /* of the first flow */
 	size_t largest_burst; /* bytes, when sending */
+	uint64_t nap;         /* for want of a descriptor: the longest sleep; else 0 */
 	struct tally *tally;
 	struct pool pool;
 	void *state; /* the transport's, and freed with the lane */
@@ -49,10 +53,14 @@ struct span {
 	uint64_t messages; /* that end here */
 	const char *data;  /* NULL if the payload was never copied in */
 	void *loan;
+	unsigned int turn; /* which of the lane's flows */
 };
 
 /* In place of a descriptor: something has turned up already. */
 #define DO_NOT_SLEEP (-1)
+
+/* Likewise: there is nothing to wait on, so look again after lane->nap. */
+#define TAKE_A_NAP (-2)
 
 #define MAX_SPANS 2048
 #define MAX_ECHOES 64
@@ -78,6 +86,8 @@ struct burst_ops {
 	int (*inspect)(struct run *run, struct error *error);
 	/* Optional: pushes out what a stopped sender holds. */
 	void (*flush)(struct run *run);
+	/* Optional: a reading of a port that only this process can see; NULL if there is none. */
+	json_object *(*read_port)(void);
 
 	/* Called by a stream's thread. After prepare none of these blocks, locks or allocates. */
 	int (*prepare)(struct lane *lane, struct error *error);
@@ -91,7 +101,15 @@ struct burst_ops {
 	void (*release)(struct lane *lane, const struct span *span);
 	/* What to sleep on until something arrives or, if @for_room, until send may succeed. */
 	struct pollfd (*descriptor)(struct lane *lane, bool for_room);
+	/* Optional: the thread's last call, also if prepare failed. */
+	void (*finish)(struct lane *lane);
 };
+
+/* If not, a transport need not keep messages apart, or keep them at all. */
+static inline bool run_reads_payload(const struct run *run)
+{
+	return run->settings.verify;
+}
 
 /*
  * poll() for a step of the control thread. @fds needs room for one more. Returns -ETIMEDOUT, or

@@ -9,7 +9,7 @@ struct echoes {
 	struct stream_score *score;
 	uint64_t interval; /* NEVER for none */
 	uint64_t due;
-	uint64_t spacing; /* messages from one request to the next, unless they are slow to come */
+	uint64_t spacing;  /* messages from one request to the next, unless they are slow to come */
 	uint64_t earliest; /* the message that keeps that spacing */
 	unsigned int oldest, outstanding;
 	struct echo {

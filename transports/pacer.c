@@ -43,6 +43,8 @@ static uint64_t choose_quantum(const struct pacer *pacer, uint64_t size, struct 
 	uint64_t gathered =
 		pacing.spin ? bytes_in(pacer, SPINNING_GATHER) : gather(pacer, SLEEPING_GATHER);
 
+	if (pacing.train)
+		gathered = MIN(gathered, pacing.train * size);
 	if (size <= gathered)
 		return gathered - gathered % size;
 	if (!pacing.piece_time)

@@ -20,6 +20,7 @@ struct pacing {
 	bool spin;
 	/* A message that takes longer than this goes out in pieces. 0 if it cannot be cut. */
 	uint64_t piece_time;
+	unsigned int train; /* the most messages in a quantum; 0 for any number */
 };
 
 void pacer_init(struct pacer *pacer, const struct settings *settings, struct pacing pacing,

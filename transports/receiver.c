@@ -2,36 +2,60 @@
 #include "transports/sequence.h"
 #include "transports/stream.h"
 
+struct flow {
+	uint64_t limit; /* to settle after this poll */
+	struct verifier verifier;
+	struct sequence sequence;
+};
+
 struct receiver {
 	struct stream *stream;
 	struct lane *lane;
 	const struct burst_ops *ops;
 	size_t size;
-	struct verifier verifier;
-	struct sequence sequence;
 	struct delivery delivery;
+	unsigned int flow_count;
+	struct flow flow[];
 };
 
 static void account(struct receiver *receiver, const struct span *span)
 {
+	struct flow *flow = &receiver->flow[span->turn];
 	uint64_t *count = receiver->lane->tally->count;
-	uint64_t fresh = sequence_accept(&receiver->sequence, span->sequence, span->messages);
+	uint64_t fresh = sequence_accept(&flow->sequence, span->sequence, span->messages);
 
 	counter_add(&count[COUNT_MESSAGES], fresh);
 	counter_add(&count[COUNT_BYTES], span->bytes - (span->messages - fresh) * receiver->size);
-	if (receiver->verifier.model)
+	if (flow->verifier.model)
 		counter_add(&count[COUNT_CORRUPT],
-			    verifier_check(&receiver->verifier, span->data, span->bytes,
-					   span->sequence, span->offset));
+			    verifier_check(&flow->verifier, span->data, span->bytes, span->sequence,
+					   span->offset));
+}
+
+static void note_limits(struct receiver *receiver)
+{
+	for (unsigned int i = 0; i < receiver->flow_count; i++)
+		receiver->flow[i].limit = counter_get(&receiver->stream->settle_limit[i]);
+}
+
+/* While anything is queued, what has not been read yet may well be there. */
+static void settle(struct receiver *receiver, bool queued)
+{
+	for (struct flow *flow = receiver->flow; flow < receiver->flow + receiver->flow_count;
+	     flow++)
+		if (flow->limit > flow->sequence.settled)
+			sequence_settle(&flow->sequence,
+					queued ? MIN(flow->limit, flow->sequence.next)
+					       : flow->limit);
 }
 
 static int step(struct receiver *receiver, struct error *error)
 {
 	struct stream *stream = receiver->stream;
 	struct delivery *delivery = &receiver->delivery;
-	uint64_t limit = counter_get(&stream->settle_limit);
 	ssize_t moved;
 
+	note_limits(receiver);
 	delivery->count = 0;
 	moved = receiver->ops->receive(receiver->lane, delivery, error);
 	if (moved < 0)
@@ -40,37 +64,47 @@ static int step(struct receiver *receiver, struct error *error)
 		account(receiver, &delivery->span[i]);
 		receiver->ops->release(receiver->lane, &delivery->span[i]);
 	}
-	/* While anything is queued, what has not been read yet may well be there. */
-	if (limit > receiver->sequence.settled)
-		sequence_settle(&receiver->sequence,
-				moved ? MIN(limit, receiver->sequence.next) : limit);
-
+	settle(receiver, moved);
 	meter_poll(&stream->meter, (uint64_t)moved);
 	if (!moved && !stream->spin)
 		stream_sleep(stream, false, NEVER);
 	return 0;
 }
 
+static struct receiver *receiver_create(struct stream *stream)
+{
+	struct lane *lane = &stream->lane;
+	struct receiver *receiver =
+		must_calloc(1, sizeof(*receiver) + lane->flows.count * sizeof(struct flow));
+
+	receiver->stream = stream;
+	receiver->lane = lane;
+	receiver->ops = lane->run->ops;
+	receiver->size = lane->run->settings.size;
+	receiver->flow_count = lane->flows.count;
+	for (unsigned int i = 0; i < receiver->flow_count; i++) {
+		receiver->flow[i].sequence.tally = lane->tally;
+		if (lane->run->settings.verify)
+			verifier_init(&receiver->flow[i].verifier, receiver->size, lane->run->token,
+				      share_flow(lane->flows, i));
+	}
+	return receiver;
+}
+
 int receiver_run(struct stream *stream, struct error *error)
 {
-	auto_free struct receiver *receiver = must_calloc(1, sizeof(*receiver));
-	const struct run *run = stream->lane.run;
-	int rc = run->ops->prepare(&stream->lane, error);
+	auto_free struct receiver *receiver = NULL;
+	int rc = stream->lane.run->ops->prepare(&stream->lane, error);
 
 	if (rc < 0)
 		return rc;
-	receiver->stream = stream;
-	receiver->lane = &stream->lane;
-	receiver->ops = run->ops;
-	receiver->size = run->settings.size;
-	receiver->sequence.tally = stream->lane.tally;
-	if (run->settings.verify)
-		verifier_init(&receiver->verifier, receiver->size, run->token, stream->lane.index);
-
+	receiver = receiver_create(stream);
 	stream_ready(stream);
 	while (rc >= 0 && !stream_stopping(stream))
 		rc = step(receiver, error);
-	sequence_settle(&receiver->sequence, counter_get(&stream->settle_limit));
-	verifier_free(&receiver->verifier);
+	note_limits(receiver);
+	settle(receiver, false);
+	for (unsigned int i = 0; i < receiver->flow_count; i++)
+		verifier_free(&receiver->flow[i].verifier);
 	return rc;
 }

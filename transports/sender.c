@@ -83,8 +83,12 @@ static int step(struct sender *sender, struct error *error)
 
 	if (sent < 0)
 		return (int)sent;
-	/* Looking for echoes costs a system call, so it is as rare as reading the clock. */
-	listen = meter_poll(&stream->meter, (uint64_t)sent) && sender->echoes.outstanding;
+	/*
+	 * Looking for echoes costs a system call, so it is as rare as reading the clock. A ring
+	 * that the thread must poll is kept empty, or others' frames would leave no room for one.
+	 */
+	listen = meter_poll(&stream->meter, (uint64_t)sent) &&
+		 (sender->echoes.outstanding || sender->lane->nap);
 	if (!sent && !stream->spin)
 		listen = stream_sleep(stream, credit > 0, credit ? NEVER : sender->pacer.due);
 	return listen ? collect_echoes(sender, error) : 0;
@@ -92,10 +96,10 @@ static int step(struct sender *sender, struct error *error)
 
 static struct pacing pacing_of(const struct stream *stream)
 {
-	struct pacing pacing = { .spin = stream->spin };
+	struct pacing pacing = { .spin = stream->spin, .train = stream->lane.run->train };
 
 	if (transports[stream->lane.run->transport].divisible)
-		pacing.piece_time = stream->trial ? TRIAL_PIECE : WARM_PIECE;
+		pacing.piece_time = stream->lane.run->trial ? TRIAL_PIECE : WARM_PIECE;
 	return pacing;
 }
 
@@ -105,7 +109,7 @@ static struct pacing pacing_of(const struct stream *stream)
  */
 static void set_timer_slack(const struct sender *sender)
 {
-	uint64_t slack = sender->stream->trial ? 0 : pacer_interval(&sender->pacer) / 4;
+	uint64_t slack = sender->stream->lane.run->trial ? 0 : pacer_interval(&sender->pacer) / 4;
 
 	prctl(PR_SET_TIMERSLACK, clamp_u64(slack, MICROSECOND, LONGEST_TIMER_SLACK));
 }
@@ -113,7 +117,7 @@ static void set_timer_slack(const struct sender *sender)
 static void sender_init(struct sender *sender, struct stream *stream)
 {
 	const struct run *run = stream->lane.run;
-	uint64_t interval = stream->trial ? TRIAL_ECHO_INTERVAL : WARM_ECHO_INTERVAL;
+	uint64_t interval = run->trial ? TRIAL_ECHO_INTERVAL : WARM_ECHO_INTERVAL;
 	uint64_t messages;
 
 	sender->stream = stream;
@@ -123,7 +127,7 @@ static void sender_init(struct sender *sender, struct stream *stream)
 	sender->echoes.score = &run->board->stream[stream->lane.index];
 	/* Without copies the receiver cannot see a request. */
 	sender->echoes.interval = run->settings.copy ? interval * run->settings.streams : NEVER;
-	if (stream->trial && run->settings.rate == RATE_MAX)
+	if (run->trial && run->settings.rate == RATE_MAX)
 		sender->echoes.spacing = FULL_RATE_ECHO_SPACING / sender->size;
 
 	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);

@@ -24,6 +24,8 @@ static void *stream_main(void *argument)
 		sem_post(&stream->ready);
 		eventfd_write(stream->fault_fd, 1);
 	}
+	if (stream->lane.run->ops->finish)
+		stream->lane.run->ops->finish(&stream->lane);
 	return NULL;
 }
 
@@ -39,17 +41,18 @@ bool stream_sleep(struct stream *stream, bool for_room, uint64_t deadline)
 		stream->lane.run->ops->descriptor(&stream->lane, for_room),
 		{ .fd = stream->wake_fd, .events = POLLIN },
 	};
-	struct timespec timeout =
-		clock_timespec(deadline > stream->meter.now ? deadline - stream->meter.now : 0);
+	uint64_t left = deadline - MIN(deadline, stream->meter.now);
+	bool naps = fds[0].fd == TAKE_A_NAP;
+	struct timespec timeout = clock_timespec(naps ? MIN(left, stream->lane.nap) : left);
 	eventfd_t wakes;
 
 	if (fds[0].fd == DO_NOT_SLEEP)
 		return true;
-	ppoll(fds, ARRAY_SIZE(fds), deadline == NEVER ? NULL : &timeout, NULL);
+	ppoll(fds, ARRAY_SIZE(fds), deadline == NEVER && !naps ? NULL : &timeout, NULL);
 	if (fds[1].revents)
 		eventfd_read(stream->wake_fd, &wakes);
 	meter_resume(&stream->meter);
-	return fds[0].revents & ~POLLOUT;
+	return naps || (fds[0].revents & ~POLLOUT);
 }
 
 static cpu_set_t only(int cpu)
@@ -128,9 +131,19 @@ void stream_join(struct stream *stream)
 	fd_close(&stream->wake_fd);
 }
 
-void stream_settle(struct stream *stream, uint64_t limit)
+void stream_settle(struct stream *stream, json_object *sent)
 {
-	counter_set(&stream->settle_limit, limit);
+	const struct settings *settings = &stream->lane.run->settings;
+
+	for (unsigned int turn = 0; turn < stream->lane.flows.count; turn++) {
+		unsigned int flow = share_flow(stream->lane.flows, turn);
+		unsigned int sender = flow % settings->streams;
+
+		counter_set(&stream->settle_limit[turn],
+			    share_dealt(settings_share(settings, ROLE_TX, sender),
+					flow / settings->streams,
+					json_object_get_uint64(json_at(sent, sender))));
+	}
 	if (stream->running)
 		eventfd_write(stream->wake_fd, 1);
 }

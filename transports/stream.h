@@ -11,7 +11,6 @@ struct stream {
 	struct lane lane;
 	int cpu; /* or CPU_UNPINNED */
 	bool spin;
-	bool trial;   /* a short run, where precision counts for more than thrift */
 	int fault_fd; /* an eventfd to raise when @fault has been set */
 
 	pthread_t thread;
@@ -24,7 +23,7 @@ struct stream {
 
 	/* Shared between the two threads. */
 	bool stopping, faulted;
-	uint64_t settle_limit;
+	uint64_t settle_limit[MAX_STREAMS]; /* for each of the lane's flows */
 	struct error fault;
 };
 
@@ -32,7 +31,9 @@ struct stream {
 int stream_start(struct stream *stream, const cpu_set_t *anywhere, struct error *error);
 void stream_ask_to_stop(struct stream *stream);
 void stream_join(struct stream *stream);
-void stream_settle(struct stream *stream, uint64_t limit);
+
+/* @sent has each sending thread's count of the messages that have had time to arrive. */
+void stream_settle(struct stream *stream, json_object *sent);
 const struct error *stream_fault(const struct stream *stream);
 
 /* Updates the thread's CPU time, and puts it back on its core if something moved it. */
@@ -47,7 +48,7 @@ static inline bool stream_stopping(const struct stream *stream)
 /* Lets stream_start() return. */
 void stream_ready(struct stream *stream);
 
-/* Returns whether something other than room to send turned up on the lane's descriptor. */
+/* Returns whether something other than room to send may have turned up. */
 bool stream_sleep(struct stream *stream, bool for_room, uint64_t deadline);
 
 /* The two bodies of a stream's thread. Each calls stream_ready() unless it fails before. */

@@ -116,6 +116,7 @@ static int step_open(struct worker *worker, json_object *request, json_object *r
 	if (rc < 0)
 		return rc;
 	run->token = json_get_u64(request, "token");
+	run->trial = json_get_bool(request, "trial");
 	rc = run->ops->open(run, request, reply, error);
 	json_put_u64(reply, "batch", run->batch);
 	return rc;
@@ -136,12 +137,12 @@ static int start_stream(struct worker *worker, json_object *request, struct erro
 	stream->lane = (struct lane){
 		.run = &worker->run,
 		.index = index,
+		.flows = settings_share(&worker->run.settings, worker->run.role, index),
 		.tag = header_tag(worker->run.token, index),
 		.tally = &worker->board->stream[index].tally,
 	};
 	stream->cpu = json_get(seat, "cpu") ? (int)json_get_u64(seat, "cpu") : CPU_UNPINNED;
 	stream->spin = json_get_bool(seat, "spin");
-	stream->trial = json_get_bool(request, "trial");
 	stream->fault_fd = worker->fault_fd;
 	return stream_start(stream, &worker->inherited, error);
 }
@@ -150,9 +151,10 @@ static int step_start(struct worker *worker, json_object *request, json_object *
 		      struct error *error)
 {
 	json_object *tids = json_put(reply, "tids", json_new_array());
+	unsigned int threads = settings_threads(&worker->run.settings, worker->run.role);
 
-	worker->streams = must_calloc(worker->run.settings.streams, sizeof(struct stream));
-	for (unsigned int i = 0; i < worker->run.settings.streams; i++) {
+	worker->streams = must_calloc(threads, sizeof(struct stream));
+	for (unsigned int i = 0; i < threads; i++) {
 		int rc = start_stream(worker, request, error);
 
 		if (rc < 0)
@@ -166,10 +168,10 @@ static int step_start(struct worker *worker, json_object *request, json_object *
 /* Tells each receiving thread how many messages have had time to arrive. */
 static void settle(struct worker *worker, json_object *sent)
 {
-	if (transports[worker->run.transport].reliable)
+	if (transports[worker->run.transport].reliable || !sent)
 		return;
-	for (unsigned int i = 0; i < MIN(worker->stream_count, json_length(sent)); i++)
-		stream_settle(&worker->streams[i], json_object_get_uint64(json_at(sent, i)));
+	for (unsigned int i = 0; i < worker->stream_count; i++)
+		stream_settle(&worker->streams[i], sent);
 }
 
 static int step_tick(struct worker *worker, json_object *request, json_object *reply,
@@ -268,21 +270,23 @@ static int step_close(struct worker *worker, json_object *request, json_object *
 static const struct {
 	step_fn *take;
 	enum stage before, after;
+	bool reads_port;
 } steps[OP_COUNT] = {
-	[OP_LOCATE] = { step_locate, STAGE_IDLE, STAGE_LOCATED },
-	[OP_OPEN] = { step_open, STAGE_LOCATED, STAGE_OPEN },
-	[OP_CONNECT] = { step_connect, STAGE_OPEN, STAGE_CONNECTED },
-	[OP_START] = { step_start, STAGE_CONNECTED, STAGE_STARTED },
-	[OP_TICK] = { step_tick, STAGE_STARTED, STAGE_STARTED },
-	[OP_MARK] = { step_mark, STAGE_STARTED, STAGE_STARTED },
-	[OP_DIAGNOSE] = { step_diagnose, STAGE_STARTED, STAGE_STARTED },
-	[OP_STOP] = { step_stop, STAGE_ANY, STAGE_ANY },
-	[OP_DRAIN] = { step_drain, STAGE_STARTED, STAGE_STARTED },
-	[OP_CLOSE] = { step_close, STAGE_ANY, STAGE_IDLE },
+	[OP_LOCATE] = { step_locate, STAGE_IDLE, STAGE_LOCATED, false },
+	[OP_OPEN] = { step_open, STAGE_LOCATED, STAGE_OPEN, false },
+	[OP_CONNECT] = { step_connect, STAGE_OPEN, STAGE_CONNECTED, true },
+	[OP_START] = { step_start, STAGE_CONNECTED, STAGE_STARTED, false },
+	[OP_TICK] = { step_tick, STAGE_STARTED, STAGE_STARTED, true },
+	[OP_MARK] = { step_mark, STAGE_STARTED, STAGE_STARTED, false },
+	[OP_DIAGNOSE] = { step_diagnose, STAGE_STARTED, STAGE_STARTED, false },
+	[OP_STOP] = { step_stop, STAGE_ANY, STAGE_ANY, false },
+	[OP_DRAIN] = { step_drain, STAGE_STARTED, STAGE_STARTED, false },
+	[OP_CLOSE] = { step_close, STAGE_ANY, STAGE_IDLE, true },
 };
 
 static int answer(struct worker *worker, enum op op, json_object *request)
 {
+	const struct burst_ops *ops = worker->run.ops;
 	json_object *reply = json_new_object();
 	struct error error;
 	int rc;
@@ -296,6 +300,8 @@ static int answer(struct worker *worker, enum op op, json_object *request)
 		json_put_string(reply, "error", error.message);
 	else if (steps[op].after != STAGE_ANY)
 		worker->stage = steps[op].after;
+	if (rc >= 0 && steps[op].reads_port && ops && ops->read_port)
+		json_put(reply, "port", ops->read_port());
 	return protocol_send(WORKER_CONTROL_FD, op, reply);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "common/spelling.h"
+#include "daemon/config/dpdk.h"
 #include "daemon/config/ini.h"
 #include "daemon/config/keys.h"
 
@@ -134,8 +135,11 @@ static int check_path(const struct config *config, struct path_config *path,
 		error_format(error, "missing from [path %s]", path->name);
 		return error_blame(error, -EINVAL, "transport");
 	}
-	if (settings_check(&path->settings, path->transport, error) < 0 ||
-	    settle_addresses(path, error) < 0)
+	if (settings_check(&path->settings, path->transport, error) < 0)
+		return -EINVAL;
+	if (path->transport == TRANSPORT_DPDK)
+		return dpdk_check_path(config, path, error);
+	if (settle_addresses(path, error) < 0)
 		return -EINVAL;
 	return check_port_is_free(config, path, error);
 }
@@ -150,9 +154,11 @@ static int read_path(struct config *config, const struct ini *ini,
 	path = memset(&config->paths[config->path_count++], 0, sizeof(*path));
 	text_copy(path->name, sizeof(path->name), section->name);
 	keys_set_initial(path_keys, path);
-	/* The defaults depend on it. If it is wrong, that is reported when its turn comes. */
-	if (entry)
-		transport_parse(entry->value, &path->transport, error);
+	/* The defaults depend on it, and so does what a device is. */
+	if (entry && read_entry(&(struct target){ path_keys, path, path }, entry, error) < 0) {
+		error_blame(error, -EINVAL, entry->key);
+		return ini_blame(ini, entry->line, error);
+	}
 	settings_init(&path->settings, path->transport);
 
 	if (read_entries(ini, section, &(struct target){ path_keys, path, path }, error) < 0)

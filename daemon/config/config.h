@@ -12,6 +12,7 @@
 #define NAME_SIZE 64
 #define DIRECTORY_SIZE 1024
 #define PORT_LIST_SIZE 4096
+#define OPTIONS_SIZE 512
 
 enum pinning { PIN_AUTO, PIN_NONE, PIN_LISTED };
 
@@ -23,7 +24,9 @@ struct cpu_choice {
 
 struct end_config {
 	char address[ADDRESS_TEXT_SIZE];
-	char device[IF_NAMESIZE];
+	char device[NAME_SIZE];
+	char device_options[OPTIONS_SIZE]; /* for DPDK: what follows the name, with its first comma
+					    */
 	char netns[NAME_SIZE];
 	struct cpu_choice cpus;
 };
@@ -36,6 +39,7 @@ struct path_config {
 	uint64_t rx_port;
 	uint64_t link_speed; /* 0 if not given */
 	bool warm;
+	char dpdk_args[OPTIONS_SIZE];
 	struct settings settings;
 };
 

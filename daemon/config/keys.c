@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/cpulist.h"
+#include "daemon/config/dpdk.h"
 
 int name_check(const char *name, struct error *error)
 {
@@ -119,7 +120,7 @@ static int parse_transport(const char *text, void *member, struct error *error)
 	return transport_parse(text, member, error);
 }
 
-static int parse_device(const char *text, void *member, struct error *error)
+static int parse_netdev(const char *text, struct end_config *end, struct error *error)
 {
 	char name[IF_NAMESIZE];
 
@@ -127,8 +128,31 @@ static int parse_device(const char *text, void *member, struct error *error)
 	    strpbrk(name, "/: ") || !strcmp(name, ".") || !strcmp(name, ".."))
 		return error_set(error, EINVAL, "'%.40s' is not the name of a network device",
 				 text);
-	text_copy(member, IF_NAMESIZE, name);
+	text_copy(end->device, sizeof(end->device), name);
 	return 0;
+}
+
+/* The transport is known by now, wherever it stands in the section. */
+static int parse_device(const char *text, struct path_config *path, enum role role,
+			struct error *error)
+{
+	return (path->transport == TRANSPORT_DPDK ? dpdk_parse_device
+						  : parse_netdev)(text, &path->end[role], error);
+}
+
+static int parse_tx_device(const char *text, void *path, struct error *error)
+{
+	return parse_device(text, path, ROLE_TX, error);
+}
+
+static int parse_rx_device(const char *text, void *path, struct error *error)
+{
+	return parse_device(text, path, ROLE_RX, error);
+}
+
+static int parse_dpdk_args(const char *text, void *path, struct error *error)
+{
+	return dpdk_parse_arguments(text, path, error);
 }
 
 /* Kept in one spelling, so that another spelling of the same address is no change. */
@@ -189,13 +213,15 @@ const struct key daemon_keys[] = {
 };
 
 const struct key path_keys[] = {
-	{ "transport", parse_transport, PATH(transport), NULL, "`tcp`, `udp` or `rdma`; required" },
+	{ "transport", parse_transport, PATH(transport), NULL,
+	  "`tcp`, `udp`, `rdma` or `dpdk`; required" },
 	{ "tx_address", parse_address, TX(address), NULL,
 	  "the sender's IP address; by default its device's, or the route's" },
 	{ "rx_address", parse_address, RX(address), NULL,
 	  "the receiver's; by default its device's, or loopback" },
-	{ "tx_device", parse_device, TX(device), NULL, "the network device that has that address" },
-	{ "rx_device", parse_device, RX(device), NULL, "likewise" },
+	{ "tx_device", parse_tx_device, 0, NULL,
+	  "the network device that has that address; for DPDK a PCI address or a virtual device" },
+	{ "rx_device", parse_rx_device, 0, NULL, "likewise" },
 	{ "tx_netns", parse_netns, TX(netns), NULL, "a network namespace, as `ip netns` names it" },
 	{ "rx_netns", parse_netns, RX(netns), NULL, "likewise" },
 	{ "tx_cpus", parse_cpu_choice, TX(cpus), "auto",
@@ -204,6 +230,7 @@ const struct key path_keys[] = {
 	{ "rx_port", parse_port, PATH(rx_port), "0", "the port of all streams; 0 is any free one" },
 	{ "link_speed", parse_link_speed, PATH(link_speed), NULL,
 	  "what the link should run at; at any other speed a trial is invalid" },
+	{ "dpdk_args", parse_dpdk_args, 0, NULL, "more arguments for DPDK's EAL, at both ends" },
 	{ "warm", parse_switch, PATH(warm), "yes", "`no`: the workers exist only during sweeps" },
 	{ 0 },
 };

@@ -63,7 +63,8 @@ static uint64_t count_listed(const struct path_config *path, uint32_t *listed, i
 	for_each_role(role) {
 		const struct cpu_choice *choice = &path->end[role].cpus;
 
-		for (unsigned int i = 0; i < path->settings.streams && path->warm; i++) {
+		for (unsigned int i = 0; i < settings_threads(&path->settings, role) && path->warm;
+		     i++) {
 			automatic += choice->pinning == PIN_AUTO;
 			if (choice->count && choice->cpu[i % choice->count] < CPU_SETSIZE)
 				listed[choice->cpu[i % choice->count]] += (uint32_t)step;
@@ -191,7 +192,7 @@ static void others_than(const struct cores *cores, const struct path_config *pat
 static void occupy(struct cores *cores, const struct seating *seating, int step)
 {
 	for_each_role(role) {
-		for (unsigned int i = 0; i < seating->streams; i++) {
+		for (unsigned int i = 0; i < seating->threads[role]; i++) {
 			struct seat seat = seating->seat[role][i];
 
 			if (seat.cpu == CPU_UNPINNED)
@@ -236,12 +237,12 @@ int cores_claim(struct cores *cores, const struct seat_request *request, struct 
 
 void cores_give_back(struct cores *cores, struct seating *seating)
 {
-	if (!seating->streams)
+	if (!seating_total(seating))
 		return;
 	occupy(cores, seating, -1);
 	if (cores->trial == seating)
 		cores->trial = NULL;
-	seating->streams = 0;
+	memset(seating->threads, 0, sizeof(seating->threads));
 	move_housekeeping(cores);
 }
 

@@ -43,7 +43,7 @@ unsigned int seating_count(const struct seating *seating, int cpu)
 	unsigned int count = 0;
 
 	for_each_role(role)
-		for (unsigned int i = 0; i < seating->streams; i++)
+		for (unsigned int i = 0; i < seating->threads[role]; i++)
 			count += seating->seat[role][i].cpu == cpu;
 	return count;
 }
@@ -94,12 +94,19 @@ static int given_cpu(const struct cpu_choice *choice, unsigned int stream)
 	return choice->pinning == PIN_LISTED ? choice->cpu[stream % choice->count] : CPU_UNPINNED;
 }
 
-static void draw_up(const struct plan *plan, enum role role, unsigned int stream,
-		    struct shortlist *list)
+/* An end that has run out of threads offers the one that this flow joins. */
+static void draw_up(const struct plan *plan, const struct seating *seating, enum role role,
+		    unsigned int stream, struct shortlist *list)
 {
 	const struct cpu_choice *choice = plan->in->choice[role];
 
 	list->count = 0;
+	if (stream >= seating->threads[role]) {
+		list->entry[list->count++] = (struct candidate){
+			seating->seat[role][stream % seating->threads[role]].cpu, 0
+		};
+		return;
+	}
 	for (int cpu = 0; cpu < CPU_SETSIZE && choice->pinning == PIN_AUTO; cpu++)
 		if (CPU_ISSET(cpu, plan->in->pool))
 			list->entry[list->count++] =
@@ -113,8 +120,8 @@ static void seat_stream(struct plan *plan, unsigned int stream, struct seating *
 	struct shortlist senders, receivers;
 	uint64_t lowest = UINT64_MAX;
 
-	draw_up(plan, ROLE_TX, stream, &senders);
-	draw_up(plan, ROLE_RX, stream, &receivers);
+	draw_up(plan, seating, ROLE_TX, stream, &senders);
+	draw_up(plan, seating, ROLE_RX, stream, &receivers);
 	for (unsigned int i = 0; i < senders.count; i++) {
 		for (unsigned int j = 0; j < receivers.count; j++) {
 			struct candidate tx = senders.entry[i], rx = receivers.entry[j];
@@ -128,7 +135,7 @@ static void seat_stream(struct plan *plan, unsigned int stream, struct seating *
 		}
 	}
 	for_each_role(role)
-		if (plan->in->choice[role]->pinning == PIN_AUTO)
+		if (plan->in->choice[role]->pinning == PIN_AUTO && stream < seating->threads[role])
 			take(plan, role, seating->seat[role][stream].cpu);
 }
 
@@ -140,7 +147,7 @@ static bool should_spin(const struct placement *in, const struct seating *seatin
 	if (in->settings->poll != POLL_AUTO)
 		return in->settings->poll == POLL_SPIN;
 	if (cpu == CPU_UNPINNED)
-		return full_rate && 2 * seating->streams <= (unsigned int)CPU_COUNT(in->pool);
+		return full_rate && seating_total(seating) <= (unsigned int)CPU_COUNT(in->pool);
 	if (seating_count(seating, cpu) > 1 || in->occupancy->threads[cpu])
 		return false;
 	return full_rate || (CPU_ISSET(cpu, &in->topology->isolated) && !in->occupancy->crowded);
@@ -189,17 +196,18 @@ int place(const struct placement *in, struct seating *seating, struct error *err
 	};
 
 	memset(seating, 0, sizeof(*seating));
-	for_each_role(role) {
+	for_each_role(role)
 		if (check_choice(in, role, error) < 0)
 			return -ENXIO;
-		for (unsigned int i = 0; i < settings->streams; i++)
+	for_each_role(role) {
+		seating->threads[role] = settings_threads(settings, role);
+		for (unsigned int i = 0; i < seating->threads[role]; i++)
 			take(&plan, role, given_cpu(in->choice[role], i));
 	}
-	seating->streams = (unsigned int)settings->streams;
-	for (unsigned int i = 0; i < seating->streams; i++)
+	for (unsigned int i = 0; i < settings_flows(settings); i++)
 		seat_stream(&plan, i, seating);
 	for_each_role(role)
-		for (unsigned int i = 0; i < seating->streams; i++)
+		for (unsigned int i = 0; i < seating->threads[role]; i++)
 			seating->seat[role][i].spin =
 				should_spin(in, seating, seating->seat[role][i].cpu);
 	return 0;

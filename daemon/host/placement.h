@@ -10,7 +10,7 @@ struct seat {
 };
 
 struct seating {
-	unsigned int streams;
+	unsigned int threads[ROLE_COUNT]; /* 0 while it is empty */
 	struct seat seat[ROLE_COUNT][MAX_STREAMS];
 };
 
@@ -35,3 +35,8 @@ int place(const struct placement *placement, struct seating *seating, struct err
 
 /* How many of the run's threads sit on @cpu. */
 unsigned int seating_count(const struct seating *seating, int cpu);
+
+static inline unsigned int seating_total(const struct seating *seating)
+{
+	return seating->threads[ROLE_TX] + seating->threads[ROLE_RX];
+}

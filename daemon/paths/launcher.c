@@ -13,10 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/privilege.h"
 #include "common/protocol.h"
 #include "daemon/config/config.h"
 #include "daemon/host/netns.h"
-#include "daemon/paths/privilege.h"
 #include "daemon/ports/board.h"
 
 #define LAUNCH_PATIENCE_SECONDS 10

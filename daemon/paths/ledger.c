@@ -25,7 +25,7 @@ void ledger_add_run(struct ledger *ledger, const struct runner *runner)
 		const struct end *end = runner_end(runner, role);
 
 		end_add_tally(end, &ledger->tally[role]);
-		for (unsigned int i = 0; i < seating->streams; i++) {
+		for (unsigned int i = 0; i < seating->threads[role]; i++) {
 			struct core_time *core =
 				core_entry(ledger, role, seating->seat[role][i].cpu);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/log.h"
+#include "daemon/ports/report.h"
 
 /* Also the grace period: what had been sent by one tick must have arrived by the next. */
 #define TICK SECOND
@@ -14,10 +15,6 @@
 
 /* A stalled run goes on for at least this long, in case the link comes back by itself. */
 #define STALL_GRACE (2 * SECOND)
-
-/* How long a start waits for killed workers to let go of their ports. */
-#define DYING_LOOK (10 * MILLISECOND)
-#define DYING_PATIENCE (2 * SECOND)
 
 const char *const path_state_names[PATH_STATE_COUNT] = {
 	[PATH_STARTING] = "starting", [PATH_WARM] = "warm",       [PATH_SWEEPING] = "sweeping",
@@ -82,7 +79,6 @@ static void close_accounts(struct path *path)
 
 static void plan_next_run(struct path *path, uint64_t delay)
 {
-	path->began = clock_now() + delay;
 	if (should_flow(path))
 		timer_set(&path->timer, delay, begin);
 	path->observer->changed(path->observer);
@@ -200,11 +196,6 @@ static void begin(struct timer *timer)
 {
 	struct path *path = container_of(timer, struct path, timer);
 
-	if (path->config.rx_port && children_dying() &&
-	    clock_now() < path->began + DYING_PATIENCE) {
-		timer_set(timer, DYING_LOOK, begin);
-		return;
-	}
 	path->restarts += in_trouble(path);
 	path->give_up = 0;
 	pulse_start(&path->pulse, &path->config, clock_now());
@@ -323,6 +314,27 @@ const struct watched *path_watched_rdma(const struct path *path, enum role role,
 	text_addf(&name, "%s/%ju", json_get_string(rdma, "device"),
 		  (uintmax_t)json_get_u64(rdma, "port"));
 	return monitor_find(monitor, READING_RDMA, path->config.end[role].netns, name.data);
+}
+
+bool path_needs_probe(const struct path *path, enum role role)
+{
+	const struct side *side = &path->runner.side[role];
+
+	return *path_device(path, role) && side->in_kernel && !side->local;
+}
+
+const char *path_port_netns(const struct path *path, enum role role)
+{
+	return path->runner.side[role].in_kernel ? path->config.end[role].netns : "";
+}
+
+bool path_reported_port(const struct path *path, enum role role, struct port *port)
+{
+	const struct side *side = &path->runner.side[role];
+
+	if (side->port)
+		port_from_report(port, side->port, side->port_time);
+	return side->port;
 }
 
 bool path_is_local(const struct path *path, enum role role)

@@ -75,7 +75,12 @@ json_object *path_rdma(const struct path *path, enum role role);
 const struct watched *path_watched_rdma(const struct path *path, enum role role,
 					const struct monitor *monitor);
 
-/* Whether its device is loopback. */
+/* A port is read by a probe or, if the kernel does not have it, reported by the end's worker. */
+bool path_needs_probe(const struct path *path, enum role role);
+const char *path_port_netns(const struct path *path, enum role role);
+bool path_reported_port(const struct path *path, enum role role, struct port *port);
+
+/* Whether its device is loopback, or shared memory. */
 bool path_is_local(const struct path *path, enum role role);
 enum wire path_wire(const struct path *path);
 

@@ -34,18 +34,23 @@ static void on_change(struct path_observer *observer)
 		timer_set(&paths->notice, 0, on_notice);
 }
 
+static void gather_port(struct monitor *monitor, const struct path *path, enum role role)
+{
+	struct port port;
+
+	if (path_needs_probe(path, role))
+		monitor_want(monitor, path->config.end[role].netns, path_device(path, role));
+	else if (path_reported_port(path, role, &port))
+		monitor_report(monitor, &port);
+}
+
 static void want_ports(void *context)
 {
 	const struct paths *paths = context;
 
-	for (size_t i = 0; i < paths->count; i++) {
-		const struct path *path = paths->path[i];
-
+	for (size_t i = 0; i < paths->count; i++)
 		for_each_role(role)
-			if (*path_device(path, role) && !path_is_local(path, role))
-				monitor_want(paths->monitor, path->config.end[role].netns,
-					     path_device(path, role));
-	}
+			gather_port(paths->monitor, paths->path[i], role);
 }
 
 static void audit_path(struct path *path, const struct monitor *monitor)
@@ -59,11 +64,14 @@ static void audit_path(struct path *path, const struct monitor *monitor)
 		.rdma = rdma ? &rdma->totals.rdma : NULL,
 	};
 
+	/* A worker reports its port once a second. */
+	if (path->config.transport == TRANSPORT_DPDK)
+		input.port_interval += SECOND;
 	/* A window must not reach back into a sweep, whose traffic the ports have counted too. */
 	input.warm = path->state == PATH_WARM && input.now - path->since >= input.port_interval;
 	for_each_role(role) {
 		const struct watched *port =
-			monitor_find(monitor, READING_PORT, path->config.end[role].netns,
+			monitor_find(monitor, READING_PORT, path_port_netns(path, role),
 				     path_device(path, role));
 
 		input.local[role] = path_is_local(path, role);

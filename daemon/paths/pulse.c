@@ -19,7 +19,7 @@ void pulse_start(struct pulse *pulse, const struct path_config *config, uint64_t
 	memset(pulse, 0, sizeof(*pulse));
 	pulse->patience = MAX(LEAST_PATIENCE, PATIENCE_IN_MESSAGES * message_time);
 	pulse->throughput_bps = pulse->loss_ratio = pulse->rtt_seconds = NAN;
-	for (unsigned int i = 0; i < settings->streams; i++) {
+	for (unsigned int i = 0; i < settings_flows(settings); i++) {
 		pulse->moved[i] = now;
 		pulse->useful_ratio[ROLE_TX][i] = pulse->useful_ratio[ROLE_RX][i] = NAN;
 	}
@@ -29,7 +29,7 @@ enum beat pulse_check(struct pulse *pulse, const struct runner *runner, uint64_t
 {
 	enum beat beat = BEAT_FLOWING;
 
-	for (unsigned int i = 0; i < runner->settings.streams; i++) {
+	for (unsigned int i = 0; i < settings_threads(&runner->settings, ROLE_RX); i++) {
 		uint64_t bytes = end_count(runner_end(runner, ROLE_RX), i, COUNT_BYTES);
 
 		if (bytes != pulse->received[i])
@@ -46,7 +46,7 @@ enum beat pulse_check(struct pulse *pulse, const struct runner *runner, uint64_t
 static void measure_threads(struct pulse *pulse, const struct runner *runner, double elapsed)
 {
 	for_each_role(role) {
-		for (unsigned int i = 0; i < runner->settings.streams; i++) {
+		for (unsigned int i = 0; i < settings_threads(&runner->settings, role); i++) {
 			uint64_t useful = end_count(runner_end(runner, role), i, COUNT_USEFUL_NS);
 
 			pulse->useful_ratio[role][i] =

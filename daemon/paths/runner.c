@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "daemon/config/dpdk.h"
+
 /* When a worker dies the other one complains, often sooner. The death is the better explanation. */
 #define WAIT_FOR_BETTER_CAUSE (50 * MILLISECOND)
 
@@ -11,9 +13,13 @@
 #define QUIET_RELIABLE (3 * SECOND)
 #define SLOWEST_DRAIN UINT64_C(20000000)
 
+/* How long new workers wait for killed ones to let go of a port or a device. */
+#define DYING_LOOK (10 * MILLISECOND)
+#define DYING_PATIENCE (5 * SECOND)
+
 enum { TX = 1 << ROLE_TX, RX = 1 << ROLE_RX };
 
-/* A script is a list of these, up to one with no sides. */
+/* A script is a list of these, up to one with no sides. @prepare may ask to be tried again. */
 struct step {
 	enum op op;
 	unsigned int sides;
@@ -34,8 +40,21 @@ static void describe_locate(struct runner *runner, enum role role, json_object *
 					: runner->config->end[ROLE_TX].address);
 }
 
+static uint64_t daemon_nonce(void)
+{
+	static uint64_t nonce;
+
+	nonce = nonce ? nonce : random_u64();
+	return nonce;
+}
+
 static void describe_open(struct runner *runner, enum role role, json_object *request)
 {
+	if (runner->config->transport == TRANSPORT_DPDK)
+		json_put(request, "eal",
+			 dpdk_eal_arguments(runner->config, role, &runner->settings,
+					    daemon_nonce()));
+	json_put_bool(request, "trial", runner->trial);
 	json_put(request, "settings",
 		 settings_to_json(&runner->settings, runner->config->transport));
 	json_put_u64(request, "token", runner->token);
@@ -55,8 +74,7 @@ static void describe_start(struct runner *runner, enum role role, json_object *r
 	json_object *threads = json_put(request, "threads", json_new_array());
 	const struct seating *seating = runner_seats(runner);
 
-	json_put_bool(request, "trial", runner->trial);
-	for (unsigned int i = 0; i < seating->streams; i++) {
+	for (unsigned int i = 0; i < seating->threads[role]; i++) {
 		json_object *thread = json_append(threads, json_new_object());
 		struct seat seat = seating->seat[role][i];
 
@@ -144,17 +162,30 @@ static void ask(struct runner *runner, enum role role, enum op op)
 	child_ask(runner->side[role].end.worker, op, request);
 }
 
+static void take_step(struct runner *runner, const struct step *step);
+
+static void retry_step(struct timer *timer)
+{
+	struct runner *runner = container_of(timer, struct runner, pause);
+
+	take_step(runner, runner->step);
+}
+
 static void take_step(struct runner *runner, const struct step *step)
 {
 	struct error error;
+	int rc;
 
 	runner->step = step;
 	if (is_failing(runner))
 		return;
-	if (step->prepare && step->prepare(runner, &error) < 0) {
+	rc = step->prepare ? step->prepare(runner, &error) : 0;
+	if (rc == -EAGAIN)
+		timer_set(&runner->pause, DYING_LOOK, retry_step);
+	else if (rc < 0)
 		fail(runner, &error, FAILURE_SILENT);
+	if (rc < 0)
 		return;
-	}
 	for_each_role(role)
 		if (step->sides & 1U << role)
 			ask(runner, role, step->op);
@@ -164,7 +195,7 @@ static void charge_cores(struct runner *runner, enum role role)
 {
 	struct side *side = &runner->side[role];
 
-	for (unsigned int i = 0; i < runner->warm_seats.streams && !runner->trial; i++) {
+	for (unsigned int i = 0; i < runner->warm_seats.threads[role] && !runner->trial; i++) {
 		uint64_t used = end_count(&side->end, i, COUNT_CPU_NS);
 
 		cores_charge(runner->cores, runner->warm_seats.seat[role][i].cpu,
@@ -178,10 +209,24 @@ static void keep_reply(struct side *side, enum op op, json_object *reply)
 	json_unref(&side->reply[op]);
 	side->reply[op] = json_object_get(reply);
 	charge_cores(side->runner, side - side->runner->side);
-	if (op != OP_LOCATE || !json_get(reply, "device"))
-		return;
-	text_copy(side->device, sizeof(side->device), json_get_string(reply, "device"));
-	side->local = json_get_bool(reply, "local");
+	if (json_get(reply, "device")) {
+		text_copy(side->device, sizeof(side->device), json_get_string(reply, "device"));
+		side->local = json_get_bool(reply, "local");
+		side->in_kernel = !json_get_bool(reply, "bypass");
+	}
+	if (json_get(reply, "port")) {
+		json_unref(&side->port);
+		side->port = json_object_get(json_get(reply, "port"));
+		side->port_time = clock_now();
+	}
+}
+
+static void end_script(struct timer *timer)
+{
+	struct runner *runner = container_of(timer, struct runner, pause);
+
+	runner->step = NULL;
+	runner->then(runner->owner);
 }
 
 static void side_replied(struct child_listener *listener, enum op op, json_object *reply)
@@ -199,12 +244,10 @@ static void side_replied(struct child_listener *listener, enum op op, json_objec
 		ask(runner, side - runner->side, op);
 	if (is_failing(runner) || runner->side[ROLE_TX].awaited || runner->side[ROLE_RX].awaited)
 		return;
-	if (runner->step[1].sides) {
+	if (runner->step[1].sides)
 		take_step(runner, runner->step + 1);
-		return;
-	}
-	runner->step = NULL;
-	runner->then(runner->owner);
+	else
+		end_script(&runner->pause);
 }
 
 static void play(struct runner *runner, const struct step *script, runner_fn *then)
@@ -213,21 +256,47 @@ static void play(struct runner *runner, const struct step *script, runner_fn *th
 	take_step(runner, script);
 }
 
+static bool must_wait_for_the_dead(const struct runner *runner)
+{
+	return (runner->config->rx_port || runner->config->transport == TRANSPORT_DPDK) &&
+	       children_dying() && clock_now() < runner->summoned + DYING_PATIENCE;
+}
+
 static int summon_workers(struct runner *runner, struct error *error)
 {
+	if (!runner->side[ROLE_RX].end.worker && must_wait_for_the_dead(runner))
+		return -EAGAIN;
 	for_each_role(role) {
 		struct side *side = &runner->side[role];
 
-		if (side->end.worker && child_is_stranded(side->end.worker))
-			end_close(&side->end);
 		memset(side->charged, 0, sizeof(side->charged));
 		if (!side->end.worker &&
 		    end_open(&side->end, runner->config->transport, runner->config->end[role].netns,
 			     &side->listener, error) < 0)
 			return -ECHILD;
-		end_reset(&side->end, (unsigned int)runner->settings.streams);
+		end_reset(&side->end, settings_threads(&runner->settings, role));
 	}
 	return 0;
+}
+
+/* DPDK starts once in a process, and several of its drivers cannot set a port up twice. */
+static bool workers_will_do(const struct runner *runner, const struct settings *settings)
+{
+	for_each_role(role)
+		if (!runner->side[role].end.worker ||
+		    child_is_stranded(runner->side[role].end.worker))
+			return false;
+	return runner->config->transport != TRANSPORT_DPDK ||
+	       dpdk_same_port(&runner->settings, settings);
+}
+
+static void end_workers(struct runner *runner)
+{
+	for_each_role(role) {
+		end_close(&runner->side[role].end);
+		json_unref(&runner->side[role].port);
+		runner->side[role].awaited = 0;
+	}
 }
 
 static int check_namespaces(struct runner *runner, struct error *error)
@@ -245,7 +314,7 @@ static int claim_seats(struct runner *runner, struct error *error)
 	struct seating *seating = runner->trial ? &runner->trial_seats : &runner->warm_seats;
 	struct seat_request request = { runner->config, &runner->settings, { 0 }, runner->trial };
 
-	if (seating->streams)
+	if (seating_total(seating))
 		return 0;
 	for_each_role(role)
 		request.bus[role] = json_get_string(runner_reply(runner, role, OP_LOCATE), "bus");
@@ -266,6 +335,7 @@ void runner_init(struct runner *runner, const struct path_config *config, struct
 	*runner = (struct runner){ .config = config, .cores = cores };
 	for_each_role(role) {
 		runner->side[role].runner = runner;
+		runner->side[role].in_kernel = config->transport != TRANSPORT_DPDK;
 		runner->side[role].listener = (struct child_listener){ side_replied, side_failed };
 	}
 }
@@ -291,7 +361,10 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 	/* An idle worker that has only just died is no failure of the run to come. */
 	if (is_failing(runner))
 		runner_dismiss(runner);
+	if (!workers_will_do(runner, settings))
+		end_workers(runner);
 	forget_run(runner);
+	runner->summoned = clock_now();
 	runner->settings = *settings;
 	runner->trial = trial;
 	/* Never 0, which a datagram of zeroes would match. */
@@ -352,7 +425,11 @@ void runner_abort(struct runner *runner, runner_fn *then)
 		{ 0 },
 	};
 
-	play(runner, script, then);
+	runner->then = then;
+	if (runner->pause.source)
+		timer_set(&runner->pause, 0, end_script);
+	else
+		take_step(runner, script);
 }
 
 void runner_dismiss(struct runner *runner)
@@ -360,10 +437,8 @@ void runner_dismiss(struct runner *runner)
 	timer_cancel(&runner->failure_timer);
 	forget_run(runner);
 	cores_give_back(runner->cores, &runner->warm_seats);
-	for_each_role(role) {
-		end_close(&runner->side[role].end);
-		runner->side[role].awaited = 0;
-	}
+	end_workers(runner);
+	timer_cancel(&runner->pause);
 	runner->step = NULL;
 }
 

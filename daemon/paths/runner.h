@@ -28,7 +28,10 @@ struct runner {
 		unsigned int awaited;
 		/* Where it was last located. These outlast a failure. */
 		char device[NAME_SIZE];
-		bool local;
+		bool local, in_kernel;
+		/* The latest reading of a port that only the worker can see, or NULL. */
+		json_object *port;
+		uint64_t port_time;
 		uint64_t charged[MAX_STREAMS]; /* CPU time that the cores have been told of */
 	} side[ROLE_COUNT];
 
@@ -41,6 +44,8 @@ struct runner {
 
 	const struct step *step; /* in progress, or NULL */
 	runner_fn *then;
+	uint64_t summoned;
+	struct timer pause; /* while new workers must wait */
 	struct timer failure_timer;
 	struct error failure;
 };

@@ -7,7 +7,8 @@
 
 /*
  * A formula is sums of statistics, with '|' between alternatives; the first whose terms are all
- * there counts. With '#' in it, a row stands for @count counters, and '#' for their numbers.
+ * there counts. A term may have a factor of one digit. With '#' in it, a row stands for @count
+ * counters, and '#' for their numbers.
  */
 struct row {
 	enum port_counter counter;
@@ -150,7 +151,33 @@ static const struct row ena[] = {
 	{ 0 },
 };
 
-/* What any driver may offer through netlink. The groups are spelt as ethtool prints them. */
+/* DPDK's drivers. This one's bytes have the frame check sequence in them, as a phy's do. */
+static const struct row dpdk_em[] = {
+	{ PORT_RX_BYTES, "rx_good_bytes", 1 },
+	{ PORT_TX_BYTES, "tx_good_bytes", 1 },
+	{ PORT_RX_PACKETS, "rx_good_packets", 1 },
+	{ PORT_TX_PACKETS, "tx_good_packets", 1 },
+	{ 0 },
+};
+
+/* Intel's later ones take it out. These are physical functions, and ours alone. */
+static const struct row dpdk_intel[] = {
+	{ PORT_RX_BYTES, "rx_good_bytes+4*rx_good_packets", 1 },
+	{ PORT_TX_BYTES, "tx_good_bytes+4*tx_good_packets", 1 },
+	{ PORT_RX_PACKETS, "rx_good_packets", 1 },
+	{ PORT_TX_PACKETS, "tx_good_packets", 1 },
+	{ PORT_SYMBOL_ERRORS, "rx_illegal_byte_errors", 1 },
+	{ PORT_TX_DISCARDS, "tx_link_down_dropped", 1 },
+	{ PORT_RX_PAUSE, "rx_xon_packets+rx_xoff_packets", 1 },
+	{ PORT_TX_PAUSE, "tx_xon_packets+tx_xoff_packets", 1 },
+	{ PORT_CRC_ERRORS, "rx_crc_errors", 1 },
+	{ 0 },
+};
+
+/*
+ * What any driver may offer through netlink, with the groups spelt as ethtool prints them; and
+ * imissed and rx_nombuf, as DPDK spells them.
+ */
 static const struct row standard[] = {
 	{ PORT_RX_BYTES, "eth-mac-OctetsReceivedOK", 1 },
 	{ PORT_TX_BYTES, "eth-mac-OctetsTransmittedOK", 1 },
@@ -164,6 +191,7 @@ static const struct row standard[] = {
 	{ PORT_LANE_CORRECTIONS, "fec-bits-#|fec-corrected-#", MAX_LANES },
 	{ PORT_RX_PAUSE, "pause-rx", 1 },
 	{ PORT_TX_PAUSE, "pause-tx", 1 },
+	{ PORT_OUT_OF_BUFFER, "rx_missed_errors+rx_mbuf_allocation_errors", 1 },
 	{ PORT_LINK_DOWNS, "link-downs|carrier-downs", 1 },
 	{ 0 },
 };
@@ -174,20 +202,35 @@ static const struct driver {
 	const struct row *rows;
 	uint64_t lag;
 } drivers[] = {
-	{ "mlx5_core", mlx5, 0 }, { "mlx5", mlx5, 0 },    { "mlx5e_rep", mlx5, 0 },
-	{ "ice", ice, 0 },        { "i40e", i40e, 0 },    { "ixgbe", ixgbe, 0 },
-	{ "e1000", e1000, 0 },    { "e1000e", e1000, 0 }, { "bnxt_en", bnxt, 2 * SECOND },
-	{ "cxi_eth", cxi, 0 },    { "ena", ena, 0 },
+	{ "mlx5_core", mlx5, 0 },
+	{ "mlx5", mlx5, 0 },
+	{ "mlx5e_rep", mlx5, 0 },
+	{ "ice", ice, 0 },
+	{ "i40e", i40e, 0 },
+	{ "ixgbe", ixgbe, 0 },
+	{ "e1000", e1000, 0 },
+	{ "e1000e", e1000, 0 },
+	{ "bnxt_en", bnxt, 2 * SECOND },
+	{ "cxi_eth", cxi, 0 },
+	{ "ena", ena, 0 },
+	{ "net_e1000_em", dpdk_em, 0 },
+	{ "net_e1000_igb", dpdk_intel, 0 },
+	{ "net_ixgbe", dpdk_intel, 0 },
+	{ "net_i40e", dpdk_intel, 0 },
+	{ "net_ice", dpdk_intel, 0 },
 };
 
 static bool add_terms(char *terms, const struct statistics *statistics, uint64_t *sum)
 {
 	for (*sum = 0; terms;) {
-		const struct statistic *term = statistics_find(statistics, strsep(&terms, "+"));
+		const char *name = strsep(&terms, "+");
+		bool scaled = name[1] == '*';
+		const struct statistic *term =
+			statistics_find(statistics, scaled ? name + 2 : name);
 
 		if (!term)
 			return false;
-		*sum += term->value;
+		*sum += (scaled ? (uint64_t)(name[0] - '0') : 1) * term->value;
 	}
 	return true;
 }

@@ -15,7 +15,7 @@ struct drops drops_counted(const struct tally *receiver, const struct port *tx,
 {
 	return (struct drops){ {
 		[DROP_SOCKET] = receiver->count[COUNT_OVERFLOWED],
-		[DROP_RING] = count(rx, PORT_OUT_OF_BUFFER),
+		[DROP_RING] = count(rx, PORT_OUT_OF_BUFFER) + receiver->count[COUNT_MISSED],
 		[DROP_PORT] = count(rx, PORT_RX_DISCARDS) + count(rx, PORT_CRC_ERRORS) +
 			      count(tx, PORT_TX_DISCARDS),
 		[DROP_QDISC] = count(tx, PORT_QDISC_DROPS),

@@ -45,25 +45,29 @@ static void forget_unlisted(struct probe *probe, uint64_t since)
 	}
 }
 
+static struct watched *list_source(struct probe *probe, const struct reading *reading)
+{
+	struct watched *watched = find_watched(probe, reading->kind, reading->name);
+
+	if (!watched) {
+		watched = watched_create(reading, probe->netns);
+		TAILQ_INSERT_TAIL(&probe->watched, watched, link);
+	}
+	watched->listed = clock_now();
+	watched->gone = false;
+	return watched;
+}
+
 static void read_board(struct probe *probe)
 {
 	uint64_t now = clock_now();
 	struct watched *each;
 
 	TAILQ_FOREACH(each, &probe->watched, link)
-		each->gone = true;
-	for (unsigned int i = 0; i < MIN(probe->board->count, MAX_READINGS); i++) {
-		const struct reading *reading = &probe->board->reading[i];
-		struct watched *watched = find_watched(probe, reading->kind, reading->name);
-
-		if (!watched) {
-			watched = watched_create(reading, probe->netns);
-			TAILQ_INSERT_TAIL(&probe->watched, watched, link);
-		}
-		watched->listed = now;
-		watched->gone = false;
-		watched_update(watched, reading);
-	}
+		each->gone |= !each->reported;
+	for (unsigned int i = 0; i < MIN(probe->board->count, MAX_READINGS); i++)
+		watched_update(list_source(probe, &probe->board->reading[i]),
+			       &probe->board->reading[i]);
 	forget_unlisted(probe, now - MIN(now, REMEMBER_FOR));
 }
 
@@ -220,6 +224,38 @@ void monitor_want(struct monitor *monitor, const char *netns, const char *device
 	json_append(devices, json_object_new_string(device));
 }
 
+void monitor_report(struct monitor *monitor, const struct port *port)
+{
+	struct reading reading = { .kind = READING_PORT, .usable = true, .port = *port };
+	struct watched *watched;
+
+	text_copy(reading.name, sizeof(reading.name), port->device);
+	watched = list_source(probe_for(monitor, ""), &reading);
+	watched->reported = true;
+	reading.tried = port->time != watched->latest.port.time;
+	watched_update(watched, &reading);
+}
+
+static void begin_round(struct probe *probe)
+{
+	struct watched *each;
+
+	json_unref(&probe->devices);
+	TAILQ_FOREACH(each, &probe->watched, link)
+		each->gone |= each->reported;
+}
+
+/* Its totals must outlast the worker's restart. */
+static bool remembers_a_report(const struct probe *probe)
+{
+	const struct watched *each;
+
+	TAILQ_FOREACH(each, &probe->watched, link)
+		if (each->reported && clock_now() - each->listed < REMEMBER_FOR)
+			return true;
+	return false;
+}
+
 static void on_round(struct timer *timer)
 {
 	monitor_start_round(container_of(timer, struct monitor, timer));
@@ -230,7 +266,7 @@ void monitor_start_round(struct monitor *monitor)
 	struct probe *probe, *next;
 
 	TAILQ_FOREACH(probe, &monitor->probes, link)
-		json_unref(&probe->devices);
+		begin_round(probe);
 	if (*monitor->config->ports || monitor->sweeping)
 		probe_for(monitor, "");
 	monitor->gather(monitor->context);
@@ -241,7 +277,7 @@ void monitor_start_round(struct monitor *monitor)
 		next = TAILQ_NEXT(probe, link);
 		if (probe->busy)
 			continue;
-		if (!probe->devices)
+		if (!probe->devices && !remembers_a_report(probe))
 			remove_probe(monitor, probe);
 		else if (has_work && clock_now() >= probe->retry)
 			ask(probe);

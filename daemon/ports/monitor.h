@@ -50,6 +50,9 @@ void monitor_free(struct monitor *monitor);
 
 void monitor_want(struct monitor *monitor, const char *netns, const char *device);
 
+/* In its place, for a port that a worker reads. It counts as one of our own namespace. */
+void monitor_report(struct monitor *monitor, const struct port *port);
+
 /*
  * An order is for readings that are begun after it was placed. Add ports or a census of tasks to
  * it, then wait. @then is called whether or not they could be had. A NULL @then withdraws the

@@ -12,6 +12,7 @@ struct watched {
 	struct source source;
 	uint64_t listed; /* when the probe last had it */
 	bool gone;
+	bool reported; /* by a worker, and not by the probe */
 
 	/* The latest that was usable. Of a port and an RDMA port, @totals is like it but for
 	 * counts. */

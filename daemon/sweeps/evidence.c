@@ -33,7 +33,7 @@ double evidence_most_useful(const struct evidence *evidence, enum role role)
 {
 	double most = NAN;
 
-	for (unsigned int i = 0; i < evidence->seating.streams; i++)
+	for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
 		most = fmax(most, evidence_useful(evidence, role, i));
 	return most;
 }

@@ -33,6 +33,8 @@ struct evidence {
 	uint64_t link_speed;   /* as configured; 0 if not */
 	uint64_t batch, depth; /* what the settings came to */
 	uint64_t quantum;      /* the bytes that a paced stream sends at once */
+	uint64_t nap;          /* of a sleeping receiver that nothing can wake; else 0 */
+	bool handed_over;      /* the receiving threads sorted the flows, for the NIC could not */
 	struct seating seating;
 	uint64_t started; /* wall clock */
 	uint64_t drained; /* on the clock of the ports' readings */

@@ -26,7 +26,7 @@ static double own_seconds(const struct evidence *evidence, int cpu)
 	uint64_t used = 0;
 
 	for_each_role(role)
-		for (unsigned int i = 0; i < evidence->seating.streams; i++)
+		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
 			if (evidence->seating.seat[role][i].cpu == cpu)
 				used += evidence->end[role].window.stream[i].count[COUNT_CPU_NS];
 	return clock_seconds(used);
@@ -81,7 +81,7 @@ static double contention(const struct evidence *evidence, enum role role, unsign
 bool judge_suspects_contention(const struct evidence *evidence)
 {
 	for_each_role(role)
-		for (unsigned int i = 0; i < evidence->seating.streams; i++)
+		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
 			if (contention(evidence, role, i) > 0)
 				return true;
 	return false;
@@ -145,11 +145,14 @@ static void check_sharing(const struct evidence *evidence, struct seat seat,
 
 static void check_pairs(const struct evidence *evidence, struct judgement *judgement)
 {
-	for (unsigned int i = 0; i < evidence->seating.streams; i++) {
+	const struct seating *seating = &evidence->seating;
+
+	for (unsigned int flow = 0; flow < settings_flows(&evidence->settings); flow++) {
+		unsigned int i = flow % seating->threads[ROLE_TX],
+			     j = flow % seating->threads[ROLE_RX];
 		const struct core_evidence *tx = &evidence->end[ROLE_TX].core[i];
-		const struct core_evidence *rx = &evidence->end[ROLE_RX].core[i];
-		int first = evidence->seating.seat[ROLE_TX][i].cpu;
-		int second = evidence->seating.seat[ROLE_RX][i].cpu;
+		const struct core_evidence *rx = &evidence->end[ROLE_RX].core[j];
+		int first = seating->seat[ROLE_TX][i].cpu, second = seating->seat[ROLE_RX][j].cpu;
 
 		if (first == CPU_UNPINNED || second == CPU_UNPINNED ||
 		    (tx->cluster == rx->cluster && tx->type == rx->type))
@@ -165,7 +168,7 @@ void judge_host(const struct evidence *evidence, struct judgement *judgement)
 	cpu_set_t seen = { 0 };
 
 	for_each_role(role) {
-		for (unsigned int i = 0; i < evidence->seating.streams; i++) {
+		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++) {
 			struct seat seat = evidence->seating.seat[role][i];
 
 			if (seat.cpu == CPU_UNPINNED || CPU_ISSET(seat.cpu, &seen))
@@ -176,4 +179,15 @@ void judge_host(const struct evidence *evidence, struct judgement *judgement)
 		}
 	}
 	check_pairs(evidence, judgement);
+	if (evidence->nap && !evidence->seating.seat[ROLE_RX][0].spin &&
+	    evidence->settings.rate != RATE_MAX)
+		judgement_note(
+			judgement,
+			"The receiver looked for frames every %s, which round trips include; "
+			"poll = spin leaves that out.",
+			units_approximate(clock_seconds(evidence->nap), "s").text);
+	if (evidence->handed_over)
+		judgement_note(judgement,
+			       "The device cannot steer flows to queues, so the receiving "
+			       "threads passed frames to each other.");
 }

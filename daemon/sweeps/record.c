@@ -53,7 +53,7 @@ static void put_load(json_object *measures, const struct evidence *evidence, enu
 {
 	double busy = NAN, useful = evidence_most_useful(evidence, role);
 
-	for (unsigned int i = 0; i < evidence->seating.streams; i++)
+	for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
 		busy = fmax(busy, evidence->end[role].core[i].busy);
 	json_put_double(measures, role == ROLE_TX ? "tx_busy_ratio" : "rx_busy_ratio", busy);
 	json_put_double(measures, role == ROLE_TX ? "tx_useful_ratio" : "rx_useful_ratio", useful);
@@ -89,7 +89,7 @@ static json_object *cpus_of(const struct evidence *evidence)
 	json_object *cpus = json_new_array();
 
 	for_each_role(role) {
-		for (unsigned int i = 0; i < evidence->seating.streams; i++) {
+		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++) {
 			json_object *entry = json_append(cpus, json_new_object());
 			struct seat seat = evidence->seating.seat[role][i];
 
@@ -107,12 +107,14 @@ static json_object *cpus_of(const struct evidence *evidence)
 static json_object *resolved_of(const struct evidence *evidence)
 {
 	json_object *resolved = json_new_object();
-	unsigned int spinning = 0, threads = ROLE_COUNT * evidence->seating.streams;
+	unsigned int spinning = 0, threads = seating_total(&evidence->seating);
 
 	for_each_role(role)
-		for (unsigned int i = 0; i < evidence->seating.streams; i++)
+		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
 			spinning += evidence->seating.seat[role][i].spin;
 	json_put_u64(resolved, "batch", evidence->batch);
+	if (evidence->transport == TRANSPORT_DPDK)
+		json_put_u64(resolved, "rx_queues", evidence->seating.threads[ROLE_RX]);
 	if (evidence->depth)
 		json_put_u64(resolved, "depth", evidence->depth);
 	json_put_string(resolved, "poll",

@@ -50,7 +50,7 @@ static void order_census(struct trial *trial)
 	json_object *cpus = json_new_array();
 
 	for_each_role(role)
-		for (unsigned int i = 0; i < seating->streams; i++)
+		for (unsigned int i = 0; i < seating->threads[role]; i++)
 			json_append(cpus, json_object_new_int(seating->seat[role][i].cpu));
 	monitor_order_census(trial->monitor, cpus);
 	trial->census_taken = clock_now();
@@ -60,7 +60,7 @@ static void read_ports(struct trial *trial, void (*then)(void *owner))
 {
 	trial->ordered = clock_now();
 	for_each_role(role)
-		if (!trial->evidence.end[role].local)
+		if (path_needs_probe(trial->path, role))
 			monitor_order_port(trial->monitor, trial->evidence.end[role].netns,
 					   path_device(trial->path, role));
 	monitor_wait(trial->monitor, then, trial);
@@ -71,7 +71,13 @@ static struct port port_of(const struct trial *trial, enum role role)
 	const struct end_evidence *end = &trial->evidence.end[role];
 	const struct watched *watched = monitor_find(trial->monitor, READING_PORT, end->netns,
 						     path_device(trial->path, role));
+	struct port reported;
 
+	/* A worker reads its port as it connects, and as it closes. */
+	if (path_reported_port(trial->path, role, &reported)) {
+		reported.time = clock_now();
+		return reported;
+	}
 	if (end->local || !watched || watched->latest.port.time < trial->ordered)
 		return (struct port){ 0 };
 	return watched->latest.port;
@@ -200,7 +206,7 @@ static void on_second_mark(void *owner)
 
 		read_mark(trial, role, OP_MARK, &end->window);
 		mark_subtract(&end->window, &trial->first[role]);
-		for (unsigned int i = 0; i < evidence->seating.streams; i++)
+		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
 			end->core[i] = observe_core(trial, evidence->seating.seat[role][i].cpu);
 	}
 	if (evidence_count(evidence, ROLE_RX, COUNT_BYTES))
@@ -274,10 +280,12 @@ static void on_connected(void *owner)
 	evidence->seating = *runner_seats(trial->runner);
 	evidence->batch = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "batch");
 	evidence->depth = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "depth");
+	evidence->nap = json_get_u64(runner_reply(trial->runner, ROLE_RX, OP_OPEN), "nap_ns");
+	evidence->handed_over =
+		json_get_bool(runner_reply(trial->runner, ROLE_RX, OP_CONNECT), "hands_over");
 	for_each_role(role) {
 		evidence->end[role].local = path_is_local(trial->path, role);
-		text_copy(evidence->end[role].netns, NAME_SIZE,
-			  trial->path->config.end[role].netns);
+		text_copy(evidence->end[role].netns, NAME_SIZE, path_port_netns(trial->path, role));
 	}
 	read_ports_before(&trial->timer);
 }

@@ -12,6 +12,7 @@ import time
 from collections import namedtuple
 from pathlib import Path
 
+import dpdk
 from harness.bench import alternate, describe
 from harness.client import value
 from harness.daemon import Daemon, section
@@ -89,7 +90,7 @@ def pss_bytes(pid):
     return 1024 * int(re.search(r"Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
 
 
-def resting_cost(directory, seconds=20):
+def resting_cost(directory, arguments, seconds=20):
     with Daemon(directory) as daemon:
         daemon.wait_ready()
         daemon.metrics()
@@ -97,34 +98,42 @@ def resting_cost(directory, seconds=20):
         began, used = time.monotonic(), sum(map(cpu_seconds, pids))
         time.sleep(seconds)
         share = (sum(map(cpu_seconds, pids)) - used) / (time.monotonic() - began)
-        print(f"\nWarm with the default config, all {len(pids)} processes over {seconds} s: "
+        print(f"Warm with the default config, all {len(pids)} processes over {seconds} s: "
               f"{share:.1%} of one core, {sum(map(pss_bytes, pids)) / 1e6:.1f} MB (PSS)")
 
 
-def rdma_in_a_guest(arguments):
-    print(flush=True)
+def rdma_in_a_guest(directory, arguments):
     if os.geteuid() or not (BUILD / "warmwire-rdma").exists():
         print("RDMA is left out: it needs root for a guest, and a build with rdma-core.")
         return
     subprocess.run([SOURCE / "tests/guest/guest-run", "env", f"WARMWIRE_BUILD={BUILD}",
                     f"PYTHONPATH={SOURCE / 'tests'}", sys.executable, "-B",
                     Path(__file__).resolve().with_name("rdma.py"), str(arguments.rounds),
-                    str(arguments.seconds)], check=True)
+                    str(arguments.seconds)], env={**os.environ, "GUEST_TIMEOUT": "3600"},
+                   check=True)
+
+
+PARTS = {
+    "rest": resting_cost,
+    "DPDK": lambda directory, given: dpdk.compare(directory, given.rounds, given.seconds),
+    "RDMA": rdma_in_a_guest,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=int, default=2)
-    parser.add_argument("--only", default="", help="only the rows whose title has this")
+    parser.add_argument("--only", default="",
+                        help=f"one of {', '.join(PARTS)}; or the socket rows whose title has this")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as directory:
-        if arguments.only != "RDMA":
+        if arguments.only not in PARTS:
             throughput(directory, arguments)
-        if not arguments.only:
-            resting_cost(directory)
-    if arguments.only in ("", "RDMA"):
-        rdma_in_a_guest(arguments)
+        for name, part in PARTS.items():
+            if arguments.only in ("", name):
+                print(flush=True)
+                part(directory, arguments)
 
 
 if __name__ == "__main__":

@@ -44,8 +44,9 @@ def main():
     print("Soft-RoCE in an emulated guest; Mbit/s: "
           f"median (least-most) of {rounds} runs of {seconds} s\n")
     print("| Work | Warmwire | perftest | to perftest |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as directory, \
-            Daemon(directory, roce.section("a", warm="no", tx_cpus=0, rx_cpus=1)) as daemon:
+    # The guest has no third CPU for reading the ports between a trial's own readings.
+    config = "[daemon]\nsample_interval = 1h\n" + roce.section("a", warm="no", tx_cpus=0, rx_cpus=1)
+    with tempfile.TemporaryDirectory() as directory, Daemon(directory, config) as daemon:
         for work in [(operation, size) for operation in ("send", "write")
                      for size in (4096, 65536)]:
             ours, theirs = alternate([partial(warmwire, daemon, seconds),

@@ -24,6 +24,8 @@ CABLE = """
 GUESTS = {
     "test_rdma": ([], {"GUEST_QEMU": CABLE, "GUEST_MEM": "2G"}),
     "test_cable": (["--systemd"], {"GUEST_QEMU": CABLE}),
+    "test_dpdk": (["--systemd"], {"GUEST_QEMU": f"-device intel-iommu,intremap=on {CABLE}",
+                                  "GUEST_APPEND": "intel_iommu=on iommu=pt"}),
     "test_systemd": (["--systemd"], {"GUEST_CPUS": "4", "GUEST_APPEND": "isolcpus=2,3"}),
 }
 

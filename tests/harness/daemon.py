@@ -15,10 +15,23 @@ def section(name, transport, **keys):
     return "\n".join(lines + [f"{key} = {value}" for key, value in keys.items()]) + "\n"
 
 
+IDLE = section("idle", "udp", warm="no")
+
+
+def settled_counts(daemon):
+    """Rests the path "a" behind a sweep of "idle", so that its totals are final."""
+    daemon.submit(path="idle", rate="1k", duration="1h", repeats=1)
+    daemon.wait_state("idle", "sweeping")
+    metrics = daemon.metrics()
+    return {name: metrics(f"path_{name}_messages_total", path="a")
+            for name in ("sent", "received", "lost", "late", "reordered", "duplicate", "corrupt")}
+
+
 class Daemon(Client):
     def __init__(self, parent, config=None, listen="127.0.0.1:0", prefix=(), build=BUILD,
                  state=None):
         self.directory = Path(tempfile.mkdtemp(dir=parent))
+        self.directory.chmod(0o755)
         self.config_file = self.directory / "warmwire.conf"
         self.log_file = self.directory / "log"
         self.expected_status = 0

@@ -25,10 +25,10 @@ class Namespace:
     def ip(self, words):
         return run("ip", "-n", self.name, *words.split()).stdout
 
-    def filter(self, rule, hook="input"):
+    def filter(self, rule, hook="input", family="inet"):
         """Replaces the namespace's firewall with one rule, or with none."""
         chain = f"chain c {{ type filter hook {hook} priority 0; {rule}; }}" if rule else ""
-        self.run("nft", "-f", "-", input=f"flush ruleset\ntable inet t {{ {chain}\n}}\n")
+        self.run("nft", "-f", "-", input=f"flush ruleset\ntable {family} t {{ {chain}\n}}\n")
 
     def filtered_packets(self):
         """What the rule's counter says."""
@@ -38,11 +38,20 @@ class Namespace:
 
 
 class Link:
-    """va (10.77.0.1, fd77::1) in the sender's namespace, and vb (.2, ::2) in the receiver's."""
+    """va (10.77.0.1, fd77::1) in the sender's namespace, and vb (.2, ::2) in the receiver's.
 
-    def __init__(self, tx, rx):
-        self.tx, self.rx = tx, rx
-        tx.ip(f"link add va type veth peer name vb netns {rx.name}")
+    A middle namespace is a switch between them, with the ports pa and pb.
+    """
+
+    def __init__(self, tx, rx, middle=None):
+        self.tx, self.rx, self.middle = tx, rx, middle
+        if middle:
+            middle.ip("link add switch up type bridge")
+            for side, device, port in ((tx, "va", "pa"), (rx, "vb", "pb")):
+                side.ip(f"link add {device} type veth peer name {port} netns {middle.name}")
+                middle.ip(f"link set {port} master switch up")
+        else:
+            tx.ip(f"link add va type veth peer name vb netns {rx.name}")
         for number, (side, device) in enumerate(((tx, "va"), (rx, "vb")), 1):
             side.run("sysctl", "-qw", f"net.ipv6.conf.{device}.accept_dad=0")
             side.ip(f"address add 10.77.0.{number}/24 dev {device}")

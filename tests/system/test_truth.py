@@ -2,6 +2,7 @@
 import pytest
 
 from harness.client import over_all_tries, value
+from harness.daemon import IDLE, settled_counts
 from harness.network import Link
 from harness.support import wait_for
 
@@ -9,20 +10,11 @@ DATA = "udp dport 7700"
 EVERY_HUNDREDTH = f"{DATA} numgen inc mod 100 0 counter drop"
 
 
-def settled_counts(daemon):
-    """Rests the path "a" behind a sweep of "idle", so that its totals are final."""
-    daemon.submit(path="idle", rate="1k", duration="1h", repeats=1)
-    daemon.wait_state("idle", "sweeping")
-    metrics = daemon.metrics()
-    return {name: metrics(f"path_{name}_messages_total", path="a")
-            for name in ("sent", "received", "lost", "late", "reordered", "duplicate", "corrupt")}
-
-
 @pytest.fixture
 def udp(start, link):
     def start_udp(ready=True, **keys):
         return start(link.section("a", "udp", rx_port=7700, **keys)
-                     + "[path idle]\ntransport = udp\nwarm = no\n", ready=ready)
+                     + IDLE, ready=ready)
     link.cut_datagrams_apart()
     return start_udp
 

@@ -1,10 +1,8 @@
 """Warm paths on loopback: their cores, their privileges, and what happens when they break."""
 import os
-import shutil
 import signal
 import socket
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -35,14 +33,8 @@ def test_with_no_config_two_loops_are_warm(start):
         assert metrics("path_corrupt_messages_total", path=name) is None
 
 
-def test_an_ordinary_user_can_run_it(start, cleanup):
-    need_root()
-    home = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-    home.chmod(0o777)
-    for program in BUILD.glob("warmwire*"):
-        shutil.copy(program, home)
-    daemon = start(build=home, state=home / "state",
-                   prefix=["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"])
+def test_an_ordinary_user_can_run_it(start, as_nobody):
+    daemon = start(**as_nobody)
     assert process_status(daemon.pid)["Uid"].startswith("65534")
     assert daemon.cell(path="loop-tcp", copy=False)["trials"][0]["received_messages"] > 0
 

@@ -47,7 +47,7 @@ static void clean_trial(uint64_t messages, uint64_t seconds)
 	memset(&evidence, 0, sizeof(evidence));
 	evidence.transport = TRANSPORT_UDP;
 	evidence.settings = (struct settings){ .size = SIZE, .streams = 1, .copy = true };
-	evidence.seating.streams = 1;
+	evidence.seating.threads[ROLE_TX] = evidence.seating.threads[ROLE_RX] = 1;
 	evidence.drained = (1 + seconds) * SECOND;
 	for_each_role(role) {
 		struct end_evidence *end = &evidence.end[role];

@@ -57,16 +57,16 @@ TEST(echoes_are_timed_or_counted_as_unanswered)
 	static struct echoes echoes = { .score = &score, .interval = MILLISECOND };
 
 	for (uint64_t i = 0; i < 4; i++) {
-		assert_true(echoes_wanted(&echoes, 0, i * MILLISECOND));
+		assert_true(echoes_wanted(&echoes, 10 * i, i * MILLISECOND));
 		echoes_asked(&echoes, 10 * i, i * MILLISECOND);
-		assert_false(echoes_wanted(&echoes, 0, i * MILLISECOND + 1));
+		assert_false(echoes_wanted(&echoes, 10 * i, i * MILLISECOND + 1));
 	}
 	echoes_answered(&echoes, 15, 4 * MILLISECOND);
 	echoes_answered(&echoes, 20, 5 * MILLISECOND);
 	echoes_answered(&echoes, 20, 6 * MILLISECOND);
 	assert_int_equal(score.rtt.sum, 3 * MILLISECOND);
 	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 2);
-	echoes_wanted(&echoes, 0, MINUTE);
+	echoes_wanted(&echoes, 40, MINUTE);
 	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 3);
 }
 

@@ -10,8 +10,9 @@
 #include "common/file.h"
 #include "transports/rdma/rdma.h"
 
-/* In flight for each stream: 80 us at 400 Gbit/s. A paced run does with less. */
+/* In flight for each stream: 80 us at 400 Gbit/s. More, where it takes no memory, saves credits. */
 #define AUTOMATIC_WINDOW (4 * MIB)
+#define UNREAD_WINDOW (16 * MIB)
 #define PACED_WINDOW MIB
 #define AUTOMATIC_DEPTH 256
 #define LEAST_DEPTH 2
@@ -143,13 +144,13 @@ static void choose_sizes(struct run *run)
 {
 	const struct settings *settings = &run->settings;
 	struct fabric *fabric = run->state;
-	uint64_t fit =
-		(settings->rate == RATE_MAX ? AUTOMATIC_WINDOW : PACED_WINDOW) / settings->size;
+	uint64_t window = run_reads_payload(run) ? AUTOMATIC_WINDOW : UNREAD_WINDOW;
+	uint64_t fit = (settings->rate == RATE_MAX ? window : PACED_WINDOW) / settings->size;
 	uint64_t batch = MIN(AUTOMATIC_BATCH, AUTOMATIC_BURST / settings->size);
 
 	fabric->depth =
 		settings->depth ? settings->depth : clamp_u64(fit, LEAST_DEPTH, AUTOMATIC_DEPTH);
-	fabric->slots = settings->verify ? fabric->depth : 1;
+	fabric->slots = run_reads_payload(run) ? fabric->depth : 1;
 	fabric->stride = roundup(settings->size, 64);
 	run->batch = clamp_u64(settings->batch ? settings->batch : MIN(batch, fabric->depth / 2), 1,
 			       fabric->depth);

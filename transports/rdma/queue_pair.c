@@ -14,6 +14,10 @@
 #define ACK_TIMEOUT 14
 #define RETRIES 7
 
+/* A second. Soft-RoCE's timer also expires while all is well, and sends a window again each time.
+ */
+#define SOFTWARE_ACK_TIMEOUT 18
+
 /* 0.64 ms, in place of the connection manager's 655. Credits should see that it never matters. */
 #define NOT_READY_TIMER 12
 
@@ -33,7 +37,7 @@ static int move_to(const struct run *run, struct queue_pair *pair, enum ibv_qp_s
 	if (run->settings.service_level)
 		attributes.ah_attr.sl = (uint8_t)run->settings.service_level;
 	attributes.min_rnr_timer = NOT_READY_TIMER;
-	attributes.timeout = ACK_TIMEOUT;
+	attributes.timeout = fabric->software ? SOFTWARE_ACK_TIMEOUT : ACK_TIMEOUT;
 	attributes.retry_cnt = attributes.rnr_retry = RETRIES;
 	errno = ibv_modify_qp(pair->qp, &attributes, mask);
 	return errno ? error_from_errno(error, "cannot set up a queue pair") : 0;

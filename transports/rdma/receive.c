@@ -62,7 +62,7 @@ static void deliver(struct lane *lane, struct rdma_receiver *receiver, struct de
 {
 	const struct fabric *fabric = receiver->fabric;
 	struct span *span = &delivery->span[delivery->count];
-	bool read = lane->run->settings.verify;
+	bool read = run_reads_payload(lane->run);
 
 	if (read || !delivery->count)
 		delivery->span[delivery->count++] = (struct span){ .sequence = receiver->next };

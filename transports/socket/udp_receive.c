@@ -87,7 +87,8 @@ static bool admit(struct lane *lane, const struct slot *slot, const char *data, 
 /* The span that starts with the message at @data: as many as follow in order and ask nothing. */
 static struct span span_from(const struct lane *lane, const char *data, size_t room, size_t size)
 {
-	struct span span = { header_read(data).sequence, 0, size, 1, data, NULL };
+	struct span span = { header_read(data).sequence, .bytes = size, .messages = 1,
+			     .data = data };
 
 	for (; span.bytes + size <= room; span.bytes += size, span.messages++) {
 		struct header header = header_read(data + span.bytes);

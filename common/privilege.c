@@ -1,4 +1,4 @@
-#include "daemon/paths/privilege.h"
+#include "common/privilege.h"
 
 #include <linux/capability.h>
 #include <sys/prctl.h>

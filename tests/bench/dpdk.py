@@ -1,0 +1,69 @@
+"""Warmwire beside dpdk-testpmd, txonly to rxonly over memif."""
+import os
+import re
+import shutil
+import statistics
+import subprocess
+from functools import partial
+from pathlib import Path
+
+from harness.bench import alternate, describe
+from harness.client import value
+from harness.daemon import Daemon, section
+from harness.support import BUILD, Process, usable_cpus, wait_for
+
+HEADERS = 42
+SOCKET = f"warmwire-bench-{os.getpid()}"
+
+# The size of memif's slots, and the burst: as they come, and as Warmwire sets them.
+AS_IT_COMES, TUNED = (2048, 32), (1600, 64)
+
+
+def testpmd_end(cpu, role, tuning, *options, **more):
+    slot, burst = tuning
+    return Process("stdbuf", "-oL", "dpdk-testpmd", "--lcores", f"0@{cpu},1@{cpu}", "--no-pci",
+                   "--no-huge", "-m", 256, "--no-shconf", "--no-telemetry", "--vdev",
+                   f"net_memif0,role={role},socket={SOCKET},bsize={slot}", "--",
+                   "--total-num-mbufs", 16384, "--burst", burst, "--stats-period", 1, *options,
+                   env={**os.environ, "RUNTIME_DIRECTORY": "/dev/null"},
+                   stderr=subprocess.DEVNULL, **more)
+
+
+def testpmd(cpus, seconds, tuning, frame):
+    """Its first second with traffic is not a whole one."""
+    with testpmd_end(cpus[1], "server", tuning, "--forward-mode=rxonly", stdout=subprocess.PIPE,
+                     text=True) as receiver:
+        wait_for(lambda: SOCKET in Path("/proc/net/unix").read_text(), "testpmd's socket")
+        rates = (int(match[1]) for line in receiver.stdout
+                 if (match := re.search(r"Rx-pps:\s+(\d+)", line)))
+        next(rates)
+        with testpmd_end(cpus[0], "client", tuning, "--forward-mode=txonly", f"--txpkts={frame}",
+                         stdout=subprocess.DEVNULL):
+            next(filter(None, rates))
+            return statistics.mean(next(rates) for _ in range(seconds))
+
+
+def warmwire(daemon, seconds, frame):
+    cell = daemon.cell(size=frame - HEADERS, duration=seconds, warmup="200ms")
+    assert value(cell, "loss_ratio") == 0
+    return value(cell, "messages_per_second")
+
+
+def compare(directory, rounds, seconds):
+    if not (BUILD / "warmwire-dpdk").exists() or not shutil.which("dpdk-testpmd"):
+        print("DPDK is left out: it needs a build with DPDK, and dpdk-testpmd.")
+        return
+    cpus = usable_cpus()[-2:]
+    print(f"DPDK over memif; Mpps received: median (least-most) of {rounds} runs of {seconds} s\n")
+    print("| Frame | Warmwire | testpmd | testpmd, tuned alike | to testpmd | to the tuned one |")
+    print("|---|---|---|---|---|---|")
+    config = section("a", "dpdk", warm="no", tx_device="net_memif", rx_device="net_memif",
+                     tx_cpus=cpus[0], rx_cpus=cpus[1])
+    with Daemon(directory, config) as daemon:
+        contenders = [partial(warmwire, daemon, seconds),
+                      *(partial(testpmd, cpus, seconds, each) for each in (AS_IT_COMES, TUNED))]
+        for frame in (64, 1500):
+            rates = alternate(contenders, frame, rounds)
+            ours, plain, tuned = map(statistics.median, rates)
+            print(f"| {frame} B | {' | '.join(describe(own, 1e6) for own in rates)} "
+                  f"| {ours / plain:.2f} | {ours / tuned:.2f} |", flush=True)

@@ -1,0 +1,106 @@
+/*
+ * DPDK: Ethernet frames with IPv4 and UDP headers, on one port that is set up once and serves every
+ * run of the worker's life.
+ *
+ * Each thread polls queues of its own, in both directions: messages go one way, and echoes the
+ * other. A memif joins queue to queue, so it has a pair for each flow. Any other port has a pair
+ * for each thread, and is asked to steer flows by their UDP port. If it cannot, threads hand each
+ * other's frames over.
+ */
+#pragma once
+
+#include <rte_ethdev.h>
+#include <rte_ring.h>
+
+#include "common/address.h"
+#include "common/clock.h"
+#include "common/dpdk.h"
+#include "transports/burst.h"
+
+#define LARGEST_BATCH 256
+#define SHORTEST_NAP (20 * MICROSECOND)
+#define PCI_DEVICES "/sys/bus/pci/devices"
+
+/* An end as it is known on the wire. */
+struct station {
+	struct rte_ether_addr mac;
+	rte_be32_t address;
+};
+
+/* How a port is set up. It follows from the settings that dpdk_same_port() compares. */
+struct layout {
+	unsigned int threads, flows, queues;
+	bool paired; /* a queue for each flow, and not for each thread */
+	bool jumbo;
+	uint16_t rx_ring, tx_ring;
+	uint16_t room;                       /* in a buffer */
+	unsigned int rx_buffers, tx_buffers; /* for all queues; for each flow */
+};
+
+struct nic {
+	char name[64];
+	bool started;
+	uint16_t id;
+	struct rte_eth_dev_info info;
+	char netdev[IF_NAMESIZE]; /* empty unless the kernel has the port too */
+	bool isolated;            /* only what a rule asks for comes to us */
+	bool offloads_checksum;
+	unsigned int mtu;
+	struct layout layout;
+	struct rte_mempool *rx_pool, *tx_pool[MAX_STREAMS];
+	bool steered;
+	struct rte_ring *inbox[MAX_STREAMS]; /* for each thread, if frames are handed over */
+};
+
+extern struct nic nic;
+
+/* A run's state. */
+struct link {
+	struct station near, far;
+	uint16_t port;   /* of the first flow */
+	uint64_t missed; /* by the port, before the run */
+	uint64_t nap;    /* of a receiving thread that sleeps */
+	/* The control thread asks the first sending thread to try a small frame. */
+	uint64_t probes_wanted, probes_answered;
+};
+
+static inline uint16_t nic_queue_of(unsigned int flow)
+{
+	return (uint16_t)(flow % nic.layout.queues);
+}
+
+/* eal.c */
+int eal_start(json_object *arguments, struct error *error);
+
+/* Describes a failed call: @code is its negative errno. Adds what DPDK has logged meanwhile. */
+int eal_failure(struct error *error, int code, const char *format, ...) printf_like(3, 4);
+
+/* host.c: what is better found out before DPDK starts, since it would not say. */
+int host_check_device(const char *name, struct error *error);
+int host_check_huge_pages(size_t needed, struct error *error);
+int host_blame_huge_pages(size_t needed, struct error *error);
+
+/* nic.c */
+struct layout layout_of(const struct run *run, const char *device);
+size_t layout_memory(const struct layout *layout, enum role role);
+int nic_set_up(const struct run *run, struct error *error);
+int nic_check_size(size_t size, struct error *error);
+int nic_start(struct error *error);
+int nic_wait_for_link(struct error *error);
+bool nic_has_link(void);
+uint64_t nic_missed(void);
+
+/* steering.c */
+int steering_isolate(struct error *error);
+int steering_set_up(const struct link *link, struct error *error);
+
+/* report.c: fits struct burst_ops. */
+json_object *report_port(void);
+
+/* send.c and receive.c: these fit struct burst_ops. */
+int dpdk_prepare_sender(struct lane *lane, struct error *error);
+ssize_t dpdk_send(struct lane *lane, const struct burst *burst, struct error *error);
+int dpdk_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error);
+uint64_t dpdk_sender_nap(struct lane *lane, bool for_room);
+ssize_t dpdk_receive(struct lane *lane, struct delivery *delivery, struct error *error);
+void dpdk_release(struct lane *lane, const struct span *span);

@@ -1,0 +1,101 @@
+#include "transports/dpdk/frame.h"
+
+/* No router passes such a frame on, not even a host that takes it for one to forward. */
+#define TIME_TO_LIVE 1
+
+void frame_build(struct rte_mbuf *buffer, const struct run *run, unsigned int flow, size_t size)
+{
+	const struct link *link = run->state;
+	struct frame *frame = frame_of(buffer);
+	rte_be16_t port = htobe16((uint16_t)(link->port + flow));
+	struct rte_ipv4_hdr ip = {
+		.version_ihl = RTE_IPV4_VHL_DEF,
+		.type_of_service = (uint8_t)(run->settings.dscp << 2),
+		.total_length = htobe16((uint16_t)(size + IP_AND_UDP_HEADERS)),
+		.fragment_offset = htobe16(RTE_IPV4_HDR_DF_FLAG),
+		.time_to_live = TIME_TO_LIVE,
+		.next_proto_id = IPPROTO_UDP,
+		.src_addr = link->near.address,
+		.dst_addr = link->far.address,
+	};
+
+	buffer->pkt_len = buffer->data_len = frame_length(size);
+	memset(frame, 0, frame_length(0));
+	frame->ethernet = (struct rte_ether_hdr){ link->far.mac, link->near.mac,
+						  htobe16(RTE_ETHER_TYPE_IPV4) };
+	frame->udp = (struct rte_udp_hdr){ port, port,
+					   htobe16((uint16_t)(sizeof(frame->udp) + size)), 0 };
+	/* Without the NIC's help there is no UDP checksum, which IPv4 allows. */
+	if (nic.offloads_checksum) {
+		buffer->ol_flags = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_UDP_CKSUM;
+		buffer->l2_len = sizeof(frame->ethernet);
+		buffer->l3_len = sizeof(ip);
+		frame->udp.dgram_cksum = rte_ipv4_phdr_cksum(&ip, buffer->ol_flags);
+	}
+	ip.hdr_checksum = rte_ipv4_cksum(&ip);
+	frame->ip = ip;
+}
+
+void frame_send_header(const struct run *run, unsigned int flow, uint64_t tag, uint64_t sequence)
+{
+	struct rte_mbuf *buffer = rte_pktmbuf_alloc(nic.rx_pool);
+
+	if (!buffer)
+		return;
+	frame_build(buffer, run, flow, HEADER_SIZE);
+	header_write(frame_of(buffer)->message, tag, sequence);
+	if (!rte_eth_tx_burst(nic.id, nic_queue_of(flow), &buffer, 1))
+		rte_pktmbuf_free(buffer);
+}
+
+/* Some drivers take only multiples of eight. */
+static unsigned int poll_queue(unsigned int queue, struct rte_mbuf **buffers, unsigned int room)
+{
+	return room < 8 ? 0 : rte_eth_rx_burst(nic.id, (uint16_t)queue, buffers, room & ~7U);
+}
+
+unsigned int frames_poll(struct lane *lane, struct rte_mbuf **buffers, unsigned int room)
+{
+	unsigned int sources = nic.layout.paired ? lane->flows.count : 1, count = 0;
+	struct rte_ring *inbox = nic.inbox[lane->index];
+
+	/* Each gets a part of the room, so that a busy one cannot starve the rest. */
+	room = MAX(room / (sources + (inbox != NULL)), 8);
+	for (unsigned int turn = 0; turn < sources; turn++)
+		count += poll_queue(share_flow(lane->flows, turn), buffers + count, room);
+	if (inbox)
+		count += rte_ring_sc_dequeue_burst(inbox, (void **)(buffers + count), room, NULL);
+	return count;
+}
+
+enum sorting frame_sort(struct lane *lane, struct rte_mbuf *buffer)
+{
+	unsigned int thread;
+
+	if (frame_is_ours(buffer, lane->run)) {
+		thread = tag_flow(header_read(frame_of(buffer)->message).tag) % nic.layout.threads;
+		if (thread == lane->index)
+			return FRAME_MINE;
+		if (nic.inbox[thread] && !rte_ring_mp_enqueue(nic.inbox[thread], buffer))
+			return FRAME_HANDED_OVER;
+	}
+	counter_add(&lane->tally->count[COUNT_STRAY], 1);
+	return FRAME_STRAY;
+}
+
+/* Bounded, since someone else may be sending faster than this drops. */
+void frames_purge(void)
+{
+	struct rte_mbuf *buffers[LARGEST_BATCH];
+
+	for (unsigned int queue = 0; queue < nic.layout.queues; queue++) {
+		unsigned int count = 1;
+
+		for (unsigned int left = nic.layout.rx_ring; count && left; left--) {
+			count = poll_queue(queue, buffers, LARGEST_BATCH);
+			rte_pktmbuf_free_bulk(buffers, count);
+		}
+		while (nic.inbox[queue] && !rte_ring_sc_dequeue(nic.inbox[queue], (void **)buffers))
+			rte_pktmbuf_free(buffers[0]);
+	}
+}

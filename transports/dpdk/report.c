@@ -1,0 +1,78 @@
+/* Reads the port for the daemon, whose probes see only what the kernel has. */
+#include <rte_version.h>
+
+#include "common/file.h"
+#include "transports/dpdk/dpdk.h"
+
+#define MEGABIT UINT64_C(1000000)
+
+/* Those of queues are many, and of no use to the daemon. */
+static bool is_of_a_queue(const char *name)
+{
+	return !strncmp(name, "rx_q", strlen("rx_q")) || !strncmp(name, "tx_q", strlen("tx_q"));
+}
+
+static json_object *read_statistics(void)
+{
+	int count = MAX(rte_eth_xstats_get_names(nic.id, NULL, 0), 0);
+	auto_free struct rte_eth_xstat_name *names = must_calloc((size_t)count, sizeof(*names));
+	auto_free struct rte_eth_xstat *values = must_calloc((size_t)count, sizeof(*values));
+	json_object *statistics = json_new_object();
+
+	if (rte_eth_xstats_get_names(nic.id, names, (unsigned int)count) != count ||
+	    rte_eth_xstats_get(nic.id, values, (unsigned int)count) != count)
+		return statistics;
+	for (int i = 0; i < count; i++)
+		if (values[i].id < (uint64_t)count && !is_of_a_queue(names[values[i].id].name))
+			json_put_u64(statistics, names[values[i].id].name, values[i].value);
+	return statistics;
+}
+
+static void put_pcie(json_object *report, const char *which)
+{
+	long long width = file_read_number(0, PCI_DEVICES "/%s/%s_link_width", nic.name, which);
+	json_object *link;
+	char speed[48];
+
+	if (width <= 0 || width > 32 ||
+	    !file_read_attribute(speed, sizeof(speed), PCI_DEVICES "/%s/%s_link_speed", nic.name,
+				 which))
+		return;
+	link = json_put(report, which, json_new_object());
+	json_put_double(link, "transfers", strtod(speed, NULL));
+	json_put_int(link, "width", width);
+}
+
+static void put_hardware(json_object *report, const struct rte_eth_link *link)
+{
+	char firmware[64] = "";
+
+	if (!rte_eth_dev_fw_version_get(nic.id, firmware, sizeof(firmware)))
+		json_put_string(report, "firmware", firmware);
+	json_put_string(report, "pci", nic.name);
+	if (link->link_status && link->link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
+		json_put_u64(report, "speed_bps", link->link_speed * MEGABIT);
+	if (rte_eth_dev_socket_id(nic.id) >= 0)
+		json_put_int(report, "node", rte_eth_dev_socket_id(nic.id));
+	put_pcie(report, "current");
+	put_pcie(report, "max");
+}
+
+/* A virtual device without a netdev is no port at all. */
+json_object *report_port(void)
+{
+	struct rte_eth_link link = { 0 };
+	json_object *report;
+
+	if (!nic.started || *nic.netdev || !dpdk_is_pci(nic.name))
+		return NULL;
+	report = json_new_object();
+	json_put_bool(report, "up", !rte_eth_link_get_nowait(nic.id, &link) && link.link_status);
+	json_put_string(report, "device", nic.name);
+	json_put_string(report, "driver", nic.info.driver_name);
+	json_put_string(report, "driver_version", rte_version());
+	json_put_u64(report, "mtu", nic.mtu);
+	put_hardware(report, &link);
+	json_put(report, "statistics", read_statistics());
+	return report;
+}

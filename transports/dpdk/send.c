@@ -1,0 +1,132 @@
+/* Sending. Every buffer of a flow's pool holds a whole frame already, but for its header. */
+#include "transports/dpdk/frame.h"
+
+#define ECHOES_AT_ONCE 32
+
+/* A sleeping sender looks out for an echo so often, and so many times. */
+#define ECHO_NAP (100 * MICROSECOND)
+#define ECHO_LOOKS 50
+
+struct frame_sender {
+	size_t size;
+	unsigned int looks_left;
+	uint64_t probes_sent;
+};
+
+struct model {
+	const struct run *run;
+	unsigned int flow;
+	const char *message;
+};
+
+static void prebuild(struct rte_mempool *pool, void *context, void *buffer, unsigned int index)
+{
+	const struct model *model = context;
+	size_t size = model->run->settings.size;
+
+	frame_build(buffer, model->run, model->flow, size);
+	memcpy(frame_of(buffer)->message, model->message, size);
+}
+
+int dpdk_prepare_sender(struct lane *lane, struct error *error)
+{
+	struct frame_sender *sender = lane->state = must_calloc(1, sizeof(*sender));
+	const struct run *run = lane->run;
+	auto_free char *message = must_calloc(1, run->settings.size);
+
+	sender->size = run->settings.size;
+	message_fill(message, sender->size, run->token);
+	for (unsigned int turn = 0; turn < lane->flows.count; turn++) {
+		struct model model = { run, share_flow(lane->flows, turn), message };
+
+		rte_mempool_obj_iter(nic.tx_pool[model.flow], prebuild, &model);
+	}
+	return 0;
+}
+
+/* The buffers are taken raw: allocating them the usual way would reset their lengths. */
+ssize_t dpdk_send(struct lane *lane, const struct burst *burst, struct error *error)
+{
+	struct frame_sender *sender = lane->state;
+	struct flow_position position = share_position(lane->flows, burst->sequence);
+	unsigned int flow = share_flow(lane->flows, position.turn);
+	unsigned int count = (unsigned int)MIN(burst->bytes / sender->size, position.room), sent;
+	uint64_t tag = header_tag(lane->run->token, flow);
+	struct rte_mbuf *buffers[LARGEST_BATCH];
+
+	if (rte_mempool_get_bulk(nic.tx_pool[flow], (void **)buffers, count) < 0)
+		return 0;
+	for (unsigned int i = 0; i < count; i++)
+		header_write(frame_of(buffers[i])->message,
+			     i || !burst->echo ? tag : tag | TAG_ECHO, position.sequence + i);
+	sent = rte_eth_tx_burst(nic.id, nic_queue_of(flow), buffers, (uint16_t)count);
+	if (sent < count)
+		rte_mempool_put_bulk(nic.tx_pool[flow], (void **)&buffers[sent], count - sent);
+	if (sent && burst->echo)
+		sender->looks_left = ECHO_LOOKS;
+	return (ssize_t)(sent * sender->size);
+}
+
+static void probe_if_asked(struct lane *lane, struct frame_sender *sender)
+{
+	const struct link *link = lane->run->state;
+
+	if (lane->index || sender->probes_sent == counter_get(&link->probes_wanted))
+		return;
+	sender->probes_sent++;
+	sender->looks_left = ECHO_LOOKS;
+	frame_send_header(lane->run, 0, lane->tag | TAG_ECHO, SEQUENCE_PROBE);
+}
+
+/* Returns whether it was the echo of a message, whose number it then gives. */
+static bool take_echo(struct lane *lane, const struct rte_mbuf *buffer, uint64_t *message)
+{
+	struct header header = header_read(frame_of(buffer)->message);
+	struct link *link = lane->run->state;
+
+	if (!(header.tag & TAG_ECHO))
+		return false;
+	((struct frame_sender *)lane->state)->looks_left = 0;
+	if (header.sequence == SEQUENCE_PROBE) {
+		counter_add(&link->probes_answered, 1);
+		return false;
+	}
+	*message = share_message(lane->flows, tag_flow(header.tag) / lane->flows.step,
+				 header.sequence);
+	return true;
+}
+
+int dpdk_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error)
+{
+	struct rte_mbuf *buffers[MOST_POLLED];
+	unsigned int polled, rounds = nic.layout.rx_ring;
+	int count = 0;
+
+	probe_if_asked(lane, lane->state);
+	do {
+		polled = frames_poll(lane, buffers, ECHOES_AT_ONCE);
+		for (unsigned int i = 0; i < polled; i++) {
+			enum sorting sorting = frame_sort(lane, buffers[i]);
+
+			if (sorting == FRAME_MINE && count < MAX_ECHOES)
+				count += take_echo(lane, buffers[i], &sequences[count]);
+			if (sorting != FRAME_HANDED_OVER)
+				rte_pktmbuf_free(buffers[i]);
+		}
+	} while (polled && !count && --rounds);
+	return count;
+}
+
+/* Where echoes are handed over, another thread's may be waiting in our queue. */
+uint64_t dpdk_sender_nap(struct lane *lane, bool for_room)
+{
+	struct frame_sender *sender = lane->state;
+
+	if (for_room)
+		return SHORTEST_NAP;
+	if (sender->looks_left) {
+		sender->looks_left--;
+		return ECHO_NAP;
+	}
+	return nic.inbox[0] ? ((const struct link *)lane->run->state)->nap : SECOND;
+}
