@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <linux/if_ether.h>
 #include <stdio.h>
 
 #include "common/dpdk.h"
@@ -240,6 +241,14 @@ static void share_option(struct text *device, const struct path_config *path, en
 		text_addf(device, ",%s=%.*s", key, (int)strcspn(value, ","), value);
 }
 
+/* Slots that lie close together move much faster than the driver's own 2,048 bytes. */
+static const char *memif_slot(const struct settings *settings)
+{
+	if (ETH_HLEN + IP_AND_UDP_HEADERS + settings->size <= 128)
+		return "128";
+	return dpdk_is_jumbo(settings) ? "9280" : "1600";
+}
+
 static void complete_memif(struct text *device, const struct path_config *path, enum role role,
 			   const struct settings *settings, uint64_t daemon)
 {
@@ -255,8 +264,7 @@ static void complete_memif(struct text *device, const struct path_config *path, 
 	share_option(device, path, role, "secret", secret);
 	share_option(device, path, role, "id", NULL);
 	share_option(device, path, role, "rsize", NULL);
-	/* Odd numbers of cache lines, so that the slots' headers spread over the whole cache. */
-	share_option(device, path, role, "bsize", dpdk_is_jumbo(settings) ? "9280" : "1600");
+	share_option(device, path, role, "bsize", memif_slot(settings));
 }
 
 /* The driver's own ring holds 512 frames, of standard size. */
@@ -335,8 +343,11 @@ json_object *dpdk_eal_arguments(const struct path_config *path, enum role role,
 	return words;
 }
 
-bool dpdk_same_port(const struct settings *a, const struct settings *b)
+bool dpdk_same_port(const struct path_config *path, const struct settings *a,
+		    const struct settings *b)
 {
+	if (is_memif(&path->end[ROLE_RX]) && strcmp(memif_slot(a), memif_slot(b)) != 0)
+		return false;
 	return a->streams == b->streams && dpdk_is_jumbo(a) == dpdk_is_jumbo(b) &&
 	       settings_threads(a, ROLE_RX) == settings_threads(b, ROLE_RX);
 }

@@ -16,4 +16,5 @@ json_object *dpdk_eal_arguments(const struct path_config *path, enum role role,
 				const struct settings *settings, uint64_t daemon);
 
 /* A port is set up once in a worker's life, and serves all settings that are alike in this. */
-bool dpdk_same_port(const struct settings *a, const struct settings *b);
+bool dpdk_same_port(const struct path_config *path, const struct settings *a,
+		    const struct settings *b);

@@ -287,7 +287,7 @@ static bool workers_will_do(const struct runner *runner, const struct settings *
 		    child_is_stranded(runner->side[role].end.worker))
 			return false;
 	return runner->config->transport != TRANSPORT_DPDK ||
-	       dpdk_same_port(&runner->settings, settings);
+	       dpdk_same_port(runner->config, &runner->settings, settings);
 }
 
 static void end_workers(struct runner *runner)

@@ -43,9 +43,9 @@ def test_the_sample_runs_without_privileges_and_sleeps(start, as_nobody):
 
 def test_every_size_arrives_whole(start):
     daemon = start(section("a", "dpdk", warm="no", **MEMIF))
-    sweep = daemon.sweep(size=[16, 17, 18, 1472, 1473, 9188, 9189], verify=[False, True],
+    sweep = daemon.sweep(size=[16, 17, 86, 87, 1472, 1473, 9188, 9189], verify=[False, True],
                          duration="30ms")
-    assert len(sweep["cells"]) == 12 and all(map(is_exact, sweep["cells"]))
+    assert len(sweep["cells"]) == 14 and all(map(is_exact, sweep["cells"]))
     assert ["9188" in cell["reason"] for cell in sweep["skipped"]] == [True, True]
     assert re.match(r"\d\d\.\d\d", sweep["host"]["libraries"]["dpdk"])
 

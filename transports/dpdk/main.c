@@ -14,7 +14,7 @@
 #define DEFAULT_RX_ADDRESS "198.18.0.2"
 #define DEFAULT_PORT 49184
 
-#define AUTOMATIC_BATCH 64
+#define AUTOMATIC_BATCH 128
 
 /* A paced sender gathers, and a sleeping receiver lets pile up, at most half the smallest ring. */
 #define TRAIN 128

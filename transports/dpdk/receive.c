@@ -5,85 +5,83 @@
 
 #define PREFETCH_AHEAD 4
 
-/* What the next frame must have, to be simply one more of the last span. */
-struct expectation {
-	uint64_t tag, sequence;
-	rte_be16_t udp_length;
-	uint16_t length;
-};
-
-static bool is_whole(const struct rte_mbuf *buffer, const struct expectation *next)
+static bool holds_message(const struct rte_mbuf *buffer, size_t size)
 {
-	return frame_of(buffer)->udp.dgram_len == next->udp_length &&
-	       buffer->data_len >= next->length;
+	return frame_of(buffer)->udp.dgram_len ==
+		       htobe16((uint16_t)(sizeof(struct rte_udp_hdr) + size)) &&
+	       buffer->data_len >= sizeof(struct frame) + size && buffer->nb_segs == 1;
 }
 
-static bool follows(const struct rte_mbuf *buffer, const struct expectation *next)
+/* Answers the frame if it asks for that. Frees it or hands it over, unless it is our message. */
+static bool admit(struct lane *lane, struct rte_mbuf *buffer)
 {
 	struct header header = header_read(frame_of(buffer)->message);
+	enum sorting sorting = frame_sort(lane, buffer);
+	bool probe = header.sequence == SEQUENCE_PROBE;
+	bool message =
+		sorting == FRAME_MINE && !probe && holds_message(buffer, lane->run->settings.size);
 
-	return header.tag == next->tag && header.sequence == next->sequence &&
-	       is_whole(buffer, next);
-}
-
-/* Answers the frame, and starts a span with it if it is a message. */
-static struct span *admit(struct lane *lane, const struct rte_mbuf *buffer,
-			  struct expectation *next, struct delivery *delivery)
-{
-	struct header header = header_read(frame_of(buffer)->message);
-	unsigned int flow = tag_flow(header.tag);
-	struct span *span = &delivery->span[delivery->count];
-
-	if (header.sequence != SEQUENCE_PROBE && !is_whole(buffer, next)) {
+	if (sorting == FRAME_MINE && !message && !probe)
 		counter_add(&lane->tally->count[COUNT_STRAY], 1);
-		return NULL;
+	else if (sorting == FRAME_MINE && (header.tag & TAG_ECHO))
+		frame_send_header(lane->run, tag_flow(header.tag), header.tag, header.sequence);
+	if (!message && sorting != FRAME_HANDED_OVER)
+		rte_pktmbuf_free(buffer);
+	return message;
+}
+
+/* How many of the frames, from the first, are one flow's messages in order and ask for nothing. */
+static unsigned int count_train(struct rte_mbuf *const *buffers, unsigned int count, size_t size)
+{
+	struct header first = header_read(frame_of(buffers[0])->message);
+	uint64_t tag = first.tag & ~TAG_ECHO;
+	unsigned int i;
+
+	for (i = 1; i < count; i++) {
+		struct header header = header_read(frame_of(buffers[i])->message);
+
+		if (i + PREFETCH_AHEAD < count)
+			rte_prefetch0(frame_of(buffers[i + PREFETCH_AHEAD])->message);
+		if (header.tag != tag || header.sequence != first.sequence + i ||
+		    !holds_message(buffers[i], size))
+			break;
 	}
-	if (header.tag & TAG_ECHO)
-		frame_send_header(lane->run, flow, header.tag, header.sequence);
-	if (header.sequence == SEQUENCE_PROBE)
-		return NULL;
-	*span = (struct span){ header.sequence, .messages = 1, .turn = flow / lane->flows.step };
-	delivery->count++;
-	next->tag = header.tag & ~TAG_ECHO;
-	next->sequence = header.sequence + 1;
-	return span;
+	return i;
+}
+
+/* Returns how many frames went into the span. */
+static unsigned int deliver(struct lane *lane, struct rte_mbuf **buffers, unsigned int count,
+			    struct span *span)
+{
+	struct header header = header_read(frame_of(buffers[0])->message);
+	size_t size = lane->run->settings.size;
+
+	*span = (struct span){ header.sequence, .turn = tag_flow(header.tag) / lane->flows.step };
+	if (run_reads_payload(lane->run)) {
+		count = 1;
+		span->data = frame_of(buffers[0])->message;
+		span->loan = buffers[0];
+	} else {
+		/* They are in one piece, ours alone and of one pool, so there is nothing to undo.
+		 */
+		count = count_train(buffers, count, size);
+		rte_mempool_put_bulk(nic.rx_pool, (void **)buffers, count);
+	}
+	span->messages = count;
+	span->bytes = count * size;
+	return count;
 }
 
 ssize_t dpdk_receive(struct lane *lane, struct delivery *delivery, struct error *error)
 {
-	size_t size = lane->run->settings.size;
-	struct expectation next = { .udp_length =
-					    htobe16((uint16_t)(sizeof(struct rte_udp_hdr) + size)),
-				    .length = (uint16_t)(sizeof(struct frame) + size) };
 	struct rte_mbuf *buffers[MOST_POLLED];
-	unsigned int polled = frames_poll(lane, buffers, lane->run->batch), spent = 0;
-	struct span *open = NULL;
+	unsigned int polled = frames_poll(lane, buffers, lane->run->batch);
 
-	for (unsigned int i = 0; i < polled; i++) {
-		struct rte_mbuf *buffer = buffers[i];
-		enum sorting sorting = FRAME_MINE;
-
-		if (i + PREFETCH_AHEAD < polled)
-			rte_prefetch0(frame_of(buffers[i + PREFETCH_AHEAD])->message);
-		if (open && follows(buffer, &next)) {
-			open->messages++;
-			next.sequence++;
-		} else {
-			sorting = frame_sort(lane, buffer);
-			open = sorting == FRAME_MINE ? admit(lane, buffer, &next, delivery) : NULL;
-		}
-		if (open && run_reads_payload(lane->run)) {
-			open->data = frame_of(buffer)->message;
-			open->loan = buffer;
-			open = NULL;
-		} else if (sorting != FRAME_HANDED_OVER) {
-			buffers[spent++] = buffer;
-		}
-	}
-	rte_pktmbuf_free_bulk(buffers, spent);
-	for (unsigned int i = 0; i < delivery->count; i++)
-		delivery->span[i].bytes = delivery->span[i].messages * size;
-	return (ssize_t)(polled * size);
+	for (unsigned int i = 0; i < polled;)
+		i += admit(lane, buffers[i]) ? deliver(lane, buffers + i, polled - i,
+						       &delivery->span[delivery->count++])
+					     : 1;
+	return (ssize_t)(polled * lane->run->settings.size);
 }
 
 void dpdk_release(struct lane *lane, const struct span *span)

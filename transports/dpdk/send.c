@@ -44,6 +44,12 @@ int dpdk_prepare_sender(struct lane *lane, struct error *error)
 	return 0;
 }
 
+/* In our pools the frame lies right behind its buffer, which saves reading where it is. */
+static char *message_in(struct rte_mbuf *buffer)
+{
+	return (char *)(buffer + 1) + RTE_PKTMBUF_HEADROOM + sizeof(struct frame);
+}
+
 /* The buffers are taken raw: allocating them the usual way would reset their lengths. */
 ssize_t dpdk_send(struct lane *lane, const struct burst *burst, struct error *error)
 {
@@ -57,8 +63,9 @@ ssize_t dpdk_send(struct lane *lane, const struct burst *burst, struct error *er
 	if (rte_mempool_get_bulk(nic.tx_pool[flow], (void **)buffers, count) < 0)
 		return 0;
 	for (unsigned int i = 0; i < count; i++)
-		header_write(frame_of(buffers[i])->message,
-			     i || !burst->echo ? tag : tag | TAG_ECHO, position.sequence + i);
+		header_write(message_in(buffers[i]), tag, position.sequence + i);
+	if (burst->echo)
+		header_write(message_in(buffers[0]), tag | TAG_ECHO, position.sequence);
 	sent = rte_eth_tx_burst(nic.id, nic_queue_of(flow), buffers, (uint16_t)count);
 	if (sent < count)
 		rte_mempool_put_bulk(nic.tx_pool[flow], (void **)&buffers[sent], count - sent);
