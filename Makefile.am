@@ -28,6 +28,7 @@ warmwire_SOURCES = \
 	cli/client.c cli/client.h \
 	cli/command.h \
 	cli/doctor.c cli/doctor.h \
+	cli/doctor_gpu.c \
 	cli/doctor_host.c \
 	cli/doctor_ports.c \
 	cli/loopback.c \
@@ -60,6 +61,7 @@ warmwire_rdma_SOURCES = \
 	transports/rdma/connection.c \
 	transports/rdma/device.c \
 	transports/rdma/main.c \
+	transports/rdma/memory.c \
 	transports/rdma/queue_pair.c \
 	transports/rdma/rdma.h \
 	transports/rdma/receive.c \
@@ -73,6 +75,7 @@ warmwire_dpdk_LDADD = libworker.a $(COMMON) $(DPDK_LIBS)
 warmwire_dpdk_SOURCES = \
 	transports/dpdk/dpdk.h \
 	transports/dpdk/eal.c \
+	transports/dpdk/external.c \
 	transports/dpdk/frame.c transports/dpdk/frame.h \
 	transports/dpdk/host.c \
 	transports/dpdk/main.c \
@@ -81,6 +84,22 @@ warmwire_dpdk_SOURCES = \
 	transports/dpdk/report.c \
 	transports/dpdk/send.c \
 	transports/dpdk/steering.c
+
+# The module shows only its table, and has its own copy of the little that it needs of common/.
+if WITH_CUDA
+pkglibexec_PROGRAMS += warmwire-gpu.so warmwire-gpu-test
+noinst_LIBRARIES += libgpu.a
+endif
+libgpu_a_CFLAGS = $(AM_CFLAGS) $(CUDA_CFLAGS) -fPIC -fvisibility=hidden
+libgpu_a_SOURCES = \
+	common/error.c common/text.c common/util.c \
+	gpu/compute.c gpu/device.c gpu/engine.c gpu/gpu.h gpu/internal.h gpu/nvml.c
+warmwire_gpu_so_SOURCES =
+warmwire_gpu_so_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,--undefined=warmwire_gpu
+warmwire_gpu_so_LDADD = libgpu.a $(CUDA_LIBS) -lm
+warmwire_gpu_test_SOURCES = gpu/selftest.c
+warmwire_gpu_test_CFLAGS = $(AM_CFLAGS) $(CUDA_CFLAGS)
+warmwire_gpu_test_LDADD = libgpu.a $(CUDA_LIBS) -lm
 
 libcommon_a_SOURCES = \
 	common/address.c common/address.h \
@@ -96,6 +115,7 @@ libcommon_a_SOURCES = \
 	common/json.c common/json.h \
 	common/log.c common/log.h \
 	common/privilege.c common/privilege.h \
+	common/programs.c common/programs.h \
 	common/protocol.c common/protocol.h \
 	common/settings.c common/settings.h \
 	common/spelling.c common/spelling.h \
@@ -104,11 +124,14 @@ libcommon_a_SOURCES = \
 	common/text.c common/text.h \
 	common/transport.c common/transport.h \
 	common/units.c common/units.h \
-	common/util.c common/util.h
+	common/util.c common/util.h \
+	common/workload.h
 
 libworker_a_SOURCES = \
+	transports/accelerator.c transports/accelerator.h \
 	transports/burst.h \
 	transports/echo.c transports/echo.h \
+	transports/feeder.c transports/feeder.h \
 	transports/message.c transports/message.h \
 	transports/meter.h \
 	transports/pacer.c transports/pacer.h \
@@ -117,6 +140,7 @@ libworker_a_SOURCES = \
 	transports/sender.c \
 	transports/sequence.c transports/sequence.h \
 	transports/site.c transports/site.h \
+	transports/source.c transports/source.h \
 	transports/stream.c transports/stream.h \
 	transports/worker.c transports/worker.h
 
@@ -181,6 +205,7 @@ libexporters_a_SOURCES = \
 	exporters/api_sweeps.c exporters/api_sweeps.h \
 	exporters/catalogue.c exporters/catalogue.h \
 	exporters/exposition.c exporters/exposition.h \
+	exporters/gpu_metrics.c exporters/gpu_metrics.h \
 	exporters/guard.c exporters/guard.h \
 	exporters/http.c exporters/http.h \
 	exporters/listeners.c exporters/listeners.h \
@@ -192,7 +217,7 @@ libexporters_a_SOURCES = \
 
 systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket
 dropindir = $(pkgdatadir)/drop-ins
-dropin_DATA = units/dpdk.conf
+dropin_DATA = units/dpdk.conf units/gpu.conf
 CLEANFILES = units/warmwire.service units/warmwire-loopback.service
 EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units .clang-format .clang-tidy .flake8
 
@@ -213,7 +238,7 @@ uninstall-local:
 # Tests. SUITES names folders of tests/; the unit tests run as part of "system".
 
 PYTHON = /usr/bin/python3
-SUITES = system guest
+SUITES = system packaging guest
 TEST_ENVIRONMENT = WARMWIRE_BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests' \
 	PYTHONDONTWRITEBYTECODE=1
 
@@ -228,6 +253,15 @@ endif
 panic_so_SOURCES = tests/stand-ins/panic.c
 panic_so_CFLAGS = -fPIC $(DPDK_CFLAGS)
 panic_so_LDFLAGS = -shared
+
+if WITH_CUDA
+check_PROGRAMS += cuda-stand-in.so
+endif
+cuda_stand_in_so_SOURCES = common/util.c tests/stand-ins/cuda.h tests/stand-ins/cuda_device.c \
+	tests/stand-ins/cuda_math.c tests/stand-ins/cuda_stream.c
+cuda_stand_in_so_CFLAGS = $(AM_CFLAGS) $(CUDA_CFLAGS) -fPIC
+cuda_stand_in_so_LDFLAGS = -shared -Wl,-z,nodelete
+cuda_stand_in_so_LDADD = -lm
 
 reference_SOURCES = tests/reference.c
 reference_LDADD = $(DAEMON)
@@ -257,7 +291,7 @@ check-local: $(check_PROGRAMS)
 clean-local:
 	rm -rf staged
 
-bench: all socket-limit
+bench: all $(check_PROGRAMS)
 	$(TEST_ENVIRONMENT) $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
 update-reference: reference
@@ -275,7 +309,7 @@ lint: $(patsubst %,tidy/%,$(filter %.c,$(sort $(SOURCES))))
 
 tidy/%:
 	@clang-tidy --quiet $(srcdir)/$* -- -std=gnu11 $(AM_CPPFLAGS) -DVERSION='"$(VERSION)"' \
-		$(if $(findstring dpdk/,$*)$(findstring panic,$*),$(DPDK_CFLAGS)) \
+		$(if $(findstring dpdk/,$*)$(findstring panic,$*),$(DPDK_CFLAGS),$(CUDA_CFLAGS)) \
 		-fno-caret-diagnostics
 
 format:

@@ -38,6 +38,43 @@ AM_CONDITIONAL([WITH_DPDK], [test "$with_dpdk" = yes])
 # Its headers are not ours to warn about.
 DPDK_CFLAGS=$(echo " $DPDK_CFLAGS" | $SED 's/ -I/ -isystem /g')
 
+AC_ARG_WITH([cuda],
+	[AS_HELP_STRING([--with-cuda@<:@=DIR@:>@], [build the GPU module @<:@if a toolkit is found@:>@])],
+	[], [with_cuda=auto])
+AS_CASE([$with_cuda],
+	[no], [cuda_homes=],
+	[yes|auto], [cuda_homes="$CUDA_HOME /usr/local/cuda /usr"],
+	[cuda_homes=$with_cuda])
+have_cuda=no
+for cuda_home in $cuda_homes; do
+	AC_MSG_CHECKING([for CUDA in $cuda_home])
+	CUDA_CFLAGS= CUDA_LIBS="-lcudart -lcublas -lcufft"
+	AS_IF([test "$cuda_home" != /usr],
+		[cuda_lib=$cuda_home/lib64
+		 test -d "$cuda_lib" || cuda_lib=$cuda_home/lib
+		 CUDA_CFLAGS="-isystem $cuda_home/include"
+		 CUDA_LIBS="-L$cuda_lib -Wl,--enable-new-dtags,-rpath,$cuda_lib $CUDA_LIBS"])
+	saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+	CPPFLAGS="$CPPFLAGS $CUDA_CFLAGS" LIBS="$LIBS $CUDA_LIBS"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM([[
+		#include <cublas_v2.h>
+		#include <cuda.h>
+		#include <cuda_runtime_api.h>
+		#include <cufft.h>
+		#if CUDART_VERSION < 12000
+		#error too old
+		#endif
+		]], [[return cudaFree(0) + cublasDestroy(0) + cufftDestroy(0);]])], [have_cuda=yes])
+	CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+	AC_MSG_RESULT([$have_cuda])
+	test "$have_cuda" = no || break
+done
+AS_CASE([$have_cuda,$with_cuda], [yes,*|no,no|no,auto], [],
+	[AC_MSG_ERROR([CUDA 12 or later, with cuBLAS and cuFFT, was not found])])
+AC_SUBST([CUDA_CFLAGS])
+AC_SUBST([CUDA_LIBS])
+AM_CONDITIONAL([WITH_CUDA], [test "$have_cuda" = yes])
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [make warnings errors])],
 	[], [enable_werror=no])
@@ -58,4 +95,4 @@ AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([RDMA: $with_rdma; DPDK: $with_dpdk])
+AC_MSG_NOTICE([RDMA: $with_rdma; DPDK: $with_dpdk; CUDA: $have_cuda])

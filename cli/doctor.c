@@ -95,6 +95,42 @@ static void examine(const struct config *config, json_object *findings)
 	survey_free(&exam->survey);
 }
 
+static int examine_gpu(const struct invocation *invocation, json_object *findings,
+		       struct error *error)
+{
+	static const char *const names[] = { "gpu", "gemm_dim", "fft_len" };
+	auto_free struct examination *exam = must_calloc(1, sizeof(*exam));
+	struct settings settings;
+
+	settings_init(&settings, TRANSPORT_TCP);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const char *given = invocation_option(invocation, names[i]);
+		const struct setting *setting = setting_find(names[i]);
+		uint64_t value = setting->initial;
+
+		if (given && strcmp(given, "yes") != 0 &&
+		    setting_parse(setting, given, &value, error) < 0)
+			return error_blame(error, -EINVAL, names[i]);
+		setting_set(setting, &settings, value);
+	}
+	exam->check = "GPU";
+	exam->findings = findings;
+	check_gpu(exam, &settings);
+	return 0;
+}
+
+static int examine_host(const struct invocation *invocation, json_object *findings,
+			struct error *error)
+{
+	struct config config;
+
+	if (config_load(&config, invocation_option(invocation, "config"), error) < 0)
+		return -EINVAL;
+	examine(&config, findings);
+	config_free(&config);
+	return 0;
+}
+
 static void print_finding(json_object *finding)
 {
 	print_line("%-8s %-15s %s", json_get_string(finding, "level"),
@@ -108,13 +144,11 @@ static int run(struct invocation *invocation)
 	auto_json json_object *result = json_new_object();
 	json_object *findings = json_put(result, "findings", json_new_array());
 	int status = EXIT_SUCCESS;
-	struct config config;
 	struct error error;
 
-	if (config_load(&config, invocation_option(invocation, "config"), &error) < 0)
+	if ((invocation_option(invocation, "gpu") ? examine_gpu
+						  : examine_host)(invocation, findings, &error) < 0)
 		return complain(&error);
-	examine(&config, findings);
-	config_free(&config);
 	for (size_t i = 0; i < json_length(findings); i++) {
 		if (!strcmp(json_get_string(json_at(findings, i), "level"), "warning"))
 			status = EXIT_FINDING;
@@ -131,6 +165,10 @@ static const struct option_spec *options(void)
 	static const struct option_spec specs[] = {
 		{ "config", "FILE", "also check the CPUs and devices that this config names",
 		  false },
+		{ "gpu", "NUMBER", "test a GPU instead: check each workload's results, and time it",
+		  true },
+		{ "gemm_dim", "N", "for that test", false },
+		{ "fft_len", "N", "likewise", false },
 		{ 0 },
 	};
 

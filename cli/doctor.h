@@ -25,3 +25,6 @@ typedef void check_fn(struct examination *exam);
 check_fn check_isolation, check_governor, check_interrupts, check_memlock, check_huge_pages,
 	check_socket_buffers;
 check_fn check_links, check_mtu, check_pcie, check_fec, check_port_sharing;
+
+/* Of @settings, only gpu, gemm_dim and fft_len count. */
+void check_gpu(struct examination *exam, const struct settings *settings);

@@ -49,7 +49,7 @@ static void join(const char *const *words, struct text *line)
 	text_make_printable(line->data);
 }
 
-static int run(const char *const *words, struct text *printed, struct error *error)
+int tool_read(const char *const *words, struct text *printed, struct error *error)
 {
 	auto_close int output = memfd_create("output", MFD_CLOEXEC);
 	auto_close int complaints = memfd_create("complaints", MFD_CLOEXEC);
@@ -59,8 +59,8 @@ static int run(const char *const *words, struct text *printed, struct error *err
 
 	errno = -spawn(words, output, complaints, &pid);
 	if (errno || waitpid(pid, &status, 0) < 0)
-		return error_from_errno(error, "cannot run %s, which is part of iproute2",
-					words[0]);
+		return error_from_errno(error, "cannot run %s%s", words[0],
+					strchr(words[0], '/') ? "" : ", which is part of iproute2");
 	read_back(output, printed);
 	if (!status)
 		return 0;
@@ -76,7 +76,7 @@ int tool_change(struct tools *tools, const char *const *words, struct error *err
 
 	join(words, &line);
 	json_append(tools->changes, json_object_new_string(line.data));
-	return tools->dry_run ? 0 : run(words, &printed, error);
+	return tools->dry_run ? 0 : tool_read(words, &printed, error);
 }
 
 json_object *tool_look(const char *const *words, struct error *error)
@@ -84,7 +84,7 @@ json_object *tool_look(const char *const *words, struct error *error)
 	auto_text struct text printed = { 0 };
 	json_object *parsed;
 
-	if (run(words, &printed, error) < 0)
+	if (tool_read(words, &printed, error) < 0)
 		return NULL;
 	parsed = printed.length ? json_tokener_parse(printed.data) : json_new_array();
 	if (!parsed)
@@ -97,5 +97,6 @@ bool tool_prints(const char *const *words, const char *wanted)
 	auto_text struct text printed = { 0 };
 	struct error ignored;
 
-	return !run(words, &printed, &ignored) && printed.length && strstr(printed.data, wanted);
+	return !tool_read(words, &printed, &ignored) && printed.length &&
+	       strstr(printed.data, wanted);
 }

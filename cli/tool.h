@@ -1,7 +1,8 @@
-/* Runs iproute2's programs. No shell is involved, so a device's name is only ever a word. */
+/* Runs other programs, such as ip. No shell is involved, so a device's name is only ever a word. */
 #pragma once
 
 #include "common/json.h"
+#include "common/text.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -10,7 +11,8 @@ struct tools {
 	json_object *changes; /* each command that changes something, as a line of text */
 };
 
-/* A failure is described in the program's own words. */
+/* A failure is described in the program's own words. What it printed is kept either way. */
+int tool_read(const char *const *words, struct text *printed, struct error *error);
 int tool_change(struct tools *tools, const char *const *words, struct error *error);
 
 /* For a command that only looks, and prints a JSON array. NULL if it fails. */

@@ -16,7 +16,7 @@ static const struct {
 	[OP_LOCATE] = { "locate", 20 * SECOND },   /* includes loading the program */
 	[OP_OPEN] = { "open", MINUTE },            /* includes starting DPDK, and its NIC */
 	[OP_CONNECT] = { "connect", 20 * SECOND }, /* includes waiting for that NIC's link */
-	[OP_START] = { "start", 10 * SECOND },
+	[OP_START] = { "start", MINUTE },          /* includes loading a GPU's kernels */
 	[OP_TICK] = { "tick", 2 * SECOND },
 	[OP_MARK] = { "mark", 2 * SECOND },
 	[OP_DIAGNOSE] = { "diagnose", 2 * SECOND },

@@ -18,6 +18,35 @@ static const char *const poll_choices[] = {
 
 static const char *const op_choices[] = { [RDMA_SEND] = "send", [RDMA_WRITE] = "write", NULL };
 
+static const char *const memory_choices[] = { [MEMORY_HOST] = "host", [MEMORY_GPU] = "gpu", NULL };
+static const char *const workload_choices[] = { WORKLOAD_NAMES, NULL };
+
+bool settings_use_gpu(const struct settings *settings)
+{
+	return settings_need_gpu(settings, ROLE_TX) || settings_need_gpu(settings, ROLE_RX);
+}
+
+static bool has_workload(const struct settings *settings)
+{
+	return settings->workload != WORKLOAD_NONE;
+}
+
+static bool transforms(const struct settings *settings)
+{
+	return settings->workload == WORKLOAD_FFT;
+}
+
+static bool multiplies(const struct settings *settings)
+{
+	return has_workload(settings) && !transforms(settings);
+}
+
+struct work settings_work(const struct settings *settings)
+{
+	return (struct work){ settings->workload,
+			      transforms(settings) ? settings->fft_len : settings->gemm_dim };
+}
+
 const struct setting setting_table[SETTING_COUNT] = {
 	{
 		SETTING(size),
@@ -110,6 +139,64 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.transports = TRANSPORT_BIT(TRANSPORT_RDMA),
 		.help = "the InfiniBand service level; 0 leaves it to the route",
 	},
+	{
+		SETTING(tx_memory),
+		.type = SETTING_CHOICE,
+		.choices = memory_choices,
+		.decides = true,
+		.transports = ALL_TRANSPORTS,
+		.help = "where messages are sent from",
+	},
+	{
+		SETTING(rx_memory),
+		.type = SETTING_CHOICE,
+		.choices = memory_choices,
+		.decides = true,
+		.transports = ALL_TRANSPORTS,
+		.help = "where they are received to",
+	},
+	{
+		SETTING(workload),
+		.type = SETTING_CHOICE,
+		.choices = workload_choices,
+		.decides = true,
+		.transports = ALL_TRANSPORTS,
+		.help = "what the GPU does with the bytes received",
+	},
+	{
+		SETTING(gemm_dim),
+		.min = 16,
+		.max = 16384,
+		.initial = 1024,
+		.matters = multiplies,
+		.transports = ALL_TRANSPORTS,
+		.help = "the side of the matrices",
+	},
+	{
+		SETTING(fft_len),
+		.min = 16,
+		.max = 16 * MIB,
+		.initial = 1024,
+		.matters = transforms,
+		.transports = ALL_TRANSPORTS,
+		.help = "the points of each transform",
+	},
+	{
+		SETTING(max_inflight),
+		.min = 1,
+		.max = 1024,
+		.initial = 32,
+		.matters = has_workload,
+		.transports = ALL_TRANSPORTS,
+		.help = "calls that a receiving thread may have pending; 1 is synchronous",
+	},
+	{
+		SETTING(gpu),
+		.max = 255,
+		.matters = settings_use_gpu,
+		.transports = ALL_TRANSPORTS,
+		.help = "which GPU, in CUDA's order",
+	},
 };
 
 const struct setting *setting_find(const char *name)
@@ -123,6 +210,13 @@ const struct setting *setting_find(const char *name)
 bool setting_applies(const struct setting *setting, enum transport transport)
 {
 	return setting->transports & TRANSPORT_BIT(transport);
+}
+
+bool setting_matters(const struct setting *setting, const struct settings *settings,
+		     enum transport transport)
+{
+	return setting_applies(setting, transport) &&
+	       (!setting->matters || setting->matters(settings));
 }
 
 uint64_t setting_get(const struct setting *setting, const struct settings *settings)
@@ -223,6 +317,10 @@ int settings_check(const struct settings *settings, enum transport transport, st
 		error_format(error, "with copy = no the receiver never sees the payload");
 		return error_blame(error, -EINVAL, "verify");
 	}
+	if (settings_use_gpu(settings) && !settings->copy) {
+		error_format(error, "without copies no payload can come from a GPU or go to one");
+		return error_blame(error, -EINVAL, "copy");
+	}
 	return 0;
 }
 
@@ -246,7 +344,7 @@ json_object *settings_to_json(const struct settings *settings, enum transport tr
 		const struct setting *setting = &setting_table[i];
 		uint64_t value = setting_get(setting, settings);
 
-		if (!setting_applies(setting, transport))
+		if (!setting_matters(setting, settings, transport))
 			continue;
 		if (setting->type == SETTING_SWITCH)
 			json_put_bool(object, setting->name, value);

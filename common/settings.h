@@ -8,6 +8,7 @@
 #include "common/json.h"
 #include "common/transport.h"
 #include "common/units.h"
+#include "common/workload.h"
 
 #define MAX_STREAMS 64
 #define MIN_MESSAGE_SIZE 16
@@ -15,6 +16,7 @@
 #define BATCH_AUTO 0
 
 enum rdma_op { RDMA_SEND, RDMA_WRITE };
+enum memory_place { MEMORY_HOST, MEMORY_GPU };
 enum poll_mode { POLL_AUTO, POLL_SPIN, POLL_SLEEP };
 
 /* All of one type, so that the table can treat them alike. */
@@ -31,6 +33,8 @@ struct settings {
 	uint64_t op;
 	uint64_t depth;         /* 0 for auto */
 	uint64_t service_level; /* 0 for the route's own */
+	uint64_t tx_memory, rx_memory;
+	uint64_t workload, gemm_dim, fft_len, max_inflight, gpu;
 };
 
 #define SETTING_COUNT (sizeof(struct settings) / sizeof(uint64_t))
@@ -48,6 +52,9 @@ struct setting {
 	uint64_t initial;
 	const char *initial_text; /* for people, where @initial is not the whole story */
 	unsigned int transports;
+	/* Optional: whether it has any effect, given the settings that are marked as deciding. */
+	bool (*matters)(const struct settings *settings);
+	bool decides;
 	const char *help;
 };
 
@@ -55,6 +62,8 @@ extern const struct setting setting_table[SETTING_COUNT];
 
 const struct setting *setting_find(const char *name);
 bool setting_applies(const struct setting *setting, enum transport transport);
+bool setting_matters(const struct setting *setting, const struct settings *settings,
+		     enum transport transport);
 uint64_t setting_get(const struct setting *setting, const struct settings *settings);
 void setting_set(const struct setting *setting, struct settings *settings, uint64_t value);
 int setting_parse(const struct setting *setting, const char *text, uint64_t *value,
@@ -84,11 +93,30 @@ static inline struct share settings_share(const struct settings *settings, enum 
 	return share_of(thread, settings_threads(settings, role), settings_flows(settings));
 }
 
+static inline bool settings_memory_is_gpu(const struct settings *settings, enum role role)
+{
+	return (role == ROLE_TX ? settings->tx_memory : settings->rx_memory) == MEMORY_GPU;
+}
+
+static inline bool settings_need_gpu(const struct settings *settings, enum role role)
+{
+	return settings_memory_is_gpu(settings, role) || (role == ROLE_RX && settings->workload);
+}
+
+/* Both ends have the same GPU, so it is enough to hear one of them. */
+static inline enum role settings_gpu_end(const struct settings *settings)
+{
+	return settings_need_gpu(settings, ROLE_RX) ? ROLE_RX : ROLE_TX;
+}
+
+bool settings_use_gpu(const struct settings *settings);
+struct work settings_work(const struct settings *settings);
+
 /* The longest that a receiver may go without counting anything, if the link carries @rate. */
 uint64_t settings_piece_time(const struct settings *settings, enum transport transport,
 			     uint64_t rate);
 
-/* Holds only the settings that apply to @transport. */
+/* Holds only the settings that matter. */
 json_object *settings_to_json(const struct settings *settings, enum transport transport);
 int settings_from_json(json_object *object, enum transport transport, struct settings *settings,
 		       struct error *error);

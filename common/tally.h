@@ -21,6 +21,9 @@ enum count {
 	COUNT_UNANSWERED,
 	COUNT_BUNDLES, /* what the kernel handed over as one, whatever it held */
 	COUNT_USEFUL_NS,
+	COUNT_GPU_CALLS,
+	COUNT_GPU_BUSY_NS,
+	COUNT_GPU_STALL_NS, /* without a buffer to receive into, since the GPU had them all */
 	/* Written by the worker's control thread. */
 	COUNT_CPU_NS,
 	COUNT_WAITED_NS,  /* for its CPU, by a thread that spins */

@@ -1,6 +1,7 @@
 #include "exporters/catalogue.h"
 
 #define PATH "path transport peer"
+#define GPU "gpu path"
 #define PORT "device netns"
 #define RDMA "device port"
 #define WORKER "path end cpu"
@@ -137,6 +138,22 @@ const struct metric_facts catalogue[METRIC_COUNT] = {
 		"The port's other counters, under their names in sysfs." },
 	[METRIC_RDMA_SATURATED] = { "rdma_saturated", GAUGE, RDMA " event",
 		"Present for a count that is stuck at its maximum, and so hides what follows." },
+	[METRIC_GPU_INFO] = { "gpu_info", GAUGE, GPU " name workload tx_memory rx_memory",
+		"The GPU of a warm path, and the way that each end reaches its memory." },
+	[METRIC_GPU_CALLS] = { "gpu_calls", COUNTER, GPU,
+		"Calls of the workload that have ended." },
+	[METRIC_GPU_OPERATIONS] = { "gpu_operations", COUNTER, GPU,
+		"Floating-point operations in those calls." },
+	[METRIC_GPU_BUSY] = { "gpu_busy_ratio", GAUGE, GPU,
+		"The share of the last second that the GPU spent in the path's calls." },
+	[METRIC_GPU_STALL] = { "gpu_stall_seconds", COUNTER, GPU,
+		"Time that receiving threads waited for the GPU to free a buffer." },
+	[METRIC_GPU_CLOCK] = { "gpu_clock_hertz", GAUGE, GPU,
+		"The clock of the GPU's cores." },
+	[METRIC_GPU_THROTTLED] = { "gpu_throttled", GAUGE, GPU " cause",
+		"Present while the GPU is slowed down." },
+	[METRIC_GPU_OTHERS] = { "gpu_other_processes", GAUGE, GPU,
+		"Processes on the GPU that are not this daemon's." },
 	[METRIC_SWEEP_RUNNING] = { "sweep_running", GAUGE, "",
 		"1 while a sweep has the host." },
 	[METRIC_SWEEP_QUEUED] = { "sweep_queued", GAUGE, "",

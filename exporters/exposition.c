@@ -105,7 +105,7 @@ void expose_time(struct exposition *out, enum metric metric, uint64_t nanosecond
 void expose_real(struct exposition *out, enum metric metric, double value)
 {
 	if (isfinite(value))
-		text_addf(begin_sample(out, metric, ""), "%.9g\n", value);
+		text_addf(begin_sample(out, metric, ""), "%.15g\n", value);
 }
 
 void expose_count_with(struct exposition *out, enum metric metric, const char *label,

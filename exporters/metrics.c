@@ -1,5 +1,6 @@
 #include "exporters/metrics.h"
 
+#include "exporters/gpu_metrics.h"
 #include "exporters/port_metrics.h"
 
 static const struct {
@@ -84,6 +85,7 @@ static void expose_path(struct exposition *out, const struct path *path)
 
 	path_read_ledger(path, &ledger);
 	expose_workers(out, &ledger);
+	expose_gpu(out, path, &ledger);
 	exposition_label(out, "transport", transports[path->config.transport].name);
 	exposition_label(out, "peer", "");
 	expose_state(out, path);

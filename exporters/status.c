@@ -55,6 +55,11 @@ static json_object *end_to_json(const struct path *path, enum role role)
 		json_put_u64(end, "port", json_get_u64(endpoint, "port"));
 	if (path_rdma(path, role))
 		json_put(end, "rdma", json_object_get(path_rdma(path, role)));
+	if (runner_gpu(runner, role)) {
+		json_put(end, "gpu", json_object_get(runner_gpu(runner, role)));
+		json_put_string(end, "memory",
+				json_get_string(runner_reply(runner, role, OP_OPEN), "memory"));
+	}
 	put_threads(end, path, role);
 	return end;
 }
@@ -77,6 +82,10 @@ static void put_recent(json_object *object, const struct path *path)
 	json_put_double(object, "throughput_bps", path->pulse.throughput_bps);
 	json_put_double(object, "loss_ratio", path->pulse.loss_ratio);
 	json_put_double(object, "rtt_mean_seconds", path->pulse.rtt_seconds);
+	if (!path->config.settings.workload)
+		return;
+	json_put_double(object, "gpu_calls_per_second", path->pulse.gpu_calls_per_second);
+	json_put_double(object, "gpu_busy_ratio", path->pulse.gpu_busy_ratio);
 }
 
 static json_object *path_to_json(const struct path *path)

@@ -7,6 +7,7 @@
 #include <poll.h>
 
 #include "common/tally.h"
+#include "transports/accelerator.h"
 #include "transports/message.h"
 #include "transports/pool.h"
 
@@ -17,9 +18,11 @@ struct run {
 	enum role role;
 	struct settings settings;
 	uint64_t token;
-	bool trial;         /* a short run, where precision counts for more than thrift */
-	unsigned int batch; /* set by open: what settings.batch comes to */
-	unsigned int train; /* likewise, if not 0: the most messages that a paced sender gathers */
+	bool trial;          /* a short run, where precision counts for more than thrift */
+	unsigned int batch;  /* set by open: what settings.batch comes to */
+	unsigned int train;  /* likewise, if not 0: the most messages that a paced sender gathers */
+	enum memory_way way; /* open may find a better one than a staged copy */
+	bool headless;       /* likewise: a message's header is not where its body is */
 	struct scoreboard *board;
 	void *state; /* the transport's */
 };
@@ -32,6 +35,8 @@ struct lane {
 	uint64_t tag;         /* of the first flow */
 	size_t largest_burst; /* bytes, when sending */
 	uint64_t nap;         /* for want of a descriptor: the longest sleep; else 0 */
+	char *staged;         /* if not NULL, what to send: the messages of a burst, back to back */
+	bool starved;         /* the last receive had no buffer, since all were lent */
 	struct tally *tally;
 	struct pool pool;
 	void *state; /* the transport's, and freed with the lane */
@@ -45,7 +50,7 @@ struct burst {
 	size_t bytes;
 };
 
-/* Consecutive messages that arrived, lent until they are released. */
+/* Consecutive messages that arrived. They are lent until released, which happens in order. */
 struct span {
 	uint64_t sequence; /* of the first */
 	size_t offset;     /* bytes of the first that came before */
@@ -108,7 +113,13 @@ struct burst_ops {
 /* If not, a transport need not keep messages apart, or keep them at all. */
 static inline bool run_reads_payload(const struct run *run)
 {
-	return run->settings.verify;
+	return run->settings.verify || settings_need_gpu(&run->settings, ROLE_RX);
+}
+
+/* Whether received bytes are copied on to the GPU, which keeps their buffers for a while. */
+static inline bool run_feeds_gpu(const struct run *run)
+{
+	return run->role == ROLE_RX && (run->settings.workload || run->way == WAY_STAGED);
 }
 
 /*

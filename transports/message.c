@@ -1,7 +1,7 @@
 #include "transports/message.h"
 
-/* With these bits clear, the body reads as finite numbers below 2 in both FP16 and FP32. */
-#define TOP_EXPONENT_BITS UINT64_C(0x4000400040004000)
+/* With these bits clear, a body reads as finite FP16 and FP32 below 2, wherever a number starts. */
+#define TOP_EXPONENT_BITS UINT64_C(0x4040404040404040)
 
 /* SplitMix64: a body must not compress, or a link that compresses would look faster than it is. */
 static uint64_t next_random(uint64_t *state)

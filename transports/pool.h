@@ -12,16 +12,31 @@ struct buffer {
 	struct buffer *next_free;
 };
 
+enum pool_kind {
+	POOL_PLAIN,  /* claimed only when first touched */
+	POOL_HUGE,   /* trades some of that thrift for speed */
+	POOL_PINNED, /* where the GPU can reach it */
+	POOL_DEVICE, /* on the GPU */
+};
+
 struct pool {
+	enum pool_kind kind;
 	char *mapping;
 	size_t mapped;
 	struct buffer *buffers;
 	struct buffer *free;
 };
 
-/* Memory is claimed only when first touched. @huge trades some of that thrift for speed. */
-int pool_init(struct pool *pool, size_t count, size_t size, bool huge, struct error *error);
+int pool_init(struct pool *pool, size_t count, size_t size, enum pool_kind kind,
+	      struct error *error);
 void pool_free(struct pool *pool);
+
+/* From the first buffer on, in whole huge pages: what to hand to a NIC. */
+size_t pool_extent(const struct pool *pool);
+
+/* memcpy() into one of its buffers, which the CPU may be unable to reach. */
+int pool_write(const struct pool *pool, void *target, const void *source, size_t size,
+	       struct error *error);
 
 /* A buffer with one reference; NULL while all are lent. */
 static inline struct buffer *pool_take(struct pool *pool)

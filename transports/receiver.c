@@ -1,4 +1,5 @@
 /* The receiving thread: takes spans from a transport, accounts for them, and gives them back. */
+#include "transports/feeder.h"
 #include "transports/sequence.h"
 #include "transports/stream.h"
 
@@ -13,12 +14,36 @@ struct receiver {
 	struct lane *lane;
 	const struct burst_ops *ops;
 	size_t size;
+	struct feeder *feeder; /* NULL unless the GPU gets what arrives */
+	char *readable;        /* for verifying what the CPU cannot reach */
 	struct delivery delivery;
 	unsigned int flow_count;
 	struct flow flow[];
 };
 
-static void account(struct receiver *receiver, const struct span *span)
+static int verify(struct receiver *receiver, const struct span *span, struct error *error)
+{
+	struct verifier *verifier = &receiver->flow[span->turn].verifier;
+	uint64_t *corrupt = &receiver->lane->tally->count[COUNT_CORRUPT];
+
+	if (!receiver->readable) {
+		counter_add(corrupt, verifier_check(verifier, span->data, span->bytes,
+						    span->sequence, span->offset));
+		return 0;
+	}
+	for (uint64_t i = 0; i < span->messages; i++) {
+		if (accelerator.module->copy(receiver->readable, span->data + i * receiver->size,
+					     receiver->size, error) < 0)
+			return -EIO;
+		if (receiver->lane->run->headless)
+			header_write(receiver->readable, verifier->tag, span->sequence + i);
+		counter_add(corrupt, verifier_check(verifier, receiver->readable, receiver->size,
+						    span->sequence + i, 0));
+	}
+	return 0;
+}
+
+static int take(struct receiver *receiver, const struct span *span, struct error *error)
 {
 	struct flow *flow = &receiver->flow[span->turn];
 	uint64_t *count = receiver->lane->tally->count;
@@ -26,10 +51,13 @@ static void account(struct receiver *receiver, const struct span *span)
 
 	counter_add(&count[COUNT_MESSAGES], fresh);
 	counter_add(&count[COUNT_BYTES], span->bytes - (span->messages - fresh) * receiver->size);
-	if (flow->verifier.model)
-		counter_add(&count[COUNT_CORRUPT],
-			    verifier_check(&flow->verifier, span->data, span->bytes, span->sequence,
-					   span->offset));
+	if (flow->verifier.model && verify(receiver, span, error) < 0)
+		return -EIO;
+	if (receiver->feeder)
+		feeder_add(receiver->feeder, span);
+	else
+		receiver->ops->release(receiver->lane, span);
+	return 0;
 }
 
 static void note_limits(struct receiver *receiver)
@@ -49,25 +77,57 @@ static void settle(struct receiver *receiver, bool queued)
 					       : flow->limit);
 }
 
-static int step(struct receiver *receiver, struct error *error)
+static ssize_t receive(struct receiver *receiver, struct error *error)
 {
-	struct stream *stream = receiver->stream;
 	struct delivery *delivery = &receiver->delivery;
 	ssize_t moved;
 
 	note_limits(receiver);
 	delivery->count = 0;
 	moved = receiver->ops->receive(receiver->lane, delivery, error);
+	if (moved > 0 && receiver->feeder)
+		stream_set_pending(receiver->stream, true);
+	for (unsigned int i = 0; i < delivery->count && moved >= 0; i++)
+		if (take(receiver, &delivery->span[i], error) < 0)
+			return -EIO;
+	settle(receiver, moved || receiver->lane->starved);
+	return moved;
+}
+
+static int step(struct receiver *receiver, struct error *error)
+{
+	struct stream *stream = receiver->stream;
+	ssize_t moved = receive(receiver, error);
+
 	if (moved < 0)
 		return (int)moved;
-	for (unsigned int i = 0; i < delivery->count; i++) {
-		account(receiver, &delivery->span[i]);
-		receiver->ops->release(receiver->lane, &delivery->span[i]);
-	}
-	settle(receiver, moved);
 	meter_poll(&stream->meter, (uint64_t)moved);
 	if (!moved && !stream->spin)
 		stream_sleep(stream, false, NEVER);
+	return 0;
+}
+
+/* A thread that is stalled must not wait on its descriptor, which has long been ready. */
+static int step_with_gpu(struct receiver *receiver, struct error *error)
+{
+	struct stream *stream = receiver->stream;
+	bool has_room = feeder_has_room(receiver->feeder);
+	ssize_t moved = has_room ? receive(receiver, error) : 0;
+	bool stalled = !moved && (!has_room || receiver->lane->starved);
+	uint64_t patience, since = stalled ? clock_now() : 0;
+
+	if (moved < 0 || feeder_advance(receiver->feeder, !moved, error) < 0)
+		return -EIO;
+	patience = feeder_patience(receiver->feeder);
+	stream_set_pending(stream, patience != NEVER);
+	meter_poll(&stream->meter, (uint64_t)moved);
+	if (stalled && !stream->spin && patience != NEVER)
+		stream_pause(stream, patience);
+	else if (!moved && !stalled && !stream->spin)
+		stream_sleep(stream, false,
+			     patience == NEVER ? NEVER : stream->meter.now + patience);
+	if (stalled)
+		counter_add(&receiver->lane->tally->count[COUNT_GPU_STALL_NS], clock_now() - since);
 	return 0;
 }
 
@@ -82,6 +142,8 @@ static struct receiver *receiver_create(struct stream *stream)
 	receiver->ops = lane->run->ops;
 	receiver->size = lane->run->settings.size;
 	receiver->flow_count = lane->flows.count;
+	if (lane->run->settings.verify && way_is_direct(lane->run->way))
+		receiver->readable = must_calloc(1, receiver->size);
 	for (unsigned int i = 0; i < receiver->flow_count; i++) {
 		receiver->flow[i].sequence.tally = lane->tally;
 		if (lane->run->settings.verify)
@@ -91,20 +153,37 @@ static struct receiver *receiver_create(struct stream *stream)
 	return receiver;
 }
 
-int receiver_run(struct stream *stream, struct error *error)
+static void receiver_destroy(struct receiver *receiver)
 {
-	auto_free struct receiver *receiver = NULL;
-	int rc = stream->lane.run->ops->prepare(&stream->lane, error);
-
-	if (rc < 0)
-		return rc;
-	receiver = receiver_create(stream);
-	stream_ready(stream);
-	while (rc >= 0 && !stream_stopping(stream))
-		rc = step(receiver, error);
-	note_limits(receiver);
-	settle(receiver, false);
+	feeder_destroy(receiver->feeder);
 	for (unsigned int i = 0; i < receiver->flow_count; i++)
 		verifier_free(&receiver->flow[i].verifier);
+	free(receiver->readable);
+	free(receiver);
+}
+
+static int attach_gpu(struct receiver *receiver, struct error *error)
+{
+	receiver->feeder = feeder_create(receiver->lane, error);
+	if (!receiver->feeder)
+		return -EIO;
+	receiver->stream->math_mode = feeder_math_mode(receiver->feeder);
+	return 0;
+}
+
+int receiver_run(struct stream *stream, struct error *error)
+{
+	struct receiver *receiver = receiver_create(stream);
+	int rc = receiver->ops->prepare(receiver->lane, error);
+
+	if (!rc && run_feeds_gpu(stream->lane.run))
+		rc = attach_gpu(receiver, error);
+	if (!rc)
+		stream_ready(stream);
+	while (rc >= 0 && !stream_stopping(stream))
+		rc = (receiver->feeder ? step_with_gpu : step)(receiver, error);
+	note_limits(receiver);
+	settle(receiver, false);
+	receiver_destroy(receiver);
 	return rc;
 }

@@ -3,6 +3,7 @@
 
 #include "transports/echo.h"
 #include "transports/pacer.h"
+#include "transports/source.h"
 #include "transports/stream.h"
 
 /* For all streams together. */
@@ -26,6 +27,7 @@ struct sender {
 	struct burst burst; /* the next one */
 	struct pacer pacer;
 	struct echoes echoes;
+	struct source source;
 };
 
 static void advance(struct sender *sender, size_t sent)
@@ -38,6 +40,7 @@ static void advance(struct sender *sender, size_t sent)
 	burst->sequence += messages;
 	burst->echo &= !messages;
 	pacer_spend(&sender->pacer, sent);
+	source_spend(&sender->source, sent);
 	counter_add(&count[COUNT_MESSAGES], messages);
 	counter_add(&count[COUNT_BYTES], sent);
 }
@@ -54,6 +57,8 @@ static ssize_t send_burst(struct sender *sender, uint64_t credit, struct error *
 	if (!burst->offset)
 		burst->echo = echo;
 	burst->bytes = MIN(credit, end - burst->offset);
+	if (sender->lane->staged && source_fetch(&sender->source, burst, error) < 0)
+		return -EIO;
 	sent = sender->ops->send(sender->lane, burst, error);
 	if (sent <= 0)
 		return sent;
@@ -143,12 +148,15 @@ int sender_run(struct stream *stream, struct error *error)
 	int rc;
 
 	sender_init(sender, stream);
-	rc = sender->ops->prepare(sender->lane, error);
-	if (rc < 0)
-		return rc;
-	stream_ready(stream);
+	rc = stream->lane.run->way == WAY_STAGED ? source_open(&sender->source, sender->lane, error)
+						 : 0;
+	if (!rc)
+		rc = sender->ops->prepare(sender->lane, error);
+	if (!rc)
+		stream_ready(stream);
 	sender->pacer.due = stream->meter.now;
 	while (rc >= 0 && !stream_stopping(stream))
 		rc = step(sender, error);
+	source_close(&sender->source);
 	return rc;
 }

@@ -55,6 +55,14 @@ bool stream_sleep(struct stream *stream, bool for_room, uint64_t deadline)
 	return naps || (fds[0].revents & ~POLLOUT);
 }
 
+void stream_pause(struct stream *stream, uint64_t time)
+{
+	struct timespec pause = clock_timespec(time);
+
+	nanosleep(&pause, NULL);
+	meter_resume(&stream->meter);
+}
+
 static cpu_set_t only(int cpu)
 {
 	cpu_set_t set;

@@ -16,13 +16,15 @@ struct stream {
 	pthread_t thread;
 	bool running;
 	pid_t tid;
-	uint64_t quantum; /* of a paced sender */
+	uint64_t quantum;      /* of a paced sender */
+	const char *math_mode; /* of a receiver whose GPU multiplies */
 	sem_t ready;
 	int wake_fd;
 	struct meter meter;
 
 	/* Shared between the two threads. */
 	bool stopping, faulted;
+	bool pending;                       /* the GPU has yet to finish with what was received */
 	uint64_t settle_limit[MAX_STREAMS]; /* for each of the lane's flows */
 	struct error fault;
 };
@@ -45,11 +47,19 @@ static inline bool stream_stopping(const struct stream *stream)
 	return __atomic_load_n(&stream->stopping, __ATOMIC_ACQUIRE);
 }
 
+static inline void stream_set_pending(struct stream *stream, bool pending)
+{
+	__atomic_store_n(&stream->pending, pending, __ATOMIC_RELEASE);
+}
+
 /* Lets stream_start() return. */
 void stream_ready(struct stream *stream);
 
 /* Returns whether something other than room to send may have turned up. */
 bool stream_sleep(struct stream *stream, bool for_room, uint64_t deadline);
+
+/* Sleeps, whatever turns up. */
+void stream_pause(struct stream *stream, uint64_t time);
 
 /* The two bodies of a stream's thread. Each calls stream_ready() unless it fails before. */
 int sender_run(struct stream *stream, struct error *error);

@@ -73,6 +73,12 @@ static void put_mark(struct worker *worker, json_object *reply)
 	json_put(reply, "mark", mark_to_json(&mark));
 }
 
+static void put_gpu(const struct worker *worker, json_object *reply)
+{
+	if (settings_need_gpu(&worker->run.settings, worker->run.role))
+		json_put(reply, "gpu", accelerator_describe());
+}
+
 static void end_run(struct worker *worker)
 {
 	stop_streams(worker);
@@ -117,7 +123,12 @@ static int step_open(struct worker *worker, json_object *request, json_object *r
 		return rc;
 	run->token = json_get_u64(request, "token");
 	run->trial = json_get_bool(request, "trial");
+	run->way = settings_memory_is_gpu(&run->settings, run->role) ? WAY_STAGED : WAY_HOST;
+	if (settings_need_gpu(&run->settings, run->role) &&
+	    accelerator_open((unsigned int)run->settings.gpu, error) < 0)
+		return -ENODEV;
 	rc = run->ops->open(run, request, reply, error);
+	json_put_string(reply, "memory", memory_way_names[run->way]);
 	json_put_u64(reply, "batch", run->batch);
 	return rc;
 }
@@ -162,6 +173,8 @@ static int step_start(struct worker *worker, json_object *request, json_object *
 		json_append(tids, json_object_new_int(worker->streams[i].tid));
 	}
 	json_put_u64(reply, "quantum", worker->streams[0].quantum);
+	json_put_string(reply, "math_mode", worker->streams[0].math_mode);
+	put_gpu(worker, reply);
 	return 0;
 }
 
@@ -178,6 +191,7 @@ static int step_tick(struct worker *worker, json_object *request, json_object *r
 		     struct error *error)
 {
 	settle(worker, json_get(request, "sent"));
+	put_gpu(worker, reply);
 	return inspect(worker, error);
 }
 
@@ -187,6 +201,7 @@ static int step_mark(struct worker *worker, json_object *request, json_object *r
 	int rc = inspect(worker, error);
 
 	put_mark(worker, reply);
+	put_gpu(worker, reply);
 	return rc;
 }
 
@@ -224,6 +239,14 @@ static uint64_t bytes_received(const struct worker *worker)
 	return bytes;
 }
 
+static bool gpu_is_pending(const struct worker *worker)
+{
+	for (unsigned int i = 0; i < worker->stream_count; i++)
+		if (__atomic_load_n(&worker->streams[i].pending, __ATOMIC_ACQUIRE))
+			return true;
+	return false;
+}
+
 /* Returns -EAGAIN after a round's time: the daemon must hear from a worker that is alive. */
 static int wait_for_tail(struct worker *worker, uint64_t expected, uint64_t quiet)
 {
@@ -235,11 +258,12 @@ static int wait_for_tail(struct worker *worker, uint64_t expected, uint64_t quie
 		*drain = (struct drain){ .began = now, .progressed = now };
 	for (; now < round_ends; now = clock_now(), pause = MIN(2 * pause, DRAIN_SLOWEST_LOOK)) {
 		uint64_t bytes = bytes_received(worker);
+		bool pending = gpu_is_pending(worker);
 
-		if (bytes != drain->bytes)
+		if (bytes != drain->bytes || pending)
 			drain->progressed = now;
 		drain->bytes = bytes;
-		if (bytes >= expected || now - drain->progressed >= quiet ||
+		if ((bytes >= expected && !pending) || now - drain->progressed >= quiet ||
 		    now - drain->began >= LONGEST_DRAIN)
 			return 0;
 		if (run_wait(&control, 0, now + pause) == -ECANCELED)

@@ -9,7 +9,7 @@
 
 /* Without huge pages EAL maps all of its memory at once. Only what is touched is claimed. */
 #define PLAIN_MEGABYTES 64
-#define PLAIN_MEGABYTES_PER_FLOW 48
+#define PLAIN_MEGABYTES_PER_FLOW 96
 
 #define WORD_BREAKS " \t"
 
@@ -348,6 +348,8 @@ bool dpdk_same_port(const struct path_config *path, const struct settings *a,
 {
 	if (is_memif(&path->end[ROLE_RX]) && strcmp(memif_slot(a), memif_slot(b)) != 0)
 		return false;
-	return a->streams == b->streams && dpdk_is_jumbo(a) == dpdk_is_jumbo(b) &&
+	return a->tx_memory == b->tx_memory && a->rx_memory == b->rx_memory &&
+	       !a->workload == !b->workload && a->streams == b->streams &&
+	       dpdk_is_jumbo(a) == dpdk_is_jumbo(b) &&
 	       settings_threads(a, ROLE_RX) == settings_threads(b, ROLE_RX);
 }

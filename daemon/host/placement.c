@@ -103,7 +103,7 @@ static void draw_up(const struct plan *plan, const struct seating *seating, enum
 	list->count = 0;
 	if (stream >= seating->threads[role]) {
 		list->entry[list->count++] = (struct candidate){
-			seating->seat[role][stream % seating->threads[role]].cpu, 0
+			seating->seat[role][seating_thread_of(seating, role, stream)].cpu, 0
 		};
 		return;
 	}

@@ -40,3 +40,10 @@ static inline unsigned int seating_total(const struct seating *seating)
 {
 	return seating->threads[ROLE_TX] + seating->threads[ROLE_RX];
 }
+
+/* The thread at one end of a flow. */
+static inline unsigned int seating_thread_of(const struct seating *seating, enum role role,
+					     unsigned int flow)
+{
+	return flow % MAX(seating->threads[role], 1);
+}

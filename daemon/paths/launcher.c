@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "common/privilege.h"
+#include "common/programs.h"
 #include "common/protocol.h"
 #include "daemon/config/config.h"
 #include "daemon/host/netns.h"
@@ -173,23 +174,6 @@ static void fill_order(struct order *order, struct parcel *in, pid_t daemon)
 		close(in->fds[i]);
 }
 
-/*
- * In a build tree the programs are beside the daemon. They are run from their directory, which
- * root may be unable to reach once it has dropped its capabilities.
- */
-static int enter_program_directory(void)
-{
-	char self[PATH_MAX] = "";
-	char *slash =
-		readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? strrchr(self, '/') : NULL;
-
-	if (slash)
-		*slash = '\0';
-	if (slash && !chdir(self) && !access(transports[TRANSPORT_TCP].program, X_OK))
-		return 0;
-	return chdir(PKGLIBEXECDIR);
-}
-
 static _Noreturn void serve(pid_t daemon)
 {
 	struct order order;
@@ -205,7 +189,8 @@ static _Noreturn void serve(pid_t daemon)
 	unsetenv("NOTIFY_SOCKET");
 	if (die_with(daemon) < 0)
 		_exit(EXIT_FAILURE);
-	enter_program_directory();
+	/* They are run from there, which root may be unable to reach without its capabilities. */
+	programs_enter_folder();
 	while (!receive_parcel(channel, &parcel))
 		fill_order(&order, &parcel, daemon);
 	_exit(EXIT_SUCCESS);

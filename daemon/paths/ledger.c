@@ -20,6 +20,7 @@ static struct histogram *round_trips(struct ledger *ledger)
 void ledger_add_run(struct ledger *ledger, const struct runner *runner)
 {
 	const struct seating *seating = runner_seats(runner);
+	uint64_t calls = ledger->tally[ROLE_RX].count[COUNT_GPU_CALLS];
 
 	for_each_role(role) {
 		const struct end *end = runner_end(runner, role);
@@ -33,13 +34,16 @@ void ledger_add_run(struct ledger *ledger, const struct runner *runner)
 			core->used += end_count(end, i, COUNT_CPU_NS);
 		}
 	}
+	calls = ledger->tally[ROLE_RX].count[COUNT_GPU_CALLS] - calls;
+	ledger->gpu_operations += (double)calls * work_operations(settings_work(&runner->settings));
 	if (runner->settings.copy)
 		end_add_round_trips(runner_end(runner, ROLE_TX), round_trips(ledger));
 }
 
 void ledger_copy(struct ledger *copy, const struct ledger *ledger)
 {
-	*copy = (struct ledger){ .tally = { ledger->tally[ROLE_TX], ledger->tally[ROLE_RX] } };
+	*copy = (struct ledger){ .tally = { ledger->tally[ROLE_TX], ledger->tally[ROLE_RX] },
+				 .gpu_operations = ledger->gpu_operations };
 	if (ledger->round_trips)
 		*round_trips(copy) = *ledger->round_trips;
 	for (size_t i = 0; i < ledger->core_count; i++)

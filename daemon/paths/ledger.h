@@ -13,6 +13,7 @@ struct core_time {
 struct ledger {
 	struct tally tally[ROLE_COUNT];
 	struct histogram *round_trips; /* NULL until there is one */
+	double gpu_operations;
 	size_t core_count;
 	struct core_time *cores;
 };

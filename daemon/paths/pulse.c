@@ -19,6 +19,7 @@ void pulse_start(struct pulse *pulse, const struct path_config *config, uint64_t
 	memset(pulse, 0, sizeof(*pulse));
 	pulse->patience = MAX(LEAST_PATIENCE, PATIENCE_IN_MESSAGES * message_time);
 	pulse->throughput_bps = pulse->loss_ratio = pulse->rtt_seconds = NAN;
+	pulse->gpu_calls_per_second = pulse->gpu_busy_ratio = NAN;
 	for (unsigned int i = 0; i < settings_flows(settings); i++) {
 		pulse->moved[i] = now;
 		pulse->useful_ratio[ROLE_TX][i] = pulse->useful_ratio[ROLE_RX][i] = NAN;
@@ -85,6 +86,13 @@ void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t no
 	pulse->throughput_bps =
 		8.0 * SECOND * (double)(after.count[COUNT_BYTES] - before[COUNT_BYTES]) / elapsed;
 	pulse->loss_ratio = pulse->time && lost + received > 0 ? lost / (lost + received) : NAN;
+	pulse->gpu_calls_per_second =
+		SECOND * (double)(after.count[COUNT_GPU_CALLS] - before[COUNT_GPU_CALLS]) / elapsed;
+	pulse->gpu_busy_ratio =
+		(double)(after.count[COUNT_GPU_BUSY_NS] - before[COUNT_GPU_BUSY_NS]) / elapsed;
+	/* Several threads' calls may overlap. */
+	if (pulse->gpu_busy_ratio > 1)
+		pulse->gpu_busy_ratio = 1;
 	measure_threads(pulse, runner, elapsed);
 	measure_round_trips(pulse, runner_end(runner, ROLE_TX));
 	pulse->tally = after;

@@ -14,6 +14,7 @@ struct pulse {
 
 	/* Between the last two ticks; NAN until there are two. */
 	double throughput_bps, loss_ratio, rtt_seconds;
+	double gpu_calls_per_second, gpu_busy_ratio;
 	float useful_ratio[ROLE_COUNT][MAX_STREAMS];
 };
 

@@ -275,17 +275,29 @@ static int summon_workers(struct runner *runner, struct error *error)
 			     &side->listener, error) < 0)
 			return -ECHILD;
 		end_reset(&side->end, settings_threads(&runner->settings, role));
+		if (settings_need_gpu(&runner->settings, role)) {
+			side->holds_gpu = true;
+			side->gpu = runner->settings.gpu;
+		}
 	}
 	return 0;
 }
 
-/* DPDK starts once in a process, and several of its drivers cannot set a port up twice. */
-static bool workers_will_do(const struct runner *runner, const struct settings *settings)
+/*
+ * DPDK starts once in a process, and several of its drivers cannot set a port up twice. A GPU is
+ * given back whole only by ending the process, which can wait until the sweep is over.
+ */
+static bool workers_will_do(const struct runner *runner, const struct settings *settings,
+			    bool trial)
 {
-	for_each_role(role)
-		if (!runner->side[role].end.worker ||
-		    child_is_stranded(runner->side[role].end.worker))
+	for_each_role(role) {
+		const struct side *side = &runner->side[role];
+		bool wants = settings_need_gpu(settings, role);
+
+		if (!side->end.worker || child_is_stranded(side->end.worker) ||
+		    (side->holds_gpu && (wants ? side->gpu != settings->gpu : !trial)))
 			return false;
+	}
 	return runner->config->transport != TRANSPORT_DPDK ||
 	       dpdk_same_port(runner->config, &runner->settings, settings);
 }
@@ -295,6 +307,7 @@ static void end_workers(struct runner *runner)
 	for_each_role(role) {
 		end_close(&runner->side[role].end);
 		json_unref(&runner->side[role].port);
+		runner->side[role].holds_gpu = false;
 		runner->side[role].awaited = 0;
 	}
 }
@@ -361,7 +374,7 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 	/* An idle worker that has only just died is no failure of the run to come. */
 	if (is_failing(runner))
 		runner_dismiss(runner);
-	if (!workers_will_do(runner, settings))
+	if (!workers_will_do(runner, settings, trial))
 		end_workers(runner);
 	forget_run(runner);
 	runner->summoned = clock_now();
@@ -455,4 +468,11 @@ json_object *runner_sent(const struct runner *runner)
 const char *runner_finding(const struct runner *runner)
 {
 	return json_get_string(runner_reply(runner, ROLE_TX, OP_DIAGNOSE), "finding");
+}
+
+json_object *runner_gpu(const struct runner *runner, enum role role)
+{
+	json_object *latest = runner_reply(runner, role, runner->trial ? OP_MARK : OP_TICK);
+
+	return json_get(latest ? latest : runner_reply(runner, role, OP_START), "gpu");
 }

@@ -32,6 +32,8 @@ struct runner {
 		/* The latest reading of a port that only the worker can see, or NULL. */
 		json_object *port;
 		uint64_t port_time;
+		bool holds_gpu;
+		uint64_t gpu;
 		uint64_t charged[MAX_STREAMS]; /* CPU time that the cores have been told of */
 	} side[ROLE_COUNT];
 
@@ -94,6 +96,9 @@ static inline const struct seating *runner_seats(const struct runner *runner)
 
 /* What the sender has counted by now, stream by stream, in the form that runner_tick() takes. */
 json_object *runner_sent(const struct runner *runner);
+
+/* What the end last said of its GPU in this run; NULL if it has none. */
+json_object *runner_gpu(const struct runner *runner, enum role role);
 
 /* The sender's explanation of a stall, after runner_diagnose(); may be empty. */
 const char *runner_finding(const struct runner *runner);

@@ -38,6 +38,16 @@ double evidence_most_useful(const struct evidence *evidence, enum role role)
 	return most;
 }
 
+double evidence_gpu_stall(const struct evidence *evidence)
+{
+	const struct mark *window = &evidence->end[ROLE_RX].window;
+	uint64_t longest = 0;
+
+	for (unsigned int i = 0; i < window->streams; i++)
+		longest = MAX(longest, window->stream[i].count[COUNT_GPU_STALL_NS]);
+	return fmin((double)longest / (double)window->time, 1);
+}
+
 uint64_t evidence_lost(const struct evidence *evidence)
 {
 	uint64_t sent = evidence->end[ROLE_TX].run.count[COUNT_MESSAGES];

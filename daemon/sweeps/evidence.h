@@ -16,10 +16,20 @@ struct core_evidence {
 	uint64_t type;
 };
 
+/* Of the GPU that an end used: the worse of what was seen at the two marks. */
+struct gpu_evidence {
+	uint64_t others;    /* processes */
+	double clock_hertz; /* NAN if unknown */
+	char throttled_by[16];
+};
+
 struct end_evidence {
 	struct mark window; /* between the end's two marks */
 	struct tally run;   /* from the first message to the end of the drain */
 	struct core_evidence core[MAX_STREAMS];
+
+	char memory_way[16], math_mode[16];
+	struct gpu_evidence gpu;
 
 	bool local;
 	char netns[NAME_SIZE];
@@ -52,6 +62,9 @@ double evidence_per_second(const struct evidence *evidence, enum role role, enum
 /* The share of the window that one thread, or an end's most loaded one, spent moving messages. */
 double evidence_useful(const struct evidence *evidence, enum role role, unsigned int stream);
 double evidence_most_useful(const struct evidence *evidence, enum role role);
+
+/* The share of the window that the most stalled receiving thread waited for its GPU. */
+double evidence_gpu_stall(const struct evidence *evidence);
 
 /* Messages that were sent and never came. A reliable transport loses none. */
 uint64_t evidence_lost(const struct evidence *evidence);

@@ -23,6 +23,7 @@ const struct flag_facts flag_table[FLAG_COUNT] = {
 			       "threads of the trial had to take turns on one CPU" },
 	[FLAG_FOREIGN_TRAFFIC] = { "foreign_traffic", STATUS_SUSPECT,
 				   "a port carried other traffic as well" },
+	[FLAG_GPU_SHARED] = { "gpu_shared", STATUS_SUSPECT, "another process was on the GPU" },
 	[FLAG_FEW_MESSAGES] = { "few_messages", STATUS_SUSPECT,
 				"too few messages or bursts were sent for a rate to mean much" },
 	[FLAG_LINK_FLAP] = { "link_flap", STATUS_SUSPECT, "a link was down, or went down" },

@@ -18,6 +18,7 @@ enum flag {
 	FLAG_CONTENDED,
 	FLAG_SHARED_CORE,
 	FLAG_FOREIGN_TRAFFIC,
+	FLAG_GPU_SHARED,
 	FLAG_FEW_MESSAGES,
 	/* The link did. */
 	FLAG_LINK_FLAP,
@@ -28,7 +29,8 @@ enum flag {
 };
 
 /* What may well be gone at a second try. */
-#define FLAGS_OF_DISTURBANCE (1U << FLAG_CONTENDED | 1U << FLAG_FOREIGN_TRAFFIC)
+#define FLAGS_OF_DISTURBANCE                                                                       \
+	(1U << FLAG_CONTENDED | 1U << FLAG_FOREIGN_TRAFFIC | 1U << FLAG_GPU_SHARED)
 
 struct flag_facts {
 	const char *name;

@@ -14,6 +14,7 @@
 #define LINK_FULL 0.9
 #define PCIE_FULL 0.8
 #define THREAD_RELAXED 0.7
+#define GPU_STALL 0.05
 
 void judgement_note(struct judgement *judgement, const char *format, ...)
 {
@@ -121,6 +122,8 @@ static const char *find_limit(const struct evidence *evidence, const struct judg
 		return "target_rate";
 	if (on_wire && rate >= LINK_FULL * evidence_line_rate(evidence))
 		return "wire";
+	if (evidence_gpu_stall(evidence) > GPU_STALL)
+		return "gpu";
 	if (judgement->wire != WIRE_LOCAL && fills_pcie(evidence, rate))
 		return "pcie";
 	if (overflow > RATE_TOLERANCE || (rx >= THREAD_FULL && rx > tx))

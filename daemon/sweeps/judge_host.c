@@ -1,4 +1,4 @@
-/* The judge's part that looks at the CPUs. */
+/* The judge's part that looks at the CPUs and the GPU. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -148,8 +148,8 @@ static void check_pairs(const struct evidence *evidence, struct judgement *judge
 	const struct seating *seating = &evidence->seating;
 
 	for (unsigned int flow = 0; flow < settings_flows(&evidence->settings); flow++) {
-		unsigned int i = flow % seating->threads[ROLE_TX],
-			     j = flow % seating->threads[ROLE_RX];
+		unsigned int i = seating_thread_of(seating, ROLE_TX, flow),
+			     j = seating_thread_of(seating, ROLE_RX, flow);
 		const struct core_evidence *tx = &evidence->end[ROLE_TX].core[i];
 		const struct core_evidence *rx = &evidence->end[ROLE_RX].core[j];
 		int first = seating->seat[ROLE_TX][i].cpu, second = seating->seat[ROLE_RX][j].cpu;
@@ -161,6 +161,18 @@ static void check_pairs(const struct evidence *evidence, struct judgement *judge
 			       tx->cluster != rx->cluster ? "in two clusters" : "of two kinds");
 		return;
 	}
+}
+
+static void check_gpu(const struct evidence *evidence, struct judgement *judgement)
+{
+	const struct gpu_evidence *gpu = &evidence->end[settings_gpu_end(&evidence->settings)].gpu;
+
+	if (gpu->others)
+		judgement_flag(judgement, FLAG_GPU_SHARED, "Other processes on GPU %ju: %ju.",
+			       (uintmax_t)evidence->settings.gpu, (uintmax_t)gpu->others);
+	if (*gpu->throttled_by)
+		judgement_note(judgement, "GPU %ju was throttled by %s.",
+			       (uintmax_t)evidence->settings.gpu, gpu->throttled_by);
 }
 
 void judge_host(const struct evidence *evidence, struct judgement *judgement)
@@ -179,6 +191,7 @@ void judge_host(const struct evidence *evidence, struct judgement *judgement)
 		}
 	}
 	check_pairs(evidence, judgement);
+	check_gpu(evidence, judgement);
 	if (evidence->nap && !evidence->seating.seat[ROLE_RX][0].spin &&
 	    evidence->settings.rate != RATE_MAX)
 		judgement_note(

@@ -3,21 +3,65 @@
 #include "common/clock.h"
 #include "daemon/sweeps/request.h"
 
-/* How many values setting number @index takes on @path; 0 if the path's own holds. */
-static size_t breadth(const struct request *request, const struct path_config *path, size_t index)
+/*
+ * The settings that decide which others matter are chosen first, and the rest for each of those
+ * choices. Either choice is a number, read as one digit for each setting; the size turns fastest.
+ */
+static size_t breadth(const struct request *request, const struct cell *cell, size_t index,
+		      bool deciding)
 {
-	return setting_applies(&setting_table[index], path->transport)
+	const struct setting *setting = &setting_table[index];
+
+	return setting->decides == deciding &&
+			       setting_matters(setting, &cell->settings, cell->transport)
 		       ? request->values[index].count
 		       : 0;
 }
 
 /* In floating point, because it can be beyond any integer. */
-static double count_cells(const struct request *request, const struct path_config *path)
+static double count_choices(const struct request *request, const struct cell *cell, bool deciding)
 {
-	double cells = 1;
+	double choices = 1;
 
 	for (size_t i = 0; i < SETTING_COUNT; i++)
-		cells *= (double)MAX(breadth(request, path, i), 1);
+		choices *= (double)MAX(breadth(request, cell, i, deciding), 1);
+	return choices;
+}
+
+static struct cell choose(const struct request *request, struct cell cell, bool deciding,
+			  size_t number)
+{
+	for (size_t i = 0; i < SETTING_COUNT; i++) {
+		size_t count = breadth(request, &cell, i, deciding);
+
+		if (!count)
+			continue;
+		setting_set(&setting_table[i], &cell.settings,
+			    request->values[i].value[number % count]);
+		number /= count;
+	}
+	return cell;
+}
+
+static struct cell plain_cell(const struct path_config *path)
+{
+	struct cell cell = { .transport = path->transport, .settings = path->settings };
+
+	text_copy(cell.path, sizeof(cell.path), path->name);
+	cell.settings.rate = RATE_MAX;
+	return cell;
+}
+
+static double count_cells(const struct request *request, const struct path_config *path)
+{
+	struct cell plain = plain_cell(path);
+	double cells = 0;
+
+	for (size_t i = 0; i < (size_t)count_choices(request, &plain, true); i++) {
+		struct cell decided = choose(request, plain, true, i);
+
+		cells += count_choices(request, &decided, false);
+	}
 	return cells;
 }
 
@@ -50,26 +94,6 @@ static int check_cell_count(const struct request *request, struct error *error)
 	return 0;
 }
 
-/* @number is read as digits, one for each setting, of which the size turns fastest. */
-static struct cell make_cell(const struct request *request, const struct path_config *path,
-			     size_t number)
-{
-	struct cell cell = { .transport = path->transport, .settings = path->settings };
-
-	text_copy(cell.path, sizeof(cell.path), path->name);
-	cell.settings.rate = RATE_MAX;
-	for (size_t i = 0; i < SETTING_COUNT; i++) {
-		size_t count = breadth(request, path, i);
-
-		if (!count)
-			continue;
-		setting_set(&setting_table[i], &cell.settings,
-			    request->values[i].value[number % count]);
-		number /= count;
-	}
-	return cell;
-}
-
 static void skip(struct sweep *sweep, const struct cell *cell, const struct error *reason)
 {
 	json_object *entry = json_append(sweep->skipped, json_new_object());
@@ -81,20 +105,27 @@ static void skip(struct sweep *sweep, const struct cell *cell, const struct erro
 }
 
 /* Leaves in @error the reason for the last cell that was skipped. */
+static void add_cell(struct sweep *sweep, struct cell cell, struct error *error)
+{
+	if (settings_check(&cell.settings, cell.transport, error) < 0) {
+		skip(sweep, &cell, error);
+		return;
+	}
+	sweep->cells = array_grow(sweep->cells, sweep->cell_count, sizeof(cell));
+	sweep->cells[sweep->cell_count++] = cell;
+}
+
 static void add_cells(struct sweep *sweep, const struct request *request,
 		      const struct path_config *path, struct error *error)
 {
-	size_t count = (size_t)count_cells(request, path);
+	struct cell plain = plain_cell(path);
 
-	for (size_t number = 0; number < count; number++) {
-		struct cell cell = make_cell(request, path, number);
+	for (size_t i = 0; i < (size_t)count_choices(request, &plain, true); i++) {
+		struct cell decided = choose(request, plain, true, i);
+		size_t count = (size_t)count_choices(request, &decided, false);
 
-		if (settings_check(&cell.settings, cell.transport, error) < 0) {
-			skip(sweep, &cell, error);
-			continue;
-		}
-		sweep->cells = array_grow(sweep->cells, sweep->cell_count, sizeof(cell));
-		sweep->cells[sweep->cell_count++] = cell;
+		for (size_t j = 0; j < count; j++)
+			add_cell(sweep, choose(request, decided, false, j), error);
 	}
 }
 

@@ -69,12 +69,28 @@ static void note_libraries(json_object *known, const struct runner *runner)
 		json_put(known, name, json_object_get(version));
 }
 
+static void note_gpu(json_object *host, const struct runner *runner, enum role role)
+{
+	static const char *const lasting[] = { "name", "driver", "cuda" };
+	json_object *seen = runner ? runner_gpu(runner, role) : NULL, *gpu;
+
+	if (!seen)
+		return;
+	if (!json_get(host, "gpus"))
+		json_put(host, "gpus", json_new_object());
+	gpu = json_put(json_get(host, "gpus"), json_get_string(seen, "pci"), json_new_object());
+	for (size_t i = 0; i < ARRAY_SIZE(lasting); i++)
+		json_put_string(gpu, lasting[i], json_get_string(seen, lasting[i]));
+}
+
 /* A trial that the host disturbed is run once more. The second counts, and carries the first. */
 static void keep_trial(struct queue *queue, json_object *record)
 {
-	for_each_role(role)
+	for_each_role(role) {
 		note_port(json_get(queue->current->host, "ports"),
 			  &queue->trial.evidence.end[role]);
+		note_gpu(queue->current->host, queue->trial.runner, role);
+	}
 	note_libraries(json_get(queue->current->host, "libraries"), queue->trial.runner);
 	if (!queue->disturbed &&
 	    (flags_from_json(json_get(record, "flags")) & FLAGS_OF_DISTURBANCE)) {

@@ -41,6 +41,8 @@ static void put_counts(json_object *trial, const struct evidence *evidence)
 		json_put_u64(trial, "corrupt_messages", rx->count[COUNT_CORRUPT]);
 	if (evidence->settings.copy)
 		json_put_u64(trial, "unanswered_echoes", tx->count[COUNT_UNANSWERED]);
+	if (evidence->settings.workload)
+		json_put_u64(trial, "gpu_calls", rx->count[COUNT_GPU_CALLS]);
 	if (evidence->transport == TRANSPORT_RDMA)
 		json_put_double(trial, "retransmits",
 				evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS));
@@ -57,6 +59,24 @@ static void put_load(json_object *measures, const struct evidence *evidence, enu
 		busy = fmax(busy, evidence->end[role].core[i].busy);
 	json_put_double(measures, role == ROLE_TX ? "tx_busy_ratio" : "rx_busy_ratio", busy);
 	json_put_double(measures, role == ROLE_TX ? "tx_useful_ratio" : "rx_useful_ratio", useful);
+}
+
+static void put_gpu_load(json_object *measures, const struct evidence *evidence)
+{
+	double calls = evidence_per_second(evidence, ROLE_RX, COUNT_GPU_CALLS);
+
+	if (!settings_need_gpu(&evidence->settings, ROLE_RX))
+		return;
+	json_put_double(measures, "gpu_stall_ratio", evidence_gpu_stall(evidence));
+	json_put_double(measures, "gpu_clock_hertz", evidence->end[ROLE_RX].gpu.clock_hertz);
+	if (!evidence->settings.workload)
+		return;
+	json_put_double(measures, "gpu_calls_per_second", calls);
+	json_put_double(measures, "gpu_flops",
+			calls * work_operations(settings_work(&evidence->settings)));
+	json_put_double(
+		measures, "gpu_busy_ratio",
+		fmin(evidence_per_second(evidence, ROLE_RX, COUNT_GPU_BUSY_NS) / SECOND, 1));
 }
 
 static json_object *measures_of(const struct evidence *evidence, const struct judgement *judgement)
@@ -81,6 +101,7 @@ static json_object *measures_of(const struct evidence *evidence, const struct ju
 					SECOND);
 	for_each_role(role)
 		put_load(measures, evidence, role);
+	put_gpu_load(measures, evidence);
 	return measures;
 }
 
@@ -104,6 +125,19 @@ static json_object *cpus_of(const struct evidence *evidence)
 	return cpus;
 }
 
+static void put_gpu_choices(json_object *resolved, const struct evidence *evidence)
+{
+	struct work work = settings_work(&evidence->settings);
+
+	json_put_string(resolved, "tx_memory", evidence->end[ROLE_TX].memory_way);
+	json_put_string(resolved, "rx_memory", evidence->end[ROLE_RX].memory_way);
+	json_put_string(resolved, "math_mode", evidence->end[ROLE_RX].math_mode);
+	if (work.workload)
+		json_put_u64(resolved, "operand_bytes", work_operand_bytes(work));
+	if (work.workload == WORKLOAD_FFT)
+		json_put_u64(resolved, "fft_batch", work_batch(work));
+}
+
 static json_object *resolved_of(const struct evidence *evidence)
 {
 	json_object *resolved = json_new_object();
@@ -119,6 +153,8 @@ static json_object *resolved_of(const struct evidence *evidence)
 		json_put_u64(resolved, "depth", evidence->depth);
 	json_put_string(resolved, "poll",
 			spinning == threads ? "spin" : (spinning ? "mixed" : "sleep"));
+	if (settings_use_gpu(&evidence->settings))
+		put_gpu_choices(resolved, evidence);
 	return resolved;
 }
 

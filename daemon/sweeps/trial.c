@@ -195,6 +195,18 @@ static struct core_evidence observe_core(const struct trial *trial, int cpu)
 	};
 }
 
+static void observe_gpu(struct trial *trial, enum role role)
+{
+	struct gpu_evidence *gpu = &trial->evidence.end[role].gpu;
+	json_object *seen = runner_gpu(trial->runner, role);
+
+	gpu->others = MAX(gpu->others, json_get_u64(seen, "other_processes"));
+	gpu->clock_hertz = fmin(gpu->clock_hertz, json_get_double(seen, "clock_hertz"));
+	if (json_get(seen, "throttled_by"))
+		text_copy(gpu->throttled_by, sizeof(gpu->throttled_by),
+			  json_get_string(seen, "throttled_by"));
+}
+
 static void on_second_mark(void *owner)
 {
 	struct trial *trial = owner;
@@ -206,6 +218,7 @@ static void on_second_mark(void *owner)
 
 		read_mark(trial, role, OP_MARK, &end->window);
 		mark_subtract(&end->window, &trial->first[role]);
+		observe_gpu(trial, role);
 		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
 			end->core[i] = observe_core(trial, evidence->seating.seat[role][i].cpu);
 	}
@@ -226,8 +239,10 @@ static void on_first_mark(void *owner)
 
 	timer_set(&trial->timer, trial->duration, end_window);
 	read_cpus(trial, &trial->before);
-	for_each_role(role)
+	for_each_role(role) {
 		read_mark(trial, role, OP_MARK, &trial->first[role]);
+		observe_gpu(trial, role);
+	}
 }
 
 static void end_warmup(struct timer *timer)
@@ -241,6 +256,16 @@ static void on_started(void *owner)
 
 	trial->evidence.quantum =
 		json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_START), "quantum");
+	for_each_role(role) {
+		struct end_evidence *end = &trial->evidence.end[role];
+
+		text_copy(end->memory_way, sizeof(end->memory_way),
+			  json_get_string(runner_reply(trial->runner, role, OP_OPEN), "memory"));
+		text_copy(
+			end->math_mode, sizeof(end->math_mode),
+			json_get_string(runner_reply(trial->runner, role, OP_START), "math_mode"));
+		end->gpu.clock_hertz = NAN;
+	}
 	timer_set(&trial->timer, trial->warmup, end_warmup);
 }
 

@@ -13,6 +13,7 @@ from collections import namedtuple
 from pathlib import Path
 
 import dpdk
+import gpu
 from harness.bench import alternate, describe
 from harness.client import value
 from harness.daemon import Daemon, section
@@ -116,6 +117,7 @@ def rdma_in_a_guest(directory, arguments):
 PARTS = {
     "rest": resting_cost,
     "DPDK": lambda directory, given: dpdk.compare(directory, given.rounds, given.seconds),
+    "GPU": lambda directory, given: gpu.compare(directory, given.rounds, given.seconds),
     "RDMA": rdma_in_a_guest,
 }
 

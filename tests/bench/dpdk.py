@@ -30,14 +30,14 @@ def testpmd_end(cpu, role, slot, *options, **more):
 
 def testpmd(cpus, seconds, slots, frame):
     """Its first second with traffic is not a whole one."""
-    with testpmd_end(cpus[1], "server", slots[frame], "--forward-mode=rxonly", stdout=subprocess.PIPE,
-                     text=True) as receiver:
+    with testpmd_end(cpus[1], "server", slots[frame], "--forward-mode=rxonly",
+                     stdout=subprocess.PIPE, text=True) as receiver:
         wait_for(lambda: SOCKET in Path("/proc/net/unix").read_text(), "testpmd's socket")
         rates = (int(match[1]) for line in receiver.stdout
                  if (match := re.search(r"Rx-pps:\s+(\d+)", line)))
         next(rates)
-        with testpmd_end(cpus[0], "client", slots[frame], "--forward-mode=txonly", f"--txpkts={frame}",
-                         stdout=subprocess.DEVNULL):
+        with testpmd_end(cpus[0], "client", slots[frame], "--forward-mode=txonly",
+                         f"--txpkts={frame}", stdout=subprocess.DEVNULL):
             next(filter(None, rates))
             return statistics.mean(next(rates) for _ in range(seconds))
 

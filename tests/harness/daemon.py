@@ -66,7 +66,7 @@ class Daemon(Client):
             if "pytest" in sys.modules:
                 print(self.log())
         assert status == self.expected_status
-        assert not re.search("Sanitizer|runtime error", self.log())
+        assert not re.search("Sanitizer|runtime error|CUDA misuse", self.log())
 
     def log(self):
         return self.log_file.read_text()

@@ -124,7 +124,7 @@ def test_a_trial_reads_the_share_that_was_dropped(start, switched):
 
 
 def test_verify_finds_what_a_switch_has_damaged(start, switched):
-    """No byte of a body that is at an odd offset is ever 0xff."""
+    """No byte of a body is ever 0xff."""
     switched.middle.filter("ip daddr 198.18.0.2 numgen inc mod 10 0 counter @th,808,8 set 0xff",
                            "ingress device pa", "netdev")
     daemon = start(switched.section("a", "dpdk", warm="no", **PACKET))

@@ -18,6 +18,7 @@
 #include "transports/burst.h"
 
 #define LARGEST_BATCH 256
+#define MOST_LENT 2048 /* by each thread */
 #define SHORTEST_NAP (20 * MICROSECOND)
 #define PCI_DEVICES "/sys/bus/pci/devices"
 
@@ -48,6 +49,10 @@ struct nic {
 	unsigned int mtu;
 	struct layout layout;
 	struct rte_mempool *rx_pool, *tx_pool[MAX_STREAMS];
+	enum memory_way way;
+	struct pool memory;
+	struct rte_mempool *body_pool; /* in that memory, if the way is neither host nor staged */
+	bool receives_bodies;
 	bool steered;
 	struct rte_ring *inbox[MAX_STREAMS]; /* for each thread, if frames are handed over */
 };
@@ -81,6 +86,7 @@ int host_check_huge_pages(size_t needed, struct error *error);
 int host_blame_huge_pages(size_t needed, struct error *error);
 
 /* nic.c */
+bool nic_copies_frames(const char *device);
 struct layout layout_of(const struct run *run, const char *device);
 size_t layout_memory(const struct layout *layout, enum role role);
 int nic_set_up(const struct run *run, struct error *error);
@@ -90,6 +96,16 @@ int nic_wait_for_link(struct error *error);
 bool nic_has_link(void);
 uint64_t nic_missed(void);
 
+/* external.c: bodies in the GPU's memory, or in what it has pinned. Sets nic.way. */
+int external_set_up(const struct run *run, struct rte_eth_conf *wish, struct error *error);
+int external_set_up_rx_queue(uint16_t queue, unsigned int node);
+
+/* Whether a frame that arrives is cut in two, after the message's header. */
+static inline bool nic_splits(void)
+{
+	return nic.receives_bodies && way_is_direct(nic.way);
+}
+
 /* steering.c */
 int steering_isolate(struct error *error);
 int steering_set_up(const struct link *link, struct error *error);
@@ -98,6 +114,7 @@ int steering_set_up(const struct link *link, struct error *error);
 json_object *report_port(void);
 
 /* send.c and receive.c: these fit struct burst_ops. */
+int dpdk_prepare_receiver(struct lane *lane, struct error *error);
 int dpdk_prepare_sender(struct lane *lane, struct error *error);
 ssize_t dpdk_send(struct lane *lane, const struct burst *burst, struct error *error);
 int dpdk_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error);

@@ -13,6 +13,9 @@ struct __attribute__((packed, aligned(2))) frame {
 	char message[];
 };
 
+/* What the CPU needs of a frame. */
+#define FRAME_HEAD (sizeof(struct frame) + HEADER_SIZE)
+
 static inline struct frame *frame_of(const struct rte_mbuf *buffer)
 {
 	return rte_pktmbuf_mtod(buffer, struct frame *);
@@ -41,7 +44,7 @@ static inline bool frame_is_ours(const struct rte_mbuf *buffer, const struct run
 	const struct frame *frame = frame_of(buffer);
 	uint64_t tag = header_read(frame->message).tag;
 
-	return buffer->data_len >= sizeof(*frame) + HEADER_SIZE &&
+	return buffer->data_len >= FRAME_HEAD &&
 	       (tag & ((UINT64_C(1) << TOKEN_BITS) - 1)) == run->token &&
 	       tag_flow(tag) < nic.layout.flows &&
 	       frame->ip.dst_addr == ((const struct link *)run->state)->near.address;

@@ -112,6 +112,8 @@ static int open_end(struct run *run, json_object *request, json_object *reply, s
 	run->batch =
 		MIN(run->settings.batch ? run->settings.batch : AUTOMATIC_BATCH, LARGEST_BATCH);
 	run->train = TRAIN;
+	run->way = nic.way;
+	run->headless = nic_splits();
 	link->nap = choose_nap(run);
 	link->port = json_get_u64(request, "port") ? json_get_u64(request, "port") : DEFAULT_PORT;
 	rte_eth_macaddr_get(nic.id, &link->near.mac);
@@ -196,7 +198,8 @@ static int prepare(struct lane *lane, struct error *error)
 	lane->nap = ((const struct link *)lane->run->state)->nap;
 	if (rte_thread_register() < 0)
 		return eal_failure(error, -rte_errno, "DPDK has no room for another thread");
-	return lane->run->role == ROLE_TX ? dpdk_prepare_sender(lane, error) : 0;
+	return (lane->run->role == ROLE_TX ? dpdk_prepare_sender : dpdk_prepare_receiver)(lane,
+											  error);
 }
 
 static struct pollfd descriptor(struct lane *lane, bool for_room)

@@ -28,7 +28,7 @@
 struct nic nic;
 
 /* These drivers copy each frame at once, so their rings hold none of our buffers. */
-static bool copies_frames(const char *device)
+bool nic_copies_frames(const char *device)
 {
 	return dpdk_has_driver(device, MEMIF_DRIVER) || dpdk_has_driver(device, AF_PACKET_DRIVER);
 }
@@ -43,7 +43,7 @@ struct layout layout_of(const struct run *run, const char *device)
 		.rx_ring = ECHO_RING,
 		.tx_ring = run->role == ROLE_TX ? DEEP_TX_RING : ECHO_RING,
 	};
-	unsigned int in_rings = !copies_frames(device);
+	unsigned int in_rings = !nic_copies_frames(device);
 
 	if (run->role == ROLE_RX)
 		layout.rx_ring = layout.jumbo ? JUMBO_RX_RING : DEEP_RX_RING;
@@ -52,6 +52,8 @@ struct layout layout_of(const struct run *run, const char *device)
 	/* The control thread has a cache too. */
 	layout.rx_buffers = in_rings * layout.queues * (layout.rx_ring + ECHO_RING) +
 			    (layout.threads + 1) * HELD_BY_A_THREAD;
+	if (run->role == ROLE_RX && settings_need_gpu(&run->settings, ROLE_RX))
+		layout.rx_buffers += layout.threads * MOST_LENT;
 	layout.tx_buffers = in_rings * layout.tx_ring + HELD_BY_A_THREAD;
 	return layout;
 }
@@ -132,7 +134,7 @@ static unsigned int largest_mtu(void)
 {
 	unsigned int tagged = RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + 2 * RTE_VLAN_HLEN;
 
-	if (copies_frames(nic.name))
+	if (nic_copies_frames(nic.name))
 		return DPDK_LARGEST_MTU;
 	return clamp_u64(MIN(nic.info.max_mtu, nic.info.max_rx_pktlen - tagged), STANDARD_MTU,
 			 DPDK_LARGEST_MTU);
@@ -158,7 +160,7 @@ int nic_check_size(size_t size, struct error *error)
 			 size, needed, nic.name, mtu, mtu - IP_AND_UDP_HEADERS);
 }
 
-static int configure(enum role role, struct error *error)
+static int configure(const struct run *run, struct error *error)
 {
 	unsigned int queues = nic.layout.queues,
 		     most = MIN(nic.info.max_rx_queues, nic.info.max_tx_queues);
@@ -167,14 +169,17 @@ static int configure(enum role role, struct error *error)
 
 	if (queues > most)
 		return error_set(error, ERANGE, "%s: %s has at most %u, not %u",
-				 role == ROLE_TX ? "streams" : "rx_queues", nic.name, most, queues);
+				 run->role == ROLE_TX ? "streams" : "rx_queues", nic.name, most,
+				 queues);
 	nic.mtu = nic.layout.jumbo ? largest_mtu() : STANDARD_MTU;
-	if (!copies_frames(nic.name))
+	if (!nic_copies_frames(nic.name))
 		wish.rxmode.mtu = *nic.netdev ? MIN(nic.mtu, kernel_mtu()) : nic.mtu;
 	/* A virtual device would do it in software. */
 	if (dpdk_is_pci(nic.name))
 		wish.txmode.offloads = nic.info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
 	nic.offloads_checksum = wish.txmode.offloads;
+	if (external_set_up(run, &wish, error) < 0)
+		return -ENOMEM;
 	rc = rte_eth_dev_configure(nic.id, (uint16_t)queues, (uint16_t)queues, &wish);
 	if (!rc)
 		rc = rte_eth_dev_adjust_nb_rx_tx_desc(nic.id, &nic.layout.rx_ring,
@@ -188,8 +193,7 @@ static int set_up_queues(struct error *error)
 	int rc = 0;
 
 	for (uint16_t queue = 0; queue < (uint16_t)nic.layout.queues && !rc; queue++) {
-		rc = rte_eth_rx_queue_setup(nic.id, queue, nic.layout.rx_ring, node, NULL,
-					    nic.rx_pool);
+		rc = external_set_up_rx_queue(queue, node);
 		if (!rc)
 			rc = rte_eth_tx_queue_setup(nic.id, queue, nic.layout.tx_ring, node, NULL);
 	}
@@ -199,7 +203,7 @@ static int set_up_queues(struct error *error)
 int nic_set_up(const struct run *run, struct error *error)
 {
 	if (find_port(error) < 0 || nic_check_size(run->settings.size, error) < 0 ||
-	    steering_isolate(error) < 0 || configure(run->role, error) < 0 ||
+	    steering_isolate(error) < 0 || configure(run, error) < 0 ||
 	    create_pools(run->role, error) < 0)
 		return -EIO;
 	return set_up_queues(error);

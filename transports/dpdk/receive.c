@@ -5,11 +5,22 @@
 
 #define PREFETCH_AHEAD 4
 
+struct frame_receiver {
+	unsigned int lent;
+};
+
+int dpdk_prepare_receiver(struct lane *lane, struct error *error)
+{
+	lane->state = must_calloc(1, sizeof(struct frame_receiver));
+	return 0;
+}
+
 static bool holds_message(const struct rte_mbuf *buffer, size_t size)
 {
 	return frame_of(buffer)->udp.dgram_len ==
 		       htobe16((uint16_t)(sizeof(struct rte_udp_hdr) + size)) &&
-	       buffer->data_len >= sizeof(struct frame) + size && buffer->nb_segs == 1;
+	       buffer->pkt_len >= sizeof(struct frame) + size &&
+	       buffer->nb_segs == 1 + nic_splits();
 }
 
 /* Answers the frame if it asks for that. Frees it or hands it over, unless it is our message. */
@@ -59,8 +70,11 @@ static unsigned int deliver(struct lane *lane, struct rte_mbuf **buffers, unsign
 	*span = (struct span){ header.sequence, .turn = tag_flow(header.tag) / lane->flows.step };
 	if (run_reads_payload(lane->run)) {
 		count = 1;
-		span->data = frame_of(buffers[0])->message;
+		/* Before a body there is headroom, which can stand for the header. */
+		span->data = nic_splits() ? rte_pktmbuf_mtod(buffers[0]->next, char *) - HEADER_SIZE
+					  : frame_of(buffers[0])->message;
 		span->loan = buffers[0];
+		((struct frame_receiver *)lane->state)->lent++;
 	} else {
 		/* They are in one piece, ours alone and of one pool, so there is nothing to undo.
 		 */
@@ -75,8 +89,10 @@ static unsigned int deliver(struct lane *lane, struct rte_mbuf **buffers, unsign
 ssize_t dpdk_receive(struct lane *lane, struct delivery *delivery, struct error *error)
 {
 	struct rte_mbuf *buffers[MOST_POLLED];
-	unsigned int polled = frames_poll(lane, buffers, lane->run->batch);
+	unsigned int polled;
 
+	lane->starved = ((struct frame_receiver *)lane->state)->lent > MOST_LENT;
+	polled = lane->starved ? 0 : frames_poll(lane, buffers, lane->run->batch);
 	for (unsigned int i = 0; i < polled;)
 		i += admit(lane, buffers[i]) ? deliver(lane, buffers + i, polled - i,
 						       &delivery->span[delivery->count++])
@@ -86,5 +102,6 @@ ssize_t dpdk_receive(struct lane *lane, struct delivery *delivery, struct error 
 
 void dpdk_release(struct lane *lane, const struct span *span)
 {
+	((struct frame_receiver *)lane->state)->lent -= span->loan != NULL;
 	rte_pktmbuf_free(span->loan);
 }

@@ -17,6 +17,8 @@ struct model {
 	const struct run *run;
 	unsigned int flow;
 	const char *message;
+	struct error *error;
+	int outcome;
 };
 
 static void prebuild(struct rte_mempool *pool, void *context, void *buffer, unsigned int index)
@@ -28,20 +30,36 @@ static void prebuild(struct rte_mempool *pool, void *context, void *buffer, unsi
 	memcpy(frame_of(buffer)->message, model->message, size);
 }
 
+static void prebuild_body(struct rte_mempool *pool, void *context, void *object, unsigned int index)
+{
+	struct model *model = context;
+	struct rte_mbuf *buffer = object;
+	size_t size = model->run->settings.size;
+
+	buffer->data_len = (uint16_t)(frame_length(size) - FRAME_HEAD);
+	if (!model->outcome)
+		model->outcome =
+			pool_write(&nic.memory, rte_pktmbuf_mtod(buffer, char *),
+				   model->message + HEADER_SIZE, buffer->data_len, model->error);
+}
+
 int dpdk_prepare_sender(struct lane *lane, struct error *error)
 {
 	struct frame_sender *sender = lane->state = must_calloc(1, sizeof(*sender));
 	const struct run *run = lane->run;
-	auto_free char *message = must_calloc(1, run->settings.size);
+	auto_free char *message = must_calloc(1, frame_length(run->settings.size));
+	struct model model = { .run = run, .message = message, .error = error };
 
 	sender->size = run->settings.size;
 	message_fill(message, sender->size, run->token);
 	for (unsigned int turn = 0; turn < lane->flows.count; turn++) {
-		struct model model = { run, share_flow(lane->flows, turn), message };
-
+		model.flow = share_flow(lane->flows, turn);
 		rte_mempool_obj_iter(nic.tx_pool[model.flow], prebuild, &model);
 	}
-	return 0;
+	/* The first thread is ready before any other starts. */
+	if (nic.body_pool && !lane->index)
+		rte_mempool_obj_iter(nic.body_pool, prebuild_body, &model);
+	return model.outcome;
 }
 
 /* In our pools the frame lies right behind its buffer, which saves reading where it is. */
@@ -50,24 +68,45 @@ static char *message_in(struct rte_mbuf *buffer)
 	return (char *)(buffer + 1) + RTE_PKTMBUF_HEADROOM + sizeof(struct frame);
 }
 
+/* Returns false if there are not enough. */
+static bool attach_bodies(struct rte_mbuf **buffers, unsigned int count)
+{
+	struct rte_mbuf *bodies[LARGEST_BATCH];
+
+	if (rte_mempool_get_bulk(nic.body_pool, (void **)bodies, count) < 0)
+		return false;
+	for (unsigned int i = 0; i < count; i++) {
+		buffers[i]->data_len = FRAME_HEAD;
+		buffers[i]->next = bodies[i];
+		buffers[i]->nb_segs = 2;
+	}
+	return true;
+}
+
 /* The buffers are taken raw: allocating them the usual way would reset their lengths. */
 ssize_t dpdk_send(struct lane *lane, const struct burst *burst, struct error *error)
 {
 	struct frame_sender *sender = lane->state;
 	struct flow_position position = share_position(lane->flows, burst->sequence);
 	unsigned int flow = share_flow(lane->flows, position.turn);
-	unsigned int count = (unsigned int)MIN(burst->bytes / sender->size, position.room), sent;
+	unsigned int count = (unsigned int)MIN(burst->bytes / sender->size, position.room),
+		     sent = 0;
 	uint64_t tag = header_tag(lane->run->token, flow);
 	struct rte_mbuf *buffers[LARGEST_BATCH];
 
 	if (rte_mempool_get_bulk(nic.tx_pool[flow], (void **)buffers, count) < 0)
 		return 0;
+	for (unsigned int i = 0; i < count && lane->staged; i++)
+		memcpy(message_in(buffers[i]), lane->staged + i * sender->size, sender->size);
 	for (unsigned int i = 0; i < count; i++)
 		header_write(message_in(buffers[i]), tag, position.sequence + i);
 	if (burst->echo)
 		header_write(message_in(buffers[0]), tag | TAG_ECHO, position.sequence);
-	sent = rte_eth_tx_burst(nic.id, nic_queue_of(flow), buffers, (uint16_t)count);
-	if (sent < count)
+	if (!nic.body_pool || attach_bodies(buffers, count))
+		sent = rte_eth_tx_burst(nic.id, nic_queue_of(flow), buffers, (uint16_t)count);
+	if (sent < count && nic.body_pool)
+		rte_pktmbuf_free_bulk(&buffers[sent], count - sent);
+	else if (sent < count)
 		rte_mempool_put_bulk(nic.tx_pool[flow], (void **)&buffers[sent], count - sent);
 	if (sent && burst->echo)
 		sender->looks_left = ECHO_LOOKS;

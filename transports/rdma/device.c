@@ -1,11 +1,6 @@
-/* Finds the RDMA device that has the site's address, and registers the run's memory with it. */
+/* Finds the RDMA device that has the site's address. */
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <linux/mempolicy.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "common/file.h"
 #include "transports/rdma/rdma.h"
@@ -19,14 +14,6 @@
 #define AUTOMATIC_BATCH 32
 #define AUTOMATIC_BURST (128 * KIB)
 #define SOFT_ROCE_VENDOR 0xffffff
-
-/* For each end: what can be pinned and filled within a step's deadline, and spares the host. */
-#define MOST_MEMORY (8 * GIB)
-#define SHARE_OF_MEMORY 4
-
-/* The queues are locked too: a generous figure for each entry, and for what is rounded up. */
-#define QUEUE_ENTRY_BYTES 512
-#define OTHER_LOCKED_BYTES MIB
 
 static int explain_no_device(const struct site *site, struct error *error)
 {
@@ -156,70 +143,6 @@ static void choose_sizes(struct run *run)
 			       fabric->depth);
 }
 
-static size_t region_size(const struct run *run)
-{
-	return fabric_offset(run->state, (unsigned int)run->settings.streams, 0);
-}
-
-int device_blame_memlock(const struct run *run, const char *what, struct error *error)
-{
-	uint64_t queues =
-		4 * run->settings.streams * fabric_queue_size(run->state) * QUEUE_ENTRY_BYTES;
-	uint64_t needed = roundup(region_size(run) + queues + OTHER_LOCKED_BYTES, MIB);
-	int code = errno;
-	struct rlimit limit;
-
-	getrlimit(RLIMIT_MEMLOCK, &limit);
-	errno = code;
-	if ((code != ENOMEM && code != EPERM) || limit.rlim_cur >= needed)
-		return error_from_errno(error, "cannot %s", what);
-	return error_set(
-		error, ENOMEM,
-		"cannot %s: the memlock limit is %s, and %s is needed; set LimitMEMLOCK= in "
-		"the unit, or ulimit -l in the shell that starts the daemon",
-		what, units_format(UNIT_BYTES, limit.rlim_cur).text,
-		units_format(UNIT_BYTES, needed).text);
-}
-
-/* It is the adapter that touches this memory, so it belongs on the adapter's node. */
-static void prefer_node_of_device(const struct fabric *fabric)
-{
-	long long node = file_read_number(-1, "%s/device/numa_node",
-					  fabric->home->verbs->device->ibdev_path);
-	unsigned long nodes = node >= 0 && node < 63 ? 1UL << node : 0;
-
-	if (nodes)
-		syscall(SYS_mbind, fabric->memory.mapping, fabric->memory.mapped, MPOL_PREFERRED,
-			&nodes, 8 * sizeof(nodes), 0);
-}
-
-static int register_memory(const struct run *run, struct error *error)
-{
-	/* The sender fills its messages later. Pinned for reading, they might be the page of
-	 * zeroes. */
-	int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING;
-	struct fabric *fabric = run->state;
-	uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-	size_t size = region_size(run), most = MIN(installed / SHARE_OF_MEMORY, MOST_MEMORY);
-
-	if (size > most)
-		return error_set(error, E2BIG,
-				 "size, streams and, with verify, depth come to %s of locked "
-				 "memory; the limit here is %s",
-				 units_format(UNIT_BYTES, size).text,
-				 units_format(UNIT_BYTES, most - most % MIB).text);
-	if (run->role == ROLE_RX && run->settings.op == RDMA_WRITE)
-		access |= IBV_ACCESS_REMOTE_WRITE;
-	if (pool_init(&fabric->memory, 1, size, size >= 2 * MIB, error) < 0)
-		return -ENOMEM;
-	prefer_node_of_device(fabric);
-	fabric->domain = ibv_alloc_pd(fabric->home->verbs);
-	if (!fabric->domain)
-		return error_from_errno(error, "cannot use %s", fabric_device(fabric));
-	fabric->region = ibv_reg_mr(fabric->domain, fabric->memory.buffers->data, size, access);
-	return fabric->region ? 0 : device_blame_memlock(run, "register memory", error);
-}
-
 int device_open(struct run *run, uint16_t port, struct error *error)
 {
 	int rc = bind_home(run->state, port, error);
@@ -227,7 +150,7 @@ int device_open(struct run *run, uint16_t port, struct error *error)
 	choose_sizes(run);
 	if (!rc)
 		rc = check_limits(run, error);
-	return rc < 0 ? rc : register_memory(run, error);
+	return rc < 0 ? rc : memory_register(run, error);
 }
 
 static void put_gid(json_object *object, const struct fabric *fabric)

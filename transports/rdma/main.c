@@ -42,7 +42,7 @@ static int open_end(struct run *run, json_object *request, json_object *reply, s
 		return error_from_errno(error, "cannot listen");
 	address_set_port(&address, be16toh(rdma_get_src_port(fabric->home)));
 	endpoint = json_put(reply, "endpoint", endpoint_to_json(&address));
-	json_put_u64(endpoint, "region", (uintptr_t)fabric->region->addr);
+	json_put_u64(endpoint, "region", (uintptr_t)fabric->base);
 	json_put_u64(endpoint, "key", fabric->region->rkey);
 	return 0;
 }

@@ -62,7 +62,9 @@ static struct ibv_qp *create_queues(const struct run *run, struct queue_pair *pa
 int pair_create(const struct run *run, struct queue_pair *pair, struct error *error)
 {
 	const struct fabric *fabric = run->state;
-	bool small = run->role == ROLE_TX && run->settings.size <= LARGEST_INLINE;
+	/* It is the CPU that copies what goes inline. */
+	bool small = run->role == ROLE_TX && run->settings.size <= LARGEST_INLINE &&
+		     !way_is_direct(run->way);
 	unsigned int receives = run->role == ROLE_RX ? fabric->depth : fabric_queue_size(fabric);
 
 	pair->software = fabric->software;
@@ -80,7 +82,7 @@ int pair_create(const struct run *run, struct queue_pair *pair, struct error *er
 		return error_set(error, ERANGE, "depth: %s cannot make queues for %u messages",
 				 fabric_device(fabric), fabric->depth);
 	if (!pair->channel || !pair->qp)
-		return device_blame_memlock(run, "create a queue pair", error);
+		return memory_blame_limit(run, "create a queue pair", error);
 	fcntl(pair->channel->fd, F_SETFL, O_NONBLOCK);
 	if (move_to(run, pair, IBV_QPS_INIT, error) < 0)
 		return -EIO;
@@ -119,11 +121,10 @@ int pair_post_receives(const struct run *run, unsigned int stream, uint64_t firs
 	for (uint64_t length; count && !code; count -= length, first += length) {
 		length = MIN(count, RECEIVES_AT_ONCE);
 		for (size_t i = 0; i < length; i++) {
-			buffers[i] =
-				(struct ibv_sge){ (uintptr_t)fabric->region->addr +
-							  fabric_offset(fabric, stream, first + i),
-						  (uint32_t)run->settings.size,
-						  fabric->region->lkey };
+			buffers[i] = (struct ibv_sge){
+				(uintptr_t)fabric->base + fabric_offset(fabric, stream, first + i),
+				(uint32_t)run->settings.size, fabric->region->lkey
+			};
 			chain[i] = (struct ibv_recv_wr){ 0, i + 1 < length ? &chain[i + 1] : NULL,
 							 &buffers[i], with_buffer };
 		}

@@ -47,6 +47,7 @@ struct fabric {
 	unsigned int slots; /* buffers for each stream; fewer than @depth if nobody reads them */
 	size_t stride;
 	struct pool memory;
+	char *base; /* of the region, which for a dma-buf does not know it */
 	struct ibv_mr *region;
 	uint64_t far_address; /* the receiver's region, for writes */
 	uint32_t far_key;
@@ -84,11 +85,14 @@ static inline unsigned int fabric_queue_size(const struct fabric *fabric)
 	return 2 * fabric->depth;
 }
 
-/* device.c: the device of the site's address, and the memory registered with it. */
+/* device.c: the device of the site's address. */
 int device_open(struct run *run, uint16_t port, struct error *error);
 int device_check(const struct run *run, struct error *error);
 json_object *device_describe(const struct fabric *fabric);
-int device_blame_memlock(const struct run *run, const char *what, struct error *error);
+
+/* memory.c */
+int memory_register(struct run *run, struct error *error);
+int memory_blame_limit(const struct run *run, const char *what, struct error *error);
 
 /* queue_pair.c */
 int pair_create(const struct run *run, struct queue_pair *pair, struct error *error);

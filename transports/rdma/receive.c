@@ -57,20 +57,20 @@ void rdma_release(struct lane *lane, const struct span *span)
 	grant(receiver);
 }
 
-/* Messages that nobody reads all land in one buffer, and make one span. */
+/* Messages make one span if they lie back to back, or if nobody reads them. */
 static void deliver(struct lane *lane, struct rdma_receiver *receiver, struct delivery *delivery)
 {
 	const struct fabric *fabric = receiver->fabric;
-	struct span *span = &delivery->span[delivery->count];
-	bool read = run_reads_payload(lane->run);
+	const char *data =
+		run_reads_payload(lane->run)
+			? fabric->base + fabric_offset(fabric, lane->index, receiver->next)
+			: NULL;
+	struct span *span = &delivery->span[MAX(delivery->count, 1) - 1];
 
-	if (read || !delivery->count)
-		delivery->span[delivery->count++] = (struct span){ .sequence = receiver->next };
-	else
-		span--;
-	if (read)
-		span->data = (char *)fabric->region->addr +
-			     fabric_offset(fabric, lane->index, receiver->next);
+	if (!delivery->count || (data && data != span->data + span->bytes)) {
+		span = &delivery->span[delivery->count++];
+		*span = (struct span){ .sequence = receiver->next, .data = data };
+	}
 	span->messages++;
 	span->bytes += lane->run->settings.size;
 	receiver->next++;
@@ -102,6 +102,7 @@ ssize_t rdma_receive(struct lane *lane, struct delivery *delivery, struct error 
 	if (count < 0)
 		return count;
 	grant(receiver);
+	lane->starved = receiver->next == receiver->posted + receiver->fabric->depth;
 	errno = receiver->failure;
 	return errno ? error_from_errno(error, "cannot answer the sender")
 		     : (ssize_t)((receiver->next - first) * size);

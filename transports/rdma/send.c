@@ -1,7 +1,7 @@
 /* Sending: a burst is one chain of work requests, and one doorbell. */
 #include "transports/rdma/rdma.h"
 
-struct work {
+struct link {
 	struct ibv_send_wr request;
 	struct ibv_sge buffer;
 };
@@ -18,14 +18,29 @@ struct rdma_sender {
 	uint64_t signalled, completed; /* likewise one past the last */
 	unsigned int echo_count;
 	uint64_t echoes[MAX_ECHOES];
-	struct work chain[];
+	struct link chain[];
 };
 
 static char *slot_of(const struct lane *lane, uint64_t sequence)
 {
 	const struct fabric *fabric = lane->run->state;
 
-	return (char *)fabric->region->addr + fabric_offset(fabric, lane->index, sequence);
+	return fabric->base + fabric_offset(fabric, lane->index, sequence);
+}
+
+static int fill_slots(const struct lane *lane, struct error *error)
+{
+	const struct fabric *fabric = lane->run->state;
+	size_t size = lane->run->settings.size;
+	bool reachable = fabric->memory.kind != POOL_DEVICE;
+	auto_free char *copy = reachable ? NULL : must_calloc(1, size);
+	char *model = reachable ? slot_of(lane, 0) : copy;
+
+	message_fill_whole(model, size, lane->run->token);
+	for (unsigned int i = reachable; i < fabric->slots; i++)
+		if (pool_write(&fabric->memory, slot_of(lane, i), model, size, error) < 0)
+			return -EIO;
+	return 0;
 }
 
 int rdma_prepare_sender(struct lane *lane, struct error *error)
@@ -33,7 +48,7 @@ int rdma_prepare_sender(struct lane *lane, struct error *error)
 	const struct run *run = lane->run;
 	struct fabric *fabric = run->state;
 	struct rdma_sender *sender = lane->state =
-		must_calloc(1, sizeof(*sender) + run->batch * sizeof(struct work));
+		must_calloc(1, sizeof(*sender) + run->batch * sizeof(struct link));
 
 	sender->fabric = fabric;
 	sender->pair = &fabric->pair[lane->index];
@@ -41,19 +56,17 @@ int rdma_prepare_sender(struct lane *lane, struct error *error)
 	sender->stamps = run->settings.verify;
 	sender->flags = sender->size <= sender->pair->inline_size ? IBV_SEND_INLINE : 0;
 	sender->credited = fabric->depth;
-	for (unsigned int i = 0; i < fabric->slots; i++)
-		message_fill_whole(slot_of(lane, i), sender->size, run->token);
-	for (struct work *work = sender->chain; work < sender->chain + run->batch; work++) {
-		work->buffer = (struct ibv_sge){ 0, (uint32_t)sender->size, fabric->region->lkey };
-		work->request = (struct ibv_send_wr){
-			.sg_list = &work->buffer,
+	for (struct link *link = sender->chain; link < sender->chain + run->batch; link++) {
+		link->buffer = (struct ibv_sge){ 0, (uint32_t)sender->size, fabric->region->lkey };
+		link->request = (struct ibv_send_wr){
+			.sg_list = &link->buffer,
 			.num_sge = 1,
 			.opcode = run->settings.op == RDMA_WRITE ? IBV_WR_RDMA_WRITE_WITH_IMM
 								 : IBV_WR_SEND_WITH_IMM,
 			.wr.rdma.rkey = fabric->far_key,
 		};
 	}
-	return 0;
+	return fill_slots(lane, error);
 }
 
 /* What comes back has 31 bits of a number that is at most @latest, and not far below. */
@@ -97,6 +110,23 @@ static uint64_t room(const struct rdma_sender *sender)
 	       sender->next;
 }
 
+static int write_messages(struct lane *lane, struct rdma_sender *sender, uint64_t count,
+			  struct error *error)
+{
+	for (uint64_t i = 0; i < count && lane->staged; i++)
+		memcpy(slot_of(lane, sender->next + i), lane->staged + i * sender->size,
+		       sender->size);
+	for (uint64_t i = 0; i < count && sender->stamps; i++) {
+		char header[HEADER_SIZE];
+
+		header_write(header, lane->tag, sender->next + i);
+		if (pool_write(&sender->fabric->memory, slot_of(lane, sender->next + i), header,
+			       sizeof(header), error) < 0)
+			return -EIO;
+	}
+	return 0;
+}
+
 static void build_chain(struct lane *lane, struct rdma_sender *sender, uint64_t count, bool echo)
 {
 	const struct fabric *fabric = sender->fabric;
@@ -105,11 +135,8 @@ static void build_chain(struct lane *lane, struct rdma_sender *sender, uint64_t 
 		struct ibv_send_wr *request = &sender->chain[i].request;
 		uint64_t sequence = sender->next++;
 		size_t offset = fabric_offset(fabric, lane->index, sequence);
-		char *slot = (char *)fabric->region->addr + offset;
 
-		if (sender->stamps)
-			header_write(slot, lane->tag, sequence);
-		request->sg_list->addr = (uintptr_t)slot;
+		request->sg_list->addr = (uintptr_t)(fabric->base + offset);
 		request->wr.rdma.remote_addr = fabric->far_address + offset;
 		request->imm_data =
 			htobe32((sequence & IMMEDIATE_SEQUENCE) | (echo ? IMMEDIATE_ECHO : 0));
@@ -133,6 +160,8 @@ ssize_t rdma_send_burst(struct lane *lane, const struct burst *burst, struct err
 	count = MIN(count, room(sender));
 	if (!count)
 		return 0;
+	if (write_messages(lane, sender, count, error) < 0)
+		return -EIO;
 	build_chain(lane, sender, count, burst->echo);
 	errno = abs(ibv_post_send(sender->pair->qp, &sender->chain[0].request, &refused));
 	return errno ? error_from_errno(error, "cannot send") : (ssize_t)(count * sender->size);

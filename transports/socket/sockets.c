@@ -1,5 +1,9 @@
 #include "transports/socket/sockets.h"
 
+/* What may be on its way to the GPU while more is received. */
+#define LENT_TO_GPU (8 * MIB)
+#define MOST_LENT 256
+
 int sockets_locate(struct run *run, json_object *request, json_object *reply, struct error *error)
 {
 	struct sockets *sockets = must_calloc(1, sizeof(*sockets));
@@ -83,7 +87,11 @@ void sockets_announce(const struct run *run, uint16_t port, json_object *reply)
 
 int lane_make_pool(struct lane *lane, size_t count, size_t size, struct error *error)
 {
-	return pool_init(&lane->pool, count, size, lane->run->settings.rate == RATE_MAX, error);
+	if (run_feeds_gpu(lane->run))
+		return pool_init(&lane->pool, count + clamp_u64(LENT_TO_GPU / size, 2, MOST_LENT),
+				 size, POOL_PINNED, error);
+	return pool_init(&lane->pool, count, size,
+			 lane->run->settings.rate == RATE_MAX ? POOL_HUGE : POOL_PLAIN, error);
 }
 
 char *frames_create(struct lane *lane, struct error *error)
@@ -92,6 +100,8 @@ char *frames_create(struct lane *lane, struct error *error)
 	size_t count = lane->largest_burst / size;
 	char *frames;
 
+	if (lane->staged)
+		return lane->staged;
 	if (lane_make_pool(lane, 1, count * footprint, error) < 0)
 		return NULL;
 	frames = pool_take(&lane->pool)->data;

@@ -164,6 +164,7 @@ static ssize_t tcp_receive(struct lane *lane, struct delivery *delivery, struct 
 	struct span *span = &delivery->span[0];
 	ssize_t length;
 
+	lane->starved = !buffer;
 	if (!buffer)
 		return 0;
 	length = outcome(recv(tcp->fd, buffer->data, tcp->read_size, tcp->copy ? 0 : MSG_TRUNC),

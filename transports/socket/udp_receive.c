@@ -129,7 +129,8 @@ ssize_t udp_receive(struct lane *lane, struct delivery *delivery, struct error *
 	ssize_t bytes = 0;
 	int count;
 
-	if (!fill_slots(lane, udp))
+	lane->starved = !fill_slots(lane, udp);
+	if (lane->starved)
 		return 0;
 	count = recvmmsg(udp->fd, udp->datagrams, udp->slots, 0, NULL);
 	if (count < 0)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.client import over_all_tries, value
+from harness.cuda import StandIn, assert_every_operand_was_used
 from harness.daemon import section
 from harness.roce import Roce, ip, load_drivers
 from harness.support import process_status, run, wait_for
@@ -200,3 +201,16 @@ def test_the_wire_check_covers_rdma(start, roce):
     crossed, inside = daemon.sweep(size="8K", rate="8Mbit", duration="500ms")["cells"]
     assert crossed["wire"] == "crossed" and "foreign_traffic" not in crossed["flags"], crossed
     assert (inside["wire"], inside["status"]) == ("not_crossed", "invalid")
+
+
+@pytest.mark.parametrize("gpu_has, way", [({"direct": 1, "peermem": 1}, "peermem"),
+                                          ({"direct": 1}, "staged"), ({"unified": 1}, "pinned")])
+def test_a_gpu_works_on_what_arrives_by_the_best_way_there_is(start, roce, tmp_path, gpu_has, way):
+    """Soft-RoCE takes no dma-buf, and takes the stand-in's memory only if the CPU can reach it."""
+    cuda = StandIn(tmp_path, copy_us=1000, **gpu_has)
+    daemon = start(roce.section("a", warm="no", workload="gemm_fp16", gemm_dim=32, depth=8,
+                                tx_memory="gpu", rx_memory="gpu", verify=True), prefix=cuda.prefix)
+    for request in ({"op": "send", "size": 101}, {"op": "write", "size": "32K"}):
+        cell = daemon.cell(rate="2Mbit", duration="300ms", **request)
+        assert_every_operand_was_used(cell)
+        assert cell["resolved"]["tx_memory"] == cell["resolved"]["rx_memory"] == way

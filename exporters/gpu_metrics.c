@@ -1,0 +1,43 @@
+#include "exporters/gpu_metrics.h"
+
+static void expose_condition(struct exposition *out, const struct path *path, json_object *gpu)
+{
+	const struct setting *workload = setting_find("workload");
+	size_t mark = exposition_label(out, "name", json_get_string(gpu, "name"));
+
+	exposition_label(out, "workload", workload->choices[path->config.settings.workload]);
+	for_each_role(role)
+		exposition_label(
+			out, role == ROLE_TX ? "tx_memory" : "rx_memory",
+			json_get_string(runner_reply(&path->runner, role, OP_OPEN), "memory"));
+	expose_count(out, METRIC_GPU_INFO, 1);
+	exposition_unlabel(out, mark);
+	expose_real(out, METRIC_GPU_CLOCK, json_get_double(gpu, "clock_hertz"));
+	expose_real(out, METRIC_GPU_OTHERS, json_get_double(gpu, "other_processes"));
+	if (json_get(gpu, "throttled_by"))
+		expose_count_with(out, METRIC_GPU_THROTTLED, "cause",
+				  json_get_string(gpu, "throttled_by"), 1);
+	if (path->config.settings.workload)
+		expose_real(out, METRIC_GPU_BUSY, path->pulse.gpu_busy_ratio);
+}
+
+void expose_gpu(struct exposition *out, const struct path *path, const struct ledger *ledger)
+{
+	const struct settings *settings = &path->config.settings;
+	const uint64_t *count = ledger->tally[ROLE_RX].count;
+	json_object *gpu = runner_gpu(&path->runner, settings_gpu_end(settings));
+	size_t mark;
+
+	if (!settings_use_gpu(settings))
+		return;
+	mark = exposition_label_number(out, "gpu", settings->gpu);
+	if (gpu && path->running)
+		expose_condition(out, path, gpu);
+	if (settings_need_gpu(settings, ROLE_RX))
+		expose_time(out, METRIC_GPU_STALL, count[COUNT_GPU_STALL_NS]);
+	if (settings->workload) {
+		expose_count(out, METRIC_GPU_CALLS, count[COUNT_GPU_CALLS]);
+		expose_real(out, METRIC_GPU_OPERATIONS, ledger->gpu_operations);
+	}
+	exposition_unlabel(out, mark);
+}

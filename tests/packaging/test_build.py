@@ -1,0 +1,28 @@
+"""What the programs link, and a build with nothing optional."""
+import re
+
+from harness.daemon import section
+from harness.support import BUILD, SOURCE, run
+
+
+def test_the_daemon_and_the_client_need_no_optional_library():
+    for program in ("warmwired", "warmwire", "warmwire-socket", "warmwire-probe"):
+        assert not re.search("librte|verbs|rdmacm|libcu[dbf]", run("ldd", BUILD / program).stdout)
+
+
+def test_no_stand_in_is_installed():
+    installed = [path.name for path in (BUILD / "staged").rglob("*.so")]
+    assert (BUILD / "staged").exists() and set(installed) <= {"warmwire-gpu.so"}
+
+
+def test_without_the_optional_parts_only_their_paths_fail(start, tmp_path):
+    run(SOURCE / "configure", "--without-cuda", "--without-dpdk", "--without-rdma",
+        "--enable-werror", "--disable-dependency-tracking", "CFLAGS=-O0", cwd=tmp_path)
+    run("make", "-j4", cwd=tmp_path)
+    daemon = start(section("gpu", "tcp", workload="gemm") + section("plain", "tcp")
+                   + section("dpdk", "dpdk", tx_device="net_memif", rx_device="net_memif"),
+                   build=tmp_path, ready=False)
+    assert "no GPU support" in daemon.wait_state("gpu", "failed")["error"]
+    assert "not built" in daemon.wait_state("dpdk", "failed")["error"]
+    daemon.wait_state("plain", "warm")
+    assert "no GPU support" in run(tmp_path / "warmwire", "doctor", "--gpu", check=False).stdout

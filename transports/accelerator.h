@@ -1,0 +1,33 @@
+/* The worker's GPU: loading the module, and telling the daemon of it. */
+#pragma once
+
+#include "common/settings.h"
+#include "gpu/gpu.h"
+
+/* How the payload gets from or to the place that the settings name. */
+enum memory_way {
+	WAY_HOST,    /* that place is the host */
+	WAY_STAGED,  /* by a copy, through pinned host memory */
+	WAY_PINNED,  /* the host's memory is the GPU's, and the NIC uses it pinned */
+	WAY_DMABUF,  /* the NIC reaches the GPU's memory, as a dma-buf */
+	WAY_PEERMEM, /* likewise, through nvidia-peermem */
+	WAY_COUNT
+};
+
+extern const char *const memory_way_names[WAY_COUNT];
+
+static inline bool way_is_direct(enum memory_way way)
+{
+	return way == WAY_DMABUF || way == WAY_PEERMEM;
+}
+
+/* Empty until a run has needed a GPU. It then stays, for the life of the process. */
+extern struct accelerator {
+	const struct gpu_module *module;
+	struct gpu_facts facts;
+} accelerator;
+
+int accelerator_open(unsigned int index, struct error *error);
+
+/* What the GPU is, and how it is doing just now. */
+json_object *accelerator_describe(void);

@@ -1,0 +1,124 @@
+/* The run's one region: on the host or on the GPU, and registered with the device. */
+#include <linux/mempolicy.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "transports/rdma/rdma.h"
+
+/* For each end: what can be pinned and filled within a step's deadline, and spares the host. */
+#define MOST_MEMORY (8 * GIB)
+#define SHARE_OF_MEMORY 4
+
+/* The queues are locked too: a generous figure for each entry, and for what is rounded up. */
+#define QUEUE_ENTRY_BYTES 512
+#define OTHER_LOCKED_BYTES MIB
+
+static size_t region_size(const struct run *run)
+{
+	return fabric_offset(run->state, (unsigned int)run->settings.streams, 0);
+}
+
+int memory_blame_limit(const struct run *run, const char *what, struct error *error)
+{
+	uint64_t queues =
+		4 * run->settings.streams * fabric_queue_size(run->state) * QUEUE_ENTRY_BYTES;
+	uint64_t needed = roundup(region_size(run) + queues + OTHER_LOCKED_BYTES, MIB);
+	int code = errno;
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	errno = code;
+	if ((code != ENOMEM && code != EPERM) || limit.rlim_cur >= needed)
+		return error_from_errno(error, "cannot %s", what);
+	return error_set(
+		error, ENOMEM,
+		"cannot %s: the memlock limit is %s, and %s is needed; set LimitMEMLOCK= in "
+		"the unit, or ulimit -l in the shell that starts the daemon",
+		what, units_format(UNIT_BYTES, limit.rlim_cur).text,
+		units_format(UNIT_BYTES, needed).text);
+}
+
+/* It is the adapter that touches this memory, so it belongs on the adapter's node. */
+static void prefer_node_of_device(const struct fabric *fabric)
+{
+	long long node = file_read_number(-1, "%s/device/numa_node",
+					  fabric->home->verbs->device->ibdev_path);
+	unsigned long nodes = node >= 0 && node < 63 ? 1UL << node : 0;
+
+	if (nodes)
+		syscall(SYS_mbind, fabric->memory.mapping, fabric->memory.mapped, MPOL_PREFERRED,
+			&nodes, 8 * sizeof(nodes), 0);
+}
+
+/* The sender fills its messages later. Pinned for reading, they might be the page of zeroes. */
+static int access_of(const struct run *run)
+{
+	bool written = run->role == ROLE_RX && run->settings.op == RDMA_WRITE;
+
+	return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING |
+	       (written ? IBV_ACCESS_REMOTE_WRITE : 0);
+}
+
+/* An adapter or a kernel that can do neither is no error: the region is then left unregistered. */
+static int register_on_gpu(struct run *run, struct error *error)
+{
+	struct fabric *fabric = run->state;
+	auto_close int dmabuf = -1;
+
+	if (pool_init(&fabric->memory, 1, region_size(run), POOL_DEVICE, error) < 0)
+		return -ENOMEM;
+	fabric->base = fabric->memory.buffers->data;
+	dmabuf = accelerator.module->share(fabric->base, pool_extent(&fabric->memory));
+	if (dmabuf >= 0)
+		fabric->region = ibv_reg_dmabuf_mr(fabric->domain, 0, region_size(run),
+						   (uintptr_t)fabric->base, dmabuf, access_of(run));
+	run->way = fabric->region ? WAY_DMABUF : WAY_PEERMEM;
+	if (!fabric->region)
+		fabric->region =
+			ibv_reg_mr(fabric->domain, fabric->base, region_size(run), access_of(run));
+	if (fabric->region)
+		return 0;
+	run->way = WAY_STAGED;
+	pool_free(&fabric->memory);
+	return 0;
+}
+
+static int register_on_host(struct run *run, struct error *error)
+{
+	struct fabric *fabric = run->state;
+	uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	size_t size = region_size(run), most = MIN(installed / SHARE_OF_MEMORY, MOST_MEMORY);
+	bool pinned = run->way == WAY_PINNED || run_feeds_gpu(run);
+
+	if (size > most)
+		return error_set(
+			error, E2BIG,
+			"size, streams and, if the payload is read, depth come to %s of locked "
+			"memory; the limit here is %s",
+			units_format(UNIT_BYTES, size).text,
+			units_format(UNIT_BYTES, most - most % MIB).text);
+	if (pool_init(&fabric->memory, 1, size,
+		      pinned ? POOL_PINNED : (size >= 2 * MIB ? POOL_HUGE : POOL_PLAIN), error) < 0)
+		return -ENOMEM;
+	if (!pinned)
+		prefer_node_of_device(fabric);
+	fabric->base = fabric->memory.buffers->data;
+	fabric->region = ibv_reg_mr(fabric->domain, fabric->base, size, access_of(run));
+	return fabric->region ? 0 : memory_blame_limit(run, "register memory", error);
+}
+
+int memory_register(struct run *run, struct error *error)
+{
+	struct fabric *fabric = run->state;
+
+	fabric->domain = ibv_alloc_pd(fabric->home->verbs);
+	if (!fabric->domain)
+		return error_from_errno(error, "cannot use %s", fabric_device(fabric));
+	if (run->way == WAY_STAGED && accelerator.facts.unified)
+		run->way = WAY_PINNED;
+	if (run->way == WAY_STAGED && accelerator.facts.direct && register_on_gpu(run, error) < 0)
+		return -ENOMEM;
+	return fabric->region ? 0 : register_on_host(run, error);
+}
