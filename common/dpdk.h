@@ -10,6 +10,10 @@
 #define STANDARD_MTU 1500
 #define DPDK_LARGEST_MTU 9216
 
+/* The defaults, from the range that RFC 2544 sets aside for benchmarks. */
+#define DPDK_TX_ADDRESS "198.18.0.1"
+#define DPDK_RX_ADDRESS "198.18.0.2"
+
 /* Enough for a packet socket and its rings. */
 #define PACKET_CAPABILITIES (1U << CAP_NET_RAW | 1U << CAP_NET_ADMIN | 1U << CAP_IPC_LOCK)
 

@@ -16,6 +16,7 @@ struct receiver {
 	size_t size;
 	struct feeder *feeder; /* NULL unless the GPU gets what arrives */
 	char *readable;        /* for verifying what the CPU cannot reach */
+	uint64_t stalled_at;   /* when it was last seen to wait for the GPU; else 0 */
 	struct delivery delivery;
 	unsigned int flow_count;
 	struct flow flow[];
@@ -107,6 +108,16 @@ static int step(struct receiver *receiver, struct error *error)
 	return 0;
 }
 
+static void time_stall(struct receiver *receiver, bool stalled)
+{
+	uint64_t now = stalled || receiver->stalled_at ? clock_now() : 0;
+
+	if (receiver->stalled_at)
+		counter_add(&receiver->lane->tally->count[COUNT_GPU_STALL_NS],
+			    now - receiver->stalled_at);
+	receiver->stalled_at = stalled ? now : 0;
+}
+
 /* A thread that is stalled must not wait on its descriptor, which has long been ready. */
 static int step_with_gpu(struct receiver *receiver, struct error *error)
 {
@@ -114,8 +125,9 @@ static int step_with_gpu(struct receiver *receiver, struct error *error)
 	bool has_room = feeder_has_room(receiver->feeder);
 	ssize_t moved = has_room ? receive(receiver, error) : 0;
 	bool stalled = !moved && (!has_room || receiver->lane->starved);
-	uint64_t patience, since = stalled ? clock_now() : 0;
+	uint64_t patience;
 
+	time_stall(receiver, stalled);
 	if (moved < 0 || feeder_advance(receiver->feeder, !moved, error) < 0)
 		return -EIO;
 	patience = feeder_patience(receiver->feeder);
@@ -126,8 +138,6 @@ static int step_with_gpu(struct receiver *receiver, struct error *error)
 	else if (!moved && !stalled && !stream->spin)
 		stream_sleep(stream, false,
 			     patience == NEVER ? NEVER : stream->meter.now + patience);
-	if (stalled)
-		counter_add(&receiver->lane->tally->count[COUNT_GPU_STALL_NS], clock_now() - since);
 	return 0;
 }
 

@@ -110,6 +110,7 @@ static int check_argument(const char *word, struct error *error)
 		{ { "-a", "--allow", "-b", "--block", "--vdev" },
 		  "tx_device and rx_device choose the devices" },
 		{ { "--file-prefix", "--proc-type", "--" }, "each end is a process by itself" },
+		{ { "--in-memory" }, "it is added where it can work" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
@@ -209,6 +210,30 @@ static int check_memif(const struct path_config *path, struct error *error)
 	return 0;
 }
 
+static bool is_same_netdev(const struct end_config *tx, const struct end_config *rx)
+{
+	const char *first = option_of(tx, "iface"), *second = option_of(rx, "iface");
+	size_t length = first ? strcspn(first, ",") : 0;
+
+	return first && second && !strcmp(tx->netns, rx->netns) && length == strcspn(second, ",") &&
+	       !strncmp(first, second, length) && !(length == 2 && !strncmp(first, "lo", 2));
+}
+
+static int check_ends_differ(const struct end_config *tx, const struct end_config *rx,
+			     struct error *error)
+{
+	if (is_same_netdev(tx, rx)) {
+		error_format(error, "the other end has that iface, which does not hear itself");
+		return error_blame(error, -EINVAL, "rx_device");
+	}
+	if (!strcmp(*tx->address ? tx->address : DPDK_TX_ADDRESS,
+		    *rx->address ? rx->address : DPDK_RX_ADDRESS)) {
+		error_format(error, "the other end has that address");
+		return error_blame(error, -EINVAL, *rx->address ? "rx_address" : "tx_address");
+	}
+	return 0;
+}
+
 int dpdk_check_path(const struct config *config, const struct path_config *path,
 		    struct error *error)
 {
@@ -217,11 +242,8 @@ int dpdk_check_path(const struct config *config, const struct path_config *path,
 			return -EINVAL;
 	if (check_memif(path, error) < 0)
 		return error_blame(error, -EINVAL, "rx_device");
-	if (*path->end[ROLE_RX].address &&
-	    !strcmp(path->end[ROLE_TX].address, path->end[ROLE_RX].address)) {
-		error_format(error, "the other end has that address");
-		return error_blame(error, -EINVAL, "rx_address");
-	}
+	if (check_ends_differ(&path->end[ROLE_TX], &path->end[ROLE_RX], error) < 0)
+		return -EINVAL;
 	if (path->rx_port > UINT16_MAX - MAX_STREAMS) {
 		error_format(error, "each flow takes a port, so the first is at most %d",
 			     UINT16_MAX - MAX_STREAMS);

@@ -4,6 +4,8 @@
 
 #include "common/log.h"
 
+#define DRAIN_PATIENCE (4 * SECOND)
+
 static bool all_quiet(const struct paths *paths)
 {
 	for (size_t i = 0; i < paths->count; i++)
@@ -158,6 +160,7 @@ void paths_free(struct paths *paths)
 		path_destroy(paths->path[i]);
 	free(paths->path);
 	timer_cancel(&paths->notice);
+	timer_cancel(&paths->patience);
 	timer_cancel(&paths->audit);
 }
 
@@ -176,10 +179,21 @@ static void set_held(struct paths *paths, bool held)
 		path_hold(paths->path[i], held);
 }
 
+static void name_laggards(struct timer *timer)
+{
+	struct paths *paths = container_of(timer, struct paths, patience);
+
+	for (size_t i = 0; i < paths->count && paths->quiet; i++)
+		if (!path_is_quiet(paths->path[i]))
+			log_path(LOG_NOTICE, paths->path[i]->config.name,
+				 "still draining, and a sweep waits for that");
+}
+
 void paths_hold(struct paths *paths, void (*quiet)(void *context), void *context)
 {
 	paths->quiet = quiet;
 	paths->context = context;
+	timer_set(&paths->patience, DRAIN_PATIENCE, name_laggards);
 	set_held(paths, true);
 	on_change(&paths->observer);
 }

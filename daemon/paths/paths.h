@@ -14,7 +14,7 @@ struct paths {
 	uint64_t epoch; /* how many configurations there have been */
 
 	struct path_observer observer;
-	struct timer notice;
+	struct timer notice, patience;
 	bool held;
 	void (*quiet)(void *context);
 	void *context;

@@ -33,6 +33,8 @@ const struct flag_facts flag_table[FLAG_COUNT] = {
 			       "the sender did not reach the rate that was asked for" },
 	[FLAG_STALLED] = { "stalled", STATUS_SUSPECT,
 			   "nothing arrived, or a reliable transport stopped delivering" },
+	[FLAG_GPU_BEHIND] = { "gpu_behind", STATUS_SUSPECT,
+			      "more arrived than the GPU worked off, so the rate cannot last" },
 };
 
 enum status flags_status(unsigned int flags)

@@ -25,6 +25,8 @@ enum flag {
 	FLAG_LINK_ERRORS,
 	FLAG_MISSED_RATE,
 	FLAG_STALLED,
+	/* The GPU did. */
+	FLAG_GPU_BEHIND,
 	FLAG_COUNT
 };
 

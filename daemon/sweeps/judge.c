@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/clock.h"
+
 #define FEW_MESSAGES 10
 #define FEW_BURSTS 20
 #define RATE_TOLERANCE 0.02
@@ -15,6 +17,10 @@
 #define PCIE_FULL 0.8
 #define THREAD_RELAXED 0.7
 #define GPU_STALL 0.05
+#define GPU_FULL 0.9
+
+/* For each thread, one operand is being filled at a mark and one worked on. */
+#define OPERANDS_IN_HAND 2
 
 void judgement_note(struct judgement *judgement, const char *format, ...)
 {
@@ -94,6 +100,26 @@ static void check_rate(const struct evidence *evidence, struct judgement *judgem
 			       units_approximate((double)evidence->settings.rate, "bit/s").text);
 }
 
+/* The operands take up a whole second of excess before the receiver has to wait. */
+static void check_backlog(const struct evidence *evidence, struct judgement *judgement)
+{
+	double seconds = evidence_seconds(evidence, ROLE_RX), operand, worked, in_hand;
+	double received = (double)evidence_count(evidence, ROLE_RX, COUNT_BYTES);
+
+	if (!evidence->settings.workload ||
+	    evidence_per_second(evidence, ROLE_RX, COUNT_GPU_BUSY_NS) < GPU_FULL * SECOND)
+		return;
+	operand = (double)work_operand_bytes(settings_work(&evidence->settings));
+	worked = operand * (double)evidence_count(evidence, ROLE_RX, COUNT_GPU_CALLS);
+	in_hand = operand * OPERANDS_IN_HAND * evidence->seating.threads[ROLE_RX];
+	if (received - worked > fmax(in_hand, RATE_TOLERANCE * received))
+		judgement_flag(
+			judgement, FLAG_GPU_BEHIND,
+			"The GPU worked off only %s, and the rest piled up; a longer warm-up "
+			"gives the rate that lasts.",
+			units_approximate(8 * worked / seconds, "bit/s").text);
+}
+
 static bool fills_pcie(const struct evidence *evidence, double rate)
 {
 	for_each_role(role) {
@@ -118,6 +144,8 @@ static const char *find_limit(const struct evidence *evidence, const struct judg
 
 	if (judgement_has(judgement, FLAG_STALLED))
 		return "unknown";
+	if (judgement_has(judgement, FLAG_GPU_BEHIND))
+		return "gpu";
 	if (holds_the_rate(evidence, ROLE_RX))
 		return "target_rate";
 	if (on_wire && rate >= LINK_FULL * evidence_line_rate(evidence))
@@ -146,6 +174,7 @@ struct judgement judge(const struct evidence *evidence)
 	judge_host(evidence, &judgement);
 	check_sample_size(evidence, &judgement);
 	check_rate(evidence, &judgement);
+	check_backlog(evidence, &judgement);
 	judgement.limited_by = find_limit(evidence, &judgement);
 	return judgement;
 }

@@ -15,7 +15,8 @@ CALL_SECONDS = 0.8 * OPERAND * 8 / RATE
 def kept(daemon, seconds, max_inflight, path):
     cell = daemon.cell(path=path, rate=int(RATE), workload="gemm", max_inflight=max_inflight,
                        duration=seconds, warmup="500ms")
-    return value(cell, "throughput_bps") / RATE
+    worked_off = value(cell, "gpu_calls_per_second") * OPERAND * 8
+    return min(value(cell, "throughput_bps"), worked_off) / RATE
 
 
 def compare(directory, rounds, seconds):

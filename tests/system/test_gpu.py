@@ -122,6 +122,15 @@ def test_a_slow_gpu_is_the_limit_and_its_time_is_reported(serve):
                input=daemon.request("GET", "/metrics").body.decode()).returncode == 0
 
 
+def test_a_backlog_that_the_operands_hide_is_flagged(serve):
+    """The GPU works off 105 Mbit/s, and has room for more than all the excess."""
+    daemon, _ = serve(gpu_has={"call_us": 20000, "idle": 1}, warm="no")
+    cell = daemon.cell(duration="1s", warmup="200ms", rate="150M", workload="gemm", gemm_dim=256,
+                       max_inflight=128)
+    assert value(cell, "gpu_stall_ratio") < 0.05
+    assert "gpu_behind" in cell["flags"] and cell["limited_by"] == "gpu"
+
+
 def test_a_setting_that_does_not_matter_multiplies_nothing(serve):
     daemon, _ = serve(warm="no")
     sweep = daemon.sweep(workload=["none", "gemm", "fft"], gemm_dim=[16, 32], max_inflight=[1, 2],

@@ -52,6 +52,7 @@ struct nic {
 	enum memory_way way;
 	struct pool memory;
 	struct rte_mempool *body_pool; /* in that memory, if the way is neither host nor staged */
+	uint64_t never_inline; /* the flag that keeps a driver from copying a body with the CPU */
 	bool receives_bodies;
 	bool steered;
 	struct rte_ring *inbox[MAX_STREAMS]; /* for each thread, if frames are handed over */
@@ -83,7 +84,7 @@ int eal_failure(struct error *error, int code, const char *format, ...) printf_l
 /* host.c: what is better found out before DPDK starts, since it would not say. */
 int host_check_device(const char *name, struct error *error);
 int host_check_huge_pages(size_t needed, struct error *error);
-int host_blame_huge_pages(size_t needed, struct error *error);
+int host_blame_huge_pages(size_t needed, int node, struct error *error);
 
 /* nic.c */
 bool nic_copies_frames(const char *device);

@@ -5,6 +5,7 @@
 #define ALLOW_EXPERIMENTAL_API /* until 23.11 */
 
 #include <rte_errno.h>
+#include <rte_mbuf_dyn.h>
 #include <unistd.h>
 
 #include "transports/dpdk/frame.h"
@@ -63,6 +64,15 @@ static int create_body_pool(enum role role, enum memory_way way, struct error *e
 			     : eal_failure(error, -rte_errno, "cannot make buffers for the GPU");
 }
 
+/* With eight queues or more, mlx5 copies small frames into its descriptors unless told not to. */
+static uint64_t never_inline_flag(void)
+{
+	int bit = rte_mbuf_dynflag_register(
+		&(struct rte_mbuf_dynflag){ .name = "mlx5_fine_granularity_inline" });
+
+	return bit < 0 ? 0 : UINT64_C(1) << bit;
+}
+
 int external_set_up(const struct run *run, struct rte_eth_conf *wish, struct error *error)
 {
 	enum memory_way way = run->way == WAY_STAGED ? way_on_offer(run->role) : run->way;
@@ -73,6 +83,7 @@ int external_set_up(const struct run *run, struct rte_eth_conf *wish, struct err
 	if (!nic.body_pool)
 		return 0;
 	nic.way = way;
+	nic.never_inline = way == WAY_PEERMEM ? never_inline_flag() : 0;
 	nic.receives_bodies = run->role == ROLE_RX;
 	if (run->role == ROLE_TX)
 		wish->txmode.offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
@@ -86,7 +97,7 @@ int external_set_up_rx_queue(uint16_t queue, unsigned int node)
 {
 	union rte_eth_rxseg parts[] = {
 		{ .split = { .mp = nic.rx_pool, .length = FRAME_HEAD } },
-		{ .split = { .mp = nic.body_pool } },
+		{ .split = { .mp = nic.body_pool, .offset = RTE_PKTMBUF_HEADROOM } },
 	};
 	struct rte_eth_rxconf split = nic.info.default_rxconf;
 

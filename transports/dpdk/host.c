@@ -67,30 +67,40 @@ int host_check_device(const char *name, struct error *error)
 			 name);
 }
 
-static uint64_t free_huge_bytes(void)
+/* On one NUMA node, or if that is negative on all. */
+static uint64_t free_huge_bytes(int node)
 {
 	auto_names struct names sizes = file_list("hugepages-*kB", HUGE_PAGES);
+	char folder[64] = HUGE_PAGES;
 	uint64_t bytes = 0;
 
+	if (node >= 0)
+		snprintf(folder, sizeof(folder), "/sys/devices/system/node/node%d/hugepages", node);
 	for (size_t i = 0; i < sizes.count; i++)
 		bytes += KIB * strtoull(strchr(sizes.name[i], '-') + 1, NULL, 10) *
-			 (uint64_t)file_read_number(0, HUGE_PAGES "/%s/free_hugepages",
+			 (uint64_t)file_read_number(0, "%s/%s/free_hugepages", folder,
 						    sizes.name[i]);
 	return bytes;
 }
 
-int host_blame_huge_pages(size_t needed, struct error *error)
+int host_blame_huge_pages(size_t needed, int node, struct error *error)
 {
 	size_t pages = howmany(needed, SMALL_HUGE_PAGE);
+	char where[48] = "";
 
-	return error_set(error, ENOMEM,
-			 "too few huge pages: this end needs %zu MiB, and %ju MiB are free; raise "
-			 "vm.nr_hugepages by %zu for each end",
-			 (size_t)(pages * SMALL_HUGE_PAGE / MIB),
-			 (uintmax_t)(free_huge_bytes() / MIB), pages);
+	if (node >= 0)
+		snprintf(where, sizeof(where), " on the device's NUMA node, %d", node);
+	return error_set(
+		error, ENOMEM,
+		"too few huge pages: this end needs %zu MiB, and %ju MiB are free%s; raise "
+		"vm.nr_hugepages by %zu for each end",
+		(size_t)(pages * SMALL_HUGE_PAGE / MIB), (uintmax_t)(free_huge_bytes(node) / MIB),
+		where, pages);
 }
 
 int host_check_huge_pages(size_t needed, struct error *error)
 {
-	return free_huge_bytes() < needed ? host_blame_huge_pages(needed, error) : 0;
+	return free_huge_bytes(SOCKET_ID_ANY) < needed
+		       ? host_blame_huge_pages(needed, SOCKET_ID_ANY, error)
+		       : 0;
 }

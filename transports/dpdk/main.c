@@ -10,8 +10,6 @@
 #include "transports/worker.h"
 
 /* RFC 2544 sets these aside for benchmarks. */
-#define DEFAULT_TX_ADDRESS "198.18.0.1"
-#define DEFAULT_RX_ADDRESS "198.18.0.2"
 #define DEFAULT_PORT 49184
 
 #define AUTOMATIC_BATCH 128
@@ -27,7 +25,7 @@
 static int locate(struct run *run, json_object *request, json_object *reply, struct error *error)
 {
 	const char *given = json_get_string(request, "address");
-	const char *fallback = run->role == ROLE_TX ? DEFAULT_TX_ADDRESS : DEFAULT_RX_ADDRESS;
+	const char *fallback = run->role == ROLE_TX ? DPDK_TX_ADDRESS : DPDK_RX_ADDRESS;
 	struct link *link = run->state = must_calloc(1, sizeof(*link));
 	union address address;
 

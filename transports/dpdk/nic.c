@@ -5,9 +5,13 @@
 #include "common/text.h"
 #include "transports/dpdk/frame.h"
 
-/* e1000 takes the largest power of two that fits, and af_packet needs room for a whole slot. */
 #define STANDARD_ROOM 2048
-#define JUMBO_ROOM 16384
+#define JUMBO_ROOM 10240
+
+/* For e1000, which uses a power of two, and af_packet. It is more than i40e and ice can take. */
+#define WIDE_ROOM 16384
+
+#define FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + 2 * RTE_VLAN_HLEN)
 
 /* A thread's cache of buffers holds up to half as many again. */
 #define CACHE RTE_MEMPOOL_CACHE_MAX_SIZE
@@ -81,7 +85,8 @@ static int create_pool(struct rte_mempool **pool, unsigned int count, uint16_t r
 	*pool = rte_pktmbuf_pool_create(name, count, CACHE, 0, RTE_PKTMBUF_HEADROOM + room,
 					rte_eth_dev_socket_id(nic.id));
 	if (!*pool && rte_errno == ENOMEM && rte_eal_has_hugepages())
-		return host_blame_huge_pages(layout_memory(&nic.layout, role), error);
+		return host_blame_huge_pages(layout_memory(&nic.layout, role),
+					     rte_eth_dev_socket_id(nic.id), error);
 	return *pool ? 0 : eal_failure(error, -rte_errno, "cannot make %u buffers", count);
 }
 
@@ -132,12 +137,10 @@ static unsigned int kernel_mtu(void)
 /* What it announces is a frame's length, with a VLAN tag or two. */
 static unsigned int largest_mtu(void)
 {
-	unsigned int tagged = RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + 2 * RTE_VLAN_HLEN;
-
 	if (nic_copies_frames(nic.name))
 		return DPDK_LARGEST_MTU;
-	return clamp_u64(MIN(nic.info.max_mtu, nic.info.max_rx_pktlen - tagged), STANDARD_MTU,
-			 DPDK_LARGEST_MTU);
+	return clamp_u64(MIN(nic.info.max_mtu, nic.info.max_rx_pktlen - FRAME_OVERHEAD),
+			 STANDARD_MTU, DPDK_LARGEST_MTU);
 }
 
 /* The MTU of a port that the kernel has is the host's to choose, and is left alone. */
@@ -160,6 +163,24 @@ int nic_check_size(size_t size, struct error *error)
 			 size, needed, nic.name, mtu, mtu - IP_AND_UDP_HEADERS);
 }
 
+/* mlx5 passes the MTU that it is given on to the kernel's device, so it is given that one's. */
+static unsigned int choose_mtu(void)
+{
+	if (*nic.netdev && !nic_copies_frames(nic.name))
+		return kernel_mtu();
+	return nic.layout.jumbo ? largest_mtu() : STANDARD_MTU;
+}
+
+static uint16_t room_for(unsigned int mtu)
+{
+	if (mtu + FRAME_OVERHEAD <= STANDARD_ROOM)
+		return STANDARD_ROOM;
+	if (mtu + FRAME_OVERHEAD > JUMBO_ROOM || dpdk_has_driver(nic.name, AF_PACKET_DRIVER) ||
+	    dpdk_has_driver(nic.info.driver_name, "net_e1000"))
+		return WIDE_ROOM;
+	return JUMBO_ROOM;
+}
+
 static int configure(const struct run *run, struct error *error)
 {
 	unsigned int queues = nic.layout.queues,
@@ -171,9 +192,10 @@ static int configure(const struct run *run, struct error *error)
 		return error_set(error, ERANGE, "%s: %s has at most %u, not %u",
 				 run->role == ROLE_TX ? "streams" : "rx_queues", nic.name, most,
 				 queues);
-	nic.mtu = nic.layout.jumbo ? largest_mtu() : STANDARD_MTU;
+	nic.mtu = choose_mtu();
+	nic.layout.room = room_for(nic.mtu);
 	if (!nic_copies_frames(nic.name))
-		wish.rxmode.mtu = *nic.netdev ? MIN(nic.mtu, kernel_mtu()) : nic.mtu;
+		wish.rxmode.mtu = nic.mtu;
 	/* A virtual device would do it in software. */
 	if (dpdk_is_pci(nic.name))
 		wish.txmode.offloads = nic.info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;

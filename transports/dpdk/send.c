@@ -79,6 +79,7 @@ static bool attach_bodies(struct rte_mbuf **buffers, unsigned int count)
 		buffers[i]->data_len = FRAME_HEAD;
 		buffers[i]->next = bodies[i];
 		buffers[i]->nb_segs = 2;
+		buffers[i]->ol_flags |= nic.never_inline;
 	}
 	return true;
 }
