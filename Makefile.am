@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	-DBUILT_RDMA=$(BUILT_RDMA) $(RDMA_CFLAGS) \
+	-DSBINDIR='"$(sbindir)"' -DBUILT_RDMA=$(BUILT_RDMA) $(RDMA_CFLAGS) \
 	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(MNL_CFLAGS) \
-	$(CMOCKA_CFLAGS)
+	$(SQLITE_CFLAGS) $(CMOCKA_CFLAGS)
 # Tables of operations and callbacks fix the parameters of many functions.
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong $(CHECK_CFLAGS)
@@ -14,7 +14,8 @@ pkglibexec_PROGRAMS = warmwire-socket warmwire-probe
 noinst_LIBRARIES = libcommon.a libworker.a libdaemon.a libexporters.a
 
 COMMON = libcommon.a $(JSON_LIBS) -lm
-DAEMON = libexporters.a libdaemon.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS) $(MNL_LIBS)
+DAEMON = libexporters.a libdaemon.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS) $(MNL_LIBS) \
+	$(SQLITE_LIBS)
 
 warmwired_SOURCES = daemon/main.c
 warmwired_LDADD = $(DAEMON)
@@ -22,25 +23,31 @@ warmwired_LDADD = $(DAEMON)
 warmwire_probe_SOURCES = daemon/probe/main.c
 warmwire_probe_LDADD = libdaemon.a $(COMMON) $(MNL_LIBS)
 
-warmwire_LDADD = libdaemon.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
+warmwire_LDADD = libexporters.a libdaemon.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
 warmwire_SOURCES = \
 	cli/cable.c cli/cable.h \
+	cli/changes.c \
 	cli/client.c cli/client.h \
+	cli/column.c cli/column.h \
 	cli/command.h \
+	cli/compare.c \
 	cli/doctor.c cli/doctor.h \
 	cli/doctor_gpu.c \
 	cli/doctor_host.c \
 	cli/doctor_ports.c \
+	cli/list.c \
 	cli/loopback.c \
 	cli/main.c \
+	cli/merge.c \
 	cli/port_table.c cli/port_table.h \
 	cli/ports.c \
+	cli/results.c cli/results.h \
 	cli/rig.c cli/rig.h \
+	cli/show.c \
+	cli/standalone.c cli/standalone.h \
 	cli/status.c \
 	cli/survey.c cli/survey.h \
 	cli/sweep.c \
-	cli/sweep_table.c cli/sweep_table.h \
-	cli/table.c cli/table.h \
 	cli/tool.c cli/tool.h
 
 warmwire_socket_LDADD = libworker.a $(COMMON)
@@ -142,13 +149,23 @@ libworker_a_SOURCES = \
 	transports/site.c transports/site.h \
 	transports/source.c transports/source.h \
 	transports/stream.c transports/stream.h \
+	transports/windows.c transports/windows.h \
 	transports/worker.c transports/worker.h
 
 libdaemon_a_SOURCES = \
+	daemon/analysis/baseline.c daemon/analysis/baseline.h \
+	daemon/analysis/changes.c daemon/analysis/changes.h \
+	daemon/analysis/circumstances.c daemon/analysis/circumstances.h \
+	daemon/analysis/cliffs.c daemon/analysis/cliffs.h \
+	daemon/analysis/measures.c daemon/analysis/measures.h \
+	daemon/analysis/merge.c daemon/analysis/merge.h \
+	daemon/analysis/sample.c daemon/analysis/sample.h \
+	daemon/analysis/verdict.c daemon/analysis/verdict.h \
 	daemon/config/config.c daemon/config/config.h \
 	daemon/config/dpdk.c daemon/config/dpdk.h \
 	daemon/config/ini.c daemon/config/ini.h \
 	daemon/config/keys.c daemon/config/keys.h \
+	daemon/config/schedule.c daemon/config/schedule.h \
 	daemon/daemon.c daemon/daemon.h \
 	daemon/host/cores.c daemon/host/cores.h \
 	daemon/host/cputime.c daemon/host/cputime.h \
@@ -186,34 +203,60 @@ libdaemon_a_SOURCES = \
 	daemon/ports/statistics.c daemon/ports/statistics.h \
 	daemon/ports/watched.c daemon/ports/watched.h \
 	daemon/ports/wire.c daemon/ports/wire.h \
+	daemon/store/archive.c daemon/store/archive.h \
+	daemon/store/history.c daemon/store/history.h \
+	daemon/store/latest.c daemon/store/latest.h \
+	daemon/store/schema.c daemon/store/schema.h \
+	daemon/store/series.c daemon/store/series.h \
+	daemon/store/sql.c daemon/store/sql.h \
+	daemon/store/store.c daemon/store/store.h \
+	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
+	daemon/sweeps/course.c daemon/sweeps/course.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
 	daemon/sweeps/flags.c daemon/sweeps/flags.h \
+	daemon/sweeps/identity.c daemon/sweeps/identity.h \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
 	daemon/sweeps/judge_host.c \
 	daemon/sweeps/judge_link.c \
+	daemon/sweeps/leg.c daemon/sweeps/leg.h \
 	daemon/sweeps/plan.c daemon/sweeps/plan.h \
+	daemon/sweeps/presets.c daemon/sweeps/presets.h \
 	daemon/sweeps/queue.c daemon/sweeps/queue.h \
 	daemon/sweeps/record.c daemon/sweeps/record.h \
 	daemon/sweeps/request.c daemon/sweeps/request.h \
+	daemon/sweeps/scheduler.c daemon/sweeps/scheduler.h \
+	daemon/sweeps/search.c daemon/sweeps/search.h \
+	daemon/sweeps/shard.c daemon/sweeps/shard.h \
 	daemon/sweeps/summary.c daemon/sweeps/summary.h \
 	daemon/sweeps/sweep.c daemon/sweeps/sweep.h \
 	daemon/sweeps/trial.c daemon/sweeps/trial.h \
-	daemon/sweeps/values.c daemon/sweeps/values.h
+	daemon/sweeps/values.c daemon/sweeps/values.h \
+	daemon/sweeps/view.c daemon/sweeps/view.h
 
 libexporters_a_SOURCES = \
 	exporters/api.c exporters/api.h \
+	exporters/api_history.c exporters/api_history.h \
 	exporters/api_sweeps.c exporters/api_sweeps.h \
 	exporters/catalogue.c exporters/catalogue.h \
+	exporters/cell_text.c exporters/cell_text.h \
+	exporters/csv.c exporters/csv.h \
 	exporters/exposition.c exporters/exposition.h \
 	exporters/gpu_metrics.c exporters/gpu_metrics.h \
 	exporters/guard.c exporters/guard.h \
 	exporters/http.c exporters/http.h \
 	exporters/listeners.c exporters/listeners.h \
 	exporters/metrics.c exporters/metrics.h \
+	exporters/openapi.c exporters/openapi.h \
+	exporters/openapi_schemas.c exporters/openapi_schemas.h \
 	exporters/port_metrics.c exporters/port_metrics.h \
 	exporters/reply.c exporters/reply.h \
+	exporters/report.c exporters/report.h \
+	exporters/report_grid.c \
+	exporters/report_whole.c \
 	exporters/status.c exporters/status.h \
-	exporters/sweep_json.c exporters/sweep_json.h
+	exporters/sweep_body.c exporters/sweep_body.h \
+	exporters/sweep_metrics.c exporters/sweep_metrics.h \
+	exporters/table.c exporters/table.h
 
 systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket
 dropindir = $(pkgdatadir)/drop-ins
@@ -271,6 +314,7 @@ socket_limit_SOURCES = tests/bench/socket-limit.c
 unit_tests_LDADD = cli/doctor_ports.$(OBJEXT) cli/survey.$(OBJEXT) libworker.a $(DAEMON) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c \
+	tests/unit/test_calendar.c \
 	tests/unit/test_doctor.c \
 	tests/unit/test_exposition.c \
 	tests/unit/test_flows.c \
@@ -279,8 +323,10 @@ unit_tests_SOURCES = \
 	tests/unit/test_pacer.c \
 	tests/unit/test_placement.c \
 	tests/unit/test_ports.c \
+	tests/unit/test_search.c \
 	tests/unit/test_sequence.c \
 	tests/unit/test_units.c \
+	tests/unit/test_verdict.c \
 	tests/unit/unit.h
 
 # The guests install what is staged.

@@ -14,6 +14,7 @@ PKG_PROG_PKG_CONFIG
 PKG_CHECK_MODULES([JSON], [json-c >= 0.15])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 245])
 PKG_CHECK_MODULES([HTTPD], [libmicrohttpd >= 0.9.74 zlib])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
 PKG_CHECK_MODULES([MNL], [libmnl])
 PKG_CHECK_MODULES([CURL], [libcurl])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

@@ -89,6 +89,16 @@ int client_call(struct client *client, const char *method, const char *route, js
 	return interpret(client, &received, reply, error);
 }
 
+int client_call_on(struct client *client, const char *method, const char *route, const char *word,
+		   json_object **reply, struct error *error)
+{
+	auto_text struct text whole = { 0 };
+
+	text_add(&whole, route);
+	text_add_url_escaped(&whole, word);
+	return client_call(client, method, whole.data, NULL, reply, error);
+}
+
 void client_close(struct client *client)
 {
 	curl_easy_cleanup(client->curl);

@@ -10,10 +10,11 @@ struct option_spec {
 	const char *name;
 	const char *value; /* what to call it in the help; NULL if it takes none */
 	const char *help;
-	bool optional; /* without a value it means "yes" */
+	enum option_arity { ONE_VALUE, VALUE_OR_YES, MANY_VALUES } arity;
 };
 
 struct invocation {
+	const struct command *command;
 	struct client client;
 	bool json;
 	json_object *options; /* for each one given, an array of its values */
@@ -29,8 +30,9 @@ struct command {
 	int (*run)(struct invocation *invocation); /* returns the exit status */
 };
 
-extern const struct command status_command, sweep_command, ports_command, doctor_command,
-	loopback_command;
+extern const struct command status_command, sweep_command, list_command, show_command,
+	cancel_command, baseline_command, compare_command, merge_command, changes_command,
+	ports_command, doctor_command, loopback_command;
 
 /* The last value given; "" for an option that takes none; NULL if it was not given. */
 const char *invocation_option(const struct invocation *invocation, const char *name);
@@ -39,3 +41,10 @@ const char *invocation_option(const struct invocation *invocation, const char *n
 int complain(const struct error *error);
 
 void print_json(json_object *object);
+
+/* For a command that has none of its own. */
+const struct option_spec *no_options(void);
+
+/* Fails unless there are from @least to @most operands. */
+int invocation_count_operands(const struct invocation *invocation, size_t least, size_t most,
+			      struct error *error);

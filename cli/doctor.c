@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/table.h"
+#include "exporters/table.h"
 
 static const struct {
 	const char *name;
@@ -164,11 +164,11 @@ static const struct option_spec *options(void)
 {
 	static const struct option_spec specs[] = {
 		{ "config", "FILE", "also check the CPUs and devices that this config names",
-		  false },
+		  ONE_VALUE },
 		{ "gpu", "NUMBER", "test a GPU instead: check each workload's results, and time it",
-		  true },
-		{ "gemm_dim", "N", "for that test", false },
-		{ "fft_len", "N", "likewise", false },
+		  VALUE_OR_YES },
+		{ "gemm_dim", "N", "for that test", ONE_VALUE },
+		{ "fft_len", "N", "likewise", ONE_VALUE },
 		{ 0 },
 	};
 

@@ -228,9 +228,9 @@ static int run(struct invocation *invocation)
 static const struct option_spec *options(void)
 {
 	static const struct option_spec specs[] = {
-		{ "mtu", "BYTES", "by default 9000, or the most that the ports can do", false },
-		{ "dry-run", NULL, "list the commands, and change nothing", false },
-		{ "sysfs-root", "DIR", "where sysfs is mounted", false },
+		{ "mtu", "BYTES", "by default 9000, or the most that the ports can do", ONE_VALUE },
+		{ "dry-run", NULL, "list the commands, and change nothing", ONE_VALUE },
+		{ "sysfs-root", "DIR", "where sysfs is mounted", ONE_VALUE },
 		{ 0 },
 	};
 

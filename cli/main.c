@@ -8,14 +8,17 @@
 
 #define DEFAULT_URL "http://127.0.0.1:9797"
 
-static const struct command *const commands[] = { &status_command, &sweep_command, &ports_command,
-						  &doctor_command, &loopback_command };
+static const struct command *const commands[] = {
+	&status_command,  &sweep_command,    &list_command,    &show_command,
+	&cancel_command,  &baseline_command, &compare_command, &merge_command,
+	&changes_command, &ports_command,    &doctor_command,  &loopback_command,
+};
 
 static const struct option_spec common_options[] = {
-	{ "url", "URL", "the daemon (WARMWIRE_URL, or else " DEFAULT_URL ")", false },
-	{ "json", NULL, "print JSON", false },
-	{ "version", NULL, "print the version", false },
-	{ "help", NULL, "print this help", false },
+	{ "url", "URL", "the daemon (WARMWIRE_URL, or else " DEFAULT_URL ")", ONE_VALUE },
+	{ "json", NULL, "print JSON", ONE_VALUE },
+	{ "version", NULL, "print the version", ONE_VALUE },
+	{ "help", NULL, "print this help", ONE_VALUE },
 	{ 0 },
 };
 
@@ -43,11 +46,27 @@ void print_json(json_object *object)
 	puts(json_text(object));
 }
 
+const struct option_spec *no_options(void)
+{
+	static const struct option_spec none[] = { { 0 } };
+
+	return none;
+}
+
+int invocation_count_operands(const struct invocation *invocation, size_t least, size_t most,
+			      struct error *error)
+{
+	if (invocation->operand_count >= least && invocation->operand_count <= most)
+		return 0;
+	return error_set(error, EINVAL, "usage: warmwire %s %s", invocation->command->name,
+			 invocation->command->operands);
+}
+
 static void print_options(const struct option_spec *spec)
 {
 	for (; spec->name; spec++) {
-		int width = printf(spec->optional ? "  --%s [%s]" : "  --%s %s", spec->name,
-				   spec->value ? spec->value : "");
+		int width = printf(spec->arity == VALUE_OR_YES ? "  --%s [%s]" : "  --%s %s",
+				   spec->name, spec->value ? spec->value : "");
 
 		printf("%*s%s\n", MAX(24 - width, 1), "", spec->help);
 	}
@@ -66,7 +85,7 @@ static void print_help(const struct command *command)
 	}
 	putchar('\n');
 	print_options(common_options);
-	puts("\nExit status: 0 fine, 1 a bad result or finding, 2 a usage or connection "
+	puts("\nExit status: 0 fine, 1 a regression or another bad result, 2 a usage or connection "
 	     "error.");
 }
 
@@ -99,13 +118,16 @@ static int take_option(struct parser *parser, struct error *error)
 	}
 	if (spec->value && !value && next && strncmp(next, "--", 2) != 0)
 		value = *++parser->word;
-	if (spec->value ? !value && !spec->optional : value != NULL)
+	if (spec->value ? !value && spec->arity != VALUE_OR_YES : value != NULL)
 		return error_set(error, EINVAL, "--%s %s value", spec->name,
 				 value ? "takes no" : "needs a");
 	if (!json_get(options, spec->name))
 		json_put(options, spec->name, json_new_array());
 	json_append(json_get(options, spec->name),
-		    json_object_new_string(value ? value : (spec->optional ? "yes" : "")));
+		    json_object_new_string(value ? value : (spec->value ? "yes" : "")));
+	while (spec->arity == MANY_VALUES && parser->word[1] &&
+	       strncmp(parser->word[1], "--", 2) != 0)
+		json_append(json_get(options, spec->name), json_object_new_string(*++parser->word));
 	return 0;
 }
 
@@ -149,6 +171,7 @@ static int dispatch(struct parser *parser)
 		print_help(parser->command);
 		return invocation_option(invocation, "help") ? EXIT_SUCCESS : EXIT_TROUBLE;
 	}
+	invocation->command = parser->command;
 	invocation->json = invocation_option(invocation, "json");
 	invocation->client.url = invocation_option(invocation, "url");
 	if (!invocation->client.url)

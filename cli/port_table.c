@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/table.h"
 #include "common/text.h"
+#include "exporters/table.h"
 
 static void add_name(struct text *text, json_object *port)
 {

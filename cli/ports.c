@@ -203,10 +203,11 @@ static const struct option_spec *options(void)
 {
 	static const struct option_spec specs[] = {
 		{ "ethtool", "FILE", "read what 'ethtool -S' printed instead; - is standard input",
-		  false },
-		{ "driver", "NAME", "the driver that printed it", false },
-		{ "module", "FILE", "read what 'ethtool -m DEVICE raw on' wrote instead", false },
-		{ "sysfs-root", "DIR", "where sysfs is mounted", false },
+		  ONE_VALUE },
+		{ "driver", "NAME", "the driver that printed it", ONE_VALUE },
+		{ "module", "FILE", "read what 'ethtool -m DEVICE raw on' wrote instead",
+		  ONE_VALUE },
+		{ "sysfs-root", "DIR", "where sysfs is mounted", ONE_VALUE },
 		{ 0 },
 	};
 

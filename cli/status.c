@@ -5,8 +5,8 @@
 
 #include "cli/command.h"
 #include "cli/port_table.h"
-#include "cli/table.h"
 #include "common/text.h"
+#include "exporters/table.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
 
@@ -85,6 +85,26 @@ static void print_ports(json_object *status)
 		print_line("%s: %s", source, json_object_get_string(cause));
 }
 
+static void print_schedules(json_object *schedules)
+{
+	struct table table = { 0 };
+
+	if (!json_length(schedules))
+		return;
+	putchar('\n');
+	table_columns(&table, (const char *const[]){ "SWEEP", "LAST (UTC)", "NEXT (UTC)",
+						     ">SKIPPED", NULL });
+	for (size_t i = 0; i < json_length(schedules); i++) {
+		json_object *schedule = json_at(schedules, i);
+
+		table_cell(&table, "%s", json_get_string(schedule, "name"));
+		table_time(&table, json_get_string(schedule, "last"));
+		table_time(&table, json_get_string(schedule, "next"));
+		table_cell(&table, "%ju", (uintmax_t)json_get_u64(schedule, "skipped"));
+	}
+	table_print(&table);
+}
+
 static void print_status(json_object *status)
 {
 	json_object *sweeps = json_get(status, "sweeps");
@@ -93,11 +113,17 @@ static void print_status(json_object *status)
 	if (json_length(json_get(status, "cpus")))
 		print_cpus(json_get(status, "cpus"));
 	print_ports(status);
+	print_schedules(json_get(status, "schedules"));
 	if (json_get(sweeps, "running")) {
 		putchar('\n');
 		print_line("Sweep %s is running, and %ju more are queued.",
 			   json_get_string(sweeps, "running"),
 			   (uintmax_t)json_get_u64(sweeps, "queued"));
+	}
+	if (json_get(json_get(status, "store"), "error")) {
+		putchar('\n');
+		print_line("No sweep is saved: %s",
+			   json_get_string(json_get(status, "store"), "error"));
 	}
 	if (json_get(status, "reload_error")) {
 		putchar('\n');
@@ -135,7 +161,7 @@ static int run(struct invocation *invocation)
 static const struct option_spec *options(void)
 {
 	static const struct option_spec specs[] = {
-		{ "watch", NULL, "show it again every second", false },
+		{ "watch", NULL, "show it again every second", ONE_VALUE },
 		{ 0 },
 	};
 

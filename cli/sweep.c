@@ -4,32 +4,66 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/sweep_table.h"
-#include "daemon/sweeps/flags.h"
+#include "cli/results.h"
+#include "cli/standalone.h"
 #include "daemon/sweeps/request.h"
 
-#define MAX_OPTIONS 48
+#define MAX_OPTIONS 64
 #define BAR_WIDTH 30
 #define ERASE_LINE "\r\033[K"
 
 static volatile sig_atomic_t interrupt_seen;
 
+static const struct option_spec own_options[] = {
+	{ "standalone", NULL, "use a private daemon, which keeps nothing", ONE_VALUE },
+	{ "config", "FILE", "that daemon's paths", ONE_VALUE },
+	{ "require-verdict", NULL, "exit with 1 unless every cell is ok or improved", ONE_VALUE },
+	FORMAT_OPTION,
+};
+
+static struct option_spec option_for(const struct request_field *field)
+{
+	if (!strcmp(field->name, "labels"))
+		return (struct option_spec){ "label", "NAME=VALUE", field->help, ONE_VALUE };
+	if (!strcmp(field->name, "baseline"))
+		return (struct option_spec){ field->name, "SWEEP...", field->help, MANY_VALUES };
+	return (struct option_spec){ field->name, "VALUE", field->help,
+				     strstr(field->types, "boolean") ? VALUE_OR_YES : ONE_VALUE };
+}
+
 static const struct option_spec *options(void)
 {
 	static struct option_spec specs[MAX_OPTIONS];
-	struct option_spec *spec = specs;
+	struct option_spec *spec = mempcpy(specs, own_options, sizeof(own_options));
 
 	for (const struct request_field *field = request_fields; field->name; field++)
-		*spec++ =
-			strcmp(field->name, "labels") != 0
-				? (struct option_spec){ field->name, "VALUE", field->help, false }
-				: (struct option_spec){ "label", "NAME=VALUE", field->help, false };
-	for (size_t i = 0; i < SETTING_COUNT; i++)
-		*spec++ =
-			(struct option_spec){ setting_table[i].name, "LIST", setting_table[i].help,
-					      setting_table[i].type == SETTING_SWITCH };
+		*spec++ = option_for(field);
+	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
+	     setting++)
+		*spec++ = (struct option_spec){ setting->name, "LIST", setting->help,
+						setting->type == SETTING_SWITCH ? VALUE_OR_YES
+										: ONE_VALUE };
 	return specs;
+}
+
+/* A private daemon knows no id, so it is given what the usual one has under it. */
+static int add_baselines(struct invocation *invocation, json_object *request, json_object *given,
+			 struct error *error)
+{
+	json_object *baselines = json_put(request, "baseline", json_new_array());
+
+	for (size_t i = 0; i < json_length(given); i++) {
+		const char *word = json_scalar(json_at(given, i));
+		auto_json json_object *sweep = NULL;
+
+		if (names_an_id(word) && !invocation_option(invocation, "standalone"))
+			json_append(baselines, json_object_new_string(word));
+		else if (!load_sweep(&invocation->client, word, &sweep, error))
+			json_append(baselines, digest_of(sweep));
+		else
+			return -EINVAL;
+	}
+	return 0;
 }
 
 static int add_labels(json_object *request, json_object *given, struct error *error)
@@ -49,22 +83,24 @@ static int add_labels(json_object *request, json_object *given, struct error *er
 }
 
 /* The daemon reads the values. An option that is given twice makes a list. */
-static int build_request(const struct invocation *invocation, json_object *request,
-			 struct error *error)
+static int build_request(struct invocation *invocation, json_object *request, struct error *error)
 {
-	for (const struct option_spec *spec = options(); spec->name; spec++) {
+	int rc = 0;
+
+	for (const struct option_spec *spec = options() + ARRAY_SIZE(own_options);
+	     spec->name && !rc; spec++) {
 		json_object *values = json_get(invocation->options, spec->name);
 
-		if (!values)
-			continue;
-		if (strcmp(spec->name, "label") != 0)
+		if (values && !strcmp(spec->name, "label"))
+			rc = add_labels(request, values, error);
+		else if (values && !strcmp(spec->name, "baseline"))
+			rc = add_baselines(invocation, request, values, error);
+		else if (values)
 			json_put(request, spec->name,
 				 json_object_get(json_length(values) > 1 ? values
 									 : json_at(values, 0)));
-		else if (add_labels(request, values, error) < 0)
-			return -EINVAL;
 	}
-	return 0;
+	return rc;
 }
 
 static void on_interrupt(int signal)
@@ -97,6 +133,9 @@ static void draw_progress(json_object *sweep)
 		fputc(i < BAR_WIDTH * done / total ? '#' : '.', stderr);
 	if (!strcmp(json_get_string(sweep, "state"), "queued"))
 		fputs("] waiting for another sweep", stderr);
+	else if (done >= total)
+		fprintf(stderr, "] rerunning what looks worse: %ju trials so far",
+			(uintmax_t)json_get_u64(progress, "reruns"));
 	else
 		fprintf(stderr, "] %ju of %ju trials, about %.0f s left", (uintmax_t)done,
 			(uintmax_t)total, left);
@@ -128,36 +167,74 @@ static int follow(struct client *client, json_object **sweep, struct error *erro
 			   sweep, error);
 }
 
-static bool all_is_well(json_object *sweep)
+static size_t count_without_verdict(json_object *sweep)
 {
 	json_object *cells = json_get(sweep, "cells");
+	size_t count = 0;
 
 	for (size_t i = 0; i < json_length(cells); i++) {
-		unsigned int flags = flags_from_json(json_get(json_at(cells, i), "flags"));
+		enum verdict verdict = verdict_of(json_at(cells, i));
 
-		if (json_get(json_at(cells, i), "error") || flags_status(flags) == STATUS_INVALID ||
-		    (flags & 1U << FLAG_STALLED))
-			return false;
+		count += verdict != VERDICT_OK && verdict != VERDICT_IMPROVED &&
+			 verdict != VERDICT_REGRESSED;
 	}
-	return !strcmp(json_get_string(sweep, "state"), "done");
+	return count;
+}
+
+static int exit_status(const struct invocation *invocation, json_object *sweep)
+{
+	size_t lacking =
+		invocation_option(invocation, "require-verdict") ? count_without_verdict(sweep) : 0;
+
+	if (lacking)
+		fprintf(stderr, "warmwire: cells without a verdict: %zu\n", lacking);
+	return lacking || has_bad_result(sweep) ||
+			       strcmp(json_get_string(sweep, "state"), "done") != 0
+		       ? EXIT_FINDING
+		       : EXIT_SUCCESS;
+}
+
+static int measure(struct invocation *invocation, json_object *request, json_object **sweep,
+		   struct error *error)
+{
+	/* The first interrupt cancels the sweep, and a second one ends this program. */
+	const struct sigaction once = { .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND };
+	const char *config = invocation_option(invocation, "config");
+	struct standalone standalone = { 0 };
+	struct client client = { .url = invocation->client.url };
+	int rc;
+
+	if (invocation_option(invocation, "standalone")) {
+		if (standalone_start(&standalone, config, error) < 0)
+			return -ECHILD;
+		client.url = standalone.url;
+	} else if (config) {
+		return error_set(error, EINVAL,
+				 "--config is for --standalone; a daemon that runs has its own");
+	}
+	sigaction(SIGINT, &once, NULL);
+	sigaction(SIGTERM, &once, NULL);
+	rc = client_call(&client, "POST", "/api/v1/sweeps", request, sweep, error);
+	if (!rc)
+		rc = follow(&client, sweep, error);
+	client_close(&client);
+	standalone_stop(&standalone, error);
+	return rc;
 }
 
 static int run(struct invocation *invocation)
 {
-	/* The first interrupt cancels the sweep, and a second one ends this program. */
-	const struct sigaction once = { .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND };
 	auto_json json_object *request = json_new_object(), *sweep = NULL;
-	struct client *client = &invocation->client;
+	enum format format;
 	struct error error;
 
-	sigaction(SIGINT, &once, NULL);
-	sigaction(SIGTERM, &once, NULL);
-	if (build_request(invocation, request, &error) < 0 ||
-	    client_call(client, "POST", "/api/v1/sweeps", request, &sweep, &error) < 0 ||
-	    follow(client, &sweep, &error) < 0)
+	if (choose_format(invocation, &format, &error) < 0 ||
+	    build_request(invocation, request, &error) < 0 ||
+	    measure(invocation, request, &sweep, &error) < 0)
 		return complain(&error);
-	(invocation->json ? print_json : sweep_print)(sweep);
-	return all_is_well(sweep) ? EXIT_SUCCESS : EXIT_FINDING;
+	print_sweep(sweep, format, true);
+	warn_of_store(sweep);
+	return exit_status(invocation, sweep);
 }
 
 const struct command sweep_command = {

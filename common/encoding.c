@@ -82,3 +82,17 @@ int encoding_normalise(struct text *content, struct error *error)
 	content->length = (size_t)(to - content->data);
 	return 0;
 }
+
+int encoding_parse_json(const struct text *content, json_object **object, struct error *error)
+{
+	size_t skipped = strncmp(text_string(content), "\xef\xbb\xbf", 3) != 0 ? 0 : 3;
+	auto_text struct text mended = { 0 };
+	struct error ignored;
+
+	if (!json_parse(text_string(content) + skipped, content->length - skipped, object, error))
+		return 0;
+	text_add_bytes(&mended, text_string(content), content->length);
+	if (encoding_normalise(&mended, &ignored) < 0)
+		return -EINVAL;
+	return json_parse(mended.data, mended.length, object, &ignored);
+}

@@ -1,7 +1,7 @@
 /* Text files as editors and shells really save them. */
 #pragma once
 
-#include "common/error.h"
+#include "common/json.h"
 #include "common/text.h"
 
 /*
@@ -10,3 +10,6 @@
  * Fails on what is no text at all.
  */
 int encoding_normalise(struct text *content, struct error *error);
+
+/* As json_parse(), with the same leniency. What is right as it stands is never rewritten. */
+int encoding_parse_json(const struct text *content, json_object **object, struct error *error);

@@ -11,23 +11,29 @@
 
 #include "common/units.h"
 
-int file_read(const char *path, size_t limit, struct text *content, struct error *error)
+int file_read_open(int fd, const char *name, size_t limit, struct text *content,
+		   struct error *error)
 {
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	char chunk[16 * KIB];
 	ssize_t length;
 
-	if (fd < 0)
-		return error_from_errno(error, "cannot open %s", path);
 	text_clear(content);
 	text_add(content, "");
 	while ((length = read(fd, chunk, sizeof(chunk))) > 0) {
 		if (content->length + (size_t)length > limit)
-			return error_set(error, EFBIG, "%s is larger than the limit of %siB", path,
+			return error_set(error, EFBIG, "%s is larger than the limit of %siB", name,
 					 units_format(UNIT_BYTES, limit).text);
 		text_add_bytes(content, chunk, (size_t)length);
 	}
-	return length < 0 ? error_from_errno(error, "cannot read %s", path) : 0;
+	return length < 0 ? error_from_errno(error, "cannot read %s", name) : 0;
+}
+
+int file_read(const char *path, size_t limit, struct text *content, struct error *error)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? error_from_errno(error, "cannot open %s", path)
+		      : file_read_open(fd, path, limit, content, error);
 }
 
 static printf_like(3, 0) bool read_attribute(char *value, size_t size, const char *format,

@@ -7,6 +7,10 @@
 /* Replaces @content with the file. One of more than @limit bytes gives -EFBIG. */
 int file_read(const char *path, size_t limit, struct text *content, struct error *error);
 
+/* Likewise, for what is left of an open one. */
+int file_read_open(int fd, const char *name, size_t limit, struct text *content,
+		   struct error *error);
+
 /*
  * Reads a one-line attribute, as in sysfs, and trims it. Returns false if it is missing,
  * unreadable or empty.

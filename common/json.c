@@ -130,6 +130,38 @@ json_object *json_at(json_object *array, size_t index)
 	return index < json_length(array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
+const char *json_scalar(json_object *value)
+{
+	return value ? json_object_get_string(value) : "";
+}
+
+json_object *json_members(json_object *object)
+{
+	static json_object *none;
+
+	if (json_object_is_type(object, json_type_object))
+		return object;
+	none = none ? none : json_new_object();
+	return none;
+}
+
+void json_copy(json_object *target, json_object *source, const char *key)
+{
+	if (json_get(source, key))
+		json_put(target, key, json_object_get(json_get(source, key)));
+}
+
+void json_copy_all(json_object *target, json_object *source)
+{
+	json_for_each(source, key, value)
+		json_put(target, key, json_object_get(value));
+}
+
+json_object *json_provide(json_object *object, const char *key, json_object *(*make)(void))
+{
+	return json_get(object, key) ? json_get(object, key) : json_put(object, key, make());
+}
+
 int json_parse(const char *text, size_t length, json_object **object, struct error *error)
 {
 	json_tokener *tokener = must(json_tokener_new());
@@ -154,6 +186,11 @@ int json_parse(const char *text, size_t length, json_object **object, struct err
 		return error_set(error, EINVAL, "not a JSON object");
 	*object = json_object_get(parsed);
 	return 0;
+}
+
+json_object *json_from_own(const char *text)
+{
+	return must(json_tokener_parse(text));
 }
 
 const char *json_text(json_object *object)

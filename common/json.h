@@ -37,8 +37,26 @@ bool json_get_bool(json_object *object, const char *key);
 size_t json_length(json_object *array);
 json_object *json_at(json_object *array, size_t index);
 
+/* The text of a string, number or boolean; "" for NULL. */
+const char *json_scalar(json_object *value);
+
+/* Anything but an object has no members. */
+json_object *json_members(json_object *object);
+#define json_for_each(object, key, value)                                                          \
+	json_object_object_foreach(json_members(object), key, value)
+
+/* Shares one member of @source, if it is there, or all of them. */
+void json_copy(json_object *target, json_object *source, const char *key);
+void json_copy_all(json_object *target, json_object *source);
+
+/* The member, which @make makes first if it is absent. */
+json_object *json_provide(json_object *object, const char *key, json_object *(*make)(void));
+
 /* One JSON object with nothing after it. */
 int json_parse(const char *text, size_t length, json_object **object, struct error *error);
+
+/* Of text that this process has made. */
+json_object *json_from_own(const char *text);
 
 /* Lives until @object changes or goes. */
 const char *json_text(json_object *object);

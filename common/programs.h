@@ -1,5 +1,9 @@
 /* Where our own programs are: beside this one in a build tree, or else where they are installed. */
 #pragma once
 
-/* Makes that the working directory. */
+#include "common/text.h"
+
+/* Makes the workers' folder the working directory. */
 int programs_enter_folder(void);
+
+void programs_find_daemon(struct text *path);

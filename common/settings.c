@@ -336,23 +336,23 @@ uint64_t settings_piece_time(const struct settings *settings, enum transport tra
 	return (uint64_t)(8.0 * SECOND * (double)(piece * settings->streams) / (double)rate);
 }
 
+json_object *setting_to_json(const struct setting *setting, uint64_t value)
+{
+	if (setting->type == SETTING_SWITCH)
+		return json_object_new_boolean(value != 0);
+	return word_for(setting, value) ? json_object_new_string(word_for(setting, value))
+					: json_object_new_uint64(value);
+}
+
 json_object *settings_to_json(const struct settings *settings, enum transport transport)
 {
 	json_object *object = json_new_object();
 
-	for (size_t i = 0; i < SETTING_COUNT; i++) {
-		const struct setting *setting = &setting_table[i];
-		uint64_t value = setting_get(setting, settings);
-
-		if (!setting_matters(setting, settings, transport))
-			continue;
-		if (setting->type == SETTING_SWITCH)
-			json_put_bool(object, setting->name, value);
-		else if (word_for(setting, value))
-			json_put_string(object, setting->name, word_for(setting, value));
-		else
-			json_put_u64(object, setting->name, value);
-	}
+	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
+	     setting++)
+		if (setting_matters(setting, settings, transport))
+			json_put(object, setting->name,
+				 setting_to_json(setting, setting_get(setting, settings)));
 	return object;
 }
 

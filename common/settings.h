@@ -69,6 +69,7 @@ void setting_set(const struct setting *setting, struct settings *settings, uint6
 int setting_parse(const struct setting *setting, const char *text, uint64_t *value,
 		  struct error *error);
 struct quantity setting_format(const struct setting *setting, uint64_t value);
+json_object *setting_to_json(const struct setting *setting, uint64_t value);
 
 /* The defaults of a warm path. */
 void settings_init(struct settings *settings, enum transport transport);

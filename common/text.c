@@ -53,6 +53,14 @@ void text_addf(struct text *text, const char *format, ...)
 	text_add(text, must(formatted));
 }
 
+void text_add_url_escaped(struct text *text, const char *string)
+{
+	for (; *string; string++)
+		text_addf(text,
+			  isalnum((uint8_t)*string) || strchr("-_", *string) ? "%c" : "%%%02X",
+			  (uint8_t)*string);
+}
+
 void text_clear(struct text *text)
 {
 	text->length = 0;
@@ -150,4 +158,15 @@ bool text_same_key(const char *a, const char *b)
 	while (*a && key_letter(*a) == key_letter(*b))
 		a++, b++;
 	return !*a && !*b;
+}
+
+/* FNV-1a, and then a mix so that names which differ in the last digit end up far apart. */
+uint64_t text_hash(const char *string)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (; *string; string++)
+		hash = (hash ^ (uint8_t)*string) * UINT64_C(0x100000001b3);
+	hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
 }

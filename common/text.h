@@ -14,6 +14,7 @@ void text_add_bytes(struct text *text, const void *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_add_u64(struct text *text, uint64_t number);
 void text_addf(struct text *text, const char *format, ...) printf_like(2, 3);
+void text_add_url_escaped(struct text *text, const char *string);
 void text_clear(struct text *text);
 void text_free(struct text *text);
 
@@ -38,3 +39,6 @@ bool text_make_printable(char *string);
 
 /* Compares names of keys, to which letter case and '-' for '_' make no difference. */
 bool text_same_key(const char *a, const char *b);
+
+/* The same on every host and in every release: shards and schedules rely on that. */
+uint64_t text_hash(const char *string);

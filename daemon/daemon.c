@@ -1,5 +1,6 @@
 #include "daemon/daemon.h"
 
+#include <string.h>
 #include <systemd/sd-daemon.h>
 
 #include "common/log.h"
@@ -10,28 +11,62 @@ static void announce_state(const struct paths *paths)
 		   paths->held ? "; a sweep is running" : "");
 }
 
+static void choose_state_dir(const struct daemon *daemon, struct text *directory)
+{
+	const char *of_unit = getenv("STATE_DIRECTORY"), *xdg = getenv("XDG_STATE_HOME"),
+		   *home = getenv("HOME");
+
+	if (daemon->options.state_dir)
+		text_add(directory, daemon->options.state_dir);
+	else if (*daemon->config.state_dir)
+		text_add(directory, daemon->config.state_dir);
+	else if (of_unit && *of_unit)
+		text_add_bytes(directory, of_unit, strcspn(of_unit, ":"));
+	else if (xdg && *xdg == '/')
+		text_addf(directory, "%s/warmwire", xdg);
+	else if (home && *home)
+		text_addf(directory, "%s/.local/state/warmwire", home);
+}
+
+static void keep_to_sweeps(struct config *config)
+{
+	for (size_t i = 0; i < config->path_count; i++)
+		config->paths[i].warm = false;
+	for (size_t i = 0; i < config->schedule_count; i++) {
+		config->schedules[i].every = 0;
+		config->schedules[i].at = NEVER;
+	}
+}
+
 static void configure(struct daemon *daemon)
 {
+	if (daemon->options.standalone)
+		keep_to_sweeps(&daemon->config);
 	if (!daemon->config.path_count)
 		log_daemon(LOG_WARNING, "%s has no [path NAME] section, so no traffic will flow",
-			   daemon->config_file);
+			   daemon->options.config_file);
 	cores_configure(daemon->cores);
 	paths_configure(&daemon->paths, &daemon->config);
 	monitor_start_round(&daemon->monitor);
+	scheduler_configure(&daemon->scheduler);
 }
 
-struct daemon *daemon_start(const char *config_file, const struct config *config)
+struct daemon *daemon_start(const struct daemon_options *options, const struct config *config)
 {
 	struct daemon *daemon = must_calloc(1, sizeof(*daemon));
+	auto_text struct text state_dir = { 0 };
 
-	daemon->config_file = config_file;
+	daemon->options = *options;
 	daemon->config = *config;
 	daemon->started = clock_read(CLOCK_REALTIME);
 	daemon->cores = cores_create(&daemon->config);
 	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
 	paths_init(&daemon->paths, daemon->cores, &daemon->monitor);
 	daemon->paths.changed = announce_state;
-	queue_init(&daemon->queue, &daemon->paths);
+	choose_state_dir(daemon, &state_dir);
+	store_init(&daemon->store, options->standalone ? NULL : text_string(&state_dir));
+	queue_init(&daemon->queue, &daemon->paths, &daemon->store);
+	scheduler_init(&daemon->scheduler, &daemon->config, &daemon->queue);
 	configure(daemon);
 	return daemon;
 }
@@ -41,13 +76,15 @@ static void warn_of_what_needs_a_restart(const struct config *old, const struct 
 	if (!address_equal(&old->listen, &new->listen) ||
 	    address_port(&old->listen) != address_port(&new->listen))
 		log_daemon(LOG_WARNING, "the change to listen takes effect at the next restart");
+	if (strcmp(old->state_dir, new->state_dir) != 0)
+		log_daemon(LOG_WARNING, "the change to state_dir takes effect at the next restart");
 }
 
 void daemon_reload(struct daemon *daemon)
 {
 	struct config config;
 
-	if (config_load(&config, daemon->config_file, &daemon->reload_error) < 0) {
+	if (config_load(&config, daemon->options.config_file, &daemon->reload_error) < 0) {
 		log_daemon(LOG_ERR, "reload refused, and nothing changed: %s",
 			   daemon->reload_error.message);
 		return;
@@ -62,8 +99,10 @@ void daemon_reload(struct daemon *daemon)
 
 void daemon_free(struct daemon *daemon)
 {
+	scheduler_free(&daemon->scheduler);
 	queue_shut(&daemon->queue);
 	queue_free(&daemon->queue);
+	store_free(&daemon->store);
 	paths_free(&daemon->paths);
 	monitor_free(&daemon->monitor);
 	children_reap();

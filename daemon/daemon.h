@@ -1,10 +1,16 @@
 /* The daemon's parts, and the order in which they come and go. Exporters read from here. */
 #pragma once
 
-#include "daemon/sweeps/queue.h"
+#include "daemon/sweeps/scheduler.h"
+
+struct daemon_options {
+	const char *config_file; /* NULL for the built-in configuration */
+	const char *state_dir;   /* NULL for the configuration's */
+	bool standalone;         /* no warm traffic, no schedules, and nothing on disk */
+};
 
 struct daemon {
-	const char *config_file; /* NULL for the built-in configuration */
+	struct daemon_options options;
 	struct config config;
 	uint64_t started;          /* wall clock */
 	struct error reload_error; /* empty unless the last reload was refused */
@@ -12,11 +18,13 @@ struct daemon {
 	struct cores *cores;
 	struct monitor monitor;
 	struct paths paths;
+	struct store store;
 	struct queue queue;
+	struct scheduler scheduler;
 };
 
 /* Takes over @config. The launcher must be running. */
-struct daemon *daemon_start(const char *config_file, const struct config *config);
+struct daemon *daemon_start(const struct daemon_options *options, const struct config *config);
 
 /* A file that is refused changes nothing. */
 void daemon_reload(struct daemon *daemon);

@@ -15,7 +15,8 @@
 #define CARRY_ON (-1)
 
 struct options {
-	const char *config_file, *listen, *state_dir;
+	struct daemon_options daemon;
+	const char *listen;
 	bool check;
 };
 
@@ -24,7 +25,8 @@ static const char usage[] =
 	"Keeps traffic flowing on a host's links, and measures it.\n\n"
 	"  --config FILE       without one, loop-tcp and loop-udp are kept warm on 127.0.0.1\n"
 	"  --listen ADDR:PORT  where to serve HTTP (127.0.0.1:9797)\n"
-	"  --state-dir DIR     accepted, and unused: nothing is kept on disk\n"
+	"  --state-dir DIR     where sweeps are stored\n"
+	"  --standalone        only run the sweeps asked for: no warm traffic, schedule or file\n"
 	"  --check             only check the configuration\n"
 	"  --version, --help\n\n"
 	"SIGHUP reloads the configuration.\n";
@@ -36,6 +38,7 @@ static int read_options(int argc, char **argv, struct options *options)
 		{ "config", required_argument, NULL, 'c' },
 		{ "listen", required_argument, NULL, 'l' },
 		{ "state-dir", required_argument, NULL, 's' },
+		{ "standalone", no_argument, NULL, 'a' },
 		{ "check", no_argument, NULL, 'k' },
 		{ "version", no_argument, NULL, 'V' },
 		{ "help", no_argument, NULL, 'h' },
@@ -44,11 +47,13 @@ static int read_options(int argc, char **argv, struct options *options)
 
 	for (int option; (option = getopt_long(argc, argv, "c:hV", known, NULL)) != -1;) {
 		if (option == 'c')
-			options->config_file = optarg;
+			options->daemon.config_file = optarg;
 		else if (option == 'l')
 			options->listen = optarg;
 		else if (option == 's')
-			options->state_dir = optarg;
+			options->daemon.state_dir = optarg;
+		else if (option == 'a')
+			options->daemon.standalone = true;
 		else if (option == 'k')
 			options->check = true;
 		else if (option == 'V' || option == 'h')
@@ -98,7 +103,7 @@ static void on_launcher_gone(struct watch *watch)
 static int serve(const struct options *options, const struct config *config,
 		 struct listeners *listeners, int launcher)
 {
-	struct daemon *daemon = daemon_start(options->config_file, config);
+	struct daemon *daemon = daemon_start(&options->daemon, config);
 	struct watch launcher_watch = { 0 };
 	struct error error;
 	struct api *api = api_start(daemon, listeners, &error);
@@ -171,7 +176,7 @@ int main(int argc, char **argv)
 		log_daemon(LOG_ERR, "--listen: %s", error.message);
 		return EXIT_USAGE;
 	}
-	if (config_load(&config, options.config_file, &error) < 0) {
+	if (config_load(&config, options.daemon.config_file, &error) < 0) {
 		log_daemon(LOG_ERR, "%s", error.message);
 		return EXIT_USAGE;
 	}

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "common/spelling.h"
+#include "exporters/api_history.h"
 #include "exporters/api_sweeps.h"
 #include "exporters/guard.h"
 #include "exporters/metrics.h"
+#include "exporters/openapi.h"
 #include "exporters/reply.h"
 #include "exporters/status.h"
 
@@ -63,23 +65,37 @@ static void get_status(struct http_request *request)
 	reply_json(request, MHD_HTTP_OK, status_to_json(api_daemon(request)));
 }
 
-static void get_index(struct http_request *request);
+static http_handler get_index, get_openapi;
 
-static const struct route {
-	const char *method, *pattern;
-	http_handler *handler;
-	const char *parameters; /* each followed by a space; NULL if any will do */
-} routes[] = {
-	{ "GET", "/", get_index, NULL },
-	{ "GET", "/metrics", get_metrics, NULL },
-	{ "GET", "/healthz", get_health, NULL },
-	{ "GET", "/readyz", get_readiness, NULL },
-	{ "GET", "/api/v1/status", get_status, "" },
-	{ "GET", "/api/v1/sweeps", api_list_sweeps, "limit before " },
-	{ "POST", "/api/v1/sweeps", api_post_sweep, "wait " },
-	{ "GET", "/api/v1/sweeps/*", api_get_sweep, "wait format cells " },
-	{ "DELETE", "/api/v1/sweeps/*", api_delete_sweep, "" },
+/* clang-format off */
+static const struct route routes[] = {
+	{ "GET", "/", get_index, NULL, NULL, "List the routes" },
+	{ "GET", "/metrics", get_metrics, NULL, NULL, "Prometheus text or OpenMetrics" },
+	{ "GET", "/healthz", get_health, NULL, NULL, "Whether the daemon lives" },
+	{ "GET", "/readyz", get_readiness, NULL, NULL, "200 if every path is up, and else 503" },
+	{ "GET", "/api/v1/status", get_status, "", "Status", "Paths, ports, CPUs and schedules" },
+	{ "GET", "/api/v1/sweeps", api_list_sweeps, "limit before name ", "Sweeps",
+		"List sweeps, newest first" },
+	{ "POST", "/api/v1/sweeps", api_post_sweep, "wait format ", "Sweep", "Queue a sweep" },
+	{ "GET", "/api/v1/sweeps/*", api_get_sweep, "wait format cells ", "Sweep", "One sweep" },
+	{ "DELETE", "/api/v1/sweeps/*", api_delete_sweep, "", "Sweep",
+		"Cancel a sweep; finished trials are kept" },
+	{ "GET", "/api/v1/baselines", api_list_baselines, "limit before ", "Baselines",
+		"List pinned sweeps" },
+	{ "PUT", "/api/v1/baselines/*", api_change_pin, "", "Sweep", "Pin a sweep as a baseline" },
+	{ "DELETE", "/api/v1/baselines/*", api_change_pin, "", "Sweep", "Unpin a sweep" },
+	{ "GET", "/api/v1/history", api_get_history, "path cell measure limit " ANY_SETTING " ",
+		"History", "One cell over time, with its step changes" },
+	{ "GET", "/api/v1/regressions", api_get_regressions, "", "Regressions",
+		"The cells that are regressed now" },
+	{ "GET", "/api/v1/openapi.json", get_openapi, "", "Object", "This API" },
 };
+/* clang-format on */
+
+static void get_openapi(struct http_request *request)
+{
+	reply_json(request, MHD_HTTP_OK, openapi_describe(routes, ARRAY_SIZE(routes)));
+}
 
 static void get_index(struct http_request *request)
 {
@@ -100,8 +116,12 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
 				       const char *value)
 {
 	struct parameter_check *check = context;
+	const struct setting *setting =
+		strstr(check->known, ANY_SETTING) ? setting_find(name) : NULL;
 	size_t length = strlen(name);
 
+	if (setting && !strcmp(setting->name, name))
+		return MHD_YES;
 	for (const char *word = check->known; *word; word = strchr(word, ' ') + 1)
 		if (!strncmp(word, name, length) && word[length] == ' ')
 			return MHD_YES;

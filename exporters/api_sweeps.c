@@ -3,69 +3,73 @@
 #include <string.h>
 
 #include "common/encoding.h"
+#include "daemon/store/history.h"
 #include "daemon/sweeps/plan.h"
 #include "exporters/api.h"
-#include "exporters/sweep_json.h"
+#include "exporters/sweep_body.h"
 
 #define DEFAULT_PAGE 50
 #define LARGEST_PAGE 1000
-#define UTF8_BOM "\xef\xbb\xbf"
 
-/* Leaves *@value alone if the parameter is absent. Returns false if it has replied. */
-static bool read_parameter(struct http_request *request, const char *name, enum unit unit,
-			   uint64_t min, uint64_t max, uint64_t *value)
+/* How the client wants a sweep. */
+struct wishes {
+	uint64_t wait;
+	bool cells;
+	enum format format;
+};
+
+static int read_wishes(const struct http_request *request, struct wishes *wishes,
+		       struct error *error)
 {
-	const char *text = http_parameter(request, name);
-	struct error error;
+	const char *wait = http_parameter(request, "wait"),
+		   *cells = http_parameter(request, "cells"),
+		   *format = http_parameter(request, "format");
 
-	if (!text || !units_parse_range(unit, text, min, max, value, &error))
-		return true;
-	reply_refusal(request, MHD_HTTP_BAD_REQUEST, name, "%s", error.message);
-	return false;
+	*wishes = (struct wishes){ 0, true, FORMAT_JSON };
+	if (wait && units_parse_range(UNIT_TIME, wait, 0, 7 * DAY, &wishes->wait, error) < 0)
+		return error_blame(error, -EINVAL, "wait");
+	if (cells && units_parse_bool(cells, &wishes->cells, error) < 0)
+		return error_blame(error, -EINVAL, "cells");
+	return format ? format_parse(format, FORMAT_TABLE, &wishes->format, error) : 0;
 }
 
-static bool read_wait(struct http_request *request, uint64_t *wait)
+static int check_wishes(const struct http_request *request, struct wishes *wishes,
+			struct error *error)
 {
-	if (!read_parameter(request, "wait", UNIT_TIME, 0, 7 * DAY, wait))
-		return false;
-	if (!*wait || http_can_suspend(request))
-		return true;
-	reply_refusal(request, MHD_HTTP_TOO_MANY_REQUESTS, "wait", "too many requests are waiting");
-	return false;
+	if (read_wishes(request, wishes, error) < 0)
+		return -EINVAL;
+	if (!wishes->wait || http_can_suspend(request))
+		return 0;
+	error_format(error, "too many requests are waiting");
+	return error_blame(error, -EBUSY, "wait");
 }
 
-static int read_cells(const struct http_request *request, bool *wanted, struct error *error)
+static void send_view(struct http_request *request, struct view *view, const struct wishes *wishes)
 {
-	const char *text = http_parameter(request, "cells");
+	struct reply reply = { .status = MHD_HTTP_OK, .type = format_media_type(wishes->format) };
+	auto_text struct text location = { 0 };
 
-	*wanted = true;
-	return text ? units_parse_bool(text, wanted, error) : 0;
-}
-
-static bool wants_cells(const struct http_request *request)
-{
-	struct error checked_before;
-	bool wanted;
-
-	read_cells(request, &wanted, &checked_before);
-	return wanted;
+	if (!strcmp(request->method, "POST")) {
+		text_addf(&location, "/api/v1/sweeps/%s", view->sweep->id);
+		reply.status = sweep_is_over(view->sweep) ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED;
+		reply.header = MHD_HTTP_HEADER_LOCATION;
+		reply.value = text_string(&location);
+	}
+	if (wishes->cells)
+		reply_stream(request, reply, sweep_body(view, wishes->format));
+	else
+		reply_json(request, reply.status, json_object_get(view->head));
 }
 
 static void send_sweep(struct http_request *request, struct sweep *sweep)
 {
-	struct reply reply = { .status = MHD_HTTP_OK, .type = JSON_TYPE };
-	auto_text struct text location = { 0 };
+	auto_view struct view view = { 0 };
+	struct error checked_before;
+	struct wishes wishes;
 
-	if (!strcmp(request->method, "POST")) {
-		text_addf(&location, "/api/v1/sweeps/%s", sweep->id);
-		reply.status = sweep_is_over(sweep) ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED;
-		reply.header = MHD_HTTP_HEADER_LOCATION;
-		reply.value = text_string(&location);
-	}
-	if (wants_cells(request))
-		reply_stream(request, reply, sweep_json_producer(sweep));
-	else
-		reply_json(request, reply.status, sweep_heading(sweep));
+	read_wishes(request, &wishes, &checked_before);
+	view_of(&view, sweep, wishes.cells);
+	send_view(request, &view, &wishes);
 }
 
 static void on_resumed(struct http_request *request)
@@ -86,121 +90,143 @@ static void send_sweep_after(struct http_request *request, struct sweep *sweep, 
 		send_sweep(request, sweep);
 }
 
-/* A body that is right as it stands is never rewritten: its strings may hold any character. */
-static int parse_body(struct text *body, json_object **object, struct error *error)
+static struct sweep *plan(struct http_request *request, struct error *error)
 {
-	size_t skipped = strncmp(text_string(body), UTF8_BOM, 3) != 0 ? 0 : 3;
-	auto_text struct text mended = { 0 };
-	struct error ignored;
+	auto_json json_object *body = NULL;
 
-	if (!json_parse(text_string(body) + skipped, body->length - skipped, object, error))
-		return 0;
-	text_add_bytes(&mended, text_string(body), body->length);
-	if (!encoding_normalise(&mended, &ignored) &&
-	    !json_parse(mended.data, mended.length, object, &ignored))
-		return 0;
-	if (!body->length)
+	if (!encoding_parse_json(&request->body, &body, error))
+		return plan_sweep(body, &api_daemon(request)->config, error);
+	if (!request->body.length)
 		error_format(error, "empty; send {} to measure every path as it is");
-	return error_blame(error, -EINVAL, "body");
+	error_blame(error, -EINVAL, "body");
+	return NULL;
 }
 
 void api_post_sweep(struct http_request *request)
 {
-	struct daemon *daemon = api_daemon(request);
-	auto_json json_object *body = NULL;
 	struct sweep *sweep = NULL;
+	struct wishes wishes;
 	struct error error;
-	uint64_t wait = 0;
+	int rc = check_wishes(request, &wishes, &error);
 
-	if (!read_wait(request, &wait))
-		return;
-	if (!parse_body(&request->body, &body, &error))
-		sweep = plan_sweep(body, &daemon->config, &error);
-	if (!sweep)
-		reply_error(request, (struct reply){ .status = MHD_HTTP_BAD_REQUEST }, &error);
-	else if (queue_submit(&daemon->queue, sweep, &error) < 0)
-		reply_error(request, (struct reply){ .status = MHD_HTTP_TOO_MANY_REQUESTS },
-			    &error);
+	if (!rc) {
+		sweep = plan(request, &error);
+		rc = sweep ? queue_submit(&api_daemon(request)->queue, sweep, &error) : -EINVAL;
+	}
+	if (rc < 0)
+		reply_failure(request, rc == -ENOENT ? -EINVAL : rc, &error);
 	else
-		send_sweep_after(request, sweep, wait);
+		send_sweep_after(request, sweep, wishes.wait);
 }
 
-static struct sweep *find_sweep(struct http_request *request, const char *id, const char *field)
+static const char *addressed_id(const struct http_request *request)
 {
-	struct sweep *sweep = queue_find(&api_daemon(request)->queue, id);
-
-	if (!sweep)
-		reply_refusal(request, MHD_HTTP_NOT_FOUND, field, "there is no sweep '%.64s'", id);
-	return sweep;
+	return strrchr(request->path, '/') + 1;
 }
 
-static struct sweep *addressed_sweep(struct http_request *request)
+static void refuse_id(struct http_request *request, int code, struct error *error,
+		      const char *field)
 {
-	return find_sweep(request, strrchr(request->path, '/') + 1, "id");
+	reply_failure(request, code == -EIO ? code : error_blame(error, code, field), error);
+}
+
+static void answer_with_sweep(struct http_request *request, const struct wishes *wishes)
+{
+	auto_view struct view view = { 0 };
+	struct error error;
+	int rc = view_open(&view, &api_daemon(request)->queue, addressed_id(request), wishes->cells,
+			   &error);
+
+	if (rc < 0)
+		refuse_id(request, rc, &error, "id");
+	else if (view.sweep)
+		send_sweep_after(request, view.sweep, wishes->wait);
+	else
+		send_view(request, &view, wishes);
 }
 
 void api_get_sweep(struct http_request *request)
 {
-	const char *format = http_parameter(request, "format");
-	struct sweep *sweep = addressed_sweep(request);
+	struct wishes wishes;
 	struct error error;
-	uint64_t wait = 0;
+	int rc = check_wishes(request, &wishes, &error);
 
-	if (!sweep || !read_wait(request, &wait))
-		return;
-	if (read_cells(request, &(bool){ true }, &error) < 0)
-		reply_refusal(request, MHD_HTTP_BAD_REQUEST, "cells", "%s", error.message);
-	else if (format && strcasecmp(format, "json") != 0)
-		reply_refusal(request, MHD_HTTP_BAD_REQUEST, "format", "'%.40s' is not json",
-			      format);
+	if (rc < 0)
+		reply_failure(request, rc, &error);
 	else
-		send_sweep_after(request, sweep, wait);
+		answer_with_sweep(request, &wishes);
 }
 
 void api_delete_sweep(struct http_request *request)
 {
-	struct sweep *sweep = addressed_sweep(request);
+	struct queue *queue = &api_daemon(request)->queue;
+	struct sweep *sweep = queue_find(queue, addressed_id(request));
 
-	if (!sweep)
-		return;
-	queue_cancel(&api_daemon(request)->queue, sweep);
-	send_sweep(request, sweep);
+	if (sweep) {
+		queue_cancel(queue, sweep_share(sweep));
+		sweep_release(sweep);
+	}
+	api_get_sweep(request);
 }
 
-static json_object *page_from(const struct sweep *sweep, uint64_t limit)
+/* One more than a page was asked for, to learn whether another follows. */
+static void end_page(const struct http_request *request, json_object *page, json_object *headings,
+		     size_t limit)
 {
-	json_object *page = json_new_object();
-	json_object *sweeps = json_put(page, "sweeps", json_new_array());
+	const char *name = http_parameter(request, "name");
+	auto_text struct text next = { 0 };
 
-	for (; sweep; sweep = TAILQ_PREV(sweep, sweep_list, link)) {
-		json_append(sweeps, sweep_heading(sweep));
-		if (json_length(sweeps) < limit)
-			continue;
-		if (TAILQ_PREV(sweep, sweep_list, link)) {
-			auto_text struct text next = { 0 };
+	if (json_length(headings) <= limit)
+		return;
+	json_object_array_del_idx(headings, limit, 1);
+	text_addf(&next, "%s?limit=%zu&before=%s%s", request->path, limit,
+		  json_get_string(json_at(headings, limit - 1), "id"), name ? "&name=" : "");
+	text_add_url_escaped(&next, name ? name : "");
+	json_put_string(page, "next", next.data);
+}
 
-			text_addf(&next, "/api/v1/sweeps?limit=%zu&before=%s", json_length(sweeps),
-				  sweep->id);
-			json_put_string(page, "next", text_string(&next));
-		}
-		break;
+static void list(struct http_request *request, bool pinned, uint64_t limit)
+{
+	struct selection selection = { http_parameter(request, "before"),
+				       http_parameter(request, "name"), pinned, 0 };
+	struct daemon *daemon = api_daemon(request);
+	auto_json json_object *page = json_new_object();
+	json_object *headings = json_put(page, pinned ? "baselines" : "sweeps", json_new_array());
+	struct error error;
+	int rc;
+
+	if (!read_parameter(request, "limit", UNIT_COUNT, 1, LARGEST_PAGE, &limit))
+		return;
+	selection.limit = limit + 1;
+	rc = pinned ? archive_list(&daemon->store, &selection, headings, &error)
+		    : view_list(&daemon->queue, selection, headings, &error);
+	if (rc < 0 && (rc != -EIO || pinned)) {
+		refuse_id(request, rc, &error, "before");
+		return;
 	}
-	return page;
+	end_page(request, page, headings, limit);
+	json_put_string(page, "store_error", daemon->store.trouble.message);
+	reply_json(request, MHD_HTTP_OK, json_object_get(page));
 }
 
 void api_list_sweeps(struct http_request *request)
 {
-	const char *before = http_parameter(request, "before");
-	const struct sweep *first = TAILQ_LAST(&api_daemon(request)->queue.sweeps, sweep_list);
-	uint64_t limit = DEFAULT_PAGE;
+	list(request, false, DEFAULT_PAGE);
+}
 
-	if (!read_parameter(request, "limit", UNIT_COUNT, 1, LARGEST_PAGE, &limit))
-		return;
-	if (before) {
-		first = find_sweep(request, before, "before");
-		if (!first)
-			return;
-		first = TAILQ_PREV(first, sweep_list, link);
-	}
-	reply_json(request, MHD_HTTP_OK, page_from(first, limit));
+void api_list_baselines(struct http_request *request)
+{
+	list(request, true, LARGEST_PAGE);
+}
+
+void api_change_pin(struct http_request *request)
+{
+	struct error error;
+	int rc = history_pin(&api_daemon(request)->store, addressed_id(request),
+			     !strcmp(request->method, "PUT"), &error);
+
+	if (rc < 0)
+		refuse_id(request, rc, &error, "id");
+	else
+		answer_with_sweep(request, &(struct wishes){ .cells = false });
 }

@@ -4,6 +4,7 @@
 #define GPU "gpu path"
 #define PORT "device netns"
 #define RDMA "device port"
+#define SWEEP "sweep path peer cell"
 #define WORKER "path end cpu"
 
 const char *const metric_type_names[] = {
@@ -154,10 +155,26 @@ const struct metric_facts catalogue[METRIC_COUNT] = {
 		"Present while the GPU is slowed down." },
 	[METRIC_GPU_OTHERS] = { "gpu_other_processes", GAUGE, GPU,
 		"Processes on the GPU that are not this daemon's." },
+	[METRIC_SWEEP_THROUGHPUT] = { "sweep_throughput_bytes_per_second", GAUGE, SWEEP,
+		"The latest result of a named sweep's cell, unless it is invalid." },
+	[METRIC_SWEEP_BASELINE] = { "sweep_baseline_bytes_per_second", GAUGE, SWEEP,
+		"What that was compared with." },
+	[METRIC_SWEEP_LOSS] = { "sweep_loss_ratio", GAUGE, SWEEP,
+		"Its loss." },
+	[METRIC_SWEEP_VALID] = { "sweep_valid", GAUGE, SWEEP,
+		"0 if it was invalid, failed or disturbed by the host, and so not judged." },
+	[METRIC_SWEEP_REGRESSED] = { "sweep_regressed", GAUGE, SWEEP,
+		"1 from a regression until the cell recovers, or its new level is pinned." },
+	[METRIC_SWEEP_LAST_RUN] = { "sweep_last_run_timestamp_seconds", GAUGE, SWEEP,
+		"When the sweep with that result began." },
+	[METRIC_SWEEP_PERIOD] = { "sweep_period_seconds", GAUGE, "sweep",
+		"How often a scheduled sweep is meant to run." },
 	[METRIC_SWEEP_RUNNING] = { "sweep_running", GAUGE, "",
 		"1 while a sweep has the host." },
 	[METRIC_SWEEP_QUEUED] = { "sweep_queued", GAUGE, "",
 		"Sweeps that wait for their turn." },
+	[METRIC_STORE_UP] = { "store_up", GAUGE, "",
+		"0 while sweeps cannot be stored. The status says why." },
 	[METRIC_BUILD_INFO] = { "build_info", GAUGE, "version",
 		"The daemon's version." },
 	[METRIC_RELOAD_SUCCESS] = { "config_reload_success", GAUGE, "",

@@ -2,6 +2,7 @@
 
 #include "exporters/gpu_metrics.h"
 #include "exporters/port_metrics.h"
+#include "exporters/sweep_metrics.h"
 
 static const struct {
 	enum metric metric;
@@ -123,8 +124,7 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 			expose_cpu(&out, daemon->cores, cpu);
 	expose_ports(&out, &daemon->monitor);
 	expose_source(&out, "cpu", &daemon->cores->source);
-	expose_count(&out, METRIC_SWEEP_RUNNING, daemon->queue.current != NULL);
-	expose_count(&out, METRIC_SWEEP_QUEUED, daemon->queue.waiting);
+	expose_sweeps(&out, daemon);
 	expose_count_with(&out, METRIC_BUILD_INFO, "version", VERSION, 1);
 	expose_count(&out, METRIC_RELOAD_SUCCESS, !*daemon->reload_error.message);
 	exposition_finish(&out, openmetrics, result);

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #define STREAM_BLOCK (64 * KIB)
+#define PIECES_AT_ONCE 16
 #define WORTH_COMPRESSING 512
 
 /* zlib's way of asking for a gzip wrapper. */
@@ -113,12 +114,15 @@ static ssize_t read_stream(void *context, uint64_t position, char *target, size_
 	if (state->taken == state->pending.length) {
 		text_clear(&state->pending);
 		state->taken = 0;
-		while (state->more && state->pending.length < room)
+		for (int i = 0; i < PIECES_AT_ONCE && state->more && state->pending.length < room;
+		     i++)
 			state->more = state->producer->next(state->producer, &state->pending);
 	}
+	if (state->producer->failed)
+		return MHD_CONTENT_READER_END_WITH_ERROR;
 	length = MIN(room, state->pending.length - state->taken);
 	if (!length)
-		return MHD_CONTENT_READER_END_OF_STREAM;
+		return state->more ? 0 : MHD_CONTENT_READER_END_OF_STREAM;
 	memcpy(target, state->pending.data + state->taken, length);
 	state->taken += length;
 	return (ssize_t)length;
@@ -156,6 +160,10 @@ static const char *code_of(unsigned int status)
 		return "too_large";
 	case MHD_HTTP_TOO_MANY_REQUESTS:
 		return "busy";
+	case MHD_HTTP_CONFLICT:
+		return "conflict";
+	case MHD_HTTP_SERVICE_UNAVAILABLE:
+		return "store_unavailable";
 	default:
 		return "invalid_request";
 	}
@@ -172,6 +180,21 @@ void reply_error(struct http_request *request, struct reply reply, const struct 
 	send_json(request, reply, body);
 }
 
+void reply_failure(struct http_request *request, int code, const struct error *error)
+{
+	struct reply reply = { .status = MHD_HTTP_BAD_REQUEST };
+
+	if (code == -ENOENT)
+		reply.status = MHD_HTTP_NOT_FOUND;
+	else if (code == -EPERM)
+		reply.status = MHD_HTTP_CONFLICT;
+	else if (code == -EBUSY)
+		reply.status = MHD_HTTP_TOO_MANY_REQUESTS;
+	else if (code == -EIO)
+		reply.status = MHD_HTTP_SERVICE_UNAVAILABLE;
+	reply_error(request, reply, error);
+}
+
 void reply_refusal(struct http_request *request, unsigned int status, const char *field,
 		   const char *format, ...)
 {
@@ -185,4 +208,16 @@ void reply_refusal(struct http_request *request, unsigned int status, const char
 	if (field)
 		error_blame(&error, 0, field);
 	reply_error(request, (struct reply){ .status = status }, &error);
+}
+
+bool read_parameter(struct http_request *request, const char *name, enum unit unit, uint64_t min,
+		    uint64_t max, uint64_t *value)
+{
+	const char *text = http_parameter(request, name);
+	struct error error;
+
+	if (!text || !units_parse_range(unit, text, min, max, value, &error))
+		return true;
+	reply_refusal(request, MHD_HTTP_BAD_REQUEST, name, "%s", error.message);
+	return false;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "common/units.h"
 #include "exporters/http.h"
 
 struct reply {
@@ -24,6 +25,8 @@ struct producer {
 	/* Adds to @text. Returns false with the last piece. */
 	bool (*next)(struct producer *producer, struct text *text);
 	void (*destroy)(struct producer *producer);
+	bool failed; /* the connection is broken off, so that no client takes a part for the whole
+		      */
 };
 
 void reply_stream(struct http_request *request, struct reply reply, struct producer *producer);
@@ -31,9 +34,16 @@ void reply_stream(struct http_request *request, struct reply reply, struct produ
 /* {"error": {"code", "message", "field"}}. The type of @reply is disregarded. */
 void reply_error(struct http_request *request, struct reply reply, const struct error *error);
 
+/* Likewise, with the status that fits @code, a negative errno. -EIO is the store's. */
+void reply_failure(struct http_request *request, int code, const struct error *error);
+
 /* Likewise. @field may be NULL. */
 void reply_refusal(struct http_request *request, unsigned int status, const char *field,
 		   const char *format, ...) printf_like(4, 5);
+
+/* Leaves *@value alone if the parameter is absent. Returns false if it has refused the request. */
+bool read_parameter(struct http_request *request, const char *name, enum unit unit, uint64_t min,
+		    uint64_t max, uint64_t *value);
 
 /* Whether a header such as Accept lists @token, and with what preference; 0 if not. */
 double http_preference(const char *header, const char *token);

@@ -194,6 +194,30 @@ static void put_ports(json_object *status, const struct monitor *monitor)
 	}
 }
 
+static void put_store(json_object *status, const struct daemon *daemon)
+{
+	json_object *store = json_put(status, "store", json_new_object());
+
+	json_put_string(store, "file", *daemon->store.directory ? daemon->store.file : NULL);
+	json_put_string(store, "error", daemon->store.trouble.message);
+}
+
+static json_object *schedules_to_json(const struct scheduler *scheduler)
+{
+	json_object *schedules = json_new_array();
+
+	for (size_t i = 0; i < scheduler->count; i++) {
+		const struct schedule *schedule = &scheduler->schedules[i];
+		json_object *entry = json_append(schedules, json_new_object());
+
+		json_put_string(entry, "name", schedule->config.name);
+		json_put_time(entry, "last", schedule->fired);
+		json_put_time(entry, "next", schedule->due == NEVER ? 0 : schedule->due);
+		json_put_u64(entry, "skipped", schedule->skipped);
+	}
+	return schedules;
+}
+
 json_object *status_to_json(const struct daemon *daemon)
 {
 	json_object *status = json_new_object(), *sweeps, *paths;
@@ -206,8 +230,10 @@ json_object *status_to_json(const struct daemon *daemon)
 			text_string(&daemon->cores->housekeeping_list));
 	sweeps = json_put(status, "sweeps", json_new_object());
 	json_put_string(sweeps, "running",
-			daemon->queue.current ? daemon->queue.current->id : NULL);
+			queue_current(&daemon->queue) ? queue_current(&daemon->queue)->id : NULL);
 	json_put_u64(sweeps, "queued", daemon->queue.waiting);
+	put_store(status, daemon);
+	json_put(status, "schedules", schedules_to_json(&daemon->scheduler));
 	paths = json_put(status, "paths", json_new_array());
 	for (size_t i = 0; i < daemon->paths.count; i++)
 		json_append(paths, path_to_json(daemon->paths.path[i]));

@@ -3,6 +3,7 @@
 
 #include "daemon/config/keys.h"
 #include "daemon/sweeps/flags.h"
+#include "daemon/sweeps/presets.h"
 #include "daemon/sweeps/request.h"
 #include "exporters/catalogue.h"
 
@@ -72,10 +73,14 @@ int main(void)
 	     "tables.");
 	print_keys("Keys of `[daemon]`", daemon_keys);
 	print_keys("Keys of `[path NAME]`", path_keys);
+	print_keys("Keys of `[sweep NAME]`, besides the fields of a request", schedule_keys);
 	print_settings();
 	print_heading("Fields of a sweep request", "Field", "Default");
 	for (const struct request_field *field = request_fields; field->name; field++)
 		print_row(field->name, field->initial, field->help);
+	print_heading("Presets", "Preset", "Stands for");
+	for (const struct preset *preset = presets; preset->name; preset++)
+		printf("| `%s` | `%s` | %s |\n", preset->name, preset->fields, preset->help);
 	print_heading("Flags", "Flag", "Status");
 	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
 		print_row(flag_table[flag].name, status_names[flag_table[flag].status],

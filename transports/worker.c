@@ -8,6 +8,7 @@
 
 #include "common/cpulist.h"
 #include "transports/stream.h"
+#include "transports/windows.h"
 
 /* A drain looks often at first, because most end at once. */
 #define DRAIN_FIRST_LOOK (100 * MICROSECOND)
@@ -31,6 +32,7 @@ struct worker {
 	struct drain {
 		uint64_t began, progressed, bytes;
 	} drain;
+	struct windows windows;
 };
 
 typedef int step_fn(struct worker *worker, json_object *request, json_object *reply,
@@ -65,6 +67,15 @@ static int inspect(struct worker *worker, struct error *error)
 	return rc;
 }
 
+static uint64_t bytes_received(const struct worker *worker)
+{
+	uint64_t bytes = 0;
+
+	for (unsigned int i = 0; i < worker->stream_count; i++)
+		bytes += counter_get(&worker->board->stream[i].tally.count[COUNT_BYTES]);
+	return bytes;
+}
+
 static void put_mark(struct worker *worker, json_object *reply)
 {
 	struct mark mark;
@@ -93,6 +104,7 @@ static void end_run(struct worker *worker)
 	worker->stream_count = 0;
 	worker->run = (struct run){ 0 };
 	worker->drain = (struct drain){ 0 };
+	windows_begin(&worker->windows, 0, 0);
 }
 
 static int step_locate(struct worker *worker, json_object *request, json_object *reply,
@@ -201,6 +213,8 @@ static int step_mark(struct worker *worker, json_object *request, json_object *r
 	int rc = inspect(worker, error);
 
 	put_mark(worker, reply);
+	json_put(reply, "windows", windows_end(&worker->windows));
+	windows_begin(&worker->windows, json_get_u64(request, "window_ns"), bytes_received(worker));
 	put_gpu(worker, reply);
 	return rc;
 }
@@ -228,15 +242,6 @@ static int step_stop(struct worker *worker, json_object *request, json_object *r
 		worker->run.ops->flush(&worker->run);
 	put_mark(worker, reply);
 	return rc;
-}
-
-static uint64_t bytes_received(const struct worker *worker)
-{
-	uint64_t bytes = 0;
-
-	for (unsigned int i = 0; i < worker->stream_count; i++)
-		bytes += counter_get(&worker->board->stream[i].tally.count[COUNT_BYTES]);
-	return bytes;
 }
 
 static bool gpu_is_pending(const struct worker *worker)
@@ -370,8 +375,12 @@ static int serve(struct worker *worker)
 	int rc = 0;
 
 	while (!rc) {
-		if (poll(fds, ARRAY_SIZE(fds), -1) < 0)
+		uint64_t due = windows_due(&worker->windows);
+		struct timespec timeout = clock_until(due);
+
+		if (ppoll(fds, ARRAY_SIZE(fds), due == NEVER ? NULL : &timeout, NULL) < 0)
 			continue;
+		windows_sample(&worker->windows, bytes_received(worker));
 		if (fds[1].revents)
 			report_fault(worker);
 		if (fds[0].revents)

@@ -7,6 +7,7 @@
 #include "daemon/config/dpdk.h"
 #include "daemon/config/ini.h"
 #include "daemon/config/keys.h"
+#include "daemon/config/schedule.h"
 
 static const char built_in[] = "[path loop-tcp]\ntransport = tcp\n"
 			       "[path loop-udp]\ntransport = udp\n";
@@ -24,6 +25,8 @@ static int refuse_key(const struct target *target, const char *name, struct erro
 
 	if (target->path && key_find(daemon_keys, name))
 		return error_set(error, EINVAL, "belongs in [daemon]");
+	if (key_find(schedule_keys, name))
+		return error_set(error, EINVAL, "belongs in a [sweep NAME] section");
 	if (!target->path && (key_find(path_keys, name) || setting_find(name)))
 		return error_set(error, EINVAL, "belongs in a [path NAME] section");
 	for (const struct key *key = target->keys; key->name; key++)
@@ -178,11 +181,13 @@ static int read_daemon(struct config *config, const struct ini *ini,
 static const struct section_kind {
 	const char *name;
 	bool named;
+	bool late; /* it is read after all others, which it may refer to */
 	int (*read)(struct config *config, const struct ini *ini, const struct ini_section *section,
 		    struct error *error);
 } section_kinds[] = {
-	{ "daemon", false, read_daemon },
-	{ "path", true, read_path },
+	{ "daemon", false, false, read_daemon },
+	{ "path", true, false, read_path },
+	{ "sweep", true, true, schedule_read },
 };
 
 static const struct section_kind *kind_of(const struct ini_section *section, struct error *error)
@@ -225,7 +230,8 @@ static int check_heading(const struct ini *ini, const struct ini_section *sectio
 	return 0;
 }
 
-static int read_sections(struct config *config, const struct ini *ini, struct error *error)
+static int read_sections(struct config *config, const struct ini *ini, bool late,
+			 struct error *error)
 {
 	for (size_t i = 0; i < ini->count; i++) {
 		const struct ini_section *section = &ini->sections[i];
@@ -233,7 +239,7 @@ static int read_sections(struct config *config, const struct ini *ini, struct er
 
 		if (!kind || check_heading(ini, section, kind, error) < 0)
 			return ini_blame(ini, section->line, error);
-		if (kind->read(config, ini, section, error) < 0)
+		if (kind->late == late && kind->read(config, ini, section, error) < 0)
 			return -EINVAL;
 	}
 	return 0;
@@ -250,7 +256,9 @@ int config_parse(struct config *config, const char *file, const struct text *con
 	text_add_bytes(&ini.content, text_string(content), content->length);
 	rc = ini_parse(&ini, error);
 	if (!rc)
-		rc = read_sections(config, &ini, error);
+		rc = read_sections(config, &ini, false, error);
+	if (!rc)
+		rc = read_sections(config, &ini, true, error);
 	ini_free(&ini);
 	if (rc < 0)
 		config_free(config);
@@ -273,6 +281,10 @@ void config_free(struct config *config)
 	free(config->paths);
 	config->paths = NULL;
 	config->path_count = 0;
+	while (config->schedule_count)
+		free(config->schedules[--config->schedule_count].request);
+	free(config->schedules);
+	config->schedules = NULL;
 }
 
 const struct path_config *config_find_path(const struct config *config, const char *name)

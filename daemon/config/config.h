@@ -43,17 +43,27 @@ struct path_config {
 	struct settings settings;
 };
 
+struct schedule_config {
+	char name[NAME_SIZE];
+	uint64_t every; /* 0 if not given */
+	uint64_t at;    /* the time since local midnight; NEVER if not given */
+	char *request;  /* JSON */
+};
+
 struct config {
 	union address listen;
 	char state_dir[DIRECTORY_SIZE];
 	char sysfs_root[DIRECTORY_SIZE];
 	char procfs_root[DIRECTORY_SIZE];
+	uint64_t retention; /* 0 for ever */
 	uint64_t sample_interval;
 	uint64_t module_interval;   /* 0 for never */
 	char ports[PORT_LIST_SIZE]; /* globs, each followed by a space */
 	cpu_set_t reserved_cpus;
 	size_t path_count;
 	struct path_config *paths;
+	size_t schedule_count;
+	struct schedule_config *schedules;
 };
 
 /* A NULL @file gives the built-in configuration. On failure nothing is left to free. */
@@ -63,6 +73,8 @@ int config_parse(struct config *config, const char *file, const struct text *con
 void config_free(struct config *config);
 
 const struct path_config *config_find_path(const struct config *config, const char *name);
+const struct schedule_config *config_find_schedule(const struct config *config, const char *name,
+						   struct error *error);
 bool path_config_equal(const struct path_config *a, const struct path_config *b);
 
 /* For names of paths and namespaces, which end up in file names, labels and globs. */

@@ -50,6 +50,37 @@ static int parse_module_interval(const char *text, void *member, struct error *e
 	return units_parse_range(UNIT_TIME, text, SECOND, DAY, member, error);
 }
 
+static int parse_retention(const char *text, void *member, struct error *error)
+{
+	*(uint64_t *)member = 0;
+	if (!strcasecmp(text, "forever"))
+		return 0;
+	/* Read as seconds, a number that was meant as days would empty the store. */
+	if (!text[strspn(text, "0123456789.")] && strtod(text, NULL) > 0)
+		return error_set(error, EINVAL, "'%.40s' needs a unit, such as %.40sd", text, text);
+	return units_parse_range(UNIT_TIME, text, SECOND, 10000 * DAY, member, error);
+}
+
+static int parse_every(const char *text, void *member, struct error *error)
+{
+	return units_parse_range(UNIT_TIME, text, SECOND, 366 * DAY, member, error);
+}
+
+static int parse_time_of_day(const char *text, void *member, struct error *error)
+{
+	struct tm time = { 0 };
+	const char *rest = strptime(text, "%H:%M", &time);
+
+	if (rest && *rest == ':')
+		rest = strptime(rest, ":%S", &time);
+	if (!rest || *rest)
+		return error_set(error, EINVAL,
+				 "'%.40s' is not a time of day, such as 02:00 or 23:30", text);
+	*(uint64_t *)member = (uint64_t)time.tm_hour * HOUR + (uint64_t)time.tm_min * MINUTE +
+			      (uint64_t)time.tm_sec * SECOND;
+	return 0;
+}
+
 static int parse_ports(const char *text, void *member, struct error *error)
 {
 	auto_free char *copy = must_strdup(text);
@@ -198,7 +229,10 @@ const struct key daemon_keys[] = {
 	{ "listen", parse_listen, DAEMON(listen), "127.0.0.1:9797",
 	  "the address and port of the HTTP server; `:9797` is every address" },
 	{ "state_dir", parse_directory, DAEMON(state_dir), NULL,
-	  "accepted, and unused: nothing is kept on disk" },
+	  "where the store is; by default systemd's state directory, or "
+	  "`~/.local/state/warmwire`" },
+	{ "retention", parse_retention, DAEMON(retention), "90d",
+	  "how long sweeps are kept unless they are pinned, or `forever`" },
 	{ "sample_interval", parse_interval, DAEMON(sample_interval), "1s",
 	  "how often the host's counters are read" },
 	{ "ports", parse_ports, DAEMON(ports), NULL,
@@ -232,6 +266,14 @@ const struct key path_keys[] = {
 	  "what the link should run at; at any other speed a trial is invalid" },
 	{ "dpdk_args", parse_dpdk_args, 0, NULL, "more arguments for DPDK's EAL, at both ends" },
 	{ "warm", parse_switch, PATH(warm), "yes", "`no`: the workers exist only during sweeps" },
+	{ 0 },
+};
+
+const struct key schedule_keys[] = {
+	{ "every", parse_every, offsetof(struct schedule_config, every), NULL,
+	  "how often it runs, at moments that differ from host to host" },
+	{ "at", parse_time_of_day, offsetof(struct schedule_config, at), NULL,
+	  "or the local time at which it runs each day, such as `02:00`" },
 	{ 0 },
 };
 

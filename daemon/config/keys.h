@@ -11,8 +11,9 @@ struct key {
 	const char *help;
 };
 
-extern const struct key daemon_keys[]; /* into struct config */
-extern const struct key path_keys[];   /* into struct path_config */
+extern const struct key daemon_keys[];   /* into struct config */
+extern const struct key path_keys[];     /* into struct path_config */
+extern const struct key schedule_keys[]; /* into struct schedule_config */
 
 const struct key *key_find(const struct key *keys, const char *name);
 int key_parse(const struct key *key, const char *text, void *target, struct error *error);

@@ -22,7 +22,7 @@ static void move_housekeeping(struct cores *cores)
 	cpu_set_t spinning = { 0 }, pinned = { 0 }, home = cores->inherited;
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (cores->trial ? seating_count(cores->trial, cpu) : cores->warm.spinners[cpu])
+		if (cores->trial_runs ? cores->trial[cpu] : cores->warm.spinners[cpu])
 			CPU_SET(cpu, &spinning);
 		if (cores->warm.threads[cpu])
 			CPU_SET(cpu, &pinned);
@@ -117,7 +117,7 @@ static void count_foreign(struct cores *cores)
 		 * others. */
 		*balance = MAX(MIN(*balance, unreported), -MIN(interval, unreported));
 	}
-	cores->swept = cores->trial;
+	cores->swept = cores->trial_runs;
 }
 
 static void sample(struct timer *timer)
@@ -191,6 +191,7 @@ static void others_than(const struct cores *cores, const struct path_config *pat
 
 static void occupy(struct cores *cores, const struct seating *seating, int step)
 {
+	cores->trial_runs += (unsigned int)(seating->of_trial * step);
 	for_each_role(role) {
 		for (unsigned int i = 0; i < seating->threads[role]; i++) {
 			struct seat seat = seating->seat[role][i];
@@ -198,8 +199,10 @@ static void occupy(struct cores *cores, const struct seating *seating, int step)
 			if (seat.cpu == CPU_UNPINNED)
 				continue;
 			CPU_SET(seat.cpu, &cores->watched);
-			if (seating == cores->trial)
+			if (seating->of_trial) {
+				cores->trial[seat.cpu] += (uint32_t)step;
 				continue;
+			}
 			cores->warm.threads[seat.cpu] += (uint32_t)step;
 			cores->warm.spinners[seat.cpu] += (uint32_t)(seat.spin * step);
 		}
@@ -216,6 +219,7 @@ int cores_claim(struct cores *cores, const struct seat_request *request, struct 
 		.reachable = &cores->reachable,
 		.occupancy = &others,
 		.settings = request->settings,
+		.eager = request->eager,
 	};
 
 	for_each_role(role) {
@@ -223,12 +227,13 @@ int cores_claim(struct cores *cores, const struct seat_request *request, struct 
 		placement.node[role] =
 			topology_node_of_device(cores->config->sysfs_root, request->bus[role]);
 	}
-	if (!request->trial)
+	if (request->trial)
+		memcpy(others.threads, cores->trial, sizeof(others.threads));
+	else
 		others_than(cores, request->path, &others);
 	if (place(&placement, seating, error) < 0)
 		return -ENXIO;
-	if (request->trial)
-		cores->trial = seating;
+	seating->of_trial = request->trial;
 	cores->swept |= request->trial;
 	occupy(cores, seating, 1);
 	move_housekeeping(cores);
@@ -240,10 +245,19 @@ void cores_give_back(struct cores *cores, struct seating *seating)
 	if (!seating_total(seating))
 		return;
 	occupy(cores, seating, -1);
-	if (cores->trial == seating)
-		cores->trial = NULL;
 	memset(seating->threads, 0, sizeof(seating->threads));
 	move_housekeeping(cores);
+}
+
+void cores_make_room(const struct cores *cores, struct seating *seating)
+{
+	for_each_role(role) {
+		for (unsigned int i = 0; i < seating->threads[role]; i++) {
+			struct seat *seat = &seating->seat[role][i];
+
+			seat->spin &= seat->cpu == CPU_UNPINNED || cores->trial[seat->cpu] == 1;
+		}
+	}
 }
 
 bool cores_sample_is_fresh(const struct cores *cores)

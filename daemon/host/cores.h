@@ -14,7 +14,8 @@ struct cores {
 
 	struct occupancy warm;
 	uint32_t listed[CPU_SETSIZE]; /* warm threads that the config puts there, running or not */
-	const struct seating *trial;
+	uint32_t trial[CPU_SETSIZE];  /* the threads of a trial, on all its paths */
+	unsigned int trial_runs;
 	cpu_set_t housekeeping;
 	struct text housekeeping_list;
 
@@ -39,13 +40,16 @@ struct seat_request {
 	const struct path_config *path;
 	const struct settings *settings;
 	const char *bus[ROLE_COUNT];
-	bool trial;
+	bool trial, eager;
 };
 
 /* @seating stays in place until it is given back, which empties it. */
 int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
 		struct error *error);
 void cores_give_back(struct cores *cores, struct seating *seating);
+
+/* Once all paths of a trial are seated: no thread spins on a CPU that another has joined. */
+void cores_make_room(const struct cores *cores, struct seating *seating);
 
 /* Reports CPU time that a warm thread has used. */
 void cores_charge(struct cores *cores, int cpu, uint64_t used);

@@ -142,7 +142,7 @@ static void seat_stream(struct plan *plan, unsigned int stream, struct seating *
 /* Two threads that spin on one core only take turns at waiting for each other. */
 static bool should_spin(const struct placement *in, const struct seating *seating, int cpu)
 {
-	bool full_rate = in->settings->rate == RATE_MAX;
+	bool full_rate = in->eager || in->settings->rate == RATE_MAX;
 
 	if (in->settings->poll != POLL_AUTO)
 		return in->settings->poll == POLL_SPIN;
@@ -191,7 +191,7 @@ int place(const struct placement *in, struct seating *seating, struct error *err
 	const struct settings *settings = in->settings;
 	struct plan plan = {
 		.in = in,
-		.greedy = settings->poll == POLL_SPIN || settings->rate == RATE_MAX,
+		.greedy = in->eager || settings->poll == POLL_SPIN || settings->rate == RATE_MAX,
 		.first_cpu = first_ordinary_cpu(in),
 	};
 

@@ -11,6 +11,7 @@ struct seat {
 
 struct seating {
 	unsigned int threads[ROLE_COUNT]; /* 0 while it is empty */
+	bool of_trial;
 	struct seat seat[ROLE_COUNT][MAX_STREAMS];
 };
 
@@ -29,6 +30,7 @@ struct placement {
 	const struct settings *settings;
 	const struct cpu_choice *choice[ROLE_COUNT];
 	int node[ROLE_COUNT]; /* of each end's device */
+	bool eager;           /* as for full rate, whatever the rate */
 };
 
 int place(const struct placement *placement, struct seating *seating, struct error *error);

@@ -90,6 +90,12 @@ static void describe_tick(struct runner *runner, enum role role, json_object *re
 		json_put(request, "sent", json_object_get(runner->settled));
 }
 
+static void describe_mark(struct runner *runner, enum role role, json_object *request)
+{
+	if (role == ROLE_RX)
+		json_put_u64(request, "window_ns", runner->window);
+}
+
 static uint64_t quiet_time(const struct runner *runner)
 {
 	struct histogram round_trips = { 0 };
@@ -116,7 +122,8 @@ static void describe_drain(struct runner *runner, enum role role, json_object *r
 
 static void (*const describe[OP_COUNT])(struct runner *, enum role, json_object *) = {
 	[OP_LOCATE] = describe_locate, [OP_OPEN] = describe_open, [OP_CONNECT] = describe_connect,
-	[OP_START] = describe_start,   [OP_TICK] = describe_tick, [OP_DRAIN] = describe_drain,
+	[OP_START] = describe_start,   [OP_TICK] = describe_tick, [OP_MARK] = describe_mark,
+	[OP_DRAIN] = describe_drain,
 };
 
 static void report_failure(struct timer *timer)
@@ -325,7 +332,11 @@ static int check_namespaces(struct runner *runner, struct error *error)
 static int claim_seats(struct runner *runner, struct error *error)
 {
 	struct seating *seating = runner->trial ? &runner->trial_seats : &runner->warm_seats;
-	struct seat_request request = { runner->config, &runner->settings, { 0 }, runner->trial };
+	struct seat_request request = { runner->config,
+					&runner->settings,
+					{ 0 },
+					runner->trial,
+					runner->trial && runner->eager };
 
 	if (seating_total(seating))
 		return 0;
@@ -391,6 +402,8 @@ void runner_start(struct runner *runner, runner_fn *then)
 					      { OP_START, TX, NULL },
 					      { 0 } };
 
+	if (runner->trial && runner->settings.poll == POLL_AUTO)
+		cores_make_room(runner->cores, &runner->trial_seats);
 	play(runner, script, then);
 }
 
@@ -403,10 +416,11 @@ void runner_tick(struct runner *runner, json_object *sent, runner_fn *then)
 	play(runner, script, then);
 }
 
-void runner_mark(struct runner *runner, runner_fn *then)
+void runner_mark(struct runner *runner, uint64_t window, runner_fn *then)
 {
 	static const struct step script[] = { { OP_MARK, TX | RX, check_namespaces }, { 0 } };
 
+	runner->window = window;
 	play(runner, script, then);
 }
 

@@ -39,7 +39,8 @@ struct runner {
 
 	struct settings settings;
 	bool trial;
-	uint64_t token;
+	bool eager; /* set by a trial whose threads are to be seated as for full rate */
+	uint64_t token, window;
 	struct seating warm_seats; /* kept from run to run, so that a path does not wander */
 	struct seating trial_seats;
 	json_object *settled; /* for the next tick */
@@ -67,7 +68,9 @@ void runner_start(struct runner *runner, runner_fn *then);
 
 /* Takes over @sent, each stream's count of messages that should have arrived by now, or NULL. */
 void runner_tick(struct runner *runner, json_object *sent, runner_fn *then);
-void runner_mark(struct runner *runner, runner_fn *then);
+
+/* From this mark to the next the receiver times windows of that length, unless it is 0. */
+void runner_mark(struct runner *runner, uint64_t window, runner_fn *then);
 void runner_diagnose(struct runner *runner, runner_fn *then);
 
 /* Stops the sender, waits for what is in flight, and closes. The workers stay. */

@@ -5,6 +5,23 @@
 
 #include "common/clock.h"
 
+bool evidence_same_port(const struct end_evidence *a, const struct end_evidence *b)
+{
+	return a == b ||
+	       (a->before.time && b->before.time &&
+		(port_is_same(&a->before, &b->before) ||
+		 (!strcmp(a->netns, b->netns) && !strcmp(a->before.device, b->before.device))));
+}
+
+unsigned int evidence_threads_on(const struct evidence *evidence, int cpu)
+{
+	unsigned int threads = 0;
+
+	for_each_leg(leg, evidence)
+		threads += seating_count(&leg->seating, cpu);
+	return threads;
+}
+
 double evidence_seconds(const struct evidence *evidence, enum role role)
 {
 	return clock_seconds(evidence->end[role].window.time);
@@ -85,8 +102,14 @@ enum wire evidence_wire(const struct evidence *evidence, struct error *reason)
 {
 	const struct sighting end[] = { evidence_sighting(evidence, ROLE_TX),
 					evidence_sighting(evidence, ROLE_RX) };
+	uint64_t delivered = 0;
 
-	return wire_judge(end, (double)evidence->end[ROLE_RX].run.count[COUNT_BYTES], reason);
+	/* Otherwise one path's bytes on the wire could vouch for another's. */
+	for_each_leg(leg, evidence)
+		if (evidence_same_port(&leg->end[ROLE_TX], &evidence->end[ROLE_TX]) &&
+		    evidence_same_port(&leg->end[ROLE_RX], &evidence->end[ROLE_RX]))
+			delivered += leg->end[ROLE_RX].run.count[COUNT_BYTES];
+	return wire_judge(end, (double)delivered, reason);
 }
 
 double evidence_port_rise(const struct evidence *evidence, enum role role, enum port_counter first,

@@ -51,7 +51,32 @@ struct evidence {
 	struct end_evidence end[ROLE_COUNT];
 	struct error finding; /* the sender's explanation, if nothing arrived */
 	json_object *tasks;   /* a census of the trial's CPUs, if there was cause for one */
+
+	json_object *windows; /* percentiles of throughput, as measures; may be NULL */
+	uint64_t window_length;
+
+	/* The evidence of all paths that ran together, this one's included. NULL if it ran alone.
+	 */
+	const struct evidence *company;
+	size_t company_size;
 };
+
+static inline const struct evidence *evidence_next_leg(const struct evidence *evidence,
+						       const struct evidence *leg)
+{
+	if (!leg)
+		return evidence->company ? evidence->company : evidence;
+	return evidence->company && leg + 1 < evidence->company + evidence->company_size ? leg + 1
+											 : NULL;
+}
+
+#define for_each_leg(leg, evidence)                                                                \
+	for (const struct evidence *(leg) = NULL; ((leg) = evidence_next_leg(evidence, leg));)
+
+bool evidence_same_port(const struct end_evidence *a, const struct end_evidence *b);
+
+/* How many threads of the whole trial sit on @cpu. */
+unsigned int evidence_threads_on(const struct evidence *evidence, int cpu);
 
 double evidence_seconds(const struct evidence *evidence, enum role role);
 

@@ -35,6 +35,10 @@ const struct flag_facts flag_table[FLAG_COUNT] = {
 			   "nothing arrived, or a reliable transport stopped delivering" },
 	[FLAG_GPU_BEHIND] = { "gpu_behind", STATUS_SUSPECT,
 			      "more arrived than the GPU worked off, so the rate cannot last" },
+	[FLAG_UNSTABLE] = { "unstable", STATUS_SUSPECT,
+			    "the throughput of a cell's trials deviates by more than 10%" },
+	[FLAG_BIMODAL] = { "bimodal", STATUS_SUSPECT,
+			   "a cell's trials fall into two groups, more than 10% apart" },
 };
 
 enum status flags_status(unsigned int flags)

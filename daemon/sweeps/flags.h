@@ -27,12 +27,17 @@ enum flag {
 	FLAG_STALLED,
 	/* The GPU did. */
 	FLAG_GPU_BEHIND,
+	/* Of a cell: its trials disagree. */
+	FLAG_UNSTABLE,
+	FLAG_BIMODAL,
 	FLAG_COUNT
 };
 
 /* What may well be gone at a second try. */
 #define FLAGS_OF_DISTURBANCE                                                                       \
 	(1U << FLAG_CONTENDED | 1U << FLAG_FOREIGN_TRAFFIC | 1U << FLAG_GPU_SHARED)
+
+#define FLAGS_OF_HOST (FLAGS_OF_DISTURBANCE | 1U << FLAG_SHARED_CORE | 1U << FLAG_FEW_MESSAGES)
 
 struct flag_facts {
 	const char *name;

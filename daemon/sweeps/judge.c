@@ -131,10 +131,21 @@ static bool fills_pcie(const struct evidence *evidence, double rate)
 	return false;
 }
 
+/* The payload through the busier of the path's two ports, with that of its companions. */
+static double port_load(const struct evidence *evidence)
+{
+	double load[ROLE_COUNT] = { 0 };
+
+	for_each_role(role)
+		for_each_leg(leg, evidence)
+			if (evidence_same_port(&leg->end[role], &evidence->end[role]))
+				load[role] += 8 * evidence_per_second(leg, ROLE_RX, COUNT_BYTES);
+	return fmax(load[ROLE_TX], load[ROLE_RX]);
+}
+
 static const char *find_limit(const struct evidence *evidence, const struct judgement *judgement)
 {
-	double rate =
-		fmax(judgement->wire_bps, 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES));
+	double rate = fmax(judgement->wire_bps, port_load(evidence));
 	double tx = evidence_most_useful(evidence, ROLE_TX),
 	       rx = evidence_most_useful(evidence, ROLE_RX);
 	bool on_wire = judgement->wire == WIRE_CROSSED || judgement->wire == WIRE_UNKNOWN;

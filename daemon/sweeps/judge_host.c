@@ -25,10 +25,11 @@ static double own_seconds(const struct evidence *evidence, int cpu)
 {
 	uint64_t used = 0;
 
-	for_each_role(role)
-		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
-			if (evidence->seating.seat[role][i].cpu == cpu)
-				used += evidence->end[role].window.stream[i].count[COUNT_CPU_NS];
+	for_each_leg(leg, evidence)
+		for_each_role(role)
+			for (unsigned int i = 0; i < leg->seating.threads[role]; i++)
+				if (leg->seating.seat[role][i].cpu == cpu)
+					used += leg->end[role].window.stream[i].count[COUNT_CPU_NS];
 	return clock_seconds(used);
 }
 
@@ -65,7 +66,7 @@ static double contention(const struct evidence *evidence, enum role role, unsign
 
 	if (seat.cpu == CPU_UNPINNED)
 		return 0;
-	if (seating_count(&evidence->seating, seat.cpu) == 1 && seat.spin)
+	if (evidence_threads_on(evidence, seat.cpu) == 1 && seat.spin)
 		waited = clock_seconds(end->window.stream[stream].count[COUNT_WAITED_NS]) -
 			 seconds_of(evidence, seat.cpu, SOFTIRQ_THREAD) -
 			 seconds_of(evidence, seat.cpu, NAPI_THREAD);
@@ -135,7 +136,7 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 static void check_sharing(const struct evidence *evidence, struct seat seat,
 			  struct judgement *judgement)
 {
-	unsigned int threads = seating_count(&evidence->seating, seat.cpu);
+	unsigned int threads = evidence_threads_on(evidence, seat.cpu);
 
 	if (threads > 1 && (seat.spin || evidence->settings.rate == RATE_MAX) &&
 	    !judgement_has(judgement, FLAG_SHARED_CORE))

@@ -33,11 +33,29 @@ static double own_bytes(const struct evidence *evidence, const struct sighting *
 	return bytes + resent * mtu + MOST_HEADERS * fmin(frames, wire_packets(end, role));
 }
 
+static bool uses_port(const struct evidence *leg, const struct end_evidence *end)
+{
+	return evidence_same_port(&leg->end[ROLE_TX], end) ||
+	       evidence_same_port(&leg->end[ROLE_RX], end);
+}
+
+static bool has_port_to_itself(const struct evidence *evidence, enum role role)
+{
+	for_each_leg(leg, evidence)
+		if (leg != evidence && evidence_same_port(&leg->end[role], &evidence->end[role]))
+			return false;
+	return true;
+}
+
 static void check_foreign(const struct evidence *evidence, const struct sighting *end,
 			  enum role role, struct judgement *judgement)
 {
-	double own = own_bytes(evidence, end, role), foreign = wire_bytes(end, role) - own;
+	double own = 0, foreign;
 
+	for_each_leg(leg, evidence)
+		if (uses_port(leg, &evidence->end[role]))
+			own += own_bytes(leg, end, role);
+	foreign = wire_bytes(end, role) - own;
 	/* RDMA goes back and sends everything again, and nothing says how much that was. */
 	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES &&
 	    !(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS) > 0))
@@ -177,7 +195,8 @@ void judge_link(const struct evidence *evidence, struct judgement *judgement)
 		note_brakes(&end, judgement);
 		note_rdma(evidence, role, judgement);
 	}
-	if (judgement->wire == WIRE_CROSSED && !judgement_has(judgement, FLAG_FOREIGN_TRAFFIC))
+	if (judgement->wire == WIRE_CROSSED && !judgement_has(judgement, FLAG_FOREIGN_TRAFFIC) &&
+	    has_port_to_itself(evidence, ROLE_RX))
 		judgement->wire_bps = wire_rate(evidence);
 	check_line_rate(evidence, judgement);
 }

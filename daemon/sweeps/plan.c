@@ -1,68 +1,167 @@
 #include "daemon/sweeps/plan.h"
 
+#include <string.h>
+
 #include "common/clock.h"
+#include "daemon/sweeps/identity.h"
 #include "daemon/sweeps/request.h"
+#include "daemon/sweeps/search.h"
+#include "daemon/sweeps/shard.h"
+
+#define LINK_STEPS 10
+
+/* The cells of one trial: of one path, or of all that run together. */
+struct company {
+	const struct values *values; /* for each setting */
+	size_t count;
+	struct cell cell[MAX_TOGETHER];
+};
+
+struct planner {
+	struct sweep *sweep;
+	const struct request *request;
+	double cells;
+	struct error *error; /* the reason for the last cell that was skipped */
+};
 
 /*
  * The settings that decide which others matter are chosen first, and the rest for each of those
  * choices. Either choice is a number, read as one digit for each setting; the size turns fastest.
  */
-static size_t breadth(const struct request *request, const struct cell *cell, size_t index,
-		      bool deciding)
+static size_t breadth(const struct company *company, size_t index, bool deciding)
 {
 	const struct setting *setting = &setting_table[index];
 
-	return setting->decides == deciding &&
-			       setting_matters(setting, &cell->settings, cell->transport)
-		       ? request->values[index].count
-		       : 0;
+	for (size_t i = 0; i < company->count && setting->decides == deciding; i++)
+		if (setting_matters(setting, &company->cell[i].settings,
+				    company->cell[i].transport))
+			return company->values[index].count;
+	return 0;
 }
 
 /* In floating point, because it can be beyond any integer. */
-static double count_choices(const struct request *request, const struct cell *cell, bool deciding)
+static double count_choices(const struct company *company, bool deciding)
 {
 	double choices = 1;
 
 	for (size_t i = 0; i < SETTING_COUNT; i++)
-		choices *= (double)MAX(breadth(request, cell, i, deciding), 1);
+		choices *= (double)MAX(breadth(company, i, deciding), 1);
 	return choices;
 }
 
-static struct cell choose(const struct request *request, struct cell cell, bool deciding,
-			  size_t number)
+static void choose(const struct company *from, bool deciding, size_t number, struct company *to)
 {
+	memcpy(to, from, offsetof(struct company, cell) + from->count * sizeof(struct cell));
 	for (size_t i = 0; i < SETTING_COUNT; i++) {
-		size_t count = breadth(request, &cell, i, deciding);
+		const struct setting *setting = &setting_table[i];
+		size_t count = breadth(from, i, deciding);
 
-		if (!count)
+		for (struct cell *cell = to->cell; count && cell < to->cell + to->count; cell++)
+			if (setting_matters(setting, &cell->settings, cell->transport))
+				setting_set(setting, &cell->settings,
+					    from->values[i].value[number % count]);
+		number /= MAX(count, 1);
+	}
+}
+
+static void count_cells(struct planner *planner, const struct company *plain)
+{
+	struct company decided;
+
+	for (size_t i = 0; i < (size_t)count_choices(plain, true); i++) {
+		choose(plain, true, i, &decided);
+		planner->cells += count_choices(&decided, false) * (double)plain->count;
+	}
+}
+
+static int check_cell(const struct planner *planner, const struct cell *cell)
+{
+	const struct transport_facts *transport = &transports[cell->transport];
+
+	if (planner->request->search && transport->reliable) {
+		error_format(planner->error, "%s loses nothing at any rate", transport->name);
+		return error_blame(planner->error, -EINVAL, "search");
+	}
+	return settings_check(&cell->settings, cell->transport, planner->error);
+}
+
+/* If one cell cannot exist, neither can those that were to run with it. */
+static void add_company(struct planner *planner, const struct company *company)
+{
+	struct sweep *sweep = planner->sweep;
+	bool possible = true;
+
+	for (size_t i = 0; i < company->count && possible; i++)
+		possible = !check_cell(planner, &company->cell[i]);
+	for (size_t i = 0; i < company->count; i++) {
+		auto_json json_object *identity =
+			identity_of(company->cell, company->count, i, sweep->search);
+		struct cell cell = company->cell[i];
+
+		if (!possible) {
+			json_put_string(identity, "reason", planner->error->message);
+			json_append(sweep->skipped, json_object_get(identity));
 			continue;
-		setting_set(&setting_table[i], &cell.settings,
-			    request->values[i].value[number % count]);
-		number /= count;
+		}
+		cell.company = i ? 0 : company->count;
+		cell.identity = must_strdup(json_text(identity));
+		sweep->cells = array_grow(sweep->cells, sweep->cell_count, sizeof(cell));
+		sweep->cells[sweep->cell_count++] = cell;
 	}
-	return cell;
 }
 
-static struct cell plain_cell(const struct path_config *path)
+static void add_cells(struct planner *planner, const struct company *plain)
 {
-	struct cell cell = { .transport = path->transport, .settings = path->settings };
+	struct company decided, chosen;
 
-	text_copy(cell.path, sizeof(cell.path), path->name);
-	cell.settings.rate = RATE_MAX;
-	return cell;
+	for (size_t i = 0; i < (size_t)count_choices(plain, true); i++) {
+		choose(plain, true, i, &decided);
+		for (size_t j = 0; j < (size_t)count_choices(&decided, false); j++) {
+			choose(&decided, false, j, &chosen);
+			add_company(planner, &chosen);
+		}
+	}
 }
 
-static double count_cells(const struct request *request, const struct path_config *path)
+typedef void company_fn(struct planner *planner, const struct company *plain);
+
+static void visit(struct planner *planner, struct company *company, uint64_t link_speed,
+		  company_fn *take)
 {
-	struct cell plain = plain_cell(path);
-	double cells = 0;
+	struct values values[SETTING_COUNT];
+	uint64_t rates[LINK_STEPS + 1] = { [LINK_STEPS] = RATE_MAX };
 
-	for (size_t i = 0; i < (size_t)count_choices(request, &plain, true); i++) {
-		struct cell decided = choose(request, plain, true, i);
+	memcpy(values, planner->request->values, sizeof(values));
+	for (size_t i = 0; i < LINK_STEPS; i++)
+		rates[i] = link_speed / LINK_STEPS * (i + 1);
+	if (planner->request->rates_follow_link && link_speed)
+		values[setting_find("rate") - setting_table] =
+			(struct values){ ARRAY_SIZE(rates), rates };
+	company->values = values;
+	take(planner, company);
+	company->values = NULL;
+	company->count = 0;
+}
 
-		cells += count_choices(request, &decided, false);
+static void for_each_company(struct planner *planner, company_fn *take)
+{
+	const struct config *config = planner->request->config;
+	struct company company = { 0 };
+
+	for (size_t i = 0; i < config->path_count; i++) {
+		const struct path_config *path = &config->paths[i];
+		struct cell cell = { .transport = path->transport, .settings = path->settings };
+
+		if (!planner->request->chosen[i])
+			continue;
+		text_copy(cell.path, sizeof(cell.path), path->name);
+		cell.settings.rate = RATE_MAX;
+		company.cell[company.count++] = cell;
+		if (!planner->request->together)
+			visit(planner, &company, path->link_speed, take);
 	}
-	return cells;
+	if (company.count)
+		visit(planner, &company, 0, take);
 }
 
 static const char *widest_field(const struct request *request)
@@ -75,64 +174,40 @@ static const char *widest_field(const struct request *request)
 	return setting_table[widest].name;
 }
 
-static int check_cell_count(const struct request *request, struct error *error)
+static int check_cell_count(struct planner *planner, struct error *error)
 {
-	const struct config *config = request->config;
-	double cells = 0;
+	const struct request *request = planner->request;
+	size_t paths = 0;
 
-	for (size_t i = 0; i < config->path_count; i++)
-		if (request->chosen[i])
-			cells += count_cells(request, &config->paths[i]);
-	if (!config->path_count) {
+	for (size_t i = 0; i < request->config->path_count; i++)
+		paths += request->chosen[i];
+	if (!paths) {
 		error_format(error, "no path is configured");
 		return error_blame(error, -ENOENT, "path");
 	}
-	if (cells > MAX_CELLS) {
-		error_format(error, "%.0f cells are more than the limit of %d", cells, MAX_CELLS);
+	if (request->together && paths > MAX_TOGETHER) {
+		error_format(error, "%zu paths are more than the limit of %d", paths, MAX_TOGETHER);
+		return error_blame(error, -E2BIG, "together");
+	}
+	for_each_company(planner, count_cells);
+	if (planner->cells > MAX_CELLS) {
+		error_format(error, "%.0f cells are more than the limit of %d", planner->cells,
+			     MAX_CELLS);
 		return error_blame(error, -E2BIG, widest_field(request));
 	}
 	return 0;
 }
 
-static void skip(struct sweep *sweep, const struct cell *cell, const struct error *reason)
+static int check_length(struct sweep *sweep, struct error *error)
 {
-	json_object *entry = json_append(sweep->skipped, json_new_object());
+	double runs = 0, hours;
 
-	json_put_string(entry, "path", cell->path);
-	json_put_string(entry, "transport", transports[cell->transport].name);
-	json_put(entry, "settings", settings_to_json(&cell->settings, cell->transport));
-	json_put_string(entry, "reason", reason->message);
-}
-
-/* Leaves in @error the reason for the last cell that was skipped. */
-static void add_cell(struct sweep *sweep, struct cell cell, struct error *error)
-{
-	if (settings_check(&cell.settings, cell.transport, error) < 0) {
-		skip(sweep, &cell, error);
-		return;
+	for (size_t i = 0; i < sweep->cell_count; i += sweep->cells[i].company) {
+		runs += (double)sweep->repeats * (sweep->search ? TYPICAL_PROBES : 1);
+		sweep->estimated_seconds += (double)sweep->repeats *
+					    clock_seconds(trial_estimate(sweep, &sweep->cells[i]));
 	}
-	sweep->cells = array_grow(sweep->cells, sweep->cell_count, sizeof(cell));
-	sweep->cells[sweep->cell_count++] = cell;
-}
-
-static void add_cells(struct sweep *sweep, const struct request *request,
-		      const struct path_config *path, struct error *error)
-{
-	struct cell plain = plain_cell(path);
-
-	for (size_t i = 0; i < (size_t)count_choices(request, &plain, true); i++) {
-		struct cell decided = choose(request, plain, true, i);
-		size_t count = (size_t)count_choices(request, &decided, false);
-
-		for (size_t j = 0; j < count; j++)
-			add_cell(sweep, choose(request, decided, false, j), error);
-	}
-}
-
-static int check_length(const struct sweep *sweep, struct error *error)
-{
-	double hours = sweep_estimated_seconds(sweep) / clock_seconds(HOUR);
-
+	hours = runs * (double)(sweep->warmup + sweep->duration) / (double)HOUR;
 	if (hours > 24) {
 		error_format(error, "the sweep would take %.1f hours; the limit is 24 hours",
 			     hours);
@@ -146,29 +221,58 @@ static int check_length(const struct sweep *sweep, struct error *error)
 	return 0;
 }
 
+/* The request that is kept names the sweeps that it was given, and does not hold them. */
+static void take_baselines(struct sweep *sweep, json_object *given)
+{
+	json_object *ids = json_new_array();
+
+	sweep->baselines = json_object_get(given);
+	for (size_t i = 0; i < json_length(given); i++) {
+		json_object *entry = json_at(given, i);
+
+		json_append(ids, json_object_new_string(json_object_is_type(entry, json_type_object)
+								? json_get_string(entry, "id")
+								: json_scalar(entry)));
+	}
+	json_for_each(sweep->request, key, value)
+		if (value && text_same_key(key, "baseline"))
+			json_put(sweep->request, key, json_object_get(ids));
+	json_unref(&ids);
+}
+
 static int lay_out(struct sweep *sweep, const struct request *request, struct error *error)
 {
-	if (check_cell_count(request, error) < 0)
+	struct planner planner = { sweep, request, 0, error };
+
+	if (check_cell_count(&planner, error) < 0)
 		return -E2BIG;
 	sweep->duration = request->duration;
 	sweep->warmup = request->warmup;
 	sweep->repeats = request->repeats;
-	for (size_t i = 0; i < request->config->path_count; i++)
-		if (request->chosen[i])
-			add_cells(sweep, request, &request->config->paths[i], error);
+	sweep->search = request->search;
+	sweep->criteria = request->criteria;
+	take_baselines(sweep, request->baselines);
+	for_each_company(&planner, add_cells);
 	if (!sweep->cell_count) {
 		error_prefix(error, "no cell is possible: ");
 		return -EINVAL;
 	}
+	if (request->shards)
+		shard_select(sweep, request->shard, request->shards);
 	return check_length(sweep, error);
 }
 
 struct sweep *plan_sweep(json_object *body, const struct config *config, struct error *error)
 {
-	struct sweep *sweep = sweep_create(body);
+	auto_json json_object *expanded = request_expand(body, config, error);
 	struct request request;
-	int rc = request_read(&request, body, config, error);
+	struct sweep *sweep;
+	int rc;
 
+	if (!expanded)
+		return NULL;
+	sweep = sweep_create(expanded);
+	rc = request_read(&request, expanded, config, error);
 	if (!rc)
 		rc = lay_out(sweep, &request, error);
 	request_free(&request);

@@ -86,6 +86,7 @@ static json_object *measures_of(const struct evidence *evidence, const struct ju
 	uint64_t sent = evidence->end[ROLE_TX].run.count[COUNT_MESSAGES];
 
 	json_put_double(measures, "throughput_bps", 8 * received);
+	json_copy_all(measures, evidence->windows);
 	json_put_double(measures, "offered_bps",
 			8 * evidence_per_second(evidence, ROLE_TX, COUNT_BYTES));
 	json_put_double(measures, "wire_bps", judgement->wire_bps);
@@ -223,6 +224,8 @@ json_object *record_trial(const struct evidence *evidence)
 
 	json_put_time(trial, "started", evidence->started);
 	json_put_double(trial, "seconds", evidence_seconds(evidence, ROLE_RX));
+	if (evidence->windows)
+		json_put_double(trial, "window_seconds", clock_seconds(evidence->window_length));
 	json_put_string(trial, "status", status_names[flags_status(judgement.flags)]);
 	json_put(trial, "flags", flags_to_json(judgement.flags));
 	json_put(trial, "notes", judgement.notes);

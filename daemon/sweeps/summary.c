@@ -4,8 +4,15 @@
 #include <string.h>
 
 #include "common/statistics.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "daemon/analysis/verdict.h"
 #include "daemon/ports/wire.h"
 #include "daemon/sweeps/flags.h"
+
+#define UNSTEADY 0.10
+#define SMALLEST_MODE 0.2
+#define MODE_DEVIATIONS 4
 
 static enum status status_of(json_object *trial)
 {
@@ -13,18 +20,25 @@ static enum status status_of(json_object *trial)
 					: flags_status(flags_from_json(json_get(trial, "flags")));
 }
 
-static json_object *describe_measure(json_object *trials, const char *name)
+/* Returns how many of the trials have that measure. */
+static size_t gather(json_object *trials, const char *name, double *values)
 {
-	auto_free double *values = must_calloc(json_length(trials), sizeof(double));
-	json_object *measure = json_new_object();
-	struct spread spread;
 	size_t count = 0;
 
 	for (size_t i = 0; i < json_length(trials); i++) {
 		values[count] = json_get_double(json_get(json_at(trials, i), "measures"), name);
 		count += !isnan(values[count]);
 	}
-	spread = spread_of(values, count);
+	return count;
+}
+
+static json_object *describe_measure(json_object *trials, const char *name)
+{
+	auto_free double *values = must_calloc(json_length(trials), sizeof(double));
+	size_t count = gather(trials, name, values);
+	struct spread spread = spread_of(values, count);
+	json_object *measure = json_new_object();
+
 	json_put_double(measure, "value", spread.median);
 	json_put_double(measure, "mean", spread.mean);
 	json_put_double(measure, "std", spread.deviation);
@@ -39,11 +53,7 @@ static json_object *describe_measures(json_object *trials)
 	json_object *measures = json_new_object();
 
 	for (size_t i = 0; i < json_length(trials); i++) {
-		json_object *own = json_get(json_at(trials, i), "measures");
-
-		if (!own)
-			continue;
-		json_object_object_foreach(own, name, value)
+		json_for_each(json_get(json_at(trials, i), "measures"), name, value)
 			if (value && !json_get(measures, name))
 				json_put(measures, name, describe_measure(trials, name));
 	}
@@ -83,10 +93,42 @@ static void add_notes(json_object *notes, json_object *trial)
 	}
 }
 
-static void borrow(json_object *cell, json_object *trial, const char *key)
+/* Returns the index at which the upper of two groups begins in @sorted, or 0 if there is one. */
+static size_t find_gap(double *sorted, size_t count)
 {
-	if (json_get(trial, key))
-		json_put(cell, key, json_object_get(json_get(trial, key)));
+	size_t least = MAX((size_t)ceil(SMALLEST_MODE * (double)count), 2);
+
+	for (size_t i = least; i + least <= count; i++) {
+		double gap = sorted[i] - sorted[i - 1];
+		double within = fmax(spread_of(sorted, i).deviation,
+				     spread_of(sorted + i, count - i).deviation);
+
+		if (gap > UNSTEADY * sorted[i] && gap > MODE_DEVIATIONS * within)
+			return i;
+	}
+	return 0;
+}
+
+static unsigned int check_steadiness(json_object *trials, json_object *notes)
+{
+	auto_free double *rates = must_calloc(json_length(trials), sizeof(double));
+	size_t count = gather(trials, "throughput_bps", rates), upper;
+	struct spread spread = spread_of(rates, count);
+	auto_text struct text note = { 0 };
+
+	upper = find_gap(rates, count);
+	if (upper)
+		text_addf(&note, "%zu trials were near %s, and %zu near %s.", upper,
+			  units_approximate(median_of(rates, upper), "bit/s").text, count - upper,
+			  units_approximate(median_of(rates + upper, count - upper), "bit/s").text);
+	else if (count > 2 && spread.deviation > UNSTEADY * spread.mean)
+		text_addf(&note, "The trials range from %s to %s.",
+			  units_approximate(spread.min, "bit/s").text,
+			  units_approximate(spread.max, "bit/s").text);
+	else
+		return 0;
+	json_append(notes, json_object_new_string(note.data));
+	return 1U << (upper ? FLAG_BIMODAL : FLAG_UNSTABLE);
 }
 
 /* Each flag is explained by the first trial that has it. */
@@ -108,12 +150,13 @@ static void put_judgement(json_object *cell, json_object *trials, json_object *t
 	}
 	if (!flags)
 		add_notes(notes, typical);
+	flags |= check_steadiness(trials, notes);
 	status = typical ? flags_status(flags) : STATUS_FAILED;
 	/* Some number was had, but not from every trial. */
 	if (failure && status == STATUS_VALID)
 		status = STATUS_SUSPECT;
 	json_put_string(cell, "status", status_names[status]);
-	borrow(cell, failure, "error");
+	json_copy(cell, failure, "error");
 	json_put(cell, "flags", flags_to_json(flags));
 	json_put(cell, "notes", notes);
 }
@@ -131,16 +174,30 @@ static enum wire wire_of(json_object *trials)
 	return worst == WIRE_COUNT ? WIRE_UNKNOWN : worst;
 }
 
-void summarise(json_object *cell, json_object *trials)
+static void move_to_end(json_object *object, const char *key)
 {
+	json_object *member = json_object_get(json_get(object, key));
+
+	json_object_object_del(object, key);
+	if (member)
+		json_put(object, key, member);
+}
+
+void summarise(json_object *cell, json_object *outcome)
+{
+	json_object *trials = json_get(cell, "trials");
 	json_object *measures = describe_measures(trials);
 	json_object *typical = typical_trial(
 		trials, json_get_double(json_get(measures, "throughput_bps"), "value"));
 
 	put_judgement(cell, trials, typical);
 	json_put_string(cell, "wire", wire_names[wire_of(trials)]);
-	borrow(cell, typical ? typical : json_at(trials, 0), "limited_by");
-	borrow(cell, typical, "resolved");
-	borrow(cell, typical, "cpus");
+	json_copy(cell, typical ? typical : json_at(trials, 0), "limited_by");
+	json_copy(cell, typical, "resolved");
+	json_copy(cell, typical, "cpus");
 	json_put(cell, "measures", measures);
+	json_put_string(cell, "verdict", verdict_names[verdict_of(outcome)]);
+	json_copy(cell, outcome, "comparison");
+	move_to_end(cell, "trials");
+	move_to_end(cell, "reruns");
 }

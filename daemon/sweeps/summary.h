@@ -3,5 +3,8 @@
 
 #include "common/json.h"
 
-/* Adds to @cell its status, flags, notes, measures and the rest that follows from @trials. */
-void summarise(json_object *cell, json_object *trials);
+/*
+ * Adds to @cell, which has its "trials", the status, flags, notes and measures that follow from
+ * them, and the verdict in @outcome, which may be NULL.
+ */
+void summarise(json_object *cell, json_object *outcome);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "daemon/sweeps/request.h"
+#include "daemon/sweeps/summary.h"
 
 const char *const sweep_state_names[SWEEP_STATE_COUNT] = {
 	[SWEEP_QUEUED] = "queued",       [SWEEP_RUNNING] = "running",
@@ -32,6 +34,7 @@ struct sweep *sweep_create(json_object *request)
 	sweep->request = json_object_get(request);
 	sweep->skipped = json_new_array();
 	sweep->host = json_new_object();
+	sweep->cliffs = json_new_array();
 	make_id(sweep);
 	return sweep;
 }
@@ -42,32 +45,123 @@ struct sweep *sweep_share(struct sweep *sweep)
 	return sweep;
 }
 
+void cell_free(struct cell *cell)
+{
+	free(cell->identity);
+	free(cell->trials);
+	free(cell->result);
+}
+
 void sweep_release(struct sweep *sweep)
 {
 	if (!sweep || --sweep->references)
 		return;
-	for (size_t i = 0; i < sweep->cell_count; i++) {
-		for (size_t j = 0; j < sweep->cells[i].trial_count; j++)
-			free(sweep->cells[i].trials[j]);
-		free(sweep->cells[i].trials);
-	}
+	for (size_t i = 0; i < sweep->cell_count; i++)
+		cell_free(&sweep->cells[i]);
+	for (size_t i = 0; i < sweep->trial_count; i++)
+		free(sweep->trials[i].record);
 	free(sweep->cells);
+	free(sweep->trials);
 	json_unref(&sweep->request);
 	json_unref(&sweep->skipped);
 	json_unref(&sweep->host);
+	json_unref(&sweep->shard);
+	json_unref(&sweep->cliffs);
+	json_unref(&sweep->baselines);
 	free(sweep);
 }
 
-void sweep_add_trial(struct sweep *sweep, struct cell *cell, json_object *trial)
+void sweep_add_trial(struct sweep *sweep, size_t index, json_object *record)
 {
-	cell->trials = array_grow(cell->trials, cell->trial_count, sizeof(char *));
-	cell->trials[cell->trial_count++] = must_strdup(json_text(trial));
+	bool rerun = sweep->trials_done == sweep_trials(sweep);
+	struct cell *cell = &sweep->cells[index];
+
+	cell->trials = array_grow(cell->trials, cell->trial_count, sizeof(size_t));
+	cell->trials[cell->trial_count++] = sweep->trial_count;
+	sweep->trials = array_grow(sweep->trials, sweep->trial_count, sizeof(struct kept_trial));
+	sweep->trials[sweep->trial_count++] =
+		(struct kept_trial){ index, rerun, must_strdup(json_text(record)) };
+	if (rerun)
+		return;
 	sweep->trials_done++;
-	if (json_get(trial, "error") && !sweep->trials_failed++)
-		error_format(&sweep->error, "%s: %s", cell->path, json_get_string(trial, "error"));
+	if (json_get(record, "error") && !sweep->trials_failed++)
+		error_format(&sweep->error, "%s: %s", cell->path, json_get_string(record, "error"));
 }
 
-double sweep_estimated_seconds(const struct sweep *sweep)
+const char *sweep_name(const struct sweep *sweep)
 {
-	return (double)sweep_trials(sweep) * clock_seconds(sweep->warmup + sweep->duration);
+	return json_scalar(request_member(sweep->request, "name"));
+}
+
+json_object *sweep_labels(const struct sweep *sweep)
+{
+	json_object *labels = json_new_object();
+
+	json_for_each(request_member(sweep->request, "labels"), name, value)
+		json_put(labels, name, json_object_new_string(json_scalar(value)));
+	return labels;
+}
+
+json_object *sweep_heading(const struct sweep *sweep)
+{
+	json_object *heading = json_new_object(), *progress, *verdicts;
+
+	json_put_string(heading, "id", sweep->id);
+	json_put_string(heading, "name", sweep_name(sweep));
+	json_put(heading, "labels", sweep_labels(sweep));
+	json_put_string(heading, "state", sweep_state_names[sweep->state]);
+	if (sweep->state == SWEEP_FAILED)
+		json_put_string(heading, "error", sweep->error.message);
+	progress = json_put(heading, "progress", json_new_object());
+	json_put_u64(progress, "done", sweep->trials_done);
+	json_put_u64(progress, "total", sweep_trials(sweep));
+	if (sweep->trial_count > sweep->trials_done)
+		json_put_u64(progress, "reruns", sweep->trial_count - sweep->trials_done);
+	verdicts = json_put(heading, "verdicts", json_new_object());
+	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		if (sweep->verdicts[verdict])
+			json_put_u64(verdicts, verdict_names[verdict], sweep->verdicts[verdict]);
+	json_put_bool(heading, "pinned", false);
+	if (sweep->shard)
+		json_put(heading, "shard", json_object_get(sweep->shard));
+	json_put_double(heading, "estimated_seconds", sweep->estimated_seconds);
+	json_put_time(heading, "created", sweep->created);
+	json_put_time(heading, "started", sweep->started);
+	json_put_time(heading, "finished", sweep->finished);
+	return heading;
+}
+
+json_object *sweep_details(const struct sweep *sweep)
+{
+	json_object *details = json_new_object();
+
+	json_put(details, "request", json_object_get(sweep->request));
+	json_put_double(details, "duration_seconds", clock_seconds(sweep->duration));
+	json_put_double(details, "warmup_seconds", clock_seconds(sweep->warmup));
+	json_put_u64(details, "repeats", sweep->repeats);
+	json_put(details, "host", json_object_get(sweep->host));
+	json_put(details, "skipped", json_object_get(sweep->skipped));
+	json_put(details, "cliffs", json_object_get(sweep->cliffs));
+	return details;
+}
+
+json_object *sweep_cell(const struct sweep *sweep, size_t index, size_t trials)
+{
+	const struct cell *cell = index < sweep->cell_count ? &sweep->cells[index] : NULL;
+	auto_json json_object *result = NULL;
+	json_object *object;
+
+	if (!cell || !cell->trial_count || cell->trials[0] >= trials)
+		return NULL;
+	object = json_from_own(cell->identity);
+	for (size_t i = 0; i < cell->trial_count && cell->trials[i] < trials; i++) {
+		const struct kept_trial *trial = &sweep->trials[cell->trials[i]];
+
+		json_append(
+			json_provide(object, trial->rerun ? "reruns" : "trials", json_new_array),
+			json_from_own(trial->record));
+	}
+	result = cell->result ? json_from_own(cell->result) : NULL;
+	summarise(object, json_get(result, "outcome"));
+	return object;
 }

@@ -3,7 +3,10 @@
 
 #include <sys/queue.h>
 
+#include "daemon/analysis/verdict.h"
 #include "daemon/config/config.h"
+
+#define MAX_TOGETHER 64
 
 enum sweep_state {
 	SWEEP_QUEUED,
@@ -17,12 +20,30 @@ enum sweep_state {
 
 extern const char *const sweep_state_names[SWEEP_STATE_COUNT];
 
+/* What is JSON here is kept as text, which takes a tenth of the memory that its tree would. */
 struct cell {
 	char path[NAME_SIZE];
 	enum transport transport;
 	struct settings settings;
-	size_t trial_count;
-	char **trials; /* JSON text, which takes a tenth of the memory that its tree would */
+	size_t company; /* how many cells from this one on run together; 0 in the midst of them */
+	char *identity; /* {"path", "transport", "cell", "settings", "with"} */
+	size_t trial_count, *trials; /* indices into the sweep's */
+	/* Once judged: {"outcome", "sample", "circumstances", "throughput_bps", "loss_ratio"} */
+	char *result;
+};
+
+struct kept_trial {
+	size_t cell;
+	bool rerun;
+	char *record;
+};
+
+/* How much of a sweep the store has. */
+struct saved {
+	uint64_t generation; /* of the store; a sweep is in no other */
+	int64_t number;
+	size_t trials, cells, host_length;
+	enum sweep_state state;
 };
 
 struct sweep {
@@ -31,13 +52,23 @@ struct sweep {
 	enum sweep_state state;
 	struct error error;                  /* why it failed */
 	uint64_t created, started, finished; /* wall clock, for people */
-	json_object *request, *skipped, *host;
+	json_object *request, *skipped, *host, *shard, *cliffs;
 
 	uint64_t duration, warmup, repeats;
+	bool search;
+	struct criteria criteria;
+	json_object *baselines; /* those given: ids at first, and digests once it is queued */
+	double estimated_seconds;
+
 	size_t cell_count;
 	struct cell *cells;
+	size_t trial_count; /* with reruns, which the next two leave out */
 	size_t trials_done, trials_failed;
+	struct kept_trial *trials;
+	size_t cells_judged, verdicts[VERDICT_COUNT];
 
+	struct saved saved;
+	struct error store_error; /* why the rest is not saved */
 	TAILQ_ENTRY(sweep) link;
 };
 
@@ -45,7 +76,21 @@ struct sweep *sweep_create(json_object *request);
 struct sweep *sweep_share(struct sweep *sweep);
 void sweep_release(struct sweep *sweep);
 
-void sweep_add_trial(struct sweep *sweep, struct cell *cell, json_object *trial);
+void cell_free(struct cell *cell);
+
+/* A trial beyond those planned is a rerun. */
+void sweep_add_trial(struct sweep *sweep, size_t cell, json_object *record);
+
+/* "" if it has none. */
+const char *sweep_name(const struct sweep *sweep);
+json_object *sweep_labels(const struct sweep *sweep);
+
+/* As the API shows it: what a list has of it; the rest but for its cells; and one of those. */
+json_object *sweep_heading(const struct sweep *sweep);
+json_object *sweep_details(const struct sweep *sweep);
+
+/* From the sweep's first @trials trials. NULL if none of those is the cell's. */
+json_object *sweep_cell(const struct sweep *sweep, size_t index, size_t trials);
 
 static inline bool sweep_is_over(const struct sweep *sweep)
 {
@@ -56,5 +101,3 @@ static inline size_t sweep_trials(const struct sweep *sweep)
 {
 	return sweep->cell_count * sweep->repeats;
 }
-
-double sweep_estimated_seconds(const struct sweep *sweep);

@@ -1,11 +1,8 @@
 /*
  * The steps, which stand below in reverse: connect, read the ports, start, warm up, mark, wait,
- * mark, drain, read the ports again.
+ * mark, drain, read the ports again. No path takes a step before all have taken the one before.
  */
 #include "daemon/sweeps/trial.h"
-
-#include <math.h>
-#include <string.h>
 
 #include "daemon/sweeps/judge.h"
 #include "daemon/sweeps/record.h"
@@ -15,43 +12,110 @@
 /* A census only gives names, so one will do for several short trials. */
 #define CENSUS_LIFE (2 * SECOND)
 
+#define for_each_own_leg(leg, trial)                                                               \
+	for (struct leg * (leg) = (trial)->legs; (leg) < (trial)->legs + (trial)->count; (leg)++)
+
+static void await_legs(struct trial *trial, void (*then)(struct trial *trial))
+{
+	trial->awaited = trial->count;
+	trial->then = then;
+}
+
+static void on_leg(void *owner)
+{
+	struct trial *trial = ((struct leg *)owner)->trial;
+
+	if (!--trial->awaited)
+		trial->then(trial);
+}
+
+static void give_back(struct leg *leg)
+{
+	if (!leg->path)
+		return;
+	leg_take_stock(leg, leg->trial->host);
+	path_take_back(leg->path);
+	leg->path = NULL;
+}
+
 void trial_abandon(struct trial *trial)
 {
+	if (!trial->count)
+		return;
 	timer_cancel(&trial->timer);
 	cputime_free(&trial->before);
 	cputime_free(&trial->after);
-	json_unref(&trial->evidence.tasks);
-	if (!trial->path)
-		return;
 	trial->monitor->hushed = false;
 	monitor_wait(trial->monitor, NULL, NULL);
-	path_take_back(trial->path);
-	trial->path = NULL;
+	for_each_own_leg(leg, trial) {
+		give_back(leg);
+		json_unref(&leg->evidence->tasks);
+		json_unref(&leg->evidence->windows);
+	}
+	free(trial->legs);
+	free(trial->evidence);
+	trial->count = 0;
 }
 
-static void conclude(struct trial *trial, json_object *record)
+static void conclude(struct trial *trial)
 {
-	trial->quiet_since = trial->evidence.drained ? trial->evidence.drained : clock_now();
+	json_object *records = trial->cancelled ? NULL : json_new_array();
+
+	for (size_t i = 0; records && i < trial->count; i++)
+		json_append(records, trial->aborting ? record_failure(trial->failure.message)
+						     : record_trial(&trial->evidence[i]));
+	trial->quiet_since = trial->evidence->drained ? trial->evidence->drained : clock_now();
 	trial_abandon(trial);
-	trial->done(trial, record);
-	trial->runner = NULL;
+	trial->done(trial, records);
+}
+
+static void on_aborted(void *owner)
+{
+	struct trial *trial = ((struct leg *)owner)->trial;
+
+	give_back(owner);
+	for_each_own_leg(leg, trial)
+		if (leg->path)
+			return;
+	conclude(trial);
+}
+
+static void abort_legs(struct trial *trial, const struct leg *failed)
+{
+	if (trial->aborting)
+		return;
+	trial->aborting = true;
+	timer_cancel(&trial->timer);
+	monitor_wait(trial->monitor, NULL, NULL);
+	for_each_own_leg(leg, trial)
+		if (leg != failed)
+			runner_abort(leg->runner, on_aborted);
 }
 
 static void on_failure(void *owner, const char *cause)
 {
-	struct trial *trial = owner;
+	struct leg *leg = owner;
+	struct trial *trial = leg->trial;
 
-	conclude(trial, trial->cancelled ? NULL : record_failure(cause));
+	if (!trial->aborting && trial->count > 1)
+		error_format(&trial->failure, "%s: %s", leg->path->config.name, cause);
+	else if (!trial->aborting)
+		error_format(&trial->failure, "%s", cause);
+	abort_legs(trial, leg);
+	on_aborted(leg);
 }
 
 static void order_census(struct trial *trial)
 {
-	const struct seating *seating = &trial->evidence.seating;
 	json_object *cpus = json_new_array();
 
-	for_each_role(role)
-		for (unsigned int i = 0; i < seating->threads[role]; i++)
-			json_append(cpus, json_object_new_int(seating->seat[role][i].cpu));
+	for_each_own_leg(leg, trial) {
+		const struct seating *seating = &leg->evidence->seating;
+
+		for_each_role(role)
+			for (unsigned int i = 0; i < seating->threads[role]; i++)
+				json_append(cpus, json_object_new_int(seating->seat[role][i].cpu));
+	}
 	monitor_order_census(trial->monitor, cpus);
 	trial->census_taken = clock_now();
 }
@@ -59,36 +123,9 @@ static void order_census(struct trial *trial)
 static void read_ports(struct trial *trial, void (*then)(void *owner))
 {
 	trial->ordered = clock_now();
-	for_each_role(role)
-		if (path_needs_probe(trial->path, role))
-			monitor_order_port(trial->monitor, trial->evidence.end[role].netns,
-					   path_device(trial->path, role));
+	for_each_own_leg(leg, trial)
+		leg_order_ports(leg, trial->monitor);
 	monitor_wait(trial->monitor, then, trial);
-}
-
-static struct port port_of(const struct trial *trial, enum role role)
-{
-	const struct end_evidence *end = &trial->evidence.end[role];
-	const struct watched *watched = monitor_find(trial->monitor, READING_PORT, end->netns,
-						     path_device(trial->path, role));
-	struct port reported;
-
-	/* A worker reads its port as it connects, and as it closes. */
-	if (path_reported_port(trial->path, role, &reported)) {
-		reported.time = clock_now();
-		return reported;
-	}
-	if (end->local || !watched || watched->latest.port.time < trial->ordered)
-		return (struct port){ 0 };
-	return watched->latest.port;
-}
-
-static void copy_rdma(const struct trial *trial, enum role role, struct rdma_port *copy)
-{
-	const struct watched *watched = path_watched_rdma(trial->path, role, trial->monitor);
-
-	if (watched && watched->source.sampled >= trial->ordered)
-		*copy = watched->latest.rdma;
 }
 
 /* Returns whether it is too early to believe counters that may be @lag old, and then waits. */
@@ -107,23 +144,15 @@ static void read_ports_after(struct timer *timer);
 static void on_ports_after(void *owner)
 {
 	struct trial *trial = owner;
-	struct evidence *evidence = &trial->evidence;
-	uint64_t lag = 0;
+	uint64_t longest = 0;
 
-	for_each_role(role) {
-		const struct port *port = &evidence->end[role].after;
-		struct sighting end;
+	for_each_own_leg(leg, trial) {
+		uint64_t lag = leg_read_ports_after(leg, trial->monitor, trial->ordered);
 
-		evidence->end[role].after = port_of(trial, role);
-		copy_rdma(trial, role, &evidence->end[role].rdma_after);
-		end = evidence_sighting(evidence, role);
-		lag = MAX(lag, port->lag);
-		if (!port->known_driver &&
-		    wire_bytes(&end, role) < (double)evidence->end[ROLE_RX].run.count[COUNT_BYTES])
-			lag = LONGEST_COUNTER_LAG;
+		longest = MAX(longest, lag);
 	}
-	if (!must_wait(trial, evidence->drained, lag, read_ports_after))
-		conclude(trial, record_trial(evidence));
+	if (!must_wait(trial, trial->evidence->drained, longest, read_ports_after))
+		conclude(trial);
 }
 
 static void read_ports_after(struct timer *timer)
@@ -135,30 +164,22 @@ static void on_census(void *owner)
 {
 	struct trial *trial = owner;
 
-	trial->evidence.tasks = json_object_get(trial->monitor->tasks);
+	for_each_own_leg(leg, trial)
+		leg->evidence->tasks = json_object_get(trial->monitor->tasks);
 	read_ports(trial, on_ports_after);
 }
 
-static void read_mark(const struct trial *trial, enum role role, enum op op, struct mark *mark)
-{
-	mark_from_json(mark, json_get(runner_reply(trial->runner, role, op), "mark"));
-}
-
 /* The trial's own threads have ended by now, and so are in no census. */
-static void on_finished(void *owner)
+static void on_finished(struct trial *trial)
 {
-	struct trial *trial = owner;
-	struct evidence *evidence = &trial->evidence;
-	struct mark last;
+	bool suspicious = false;
 
-	evidence->drained = clock_now();
 	trial->monitor->hushed = false;
-	for_each_role(role) {
-		read_mark(trial, role, role == ROLE_TX ? OP_STOP : OP_DRAIN, &last);
-		evidence->end[role].run = mark_total(&last);
+	for_each_own_leg(leg, trial) {
+		leg_finished(leg);
+		suspicious |= judge_suspects_contention(leg->evidence);
 	}
-	error_format(&evidence->finding, "%s", runner_finding(trial->runner));
-	if (!judge_suspects_contention(evidence)) {
+	if (!suspicious) {
 		read_ports(trial, on_ports_after);
 		return;
 	}
@@ -166,11 +187,9 @@ static void on_finished(void *owner)
 	monitor_wait(trial->monitor, on_census, trial);
 }
 
-static void finish(void *owner)
+static void finish_leg(void *owner)
 {
-	struct trial *trial = owner;
-
-	runner_finish(trial->runner, on_finished);
+	runner_finish(((struct leg *)owner)->runner, on_leg);
 }
 
 /* If this fails, what the CPUs did is unknown, and the rest of the trial stands. */
@@ -178,94 +197,52 @@ static void read_cpus(const struct trial *trial, struct cputime *sample)
 {
 	struct error ignored;
 
-	cputime_read(sample, trial->runner->cores->config->procfs_root, &ignored);
+	cputime_read(sample, trial->config->procfs_root, &ignored);
 }
 
-static struct core_evidence observe_core(const struct trial *trial, int cpu)
+static void on_second_mark(struct trial *trial)
 {
-	const struct cputime *before = &trial->before, *after = &trial->after;
-	const struct cpu_facts *facts = &trial->runner->cores->topology.cpu[MAX(cpu, 0)];
-
-	return (struct core_evidence){
-		.busy = cputime_busy(before, after, cpu),
-		.task_seconds = clock_seconds(cputime_of_tasks(before, after, cpu)),
-		.stolen_seconds = clock_seconds(cputime_between(before, after, cpu, MODE_STEAL)),
-		.cluster = facts->cluster,
-		.type = facts->type,
-	};
-}
-
-static void observe_gpu(struct trial *trial, enum role role)
-{
-	struct gpu_evidence *gpu = &trial->evidence.end[role].gpu;
-	json_object *seen = runner_gpu(trial->runner, role);
-
-	gpu->others = MAX(gpu->others, json_get_u64(seen, "other_processes"));
-	gpu->clock_hertz = fmin(gpu->clock_hertz, json_get_double(seen, "clock_hertz"));
-	if (json_get(seen, "throttled_by"))
-		text_copy(gpu->throttled_by, sizeof(gpu->throttled_by),
-			  json_get_string(seen, "throttled_by"));
-}
-
-static void on_second_mark(void *owner)
-{
-	struct trial *trial = owner;
-	struct evidence *evidence = &trial->evidence;
-
 	read_cpus(trial, &trial->after);
-	for_each_role(role) {
-		struct end_evidence *end = &evidence->end[role];
-
-		read_mark(trial, role, OP_MARK, &end->window);
-		mark_subtract(&end->window, &trial->first[role]);
-		observe_gpu(trial, role);
-		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
-			end->core[i] = observe_core(trial, evidence->seating.seat[role][i].cpu);
+	await_legs(trial, on_finished);
+	for_each_own_leg(leg, trial) {
+		leg_marked_second(leg, &trial->before, &trial->after);
+		if (evidence_count(leg->evidence, ROLE_RX, COUNT_BYTES))
+			finish_leg(leg);
+		else
+			runner_diagnose(leg->runner, finish_leg);
 	}
-	if (evidence_count(evidence, ROLE_RX, COUNT_BYTES))
-		finish(trial);
-	else
-		runner_diagnose(trial->runner, finish);
 }
 
 static void end_window(struct timer *timer)
 {
-	runner_mark(container_of(timer, struct trial, timer)->runner, on_second_mark);
+	struct trial *trial = container_of(timer, struct trial, timer);
+
+	await_legs(trial, on_second_mark);
+	for_each_own_leg(leg, trial)
+		runner_mark(leg->runner, 0, on_leg);
 }
 
-static void on_first_mark(void *owner)
+static void on_first_mark(struct trial *trial)
 {
-	struct trial *trial = owner;
-
 	timer_set(&trial->timer, trial->duration, end_window);
 	read_cpus(trial, &trial->before);
-	for_each_role(role) {
-		read_mark(trial, role, OP_MARK, &trial->first[role]);
-		observe_gpu(trial, role);
-	}
+	for_each_own_leg(leg, trial)
+		leg_marked_first(leg);
 }
 
 static void end_warmup(struct timer *timer)
 {
-	runner_mark(container_of(timer, struct trial, timer)->runner, on_first_mark);
+	struct trial *trial = container_of(timer, struct trial, timer);
+
+	await_legs(trial, on_first_mark);
+	for_each_own_leg(leg, trial)
+		runner_mark(leg->runner, leg->evidence->window_length, on_leg);
 }
 
-static void on_started(void *owner)
+static void on_started(struct trial *trial)
 {
-	struct trial *trial = owner;
-
-	trial->evidence.quantum =
-		json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_START), "quantum");
-	for_each_role(role) {
-		struct end_evidence *end = &trial->evidence.end[role];
-
-		text_copy(end->memory_way, sizeof(end->memory_way),
-			  json_get_string(runner_reply(trial->runner, role, OP_OPEN), "memory"));
-		text_copy(
-			end->math_mode, sizeof(end->math_mode),
-			json_get_string(runner_reply(trial->runner, role, OP_START), "math_mode"));
-		end->gpu.clock_hertz = NAN;
-	}
+	for_each_own_leg(leg, trial)
+		leg_started(leg, trial->duration);
 	timer_set(&trial->timer, trial->warmup, end_warmup);
 }
 
@@ -275,17 +252,19 @@ static void read_ports_before(struct timer *timer);
 static void on_ports_before(void *owner)
 {
 	struct trial *trial = owner;
-	uint64_t lag = 0;
+	uint64_t longest = 0;
 
-	for_each_role(role) {
-		trial->evidence.end[role].before = port_of(trial, role);
-		copy_rdma(trial, role, &trial->evidence.end[role].rdma_before);
-		lag = MAX(lag, trial->evidence.end[role].before.lag);
+	for_each_own_leg(leg, trial) {
+		uint64_t lag = leg_read_ports_before(leg, trial->monitor, trial->ordered);
+
+		longest = MAX(longest, lag);
 	}
-	if (must_wait(trial, trial->quiet_since, lag, read_ports_before))
+	if (must_wait(trial, trial->quiet_since, longest, read_ports_before))
 		return;
 	trial->monitor->hushed = true;
-	runner_start(trial->runner, on_started);
+	await_legs(trial, on_started);
+	for_each_own_leg(leg, trial)
+		runner_start(leg->runner, on_leg);
 }
 
 static void read_ports_before(struct timer *timer)
@@ -297,48 +276,45 @@ static void read_ports_before(struct timer *timer)
 	read_ports(trial, on_ports_before);
 }
 
-static void on_connected(void *owner)
+static void on_connected(struct trial *trial)
 {
-	struct trial *trial = owner;
-	struct evidence *evidence = &trial->evidence;
-
-	evidence->seating = *runner_seats(trial->runner);
-	evidence->batch = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "batch");
-	evidence->depth = json_get_u64(runner_reply(trial->runner, ROLE_TX, OP_OPEN), "depth");
-	evidence->nap = json_get_u64(runner_reply(trial->runner, ROLE_RX, OP_OPEN), "nap_ns");
-	evidence->handed_over =
-		json_get_bool(runner_reply(trial->runner, ROLE_RX, OP_CONNECT), "hands_over");
-	for_each_role(role) {
-		evidence->end[role].local = path_is_local(trial->path, role);
-		text_copy(evidence->end[role].netns, NAME_SIZE, path_port_netns(trial->path, role));
-	}
+	for_each_own_leg(leg, trial)
+		leg_connected(leg);
 	read_ports_before(&trial->timer);
 }
 
-void trial_start(struct trial *trial, struct path *path, const struct settings *settings)
+static void start_leg(struct trial *trial, size_t index, const struct entrant *entrant)
 {
-	memset(&trial->evidence, 0, sizeof(trial->evidence));
-	trial->evidence.transport = path->config.transport;
-	trial->evidence.settings = *settings;
-	trial->evidence.link_speed = path->config.link_speed;
-	trial->evidence.started = clock_read(CLOCK_REALTIME);
-	trial->cancelled = false;
-	trial->path = path;
-	trial->runner = path_lend(path, trial, on_failure);
-	runner_connect(trial->runner, settings, true, on_connected);
+	struct evidence *evidence = &trial->evidence[index];
+	struct leg *leg = &trial->legs[index];
+
+	evidence->transport = entrant->path->config.transport;
+	evidence->settings = entrant->settings;
+	evidence->link_speed = entrant->path->config.link_speed;
+	evidence->started = clock_read(CLOCK_REALTIME);
+	evidence->company = trial->evidence;
+	evidence->company_size = trial->count;
+	leg->trial = trial;
+	leg->evidence = evidence;
+	leg->path = entrant->path;
+	leg->runner = path_lend(leg->path, leg, on_failure);
+	leg->runner->eager = trial->eager;
+	runner_connect(leg->runner, &entrant->settings, true, on_leg);
 }
 
-static void on_aborted(void *owner)
+void trial_start(struct trial *trial, const struct entrant *entrants, size_t count)
 {
-	conclude(owner, NULL);
+	trial->count = count;
+	trial->legs = must_calloc(count, sizeof(*trial->legs));
+	trial->evidence = must_calloc(count, sizeof(*trial->evidence));
+	trial->aborting = trial->cancelled = false;
+	await_legs(trial, on_connected);
+	for (size_t i = 0; i < count; i++)
+		start_leg(trial, i, &entrants[i]);
 }
 
 void trial_cancel(struct trial *trial)
 {
-	if (trial->cancelled)
-		return;
 	trial->cancelled = true;
-	timer_cancel(&trial->timer);
-	monitor_wait(trial->monitor, NULL, NULL);
-	runner_abort(trial->runner, on_aborted);
+	abort_legs(trial, NULL);
 }

@@ -1,35 +1,50 @@
-/* Conducts one trial: a run on a borrowed path, with two marks and the evidence around them. */
+/*
+ * Conducts one trial: a run on each of some borrowed paths, in step with each other, with two marks
+ * and the evidence around them.
+ */
 #pragma once
 
-#include "daemon/paths/path.h"
-#include "daemon/ports/monitor.h"
-#include "daemon/sweeps/evidence.h"
+#include "daemon/sweeps/leg.h"
 
 struct trial;
 
-/* Takes over @record, which is NULL if the trial was cancelled. The path is back by then. */
-typedef void trial_fn(struct trial *trial, json_object *record);
+/*
+ * Takes over @records: one for each path, or NULL if the trial was cancelled. The paths are back by
+ * then. If one fails, all do.
+ */
+typedef void trial_fn(struct trial *trial, json_object *records);
+
+struct entrant {
+	struct path *path;
+	struct settings settings;
+};
 
 struct trial {
 	/* Set by the caller. */
 	struct monitor *monitor;
+	const struct config *config;
+	json_object *host; /* is told what the trial used */
 	uint64_t warmup, duration;
+	bool eager; /* paced threads spin where they would at full rate */
 	trial_fn *done;
 	uint64_t quiet_since; /* when traffic last stopped; each trial moves it on */
-
-	struct path *path; /* NULL while there is no trial */
-	struct runner *runner;
-	struct timer timer;
-	bool cancelled;
-	uint64_t ordered; /* when readings were last asked for */
 	uint64_t census_taken;
+
+	size_t count; /* 0 while there is no trial */
+	struct leg *legs;
+	struct evidence *evidence;
+	size_t awaited;
+	void (*then)(struct trial *trial);
+	struct timer timer;
+	uint64_t ordered; /* when readings were last asked for */
 	struct cputime before, after;
-	struct mark first[ROLE_COUNT];
-	struct evidence evidence; /* stays until the next trial starts */
+
+	bool aborting, cancelled;
+	struct error failure;
 };
 
-void trial_start(struct trial *trial, struct path *path, const struct settings *settings);
+void trial_start(struct trial *trial, const struct entrant *entrants, size_t count);
 void trial_cancel(struct trial *trial);
 
-/* At exit: gives the path back at once, and calls nothing. */
+/* At exit: gives the paths back at once, and calls nothing. */
 void trial_abandon(struct trial *trial);

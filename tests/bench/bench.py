@@ -12,8 +12,11 @@ import time
 from collections import namedtuple
 from pathlib import Path
 
+import changes
 import dpdk
 import gpu
+import store
+import verdicts
 from harness.bench import alternate, describe
 from harness.client import value
 from harness.daemon import Daemon, section
@@ -119,6 +122,9 @@ PARTS = {
     "DPDK": lambda directory, given: dpdk.compare(directory, given.rounds, given.seconds),
     "GPU": lambda directory, given: gpu.compare(directory, given.rounds, given.seconds),
     "RDMA": rdma_in_a_guest,
+    "changes": changes.score,
+    "verdicts": verdicts.unchanged,
+    "store": store.large,
 }
 
 

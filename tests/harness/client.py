@@ -114,6 +114,16 @@ class Client:
         (cell,) = self.sweep(**request)["cells"]
         return cell
 
+    def undisturbed(self, **request):
+        """A sweep in which the host let every cell be judged."""
+        def attempt():
+            sweep = self.sweep(**request)
+            return None if "not_judged" in sweep["verdicts"] else sweep
+        return wait_for(attempt, "an undisturbed sweep", patience=3 * PATIENCE)
+
+    def listed(self, query=""):
+        return self.get(f"/api/v1/sweeps?limit=1000{query}")["sweeps"]
+
     def cli(self, *arguments, **options):
         return run(BUILD / "warmwire", "--url", self.url, *arguments, **options)
 

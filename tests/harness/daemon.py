@@ -15,6 +15,11 @@ def section(name, transport, **keys):
     return "\n".join(lines + [f"{key} = {value}" for key, value in keys.items()]) + "\n"
 
 
+def schedule(name, **keys):
+    keys = {"rate": "10M", "duration": "50ms", "warmup": 0, "repeats": 1, **keys}
+    return f"[sweep {name}]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
+
+
 IDLE = section("idle", "udp", warm="no")
 
 
@@ -35,8 +40,8 @@ class Daemon(Client):
         self.config_file = self.directory / "warmwire.conf"
         self.log_file = self.directory / "log"
         self.expected_status = 0
-        command = [*prefix, build / "warmwired", "--listen", listen,
-                   "--state-dir", state or self.directory / "state"]
+        self.state = state or self.directory / "state"
+        command = [*prefix, build / "warmwired", "--listen", listen, "--state-dir", self.state]
         if config is not None:
             self.config_file.write_text(config)
             command += ["--config", self.config_file]
@@ -67,6 +72,11 @@ class Daemon(Client):
                 print(self.log())
         assert status == self.expected_status
         assert not re.search("Sanitizer|runtime error|CUDA misuse", self.log())
+
+    def stop(self, how=signal.SIGTERM):
+        self.expected_status = 0 if how == signal.SIGTERM else -how
+        self.process.send_signal(how)
+        assert self.process.wait(PATIENCE) == self.expected_status
 
     def log(self):
         return self.log_file.read_text()

@@ -67,6 +67,14 @@ class Link:
         """Otherwise a firewall sees, and drops, a whole segmented send as one packet."""
         self.tx.run("ethtool", "-K", "va", "tx-udp-segmentation", "off")
 
+    def shape(self, rate):
+        """At the sender, which is held back and loses nothing."""
+        self.tx.run(*f"tc qdisc replace dev va root tbf rate {rate} burst 2m limit 8m".split())
+
+    def shape_in_the_middle(self, rate):
+        """With a short queue, so that any excess is lost."""
+        self.middle.run(*f"tc qdisc replace dev pb root tbf rate {rate} burst 64k limit 64k".split())
+
     def received_bytes(self):
         return json.loads(self.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"]
 

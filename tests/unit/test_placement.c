@@ -29,9 +29,10 @@ static void two_sockets(const char *isolated)
 static int place_near(int node)
 {
 	struct placement placement = {
-		&topology,      &topology.online, &topology.online,
-		&occupancy,     &settings,        { &choice[ROLE_TX], &choice[ROLE_RX] },
-		{ node, node },
+		&topology,        &topology.online,
+		&topology.online, &occupancy,
+		&settings,        { &choice[ROLE_TX], &choice[ROLE_RX] },
+		{ node, node },   false,
 	};
 
 	return place(&placement, &seating, &error);

@@ -1,0 +1,85 @@
+/* warmwire changes. */
+#include <math.h>
+
+#include "cli/column.h"
+#include "cli/results.h"
+#include "daemon/analysis/changes.h"
+
+static const struct option_spec *options(void)
+{
+	static const struct option_spec specs[] = {
+		{ "column", "COLUMN", "of a file with several: its heading, or its number from 1",
+		  ONE_VALUE },
+		{ 0 },
+	};
+
+	return specs;
+}
+
+static void print_changes(json_object *changes, size_t count)
+{
+	struct table table = { 0 };
+
+	if (!json_length(changes)) {
+		print_line("No step in %zu numbers.", count);
+		return;
+	}
+	table_columns(&table,
+		      (const char *const[]){ ">INDEX", ">BEFORE", ">AFTER", ">CHANGE", NULL });
+	for (size_t i = 0; i < json_length(changes); i++) {
+		json_object *change = json_at(changes, i);
+		double before = json_get_double(change, "before"),
+		       after = json_get_double(change, "after");
+
+		table_cell(&table, "%ju", (uintmax_t)json_get_u64(change, "index"));
+		table_cell(&table, "%.6g", before);
+		table_cell(&table, "%.6g", after);
+		if (fabs(before) > 0)
+			table_cell(&table, "%+.1f%%", 100 * (after - before) / fabs(before));
+		else
+			table_cell(&table, "-");
+	}
+	table_print(&table);
+}
+
+static void report(const struct column *column, bool json)
+{
+	auto_json json_object *answer = json_new_object();
+	json_object *changes =
+		json_put(answer, "changes", changes_find(column->values, column->count));
+
+	for (size_t i = 0; i < json_length(changes); i++)
+		json_put_u64(json_at(changes, i), "index",
+			     column->row[json_get_u64(json_at(changes, i), "index")]);
+	if (json)
+		print_json(answer);
+	else
+		print_changes(changes, column->count);
+}
+
+static int run(struct invocation *invocation)
+{
+	auto_text struct text content = { 0 };
+	struct column column = { 0 };
+	struct error error;
+	int rc;
+
+	if (invocation_count_operands(invocation, 1, 1, &error) < 0 ||
+	    read_operand(invocation->operands[0], &content, &error) < 0)
+		return complain(&error);
+	rc = column_read(&column, &content, invocation_option(invocation, "column"), &error);
+	if (rc < 0)
+		error_prefix(&error, "%.200s: ", invocation->operands[0]);
+	else
+		report(&column, invocation->json);
+	column_free(&column);
+	return rc < 0 ? complain(&error) : EXIT_SUCCESS;
+}
+
+const struct command changes_command = {
+	.name = "changes",
+	.operands = "FILE",
+	.summary = "Find the steps in a column of numbers",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,161 @@
+#include "cli/results.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/encoding.h"
+#include "common/file.h"
+#include "daemon/sweeps/flags.h"
+#include "daemon/sweeps/identity.h"
+#include "exporters/csv.h"
+
+#define LARGEST_FILE GIB
+
+int read_operand(const char *word, struct text *content, struct error *error)
+{
+	if (!strcmp(word, "-"))
+		return file_read_open(STDIN_FILENO, "standard input", LARGEST_FILE, content, error);
+	return file_read(word, LARGEST_FILE, content, error);
+}
+
+bool names_an_id(const char *word)
+{
+	return strcmp(word, "-") != 0 && !strpbrk(word, "/.") && access(word, F_OK) != 0;
+}
+
+/* Releases without a store exported cells without their names. */
+static int name_cell(json_object *cell, struct error *error)
+{
+	auto_text struct text name = { 0 };
+	struct settings settings;
+	enum transport transport;
+
+	if (!*json_get_string(cell, "path"))
+		return error_set(error, EINVAL, "a cell has no path");
+	if (*json_get_string(cell, "cell"))
+		return 0;
+	if (transport_parse(json_get_string(cell, "transport"), &transport, error) < 0 ||
+	    settings_from_json(json_get(cell, "settings"), transport, &settings, error) < 0)
+		return -EINVAL;
+	identity_name_settings(&settings, transport, &name);
+	json_put_string(cell, "cell", name.data);
+	return 0;
+}
+
+static int check_export(json_object *sweep, struct error *error)
+{
+	json_object *cells = json_get(sweep, "cells");
+
+	if (!json_object_is_type(cells, json_type_array))
+		return error_set(error, EINVAL, "it has no list of cells");
+	for (size_t i = 0; i < json_length(cells); i++)
+		if (name_cell(json_at(cells, i), error) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+int load_sweep(struct client *client, const char *word, json_object **sweep, struct error *error)
+{
+	auto_text struct text content = { 0 };
+
+	if (!*word)
+		return error_set(error, EINVAL, "an empty word names no sweep");
+	if (names_an_id(word)) {
+		if (!client_call_on(client, "GET", "/api/v1/sweeps/", word, sweep, error))
+			return 0;
+		error_prefix(error, "%.64s is no file here, and: ", word);
+		return -ENOENT;
+	}
+	if (read_operand(word, &content, error) < 0)
+		return -ENOENT;
+	if (!encoding_parse_json(&content, sweep, error) && !check_export(*sweep, error))
+		return 0;
+	error_prefix(error, "%.200s is not a sweep as --json exports it: ", word);
+	return -EINVAL;
+}
+
+int load_operands(struct invocation *invocation, json_object *sweeps, struct error *error)
+{
+	for (size_t i = 0; i < invocation->operand_count; i++) {
+		auto_json json_object *sweep = NULL;
+
+		if (load_sweep(&invocation->client, invocation->operands[i], &sweep, error) < 0)
+			return -EINVAL;
+		if (names_an_id(invocation->operands[i]))
+			warn_of_store(sweep);
+		json_append(sweeps, json_object_get(sweep));
+	}
+	return 0;
+}
+
+int choose_format(const struct invocation *invocation, enum format *format, struct error *error)
+{
+	const char *given = invocation_option(invocation, "format");
+
+	*format = invocation->json ? FORMAT_JSON : FORMAT_TABLE;
+	if (given && format_parse(given, FORMAT_COUNT, format, error) < 0)
+		return -EINVAL;
+	if (invocation->json && *format != FORMAT_JSON)
+		return error_set(error, EINVAL, "--json and --format %.40s contradict each other",
+				 given);
+	return 0;
+}
+
+void print_sweep(json_object *sweep, enum format format, bool first)
+{
+	struct page page = { .markdown = format == FORMAT_MARKDOWN };
+	json_object *cells = json_get(sweep, "cells");
+
+	if (format == FORMAT_JSON) {
+		print_json(sweep);
+	} else if (format == FORMAT_CSV) {
+		if (first)
+			csv_heading(&page.text);
+		for (size_t i = 0; i < json_length(cells); i++)
+			csv_row(&page.text, sweep, json_at(cells, i));
+	} else if (format == FORMAT_MARKDOWN) {
+		text_add(&page.text, first ? "" : "\n");
+		report_whole(&page, sweep);
+	} else {
+		text_add(&page.text, first ? "" : "\n");
+		report_cells(&page, sweep);
+		report_remarks(&page, sweep);
+		report_state(&page, sweep);
+	}
+	page_print(&page);
+}
+
+void warn_of_store(json_object *answer)
+{
+	struct error warning;
+
+	error_format(&warning, "%s", json_get_string(answer, "store_error"));
+	if (*warning.message)
+		complain(&warning);
+}
+
+bool has_bad_measurement(json_object *sweep)
+{
+	json_object *cells = json_get(sweep, "cells");
+
+	for (size_t i = 0; i < json_length(cells); i++) {
+		json_object *cell = json_at(cells, i);
+		unsigned int flags = flags_from_json(json_get(cell, "flags"));
+
+		if (json_get(cell, "error") || flags_status(flags) == STATUS_INVALID ||
+		    (flags & 1U << FLAG_STALLED))
+			return true;
+	}
+	return !strcmp(json_get_string(sweep, "state"), sweep_state_names[SWEEP_FAILED]);
+}
+
+bool has_bad_result(json_object *sweep)
+{
+	json_object *cells = json_get(sweep, "cells");
+
+	for (size_t i = 0; i < json_length(cells); i++)
+		if (verdict_of(json_at(cells, i)) == VERDICT_REGRESSED)
+			return true;
+	return has_bad_measurement(sweep);
+}

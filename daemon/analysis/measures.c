@@ -1,0 +1,25 @@
+#include "daemon/analysis/measures.h"
+
+#include <math.h>
+
+const struct measure measure_table[MEASURE_COUNT] = {
+	[MEASURE_THROUGHPUT] = { "throughput_bps", "Throughput", "bit/s", false, 0.05, 1, 1 },
+	[MEASURE_LOSSFREE] = { "lossfree_bps", "The loss-free rate", "bit/s", false, 0.05, 1, 1 },
+	[MEASURE_LOSS] = { "loss_ratio", "Loss on the link", "%", true, 1, 1e-4, 1e-4 },
+	[MEASURE_RTT] = { "rtt_p50_seconds", "The round trip", "s", true, 0.25, 20e-6, 1e-3 },
+};
+
+static double cushion(const struct measure *measure, bool asleep)
+{
+	return asleep ? measure->cushion_asleep : measure->cushion;
+}
+
+double measure_score(const struct measure *measure, double value, bool asleep)
+{
+	return (measure->lower_is_better ? -1 : 1) * log(value + cushion(measure, asleep));
+}
+
+double measure_value(const struct measure *measure, double score, bool asleep)
+{
+	return exp(measure->lower_is_better ? -score : score) - cushion(measure, asleep);
+}

@@ -1,0 +1,27 @@
+/* The measures that verdicts are about. */
+#pragma once
+
+#include "common/json.h"
+
+struct measure {
+	const char *name, *title, *symbol;
+	bool lower_is_better;
+	double least; /* the share by which it must be worse, unless a tolerance is given */
+	/*
+	 * Added before two values are compared, so that near zero it takes an absolute difference
+	 * to be worse. Threads that sleep wake late by varying amounts.
+	 */
+	double cushion, cushion_asleep;
+};
+
+enum { MEASURE_THROUGHPUT, MEASURE_LOSSFREE, MEASURE_LOSS, MEASURE_RTT, MEASURE_COUNT };
+
+extern const struct measure measure_table[MEASURE_COUNT];
+
+#define for_each_measure(measure)                                                                  \
+	for (const struct measure *(measure) = measure_table;                                      \
+	     (measure) < measure_table + MEASURE_COUNT; (measure)++)
+
+/* On a scale where equal ratios are equal distances, and higher is better; and back. */
+double measure_score(const struct measure *measure, double value, bool asleep);
+double measure_value(const struct measure *measure, double score, bool asleep);

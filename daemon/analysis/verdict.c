@@ -1,0 +1,279 @@
+#include "daemon/analysis/verdict.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "daemon/analysis/circumstances.h"
+
+#define DEVIATIONS 3
+#define TOO_NOISY 0.2
+
+/* With three failures needed, a sweep of many cells raises hardly more false alarms than one. */
+#define AGREEING_RERUNS 2
+#define SPARE_RERUNS 2
+
+/* A CPU's speed drifts with its neighbours, for hours on end, so that reruns agree in vain. */
+#define HOST_DRIFT 0.5
+
+const char *const verdict_names[VERDICT_COUNT] = {
+	[VERDICT_OK] = "ok",
+	[VERDICT_REGRESSED] = "regressed",
+	[VERDICT_IMPROVED] = "improved",
+	[VERDICT_TOO_NOISY] = "too_noisy",
+	[VERDICT_NO_BASELINE] = "no_baseline",
+	[VERDICT_NOT_JUDGED] = "not_judged",
+};
+
+struct finding {
+	enum verdict verdict;
+	struct level level;
+	double value;
+	double limit; /* the worst value that is in order */
+	bool under_minimum;
+};
+
+enum verdict verdict_of(json_object *object)
+{
+	enum verdict verdict = 0;
+
+	while (verdict < VERDICT_NOT_JUDGED &&
+	       strcmp(verdict_names[verdict], json_get_string(object, "verdict")) != 0)
+		verdict++;
+	return verdict;
+}
+
+static double least_distance(const struct measure *measure, double tolerance)
+{
+	if (measure->lower_is_better)
+		return log1p(fmax(measure->least, tolerance));
+	return -log1p(-(tolerance > 0 ? tolerance : measure->least));
+}
+
+static void compare_with_level(struct finding *finding, const struct hearing *hearing,
+			       const struct measure *measure)
+{
+	bool asleep = json_get_bool(hearing->sample, "asleep");
+	double least = least_distance(measure, hearing->criteria.tolerance);
+	double noise =
+		DEVIATIONS * finding->level.noise * sqrt(1 + 1 / (double)finding->level.count);
+	double level = measure_score(measure, finding->level.value, asleep);
+	double gain = measure_score(measure, finding->value, asleep) - level;
+	double allowed = fmax(least, noise);
+	bool drifts = json_get_bool(hearing->sample, "host_bound") &&
+		      !hearing->criteria.tolerance && !measure->lower_is_better && gain < -allowed;
+
+	if (drifts)
+		allowed = fmax(allowed, -log1p(-HOST_DRIFT));
+	finding->limit = measure_value(measure, level - allowed, asleep);
+	if (fabs(gain) > allowed)
+		finding->verdict = gain < 0 ? VERDICT_REGRESSED : VERDICT_IMPROVED;
+	else if (drifts || noise > fmax(least, -log1p(-TOO_NOISY)))
+		finding->verdict = VERDICT_TOO_NOISY;
+	else
+		finding->verdict = VERDICT_OK;
+}
+
+static struct finding examine(const struct hearing *hearing, json_object *sample,
+			      const struct measure *measure)
+{
+	double minimum = measure->lower_is_better ? 0 : (double)hearing->criteria.min_throughput;
+	struct finding finding = {
+		.verdict = minimum > 0 ? VERDICT_OK : VERDICT_NO_BASELINE,
+		.level = baseline_level(hearing->baseline, measure,
+					json_get_bool(hearing->sample, "asleep")),
+		.value = sample_value(sample, measure),
+		.limit = NAN,
+	};
+
+	if (isnan(finding.value))
+		return (struct finding){ .verdict = VERDICT_NOT_JUDGED };
+	if (finding.level.count)
+		compare_with_level(&finding, hearing, measure);
+	if (minimum > 0)
+		finding.limit = fmax(finding.limit, minimum);
+	finding.under_minimum = finding.value < minimum;
+	if (finding.under_minimum)
+		finding.verdict = VERDICT_REGRESSED;
+	return finding;
+}
+
+static unsigned int bit_of(const struct measure *measure)
+{
+	return 1U << (measure - measure_table);
+}
+
+static unsigned int looks_worse(const struct hearing *hearing, json_object *sample)
+{
+	unsigned int worse = 0;
+
+	for_each_measure(measure)
+		if (examine(hearing, sample, measure).verdict == VERDICT_REGRESSED)
+			worse |= bit_of(measure);
+	return worse;
+}
+
+static unsigned int still_worse(const struct hearing *hearing)
+{
+	return looks_worse(hearing, hearing->sample) & ~hearing->cleared;
+}
+
+bool hearing_wants_rerun(const struct hearing *hearing)
+{
+	return !hearing->lasting && hearing->agreed < AGREEING_RERUNS &&
+	       hearing->inconclusive <= SPARE_RERUNS && still_worse(hearing);
+}
+
+void hearing_take_rerun(struct hearing *hearing, json_object *sample)
+{
+	if (json_get(sample, "refusal")) {
+		hearing->inconclusive++;
+		return;
+	}
+	hearing->cleared |= ~looks_worse(hearing, sample);
+	hearing->agreed += still_worse(hearing) != 0;
+}
+
+static struct quantity spell(const struct measure *measure, double value)
+{
+	struct quantity percent;
+
+	if (*measure->symbol != '%')
+		return units_approximate(value, measure->symbol);
+	snprintf(percent.text, sizeof(percent.text), "%.3g%%", 100 * value);
+	return percent;
+}
+
+static void explain(struct text *text, const struct measure *measure, const struct finding *finding)
+{
+	double level = finding->level.value;
+
+	text_addf(text, " %s is %s", measure->title, spell(measure, finding->value).text);
+	if (finding->under_minimum)
+		text_add(text, ", under min_throughput");
+	if (finding->level.count && level > 0 && *measure->symbol != '%')
+		text_addf(text, ", %.1f%% %s the baseline of %s; the threshold is %.1f%%",
+			  100 * fabs(finding->value / level - 1),
+			  finding->value < level ? "below" : "above", spell(measure, level).text,
+			  100 * fabs(finding->limit / level - 1));
+	else if (finding->level.count)
+		text_addf(text, "; the baseline is %s, and the limit %s",
+			  spell(measure, level).text, spell(measure, finding->limit).text);
+	else if (!isnan(finding->limit))
+		text_addf(text, "; the limit is %s", spell(measure, finding->limit).text);
+	text_add(text, ".");
+}
+
+static json_object *finding_to_json(const struct finding *finding)
+{
+	json_object *object = json_new_object();
+	double level = finding->level.value;
+
+	json_put_string(object, "verdict", verdict_names[finding->verdict]);
+	json_put_double(object, "value", finding->value);
+	json_put_double(object, "baseline", level);
+	json_put_double(object, "limit", finding->limit);
+	json_put_double(object, "change_ratio", finding->value / level - 1);
+	json_put_double(object, "threshold_ratio", fabs(finding->limit / level - 1));
+	return object;
+}
+
+/* The main measure gives the verdict, unless another has regressed. */
+static enum verdict put_findings(json_object *comparison, const struct hearing *hearing,
+				 struct text *summary)
+{
+	json_object *measures = json_put(comparison, "measures", json_new_object());
+	enum verdict verdict = VERDICT_NOT_JUDGED;
+
+	for_each_measure(measure) {
+		struct finding finding = examine(hearing, hearing->sample, measure);
+		bool leads = measure == sample_main_measure(hearing->sample);
+
+		if (finding.verdict == VERDICT_NOT_JUDGED)
+			continue;
+		if (leads || finding.verdict == VERDICT_REGRESSED)
+			explain(summary, measure, &finding);
+		if (finding.verdict == VERDICT_REGRESSED && (hearing->cleared & bit_of(measure))) {
+			text_add(summary, " A rerun was in order.");
+			finding.verdict = VERDICT_OK;
+		}
+		if (leads || finding.verdict == VERDICT_REGRESSED)
+			verdict = finding.verdict;
+		json_put(measures, measure->name, finding_to_json(&finding));
+	}
+	return verdict;
+}
+
+static void put_baseline(json_object *comparison, const struct hearing *hearing,
+			 struct text *summary)
+{
+	json_object *baseline = hearing->baseline, *changes;
+	size_t count = baseline_level(baseline, sample_main_measure(hearing->sample), false).count;
+
+	if (!count)
+		return;
+	json_copy(comparison, baseline, "basis");
+	json_put_u64(comparison, "baseline_sweeps", count);
+	json_put_string(comparison, "since", json_get_string(baseline, "sweep"));
+	changes = json_put(
+		comparison, "host_changes",
+		circumstances_changes(json_get(baseline, "circumstances"), hearing->circumstances));
+	if (count == 1)
+		text_add(summary, " The baseline is one sweep, so this is provisional.");
+	if (!json_length(changes))
+		return;
+	text_add(summary, " Changed since the baseline: ");
+	circumstances_describe(changes, summary);
+	text_add(summary, ".");
+}
+
+static enum verdict confirm(const struct hearing *hearing, struct text *summary)
+{
+	json_object *flags = json_get(hearing->sample, "flags");
+
+	if (hearing->inconclusive && hearing->agreed < AGREEING_RERUNS) {
+		text_add(summary, " Too few reruns could be judged to confirm that.");
+		return VERDICT_NOT_JUDGED;
+	}
+	if (hearing->agreed)
+		text_addf(summary, " %u reruns agreed.", hearing->agreed);
+	if (hearing->lasting)
+		text_add(summary, " It has not recovered since an earlier sweep.");
+	for (size_t i = 0; i < json_length(flags); i++)
+		text_addf(summary, "%s%s%s",
+			  i ? ", " : " Likely cause: ", json_scalar(json_at(flags, i)),
+			  i + 1 == json_length(flags) ? "." : "");
+	return VERDICT_REGRESSED;
+}
+
+json_object *hearing_outcome(const struct hearing *hearing)
+{
+	json_object *outcome = json_new_object(), *comparison = json_new_object();
+	enum verdict verdict = VERDICT_NOT_JUDGED;
+	auto_text struct text summary = { 0 };
+
+	text_add(&summary, json_get_string(hearing->sample, "refusal"));
+	if (!summary.length) {
+		verdict = put_findings(comparison, hearing, &summary);
+		if (verdict == VERDICT_REGRESSED)
+			verdict = confirm(hearing, &summary);
+		put_baseline(comparison, hearing, &summary);
+	}
+	if (verdict == VERDICT_NO_BASELINE && hearing->forgetful) {
+		verdict = VERDICT_NOT_JUDGED;
+		text_add(&summary, " The store, which has the baselines, cannot be read.");
+	}
+	json_put_string(comparison, "summary", text_trim(summary.data));
+	json_put_string(outcome, "verdict", verdict_names[verdict]);
+	json_put(outcome, "comparison", comparison);
+	return outcome;
+}
+
+void hearing_free(struct hearing *hearing)
+{
+	json_unref(&hearing->sample);
+	json_unref(&hearing->baseline);
+	json_unref(&hearing->circumstances);
+}

@@ -1,0 +1,246 @@
+#include "daemon/store/archive.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "daemon/store/history.h"
+#include "daemon/store/latest.h"
+#include "daemon/store/sql.h"
+#include "daemon/sweeps/summary.h"
+
+/* Few enough that a scrape hardly waits. */
+#define EXPIRED_AT_ONCE 20
+
+int64_t archive_number_of(const struct store *store, const struct sweep *sweep)
+{
+	return store->db && sweep->saved.generation == store->generation ? sweep->saved.number : 0;
+}
+
+bool archive_has(const struct store *store, const struct sweep *sweep)
+{
+	return archive_number_of(store, sweep) && sweep->saved.state == sweep->state &&
+	       sweep->saved.trials == sweep->trial_count &&
+	       sweep->saved.cells == sweep->cells_judged;
+}
+
+static void save_heading(struct store *store, const struct sweep *sweep, struct saved *saved)
+{
+	auto_json json_object *heading = sweep_heading(sweep);
+
+	if (!saved->number) {
+		sql_run(store, "DELETE FROM sweeps WHERE id = ?", SQL_VALUES(SQL_TEXT(sweep->id)));
+		sql_run(store,
+			"INSERT INTO sweeps (id, name, state, saved, heading) VALUES (?, ?, '', 0, "
+			"'')",
+			SQL_VALUES(SQL_TEXT(sweep->id), SQL_TEXT(sweep_name(sweep))));
+		saved->number = sql_run(store, "SELECT last_insert_rowid()", NULL);
+	}
+	sql_run(store, "UPDATE sweeps SET state = ?, saved = ?, heading = ? WHERE number = ?",
+		SQL_VALUES(SQL_TEXT(sweep_state_names[sweep->state]),
+			   SQL_INT(clock_read(CLOCK_REALTIME)), sql_json(heading),
+			   SQL_INT(saved->number)));
+}
+
+/* Within one state only the host's facts change, and only by growing. */
+static void save_details(struct store *store, const struct sweep *sweep, struct saved *saved)
+{
+	size_t host_length = strlen(json_text(sweep->host));
+	auto_json json_object *details = NULL;
+
+	if (saved->state == sweep->state && saved->host_length == host_length)
+		return;
+	details = sweep_details(sweep);
+	sql_run(store, "REPLACE INTO details VALUES (?, ?)",
+		SQL_VALUES(SQL_INT(saved->number), sql_json(details)));
+	saved->state = sweep->state;
+	saved->host_length = host_length;
+}
+
+static void save_trial(struct store *store, const struct sweep *sweep, const struct saved *saved)
+{
+	const struct kept_trial *trial = &sweep->trials[saved->trials];
+	const struct cell *cell = &sweep->cells[trial->cell];
+
+	if (cell->trials[0] == saved->trials)
+		sql_run(store, "INSERT INTO cells (sweep, position, identity) VALUES (?, ?, ?)",
+			SQL_VALUES(SQL_INT(saved->number), SQL_INT(trial->cell),
+				   SQL_TEXT(cell->identity)));
+	sql_run(store, "INSERT INTO trials VALUES (?, ?, ?, ?)",
+		SQL_VALUES(SQL_INT(saved->number), SQL_INT(trial->cell), SQL_INT(trial->rerun),
+			   SQL_TEXT(trial->record)));
+}
+
+static void save_result(struct store *store, const struct sweep *sweep, const struct saved *saved)
+{
+	auto_json json_object *identity = json_from_own(sweep->cells[saved->cells].identity);
+	auto_json json_object *result = json_from_own(sweep->cells[saved->cells].result);
+	json_object *outcome = json_get(result, "outcome");
+	int64_t series = history_add(store, sweep, identity, result);
+
+	sql_run(store,
+		"UPDATE cells SET series = ?, time = ?, verdict = ?, sample = ?, circumstances = ?,"
+		" outcome = ? WHERE sweep = ? AND position = ?",
+		SQL_VALUES(SQL_INT(series), SQL_INT(sweep->started),
+			   SQL_TEXT(verdict_names[verdict_of(outcome)]),
+			   sql_json(json_get(result, "sample")),
+			   sql_json(json_get(result, "circumstances")), sql_json(outcome),
+			   SQL_INT(saved->number), SQL_INT(saved->cells)));
+	if (*sweep_name(sweep))
+		latest_add(store, sweep, saved->number, identity, result);
+}
+
+int archive_save(struct store *store, struct sweep *sweep)
+{
+	struct saved saved = sweep->saved;
+
+	store_begin(store);
+	if (!archive_number_of(store, sweep))
+		saved = (struct saved){ .generation = store->generation };
+	save_heading(store, sweep, &saved);
+	save_details(store, sweep, &saved);
+	for (; saved.trials < sweep->trial_count && !store->failed; saved.trials++)
+		save_trial(store, sweep, &saved);
+	for (; saved.cells < sweep->cells_judged && !store->failed; saved.cells++)
+		save_result(store, sweep, &saved);
+	if (sweep_is_over(sweep) && *sweep_name(sweep))
+		latest_conclude(store, sweep, saved.number);
+	if (store_end(store) < 0)
+		return -EIO;
+	sweep->saved = saved;
+	latest_refresh(store);
+	return 0;
+}
+
+int archive_look_up(struct store *store, const char *id, int64_t *number, struct error *error)
+{
+	*number =
+		sql_run(store, "SELECT number FROM sweeps WHERE id = ?", SQL_VALUES(SQL_TEXT(id)));
+	return *number ? 0 : error_set(error, ENOENT, "there is no sweep '%.64s'", id);
+}
+
+#define HEADINGS "SELECT heading, state, pinned FROM sweeps "
+
+/* The two columns can change after the daemon has let go of the sweep. */
+static json_object *heading_in(const struct rows *rows)
+{
+	json_object *heading = rows_json(rows, 0);
+
+	heading = heading ? heading : json_new_object();
+	json_put_string(heading, "state", rows_text(rows, 1));
+	json_put_bool(heading, "pinned", rows_int(rows, 2));
+	return heading;
+}
+
+static json_object *read_head(struct store *store, int64_t number, bool details)
+{
+	auto_rows struct rows rows =
+		sql_query(store,
+			  "SELECT heading, state, pinned, CASE WHEN ?2 THEN body END"
+			  " FROM sweeps JOIN details ON sweep = number WHERE number = ?1",
+			  SQL_VALUES(SQL_INT(number), SQL_INT(details)));
+	auto_json json_object *body = NULL;
+	json_object *head;
+
+	if (!rows_next(&rows)) {
+		store_fail(store, SQLITE_CORRUPT);
+		return NULL;
+	}
+	head = heading_in(&rows);
+	body = rows_json(&rows, 3);
+	json_copy_all(head, body);
+	return head;
+}
+
+int archive_read(struct store *store, const char *id, bool details, int64_t *number,
+		 json_object **head, struct error *error)
+{
+	int rc;
+
+	store_begin(store);
+	rc = archive_look_up(store, id, number, error);
+	if (!rc)
+		*head = read_head(store, *number, details);
+	return store_conclude(store, rc, error);
+}
+
+static json_object *read_cell(struct store *store, int64_t number, size_t position)
+{
+	const struct sql_value *place = SQL_VALUES(SQL_INT(number), SQL_INT(position));
+	auto_rows struct rows row = sql_query(
+		store, "SELECT identity, outcome FROM cells WHERE sweep = ? AND position = ?",
+		place);
+	auto_rows struct rows trials = sql_query(
+		store,
+		"SELECT rerun, record FROM trials WHERE sweep = ? AND cell = ? ORDER BY rowid",
+		place);
+	json_object *cell = rows_next(&row) ? rows_json(&row, 0) : NULL;
+	auto_json json_object *outcome = cell ? rows_json(&row, 1) : NULL;
+
+	if (!cell)
+		return NULL;
+	while (rows_next(&trials))
+		json_append(json_provide(cell, rows_int(&trials, 0) ? "reruns" : "trials",
+					 json_new_array),
+			    rows_json(&trials, 1));
+	summarise(cell, outcome);
+	return cell;
+}
+
+int archive_read_cell(struct store *store, int64_t number, size_t position, json_object **cell,
+		      struct error *error)
+{
+	store_begin(store);
+	*cell = read_cell(store, number, position);
+	return store_conclude(store, 0, error);
+}
+
+#define NEWEST_FIRST " ORDER BY number DESC LIMIT ?2"
+
+static struct rows select_headings(struct store *store, const struct selection *selection,
+				   int64_t before)
+{
+	const struct sql_value *range = SQL_VALUES(SQL_INT(before), SQL_INT(selection->limit));
+
+	if (selection->pinned)
+		return sql_query(store, HEADINGS "WHERE number < ?1 AND pinned" NEWEST_FIRST,
+				 range);
+	if (!selection->name)
+		return sql_query(store, HEADINGS "WHERE number < ?1" NEWEST_FIRST, range);
+	return sql_query(store, HEADINGS "WHERE number < ?1 AND name = ?3" NEWEST_FIRST,
+			 SQL_VALUES(range[0], range[1], SQL_TEXT(selection->name)));
+}
+
+int archive_list(struct store *store, const struct selection *selection, json_object *headings,
+		 struct error *error)
+{
+	int64_t before = INT64_MAX;
+	struct rows rows;
+	int rc = 0;
+
+	store_begin(store);
+	if (selection->before)
+		rc = archive_look_up(store, selection->before, &before, error);
+	for (rows = select_headings(store, selection, before); rows_next(&rows);)
+		json_append(headings, heading_in(&rows));
+	return store_conclude(store, rc, error);
+}
+
+bool archive_expire(struct store *store, uint64_t cutoff)
+{
+	int64_t removed;
+
+	store_begin(store);
+	sql_run(store,
+		"DELETE FROM sweeps WHERE number IN (SELECT number FROM sweeps"
+		" WHERE NOT pinned AND saved < ? AND state NOT IN ('queued', 'running') LIMIT ?)",
+		SQL_VALUES(SQL_INT(cutoff), SQL_INT(EXPIRED_AT_ONCE)));
+	removed = sql_run(store, "SELECT changes()", NULL);
+	if (removed < EXPIRED_AT_ONCE) {
+		history_expire(store, cutoff);
+		latest_expire(store, cutoff);
+	}
+	if (store_end(store) < 0)
+		return false;
+	latest_refresh(store);
+	return removed == EXPIRED_AT_ONCE;
+}

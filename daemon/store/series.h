@@ -1,0 +1,17 @@
+/* Cells over time, as the API shows them. Each function appends to an array. */
+#pragma once
+
+#include "daemon/analysis/measures.h"
+#include "daemon/store/store.h"
+
+/* The identities of up to @limit cells, the latest measured first. @path and @cell may be NULL. */
+int series_list(struct store *store, const char *path, const char *cell, size_t limit,
+		json_object *identities, struct error *error);
+
+/* The last @limit points, oldest first: {"sweep", "time", "value", "verdict", "host_changes"} */
+int series_points(struct store *store, json_object *identity, const struct measure *measure,
+		  size_t limit, json_object *points, struct error *error);
+
+/* Identities, each with the outcome that found it regressed, and when that first happened. */
+int series_regressed(struct store *store, size_t limit, json_object *regressions,
+		     struct error *error);

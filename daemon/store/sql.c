@@ -1,0 +1,111 @@
+#include "daemon/store/sql.h"
+
+#include <string.h>
+
+struct statement {
+	const char *sql;
+	sqlite3_stmt *prepared;
+};
+
+struct sql_value sql_json(json_object *value)
+{
+	return SQL_TEXT(value ? json_text(value) : NULL);
+}
+
+static sqlite3_stmt *prepare(struct store *store, const char *sql)
+{
+	sqlite3_stmt *prepared = NULL;
+	int code;
+
+	for (size_t i = 0; i < store->statement_count; i++)
+		if (store->statements[i].sql == sql)
+			return store->statements[i].prepared;
+	code = sqlite3_prepare_v2(store->db, sql, -1, &prepared, NULL);
+	if (code != SQLITE_OK) {
+		store_fail(store, code);
+		return NULL;
+	}
+	store->statements =
+		array_grow(store->statements, store->statement_count, sizeof(struct statement));
+	store->statements[store->statement_count++] = (struct statement){ sql, prepared };
+	return prepared;
+}
+
+struct rows sql_query(struct store *store, const char *sql, const struct sql_value *values)
+{
+	sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql);
+
+	for (int i = 0; statement && values && values[i].type != SQL_END; i++) {
+		int code =
+			values[i].type == SQL_INT
+				? sqlite3_bind_int64(statement, i + 1, values[i].number)
+				: sqlite3_bind_text64(statement, i + 1, values[i].text,
+						      values[i].text ? strlen(values[i].text) : 0,
+						      SQLITE_TRANSIENT, SQLITE_UTF8);
+
+		if (code != SQLITE_OK)
+			store_fail(store, code);
+	}
+	return (struct rows){ store, statement };
+}
+
+void rows_close(struct rows *rows)
+{
+	if (!rows->statement)
+		return;
+	sqlite3_reset(rows->statement);
+	sqlite3_clear_bindings(rows->statement);
+	rows->statement = NULL;
+}
+
+bool rows_next(struct rows *rows)
+{
+	int code = rows->statement && !rows->store->failed ? sqlite3_step(rows->statement)
+							   : SQLITE_DONE;
+
+	if (code == SQLITE_ROW)
+		return true;
+	if (code != SQLITE_DONE)
+		store_fail(rows->store, code);
+	rows_close(rows);
+	return false;
+}
+
+int64_t rows_int(const struct rows *rows, int column)
+{
+	return sqlite3_column_int64(rows->statement, column);
+}
+
+const char *rows_text(const struct rows *rows, int column)
+{
+	const unsigned char *text = sqlite3_column_text(rows->statement, column);
+
+	return text ? (const char *)text : "";
+}
+
+json_object *rows_json(const struct rows *rows, int column)
+{
+	const char *text = rows_text(rows, column);
+	json_object *object = NULL;
+	struct error ignored;
+
+	if (sqlite3_column_type(rows->statement, column) != SQLITE_NULL &&
+	    json_parse(text, strlen(text), &object, &ignored) < 0)
+		store_fail(rows->store, SQLITE_CORRUPT);
+	return object;
+}
+
+int64_t sql_run(struct store *store, const char *sql, const struct sql_value *values)
+{
+	auto_rows struct rows rows = sql_query(store, sql, values);
+
+	return rows_next(&rows) ? rows_int(&rows, 0) : 0;
+}
+
+void sql_forget_statements(struct store *store)
+{
+	while (store->statement_count)
+		sqlite3_finalize(store->statements[--store->statement_count].prepared);
+	free(store->statements);
+	store->statements = NULL;
+}

@@ -1,0 +1,39 @@
+/* Statements within a transaction of the store. Values are only ever bound, never pasted in. */
+#pragma once
+
+#include "daemon/store/store.h"
+
+struct sql_value {
+	enum { SQL_END, SQL_INT, SQL_TEXT } type;
+	int64_t number;
+	const char *text; /* NULL is SQL's */
+};
+
+#define SQL_INT(value) ((struct sql_value){ SQL_INT, (int64_t)(value), NULL })
+#define SQL_TEXT(value) ((struct sql_value){ SQL_TEXT, 0, (value) })
+#define SQL_VALUES(...) ((const struct sql_value[]){ __VA_ARGS__, { SQL_END, 0, NULL } })
+
+struct sql_value sql_json(json_object *value);
+
+struct rows {
+	struct store *store;
+	sqlite3_stmt *statement; /* NULL after the last row, or a failure */
+};
+
+/* @sql must be a literal, since it is prepared once. @values may be NULL. */
+struct rows sql_query(struct store *store, const char *sql, const struct sql_value *values);
+bool rows_next(struct rows *rows);
+void rows_close(struct rows *rows);
+
+#define auto_rows __attribute__((cleanup(rows_close)))
+
+int64_t rows_int(const struct rows *rows, int column);
+const char *rows_text(const struct rows *rows, int column); /* "" for NULL */
+
+/* NULL for NULL, and for damage, which fails the transaction. */
+json_object *rows_json(const struct rows *rows, int column);
+
+/* Returns the first column of the first row, or 0. */
+int64_t sql_run(struct store *store, const char *sql, const struct sql_value *values);
+
+void sql_forget_statements(struct store *store);

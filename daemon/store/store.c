@@ -1,0 +1,260 @@
+#include "daemon/store/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "daemon/store/schema.h"
+#include "daemon/store/sql.h"
+
+/* "WWir", which tells the file from other programs' databases. */
+#define APPLICATION_ID 1465346418
+
+#define SPELL(number) #number
+#define NUMBER(number) SPELL(number)
+
+/* A larger file would hold up the start. Its damage is found when it is read. */
+#define LARGEST_CHECKED ((off_t)(64 * MIB))
+
+#define MOVE_AWAY "move it away, with its -wal file, and a new one is made"
+
+static void set_trouble(struct store *store, const struct error *trouble)
+{
+	if (strcmp(store->trouble.message, trouble->message) != 0)
+		log_daemon(*trouble->message ? LOG_ERR : LOG_NOTICE, "%s",
+			   *trouble->message ? trouble->message : "the store works again");
+	store->trouble = *trouble;
+}
+
+static void refuse(struct store *store, const char *why, const char *remedy)
+{
+	struct error trouble;
+
+	error_format(&trouble, "the store %.300s %s, and is left alone; %s", store->file, why,
+		     remedy);
+	set_trouble(store, &trouble);
+	store->failed = store->refused = true;
+}
+
+/* Our statements are right for our tables, so a plain error means that those have changed. */
+void store_fail(struct store *store, int code)
+{
+	int system = store->db ? sqlite3_system_errno(store->db) : 0;
+	struct error trouble;
+
+	if (store->failed)
+		return;
+	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR) {
+		refuse(store, "is damaged", MOVE_AWAY);
+		return;
+	}
+	if (code == SQLITE_FULL || system == ENOSPC)
+		error_format(&trouble, "the store %.300s cannot be written: the disk is full",
+			     store->file);
+	else
+		error_format(&trouble, "the store %.300s cannot be used: %s", store->file,
+			     system && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
+				     ? strerror(system)
+				     : sqlite3_errstr(code));
+	set_trouble(store, &trouble);
+	store->failed = true;
+}
+
+static void execute(struct store *store, const char *sql)
+{
+	int code = store->failed ? SQLITE_OK : sqlite3_exec(store->db, sql, NULL, NULL, NULL);
+
+	if (code != SQLITE_OK)
+		store_fail(store, code);
+}
+
+/* Closing would otherwise write what the log holds into the file. */
+static void leave_file_alone(struct store *store, bool alone)
+{
+	sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, (int)alone, NULL);
+}
+
+static void close_file(struct store *store)
+{
+	if (store->db && store->refused)
+		leave_file_alone(store, true);
+	sql_forget_statements(store);
+	sqlite3_close(store->db);
+	store->db = NULL;
+	if (store->refused)
+		stat(store->file, &store->refused_as);
+}
+
+static int make_directory(const char *directory)
+{
+	auto_free char *partial = must_strdup(directory);
+
+	for (char *slash = partial + 1; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		mkdir(partial, 0700);
+	}
+	return mkdir(directory, 0700) < 0 && errno != EEXIST ? -1 : 0;
+}
+
+/* Each daemon would take the other's running sweep for an interrupted one. */
+static int lock_directory(struct store *store, struct error *error)
+{
+	fd_close(&store->lock);
+	if (!*store->directory)
+		return error_set(
+			error, ENOENT,
+			"there is no store, since there is no home directory; set state_dir");
+	if (!make_directory(store->directory))
+		store->lock = open(store->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (store->lock < 0)
+		return error_from_errno(error, "there is no store: cannot use %.300s",
+					store->directory);
+	if (flock(store->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		return error_set(error, EBUSY,
+				 "the store %.300s is another daemon's; give this one a state_dir "
+				 "of its own",
+				 store->file);
+	return 0;
+}
+
+static bool passes_check(struct store *store)
+{
+	auto_rows struct rows rows = sql_query(store, "PRAGMA quick_check(1)", NULL);
+
+	return !rows_next(&rows) || !strcmp(rows_text(&rows, 0), "ok");
+}
+
+/* Only reads. Returns whether the file is yet to be given its tables. */
+static bool examine(struct store *store, bool thoroughly)
+{
+	int64_t application = sql_run(store, "PRAGMA application_id", NULL);
+	int64_t format = sql_run(store, "PRAGMA user_version", NULL);
+	char newer[96];
+
+	snprintf(newer, sizeof(newer), "has format %jd, which is newer than this release's %d",
+		 (intmax_t)format, STORE_FORMAT);
+	if (!application && !format && !sql_run(store, "SELECT count(*) FROM sqlite_master", NULL))
+		return true;
+	if (store->failed)
+		return false;
+	if (format > STORE_FORMAT)
+		refuse(store, newer, "upgrade Warmwire, or " MOVE_AWAY);
+	else if (application != APPLICATION_ID || format < 1)
+		refuse(store, "is not Warmwire's", MOVE_AWAY);
+	else if (thoroughly && !passes_check(store))
+		store_fail(store, SQLITE_CORRUPT);
+	return false;
+}
+
+/*
+ * With a write-ahead log and no sync at each commit, a transaction survives the daemon's death as
+ * soon as it is written. A power cut can lose the last few, and damages nothing.
+ */
+static void set_up(struct store *store, bool is_new)
+{
+	execute(store,
+		"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
+		"PRAGMA journal_size_limit = 8000000; PRAGMA temp_store = MEMORY; BEGIN");
+	if (is_new) {
+		execute(store, store_schema);
+		execute(store,
+			"PRAGMA application_id = " NUMBER(
+				APPLICATION_ID) ";"
+						"PRAGMA user_version = " NUMBER(STORE_FORMAT));
+	}
+	execute(store,
+		"UPDATE sweeps SET state = 'interrupted' WHERE state IN ('queued', 'running');"
+		"COMMIT");
+}
+
+static bool is_still_refused(const struct store *store, const struct stat *now)
+{
+	const struct stat *then = &store->refused_as;
+
+	return store->refused && now->st_ino == then->st_ino && now->st_size == then->st_size &&
+	       now->st_mtim.tv_sec == then->st_mtim.tv_sec &&
+	       now->st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
+static void open_file(struct store *store)
+{
+	struct error trouble = { 0 };
+	struct stat file = { 0 };
+	bool is_new;
+	int code;
+
+	stat(store->file, &file);
+	store->failed = is_still_refused(store, &file);
+	if (!store->failed && *store->file != ':' && lock_directory(store, &trouble) < 0) {
+		set_trouble(store, &trouble);
+		store->failed = true;
+	}
+	if (store->failed)
+		return;
+	store->refused = false;
+	code = sqlite3_open_v2(store->file, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+			       NULL);
+	if (code != SQLITE_OK)
+		store_fail(store, code);
+	leave_file_alone(store, true);
+	is_new = examine(store, file.st_size < LARGEST_CHECKED);
+	set_up(store, is_new);
+	if (store->failed) {
+		close_file(store);
+		return;
+	}
+	leave_file_alone(store, false);
+	set_trouble(store, &trouble);
+	store->generation++;
+	store->latest_is_stale = true;
+}
+
+void store_init(struct store *store, const char *directory)
+{
+	*store = (struct store){ .lock = -1, .file = ":memory:" };
+	if (directory) {
+		text_copy(store->directory, sizeof(store->directory), directory);
+		snprintf(store->file, sizeof(store->file), "%s/" STORE_FILE, store->directory);
+	}
+	open_file(store);
+}
+
+void store_free(struct store *store)
+{
+	close_file(store);
+	fd_close(&store->lock);
+	json_unref(&store->latest);
+}
+
+void store_begin(struct store *store)
+{
+	store->failed = false;
+	if (!store->db)
+		open_file(store);
+	execute(store, "BEGIN");
+	store->changes = store->db ? sqlite3_total_changes(store->db) : 0;
+}
+
+int store_end(struct store *store)
+{
+	execute(store, "COMMIT");
+	if (store->refused)
+		close_file(store);
+	else if (store->failed && store->db)
+		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	/* A full disk can still be read, so only a write shows that the trouble is over. */
+	else if (!store->failed && sqlite3_total_changes(store->db) != store->changes)
+		set_trouble(store, &(struct error){ 0 });
+	return store->failed ? -EIO : 0;
+}
+
+int store_conclude(struct store *store, int rc, struct error *error)
+{
+	if (!store_end(store))
+		return rc;
+	*error = store->trouble;
+	return -EIO;
+}

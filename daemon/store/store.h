@@ -1,0 +1,49 @@
+/*
+ * The store: one SQLite file in the state directory. While it cannot be used, every transaction
+ * fails, @trouble says why, and the next one tries again.
+ */
+#pragma once
+
+#include <sqlite3.h>
+#include <sys/stat.h>
+
+#include "common/json.h"
+#include "daemon/config/config.h"
+
+#define STORE_FILE "warmwire.db"
+#define STORE_FORMAT 1
+
+struct store {
+	char directory[DIRECTORY_SIZE]; /* empty for one that is only in memory */
+	char file[DIRECTORY_SIZE + sizeof(STORE_FILE)];
+	int lock;
+	sqlite3 *db;
+	uint64_t generation; /* how often it has been opened */
+	size_t statement_count;
+	struct statement *statements;
+
+	struct error trouble; /* empty if all is well */
+	bool failed;          /* the transaction in progress has */
+	bool refused; /* the file is damaged or not ours, and is left alone until it changes */
+	struct stat refused_as;
+	int changes; /* before the transaction */
+
+	json_object
+		*latest; /* what the metrics show of named sweeps, so that no scrape comes here */
+	bool latest_is_stale;
+};
+
+/* A NULL @directory gives a store in memory; "" one that says that there is no directory. */
+void store_init(struct store *store, const char *directory);
+void store_free(struct store *store);
+
+/* All SQL goes between these. After a failure it does nothing, and all is rolled back at the end.
+ */
+void store_begin(struct store *store);
+int store_end(struct store *store);
+
+/* Ends a transaction that came to @rc, which may have an explanation in @error already. */
+int store_conclude(struct store *store, int rc, struct error *error);
+
+/* Fails the transaction, for what SQLite said or, with SQLITE_CORRUPT, for what a row holds. */
+void store_fail(struct store *store, int code);

@@ -1,0 +1,274 @@
+#include "daemon/sweeps/course.h"
+
+#include <string.h>
+
+#include "common/log.h"
+#include "daemon/analysis/circumstances.h"
+#include "daemon/host/facts.h"
+#include "daemon/store/history.h"
+#include "daemon/sweeps/flags.h"
+#include "daemon/sweeps/record.h"
+
+#define TRIALS_IN_A_RERUN 3
+
+static void proceed(struct timer *timer);
+
+static bool is_hearing(const struct sweep *sweep)
+{
+	return sweep->trials_done == sweep_trials(sweep);
+}
+
+/* Repeats are interleaved, so that drift touches all cells alike. */
+static size_t cell_in_hand(const struct sweep *sweep)
+{
+	return is_hearing(sweep) ? sweep->cells_judged : sweep->trials_done % sweep->cell_count;
+}
+
+static void open_hearing(struct course *course, size_t index, struct hearing *hearing)
+{
+	const struct sweep *sweep = course->sweep;
+	auto_json json_object *cell = sweep_cell(sweep, index, sweep->trials_done);
+	auto_json json_object *labels = sweep_labels(sweep);
+
+	*hearing = (struct hearing){
+		.sample = sample_of(cell, json_get(cell, "trials")),
+		.circumstances = circumstances_of(cell, sweep->host, labels),
+		.criteria = sweep->criteria,
+	};
+	if (sweep->baselines)
+		hearing->baseline = baseline_from_digests(sweep->baselines, cell);
+	else
+		hearing->forgetful = history_baseline(course->store, cell, &hearing->baseline,
+						      &hearing->lasting) < 0;
+	ladders_add(&course->ladders, cell, hearing->sample);
+}
+
+static void put_numbers(json_object *result, json_object *cell)
+{
+	static const char *const shown[] = { "throughput_bps", "loss_ratio" };
+
+	if (flags_status(flags_from_json(json_get(cell, "flags"))) == STATUS_INVALID)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
+		json_put_double(
+			result, shown[i],
+			json_get_double(json_get(json_get(cell, "measures"), shown[i]), "value"));
+}
+
+static void close_hearing(struct sweep *sweep, struct hearing *hearing)
+{
+	auto_json json_object *cell = sweep_cell(sweep, sweep->cells_judged, sweep->trials_done);
+	auto_json json_object *result = json_new_object();
+	json_object *outcome = json_put(result, "outcome", hearing_outcome(hearing));
+
+	json_put(result, "sample", json_object_get(hearing->sample));
+	json_put(result, "circumstances", json_object_get(hearing->circumstances));
+	put_numbers(result, cell);
+	sweep->cells[sweep->cells_judged++].result = must_strdup(json_text(result));
+	sweep->verdicts[verdict_of(outcome)]++;
+	if (verdict_of(outcome) == VERDICT_REGRESSED)
+		log_sweep(LOG_WARNING, sweep->id, "%s %s has regressed. %s",
+			  json_get_string(cell, "path"), json_get_string(cell, "cell"),
+			  json_get_string(json_get(outcome, "comparison"), "summary"));
+	hearing_free(hearing);
+}
+
+static void take_rerun(struct course *course, size_t leg, json_object *record)
+{
+	const struct sweep *sweep = course->sweep;
+	auto_json json_object *identity = NULL, *sample = NULL;
+	json_object **trials = &course->reruns[leg];
+
+	*trials = *trials ? *trials : json_new_array();
+	json_append(*trials, json_object_get(record));
+	if (json_length(*trials) < (sweep->search ? 1 : MIN(sweep->repeats, TRIALS_IN_A_RERUN)))
+		return;
+	identity = json_from_own(sweep->cells[sweep->cells_judged + leg].identity);
+	sample = sample_of(identity, *trials);
+	if (hearing_wants_rerun(&course->hearings[leg]))
+		hearing_take_rerun(&course->hearings[leg], sample);
+	json_unref(trials);
+}
+
+/* A trial that the host disturbed is run once more. The second counts, and carries the first. */
+static bool must_repeat(struct course *course, json_object *records)
+{
+	unsigned int flags = 0;
+
+	for (size_t i = 0; i < json_length(records); i++)
+		flags |= flags_from_json(json_get(json_at(records, i), "flags"));
+	if (!course->disturbed && (flags & FLAGS_OF_DISTURBANCE)) {
+		course->disturbed = json_object_get(records);
+		return true;
+	}
+	for (size_t i = 0; i < json_length(course->disturbed); i++)
+		json_put(json_at(records, i), "discarded",
+			 json_object_get(json_at(course->disturbed, i)));
+	json_unref(&course->disturbed);
+	return false;
+}
+
+/* Once a search has ended, its result takes the place of its last probe. */
+static bool must_search_on(struct course *course, json_object *records)
+{
+	json_object *result;
+
+	if (!course->sweep->search)
+		return false;
+	result = search_take(&course->search, json_object_get(json_at(records, 0)));
+	if (!result)
+		return true;
+	json_object_array_put_idx(records, 0, result);
+	search_free(&course->search);
+	return false;
+}
+
+static void keep(struct course *course, json_object *records)
+{
+	size_t first = cell_in_hand(course->sweep);
+	bool rerun = is_hearing(course->sweep);
+
+	for (size_t i = 0; i < json_length(records); i++) {
+		sweep_add_trial(course->sweep, first + i, json_at(records, i));
+		if (rerun)
+			take_rerun(course, i, json_at(records, i));
+	}
+	course->progressed(course);
+}
+
+static void on_trial(struct trial *trial, json_object *records)
+{
+	struct course *course = container_of(trial, struct course, trial);
+
+	if (records && !sweep_is_over(course->sweep) && !must_repeat(course, records) &&
+	    !must_search_on(course, records))
+		keep(course, records);
+	json_unref(&records);
+	timer_set(&course->timer, 0, proceed);
+}
+
+static void fail_trial(struct course *course, size_t count, const char *cause)
+{
+	json_object *records = json_new_array();
+
+	while (json_length(records) < count)
+		json_append(records, record_failure(cause));
+	on_trial(&course->trial, records);
+}
+
+static void start_trial(struct course *course)
+{
+	const struct cell *cell = &course->sweep->cells[cell_in_hand(course->sweep)];
+	struct entrant entrants[MAX_TOGETHER];
+
+	if (course->sweep->search && !course->search.probes)
+		search_begin(&course->search, cell->settings.rate);
+	for (size_t i = 0; i < cell->company; i++) {
+		struct path *path = paths_find(course->paths, cell[i].path);
+
+		/* A cell must not mix the trials of two configurations. */
+		if (!path || path->epoch > course->epoch ||
+		    path->config.transport != cell[i].transport) {
+			fail_trial(course, cell->company,
+				   path ? "a reload changed the path"
+					: "a reload removed the path");
+			return;
+		}
+		entrants[i] = (struct entrant){ path, cell[i].settings };
+		if (course->sweep->search)
+			entrants[i].settings.rate = course->search.rate;
+	}
+	trial_start(&course->trial, entrants, cell->company);
+}
+
+static void hear(struct course *course)
+{
+	struct sweep *sweep = course->sweep;
+
+	for (; course->hearing_count < sweep->cells[sweep->cells_judged].company;
+	     course->hearing_count++)
+		open_hearing(course, sweep->cells_judged + course->hearing_count,
+			     &course->hearings[course->hearing_count]);
+	for (size_t i = 0; i < course->hearing_count; i++) {
+		if (hearing_wants_rerun(&course->hearings[i])) {
+			start_trial(course);
+			return;
+		}
+	}
+	for (size_t i = 0; i < course->hearing_count; i++)
+		close_hearing(sweep, &course->hearings[i]);
+	course->hearing_count = 0;
+	course->progressed(course);
+	timer_set(&course->timer, 0, proceed);
+}
+
+static void proceed(struct timer *timer)
+{
+	struct course *course = container_of(timer, struct course, timer);
+	struct sweep *sweep = course->sweep;
+
+	if (sweep_is_over(sweep)) {
+		course->ended(course);
+	} else if (!is_hearing(sweep)) {
+		start_trial(course);
+	} else if (sweep->cells_judged < sweep->cell_count) {
+		hear(course);
+	} else {
+		json_unref(&sweep->cliffs);
+		sweep->cliffs = ladders_find_cliffs(&course->ladders);
+		course->ended(course);
+	}
+}
+
+static void on_quiet(void *context)
+{
+	struct course *course = context;
+
+	course->trial.quiet_since = clock_now();
+	timer_set(&course->timer, 0, proceed);
+}
+
+void course_start(struct course *course, struct sweep *sweep)
+{
+	const struct cores *cores = course->paths->cores;
+
+	course->sweep = sweep_share(sweep);
+	course->epoch = course->paths->epoch;
+	json_unref(&sweep->host);
+	sweep->host = host_facts(cores->config, &cores->topology);
+	course->trial = (struct trial){
+		.monitor = course->paths->monitor,
+		.config = cores->config,
+		.host = sweep->host,
+		.warmup = sweep->warmup,
+		.duration = sweep->duration,
+		/* A sender that sleeps sends in bursts, which a short queue loses. */
+		.eager = sweep->search,
+		.done = on_trial,
+	};
+	paths_hold(course->paths, on_quiet, course);
+}
+
+void course_cancel(struct course *course)
+{
+	if (course->trial.count)
+		trial_cancel(&course->trial);
+	else
+		timer_set(&course->timer, 0, proceed);
+}
+
+void course_abandon(struct course *course)
+{
+	timer_cancel(&course->timer);
+	trial_abandon(&course->trial);
+	json_unref(&course->disturbed);
+	search_free(&course->search);
+	ladders_free(&course->ladders);
+	for (size_t i = 0; i < course->hearing_count; i++) {
+		hearing_free(&course->hearings[i]);
+		json_unref(&course->reruns[i]);
+	}
+	course->hearing_count = 0;
+	sweep_release(course->sweep);
+	course->sweep = NULL;
+}

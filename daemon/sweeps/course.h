@@ -1,0 +1,42 @@
+/*
+ * Takes one sweep from its first trial to its last verdict: the planned trials, and then for each
+ * cell a hearing, with the reruns that it may ask for.
+ */
+#pragma once
+
+#include "daemon/analysis/cliffs.h"
+#include "daemon/paths/paths.h"
+#include "daemon/store/store.h"
+#include "daemon/sweeps/search.h"
+#include "daemon/sweeps/sweep.h"
+#include "daemon/sweeps/trial.h"
+
+struct course {
+	/* Set by the caller. Neither function is called from within one below. */
+	struct paths *paths;
+	struct store *store;
+	void (*progressed)(struct course *course);
+	void (*ended)(
+		struct course *course); /* all is done, or the sweep is over; no path is lent */
+
+	struct sweep *sweep; /* NULL between sweeps */
+	uint64_t epoch;      /* of the paths when it began */
+	struct trial trial;
+	struct timer timer;
+	json_object *disturbed; /* the records of the trial that is being run again */
+	struct search search;
+
+	size_t hearing_count; /* 0 while none is open */
+	struct hearing hearings[MAX_TOGETHER];
+	json_object *reruns[MAX_TOGETHER]; /* for each, the trials of the rerun in progress */
+	struct ladders ladders;
+};
+
+/* Rests warm traffic first. */
+void course_start(struct course *course, struct sweep *sweep);
+
+/* For a sweep that has been marked as over: ends its trial soon. */
+void course_cancel(struct course *course);
+
+/* Forgets the sweep at once, and calls nothing. */
+void course_abandon(struct course *course);

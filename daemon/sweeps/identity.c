@@ -1,0 +1,71 @@
+#include "daemon/sweeps/identity.h"
+
+#include <string.h>
+
+static bool is_telling(const struct setting *setting, const struct settings *settings,
+		       enum transport transport)
+{
+	uint64_t usual = !strcmp(setting->name, "rate") ? RATE_MAX : setting->initial;
+
+	return setting_matters(setting, settings, transport) &&
+	       setting_get(setting, settings) != usual;
+}
+
+static void name_setting(const struct setting *setting, const struct settings *settings,
+			 const char *separator, struct text *name)
+{
+	text_addf(name, "%s%s=%s", separator, setting->name,
+		  setting_format(setting, setting_get(setting, settings)).text);
+}
+
+void identity_name_settings(const struct settings *settings, enum transport transport,
+			    struct text *name)
+{
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		if (is_telling(&setting_table[i], settings, transport))
+			name_setting(&setting_table[i], settings, i ? " " : "", name);
+}
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp((*(const struct cell *const *)a)->path,
+		      (*(const struct cell *const *)b)->path);
+}
+
+/* A companion's setting that is nothing to this cell still makes it another measurement. */
+static void name_companion(const struct cell *cell, const struct cell *other, struct text *name)
+{
+	text_add(name, other->path);
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		if (is_telling(&setting_table[i], &other->settings, other->transport) &&
+		    !setting_matters(&setting_table[i], &cell->settings, cell->transport))
+			name_setting(&setting_table[i], &other->settings, ":", name);
+}
+
+json_object *identity_of(const struct cell *company, size_t count, size_t index, bool search)
+{
+	const struct cell *cell = &company[index], *others[MAX_TOGETHER];
+	auto_json json_object *with = json_new_array();
+	json_object *identity = json_new_object();
+	auto_text struct text name = { 0 };
+	size_t known = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (i != index)
+			others[known++] = &company[i];
+	qsort(others, known, sizeof(const struct cell *), by_path);
+	identity_name_settings(&cell->settings, cell->transport, &name);
+	text_add(&name, search ? " search=lossfree" : "");
+	for (size_t i = 0; i < known; i++) {
+		text_add(&name, i ? "," : " with=");
+		name_companion(cell, others[i], &name);
+		json_append(with, json_object_new_string(others[i]->path));
+	}
+	json_put_string(identity, "path", cell->path);
+	json_put_string(identity, "transport", transports[cell->transport].name);
+	json_put_string(identity, "cell", name.data);
+	json_put(identity, "settings", settings_to_json(&cell->settings, cell->transport));
+	if (known)
+		json_put(identity, "with", json_object_get(with));
+	return identity;
+}

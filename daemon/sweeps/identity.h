@@ -1,0 +1,11 @@
+/* What tells a cell from others, in this sweep and in any other. */
+#pragma once
+
+#include "daemon/sweeps/sweep.h"
+
+/* Of cell number @index among the @count that run together: see struct cell. */
+json_object *identity_of(const struct cell *company, size_t count, size_t index, bool search);
+
+/* "size=64K streams=2": the size, and each setting that is not a sweep's default. */
+void identity_name_settings(const struct settings *settings, enum transport transport,
+			    struct text *name);

@@ -1,0 +1,137 @@
+#include "daemon/sweeps/scheduler.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "daemon/store/archive.h"
+#include "daemon/store/sql.h"
+#include "daemon/sweeps/calendar.h"
+#include "daemon/sweeps/plan.h"
+
+/* Timers run on the monotonic clock, and the wall clock may be set meanwhile. */
+#define LONGEST_SLEEP MINUTE
+
+#define BETWEEN_EXPIRIES (10 * MILLISECOND)
+
+static void remember(struct store *store, const struct schedule *schedule)
+{
+	store_begin(store);
+	sql_run(store, "REPLACE INTO schedules VALUES (?, ?)",
+		SQL_VALUES(SQL_TEXT(schedule->config.name), SQL_INT(schedule->fired)));
+	store_end(store);
+}
+
+static uint64_t recall(struct store *store, const char *name)
+{
+	int64_t fired;
+
+	store_begin(store);
+	fired = sql_run(store, "SELECT fired FROM schedules WHERE name = ?",
+			SQL_VALUES(SQL_TEXT(name)));
+	store_end(store);
+	return (uint64_t)fired;
+}
+
+static void fire(struct scheduler *scheduler, struct schedule *schedule, uint64_t now)
+{
+	auto_json json_object *request = json_new_object();
+	const char *name = schedule->config.name;
+	struct sweep *sweep;
+	struct error error;
+
+	if (queue_has_name(scheduler->queue, name)) {
+		if (!schedule->skipped++)
+			log_daemon(LOG_NOTICE,
+				   "[sweep %s] skips a turn whenever its last is not over", name);
+		return;
+	}
+	json_put_string(request, "run", name);
+	sweep = plan_sweep(request, scheduler->config, &error);
+	if (!sweep || queue_submit(scheduler->queue, sweep, &error) < 0) {
+		log_daemon(LOG_WARNING, "[sweep %s] cannot run: %s", name, error.message);
+		schedule->skipped++;
+		return;
+	}
+	schedule->fired = now;
+	remember(scheduler->queue->store, schedule);
+}
+
+static void look(struct timer *timer)
+{
+	struct scheduler *scheduler = container_of(timer, struct scheduler, timer);
+	uint64_t now = clock_read(CLOCK_REALTIME), sleep = LONGEST_SLEEP;
+	bool set_back = now + LONGEST_SLEEP < scheduler->looked;
+
+	for (size_t i = 0; i < scheduler->count; i++) {
+		struct schedule *schedule = &scheduler->schedules[i];
+
+		if (schedule->due <= now)
+			fire(scheduler, schedule, now);
+		if (schedule->due <= now || set_back)
+			schedule->due = calendar_next(&schedule->config, scheduler->host, now);
+		sleep = MIN(sleep, schedule->due - now);
+	}
+	scheduler->looked = now;
+	if (scheduler->count)
+		timer_set(timer, sleep, look);
+}
+
+static void expire(struct timer *timer)
+{
+	struct scheduler *scheduler = container_of(timer, struct scheduler, expiry);
+	uint64_t retention = scheduler->config->retention, now = clock_read(CLOCK_REALTIME);
+	bool more =
+		archive_expire(scheduler->queue->store, retention ? now - MIN(now, retention) : 0);
+
+	timer_set(timer,
+		  more ? BETWEEN_EXPIRIES : MIN(retention ? retention : NEVER, LONGEST_SLEEP),
+		  expire);
+}
+
+void scheduler_init(struct scheduler *scheduler, const struct config *config, struct queue *queue)
+{
+	*scheduler = (struct scheduler){ .config = config, .queue = queue };
+	gethostname(scheduler->host, sizeof(scheduler->host) - 1);
+}
+
+static struct schedule adopt(const struct scheduler *scheduler,
+			     const struct schedule_config *config)
+{
+	struct schedule schedule = { .config = *config };
+
+	for (size_t i = 0; i < scheduler->count; i++) {
+		const struct schedule_config *old = &scheduler->schedules[i].config;
+
+		if (!strcmp(old->name, config->name) && old->every == config->every &&
+		    old->at == config->at)
+			return scheduler->schedules[i];
+	}
+	schedule.config.request = NULL;
+	schedule.fired = recall(scheduler->queue->store, config->name);
+	schedule.due = calendar_resume(config, scheduler->host, schedule.fired,
+				       clock_read(CLOCK_REALTIME));
+	return schedule;
+}
+
+void scheduler_configure(struct scheduler *scheduler)
+{
+	const struct config *config = scheduler->config;
+	struct schedule *next = must_calloc(config->schedule_count, sizeof(*next));
+
+	tzset();
+	for (size_t i = 0; i < config->schedule_count; i++)
+		next[i] = adopt(scheduler, &config->schedules[i]);
+	free(scheduler->schedules);
+	scheduler->schedules = next;
+	scheduler->count = config->schedule_count;
+	timer_set(&scheduler->timer, 0, look);
+	expire(&scheduler->expiry);
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+	timer_cancel(&scheduler->timer);
+	timer_cancel(&scheduler->expiry);
+	free(scheduler->schedules);
+}

@@ -1,0 +1,133 @@
+#include "exporters/cell_text.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/sweeps/request.h"
+
+double cell_measure(json_object *cell, const char *measure, const char *statistic)
+{
+	return json_get_double(json_get(json_get(cell, "measures"), measure), statistic);
+}
+
+const char *cell_main_measure(json_object *cell)
+{
+	return json_get(json_get(cell, "measures"), "lossfree_bps") ? "lossfree_bps"
+								    : "throughput_bps";
+}
+
+struct spelt cell_setting(json_object *cell, const char *name)
+{
+	json_object *owner = strcmp(name, "path") != 0 ? json_get(cell, "settings") : cell;
+	const char *given = json_scalar(json_get(owner, name));
+	const struct setting *setting = setting_find(name);
+	struct error ignored;
+	struct spelt spelt;
+	uint64_t value;
+
+	if (setting && !setting_parse(setting, given, &value, &ignored))
+		text_copy(spelt.text, sizeof(spelt.text), setting_format(setting, value).text);
+	else
+		text_copy(spelt.text, sizeof(spelt.text), given);
+	return spelt;
+}
+
+json_object *sweep_telling_settings(json_object *sweep, bool asked)
+{
+	json_object *cells = json_get(sweep, "cells"), *telling = json_new_object();
+	json_object *request = json_members(asked ? json_get(sweep, "request") : NULL);
+	auto_json json_object *first = json_new_object(), *varying = json_new_object();
+
+	for (size_t i = 0; i < json_length(cells); i++) {
+		json_for_each(json_get(json_at(cells, i), "settings"), name, value) {
+			if (!json_get(first, name))
+				json_put(first, name, json_object_get(value));
+			else if (!json_object_equal(json_get(first, name), value))
+				json_put_bool(varying, name, true);
+		}
+	}
+	json_for_each(first, key, any)
+		if (any && (!strcmp(key, "size") || json_get(varying, key) ||
+			    request_member(request, key)))
+			json_put_bool(telling, key, true);
+	return telling;
+}
+
+void cell_name_settings(json_object *cell, json_object *settings, struct text *name)
+{
+	json_for_each(settings, key, shown) {
+		struct spelt value = cell_setting(cell, key);
+
+		if (shown && *value.text)
+			text_addf(name, "%s%s=%s", name->length ? " " : "", key, value.text);
+	}
+}
+
+static const char *symbol_of(const char *measure)
+{
+	if (!fnmatch("*_bps", measure, 0))
+		return "bit/s";
+	return fnmatch("*_seconds", measure, 0) != 0 ? "" : "s";
+}
+
+/* The deviation is given in the mean's unit, and to its last digit. */
+struct spelt cell_mean(json_object *cell, const char *measure)
+{
+	double mean = cell_measure(cell, measure, "mean"),
+	       deviation = cell_measure(cell, measure, "std");
+	struct quantity whole = units_approximate(mean, symbol_of(measure));
+	const char *point = strchr(whole.text, '.');
+	struct spelt spelt = { "" };
+	char *unit;
+	double shown = strtod(whole.text, &unit);
+
+	if (isnan(mean))
+		return spelt;
+	if (!fnmatch("*_ratio", measure, 0) && isnan(deviation))
+		snprintf(spelt.text, sizeof(spelt.text), "%.3g%%", 100 * mean);
+	else if (!fnmatch("*_ratio", measure, 0))
+		snprintf(spelt.text, sizeof(spelt.text), "%.3g ± %.2g%%", 100 * mean,
+			 100 * deviation);
+	else if (isnan(deviation) || mean <= 0)
+		text_copy(spelt.text, sizeof(spelt.text), whole.text);
+	else
+		snprintf(spelt.text, sizeof(spelt.text), "%.*s ± %.*f%s", (int)(unit - whole.text),
+			 whole.text, point ? (int)(unit - point - 1) : 0, deviation * shown / mean,
+			 unit);
+	return spelt;
+}
+
+void join_strings(json_object *array, const char *separator, struct text *text)
+{
+	for (size_t i = 0; i < json_length(array); i++)
+		text_addf(text, "%s%s", i ? separator : "", json_scalar(json_at(array, i)));
+}
+
+void table_status(struct table *table, json_object *cell)
+{
+	auto_text struct text flags = { 0 };
+
+	join_strings(json_get(cell, "flags"), ", ", &flags);
+	table_cell(table, "%s%s%s", json_get_string(cell, "status"), flags.length ? ": " : "",
+		   text_string(&flags));
+}
+
+void table_verdict(struct table *table, json_object *cell)
+{
+	json_object *findings = json_get(json_get(cell, "comparison"), "measures");
+	double change =
+		json_get_double(json_get(findings, cell_main_measure(cell)), "change_ratio");
+
+	if (isnan(change))
+		table_cell(table, "%s", json_get_string(cell, "verdict"));
+	else
+		table_cell(table, "%s %+.1f%%", json_get_string(cell, "verdict"), 100 * change);
+}
+
+void sweep_count_verdicts(json_object *sweep, struct text *text)
+{
+	json_for_each(json_get(sweep, "verdicts"), verdict, count)
+		text_addf(text, "%s%s %s", text->length ? ", " : "", json_scalar(count), verdict);
+}

@@ -1,0 +1,36 @@
+/* Cells in words. These read a sweep's JSON, which may come from a file and lack anything. */
+#pragma once
+
+#include "common/json.h"
+#include "common/units.h"
+#include "exporters/table.h"
+
+double cell_measure(json_object *cell, const char *measure, const char *statistic);
+
+/* "lossfree_bps" for a search, and else "throughput_bps". */
+const char *cell_main_measure(json_object *cell);
+
+/* As it is written in a request; empty if the cell has no such setting. "path" is one too. */
+struct spelt {
+	char text[96];
+};
+struct spelt cell_setting(json_object *cell, const char *name);
+
+/* The settings worth showing, as the keys of an object: size, what varies, and what was @asked for.
+ */
+json_object *sweep_telling_settings(json_object *sweep, bool asked);
+
+/* "size=64K streams=2", of those among @settings that the cell has. */
+void cell_name_settings(json_object *cell, json_object *settings, struct text *name);
+
+/* "9.41 ± 0.12 Gbit/s": mean and deviation. The unit follows from the measure's name. */
+struct spelt cell_mean(json_object *cell, const char *measure);
+
+/* "suspect: contended, unstable" and "regressed -15.0%" */
+void table_status(struct table *table, json_object *cell);
+void table_verdict(struct table *table, json_object *cell);
+
+/* "2 ok, 1 regressed" */
+void sweep_count_verdicts(json_object *sweep, struct text *text);
+
+void join_strings(json_object *array, const char *separator, struct text *text);

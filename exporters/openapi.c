@@ -1,0 +1,159 @@
+#include "exporters/openapi.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "daemon/ports/wire.h"
+#include "daemon/sweeps/flags.h"
+#include "daemon/sweeps/request.h"
+#include "daemon/sweeps/sweep.h"
+#include "exporters/openapi_schemas.h"
+
+static const struct {
+	const char *name, *help;
+} parameters[] = {
+	{ "limit", "the most entries to give" },
+	{ "before", "the id of a sweep; only older ones are given" },
+	{ "name", "only sweeps of this name" },
+	{ "wait",
+	  "a time, such as 30s; the answer comes as soon as the sweep ends, or after that" },
+	{ "format", "json, csv or markdown" },
+	{ "cells", "no: only what a list shows" },
+	{ "path", "the name of a path" },
+	{ "cell", "a cell's name, such as size=64K streams=2" },
+	{ "measure", "throughput_bps, lossfree_bps, loss_ratio or rtt_p50_seconds" },
+};
+
+static json_object *add_object(json_object *parent, const char *key)
+{
+	return json_provide(parent, key, json_new_object);
+}
+
+static void add_parameter(json_object *list, const char *name, const char *help, bool in_path)
+{
+	json_object *parameter = json_append(list, json_new_object());
+
+	json_put_string(parameter, "name", name);
+	json_put_string(parameter, "in", in_path ? "path" : "query");
+	json_put_bool(parameter, "required", in_path);
+	json_put_string(parameter, "description", help);
+	json_put_string(add_object(parameter, "schema"), "type", "string");
+}
+
+static json_object *parameters_of(const struct route *route)
+{
+	auto_free char *names = must_strdup(route->parameters ? route->parameters : "");
+	json_object *list = json_new_array();
+
+	if (strchr(route->pattern, '*'))
+		add_parameter(list, "id", "the id of a sweep", true);
+	for (char *rest = names; rest;) {
+		const char *name = strsep(&rest, " ");
+
+		for (size_t i = 0; i < ARRAY_SIZE(parameters); i++)
+			if (!strcmp(name, parameters[i].name))
+				add_parameter(list, name, parameters[i].help, false);
+		for (size_t i = 0; i < SETTING_COUNT && !strcmp(name, ANY_SETTING); i++)
+			add_parameter(list, setting_table[i].name, setting_table[i].help, false);
+	}
+	return list;
+}
+
+/* A NULL @schema is text. */
+static void add_content(json_object *owner, const char *type, const char *schema)
+{
+	auto_text struct text reference = { 0 };
+
+	text_addf(&reference, SCHEMAS "%s", schema ? schema : "");
+	json_put_string(add_object(add_object(add_object(owner, "content"), type), "schema"),
+			schema ? "$ref" : "type", schema ? reference.data : "string");
+}
+
+static json_object *add_response(json_object *operation, const char *status, const char *help,
+				 const char *schema)
+{
+	json_object *response = add_object(add_object(operation, "responses"), status);
+
+	json_put_string(response, "description", help);
+	add_content(response, schema ? "application/json" : "text/plain", schema);
+	return response;
+}
+
+static void describe_route(json_object *paths, const struct route *route)
+{
+	auto_text struct text path = { 0 }, method = { 0 };
+	json_object *operation, *success;
+
+	text_addf(&path, "%.*s%s", (int)strcspn(route->pattern, "*"), route->pattern,
+		  strchr(route->pattern, '*') ? "{id}" : "");
+	for (const char *letter = route->method; *letter; letter++)
+		text_addf(&method, "%c", tolower(*letter));
+	operation = add_object(add_object(paths, path.data), text_string(&method));
+	json_put_string(operation, "summary", route->summary);
+	json_put(operation, "parameters", parameters_of(route));
+	success = add_response(operation, "200", "Done", route->schema);
+	if (route->parameters && strstr(route->parameters, "format ")) {
+		add_content(success, "text/csv", NULL);
+		add_content(success, "text/markdown", NULL);
+	}
+	if (!strcmp(route->method, "POST")) {
+		add_content(add_object(operation, "requestBody"), "application/json", "Request");
+		add_response(operation, "202", "Not over yet; Location names it", route->schema);
+	}
+	add_response(operation, "default", "Refused", route->schema ? "Error" : NULL);
+}
+
+static void add_field(json_object *properties, const char *name, const char *types,
+		      const char *help)
+{
+	json_object *field = add_object(properties, name),
+		    *list = json_put(field, "type", json_new_array());
+
+	for (; *types; types = strchr(types, ' ') + 1)
+		json_append(list, json_object_new_string_len(types, (int)strcspn(types, " ")));
+	json_put_string(field, "description", help);
+}
+
+static void describe_request(json_object *schemas)
+{
+	json_object *request = add_object(schemas, "Request"), *properties;
+
+	json_put_string(request, "type", "object");
+	properties = add_object(request, "properties");
+	for (const struct request_field *field = request_fields; field->name; field++)
+		add_field(properties, field->name, field->types, field->help);
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		add_field(properties, setting_table[i].name, "string number boolean array ",
+			  setting_table[i].help);
+}
+
+static json_object *add_choice(json_object *schemas, const char *name, const char *const *words,
+			       size_t count)
+{
+	json_object *list = json_put(add_object(schemas, name), "enum", json_new_array());
+
+	for (size_t i = 0; i < count; i++)
+		json_append(list, json_object_new_string(words[i]));
+	return list;
+}
+
+json_object *openapi_describe(const struct route *routes, size_t count)
+{
+	json_object *document = json_new_object(), *schemas, *flags;
+
+	json_put_string(document, "openapi", "3.1.0");
+	json_put_string(add_object(document, "info"), "title", "Warmwire");
+	json_put_string(add_object(document, "info"), "version", VERSION);
+	for (size_t i = 0; i < count; i++)
+		describe_route(add_object(document, "paths"), &routes[i]);
+	schemas = json_put(add_object(document, "components"), "schemas", openapi_schemas());
+	describe_request(schemas);
+	add_choice(schemas, "State", sweep_state_names, SWEEP_STATE_COUNT);
+	add_choice(schemas, "Validity", status_names, STATUS_COUNT);
+	add_choice(schemas, "Verdict", verdict_names, VERDICT_COUNT);
+	add_choice(schemas, "Wire", wire_names, WIRE_COUNT);
+	flags = add_choice(schemas, "Flag", NULL, 0);
+	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+		json_append(flags, json_object_new_string(flag_table[flag].name));
+	return document;
+}

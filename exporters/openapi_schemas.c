@@ -1,0 +1,122 @@
+#include "exporters/openapi_schemas.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/text.h"
+
+#define IDENTITY "path!:string transport!:string cell!:string settings!:object with:[string "
+
+/*
+ * Members are NAME:TYPE, with a '!' after the name of one that is always there. A type is one of
+ * JSON's or a schema's name; '[' before it makes an array of those, and '{' an object of them.
+ */
+/* clang-format off */
+static const struct {
+	const char *name, *members;
+} shapes[] = {
+	{ "Object", "" },
+	{ "Error", "error!:Refusal" },
+	{ "Refusal", "code!:string message!:string field!:any" },
+	{ "Status", "version!:string pid!:integer started!:string reload_error:string "
+		"housekeeping_cpus:string sweeps!:object store!:Store schedules!:[Schedule "
+		"paths!:[object ports!:[object rdma!:[object sample_errors!:object cpus!:[object" },
+	{ "Store", "file:string error:string" },
+	{ "Schedule", "name!:string last:string next:string skipped!:integer" },
+	{ "Sweeps", "sweeps!:[Sweep next:string store_error:string" },
+	{ "Baselines", "baselines!:[Sweep next:string store_error:string" },
+	{ "Sweep", "id!:string name:string labels!:{string state!:State error:string "
+		"progress!:Progress verdicts!:{integer pinned!:boolean shard:Shard "
+		"estimated_seconds!:number created!:string started:string finished:string "
+		"store_error:string request:object duration_seconds:number warmup_seconds:number "
+		"repeats:integer host:object skipped:[Skipped cliffs:[Cliff cells:[Cell" },
+	{ "Progress", "done!:integer total!:integer reruns:integer" },
+	{ "Shard", "index!:integer count!:integer cells!:integer plan!:string" },
+	{ "Skipped", IDENTITY "reason!:string" },
+	{ "Cliff", "path!:string cell:string from_size!:integer to_size!:integer "
+		"drop_ratio!:number recovered_size:integer" },
+	{ "Identity", IDENTITY },
+	{ "Cell", IDENTITY "position:integer status!:Validity error:string flags!:[Flag "
+		"notes!:[string wire!:Wire limited_by!:string resolved:object cpus:[Thread "
+		"measures!:{Measure verdict!:Verdict comparison:Comparison trials!:[Trial "
+		"reruns:[Trial" },
+	{ "Thread", "cpu:integer role!:string poll!:string busy_ratio:number useful_ratio:number" },
+	{ "Measure", "value!:number mean!:number std:number min!:number max!:number n!:integer" },
+	{ "Trial", "started!:string seconds:number window_seconds:number status!:Validity "
+		"error:string flags!:[Flag notes!:[string wire!:Wire limited_by!:string "
+		"sent_messages:integer received_messages:integer sent_bytes:integer "
+		"received_bytes:integer reordered_messages:integer duplicate_messages:integer "
+		"lost_messages:integer corrupt_messages:integer strays:integer "
+		"unanswered_echoes:integer gpu_calls:integer retransmits:number drops:{integer "
+		"ports:[object resolved:object cpus:[Thread measures:{number search:Search "
+		"discarded:Trial" },
+	{ "Search", "lossy_bps:number probes!:[object" },
+	{ "Comparison", "summary!:string measures:{Finding basis:string baseline_sweeps:integer "
+		"since:string host_changes:[HostChange" },
+	{ "Finding", "verdict!:Verdict value!:number baseline:number limit:number "
+		"change_ratio:number threshold_ratio:number" },
+	{ "HostChange", "what!:string before:string after:string" },
+	{ "History", "path:string transport:string cell:string settings:object with:[string "
+		"measure:string points:[Point changes:[Step cells!:[Identity" },
+	{ "Point", "sweep!:string time!:string value!:number verdict!:Verdict flags:[Flag "
+		"host_changes:[HostChange" },
+	{ "Step", "index!:integer before!:number after!:number sweep!:string time!:string "
+		"host_changes:[HostChange" },
+	{ "Regressions", "regressions!:[Regression" },
+	{ "Regression", IDENTITY "first_sweep!:string since!:string sweep!:string time!:string "
+		"name:string verdict!:Verdict comparison!:Comparison" },
+};
+/* clang-format on */
+
+static json_object *single_type(const char *type)
+{
+	json_object *schema = json_new_object();
+	auto_text struct text reference = { 0 };
+
+	text_addf(&reference, SCHEMAS "%s", type);
+	if (isupper((uint8_t)*type))
+		json_put_string(schema, "$ref", reference.data);
+	else if (strcmp(type, "any") != 0)
+		json_put_string(schema, "type", type);
+	return schema;
+}
+
+static json_object *schema_of(const char *type)
+{
+	json_object *schema;
+
+	if (*type != '[' && *type != '{')
+		return single_type(type);
+	schema = single_type(*type == '[' ? "array" : "object");
+	json_put(schema, *type == '[' ? "items" : "additionalProperties", single_type(type + 1));
+	return schema;
+}
+
+static json_object *describe_shape(const char *members)
+{
+	json_object *shape = single_type("object");
+	auto_free char *copy = must_strdup(members);
+
+	for (char *rest = copy; rest && *rest;) {
+		char *name = strsep(&rest, ":"), *type = strsep(&rest, " "),
+		     *mark = strchr(name, '!');
+
+		if (mark) {
+			*mark = '\0';
+			json_append(json_provide(shape, "required", json_new_array),
+				    json_object_new_string(name));
+		}
+		json_put(json_provide(shape, "properties", json_new_object), name,
+			 schema_of(type ? type : "any"));
+	}
+	return shape;
+}
+
+json_object *openapi_schemas(void)
+{
+	json_object *schemas = json_new_object();
+
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+		json_put(schemas, shapes[i].name, describe_shape(shapes[i].members));
+	return schemas;
+}

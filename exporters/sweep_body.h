@@ -1,0 +1,11 @@
+/* A whole sweep as the body of a reply, made a cell at a time as the client reads it. */
+#pragma once
+
+#include "daemon/sweeps/view.h"
+#include "exporters/reply.h"
+#include "exporters/report.h"
+
+const char *format_media_type(enum format format);
+
+/* Takes over @view. */
+struct producer *sweep_body(struct view *view, enum format format);

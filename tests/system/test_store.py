@@ -1,0 +1,171 @@
+"""The store: what outlives the daemon, and what happens when the file cannot be used."""
+import contextlib
+import errno
+import random
+import signal
+import sqlite3
+import time
+
+import pytest
+
+from harness.daemon import IDLE, section
+from harness.support import need_root, run, wait_for
+
+PACED = {"path": "idle", "rate": "100M"}
+WARM = IDLE + section("warm", "udp")
+
+
+def store_error(daemon):
+    return daemon.status()["store"].get("error", "")
+
+
+def assert_still_serves(daemon):
+    metrics = daemon.metrics()
+    assert metrics("store_up") == 0
+    daemon.wait_metric("path_received_bytes_total", metrics("path_received_bytes_total",
+                                                            path="warm") + 1, path="warm")
+
+
+def test_a_sweep_reads_the_same_after_a_restart(start):
+    first = start(IDLE)
+    sweep = first.sweep(**PACED, size=[100, 1000, "1M"], repeats=2, name="'); DROP TABLE sweeps; --",
+                        labels={"a": "\u00e9\"\\"})
+    first.stop()
+    second = start(IDLE, state=first.state)
+    assert second.result(sweep["id"]) == sweep
+    assert second.metrics().find("sweep_valid", sweep=sweep["name"])
+    assert [each["id"] for each in second.listed("&name=')%3B+DROP+TABLE+sweeps%3B+--")] == [
+        sweep["id"]]
+
+
+def test_a_kill_at_any_moment_loses_no_finished_trial(start, tmp_path):
+    seen, moments = {}, random.Random(7)
+    for _ in range(12):
+        daemon = start(IDLE, state=tmp_path / "state")
+        running = daemon.submit(**PACED, size="16:1024:1.2", duration="10ms", warmup=0, repeats=100)
+        queued = daemon.submit(**PACED)
+        wait_for(lambda: daemon.get(f"/api/v1/sweeps/{running}?cells=no")["progress"]["done"],
+                 "a trial")
+        time.sleep(moments.random() / 10)
+        seen[running], seen[queued] = daemon.get(f"/api/v1/sweeps/{running}")["cells"], []
+        time.sleep(moments.random() / 50)
+        daemon.stop(signal.SIGKILL)
+    daemon = start(IDLE, state=tmp_path / "state")
+    assert not store_error(daemon) and len(daemon.listed()) == len(seen)
+    for sweep_id, cells in seen.items():
+        sweep = daemon.result(sweep_id)
+        assert sweep["state"] == "interrupted" and len(sweep["cells"]) >= len(cells)
+        assert sum(len(cell["trials"]) for cell in sweep["cells"]) == sweep["progress"]["done"]
+        for before, after in zip(cells, sweep["cells"]):
+            assert after["trials"][:len(before["trials"])] == before["trials"]
+
+
+def test_retention_spares_what_is_pinned(start):
+    daemon = start(IDLE)
+    pinned, other = daemon.undisturbed(**PACED, duration="300ms"), daemon.sweep(**PACED, name="n")
+    daemon.cli("baseline", "pin", pinned["id"])
+    daemon.reload("[daemon]\nretention = 1s\n" + IDLE)
+    wait_for(lambda: [sweep["id"] for sweep in daemon.listed()] == [pinned["id"]], "the expiry")
+    assert daemon.request("GET", f"/api/v1/sweeps/{other['id']}").status == 404
+    assert not daemon.metrics().find("sweep_valid")
+    assert daemon.result(pinned["id"]) == {**pinned, "pinned": True}
+    daemon.cli("baseline", "unpin", pinned["id"])
+    wait_for(lambda: not daemon.listed(), "the expiry")
+    wait_for(lambda: not daemon.get("/api/v1/history")["cells"], "the cell to be forgotten")
+
+
+def alter(file, sql):
+    with contextlib.closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.execute(sql)
+
+
+def overwrite(file, offset, length):
+    with file.open("r+b") as opened:
+        opened.seek(offset)
+        opened.write(random.Random(1).randbytes(length))
+
+
+@pytest.mark.parametrize("spoil, expected", [
+    (lambda file: alter(file, "PRAGMA user_version = 2"), "format 2, which is newer"),
+    (lambda file: alter(file, "PRAGMA application_id = 5"), "is not Warmwire's"),
+    (lambda file: file.write_text("not a database\n" * 100), "is damaged"),
+    (lambda file: overwrite(file, 8192, 20000), "is damaged"),
+    (lambda file: file.write_bytes(file.read_bytes()[:10000]), "is damaged"),
+], ids=["newer", "foreign", "text", "overwritten", "cut"])
+def test_a_store_that_cannot_be_used_is_left_alone(start, spoil, expected):
+    first = start(WARM)
+    old = first.sweep(**PACED)
+    first.stop()
+    file = first.state / "warmwire.db"
+    spoil(file)
+    spoilt = file.read_bytes()
+
+    daemon = start(WARM, state=first.state)
+    assert expected in store_error(daemon) and str(file) in store_error(daemon)
+    assert expected in daemon.log() and expected in daemon.cli("status").stdout
+    refusal = daemon.request("GET", f"/api/v1/sweeps/{old['id']}")
+    assert refusal.status == 503 and expected in refusal.json()["error"]["message"]
+    sweep = daemon.sweep(**PACED)
+    assert expected in sweep["store_error"] and sweep["verdicts"] == {"not_judged": 1}
+    assert [each["id"] for each in daemon.listed()] == [sweep["id"]]
+    assert_still_serves(daemon)
+    assert file.read_bytes() == spoilt
+
+    file.rename(file.with_name("spoilt"))
+    wait_for(lambda: "store_error" not in daemon.result(sweep["id"]), "a new store")
+    daemon.stop()
+    assert file.with_name("spoilt").read_bytes() == spoilt
+    assert start(WARM, state=first.state).result(sweep["id"])["cells"] == sweep["cells"]
+
+
+def fill(file):
+    with file.open("wb", buffering=0) as filler, pytest.raises(OSError) as full:
+        while True:
+            filler.write(bytes(4096))
+    assert full.value.errno == errno.ENOSPC
+
+
+@pytest.mark.parametrize("from_the_start", [False, True])
+def test_a_full_disk_loses_nothing(start, tmp_path, cleanup, from_the_start):
+    need_root()
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    run("mount", "-t", "tmpfs", "-o", "size=2m", "none", disk)
+    cleanup.callback(run, "umount", "--lazy", disk)
+    daemon = start(WARM, state=disk)
+    before = daemon.sweep(**PACED)
+    if from_the_start:
+        daemon.stop()
+    fill(disk / "filler")
+    if from_the_start:
+        daemon = start(WARM, state=disk)
+    result = daemon.cli("sweep", "--path=idle", "--rate=100M", "--duration=50ms")
+    assert "the disk is full" in result.stderr and "the disk is full" in store_error(daemon)
+    assert_still_serves(daemon)
+
+    (disk / "filler").unlink()
+    daemon.wait_metric("store_up", 1)
+    daemon.stop(signal.SIGKILL)
+    daemon = start(WARM, state=disk)
+    assert [(sweep["state"], sweep["progress"]["done"]) for sweep in daemon.listed()] == [
+        ("done", 3), ("done", 1)]
+    assert daemon.result(before["id"]) == before
+
+
+def test_two_daemons_do_not_share_a_store(start):
+    first = start(IDLE)
+    running = first.submit(**PACED, duration="1h")
+    assert "another daemon's" in store_error(start(IDLE, state=first.state))
+    assert first.get(f"/api/v1/sweeps/{running}")["state"] == "running"
+
+
+def test_the_metrics_of_named_sweeps_are_bounded_and_current(start):
+    daemon = start(IDLE)
+    brief = {**PACED, "duration": "10ms", "warmup": 0, "name": "n"}
+    daemon.sweep(**brief, size=list(range(100, 610)))
+    assert len(daemon.metrics().find("sweep_valid")) == 500
+    daemon.sweep(**brief, size=50)
+    assert [labels["cell"] for labels, _ in daemon.metrics().find("sweep_valid")] == [
+        "size=50 rate=100Mbit"]
+    daemon.reload(section("other", "udp"))
+    assert not daemon.metrics().find("sweep_valid")

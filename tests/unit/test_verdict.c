@@ -1,0 +1,205 @@
+#include "common/text.h"
+#include "daemon/analysis/cliffs.h"
+#include "daemon/analysis/verdict.h"
+#include "daemon/sweeps/summary.h"
+#include "tests/unit/unit.h"
+
+static json_object *history, *outcome;
+
+/* @more holds further members of a trial, which replace the usual ones. */
+static json_object *make_trial(double rate, const char *more)
+{
+	json_object *trial =
+		json_from_own("{'wire': 'crossed', 'resolved': {'poll': 'spin'}, 'measures': "
+			      "{'loss_ratio': 0, 'rtt_p50_seconds': 0.0001}}");
+	auto_json json_object *own = json_from_own(more);
+
+	json_copy_all(trial, own);
+	json_put_double(json_get(trial, "measures"), "throughput_bps", rate);
+	return trial;
+}
+
+static json_object *make_sample(double rate, const char *more)
+{
+	auto_json json_object *cell = json_from_own("{'settings': {'rate': 1000}}"),
+			      *trials = json_new_array();
+
+	for (int i = -1; i <= 1; i++)
+		json_append(trials, make_trial(rate * (1 + i * 0.001), more));
+	return sample_of(cell, trials);
+}
+
+/* One sweep as the daemon takes it, with reruns that give @again. Returns the verdict. */
+static const char *sweep_with(double rate, const char *more, double again, const char *more_again)
+{
+	struct hearing hearing = { .sample = make_sample(rate, more),
+				   .baseline = json_object_get(history) };
+
+	while (hearing_wants_rerun(&hearing)) {
+		auto_json json_object *rerun = make_sample(again, more_again);
+
+		hearing_take_rerun(&hearing, rerun);
+	}
+	json_unref(&outcome);
+	outcome = hearing_outcome(&hearing);
+	if (verdict_of(outcome) != VERDICT_REGRESSED && verdict_of(outcome) != VERDICT_NOT_JUDGED)
+		baseline_add(history, hearing.sample, "id", NULL);
+	hearing_free(&hearing);
+	return json_get_string(outcome, "verdict");
+}
+
+static const char *sweep(double rate, const char *more)
+{
+	return sweep_with(rate, more, rate, more);
+}
+
+static void begin_history(const char *more)
+{
+	json_unref(&history);
+	history = baseline_create("history");
+	for (int i = 0; i < 5; i++)
+		assert_string_equal(sweep(1e9, more), i < 3 ? "no_baseline" : "ok");
+}
+
+static const char *summary(void)
+{
+	return json_get_string(json_get(outcome, "comparison"), "summary");
+}
+
+TEST(verdict_has_a_threshold_of_five_percent_on_a_steady_link)
+{
+	begin_history("{}");
+	assert_string_equal(sweep(0.96e9, "{}"), "ok");
+	assert_string_equal(sweep(0.94e9, "{}"), "regressed");
+	assert_contains(summary(), "6.0% below the baseline of 1.00 Gbit/s; the threshold is 5.0%");
+	assert_string_equal(sweep(1.1e9, "{}"), "improved");
+	assert_string_equal(sweep(0, "{'flags': ['stalled']}"), "regressed");
+}
+
+TEST(verdict_needs_reruns_that_agree)
+{
+	begin_history("{}");
+	assert_string_equal(sweep_with(0.8e9, "{}", 1e9, "{}"), "ok");
+	assert_contains(summary(), "A rerun was in order");
+	assert_string_equal(sweep_with(0.8e9, "{}", 0.8e9, "{'flags': ['contended']}"),
+			    "not_judged");
+}
+
+TEST(verdict_is_given_on_a_bad_link_and_not_on_a_busy_host)
+{
+	begin_history("{}");
+	assert_string_equal(sweep(0.5e9, "{'flags': ['contended']}"), "not_judged");
+	assert_string_equal(sweep(0.5e9, "{'flags': ['not_crossed']}"), "not_judged");
+	assert_string_equal(sweep(0.5e9, "{'flags': ['link_errors']}"), "regressed");
+	assert_contains(summary(), "Likely cause: link_errors");
+	assert_string_equal(sweep(1e9, "{'flags': ['link_errors']}"), "ok");
+	assert_int_equal(json_length(json_get(history, "samples")), 5);
+}
+
+TEST(verdict_catches_a_slow_decline_and_keeps_to_it)
+{
+	double rate = 1e9;
+
+	begin_history("{}");
+	while (rate > 0.9e9 && !strcmp(sweep(rate, "{}"), "ok"))
+		rate *= 0.999;
+	assert_near(rate, 0.95e9, 0.002e9);
+	for (int i = 0; i < 100; i++)
+		assert_string_equal(sweep(rate, "{}"), "regressed");
+	assert_string_equal(sweep(1e9, "{}"), "ok");
+}
+
+TEST(verdict_sees_round_trips_and_the_loss_of_the_link_alone)
+{
+	begin_history("{}");
+	assert_string_equal(sweep(1e9, "{'measures': {'rtt_p50_seconds': 0.00012}}"), "ok");
+	assert_string_equal(sweep(1e9, "{'measures': {'rtt_p50_seconds': 0.00014}}"), "regressed");
+	assert_string_equal(sweep(1e9, "{'measures': {'loss_ratio': 0.00005}}"), "ok");
+	assert_string_equal(sweep(1e9, "{'measures': {'loss_ratio': 0.001}}"), "regressed");
+	assert_string_equal(sweep(1e9, "{'measures': {'loss_ratio': 0.001}, 'lost_messages': 9, "
+				       "'drops': {'socket_buffer': 9}}"),
+			    "ok");
+}
+
+TEST(verdict_allows_for_the_drift_of_a_cpu_that_sets_the_pace)
+{
+	const char *busy = "{'wire': 'local', 'measures': {'tx_useful_ratio': 1}}";
+
+	begin_history(busy);
+	assert_string_equal(sweep(0.7e9, busy), "too_noisy");
+	assert_string_equal(sweep(0.4e9, busy), "regressed");
+}
+
+static double wobble(double width)
+{
+	return 1e9 *
+	       (1 + width * ((double)(unit_random(1000) + unit_random(1000) + unit_random(1000)) /
+				     1500 -
+			     1));
+}
+
+TEST(verdict_calls_wide_noise_what_it_is)
+{
+	unsigned int noisy = 0;
+
+	json_unref(&history);
+	history = baseline_create("history");
+	for (int i = 0; i < 100; i++)
+		noisy += !strcmp(sweep_with(wobble(0.5), "{}", wobble(0.5), "{}"), "too_noisy");
+	assert_in_range(noisy, 70, 97);
+	assert_string_equal(sweep(0.1e9, "{}"), "regressed");
+}
+
+static void assert_flags(const double *rates, size_t count, const char *expected)
+{
+	auto_json json_object *cell = json_from_own("{'trials': []}");
+
+	for (size_t i = 0; i < count; i++)
+		json_append(json_get(cell, "trials"), make_trial(rates[i], "{}"));
+	summarise(cell, NULL);
+	assert_string_equal(json_text(json_get(cell, "flags")), expected);
+}
+
+TEST(cells_whose_trials_disagree_are_flagged)
+{
+	assert_flags((double[]){ 100, 104, 96 }, 3, "[]");
+	assert_flags((double[]){ 100, 120, 85 }, 3, "[\"unstable\"]");
+	assert_flags((double[]){ 100, 85, 101, 86, 99 }, 5, "[\"bimodal\"]");
+	assert_flags((double[]){ 100, 100, 101, 85, 99 }, 5, "[]");
+}
+
+/* Sizes double from 1, and are given from the largest down. */
+static void assert_cliffs(const double *rates, size_t count, const char *expected)
+{
+	struct ladders ladders = { 0 };
+	auto_json json_object *cliffs = NULL;
+	auto_text struct text found = { 0 };
+
+	while (count--) {
+		auto_json json_object *cell =
+			json_from_own("{'path': 'a', 'cell': 'size=1', 'settings': {}}");
+		auto_json json_object *sample = make_sample(rates[count], "{}");
+
+		json_put_u64(json_get(cell, "settings"), "size", UINT64_C(1) << count);
+		ladders_add(&ladders, cell, sample);
+	}
+	cliffs = ladders_find_cliffs(&ladders);
+	for (size_t i = 0; i < json_length(cliffs); i++) {
+		json_object *cliff = json_at(cliffs, i);
+
+		text_addf(&found, "%s-%s:%.2f>%s ", json_scalar(json_get(cliff, "from_size")),
+			  json_scalar(json_get(cliff, "to_size")),
+			  json_get_double(cliff, "drop_ratio"),
+			  json_scalar(json_get(cliff, "recovered_size")));
+	}
+	ladders_free(&ladders);
+	assert_string_equal(text_string(&found), expected);
+}
+
+TEST(cliffs_are_falls_of_over_a_tenth)
+{
+	assert_cliffs((double[]){ 10, 50, 100, 96, 100 }, 5, "");
+	assert_cliffs((double[]){ 200, 400, 50, 100, 200, 400 }, 6, "2-4:0.88>32 ");
+	assert_cliffs((double[]){ 100, 99, 70, 50, 50, 25 }, 6, "2-8:0.49> 16-32:0.50> ");
+	assert_cliffs((double[]){ 100, 94, 88, 87 }, 4, "1-4:0.12> ");
+}
