@@ -118,6 +118,19 @@ static int take_line(struct reader *reader, char *text, struct error *error)
 	return 0;
 }
 
+static void strip_comment(char *line)
+{
+	bool quoted = false;
+
+	for (char *at = line; *at; at++) {
+		quoted ^= *at == '"';
+		if (*at == '#' && !quoted && (at == line || strchr(" \t", at[-1]))) {
+			*at = '\0';
+			return;
+		}
+	}
+}
+
 int column_read(struct column *column, struct text *content, const char *wanted,
 		struct error *error)
 {
@@ -130,7 +143,7 @@ int column_read(struct column *column, struct text *content, const char *wanted,
 	for (size_t number = 1; rest; number++) {
 		char *line = strsep(&rest, "\n");
 
-		*strchrnul(line, '#') = '\0';
+		strip_comment(line);
 		for (char *end = line + strlen(line); end > line && strchr(" \t", end[-1]);)
 			*--end = '\0';
 		if (!*line)

@@ -186,6 +186,10 @@ static int exit_status(const struct invocation *invocation, json_object *sweep)
 	size_t lacking =
 		invocation_option(invocation, "require-verdict") ? count_without_verdict(sweep) : 0;
 
+	if (invocation_option(invocation, "baseline") &&
+	    json_get(json_get(sweep, "verdicts"), "no_baseline"))
+		fprintf(stderr, "warmwire: cells of which --baseline has no usable result: %ju\n",
+			(uintmax_t)json_get_u64(json_get(sweep, "verdicts"), "no_baseline"));
 	if (lacking)
 		fprintf(stderr, "warmwire: cells without a verdict: %zu\n", lacking);
 	return lacking || has_bad_result(sweep) ||

@@ -65,7 +65,7 @@ void json_put_double(json_object *object, const char *key, double value)
 		return;
 	/* json-c's seventeen digits would only print rounding noise. */
 	snprintf(text, sizeof(text), "%.12g", value);
-	json_put(object, key, json_object_new_double_s(value, text));
+	json_put(object, key, json_object_new_double_s(strtod(text, NULL), text));
 }
 
 void json_put_time(json_object *object, const char *key, uint64_t nanoseconds)

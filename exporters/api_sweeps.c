@@ -113,7 +113,7 @@ void api_post_sweep(struct http_request *request)
 		sweep = plan(request, &error);
 		rc = sweep ? queue_submit(&api_daemon(request)->queue, sweep, &error) : -EINVAL;
 	}
-	if (rc < 0)
+	if (rc)
 		reply_failure(request, rc == -ENOENT ? -EINVAL : rc, &error);
 	else
 		send_sweep_after(request, sweep, wishes.wait);

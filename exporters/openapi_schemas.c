@@ -54,7 +54,7 @@ static const struct {
 	{ "Comparison", "summary!:string measures:{Finding basis:string baseline_sweeps:integer "
 		"since:string host_changes:[HostChange" },
 	{ "Finding", "verdict!:Verdict value!:number baseline:number limit:number "
-		"change_ratio:number threshold_ratio:number" },
+		"under_minimum:boolean change_ratio:number threshold_ratio:number" },
 	{ "HostChange", "what!:string before:string after:string" },
 	{ "History", "path:string transport:string cell:string settings:object with:[string "
 		"measure:string points:[Point changes:[Step cells!:[Identity" },

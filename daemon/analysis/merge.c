@@ -70,8 +70,9 @@ static void add_counts(json_object *merged, json_object *sweep, const char *key)
 /* Times in UTC sort as text. */
 static void keep_extreme(json_object *merged, json_object *sweep, const char *key, int direction)
 {
-	if (!json_get(merged, key) ||
-	    direction * strcmp(json_get_string(sweep, key), json_get_string(merged, key)) > 0)
+	int order = strcmp(json_get_string(sweep, key), json_get_string(merged, key));
+
+	if (!json_get(merged, key) || direction * order > 0)
 		json_copy(merged, sweep, key);
 }
 
@@ -167,6 +168,8 @@ json_object *merge_shards(json_object *sweeps, struct error *error)
 	}
 	if (json_length(missing))
 		json_put_string(merged, "state", sweep_state_names[SWEEP_INTERRUPTED]);
+	json_put_u64(json_get(merged, "progress"), "total",
+		     shard_number(json_at(sweeps, 0), "cells") * json_get_u64(merged, "repeats"));
 	json_object_array_sort(json_get(merged, "cells"), by_position);
 	json_put(merged, "cliffs", cliffs_of(json_get(merged, "cells")));
 	return merged;

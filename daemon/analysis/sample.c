@@ -11,8 +11,8 @@
 #define BUSY_THREAD 0.7
 #define FEW_TRIALS 5
 
-/* At full rate, more loss than this says how much faster the sender is than the link. */
-#define OVERLOAD 0.01
+/* A cell may have these for good, and then its level is still worth keeping. */
+#define FLAGS_OF_A_LIMIT (1U << FLAG_MISSED_RATE | 1U << FLAG_GPU_BEHIND)
 
 static unsigned int flags_of(json_object *trial)
 {
@@ -71,8 +71,9 @@ static void put_measure(json_object *sample, json_object *trials, const struct m
 static void put_measures(json_object *sample, json_object *cell, json_object *trials)
 {
 	bool paced = json_get_u64(json_get(cell, "settings"), "rate");
-	json_object *values = json_put(sample, "values", json_new_object());
 
+	json_put_bool(sample, "paced", paced);
+	json_put(sample, "values", json_new_object());
 	json_put(sample, "noise", json_new_object());
 	if (json_get(json_at(trials, 0), "search")) {
 		put_measure(sample, trials, &measure_table[MEASURE_LOSSFREE]);
@@ -82,8 +83,6 @@ static void put_measures(json_object *sample, json_object *cell, json_object *tr
 	put_measure(sample, trials, &measure_table[MEASURE_LOSS]);
 	if (paced)
 		put_measure(sample, trials, &measure_table[MEASURE_RTT]);
-	else if (json_get_double(values, "loss_ratio") > OVERLOAD)
-		json_object_object_del(values, "loss_ratio");
 }
 
 static void put_circumstances(json_object *sample, json_object *trials)
@@ -166,5 +165,5 @@ const struct measure *sample_main_measure(json_object *sample)
 
 bool sample_is_clean(json_object *sample)
 {
-	return json_get(sample, "values") && !json_get(sample, "flags");
+	return json_get(sample, "values") && !(flags_of(sample) & ~FLAGS_OF_A_LIMIT);
 }

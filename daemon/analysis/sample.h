@@ -5,7 +5,8 @@
  *   values      by measure: the median of the trials that the host left alone
  *   noise       by measure: the deviation of their scores
  *   low, high   the quartiles of their throughput, or of five or fewer the extremes
- *   flags       what the link did wrong in them; a sample with flags enters no baseline
+ *   flags       what the link did wrong in them
+ *   paced       the cell has a rate
  *   asleep      some thread slept between messages
  *   host_bound  no wire was involved, and a CPU set the pace
  */
@@ -22,4 +23,5 @@ double sample_value(json_object *sample, const struct measure *measure);
 /* Its throughput, or its loss-free rate if it is of a search. */
 const struct measure *sample_main_measure(json_object *sample);
 
+/* Whether it may enter a baseline. */
 bool sample_is_clean(json_object *sample);

@@ -18,6 +18,9 @@
 /* A CPU's speed drifts with its neighbours, for hours on end, so that reruns agree in vain. */
 #define HOST_DRIFT 0.5
 
+/* A cell that usually loses more at full rate only shows how much faster its sender is. */
+#define OVERLOAD 0.01
+
 const char *const verdict_names[VERDICT_COUNT] = {
 	[VERDICT_OK] = "ok",
 	[VERDICT_REGRESSED] = "regressed",
@@ -88,7 +91,9 @@ static struct finding examine(const struct hearing *hearing, json_object *sample
 		.limit = NAN,
 	};
 
-	if (isnan(finding.value))
+	if (isnan(finding.value) ||
+	    (measure == &measure_table[MEASURE_LOSS] && !json_get_bool(sample, "paced") &&
+	     finding.level.value > OVERLOAD))
 		return (struct finding){ .verdict = VERDICT_NOT_JUDGED };
 	if (finding.level.count)
 		compare_with_level(&finding, hearing, measure);
@@ -175,6 +180,8 @@ static json_object *finding_to_json(const struct finding *finding)
 	json_put_double(object, "value", finding->value);
 	json_put_double(object, "baseline", level);
 	json_put_double(object, "limit", finding->limit);
+	if (finding->under_minimum)
+		json_put_bool(object, "under_minimum", true);
 	json_put_double(object, "change_ratio", finding->value / level - 1);
 	json_put_double(object, "threshold_ratio", fabs(finding->limit / level - 1));
 	return object;
@@ -220,7 +227,7 @@ static void put_baseline(json_object *comparison, const struct hearing *hearing,
 	changes = json_put(
 		comparison, "host_changes",
 		circumstances_changes(json_get(baseline, "circumstances"), hearing->circumstances));
-	if (count == 1)
+	if (count == 1 && json_get(hearing->sample, "values"))
 		text_add(summary, " The baseline is one sweep, so this is provisional.");
 	if (!json_length(changes))
 		return;
@@ -259,8 +266,8 @@ json_object *hearing_outcome(const struct hearing *hearing)
 		verdict = put_findings(comparison, hearing, &summary);
 		if (verdict == VERDICT_REGRESSED)
 			verdict = confirm(hearing, &summary);
-		put_baseline(comparison, hearing, &summary);
 	}
+	put_baseline(comparison, hearing, &summary);
 	if (verdict == VERDICT_NO_BASELINE && hearing->forgetful) {
 		verdict = VERDICT_NOT_JUDGED;
 		text_add(&summary, " The store, which has the baselines, cannot be read.");
@@ -269,6 +276,34 @@ json_object *hearing_outcome(const struct hearing *hearing)
 	json_put_string(outcome, "verdict", verdict_names[verdict]);
 	json_put(outcome, "comparison", comparison);
 	return outcome;
+}
+
+bool hearing_disproved_sample(const struct hearing *hearing)
+{
+	return looks_worse(hearing, hearing->sample) & hearing->cleared;
+}
+
+bool sample_has_recovered(json_object *sample, json_object *outcome)
+{
+	for_each_measure(measure) {
+		json_object *finding = json_get(
+			json_get(json_get(outcome, "comparison"), "measures"), measure->name);
+		double excess = sample_value(sample, measure) - json_get_double(finding, "limit");
+
+		if (verdict_of(finding) == VERDICT_REGRESSED &&
+		    !json_get(finding, "under_minimum") &&
+		    (measure->lower_is_better ? excess > 0 : excess < 0))
+			return false;
+	}
+	return true;
+}
+
+bool sample_is_worse(json_object *sample, json_object *other)
+{
+	auto_json json_object *baseline = baseline_create("pinned");
+
+	baseline_add(baseline, other, "", NULL);
+	return looks_worse(&(struct hearing){ .sample = sample, .baseline = baseline }, sample);
 }
 
 void hearing_free(struct hearing *hearing)

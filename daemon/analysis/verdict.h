@@ -41,4 +41,13 @@ void hearing_take_rerun(struct hearing *hearing, json_object *sample);
 /* {"verdict", "comparison"}. If no rerun was tried, the sample is taken at its word. */
 json_object *hearing_outcome(const struct hearing *hearing);
 
+/* Whether the sample looked worse, and a rerun did not. It then belongs in no history. */
+bool hearing_disproved_sample(const struct hearing *hearing);
+
 void hearing_free(struct hearing *hearing);
+
+/* Whether it is back within the limits by which @outcome found a regression from a baseline. */
+bool sample_has_recovered(json_object *sample, json_object *outcome);
+
+/* By the default thresholds, with @other as the only baseline. */
+bool sample_is_worse(json_object *sample, json_object *other);

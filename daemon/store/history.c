@@ -28,12 +28,19 @@ static struct series find_series(struct store *store, json_object *identity)
 	return (struct series){ rows_int(&rows, 0), rows_json(&rows, 1), rows_json(&rows, 2) };
 }
 
-static bool is_at_new_level(enum verdict verdict)
+/* A pin in which the cell had moved sets aside the older ones, unless they show the same move. */
+static bool sets_aside(json_object *newer, json_object *older)
 {
-	return verdict == VERDICT_REGRESSED || verdict == VERDICT_IMPROVED;
+	json_object *a = json_get(newer, "sample"), *b = json_get(older, "sample");
+	enum verdict verdict = verdict_of(json_get(newer, "outcome"));
+
+	if (verdict != VERDICT_REGRESSED && verdict != VERDICT_IMPROVED)
+		return false;
+	return verdict_of(json_get(older, "outcome")) != verdict || sample_is_worse(a, b) ||
+	       sample_is_worse(b, a);
 }
 
-/* Newest first. A pin at a new level sets aside those from before that level. */
+/* Newest first. */
 static void gather_pins(struct store *store, int64_t series, json_object *pins)
 {
 	auto_rows struct rows rows =
@@ -41,18 +48,18 @@ static void gather_pins(struct store *store, int64_t series, json_object *pins)
 			  "SELECT id, sample, circumstances, outcome FROM sweeps CROSS JOIN cells"
 			  " WHERE pinned AND series = ? AND sweep = number ORDER BY number DESC",
 			  SQL_VALUES(SQL_INT(series)));
-	enum verdict later = VERDICT_OK;
 
 	while (json_length(pins) < BASELINE_SAMPLES && rows_next(&rows)) {
-		auto_json json_object *pin = json_new_object(), *outcome = rows_json(&rows, 3);
+		auto_json json_object *pin = json_new_object();
 
-		if (!sample_is_clean(json_put(pin, "sample", rows_json(&rows, 1))))
-			continue;
-		if (is_at_new_level(later) && verdict_of(outcome) != later)
-			return;
-		later = verdict_of(outcome);
 		json_put_string(pin, "id", rows_text(&rows, 0));
+		json_put(pin, "sample", rows_json(&rows, 1));
 		json_put(pin, "circumstances", rows_json(&rows, 2));
+		json_put(pin, "outcome", rows_json(&rows, 3));
+		if (!sample_is_clean(json_get(pin, "sample")))
+			continue;
+		if (json_length(pins) && sets_aside(json_at(pins, json_length(pins) - 1), pin))
+			return;
 		json_append(pins, json_object_get(pin));
 	}
 }
@@ -109,20 +116,26 @@ int history_digest(struct store *store, const char *id, json_object **digest, st
 	return rc;
 }
 
-/* The history begins anew too, or the regression would be back once the pin is gone. */
+/*
+ * A regression is accepted if the cell is now no worse than in the pinned sweep. Its history begins
+ * anew too, or the regression would be back once the pin is gone.
+ */
 static void accept_levels(struct store *store, int64_t number, const char *id)
 {
-	auto_rows struct rows rows = sql_query(store,
-					       "SELECT series, sample, circumstances FROM cells "
-					       "WHERE sweep = ? AND verdict = 'regressed'",
-					       SQL_VALUES(SQL_INT(number)));
+	auto_rows struct rows rows = sql_query(
+		store,
+		"SELECT series, sample, circumstances, regression FROM cells CROSS JOIN series"
+		" ON series = number WHERE sweep = ? AND regression IS NOT NULL",
+		SQL_VALUES(SQL_INT(number)));
 
 	while (rows_next(&rows)) {
 		auto_json json_object *baseline = baseline_create("history"),
 				      *sample = rows_json(&rows, 1),
-				      *circumstances = rows_json(&rows, 2);
+				      *circumstances = rows_json(&rows, 2),
+				      *regression = rows_json(&rows, 3);
 
-		if (!sample_is_clean(sample))
+		if (!sample_is_clean(sample) ||
+		    sample_is_worse(json_get(regression, "sample"), sample))
 			continue;
 		baseline_add(baseline, sample, id, circumstances);
 		sql_run(store, "UPDATE series SET baseline = ?, regression = NULL WHERE number = ?",
@@ -140,10 +153,10 @@ static int check_pinnable(struct store *store, int64_t number, struct error *err
 		    SQL_VALUES(SQL_INT(number))))
 		return error_set(error, EPERM, "that sweep has not ended yet");
 	if (!json_object_object_length(json_members(json_get(digest, "samples"))))
-		return error_set(
-			error, EPERM,
-			"that sweep has no cell that was judged and is free of flags, so it "
-			"can be no baseline");
+		return error_set(error, EPERM,
+				 "that sweep has no cell that can be a baseline: each was left "
+				 "unfinished, is "
+				 "not_judged, or has a fault of the link among its flags");
 	return 0;
 }
 
@@ -166,7 +179,7 @@ int history_pin(struct store *store, const char *id, bool pinned, struct error *
 	return rc;
 }
 
-static void note_regression(struct series *series, const struct sweep *sweep, json_object *outcome)
+static void note_regression(struct series *series, const struct sweep *sweep, json_object *result)
 {
 	if (!series->regression) {
 		series->regression = json_new_object();
@@ -177,13 +190,36 @@ static void note_regression(struct series *series, const struct sweep *sweep, js
 	json_put_time(series->regression, "time", sweep->started);
 	json_object_object_del(series->regression, "name");
 	json_put_string(series->regression, "name", sweep_name(sweep));
-	json_copy_all(series->regression, outcome);
+	json_copy_all(series->regression, json_get(result, "outcome"));
+	json_copy(series->regression, result, "sample");
+}
+
+/*
+ * A request with a wider tolerance can call a regressed cell ok, and must not end the regression by
+ * that. The config file may. A sweep that brings its own baselines says nothing about this host's.
+ */
+static void take_result(struct series *series, const struct sweep *sweep, json_object *result)
+{
+	enum verdict verdict = verdict_of(json_get(result, "outcome"));
+	json_object *sample = json_get(result, "sample");
+
+	if (verdict == VERDICT_NOT_JUDGED || sweep->baselines)
+		return;
+	if (verdict == VERDICT_REGRESSED) {
+		note_regression(series, sweep, result);
+		return;
+	}
+	if (sample_has_recovered(sample, series->regression) ||
+	    (sweep->origin == AS_CONFIGURED && verdict != VERDICT_TOO_NOISY))
+		json_unref(&series->regression);
+	if (!series->regression && !json_get_bool(result, "disproved"))
+		baseline_add(series->baseline, sample, sweep->id,
+			     json_get(result, "circumstances"));
 }
 
 int64_t history_add(struct store *store, const struct sweep *sweep, json_object *identity,
 		    json_object *result)
 {
-	json_object *outcome = json_get(result, "outcome");
 	struct series series = find_series(store, identity);
 
 	if (!series.number) {
@@ -195,13 +231,7 @@ int64_t history_add(struct store *store, const struct sweep *sweep, json_object 
 		series.number = sql_run(store, "SELECT last_insert_rowid()", NULL);
 	}
 	series.baseline = series.baseline ? series.baseline : baseline_create("history");
-	if (verdict_of(outcome) == VERDICT_REGRESSED) {
-		note_regression(&series, sweep, outcome);
-	} else if (verdict_of(outcome) != VERDICT_NOT_JUDGED) {
-		json_unref(&series.regression);
-		baseline_add(series.baseline, json_get(result, "sample"), sweep->id,
-			     json_get(result, "circumstances"));
-	}
+	take_result(&series, sweep, result);
 	sql_run(store, "UPDATE series SET seen = ?, baseline = ?, regression = ? WHERE number = ?",
 		SQL_VALUES(SQL_INT(sweep->started), sql_json(series.baseline),
 			   sql_json(series.regression), SQL_INT(series.number)));

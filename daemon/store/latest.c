@@ -25,7 +25,7 @@ static json_object *numbers_of(json_object *result)
 	return numbers;
 }
 
-/* A result that could not be judged ends no regression. */
+/* A regression stays if the result could not be judged, or if the history says that it stands. */
 void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
 		json_object *identity, json_object *result)
 {
@@ -35,22 +35,28 @@ void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
 	sql_run(store,
 		"INSERT INTO latest VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
 		" ON CONFLICT (name, path, cell) DO UPDATE SET sweep = ?4, time = ?5,"
-		" regressed = ?6 OR (?8 AND regressed), numbers = ?7",
+		" numbers = ?7, regressed = ?6 OR (regressed AND (?8 OR EXISTS (SELECT 1 FROM "
+		"series"
+		" WHERE series.path = ?2 AND series.cell = ?3 AND regression IS NOT NULL)))",
 		SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_TEXT(json_get_string(identity, "path")),
 			   SQL_TEXT(json_get_string(identity, "cell")), SQL_INT(number),
 			   SQL_INT(sweep->started), SQL_INT(verdict == VERDICT_REGRESSED),
 			   sql_json(numbers), SQL_INT(verdict == VERDICT_NOT_JUDGED)));
 }
 
-/* A whole sweep replaces what its name had on its paths, or cells that it has dropped would stay.
+/*
+ * A whole sweep replaces what its name had on its paths, or cells that it has dropped would stay.
+ * Only the config file can drop one that is regressed.
  */
 void latest_conclude(struct store *store, const struct sweep *sweep, int64_t number)
 {
-	if (!sweep->shard && sweep->cells_judged == sweep->cell_count)
+	if (!sweep->shard && sweep->origin != VARIED && sweep->cells_judged == sweep->cell_count)
 		sql_run(store,
-			"DELETE FROM latest WHERE name = ?1 AND sweep != ?2"
+			"DELETE FROM latest WHERE name = ?1 AND sweep != ?2 AND (?3 OR NOT "
+			"regressed)"
 			" AND path IN (SELECT path FROM latest WHERE name = ?1 AND sweep = ?2)",
-			SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_INT(number)));
+			SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_INT(number),
+				   SQL_INT(sweep->origin == AS_CONFIGURED)));
 	sql_run(store,
 		"DELETE FROM latest WHERE rowid IN"
 		" (SELECT rowid FROM latest" MOST_TELLING_FIRST " LIMIT -1 OFFSET ?)",

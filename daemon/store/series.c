@@ -113,6 +113,7 @@ int series_regressed(struct store *store, size_t limit, json_object *regressions
 
 		json_copy_all(entry, identity);
 		json_copy_all(entry, regression);
+		json_object_object_del(entry, "sample");
 	}
 	return store_conclude(store, 0, error);
 }

@@ -229,9 +229,25 @@ void store_free(struct store *store)
 	json_unref(&store->latest);
 }
 
+/* SQLite would go on writing to a file that nobody can open again. */
+static void notice_removal(struct store *store)
+{
+	int moved = false;
+
+	sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	if (!moved)
+		return;
+	log_daemon(LOG_WARNING, "the store %s was moved or deleted, and is opened anew",
+		   store->file);
+	sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	close_file(store);
+}
+
 void store_begin(struct store *store)
 {
 	store->failed = false;
+	if (store->db)
+		notice_removal(store);
 	if (!store->db)
 		open_file(store);
 	execute(store, "BEGIN");

@@ -63,6 +63,7 @@ static void close_hearing(struct sweep *sweep, struct hearing *hearing)
 
 	json_put(result, "sample", json_object_get(hearing->sample));
 	json_put(result, "circumstances", json_object_get(hearing->circumstances));
+	json_put_bool(result, "disproved", hearing_disproved_sample(hearing));
 	put_numbers(result, cell);
 	sweep->cells[sweep->cells_judged++].result = must_strdup(json_text(result));
 	sweep->verdicts[verdict_of(outcome)]++;

@@ -272,6 +272,8 @@ struct sweep *plan_sweep(json_object *body, const struct config *config, struct 
 	if (!expanded)
 		return NULL;
 	sweep = sweep_create(expanded);
+	if (request_member(body, "run"))
+		sweep->origin = json_object_object_length(body) == 1 ? AS_CONFIGURED : VARIED;
 	rc = request_read(&request, expanded, config, error);
 	if (!rc)
 		rc = lay_out(sweep, &request, error);

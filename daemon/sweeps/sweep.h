@@ -28,7 +28,8 @@ struct cell {
 	size_t company; /* how many cells from this one on run together; 0 in the midst of them */
 	char *identity; /* {"path", "transport", "cell", "settings", "with"} */
 	size_t trial_count, *trials; /* indices into the sweep's */
-	/* Once judged: {"outcome", "sample", "circumstances", "throughput_bps", "loss_ratio"} */
+	/* Once judged: {"outcome", "sample", "disproved", "circumstances", "throughput_bps",
+	 * "loss_ratio"} */
 	char *result;
 };
 
@@ -56,6 +57,7 @@ struct sweep {
 
 	uint64_t duration, warmup, repeats;
 	bool search;
+	enum { AD_HOC, AS_CONFIGURED, VARIED } origin; /* the last two run a [sweep NAME] */
 	struct criteria criteria;
 	json_object *baselines; /* those given: ids at first, and digests once it is queued */
 	double estimated_seconds;

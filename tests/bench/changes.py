@@ -42,7 +42,8 @@ def score_traces(folder):
         matched += count_matches(detections, trace["changes"])
         found += len(detections)
         labelled += len(trace["changes"])
-    print(f"Step changes in {len(files)} labelled traces: F1 {2 * matched / (found + labelled):.3f}, "
+    print(f"Step changes in {len(files)} labelled traces: "
+          f"F1 {2 * matched / (found + labelled):.3f}, "
           f"precision {matched / found:.3f}, recall {matched / labelled:.3f}")
 
 

@@ -18,7 +18,8 @@ COPY = f"""
     INSERT INTO details SELECT copy, body FROM copies, details WHERE sweep = 1;
     INSERT INTO trials SELECT copy, cell, rerun, record FROM copies, trials WHERE sweep = 1;
     INSERT INTO cells SELECT copy, position, series, time, verdict,
-        json_set(sample, '$.values.throughput_bps', 1e8 + random() % 2000000 + copy / 5000 % 2 * 1e7),
+        json_set(sample, '$.values.throughput_bps',
+                 1e8 + random() % 2000000 + copy / 5000 % 2 * 1e7),
         circumstances, outcome, identity FROM copies, cells WHERE sweep = 1;
 """
 

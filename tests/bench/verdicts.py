@@ -15,7 +15,8 @@ def count(directory, config, title):
     for transport in sorted({cell["transport"] for cell in cells}):
         own = Counter(cell["verdict"] for cell in cells if cell["transport"] == transport)
         print(f"| {title}, {transport} | {own.pop('ok', 0)} | {own.pop('regressed', 0)} "
-              f"| {', '.join(f'{number} {name}' for name, number in sorted(own.items()))} |", flush=True)
+              f"| {', '.join(f'{number} {name}' for name, number in sorted(own.items()))} |",
+              flush=True)
 
 
 def unchanged(directory, arguments):

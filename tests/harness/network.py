@@ -73,7 +73,8 @@ class Link:
 
     def shape_in_the_middle(self, rate):
         """With a short queue, so that any excess is lost."""
-        self.middle.run(*f"tc qdisc replace dev pb root tbf rate {rate} burst 64k limit 64k".split())
+        command = f"tc qdisc replace dev pb root tbf rate {rate} burst 64k limit 64k"
+        self.middle.run(*command.split())
 
     def received_bytes(self):
         return json.loads(self.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"]

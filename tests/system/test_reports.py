@@ -65,7 +65,8 @@ def test_markdown_has_its_tables_and_keeps_text_as_text(served):
     assert [row[0] for row in tcp[1:]] == ["1K", "64K"] and len(udp) == 2
     mean, deviation = map(float, re.search(r"([\d.]+) ± ([\d.]+) Mbit/s", tcp[1][1]).groups())
     measure = sweep["cells"][0]["measures"]["throughput_bps"]
-    assert (mean, deviation) == pytest.approx((measure["mean"] / 1e6, measure["std"] / 1e6), abs=0.51)
+    assert (mean, deviation) == pytest.approx((measure["mean"] / 1e6, measure["std"] / 1e6),
+                                              abs=0.51)
     assert {row[1] for row in cores[1:]} == {"tx", "rx"} and len(cells) == 1 + len(sweep["cells"])
 
 
@@ -141,7 +142,7 @@ STEP = [100 + number % 3 for number in range(30)] + [80 + number % 3 for number 
 @pytest.mark.parametrize("text, options", [
     ("\n".join(map(str, STEP)), []),
     ("\ufeff# a note\r\nrate\r\n" + "".join(f' "{number}" \r\n\r\n' for number in STEP), []),
-    ("when,rate\n" + "".join(f'"Mon, 1",{number}\n' for number in STEP), ["--column", "Rate"]),
+    ("when,rate\n" + "".join(f'"Mon, #1",{number}\n' for number in STEP), ["--column", "Rate"]),
     ("".join(f"7   {number}e0\n" for number in STEP), ["--column", "2"]),
     ("NaN\n" + "\n".join(map(str, STEP[1:])), []),
 ])
@@ -190,7 +191,8 @@ def test_openapi_describes_the_real_routes(start):
                 if method not in operations:
                     assert reply.status == 405
                 elif reply.headers["Content-Type"] == "application/json":
-                    check(reply.json(), operations[method]["responses"][str(reply.status)]["content"])
+                    response = operations[method]["responses"][str(reply.status)]
+                    check(reply.json(), response["content"])
                 else:
                     assert "text/plain" in operations[method]["responses"]["200"]["content"]
         for parameter in operations.get("get", {}).get("parameters", []):

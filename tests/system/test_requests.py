@@ -58,7 +58,8 @@ def test_paths_together_share_a_link_and_do_not_blame_each_other(start, link):
     assert [(cell["cell"], cell["with"]) for cell in cells] == [
         ("size=64K rate=150Mbit with=b", ["b"]), ("size=64K rate=150Mbit with=a", ["a"])]
     assert sum(value(cell, "throughput_bps") for cell in cells) == pytest.approx(191e6, rel=0.1)
-    assert not {"foreign_traffic", "shared_core"} & {flag for cell in cells for flag in cell["flags"]}
+    for cell in cells:
+        assert not {"foreign_traffic", "shared_core"} & set(cell["flags"])
 
 
 def test_cells_that_run_together_stay_apart_by_what_only_their_companion_has(start):

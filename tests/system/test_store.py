@@ -28,8 +28,8 @@ def assert_still_serves(daemon):
 
 def test_a_sweep_reads_the_same_after_a_restart(start):
     first = start(IDLE)
-    sweep = first.sweep(**PACED, size=[100, 1000, "1M"], repeats=2, name="'); DROP TABLE sweeps; --",
-                        labels={"a": "\u00e9\"\\"})
+    sweep = first.sweep(**PACED, size=[100, 1000, "1M"], repeats=2,
+                        name="'); DROP TABLE sweeps; --", labels={"a": "\u00e9\"\\"})
     first.stop()
     second = start(IDLE, state=first.state)
     assert second.result(sweep["id"]) == sweep
@@ -150,6 +150,17 @@ def test_a_full_disk_loses_nothing(start, tmp_path, cleanup, from_the_start):
     assert [(sweep["state"], sweep["progress"]["done"]) for sweep in daemon.listed()] == [
         ("done", 3), ("done", 1)]
     assert daemon.result(before["id"]) == before
+
+
+def test_a_store_that_is_moved_away_stays_whole_and_a_new_one_begins(start, tmp_path):
+    daemon = start(IDLE)
+    old = daemon.sweep(**PACED)
+    (tmp_path / "moved").mkdir()
+    (daemon.state / "warmwire.db").rename(tmp_path / "moved/warmwire.db")
+    new = daemon.sweep(**PACED)
+    daemon.stop(signal.SIGKILL)
+    for state, sweep in (daemon.state, new), (tmp_path / "moved", old):
+        assert [each["id"] for each in start(IDLE, state=state).listed()] == [sweep["id"]]
 
 
 def test_two_daemons_do_not_share_a_store(start):

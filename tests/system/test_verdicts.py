@@ -5,7 +5,7 @@ import statistics
 import pytest
 
 from harness.client import value
-from harness.daemon import section
+from harness.daemon import schedule, section
 from harness.support import BUILD, Process, need_two_cpus, run, wait_for
 
 SHORT = {"duration": "300ms", "warmup": "100ms", "repeats": 3}
@@ -133,6 +133,31 @@ def test_pins_come_before_history_and_accept_a_new_level(start, shaped):
     assert daemon.get("/api/v1/baselines") == {"baselines": []}
 
 
+def test_only_recovery_or_a_pin_at_its_level_ends_a_regression(start, shaped):
+    daemon = start(shaped.section("a", "tcp", warm="no") + schedule("n", rate="max", **SHORT))
+
+    def sweep_at(rate, **request):
+        shaped.shape(rate)
+        return daemon.undisturbed(**{"run": "n", **SHORT, "repeats": 1, **request})
+
+    def regressed():
+        listed = len(daemon.get("/api/v1/regressions")["regressions"])
+        assert daemon.metrics()("sweep_regressed", cell="size=64K") == listed
+        return listed
+
+    daemon.cli("baseline", "pin", sweep_at("800mbit")["id"])
+    lower, lowest = sweep_at("500mbit"), sweep_at("300mbit")
+    assert verdict(sweep_at("300mbit", tolerance="90%")) == "ok" and regressed()
+    assert verdict(sweep_at("300mbit", baseline=lowest["id"])) == "ok" and regressed()
+    assert verdict(sweep_at("300mbit", size="8K")) == "no_baseline" and regressed()
+    daemon.cli("baseline", "pin", lower["id"])
+    assert regressed()
+    daemon.cli("baseline", "pin", lowest["id"])
+    assert not regressed()
+    (cell,) = sweep_at("240mbit")["cells"]
+    assert (cell["verdict"], cell["comparison"]["baseline_sweeps"]) == ("regressed", 1)
+
+
 def test_a_disturbed_trial_gives_no_verdict_and_ends_no_regression(start):
     tx, rx = need_two_cpus()
     daemon = start(section("a", "tcp", tx_cpus=tx, rx_cpus=rx, warm="no"))
@@ -162,10 +187,12 @@ def test_loss_alone_is_a_regression(start, link):
     assert findings["throughput_bps"]["verdict"] == "ok"
 
 
+@pytest.mark.long
 def test_lossfree_finds_the_rate_of_a_shaped_link(start, switched):
     need_two_cpus()
     switched.shape_in_the_middle("100mbit")
-    daemon = start(switched.section("a", "udp", warm="no") + switched.section("b", "tcp", warm="no"))
+    daemon = start(switched.section("a", "udp", warm="no")
+                   + switched.section("b", "tcp", warm="no"))
     sweep = daemon.sweep(search="lossfree", duration="1s", warmup="200ms", repeats=3)
     (cell,), (skipped,) = sweep["cells"], sweep["skipped"]
     assert value(cell, "lossfree_bps") == pytest.approx(100e6 * 1000 / 1042, rel=0.03)

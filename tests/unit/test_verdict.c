@@ -5,6 +5,7 @@
 #include "tests/unit/unit.h"
 
 static json_object *history, *outcome;
+static bool unpaced;
 
 /* @more holds further members of a trial, which replace the usual ones. */
 static json_object *make_trial(double rate, const char *more)
@@ -21,7 +22,8 @@ static json_object *make_trial(double rate, const char *more)
 
 static json_object *make_sample(double rate, const char *more)
 {
-	auto_json json_object *cell = json_from_own("{'settings': {'rate': 1000}}"),
+	auto_json json_object *cell = json_from_own(unpaced ? "{}"
+							    : "{'settings': {'rate': 1000}}"),
 			      *trials = json_new_array();
 
 	for (int i = -1; i <= 1; i++)
@@ -42,7 +44,8 @@ static const char *sweep_with(double rate, const char *more, double again, const
 	}
 	json_unref(&outcome);
 	outcome = hearing_outcome(&hearing);
-	if (verdict_of(outcome) != VERDICT_REGRESSED && verdict_of(outcome) != VERDICT_NOT_JUDGED)
+	if (verdict_of(outcome) != VERDICT_REGRESSED && verdict_of(outcome) != VERDICT_NOT_JUDGED &&
+	    !hearing_disproved_sample(&hearing))
 		baseline_add(history, hearing.sample, "id", NULL);
 	hearing_free(&hearing);
 	return json_get_string(outcome, "verdict");
@@ -81,6 +84,7 @@ TEST(verdict_needs_reruns_that_agree)
 	begin_history("{}");
 	assert_string_equal(sweep_with(0.8e9, "{}", 1e9, "{}"), "ok");
 	assert_contains(summary(), "A rerun was in order");
+	assert_int_equal(json_length(json_get(history, "samples")), 5);
 	assert_string_equal(sweep_with(0.8e9, "{}", 0.8e9, "{'flags': ['contended']}"),
 			    "not_judged");
 }
@@ -119,6 +123,22 @@ TEST(verdict_sees_round_trips_and_the_loss_of_the_link_alone)
 	assert_string_equal(sweep(1e9, "{'measures': {'loss_ratio': 0.001}, 'lost_messages': 9, "
 				       "'drops': {'socket_buffer': 9}}"),
 			    "ok");
+}
+
+TEST(verdict_at_full_rate_sees_any_loss_unless_that_is_usual)
+{
+	unpaced = true;
+	begin_history("{}");
+	assert_string_equal(sweep(0.97e9, "{'measures': {'loss_ratio': 0.03}}"), "regressed");
+	begin_history("{'measures': {'loss_ratio': 0.2}}");
+	assert_string_equal(sweep(1e9, "{'measures': {'loss_ratio': 0.6}}"), "ok");
+	unpaced = false;
+}
+
+TEST(verdict_is_given_on_a_cell_that_never_reaches_its_rate)
+{
+	begin_history("{'flags': ['missed_rate']}");
+	assert_string_equal(sweep(0.5e9, "{'flags': ['missed_rate']}"), "regressed");
 }
 
 TEST(verdict_allows_for_the_drift_of_a_cpu_that_sets_the_pace)
