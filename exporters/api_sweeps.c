@@ -49,7 +49,7 @@ static void send_view(struct http_request *request, struct view *view, const str
 	struct reply reply = { .status = MHD_HTTP_OK, .type = format_media_type(wishes->format) };
 	auto_text struct text location = { 0 };
 
-	if (!strcmp(request->method, "POST")) {
+	if (view->sweep && !strcmp(request->method, "POST")) {
 		text_addf(&location, "/api/v1/sweeps/%s", view->sweep->id);
 		reply.status = sweep_is_over(view->sweep) ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED;
 		reply.header = MHD_HTTP_HEADER_LOCATION;

@@ -17,6 +17,8 @@ const char *const metric_type_names[] = {
 const struct metric_facts catalogue[METRIC_COUNT] = {
 	[METRIC_PATH_INFO] = { "path_info", GAUGE, PATH " tx_device rx_device",
 		"The devices at the two ends." },
+	[METRIC_PATH_PORT_RANK] = { "path_port_rank", GAUGE, PATH " " PORT,
+		"Joins a path to its ports. The value, below 1, gives ports a fixed order for ties." },
 	[METRIC_PATH_UP] = { "path_up", GAUGE, PATH,
 		"1 if the path is warm, or rests for a good reason." },
 	[METRIC_PATH_STATE] = { "path_state", GAUGE, PATH " state",

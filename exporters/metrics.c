@@ -1,8 +1,12 @@
 #include "exporters/metrics.h"
 
+#include <string.h>
+
 #include "exporters/gpu_metrics.h"
 #include "exporters/port_metrics.h"
 #include "exporters/sweep_metrics.h"
+
+#define RANKS 1000000
 
 static const struct {
 	enum metric metric;
@@ -33,6 +37,25 @@ static void expose_state(struct exposition *out, const struct path *path)
 		expose_count_with(out, METRIC_PATH_WIRE, "verdict", wire_names[wire],
 				  wire == path_wire(path));
 	expose_count(out, METRIC_PATH_RESTARTS, path->restarts);
+}
+
+static void expose_ports_used(struct exposition *out, const struct path *path)
+{
+	bool one_port = !strcmp(path_device(path, ROLE_TX), path_device(path, ROLE_RX)) &&
+			!strcmp(path_port_netns(path, ROLE_TX), path_port_netns(path, ROLE_RX));
+
+	for_each_role(role) {
+		const char *device = path_device(path, role), *netns = path_port_netns(path, role);
+		size_t mark;
+
+		if (one_port && role == ROLE_RX)
+			continue;
+		mark = exposition_label(out, "device", device);
+		exposition_label(out, "netns", netns);
+		expose_real(out, METRIC_PATH_PORT_RANK,
+			    (double)((text_hash(device) + 3 * text_hash(netns)) % RANKS) / RANKS);
+		exposition_unlabel(out, mark);
+	}
 }
 
 static void expose_traffic(struct exposition *out, const struct path *path,
@@ -90,6 +113,7 @@ static void expose_path(struct exposition *out, const struct path *path)
 	exposition_label(out, "transport", transports[path->config.transport].name);
 	exposition_label(out, "peer", "");
 	expose_state(out, path);
+	expose_ports_used(out, path);
 	expose_traffic(out, path, &ledger);
 	exposition_unlabel(out, mark);
 	ledger_free(&ledger);

@@ -3,15 +3,21 @@ import json
 import re
 import urllib.parse
 
+import yaml
+
 from harness.client import Client
-from harness.support import Process, need_program, run, wait_for
+from harness.support import SOURCE, Process, need_program, run, wait_for
+
+ETC = SOURCE / "etc"
 
 
 def start_prometheus(cleanup, directory, target):
     config, log = directory / "prometheus.yml", directory / "prometheus.log"
-    config.write_text(json.dumps({"scrape_configs": [{
-        "job_name": "warmwire", "scrape_interval": "1s",
-        "static_configs": [{"targets": [target]}]}]}))
+    shipped = yaml.safe_load((ETC / "prometheus/prometheus.yml").read_text())
+    shipped["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    shipped["rule_files"] = [str(ETC / "prometheus" / name) for name in shipped["rule_files"]]
+    shipped["scrape_configs"][0]["static_configs"] = [{"targets": [target]}]
+    config.write_text(json.dumps(shipped))
     cleanup.enter_context(Process(
         "prometheus", f"--config.file={config}", f"--storage.tsdb.path={directory / 'data'}",
         "--web.listen-address=127.0.0.1:0", stderr=cleanup.enter_context(log.open("w"))))
@@ -39,6 +45,48 @@ def test_promql_returns_the_configured_rate(start, cleanup, tmp_path):
     medians = query(prometheus,
                     "histogram_quantile(0.5, rate(warmwire_path_rtt_seconds_bucket[5s]))")
     assert len(medians) == 2 and all(0 < median < 1 for median in medians.values())
+
+
+def dashboard_queries(instance):
+    for file in sorted((ETC / "grafana/dashboards").glob("*.json")):
+        dashboard = json.loads(file.read_text())
+        for variable in dashboard["templating"]["list"][1:]:
+            yield re.sub(r"label_values\((\w+), (\w+)\)", r'\1{\2!=""}', variable["query"])
+        for panel in dashboard["panels"]:
+            assert panel["datasource"]["uid"] == "${datasource}"
+            for target in panel["targets"]:
+                yield (target["expr"].replace("$instance", instance).replace("$sweep", ".*")
+                       .replace("$__rate_interval", "1m"))
+
+
+def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_path):
+    need_program("prometheus")
+    daemon = start(link.section("tcp", "tcp") + link.section("udp", "udp"))
+    request = {"name": "n", "path": "udp", "duration": "300ms", "rate": "100M"}
+    daemon.undisturbed(**request, baseline=daemon.undisturbed(**request)["id"], min_throughput="1T")
+    instance = f"127.0.0.1:{daemon.port}"
+    prometheus = start_prometheus(cleanup, tmp_path, instance)
+
+    def rules():
+        return [rule for group in prometheus.get("/api/v1/rules")["data"]["groups"]
+                for rule in group["rules"]]
+    wait_for(lambda: all(rule["health"] == "ok" for rule in rules()), "every rule to be evaluated")
+    records = {rule["name"] for rule in rules() if rule["type"] == "recording"}
+    queries = [*dashboard_queries(instance), *records]
+    reference = (SOURCE / "docs/reference.md").read_text()
+    known = records | set(re.findall(r"`(warmwire_\w+)`", reference))
+    for text in queries + [rule["query"] for rule in rules()]:
+        assert set(re.findall(r"[\w:]*warmwire_[\w:]+", text.replace("_bucket[", "["))) <= known
+
+    needs_a_nic = re.compile("_fec_|_crc_|_module_|link_use|port:warmwire_faulty")
+    wanting = {text for text in queries if not query(prometheus, text)
+               and not needs_a_nic.search(text)}
+    for text in wanting:
+        wait_for(lambda: query(prometheus, text), text, pause=0.5)
+    (alert,) = (alert for alert in prometheus.get("/api/v1/alerts")["data"]["alerts"]
+                if alert["labels"]["alertname"] == "WarmwireSweepRegressed")
+    assert alert["annotations"]["summary"] == (
+        f"{instance}: udp (va to vb) has regressed in 1 of the cells of n.")
 
 
 def test_promtool_is_silent(start):

@@ -1,0 +1,43 @@
+# What the alerts and the Grafana dashboards are made of.
+groups:
+  - name: warmwire-records
+    rules:
+      - record: path:warmwire_throughput_bits:rate1m
+        expr: 8 * rate(warmwire_path_received_bytes_total[1m])
+
+      # The counters stand still while a path rests. A window that is mostly rest says too little.
+      - record: path:warmwire_warm:ratio5m
+        expr: avg without (state) (avg_over_time(warmwire_path_state{state="warm"}[5m]))
+
+      - record: path:warmwire_target_share:ratio5m
+        expr: >
+          rate(warmwire_path_received_bytes_total[5m])
+            / (rate(warmwire_path_target_bytes_total[5m]) > 0)
+          and path:warmwire_warm:ratio5m > 0.25
+
+      - record: path:warmwire_loss:ratio5m
+        expr: >
+          rate(warmwire_path_lost_messages_total[5m])
+            / (rate(warmwire_path_sent_messages_total[5m]) > 0)
+
+      - record: path:warmwire_rtt_seconds:p50_5m
+        expr: histogram_quantile(0.5, rate(warmwire_path_rtt_seconds_bucket[5m])) >= 0
+
+      - record: path:warmwire_rtt_seconds:p99_5m
+        expr: histogram_quantile(0.99, rate(warmwire_path_rtt_seconds_bucket[5m])) >= 0
+
+      - record: path:warmwire_devices:info
+        expr: max by (instance, path, tx_device, rx_device) (warmwire_path_info)
+
+      - record: cpu:warmwire_foreign:ratio5m
+        expr: rate(warmwire_cpu_foreign_seconds_total[5m])
+
+      - record: cpu:warmwire_useful:ratio1m
+        expr: sum by (instance, cpu) (rate(warmwire_worker_useful_seconds_total[1m]))
+
+      - record: port:warmwire_link_use:ratio1m
+        expr: >
+          (
+            rate(warmwire_port_phy_rx_bytes_total[1m]) > rate(warmwire_port_phy_tx_bytes_total[1m])
+            or rate(warmwire_port_phy_tx_bytes_total[1m])
+          ) / warmwire_port_speed_bytes_per_second
