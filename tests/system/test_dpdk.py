@@ -1,9 +1,11 @@
 """DPDK on virtual devices. The guests have the PCI ones."""
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -163,14 +165,20 @@ def test_a_switch_with_a_small_mtu_is_named(start, switched):
      ["rx_queues: ", "at most 1"]),
     ({**PACKET, "dpdk_args": "--nonsense"}, ["does not start", "check dpdk_args"]),
     ({**PACKET, "dpdk_args": "--help"}, ["DPDK gave up", "check dpdk_args"]),
-    ({**PACKET, "dpdk_args": f"-d {BUILD}/panic.so"},
-     ["DPDK aborted", "the test asked for it", "check dpdk_args"]),
 ])
 def test_a_fault_fails_one_path_with_cause_and_remedy(start, link, keys, expected):
     daemon = start(link.section("a", "dpdk", **keys) + link.section("b", "udp"), ready=False)
     error = daemon.wait_state("a", "failed")["error"]
     assert all(part in error for part in expected), error
     daemon.wait_state("b", "warm")
+
+
+def test_an_abort_of_dpdk_fails_one_path(start, link, cleanup):
+    # DPDK loads no driver from below a folder that anyone can write to, such as /tmp.
+    folder = cleanup.enter_context(tempfile.TemporaryDirectory(dir="/var/cache"))
+    keys = {**PACKET, "dpdk_args": f"-d {shutil.copy(BUILD / 'panic.so', folder)}"}
+    test_a_fault_fails_one_path_with_cause_and_remedy(
+        start, link, keys, ["DPDK aborted", "the test asked for it", "check dpdk_args"])
 
 
 @pytest.mark.parametrize("config, expected", [
