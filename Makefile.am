@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	-DSBINDIR='"$(sbindir)"' -DBUILT_RDMA=$(BUILT_RDMA) $(RDMA_CFLAGS) \
+	-DCHART_JS='"$(CHART_JS)"' -DSBINDIR='"$(sbindir)"' -DBUILT_RDMA=$(BUILT_RDMA) $(RDMA_CFLAGS) \
 	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(MNL_CFLAGS) \
 	$(SQLITE_CFLAGS) $(CMOCKA_CFLAGS)
 # Tables of operations and callbacks fix the parameters of many functions.
@@ -256,13 +256,23 @@ libexporters_a_SOURCES = \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_body.c exporters/sweep_body.h \
 	exporters/sweep_metrics.c exporters/sweep_metrics.h \
-	exporters/table.c exporters/table.h
+	exporters/table.c exporters/table.h \
+	exporters/web.c exporters/web.h
+
+# The assembler reads the page's files, which the compiler's list of dependencies cannot know.
+WEB_FILES = exporters/web/index.html exporters/web/style.css exporters/web/api.js \
+	exporters/web/curves.js exporters/web/dom.js exporters/web/format.js \
+	exporters/web/history.js exporters/web/main.js exporters/web/now.js \
+	exporters/web/plot.js exporters/web/result.js exporters/web/sweeps.js
+exporters/web.$(OBJEXT): $(WEB_FILES)
+AM_CFLAGS += -Wa,-I$(srcdir)
 
 systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket
 dropindir = $(pkgdatadir)/drop-ins
 dropin_DATA = units/dpdk.conf units/gpu.conf
 CLEANFILES = units/warmwire.service units/warmwire-loopback.service
-EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units .clang-format .clang-tidy .flake8
+EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units .clang-format .clang-tidy .flake8 \
+	$(WEB_FILES) exporters/web/types.d.ts
 
 units/%: units/%.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) units && $(SED) -e 's|@sbindir[@]|$(sbindir)|g' \
@@ -346,12 +356,15 @@ update-reference: reference
 # Lint.
 
 C_FILES = $(sort $(filter %.c %.h,$(DIST_SOURCES)))
-SCRIPTS_TO_CHECK = bootstrap .ci/run tests/guest/guest-run tests/guest/init
+SCRIPTS_TO_CHECK = bootstrap .ci/run tests/web/lint tests/guest/guest-run tests/guest/init
 
-lint: $(patsubst %,tidy/%,$(filter %.c,$(sort $(SOURCES))))
+lint: lint-web $(patsubst %,tidy/%,$(filter %.c,$(sort $(SOURCES))))
 	cd $(srcdir) && clang-format --dry-run --Werror $(C_FILES)
 	cd $(srcdir) && $(PYTHON) -m flake8 tests
 	cd $(srcdir) && shellcheck $(SCRIPTS_TO_CHECK)
+
+lint-web:
+	$(srcdir)/tests/web/lint web-lint
 
 tidy/%:
 	@clang-tidy --quiet $(srcdir)/$* -- -std=gnu11 $(AM_CPPFLAGS) -DVERSION='"$(VERSION)"' \
@@ -361,4 +374,4 @@ tidy/%:
 format:
 	cd $(srcdir) && clang-format -i $(C_FILES)
 
-.PHONY: bench update-reference lint format
+.PHONY: bench update-reference lint lint-web format

@@ -17,6 +17,10 @@ PKG_CHECK_MODULES([HTTPD], [libmicrohttpd >= 0.9.74 zlib])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
 PKG_CHECK_MODULES([MNL], [libmnl])
 PKG_CHECK_MODULES([CURL], [libcurl])
+AC_ARG_WITH([chart-js],
+	[AS_HELP_STRING([--with-chart-js=FILE], [where the daemon finds Chart.js 3 when it runs])],
+	[], [with_chart_js=/usr/share/javascript/chart.js/chart.min.js])
+AC_SUBST([CHART_JS], [$with_chart_js])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -11,6 +11,7 @@
 #include "exporters/openapi.h"
 #include "exporters/reply.h"
 #include "exporters/status.h"
+#include "exporters/web.h"
 
 #define OPENMETRICS_TYPE "application/openmetrics-text"
 
@@ -65,11 +66,12 @@ static void get_status(struct http_request *request)
 	reply_json(request, MHD_HTTP_OK, status_to_json(api_daemon(request)));
 }
 
-static http_handler get_index, get_openapi;
+static http_handler get_openapi;
 
 /* clang-format off */
 static const struct route routes[] = {
-	{ "GET", "/", get_index, NULL, NULL, "List the routes" },
+	{ "GET", "/", web_get_page, NULL, NULL, "The dashboard" },
+	{ "GET", "/web/*", web_get_file, NULL, NULL, "A file of the dashboard" },
 	{ "GET", "/metrics", get_metrics, NULL, NULL, "Prometheus text or OpenMetrics" },
 	{ "GET", "/healthz", get_health, NULL, NULL, "Whether the daemon lives" },
 	{ "GET", "/readyz", get_readiness, NULL, NULL, "200 if every path is up, and else 503" },
@@ -95,16 +97,6 @@ static const struct route routes[] = {
 static void get_openapi(struct http_request *request)
 {
 	reply_json(request, MHD_HTTP_OK, openapi_describe(routes, ARRAY_SIZE(routes)));
-}
-
-static void get_index(struct http_request *request)
-{
-	struct text body = { 0 };
-
-	text_add(&body, "Warmwire " VERSION "\n\n");
-	for (size_t i = 1; i < ARRAY_SIZE(routes); i++)
-		text_addf(&body, "%-6s %s\n", routes[i].method, routes[i].pattern);
-	reply_plain(request, MHD_HTTP_OK, &body);
 }
 
 struct parameter_check {

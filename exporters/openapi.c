@@ -46,7 +46,7 @@ static json_object *parameters_of(const struct route *route)
 	json_object *list = json_new_array();
 
 	if (strchr(route->pattern, '*'))
-		add_parameter(list, "id", "the id of a sweep", true);
+		add_parameter(list, "id", route->schema ? "the id of a sweep" : "its name", true);
 	for (char *rest = names; rest;) {
 		const char *name = strsep(&rest, " ");
 
@@ -75,7 +75,7 @@ static json_object *add_response(json_object *operation, const char *status, con
 	json_object *response = add_object(add_object(operation, "responses"), status);
 
 	json_put_string(response, "description", help);
-	add_content(response, schema ? "application/json" : "text/plain", schema);
+	add_content(response, schema ? "application/json" : "text/*", schema);
 	return response;
 }
 
@@ -153,7 +153,10 @@ json_object *openapi_describe(const struct route *routes, size_t count)
 	add_choice(schemas, "Verdict", verdict_names, VERDICT_COUNT);
 	add_choice(schemas, "Wire", wire_names, WIRE_COUNT);
 	flags = add_choice(schemas, "Flag", NULL, 0);
-	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+	for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
 		json_append(flags, json_object_new_string(flag_table[flag].name));
+		json_put_string(add_object(json_get(schemas, "Flag"), "x-meanings"),
+				flag_table[flag].name, flag_table[flag].meaning);
+	}
 	return document;
 }

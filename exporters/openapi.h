@@ -11,7 +11,7 @@ struct route {
 	const char *method, *pattern; /* a '*' is an id */
 	http_handler *handler;
 	const char *parameters; /* each followed by a space; NULL if any will do */
-	const char *schema;     /* of the answer; NULL if that is plain text */
+	const char *schema;     /* of the answer; NULL if that is text */
 	const char *summary;
 };
 

@@ -158,7 +158,7 @@ static void explain(struct text *text, const struct measure *measure, const stru
 	text_addf(text, " %s is %s", measure->title, spell(measure, finding->value).text);
 	if (finding->under_minimum)
 		text_add(text, ", under min_throughput");
-	if (finding->level.count && level > 0 && *measure->symbol != '%')
+	if (finding->level.count && level > 0 && !measure->lower_is_better)
 		text_addf(text, ", %.1f%% %s the baseline of %s; the threshold is %.1f%%",
 			  100 * fabs(finding->value / level - 1),
 			  finding->value < level ? "below" : "above", spell(measure, level).text,

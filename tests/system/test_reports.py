@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 
 from harness.daemon import IDLE, Daemon, schedule
-from harness.support import BUILD, Process, run
+from harness.support import BUILD, SOURCE, Process, run
 
 NAME = '=HYPERLINK("x"), <img src=x> | *b*'
 
@@ -180,21 +180,22 @@ def test_openapi_describes_the_real_routes(start):
     daemon.sweep(search="lossfree", rate="10M")
     check(request, document["paths"]["/api/v1/sweeps"]["post"]["requestBody"]["content"])
 
-    listed = re.findall(r"(?m)^(\w+) +(/\S+)", daemon.request("GET", "/").body.decode())
-    assert {route.replace("*", "{id}") for _, route in listed} | {"/"} == set(document["paths"])
+    table = re.findall(r'{ "([A-Z]+)", "(/[^"]*)"', (SOURCE / "exporters/api.c").read_text())
+    assert {(method.lower(), route.replace("*", "{id}")) for method, route in table} == {
+        (method, path) for path, operations in document["paths"].items() for method in operations}
     for path, operations in document["paths"].items():
         for method in "get", "post", "put", "delete", "patch":
             for sweep in daemon.listed()[-4:] if path.endswith("sweeps/{id}") else [good]:
                 query = "?path=idle&size=1000&rate=100M" if path.endswith("history") else ""
                 reply = daemon.request(method.upper(), path.format(id=sweep["id"]) + query,
                                        request if method == "post" else None)
-                if method not in operations:
+                responses = operations.get(method, {}).get("responses")
+                if not responses:
                     assert reply.status == 405
-                elif reply.headers["Content-Type"] == "application/json":
-                    response = operations[method]["responses"][str(reply.status)]
-                    check(reply.json(), response["content"])
+                elif "text/*" not in responses["200"]["content"]:
+                    check(reply.json(), responses[str(reply.status)]["content"])
                 else:
-                    assert "text/plain" in operations[method]["responses"]["200"]["content"]
+                    assert reply.status == (404 if path.startswith("/web") else 200)
         for parameter in operations.get("get", {}).get("parameters", []):
             if parameter["in"] == "query":
                 reply = daemon.request("GET", f"{path.format(id=good['id'])}?{parameter['name']}=1")

@@ -1,0 +1,104 @@
+// The view of one sweep: its progress, and then its result.
+import { call, isOver, sweepRoute } from "./api.js";
+import { dropCurves, finding, mainValue, sizeCurves } from "./curves.js";
+import { address, button, card, choice, failure, fill, labelled, link, make, mark, note, table } from "./dom.js";
+import { bytes, change, moment, percent, rate, seconds } from "./format.js";
+import { plot } from "./plot.js";
+import { verdictCounts } from "./sweeps.js";
+
+/** @param {Heading} sweep */
+const title = (sweep) => make("h1", {}, sweep.name ?? `Sweep ${sweep.id}`);
+
+/** @param {HTMLElement} root @param {string} method @param {string} route @param {() => void} [then] */
+const act = (root, method, route, then) => () => call(route, { method }).then(then, (error) => root.prepend(failure(error)));
+
+/** @param {Context} context @param {string} id */
+async function follow({ root, signal }, id) {
+  /** @type {Heading} */
+  let sweep = await call(`${sweepRoute(id)}?cells=no`, { signal });
+  const [bar, words] = [make("progress", { ariaLabel: "Trials done" }), make("p", {})];
+  if (!isOver(sweep)) fill(root, make("section", {}, title(sweep), bar, words, button("Cancel", act(root, "DELETE", sweepRoute(id)))));
+  while (!isOver(sweep)) {
+    const { done, total } = sweep.progress;
+    Object.assign(bar, { max: total, value: done });
+    if (sweep.state === "queued") fill(words, "Waiting for another sweep.");
+    else fill(words, done < total ? `${done} of ${total} trials.` : "Rerunning what looks worse.");
+    sweep = await call(`${sweepRoute(id)}?cells=no&wait=1s`, { signal });
+  }
+}
+
+/** @param {Sweep} sweep @param {Heading[]} recent @param {Context} context */
+function summary(sweep, recent, { root, parameters }) {
+  const download = (/** @type {string} */ format, /** @type {string} */ text, ending = format) => make("a",
+    { href: `api/v1/${sweepRoute(sweep.id)}?format=${format}`, download: `${sweep.id}.${ending}` }, text);
+  const others = choice("compare", [["", "nothing"], ...recent.filter((each) => each.id !== sweep.id)
+    .map((each) => /** @type {[string, string]} */ ([each.id, `${moment(each.created)} ${each.name ?? ""}`]))], parameters.get("compare") ?? "");
+  others.onchange = () => { location.hash = address("sweep", { id: sweep.id, compare: others.value }); };
+  return make("section", {}, title(sweep),
+    make("p", {}, mark(sweep.state), ` ${moment(sweep.created)}, ${sweep.progress.done} of ${sweep.progress.total} trials. `, verdictCounts(sweep)),
+    ...[sweep.error, sweep.store_error].map((error) => error && failure(error)),
+    make("div", { className: "actions" },
+      button(sweep.pinned ? "Unpin" : "Pin as baseline", act(root, sweep.pinned ? "DELETE" : "PUT",
+        `baselines/${encodeURIComponent(sweep.id)}`, () => dispatchEvent(new Event("hashchange")))),
+      download("csv", "CSV"), download("markdown", "Markdown", "md"), download("json", "JSON"),
+      labelled("Compare with", others)));
+}
+
+/** @param {string} heading @param {Line[]} lines @param {Axis} x @param {Axis} y @param {AbortSignal} signal @param {Child[]} more */
+function chartCard(heading, lines, x, y, signal, ...more) {
+  if (!lines.length) return undefined;
+  const chart = plot(`${heading}. The table below has the numbers.`, signal);
+  chart.draw(lines, x, y);
+  return card(heading, chart.element, ...more, button("Save picture",
+    () => make("a", { href: chart.canvas.toDataURL(), download: `${heading}.png` }).click()));
+}
+
+/** @param {Sweep} sweep @param {Sweep | undefined} other @param {AbortSignal} signal */
+function charts(sweep, other, signal) {
+  const sizes = [...new Set(sweep.cells.map((cell) => Number(cell.settings.size)))].sort((a, b) => a - b);
+  const sizeAxis = { title: "Message size", format: bytes, log: true, ticks: sizes, min: sizes[0] / 1.2, max: sizes[sizes.length - 1] * 1.2 };
+  return [
+    chartCard("Throughput against size", sizeCurves(sweep, other), sizeAxis, { title: "", format: rate, min: 0 }, signal,
+      note("Lines are medians. A band spans the lowest and the highest trial."),
+      ...sweep.cliffs.map((cliff) => make("p", {},
+        `A cliff on ${cliff.path} ${cliff.cell ?? ""}: ${percent(cliff.drop_ratio)} less at ${bytes(cliff.to_size)} than at ${bytes(cliff.from_size)}.`))),
+    chartCard("Loss against offered rate", dropCurves(sweep), { title: "Offered", format: rate }, { title: "", format: percent, min: 0 }, signal),
+  ];
+}
+
+/** @param {Cell} cell @param {Record<string, string>} meanings */
+function explanations(cell, meanings) {
+  const telling = cell.verdict !== "ok" && cell.verdict !== "no_baseline" ? cell.comparison?.summary : undefined;
+  return [telling, cell.error, ...cell.flags.map((flag) => `${flag}: ${meanings[flag]}.`), ...cell.notes]
+    .map((sentence) => sentence && make("p", {}, sentence));
+}
+
+/** @param {Sweep} sweep @param {Sweep | undefined} other @param {Record<string, string>} meanings */
+function cellTable(sweep, other, meanings) {
+  const others = new Map(other?.cells.map((cell) => [`${cell.path} ${cell.cell}`, mainValue(cell)?.value]));
+  const rows = sweep.cells.map((cell) => {
+    const [name, main, moved] = [`${cell.path} ${cell.cell}`, mainValue(cell), finding(cell)?.change_ratio];
+    return [
+      link(address("history", { path: cell.path, cell: cell.cell }), name),
+      make("span", {}, rate(main?.value), main?.std !== undefined && make("small", {}, ` ± ${(100 * main.std / (main.value || 1)).toFixed(1)}%`)),
+      ...other ? [`${rate(others.get(name))} (${change((main?.value ?? NaN) / (others.get(name) ?? NaN) - 1)})`] : [],
+      percent(cell.measures.loss_ratio?.value), seconds(cell.measures.rtt_p50_seconds?.value), mark(cell.wire),
+      cell.limited_by.replaceAll("_", " "), mark(cell.verdict, moved === undefined ? "" : ` ${change(moved)}`), mark(cell.status),
+      explanations(cell, meanings),
+    ];
+  });
+  return card("Cells", table(["Cell", "Throughput", ...other ? ["Other sweep (this one is)"] : [], "Loss", "Round trip", "Wire",
+    "Limited by", "Verdict", "Status", "Why"], rows, "No trial was finished."),
+  ...sweep.skipped.map((cell) => note(`Skipped ${cell.path} ${cell.cell}: ${cell.reason}.`)));
+}
+
+/** @param {Context} context */
+export async function showResult(context) {
+  const { root, parameters, signal } = context;
+  const [id, compare] = [parameters.get("id") ?? "", parameters.get("compare")];
+  await follow(context, id);
+  const [sweep, other, recent, api] = await Promise.all([call(sweepRoute(id), { signal }),
+    compare ? call(sweepRoute(compare), { signal }) : undefined, call("sweeps", { signal }), call("openapi.json", { signal })]);
+  fill(root, summary(sweep, recent.sweeps, context), ...charts(sweep, other, signal),
+    cellTable(sweep, other, api.components.schemas.Flag["x-meanings"]));
+}
