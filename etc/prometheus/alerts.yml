@@ -30,11 +30,14 @@ groups:
             Run "warmwire status" on that host, which gives the cause.
           runbook: docs/alerts.md#warmwirepathdown
 
+      # This and the next count bad minutes. "for" would begin anew after every sweep.
       - alert: WarmwireRateUnderTarget
         expr: >
-          (path:warmwire_target_share:ratio5m < 0.9)
-            * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
-        for: 10m
+          (
+            min_over_time(path:warmwire_target_share:ratio5m[30m])
+            and count_over_time((path:warmwire_target_share:ratio5m < 0.9)[30m:1m]) > 10
+            unless path:warmwire_target_share:ratio5m >= 0.9
+          ) * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
         labels: {severity: warning, shows: path}
         annotations:
           summary: >-
@@ -47,9 +50,11 @@ groups:
       # One burst stays in the window for five minutes, so it takes more than one.
       - alert: WarmwireLoss
         expr: >
-          (path:warmwire_loss:ratio5m > 1e-4)
-            * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
-        for: 10m
+          (
+            max_over_time(path:warmwire_loss:ratio5m[30m])
+            and count_over_time((path:warmwire_loss:ratio5m > 1e-4)[30m:1m]) > 10
+            unless path:warmwire_loss:ratio5m <= 1e-4
+          ) * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
         labels: {severity: warning, shows: path}
         annotations:
           summary: >-
@@ -209,13 +214,20 @@ groups:
             ALERTS{alertstate="firing", shows="path"}
             or warmwire_path_port_rank and on (instance, device, netns) port:warmwire_faulty:bool
           )
+          unless on (instance, path) warmwire_path_wire{verdict="local"} == 1
 
-      # A port's own faults weigh most. Then each troubled path on it counts against it, and each
-      # sound one for it.
+      # A port that has been named keeps the blame. Next its own faults weigh, and its warnings.
+      # Then each troubled path on it counts against it, and each sound one for it.
       - record: port:warmwire_suspicion:score
         expr: >
           sum by (instance, device, netns) (
-            1e4 * port:warmwire_faulty:bool
+            1e6 * group by (instance, device, netns) (
+              ALERTS{alertstate="firing", alertname="WarmwireLinkBad"}
+            )
+            or 1e5 * port:warmwire_faulty:bool
+            or 1e4 * group by (instance, device, netns) (
+              ALERTS{alertstate="firing", alertname=~"Warmwire(FecErrorsRising|Uncorrectable.*)"}
+            )
             or (0 * warmwire_path_port_rank + 1 and on (instance, path) path:warmwire_troubled:bool)
             or 0 * warmwire_path_port_rank - 1
           )
@@ -231,10 +243,11 @@ groups:
             or port:warmwire_faulty:bool unless on (instance, device, netns) warmwire_path_port_rank
           )
         for: 2m
+        keep_firing_for: 30m
         labels: {severity: page}
         annotations:
           summary: >-
-            {{ $labels.instance }}: {{ $labels.device }} or its cable is bad.
+            {{ $labels.instance }}: {{ $labels.device }} is in trouble, or the paths through it are.
           action: >-
             The host's warnings say how. Start with "warmwire status" and "warmwire ports" there.
           runbook: docs/alerts.md#warmwirelinkbad

@@ -25,7 +25,7 @@ function groups(sweep, setting) {
 }
 
 /** @param {Cell[]} cells @param {(cell: Cell) => number | undefined} x @param {(cell: Cell) => number | undefined} y */
-const pointsOf = (cells, x, y) => cells.map((cell) => ({ x: x(cell) ?? NaN, y: y(cell) ?? NaN }))
+const pointsOf = (cells, x, y) => cells.map((cell) => ({ x: x(cell) ?? NaN, y: y(cell) ?? NaN, suspect: cell.status === "suspect" }))
   .filter((point) => Number.isFinite(point.x + point.y)).sort((a, b) => a.x - b.x);
 
 /** @param {Cell} cell */

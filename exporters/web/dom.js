@@ -63,7 +63,7 @@ export function table(headings, rows, empty) {
   if (!rows.length) return note(empty);
   const field = (/** @type {Child | Child[]} */ value) => (Array.isArray(value)
     ? make("td", { className: "prose" }, ...value) : make("td", {}, value));
-  return make("div", { className: "scroll" }, make("table", {},
+  return make("div", { className: "scroll", tabIndex: 0 }, make("table", {},
     make("thead", {}, make("tr", {}, ...headings.map((text) => make("th", { scope: "col" }, text)))),
     make("tbody", {}, ...rows.map((row) => make("tr", {}, ...row.map(field))))));
 }
@@ -84,4 +84,11 @@ export function form(submitted, action, ...controls) {
     submitted(new FormData(element));
   };
   return element;
+}
+
+/** Keeps a table's scroll position and focus. @param {Element} element @param {HTMLElement} next */
+export function refill(element, next) {
+  const old = element.querySelector(".scroll");
+  if (old && next.matches(".scroll")) fill(old, ...next.children);
+  else fill(element, next);
 }

@@ -3,7 +3,7 @@ import { call } from "./api.js";
 import { failure, fill, make, note, signed } from "./dom.js";
 import { clock } from "./format.js";
 import { showHistory } from "./history.js";
-import { isTroubled, showNow } from "./now.js";
+import { isSlow, isTroubled, sawDamage, showNow } from "./now.js";
 import { showResult } from "./result.js";
 import { showSweeps } from "./sweeps.js";
 
@@ -44,9 +44,11 @@ async function showView() {
 /** @param {Status} status @returns {[Tone, string]} */
 function assess(status) {
   const troubles = [
-    ...status.paths.filter(isTroubled).map((path) => `${path.name} ${path.error ? `is ${path.state}` : "is not on its wire"}`),
+    ...status.paths.filter(isTroubled).map((path) => `${path.name} ${path.error ? `has ${path.state}` : "is not on its wire"}`),
     ...[...new Set(regressions.map((each) => each.path))].map((path) => `${path} has regressed`),
     ...status.ports.filter((port) => !port.up).map((port) => `${port.device} has no link`),
+    ...status.paths.filter((path) => isSlow(path, moments)).map((path) => `${path.name} is under its set rate`),
+    ...status.ports.filter((port) => sawDamage(port, moments)).map((port) => `${port.device} has received damaged frames`),
   ];
   const more = troubles.length > MOST_NAMED ? `, and ${troubles.length - MOST_NAMED} more` : "";
   const lossy = status.paths.find((path) => path.loss_ratio);
@@ -55,7 +57,7 @@ function assess(status) {
   if (status.reload_error) return ["warn", `The last reload was refused: ${status.reload_error}.`];
   if (lossy) return ["warn", `${lossy.name} is losing messages.`];
   if (status.sweeps.running) return ["good", "All is well. A sweep is running, and warm traffic rests."];
-  return ["good", `All is well. ${status.paths.filter((path) => path.state === "warm").length} of ${status.paths.length} paths are warm.`];
+  return ["good", `All is well. ${status.paths.filter((path) => path.state === "warm").length} of ${status.paths.filter((path) => path.warm).length} paths are warm.`];
 }
 
 /** A screen reader would otherwise read the line out each second. @param {Tone} tone @param {string} text */
@@ -93,7 +95,7 @@ function applyTheme() {
 theme.onclick = () => {
   localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
   applyTheme();
-  showView();
+  if (!listener) showView();
 };
 addEventListener("hashchange", () => {
   main.focus({ preventScroll: true });

@@ -1,5 +1,5 @@
 // The view of what is happening now.
-import { address, card, fill, link, make, mark, note, table } from "./dom.js";
+import { address, card, fill, link, make, mark, note, refill, table } from "./dom.js";
 import { moment, percent, rate, seconds } from "./format.js";
 import { plot } from "./plot.js";
 
@@ -15,11 +15,24 @@ const TRACES = [
 /** @param {Path} path */
 export const isTroubled = (path) => path.state === "failed" || path.state === "stalled" || path.wire === "not_crossed";
 
+/** Over ten readings, and only where each second has enough messages to tell. @param {Path} path @param {Moment[]} moments */
+export function isSlow({ name, settings }, moments) {
+  const rates = moments.slice(-10).map(({ status }) => status.paths.find((each) => each.name === name && each.settings.rate === settings.rate)?.throughput_bps ?? NaN);
+  const target = Number(settings.rate);
+  return rates.length === 10 && target >= 80 * Number(settings.size) && rates.reduce((sum, each) => sum + each) / 10 < 0.9 * target;
+}
+
+/** While the page has been looking. @param {Port} port @param {Moment[]} moments */
+export function sawDamage(port, moments) {
+  const earlier = moments[0].status.ports.find((each) => each.device === port.device && each.netns === port.netns);
+  return ["crc_errors", "fec_uncorrectable_blocks"].some((name) => (port.counters?.[name] ?? NaN) > (earlier?.counters?.[name] ?? NaN));
+}
+
 /** @param {Path[]} paths */
 const worstFirst = (paths) => [...paths].sort((a, b) => Number(isTroubled(b)) - Number(isTroubled(a)));
 
-/** @param {Path} path */
-function pathRow(path) {
+/** @param {Path} path @param {Moment[]} moments */
+function pathRow(path, moments) {
   return [
     make("span", {}, path.name, " ", make("small", {}, path.transport)),
     `${path.tx.device ?? "?"} → ${path.rx.device ?? "?"}`,
@@ -29,7 +42,7 @@ function pathRow(path) {
     percent(path.loss_ratio),
     seconds(path.rtt_mean_seconds),
     mark(path.wire),
-    [path.error ?? (path.wire === "not_crossed" ? path.wire_reason : "")],
+    [path.error ?? (path.wire === "not_crossed" ? path.wire_reason : isSlow(path, moments) && "It is under its set rate.")],
   ];
 }
 
@@ -105,12 +118,12 @@ export function showNow({ root, signal }) {
     if (shown !== JSON.stringify(regressions)) fill(regressed, regressionCard(regressions));
     shown = JSON.stringify(regressions);
     regressed.hidden = !regressions.length;
-    fill(paths, table(["Path", "Devices", "State", "Throughput", "Set rate", "Loss", "Round trip", "Wire", "Trouble"],
-      worstFirst(status.paths).map(pathRow), "No path is configured."));
+    refill(paths, table(["Path", "Devices", "State", "Throughput", "Set rate", "Loss", "Round trip", "Wire", "Trouble"],
+      worstFirst(status.paths).map((path) => pathRow(path, moments)), "No path is configured."));
     TRACES.forEach(({ key, format, suggestedMax }, index) => plots[index]
       .draw(traces(moments, key), timeAxis(moments), { title: "", format, min: 0, suggestedMax }));
-    fill(cores, table(["CPU", "Threads", "Busy", "Useful"], status.cpus.map(coreRow), "No thread is pinned."));
-    fill(ports, table(["Port", "Link", "Speed", "Link use", "Errors before FEC", "Corrections a second, by lane", "Light received, dBm"],
+    refill(cores, table(["CPU", "Threads", "Busy", "Useful"], status.cpus.map(coreRow), "No thread is pinned."));
+    refill(ports, table(["Port", "Link", "Speed", "Link use", "Errors before FEC", "Corrections a second, by lane", "Light received, dBm"],
       status.ports.map((port) => portRow(port, moments)), "No port is watched. Loopback has none."));
   };
 }

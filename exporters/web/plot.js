@@ -12,7 +12,7 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 function dataset({ label, points, hue, kind = "curve" }) {
   const own = hue < 0 ? colour("--faint") : HUES[hue % HUES.length];
   const styles = {
-    curve: { pointRadius: points.length > 150 ? 0 : 3.5, pointStyle: POINTS[hue % POINTS.length] },
+    curve: { pointRadius: points.length > 150 ? 0 : 3.5, pointStyle: POINTS[hue % POINTS.length], pointBackgroundColor: points.map(({ suspect }) => (suspect ? colour("--card") : own)) },
     trace: { pointRadius: 0, borderDash: DASHES[hue % DASHES.length], pointStyle: "line" },
     reference: { pointRadius: points.length > 1 ? 0 : 9, pointStyle: "line", borderWidth: 1.5, borderDash: [5, 4] },
     marks: { showLine: false, pointRadius: 9, pointStyle: "crossRot", pointBorderWidth: 3, borderColor: colour("--bad") },
@@ -48,8 +48,8 @@ const background = {
   },
 };
 
-/** @param {Axis} x @param {Axis} y @returns {object} */
-function options(x, y) {
+/** @param {Axis} x @param {Axis} y @param {boolean} traces @returns {object} */
+function options(x, y, traces) {
   return {
     animation: false,
     maintainAspectRatio: false,
@@ -57,7 +57,7 @@ function options(x, y) {
     plugins: {
       legend: {
         position: "bottom",
-        labels: { color: colour("--text"), usePointStyle: true, boxHeight: 7, filter: (/** @type {{ text: string }} */ item) => item.text },
+        labels: { color: colour("--text"), usePointStyle: !traces, boxHeight: traces ? 0 : 7, boxWidth: 26, filter: (/** @type {{ text: string }} */ item) => item.text },
       },
       tooltip: {
         filter: (/** @type {{ dataset: { label: string } }} */ item) => item.dataset.label,
@@ -84,8 +84,9 @@ export function plot(description, signal, className = "plot") {
     element,
     /** @param {Line[]} lines @param {Axis} x @param {Axis} y */
     draw(lines, x, y) {
-      chart.data.datasets = /** @type {never[]} */ (lines.map(dataset));
-      chart.options = options(x, y);
+      const hidden = chart.data.datasets.filter((_, index) => !chart.isDatasetVisible(index)).map(({ label }) => label);
+      chart.data.datasets = /** @type {never[]} */ (lines.map((line) => ({ ...dataset(line), hidden: hidden.includes(line.label) })));
+      chart.options = options(x, y, lines[0]?.kind === "trace");
       chart.update();
     },
   };

@@ -32,7 +32,7 @@ function summary(sweep, recent, { root, parameters }) {
   const download = (/** @type {string} */ format, /** @type {string} */ text, ending = format) => make("a",
     { href: `api/v1/${sweepRoute(sweep.id)}?format=${format}`, download: `${sweep.id}.${ending}` }, text);
   const others = choice("compare", [["", "nothing"], ...recent.filter((each) => each.id !== sweep.id)
-    .map((each) => /** @type {[string, string]} */ ([each.id, `${moment(each.created)} ${each.name ?? ""}`]))], parameters.get("compare") ?? "");
+    .map((each) => /** @type {[string, string]} */ ([each.id, `${each.id} ${each.name ?? ""}`]))], parameters.get("compare") ?? "");
   others.onchange = () => { location.hash = address("sweep", { id: sweep.id, compare: others.value }); };
   return make("section", {}, title(sweep),
     make("p", {}, mark(sweep.state), ` ${moment(sweep.created)}, ${sweep.progress.done} of ${sweep.progress.total} trials. `, verdictCounts(sweep)),
@@ -59,10 +59,10 @@ function charts(sweep, other, signal) {
   const sizeAxis = { title: "Message size", format: bytes, log: true, ticks: sizes, min: sizes[0] / 1.2, max: sizes[sizes.length - 1] * 1.2 };
   return [
     chartCard("Throughput against size", sizeCurves(sweep, other), sizeAxis, { title: "", format: rate, min: 0 }, signal,
-      note("Lines are medians. A band spans the lowest and the highest trial."),
+      note("Lines are medians. A band spans the lowest and the highest trial. A hollow point is suspect."),
       ...sweep.cliffs.map((cliff) => make("p", {},
         `A cliff on ${cliff.path} ${cliff.cell ?? ""}: ${percent(cliff.drop_ratio)} less at ${bytes(cliff.to_size)} than at ${bytes(cliff.from_size)}.`))),
-    chartCard("Loss against offered rate", dropCurves(sweep), { title: "Offered", format: rate }, { title: "", format: percent, min: 0 }, signal),
+    chartCard("Loss against offered rate", dropCurves(sweep), { title: "Offered", format: rate }, { title: "", format: percent, min: 0, suggestedMax: 0.001 }, signal),
   ];
 }
 
@@ -81,13 +81,13 @@ function cellTable(sweep, other, meanings) {
     return [
       link(address("history", { path: cell.path, cell: cell.cell }), name),
       make("span", {}, rate(main?.value), main?.std !== undefined && make("small", {}, ` ± ${(100 * main.std / (main.value || 1)).toFixed(1)}%`)),
-      ...other ? [`${rate(others.get(name))} (${change((main?.value ?? NaN) / (others.get(name) ?? NaN) - 1)})`] : [],
+      ...other ? [others.has(name) ? rate(others.get(name)) : "no such cell", change((main?.value ?? NaN) / (others.get(name) ?? NaN) - 1)] : [],
       percent(cell.measures.loss_ratio?.value), seconds(cell.measures.rtt_p50_seconds?.value), mark(cell.wire),
       cell.limited_by.replaceAll("_", " "), mark(cell.verdict, moved === undefined ? "" : ` ${change(moved)}`), mark(cell.status),
       explanations(cell, meanings),
     ];
   });
-  return card("Cells", table(["Cell", "Throughput", ...other ? ["Other sweep (this one is)"] : [], "Loss", "Round trip", "Wire",
+  return card("Cells", table(["Cell", "Throughput", ...other ? ["Other sweep", "Change from it"] : [], "Loss", "Round trip", "Wire",
     "Limited by", "Verdict", "Status", "Why"], rows, "No trial was finished."),
   ...sweep.skipped.map((cell) => note(`Skipped ${cell.path} ${cell.cell}: ${cell.reason}.`)));
 }

@@ -45,7 +45,7 @@ interface Point { sweep: string; time: string; value: number; verdict: string; h
 interface Step { index: number; before: number; after: number; time: string; sweep: string; host_changes?: HostChange[] }
 interface CellHistory { cells: Identity[]; measure?: string; points?: Point[]; changes?: Step[] }
 
-interface XY { x: number; y: number | null }
+interface XY { x: number; y: number | null; suspect?: boolean }
 interface Line {
   label: string; points: XY[]; hue: number;
   kind?: "curve" | "trace" | "reference" | "marks" | "low" | "high";

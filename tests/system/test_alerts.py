@@ -109,6 +109,8 @@ CASES = {
     "the port that two paths share": (
         {**path("p", "a", "b", share=0.5), **path("q", "a", "c", share=0.5)},
         "RateUnderTarget LinkBad:a"),
+    "a local path": ({**path("p", "a", "b", state="failed", up=0),
+                      name_of("path_wire", path="p", verdict="local"): steady(1)}, "PathDown"),
     "the port that no sound path has": (
         {**path("p", "a", "b", share=0.5), **path("q", "c", "b")}, "RateUnderTarget LinkBad:a"),
 }
@@ -120,10 +122,8 @@ def firing(word):
             "value": 1}
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_alerts(tmp_path, case):
+def check(tmp_path, changes, expression, samples):
     need_program("promtool")
-    changes, expected = CASES[case]
     (tmp_path / "test.yml").write_text(json.dumps({
         "rule_files": [str(ETC / "records.yml"), str(ETC / "alerts.yml")],
         "group_eval_order": ["warmwire-records", "warmwire-alerts", "warmwire-blame"],
@@ -131,11 +131,37 @@ def test_alerts(tmp_path, case):
             "interval": "1m",
             "input_series": [{"series": name, "values": values}
                              for name, values in {**SOUND, **changes}.items()],
-            "promql_expr_test": [{
-                "expr": 'group by (alertname, device) (ALERTS{alertstate="firing"})',
-                "eval_time": f"{MINUTES}m",
-                "exp_samples": [firing(word) for word in expected.split()]}]}]}))
+            "promql_expr_test": [
+                {"expr": expression, "eval_time": f"{MINUTES}m", "exp_samples": samples}]}]}))
     run("promtool", "test", "rules", tmp_path / "test.yml")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_alerts(tmp_path, case):
+    changes, expected = CASES[case]
+    check(tmp_path, changes, 'group by (alertname, device) (ALERTS{alertstate="firing"})',
+          [firing(word) for word in expected.split()])
+
+
+def counted_between_sweeps(each_minute):
+    """A sweep has the host for six minutes in ten."""
+    return " ".join(str(each_minute * (minute // 10 * 4 + min(minute % 10, 4)))
+                    for minute in range(MINUTES + 1))
+
+
+@pytest.mark.parametrize("changes, device", [
+    ({name_of(f"path_{kind}_messages_total", path="p", transport="udp"):
+      counted_between_sweeps(count) for kind, count in (("sent", 6000), ("lost", 60))}, "b"),
+    (cell("regressed", "1x90 stale 1x89"), "b"),
+    ({**path("p", "a", "b", loss=0.01), **port("crc_errors_total", "a", "0x60 1+1x119")}, "b"),
+    ({**path("p", "a", "b", loss=0.01), **port("crc_errors_total", "a", "0x5 1x174")}, "a"),
+], ids=["sweeps", "a missed scrape", "errors later", "one error before"])
+def test_a_page_stays_one_page(tmp_path, changes, device):
+    """Only one port is ever named, and in every one of the last 150 minutes."""
+    page = 'ALERTS{alertname="WarmwireLinkBad", alertstate="firing"}'
+    check(tmp_path, changes,
+          f"sum by (device) (count_over_time({page}[149m30s]) or 0 * count_over_time({page}[3h]))",
+          [{"labels": f'{{device="{device}"}}', "value": 150}])
 
 
 def test_every_alert_is_tested_says_what_to_do_and_has_its_section():

@@ -35,13 +35,19 @@ def test_live_numbers_move_and_a_dead_daemon_shows(start, page):
     wait_for(lambda: len({y for _, y in page.lines(2).get("a", []) if y}) > 2, "round trips")
     assert "Mbit/s" in page.text("tbody")
     daemon.reload(section("a", "tcp", tx_cpus=1023))
-    page.wait_text("a is failed", "#health")
+    page.wait_text("a has failed", "#health")
     page.wait_text("CPU 1023", "tbody")
     assert not page.errors()
     daemon.stop()
     page.wait_text("The daemon does not answer", "#health")
     page.driver.get("about:blank")
     assert all("ERR_" in error for error in page.errors())
+
+
+def test_a_path_that_is_only_slow_is_not_called_well(start, page, link):
+    link.shape("2mbit")
+    page.open(start(link.section("a", "tcp", rate="100M")))
+    page.wait_text("a is under its set rate", "#health")
 
 
 def test_a_sweep_from_the_form_ends_in_a_chart_and_its_name_stays_text(start, page):

@@ -51,7 +51,7 @@ def dashboard_queries(instance):
     for file in sorted((ETC / "grafana/dashboards").glob("*.json")):
         dashboard = json.loads(file.read_text())
         for variable in dashboard["templating"]["list"][1:]:
-            yield re.sub(r"label_values\((\w+), (\w+)\)", r'\1{\2!=""}', variable["query"])
+            yield re.sub(r"label_values\((.+), (\w+)\)", r"count by (\2) (\1)", variable["query"])
         for panel in dashboard["panels"]:
             assert panel["datasource"]["uid"] == "${datasource}"
             for target in panel["targets"]:
