@@ -1,5 +1,6 @@
 #include "cli/column.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,6 +20,12 @@ struct reader {
 	size_t index;
 };
 
+/* "#N/A", "#DIV/0!" and their like are cells, and no comments. */
+static bool is_spreadsheet_error(const char *text)
+{
+	return !fnmatch("#N/A*", text, 0) || !fnmatch("#[A-Z][A-Z][A-Z]*[!?]*", text, 0);
+}
+
 static bool is_gap(const char *text)
 {
 	static const char *const gaps[] = { "", "-", "na", "n/a", "nan", "-nan", "null", "none" };
@@ -26,7 +33,7 @@ static bool is_gap(const char *text)
 	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++)
 		if (!strcasecmp(text, gaps[i]))
 			return true;
-	return false;
+	return is_spreadsheet_error(text);
 }
 
 static bool parse_number(const char *text, double *value)
@@ -101,7 +108,7 @@ static int take_line(struct reader *reader, char *text, struct error *error)
 	if (first && choose_index(reader, &line, error) < 0)
 		return -EINVAL;
 	field = reader->index < line.count ? line.field[reader->index] : "";
-	if (first && !has_number(&line) && !is_gap(field))
+	if (!column->rows && !has_number(&line) && !is_gap(field))
 		return 0;
 	if (!reader->wanted && line.count > 1)
 		return error_set(error, EINVAL, "there are %zu columns; choose one with --column",
@@ -124,7 +131,8 @@ static void strip_comment(char *line)
 
 	for (char *at = line; *at; at++) {
 		quoted ^= *at == '"';
-		if (*at == '#' && !quoted && (at == line || strchr(" \t", at[-1]))) {
+		if (*at == '#' && !quoted && !is_spreadsheet_error(at) &&
+		    (at == line || strchr(" \t", at[-1]))) {
 			*at = '\0';
 			return;
 		}

@@ -144,6 +144,7 @@ STEP = [100 + number % 3 for number in range(30)] + [80 + number % 3 for number 
     ("\ufeff# a note\r\nrate\r\n" + "".join(f' "{number}" \r\n\r\n' for number in STEP), []),
     ("when,rate\n" + "".join(f'"Mon, #1",{number}\n' for number in STEP), ["--column", "Rate"]),
     ("".join(f"7   {number}e0\n" for number in STEP), ["--column", "2"]),
+    ("Nightly\nrate\n#DIV/0!\n" + "\n".join(map(str, STEP[1:])), []),
     ("NaN\n" + "\n".join(map(str, STEP[1:])), []),
 ])
 def test_changes_reads_a_column_however_it_is_saved(text, options):
