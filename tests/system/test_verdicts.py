@@ -187,7 +187,7 @@ def test_loss_alone_is_a_regression(start, link):
     assert findings["throughput_bps"]["verdict"] == "ok"
 
 
-@pytest.mark.long
+@pytest.mark.unsanitized
 def test_lossfree_finds_the_rate_of_a_shaped_link(start, switched):
     need_two_cpus()
     switched.shape_in_the_middle("100mbit")
