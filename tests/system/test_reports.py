@@ -99,6 +99,19 @@ def test_compare_needs_no_daemon_and_says_what_changed(served, tmp_path):
     warmwire("compare", tmp_path / "a", "-", "--tolerance=25%", input=json.dumps(after))
 
 
+def test_a_verdict_names_firmware_link_speed_and_governor(served, tmp_path):
+    for name, governor, speed in ("1", "performance", 10**11), ("2", "powersave", 25 * 10**9):
+        sweep = json.loads(json.dumps(served[1]))
+        sweep["host"].update(governor=governor,
+                             ports=[{"device": "e", "firmware": name, "speed_bps": speed}])
+        for trial in (trial for cell in sweep["cells"] for trial in cell["trials"]):
+            trial.update(flags=[], ports=[{"device": "e"}])
+        (tmp_path / name).write_text(json.dumps(sweep))
+    printed = warmwire("compare", tmp_path / "1", tmp_path / "2").stdout
+    assert ("governor from performance to powersave; firmware of e from 1 to 2; "
+            "link speed of e from 100 Gbit/s to 25.0 Gbit/s") in printed
+
+
 def damage(node, draw):
     """Replaces a few members, at any depth, with something of another type."""
     if draw.random() < 0.03:

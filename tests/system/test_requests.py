@@ -62,6 +62,18 @@ def test_paths_together_share_a_link_and_do_not_blame_each_other(start, link):
         assert not {"foreign_traffic", "shared_core"} & set(cell["flags"])
 
 
+def test_both_directions_run_together(start, link):
+    back = section("b", "udp", warm="no", tx_netns=link.rx.name, rx_netns=link.tx.name,
+                   rx_address="10.77.0.1")
+    daemon = start(link.section("a", "udp", warm="no") + back)
+    cells = daemon.sweep(together=True, rate="50M", duration="500ms")["cells"]
+    assert [[port["device"] for port in cell["trials"][0]["ports"]] for cell in cells] == [
+        ["va", "vb"], ["vb", "va"]]
+    for cell in cells:
+        assert value(cell, "throughput_bps") == pytest.approx(50e6, rel=0.15)
+        assert "foreign_traffic" not in cell["flags"]
+
+
 def test_cells_that_run_together_stay_apart_by_what_only_their_companion_has(start):
     sweep = start().sweep(together=True, copy=[True, False], size=[100, "1M"], rate="10M", **BRIEF)
     assert [(cell["path"], cell["cell"]) for cell in sweep["cells"]] == [
