@@ -35,10 +35,10 @@ def ethtool_counter(netns, device, name):
 def ports():
     install()
     run("modprobe", "-a", "e1000", "8021q")
-    wait_for(lambda: len(list(Path("/sys/class/net").glob("e*"))) == 2, "the ports")
     # Names whose order is not that of the slots.
-    for link in Path("/sys/class/net").glob("e*"):
-        ip(f"link set {link.name} name {'left' if '00:11.0' in str(link.resolve()) else 'right'}")
+    for slot, name in (("11", "left"), ("10", "right")):
+        link, = Path(f"/sys/bus/pci/devices/0000:00:{slot}.0/net").iterdir()
+        ip(f"link set {link.name} name {name}")
 
 
 @pytest.fixture
