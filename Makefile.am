@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	-DCHART_JS='"$(CHART_JS)"' -DSBINDIR='"$(sbindir)"' -DBUILT_RDMA=$(BUILT_RDMA) $(RDMA_CFLAGS) \
 	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(MNL_CFLAGS) \
-	$(SQLITE_CFLAGS) $(CMOCKA_CFLAGS)
+	$(SQLITE_CFLAGS) $(GNUTLS_CFLAGS) $(CMOCKA_CFLAGS)
 # Tables of operations and callbacks fix the parameters of many functions.
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong $(CHECK_CFLAGS)
@@ -15,7 +15,7 @@ noinst_LIBRARIES = libcommon.a libworker.a libdaemon.a libexporters.a
 
 COMMON = libcommon.a $(JSON_LIBS) -lm
 DAEMON = libexporters.a libdaemon.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS) $(MNL_LIBS) \
-	$(SQLITE_LIBS)
+	$(SQLITE_LIBS) $(CURL_LIBS) $(GNUTLS_LIBS)
 
 warmwired_SOURCES = daemon/main.c
 warmwired_LDADD = $(DAEMON)
@@ -27,28 +27,35 @@ warmwire_LDADD = libexporters.a libdaemon.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
 warmwire_SOURCES = \
 	cli/cable.c cli/cable.h \
 	cli/changes.c \
+	cli/check.c \
 	cli/client.c cli/client.h \
 	cli/column.c cli/column.h \
 	cli/command.h \
 	cli/compare.c \
+	cli/crowd.c cli/crowd.h \
 	cli/doctor.c cli/doctor.h \
 	cli/doctor_gpu.c \
 	cli/doctor_host.c \
 	cli/doctor_ports.c \
+	cli/job.c cli/job.h \
 	cli/list.c \
 	cli/loopback.c \
 	cli/main.c \
 	cli/merge.c \
+	cli/pairs.c \
+	cli/pause.c \
 	cli/port_table.c cli/port_table.h \
 	cli/ports.c \
 	cli/results.c cli/results.h \
 	cli/rig.c cli/rig.h \
 	cli/show.c \
 	cli/standalone.c cli/standalone.h \
+	cli/standings.c cli/standings.h \
 	cli/status.c \
 	cli/survey.c cli/survey.h \
 	cli/sweep.c \
-	cli/tool.c cli/tool.h
+	cli/tool.c cli/tool.h \
+	cli/tournament.c cli/tournament.h
 
 warmwire_socket_LDADD = libworker.a $(COMMON)
 warmwire_socket_SOURCES = \
@@ -119,6 +126,7 @@ libcommon_a_SOURCES = \
 	common/file.c common/file.h \
 	common/flows.h \
 	common/histogram.c common/histogram.h \
+	common/hostlist.c common/hostlist.h \
 	common/json.c common/json.h \
 	common/log.c common/log.h \
 	common/privilege.c common/privilege.h \
@@ -129,6 +137,7 @@ libcommon_a_SOURCES = \
 	common/statistics.c common/statistics.h \
 	common/tally.c common/tally.h \
 	common/text.c common/text.h \
+	common/tokens.c common/tokens.h \
 	common/transport.c common/transport.h \
 	common/units.c common/units.h \
 	common/util.c common/util.h \
@@ -159,10 +168,12 @@ libdaemon_a_SOURCES = \
 	daemon/analysis/cliffs.c daemon/analysis/cliffs.h \
 	daemon/analysis/measures.c daemon/analysis/measures.h \
 	daemon/analysis/merge.c daemon/analysis/merge.h \
+	daemon/analysis/pairs.c daemon/analysis/pairs.h \
 	daemon/analysis/sample.c daemon/analysis/sample.h \
 	daemon/analysis/verdict.c daemon/analysis/verdict.h \
 	daemon/config/config.c daemon/config/config.h \
 	daemon/config/dpdk.c daemon/config/dpdk.h \
+	daemon/config/fleet.c daemon/config/fleet.h \
 	daemon/config/ini.c daemon/config/ini.h \
 	daemon/config/keys.c daemon/config/keys.h \
 	daemon/config/schedule.c daemon/config/schedule.h \
@@ -180,12 +191,25 @@ libdaemon_a_SOURCES = \
 	daemon/paths/audit.c daemon/paths/audit.h \
 	daemon/paths/child.c daemon/paths/child.h \
 	daemon/paths/end.c daemon/paths/end.h \
+	daemon/paths/end_port.c daemon/paths/end_port.h \
 	daemon/paths/launcher.c daemon/paths/launcher.h \
 	daemon/paths/ledger.c daemon/paths/ledger.h \
 	daemon/paths/path.c daemon/paths/path.h \
 	daemon/paths/paths.c daemon/paths/paths.h \
 	daemon/paths/pulse.c daemon/paths/pulse.h \
+	daemon/paths/requests.c daemon/paths/requests.h \
 	daemon/paths/runner.c daemon/paths/runner.h \
+	daemon/pauses.c daemon/pauses.h \
+	daemon/peers/call.c daemon/peers/call.h \
+	daemon/peers/claim.c daemon/peers/claim.h \
+	daemon/peers/codec.c daemon/peers/codec.h \
+	daemon/peers/consent.c daemon/peers/consent.h \
+	daemon/peers/courier.c daemon/peers/courier.h \
+	daemon/peers/lender.c daemon/peers/lender.h \
+	daemon/peers/loan.c daemon/peers/loan.h \
+	daemon/peers/lock.c daemon/peers/lock.h \
+	daemon/peers/remote.c daemon/peers/remote.h \
+	daemon/peers/terms.h \
 	daemon/ports/board.h \
 	daemon/ports/drivers.c daemon/ports/drivers.h \
 	daemon/ports/drops.c daemon/ports/drops.h \
@@ -203,6 +227,7 @@ libdaemon_a_SOURCES = \
 	daemon/ports/statistics.c daemon/ports/statistics.h \
 	daemon/ports/watched.c daemon/ports/watched.h \
 	daemon/ports/wire.c daemon/ports/wire.h \
+	daemon/secrets.c daemon/secrets.h \
 	daemon/store/archive.c daemon/store/archive.h \
 	daemon/store/history.c daemon/store/history.h \
 	daemon/store/latest.c daemon/store/latest.h \
@@ -236,10 +261,13 @@ libdaemon_a_SOURCES = \
 libexporters_a_SOURCES = \
 	exporters/api.c exporters/api.h \
 	exporters/api_history.c exporters/api_history.h \
+	exporters/api_pauses.c exporters/api_pauses.h \
+	exporters/api_peers.c exporters/api_peers.h \
 	exporters/api_sweeps.c exporters/api_sweeps.h \
 	exporters/catalogue.c exporters/catalogue.h \
 	exporters/cell_text.c exporters/cell_text.h \
 	exporters/csv.c exporters/csv.h \
+	exporters/engine.c exporters/engine.h \
 	exporters/exposition.c exporters/exposition.h \
 	exporters/gpu_metrics.c exporters/gpu_metrics.h \
 	exporters/guard.c exporters/guard.h \
@@ -269,7 +297,9 @@ AM_CFLAGS += -Wa,-I$(srcdir)
 
 systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket
 dropindir = $(pkgdatadir)/drop-ins
-dropin_DATA = units/dpdk.conf units/gpu.conf
+dropin_DATA = units/dpdk.conf units/gpu.conf units/rdma.conf units/secrets.conf
+slurmdir = $(pkgdatadir)/slurm
+slurm_SCRIPTS = etc/slurm/prolog etc/slurm/epilog etc/slurm/health etc/slurm/sweep.sbatch
 CLEANFILES = units/warmwire.service units/warmwire-loopback.service
 EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units .clang-format .clang-tidy .flake8 \
 	$(WEB_FILES) exporters/web/types.d.ts
@@ -291,7 +321,7 @@ uninstall-local:
 # Tests. SUITES names folders of tests/; the unit tests run as part of "system".
 
 PYTHON = /usr/bin/python3
-SUITES = system packaging guest
+SUITES = system fleet packaging guest
 TEST_ENVIRONMENT = WARMWIRE_BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests' \
 	PYTHONDONTWRITEBYTECODE=1
 
@@ -327,6 +357,7 @@ unit_tests_SOURCES = \
 	tests/unit/test_calendar.c \
 	tests/unit/test_doctor.c \
 	tests/unit/test_exposition.c \
+	tests/unit/test_fleet.c \
 	tests/unit/test_flows.c \
 	tests/unit/test_judge.c \
 	tests/unit/test_message.c \
@@ -356,7 +387,8 @@ update-reference: reference
 # Lint.
 
 C_FILES = $(sort $(filter %.c %.h,$(DIST_SOURCES)))
-SCRIPTS_TO_CHECK = bootstrap .ci/run tests/web/lint tests/guest/guest-run tests/guest/init
+SCRIPTS_TO_CHECK = bootstrap .ci/run tests/web/lint tests/guest/guest-run tests/guest/init \
+	tests/guest/host tests/fleet/slurm-up $(slurm_SCRIPTS)
 
 lint: lint-web $(patsubst %,tidy/%,$(filter %.c,$(sort $(SOURCES))))
 	cd $(srcdir) && clang-format --dry-run --Werror $(C_FILES)

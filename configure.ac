@@ -16,7 +16,8 @@ PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 245])
 PKG_CHECK_MODULES([HTTPD], [libmicrohttpd >= 0.9.74 zlib])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
 PKG_CHECK_MODULES([MNL], [libmnl])
-PKG_CHECK_MODULES([CURL], [libcurl])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.77])
+PKG_CHECK_MODULES([GNUTLS], [gnutls])
 AC_ARG_WITH([chart-js],
 	[AS_HELP_STRING([--with-chart-js=FILE], [where the daemon finds Chart.js 3 when it runs])],
 	[], [with_chart_js=/usr/share/javascript/chart.js/chart.min.js])

@@ -2,18 +2,17 @@
 
 #include <string.h>
 
-#include "common/text.h"
+#include "common/clock.h"
+#include "common/encoding.h"
+#include "common/tokens.h"
 
 #define CONNECT_SECONDS 10L
 
 /* Longer than any wait that a command asks the daemon for. */
 #define SILENCE_SECONDS 90L
 
-static size_t collect(char *data, size_t size, size_t count, void *text)
-{
-	text_add_bytes(text, data, size * count);
-	return size * count;
-}
+#define LARGEST_PEM (4 * MIB)
+#define HTTP_UNAUTHORIZED 401
 
 static int check_interrupt(void *context, curl_off_t down_total, curl_off_t down,
 			   curl_off_t up_total, curl_off_t up)
@@ -23,70 +22,51 @@ static int check_interrupt(void *context, curl_off_t down_total, curl_off_t down
 	return client->interrupted && client->interrupted();
 }
 
-static CURL *prepare(struct client *client, const char *route, struct text *received)
+int client_trust(struct client *client, bool changes, struct trust *trust, struct error *error)
 {
-	auto_text struct text url = { 0 };
-	size_t length = strlen(client->url);
-	CURL *curl = client->curl ? client->curl : must(curl_easy_init());
+	if (changes && client->token_file && !client->tokens.count &&
+	    tokens_read(client->token_file, &client->tokens, error) < 0)
+		return -EACCES;
+	if (client->ca_file && !client->authorities.length &&
+	    (file_read(client->ca_file, LARGEST_PEM, &client->authorities, error) < 0 ||
+	     encoding_normalise(&client->authorities, error) < 0))
+		return -EIO;
+	*trust = (struct trust){ changes && client->tokens.count ? client->tokens.name[0] : NULL,
+				 client->authorities.data };
+	return 0;
+}
 
-	client->curl = curl;
-	while (length && client->url[length - 1] == '/')
-		length--;
-	text_addf(&url, "%.*s%s", (int)length, client->url, route);
-	curl_easy_reset(curl);
-	curl_easy_setopt(curl, CURLOPT_URL, text_string(&url));
-	/* The daemon is on this host or its cluster, never behind the site's web proxy. */
-	curl_easy_setopt(curl, CURLOPT_PROXY, "");
+static void set_deadlines(struct client *client, CURL *curl)
+{
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(client->patience / MILLISECOND));
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, received);
 	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_interrupt);
 	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, client);
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-	return curl;
-}
-
-static int interpret(const struct client *client, const struct text *received, json_object **reply,
-		     struct error *error)
-{
-	auto_json json_object *parsed = NULL;
-	long status = 0;
-
-	curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
-	if (json_parse(text_string(received), received->length, &parsed, error) < 0 ||
-	    (status >= 300 && !json_get(json_get(parsed, "error"), "message")))
-		return error_set(error, EPROTO,
-				 "%.200s is no Warmwire daemon: it answered with %ld", client->url,
-				 status);
-	if (status >= 300)
-		return error_set(error, EINVAL, "%s",
-				 json_get_string(json_get(parsed, "error"), "message"));
-	json_unref(reply);
-	*reply = json_object_get(parsed);
-	return 0;
 }
 
 int client_call(struct client *client, const char *method, const char *route, json_object *body,
 		json_object **reply, struct error *error)
 {
-	auto_text struct text received = { 0 };
-	CURL *curl = prepare(client, route, &received);
-	CURLcode outcome;
+	struct trust trust;
+	int rc;
 
 	if (strstr(client->url, "://") && strncasecmp(client->url, "http", strlen("http")) != 0)
 		return error_set(error, EINVAL, "'%.200s' is not an HTTP URL", client->url);
-	curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
-	if (body)
-		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, json_text(body));
-	outcome = curl_easy_perform(curl);
-	if (outcome == CURLE_ABORTED_BY_CALLBACK)
-		return error_set(error, EINTR, "interrupted");
-	if (outcome != CURLE_OK)
-		return error_set(error, ECONNREFUSED, "cannot reach the daemon at %.200s: %s",
-				 client->url, curl_easy_strerror(outcome));
-	return interpret(client, &received, reply, error);
+	rc = client_trust(client, strcmp(method, "GET") != 0, &trust, error);
+	if (rc < 0)
+		return rc;
+	call_prepare(&client->call, &trust,
+		     &(struct call_form){ client->url, method, route, body });
+	set_deadlines(client, client->call.curl);
+	rc = call_conclude(&client->call, curl_easy_perform(client->call.curl), reply, error);
+	if (client->call.status == HTTP_UNAUTHORIZED && !trust.token)
+		error_format(
+			error,
+			"the daemon needs a token: give --token-file, or set WARMWIRE_TOKEN_FILE");
+	return rc;
 }
 
 int client_call_on(struct client *client, const char *method, const char *route, const char *word,
@@ -101,6 +81,7 @@ int client_call_on(struct client *client, const char *method, const char *route,
 
 void client_close(struct client *client)
 {
-	curl_easy_cleanup(client->curl);
-	client->curl = NULL;
+	call_free(&client->call);
+	names_free(&client->tokens);
+	text_free(&client->authorities);
 }

@@ -1,15 +1,22 @@
 /* The daemon's API, as the command line calls it. */
 #pragma once
 
-#include <curl/curl.h>
+#include "common/file.h"
+#include "daemon/peers/call.h"
 
-#include "common/json.h"
-
+/* Set the first four; all but the URL may be NULL. */
 struct client {
-	const char *url;
-	CURL *curl;                /* made on first use, and kept for its connection */
-	bool (*interrupted)(void); /* optional: gives up the call in progress with -EINTR */
+	const char *url, *token_file, *ca_file;
+	bool (*interrupted)(void); /* gives up the call in progress with -EINTR */
+	uint64_t patience;         /* for a whole call; 0 for as long as the daemon speaks */
+
+	struct names tokens;
+	struct text authorities;
+	struct call call; /* kept for its connection */
 };
+
+/* Reads the files. A token is read only for a request that @changes something. */
+int client_trust(struct client *client, bool changes, struct trust *trust, struct error *error);
 
 /* @body may be NULL. A refusal comes back as an error, in the daemon's words. */
 int client_call(struct client *client, const char *method, const char *route, json_object *body,

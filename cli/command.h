@@ -32,15 +32,21 @@ struct command {
 
 extern const struct command status_command, sweep_command, list_command, show_command,
 	cancel_command, baseline_command, compare_command, merge_command, changes_command,
-	ports_command, doctor_command, loopback_command;
+	ports_command, doctor_command, loopback_command, pause_command, resume_command,
+	check_command, pairs_command;
 
 /* The last value given; "" for an option that takes none; NULL if it was not given. */
 const char *invocation_option(const struct invocation *invocation, const char *name);
+
+/* Likewise, or else the environment's, unless that is empty. */
+const char *option_or_variable(const struct invocation *invocation, const char *name,
+			       const char *variable);
 
 /* Prints the message, and returns EXIT_TROUBLE. */
 int complain(const struct error *error);
 
 void print_json(json_object *object);
+void print_pauses(json_object *pauses);
 
 /* For a command that has none of its own. */
 const struct option_spec *no_options(void);

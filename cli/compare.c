@@ -30,7 +30,7 @@ static json_object *side_of(json_object *cell)
 /* @pairs holds, by key, each cell's identity and what either sweep has of it. */
 static json_object *pair_for(json_object *pairs, json_object *cell)
 {
-	static const char *const identity[] = { "path", "transport", "cell", "settings" };
+	static const char *const identity[] = { "path", "peer", "transport", "cell", "settings" };
 	auto_text struct text key = { 0 };
 	json_object *pair;
 

@@ -12,10 +12,13 @@ static const struct command *const commands[] = {
 	&status_command,  &sweep_command,    &list_command,    &show_command,
 	&cancel_command,  &baseline_command, &compare_command, &merge_command,
 	&changes_command, &ports_command,    &doctor_command,  &loopback_command,
+	&pause_command,   &resume_command,   &check_command,   &pairs_command,
 };
 
 static const struct option_spec common_options[] = {
 	{ "url", "URL", "the daemon (WARMWIRE_URL, or else " DEFAULT_URL ")", ONE_VALUE },
+	{ "token-file", "FILE", "its token (WARMWIRE_TOKEN_FILE)", ONE_VALUE },
+	{ "ca-file", "FILE", "who may vouch for its certificate (WARMWIRE_CA_FILE)", ONE_VALUE },
 	{ "json", NULL, "print JSON", ONE_VALUE },
 	{ "version", NULL, "print the version", ONE_VALUE },
 	{ "help", NULL, "print this help", ONE_VALUE },
@@ -33,6 +36,14 @@ const char *invocation_option(const struct invocation *invocation, const char *n
 	json_object *values = json_get(invocation->options, name);
 
 	return values ? json_object_get_string(json_at(values, json_length(values) - 1)) : NULL;
+}
+
+const char *option_or_variable(const struct invocation *invocation, const char *name,
+			       const char *variable)
+{
+	const char *given = invocation_option(invocation, name), *set = getenv(variable);
+
+	return given || !set || !*set ? given : set;
 }
 
 int complain(const struct error *error)
@@ -158,7 +169,6 @@ static int take_word(struct parser *parser, struct error *error)
 static int dispatch(struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
-	const char *url = getenv("WARMWIRE_URL");
 	struct error error;
 
 	for (; *parser->word; parser->word++)
@@ -173,9 +183,12 @@ static int dispatch(struct parser *parser)
 	}
 	invocation->command = parser->command;
 	invocation->json = invocation_option(invocation, "json");
-	invocation->client.url = invocation_option(invocation, "url");
+	invocation->client.url = option_or_variable(invocation, "url", "WARMWIRE_URL");
 	if (!invocation->client.url)
-		invocation->client.url = url && *url ? url : DEFAULT_URL;
+		invocation->client.url = DEFAULT_URL;
+	invocation->client.token_file =
+		option_or_variable(invocation, "token-file", "WARMWIRE_TOKEN_FILE");
+	invocation->client.ca_file = option_or_variable(invocation, "ca-file", "WARMWIRE_CA_FILE");
 	return parser->command->run(invocation);
 }
 

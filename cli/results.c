@@ -135,6 +135,13 @@ void warn_of_store(json_object *answer)
 		complain(&warning);
 }
 
+bool is_over(json_object *sweep)
+{
+	const char *state = json_get_string(sweep, "state");
+
+	return strcmp(state, "queued") != 0 && strcmp(state, "running") != 0;
+}
+
 bool has_bad_measurement(json_object *sweep)
 {
 	json_object *cells = json_get(sweep, "cells");

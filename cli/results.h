@@ -29,6 +29,8 @@ void print_sweep(json_object *sweep, enum format format, bool first);
 /* Says on standard error if the daemon could not store it. */
 void warn_of_store(json_object *answer);
 
+bool is_over(json_object *sweep);
+
 /* Whether it failed, or has a cell that is invalid, stalled or failed. */
 bool has_bad_measurement(json_object *sweep);
 

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/port_table.h"
 #include "common/text.h"
+#include "exporters/cell_text.h"
 #include "exporters/table.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -22,7 +23,7 @@ static void add_cpus(struct table *table, json_object *end)
 
 static void add_path(struct table *table, json_object *path)
 {
-	table_cell(table, "%s", json_get_string(path, "name"));
+	table_cell(table, "%s", route_name(json_get_string(path, "name"), path).text);
 	table_cell(table, "%s", json_get_string(path, "transport"));
 	table_cell(table, "%s", json_get_string(path, "state"));
 	table_cell(table, "%s", json_get_string(path, "wire"));
@@ -47,8 +48,32 @@ static void print_paths(json_object *paths)
 	table_print(&table);
 	for (size_t i = 0; i < json_length(paths); i++)
 		if (*json_get_string(json_at(paths, i), "error"))
-			print_line("%s: %s", json_get_string(json_at(paths, i), "name"),
+			print_line("%s: %s",
+				   route_name(json_get_string(json_at(paths, i), "name"),
+					      json_at(paths, i))
+					   .text,
 				   json_get_string(json_at(paths, i), "error"));
+}
+
+static void print_lent(json_object *lent)
+{
+	struct table table = { 0 };
+
+	if (!json_length(lent))
+		return;
+	putchar('\n');
+	table_columns(&table,
+		      (const char *const[]){ "RECEIVING", "FROM", "USE", "DEVICE", "CPUS", NULL });
+	for (size_t i = 0; i < json_length(lent); i++) {
+		json_object *end = json_at(lent, i);
+
+		table_cell(&table, "%s", json_get_string(end, "path"));
+		table_cell(&table, "%s", json_get_string(end, "from"));
+		table_cell(&table, "%s", json_get_string(end, "use"));
+		table_cell(&table, "%s", json_get_string(json_get(end, "rx"), "device"));
+		add_cpus(&table, json_get(end, "rx"));
+	}
+	table_print(&table);
 }
 
 static void print_cpus(json_object *cpus)
@@ -110,6 +135,8 @@ static void print_status(json_object *status)
 	json_object *sweeps = json_get(status, "sweeps");
 
 	print_paths(json_get(status, "paths"));
+	print_pauses(json_get(status, "pauses"));
+	print_lent(json_get(status, "lent"));
 	if (json_length(json_get(status, "cpus")))
 		print_cpus(json_get(status, "cpus"));
 	print_ports(status);
@@ -119,6 +146,10 @@ static void print_status(json_object *status)
 		print_line("Sweep %s is running, and %ju more are queued.",
 			   json_get_string(sweeps, "running"),
 			   (uintmax_t)json_get_u64(sweeps, "queued"));
+	} else if (json_get(json_get(status, "fleet"), "locked_by")) {
+		putchar('\n');
+		print_line("A sweep from %s has the host.",
+			   json_get_string(json_get(status, "fleet"), "locked_by"));
 	}
 	if (json_get(json_get(status, "store"), "error")) {
 		putchar('\n');

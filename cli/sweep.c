@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/job.h"
 #include "cli/results.h"
 #include "cli/standalone.h"
 #include "daemon/sweeps/request.h"
@@ -37,7 +38,8 @@ static const struct option_spec *options(void)
 	struct option_spec *spec = mempcpy(specs, own_options, sizeof(own_options));
 
 	for (const struct request_field *field = request_fields; field->name; field++)
-		*spec++ = option_for(field);
+		if (strcmp(field->name, "job") != 0)
+			*spec++ = option_for(field);
 	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
 	     setting++)
 		*spec++ = (struct option_spec){ setting->name, "LIST", setting->help,
@@ -100,6 +102,7 @@ static int build_request(struct invocation *invocation, json_object *request, st
 				 json_object_get(json_length(values) > 1 ? values
 									 : json_at(values, 0)));
 	}
+	job_sign(request);
 	return rc;
 }
 
@@ -113,13 +116,6 @@ static bool interrupted(void)
 	return interrupt_seen;
 }
 
-static bool is_over(json_object *sweep)
-{
-	const char *state = json_get_string(sweep, "state");
-
-	return strcmp(state, "queued") != 0 && strcmp(state, "running") != 0;
-}
-
 static void draw_progress(json_object *sweep)
 {
 	json_object *progress = json_get(sweep, "progress");
@@ -131,7 +127,10 @@ static void draw_progress(json_object *sweep)
 	fputs(ERASE_LINE "[", stderr);
 	for (uint64_t i = 0; i < BAR_WIDTH; i++)
 		fputc(i < BAR_WIDTH * done / total ? '#' : '.', stderr);
-	if (!strcmp(json_get_string(sweep, "state"), "queued"))
+	if (json_get(sweep, "waiting_for"))
+		fprintf(stderr, "] waiting for a sweep that has %s",
+			json_get_string(sweep, "waiting_for"));
+	else if (!strcmp(json_get_string(sweep, "state"), "queued"))
 		fputs("] waiting for another sweep", stderr);
 	else if (done >= total)
 		fprintf(stderr, "] rerunning what looks worse: %ju trials so far",
@@ -162,7 +161,8 @@ static int follow(struct client *client, json_object **sweep, struct error *erro
 	if (rc < 0 && !interrupt_seen)
 		return rc;
 	if (!strcmp(json_get_string(*sweep, "state"), "interrupted"))
-		return error_set(error, EINTR, "the daemon stopped, and interrupted the sweep");
+		return error_set(error, EINTR, "%s, which interrupted the sweep",
+				 json_get_string(*sweep, "error"));
 	return client_call(client, interrupt_seen ? "DELETE" : "GET", text_string(&route), NULL,
 			   sweep, error);
 }
@@ -205,13 +205,15 @@ static int measure(struct invocation *invocation, json_object *request, json_obj
 	const struct sigaction once = { .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND };
 	const char *config = invocation_option(invocation, "config");
 	struct standalone standalone = { 0 };
-	struct client client = { .url = invocation->client.url };
+	struct client client = { .url = invocation->client.url,
+				 .token_file = invocation->client.token_file,
+				 .ca_file = invocation->client.ca_file };
 	int rc;
 
 	if (invocation_option(invocation, "standalone")) {
 		if (standalone_start(&standalone, config, error) < 0)
 			return -ECHILD;
-		client.url = standalone.url;
+		client = (struct client){ .url = standalone.url };
 	} else if (config) {
 		return error_set(error, EINVAL,
 				 "--config is for --standalone; a daemon that runs has its own");

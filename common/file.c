@@ -126,3 +126,33 @@ void names_free(struct names *names)
 	free(names->name);
 	names->name = NULL;
 }
+
+void names_addf(struct names *names, const char *format, ...)
+{
+	va_list arguments;
+	char *name;
+
+	va_start(arguments, format);
+	if (vasprintf(&name, format, arguments) < 0)
+		name = NULL;
+	va_end(arguments);
+	names->name = array_grow(names->name, names->count, sizeof(char *));
+	names->name[names->count++] = must(name);
+}
+
+void names_swap(struct names *a, struct names *b)
+{
+	struct names first = *a;
+
+	*a = *b;
+	*b = first;
+}
+
+size_t names_find(const struct names *names, const char *name)
+{
+	size_t index = 0;
+
+	while (index < names->count && strcasecmp(names->name[index], name) != 0)
+		index++;
+	return index;
+}

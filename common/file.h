@@ -22,6 +22,7 @@ long long file_read_number(long long fallback, const char *format, ...) printf_l
 
 bool file_exists(const char *format, ...) printf_like(1, 2);
 
+/* Starts zeroed. */
 struct names {
 	size_t count;
 	char **name;
@@ -29,6 +30,11 @@ struct names {
 
 /* The entries of a folder that match a glob, in natural order; none if it cannot be read. */
 struct names file_list(const char *pattern, const char *format, ...) printf_like(2, 3);
+void names_addf(struct names *names, const char *format, ...) printf_like(2, 3);
+void names_swap(struct names *a, struct names *b);
 void names_free(struct names *names);
+
+/* Where @name is, in whatever letter case; the count if nowhere. */
+size_t names_find(const struct names *names, const char *name);
 
 #define auto_names __attribute__((cleanup(names_free)))

@@ -5,10 +5,31 @@
 
 #include "common/log.h"
 
+bool daemon_is_settled(const struct daemon *daemon)
+{
+	const struct sweep *sweep = queue_current(&daemon->queue);
+
+	if (sweep && sweep_is_over(sweep))
+		return false;
+	return !pauses_stop_traffic(&daemon->pauses) ||
+	       (paths_are_quiet(&daemon->paths) && !children_dying());
+}
+
 static void announce_state(const struct paths *paths)
 {
+	const char *rest = paths->held == REST_PAUSE ? "; paused" : "; a sweep is running";
+
 	sd_notifyf(false, "STATUS=%zu of %zu paths up%s", paths_count_up(paths), paths->count,
-		   paths->held ? "; a sweep is running" : "");
+		   paths->held ? rest : "");
+}
+
+static void on_pauses(struct pauses *pauses)
+{
+	struct daemon *daemon = container_of(pauses, struct daemon, pauses);
+
+	queue_yield(&daemon->queue);
+	paths_heed_pauses(&daemon->paths);
+	scheduler_wake(&daemon->scheduler);
 }
 
 static void choose_state_dir(const struct daemon *daemon, struct text *directory)
@@ -28,8 +49,12 @@ static void choose_state_dir(const struct daemon *daemon, struct text *directory
 		text_addf(directory, "%s/.local/state/warmwire", home);
 }
 
-static void keep_to_sweeps(struct config *config)
+/* Its one client is the command that started it, so tokens are only for showing to peers. */
+static void keep_to_sweeps(struct config *config, struct secrets *secrets)
 {
+	if (!secrets->fleet_tokens.count)
+		names_swap(&secrets->tokens, &secrets->fleet_tokens);
+	names_free(&secrets->tokens);
 	for (size_t i = 0; i < config->path_count; i++)
 		config->paths[i].warm = false;
 	for (size_t i = 0; i < config->schedule_count; i++) {
@@ -41,7 +66,7 @@ static void keep_to_sweeps(struct config *config)
 static void configure(struct daemon *daemon)
 {
 	if (daemon->options.standalone)
-		keep_to_sweeps(&daemon->config);
+		keep_to_sweeps(&daemon->config, &daemon->secrets);
 	if (!daemon->config.path_count)
 		log_daemon(LOG_WARNING, "%s has no [path NAME] section, so no traffic will flow",
 			   daemon->options.config_file);
@@ -51,20 +76,37 @@ static void configure(struct daemon *daemon)
 	scheduler_configure(&daemon->scheduler);
 }
 
-struct daemon *daemon_start(const struct daemon_options *options, const struct config *config)
+int daemon_load(const char *file, struct config *config, struct secrets *secrets,
+		struct error *error)
+{
+	if (config_load(config, file, error) < 0)
+		return -EINVAL;
+	if (!secrets_load(secrets, config, error))
+		return 0;
+	error_prefix(error, "%.200s: ", file);
+	config_free(config);
+	return -EINVAL;
+}
+
+struct daemon *daemon_start(const struct daemon_options *options, const struct config *config,
+			    const struct secrets *secrets)
 {
 	struct daemon *daemon = must_calloc(1, sizeof(*daemon));
 	auto_text struct text state_dir = { 0 };
 
 	daemon->options = *options;
 	daemon->config = *config;
+	daemon->secrets = *secrets;
 	daemon->started = clock_read(CLOCK_REALTIME);
-	daemon->cores = cores_create(&daemon->config);
-	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
-	paths_init(&daemon->paths, daemon->cores, &daemon->monitor);
-	daemon->paths.changed = announce_state;
 	choose_state_dir(daemon, &state_dir);
 	store_init(&daemon->store, options->standalone ? NULL : text_string(&state_dir));
+	pauses_init(&daemon->pauses, options->standalone ? NULL : state_dir.data);
+	daemon->pauses.changed = on_pauses;
+	courier_start(&daemon->config, &daemon->secrets);
+	daemon->cores = cores_create(&daemon->config);
+	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
+	paths_init(&daemon->paths, daemon->cores, &daemon->monitor, &daemon->pauses);
+	daemon->paths.changed = announce_state;
 	queue_init(&daemon->queue, &daemon->paths, &daemon->store);
 	scheduler_init(&daemon->scheduler, &daemon->config, &daemon->queue);
 	configure(daemon);
@@ -82,9 +124,11 @@ static void warn_of_what_needs_a_restart(const struct config *old, const struct 
 
 void daemon_reload(struct daemon *daemon)
 {
+	struct secrets secrets;
 	struct config config;
 
-	if (config_load(&config, daemon->options.config_file, &daemon->reload_error) < 0) {
+	if (daemon_load(daemon->options.config_file, &config, &secrets, &daemon->reload_error) <
+	    0) {
 		log_daemon(LOG_ERR, "reload refused, and nothing changed: %s",
 			   daemon->reload_error.message);
 		return;
@@ -93,7 +137,11 @@ void daemon_reload(struct daemon *daemon)
 	warn_of_what_needs_a_restart(&daemon->config, &config);
 	config_free(&daemon->config);
 	daemon->config = config;
+	secrets_free(&daemon->secrets);
+	daemon->secrets = secrets;
 	configure(daemon);
+	if (daemon->reloaded)
+		daemon->reloaded(daemon->context);
 	log_daemon(LOG_INFO, "reloaded");
 }
 
@@ -105,8 +153,11 @@ void daemon_free(struct daemon *daemon)
 	store_free(&daemon->store);
 	paths_free(&daemon->paths);
 	monitor_free(&daemon->monitor);
+	pauses_free(&daemon->pauses);
 	children_reap();
 	cores_destroy(daemon->cores);
+	courier_stop();
+	secrets_free(&daemon->secrets);
 	config_free(&daemon->config);
 	free(daemon);
 }

@@ -12,19 +12,33 @@ struct daemon_options {
 struct daemon {
 	struct daemon_options options;
 	struct config config;
+	struct secrets secrets;
 	uint64_t started;          /* wall clock */
 	struct error reload_error; /* empty unless the last reload was refused */
 
 	struct cores *cores;
 	struct monitor monitor;
+	struct pauses pauses;
 	struct paths paths;
 	struct store store;
 	struct queue queue;
 	struct scheduler scheduler;
+
+	/* Optional. */
+	void (*reloaded)(void *context);
+	void *context;
 };
 
-/* Takes over @config. The launcher must be running. */
-struct daemon *daemon_start(const struct daemon_options *options, const struct config *config);
+/* Takes over @config and @secrets. The launcher must be running. */
+struct daemon *daemon_start(const struct daemon_options *options, const struct config *config,
+			    const struct secrets *secrets);
+
+/* Reads the config file, and the files that it names. On failure nothing is left to free. */
+int daemon_load(const char *file, struct config *config, struct secrets *secrets,
+		struct error *error);
+
+/* Whether all that the pauses forbid has stopped, and its workers are gone. */
+bool daemon_is_settled(const struct daemon *daemon);
 
 /* A file that is refused changes nothing. */
 void daemon_reload(struct daemon *daemon);

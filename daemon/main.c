@@ -79,18 +79,31 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *inf
 	return 0;
 }
 
-static void handle_signals(struct daemon *daemon)
+static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
+
+static void block_signals(void)
 {
-	static const int handled[] = { SIGHUP, SIGINT, SIGTERM };
 	sigset_t blocked;
 
 	signal(SIGPIPE, SIG_IGN);
 	sigemptyset(&blocked);
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
-		sigaddset(&blocked, handled[i]);
-		sigprocmask(SIG_BLOCK, &blocked, NULL);
-		sd_event_add_signal(loop_get(), NULL, handled[i], on_signal, daemon);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
+		sigaddset(&blocked, handled_signals[i]);
+	sigprocmask(SIG_BLOCK, &blocked, NULL);
+}
+
+/* Returns the exit status. Later signals stay blocked, while the daemon takes its leave. */
+static int run_loop(struct daemon *daemon)
+{
+	sd_event_source *sources[ARRAY_SIZE(handled_signals)] = { 0 };
+	int status;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		sd_event_add_signal(loop_get(), &sources[i], handled_signals[i], on_signal, daemon);
+	status = loop_run();
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		sd_event_source_disable_unref(sources[i]);
+	return status;
 }
 
 /* No worker could be restarted, and the capabilities cannot be had back: start afresh. */
@@ -101,21 +114,21 @@ static void on_launcher_gone(struct watch *watch)
 }
 
 static int serve(const struct options *options, const struct config *config,
-		 struct listeners *listeners, int launcher)
+		 const struct secrets *secrets, struct listeners *listeners, int launcher)
 {
-	struct daemon *daemon = daemon_start(&options->daemon, config);
+	struct daemon *daemon = daemon_start(&options->daemon, config, secrets);
 	struct watch launcher_watch = { 0 };
 	struct error error;
 	struct api *api = api_start(daemon, listeners, &error);
 	int status = EXIT_FAILURE;
 
 	if (api) {
-		handle_signals(daemon);
+		block_signals();
 		watch_start(&launcher_watch, launcher, EPOLLIN, on_launcher_gone);
 		sd_event_set_watchdog(loop_get(), true);
-		listeners_announce(listeners);
+		listeners_announce(listeners, secrets->key.length ? "https" : "http");
 		sd_notify(false, "READY=1");
-		status = loop_run();
+		status = run_loop(daemon);
 		sd_notify(false, "STOPPING=1");
 		watch_stop(&launcher_watch);
 		queue_shut(&daemon->queue);
@@ -139,10 +152,12 @@ static void raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* The launcher is forked before the secrets are read, so that it never has them. */
 static int run(const struct options *options, struct config *config, const union address *listen)
 {
 	struct listeners listeners = { 0 };
 	auto_close int launcher = -1;
+	struct secrets secrets;
 	struct error error;
 	int status = EXIT_FAILURE;
 
@@ -154,12 +169,36 @@ static int run(const struct options *options, struct config *config, const union
 	    privilege_keep_only(0, &error) < 0) {
 		log_daemon(LOG_ERR, "%s", error.message);
 		config_free(config);
+	} else if (secrets_load(&secrets, config, &error) < 0) {
+		log_daemon(LOG_ERR, "%s: %s", options->daemon.config_file, error.message);
+		config_free(config);
+		status = EXIT_USAGE;
 	} else {
-		status = serve(options, config, &listeners, launcher);
+		status = serve(options, config, &secrets, &listeners, launcher);
 	}
 	listeners_close(&listeners);
 	launcher_stop();
 	return status;
+}
+
+static int check(const char *file)
+{
+	struct secrets secrets;
+	struct config config;
+	struct error error;
+	const struct fleet_config *fleet = &config.fleet;
+
+	if (daemon_load(file, &config, &secrets, &error) < 0) {
+		log_daemon(LOG_ERR, "%s", error.message);
+		return EXIT_USAGE;
+	}
+	printf("The configuration is valid, and has %zu path%s.\n", config.path_count,
+	       config.path_count == 1 ? "" : "s");
+	if (fleet->hosts.count && names_find(&fleet->hosts, fleet->self) == fleet->hosts.count)
+		printf("This host, %s, is not among the hosts of its [fleet].\n", fleet->self);
+	secrets_free(&secrets);
+	config_free(&config);
+	return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
@@ -176,14 +215,11 @@ int main(int argc, char **argv)
 		log_daemon(LOG_ERR, "--listen: %s", error.message);
 		return EXIT_USAGE;
 	}
+	if (options.check)
+		return check(options.daemon.config_file);
 	if (config_load(&config, options.daemon.config_file, &error) < 0) {
 		log_daemon(LOG_ERR, "%s", error.message);
 		return EXIT_USAGE;
 	}
-	if (!options.check)
-		return run(&options, &config, options.listen ? &listen : &config.listen);
-	printf("The configuration is valid, and has %zu path%s.\n", config.path_count,
-	       config.path_count == 1 ? "" : "s");
-	config_free(&config);
-	return EXIT_SUCCESS;
+	return run(&options, &config, options.listen ? &listen : &config.listen);
 }

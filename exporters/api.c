@@ -3,8 +3,11 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "common/log.h"
 #include "common/spelling.h"
 #include "exporters/api_history.h"
+#include "exporters/api_pauses.h"
+#include "exporters/api_peers.h"
 #include "exporters/api_sweeps.h"
 #include "exporters/guard.h"
 #include "exporters/metrics.h"
@@ -51,7 +54,8 @@ static void get_readiness(struct http_request *request)
 		const struct path *path = paths->path[i];
 
 		if (!path_is_up(path))
-			text_addf(&body, "%s: %s%s%s\n", path->config.name,
+			text_addf(&body, "%s%s%s: %s%s%s\n", path->config.name,
+				  *path->config.peer ? " to " : "", path->config.peer,
 				  path_state_names[path->state], *path->trouble.message ? ": " : "",
 				  path->trouble.message);
 	}
@@ -86,10 +90,19 @@ static const struct route routes[] = {
 		"List pinned sweeps" },
 	{ "PUT", "/api/v1/baselines/*", api_change_pin, "", "Sweep", "Pin a sweep as a baseline" },
 	{ "DELETE", "/api/v1/baselines/*", api_change_pin, "", "Sweep", "Unpin a sweep" },
-	{ "GET", "/api/v1/history", api_get_history, "path cell measure limit " ANY_SETTING " ",
+	{ "GET", "/api/v1/history", api_get_history, "path peer cell measure limit " ANY_SETTING " ",
 		"History", "One cell over time, with its step changes" },
 	{ "GET", "/api/v1/regressions", api_get_regressions, "", "Regressions",
 		"The cells that are regressed now" },
+	{ "POST", "/api/v1/pause", api_post_pause, "", "Pauses",
+		"Stop schedules and warm traffic, until every holder has resumed or expired" },
+	{ "POST", "/api/v1/resume", api_post_resume, "", "Pauses", "End one holder's pause" },
+	{ "POST", ENDS_ROUTE "*", api_post_end, "", "Object",
+		"For peers: renew the lease of a receiving end, and take its next step" },
+	{ "DELETE", ENDS_ROUTE "*", api_delete_end, "", "Object", "For peers: give an end back" },
+	{ "POST", LOCKS_ROUTE "*", api_post_lock, "", "Object",
+		"For peers: take or renew the host's lock for a sweep" },
+	{ "DELETE", LOCKS_ROUTE "*", api_delete_lock, "", "Object", "For peers: give the lock back" },
 	{ "GET", "/api/v1/openapi.json", get_openapi, "", "Object", "This API" },
 };
 /* clang-format on */
@@ -121,23 +134,41 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
 	return length ? MHD_NO : MHD_YES;
 }
 
-static void follow(struct http_request *request, const struct route *route)
+/* Returns false if it has refused the request. */
+static bool admit(struct http_request *request, const struct route *route)
 {
-	struct parameter_check check = { .known = route->parameters };
+	bool for_peers =
+		!strcmp(route->pattern, ENDS_ROUTE "*") || !strcmp(route->pattern, LOCKS_ROUTE "*");
 	struct credentials credentials = {
 		.client = http_client(request),
+		.authorization = http_header(request, MHD_HTTP_HEADER_AUTHORIZATION),
 		.host = http_header(request, MHD_HTTP_HEADER_HOST),
 		.origin = http_header(request, MHD_HTTP_HEADER_ORIGIN),
 		.fetch_site = http_header(request, "Sec-Fetch-Site"),
 	};
 	struct error error;
+	int rc = guard_check(&credentials, &api_daemon(request)->secrets, for_peers, &error);
 
+	if (rc == -EACCES)
+		reply_error(
+			request,
+			(struct reply){ MHD_HTTP_UNAUTHORIZED, NULL, "WWW-Authenticate", "Bearer" },
+			&error);
+	else if (rc < 0)
+		reply_error(request, (struct reply){ .status = MHD_HTTP_FORBIDDEN }, &error);
+	return !rc;
+}
+
+static void follow(struct http_request *request, const struct route *route)
+{
+	struct parameter_check check = { .known = route->parameters };
+
+	if (strcmp(route->method, "GET") != 0 && !admit(request, route))
+		return;
 	if (check.known)
 		MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND,
 					  check_parameter, &check);
-	if (strcmp(route->method, "GET") != 0 && guard_check(&credentials, &error) < 0)
-		reply_error(request, (struct reply){ .status = MHD_HTTP_FORBIDDEN }, &error);
-	else if (check.unknown)
+	if (check.unknown)
 		reply_refusal(request, MHD_HTTP_BAD_REQUEST, check.unknown,
 			      "unknown parameter; this route takes %.*s",
 			      *check.known ? (int)strlen(check.known) - 1 : 4,
@@ -169,6 +200,12 @@ static void route_request(struct http_request *request)
 	const char *method = strcmp(request->method, "HEAD") != 0 ? request->method : "GET";
 	auto_text struct text allowed = { 0 };
 
+	if (http_has_tls(request->server) && !request->secure &&
+	    !address_is_loopback(http_client(request))) {
+		reply_refusal(request, MHD_HTTP_FORBIDDEN, NULL,
+			      "this daemon serves other hosts only over HTTPS");
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
 		if (fnmatch(routes[i].pattern, request->path, FNM_PATHNAME) != 0)
 			continue;
@@ -186,6 +223,26 @@ static void on_sweep_ended(void *context, const struct sweep *sweep)
 	http_announce(context, sweep);
 }
 
+static void on_step_over(void *context, const void *loan)
+{
+	http_announce(context, loan);
+}
+
+static int present_certificate(const struct api *api, struct error *error)
+{
+	const struct secrets *secrets = &api->daemon->secrets;
+
+	return http_set_certificate(api->server, &secrets->certificate, &secrets->key, error);
+}
+
+static void on_reloaded(void *context)
+{
+	struct api *api = context;
+
+	if (present_certificate(api, &api->daemon->reload_error) < 0)
+		log_daemon(LOG_ERR, "%s", api->daemon->reload_error.message);
+}
+
 struct api *api_start(struct daemon *daemon, const struct listeners *listeners, struct error *error)
 {
 	struct api *api = must_calloc(1, sizeof(*api));
@@ -197,13 +254,21 @@ struct api *api_start(struct daemon *daemon, const struct listeners *listeners, 
 		return NULL;
 	}
 	daemon->queue.ended = on_sweep_ended;
-	daemon->queue.context = api->server;
-	return api;
+	daemon->paths.lender.answered = on_step_over;
+	daemon->queue.context = daemon->paths.lender.context = api->server;
+	daemon->reloaded = on_reloaded;
+	daemon->context = api;
+	if (!present_certificate(api, error))
+		return api;
+	api_stop(api);
+	return NULL;
 }
 
 void api_stop(struct api *api)
 {
 	http_stop(api->server);
 	api->daemon->queue.ended = NULL;
+	api->daemon->paths.lender.answered = NULL;
+	api->daemon->reloaded = NULL;
 	free(api);
 }

@@ -1,6 +1,8 @@
 /* The routes of the HTTP server. */
 #pragma once
 
+#include <string.h>
+
 #include "daemon/daemon.h"
 #include "exporters/http.h"
 
@@ -16,4 +18,9 @@ void api_stop(struct api *api);
 static inline struct daemon *api_daemon(const struct http_request *request)
 {
 	return ((struct api *)request->context)->daemon;
+}
+
+static inline const char *api_addressed_id(const struct http_request *request)
+{
+	return strrchr(request->path, '/') + 1;
 }

@@ -119,11 +119,6 @@ void api_post_sweep(struct http_request *request)
 		send_sweep_after(request, sweep, wishes.wait);
 }
 
-static const char *addressed_id(const struct http_request *request)
-{
-	return strrchr(request->path, '/') + 1;
-}
-
 static void refuse_id(struct http_request *request, int code, struct error *error,
 		      const char *field)
 {
@@ -134,8 +129,8 @@ static void answer_with_sweep(struct http_request *request, const struct wishes 
 {
 	auto_view struct view view = { 0 };
 	struct error error;
-	int rc = view_open(&view, &api_daemon(request)->queue, addressed_id(request), wishes->cells,
-			   &error);
+	int rc = view_open(&view, &api_daemon(request)->queue, api_addressed_id(request),
+			   wishes->cells, &error);
 
 	if (rc < 0)
 		refuse_id(request, rc, &error, "id");
@@ -160,7 +155,7 @@ void api_get_sweep(struct http_request *request)
 void api_delete_sweep(struct http_request *request)
 {
 	struct queue *queue = &api_daemon(request)->queue;
-	struct sweep *sweep = queue_find(queue, addressed_id(request));
+	struct sweep *sweep = queue_find(queue, api_addressed_id(request));
 
 	if (sweep) {
 		queue_cancel(queue, sweep_share(sweep));
@@ -222,7 +217,7 @@ void api_list_baselines(struct http_request *request)
 void api_change_pin(struct http_request *request)
 {
 	struct error error;
-	int rc = history_pin(&api_daemon(request)->store, addressed_id(request),
+	int rc = history_pin(&api_daemon(request)->store, api_addressed_id(request),
 			     !strcmp(request->method, "PUT"), &error);
 
 	if (rc < 0)

@@ -1,11 +1,11 @@
 #include "exporters/catalogue.h"
 
 #define PATH "path transport peer"
-#define GPU "gpu path"
+#define GPU "gpu path peer"
 #define PORT "device netns"
 #define RDMA "device port"
 #define SWEEP "sweep path peer cell"
-#define WORKER "path end cpu"
+#define WORKER "path peer end cpu"
 
 const char *const metric_type_names[] = {
 	[GAUGE] = "gauge",
@@ -19,6 +19,10 @@ const struct metric_facts catalogue[METRIC_COUNT] = {
 		"The devices at the two ends." },
 	[METRIC_PATH_PORT_RANK] = { "path_port_rank", GAUGE, PATH " " PORT,
 		"Joins a path to its ports. The value, below 1, gives ports a fixed order for ties." },
+	[METRIC_PATH_PEER_PORT_RANK] = { "path_peer_port_rank", GAUGE, PATH " " PORT,
+		"Likewise, for the port at its peer." },
+	[METRIC_PATH_PEER_UP] = { "path_peer_up", GAUGE, PATH,
+		"0 if the path has failed because the peer's daemon does not answer." },
 	[METRIC_PATH_UP] = { "path_up", GAUGE, PATH,
 		"1 if the path is warm, or rests for a good reason." },
 	[METRIC_PATH_STATE] = { "path_state", GAUGE, PATH " state",
@@ -171,6 +175,8 @@ const struct metric_facts catalogue[METRIC_COUNT] = {
 		"When the sweep with that result began." },
 	[METRIC_SWEEP_PERIOD] = { "sweep_period_seconds", GAUGE, "sweep",
 		"How often a scheduled sweep is meant to run." },
+	[METRIC_SWEEP_EXCUSED] = { "sweep_excused_timestamp_seconds", GAUGE, "",
+		"When a pause, here or at a peer, last kept a sweep from running." },
 	[METRIC_SWEEP_RUNNING] = { "sweep_running", GAUGE, "",
 		"1 while a sweep has the host." },
 	[METRIC_SWEEP_QUEUED] = { "sweep_queued", GAUGE, "",
@@ -179,6 +185,10 @@ const struct metric_facts catalogue[METRIC_COUNT] = {
 		"0 while sweeps cannot be stored. The status says why." },
 	[METRIC_BUILD_INFO] = { "build_info", GAUGE, "version",
 		"The daemon's version." },
+	[METRIC_HOST_INFO] = { "host_info", GAUGE, "host",
+		"The name by which other hosts have this one as their peer." },
+	[METRIC_PAUSED] = { "paused", GAUGE, "", "1 while anyone holds a pause." },
+	[METRIC_LENT_ENDS] = { "lent_ends", GAUGE, "", "Receiving ends that peers have here." },
 	[METRIC_RELOAD_SUCCESS] = { "config_reload_success", GAUGE, "",
 		"0 if the last reload was refused." },
 	[METRIC_SAMPLE_AGE] = { "sample_age_seconds", GAUGE, "source",

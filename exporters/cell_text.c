@@ -18,10 +18,21 @@ const char *cell_main_measure(json_object *cell)
 								    : "throughput_bps";
 }
 
+struct route_name route_name(const char *path, json_object *owner)
+{
+	const char *peer = json_get_string(owner, "peer");
+	struct route_name name;
+
+	snprintf(name.text, sizeof(name.text), "%s%s%s", path, *peer ? " to " : "", peer);
+	return name;
+}
+
 struct spelt cell_setting(json_object *cell, const char *name)
 {
-	json_object *owner = strcmp(name, "path") != 0 ? json_get(cell, "settings") : cell;
-	const char *given = json_scalar(json_get(owner, name));
+	struct route_name route = cell_route(cell);
+	const char *given = strcmp(name, "path") != 0
+				    ? json_scalar(json_get(json_get(cell, "settings"), name))
+				    : route.text;
 	const struct setting *setting = setting_find(name);
 	struct error ignored;
 	struct spelt spelt;

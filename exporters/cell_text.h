@@ -34,3 +34,15 @@ void table_verdict(struct table *table, json_object *cell);
 void sweep_count_verdicts(json_object *sweep, struct text *text);
 
 void join_strings(json_object *array, const char *separator, struct text *text);
+
+/* A path, and the "peer" of @owner if it has one: "rail0 to node2". */
+struct route_name {
+	char text[256];
+};
+
+struct route_name route_name(const char *path, json_object *owner);
+
+static inline struct route_name cell_route(json_object *cell)
+{
+	return route_name(json_get_string(cell, "path"), cell);
+}

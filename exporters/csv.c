@@ -92,6 +92,7 @@ static void write_row(struct row row, json_object *sweep, json_object *cell)
 	    json_get(cell, "host") ? json_get(cell, "host")
 				   : json_get(json_get(sweep, "host"), "name"));
 	put_member(&row, cell, "path");
+	put_member(&row, cell, "peer");
 	put_member(&row, cell, "transport");
 	put_member(&row, cell, "cell");
 	for (size_t i = 0; i < SETTING_COUNT; i++)

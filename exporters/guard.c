@@ -27,13 +27,14 @@ static bool same_origin(const char *origin, const char *host)
 	return host && authority && !strcasecmp(authority + strlen("://"), host);
 }
 
-int guard_check(const struct credentials *credentials, struct error *error)
+static int check_place(const struct credentials *credentials, struct error *error)
 {
 	const char *site = credentials->fetch_site;
 
 	if (!address_is_loopback(credentials->client))
 		return error_set(error, EPERM,
-				 "requests that change something are taken only from loopback");
+				 "without a token_file, requests that change something are taken "
+				 "only from loopback");
 	if (credentials->host && !names_this_host(credentials->host)) {
 		error_format(error, "'%.64s' is not this host; use localhost or an IP address",
 			     credentials->host);
@@ -45,4 +46,24 @@ int guard_check(const struct credentials *credentials, struct error *error)
 		return error_blame(error, -EPERM, "Origin");
 	}
 	return 0;
+}
+
+int guard_check(const struct credentials *credentials, const struct secrets *secrets,
+		bool for_peers, struct error *error)
+{
+	auto_free char *header =
+		must_strdup(credentials->authorization ? credentials->authorization : "");
+	char *token = header;
+	const char *scheme = strsep(&token, " \t");
+
+	if (!secrets->tokens.count && !(for_peers && secrets->fleet_tokens.count))
+		return check_place(credentials, error);
+	if (!token || strcasecmp(scheme, "Bearer") != 0)
+		return error_set(error, EACCES,
+				 "this needs a token, as 'Authorization: Bearer TOKEN'");
+	token = text_trim(token);
+	if (tokens_include(&secrets->tokens, token) ||
+	    (for_peers && tokens_include(&secrets->fleet_tokens, token)))
+		return 0;
+	return error_set(error, EACCES, "the token is not one of the daemon's");
 }

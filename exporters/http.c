@@ -1,13 +1,13 @@
 #include "exporters/http.h"
 
+#include <netinet/tcp.h>
 #include <string.h>
 
+#include "exporters/engine.h"
 #include "exporters/reply.h"
 
 /* Waiting requests take at most half of the connections, so they cannot shut out a scrape. */
-#define MAX_CONNECTIONS 512
 #define MAX_SUSPENDED (MAX_CONNECTIONS / 2)
-#define IDLE_SECONDS 30
 
 /* A body of unannounced length is read this far, so that its sender gets to hear the refusal. */
 #define LONGEST_DISCARDED (64 * MAX_REQUEST_SIZE)
@@ -15,6 +15,9 @@
 
 #define ACCEPTS_AT_ONCE 16
 #define ACCEPT_PAUSE (100 * MILLISECOND)
+
+#define TLS_HANDSHAKE 0x16
+#define FIRST_BYTE_SECONDS 5
 
 struct door {
 	struct http_server *server;
@@ -24,39 +27,16 @@ struct door {
 };
 
 struct http_server {
-	struct MHD_Daemon *library;
+	LIST_HEAD(, engine) engines;
+	struct engine *plain, *secure; /* the second may be NULL */
 	http_handler *handler;
 	void *context;
-	struct watch watch;
-	struct timer timer;
 	unsigned int door_count;
 	struct door door[MAX_LISTENERS];
 	size_t body_bytes;
 	unsigned int suspended_count;
 	LIST_HEAD(, http_request) suspended;
 };
-
-static void on_timer(struct timer *timer);
-
-static void run(struct http_server *server)
-{
-	MHD_UNSIGNED_LONG_LONG milliseconds;
-
-	timer_cancel(&server->timer);
-	MHD_run(server->library);
-	if (!server->timer.source && MHD_get_timeout(server->library, &milliseconds) == MHD_YES)
-		timer_set(&server->timer, milliseconds * MILLISECOND, on_timer);
-}
-
-static void on_timer(struct timer *timer)
-{
-	run(container_of(timer, struct http_server, timer));
-}
-
-static void on_activity(struct watch *watch)
-{
-	run(container_of(watch, struct http_server, watch));
-}
 
 static void on_knock(struct watch *watch);
 
@@ -65,6 +45,15 @@ static void open_door(struct timer *timer)
 	struct door *door = container_of(timer, struct door, pause);
 
 	watch_start(&door->watch, door->fd, EPOLLIN, on_knock);
+}
+
+static struct engine *engine_for(const struct http_server *server, int fd)
+{
+	uint8_t first = TLS_HANDSHAKE;
+
+	if (server->secure)
+		recv(fd, &first, 1, MSG_PEEK);
+	return server->secure && first == TLS_HANDSHAKE ? server->secure : server->plain;
 }
 
 /* The library would take only one socket, and shut it down at the end, systemd's copy with it. */
@@ -83,9 +72,11 @@ static void on_knock(struct watch *watch)
 		}
 		if (fd < 0)
 			break;
-		MHD_add_connection(door->server->library, fd, &client.any, length);
+		MHD_add_connection(engine_for(door->server, fd)->library, fd, &client.any, length);
 	}
-	run(door->server);
+	engine_run(door->server->plain);
+	if (door->server->secure)
+		engine_run(door->server->secure);
 }
 
 static void drop_body(struct http_request *request)
@@ -143,12 +134,16 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 				  const char *path, const char *method, const char *version,
 				  const char *upload, size_t *upload_size, void **state)
 {
-	struct http_server *server = context;
+	struct engine *engine = context;
+	struct http_server *server = engine->owner;
 	struct http_request *request = *state;
 
 	if (!request) {
 		*state = request = must_calloc(1, sizeof(*request));
 		*request = (struct http_request){ .server = server,
+						  .engine = engine,
+						  .secure = engine->key.length,
+						  .arrived = clock_now(),
 						  .context = server->context,
 						  .connection = connection,
 						  .method = method,
@@ -177,6 +172,65 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 	*state = NULL;
 }
 
+static struct engine *add_engine(struct http_server *server, const char *certificate,
+				 const char *key, struct error *error)
+{
+	struct engine *engine = must_calloc(1, sizeof(*engine));
+
+	*engine = (struct engine){ .on_request = on_request,
+				   .on_completed = on_completed,
+				   .owner = server };
+	text_add(&engine->certificate, certificate);
+	text_add(&engine->key, key);
+	if (engine_start(engine, error) < 0) {
+		engine_free(engine);
+		return NULL;
+	}
+	LIST_INSERT_HEAD(&server->engines, engine, link);
+	return engine;
+}
+
+static void remove_engines(struct http_server *server, bool all)
+{
+	struct engine *next;
+
+	for (struct engine *engine = LIST_FIRST(&server->engines); engine; engine = next) {
+		next = LIST_NEXT(engine, link);
+		if (!all && !(engine->retired && engine_is_idle(engine)))
+			continue;
+		LIST_REMOVE(engine, link);
+		engine_free(engine);
+	}
+}
+
+int http_set_certificate(struct http_server *server, const struct text *certificate,
+			 const struct text *key, struct error *error)
+{
+	struct engine *old = server->secure, *new = NULL;
+
+	remove_engines(server, false);
+	if (old && !strcmp(old->certificate.data, text_string(certificate)))
+		return 0;
+	if (key->length) {
+		new = add_engine(server, certificate->data, key->data, error);
+		if (!new)
+			return -EIO;
+	}
+	server->secure = new;
+	if (old)
+		old->retired = true;
+	/* The kernel then holds a connection back until its first byte has come. */
+	for (unsigned int i = 0; i < server->door_count; i++)
+		setsockopt(server->door[i].fd, IPPROTO_TCP, TCP_DEFER_ACCEPT,
+			   &(int){ new ? FIRST_BYTE_SECONDS : 0 }, sizeof(int));
+	return 0;
+}
+
+bool http_has_tls(const struct http_server *server)
+{
+	return server->secure;
+}
+
 struct http_server *http_start(const struct listeners *listeners, http_handler *handler,
 			       void *context, struct error *error)
 {
@@ -184,19 +238,11 @@ struct http_server *http_start(const struct listeners *listeners, http_handler *
 
 	server->handler = handler;
 	server->context = context;
-	server->library = MHD_start_daemon(
-		MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-		on_request, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
-		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-		IDLE_SECONDS, MHD_OPTION_END);
-	if (!server->library) {
-		error_format_errno(error, "cannot start the HTTP server");
+	server->plain = add_engine(server, "", "", error);
+	if (!server->plain) {
 		free(server);
 		return NULL;
 	}
-	watch_start(&server->watch,
-		    MHD_get_daemon_info(server->library, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-		    EPOLLIN, on_activity);
 	for (; server->door_count < listeners->count; server->door_count++) {
 		struct door *door = &server->door[server->door_count];
 
@@ -213,26 +259,26 @@ static void resume(struct http_request *request)
 	timer_cancel(&request->timer);
 	watch_stop(&request->hang_up);
 	MHD_resume_connection(request->connection);
-	timer_set(&request->server->timer, 0, on_timer);
+	engine_run_soon(request->engine);
 }
 
 void http_stop(struct http_server *server)
 {
 	/* One pass resumes, one writes the headers, and one the body. */
 	const int passes = 4;
+	struct engine *engine;
 
 	for (int i = 0; i < passes; i++) {
 		http_announce(server, NULL);
-		MHD_run(server->library);
+		LIST_FOREACH(engine, &server->engines, link)
+			engine_run(engine);
 	}
 	http_announce(server, NULL);
 	for (unsigned int i = 0; i < server->door_count; i++) {
 		watch_stop(&server->door[i].watch);
 		timer_cancel(&server->door[i].pause);
 	}
-	watch_stop(&server->watch);
-	timer_cancel(&server->timer);
-	MHD_stop_daemon(server->library);
+	remove_engines(server, true);
 	free(server);
 }
 
@@ -258,6 +304,25 @@ const union address *http_client(const struct http_request *request)
 		->client_addr;
 }
 
+static int socket_of(const struct http_request *request)
+{
+	return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+		->connect_fd;
+}
+
+union address http_called_address(const struct http_request *request)
+{
+	union address address = { 0 };
+
+	getsockname(socket_of(request), &address.any, &(socklen_t){ sizeof(address) });
+	return address;
+}
+
+bool http_is_last(const struct http_request *request)
+{
+	return request->engine->retired;
+}
+
 bool http_can_suspend(const struct http_request *request)
 {
 	return request->server->suspended_count < MAX_SUSPENDED;
@@ -270,7 +335,10 @@ static void on_patience(struct timer *timer)
 
 static void on_hang_up(struct watch *watch)
 {
-	resume(container_of(watch, struct http_request, hang_up));
+	struct http_request *request = container_of(watch, struct http_request, hang_up);
+
+	request->abandoned = true;
+	resume(request);
 }
 
 void http_suspend(struct http_request *request, uint64_t patience, http_handler *resumed,
@@ -284,10 +352,7 @@ void http_suspend(struct http_request *request, uint64_t patience, http_handler 
 	MHD_suspend_connection(request->connection);
 	timer_set(&request->timer, patience, on_patience);
 	/* The library does not look at a suspended connection. */
-	watch_start(&request->hang_up,
-		    MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-			    ->connect_fd,
-		    EPOLLRDHUP, on_hang_up);
+	watch_start(&request->hang_up, socket_of(request), EPOLLRDHUP, on_hang_up);
 }
 
 /* NULL stands for every subject. */

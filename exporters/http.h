@@ -18,12 +18,15 @@ typedef void http_handler(struct http_request *request);
 
 struct http_request {
 	struct http_server *server;
+	struct engine *engine;
 	void *context; /* as given to http_start() */
 	struct MHD_Connection *connection;
 	const char *method, *path;
 	struct text body;
 	size_t body_size; /* may be more than was kept */
-	bool replied;
+	uint64_t arrived;
+	bool secure; /* it came over TLS */
+	bool replied, abandoned;
 
 	/* While suspended. */
 	http_handler *resumed;
@@ -37,6 +40,14 @@ struct http_request {
 struct http_server *http_start(const struct listeners *listeners, http_handler *handler,
 			       void *context, struct error *error);
 
+/*
+ * In PEM, or empty for no TLS. A port then serves both kinds, and tells them by their first byte.
+ * Connections that are open keep what they began with, until their next reply closes them.
+ */
+int http_set_certificate(struct http_server *server, const struct text *certificate,
+			 const struct text *key, struct error *error);
+bool http_has_tls(const struct http_server *server);
+
 /* Suspended requests are resumed, and get their replies if those go out at once. */
 void http_stop(struct http_server *server);
 
@@ -45,6 +56,10 @@ const char *http_header(const struct http_request *request, const char *name);
 const char *http_parameter(const struct http_request *request, const char *name);
 
 const union address *http_client(const struct http_request *request);
+union address http_called_address(const struct http_request *request);
+
+/* Whether its connection is to be closed after the reply. */
+bool http_is_last(const struct http_request *request);
 
 bool http_can_suspend(const struct http_request *request);
 

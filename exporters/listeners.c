@@ -50,7 +50,7 @@ int listeners_open(struct listeners *listeners, const union address *address, st
 		      ipv6 < 0 && address_is_unspecified(address) ? &everywhere : address, error);
 }
 
-void listeners_announce(const struct listeners *listeners)
+void listeners_announce(const struct listeners *listeners, const char *scheme)
 {
 	for (unsigned int i = 0; i < listeners->count; i++) {
 		union address address = { 0 };
@@ -59,9 +59,8 @@ void listeners_announce(const struct listeners *listeners)
 		getsockname(listeners->fd[i], &address.any, &(socklen_t){ sizeof(address) });
 		place = address_format_with_port(&address);
 		log_daemon(LOG_INFO,
-			   "version " VERSION
-			   " serves http://%s/metrics and http://%s/api/v1/status",
-			   place.text, place.text);
+			   "version " VERSION " serves %s://%s/metrics and %s://%s/api/v1/status",
+			   scheme, place.text, scheme, place.text);
 	}
 }
 

@@ -13,7 +13,7 @@ struct listeners {
 int listeners_open(struct listeners *listeners, const union address *address, struct error *error);
 
 /* Logs where to look. */
-void listeners_announce(const struct listeners *listeners);
+void listeners_announce(const struct listeners *listeners, const char *scheme);
 
 /* Only closes: systemd keeps its own copies listening. */
 void listeners_close(struct listeners *listeners);

@@ -25,11 +25,14 @@ static const struct {
 
 static void expose_state(struct exposition *out, const struct path *path)
 {
-	size_t mark = exposition_label(out, "tx_device", path_device(path, ROLE_TX));
+	size_t mark = exposition_label(out, "tx_device", end_device(&path->runner, ROLE_TX));
 
-	expose_count_with(out, METRIC_PATH_INFO, "rx_device", path_device(path, ROLE_RX), 1);
+	expose_count_with(out, METRIC_PATH_INFO, "rx_device", end_device(&path->runner, ROLE_RX),
+			  1);
 	exposition_unlabel(out, mark);
 	expose_count(out, METRIC_PATH_UP, path_is_up(path));
+	if (*path->config.peer && path->config.warm)
+		expose_count(out, METRIC_PATH_PEER_UP, !path->peer_was_absent);
 	for (enum path_state state = 0; state < PATH_STATE_COUNT; state++)
 		expose_count_with(out, METRIC_PATH_STATE, "state", path_state_names[state],
 				  state == path->state);
@@ -39,21 +42,27 @@ static void expose_state(struct exposition *out, const struct path *path)
 	expose_count(out, METRIC_PATH_RESTARTS, path->restarts);
 }
 
-static void expose_ports_used(struct exposition *out, const struct path *path)
+/* A port has one rank, whichever host tells of it. */
+static void expose_ports_used(struct exposition *out, const struct runner *runner)
 {
-	bool one_port = !strcmp(path_device(path, ROLE_TX), path_device(path, ROLE_RX)) &&
-			!strcmp(path_port_netns(path, ROLE_TX), path_port_netns(path, ROLE_RX));
+	bool one_port = !runner_is_far(runner, ROLE_RX) &&
+			!strcmp(end_device(runner, ROLE_TX), end_device(runner, ROLE_RX)) &&
+			!strcmp(end_netns(runner, ROLE_TX), end_netns(runner, ROLE_RX));
 
 	for_each_role(role) {
-		const char *device = path_device(path, role), *netns = path_port_netns(path, role);
+		const char *device = end_device(runner, role), *netns = end_netns(runner, role);
+		bool far = runner_is_far(runner, role);
+		uint64_t hash = text_hash(device) + 3 * text_hash(netns) +
+				5 * text_hash(far ? runner->config->peer
+						  : runner->cores->config->fleet.self);
 		size_t mark;
 
 		if (one_port && role == ROLE_RX)
 			continue;
 		mark = exposition_label(out, "device", device);
 		exposition_label(out, "netns", netns);
-		expose_real(out, METRIC_PATH_PORT_RANK,
-			    (double)((text_hash(device) + 3 * text_hash(netns)) % RANKS) / RANKS);
+		expose_real(out, far ? METRIC_PATH_PEER_PORT_RANK : METRIC_PATH_PORT_RANK,
+			    (double)(hash % RANKS) / RANKS);
 		exposition_unlabel(out, mark);
 	}
 }
@@ -104,16 +113,20 @@ static void expose_workers(struct exposition *out, const struct ledger *ledger)
 
 static void expose_path(struct exposition *out, const struct path *path)
 {
-	size_t mark = exposition_label(out, "path", path->config.name);
+	size_t mark = exposition_label(out, "path", path->config.name), bare;
 	struct ledger ledger;
 
 	path_read_ledger(path, &ledger);
+	bare = out->labels.length;
+	if (*path->config.peer)
+		exposition_label(out, "peer", path->config.peer);
 	expose_workers(out, &ledger);
 	expose_gpu(out, path, &ledger);
+	exposition_unlabel(out, bare);
 	exposition_label(out, "transport", transports[path->config.transport].name);
-	exposition_label(out, "peer", "");
+	exposition_label(out, "peer", path->config.peer);
 	expose_state(out, path);
-	expose_ports_used(out, path);
+	expose_ports_used(out, &path->runner);
 	expose_traffic(out, path, &ledger);
 	exposition_unlabel(out, mark);
 	ledger_free(&ledger);
@@ -142,7 +155,8 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 	struct exposition out = { 0 };
 
 	for (size_t i = 0; i < daemon->paths.count; i++)
-		expose_path(&out, daemon->paths.path[i]);
+		if (!daemon->paths.path[i]->guest)
+			expose_path(&out, daemon->paths.path[i]);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &daemon->cores->watched))
 			expose_cpu(&out, daemon->cores, cpu);
@@ -150,6 +164,9 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 	expose_source(&out, "cpu", &daemon->cores->source);
 	expose_sweeps(&out, daemon);
 	expose_count_with(&out, METRIC_BUILD_INFO, "version", VERSION, 1);
+	expose_count_with(&out, METRIC_HOST_INFO, "host", daemon->config.fleet.self, 1);
+	expose_count(&out, METRIC_PAUSED, daemon->pauses.count > 0);
+	expose_count(&out, METRIC_LENT_ENDS, daemon->paths.lender.count);
 	expose_count(&out, METRIC_RELOAD_SUCCESS, !*daemon->reload_error.message);
 	exposition_finish(&out, openmetrics, result);
 }

@@ -20,6 +20,7 @@ static const struct {
 	{ "format", "json, csv or markdown" },
 	{ "cells", "no: only what a list shows" },
 	{ "path", "the name of a path" },
+	{ "peer", "the host of its receiving end" },
 	{ "cell", "a cell's name, such as size=64K streams=2" },
 	{ "measure", "throughput_bps, lossfree_bps, loss_ratio or rtt_p50_seconds" },
 };
@@ -46,7 +47,9 @@ static json_object *parameters_of(const struct route *route)
 	json_object *list = json_new_array();
 
 	if (strchr(route->pattern, '*'))
-		add_parameter(list, "id", route->schema ? "the id of a sweep" : "its name", true);
+		add_parameter(list, "id",
+			      route->schema ? "the id of a sweep, or of a lease" : "its name",
+			      true);
 	for (char *rest = names; rest;) {
 		const char *name = strsep(&rest, " ");
 
@@ -79,6 +82,16 @@ static json_object *add_response(json_object *operation, const char *status, con
 	return response;
 }
 
+static void describe_post(json_object *operation, const struct route *route)
+{
+	bool sweeps = !strcmp(route->schema, "Sweep"), pauses = !strcmp(route->schema, "Pauses");
+
+	add_content(add_object(operation, "requestBody"), "application/json",
+		    sweeps ? "Request" : (pauses ? "PauseRequest" : "Object"));
+	if (sweeps)
+		add_response(operation, "202", "Not over yet; Location names it", route->schema);
+}
+
 static void describe_route(json_object *paths, const struct route *route)
 {
 	auto_text struct text path = { 0 }, method = { 0 };
@@ -96,10 +109,10 @@ static void describe_route(json_object *paths, const struct route *route)
 		add_content(success, "text/csv", NULL);
 		add_content(success, "text/markdown", NULL);
 	}
-	if (!strcmp(route->method, "POST")) {
-		add_content(add_object(operation, "requestBody"), "application/json", "Request");
-		add_response(operation, "202", "Not over yet; Location names it", route->schema);
-	}
+	if (!strcmp(route->method, "POST"))
+		describe_post(operation, route);
+	if (strcmp(route->method, "GET") != 0)
+		json_put(operation, "security", json_from_own("[{\"token\": []}]"));
 	add_response(operation, "default", "Refused", route->schema ? "Error" : NULL);
 }
 
@@ -147,6 +160,8 @@ json_object *openapi_describe(const struct route *routes, size_t count)
 	for (size_t i = 0; i < count; i++)
 		describe_route(add_object(document, "paths"), &routes[i]);
 	schemas = json_put(add_object(document, "components"), "schemas", openapi_schemas());
+	json_put(add_object(document, "components"), "securitySchemes",
+		 json_from_own("{\"token\": {\"type\": \"http\", \"scheme\": \"bearer\"}}"));
 	describe_request(schemas);
 	add_choice(schemas, "State", sweep_state_names, SWEEP_STATE_COUNT);
 	add_choice(schemas, "Validity", status_names, STATUS_COUNT);

@@ -5,7 +5,8 @@
 
 #include "common/text.h"
 
-#define IDENTITY "path!:string transport!:string cell!:string settings!:object with:[string "
+#define IDENTITY                                                                                   \
+	"path!:string peer:string transport!:string cell!:string settings!:object with:[string "
 
 /*
  * Members are NAME:TYPE, with a '!' after the name of one that is always there. A type is one of
@@ -20,13 +21,20 @@ static const struct {
 	{ "Refusal", "code!:string message!:string field!:any" },
 	{ "Status", "version!:string pid!:integer started!:string reload_error:string "
 		"housekeeping_cpus:string sweeps!:object store!:Store schedules!:[Schedule "
-		"paths!:[object ports!:[object rdma!:[object sample_errors!:object cpus!:[object" },
+		"paths!:[object ports!:[object rdma!:[object sample_errors!:object cpus!:[object "
+		"fleet!:Fleet pauses!:[Pause lent!:[object" },
+	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string" },
+	{ "Pause", "holder!:string keep_warm!:boolean since!:string until!:string" },
+	{ "Pauses", "paused!:boolean pauses!:[Pause store_error:string" },
+	{ "PauseRequest", "holder:string keep_warm:boolean for:string" },
+	{ "Job", "id!:string exclusive:boolean" },
 	{ "Store", "file:string error:string" },
 	{ "Schedule", "name!:string last:string next:string skipped!:integer" },
 	{ "Sweeps", "sweeps!:[Sweep next:string store_error:string" },
 	{ "Baselines", "baselines!:[Sweep next:string store_error:string" },
 	{ "Sweep", "id!:string name:string labels!:{string state!:State error:string "
-		"progress!:Progress verdicts!:{integer pinned!:boolean shard:Shard "
+		"progress!:Progress verdicts!:{integer pinned!:boolean shard:Shard job:Job "
+		"waiting_for:string "
 		"estimated_seconds!:number created!:string started:string finished:string "
 		"store_error:string request:object duration_seconds:number warmup_seconds:number "
 		"repeats:integer host:object skipped:[Skipped cliffs:[Cliff cells:[Cell" },
@@ -56,8 +64,8 @@ static const struct {
 	{ "Finding", "verdict!:Verdict value!:number baseline:number limit:number "
 		"under_minimum:boolean change_ratio:number threshold_ratio:number" },
 	{ "HostChange", "what!:string before:string after:string" },
-	{ "History", "path:string transport:string cell:string settings:object with:[string "
-		"measure:string points:[Point changes:[Step cells!:[Identity" },
+	{ "History", "path:string peer:string transport:string cell:string settings:object "
+		"with:[string measure:string points:[Point changes:[Step cells!:[Identity" },
 	{ "Point", "sweep!:string time!:string value!:number verdict!:Verdict flags:[Flag "
 		"host_changes:[HostChange" },
 	{ "Step", "index!:integer before!:number after!:number sweep!:string time!:string "

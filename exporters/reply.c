@@ -68,6 +68,8 @@ static void send_response(struct http_request *request, struct reply reply,
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply.type);
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	if (http_is_last(request))
+		MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
 	if (reply.header)
 		MHD_add_response_header(response, reply.header, reply.value);
 	MHD_queue_response(request->connection, reply.status, response);
@@ -150,6 +152,8 @@ void reply_stream(struct http_request *request, struct reply reply, struct produ
 static const char *code_of(unsigned int status)
 {
 	switch (status) {
+	case MHD_HTTP_UNAUTHORIZED:
+		return "unauthorized";
 	case MHD_HTTP_FORBIDDEN:
 		return "forbidden";
 	case MHD_HTTP_NOT_FOUND:

@@ -60,7 +60,7 @@ void report_cells(struct page *page, json_object *sweep)
 	table_column(&table, searched ? ">LOSS-FREE" : ">THROUGHPUT");
 	table_columns(&table, results);
 	for (size_t i = 0; i < json_length(cells); i++) {
-		table_cell(&table, "%s", json_get_string(json_at(cells, i), "path"));
+		table_cell(&table, "%s", cell_route(json_at(cells, i)).text);
 		json_for_each(settings, name, also_shown)
 			if (also_shown)
 				table_cell(&table, "%s",
@@ -86,7 +86,7 @@ static void remark_on(struct page *page, json_object *cell, json_object *setting
 	json_object *notes = json_get(cell, "notes");
 	auto_text struct text name = { 0 };
 
-	text_add(&name, json_get_string(cell, "path"));
+	text_add(&name, cell_route(cell).text);
 	cell_name_settings(cell, settings, &name);
 	if (verdict_needs_a_word(cell))
 		page_item(page, "%s: %s. %s", name.data, json_get_string(cell, "verdict"),

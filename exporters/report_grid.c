@@ -51,7 +51,7 @@ static void place(json_object *layouts, json_object *cell, json_object *rest, st
 	auto_text struct text title = { 0 }, column = { 0 };
 	json_object *layout, *row;
 
-	text_add(&title, is_axis(grid, "path") ? "" : json_get_string(cell, "path"));
+	text_add(&title, is_axis(grid, "path") ? "" : cell_route(cell).text);
 	text_add(&column, "");
 	cell_name_settings(cell, rest, grid.columns ? &title : &column);
 	if (grid.columns && *cell_setting(cell, grid.columns).text)

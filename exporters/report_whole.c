@@ -74,10 +74,10 @@ static json_object *best_by_path(json_object *cells)
 
 	for (size_t i = 0; i < json_length(cells); i++) {
 		json_object *cell = json_at(cells, i);
-		const char *path = json_get_string(cell, "path");
+		struct route_name route = cell_route(cell);
 
-		if (merit(cell) > fmax(merit(json_get(best, path)), -1))
-			json_put(best, path, json_object_get(cell));
+		if (merit(cell) > fmax(merit(json_get(best, route.text)), -1))
+			json_put(best, route.text, json_object_get(cell));
 	}
 	return best;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "daemon/config/fleet.h"
 #include "daemon/ports/fec.h"
 
 static bool is_flowing(const struct path *path)
@@ -10,57 +11,64 @@ static bool is_flowing(const struct path *path)
 	return path->running && (path->state == PATH_WARM || path->state == PATH_STALLED);
 }
 
-static void put_threads(json_object *end, const struct path *path, enum role role)
+/* @pulse is NULL unless warm traffic flows. */
+static void put_threads(json_object *end, const struct runner *runner, enum role role, bool running,
+			const struct pulse *pulse)
 {
-	const struct runner *runner = &path->runner;
-	const struct seating *seating = runner_seats(runner);
+	struct seating seating = runner_seats(runner);
 	json_object *tids = json_get(runner_reply(runner, role, OP_START), "tids");
 	json_object *cpus = json_put(end, "cpus", json_new_array());
 	json_object *threads = json_put(end, "threads", json_new_array());
 
-	for (unsigned int i = 0; i < seating->threads[role]; i++) {
-		struct seat seat = seating->seat[role][i];
+	for (unsigned int i = 0; i < seating.threads[role]; i++) {
+		struct seat seat = seating.seat[role][i];
 		json_object *thread;
 
 		if (seat.cpu != CPU_UNPINNED)
 			json_append(cpus, json_object_new_int(seat.cpu));
-		if (!json_at(tids, i) || !(path->running || path->lent))
+		if (!json_at(tids, i) || !running)
 			continue;
 		thread = json_append(threads, json_new_object());
 		json_put(thread, "tid", json_object_get(json_at(tids, i)));
 		if (seat.cpu != CPU_UNPINNED)
 			json_put_int(thread, "cpu", seat.cpu);
 		json_put_string(thread, "poll", seat.spin ? "spin" : "sleep");
-		if (is_flowing(path))
-			json_put_double(thread, "useful_ratio", path->pulse.useful_ratio[role][i]);
+		if (pulse)
+			json_put_double(thread, "useful_ratio", pulse->useful_ratio[role][i]);
 	}
 }
 
-static json_object *end_to_json(const struct path *path, enum role role)
+static json_object *end_to_json(const struct runner *runner, enum role role, bool running,
+				const struct pulse *pulse)
 {
-	const struct runner *runner = &path->runner;
 	const struct child *worker = runner_end(runner, role)->worker;
 	json_object *endpoint = json_get(runner_reply(runner, role, OP_OPEN), "endpoint");
 	json_object *end = json_new_object();
 
 	if (worker)
 		json_put_int(end, "pid", child_pid(worker));
-	json_put_string(end, "netns", path->config.end[role].netns);
-	json_put_string(end, "device", path_device(path, role));
-	json_put_string(end, "address", path->config.end[role].address);
+	if (runner_is_far(runner, role)) {
+		json_put_string(end, "host", end_host(runner, role));
+		json_copy(end, runner_reply(runner, role, OP_LOCATE), "pid");
+		json_put_string(end, "netns", end_netns(runner, role));
+	} else {
+		json_put_string(end, "netns", runner->config->end[role].netns);
+		json_put_string(end, "address", runner->config->end[role].address);
+	}
+	json_put_string(end, "device", end_device(runner, role));
 	json_put_string(end, "address",
 			json_get_string(runner_reply(runner, role, OP_LOCATE), "address"));
 	json_put_string(end, "mac", json_get_string(endpoint, "mac"));
 	if (json_get(endpoint, "port"))
 		json_put_u64(end, "port", json_get_u64(endpoint, "port"));
-	if (path_rdma(path, role))
-		json_put(end, "rdma", json_object_get(path_rdma(path, role)));
+	if (end_rdma(runner, role))
+		json_put(end, "rdma", json_object_get(end_rdma(runner, role)));
 	if (runner_gpu(runner, role)) {
 		json_put(end, "gpu", json_object_get(runner_gpu(runner, role)));
 		json_put_string(end, "memory",
 				json_get_string(runner_reply(runner, role, OP_OPEN), "memory"));
 	}
-	put_threads(end, path, role);
+	put_threads(end, runner, role, running, pulse);
 	return end;
 }
 
@@ -95,6 +103,9 @@ static json_object *path_to_json(const struct path *path)
 
 	json_put_string(object, "name", config->name);
 	json_put_string(object, "transport", transports[config->transport].name);
+	json_put_string(object, "peer", config->peer);
+	if (*config->peer && config->warm)
+		json_put_bool(object, "peer_up", !path->peer_was_absent);
 	json_put_string(object, "state", path_state_names[path->state]);
 	json_put(object, "error",
 		 *path->trouble.message ? json_object_new_string(path->trouble.message) : NULL);
@@ -104,7 +115,9 @@ static json_object *path_to_json(const struct path *path)
 	json_put_string(object, "wire_reason", path->audit.reason.message);
 	json_put(object, "settings", settings_to_json(&config->settings, config->transport));
 	for_each_role(role)
-		json_put(object, role_name(role), end_to_json(path, role));
+		json_put(object, role_name(role),
+			 end_to_json(&path->runner, role, path->running || path->lent,
+				     is_flowing(path) ? &path->pulse : NULL));
 	put_totals(object, path);
 	if (is_flowing(path))
 		put_recent(object, path);
@@ -218,6 +231,42 @@ static json_object *schedules_to_json(const struct scheduler *scheduler)
 	return schedules;
 }
 
+static json_object *lent_to_json(const struct lender *lender)
+{
+	json_object *list = json_new_array();
+	const struct contract *contract;
+
+	TAILQ_FOREACH(contract, &lender->contracts, link) {
+		const struct loan *loan = &contract->loan;
+		json_object *entry;
+
+		if (*loan->fault.message)
+			continue;
+		entry = json_append(list, json_new_object());
+		json_put_string(entry, "path", loan->config.name);
+		json_put_string(entry, "from", contract->borrower);
+		json_put_string(entry, "use",
+				!loan->running ? "idle" : (*contract->party ? "trial" : "warm"));
+		json_put(entry, "rx", end_to_json(&loan->runner, ROLE_RX, loan->running, NULL));
+	}
+	return list;
+}
+
+static void put_fleet(json_object *status, const struct daemon *daemon)
+{
+	json_object *fleet = json_put(status, "fleet", json_new_object());
+	const struct lock *lock = &daemon->paths.lock;
+
+	json_put(fleet, "self", json_object_new_string(daemon->config.fleet.self));
+	json_put_string(fleet, "hosts", daemon->config.fleet.host_list);
+	json_put_string(fleet, "scheme", fleet_scheme(&daemon->config));
+	json_put_u64(fleet, "port", fleet_port(&daemon->config));
+	if (lock_is_firm(lock))
+		json_put_string(fleet, "locked_by", lock->owner);
+	json_put(status, "lent", lent_to_json(&daemon->paths.lender));
+	json_put(status, "pauses", pauses_to_json(&daemon->pauses));
+}
+
 json_object *status_to_json(const struct daemon *daemon)
 {
 	json_object *status = json_new_object(), *sweeps, *paths;
@@ -233,6 +282,7 @@ json_object *status_to_json(const struct daemon *daemon)
 			queue_current(&daemon->queue) ? queue_current(&daemon->queue)->id : NULL);
 	json_put_u64(sweeps, "queued", daemon->queue.waiting);
 	put_store(status, daemon);
+	put_fleet(status, daemon);
 	json_put(status, "schedules", schedules_to_json(&daemon->scheduler));
 	paths = json_put(status, "paths", json_new_array());
 	for (size_t i = 0; i < daemon->paths.count; i++)

@@ -5,7 +5,7 @@ static void expose_latest(struct exposition *out, json_object *latest)
 	size_t mark = exposition_label(out, "sweep", json_get_string(latest, "name"));
 
 	exposition_label(out, "path", json_get_string(latest, "path"));
-	exposition_label(out, "peer", "");
+	exposition_label(out, "peer", json_get_string(latest, "peer"));
 	exposition_label(out, "cell", json_get_string(latest, "cell"));
 	expose_real(out, METRIC_SWEEP_THROUGHPUT, json_get_double(latest, "throughput_bps") / 8);
 	expose_real(out, METRIC_SWEEP_BASELINE, json_get_double(latest, "baseline_bps") / 8);
@@ -31,6 +31,8 @@ void expose_sweeps(struct exposition *out, const struct daemon *daemon)
 			expose_count_with(out, METRIC_SWEEP_PERIOD, "sweep", schedule->name,
 					  (schedule->every ? schedule->every : DAY) / SECOND);
 	}
+	if (daemon->queue.course.excused)
+		expose_time(out, METRIC_SWEEP_EXCUSED, daemon->queue.course.excused);
 	expose_count(out, METRIC_SWEEP_RUNNING, queue_current(&daemon->queue) != NULL);
 	expose_count(out, METRIC_SWEEP_QUEUED, daemon->queue.waiting);
 	expose_count(out, METRIC_STORE_UP, !*daemon->store.trouble.message);

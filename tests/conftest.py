@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.cluster import Cluster
 from harness.daemon import Daemon
 from harness.network import Link, Namespace
 from harness.support import BUILD, need_root
@@ -60,3 +61,9 @@ def link(namespace):
 def switched(namespace):
     """Likewise, with a switch in a third."""
     return Link(namespace(), namespace(), namespace())
+
+
+@pytest.fixture
+def cluster(tmp_path, cleanup):
+    need_root()
+    return lambda size, rails=1: Cluster(tmp_path, cleanup, size, rails)

@@ -72,6 +72,7 @@ int main(void)
 	puts("# Reference\n\n`make update-reference` writes this page from the programs' own "
 	     "tables.");
 	print_keys("Keys of `[daemon]`", daemon_keys);
+	print_keys("Keys of `[fleet]`", fleet_keys);
 	print_keys("Keys of `[path NAME]`", path_keys);
 	print_keys("Keys of `[sweep NAME]`, besides the fields of a request", schedule_keys);
 	print_settings();

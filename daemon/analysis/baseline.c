@@ -91,11 +91,20 @@ void cell_key(json_object *cell, struct text *key)
 		  json_get_string(cell, "transport"), json_get_string(cell, "cell"));
 }
 
+/* The cells of a path to one peer all have the same circumstances. */
+static const char *route_of(json_object *cell, struct text *route)
+{
+	text_add(route, json_get_string(cell, "path"));
+	if (json_get(cell, "peer"))
+		text_addf(route, " %s", json_get_string(cell, "peer"));
+	return route->data;
+}
+
 void digest_add(json_object *digest, json_object *cell, json_object *sample,
 		json_object *circumstances)
 {
 	json_object *samples = json_provide(digest, "samples", json_new_object), *kept;
-	auto_text struct text key = { 0 };
+	auto_text struct text key = { 0 }, route = { 0 };
 
 	if (!sample_is_clean(sample))
 		return;
@@ -103,8 +112,8 @@ void digest_add(json_object *digest, json_object *cell, json_object *sample,
 	kept = json_put(samples, key.data, json_new_object());
 	json_copy(kept, sample, "values");
 	json_copy(kept, sample, "noise");
-	json_put(json_provide(digest, "circumstances", json_new_object),
-		 json_get_string(cell, "path"), json_object_get(circumstances));
+	json_put(json_provide(digest, "circumstances", json_new_object), route_of(cell, &route),
+		 json_object_get(circumstances));
 }
 
 json_object *digest_of(json_object *sweep)
@@ -127,16 +136,16 @@ json_object *digest_of(json_object *sweep)
 json_object *baseline_from_digests(json_object *digests, json_object *cell)
 {
 	json_object *baseline = baseline_create("given");
-	auto_text struct text key = { 0 };
+	auto_text struct text key = { 0 }, route = { 0 };
 
+	route_of(cell, &route);
 	cell_key(cell, &key);
 	for (size_t i = 0; i < json_length(digests); i++) {
 		json_object *digest = json_at(digests, i);
 
-		baseline_add(
-			baseline, json_get(json_get(digest, "samples"), key.data),
-			json_get_string(digest, "id"),
-			json_get(json_get(digest, "circumstances"), json_get_string(cell, "path")));
+		baseline_add(baseline, json_get(json_get(digest, "samples"), key.data),
+			     json_get_string(digest, "id"),
+			     json_get(json_get(digest, "circumstances"), route.data));
 	}
 	return baseline;
 }

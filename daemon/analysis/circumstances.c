@@ -20,6 +20,16 @@ static void put_fact(json_object *facts, const char *name, const char *owner, js
 	}
 }
 
+static bool is_same_port(json_object *a, json_object *b)
+{
+	static const char *const keys[] = { "host", "netns", "device" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcmp(json_get_string(a, keys[i]), json_get_string(b, keys[i])) != 0)
+			return false;
+	return true;
+}
+
 static bool is_used(json_object *cell, json_object *port)
 {
 	json_object *trials = json_get(cell, "trials");
@@ -28,10 +38,7 @@ static bool is_used(json_object *cell, json_object *port)
 		json_object *used = json_get(json_at(trials, i), "ports");
 
 		for (size_t j = 0; j < json_length(used); j++)
-			if (!strcmp(json_get_string(json_at(used, j), "device"),
-				    json_get_string(port, "device")) &&
-			    !strcmp(json_get_string(json_at(used, j), "netns"),
-				    json_get_string(port, "netns")))
+			if (is_same_port(json_at(used, j), port))
 				return true;
 	}
 	return false;
@@ -45,6 +52,8 @@ static void put_port(json_object *facts, json_object *port)
 	auto_text struct text owner = { 0 }, probe = { 0 };
 
 	text_add(&owner, json_get_string(port, "device"));
+	if (json_get(port, "host"))
+		text_addf(&owner, " at %s", json_get_string(port, "host"));
 	text_addf(&probe, "mtu of %s", owner.data);
 	/* Both ends may be called eth0. */
 	if (json_get(facts, probe.data))
@@ -73,11 +82,14 @@ static void put_all(json_object *facts, json_object *members, const char *prefix
 json_object *circumstances_of(json_object *cell, json_object *host, json_object *labels)
 {
 	json_object *facts = json_new_object(), *ports = json_get(host, "ports");
+	json_object *peer = json_get(json_get(host, "peers"), json_get_string(cell, "peer"));
 
 	put_all(facts, host, "", "");
 	json_put_string(facts, "host", json_get_string(host, "name"));
 	json_object_object_del(facts, "name");
 	put_all(facts, json_get(host, "libraries"), "version of ", "");
+	put_all(facts, peer, "", "the peer");
+	put_all(facts, json_get(peer, "libraries"), "version of ", "the peer");
 	put_all(facts, labels, "label ", "");
 	for (size_t i = 0; i < json_length(ports); i++)
 		if (is_used(cell, json_at(ports, i)))
@@ -86,6 +98,8 @@ json_object *circumstances_of(json_object *cell, json_object *host, json_object 
 		return facts;
 	json_for_each(json_get(host, "gpus"), pci, gpu)
 		put_all(facts, gpu, "GPU ", pci);
+	json_for_each(json_get(peer, "gpus"), its_pci, its_gpu)
+		put_all(facts, its_gpu, "peer's GPU ", its_pci);
 	return facts;
 }
 

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "common/spelling.h"
 #include "daemon/config/dpdk.h"
+#include "daemon/config/fleet.h"
 #include "daemon/config/ini.h"
 #include "daemon/config/keys.h"
 #include "daemon/config/schedule.h"
@@ -23,8 +24,10 @@ static int refuse_key(const struct target *target, const char *name, struct erro
 {
 	struct spelling spelling = { .word = name };
 
-	if (target->path && key_find(daemon_keys, name))
+	if (key_find(daemon_keys, name))
 		return error_set(error, EINVAL, "belongs in [daemon]");
+	if (!target->path && key_find(fleet_keys, name))
+		return error_set(error, EINVAL, "belongs in [fleet]");
 	if (key_find(schedule_keys, name))
 		return error_set(error, EINVAL, "belongs in a [sweep NAME] section");
 	if (!target->path && (key_find(path_keys, name) || setting_find(name)))
@@ -92,8 +95,9 @@ static int settle_addresses(struct path_config *path, struct error *error)
 
 	if (*tx->address)
 		address_parse(tx->address, &sender, NULL, error);
-	if (!*rx->address && !*rx->device) {
-		if (strcmp(tx->netns, rx->netns) != 0 ||
+	/* A peer that is told neither receives where it was called. */
+	if (!*rx->address && !*rx->device && (!*path->peer || *rx->netns)) {
+		if (*path->peer || strcmp(tx->netns, rx->netns) != 0 ||
 		    (*tx->device && strcmp(tx->device, "lo") != 0) ||
 		    (*tx->address && !address_is_loopback(&sender))) {
 			error_format(error, "missing; only a loopback path can do without it or "
@@ -138,7 +142,8 @@ static int check_path(const struct config *config, struct path_config *path,
 		error_format(error, "missing from [path %s]", path->name);
 		return error_blame(error, -EINVAL, "transport");
 	}
-	if (settings_check(&path->settings, path->transport, error) < 0)
+	if (settings_check(&path->settings, path->transport, error) < 0 ||
+	    fleet_check_path(config, path, error) < 0)
 		return -EINVAL;
 	if (path->transport == TRANSPORT_DPDK)
 		return dpdk_check_path(config, path, error);
@@ -166,28 +171,43 @@ static int read_path(struct config *config, const struct ini *ini,
 
 	if (read_entries(ini, section, &(struct target){ path_keys, path, path }, error) < 0)
 		return -EINVAL;
-	if (!check_path(config, path, section, error))
-		return 0;
-	entry = ini_find(section, error->field);
-	return ini_blame(ini, entry ? entry->line : section->line, error);
+	return check_path(config, path, section, error) < 0 ? ini_blame_key(ini, section, error)
+							    : 0;
 }
 
 static int read_daemon(struct config *config, const struct ini *ini,
 		       const struct ini_section *section, struct error *error)
 {
-	return read_entries(ini, section, &(struct target){ daemon_keys, config, NULL }, error);
+	if (read_entries(ini, section, &(struct target){ daemon_keys, config, NULL }, error) < 0)
+		return -EINVAL;
+	if (!*config->tls_cert == !*config->tls_key)
+		return 0;
+	error_format(error, "missing; tls_cert and tls_key go together");
+	error_blame(error, -EINVAL, *config->tls_cert ? "tls_key" : "tls_cert");
+	return ini_blame_key(ini, section, error);
 }
 
+static int read_fleet(struct config *config, const struct ini *ini,
+		      const struct ini_section *section, struct error *error)
+{
+	struct fleet_config *fleet = &config->fleet;
+
+	if (read_entries(ini, section, &(struct target){ fleet_keys, fleet, NULL }, error) < 0)
+		return -EINVAL;
+	return fleet_check(fleet, error) < 0 ? ini_blame_key(ini, section, error) : 0;
+}
+
+/* In the order in which they are read: each may refer to those before it. */
 static const struct section_kind {
 	const char *name;
 	bool named;
-	bool late; /* it is read after all others, which it may refer to */
 	int (*read)(struct config *config, const struct ini *ini, const struct ini_section *section,
 		    struct error *error);
 } section_kinds[] = {
-	{ "daemon", false, false, read_daemon },
-	{ "path", true, false, read_path },
-	{ "sweep", true, true, schedule_read },
+	{ "daemon", false, read_daemon },
+	{ "fleet", false, read_fleet },
+	{ "path", true, read_path },
+	{ "sweep", true, schedule_read },
 };
 
 static const struct section_kind *kind_of(const struct ini_section *section, struct error *error)
@@ -230,16 +250,16 @@ static int check_heading(const struct ini *ini, const struct ini_section *sectio
 	return 0;
 }
 
-static int read_sections(struct config *config, const struct ini *ini, bool late,
-			 struct error *error)
+static int read_sections(struct config *config, const struct ini *ini,
+			 const struct section_kind *wanted, struct error *error)
 {
 	for (size_t i = 0; i < ini->count; i++) {
 		const struct ini_section *section = &ini->sections[i];
 		const struct section_kind *kind = kind_of(section, error);
 
-		if (!kind || check_heading(ini, section, kind, error) < 0)
+		if (!kind || (kind == wanted && check_heading(ini, section, kind, error) < 0))
 			return ini_blame(ini, section->line, error);
-		if (kind->late == late && kind->read(config, ini, section, error) < 0)
+		if (kind == wanted && kind->read(config, ini, section, error) < 0)
 			return -EINVAL;
 	}
 	return 0;
@@ -255,13 +275,13 @@ int config_parse(struct config *config, const char *file, const struct text *con
 	keys_set_initial(daemon_keys, config);
 	text_add_bytes(&ini.content, text_string(content), content->length);
 	rc = ini_parse(&ini, error);
-	if (!rc)
-		rc = read_sections(config, &ini, false, error);
-	if (!rc)
-		rc = read_sections(config, &ini, true, error);
+	for (size_t i = 0; i < ARRAY_SIZE(section_kinds) && !rc; i++)
+		rc = read_sections(config, &ini, &section_kinds[i], error);
 	ini_free(&ini);
 	if (rc < 0)
 		config_free(config);
+	else
+		fleet_find_self(config);
 	return rc;
 }
 
@@ -278,6 +298,9 @@ int config_load(struct config *config, const char *file, struct error *error)
 
 void config_free(struct config *config)
 {
+	names_free(&config->fleet.hosts);
+	free(config->fleet.host_list);
+	config->fleet.host_list = NULL;
 	free(config->paths);
 	config->paths = NULL;
 	config->path_count = 0;

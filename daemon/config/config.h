@@ -1,9 +1,10 @@
-/* The configuration: what the file says, checked, with nothing looked up on the host. */
+/* The configuration: what the file says, checked. Only who this host is gets looked up. */
 #pragma once
 
 #include <sched.h>
 
 #include "common/address.h"
+#include "common/hostlist.h"
 #include "common/settings.h"
 #include "common/text.h"
 
@@ -36,6 +37,7 @@ struct path_config {
 	char name[NAME_SIZE];
 	enum transport transport;
 	struct end_config end[ROLE_COUNT];
+	char peer[HOST_SIZE]; /* empty, a URL, a host, or next:N */
 	uint64_t rx_port;
 	uint64_t link_speed; /* 0 if not given */
 	bool warm;
@@ -50,8 +52,19 @@ struct schedule_config {
 	char *request;  /* JSON */
 };
 
+struct fleet_config {
+	struct names hosts;
+	char *host_list;      /* as written; NULL if there are none */
+	char self[HOST_SIZE]; /* may be none of @hosts */
+	uint64_t port;        /* 0 for that of listen */
+	char token_file[DIRECTORY_SIZE], ca_file[DIRECTORY_SIZE];
+	uint64_t max_rate; /* 0 for no limit */
+};
+
 struct config {
 	union address listen;
+	char token_file[DIRECTORY_SIZE], tls_cert[DIRECTORY_SIZE], tls_key[DIRECTORY_SIZE];
+	struct fleet_config fleet;
 	char state_dir[DIRECTORY_SIZE];
 	char sysfs_root[DIRECTORY_SIZE];
 	char procfs_root[DIRECTORY_SIZE];

@@ -187,6 +187,10 @@ static int check_end(const struct config *config, const struct path_config *path
 		error_format(error, "the frames of DPDK are IPv4");
 		return error_blame(error, -EINVAL, role == ROLE_TX ? "tx_address" : "rx_address");
 	}
+	/* With a peer, a host may have only the one end. */
+	if (!*end->device && *path->peer && *path->end[role_opposite(role)].device &&
+	    (role == ROLE_RX || !path->warm))
+		return 0;
 	if (!*end->device)
 		error_format(
 			error,
@@ -200,6 +204,8 @@ static int check_memif(const struct path_config *path, struct error *error)
 {
 	const struct end_config *tx = &path->end[ROLE_TX], *rx = &path->end[ROLE_RX];
 
+	if (*path->peer && (is_memif(tx) || is_memif(rx)))
+		return error_set(error, EINVAL, "a memif is shared memory, and reaches no peer");
 	if (is_memif(tx) != is_memif(rx))
 		return error_set(error, EINVAL, "a memif needs another at the other end");
 	if (is_memif(rx) && strcmp(tx->netns, rx->netns) != 0)
@@ -242,7 +248,7 @@ int dpdk_check_path(const struct config *config, const struct path_config *path,
 			return -EINVAL;
 	if (check_memif(path, error) < 0)
 		return error_blame(error, -EINVAL, "rx_device");
-	if (check_ends_differ(&path->end[ROLE_TX], &path->end[ROLE_RX], error) < 0)
+	if (!*path->peer && check_ends_differ(&path->end[ROLE_TX], &path->end[ROLE_RX], error) < 0)
 		return -EINVAL;
 	if (path->rx_port > UINT16_MAX - MAX_STREAMS) {
 		error_format(error, "each flow takes a port, so the first is at most %d",

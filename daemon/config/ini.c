@@ -120,3 +120,10 @@ int ini_blame(const struct ini *ini, unsigned int line, struct error *error)
 	error_prefix(error, "%.200s:%u: ", ini->file, line);
 	return -EINVAL;
 }
+
+int ini_blame_key(const struct ini *ini, const struct ini_section *section, struct error *error)
+{
+	const struct ini_entry *entry = ini_find(section, error->field);
+
+	return ini_blame(ini, entry ? entry->line : section->line, error);
+}

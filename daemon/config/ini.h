@@ -35,3 +35,6 @@ const struct ini_entry *ini_find(const struct ini_section *section, const char *
 
 /* Puts "FILE:LINE: " in front of the message, and returns -EINVAL. */
 int ini_blame(const struct ini *ini, unsigned int line, struct error *error);
+
+/* Likewise, with the line of the key that @error blames, or else that of the heading. */
+int ini_blame_key(const struct ini *ini, const struct ini_section *section, struct error *error);

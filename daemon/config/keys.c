@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/cpulist.h"
 #include "daemon/config/dpdk.h"
+#include "daemon/config/fleet.h"
 
 int name_check(const char *name, struct error *error)
 {
@@ -27,7 +28,7 @@ static int parse_listen(const char *text, void *member, struct error *error)
 	return address_parse_with_port(text, member, error);
 }
 
-static int parse_directory(const char *text, void *member, struct error *error)
+static int parse_file_name(const char *text, void *member, struct error *error)
 {
 	if (text[0] != '/')
 		return error_set(error, EINVAL, "'%.40s' is not an absolute path", text);
@@ -220,6 +221,31 @@ static int parse_switch(const char *text, void *member, struct error *error)
 	return units_parse_bool(text, member, error);
 }
 
+static int parse_hosts(const char *text, void *member, struct error *error)
+{
+	struct fleet_config *fleet = member;
+
+	fleet->host_list = must_strdup(text);
+	return hostlist_expand(text, &fleet->hosts, error);
+}
+
+static int parse_host(const char *text, void *member, struct error *error)
+{
+	text_copy(member, HOST_SIZE, text);
+	return host_check(text, error);
+}
+
+static int parse_fleet_port(const char *text, void *member, struct error *error)
+{
+	return units_parse_range(UNIT_COUNT, text, 1, UINT16_MAX, member, error);
+}
+
+static int parse_rate(const char *text, void *member, struct error *error)
+{
+	return setting_parse(setting_find("rate"), text, member, error);
+}
+
+#define FLEET(member) offsetof(struct fleet_config, member)
 #define DAEMON(member) offsetof(struct config, member)
 #define PATH(member) offsetof(struct path_config, member)
 #define TX(member) PATH(end[ROLE_TX].member)
@@ -228,7 +254,12 @@ static int parse_switch(const char *text, void *member, struct error *error)
 const struct key daemon_keys[] = {
 	{ "listen", parse_listen, DAEMON(listen), "127.0.0.1:9797",
 	  "the address and port of the HTTP server; `:9797` is every address" },
-	{ "state_dir", parse_directory, DAEMON(state_dir), NULL,
+	{ "token_file", parse_file_name, DAEMON(token_file), NULL,
+	  "bearer tokens, one a line; a request that changes something must show one" },
+	{ "tls_cert", parse_file_name, DAEMON(tls_cert), NULL,
+	  "the certificate and its chain, in PEM; with it, other hosts must use HTTPS" },
+	{ "tls_key", parse_file_name, DAEMON(tls_key), NULL, "its key, in PEM" },
+	{ "state_dir", parse_file_name, DAEMON(state_dir), NULL,
 	  "where the store is; by default systemd's state directory, or "
 	  "`~/.local/state/warmwire`" },
 	{ "retention", parse_retention, DAEMON(retention), "90d",
@@ -241,8 +272,24 @@ const struct key daemon_keys[] = {
 	  "how often optical modules are read, or `never`" },
 	{ "reserved_cpus", parse_cpu_set, DAEMON(reserved_cpus), NULL,
 	  "the only CPUs that `auto` takes" },
-	{ "sysfs_root", parse_directory, DAEMON(sysfs_root), "/sys", "where sysfs is mounted" },
-	{ "procfs_root", parse_directory, DAEMON(procfs_root), "/proc", "where procfs is mounted" },
+	{ "sysfs_root", parse_file_name, DAEMON(sysfs_root), "/sys", "where sysfs is mounted" },
+	{ "procfs_root", parse_file_name, DAEMON(procfs_root), "/proc", "where procfs is mounted" },
+	{ 0 },
+};
+
+const struct key fleet_keys[] = {
+	{ "hosts", parse_hosts, 0, NULL,
+	  "names or addresses, as Slurm lists them: `node[001-256]`" },
+	{ "self", parse_host, FLEET(self), NULL,
+	  "which of them this is; by default the one with this host's name, or else address" },
+	{ "port", parse_fleet_port, FLEET(port), NULL,
+	  "where their daemons listen; by default as this one does" },
+	{ "token_file", parse_file_name, FLEET(token_file), NULL,
+	  "the tokens of peers, which only borrow ends; by default those of `[daemon]`" },
+	{ "ca_file", parse_file_name, FLEET(ca_file), NULL,
+	  "the only authorities that may vouch for a peer; by default the system's" },
+	{ "max_rate", parse_rate, FLEET(max_rate), "max",
+	  "the most that peers may send here, all together" },
 	{ 0 },
 };
 
@@ -261,7 +308,10 @@ const struct key path_keys[] = {
 	{ "tx_cpus", parse_cpu_choice, TX(cpus), "auto",
 	  "`auto`, `none`, or a list whose i-th CPU runs stream i" },
 	{ "rx_cpus", parse_cpu_choice, RX(cpus), "auto", "likewise" },
-	{ "rx_port", parse_port, PATH(rx_port), "0", "the port of all streams; 0 is any free one" },
+	{ "peer", fleet_parse_peer, PATH(peer), NULL,
+	  "the host of the receiving end: a daemon's URL, one of `hosts`, or `next:N`" },
+	{ "rx_port", parse_port, PATH(rx_port), "0",
+	  "the port of all streams; 0 is any free one. Further peers get the ports after it" },
 	{ "link_speed", parse_link_speed, PATH(link_speed), NULL,
 	  "what the link should run at; at any other speed a trial is invalid" },
 	{ "dpdk_args", parse_dpdk_args, 0, NULL, "more arguments for DPDK's EAL, at both ends" },

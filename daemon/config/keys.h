@@ -12,6 +12,7 @@ struct key {
 };
 
 extern const struct key daemon_keys[];   /* into struct config */
+extern const struct key fleet_keys[];    /* into struct fleet_config */
 extern const struct key path_keys[];     /* into struct path_config */
 extern const struct key schedule_keys[]; /* into struct schedule_config */
 

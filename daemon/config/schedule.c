@@ -70,10 +70,8 @@ int schedule_read(struct config *config, const struct ini *ini, const struct ini
 		}
 	}
 	planned = plan_sweep(request, config, error);
-	if (!planned) {
-		entry = ini_find(section, error->field);
-		return ini_blame(ini, entry ? entry->line : section->line, error);
-	}
+	if (!planned)
+		return ini_blame_key(ini, section, error);
 	sweep_release(planned);
 	schedule.request = must_strdup(json_text(request));
 	config->schedules = array_grow(config->schedules, config->schedule_count, sizeof(schedule));

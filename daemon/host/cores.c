@@ -224,6 +224,7 @@ int cores_claim(struct cores *cores, const struct seat_request *request, struct 
 
 	for_each_role(role) {
 		placement.choice[role] = &request->path->end[role].cpus;
+		placement.elsewhere[role] = request->elsewhere[role];
 		placement.node[role] =
 			topology_node_of_device(cores->config->sysfs_root, request->bus[role]);
 	}
@@ -258,6 +259,27 @@ void cores_make_room(const struct cores *cores, struct seating *seating)
 			seat->spin &= seat->cpu == CPU_UNPINNED || cores->trial[seat->cpu] == 1;
 		}
 	}
+}
+
+void cores_read(const struct cores *cores, struct cputime *sample)
+{
+	struct error ignored;
+
+	cputime_read(sample, cores->config->procfs_root, &ignored);
+}
+
+struct core_evidence cores_observe(const struct cores *cores, int cpu, const struct cputime *before,
+				   const struct cputime *after)
+{
+	const struct cpu_facts *facts = &cores->topology.cpu[MAX(cpu, 0)];
+
+	return (struct core_evidence){
+		.busy = cputime_busy(before, after, cpu),
+		.task_seconds = clock_seconds(cputime_of_tasks(before, after, cpu)),
+		.stolen_seconds = clock_seconds(cputime_between(before, after, cpu, MODE_STEAL)),
+		.cluster = facts->cluster,
+		.type = facts->type,
+	};
 }
 
 bool cores_sample_is_fresh(const struct cores *cores)

@@ -41,6 +41,7 @@ struct seat_request {
 	const struct settings *settings;
 	const char *bus[ROLE_COUNT];
 	bool trial, eager;
+	bool elsewhere[ROLE_COUNT];
 };
 
 /* @seating stays in place until it is given back, which empties it. */
@@ -53,6 +54,20 @@ void cores_make_room(const struct cores *cores, struct seating *seating);
 
 /* Reports CPU time that a warm thread has used. */
 void cores_charge(struct cores *cores, int cpu, uint64_t used);
+
+/* Of the CPU that a thread sat on, during a trial's window. NAN where unknown. */
+struct core_evidence {
+	double busy;         /* a ratio */
+	double task_seconds; /* of all tasks, ours included; without interrupts and softirqs */
+	double stolen_seconds;
+	int cluster;
+	uint64_t type;
+};
+
+/* If the reading fails, what the CPUs did is unknown, and the rest of a trial stands. */
+void cores_read(const struct cores *cores, struct cputime *sample);
+struct core_evidence cores_observe(const struct cores *cores, int cpu, const struct cputime *before,
+				   const struct cputime *after);
 
 /* Over the last sample interval; NAN if unknown. */
 double cores_busy(const struct cores *cores, int cpu);

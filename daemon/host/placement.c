@@ -101,6 +101,10 @@ static void draw_up(const struct plan *plan, const struct seating *seating, enum
 	const struct cpu_choice *choice = plan->in->choice[role];
 
 	list->count = 0;
+	if (plan->in->elsewhere[role]) {
+		list->entry[list->count++] = (struct candidate){ CPU_UNPINNED, 0 };
+		return;
+	}
 	if (stream >= seating->threads[role]) {
 		list->entry[list->count++] = (struct candidate){
 			seating->seat[role][seating_thread_of(seating, role, stream)].cpu, 0
@@ -197,10 +201,10 @@ int place(const struct placement *in, struct seating *seating, struct error *err
 
 	memset(seating, 0, sizeof(*seating));
 	for_each_role(role)
-		if (check_choice(in, role, error) < 0)
+		if (!in->elsewhere[role] && check_choice(in, role, error) < 0)
 			return -ENXIO;
 	for_each_role(role) {
-		seating->threads[role] = settings_threads(settings, role);
+		seating->threads[role] = in->elsewhere[role] ? 0 : settings_threads(settings, role);
 		for (unsigned int i = 0; i < seating->threads[role]; i++)
 			take(&plan, role, given_cpu(in->choice[role], i));
 	}

@@ -14,8 +14,33 @@ int end_open(struct end *end, enum transport transport, const char *netns,
 	return end->worker ? 0 : -ECHILD;
 }
 
+int end_borrow(struct end *end, const char *peer, struct child_listener *listener,
+	       struct error *error)
+{
+	void *board = mmap(NULL, sizeof(*end->board), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	end->board = must(board == MAP_FAILED ? NULL : board);
+	end->remote = remote_start(peer, end->board, listener, error);
+	return end->remote ? 0 : -ENOENT;
+}
+
+void end_ask(struct end *end, enum op op, json_object *request)
+{
+	if (end->remote)
+		remote_ask(end->remote, op, request);
+	else
+		child_ask(end->worker, op, request);
+}
+
+uint64_t end_clock(const struct end *end, uint64_t now)
+{
+	return end->remote ? remote_clock(end->remote) : now;
+}
+
 void end_close(struct end *end)
 {
+	remote_end(end->remote);
 	child_end(end->worker);
 	if (end->board)
 		munmap(end->board, sizeof(*end->board));

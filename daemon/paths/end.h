@@ -1,23 +1,36 @@
-/* One end of a path, as the daemon reaches it: a worker, and the scoreboard that it counts on. */
+/* One end of a path, here or at a peer: a worker, and the scoreboard that it counts on. */
 #pragma once
 
-#include "common/tally.h"
-#include "daemon/paths/child.h"
+#include "daemon/peers/remote.h"
 
 struct end {
-	struct child *worker;     /* NULL while there is none */
+	struct child *worker;     /* NULL while there is none here */
+	struct remote *remote;    /* likewise, at a peer */
 	struct scoreboard *board; /* outlives the worker, until the end is closed */
 	unsigned int streams;     /* of the run on the board */
 };
 
 int end_open(struct end *end, enum transport transport, const char *netns,
 	     struct child_listener *listener, struct error *error);
+int end_borrow(struct end *end, const char *peer, struct child_listener *listener,
+	       struct error *error);
 void end_close(struct end *end);
+
+static inline bool end_is_open(const struct end *end)
+{
+	return end->worker || end->remote;
+}
+
+/* Takes over @request. */
+void end_ask(struct end *end, enum op op, json_object *request);
 
 /* Between runs, when no thread is counting. */
 void end_reset(struct end *end, unsigned int streams);
 
-/* As of now. An end that is closed has counted nothing. */
+/* As of end_clock(). An end that is closed has counted nothing. */
 uint64_t end_count(const struct end *end, unsigned int stream, enum count kind);
 void end_add_tally(const struct end *end, struct tally *total);
 void end_add_round_trips(const struct end *end, struct histogram *total);
+
+/* @now or, for an end at a peer, that host's clock when it last counted. */
+uint64_t end_clock(const struct end *end, uint64_t now);

@@ -19,16 +19,16 @@ static struct histogram *round_trips(struct ledger *ledger)
 
 void ledger_add_run(struct ledger *ledger, const struct runner *runner)
 {
-	const struct seating *seating = runner_seats(runner);
+	struct seating seating = runner_seats(runner);
 	uint64_t calls = ledger->tally[ROLE_RX].count[COUNT_GPU_CALLS];
 
 	for_each_role(role) {
 		const struct end *end = runner_end(runner, role);
 
 		end_add_tally(end, &ledger->tally[role]);
-		for (unsigned int i = 0; i < seating->threads[role]; i++) {
+		for (unsigned int i = 0; i < seating.threads[role]; i++) {
 			struct core_time *core =
-				core_entry(ledger, role, seating->seat[role][i].cpu);
+				core_entry(ledger, role, seating.seat[role][i].cpu);
 
 			core->useful += end_count(end, i, COUNT_USEFUL_NS);
 			core->used += end_count(end, i, COUNT_CPU_NS);

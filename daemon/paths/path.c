@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/log.h"
-#include "daemon/ports/report.h"
 
 /* Also the grace period: what had been sent by one tick must have arrived by the next. */
 #define TICK SECOND
@@ -11,14 +10,16 @@
 #define FIRST_LOOK (5 * MILLISECOND)
 #define FIRST_BACK_OFF (250 * MILLISECOND)
 #define LONGEST_BACK_OFF (16 * SECOND)
+#define PEER_LOOK SECOND
 #define FORGIVEN_AFTER (10 * SECOND)
 
 /* A stalled run goes on for at least this long, in case the link comes back by itself. */
 #define STALL_GRACE (2 * SECOND)
 
 const char *const path_state_names[PATH_STATE_COUNT] = {
-	[PATH_STARTING] = "starting", [PATH_WARM] = "warm",       [PATH_SWEEPING] = "sweeping",
-	[PATH_RESTING] = "resting",   [PATH_STALLED] = "stalled", [PATH_FAILED] = "failed",
+	[PATH_STARTING] = "starting", [PATH_WARM] = "warm",     [PATH_SWEEPING] = "sweeping",
+	[PATH_RESTING] = "resting",   [PATH_PAUSED] = "paused", [PATH_PEER_PAUSED] = "peer_paused",
+	[PATH_STALLED] = "stalled",   [PATH_FAILED] = "failed",
 };
 
 static void begin(struct timer *timer);
@@ -32,6 +33,12 @@ static bool in_trouble(const struct path *path)
 static bool should_flow(const struct path *path)
 {
 	return path->config.warm && !path->held;
+}
+
+/* Whatever goes wrong with a run that one of its hosts is ending is no fault of the path. */
+static bool is_excused(const struct path *path)
+{
+	return path->held == REST_PAUSE || path->runner.peer.rest;
 }
 
 static void set_state(struct path *path, enum path_state state)
@@ -56,15 +63,25 @@ static void set_trouble(struct path *path, enum path_state state, const char *ca
 	set_state(path, state);
 }
 
+/* Trouble outlasts a sweep, or a path that is swept often could never be down for long. */
 static void rest(struct path *path)
 {
-	if (!in_trouble(path))
+	enum rest peer = path->config.warm ? path->runner.peer.rest : REST_NONE;
+
+	if (path->held == REST_PAUSE)
+		set_state(path, PATH_PAUSED);
+	else if (peer == REST_PAUSE)
+		set_state(path, PATH_PEER_PAUSED);
+	else if (!in_trouble(path) || (peer && path->peer_was_absent))
 		set_state(path, PATH_RESTING);
 }
 
 static uint64_t next_back_off(struct path *path)
 {
-	path->back_off = clamp_u64(2 * path->back_off, FIRST_BACK_OFF, LONGEST_BACK_OFF);
+	/* Asking for a peer that is absent costs next to nothing: no worker is started. */
+	uint64_t longest = path->runner.peer.absent ? 2 * PEER_LOOK : LONGEST_BACK_OFF;
+
+	path->back_off = clamp_u64(2 * path->back_off, FIRST_BACK_OFF, longest);
 	return path->back_off;
 }
 
@@ -91,8 +108,12 @@ static void on_failure(void *owner, const char *cause)
 	if (!path->config.warm)
 		return;
 	close_accounts(path);
-	set_trouble(path, PATH_FAILED, cause);
-	plan_next_run(path, next_back_off(path));
+	if (is_excused(path))
+		rest(path);
+	else
+		set_trouble(path, PATH_FAILED, cause);
+	path->peer_was_absent = path->runner.peer.absent;
+	plan_next_run(path, is_excused(path) ? PEER_LOOK : next_back_off(path));
 }
 
 static void on_ended(void *owner)
@@ -100,7 +121,11 @@ static void on_ended(void *owner)
 	struct path *path = owner;
 
 	close_accounts(path);
-	plan_next_run(path, 0);
+	if (is_excused(path)) {
+		rest(path);
+		runner_dismiss(&path->runner);
+	}
+	plan_next_run(path, is_excused(path) ? PEER_LOOK : 0);
 }
 
 /* A stalled reliable transport would only hold up the drain, and has no loss to account for. */
@@ -118,7 +143,8 @@ static void carry_on(struct path *path)
 {
 	uint64_t age = clock_now() - path->began;
 
-	if (!should_flow(path) || (path->give_up && clock_now() >= path->give_up))
+	if (!should_flow(path) || is_excused(path) ||
+	    (path->give_up && clock_now() >= path->give_up))
 		end_run(path);
 	else if (path->state != PATH_WARM && age < TICK)
 		timer_set(&path->timer, MAX(age, FIRST_LOOK), tick);
@@ -135,7 +161,8 @@ static void on_diagnosed(void *owner)
 	error_format(&cause, "nothing arrived for %s%s%s",
 		     units_approximate(clock_seconds(path->pulse.patience), "s").text,
 		     *finding ? ": " : "", finding);
-	set_trouble(path, PATH_STALLED, cause.message);
+	if (!is_excused(path))
+		set_trouble(path, PATH_STALLED, cause.message);
 	path->give_up = clock_now() + STALL_GRACE + next_back_off(path);
 	carry_on(path);
 }
@@ -155,7 +182,9 @@ static void on_ticked(void *owner)
 	struct path *path = owner;
 	enum beat beat = pulse_check(&path->pulse, &path->runner, clock_now());
 
-	if (beat == BEAT_FLOWING && should_flow(path))
+	if (is_excused(path))
+		rest(path);
+	else if (beat == BEAT_FLOWING && should_flow(path))
 		note_flow(path);
 	if (beat == BEAT_STALLED && !path->give_up)
 		runner_diagnose(&path->runner, on_diagnosed);
@@ -180,6 +209,7 @@ static void on_begun(void *owner)
 {
 	struct path *path = owner;
 
+	path->peer_was_absent = false;
 	path->began = clock_now();
 	pulse_start(&path->pulse, &path->config, path->began);
 	carry_on(path);
@@ -196,7 +226,7 @@ static void begin(struct timer *timer)
 {
 	struct path *path = container_of(timer, struct path, timer);
 
-	path->restarts += in_trouble(path);
+	path->restarts += in_trouble(path) && !is_excused(path);
 	path->give_up = 0;
 	pulse_start(&path->pulse, &path->config, clock_now());
 	runner_connect(&path->runner, &path->config.settings, false, on_connected);
@@ -212,7 +242,7 @@ struct path *path_create(const struct path_config *config, struct cores *cores,
 	path->observer = observer;
 	path->state = config->warm ? PATH_STARTING : PATH_RESTING;
 	path->since = clock_now();
-	path->held = true;
+	path->held = REST_SWEEP;
 	audit_init(&path->audit);
 	runner_init(&path->runner, &path->config, cores);
 	runner_own(&path->runner, path, on_failure);
@@ -236,6 +266,8 @@ void path_reconfigure(struct path *path, const struct path_config *config)
 	audit_doubt(&path->audit);
 	runner_init(&path->runner, &path->config, path->runner.cores);
 	runner_own(&path->runner, path, on_failure);
+	if (path->held)
+		rest(path);
 	plan_next_run(path, 0);
 }
 
@@ -247,23 +279,34 @@ void path_destroy(struct path *path)
 	free(path);
 }
 
-void path_hold(struct path *path, bool held)
+void path_hold(struct path *path, enum rest held)
 {
-	bool between_ticks = path->running && path->timer.source;
+	bool between_ticks = path->running && path->timer.source, was_held = path->held;
 
-	if (held || path->state == PATH_SWEEPING)
-		rest(path);
-	if (held == path->held)
+	if (path->lent)
 		return;
 	path->held = held;
+	if (held || path->state == PATH_SWEEPING || path->state == PATH_PAUSED)
+		rest(path);
 	if (held && between_ticks)
 		end_run(path);
 	else if (held)
 		timer_cancel(&path->timer);
-	else if (!path->config.warm)
+	if (path->running)
+		return;
+	if (held == REST_PAUSE || (!held && !path->config.warm))
 		runner_dismiss(&path->runner);
-	else if (!path->running)
+	else if (was_held)
 		plan_next_run(path, 0);
+}
+
+void path_cut_off(struct path *path)
+{
+	if (path->lent)
+		return;
+	close_accounts(path);
+	runner_dismiss(&path->runner);
+	path->observer->changed(path->observer);
 }
 
 bool path_is_quiet(const struct path *path)
@@ -291,61 +334,11 @@ bool path_is_up(const struct path *path)
 	return !in_trouble(path) && path->state != PATH_STARTING;
 }
 
-const char *path_device(const struct path *path, enum role role)
-{
-	const char *found = path->runner.side[role].device;
-
-	return *found ? found : path->config.end[role].device;
-}
-
-json_object *path_rdma(const struct path *path, enum role role)
-{
-	return json_get(runner_reply(&path->runner, role, OP_CONNECT), "rdma");
-}
-
-const struct watched *path_watched_rdma(const struct path *path, enum role role,
-					const struct monitor *monitor)
-{
-	json_object *rdma = path_rdma(path, role);
-	auto_text struct text name = { 0 };
-
-	if (!rdma)
-		return NULL;
-	text_addf(&name, "%s/%ju", json_get_string(rdma, "device"),
-		  (uintmax_t)json_get_u64(rdma, "port"));
-	return monitor_find(monitor, READING_RDMA, path->config.end[role].netns, name.data);
-}
-
-bool path_needs_probe(const struct path *path, enum role role)
-{
-	const struct side *side = &path->runner.side[role];
-
-	return *path_device(path, role) && side->in_kernel && !side->local;
-}
-
-const char *path_port_netns(const struct path *path, enum role role)
-{
-	return path->runner.side[role].in_kernel ? path->config.end[role].netns : "";
-}
-
-bool path_reported_port(const struct path *path, enum role role, struct port *port)
-{
-	const struct side *side = &path->runner.side[role];
-
-	if (side->port)
-		port_from_report(port, side->port, side->port_time);
-	return side->port;
-}
-
-bool path_is_local(const struct path *path, enum role role)
-{
-	return path->runner.side[role].local;
-}
-
 enum wire path_wire(const struct path *path)
 {
-	return path_is_local(path, ROLE_TX) && path_is_local(path, ROLE_RX) ? WIRE_LOCAL
-									    : path->audit.wire;
+	return end_is_local(&path->runner, ROLE_TX) && end_is_local(&path->runner, ROLE_RX)
+		       ? WIRE_LOCAL
+		       : path->audit.wire;
 }
 
 struct tally path_received(const struct path *path)

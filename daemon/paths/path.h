@@ -2,15 +2,17 @@
 #pragma once
 
 #include "daemon/paths/audit.h"
+#include "daemon/paths/end_port.h"
 #include "daemon/paths/ledger.h"
 #include "daemon/paths/pulse.h"
-#include "daemon/ports/monitor.h"
 
 enum path_state {
 	PATH_STARTING,
 	PATH_WARM,
 	PATH_SWEEPING,
 	PATH_RESTING,
+	PATH_PAUSED,
+	PATH_PEER_PAUSED,
 	PATH_STALLED,
 	PATH_FAILED,
 	PATH_STATE_COUNT
@@ -24,16 +26,18 @@ struct path_observer {
 };
 
 struct path {
-	struct path_config config;
-	uint64_t epoch; /* the number of the configuration that last changed it */
+	struct path_config config; /* its section's, but with the one peer that is its own */
+	bool guest;                /* it exists only for a sweep that named that peer */
+	uint64_t epoch;            /* the number of the configuration that last changed it */
 	struct path_observer *observer;
 	struct runner runner;
 
 	enum path_state state;
 	struct error trouble; /* while stalled or failed */
 	uint64_t since;
-	bool held;    /* warm traffic must rest */
-	bool lent;    /* the runner is a trial's */
+	enum rest held;
+	bool peer_was_absent; /* at the last failure */
+	bool lent;            /* the runner is a trial's */
 	bool running; /* the runner's counts are those of a warm run, and not yet in the ledger */
 
 	struct timer timer;
@@ -56,9 +60,12 @@ struct path *path_create(const struct path_config *config, struct cores *cores,
 void path_reconfigure(struct path *path, const struct path_config *config);
 void path_destroy(struct path *path);
 
-/* A path is created held. */
-void path_hold(struct path *path, bool held);
+/* A path is created held for a sweep. One that is held for a pause ends its workers too. */
+void path_hold(struct path *path, enum rest held);
 bool path_is_quiet(const struct path *path);
+
+/* Ends the workers of a path that is held, without waiting for what is in flight. */
+void path_cut_off(struct path *path);
 
 /* Only a quiet, held path can be lent. */
 struct runner *path_lend(struct path *path, void *owner, runner_failure_fn *failed);
@@ -67,21 +74,6 @@ void path_take_back(struct path *path);
 /* Warm, or resting for a good reason. */
 bool path_is_up(const struct path *path);
 
-/* The device that the end was last found on, or else the one configured; may be empty. */
-const char *path_device(const struct path *path, enum role role);
-
-/* What the end's worker said of its RDMA device in this run, or NULL; and that device's watch. */
-json_object *path_rdma(const struct path *path, enum role role);
-const struct watched *path_watched_rdma(const struct path *path, enum role role,
-					const struct monitor *monitor);
-
-/* A port is read by a probe or, if the kernel does not have it, reported by the end's worker. */
-bool path_needs_probe(const struct path *path, enum role role);
-const char *path_port_netns(const struct path *path, enum role role);
-bool path_reported_port(const struct path *path, enum role role, struct port *port);
-
-/* Whether its device is loopback, or shared memory. */
-bool path_is_local(const struct path *path, enum role role);
 enum wire path_wire(const struct path *path);
 
 /* The totals as of now. Free the copy. */

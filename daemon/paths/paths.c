@@ -3,15 +3,16 @@
 #include <string.h>
 
 #include "common/log.h"
+#include "daemon/config/fleet.h"
 
-#define DRAIN_PATIENCE (4 * SECOND)
+#define DRAIN_PATIENCE (3 * SECOND)
 
-static bool all_quiet(const struct paths *paths)
+bool paths_are_quiet(const struct paths *paths)
 {
 	for (size_t i = 0; i < paths->count; i++)
 		if (!path_is_quiet(paths->path[i]))
 			return false;
-	return true;
+	return lender_is_quiet(&paths->lender);
 }
 
 static void on_notice(struct timer *timer)
@@ -21,7 +22,7 @@ static void on_notice(struct timer *timer)
 
 	if (paths->changed)
 		paths->changed(paths);
-	if (!quiet || !all_quiet(paths))
+	if (!quiet || !paths_are_quiet(paths))
 		return;
 	paths->quiet = NULL;
 	quiet(paths->context);
@@ -36,48 +37,51 @@ static void on_change(struct path_observer *observer)
 		timer_set(&paths->notice, 0, on_notice);
 }
 
-static void gather_port(struct monitor *monitor, const struct path *path, enum role role)
+static void on_lender_change(struct lender *lender)
 {
-	struct port port;
-
-	if (path_needs_probe(path, role))
-		monitor_want(monitor, path->config.end[role].netns, path_device(path, role));
-	else if (path_reported_port(path, role, &port))
-		monitor_report(monitor, &port);
+	on_change(&container_of(lender, struct paths, lender)->observer);
 }
 
 static void want_ports(void *context)
 {
 	const struct paths *paths = context;
+	const struct contract *contract;
 
 	for (size_t i = 0; i < paths->count; i++)
 		for_each_role(role)
-			gather_port(paths->monitor, paths->path[i], role);
+			end_want_port(&paths->path[i]->runner, role, paths->monitor);
+	TAILQ_FOREACH(contract, &paths->lender.contracts, link)
+		end_want_port(&contract->loan.runner, ROLE_RX, paths->monitor);
+}
+
+/* How old the readings of a path's ports may be. */
+static uint64_t port_interval(const struct path *path, const struct monitor *monitor)
+{
+	uint64_t peer = json_get_u64(runner_reply(&path->runner, ROLE_RX, OP_TICK), "interval_ns");
+	uint64_t interval = MAX(monitor->config->sample_interval, MIN(peer, HOUR));
+
+	/* A worker reports its port once a second, and so does a peer. */
+	return interval + SECOND * ((path->config.transport == TRANSPORT_DPDK) + (peer > 0));
 }
 
 static void audit_path(struct path *path, const struct monitor *monitor)
 {
-	const struct watched *rdma = path_watched_rdma(path, ROLE_TX, monitor);
+	const struct watched *rdma = end_watched_rdma(&path->runner, ROLE_TX, monitor);
 	struct tally received = path_received(path);
 	struct audit_input input = {
 		.now = clock_now(),
-		.port_interval = monitor->config->sample_interval,
+		.port_interval = port_interval(path, monitor),
 		.received = &received,
 		.rdma = rdma ? &rdma->totals.rdma : NULL,
 	};
+	struct port ports[ROLE_COUNT];
 
-	/* A worker reports its port once a second. */
-	if (path->config.transport == TRANSPORT_DPDK)
-		input.port_interval += SECOND;
 	/* A window must not reach back into a sweep, whose traffic the ports have counted too. */
 	input.warm = path->state == PATH_WARM && input.now - path->since >= input.port_interval;
 	for_each_role(role) {
-		const struct watched *port =
-			monitor_find(monitor, READING_PORT, path_port_netns(path, role),
-				     path_device(path, role));
-
-		input.local[role] = path_is_local(path, role);
-		input.port[role] = port && !input.local[role] ? &port->totals.port : NULL;
+		input.local[role] = end_is_local(&path->runner, role);
+		if (end_port_totals(&path->runner, role, monitor, &ports[role]))
+			input.port[role] = &ports[role];
 	}
 	audit_update(&path->audit, &input);
 }
@@ -91,25 +95,110 @@ static void audit_all(struct timer *timer)
 	timer_set(timer, SECOND, audit_all);
 }
 
-void paths_init(struct paths *paths, struct cores *cores, struct monitor *monitor)
+/* A sweep can wait. A job that has paused the host must not. */
+static void on_patience(struct timer *timer)
 {
-	*paths =
-		(struct paths){ .cores = cores, .monitor = monitor, .observer.changed = on_change };
+	struct paths *paths = container_of(timer, struct paths, patience);
+
+	for (size_t i = 0; i < paths->count; i++) {
+		if (paths->held == REST_PAUSE)
+			path_cut_off(paths->path[i]);
+		else if (paths->held && !path_is_quiet(paths->path[i]))
+			log_path(LOG_NOTICE, paths->path[i]->config.name,
+				 "still draining, and a sweep waits for that");
+	}
+	if (paths->lender.rest == REST_PAUSE)
+		lender_cut_off(&paths->lender);
+}
+
+/* The holder of a pause may sweep, and its workers then last from trial to trial as any sweep's. */
+static void apply_holds(struct paths *paths)
+{
+	bool paused = pauses_stop_traffic(paths->lock.pauses);
+	bool swept = paths->sweeping || lock_is_firm(&paths->lock);
+	enum rest rest = paused ? REST_PAUSE : (swept ? REST_SWEEP : REST_NONE);
+
+	if (rest > paths->lender.rest || (rest && !paths->sweeping && rest > paths->held))
+		timer_set(&paths->patience, DRAIN_PATIENCE, on_patience);
+	paths->monitor->sweeping = swept;
+	paths->held = paths->sweeping ? REST_SWEEP : rest;
+	for (size_t i = 0; i < paths->count; i++)
+		path_hold(paths->path[i], paths->held);
+	paths->lender.rest = rest;
+	lender_review(&paths->lender);
+	on_change(&paths->observer);
+}
+
+static void on_lock_change(struct lock *lock)
+{
+	apply_holds(container_of(lock, struct paths, lock));
+}
+
+void paths_init(struct paths *paths, struct cores *cores, struct monitor *monitor,
+		const struct pauses *pauses)
+{
+	*paths = (struct paths){
+		.cores = cores,
+		.monitor = monitor,
+		.observer.changed = on_change,
+		.lock = { .pauses = pauses, .changed = on_lock_change },
+		.lender = { .cores = cores,
+			    .monitor = monitor,
+			    .lock = &paths->lock,
+			    .changed = on_lender_change },
+	};
+	TAILQ_INIT(&paths->lender.contracts);
 	monitor->gather = want_ports;
 	monitor->context = paths;
 	timer_set(&paths->audit, SECOND, audit_all);
+	apply_holds(paths);
+}
+
+static struct path_config config_for(const struct path_config *section, const char *peer,
+				     bool guest)
+{
+	struct path_config config = *section;
+
+	memset(config.peer, 0, sizeof(config.peer));
+	text_copy(config.peer, sizeof(config.peer), peer);
+	config.warm &= !guest;
+	return config;
+}
+
+static struct path *find(const struct paths *paths, const char *name, const char *peer)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (!strcmp(paths->path[i]->config.name, name) &&
+		    !strcmp(paths->path[i]->config.peer, peer))
+			return paths->path[i];
+	return NULL;
 }
 
 /* Under another transport its metrics are other series, and start from zero. */
+static bool still_belongs(const struct path *path, const struct config *config)
+{
+	const struct path_config *section = config_find_path(config, path->config.name);
+	auto_names struct names peers = { 0 };
+	struct path_config as_guest;
+
+	if (!section || section->transport != path->config.transport)
+		return false;
+	fleet_peers_of(&config->fleet, section, &peers);
+	as_guest = config_for(section, path->config.peer, true);
+	for (size_t i = 0; i < peers.count; i++)
+		if (!strcmp(peers.name[i], path->config.peer))
+			return !path->guest;
+	return path->guest && path_config_equal(&as_guest, &path->config);
+}
+
 static void remove_departed(struct paths *paths, const struct config *config)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < paths->count; i++) {
 		struct path *path = paths->path[i];
-		const struct path_config *next = config_find_path(config, path->config.name);
 
-		if (next && next->transport == path->config.transport) {
+		if (still_belongs(path, config)) {
 			paths->path[kept++] = path;
 			continue;
 		}
@@ -119,9 +208,17 @@ static void remove_departed(struct paths *paths, const struct config *config)
 	paths->count = kept;
 }
 
+static struct path *create(struct paths *paths, const struct path_config *config)
+{
+	struct path *path = path_create(config, paths->cores, &paths->observer);
+
+	path_hold(path, paths->held);
+	return path;
+}
+
 static struct path *adopt(struct paths *paths, const struct path_config *config, bool new_pool)
 {
-	struct path *path = paths_find(paths, config->name);
+	struct path *path = find(paths, config->name, config->peer);
 	bool must_move = new_pool && (config->end[ROLE_TX].cpus.pinning == PIN_AUTO ||
 				      config->end[ROLE_RX].cpus.pinning == PIN_AUTO);
 
@@ -131,8 +228,7 @@ static struct path *adopt(struct paths *paths, const struct path_config *config,
 		log_path(LOG_INFO, config->name, "changed");
 		path_reconfigure(path, config);
 	} else {
-		path = path_create(config, paths->cores, &paths->observer);
-		path_hold(path, paths->held);
+		path = create(paths, config);
 	}
 	path->epoch = paths->epoch;
 	return path;
@@ -140,68 +236,103 @@ static struct path *adopt(struct paths *paths, const struct path_config *config,
 
 void paths_configure(struct paths *paths, const struct config *config)
 {
-	struct path **next = must_calloc(config->path_count, sizeof(struct path *));
+	struct path **next = must_calloc(MAX_PATHS + paths->count, sizeof(struct path *));
 	bool new_pool = !CPU_EQUAL(&paths->reserved, &config->reserved_cpus);
+	size_t count = 0;
 
 	paths->reserved = config->reserved_cpus;
 	paths->epoch++;
 	remove_departed(paths, config);
-	for (size_t i = 0; i < config->path_count; i++)
-		next[i] = adopt(paths, &config->paths[i], new_pool);
+	for (size_t i = 0; i < config->path_count; i++) {
+		auto_names struct names peers = { 0 };
+
+		fleet_peers_of(&config->fleet, &config->paths[i], &peers);
+		for (size_t j = 0; j < peers.count; j++) {
+			struct path_config own =
+				config_for(&config->paths[i], peers.name[j], false);
+
+			next[count++] = adopt(paths, &own, new_pool);
+		}
+	}
+	for (size_t i = 0; i < paths->count; i++)
+		if (paths->path[i]->guest)
+			next[count++] = paths->path[i];
 	free(paths->path);
 	paths->path = next;
-	paths->count = config->path_count;
+	paths->count = count;
+	lender_review(&paths->lender);
 	on_change(&paths->observer);
 }
 
 void paths_free(struct paths *paths)
 {
+	lender_free(&paths->lender);
+	lock_free(&paths->lock);
 	for (size_t i = 0; i < paths->count; i++)
 		path_destroy(paths->path[i]);
 	free(paths->path);
+	paths->count = 0;
 	timer_cancel(&paths->notice);
 	timer_cancel(&paths->patience);
 	timer_cancel(&paths->audit);
 }
 
-struct path *paths_find(const struct paths *paths, const char *name)
+struct path *paths_provide(struct paths *paths, const char *name, const char *peer)
 {
-	for (size_t i = 0; i < paths->count; i++)
-		if (!strcmp(paths->path[i]->config.name, name))
-			return paths->path[i];
-	return NULL;
+	const struct path_config *section = config_find_path(paths->cores->config, name);
+	struct path *path = find(paths, name, peer);
+	struct path_config config;
+
+	if (path || !section || !*peer)
+		return path;
+	config = config_for(section, peer, true);
+	path = create(paths, &config);
+	path->guest = true;
+	for (size_t i = 0; i < paths->count; i++) {
+		struct path *sibling = paths->path[i];
+
+		if (strcmp(sibling->config.name, name) != 0)
+			continue;
+		path->epoch = MAX(path->epoch, sibling->epoch);
+		/* Its idle worker still has the device. */
+		if (config.transport == TRANSPORT_DPDK)
+			path_cut_off(sibling);
+	}
+	paths->path = must_resize(paths->path, paths->count + 1, sizeof(struct path *));
+	paths->path[paths->count++] = path;
+	return path;
 }
 
-static void set_held(struct paths *paths, bool held)
+void paths_dismiss_guests(struct paths *paths)
 {
-	paths->held = paths->monitor->sweeping = held;
-	for (size_t i = 0; i < paths->count; i++)
-		path_hold(paths->path[i], held);
-}
-
-static void name_laggards(struct timer *timer)
-{
-	struct paths *paths = container_of(timer, struct paths, patience);
-
-	for (size_t i = 0; i < paths->count && paths->quiet; i++)
-		if (!path_is_quiet(paths->path[i]))
-			log_path(LOG_NOTICE, paths->path[i]->config.name,
-				 "still draining, and a sweep waits for that");
+	while (paths->count && paths->path[paths->count - 1]->guest)
+		path_destroy(paths->path[--paths->count]);
 }
 
 void paths_hold(struct paths *paths, void (*quiet)(void *context), void *context)
 {
 	paths->quiet = quiet;
 	paths->context = context;
-	timer_set(&paths->patience, DRAIN_PATIENCE, name_laggards);
-	set_held(paths, true);
-	on_change(&paths->observer);
+	paths->sweeping = true;
+	apply_holds(paths);
+}
+
+void paths_stop_waiting(struct paths *paths)
+{
+	paths->quiet = NULL;
 }
 
 void paths_release(struct paths *paths)
 {
-	paths->quiet = NULL;
-	set_held(paths, false);
+	paths_stop_waiting(paths);
+	paths->sweeping = false;
+	paths_dismiss_guests(paths);
+	apply_holds(paths);
+}
+
+void paths_heed_pauses(struct paths *paths)
+{
+	lock_yield(&paths->lock);
 }
 
 size_t paths_count_up(const struct paths *paths)

@@ -1,8 +1,9 @@
-/* All paths, in the order of the config file. */
+/* All traffic of the host: its paths, in the order of the config file, and the ends that it lends.
+ */
 #pragma once
 
 #include "daemon/paths/path.h"
-#include "daemon/ports/monitor.h"
+#include "daemon/peers/lender.h"
 
 struct paths {
 	struct cores *cores;
@@ -12,25 +13,41 @@ struct paths {
 	size_t count;
 	struct path **path;
 	uint64_t epoch; /* how many configurations there have been */
+	struct lender lender;
+
+	/* Warm traffic rests for our own sweep, for whoever has the lock, and for a pause. */
+	bool sweeping;
+	struct lock lock;
+	enum rest held;
 
 	struct path_observer observer;
 	struct timer notice, patience;
-	bool held;
 	void (*quiet)(void *context);
 	void *context;
 	void (*changed)(const struct paths *paths); /* optional: some path's state has */
 };
 
-void paths_init(struct paths *paths, struct cores *cores, struct monitor *monitor);
+void paths_init(struct paths *paths, struct cores *cores, struct monitor *monitor,
+		const struct pauses *pauses);
 
 /* Starts, restarts and ends paths to match @config. Those that are the same are not disturbed. */
 void paths_configure(struct paths *paths, const struct config *config);
 void paths_free(struct paths *paths);
 
-struct path *paths_find(const struct paths *paths, const char *name);
+/* For a sweep: makes a guest if the section has no path to that peer. NULL if there is no section.
+ */
+struct path *paths_provide(struct paths *paths, const char *name, const char *peer);
+void paths_dismiss_guests(struct paths *paths);
 
-/* Rests all warm traffic, and calls @quiet, later, once none flows. */
+/* For our own sweep: rests all warm traffic, and calls @quiet, later, once none flows. */
 void paths_hold(struct paths *paths, void (*quiet)(void *context), void *context);
+void paths_stop_waiting(struct paths *paths);
 void paths_release(struct paths *paths);
+
+/* Whenever the pauses have changed. */
+void paths_heed_pauses(struct paths *paths);
+
+/* Whether no warm traffic flows, to or from this host. */
+bool paths_are_quiet(const struct paths *paths);
 
 size_t paths_count_up(const struct paths *paths);

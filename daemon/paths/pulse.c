@@ -44,14 +44,15 @@ enum beat pulse_check(struct pulse *pulse, const struct runner *runner, uint64_t
 	return beat;
 }
 
-static void measure_threads(struct pulse *pulse, const struct runner *runner, double elapsed)
+static void measure_threads(struct pulse *pulse, const struct runner *runner,
+			    const double elapsed[ROLE_COUNT])
 {
 	for_each_role(role) {
 		for (unsigned int i = 0; i < settings_threads(&runner->settings, role); i++) {
 			uint64_t useful = end_count(runner_end(runner, role), i, COUNT_USEFUL_NS);
 
 			pulse->useful_ratio[role][i] =
-				(float)((double)(useful - pulse->useful[role][i]) / elapsed);
+				(float)((double)(useful - pulse->useful[role][i]) / elapsed[role]);
 			pulse->useful[role][i] = useful;
 		}
 	}
@@ -73,9 +74,20 @@ static void measure_round_trips(struct pulse *pulse, const struct end *sender)
 	pulse->rtt_sum = sum;
 }
 
+static double advance_clock(struct pulse *pulse, const struct runner *runner, enum role role,
+			    uint64_t now)
+{
+	uint64_t before = pulse->clock[role];
+
+	pulse->clock[role] = end_clock(runner_end(runner, role), now);
+	return before && pulse->clock[role] > before ? (double)(pulse->clock[role] - before) : NAN;
+}
+
 void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t now)
 {
-	double elapsed = pulse->time ? (double)(now - pulse->time) : NAN;
+	const double spans[] = { advance_clock(pulse, runner, ROLE_TX, now),
+				 advance_clock(pulse, runner, ROLE_RX, now) };
+	double elapsed = spans[ROLE_RX];
 	const uint64_t *before = pulse->tally.count;
 	struct tally after = { 0 };
 	double lost, received;
@@ -93,7 +105,7 @@ void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t no
 	/* Several threads' calls may overlap. */
 	if (pulse->gpu_busy_ratio > 1)
 		pulse->gpu_busy_ratio = 1;
-	measure_threads(pulse, runner, elapsed);
+	measure_threads(pulse, runner, spans);
 	measure_round_trips(pulse, runner_end(runner, ROLE_TX));
 	pulse->tally = after;
 	pulse->time = now;

@@ -8,7 +8,8 @@ struct pulse {
 	uint64_t received[MAX_STREAMS];
 	uint64_t moved[MAX_STREAMS]; /* when each of those last rose */
 	uint64_t time;
-	struct tally tally; /* the receiver's */
+	uint64_t clock[ROLE_COUNT]; /* each end's own, when it last counted */
+	struct tally tally;         /* the receiver's */
 	uint64_t answered, rtt_sum;
 	uint64_t useful[ROLE_COUNT][MAX_STREAMS];
 

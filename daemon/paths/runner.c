@@ -1,17 +1,13 @@
 #include "daemon/paths/runner.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "daemon/config/dpdk.h"
+#include "daemon/paths/requests.h"
+#include "daemon/peers/codec.h"
 
 /* When a worker dies the other one complains, often sooner. The death is the better explanation. */
 #define WAIT_FOR_BETTER_CAUSE (50 * MILLISECOND)
-
-/* A drain ends early after so long without a byte. TCP may be waiting to retransmit. */
-#define QUIET_UNRELIABLE (250 * MILLISECOND)
-#define QUIET_RELIABLE (3 * SECOND)
-#define SLOWEST_DRAIN UINT64_C(20000000)
 
 /* How long new workers wait for killed ones to let go of a port or a device. */
 #define DYING_LOOK (10 * MILLISECOND)
@@ -24,106 +20,6 @@ struct step {
 	enum op op;
 	unsigned int sides;
 	int (*prepare)(struct runner *runner, struct error *error);
-};
-
-static void describe_locate(struct runner *runner, enum role role, json_object *request)
-{
-	const struct end_config *end = &runner->config->end[role];
-	json_object *receiver = runner_reply(runner, ROLE_RX, OP_LOCATE);
-
-	json_put_string(request, "transport", transports[runner->config->transport].name);
-	json_put_bool(request, "sends", role == ROLE_TX);
-	json_put_string(request, "address", end->address);
-	json_put_string(request, "device", end->device);
-	json_put_string(request, "other",
-			role == ROLE_TX ? json_get_string(receiver, "address")
-					: runner->config->end[ROLE_TX].address);
-}
-
-static uint64_t daemon_nonce(void)
-{
-	static uint64_t nonce;
-
-	nonce = nonce ? nonce : random_u64();
-	return nonce;
-}
-
-static void describe_open(struct runner *runner, enum role role, json_object *request)
-{
-	if (runner->config->transport == TRANSPORT_DPDK)
-		json_put(request, "eal",
-			 dpdk_eal_arguments(runner->config, role, &runner->settings,
-					    daemon_nonce()));
-	json_put_bool(request, "trial", runner->trial);
-	json_put(request, "settings",
-		 settings_to_json(&runner->settings, runner->config->transport));
-	json_put_u64(request, "token", runner->token);
-	if (role == ROLE_RX)
-		json_put_u64(request, "port", runner->config->rx_port);
-}
-
-static void describe_connect(struct runner *runner, enum role role, json_object *request)
-{
-	json_object *opened = runner_reply(runner, role_opposite(role), OP_OPEN);
-
-	json_put(request, "endpoint", json_object_get(json_get(opened, "endpoint")));
-}
-
-static void describe_start(struct runner *runner, enum role role, json_object *request)
-{
-	json_object *threads = json_put(request, "threads", json_new_array());
-	const struct seating *seating = runner_seats(runner);
-
-	for (unsigned int i = 0; i < seating->threads[role]; i++) {
-		json_object *thread = json_append(threads, json_new_object());
-		struct seat seat = seating->seat[role][i];
-
-		if (seat.cpu != CPU_UNPINNED)
-			json_put_int(thread, "cpu", seat.cpu);
-		json_put_bool(thread, "spin", seat.spin);
-	}
-}
-
-static void describe_tick(struct runner *runner, enum role role, json_object *request)
-{
-	if (role == ROLE_RX)
-		json_put(request, "sent", json_object_get(runner->settled));
-}
-
-static void describe_mark(struct runner *runner, enum role role, json_object *request)
-{
-	if (role == ROLE_RX)
-		json_put_u64(request, "window_ns", runner->window);
-}
-
-static uint64_t quiet_time(const struct runner *runner)
-{
-	struct histogram round_trips = { 0 };
-	double longest;
-
-	if (transports[runner->config->transport].reliable)
-		return QUIET_RELIABLE + settings_piece_time(&runner->settings,
-							    runner->config->transport,
-							    SLOWEST_DRAIN);
-	end_add_round_trips(runner_end(runner, ROLE_TX), &round_trips);
-	longest = histogram_quantile(&round_trips, 1);
-	return QUIET_UNRELIABLE + (isnan(longest) ? 0 : (uint64_t)(2 * longest));
-}
-
-static void describe_drain(struct runner *runner, enum role role, json_object *request)
-{
-	struct tally sent = { 0 };
-
-	end_add_tally(runner_end(runner, ROLE_TX), &sent);
-	json_put(request, "sent", runner_sent(runner));
-	json_put_u64(request, "bytes", sent.count[COUNT_BYTES]);
-	json_put_u64(request, "quiet_ns", quiet_time(runner));
-}
-
-static void (*const describe[OP_COUNT])(struct runner *, enum role, json_object *) = {
-	[OP_LOCATE] = describe_locate, [OP_OPEN] = describe_open, [OP_CONNECT] = describe_connect,
-	[OP_START] = describe_start,   [OP_TICK] = describe_tick, [OP_MARK] = describe_mark,
-	[OP_DRAIN] = describe_drain,
 };
 
 static void report_failure(struct timer *timer)
@@ -142,11 +38,20 @@ static bool is_failing(const struct runner *runner)
 
 static void fail(struct runner *runner, const struct error *cause, enum failure kind)
 {
-	if (is_failing(runner) && kind != FAILURE_SILENT)
+	if (is_failing(runner) && kind == FAILURE_REPORTED)
 		return;
 	runner->failure = *cause;
-	timer_set(&runner->failure_timer, kind == FAILURE_SILENT ? 0 : WAIT_FOR_BETTER_CAUSE,
+	runner->failure_kind = kind;
+	timer_set(&runner->failure_timer, kind == FAILURE_REPORTED ? WAIT_FOR_BETTER_CAUSE : 0,
 		  report_failure);
+}
+
+static void hear_peer(const struct side *side, bool absent)
+{
+	if (!side->end.remote)
+		return;
+	side->runner->peer.absent = absent;
+	side->runner->peer.rest = absent ? REST_NONE : remote_rest(side->end.remote);
 }
 
 static void side_failed(struct child_listener *listener, enum failure kind, const char *cause)
@@ -154,19 +59,19 @@ static void side_failed(struct child_listener *listener, enum failure kind, cons
 	struct side *side = container_of(listener, struct side, listener);
 	struct error error;
 
-	error_format(&error, "%s: %s", role_name(side - side->runner->side), cause);
+	hear_peer(side, kind == FAILURE_ABSENT);
+	error_format(&error, "%s", cause);
+	if (side->end.remote)
+		error_prefix(&error, "rx at %s: ", side->runner->config->peer);
+	else if (!side->runner->lends)
+		error_prefix(&error, "%s: ", role_name(side - side->runner->side));
 	fail(side->runner, &error, kind);
 }
 
 static void ask(struct runner *runner, enum role role, enum op op)
 {
-	json_object *request = json_new_object();
-
-	if (describe[op])
-		describe[op](runner, role, request);
-	json_put_string(request, "housekeeping", text_string(&runner->cores->housekeeping_list));
 	runner->side[role].awaited++;
-	child_ask(runner->side[role].end.worker, op, request);
+	end_ask(&runner->side[role].end, op, request_for_end(runner, role, op));
 }
 
 static void take_step(struct runner *runner, const struct step *step);
@@ -194,7 +99,7 @@ static void take_step(struct runner *runner, const struct step *step)
 	if (rc < 0)
 		return;
 	for_each_role(role)
-		if (step->sides & 1U << role)
+		if (step->sides & 1U << role && end_is_open(runner_end(runner, role)))
 			ask(runner, role, step->op);
 }
 
@@ -216,12 +121,16 @@ static void keep_reply(struct side *side, enum op op, json_object *reply)
 	json_unref(&side->reply[op]);
 	side->reply[op] = json_object_get(reply);
 	charge_cores(side->runner, side - side->runner->side);
+	hear_peer(side, false);
+	if (side->end.remote && json_get(reply, "seats"))
+		decode_seats(json_get(reply, "seats"), &side->runner->peer.seats, ROLE_RX);
 	if (json_get(reply, "device")) {
 		text_copy(side->device, sizeof(side->device), json_get_string(reply, "device"));
+		text_make_printable(side->device);
 		side->local = json_get_bool(reply, "local");
 		side->in_kernel = !json_get_bool(reply, "bypass");
 	}
-	if (json_get(reply, "port")) {
+	if (json_get(reply, "port") && !side->end.remote) {
 		json_unref(&side->port);
 		side->port = json_object_get(json_get(reply, "port"));
 		side->port_time = clock_now();
@@ -257,8 +166,12 @@ static void side_replied(struct child_listener *listener, enum op op, json_objec
 		end_script(&runner->pause);
 }
 
-static void play(struct runner *runner, const struct step *script, runner_fn *then)
+/* Takes over @orders, which may be NULL. */
+static void play(struct runner *runner, const struct step *script, json_object *orders,
+		 runner_fn *then)
 {
+	json_unref(&runner->orders);
+	runner->orders = orders;
 	runner->then = then;
 	take_step(runner, script);
 }
@@ -269,25 +182,53 @@ static bool must_wait_for_the_dead(const struct runner *runner)
 	       children_dying() && clock_now() < runner->summoned + DYING_PATIENCE;
 }
 
-static int summon_workers(struct runner *runner, struct error *error)
+static int open_side(struct runner *runner, enum role role, struct error *error)
 {
-	if (!runner->side[ROLE_RX].end.worker && must_wait_for_the_dead(runner))
-		return -EAGAIN;
-	for_each_role(role) {
-		struct side *side = &runner->side[role];
+	const struct path_config *config = runner->config;
+	struct side *side = &runner->side[role];
 
-		memset(side->charged, 0, sizeof(side->charged));
-		if (!side->end.worker &&
-		    end_open(&side->end, runner->config->transport, runner->config->end[role].netns,
-			     &side->listener, error) < 0)
-			return -ECHILD;
-		end_reset(&side->end, settings_threads(&runner->settings, role));
-		if (settings_need_gpu(&runner->settings, role)) {
-			side->holds_gpu = true;
-			side->gpu = runner->settings.gpu;
-		}
+	if (runner_is_far(runner, role))
+		return end_borrow(&side->end, config->peer, &side->listener, error);
+	return end_open(&side->end, config->transport, config->end[role].netns, &side->listener,
+			error);
+}
+
+static int summon(struct runner *runner, enum role role, struct error *error)
+{
+	struct side *side = &runner->side[role];
+
+	if (!end_is_open(&side->end) && open_side(runner, role, error) < 0)
+		return -ECHILD;
+	memset(side->charged, 0, sizeof(side->charged));
+	end_reset(&side->end, settings_threads(&runner->settings, role));
+	if (settings_need_gpu(&runner->settings, role)) {
+		side->holds_gpu = true;
+		side->gpu = runner->settings.gpu;
 	}
 	return 0;
+}
+
+static int summon_sender(struct runner *runner, struct error *error)
+{
+	return summon(runner, ROLE_TX, error);
+}
+
+/* A sender that is new waits for the peer's consent: a paused peer is asked again every second. */
+static int summon_workers(struct runner *runner, struct error *error)
+{
+	bool with_sender = end_is_open(runner_end(runner, ROLE_TX)) ||
+			   !(runner_is_far(runner, ROLE_TX) || runner_is_far(runner, ROLE_RX));
+
+	if (!end_is_open(runner_end(runner, ROLE_RX)) && must_wait_for_the_dead(runner))
+		return -EAGAIN;
+	if (with_sender && summon_sender(runner, error) < 0)
+		return -ECHILD;
+	return summon(runner, ROLE_RX, error);
+}
+
+static bool is_stranded(const struct end *end)
+{
+	return end->worker && child_is_stranded(end->worker);
 }
 
 /*
@@ -297,11 +238,11 @@ static int summon_workers(struct runner *runner, struct error *error)
 static bool workers_will_do(const struct runner *runner, const struct settings *settings,
 			    bool trial)
 {
-	for_each_role(role) {
+	for (enum role role = runner->lends ? ROLE_RX : ROLE_TX; role < ROLE_COUNT; role++) {
 		const struct side *side = &runner->side[role];
 		bool wants = settings_need_gpu(settings, role);
 
-		if (!side->end.worker || child_is_stranded(side->end.worker) ||
+		if (!end_is_open(&side->end) || is_stranded(&side->end) ||
 		    (side->holds_gpu && (wants ? side->gpu != settings->gpu : !trial)))
 			return false;
 	}
@@ -311,6 +252,10 @@ static bool workers_will_do(const struct runner *runner, const struct settings *
 
 static void end_workers(struct runner *runner)
 {
+	const struct remote *remote = runner_end(runner, ROLE_RX)->remote;
+
+	if (remote)
+		text_copy(runner->peer.lease, sizeof(runner->peer.lease), remote_lease(remote));
 	for_each_role(role) {
 		end_close(&runner->side[role].end);
 		json_unref(&runner->side[role].port);
@@ -322,7 +267,7 @@ static void end_workers(struct runner *runner)
 static int check_namespaces(struct runner *runner, struct error *error)
 {
 	for_each_role(role)
-		if (child_is_stranded(runner->side[role].end.worker))
+		if (is_stranded(runner_end(runner, role)))
 			return error_set(error, ESTALE,
 					 "%s: network namespace %s was deleted or replaced",
 					 role_name(role), runner->config->end[role].netns);
@@ -332,16 +277,20 @@ static int check_namespaces(struct runner *runner, struct error *error)
 static int claim_seats(struct runner *runner, struct error *error)
 {
 	struct seating *seating = runner->trial ? &runner->trial_seats : &runner->warm_seats;
-	struct seat_request request = { runner->config,
-					&runner->settings,
-					{ 0 },
-					runner->trial,
-					runner->trial && runner->eager };
+	struct seat_request request = { .path = runner->config,
+					.settings = &runner->settings,
+					.trial = runner->trial,
+					.eager = runner->trial && runner->eager };
 
 	if (seating_total(seating))
 		return 0;
-	for_each_role(role)
-		request.bus[role] = json_get_string(runner_reply(runner, role, OP_LOCATE), "bus");
+	for_each_role(role) {
+		request.elsewhere[role] = runner_is_far(runner, role);
+		request.bus[role] =
+			request.elsewhere[role]
+				? ""
+				: json_get_string(runner_reply(runner, role, OP_LOCATE), "bus");
+	}
 	return cores_claim(runner->cores, &request, seating, error);
 }
 
@@ -350,7 +299,8 @@ static void forget_run(struct runner *runner)
 	for_each_role(role)
 		for (enum op op = 0; op < OP_COUNT; op++)
 			json_unref(&runner->side[role].reply[op]);
-	json_unref(&runner->settled);
+	json_unref(&runner->orders);
+	runner->peer.seats.threads[ROLE_RX] = 0;
 	cores_give_back(runner->cores, &runner->trial_seats);
 }
 
@@ -371,17 +321,8 @@ void runner_own(struct runner *runner, void *owner, runner_failure_fn *failed)
 	cores_give_back(runner->cores, &runner->trial_seats);
 }
 
-void runner_connect(struct runner *runner, const struct settings *settings, bool trial,
-		    runner_fn *then)
+void runner_prepare(struct runner *runner, const struct settings *settings, bool trial)
 {
-	static const struct step script[] = {
-		{ OP_LOCATE, RX, summon_workers },
-		{ OP_LOCATE, TX, NULL },
-		{ OP_OPEN, TX | RX, claim_seats },
-		{ OP_CONNECT, TX | RX, NULL },
-		{ 0 },
-	};
-
 	/* An idle worker that has only just died is no failure of the run to come. */
 	if (is_failing(runner))
 		runner_dismiss(runner);
@@ -391,44 +332,93 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 	runner->summoned = clock_now();
 	runner->settings = *settings;
 	runner->trial = trial;
+	runner->peer.rest = REST_NONE;
+}
+
+void runner_connect(struct runner *runner, const struct settings *settings, bool trial,
+		    runner_fn *then)
+{
+	static const struct step script[] = {
+		{ OP_LOCATE, RX, summon_workers },
+		{ OP_LOCATE, TX, summon_sender },
+		{ OP_OPEN, TX | RX, claim_seats },
+		{ OP_CONNECT, TX | RX, NULL },
+		{ 0 },
+	};
+
+	runner_prepare(runner, settings, trial);
 	/* Never 0, which a datagram of zeroes would match. */
 	runner->token = random_u64() >> (64 - TOKEN_BITS) | 1;
-	play(runner, script, then);
+	play(runner, script, NULL, then);
+}
+
+static int make_room(struct runner *runner, struct error *error)
+{
+	if (runner->trial && runner->settings.poll == POLL_AUTO)
+		cores_make_room(runner->cores, &runner->trial_seats);
+	return 0;
 }
 
 void runner_start(struct runner *runner, runner_fn *then)
 {
-	static const struct step script[] = { { OP_START, RX, NULL },
+	static const struct step script[] = { { OP_START, RX, make_room },
 					      { OP_START, TX, NULL },
 					      { 0 } };
 
-	if (runner->trial && runner->settings.poll == POLL_AUTO)
-		cores_make_room(runner->cores, &runner->trial_seats);
-	play(runner, script, then);
+	play(runner, script, NULL, then);
+}
+
+void runner_follow(struct runner *runner, enum op op, json_object *request, runner_fn *then)
+{
+	static const struct step scripts[OP_SAMPLE][2] = {
+		[OP_LOCATE] = { { OP_LOCATE, RX, summon_workers } },
+		[OP_OPEN] = { { OP_OPEN, RX, claim_seats } },
+		[OP_CONNECT] = { { OP_CONNECT, RX, NULL } },
+		[OP_START] = { { OP_START, RX, make_room } },
+		[OP_TICK] = { { OP_TICK, RX, check_namespaces } },
+		[OP_MARK] = { { OP_MARK, RX, check_namespaces } },
+		[OP_STOP] = { { OP_STOP, RX, NULL } },
+		[OP_DRAIN] = { { OP_DRAIN, RX, NULL } },
+		[OP_CLOSE] = { { OP_CLOSE, RX, NULL } },
+	};
+
+	play(runner, scripts[op], json_object_get(request), then);
+}
+
+static json_object *order(const char *key, json_object *value)
+{
+	json_object *orders = json_new_object();
+
+	json_put(orders, key, value);
+	return orders;
 }
 
 void runner_tick(struct runner *runner, json_object *sent, runner_fn *then)
 {
 	static const struct step script[] = { { OP_TICK, TX | RX, check_namespaces }, { 0 } };
 
-	json_unref(&runner->settled);
-	runner->settled = sent;
-	play(runner, script, then);
+	play(runner, script, order("sent", sent), then);
 }
 
 void runner_mark(struct runner *runner, uint64_t window, runner_fn *then)
 {
 	static const struct step script[] = { { OP_MARK, TX | RX, check_namespaces }, { 0 } };
 
-	runner->window = window;
-	play(runner, script, then);
+	play(runner, script, order("window_ns", json_object_new_uint64(window)), then);
+}
+
+void runner_sample(struct runner *runner, bool census, runner_fn *then)
+{
+	static const struct step script[] = { { OP_SAMPLE, RX, NULL }, { 0 } };
+
+	play(runner, script, order("census", json_object_new_boolean(census)), then);
 }
 
 void runner_diagnose(struct runner *runner, runner_fn *then)
 {
 	static const struct step script[] = { { OP_DIAGNOSE, TX, NULL }, { 0 } };
 
-	play(runner, script, then);
+	play(runner, script, NULL, then);
 }
 
 void runner_finish(struct runner *runner, runner_fn *then)
@@ -440,7 +430,7 @@ void runner_finish(struct runner *runner, runner_fn *then)
 		{ 0 },
 	};
 
-	play(runner, script, then);
+	play(runner, script, NULL, then);
 }
 
 /* All threads stop before any socket closes, or they would take the reset for a fault. */
@@ -467,6 +457,18 @@ void runner_dismiss(struct runner *runner)
 	end_workers(runner);
 	timer_cancel(&runner->pause);
 	runner->step = NULL;
+}
+
+struct seating runner_seats(const struct runner *runner)
+{
+	struct seating seating = runner->trial ? runner->trial_seats : runner->warm_seats;
+
+	if (runner_is_far(runner, ROLE_RX)) {
+		seating.threads[ROLE_RX] = runner->peer.seats.threads[ROLE_RX];
+		memcpy(seating.seat[ROLE_RX], runner->peer.seats.seat[ROLE_RX],
+		       sizeof(seating.seat[ROLE_RX]));
+	}
+	return seating;
 }
 
 json_object *runner_sent(const struct runner *runner)

@@ -4,6 +4,9 @@
  *
  * Each action continues in @then, never from within the call. If anything fails, during an action
  * or between two, the owner's failure function is called instead, and both workers are ended.
+ *
+ * With a peer there are two runners. The sender's leads, and the peer's has the receiving end alone
+ * and is told each step.
  */
 #pragma once
 
@@ -16,6 +19,7 @@ typedef void runner_failure_fn(void *owner, const char *cause);
 struct runner {
 	const struct path_config *config;
 	struct cores *cores;
+	bool lends; /* the sender is at a peer, which leads */
 
 	void *owner;
 	runner_failure_fn *failed;
@@ -39,11 +43,20 @@ struct runner {
 
 	struct settings settings;
 	bool trial;
-	bool eager; /* set by a trial whose threads are to be seated as for full rate */
-	uint64_t token, window;
+	bool eager;        /* set by a trial whose threads are to be seated as for full rate */
+	const char *party; /* set by a trial: under which name its hosts are locked */
+	uint64_t token;
 	struct seating warm_seats; /* kept from run to run, so that a path does not wander */
 	struct seating trial_seats;
-	json_object *settled; /* for the next tick */
+	json_object *orders; /* what the receiver's next step is to know of the traffic */
+
+	/* Of a peer, as last heard. These outlast a failure. */
+	struct {
+		struct seating seats;
+		char lease[24];
+		enum rest rest;
+		bool absent;
+	} peer;
 
 	const struct step *step; /* in progress, or NULL */
 	runner_fn *then;
@@ -51,6 +64,7 @@ struct runner {
 	struct timer pause; /* while new workers must wait */
 	struct timer failure_timer;
 	struct error failure;
+	enum failure failure_kind;
 };
 
 void runner_init(struct runner *runner, const struct path_config *config, struct cores *cores);
@@ -73,6 +87,9 @@ void runner_tick(struct runner *runner, json_object *sent, runner_fn *then);
 void runner_mark(struct runner *runner, uint64_t window, runner_fn *then);
 void runner_diagnose(struct runner *runner, runner_fn *then);
 
+/* Has the peer read its port and, if asked, list the tasks on its CPUs. */
+void runner_sample(struct runner *runner, bool census, runner_fn *then);
+
 /* Stops the sender, waits for what is in flight, and closes. The workers stay. */
 void runner_finish(struct runner *runner, runner_fn *then);
 
@@ -81,6 +98,16 @@ void runner_abort(struct runner *runner, runner_fn *then);
 
 /* Ends the workers and forgets the run, without a word to the owner. */
 void runner_dismiss(struct runner *runner);
+
+/* For one that lends: forgets the last run, and then takes each step of the next as it is told. */
+void runner_prepare(struct runner *runner, const struct settings *settings, bool trial);
+void runner_follow(struct runner *runner, enum op op, json_object *request, runner_fn *then);
+
+/* Whether the end is on another host. */
+static inline bool runner_is_far(const struct runner *runner, enum role role)
+{
+	return runner->lends ? role == ROLE_TX : role == ROLE_RX && *runner->config->peer;
+}
 
 static inline json_object *runner_reply(const struct runner *runner, enum role role, enum op op)
 {
@@ -92,10 +119,8 @@ static inline const struct end *runner_end(const struct runner *runner, enum rol
 	return &runner->side[role].end;
 }
 
-static inline const struct seating *runner_seats(const struct runner *runner)
-{
-	return runner->trial ? &runner->trial_seats : &runner->warm_seats;
-}
+/* Of both ends, each on its own host. */
+struct seating runner_seats(const struct runner *runner);
 
 /* What the sender has counted by now, stream by stream, in the form that runner_tick() takes. */
 json_object *runner_sent(const struct runner *runner);

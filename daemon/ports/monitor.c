@@ -71,18 +71,27 @@ static void read_board(struct probe *probe)
 	forget_unlisted(probe, now - MIN(now, REMEMBER_FOR));
 }
 
-static void deliver(struct timer *timer)
+static bool has_orders(const struct monitor *monitor)
 {
-	struct monitor *monitor = container_of(timer, struct monitor, delivery);
-	void (*fresh)(void *owner) = monitor->fresh;
-	struct probe *probe;
+	const struct probe *probe;
 
 	TAILQ_FOREACH(probe, &monitor->probes, link)
 		if (probe->ordered || probe->answering)
-			return;
-	monitor->fresh = NULL;
-	if (fresh)
-		fresh(monitor->owner);
+			return true;
+	return false;
+}
+
+static void deliver(struct timer *timer)
+{
+	struct monitor *monitor = container_of(timer, struct monitor, delivery);
+
+	while (!TAILQ_EMPTY(&monitor->customers) && !has_orders(monitor)) {
+		struct customer *customer = TAILQ_FIRST(&monitor->customers);
+		void (*served)(struct customer *) = customer->served;
+
+		monitor_withdraw(monitor, customer);
+		served(customer);
+	}
 }
 
 static void fall_idle(struct probe *probe)
@@ -90,7 +99,7 @@ static void fall_idle(struct probe *probe)
 	probe->busy = probe->answering = false;
 	if (probe->ordered)
 		ask(probe);
-	if (probe->monitor->fresh)
+	if (!TAILQ_EMPTY(&probe->monitor->customers))
 		timer_set(&probe->monitor->delivery, 0, deliver);
 }
 
@@ -289,6 +298,7 @@ void monitor_init(struct monitor *monitor, const struct config *config, const st
 {
 	*monitor = (struct monitor){ .config = config, .cores = cores };
 	TAILQ_INIT(&monitor->probes);
+	TAILQ_INIT(&monitor->customers);
 }
 
 void monitor_free(struct monitor *monitor)
@@ -311,25 +321,40 @@ void monitor_order_port(struct monitor *monitor, const char *netns, const char *
 	probe_for(monitor, netns)->ordered = true;
 }
 
-void monitor_order_census(struct monitor *monitor, json_object *cpus)
+void monitor_order_census(struct monitor *monitor)
 {
+	json_object *cpus;
+
 	json_unref(&monitor->tasks);
 	json_unref(&monitor->census);
 	monitor->census = json_new_object();
-	json_put(monitor->census, "cpus", cpus);
+	cpus = json_put(monitor->census, "cpus", json_new_array());
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (monitor->cores->trial[cpu])
+			json_append(cpus, json_object_new_int(cpu));
+	monitor->census_ordered = clock_now();
 	probe_for(monitor, "")->ordered = true;
 }
 
-void monitor_wait(struct monitor *monitor, void (*then)(void *owner), void *owner)
+void monitor_wait(struct monitor *monitor, struct customer *customer,
+		  void (*served)(struct customer *customer))
 {
 	struct probe *probe;
 
-	monitor->fresh = then;
-	monitor->owner = owner;
+	monitor_withdraw(monitor, customer);
+	customer->served = served;
+	TAILQ_INSERT_TAIL(&monitor->customers, customer, link);
 	TAILQ_FOREACH(probe, &monitor->probes, link)
 		if (probe->ordered && !probe->busy)
 			ask(probe);
 	timer_set(&monitor->delivery, 0, deliver);
+}
+
+void monitor_withdraw(struct monitor *monitor, struct customer *customer)
+{
+	if (customer->served)
+		TAILQ_REMOVE(&monitor->customers, customer, link);
+	customer->served = NULL;
 }
 
 bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watched)

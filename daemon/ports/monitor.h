@@ -23,6 +23,12 @@ struct probe {
 	TAILQ_ENTRY(probe) link;
 };
 
+/* Someone who has ordered readings. Starts zeroed, inside its owner. */
+struct customer {
+	void (*served)(struct customer *customer); /* NULL unless it waits */
+	TAILQ_ENTRY(customer) link;
+};
+
 struct monitor {
 	const struct config *config;
 	const struct cores *cores;
@@ -34,14 +40,13 @@ struct monitor {
 	void *context;
 
 	bool sweeping; /* the probe of our own namespace is kept, ports or none */
-	bool hushed; /* a trial is being timed: modules, whose reading can delay packets, must wait
-		      */
+	/* Trials that are being timed: modules, whose reading can delay packets, must wait. */
+	unsigned int hushed;
 
-	/* An order for fresh readings. */
-	void (*fresh)(void *owner);
-	void *owner;
+	TAILQ_HEAD(, customer) customers;
 	struct timer delivery;
 	json_object *census, *tasks;
+	uint64_t census_ordered;
 };
 
 void monitor_init(struct monitor *monitor, const struct config *config, const struct cores *cores);
@@ -54,13 +59,14 @@ void monitor_want(struct monitor *monitor, const char *netns, const char *device
 void monitor_report(struct monitor *monitor, const struct port *port);
 
 /*
- * An order is for readings that are begun after it was placed. Add ports or a census of tasks to
- * it, then wait. @then is called whether or not they could be had. A NULL @then withdraws the
- * order.
+ * An order is for readings that are begun after it was placed. Add ports or a census of the tasks
+ * on the trials' CPUs to it, then wait. @served is called whether or not they could be had.
  */
 void monitor_order_port(struct monitor *monitor, const char *netns, const char *device);
-void monitor_order_census(struct monitor *monitor, json_object *cpus);
-void monitor_wait(struct monitor *monitor, void (*then)(void *owner), void *owner);
+void monitor_order_census(struct monitor *monitor);
+void monitor_wait(struct monitor *monitor, struct customer *customer,
+		  void (*served)(struct customer *customer));
+void monitor_withdraw(struct monitor *monitor, struct customer *customer);
 
 /* Whether its values may be shown. */
 bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watched);

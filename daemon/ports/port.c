@@ -68,8 +68,19 @@ double port_rise(const struct port *before, const struct port *after, enum port_
 }
 
 /* PCI bus numbers are no guide: one card may hang on two buses, and any card has a "p0". */
+struct port_title port_title(const struct port *port)
+{
+	struct port_title label;
+
+	snprintf(label.text, sizeof(label.text), "%s%s%s", port->device, *port->host ? " at " : "",
+		 port->host);
+	return label;
+}
+
 bool port_is_same(const struct port *a, const struct port *b)
 {
+	if (strcmp(a->host, b->host) != 0)
+		return false;
 	if (*a->card && !strcmp(a->card, b->card) && *a->port_name && *b->port_name)
 		return !strcmp(a->port_name, b->port_name);
 	return *a->pci && !strcmp(a->pci, b->pci) && a->index == b->index &&
@@ -135,6 +146,7 @@ json_object *port_describe(const struct port *port, const char *netns)
 {
 	json_object *object = json_new_object();
 
+	json_put_string(object, "host", port->host);
 	json_put_string(object, "device", port->device);
 	json_put_string(object, "netns", netns);
 	json_put_string(object, "lower_device", port->lower);

@@ -3,6 +3,7 @@
 
 #include <net/if.h>
 
+#include "common/hostlist.h"
 #include "common/json.h"
 
 #define MAX_LANES 8
@@ -62,6 +63,7 @@ struct pcie_link {
 /* Holds no pointer, so that it can pass through shared memory. Unknown is 0 or empty. */
 struct port {
 	uint64_t time;
+	char host[HOST_SIZE]; /* the peer that has it; empty for one of our own */
 	char device[IF_NAMESIZE];
 	char lower[IF_NAMESIZE]; /* the port under a VLAN, which the rest describes */
 	unsigned int index;
@@ -106,6 +108,13 @@ double port_rise(const struct port *before, const struct port *after, enum port_
 
 /* Whether two readings are of one physical port, through one function or through two. */
 bool port_is_same(const struct port *a, const struct port *b);
+
+/* For a sentence: "eth0", or "eth0 at node2". */
+struct port_title {
+	char text[IF_NAMESIZE + sizeof(" at ") + HOST_SIZE];
+};
+
+struct port_title port_title(const struct port *port);
 
 /* Whether phys_port_name is that of a port, and not of a switch's representor. */
 bool port_name_is_physical(const char *name);

@@ -51,15 +51,15 @@ static enum wire judge_end(const struct sighting *end, enum role role, double pa
 		error_format(reason,
 			     "%s has no phy counters, so whether the traffic crossed a wire "
 			     "is unknown.",
-			     end->before->device);
+			     port_title(end->before).text);
 	else if (isnan(seen))
 		error_format(reason, "The counters of %s were reset or lost meanwhile.",
-			     end->before->device);
+			     port_title(end->before).text);
 	else
 		error_format(reason,
 			     "The phy of %s %s %.0f bytes, and %.0f bytes of payload arrived%s.",
-			     end->before->device, role == ROLE_TX ? "sent" : "received", seen,
-			     payload, end->settled ? "" : ", but its counters may lag");
+			     port_title(end->before).text, role == ROLE_TX ? "sent" : "received",
+			     seen, payload, end->settled ? "" : ", but its counters may lag");
 	return isnan(seen) || !end->settled ? WIRE_UNKNOWN : WIRE_NOT_CROSSED;
 }
 
@@ -78,7 +78,7 @@ enum wire wire_judge(const struct sighting end[ROLE_COUNT], double payload_bytes
 	if (has_phy(tx, ROLE_TX) && has_phy(rx, ROLE_RX) && port_is_same(tx->before, rx->before)) {
 		error_format(reason,
 			     "%s and %s are one physical port, so the traffic never left the host.",
-			     tx->before->device, rx->before->device);
+			     port_title(tx->before).text, port_title(rx->before).text);
 		return WIRE_NOT_CROSSED;
 	}
 	for_each_role(role) {

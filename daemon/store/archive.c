@@ -85,7 +85,7 @@ static void save_result(struct store *store, const struct sweep *sweep, const st
 			   sql_json(json_get(result, "sample")),
 			   sql_json(json_get(result, "circumstances")), sql_json(outcome),
 			   SQL_INT(saved->number), SQL_INT(saved->cells)));
-	if (*sweep_name(sweep))
+	if (*sweep_name(sweep) && !json_get_bool(result, "excused"))
 		latest_add(store, sweep, saved->number, identity, result);
 }
 

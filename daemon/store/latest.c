@@ -32,6 +32,7 @@ void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
 	enum verdict verdict = verdict_of(json_get(result, "outcome"));
 	auto_json json_object *numbers = numbers_of(result);
 
+	json_copy(numbers, identity, "peer");
 	sql_run(store,
 		"INSERT INTO latest VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
 		" ON CONFLICT (name, path, cell) DO UPDATE SET sweep = ?4, time = ?5,"
@@ -50,7 +51,8 @@ void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
  */
 void latest_conclude(struct store *store, const struct sweep *sweep, int64_t number)
 {
-	if (!sweep->shard && sweep->origin != VARIED && sweep->cells_judged == sweep->cell_count)
+	if (!sweep->shard && !sweep->excused && sweep->origin != VARIED &&
+	    sweep->cells_judged == sweep->cell_count)
 		sql_run(store,
 			"DELETE FROM latest WHERE name = ?1 AND sweep != ?2 AND (?3 OR NOT "
 			"regressed)"

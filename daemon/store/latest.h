@@ -16,6 +16,6 @@ void latest_expire(struct store *store, uint64_t cutoff);
 
 /*
  * Brings store->latest up to date, if those have changed it: [{"name", "path", "cell", "time",
- * "regressed", "valid", "throughput_bps", "baseline_bps", "loss_ratio"}]
+ * "peer", "regressed", "valid", "throughput_bps", "baseline_bps", "loss_ratio"}]
  */
 void latest_refresh(struct store *store);

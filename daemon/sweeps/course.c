@@ -1,5 +1,6 @@
 #include "daemon/sweeps/course.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "common/log.h"
@@ -8,6 +9,7 @@
 #include "daemon/store/history.h"
 #include "daemon/sweeps/flags.h"
 #include "daemon/sweeps/record.h"
+#include "daemon/sweeps/request.h"
 
 #define TRIALS_IN_A_RERUN 3
 
@@ -34,6 +36,8 @@ static void open_hearing(struct course *course, size_t index, struct hearing *he
 		.sample = sample_of(cell, json_get(cell, "trials")),
 		.circumstances = circumstances_of(cell, sweep->host, labels),
 		.criteria = sweep->criteria,
+		/* The rest of its party would not run again, so no rerun could tell. */
+		.inconclusive = sweep->start_at ? UINT_MAX : 0,
 	};
 	if (sweep->baselines)
 		hearing->baseline = baseline_from_digests(sweep->baselines, cell);
@@ -63,6 +67,8 @@ static void close_hearing(struct sweep *sweep, struct hearing *hearing)
 
 	json_put(result, "sample", json_object_get(hearing->sample));
 	json_put(result, "circumstances", json_object_get(hearing->circumstances));
+	if (sweep->cells[sweep->cells_judged].excused)
+		json_put_bool(result, "excused", true);
 	json_put_bool(result, "disproved", hearing_disproved_sample(hearing));
 	put_numbers(result, cell);
 	sweep->cells[sweep->cells_judged++].result = must_strdup(json_text(result));
@@ -98,7 +104,7 @@ static bool must_repeat(struct course *course, json_object *records)
 
 	for (size_t i = 0; i < json_length(records); i++)
 		flags |= flags_from_json(json_get(json_at(records, i), "flags"));
-	if (!course->disturbed && (flags & FLAGS_OF_DISTURBANCE)) {
+	if (!course->disturbed && (flags & FLAGS_OF_DISTURBANCE) && !course->sweep->start_at) {
 		course->disturbed = json_object_get(records);
 		return true;
 	}
@@ -124,12 +130,25 @@ static bool must_search_on(struct course *course, json_object *records)
 	return false;
 }
 
+static void note_job(const struct sweep *sweep, json_object *record)
+{
+	json_object *job = request_member(sweep->request, "job");
+	auto_text struct text note = { 0 };
+
+	if (!json_get(job, "exclusive") || json_get_bool(job, "exclusive"))
+		return;
+	text_addf(&note, "Job %s ran on a shared node, where other jobs may have been at work.",
+		  json_scalar(json_get(job, "id")));
+	json_append(json_get(record, "notes"), json_object_new_string(note.data));
+}
+
 static void keep(struct course *course, json_object *records)
 {
 	size_t first = cell_in_hand(course->sweep);
 	bool rerun = is_hearing(course->sweep);
 
 	for (size_t i = 0; i < json_length(records); i++) {
+		note_job(course->sweep, json_at(records, i));
 		sweep_add_trial(course->sweep, first + i, json_at(records, i));
 		if (rerun)
 			take_rerun(course, i, json_at(records, i));
@@ -137,10 +156,24 @@ static void keep(struct course *course, json_object *records)
 	course->progressed(course);
 }
 
+/* A peer's pause says nothing of the link, so the cells keep the metrics that they had. */
+static void excuse(struct course *course)
+{
+	struct cell *cell = &course->sweep->cells[cell_in_hand(course->sweep)];
+
+	for (size_t i = 0; i < cell->company; i++)
+		cell[i].excused = true;
+	course->sweep->excused = true;
+	course->excused = clock_read(CLOCK_REALTIME);
+}
+
 static void on_trial(struct trial *trial, json_object *records)
 {
 	struct course *course = container_of(trial, struct course, trial);
 
+	if (trial->met_pause)
+		excuse(course);
+	trial->met_pause = false;
 	if (records && !sweep_is_over(course->sweep) && !must_repeat(course, records) &&
 	    !must_search_on(course, records))
 		keep(course, records);
@@ -157,29 +190,56 @@ static void fail_trial(struct course *course, size_t count, const char *cause)
 	on_trial(&course->trial, records);
 }
 
+/* Returns false if they are yet to be had: the course then proceeds again when they are. */
+static bool has_hosts(struct course *course, const struct cell *company)
+{
+	auto_names struct names peers = { 0 };
+
+	for (const struct cell *cell = company; cell < company + company->company; cell++)
+		if (*cell->peer && names_find(&peers, cell->peer) == peers.count)
+			names_addf(&peers, "%s", cell->peer);
+	if (claim_covers(&course->claim, &peers))
+		return true;
+	paths_dismiss_guests(course->paths);
+	claim_hosts(&course->claim, &peers);
+	return false;
+}
+
+static int enter(struct course *course, const struct cell *cell, struct entrant *entrant,
+		 struct error *error)
+{
+	struct path *path = paths_provide(course->paths, cell->path, cell->peer);
+
+	if (!path)
+		return error_set(error, ENOENT, "a reload removed the path");
+	/* A cell must not mix the trials of two configurations. */
+	if (path->epoch > course->epoch || path->config.transport != cell->transport)
+		return error_set(error, ESTALE, "a reload changed the path");
+	*entrant = (struct entrant){ path, cell->settings };
+	if (course->sweep->search)
+		entrant->settings.rate = course->search.rate;
+	return 0;
+}
+
 static void start_trial(struct course *course)
 {
 	const struct cell *cell = &course->sweep->cells[cell_in_hand(course->sweep)];
 	struct entrant entrants[MAX_TOGETHER];
+	struct error error;
+	int rc;
 
+	if (!has_hosts(course, cell))
+		return;
 	if (course->sweep->search && !course->search.probes)
 		search_begin(&course->search, cell->settings.rate);
-	for (size_t i = 0; i < cell->company; i++) {
-		struct path *path = paths_find(course->paths, cell[i].path);
-
-		/* A cell must not mix the trials of two configurations. */
-		if (!path || path->epoch > course->epoch ||
-		    path->config.transport != cell[i].transport) {
-			fail_trial(course, cell->company,
-				   path ? "a reload changed the path"
-					: "a reload removed the path");
-			return;
-		}
-		entrants[i] = (struct entrant){ path, cell[i].settings };
-		if (course->sweep->search)
-			entrants[i].settings.rate = course->search.rate;
-	}
-	trial_start(&course->trial, entrants, cell->company);
+	rc = claim_obstacle(&course->claim, &error);
+	course->trial.met_pause = rc == -EPERM;
+	for (size_t i = 0; i < cell->company && !rc; i++)
+		rc = enter(course, &cell[i], &entrants[i], &error);
+	if (rc < 0)
+		fail_trial(course, cell->company, error.message);
+	else
+		trial_start(&course->trial, entrants, cell->company);
 }
 
 static void hear(struct course *course)
@@ -229,6 +289,26 @@ static void on_quiet(void *context)
 	timer_set(&course->timer, 0, proceed);
 }
 
+static void on_claimed(struct claim *claim)
+{
+	struct course *course = container_of(claim, struct course, claim);
+	struct error ignored;
+
+	course->sweep->waiting_for[0] = '\0';
+	if (claim_obstacle(claim, &ignored) < 0)
+		timer_set(&course->timer, 0, proceed);
+	else
+		paths_hold(course->paths, on_quiet, course);
+}
+
+static void on_refused(struct claim *claim, const char *host)
+{
+	struct course *course = container_of(claim, struct course, claim);
+
+	text_copy(course->sweep->waiting_for, sizeof(course->sweep->waiting_for), host);
+	paths_release(course->paths);
+}
+
 void course_start(struct course *course, struct sweep *sweep)
 {
 	const struct cores *cores = course->paths->cores;
@@ -237,9 +317,18 @@ void course_start(struct course *course, struct sweep *sweep)
 	course->epoch = course->paths->epoch;
 	json_unref(&sweep->host);
 	sweep->host = host_facts(cores->config, &cores->topology);
+	course->claim = (struct claim){
+		.lock = &course->paths->lock,
+		.self = cores->config->fleet.self,
+		.party = *sweep->party ? sweep->party : sweep->id,
+		.holder = sweep_holder(sweep),
+		.ready = on_claimed,
+		.refused = on_refused,
+	};
 	course->trial = (struct trial){
 		.monitor = course->paths->monitor,
-		.config = cores->config,
+		.party = course->claim.party,
+		.start_at = sweep->start_at,
 		.host = sweep->host,
 		.warmup = sweep->warmup,
 		.duration = sweep->duration,
@@ -247,7 +336,7 @@ void course_start(struct course *course, struct sweep *sweep)
 		.eager = sweep->search,
 		.done = on_trial,
 	};
-	paths_hold(course->paths, on_quiet, course);
+	timer_set(&course->timer, 0, proceed);
 }
 
 void course_cancel(struct course *course)
@@ -262,6 +351,8 @@ void course_abandon(struct course *course)
 {
 	timer_cancel(&course->timer);
 	trial_abandon(&course->trial);
+	paths_stop_waiting(course->paths);
+	claim_release(&course->claim);
 	json_unref(&course->disturbed);
 	search_free(&course->search);
 	ladders_free(&course->ladders);

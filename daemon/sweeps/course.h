@@ -6,6 +6,7 @@
 
 #include "daemon/analysis/cliffs.h"
 #include "daemon/paths/paths.h"
+#include "daemon/peers/claim.h"
 #include "daemon/store/store.h"
 #include "daemon/sweeps/search.h"
 #include "daemon/sweeps/sweep.h"
@@ -21,6 +22,7 @@ struct course {
 
 	struct sweep *sweep; /* NULL between sweeps */
 	uint64_t epoch;      /* of the paths when it began */
+	struct claim claim;
 	struct trial trial;
 	struct timer timer;
 	json_object *disturbed; /* the records of the trial that is being run again */
@@ -30,9 +32,12 @@ struct course {
 	struct hearing hearings[MAX_TOGETHER];
 	json_object *reruns[MAX_TOGETHER]; /* for each, the trials of the rerun in progress */
 	struct ladders ladders;
+
+	uint64_t excused; /* wall clock: when a pause, here or at a peer, last kept a sweep from
+			     running */
 };
 
-/* Rests warm traffic first. */
+/* Warm traffic rests from when the sweep has the hosts of its first trial. */
 void course_start(struct course *course, struct sweep *sweep);
 
 /* For a sweep that has been marked as over: ends its trial soon. */

@@ -5,21 +5,51 @@
 
 #include "common/clock.h"
 
+bool evidence_same_host(const struct end_evidence *a, const struct end_evidence *b)
+{
+	return !strcmp(a->host, b->host);
+}
+
 bool evidence_same_port(const struct end_evidence *a, const struct end_evidence *b)
 {
 	return a == b ||
-	       (a->before.time && b->before.time &&
+	       (evidence_same_host(a, b) && a->before.time && b->before.time &&
 		(port_is_same(&a->before, &b->before) ||
 		 (!strcmp(a->netns, b->netns) && !strcmp(a->before.device, b->before.device))));
 }
 
-unsigned int evidence_threads_on(const struct evidence *evidence, int cpu)
-{
-	unsigned int threads = 0;
+struct tenants {
+	unsigned int threads;
+	uint64_t used;
+};
 
-	for_each_leg(leg, evidence)
-		threads += seating_count(&leg->seating, cpu);
-	return threads;
+static struct tenants tenants_of(const struct evidence *evidence, const struct end_evidence *end,
+				 int cpu)
+{
+	struct tenants tenants = { 0 };
+
+	for_each_leg(leg, evidence) {
+		for_each_role(role) {
+			for (unsigned int i = 0; i < leg->seating.threads[role]; i++) {
+				if (leg->seating.seat[role][i].cpu != cpu ||
+				    !evidence_same_host(&leg->end[role], end))
+					continue;
+				tenants.threads++;
+				tenants.used += leg->end[role].window.stream[i].count[COUNT_CPU_NS];
+			}
+		}
+	}
+	return tenants;
+}
+
+unsigned int evidence_threads_on(const struct evidence *evidence, enum role role, int cpu)
+{
+	return tenants_of(evidence, &evidence->end[role], cpu).threads;
+}
+
+double evidence_seconds_on(const struct evidence *evidence, enum role role, int cpu)
+{
+	return clock_seconds(tenants_of(evidence, &evidence->end[role], cpu).used);
 }
 
 double evidence_seconds(const struct evidence *evidence, enum role role)

@@ -2,19 +2,10 @@
 #pragma once
 
 #include "common/tally.h"
-#include "daemon/host/placement.h"
+#include "daemon/host/cores.h"
 #include "daemon/ports/drops.h"
 #include "daemon/ports/rdma.h"
 #include "daemon/ports/wire.h"
-
-/* Of the CPU that a thread sat on, during the window. NAN where unknown. */
-struct core_evidence {
-	double busy;         /* a ratio */
-	double task_seconds; /* of all tasks, ours included; without interrupts and softirqs */
-	double stolen_seconds;
-	int cluster;
-	uint64_t type;
-};
 
 /* Of the GPU that an end used: the worse of what was seen at the two marks. */
 struct gpu_evidence {
@@ -24,8 +15,10 @@ struct gpu_evidence {
 };
 
 struct end_evidence {
-	struct mark window; /* between the end's two marks */
-	struct tally run;   /* from the first message to the end of the drain */
+	char host[HOST_SIZE]; /* the peer that has it; empty for this host */
+	json_object *tasks;   /* a census of the trial's CPUs there, if there was cause for one */
+	struct mark window;   /* between the end's two marks */
+	struct tally run;     /* from the first message to the end of the drain */
 	struct core_evidence core[MAX_STREAMS];
 
 	char memory_way[16], math_mode[16];
@@ -50,7 +43,6 @@ struct evidence {
 	uint64_t drained; /* on the clock of the ports' readings */
 	struct end_evidence end[ROLE_COUNT];
 	struct error finding; /* the sender's explanation, if nothing arrived */
-	json_object *tasks;   /* a census of the trial's CPUs, if there was cause for one */
 
 	json_object *windows; /* percentiles of throughput, as measures; may be NULL */
 	uint64_t window_length;
@@ -75,8 +67,13 @@ static inline const struct evidence *evidence_next_leg(const struct evidence *ev
 
 bool evidence_same_port(const struct end_evidence *a, const struct end_evidence *b);
 
-/* How many threads of the whole trial sit on @cpu. */
-unsigned int evidence_threads_on(const struct evidence *evidence, int cpu);
+bool evidence_same_host(const struct end_evidence *a, const struct end_evidence *b);
+
+/* How many threads of the whole trial sit on @cpu of that end's host. */
+unsigned int evidence_threads_on(const struct evidence *evidence, enum role role, int cpu);
+
+/* The CPU time that they used. */
+double evidence_seconds_on(const struct evidence *evidence, enum role role, int cpu);
 
 double evidence_seconds(const struct evidence *evidence, enum role role);
 

@@ -28,14 +28,17 @@ void identity_name_settings(const struct settings *settings, enum transport tran
 
 static int by_path(const void *a, const void *b)
 {
-	return strcmp((*(const struct cell *const *)a)->path,
-		      (*(const struct cell *const *)b)->path);
+	const struct cell *first = *(const struct cell *const *)a,
+			  *second = *(const struct cell *const *)b;
+	int order = strcmp(first->path, second->path);
+
+	return order ? order : strcmp(first->peer, second->peer);
 }
 
 /* A companion's setting that is nothing to this cell still makes it another measurement. */
 static void name_companion(const struct cell *cell, const struct cell *other, struct text *name)
 {
-	text_add(name, other->path);
+	text_addf(name, "%s%s%s", other->path, *other->peer ? "@" : "", other->peer);
 	for (size_t i = 0; i < SETTING_COUNT; i++)
 		if (is_telling(&setting_table[i], &other->settings, other->transport) &&
 		    !setting_matters(&setting_table[i], &cell->settings, cell->transport))
@@ -56,12 +59,15 @@ json_object *identity_of(const struct cell *company, size_t count, size_t index,
 	qsort(others, known, sizeof(const struct cell *), by_path);
 	identity_name_settings(&cell->settings, cell->transport, &name);
 	text_add(&name, search ? " search=lossfree" : "");
+	if (*cell->peer)
+		text_addf(&name, " peer=%s", cell->peer);
 	for (size_t i = 0; i < known; i++) {
 		text_add(&name, i ? "," : " with=");
 		name_companion(cell, others[i], &name);
 		json_append(with, json_object_new_string(others[i]->path));
 	}
 	json_put_string(identity, "path", cell->path);
+	json_put_string(identity, "peer", cell->peer);
 	json_put_string(identity, "transport", transports[cell->transport].name);
 	json_put_string(identity, "cell", name.data);
 	json_put(identity, "settings", settings_to_json(&cell->settings, cell->transport));

@@ -21,18 +21,6 @@
 #define SOFTIRQ_THREAD "ksoftirqd/"
 #define NAPI_THREAD "napi/"
 
-static double own_seconds(const struct evidence *evidence, int cpu)
-{
-	uint64_t used = 0;
-
-	for_each_leg(leg, evidence)
-		for_each_role(role)
-			for (unsigned int i = 0; i < leg->seating.threads[role]; i++)
-				if (leg->seating.seat[role][i].cpu == cpu)
-					used += leg->end[role].window.stream[i].count[COUNT_CPU_NS];
-	return clock_seconds(used);
-}
-
 static bool ran_on(json_object *task, int cpu)
 {
 	return json_get_u64(task, "cpu") == (uint64_t)cpu;
@@ -43,14 +31,13 @@ static bool is_named(json_object *task, const char *prefix)
 	return !strncmp(json_get_string(task, "name"), prefix, strlen(prefix));
 }
 
-static double seconds_of(const struct evidence *evidence, int cpu, const char *prefix)
+static double seconds_of(const struct end_evidence *end, int cpu, const char *prefix)
 {
 	double seconds = 0;
 
-	for (size_t i = 0; i < json_length(evidence->tasks); i++)
-		if (ran_on(json_at(evidence->tasks, i), cpu) &&
-		    is_named(json_at(evidence->tasks, i), prefix))
-			seconds += json_get_double(json_at(evidence->tasks, i), "seconds");
+	for (size_t i = 0; i < json_length(end->tasks); i++)
+		if (ran_on(json_at(end->tasks, i), cpu) && is_named(json_at(end->tasks, i), prefix))
+			seconds += json_get_double(json_at(end->tasks, i), "seconds");
 	return seconds;
 }
 
@@ -66,13 +53,13 @@ static double contention(const struct evidence *evidence, enum role role, unsign
 
 	if (seat.cpu == CPU_UNPINNED)
 		return 0;
-	if (evidence_threads_on(evidence, seat.cpu) == 1 && seat.spin)
+	if (evidence_threads_on(evidence, role, seat.cpu) == 1 && seat.spin)
 		waited = clock_seconds(end->window.stream[stream].count[COUNT_WAITED_NS]) -
-			 seconds_of(evidence, seat.cpu, SOFTIRQ_THREAD) -
-			 seconds_of(evidence, seat.cpu, NAPI_THREAD);
+			 seconds_of(end, seat.cpu, SOFTIRQ_THREAD) -
+			 seconds_of(end, seat.cpu, NAPI_THREAD);
 	/* /proc/stat has a column of its own for ksoftirqd. */
-	sampled = end->core[stream].task_seconds - own_seconds(evidence, seat.cpu) -
-		  seconds_of(evidence, seat.cpu, NAPI_THREAD);
+	sampled = end->core[stream].task_seconds - evidence_seconds_on(evidence, role, seat.cpu) -
+		  seconds_of(end, seat.cpu, NAPI_THREAD);
 	if (waited > WAITED_SHARE * window + WAITED_SLACK ||
 	    sampled > SAMPLED_SHARE * window + SAMPLED_SLACK)
 		return fmin(fmax(waited, sampled) / window, 1);
@@ -89,13 +76,13 @@ bool judge_suspects_contention(const struct evidence *evidence)
 }
 
 /* The census is sorted. Those far below the first are bystanders. */
-static void name_rivals(const struct evidence *evidence, int cpu, struct text *names)
+static void name_rivals(const struct end_evidence *end, int cpu, struct text *names)
 {
 	double busiest = 0;
 	unsigned int named = 0;
 
-	for (size_t i = 0; i < json_length(evidence->tasks) && named < MOST_NAMED; i++) {
-		json_object *task = json_at(evidence->tasks, i);
+	for (size_t i = 0; i < json_length(end->tasks) && named < MOST_NAMED; i++) {
+		json_object *task = json_at(end->tasks, i);
 		double seconds = json_get_double(task, "seconds");
 		char pid[32];
 
@@ -119,24 +106,26 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 	double stolen = evidence->end[role].core[stream].stolen_seconds - SAMPLED_SLACK;
 	double window = evidence_seconds(evidence, role);
 	int cpu = evidence->seating.seat[role][stream].cpu;
-	auto_text struct text names = { 0 };
+	auto_text struct text names = { 0 }, end = { 0 };
 
+	text_addf(&end, "%s%s%s", role_name(role), *evidence->end[role].host ? " at " : "",
+		  evidence->end[role].host);
 	if (share > 0) {
-		name_rivals(evidence, cpu, &names);
+		name_rivals(&evidence->end[role], cpu, &names);
 		judgement_flag(judgement, FLAG_CONTENDED,
-			       "CPU %d (%s) was taken %.0f%% of the time by %s.", cpu,
-			       role_name(role), 100 * share, names.data);
+			       "CPU %d (%s) was taken %.0f%% of the time by %s.", cpu, end.data,
+			       100 * share, names.data);
 	}
 	if (stolen > STOLEN_SHARE * window)
 		judgement_note(judgement, "The hypervisor withheld CPU %d (%s) %.0f%% of the time.",
-			       cpu, role_name(role), 100 * (stolen + SAMPLED_SLACK) / window);
+			       cpu, end.data, 100 * (stolen + SAMPLED_SLACK) / window);
 }
 
 /* Paced threads that sleep can share a CPU and be none the worse for it. */
-static void check_sharing(const struct evidence *evidence, struct seat seat,
+static void check_sharing(const struct evidence *evidence, enum role role, struct seat seat,
 			  struct judgement *judgement)
 {
-	unsigned int threads = evidence_threads_on(evidence, seat.cpu);
+	unsigned int threads = evidence_threads_on(evidence, role, seat.cpu);
 
 	if (threads > 1 && (seat.spin || evidence->settings.rate == RATE_MAX) &&
 	    !judgement_has(judgement, FLAG_SHARED_CORE))
@@ -164,23 +153,33 @@ static void check_pairs(const struct evidence *evidence, struct judgement *judge
 	}
 }
 
-static void check_gpu(const struct evidence *evidence, struct judgement *judgement)
+static void check_gpu(const struct evidence *evidence, enum role role, struct judgement *judgement)
 {
-	const struct gpu_evidence *gpu = &evidence->end[settings_gpu_end(&evidence->settings)].gpu;
+	const struct end_evidence *end = &evidence->end[role];
+	auto_text struct text gpu = { 0 };
 
-	if (gpu->others)
-		judgement_flag(judgement, FLAG_GPU_SHARED, "Other processes on GPU %ju: %ju.",
-			       (uintmax_t)evidence->settings.gpu, (uintmax_t)gpu->others);
-	if (*gpu->throttled_by)
-		judgement_note(judgement, "GPU %ju was throttled by %s.",
-			       (uintmax_t)evidence->settings.gpu, gpu->throttled_by);
+	if (*end->host)
+		text_addf(&gpu, "GPU at %s", end->host);
+	else
+		text_addf(&gpu, "GPU %ju", (uintmax_t)evidence->settings.gpu);
+	if (end->gpu.others)
+		judgement_flag(judgement, FLAG_GPU_SHARED, "Other processes on %s: %ju.", gpu.data,
+			       (uintmax_t)end->gpu.others);
+	if (*end->gpu.throttled_by)
+		judgement_note(judgement, "%s was throttled by %s.", gpu.data,
+			       end->gpu.throttled_by);
 }
 
 void judge_host(const struct evidence *evidence, struct judgement *judgement)
 {
+	bool one_host = evidence_same_host(&evidence->end[ROLE_TX], &evidence->end[ROLE_RX]);
 	cpu_set_t seen = { 0 };
 
 	for_each_role(role) {
+		if (!one_host)
+			CPU_ZERO(&seen);
+		if (!one_host || role == settings_gpu_end(&evidence->settings))
+			check_gpu(evidence, role, judgement);
 		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++) {
 			struct seat seat = evidence->seating.seat[role][i];
 
@@ -188,11 +187,11 @@ void judge_host(const struct evidence *evidence, struct judgement *judgement)
 				continue;
 			CPU_SET(seat.cpu, &seen);
 			check_core(evidence, role, i, judgement);
-			check_sharing(evidence, seat, judgement);
+			check_sharing(evidence, role, seat, judgement);
 		}
 	}
-	check_pairs(evidence, judgement);
-	check_gpu(evidence, judgement);
+	if (one_host)
+		check_pairs(evidence, judgement);
 	if (evidence->nap && !evidence->seating.seat[ROLE_RX][0].spin &&
 	    evidence->settings.rate != RATE_MAX)
 		judgement_note(

@@ -60,8 +60,8 @@ static void check_foreign(const struct evidence *evidence, const struct sighting
 	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES &&
 	    !(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS) > 0))
 		judgement_flag(judgement, FLAG_FOREIGN_TRAFFIC,
-			       "%s %s at least %s that were not the trial's.", end->before->device,
-			       role == ROLE_TX ? "sent" : "received",
+			       "%s %s at least %s that were not the trial's.",
+			       port_title(end->before).text, role == ROLE_TX ? "sent" : "received",
 			       units_approximate(foreign, "B").text);
 }
 
@@ -76,11 +76,11 @@ static void check_state(const struct evidence *evidence, const struct sighting *
 	if (!before->up || !after->up || before->carrier_changes != after->carrier_changes ||
 	    port_rise(before, after, PORT_LINK_DOWNS, 1) > 0)
 		judgement_flag(judgement, FLAG_LINK_FLAP, "The link of %s %s down%s%s.",
-			       after->device, before->up ? "went" : "was", *reason ? ": " : "",
-			       reason);
+			       port_title(after).text, before->up ? "went" : "was",
+			       *reason ? ": " : "", reason);
 	if (evidence->link_speed && speed && speed != evidence->link_speed)
 		judgement_flag(judgement, FLAG_WRONG_LINK_SPEED,
-			       "%s runs at %s, and link_speed is %s.", after->device,
+			       "%s runs at %s, and link_speed is %s.", port_title(after).text,
 			       units_approximate((double)speed, "bit/s").text,
 			       units_approximate((double)evidence->link_speed, "bit/s").text);
 }
@@ -97,15 +97,15 @@ static void check_errors(const struct sighting *end, struct judgement *judgement
 
 		if (rise > 0)
 			judgement_flag(judgement, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
-				       end->after->device, port_counter_name(unmended[i]).name,
-				       rise);
+				       port_title(end->after).text,
+				       port_counter_name(unmended[i]).name, rise);
 	}
 	if (ratio >= limit)
 		judgement->flags |= 1U << FLAG_LINK_ERRORS;
 	if (ratio >= NEAR_FEC_LIMIT * limit)
 		judgement_note(judgement,
 			       "On %s the error ratio before FEC is %.1e, and FEC's limit %.1e.",
-			       end->after->device, ratio, limit);
+			       port_title(end->after).text, ratio, limit);
 }
 
 static void note_brakes(const struct sighting *end, struct judgement *judgement)
@@ -126,21 +126,23 @@ static void note_brakes(const struct sighting *end, struct judgement *judgement)
 		double rise = port_rise(end->before, port, brakes[i].first, brakes[i].count);
 
 		if (rise > 0)
-			judgement_note(judgement, "On %s, %s: %.0f.", port->device, brakes[i].what,
-				       rise);
+			judgement_note(judgement, "On %s, %s: %.0f.", port_title(port).text,
+				       brakes[i].what, rise);
 	}
 	if (port->pcie.width && pcie_capacity(port->pcie) < (double)port->speed)
 		judgement_note(judgement, "%s is on PCIe Gen%u x%u, which is slower than its link.",
-			       port->device, pcie_generation(port->pcie), port->pcie.width);
+			       port_title(port).text, pcie_generation(port->pcie),
+			       port->pcie.width);
 }
 
 static void note_rdma(const struct evidence *evidence, enum role role, struct judgement *judgement)
 {
 	for (enum rdma_trouble trouble = 0; trouble < RDMA_TROUBLES; trouble++)
 		if (evidence_rdma(evidence, role, trouble) > 0)
-			judgement_note(judgement, "On %s, %s rose by %.0f.",
+			judgement_note(judgement, "On %s%s%s, %s rose by %.0f.",
 				       evidence->end[role].rdma_after.device,
-				       rdma_trouble_names[trouble],
+				       *evidence->end[role].host ? " at " : "",
+				       evidence->end[role].host, rdma_trouble_names[trouble],
 				       evidence_rdma(evidence, role, trouble));
 }
 

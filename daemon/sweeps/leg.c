@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "daemon/peers/codec.h"
+
 /* Each window wakes the receiver's control thread, which may have to share a CPU. */
 #define SHORTEST_WINDOW (20 * MILLISECOND)
 #define WINDOWS_IN_A_TRIAL 1000
@@ -19,15 +21,16 @@ void leg_connected(struct leg *leg)
 {
 	struct evidence *evidence = leg->evidence;
 
-	evidence->seating = *runner_seats(leg->runner);
+	evidence->seating = runner_seats(leg->runner);
 	evidence->batch = json_object_get_uint64(reply(leg, ROLE_TX, OP_OPEN, "batch"));
 	evidence->depth = json_object_get_uint64(reply(leg, ROLE_TX, OP_OPEN, "depth"));
 	evidence->nap = json_object_get_uint64(reply(leg, ROLE_RX, OP_OPEN, "nap_ns"));
 	evidence->handed_over =
 		json_object_get_boolean(reply(leg, ROLE_RX, OP_CONNECT, "hands_over"));
 	for_each_role(role) {
-		evidence->end[role].local = path_is_local(leg->path, role);
-		text_copy(evidence->end[role].netns, NAME_SIZE, path_port_netns(leg->path, role));
+		evidence->end[role].local = end_is_local(leg->runner, role);
+		text_copy(evidence->end[role].host, HOST_SIZE, end_host(leg->runner, role));
+		text_copy(evidence->end[role].netns, NAME_SIZE, end_netns(leg->runner, role));
 	}
 }
 
@@ -47,7 +50,7 @@ void leg_started(struct leg *leg, uint64_t duration)
 {
 	struct evidence *evidence = leg->evidence;
 
-	evidence->seating = *runner_seats(leg->runner);
+	evidence->seating = runner_seats(leg->runner);
 	evidence->quantum = json_object_get_uint64(reply(leg, ROLE_TX, OP_START, "quantum"));
 	evidence->window_length = window_length(evidence, duration);
 	for_each_role(role) {
@@ -81,18 +84,19 @@ void leg_marked_first(struct leg *leg)
 	}
 }
 
-static struct core_evidence observe_core(const struct leg *leg, int cpu,
-					 const struct cputime *before, const struct cputime *after)
+static void observe_cores(struct leg *leg, enum role role, const struct cputime *before,
+			  const struct cputime *after)
 {
-	const struct cpu_facts *facts = &leg->runner->cores->topology.cpu[MAX(cpu, 0)];
+	const struct seating *seating = &leg->evidence->seating;
+	struct core_evidence *core = leg->evidence->end[role].core;
 
-	return (struct core_evidence){
-		.busy = cputime_busy(before, after, cpu),
-		.task_seconds = clock_seconds(cputime_of_tasks(before, after, cpu)),
-		.stolen_seconds = clock_seconds(cputime_between(before, after, cpu, MODE_STEAL)),
-		.cluster = facts->cluster,
-		.type = facts->type,
-	};
+	for (unsigned int i = 0; i < seating->threads[role]; i++) {
+		if (runner_is_far(leg->runner, role))
+			decode_core(json_at(reply(leg, role, OP_MARK, "cores"), i), &core[i]);
+		else
+			core[i] = cores_observe(leg->runner->cores, seating->seat[role][i].cpu,
+						before, after);
+	}
 }
 
 static bool windows_are_telling(const struct evidence *evidence)
@@ -114,9 +118,7 @@ void leg_marked_second(struct leg *leg, const struct cputime *before, const stru
 		mark_from_json(&end->window, reply(leg, role, OP_MARK, "mark"));
 		mark_subtract(&end->window, &leg->first[role]);
 		observe_gpu(leg, role);
-		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
-			end->core[i] = observe_core(leg, evidence->seating.seat[role][i].cpu,
-						    before, after);
+		observe_cores(leg, role, before, after);
 	}
 	if (windows_are_telling(evidence))
 		evidence->windows = json_object_get(reply(leg, ROLE_RX, OP_MARK, "windows"));
@@ -136,36 +138,12 @@ void leg_finished(struct leg *leg)
 	error_format(&evidence->finding, "%s", runner_finding(leg->runner));
 }
 
-void leg_order_ports(const struct leg *leg, struct monitor *monitor)
+void leg_take_census(struct leg *leg, const struct monitor *monitor)
 {
 	for_each_role(role)
-		if (path_needs_probe(leg->path, role))
-			monitor_order_port(monitor, leg->evidence->end[role].netns,
-					   path_device(leg->path, role));
-}
-
-static struct port port_of(const struct leg *leg, enum role role, const struct monitor *monitor,
-			   uint64_t ordered)
-{
-	const struct end_evidence *end = &leg->evidence->end[role];
-	const struct watched *watched =
-		monitor_find(monitor, READING_PORT, end->netns, path_device(leg->path, role));
-	struct port reported;
-
-	/* A worker reads its port as it connects, and as it closes. */
-	if (path_reported_port(leg->path, role, &reported)) {
-		reported.time = clock_now();
-		return reported;
-	}
-	if (end->local || !watched || watched->latest.port.time < ordered)
-		return (struct port){ 0 };
-	return watched->latest.port;
-}
-
-static void copy_rdma(const struct watched *watched, uint64_t ordered, struct rdma_port *copy)
-{
-	if (watched && watched->source.sampled >= ordered)
-		*copy = watched->latest.rdma;
+		leg->evidence->end[role].tasks = json_object_get(
+			runner_is_far(leg->runner, role) ? reply(leg, role, OP_SAMPLE, "tasks")
+							 : monitor->tasks);
 }
 
 uint64_t leg_read_ports_before(struct leg *leg, const struct monitor *monitor, uint64_t ordered)
@@ -175,8 +153,7 @@ uint64_t leg_read_ports_before(struct leg *leg, const struct monitor *monitor, u
 	for_each_role(role) {
 		struct end_evidence *end = &leg->evidence->end[role];
 
-		end->before = port_of(leg, role, monitor, ordered);
-		copy_rdma(path_watched_rdma(leg->path, role, monitor), ordered, &end->rdma_before);
+		end_read_port(leg->runner, role, monitor, ordered, &end->before, &end->rdma_before);
 		lag = MAX(lag, end->before.lag);
 	}
 	return lag;
@@ -191,8 +168,7 @@ uint64_t leg_read_ports_after(struct leg *leg, const struct monitor *monitor, ui
 		struct end_evidence *end = &leg->evidence->end[role];
 		struct sighting sighting;
 
-		end->after = port_of(leg, role, monitor, ordered);
-		copy_rdma(path_watched_rdma(leg->path, role, monitor), ordered, &end->rdma_after);
+		end_read_port(leg->runner, role, monitor, ordered, &end->after, &end->rdma_after);
 		sighting = evidence_sighting(leg->evidence, role);
 		lag = MAX(lag, end->after.lag);
 		if (!end->after.known_driver && wire_bytes(&sighting, role) < delivered)
@@ -205,6 +181,7 @@ static void note_port(json_object *known, const struct end_evidence *end)
 {
 	for (size_t i = 0; i < json_length(known); i++)
 		if (!strcmp(json_get_string(json_at(known, i), "device"), end->before.device) &&
+		    !strcmp(json_get_string(json_at(known, i), "host"), end->host) &&
 		    !strcmp(json_get_string(json_at(known, i), "netns"), end->netns))
 			return;
 	if (end->before.time)
@@ -224,11 +201,29 @@ static void note_gpu(json_object *host, json_object *seen)
 		json_copy(gpu, seen, lasting[i]);
 }
 
+/* Whatever a peer sends, what is kept of it is an object that this can add to. */
+static json_object *facts_of_peer(const struct leg *leg, json_object *host)
+{
+	json_object *given = reply(leg, ROLE_RX, OP_LOCATE, "host"), *facts = json_new_object();
+
+	json_for_each(given, name, value)
+		if (json_object_is_type(value, json_type_string))
+			json_copy(facts, given, name);
+	json_copy_all(json_put(facts, "libraries", json_new_object()),
+		      json_get(given, "libraries"));
+	json_copy_all(json_get(facts, "libraries"), reply(leg, ROLE_RX, OP_LOCATE, "libraries"));
+	return json_put(json_provide(host, "peers", json_new_object),
+			end_host(leg->runner, ROLE_RX), facts);
+}
+
 void leg_take_stock(const struct leg *leg, json_object *host)
 {
-	for_each_role(role) {
+	bool met_peer = runner_is_far(leg->runner, ROLE_RX) &&
+			runner_reply(leg->runner, ROLE_RX, OP_LOCATE);
+
+	for_each_role(role)
 		note_port(json_get(host, "ports"), &leg->evidence->end[role]);
-		note_gpu(host, runner_gpu(leg->runner, role));
-	}
+	note_gpu(host, runner_gpu(leg->runner, ROLE_TX));
+	note_gpu(met_peer ? facts_of_peer(leg, host) : host, runner_gpu(leg->runner, ROLE_RX));
 	json_copy_all(json_get(host, "libraries"), reply(leg, ROLE_TX, OP_LOCATE, "libraries"));
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/paths/path.h"
-#include "daemon/ports/monitor.h"
 #include "daemon/sweeps/evidence.h"
 
 struct leg {
@@ -20,11 +19,11 @@ void leg_marked_first(struct leg *leg);
 void leg_marked_second(struct leg *leg, const struct cputime *before, const struct cputime *after);
 void leg_finished(struct leg *leg);
 
-void leg_order_ports(const struct leg *leg, struct monitor *monitor);
+void leg_take_census(struct leg *leg, const struct monitor *monitor);
 
 /* These take the readings begun since @ordered, and return how far those may lag behind. */
-uint64_t leg_read_ports_before(struct leg *leg, const struct monitor *monitor, uint64_t ordered);
-uint64_t leg_read_ports_after(struct leg *leg, const struct monitor *monitor, uint64_t ordered);
+typedef uint64_t leg_reader(struct leg *leg, const struct monitor *monitor, uint64_t ordered);
+leg_reader leg_read_ports_before, leg_read_ports_after;
 
-/* Adds the ports, libraries and GPUs that it used to the facts of the host. */
+/* Adds the ports, libraries and GPUs that it used to the facts of the host, and a peer's own. */
 void leg_take_stock(const struct leg *leg, json_object *host);

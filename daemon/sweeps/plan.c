@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "daemon/config/fleet.h"
 #include "daemon/sweeps/identity.h"
 #include "daemon/sweeps/request.h"
 #include "daemon/sweeps/search.h"
@@ -143,6 +144,18 @@ static void visit(struct planner *planner, struct company *company, uint64_t lin
 	company->count = 0;
 }
 
+/* Of section number @index, if the request has chosen it. @own is for the caller to free. */
+static const struct names *peers_of(const struct request *request, size_t index, struct names *own)
+{
+	const struct config *config = request->config;
+
+	if (request->chosen[index] && request->peers.count)
+		return &request->peers;
+	if (request->chosen[index])
+		fleet_peers_of(&config->fleet, &config->paths[index], own);
+	return own;
+}
+
 static void for_each_company(struct planner *planner, company_fn *take)
 {
 	const struct config *config = planner->request->config;
@@ -151,14 +164,17 @@ static void for_each_company(struct planner *planner, company_fn *take)
 	for (size_t i = 0; i < config->path_count; i++) {
 		const struct path_config *path = &config->paths[i];
 		struct cell cell = { .transport = path->transport, .settings = path->settings };
+		auto_names struct names own = { 0 };
+		const struct names *peers = peers_of(planner->request, i, &own);
 
-		if (!planner->request->chosen[i])
-			continue;
 		text_copy(cell.path, sizeof(cell.path), path->name);
 		cell.settings.rate = RATE_MAX;
-		company.cell[company.count++] = cell;
-		if (!planner->request->together)
-			visit(planner, &company, path->link_speed, take);
+		for (size_t j = 0; j < peers->count; j++) {
+			text_copy(cell.peer, sizeof(cell.peer), peers->name[j]);
+			company.cell[company.count++] = cell;
+			if (!planner->request->together)
+				visit(planner, &company, path->link_speed, take);
+		}
 	}
 	if (company.count)
 		visit(planner, &company, 0, take);
@@ -179,11 +195,20 @@ static int check_cell_count(struct planner *planner, struct error *error)
 	const struct request *request = planner->request;
 	size_t paths = 0;
 
-	for (size_t i = 0; i < request->config->path_count; i++)
-		paths += request->chosen[i];
+	for (size_t i = 0; i < request->config->path_count; i++) {
+		auto_names struct names own = { 0 };
+
+		paths += peers_of(request, i, &own)->count;
+	}
 	if (!paths) {
-		error_format(error, "no path is configured");
+		error_format(error, request->config->path_count
+					    ? "this host is its peer, and only receives"
+					    : "no path is configured");
 		return error_blame(error, -ENOENT, "path");
+	}
+	if (paths > MAX_CELLS) {
+		error_format(error, "%zu cells are more than the limit of %d", paths, MAX_CELLS);
+		return error_blame(error, -E2BIG, "peer");
 	}
 	if (request->together && paths > MAX_TOGETHER) {
 		error_format(error, "%zu paths are more than the limit of %d", paths, MAX_TOGETHER);
@@ -251,15 +276,28 @@ static int lay_out(struct sweep *sweep, const struct request *request, struct er
 	sweep->repeats = request->repeats;
 	sweep->search = request->search;
 	sweep->criteria = request->criteria;
+	text_copy(sweep->party, sizeof(sweep->party), request->party);
+	sweep->start_at = request->start_in ? clock_now() + request->start_in : 0;
 	take_baselines(sweep, request->baselines);
 	for_each_company(&planner, add_cells);
 	if (!sweep->cell_count) {
 		error_prefix(error, "no cell is possible: ");
 		return -EINVAL;
 	}
+	if (sweep->start_at && (sweep->search || sweep_trials(sweep) > sweep->cells->company)) {
+		error_format(error,
+			     "is for one trial: one cell, or cells together, and repeats = 1");
+		return error_blame(error, -EINVAL, "start_in");
+	}
 	if (request->shards)
 		shard_select(sweep, request->shard, request->shards);
 	return check_length(sweep, error);
+}
+
+static bool adds_to_the_plan(json_object *body)
+{
+	return json_object_object_length(body) >
+	       1 + !!request_member(body, "holder") + !!request_member(body, "job");
 }
 
 struct sweep *plan_sweep(json_object *body, const struct config *config, struct error *error)
@@ -273,7 +311,7 @@ struct sweep *plan_sweep(json_object *body, const struct config *config, struct 
 		return NULL;
 	sweep = sweep_create(expanded);
 	if (request_member(body, "run"))
-		sweep->origin = json_object_object_length(body) == 1 ? AS_CONFIGURED : VARIED;
+		sweep->origin = adds_to_the_plan(body) ? VARIED : AS_CONFIGURED;
 	rc = request_read(&request, expanded, config, error);
 	if (!rc)
 		rc = lay_out(sweep, &request, error);

@@ -72,7 +72,7 @@ static void conclude(struct queue *queue, struct sweep *sweep, enum sweep_state 
 	sweep->finished = clock_read(CLOCK_REALTIME);
 	log_sweep(state == SWEEP_FAILED ? LOG_WARNING : LOG_INFO, sweep->id,
 		  "%s after %zu of %zu trials%s%s", sweep_state_names[state], sweep->trials_done,
-		  sweep_trials(sweep), sweep->trials_failed ? "; " : "", sweep->error.message);
+		  sweep_trials(sweep), *sweep->error.message ? "; " : "", sweep->error.message);
 	save(queue);
 	if (queue->ended)
 		queue->ended(queue->context, sweep);
@@ -135,8 +135,10 @@ void queue_init(struct queue *queue, struct paths *paths, struct store *store)
 void queue_shut(struct queue *queue)
 {
 	course_abandon(&queue->course);
-	for (struct sweep *sweep; (sweep = first_unfinished(queue)); sweep_release(sweep))
+	for (struct sweep *sweep; (sweep = first_unfinished(queue)); sweep_release(sweep)) {
+		error_format(&sweep->error, "the daemon stopped");
 		conclude(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
+	}
 	save(queue);
 	timer_cancel(&queue->retry);
 }
@@ -170,11 +172,13 @@ static int fetch_baselines(struct store *store, json_object *baselines, struct e
 
 int queue_submit(struct queue *queue, struct sweep *sweep, struct error *error)
 {
-	int rc = queue->waiting == MAX_QUEUED
-			 ? error_set(error, EBUSY, "the limit of %d queued sweeps is reached",
-				     MAX_QUEUED)
-			 : fetch_baselines(queue->store, sweep->baselines, error);
+	int rc = pauses_admit(queue_pauses(queue), sweep_holder(sweep), error);
 
+	if (!rc && queue->waiting == MAX_QUEUED)
+		rc = error_set(error, EBUSY, "the limit of %d queued sweeps is reached",
+			       MAX_QUEUED);
+	if (!rc)
+		rc = fetch_baselines(queue->store, sweep->baselines, error);
 	if (rc < 0) {
 		sweep_release(sweep);
 		return rc;
@@ -187,13 +191,36 @@ int queue_submit(struct queue *queue, struct sweep *sweep, struct error *error)
 	return 0;
 }
 
-void queue_cancel(struct queue *queue, struct sweep *sweep)
+static void stop(struct queue *queue, struct sweep *sweep, enum sweep_state state)
 {
-	if (sweep_is_over(sweep))
-		return;
-	conclude(queue, sweep, SWEEP_CANCELLED);
+	conclude(queue, sweep, state);
 	if (sweep == queue_current(queue))
 		course_cancel(&queue->course);
+}
+
+void queue_cancel(struct queue *queue, struct sweep *sweep)
+{
+	if (!sweep_is_over(sweep))
+		stop(queue, sweep, SWEEP_CANCELLED);
+}
+
+static struct sweep *first_unwelcome(const struct queue *queue)
+{
+	struct sweep *sweep;
+
+	TAILQ_FOREACH(sweep, &queue->sweeps, link)
+		if (!sweep_is_over(sweep) &&
+		    pauses_admit(queue_pauses(queue), sweep_holder(sweep), &sweep->error) < 0)
+			break;
+	return sweep;
+}
+
+void queue_yield(struct queue *queue)
+{
+	for (struct sweep *sweep; (sweep = first_unwelcome(queue)); sweep_release(sweep)) {
+		queue->course.excused = clock_read(CLOCK_REALTIME);
+		stop(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
+	}
 }
 
 struct sweep *queue_find(const struct queue *queue, const char *id)

@@ -28,11 +28,19 @@ void queue_init(struct queue *queue, struct paths *paths, struct store *store);
 void queue_shut(struct queue *queue);
 void queue_free(struct queue *queue);
 
-/* Takes over @sweep, also when it refuses it: with -EBUSY if it is full. */
+/* Takes over @sweep, also when it refuses it: with -EBUSY if it is full, or -EPERM if paused. */
 int queue_submit(struct queue *queue, struct sweep *sweep, struct error *error);
 
 /* The sweep is over at once, with the trials that it has. The caller must hold a reference. */
 void queue_cancel(struct queue *queue, struct sweep *sweep);
+
+/* Interrupts the sweeps that a new pause does not admit. */
+void queue_yield(struct queue *queue);
+
+static inline const struct pauses *queue_pauses(const struct queue *queue)
+{
+	return queue->course.paths->lock.pauses;
+}
 
 struct sweep *queue_find(const struct queue *queue, const char *id);
 

@@ -197,6 +197,7 @@ static json_object *port_of(const struct evidence *evidence, enum role role)
 			counters_set(&rises.counters, counter, (uint64_t)rise);
 	}
 	json_put_string(object, "role", role_name(role));
+	json_put_string(object, "host", end->host);
 	json_put_string(object, "device", end->after.device);
 	json_put_string(object, "netns", end->netns);
 	json_put_double(object, "pre_fec_error_ratio", ratios.before_fec);

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/spelling.h"
+#include "daemon/config/fleet.h"
 #include "daemon/sweeps/presets.h"
 
 #define MAX_REPEATS 100
@@ -206,9 +207,67 @@ static int read_baseline(struct request *request, json_object *given, struct err
 	return 0;
 }
 
+/* A request may name no host that the config file does not. */
+static int add_peer(struct request *request, const char *name, struct error *error)
+{
+	const struct config *config = request->config;
+	const char *host = fleet_find_host(&config->fleet, name, error);
+
+	if (!host)
+		return -ENOENT;
+	if (strcmp(host, config->fleet.self) != 0)
+		names_addf(&request->peers, "%s", host);
+	return 0;
+}
+
 static int read_peer(struct request *request, json_object *given, struct error *error)
 {
-	return error_set(error, EINVAL, "this daemon has no fleet of hosts to choose from");
+	auto_names struct names names = { 0 };
+	auto_text struct text list = { 0 };
+
+	if (!request->config->fleet.hosts.count)
+		return error_set(error, EINVAL,
+				 "the config file has no [fleet] with hosts to choose from");
+	for (size_t i = 0; i < MAX(json_length(given), 1); i++) {
+		if (read_word(json_length(given) ? json_at(given, i) : given, &list, error) < 0)
+			return -EINVAL;
+		text_add(&list, " ");
+	}
+	if (hostlist_expand(list.data, &names, error) < 0)
+		return -EINVAL;
+	if (names.count > MAX_PATHS)
+		return error_set(error, E2BIG, "more than the limit of %d peers", MAX_PATHS);
+	for (size_t i = 0; i < names.count; i++)
+		if (add_peer(request, names.name[i], error) < 0)
+			return -ENOENT;
+	return request->peers.count ? 0
+				    : error_set(error, EINVAL, "%s is this host", names.name[0]);
+}
+
+static int read_party(struct request *request, json_object *given, struct error *error)
+{
+	auto_text struct text word = { 0 };
+
+	if (read_word(given, &word, error) < 0)
+		return -EINVAL;
+	text_copy(request->party, sizeof(request->party), word.data);
+	return name_check(word.data, error);
+}
+
+static int read_start(struct request *request, json_object *given, struct error *error)
+{
+	return read_quantity(given, UNIT_TIME, MILLISECOND, 10 * MINUTE, &request->start_in, error);
+}
+
+static int read_job(struct request *request, json_object *given, struct error *error)
+{
+	json_object *exclusive = json_get(given, "exclusive");
+
+	if (!*json_get_string(given, "id") ||
+	    (exclusive && !json_object_is_type(exclusive, json_type_boolean)) ||
+	    json_object_object_length(given) != 1 + !!exclusive)
+		return error_set(error, EINVAL, "not like {\"id\": \"4711\", \"exclusive\": true}");
+	return check_text(json_get_string(given, "id"), error);
 }
 
 #define LIST "string array "
@@ -236,8 +295,14 @@ const struct request_field request_fields[] = {
 	  QUANTITY },
 	{ "baseline", read_baseline, NULL, "sweeps to judge by, in place of pins and history",
 	  LIST "object " },
-	{ "holder", read_text, NULL, "who asks; kept with the request", "string " },
-	{ "peer", read_peer, NULL, "refused: a path has both ends on this host", "string " },
+	{ "peer", read_peer, NULL,
+	  "hosts of the fleet that receive, in place of the paths' own peers", LIST },
+	{ "holder", read_text, NULL, "runs during a pause, if that is its only holder", QUANTITY },
+	{ "job", read_job, NULL, "the Slurm job's id, and whether it is exclusive", "object " },
+	{ "party", read_party, NULL, "a name under which sweeps of several hosts run at once",
+	  "string " },
+	{ "start_in", read_start, NULL, "when its one trial starts; with a party, in step",
+	  QUANTITY },
 	{ 0 },
 };
 
@@ -342,6 +407,18 @@ static int read_preset(struct request *request, json_object *body, struct error 
 	return 0;
 }
 
+/* A path that has a peer is made for other hosts, and one that has none most likely is not. */
+static void prefer_paths_with_peers(struct request *request)
+{
+	const struct config *config = request->config;
+	bool any = false;
+
+	for (size_t i = 0; i < config->path_count; i++)
+		any |= *config->paths[i].peer != '\0';
+	for (size_t i = 0; i < config->path_count && any; i++)
+		request->chosen[i] = *config->paths[i].peer;
+}
+
 int request_read(struct request *request, json_object *body, const struct config *config,
 		 struct error *error)
 {
@@ -355,6 +432,8 @@ int request_read(struct request *request, json_object *body, const struct config
 			continue;
 		return error_blame(error, -EINVAL, key);
 	}
+	if (request->peers.count && !request_member(body, "path"))
+		prefer_paths_with_peers(request);
 	if (request->search && request->together) {
 		error_format(error, "a search is of one path at a time");
 		return error_blame(error, -EINVAL, "together");
@@ -367,4 +446,5 @@ void request_free(struct request *request)
 	for (size_t i = 0; i < SETTING_COUNT; i++)
 		values_free(&request->values[i]);
 	json_unref(&request->baselines);
+	names_free(&request->peers);
 }

@@ -10,7 +10,9 @@ struct request {
 	const struct config *config;
 	bool chosen[MAX_PATHS];              /* by index in @config */
 	struct values values[SETTING_COUNT]; /* empty where the path's own setting holds */
-	uint64_t duration, warmup, repeats;
+	struct names peers;                  /* empty where the path's own hold */
+	char party[NAME_SIZE];
+	uint64_t duration, warmup, repeats, start_in;
 	bool search, together;
 	bool rates_follow_link; /* where a path has a link_speed, shares of it replace the rates */
 	uint64_t shard, shards; /* from 1; both 0 for a whole sweep */

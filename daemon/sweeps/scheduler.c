@@ -66,6 +66,11 @@ static void look(struct timer *timer)
 	for (size_t i = 0; i < scheduler->count; i++) {
 		struct schedule *schedule = &scheduler->schedules[i];
 
+		/* It stays due: on a busy node the gap between two jobs may be its only chance. */
+		if (schedule->due <= now && queue_pauses(scheduler->queue)->count) {
+			scheduler->queue->course.excused = now;
+			continue;
+		}
 		if (schedule->due <= now)
 			fire(scheduler, schedule, now);
 		if (schedule->due <= now || set_back)
@@ -125,8 +130,13 @@ void scheduler_configure(struct scheduler *scheduler)
 	free(scheduler->schedules);
 	scheduler->schedules = next;
 	scheduler->count = config->schedule_count;
-	timer_set(&scheduler->timer, 0, look);
+	scheduler_wake(scheduler);
 	expire(&scheduler->expiry);
+}
+
+void scheduler_wake(struct scheduler *scheduler)
+{
+	timer_set(&scheduler->timer, 0, look);
 }
 
 void scheduler_free(struct scheduler *scheduler)

@@ -23,4 +23,7 @@ void scheduler_init(struct scheduler *scheduler, const struct config *config, st
 
 /* Whenever the configuration has changed. */
 void scheduler_configure(struct scheduler *scheduler);
+
+/* Whenever the pauses have. */
+void scheduler_wake(struct scheduler *scheduler);
 void scheduler_free(struct scheduler *scheduler);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "daemon/sweeps/identity.h"
 #include "daemon/sweeps/search.h"
 
 /* Beyond its warm-up and window: any trial; one that waits for lost messages; one with a GPU. */
@@ -36,19 +37,26 @@ uint64_t trial_estimate(const struct sweep *sweep, const struct cell *cell)
 static int longest_first(const void *first, const void *second)
 {
 	const struct group *a = first, *b = second;
+	int order = a->time != b->time ? (a->time < b->time) - (a->time > b->time)
+				       : strverscmp(a->key, b->key);
 
-	return a->time != b->time ? (a->time < b->time) - (a->time > b->time)
-				  : strverscmp(a->key, b->key);
+	return order ? order : (a->first > b->first) - (a->first < b->first);
 }
 
 /* Adds the keys of its cells to @plan, in a way that their order makes no difference to. */
 static struct group describe(const struct sweep *sweep, size_t first, uint64_t *plan)
 {
-	const struct cell *cell = &sweep->cells[first];
-	struct group group = { first, trial_estimate(sweep, cell), NULL };
+	size_t count = sweep->cells[first].company;
+	struct group group = { first, trial_estimate(sweep, &sweep->cells[first]), NULL };
+	struct cell company[MAX_TOGETHER];
 
-	for (size_t i = 0; i < cell->company; i++) {
-		auto_json json_object *identity = json_from_own(cell[i].identity);
+	/* In a ring each host has other peers. */
+	for (size_t i = 0; i < count; i++) {
+		company[i] = sweep->cells[first + i];
+		company[i].peer[0] = '\0';
+	}
+	for (size_t i = 0; i < count; i++) {
+		auto_json json_object *identity = identity_of(company, count, i, sweep->search);
 		auto_text struct text key = { 0 };
 
 		cell_key(identity, &key);

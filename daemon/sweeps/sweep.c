@@ -93,6 +93,11 @@ const char *sweep_name(const struct sweep *sweep)
 	return json_scalar(request_member(sweep->request, "name"));
 }
 
+const char *sweep_holder(const struct sweep *sweep)
+{
+	return json_scalar(request_member(sweep->request, "holder"));
+}
+
 json_object *sweep_labels(const struct sweep *sweep)
 {
 	json_object *labels = json_new_object();
@@ -110,8 +115,12 @@ json_object *sweep_heading(const struct sweep *sweep)
 	json_put_string(heading, "name", sweep_name(sweep));
 	json_put(heading, "labels", sweep_labels(sweep));
 	json_put_string(heading, "state", sweep_state_names[sweep->state]);
-	if (sweep->state == SWEEP_FAILED)
+	if (sweep->state == SWEEP_FAILED || sweep->state == SWEEP_INTERRUPTED)
 		json_put_string(heading, "error", sweep->error.message);
+	if (sweep->state == SWEEP_RUNNING)
+		json_put_string(heading, "waiting_for", sweep->waiting_for);
+	if (request_member(sweep->request, "job"))
+		json_put(heading, "job", json_object_get(request_member(sweep->request, "job")));
 	progress = json_put(heading, "progress", json_new_object());
 	json_put_u64(progress, "done", sweep->trials_done);
 	json_put_u64(progress, "total", sweep_trials(sweep));

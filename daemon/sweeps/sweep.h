@@ -22,11 +22,12 @@ extern const char *const sweep_state_names[SWEEP_STATE_COUNT];
 
 /* What is JSON here is kept as text, which takes a tenth of the memory that its tree would. */
 struct cell {
-	char path[NAME_SIZE];
+	char path[NAME_SIZE], peer[HOST_SIZE];
+	bool excused; /* a trial failed because the peer was paused */
 	enum transport transport;
 	struct settings settings;
 	size_t company; /* how many cells from this one on run together; 0 in the midst of them */
-	char *identity; /* {"path", "transport", "cell", "settings", "with"} */
+	char *identity; /* {"path", "peer", "transport", "cell", "settings", "with"} */
 	size_t trial_count, *trials; /* indices into the sweep's */
 	/* Once judged: {"outcome", "sample", "disproved", "circumstances", "throughput_bps",
 	 * "loss_ratio"} */
@@ -57,6 +58,10 @@ struct sweep {
 
 	uint64_t duration, warmup, repeats;
 	bool search;
+	char party[NAME_SIZE];
+	uint64_t start_at;           /* of its one trial; 0 for as soon as it can */
+	char waiting_for[HOST_SIZE]; /* a host that another sweep has */
+	bool excused;                /* some cell is */
 	enum { AD_HOC, AS_CONFIGURED, VARIED } origin; /* the last two run a [sweep NAME] */
 	struct criteria criteria;
 	json_object *baselines; /* those given: ids at first, and digests once it is queued */
@@ -85,6 +90,7 @@ void sweep_add_trial(struct sweep *sweep, size_t cell, json_object *record);
 
 /* "" if it has none. */
 const char *sweep_name(const struct sweep *sweep);
+const char *sweep_holder(const struct sweep *sweep);
 json_object *sweep_labels(const struct sweep *sweep);
 
 /* As the API shows it: what a list has of it; the rest but for its cells; and one of those. */

@@ -12,6 +12,9 @@
 /* A census only gives names, so one will do for several short trials. */
 #define CENSUS_LIFE (2 * SECOND)
 
+/* Of a trial that is to start at the same time as other hosts'. */
+#define LATEST_START (250 * MILLISECOND)
+
 #define for_each_own_leg(leg, trial)                                                               \
 	for (struct leg * (leg) = (trial)->legs; (leg) < (trial)->legs + (trial)->count; (leg)++)
 
@@ -21,12 +24,21 @@ static void await_legs(struct trial *trial, void (*then)(struct trial *trial))
 	trial->then = then;
 }
 
-static void on_leg(void *owner)
+static void count_down(struct trial *trial)
 {
-	struct trial *trial = ((struct leg *)owner)->trial;
-
 	if (!--trial->awaited)
 		trial->then(trial);
+}
+
+static void on_leg(void *owner)
+{
+	count_down(((struct leg *)owner)->trial);
+}
+
+static void set_timing(struct trial *trial, bool timing)
+{
+	trial->monitor->hushed += (unsigned int)(timing - trial->timing);
+	trial->timing = timing;
 }
 
 static void give_back(struct leg *leg)
@@ -45,11 +57,12 @@ void trial_abandon(struct trial *trial)
 	timer_cancel(&trial->timer);
 	cputime_free(&trial->before);
 	cputime_free(&trial->after);
-	trial->monitor->hushed = false;
-	monitor_wait(trial->monitor, NULL, NULL);
+	set_timing(trial, false);
+	monitor_withdraw(trial->monitor, &trial->customer);
 	for_each_own_leg(leg, trial) {
 		give_back(leg);
-		json_unref(&leg->evidence->tasks);
+		for_each_role(role)
+			json_unref(&leg->evidence->end[role].tasks);
 		json_unref(&leg->evidence->windows);
 	}
 	free(trial->legs);
@@ -86,7 +99,7 @@ static void abort_legs(struct trial *trial, const struct leg *failed)
 		return;
 	trial->aborting = true;
 	timer_cancel(&trial->timer);
-	monitor_wait(trial->monitor, NULL, NULL);
+	monitor_withdraw(trial->monitor, &trial->customer);
 	for_each_own_leg(leg, trial)
 		if (leg != failed)
 			runner_abort(leg->runner, on_aborted);
@@ -97,6 +110,7 @@ static void on_failure(void *owner, const char *cause)
 	struct leg *leg = owner;
 	struct trial *trial = leg->trial;
 
+	trial->met_pause |= leg->runner->peer.rest == REST_PAUSE;
 	if (!trial->aborting && trial->count > 1)
 		error_format(&trial->failure, "%s: %s", leg->path->config.name, cause);
 	else if (!trial->aborting)
@@ -105,35 +119,45 @@ static void on_failure(void *owner, const char *cause)
 	on_aborted(leg);
 }
 
-static void order_census(struct trial *trial)
+static void on_readings(struct customer *customer)
 {
-	json_object *cpus = json_new_array();
-
-	for_each_own_leg(leg, trial) {
-		const struct seating *seating = &leg->evidence->seating;
-
-		for_each_role(role)
-			for (unsigned int i = 0; i < seating->threads[role]; i++)
-				json_append(cpus, json_object_new_int(seating->seat[role][i].cpu));
-	}
-	monitor_order_census(trial->monitor, cpus);
-	trial->census_taken = clock_now();
+	count_down(container_of(customer, struct trial, customer));
 }
 
-static void read_ports(struct trial *trial, void (*then)(void *owner))
+/* Here and at each peer. */
+static void read_ports(struct trial *trial, bool census, void (*then)(struct trial *trial))
 {
 	trial->ordered = clock_now();
-	for_each_own_leg(leg, trial)
-		leg_order_ports(leg, trial->monitor);
-	monitor_wait(trial->monitor, then, trial);
+	trial->awaited = 1;
+	trial->then = then;
+	if (census) {
+		monitor_order_census(trial->monitor);
+		trial->census_taken = clock_now();
+	}
+	for_each_own_leg(leg, trial) {
+		for_each_role(role)
+			end_order_port(leg->runner, role, trial->monitor);
+		if (runner_is_far(leg->runner, ROLE_RX)) {
+			trial->awaited++;
+			runner_sample(leg->runner, census, on_leg);
+		}
+	}
+	monitor_wait(trial->monitor, &trial->customer, on_readings);
 }
 
-/* Returns whether it is too early to believe counters that may be @lag old, and then waits. */
-static bool must_wait(struct trial *trial, uint64_t since, uint64_t lag, timer_fn *again)
+/* Takes the readings. Returns whether their counters may yet lack traffic up to @since, and then
+ * waits. */
+static bool must_wait(struct trial *trial, leg_reader *read, uint64_t since, timer_fn *again)
 {
-	uint64_t due = since + lag + LAG_MARGIN;
+	uint64_t longest = 0, due;
 
-	if (!lag || trial->ordered >= due)
+	for_each_own_leg(leg, trial) {
+		uint64_t lag = read(leg, trial->monitor, trial->ordered);
+
+		longest = MAX(longest, lag);
+	}
+	due = since + longest + LAG_MARGIN;
+	if (!longest || trial->ordered >= due)
 		return false;
 	timer_set(&trial->timer, due - MIN(due, clock_now()), again);
 	return true;
@@ -141,32 +165,22 @@ static bool must_wait(struct trial *trial, uint64_t since, uint64_t lag, timer_f
 
 static void read_ports_after(struct timer *timer);
 
-static void on_ports_after(void *owner)
+static void on_ports_after(struct trial *trial)
 {
-	struct trial *trial = owner;
-	uint64_t longest = 0;
-
-	for_each_own_leg(leg, trial) {
-		uint64_t lag = leg_read_ports_after(leg, trial->monitor, trial->ordered);
-
-		longest = MAX(longest, lag);
-	}
-	if (!must_wait(trial, trial->evidence->drained, longest, read_ports_after))
+	if (!must_wait(trial, leg_read_ports_after, trial->evidence->drained, read_ports_after))
 		conclude(trial);
 }
 
 static void read_ports_after(struct timer *timer)
 {
-	read_ports(container_of(timer, struct trial, timer), on_ports_after);
+	read_ports(container_of(timer, struct trial, timer), false, on_ports_after);
 }
 
-static void on_census(void *owner)
+static void on_census(struct trial *trial)
 {
-	struct trial *trial = owner;
-
 	for_each_own_leg(leg, trial)
-		leg->evidence->tasks = json_object_get(trial->monitor->tasks);
-	read_ports(trial, on_ports_after);
+		leg_take_census(leg, trial->monitor);
+	on_ports_after(trial);
 }
 
 /* The trial's own threads have ended by now, and so are in no census. */
@@ -174,17 +188,12 @@ static void on_finished(struct trial *trial)
 {
 	bool suspicious = false;
 
-	trial->monitor->hushed = false;
+	set_timing(trial, false);
 	for_each_own_leg(leg, trial) {
 		leg_finished(leg);
 		suspicious |= judge_suspects_contention(leg->evidence);
 	}
-	if (!suspicious) {
-		read_ports(trial, on_ports_after);
-		return;
-	}
-	order_census(trial);
-	monitor_wait(trial->monitor, on_census, trial);
+	read_ports(trial, suspicious, suspicious ? on_census : on_ports_after);
 }
 
 static void finish_leg(void *owner)
@@ -192,17 +201,9 @@ static void finish_leg(void *owner)
 	runner_finish(((struct leg *)owner)->runner, on_leg);
 }
 
-/* If this fails, what the CPUs did is unknown, and the rest of the trial stands. */
-static void read_cpus(const struct trial *trial, struct cputime *sample)
-{
-	struct error ignored;
-
-	cputime_read(sample, trial->config->procfs_root, &ignored);
-}
-
 static void on_second_mark(struct trial *trial)
 {
-	read_cpus(trial, &trial->after);
+	cores_read(trial->monitor->cores, &trial->after);
 	await_legs(trial, on_finished);
 	for_each_own_leg(leg, trial) {
 		leg_marked_second(leg, &trial->before, &trial->after);
@@ -225,7 +226,7 @@ static void end_window(struct timer *timer)
 static void on_first_mark(struct trial *trial)
 {
 	timer_set(&trial->timer, trial->duration, end_window);
-	read_cpus(trial, &trial->before);
+	cores_read(trial->monitor->cores, &trial->before);
 	for_each_own_leg(leg, trial)
 		leg_marked_first(leg);
 }
@@ -248,32 +249,41 @@ static void on_started(struct trial *trial)
 
 static void read_ports_before(struct timer *timer);
 
-/* Counters that have yet to show earlier traffic would credit it to this trial. */
-static void on_ports_before(void *owner)
+static void start_traffic(struct timer *timer)
 {
-	struct trial *trial = owner;
-	uint64_t longest = 0;
+	struct trial *trial = container_of(timer, struct trial, timer);
 
-	for_each_own_leg(leg, trial) {
-		uint64_t lag = leg_read_ports_before(leg, trial->monitor, trial->ordered);
-
-		longest = MAX(longest, lag);
-	}
-	if (must_wait(trial, trial->quiet_since, longest, read_ports_before))
-		return;
-	trial->monitor->hushed = true;
+	set_timing(trial, true);
 	await_legs(trial, on_started);
 	for_each_own_leg(leg, trial)
 		runner_start(leg->runner, on_leg);
+}
+
+/* Counters that have yet to show earlier traffic would credit it to this trial. */
+static void on_ports_before(struct trial *trial)
+{
+	uint64_t now = clock_now();
+
+	if (must_wait(trial, leg_read_ports_before, trial->quiet_since, read_ports_before))
+		return;
+	if (!trial->start_at) {
+		start_traffic(&trial->timer);
+	} else if (now <= trial->start_at + LATEST_START) {
+		timer_set(&trial->timer, trial->start_at - MIN(now, trial->start_at),
+			  start_traffic);
+	} else {
+		error_format(&trial->failure, "ready %s after start_in, and so not with the others",
+			     units_approximate(clock_seconds(now - trial->start_at), "s").text);
+		abort_legs(trial, NULL);
+	}
 }
 
 static void read_ports_before(struct timer *timer)
 {
 	struct trial *trial = container_of(timer, struct trial, timer);
 
-	if (!trial->census_taken || clock_now() - trial->census_taken > CENSUS_LIFE)
-		order_census(trial);
-	read_ports(trial, on_ports_before);
+	read_ports(trial, !trial->census_taken || clock_now() - trial->census_taken > CENSUS_LIFE,
+		   on_ports_before);
 }
 
 static void on_connected(struct trial *trial)
@@ -299,6 +309,7 @@ static void start_leg(struct trial *trial, size_t index, const struct entrant *e
 	leg->path = entrant->path;
 	leg->runner = path_lend(leg->path, leg, on_failure);
 	leg->runner->eager = trial->eager;
+	leg->runner->party = trial->party;
 	runner_connect(leg->runner, &entrant->settings, true, on_leg);
 }
 
@@ -307,7 +318,7 @@ void trial_start(struct trial *trial, const struct entrant *entrants, size_t cou
 	trial->count = count;
 	trial->legs = must_calloc(count, sizeof(*trial->legs));
 	trial->evidence = must_calloc(count, sizeof(*trial->evidence));
-	trial->aborting = trial->cancelled = false;
+	trial->aborting = trial->cancelled = trial->met_pause = false;
 	await_legs(trial, on_connected);
 	for (size_t i = 0; i < count; i++)
 		start_leg(trial, i, &entrants[i]);

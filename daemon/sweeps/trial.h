@@ -22,7 +22,8 @@ struct entrant {
 struct trial {
 	/* Set by the caller. */
 	struct monitor *monitor;
-	const struct config *config;
+	const char *party; /* under which its hosts are locked */
+	uint64_t start_at; /* 0 for as soon as it can */
 	json_object *host; /* is told what the trial used */
 	uint64_t warmup, duration;
 	bool eager; /* paced threads spin where they would at full rate */
@@ -36,10 +37,13 @@ struct trial {
 	size_t awaited;
 	void (*then)(struct trial *trial);
 	struct timer timer;
+	struct customer customer;
 	uint64_t ordered; /* when readings were last asked for */
+	bool timing;
 	struct cputime before, after;
 
 	bool aborting, cancelled;
+	bool met_pause; /* it failed at a peer that is paused */
 	struct error failure;
 };
 

@@ -18,14 +18,16 @@ groups:
         expr: >
           (
             warmwire_path_up == 0
-            unless on (instance, path) warmwire_path_state{state=~"paused|peer_paused"} == 1
-          ) * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
+            unless on (instance, path, peer) warmwire_path_state{state=~"paused|peer_paused"} == 1
+          ) * on (instance, path, peer) group_left (tx_device, rx_device)
+            path:warmwire_devices:info
         for: 2m
         labels: {severity: warning, shows: path}
         annotations:
           summary: >-
             {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}) has failed or is stalled.
+            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
+            has failed or is stalled.
           action: >-
             Run "warmwire status" on that host, which gives the cause.
           runbook: docs/alerts.md#warmwirepathdown
@@ -37,12 +39,14 @@ groups:
             min_over_time(path:warmwire_target_share:ratio5m[30m])
             and count_over_time((path:warmwire_target_share:ratio5m < 0.9)[30m:1m]) > 10
             unless path:warmwire_target_share:ratio5m >= 0.9
-          ) * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
+          ) * on (instance, path, peer) group_left (tx_device, rx_device)
+            path:warmwire_devices:info
         labels: {severity: warning, shows: path}
         annotations:
           summary: >-
             {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}) carries {{ $value | humanizePercentage }} of its set rate.
+            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
+            carries {{ $value | humanizePercentage }} of its set rate.
           action: >-
             Run "warmwire sweep --path {{ $labels.path }}", and see what it is limited by.
           runbook: docs/alerts.md#warmwirerateundertarget
@@ -54,26 +58,31 @@ groups:
             max_over_time(path:warmwire_loss:ratio5m[30m])
             and count_over_time((path:warmwire_loss:ratio5m > 1e-4)[30m:1m]) > 10
             unless path:warmwire_loss:ratio5m <= 1e-4
-          ) * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
+          ) * on (instance, path, peer) group_left (tx_device, rx_device)
+            path:warmwire_devices:info
         labels: {severity: warning, shows: path}
         annotations:
           summary: >-
             {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}) loses {{ $value | humanizePercentage }} of its messages.
+            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
+            loses {{ $value | humanizePercentage }} of its messages.
           action: >-
             See where they go in warmwire_path_drops_total, and run "warmwire ports".
           runbook: docs/alerts.md#warmwireloss
 
-      # The daemon has rerun the cell already.
+      # The daemon has rerun the cell already. A peer that only the sweep names has no devices here.
       - alert: WarmwireSweepRegressed
         expr: >
-          count by (instance, sweep, path) (warmwire_sweep_regressed == 1)
-            * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
+          count by (instance, sweep, path, peer) (warmwire_sweep_regressed == 1)
+            * on (instance, path, peer) group_left (tx_device, rx_device) path:warmwire_devices:info
+          or on (instance, sweep, path, peer)
+            count by (instance, sweep, path, peer) (warmwire_sweep_regressed == 1)
         labels: {severity: warning, shows: path}
         annotations:
           summary: >-
             {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}) has regressed in {{ $value }} of the cells of
+            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
+            has regressed in {{ $value }} of the cells of
             {{ $labels.sweep }}.
           action: >-
             Read /api/v1/regressions on that host, which says what changed. If the new level is
@@ -82,14 +91,15 @@ groups:
 
       - alert: WarmwireNotOnTheWire
         expr: >
-          (max by (instance, path) (warmwire_path_wire{verdict="not_crossed"}) == 1)
-            * on (instance, path) group_left (tx_device, rx_device) path:warmwire_devices:info
+          (max by (instance, path, peer) (warmwire_path_wire{verdict="not_crossed"}) == 1)
+            * on (instance, path, peer) group_left (tx_device, rx_device) path:warmwire_devices:info
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}) does not cross its cable, so it measures nothing of it.
+            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
+            does not cross its cable, so it measures nothing of it.
           action: >-
             Give each port a network namespace of its own, as "warmwire loopback up" does.
           runbook: docs/alerts.md#warmwirenotonthewire
@@ -97,7 +107,7 @@ groups:
       # A result that the host only disturbed still has its throughput.
       - alert: WarmwireSweepInvalid
         expr: >
-          count by (instance, sweep, path) (
+          count by (instance, sweep, path, peer) (
             warmwire_sweep_valid == 0 unless warmwire_sweep_throughput_bytes_per_second
           )
         labels: {severity: warning}
@@ -115,8 +125,9 @@ groups:
           time() - max by (instance, sweep) (warmwire_sweep_last_run_timestamp_seconds)
             > on (instance, sweep) 2.5 * warmwire_sweep_period_seconds
           unless on (instance) avg_over_time(warmwire_sweep_running[15m]) > 0.5
-          unless on (instance)
-            max_over_time(warmwire_path_state{state=~"paused|peer_paused"}[1d]) == 1
+          unless on (instance) warmwire_paused == 1
+          unless on (instance, sweep) 2.5 * warmwire_sweep_period_seconds
+            > on (instance) group_left time() - warmwire_sweep_excused_timestamp_seconds
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -186,7 +197,10 @@ groups:
       - alert: WarmwireCoreContended
         expr: >
           cpu:warmwire_foreign:ratio5m > 0.2
-          and on (instance, cpu) rate(warmwire_worker_cpu_seconds_total[2m]) > 0
+          and on (instance, cpu) (
+            rate(warmwire_worker_cpu_seconds_total{end="tx"}[2m])
+            or rate(warmwire_worker_cpu_seconds_total{peer=""}[2m])
+          ) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -208,13 +222,33 @@ groups:
             or changes(warmwire_port_crc_errors_total[30m]) >= 3
           )
 
+      # A path belongs to its sender, and each of its ports to the instance that has it. A peer
+      # that is not scraped under its own name stands for itself.
+      - record: path:warmwire_port:rank
+        expr: >
+          max by (sender, path, peer, instance, device, netns) (
+            label_replace(warmwire_path_port_rank, "sender", "$1", "instance", "(.*)")
+          ) or max by (sender, path, peer, instance, device, netns) (
+            label_replace(warmwire_path_peer_port_rank, "sender", "$1", "instance", "(.*)")
+              * on (peer) group_left (instance)
+                topk by (peer) (1, label_replace(warmwire_host_info, "peer", "$1", "host", "(.*)"))
+            or on (sender, path, peer) label_replace(
+              label_replace(warmwire_path_peer_port_rank, "sender", "$1", "instance", "(.*)"),
+              "instance", "$1", "peer", "(.*)"
+            )
+          )
+
+      # A peer's dead daemon pages by itself, and is no fault of a link.
       - record: path:warmwire_troubled:bool
         expr: >
-          group by (instance, path) (
-            ALERTS{alertstate="firing", shows="path"}
-            or warmwire_path_port_rank and on (instance, device, netns) port:warmwire_faulty:bool
+          group by (sender, path, peer) (
+            label_replace(ALERTS{alertstate="firing", shows="path"}, "sender", "$1", "instance", "(.*)")
+            or path:warmwire_port:rank and on (instance, device, netns) port:warmwire_faulty:bool
           )
-          unless on (instance, path) warmwire_path_wire{verdict="local"} == 1
+          unless on (sender, path, peer) label_replace(
+            warmwire_path_wire{verdict="local"} == 1 or min_over_time(warmwire_path_peer_up[1m]) == 0,
+            "sender", "$1", "instance", "(.*)"
+          )
 
       # A port that has been named keeps the blame. Next its own faults weigh, and its warnings.
       # Then each troubled path on it counts against it, and each sound one for it.
@@ -228,19 +262,22 @@ groups:
             or 1e4 * group by (instance, device, netns) (
               ALERTS{alertstate="firing", alertname=~"Warmwire(FecErrorsRising|Uncorrectable.*)"}
             )
-            or (0 * warmwire_path_port_rank + 1 and on (instance, path) path:warmwire_troubled:bool)
-            or 0 * warmwire_path_port_rank - 1
+            or (
+              0 * path:warmwire_port:rank + 1
+              and on (sender, path, peer) path:warmwire_troubled:bool
+            )
+            or 0 * path:warmwire_port:rank - 1
           )
 
       # Each troubled path blames the more suspect of its two ports.
       - alert: WarmwireLinkBad
         expr: >
           group by (instance, device, netns) (
-            topk by (instance, path) (1,
-              (warmwire_path_port_rank and on (instance, path) path:warmwire_troubled:bool)
+            topk by (sender, path, peer) (1,
+              (path:warmwire_port:rank and on (sender, path, peer) path:warmwire_troubled:bool)
                 + on (instance, device, netns) group_left port:warmwire_suspicion:score
             )
-            or port:warmwire_faulty:bool unless on (instance, device, netns) warmwire_path_port_rank
+            or port:warmwire_faulty:bool unless on (instance, device, netns) path:warmwire_port:rank
           )
         for: 2m
         keep_firing_for: 30m

@@ -10,5 +10,6 @@ rule_files:
 scrape_configs:
   - job_name: warmwire
     static_configs:
-      # One for each host. A daemon on another host needs "listen = :9797".
+      # One for each host. A daemon on another host needs "listen = :9797". If it has a tls_cert,
+      # give the job "scheme: https" and a tls_config with the ca_file.
       - targets: ["localhost:9797"]

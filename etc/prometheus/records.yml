@@ -27,13 +27,18 @@ groups:
         expr: histogram_quantile(0.99, rate(warmwire_path_rtt_seconds_bucket[5m])) >= 0
 
       - record: path:warmwire_devices:info
-        expr: max by (instance, path, tx_device, rx_device) (warmwire_path_info)
+        expr: max by (instance, path, peer, tx_device, rx_device) (warmwire_path_info)
 
       - record: cpu:warmwire_foreign:ratio5m
         expr: rate(warmwire_cpu_foreign_seconds_total[5m])
 
+      # The receiver of a path with a peer is on that host's CPUs.
       - record: cpu:warmwire_useful:ratio1m
-        expr: sum by (instance, cpu) (rate(warmwire_worker_useful_seconds_total[1m]))
+        expr: >
+          sum by (instance, cpu) (
+            rate(warmwire_worker_useful_seconds_total{end="tx"}[1m])
+            or rate(warmwire_worker_useful_seconds_total{peer=""}[1m])
+          )
 
       - record: port:warmwire_link_use:ratio1m
         expr: >

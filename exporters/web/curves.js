@@ -34,7 +34,8 @@ const sizeOf = (cell) => Number(cell.settings.size);
 /** A virtual device claims a speed too, so only ports of cells that crossed count. @param {Sweep} sweep */
 function lineRates(sweep) {
   const used = sweep.cells.filter((cell) => cell.wire === "crossed").flatMap((cell) => cell.trials[0].ports ?? []);
-  const ports = (sweep.host.ports ?? []).filter((port) => used.some((each) => each.device === port.device && each.netns === port.netns));
+  const ports = (sweep.host.ports ?? []).filter((port) => used.some((each) => each.host === port.host
+    && each.device === port.device && each.netns === port.netns));
   return [...new Set(ports.flatMap((port) => port.speed_bps ?? []))];
 }
 

@@ -56,7 +56,8 @@ function assess(status) {
   if (status.store.error) return ["warn", `Sweeps are not saved: ${status.store.error}.`];
   if (status.reload_error) return ["warn", `The last reload was refused: ${status.reload_error}.`];
   if (lossy) return ["warn", `${lossy.name} is losing messages.`];
-  if (status.sweeps.running) return ["good", "All is well. A sweep is running, and warm traffic rests."];
+  if (status.pauses.length) return ["good", `All is well. Paused by ${status.pauses.map((pause) => pause.holder).join(", ")}.`];
+  if (status.sweeps.running || status.fleet.locked_by) return ["good", "All is well. A sweep is running, and warm traffic rests."];
   return ["good", `All is well. ${status.paths.filter((path) => path.state === "warm").length} of ${status.paths.filter((path) => path.warm).length} paths are warm.`];
 }
 
@@ -80,6 +81,8 @@ async function poll() {
     say("bad", `The daemon does not answer.${last ? ` What is shown is from ${clock(last.time)}.` : ""}`);
     return;
   }
+  // The paths of one section differ only in their peers.
+  for (const path of status.paths) path.name += path.peer ? ` to ${path.peer}` : "";
   if (!status.store.error) regressions = await call("regressions", { signal }).then((answer) => answer.regressions, () => regressions);
   moments = [...moments.filter(({ time }) => time > Date.now() - KEPT + POLL), { time: Date.now(), status }];
   say(...assess(status));

@@ -22,6 +22,7 @@ async function follow({ root, signal }, id) {
     const { done, total } = sweep.progress;
     Object.assign(bar, { max: total, value: done });
     if (sweep.state === "queued") fill(words, "Waiting for another sweep.");
+    else if (sweep.waiting_for) fill(words, `Waiting for a sweep that has ${sweep.waiting_for}.`);
     else fill(words, done < total ? `${done} of ${total} trials.` : "Rerunning what looks worse.");
     sweep = await call(`${sweepRoute(id)}?cells=no&wait=1s`, { signal });
   }
@@ -97,8 +98,11 @@ export async function showResult(context) {
   const { root, parameters, signal } = context;
   const [id, compare] = [parameters.get("id") ?? "", parameters.get("compare")];
   await follow(context, id);
+  /** @type {Child} */
+  let refusal;
   const [sweep, other, recent, api] = await Promise.all([call(sweepRoute(id), { signal }),
-    compare ? call(sweepRoute(compare), { signal }) : undefined, call("sweeps", { signal }), call("openapi.json", { signal })]);
-  fill(root, summary(sweep, recent.sweeps, context), ...charts(sweep, other, signal),
+    compare ? call(sweepRoute(compare), { signal }).catch((error) => { refusal = failure(error); }) : undefined,
+    call("sweeps", { signal }), call("openapi.json", { signal })]);
+  fill(root, summary(sweep, recent.sweeps, context), refusal, ...charts(sweep, other, signal),
     cellTable(sweep, other, api.components.schemas.Flag["x-meanings"]));
 }

@@ -6,18 +6,19 @@ type Child = Node | string | false | undefined;
 type Tone = "good" | "warn" | "bad" | "faint";
 
 interface Path {
-  name: string; transport: string; state: string; error: string | null; warm: boolean;
+  name: string; peer?: string; transport: string; state: string; error: string | null; warm: boolean;
   wire: string; wire_reason?: string; settings: Record<string, string | number | boolean>;
   tx: { device?: string }; rx: { device?: string };
   throughput_bps?: number; loss_ratio?: number; rtt_mean_seconds?: number;
 }
 interface Port {
-  device: string; netns?: string; up: boolean; speed_bps?: number; pre_fec_error_ratio?: number;
+  host?: string; device: string; netns?: string; up: boolean; speed_bps?: number; pre_fec_error_ratio?: number;
   counters?: Record<string, number>; module?: { lanes: { rx_power_watts?: number }[] };
 }
 interface Core { cpu: number; isolated: boolean; threads: number; busy_ratio?: number; useful_ratio?: number }
 interface Status {
   paths: Path[]; ports: Port[]; cpus: Core[]; reload_error?: string;
+  pauses: { holder: string }[]; fleet: { locked_by?: string };
   sweeps: { running?: string }; store: { error?: string };
 }
 interface Moment { time: number; status: Status }
@@ -29,12 +30,12 @@ interface Cell extends Identity {
   status: string; flags: string[]; notes: string[]; error?: string; wire: string; limited_by: string;
   verdict: string; comparison?: Comparison;
   measures: Record<string, { value: number; std?: number; min: number; max: number } | undefined>;
-  trials: { ports?: { device: string; netns?: string }[] }[];
+  trials: { ports?: { host?: string; device: string; netns?: string }[] }[];
 }
 interface Cliff { path: string; cell?: string; from_size: number; to_size: number; drop_ratio: number }
 interface Heading {
   id: string; name?: string; state: string; error?: string; store_error?: string; pinned: boolean;
-  created: string; progress: { done: number; total: number }; verdicts: Record<string, number>;
+  created: string; waiting_for?: string; progress: { done: number; total: number }; verdicts: Record<string, number>;
 }
 interface Sweep extends Heading {
   cells: Cell[]; cliffs: Cliff[]; skipped: (Identity & { reason: string })[]; host: { ports?: Port[] };

@@ -2,7 +2,6 @@
 import argparse
 import json
 import os
-import re
 import socket
 import statistics
 import subprocess
@@ -15,12 +14,14 @@ from pathlib import Path
 import changes
 import dpdk
 import gpu
+import ring
 import store
 import verdicts
 from harness.bench import alternate, describe
 from harness.client import value
 from harness.daemon import Daemon, section
-from harness.support import BUILD, SOURCE, Process, children_of, cpu_seconds, run, usable_cpus
+from harness.support import (BUILD, SOURCE, Process, children_of, cpu_seconds, pss_bytes, run,
+                             usable_cpus)
 
 IPERF3 = os.environ.get("IPERF3", "iperf3")
 MIB = 1 << 20
@@ -90,10 +91,6 @@ def throughput(directory, arguments):
                 compare(Contest(daemon, cpus, arguments.seconds), work, arguments.rounds)
 
 
-def pss_bytes(pid):
-    return 1024 * int(re.search(r"Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
-
-
 def resting_cost(directory, arguments, seconds=20):
     with Daemon(directory) as daemon:
         daemon.wait_ready()
@@ -125,6 +122,7 @@ PARTS = {
     "changes": changes.score,
     "verdicts": verdicts.unchanged,
     "store": store.large,
+    "ring": ring.hold,
 }
 
 

@@ -29,6 +29,21 @@ class Browser:
     def open(self, daemon, view=""):
         self.driver.get(f"{daemon.url}/#{view}")
 
+    def overlay(self, route, change):
+        """Has `change`, a JavaScript function, alter the route's answers from the next load on.
+
+        Returns a function that undoes that. It stands in for hardware that a test host lacks.
+        """
+        source = f"""{{ const real = fetch; fetch = async (url, options) => {{
+            const reply = await real(url, options);
+            if (!url.startsWith("api/v1/{route}")) return reply;
+            const body = await reply.json();
+            ({change})(body);
+            return Response.json(body); }}; }}"""
+        added = self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument",
+                                            {"source": source})
+        return lambda: self.driver.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", added)
+
     def script(self, expression):
         return self.driver.execute_script(f"return {expression}")
 

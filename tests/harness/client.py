@@ -43,6 +43,7 @@ class Client:
     def __init__(self, port, host="127.0.0.1"):
         self.host, self.port = host, port
         self.last_counters = {}
+        self.token = None
 
     @property
     def url(self):
@@ -51,6 +52,8 @@ class Client:
     def request(self, method, route, body=None, headers=None):
         if isinstance(body, dict):
             body = json.dumps(body)
+        if self.token and headers is None:
+            headers = {"Authorization": f"Bearer {self.token}"}
         connection = http.client.HTTPConnection(self.host, self.port, timeout=4 * PATIENCE)
         try:
             connection.request(method, route, body, headers or {})
@@ -60,7 +63,10 @@ class Client:
             connection.close()
 
     def get(self, route):
-        reply = self.request("GET", route)
+        return self.call("GET", route)
+
+    def call(self, method, route, body=None):
+        reply = self.request(method, route, body)
         assert reply.status == 200, reply.body
         return reply.json()
 
@@ -82,6 +88,12 @@ class Client:
 
     def status(self):
         return self.get("/api/v1/status")
+
+    def pause(self, **request):
+        return self.call("POST", "/api/v1/pause", request)
+
+    def resume(self, **request):
+        return self.call("POST", "/api/v1/resume", request)
 
     def path(self, name):
         return next((path for path in self.status()["paths"] if path["name"] == name), None)

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness.client import Client
-from harness.support import BUILD, PATIENCE, wait_for
+from harness.support import BUILD, PATIENCE, children_of, is_alive, process_status, wait_for
 
 
 def section(name, transport, **keys):
@@ -53,7 +53,7 @@ class Daemon(Client):
     def __enter__(self):
         def announced():
             assert self.process.poll() is None, self.log()
-            return re.search(r"http://\S+:(\d+)/metrics", self.log())
+            return re.search(r"https?://\S+:(\d+)/metrics", self.log())
         try:
             self.port = int(wait_for(announced, "the daemon's address")[1])
         except BaseException:
@@ -77,6 +77,10 @@ class Daemon(Client):
         self.expected_status = 0 if how == signal.SIGTERM else -how
         self.process.send_signal(how)
         assert self.process.wait(PATIENCE) == self.expected_status
+
+    def workers(self):
+        return [pid for pid in children_of(self.pid) if is_alive(pid)
+                and process_status(pid).get("Name") not in ("warmwire-launch", "warmwire-probe")]
 
     def log(self):
         return self.log_file.read_text()

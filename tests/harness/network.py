@@ -1,9 +1,13 @@
 """Namespaces and links for test traffic, which never goes anywhere else."""
+import contextlib
+import ctypes
 import json
 import secrets
 
 from harness.daemon import section
 from harness.support import run, wait_for
+
+LIBC = ctypes.CDLL(None)
 
 
 class Namespace:
@@ -18,6 +22,16 @@ class Namespace:
 
     def __exit__(self, *exception):
         run("ip", "netns", "del", self.name)
+
+    @contextlib.contextmanager
+    def entered(self):
+        """Sockets that this thread makes meanwhile are the namespace's."""
+        with open("/proc/thread-self/ns/net") as home, open(f"/run/netns/{self.name}") as there:
+            assert LIBC.setns(there.fileno(), 0) == 0
+            try:
+                yield
+            finally:
+                assert LIBC.setns(home.fileno(), 0) == 0
 
     def run(self, *command, **options):
         return run(*self.prefix, *command, **options)

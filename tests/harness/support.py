@@ -1,5 +1,6 @@
 """Where things are, how to run them, and how to wait for them."""
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -78,6 +79,10 @@ def cpu_seconds(pid):
     """By the scheduler's own account, for the threads that the process has now."""
     return sum(int(path.read_text().split()[0])
                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def pss_bytes(pid):
+    return 1024 * int(re.search(r"Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
 
 
 class Process(subprocess.Popen):

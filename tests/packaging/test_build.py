@@ -2,12 +2,18 @@
 import re
 
 from harness.daemon import section
-from harness.support import BUILD, SOURCE, run
+from harness.support import BUILD, SOURCE, need_program, run
 
 
 def test_the_daemon_and_the_client_need_no_optional_library():
     for program in ("warmwired", "warmwire", "warmwire-socket", "warmwire-probe"):
         assert not re.search("librte|verbs|rdmacm|libcu[dbf]", run("ldd", BUILD / program).stdout)
+
+
+def test_the_base_unit_is_hardened():
+    need_program("systemd-analyze")
+    scored = run("systemd-analyze", "security", "--offline=true", BUILD / "units/warmwire.service")
+    assert float(re.search(r"exposure level for \S+: ([\d.]+)", scored.stdout)[1]) <= 3.0
 
 
 def test_no_stand_in_is_installed():

@@ -19,19 +19,20 @@ def rising(each_minute):
     return f"0+{each_minute}x{MINUTES}"
 
 
-def name_of(metric, **labels):
+def name_of(metric, instance="h", **labels):
     pairs = ",".join(f'{key}="{value}"' for key, value in labels.items())
     prefix = "" if metric == "up" else "warmwire_"
-    return f'{prefix}{metric}{{job="warmwire",instance="h",{pairs}}}'
+    return f'{prefix}{metric}{{job="warmwire",instance="{instance}",{pairs}}}'
 
 
-def path(name, tx, rx, transport="udp", state="warm", up=1, share=1.0, loss=0.0):
-    labels = {"path": name, "transport": transport}
+def path(name, tx, rx, transport="udp", state="warm", up=1, share=1.0, loss=0.0, **more):
+    labels = {"path": name, "transport": transport, **more}
+    kinds = ("path_port_rank", "path_peer_port_rank" if "peer" in more else "path_port_rank")
     sent = 6000 * (state == "warm")
     return {
         name_of("path_info", **labels, tx_device=tx, rx_device=rx): steady(1),
-        **{name_of("path_port_rank", **labels, device=device): steady(ord(device) / 1000)
-           for device in (tx, rx)},
+        **{name_of(kind, **labels, device=device): steady(ord(device) / 1000)
+           for kind, device in zip(kinds, (tx, rx))},
         name_of("path_up", **labels): steady(up),
         **{name_of("path_state", **labels, state=each): steady(int(each == state))
            for each in ("warm", "resting", "paused", "peer_paused")},
@@ -50,9 +51,23 @@ def cell(metric, values):
     return {name_of(f"sweep_{metric}", sweep="s", path="p", cell="size=1K"): values}
 
 
+def ring(*peers, **troubles):
+    """Hosts n0 to n3, whose ports are all called e. `troubles` are by FROM_TO."""
+    series = {}
+    for number in range(4):
+        host = f"n{number}"
+        series[name_of("host_info", f"{host}:9797", host=host)] = steady(1)
+        for step in peers:
+            peer = f"n{(number + step) % 4}"
+            series.update(path("r", "e", "e", instance=f"{host}:9797", peer=peer,
+                               **troubles.get(f"{host}_{peer}", {})))
+    return series
+
+
 FOREIGN = name_of("cpu_foreign_seconds_total", cpu=3)
 WORKER = name_of("worker_cpu_seconds_total", path="p", end="tx", cpu=3)
 RUNNING = name_of("sweep_running")
+EXCUSED = name_of("sweep_excused_timestamp_seconds")
 SOUND = {
     name_of("up"): steady(1), name_of("store_up"): steady(1), RUNNING: steady(0),
     **path("p", "a", "b"), FOREIGN: rising(1), WORKER: rising(60),
@@ -99,7 +114,20 @@ CASES = {
                       **path("q", "c", "d", "dpdk", state="resting"), WORKER: steady(9),
                       **port("link_downs_total", "c", FLAPS)}, ""),
     **{state: ({**path("p", "a", "b", state=state, up=0), **STOPPED, FOREIGN: rising(60),
-                WORKER: steady(9)}, "") for state in ("paused", "peer_paused")},
+                WORKER: steady(9), EXCUSED: rising(60)}, "")
+       for state in ("paused", "peer_paused")},
+    "paused, but warm": ({**STOPPED, name_of("paused"): steady(1)}, ""),
+    "a pause long ago": ({**STOPPED, EXCUSED: steady(60)}, "ScheduleStopped"),
+    "a busy CPU of the same number as the peer's": (
+        {FOREIGN: rising(30), WORKER: steady(9),
+         name_of("worker_cpu_seconds_total", path="p", peer="n", end="rx", cpu=3): rising(60)}, ""),
+    "a dead peer": (
+        {**ring(1, n0_n1={"state": "failed", "up": 0}), name_of("up", "n1:9797"): steady(0),
+         name_of("path_peer_up", "n0:9797", path="r", peer="n1"): steady(0)},
+        "PathDown DaemonDown"),
+    "a regression at a peer that has no path": (
+        {name_of("sweep_regressed", sweep="s", path="p", peer="n", cell="c"): steady(1)},
+        "SweepRegressed"),
     "one cable, both directions": (
         {**path("p", "a", "b", share=0.5, loss=0.5), **path("q", "b", "a", "tcp", share=0.5),
          **cell("regressed", steady(1))}, "RateUnderTarget Loss SweepRegressed LinkBad:b"),
@@ -162,6 +190,14 @@ def test_a_page_stays_one_page(tmp_path, changes, device):
     check(tmp_path, changes,
           f"sum by (device) (count_over_time({page}[149m30s]) or 0 * count_over_time({page}[3h]))",
           [{"labels": f'{{device="{device}"}}', "value": 150}])
+
+
+@pytest.mark.parametrize("peers, slow", [((1,), "n1_n2 n2_n3"),
+                                         ((1, 2), "n0_n2 n1_n2 n2_n3 n2_n0")])
+def test_a_bad_cable_in_a_ring_pages_once_with_its_own_host(tmp_path, peers, slow):
+    check(tmp_path, ring(*peers, **{pair: {"share": 0.5} for pair in slow.split()}),
+          'group by (instance, device) (ALERTS{severity="page", alertstate="firing"})',
+          [{"labels": '{instance="n2:9797",device="e"}', "value": 1}])
 
 
 def test_every_alert_is_tested_says_what_to_do_and_has_its_section():

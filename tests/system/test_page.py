@@ -1,11 +1,16 @@
 """The page, in a real browser."""
+import json
+import re
+
 import pytest
+from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.expected_conditions import alert_is_present
 
 from harness.browser import Browser
 from harness.client import value
 from harness.daemon import IDLE, section
-from harness.support import wait_for
+from harness.support import BUILD, run, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PACED = {"path": "idle", "rate": "100M", "duration": "300ms"}
@@ -97,6 +102,10 @@ def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
     page.wait_text("label firmware from 1 to 2")
     assert len(page.lines()["regressed"]) == 1 < len(page.lines()["result"])
 
+    page.open(daemon, f"sweep?id={bad['id']}&compare=gone")
+    page.wait_text("gone", "[role=alert]")
+    assert page.lines()["idle rate=100Mbit"]
+    assert all("404" in error for error in page.errors())
     page.open(daemon, f"sweep?id={bad['id']}&compare={good['id']}")
     page.wait_text("Other sweep")
     assert page.lines()["idle rate=100Mbit, other sweep"] == [
@@ -104,6 +113,94 @@ def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
     page.click("Pin as baseline")
     page.wait_text("Unpin")
     page.wait_text("All is well", "#health")
+
+
+def test_the_keyboard_alone_starts_a_sweep_and_the_token_is_asked_for_once(start, page, tmp_path):
+    def press(*keys):
+        ActionChains(page.driver).send_keys(*keys).perform()
+
+    def tab_to(condition):
+        wait_for(lambda: press(Keys.TAB) or page.script(f"document.activeElement.{condition}"),
+                 condition)
+
+    (tmp_path / "token").write_text("sesame")
+    daemon = start(f"[daemon]\ntoken_file = {tmp_path}/token\n" + IDLE)
+    page.open(daemon)
+    tab_to("text === 'Sweeps'")
+    press(Keys.ENTER)
+    tab_to("name === 'duration'")
+    press("1h", Keys.ENTER)
+    question = wait_for(lambda: alert_is_present()(page.driver), "the question")
+    assert "token" in question.text and not daemon.listed()
+    question.send_keys("sesame")
+    question.accept()
+    tab_to("textContent === 'Cancel'")
+    press(Keys.ENTER)
+    page.wait_text("No trial was finished.")
+    assert ["401" in error for error in page.errors()] == [True]
+
+
+def test_peers_and_pauses_show(start, page):
+    lender = start(IDLE)
+    peer = f"http://127.0.0.1:{lender.port}"
+    daemon = start(section("idle", "udp", peer=peer))
+    page.open(daemon)
+    page.wait_text(f"idle to {peer}", "tbody")
+    lender.pause()
+    page.wait_text("peer paused", "tbody")
+    daemon.pause(holder=MARKUP)
+    page.wait_text(f"Paused by {MARKUP}", "#health")
+
+
+def test_a_port_shows_its_use_its_lanes_and_its_light(start, page, cleanup, tmp_path):
+    (tmp_path / "statistics").write_text(
+        "NIC statistics:\n rx_bytes_phy: 6250000000\n tx_bytes_phy: 1\n"
+        " rx_err_lane_0_phy: 0\n rx_err_lane_1_phy: 7\n")
+    (port,) = json.loads(run(BUILD / "warmwire", "ports", "--json", "--driver", "mlx5_core",
+                             "--ethtool", tmp_path / "statistics").stdout)["ports"]
+    port.update(device="p0", up=True, speed_bps=100e9, pre_fec_error_ratio=2e-9,
+                module={"lanes": [{"rx_power_watts": 0.0005}, {"rx_power_watts": 0}]})
+    # Each counter rises by its value every second.
+    cleanup.callback(page.overlay("status", f"""(status) => {{
+        status.ports = [{json.dumps(port)}];
+        const {{ counters }} = status.ports[0];
+        for (const name in counters) counters[name] *= performance.now() / 1000; }}"""))
+    page.open(start(IDLE))
+    wait_for(lambda: re.search(r"p0.*100 Gbit/s\s+(49|50)[.\d]*%\s+2.0e-9\s+0 / 7\s+-3.0 / dark",
+                               page.text("main"), re.DOTALL), "the port's row", pause=0.3)
+
+
+def test_a_chart_has_spread_baseline_line_rate_and_cliffs(start, page, cleanup):
+    daemon = start(IDLE)
+    request = {**PACED, "size": [500, 1000], "repeats": 2}
+    good = daemon.undisturbed(**request)
+    sweep = daemon.undisturbed(**request, baseline=good["id"])
+    cleanup.callback(page.overlay(f"sweeps/{sweep['id']}", """(sweep) => {
+        if (!sweep.cells) return;
+        sweep.host.ports = sweep.cells[0].trials[0].ports = [{ device: "p0", speed_bps: 1e9 }];
+        sweep.cells[0].wire = "crossed";
+        sweep.cliffs = [{ path: "idle", cell: "rate=100Mbit", from_size: 500, to_size: 1000,
+                          drop_ratio: 0.5 }]; }"""))
+    page.open(daemon, f"sweep?id={sweep['id']}")
+    lines, (small, large) = page.lines(), sweep["cells"]
+    assert lines["line rate"] == [[500, 1e9], [1000, 1e9]]
+    assert lines["cliff"] == [[1000, value(large, "throughput_bps")]]
+    assert lines[""][0] == [500, small["measures"]["throughput_bps"]["max"]]
+    assert lines["idle rate=100Mbit, baseline"][0] == [
+        500, small["comparison"]["measures"]["throughput_bps"]["baseline"]]
+    assert "less at 1000" in page.text("main")
+
+
+def test_history_marks_a_step(start, page, cleanup):
+    daemon = start(IDLE)
+    for firmware in (1, 2):
+        daemon.undisturbed(**PACED, labels={"firmware": firmware})
+    cleanup.callback(page.overlay("history?", """(history) => {
+        history.changes = [{ index: 1, before: 1e8, after: 5e7 }]; }"""))
+    page.open(daemon, "history")
+    page.wait_text("100 Mbit/s to 50", "tbody")
+    assert "label firmware from 1 to 2" in page.text("tbody")
+    assert [y for _, y in page.lines()["level between steps"]] == [1e8, 1e8, 5e7, 5e7]
 
 
 def test_no_view_is_wider_than_a_phone_and_the_theme_changes(start, page, cleanup):

@@ -57,9 +57,9 @@ TEST(loopback_is_known_in_both_families)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		address_parse(cases[i].client, &client, NULL, &error);
-		assert_int_equal(
-			!guard_check(&(struct credentials){ &client, "[::1]:9797", NULL, NULL },
-				     &error),
-			cases[i].allowed);
+		assert_int_equal(!guard_check(&(struct credentials){ .client = &client,
+								     .host = "[::1]:9797" },
+					      &(struct secrets){ 0 }, false, &error),
+				 cases[i].allowed);
 	}
 }

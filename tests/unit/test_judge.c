@@ -43,7 +43,7 @@ static void phy_saw(uint64_t packets, uint64_t bytes)
 /* An undisturbed UDP trial between two ports of one card, all of it in the window. */
 static void clean_trial(uint64_t messages, uint64_t seconds)
 {
-	json_unref(&evidence.tasks);
+	json_unref(&evidence.end[ROLE_RX].tasks);
 	memset(&evidence, 0, sizeof(evidence));
 	evidence.transport = TRANSPORT_UDP;
 	evidence.settings = (struct settings){ .size = SIZE, .streams = 1, .copy = true };
@@ -173,9 +173,9 @@ static void census_shows(const char *name, int cpu, double seconds)
 {
 	json_object *task;
 
-	if (!evidence.tasks)
-		evidence.tasks = json_new_array();
-	task = json_append(evidence.tasks, json_new_object());
+	if (!evidence.end[ROLE_RX].tasks)
+		evidence.end[ROLE_RX].tasks = json_new_array();
+	task = json_append(evidence.end[ROLE_RX].tasks, json_new_object());
 	json_put_string(task, "name", name);
 	json_put_int(task, "pid", 42);
 	json_put_int(task, "cpu", cpu);
@@ -193,7 +193,7 @@ TEST(a_rival_is_named_and_our_own_softirq_work_is_none)
 	census_shows("train.py", 3, 0.3);
 	expect(WIRE_CROSSED, 1U << FLAG_CONTENDED,
 	       "CPU 3 (rx) was taken 30% of the time by train.py (pid 42).");
-	json_unref(&evidence.tasks);
+	json_unref(&evidence.end[ROLE_RX].tasks);
 }
 
 TEST(no_more_is_placed_than_was_lost)

@@ -3,7 +3,8 @@
 /* No router passes such a frame on, not even a host that takes it for one to forward. */
 #define TIME_TO_LIVE 1
 
-void frame_build(struct rte_mbuf *buffer, const struct run *run, unsigned int flow, size_t size)
+static void build_for(const struct station *far, struct rte_mbuf *buffer, const struct run *run,
+		      unsigned int flow, size_t size)
 {
 	const struct link *link = run->state;
 	struct frame *frame = frame_of(buffer);
@@ -16,13 +17,13 @@ void frame_build(struct rte_mbuf *buffer, const struct run *run, unsigned int fl
 		.time_to_live = TIME_TO_LIVE,
 		.next_proto_id = IPPROTO_UDP,
 		.src_addr = link->near.address,
-		.dst_addr = link->far.address,
+		.dst_addr = far->address,
 	};
 
 	buffer->pkt_len = buffer->data_len = frame_length(size);
 	memset(frame, 0, frame_length(0));
-	frame->ethernet = (struct rte_ether_hdr){ link->far.mac, link->near.mac,
-						  htobe16(RTE_ETHER_TYPE_IPV4) };
+	frame->ethernet =
+		(struct rte_ether_hdr){ far->mac, link->near.mac, htobe16(RTE_ETHER_TYPE_IPV4) };
 	frame->udp = (struct rte_udp_hdr){ port, port,
 					   htobe16((uint16_t)(sizeof(frame->udp) + size)), 0 };
 	/* Without the NIC's help there is no UDP checksum, which IPv4 allows. */
@@ -36,14 +37,20 @@ void frame_build(struct rte_mbuf *buffer, const struct run *run, unsigned int fl
 	frame->ip = ip;
 }
 
-void frame_send_header(const struct run *run, unsigned int flow, uint64_t tag, uint64_t sequence)
+void frame_build(struct rte_mbuf *buffer, const struct run *run, unsigned int flow, size_t size)
+{
+	build_for(&((const struct link *)run->state)->far, buffer, run, flow, size);
+}
+
+void frame_send_header(const struct run *run, const struct station *to, struct header header)
 {
 	struct rte_mbuf *buffer = rte_pktmbuf_alloc(nic.rx_pool);
+	unsigned int flow = tag_flow(header.tag);
 
 	if (!buffer)
 		return;
-	frame_build(buffer, run, flow, HEADER_SIZE);
-	header_write(frame_of(buffer)->message, tag, sequence);
+	build_for(to, buffer, run, flow, HEADER_SIZE);
+	header_write(frame_of(buffer)->message, header.tag, header.sequence);
 	if (!rte_eth_tx_burst(nic.id, nic_queue_of(flow), &buffer, 1))
 		rte_pktmbuf_free(buffer);
 }
@@ -70,6 +77,7 @@ unsigned int frames_poll(struct lane *lane, struct rte_mbuf **buffers, unsigned 
 
 enum sorting frame_sort(struct lane *lane, struct rte_mbuf *buffer)
 {
+	const struct rte_ether_hdr *ethernet = &frame_of(buffer)->ethernet;
 	unsigned int thread;
 
 	if (frame_is_ours(buffer, lane->run)) {
@@ -79,7 +87,9 @@ enum sorting frame_sort(struct lane *lane, struct rte_mbuf *buffer)
 		if (nic.inbox[thread] && !rte_ring_mp_enqueue(nic.inbox[thread], buffer))
 			return FRAME_HANDED_OVER;
 	}
-	counter_add(&lane->tally->count[COUNT_STRAY], 1);
+	/* A receiver's word to the switch reaches the sender where there is only a cable. */
+	if (!rte_is_same_ether_addr(&ethernet->src_addr, &ethernet->dst_addr))
+		counter_add(&lane->tally->count[COUNT_STRAY], 1);
 	return FRAME_STRAY;
 }
 

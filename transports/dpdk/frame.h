@@ -31,7 +31,12 @@ static inline uint16_t frame_length(size_t size)
 void frame_build(struct rte_mbuf *buffer, const struct run *run, unsigned int flow, size_t size);
 
 /* Sends a header alone: an echo, or a probe. Only for whoever has the flow's queue. */
-void frame_send_header(const struct run *run, unsigned int flow, uint64_t tag, uint64_t sequence);
+void frame_send_header(const struct run *run, const struct station *to, struct header header);
+
+static inline struct station frame_source(const struct frame *frame)
+{
+	return (struct station){ .mac = frame->ethernet.src_addr, .address = frame->ip.src_addr };
+}
 
 static inline unsigned int tag_flow(uint64_t tag)
 {

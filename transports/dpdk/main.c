@@ -137,13 +137,13 @@ static int connect_end(struct run *run, json_object *endpoint, json_object *repl
 {
 	struct link *link = run->state;
 
-	if (meet(link, endpoint, error) < 0 || nic_start(error) < 0 ||
+	if ((run->role == ROLE_TX && meet(link, endpoint, error) < 0) || nic_start(error) < 0 ||
 	    nic_wait_for_link(error) < 0 || steering_set_up(link, error) < 0)
 		return -EIO;
 	frames_purge();
-	/* From this a switch learns where the receiver is, and does not flood. */
+	/* A switch learns from this where the receiver is, and passes it on to nobody. */
 	if (run->role == ROLE_RX)
-		frame_send_header(run, 0, header_tag(run->token, 0), SEQUENCE_PROBE);
+		frame_send_header(run, &link->near, (struct header){ .sequence = SEQUENCE_PROBE });
 	link->missed = nic_missed();
 	json_put_bool(reply, "hands_over", nic.inbox[0]);
 	return 0;

@@ -23,6 +23,15 @@ static bool holds_message(const struct rte_mbuf *buffer, size_t size)
 	       buffer->nb_segs == 1 + nic_splits();
 }
 
+/* A receiver is told of no address. It only answers the source of a frame with the token. */
+static void answer(const struct lane *lane, const struct frame *frame, struct header header)
+{
+	struct station source = frame_source(frame);
+
+	if (rte_is_unicast_ether_addr(&source.mac))
+		frame_send_header(lane->run, &source, header);
+}
+
 /* Answers the frame if it asks for that. Frees it or hands it over, unless it is our message. */
 static bool admit(struct lane *lane, struct rte_mbuf *buffer)
 {
@@ -35,7 +44,7 @@ static bool admit(struct lane *lane, struct rte_mbuf *buffer)
 	if (sorting == FRAME_MINE && !message && !probe)
 		counter_add(&lane->tally->count[COUNT_STRAY], 1);
 	else if (sorting == FRAME_MINE && (header.tag & TAG_ECHO))
-		frame_send_header(lane->run, tag_flow(header.tag), header.tag, header.sequence);
+		answer(lane, frame_of(buffer), header);
 	if (!message && sorting != FRAME_HANDED_OVER)
 		rte_pktmbuf_free(buffer);
 	return message;

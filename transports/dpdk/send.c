@@ -122,7 +122,9 @@ static void probe_if_asked(struct lane *lane, struct frame_sender *sender)
 		return;
 	sender->probes_sent++;
 	sender->looks_left = ECHO_LOOKS;
-	frame_send_header(lane->run, 0, lane->tag | TAG_ECHO, SEQUENCE_PROBE);
+	frame_send_header(
+		lane->run, &((const struct link *)lane->run->state)->far,
+		(struct header){ .tag = lane->tag | TAG_ECHO, .sequence = SEQUENCE_PROBE });
 }
 
 /* Returns whether it was the echo of a message, whose number it then gives. */

@@ -23,7 +23,11 @@ static int explain_no_device(const struct site *site, struct error *error)
 	if (devices)
 		ibv_free_device_list(devices);
 	if (!count)
-		return error_set(error, ENODEV, "there is no RDMA device here");
+		return error_set(error, ENODEV,
+				 file_exists("/dev/infiniband/uverbs0")
+					 ? "no RDMA device can be opened; a service needs the "
+					   "drop-in rdma.conf"
+					 : "there is no RDMA device here");
 	return error_set(error, ENODEV, "no RDMA device has a GID for %s, which is on %s",
 			 address_format(&site->address).text, site->device);
 }
@@ -41,7 +45,8 @@ static int bind_home(struct fabric *fabric, uint16_t port, struct error *error)
 					   "rdma_ucm")
 			       : explain_no_device(&fabric->site, error);
 	if (!fabric->events || rdma_create_id(fabric->events, &fabric->home, NULL, RDMA_PS_TCP) < 0)
-		return error_from_errno(error, "cannot open /dev/infiniband/rdma_cm");
+		return error_from_errno(error, "cannot open /dev/infiniband/rdma_cm (a service "
+					       "needs the drop-in rdma.conf)");
 	fcntl(fabric->events->fd, F_SETFL, O_NONBLOCK);
 	address_set_port(&address, port);
 	if (rdma_bind_addr(fabric->home, &address.any) < 0 && errno != ENODEV &&

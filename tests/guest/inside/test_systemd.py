@@ -15,6 +15,7 @@ from harness.support import children_of, is_alive, process_status, run, wait_for
 from harness.system import CONFIG, install, systemctl
 
 ISOLATED = {2, 3}
+SHIPPED = Path("/usr/local/share/warmwire/drop-ins")
 
 
 def show(name):
@@ -74,26 +75,59 @@ def test_reload_takes_a_good_file_and_reports_a_bad_one(service, sample):
     assert json.loads(entries[0])["MESSAGE"] == "path veth: warm"
 
 
-def test_the_unit_lets_an_rdma_path_run(sample, cleanup):
+@pytest.fixture
+def drop_ins(cleanup):
+    folder = Path("/etc/systemd/system/warmwire.service.d")
+    folder.mkdir()
+    cleanup.callback(systemctl, "daemon-reload")
+    cleanup.callback(shutil.rmtree, folder)
+    cleanup.callback(systemctl, "stop", "warmwire")
+    return folder
+
+
+def test_a_drop_in_lets_an_rdma_path_run(sample, drop_ins):
     load_drivers()
     CONFIG.write_text(Roce.on_veth().section("a", size="4K", rate="1Mbit", poll="sleep"))
     # udev's rules would do this.
     for node in Path("/dev/infiniband").iterdir():
         node.chmod(0o666)
-    cleanup.callback(systemctl, "stop", "warmwire")
     systemctl("start", "warmwire")
+    assert "drop-in rdma.conf" in Client(9797).wait_state("a", "failed")["error"]
+    (drop_ins / "rdma.conf").symlink_to(SHIPPED / "rdma.conf")
+    systemctl("daemon-reload")
+    systemctl("restart", "warmwire")
     assert Client(9797).wait_state("a", "warm")["tx"]["rdma"]["device"] == "rva"
 
 
-def test_the_watchdog_replaces_a_frozen_daemon_and_only_that(sample, cleanup):
-    drop_in = Path("/etc/systemd/system/warmwire.service.d")
-    drop_in.mkdir()
-    cleanup.callback(systemctl, "daemon-reload")
-    cleanup.callback(shutil.rmtree, drop_in)
-    cleanup.callback(systemctl, "stop", "warmwire")
-    (drop_in / "quick.conf").write_text("[Service]\nWatchdogSec=4s\nLimitCORE=0\n")
+def test_the_service_reloads_secrets_that_only_its_group_can_read(sample, drop_ins):
+    (drop_ins / "secrets.conf").symlink_to(SHIPPED / "secrets.conf")
+    run("groupadd", "--system", "warmwire-secrets")
+    token = CONFIG.with_name("token")
+    token.write_text("first")
+    token.chmod(0o640)
+    shutil.chown(token, group="warmwire-secrets")
+    # It is its own peer, by a name that must be looked up inside the sandbox.
+    CONFIG.write_text(f"[daemon]\ntoken_file = {token}\n"
+                      + section("a", "udp", rate="1M", peer="http://localhost"))
+    systemctl("daemon-reload")
+    systemctl("reset-failed")
+    systemctl("start", "warmwire")
+    client = Client(9797)
+    client.wait_state("a", "warm")
+    token.write_text("second")
+    systemctl("reload", "warmwire")
+    client.token = "second"
+    assert client.pause()["paused"]
+    systemctl("restart", "warmwire")
+    assert client.path("a")["state"] == "paused"
+    client.resume()
+
+
+def test_the_watchdog_replaces_a_frozen_daemon_and_only_that(sample, drop_ins):
+    (drop_ins / "quick.conf").write_text("[Service]\nWatchdogSec=4s\nLimitCORE=0\n")
     CONFIG.write_text(sample)
     systemctl("daemon-reload")
+    systemctl("reset-failed")
     systemctl("start", "warmwire")
     client = Client(9797)
     wait_for(lambda: client.path("loop-udp")["state_seconds"] > 5, "a whole watchdog period",

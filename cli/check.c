@@ -1,0 +1,183 @@
+/*
+ * warmwire check. A health check may drain the host for what is critical, so that is only what
+ * speaks against this host: in a ring, a path also fails when the fault is the peer's.
+ */
+#include <string.h>
+
+#include "cli/command.h"
+#include "common/clock.h"
+#include "exporters/cell_text.h"
+
+#define PATIENCE (5 * SECOND)
+
+/* As Nagios numbers them. */
+enum level { LEVEL_OK, LEVEL_WARNING, LEVEL_CRITICAL, LEVEL_UNKNOWN };
+
+static const char *const level_names[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
+
+struct report {
+	enum level level;
+	json_object *findings[LEVEL_UNKNOWN + 1];
+};
+
+static void find(struct report *report, enum level level, const char *subject, const char *what)
+{
+	struct error line;
+
+	error_format(&line, "%s%s%s", subject, *subject ? ": " : "", what);
+	report->level = MAX(report->level, level);
+	if (!report->findings[level])
+		report->findings[level] = json_new_array();
+	json_append(report->findings[level], json_object_new_string(line.message));
+}
+
+static bool is(json_object *object, const char *key, const char *value)
+{
+	return !strcmp(json_get_string(object, key), value);
+}
+
+static bool is_broken(json_object *path)
+{
+	return (is(path, "state", "failed") || is(path, "state", "stalled")) &&
+	       (!json_get(path, "peer_up") || json_get_bool(path, "peer_up"));
+}
+
+/* A path with no peer, or one that fails to each of several. */
+static bool is_our_fault(json_object *paths, json_object *path)
+{
+	size_t broken = 0, all = 0;
+
+	if (!json_get(path, "peer"))
+		return true;
+	for (size_t i = 0; i < json_length(paths); i++) {
+		json_object *other = json_at(paths, i);
+		bool sibling = is(other, "name", json_get_string(path, "name"));
+
+		all += sibling;
+		/* A refusal by the peer says nothing of this host. */
+		broken += sibling && is_broken(other) &&
+			  !strstr(json_get_string(other, "error"), "rx at ");
+	}
+	return all > 1 && broken == all;
+}
+
+static bool port_is_down(json_object *ports, json_object *end)
+{
+	for (size_t i = 0; i < json_length(ports); i++)
+		if (is(json_at(ports, i), "device", json_get_string(end, "device")) &&
+		    is(json_at(ports, i), "netns", json_get_string(end, "netns")))
+			return !json_get_bool(json_at(ports, i), "up");
+	return false;
+}
+
+static void check_paths(struct report *report, json_object *status)
+{
+	json_object *paths = json_get(status, "paths");
+
+	for (size_t i = 0; i < json_length(paths); i++) {
+		json_object *path = json_at(paths, i), *tx = json_get(path, "tx");
+		struct route_name name = route_name(json_get_string(path, "name"), path);
+
+		if (json_get(path, "error") && port_is_down(json_get(status, "ports"), tx))
+			find(report, LEVEL_CRITICAL, json_get_string(tx, "device"),
+			     "the link is down");
+		if (json_get(path, "error"))
+			find(report, is_our_fault(paths, path) ? LEVEL_CRITICAL : LEVEL_WARNING,
+			     name.text, json_get_string(path, "error"));
+		else if (is(path, "wire", "not_crossed"))
+			find(report, LEVEL_WARNING, name.text,
+			     json_get_string(path, "wire_reason"));
+	}
+}
+
+static bool has_lasted(json_object *regression)
+{
+	return !is(regression, "sweep", json_get_string(regression, "first_sweep"));
+}
+
+static bool shows_at_another_peer(json_object *regressions, json_object *regression)
+{
+	for (size_t i = 0; i < json_length(regressions); i++) {
+		json_object *other = json_at(regressions, i);
+
+		if (has_lasted(other) && is(other, "path", json_get_string(regression, "path")) &&
+		    !is(other, "peer", json_get_string(regression, "peer")))
+			return true;
+	}
+	return false;
+}
+
+/* One sweep is one piece of evidence, however often it is read. */
+static void check_regressions(struct report *report, json_object *regressions)
+{
+	for (size_t i = 0; i < json_length(regressions); i++) {
+		json_object *regression = json_at(regressions, i);
+		bool ours = !json_get(regression, "peer") ||
+			    shows_at_another_peer(regressions, regression);
+		auto_text struct text cell = { 0 };
+
+		text_addf(&cell, "%s %s has regressed", json_get_string(regression, "path"),
+			  json_get_string(regression, "cell"));
+		find(report, ours && has_lasted(regression) ? LEVEL_CRITICAL : LEVEL_WARNING,
+		     cell.data, json_get_string(json_get(regression, "comparison"), "summary"));
+	}
+}
+
+static void examine(struct report *report, struct client *client)
+{
+	auto_json json_object *status = NULL, *answer = NULL;
+	auto_text struct text summary = { 0 };
+	struct error error;
+
+	client->patience = PATIENCE;
+	if (client_call(client, "GET", "/api/v1/status", NULL, &status, &error) < 0) {
+		find(report, LEVEL_UNKNOWN, "", error.message);
+		return;
+	}
+	check_paths(report, status);
+	if (client_call(client, "GET", "/api/v1/regressions", NULL, &answer, &error) < 0)
+		find(report, LEVEL_WARNING, "regressions are unknown", error.message);
+	check_regressions(report, json_get(answer, "regressions"));
+	if (json_get(status, "reload_error"))
+		find(report, LEVEL_WARNING, "the last reload was refused",
+		     json_get_string(status, "reload_error"));
+	text_addf(&summary, "none of %zu paths is in trouble%s",
+		  json_length(json_get(status, "paths")),
+		  json_length(json_get(status, "pauses")) ? "; the host is paused" : "");
+	if (!report->level)
+		find(report, LEVEL_OK, "", summary.data);
+}
+
+static int run(struct invocation *invocation)
+{
+	auto_json json_object *result = json_new_object();
+	json_object *findings = json_new_array();
+	struct report report = { 0 };
+
+	examine(&report, &invocation->client);
+	json_put_string(result, "status", level_names[report.level]);
+	json_put(result, "findings", findings);
+	for (size_t level = ARRAY_SIZE(level_names); level--;) {
+		for (size_t i = 0; i < json_length(report.findings[level]); i++) {
+			json_object *finding = json_append(findings, json_new_object());
+
+			json_put_string(finding, "status", level_names[level]);
+			json_put_string(finding, "message",
+					json_scalar(json_at(report.findings[level], i)));
+			if (!invocation->json)
+				print_line("WARMWIRE %s: %s", level_names[level],
+					   json_get_string(finding, "message"));
+		}
+		json_unref(&report.findings[level]);
+	}
+	if (invocation->json)
+		print_json(result);
+	return (int)report.level;
+}
+
+const struct command check_command = {
+	.name = "check",
+	.summary = "Exit with 0, 1, 2 or 3: well, a warning, this host at fault, or no daemon",
+	.options = no_options,
+	.run = run,
+};

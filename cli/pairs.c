@@ -1,0 +1,184 @@
+/* warmwire pairs. */
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/job.h"
+#include "cli/standings.h"
+#include "common/clock.h"
+#include "daemon/config/fleet.h"
+
+#define USUAL_TOLERANCE 0.2
+
+/* For warm traffic to rest, for workers to start, and for lagging counters to catch up. */
+#define START_IN (5 * SECOND)
+#define START_IN_PER_HOST (50 * MILLISECOND)
+
+struct plan {
+	struct names hosts;
+	char scheme[8];
+	uint64_t port, rounds, start_in;
+	double tolerance;
+	bool together;
+};
+
+static const struct option_spec *options(void)
+{
+	static const struct option_spec specs[] = {
+		{ "hosts", "LIST", "by default the Slurm job's, or else the fleet's", ONE_VALUE },
+		{ "path", "GLOB", "by default every path that has a peer", ONE_VALUE },
+		{ "rounds", "N", "only so many, and then retests of what looked slow", ONE_VALUE },
+		{ "tolerance", "SHARE", "how much less than others is slow; by default 20%",
+		  ONE_VALUE },
+		{ "all-at-once", NULL, "every host sends to every other at the same time",
+		  ONE_VALUE },
+		{ "start-in", "TIME", "how long they may take to get ready for that; by default 5s",
+		  ONE_VALUE },
+		{ "duration", "TIME", "of each trial; by default 1s", ONE_VALUE },
+		{ "warmup", "TIME", "as in a sweep", ONE_VALUE },
+		{ "size", "BYTES", "likewise", ONE_VALUE },
+		{ "streams", "N", "likewise", ONE_VALUE },
+		{ "rate", "RATE", "likewise", ONE_VALUE },
+		{ "holder", "NAME",
+		  "of the pause that the hosts are under; by default the Slurm job", ONE_VALUE },
+		{ 0 },
+	};
+
+	return specs;
+}
+
+static json_object *build_request(const struct invocation *invocation)
+{
+	static const char *const passed_on[] = { "duration", "warmup", "size",
+						 "streams",  "rate",   "holder" };
+	json_object *request = json_new_object();
+
+	json_copy(request, invocation->options, "path");
+	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
+		if (invocation_option(invocation, passed_on[i]))
+			json_put(request, passed_on[i],
+				 json_object_new_string(
+					 invocation_option(invocation, passed_on[i])));
+	json_put_u64(request, "repeats", 1);
+	job_sign(request);
+	return request;
+}
+
+/* On a login node there may be no daemon to ask. The hosts then listen as --url says. */
+static void go_by_url(const struct client *client, struct plan *plan)
+{
+	const char *colon = strrchr(client->url, ':');
+
+	text_copy(plan->scheme, sizeof(plan->scheme),
+		  client->ca_file || !strncasecmp(client->url, "https", 5) ? "https" : "http");
+	plan->port = colon ? strtoul(colon + 1, NULL, 10) : 0;
+	plan->port = plan->port ? plan->port : USUAL_PORT;
+}
+
+static int find_hosts(struct invocation *invocation, struct plan *plan, struct error *error)
+{
+	const char *list = option_or_variable(invocation, "hosts", "SLURM_JOB_NODELIST");
+	auto_json json_object *status = NULL;
+	json_object *fleet;
+	int rc;
+
+	invocation->client.patience = 5 * SECOND;
+	rc = client_call(&invocation->client, "GET", "/api/v1/status", NULL, &status, error);
+	fleet = json_get(status, "fleet");
+	if (rc < 0 && !list)
+		return rc;
+	if (!list && !json_get(fleet, "hosts"))
+		return error_set(error, ENOENT,
+				 "the daemon has no [fleet] with hosts; give --hosts");
+	text_copy(plan->scheme, sizeof(plan->scheme), json_get_string(fleet, "scheme"));
+	plan->port = json_get_u64(fleet, "port");
+	if (!json_get(fleet, "hosts"))
+		go_by_url(&invocation->client, plan);
+	if (hostlist_expand(list ? list : json_get_string(fleet, "hosts"), &plan->hosts, error) < 0)
+		return error_blame(error, -EINVAL, "--hosts");
+	return plan->hosts.count > 1
+		       ? 0
+		       : error_set(error, EINVAL, "a pair needs two hosts, and there is only %s",
+				   plan->hosts.name[0]);
+}
+
+static int read_plan(struct invocation *invocation, struct plan *plan, struct error *error)
+{
+	const char *rounds = invocation_option(invocation, "rounds"),
+		   *start_in = invocation_option(invocation, "start-in"),
+		   *tolerance = invocation_option(invocation, "tolerance");
+
+	plan->together = invocation_option(invocation, "all-at-once");
+	if (plan->together ? rounds || tolerance : start_in != NULL)
+		return error_set(error, EINVAL,
+				 "--all-at-once takes --start-in, and not --rounds or --tolerance");
+	if (rounds && units_parse_range(UNIT_COUNT, rounds, 1, MAX_HOSTS, &plan->rounds, error) < 0)
+		return error_blame(error, -EINVAL, "--rounds");
+	if (tolerance && units_parse_share(tolerance, &plan->tolerance, error) < 0)
+		return error_blame(error, -EINVAL, "--tolerance");
+	if (start_in && units_parse_range(UNIT_TIME, start_in, MILLISECOND, 10 * MINUTE,
+					  &plan->start_in, error) < 0)
+		return error_blame(error, -EINVAL, "--start-in");
+	if (find_hosts(invocation, plan, error) < 0)
+		return -EINVAL;
+	if (!start_in)
+		plan->start_in = START_IN + START_IN_PER_HOST * plan->hosts.count;
+	return 0;
+}
+
+static int report(const struct invocation *invocation, const struct tournament *tournament,
+		  bool together)
+{
+	auto_json json_object *standings = standings_of(tournament, together);
+	json_object *first = json_at(json_get(standings, "absent"), 0);
+	struct error error;
+
+	if (tournament_count_present(tournament) < 2) {
+		error_format(&error, "fewer than two hosts can take part; %s: %s",
+			     json_get_string(first, "host"), json_get_string(first, "error"));
+		return complain(&error);
+	}
+	if (invocation->json)
+		print_json(standings);
+	else
+		standings_print(tournament, standings);
+	return standings_are_clean(standings) ? EXIT_SUCCESS : EXIT_FINDING;
+}
+
+static int measure(struct invocation *invocation, const struct plan *plan,
+		   const struct trust *trust)
+{
+	struct tournament tournament = { .request = build_request(invocation),
+					 .tolerance = plan->tolerance };
+	int status;
+
+	crowd_init(&tournament.crowd, &plan->hosts, plan->scheme, (uint16_t)plan->port, trust);
+	crowd_call_roll(&tournament.crowd, json_get_string(tournament.request, "holder"));
+	if (!plan->together)
+		tournament_play(&tournament, plan->rounds);
+	else if (tournament_count_present(&tournament) > 1)
+		tournament_melee(&tournament, plan->start_in);
+	status = report(invocation, &tournament, plan->together);
+	tournament_free(&tournament);
+	return status;
+}
+
+static int run(struct invocation *invocation)
+{
+	struct plan plan = { .rounds = MAX_HOSTS, .tolerance = USUAL_TOLERANCE };
+	struct error error;
+	struct trust trust;
+	int status = read_plan(invocation, &plan, &error) < 0 ||
+				     client_trust(&invocation->client, true, &trust, &error) < 0
+			     ? complain(&error)
+			     : measure(invocation, &plan, &trust);
+
+	names_free(&plan.hosts);
+	return status;
+}
+
+const struct command pairs_command = {
+	.name = "pairs",
+	.summary = "Measure hosts against each other, and name the host and device at fault",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,102 @@
+/* warmwire pause and resume. */
+#include "cli/job.h"
+#include "cli/results.h"
+#include "common/clock.h"
+
+/* A prolog must not hang on a daemon that is frozen. */
+#define PATIENCE (8 * SECOND)
+
+/* Slurm lets a job outlive its limit a little, and gives one without a limit a year. */
+#define OVERTIME (10 * MINUTE)
+#define LONGEST_JOB (30 * DAY)
+
+#define HOLDER_OPTION                                                                              \
+	{                                                                                          \
+		"holder", "NAME", "whose pause; by default the Slurm job's, or 'manual'",          \
+			ONE_VALUE                                                                  \
+	}
+
+static void put_expiry(const struct invocation *invocation, json_object *request)
+{
+	const char *given = invocation_option(invocation, "for");
+	uint64_t left;
+
+	if (given)
+		json_put(request, "for", json_object_new_string(given));
+	if (given || !job_id() || invocation->command != &pause_command)
+		return;
+	left = job_seconds_left();
+	if (left)
+		json_put_u64(request, "for", MIN(left, LONGEST_JOB / SECOND) + OVERTIME / SECOND);
+}
+
+static int run(struct invocation *invocation)
+{
+	auto_json json_object *request = json_new_object(), *answer = NULL;
+	const char *holder = invocation_option(invocation, "holder");
+	auto_text struct text route = { 0 };
+	struct error error;
+
+	if (holder || job_id())
+		json_put(request, "holder", json_object_new_string(holder ? holder : job_id()));
+	put_expiry(invocation, request);
+	json_put_string(request, "keep_warm", invocation_option(invocation, "keep-warm"));
+	text_addf(&route, "/api/v1/%s", invocation->command->name);
+	invocation->client.patience = PATIENCE;
+	if (client_call(&invocation->client, "POST", route.data, request, &answer, &error) < 0)
+		return complain(&error);
+	if (invocation->json)
+		print_json(answer);
+	else if (json_get_bool(answer, "paused"))
+		print_pauses(json_get(answer, "pauses"));
+	else
+		print_line("The host is not paused.");
+	warn_of_store(answer);
+	return EXIT_SUCCESS;
+}
+
+void print_pauses(json_object *pauses)
+{
+	for (size_t i = 0; i < json_length(pauses); i++) {
+		json_object *pause = json_at(pauses, i);
+
+		print_line("%s paused by '%s' until %s.",
+			   json_get_bool(pause, "keep_warm") ? "Sweeps are" : "The host is",
+			   json_get_string(pause, "holder"), json_get_string(pause, "until"));
+	}
+}
+
+static const struct option_spec *pause_options(void)
+{
+	static const struct option_spec specs[] = {
+		HOLDER_OPTION,
+		{ "for", "TIME",
+		  "when it expires; by default after the job's time limit, or in a day",
+		  ONE_VALUE },
+		{ "keep-warm", "YES", "stop only sweeps", VALUE_OR_YES },
+		{ 0 },
+	};
+
+	return specs;
+}
+
+static const struct option_spec *resume_options(void)
+{
+	static const struct option_spec specs[] = { HOLDER_OPTION, { 0 } };
+
+	return specs;
+}
+
+const struct command pause_command = {
+	.name = "pause",
+	.summary = "Stop all traffic, and free its cores and GPU",
+	.options = pause_options,
+	.run = run,
+};
+
+const struct command resume_command = {
+	.name = "resume",
+	.summary = "End a pause; traffic returns when the last one has ended",
+	.options = resume_options,
+	.run = run,
+};

@@ -1,0 +1,304 @@
+#include "cli/tournament.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "exporters/cell_text.h"
+
+/* With these, a suspect has the two witnesses that blame needs, and a sound host is cleared. */
+#define SOUND_PARTNERS 2
+
+struct match {
+	size_t host[2];
+};
+
+/* Starts zeroed. */
+struct fixtures {
+	size_t count;
+	struct match *match;
+};
+
+static void fixtures_add(struct fixtures *fixtures, size_t a, size_t b)
+{
+	fixtures->match = array_grow(fixtures->match, fixtures->count, sizeof(struct match));
+	fixtures->match[fixtures->count++] = (struct match){ { MIN(a, b), MAX(a, b) } };
+}
+
+static struct rail *rail_named(struct tournament *tournament, const char *path)
+{
+	size_t index = names_find(&tournament->paths, path);
+
+	if (index == tournament->paths.count) {
+		tournament->rails = array_grow(tournament->rails, index, sizeof(struct rail));
+		tournament->rails[index] = (struct rail){ 0 };
+		names_addf(&tournament->paths, "%s", path);
+	}
+	return &tournament->rails[index];
+}
+
+static void note_devices(struct member *from, struct member *to, json_object *cell)
+{
+	json_object *ports = json_get(json_at(json_get(cell, "trials"), 0), "ports");
+
+	for (size_t i = 0; i < json_length(ports); i++) {
+		const char *role = json_get_string(json_at(ports, i), "role");
+		auto_text struct text key = { 0 };
+
+		text_addf(&key, "%s %s", role, json_get_string(cell, "path"));
+		json_put_string((!strcmp(role, "tx") ? from : to)->devices, key.data,
+				json_get_string(json_at(ports, i), "device"));
+	}
+}
+
+static void take_cell(struct tournament *tournament, size_t from, size_t to, json_object *cell)
+{
+	static const char *const evidence[] = { "status", "flags", "wire", "error" };
+	struct member *members = tournament->crowd.members;
+	struct pairing pairing = {
+		from,  to,   cell_measure(cell, "throughput_bps", "value"), json_new_object(),
+		false, false
+	};
+
+	if (isnan(pairing.rate) || !strcmp(json_get_string(cell, "status"), "invalid"))
+		pairing.rate = 0;
+	json_put_string(pairing.about, "sweep", json_get_string(members[from].answer, "id"));
+	for (size_t i = 0; i < ARRAY_SIZE(evidence); i++)
+		json_copy(pairing.about, cell, evidence[i]);
+	note_devices(&members[from], &members[to], cell);
+	rail_add(rail_named(tournament, json_get_string(cell, "path")), pairing);
+}
+
+/* @to is the receiver of all its cells, or SIZE_MAX if each cell must say. */
+static void take_sweep(struct tournament *tournament, size_t from, size_t to)
+{
+	struct crowd *crowd = &tournament->crowd;
+	struct member *sender = &crowd->members[from];
+	json_object *cells = json_get(sender->answer, "cells");
+
+	if (sender->answer && strcmp(json_get_string(sender->answer, "state"), "done") != 0 &&
+	    strcmp(json_get_string(sender->answer, "state"), "failed") != 0) {
+		error_format(&sender->absence, "its sweep was %s%s%s",
+			     json_get_string(sender->answer, "state"),
+			     json_get(sender->answer, "error") ? ": " : "",
+			     json_get_string(sender->answer, "error"));
+		return;
+	}
+	for (size_t i = 0; i < json_length(cells); i++) {
+		size_t peer = to == SIZE_MAX ? 0 : to;
+
+		while (to == SIZE_MAX && peer < crowd->count &&
+		       strcasecmp(crowd->members[peer].name,
+				  json_get_string(json_at(cells, i), "peer")) != 0)
+			peer++;
+		if (peer < crowd->count)
+			take_cell(tournament, from, peer, json_at(cells, i));
+	}
+}
+
+static json_object *request_to(const struct tournament *tournament, json_object *peer)
+{
+	json_object *request = json_new_object();
+
+	json_copy_all(request, tournament->request);
+	json_put(request, "peer", peer);
+	return request;
+}
+
+/* One way, and then the other: a fault may be in only one direction. */
+static void play_round(struct tournament *tournament, const struct fixtures *round)
+{
+	struct member *members = tournament->crowd.members;
+
+	for (int turn = 0; turn < 2; turn++) {
+		for (const struct match *match = round->match; match < round->match + round->count;
+		     match++) {
+			const struct member *receiver = &members[match->host[!turn]];
+
+			if (member_is_present(receiver))
+				members[match->host[turn]].request = request_to(
+					tournament, json_object_new_string(receiver->name));
+		}
+		crowd_sweep(&tournament->crowd);
+		for (const struct match *match = round->match; match < round->match + round->count;
+		     match++)
+			take_sweep(tournament, match->host[turn], match->host[!turn]);
+	}
+}
+
+static void show_progress(const char *what, size_t done, size_t total)
+{
+	if (isatty(STDERR_FILENO))
+		fprintf(stderr, done < total ? "\r\033[K%s %zu of %zu" : "\r\033[K", what, done + 1,
+			total);
+}
+
+/* A host that died on the way must not make its partners look bad. */
+static void judge(struct tournament *tournament)
+{
+	struct crowd *crowd = &tournament->crowd;
+
+	crowd_call_roll(crowd, json_get_string(tournament->request, "holder"));
+	for (size_t i = 0; i < tournament->paths.count; i++) {
+		for (size_t host = 0; host < crowd->count; host++)
+			if (!member_is_present(&crowd->members[host]))
+				rail_drop_host(&tournament->rails[i], host);
+		rail_judge(&tournament->rails[i], crowd->count, tournament->tolerance);
+	}
+}
+
+/* Marks the hosts of slow pairings, and adds the matches that no host's fault explains. */
+static void find_suspects(const struct tournament *tournament, bool *suspect,
+			  struct fixtures *retests)
+{
+	for (const struct rail *rail = tournament->rails;
+	     rail < tournament->rails + tournament->paths.count; rail++) {
+		for (const struct pairing *each = rail->pairings;
+		     each < rail->pairings + rail->count; each++) {
+			suspect[each->from] |= each->slow;
+			suspect[each->to] |= each->slow;
+			if (each->slow && !each->explained && !isnan(rail->reference))
+				fixtures_add(retests, each->from, each->to);
+		}
+	}
+}
+
+static bool have_met(const struct tournament *tournament, size_t a, size_t b)
+{
+	return rail_find(tournament->rails, a, b);
+}
+
+/* The partners go round, so that the retests need few rounds. Sound ones are tried first. */
+static void add_partners(const struct tournament *tournament, const bool *suspect,
+			 struct fixtures *retests)
+{
+	const struct crowd *crowd = &tournament->crowd;
+	size_t next = 0;
+
+	for (size_t host = 0; host < crowd->count; host++) {
+		size_t wanted = suspect[host] ? SOUND_PARTNERS : 0;
+
+		for (size_t tried = 0; wanted && tried < 2 * crowd->count; tried++) {
+			size_t partner = next++ % crowd->count;
+
+			if (partner == host || !member_is_present(&crowd->members[partner]) ||
+			    suspect[partner] != (tried >= crowd->count) ||
+			    have_met(tournament, host, partner))
+				continue;
+			fixtures_add(retests, host, partner);
+			wanted--;
+		}
+	}
+}
+
+/* Moves to @round as many matches as have no host in common. Those that come twice are played once.
+ */
+static void draw_round(struct fixtures *waiting, struct fixtures *round, size_t hosts)
+{
+	auto_free size_t *meets = must_calloc(hosts, sizeof(size_t));
+	size_t kept = 0;
+
+	for (const struct match *match = waiting->match; match < waiting->match + waiting->count;
+	     match++) {
+		size_t a = match->host[0], b = match->host[1];
+
+		if (!meets[a] && !meets[b]) {
+			meets[a] = b + 1;
+			meets[b] = a + 1;
+			fixtures_add(round, a, b);
+		} else if (meets[a] != b + 1) {
+			waiting->match[kept++] = *match;
+		}
+	}
+	waiting->count = kept;
+}
+
+static void retest(struct tournament *tournament)
+{
+	auto_free bool *suspect = must_calloc(tournament->crowd.count, sizeof(bool));
+	struct fixtures waiting = { 0 };
+
+	find_suspects(tournament, suspect, &waiting);
+	add_partners(tournament, suspect, &waiting);
+	for (size_t total = waiting.count; waiting.count; tournament->retest_rounds++) {
+		struct fixtures round = { 0 };
+
+		show_progress("Retest", total - waiting.count, total);
+		draw_round(&waiting, &round, tournament->crowd.count);
+		play_round(tournament, &round);
+		free(round.match);
+	}
+	free(waiting.match);
+	if (tournament->retest_rounds)
+		judge(tournament);
+}
+
+void tournament_play(struct tournament *tournament, size_t rounds)
+{
+	auto_free size_t *present = must_calloc(tournament->crowd.count, sizeof(size_t));
+	size_t count = 0;
+
+	for (size_t host = 0; host < tournament->crowd.count; host++)
+		if (member_is_present(&tournament->crowd.members[host]))
+			present[count++] = host;
+	rounds = MIN(rounds, rounds_for(count));
+	for (; tournament->rounds < rounds && tournament_count_present(tournament) > 1;
+	     tournament->rounds++) {
+		struct fixtures round = { 0 };
+
+		show_progress("Round", tournament->rounds, rounds);
+		for (size_t i = 0; i < count; i++)
+			if (round_partner(count, tournament->rounds, i) > i)
+				fixtures_add(&round, present[i],
+					     present[round_partner(count, tournament->rounds, i)]);
+		play_round(tournament, &round);
+		free(round.match);
+	}
+	judge(tournament);
+	retest(tournament);
+	show_progress("", 0, 0);
+}
+
+void tournament_melee(struct tournament *tournament, uint64_t start_in)
+{
+	auto_json json_object *peers = json_new_array();
+	struct crowd *crowd = &tournament->crowd;
+	char party[32];
+
+	snprintf(party, sizeof(party), "pairs-%016" PRIx64, random_u64());
+	json_put_string(tournament->request, "party", party);
+	json_put_string(tournament->request, "start_in", units_format(UNIT_TIME, start_in).text);
+	json_put_bool(tournament->request, "together", true);
+	for_each_member(member, crowd)
+		if (member_is_present(member))
+			json_append(peers, json_object_new_string(member->name));
+	for_each_member(member, crowd)
+		member->request = request_to(tournament, json_object_get(peers));
+	crowd_sweep(crowd);
+	for (size_t host = 0; host < crowd->count; host++)
+		take_sweep(tournament, host, SIZE_MAX);
+	tournament->rounds = 1;
+	judge(tournament);
+}
+
+size_t tournament_count_present(const struct tournament *tournament)
+{
+	size_t count = 0;
+
+	for_each_member(member, &tournament->crowd)
+		count += member_is_present(member);
+	return count;
+}
+
+void tournament_free(struct tournament *tournament)
+{
+	for (size_t i = 0; i < tournament->paths.count; i++)
+		rail_free(&tournament->rails[i]);
+	free(tournament->rails);
+	names_free(&tournament->paths);
+	json_unref(&tournament->request);
+	crowd_free(&tournament->crowd);
+}

@@ -1,0 +1,25 @@
+/* Has the hosts of a crowd measure each other, and keeps the results by path. */
+#pragma once
+
+#include "cli/crowd.h"
+#include "daemon/analysis/pairs.h"
+
+struct tournament {
+	/* Set by the caller. */
+	struct crowd crowd;
+	json_object *request; /* of each sweep, but for its peer */
+	double tolerance;
+
+	struct names paths;
+	struct rail *rails; /* one for each of those */
+	size_t rounds, retest_rounds;
+};
+
+/* Plays at most @rounds, and then retests what looked slow. */
+void tournament_play(struct tournament *tournament, size_t rounds);
+
+/* Every host sends to every other, in one trial that begins after @start_in. */
+void tournament_melee(struct tournament *tournament, uint64_t start_in);
+
+size_t tournament_count_present(const struct tournament *tournament);
+void tournament_free(struct tournament *tournament);

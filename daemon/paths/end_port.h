@@ -1,0 +1,34 @@
+/* The port under one end of a run, whoever reads it: a probe, the end's worker, or a peer. */
+#pragma once
+
+#include "daemon/paths/runner.h"
+#include "daemon/ports/monitor.h"
+
+/* The device that the end was last found on, or else the one configured; may be empty. */
+const char *end_device(const struct runner *runner, enum role role);
+const char *end_netns(const struct runner *runner, enum role role);
+
+/* The peer that has the end, or "". */
+const char *end_host(const struct runner *runner, enum role role);
+
+/* Whether its device is loopback, or shared memory. */
+bool end_is_local(const struct runner *runner, enum role role);
+
+/* What the end's worker said of its RDMA device in this run, or NULL; and that device's watch. */
+json_object *end_rdma(const struct runner *runner, enum role role);
+const struct watched *end_watched_rdma(const struct runner *runner, enum role role,
+				       const struct monitor *monitor);
+
+/* For each of the monitor's rounds. */
+void end_want_port(const struct runner *runner, enum role role, struct monitor *monitor);
+
+/* Its totals as of the latest round. False if they are unknown. */
+bool end_port_totals(const struct runner *runner, enum role role, const struct monitor *monitor,
+		     struct port *port);
+
+/* A peer takes its orders from runner_sample(). */
+void end_order_port(const struct runner *runner, enum role role, struct monitor *monitor);
+
+/* The readings begun since @ordered. One that there is not has a time of 0, or no device. */
+void end_read_port(const struct runner *runner, enum role role, const struct monitor *monitor,
+		   uint64_t ordered, struct port *port, struct rdma_port *rdma);

@@ -1,0 +1,105 @@
+#include "daemon/peers/consent.h"
+
+#include <string.h>
+
+#include "common/dpdk.h"
+
+int consent_to_caller(const struct config *config, const char *name, struct error *error)
+{
+	const struct names *hosts = &config->fleet.hosts;
+
+	if (!*name || strlen(name) >= HOST_SIZE)
+		return error_set(error, EINVAL, "the request does not say which host it is from");
+	if (hosts->count && names_find(hosts, name) == hosts->count)
+		return error_set(error, EACCES, "%s is not among the hosts of its [fleet]", name);
+	return 0;
+}
+
+/* A socket for every address shows an IPv4 one in IPv6's form. */
+static void receive_where_called(struct end_config *rx, const union address *called)
+{
+	struct address_text address = address_format(called);
+	bool mapped =
+		called->any.sa_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&called->v6.sin6_addr);
+
+	text_copy(rx->address, sizeof(rx->address),
+		  mapped ? strrchr(address.text, ':') + 1 : address.text);
+}
+
+static bool is_on_loopback(const struct end_config *end)
+{
+	union address address;
+	struct error ignored;
+
+	return !strcmp(end->device, "lo") ||
+	       (!address_parse(end->address, &address, NULL, &ignored) &&
+		address_is_loopback(&address));
+}
+
+int consent_to_path(const struct config *config, const struct caller *caller, json_object *request,
+		    struct path_config *lent, struct error *error)
+{
+	const char *name = json_get_string(request, "path");
+	const struct path_config *section = config_find_path(config, name);
+	struct end_config *rx = &lent->end[ROLE_RX];
+
+	if (!section)
+		return error_set(error, ENOENT, "its config file has no [path %.64s]", name);
+	if (strcmp(json_get_string(request, "transport"), transports[section->transport].name) != 0)
+		return error_set(error, EINVAL, "its [path %s] is %s", name,
+				 transports[section->transport].name);
+	*lent = *section;
+	if (section->transport == TRANSPORT_DPDK &&
+	    (!*rx->device || dpdk_has_driver(rx->device, MEMIF_DRIVER)))
+		return error_set(error, ENODEV, "its [path %s] has no rx_device on a network",
+				 name);
+	if (!*rx->address && !*rx->device)
+		receive_where_called(rx, &caller->called);
+	/* The sender would take that address for one of its own. */
+	if (is_on_loopback(rx) && !address_is_loopback(&caller->source) &&
+	    !address_equal(&caller->source, &caller->called))
+		return error_set(error, EINVAL, "its [path %s] is on loopback", name);
+	return 0;
+}
+
+/* What a later release has added would otherwise be left out of the run without a word. */
+static int check_known(json_object *given, struct error *error)
+{
+	json_for_each(given, name, value)
+		if (value && !setting_find(name))
+			return error_set(error, EINVAL,
+					 "its Warmwire " VERSION " does not know the setting %.40s",
+					 name);
+	return 0;
+}
+
+static int check_rate(uint64_t limit, uint64_t taken, uint64_t rate, struct error *error)
+{
+	if (!limit || (rate != RATE_MAX && taken + rate <= limit))
+		return 0;
+	return error_set(error, ERANGE, "its max_rate is %s%s%s%s, and this run asks for %s",
+			 units_format(UNIT_RATE, limit).text, taken ? ", of which " : "",
+			 taken ? units_format(UNIT_RATE, taken).text : "",
+			 taken ? " are taken" : "",
+			 setting_format(setting_find("rate"), rate).text);
+}
+
+int consent_to_run(const struct config *config, const struct path_config *lent,
+		   json_object *request, uint64_t taken, struct settings *settings,
+		   struct error *error)
+{
+	json_object *given = json_get(request, "settings");
+
+	if (check_known(given, error) < 0 ||
+	    settings_from_json(given, lent->transport, settings, error) < 0)
+		return -EINVAL;
+	if (settings_need_gpu(settings, ROLE_RX) && !settings_need_gpu(&lent->settings, ROLE_RX))
+		return error_set(
+			error, EACCES,
+			"its [path %s] lends no GPU: it has no workload and no rx_memory = gpu",
+			lent->name);
+	settings->gpu = lent->settings.gpu;
+	if (!json_get(request, "party"))
+		settings->poll = lent->settings.poll;
+	return check_rate(config->fleet.max_rate, taken, settings->rate, error);
+}

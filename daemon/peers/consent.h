@@ -1,0 +1,21 @@
+/* What this host lends to a peer, by its own config file. Pure functions. */
+#pragma once
+
+#include "daemon/config/config.h"
+
+struct caller {
+	const char *name;     /* as it says */
+	union address source; /* where its request came from */
+	union address called; /* and which of our addresses that went to */
+};
+
+int consent_to_caller(const struct config *config, const char *name, struct error *error);
+
+/* Fills in @lent, the path as this host runs it for the caller. */
+int consent_to_path(const struct config *config, const struct caller *caller, json_object *request,
+		    struct path_config *lent, struct error *error);
+
+/* Fills in @settings. @taken is the rate of all other runs of peers. */
+int consent_to_run(const struct config *config, const struct path_config *lent,
+		   json_object *request, uint64_t taken, struct settings *settings,
+		   struct error *error);

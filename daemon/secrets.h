@@ -1,0 +1,20 @@
+/* What the files of tokens, keys and certificates held when the configuration was last loaded. */
+#pragma once
+
+#include "daemon/config/config.h"
+
+/* What is not configured is empty. */
+struct secrets {
+	struct names tokens, fleet_tokens;
+	struct text certificate, key, authorities;
+};
+
+/* Checks them too. On failure nothing is left to free. */
+int secrets_load(struct secrets *secrets, const struct config *config, struct error *error);
+void secrets_free(struct secrets *secrets);
+
+/* The one to show to peers, or NULL. */
+const char *secrets_fleet_token(const struct secrets *secrets);
+
+/* In a time that says nothing of how near @shown came to any of them. */
+bool tokens_include(const struct names *tokens, const char *shown);

@@ -1,0 +1,82 @@
+"""A ring of daemons in namespaces, with TLS and tokens, under one Prometheus."""
+import contextlib
+import json
+import os
+import tempfile
+import time
+import urllib.parse
+from pathlib import Path
+
+from harness.cluster import PORT, Cluster, rail
+from harness.support import SOURCE, Process, children_of, cpu_seconds, pss_bytes, run, wait_for
+
+HOSTS = 64
+SECONDS = 60
+
+
+def start_prometheus(cluster):
+    """It runs on the first host."""
+    config = cluster.folder / "prometheus.yml"
+    config.write_text(json.dumps({
+        "global": {"scrape_interval": "15s", "evaluation_interval": "15s"},
+        "rule_files": [f"{SOURCE}/etc/prometheus/{name}.yml" for name in ("records", "alerts")],
+        "scrape_configs": [{
+            "job_name": "warmwire", "scheme": "https",
+            "tls_config": {"ca_file": str(cluster.authority.file)},
+            "static_configs": [{"targets": [f"{host.name}:{PORT}" for host in cluster.hosts]}]}]}))
+    cluster.cleanup.enter_context(Process(
+        *cluster.hosts[0].prefix, "prometheus", f"--config.file={config}", "--log.level=error",
+        f"--storage.tsdb.path={cluster.folder}/data", "--web.listen-address=127.0.0.1:9090"))
+
+    def ask(expression):
+        url = "http://127.0.0.1:9090/api/v1/query?" + urllib.parse.urlencode({"query": expression})
+        answer = run(*cluster.hosts[0].prefix, "curl", "-sf", "--noproxy", "*", url, check=False)
+        found = json.loads(answer.stdout)["data"]["result"] if answer.stdout else []
+        return float(found[0]["value"][1]) if found else 0
+    return ask
+
+
+def admin_bytes(host):
+    counts = json.loads(host.namespace.ip("-j -s link show admin"))[0]["stats64"]
+    return counts["rx"]["bytes"] + counts["tx"]["bytes"]
+
+
+def measure(cluster):
+    nodes = cluster.start(rail(0, "udp", rate="100kbit"))
+    ask = start_prometheus(cluster)
+    wait_for(lambda: ask("sum(warmwire_path_up)") == HOSTS, "every path", patience=120, pause=2)
+    pids = [pid for node in nodes for pid in (node.pid, *children_of(node.pid))]
+    restarts = sum(node.path("rail0")["restarts"] for node in nodes)
+    used, moved = sum(map(cpu_seconds, pids)), admin_bytes(cluster.hosts[9])
+    time.sleep(SECONDS)
+    used, moved = sum(map(cpu_seconds, pids)) - used, admin_bytes(cluster.hosts[9]) - moved
+    rate = f"8 * rate(warmwire_path_received_bytes_total[{SECONDS}s])"
+    print(f"{HOSTS} daemons in a ring at 100 kbit/s, over {SECONDS} s\n\n| | |\n|---|---|")
+    for title, figure in {
+            "paths warm": ask('sum(warmwire_path_state{state="warm"})'),
+            "slowest and fastest path, kbit/s":
+                f"{ask(f'min({rate})') / 1e3:.1f}, {ask(f'max({rate})') / 1e3:.1f}",
+            "messages lost": ask("sum(warmwire_path_lost_messages_total)"),
+            "restarts": sum(node.path("rail0")["restarts"] for node in nodes) - restarts,
+            "alerts pending or firing": ask("count(ALERTS)"),
+            "series a host": ask("max(scrape_samples_scraped)"),
+            "of those, of its path": ask('count({instance="node9:9797", path="rail0", job="warmwire",'
+                                         ' __name__=~"warmwire_.*"})'),
+            "median scrape, ms": f"{1e3 * ask('quantile(0.5, scrape_duration_seconds)'):.1f}",
+            "CPU a host": f"{used / SECONDS / HOSTS:.2%}",
+            "memory a host (PSS), MB": f"{sum(map(pss_bytes, pids)) / HOSTS / 1e6:.1f}",
+            "management traffic a host, in and out, kbit/s": f"{8 * moved / SECONDS / 1e3:.0f}",
+    }.items():
+        print(f"| {title} | {figure} |")
+    began = time.monotonic()
+    nodes[0].cli("pairs", "--rounds", "1", "--rate", "1Mbit", "--tolerance", "90%", check=False)
+    print(f"| one round of `pairs` at 1 Mbit/s, s | {time.monotonic() - began:.1f} |")
+
+
+def hold(directory, arguments):
+    if os.geteuid():
+        print("The ring is left out: it needs root for namespaces.")
+        return
+    with contextlib.ExitStack() as cleanup:
+        folder = Path(tempfile.mkdtemp(dir=directory))
+        measure(Cluster(folder, cleanup, HOSTS))

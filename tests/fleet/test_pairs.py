@@ -1,0 +1,72 @@
+"""warmwire pairs, on hosts whose rails are shaped."""
+import json
+import signal
+
+import pytest
+
+from harness.cluster import rail
+from harness.support import wait_for
+
+QUICK = ("--duration", "400ms", "--warmup", "200ms")
+
+
+def start_shaped(hosts, paths):
+    for host in hosts.hosts:
+        for device in hosts.networks[1:]:
+            host.shape(device, "100mbit")
+    return hosts.start(paths)
+
+
+def pairs(node, *options):
+    result = node.cli("pairs", "--json", *QUICK, *options, check=False)
+    assert result.returncode in (0, 1), result.stderr
+    return result.returncode, json.loads(result.stdout)
+
+
+def faults(found):
+    return [(fault["host"], fault["device"]) for fault in found["faults"]]
+
+
+def test_of_eight_hosts_with_two_rails_just_the_slow_device_is_named(cluster):
+    hosts = cluster(8, rails=2)
+    nodes = start_shaped(hosts, "".join(rail(n, size="64K", warm="no") for n in range(2)))
+    status, found = pairs(nodes[0])
+    assert (status, found["faults"], found["unexplained"], found["rounds"]) == (0, [], [], 7)
+    assert len({(pair["path"], pair["from"], pair["to"]) for pair in found["pairs"]}) == 2 * 8 * 7
+
+    hosts.hosts[4].shape("rail1", "50mbit")
+    status, found = pairs(nodes[0])
+    assert (status, faults(found), found["unexplained"]) == (1, [("node5", "rail1")], [])
+    for direction in ("sends_bps", "receives_bps"):
+        assert found["faults"][0][direction] == pytest.approx(47.8e6, rel=0.15)
+
+    nodes[6].stop(signal.SIGKILL)
+    result = nodes[0].cli("pairs", *QUICK, "--rounds", "1", "--path", "rail1", check=False)
+    assert result.returncode == 1 and result.stdout.count("At fault") == 1
+    assert "At fault: node5, device rail1." in result.stdout
+    assert "Not measured: node7: cannot reach the daemon at https://node7:9797" in result.stdout
+
+
+def test_a_host_that_dies_on_the_way_is_named_and_nobody_is_blamed(cluster, cleanup):
+    hosts = cluster(4)
+    nodes = start_shaped(hosts, rail(0, size="64K", warm="no"))
+    running = cleanup.enter_context(nodes[0].spawn("pairs", "--json", *QUICK))
+    wait_for(lambda: nodes[3].listed(), "a first sweep")
+    nodes[3].stop(signal.SIGKILL)
+    found = json.loads(running.communicate()[0])
+    assert [entry["host"] for entry in found["absent"]] == ["node4"]
+    assert (found["faults"], found["unexplained"], len(found["pairs"])) == ([], [], 6)
+
+
+def test_all_at_once_shares_each_host_s_link_among_its_pairs(cluster):
+    hosts = cluster(4)
+    nodes = start_shaped(hosts, rail(0, size="64K"))
+    status, found = pairs(nodes[0], "--all-at-once", "--hosts", "node[1-3]", "--duration", "2s",
+                          "--start-in", "8s")
+    assert (status, len(found["pairs"])) == (0, 6), found
+    # Had they run one after the other, each pair would have had a whole link.
+    assert [entry["host"] for entry in found["rates"]] == ["node1", "node2", "node3"]
+    for entry in found["rates"]:
+        assert 50e6 < entry["sends_bps"] < 105e6 and 50e6 < entry["receives_bps"] < 105e6
+    for node in nodes:
+        node.wait_state("rail0", "warm")

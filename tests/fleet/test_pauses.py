@@ -1,0 +1,106 @@
+"""Pauses, and the check that a scheduler makes."""
+import json
+import os
+import signal
+
+from harness.daemon import IDLE, schedule, section
+from harness.support import BUILD, run, wait_for
+
+WARM = section("a", "udp", rate="1M")
+
+
+def holders(daemon):
+    return [pause["holder"] for pause in daemon.status()["pauses"]]
+
+
+def test_the_host_is_free_from_the_answer_until_the_last_holder_resumes(start):
+    daemon = start(WARM + section("broken", "tcp", rx_device="missing"), ready=False)
+    daemon.wait_state("a", "warm"), daemon.wait_state("broken", "failed")
+    assert daemon.pause(holder="one")["paused"] and not daemon.workers()
+    daemon.cli("pause", "--holder", "two")
+    metrics = daemon.metrics()
+    assert metrics("paused") == 1 and metrics("path_state", path="broken", state="paused") == 1
+    assert metrics("path_sent_messages_total", path="a") == metrics(
+        "path_received_messages_total", path="a")
+    assert daemon.request("GET", "/readyz").status == 200
+    assert "paused by 'two'" in daemon.cli("resume", "--holder", "one").stdout
+    assert daemon.resume(holder="stranger")["paused"] and not daemon.workers()
+    assert not daemon.resume(holder="two")["paused"]
+    assert daemon.wait_state("a", "warm")["restarts"] == 0
+
+
+def test_a_frozen_worker_does_not_hold_a_pause_up(start):
+    daemon = start(WARM)
+    os.kill(daemon.path("a")["rx"]["pid"], signal.SIGSTOP)
+    daemon.pause()
+    wait_for(lambda: not daemon.workers(), "the workers to end")
+    assert daemon.path("a")["state"] == "paused"
+
+
+def test_a_pause_survives_a_restart_and_expires(start):
+    daemon = start(WARM)
+    daemon.pause(holder='<b>"long"', **{"for": "1h"})
+    daemon.pause(holder="short", **{"for": "3s"})
+    daemon.stop(signal.SIGKILL)
+    daemon = start(WARM, state=daemon.state)
+    assert daemon.path("a")["state"] == "paused" and daemon.path("a")["sent_messages"] == 0
+    daemon.resume(holder='<b>"long"')
+    daemon.wait_state("a", "warm")
+    assert "the pause of 'short' has expired" in daemon.log() and not holders(daemon)
+
+
+def test_only_the_only_holder_sweeps(start):
+    daemon = start(WARM)
+    running, queued = (daemon.submit(rate="1k", duration="1h", repeats=1) for _ in range(2))
+    daemon.wait_state("a", "sweeping")
+    daemon.pause(holder="job")
+    assert not daemon.workers()
+    for sweep in map(daemon.result, (running, queued)):
+        assert (sweep["state"], sweep["error"]) == ("interrupted", "the host is paused by 'job'")
+    for request in ({}, {"holder": "other"}):
+        assert daemon.request("POST", "/api/v1/sweeps", request).status == 409
+    assert daemon.sweep(rate="1M", holder="job")["state"] == "done"
+    wait_for(lambda: not daemon.workers(), "the sweep's workers to end")
+    assert daemon.path("a")["state"] == "paused"
+    daemon.pause(holder="other")
+    assert daemon.request("POST", "/api/v1/sweeps", {"holder": "job"}).status == 409
+
+
+def test_keep_warm_stops_only_schedules_and_a_missed_turn_is_made_up(start):
+    daemon = start(WARM)
+    worker = daemon.path("a")["tx"]["pid"]
+    daemon.cli("pause", "--keep-warm")
+    daemon.reload(WARM + schedule("often", every="1s"))
+    daemon.wait_metric("sweep_excused_timestamp_seconds", 1)
+    assert not daemon.listed() and daemon.wait_state("a", "warm")["tx"]["pid"] == worker
+    due = daemon.status()["schedules"][0]["next"]
+    assert due <= daemon.pause(holder="clock", **{"for": "1ms"})["pauses"][-1]["until"]
+    daemon.cli("resume")
+    wait_for(daemon.listed, "the sweep")
+
+
+def test_a_wrong_request_names_its_field(start):
+    daemon = start(IDLE)
+    for request, field in (({"for": "soon"}, "for"), ({"holder": ""}, "holder"),
+                           ({"holder": "a\nb"}, "holder"), ({"keepwarm": True}, "keepwarm")):
+        reply = daemon.request("POST", "/api/v1/pause", request)
+        assert (reply.status, reply.json()["error"]["field"]) == (400, field)
+    assert not holders(daemon)
+
+
+def test_check_exits_as_a_nagios_plugin_does(start):
+    daemon = start(WARM)
+    assert daemon.cli("check").stdout.startswith("WARMWIRE OK")
+    regressed = section("slow", "udp", warm="no", tx_cpus="none", rx_cpus="none")
+    daemon.reload(WARM + regressed)
+    # One sweep is not yet repeated evidence.
+    for level in (1, 2):
+        daemon.undisturbed(path="slow", rate="100M", duration="300ms", min_throughput="1G")
+        assert daemon.cli("check", check=False).returncode == level
+    daemon.reload(section("broken", "tcp", rx_device="missing"))
+    daemon.wait_state("broken", "failed")
+    result = daemon.cli("check", "--json", check=False)
+    assert (result.returncode, json.loads(result.stdout)["status"]) == (2, "CRITICAL")
+    daemon.stop()
+    result = run(BUILD / "warmwire", "check", "--url", daemon.url, check=False)
+    assert result.returncode == 3 and result.stdout.startswith("WARMWIRE UNKNOWN")

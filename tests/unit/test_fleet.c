@@ -1,0 +1,129 @@
+/* Host lists, rounds, blame, and what travels between peers. */
+#include "daemon/analysis/pairs.h"
+#include "daemon/peers/codec.h"
+#include "tests/unit/unit.h"
+
+static void assert_expands(const char *list, const char *expected)
+{
+	auto_names struct names hosts = { 0 };
+	auto_text struct text joined = { 0 };
+	struct error error;
+
+	if (hostlist_expand(list, &hosts, &error) < 0) {
+		assert_contains(error.message, expected);
+		return;
+	}
+	for (size_t i = 0; i < hosts.count; i++)
+		text_addf(&joined, "%s%s", i ? " " : "", hosts.name[i]);
+	assert_string_equal(text_string(&joined), expected);
+}
+
+TEST(host_lists_read_as_slurm_writes_them)
+{
+	assert_expands("n[098-101],login", "n098 n099 n100 n101 login");
+	assert_expands(" r[1-2]n[9-10, 3]-ib  'x'",
+		       "r1n9-ib r1n10-ib r1n3-ib r2n9-ib r2n10-ib r2n3-ib x");
+	assert_expands("10.0.0.[1-2], fd00::1", "10.0.0.1 10.0.0.2 fd00::1");
+	assert_expands("n[1-3],N2", "N2 is listed twice");
+	assert_expands("n[3-1]", "is not a range");
+	assert_expands("n[1-3", "lacks its ']'");
+	assert_expands("n[1-999]x[1-999]", "limit of 65536");
+	assert_expands("n1:9797", "leave the port out");
+	assert_expands("a/b", "not a host's name");
+	assert_expands(",", "lists no host");
+}
+
+TEST(every_pair_meets_once_and_no_host_twice_in_a_round)
+{
+	for (size_t hosts = 2; hosts <= 33; hosts++) {
+		unsigned int met[33][33] = { 0 };
+
+		assert_int_equal(rounds_for(hosts), hosts % 2 ? hosts : hosts - 1);
+		for (size_t round = 0; round < rounds_for(hosts); round++) {
+			for (size_t host = 0; host < hosts; host++) {
+				size_t partner = round_partner(hosts, round, host);
+
+				assert_int_equal(round_partner(hosts, round, partner), host);
+				met[host][partner]++;
+			}
+		}
+		for (size_t a = 0; a < hosts; a++)
+			for (size_t b = 0; b < a; b++)
+				assert_int_equal(met[a][b], 1);
+	}
+}
+
+/* A pair runs at the lower of what its sender and its receiver can do, less up to 10%. */
+static struct rail judge_rail(size_t hosts, const double *sends, const double *receives)
+{
+	struct rail rail = { 0 };
+
+	for (size_t from = 0; from < hosts; from++)
+		for (size_t to = 0; to < hosts; to++)
+			if (from != to)
+				rail_add(&rail,
+					 (struct pairing){
+						 .from = from,
+						 .to = to,
+						 .rate = fmin(sends[from], receives[to]) *
+							 (1 - (double)unit_random(100) / 1000) });
+	rail_judge(&rail, hosts, 0.2);
+	return rail;
+}
+
+TEST(blame_falls_on_the_slow_hosts_and_their_direction)
+{
+	const double sound[] = { 100, 100, 100, 100 };
+	struct rail rail =
+		judge_rail(4, (double[]){ 50, 100, 0, 100 }, (double[]){ 50, 100, 0, 100 });
+
+	assert_int_equal(rail.culprit_count, 2);
+	assert_true(rail.culprits[0].host == 0 && rail.culprits[1].host == 2);
+	rail_free(&rail);
+	rail = judge_rail(3, sound, (double[]){ 100, 60, 100 });
+	assert_true(rail.culprit_count == 1 && rail.culprits[0].host == 1 &&
+		    isnan(rail.culprits[0].sends));
+	assert_near(rail.culprits[0].receives, 57, 3);
+	rail_free(&rail);
+	rail = judge_rail(4, (double[4]){ 0 }, sound);
+	assert_true(!rail.culprit_count && rail_find(&rail, 1, 0)->slow);
+	rail_free(&rail);
+}
+
+TEST(one_slow_pair_blames_nobody_and_a_retest_clears_it)
+{
+	const double sound[] = { 100, 100, 100, 100 };
+	struct rail rail = judge_rail(4, sound, sound);
+
+	rail.pairings[0].rate = 10;
+	rail_judge(&rail, 4, 0.2);
+	assert_true(!rail.culprit_count && rail_find(&rail, 0, 1)->slow);
+	rail_add(&rail, (struct pairing){ .from = 0, .to = 1, .rate = 95 });
+	rail_judge(&rail, 4, 0.2);
+	assert_true(rail.count == 12 && !rail_find(&rail, 0, 1)->slow);
+	rail_free(&rail);
+}
+
+/* In a cluster every host has the same card in the same slot. */
+TEST(a_peer_s_port_arrives_whole_and_is_never_our_own)
+{
+	struct port own = { .device = "eth0",
+			    .pci = "0000:01:00.0",
+			    .speed = 100000000000,
+			    .up = true,
+			    .fec = FEC_RS,
+			    .node = -1,
+			    .pcie = { 16, 8 } },
+		    far;
+	auto_json json_object *sent = NULL;
+
+	counters_set(&own.counters, PORT_RX_BYTES, UINT64_MAX);
+	counters_set(&own.counters, PORT_LANE_CORRECTIONS + 3, 0);
+	sent = encode_port(&own);
+	decode_port(sent, "node2", 1, &far);
+	assert_memory_equal(&far.counters, &own.counters, sizeof(own.counters));
+	assert_true(far.speed == own.speed && far.up && far.fec == FEC_RS && far.node == -1);
+	assert_near(pcie_capacity(far.pcie), pcie_capacity(own.pcie), 0);
+	assert_false(port_is_same(&own, &far));
+	assert_string_equal(port_title(&far).text, "eth0 at node2");
+}
