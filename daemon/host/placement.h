@@ -29,9 +29,9 @@ struct placement {
 	const struct occupancy *occupancy;
 	const struct settings *settings;
 	const struct cpu_choice *choice[ROLE_COUNT];
-	bool elsewhere[ROLE_COUNT]; /* the end is on another host, and gets no seat here */
 	int node[ROLE_COUNT];       /* of each end's device */
 	bool eager;                 /* as for full rate, whatever the rate */
+	bool elsewhere[ROLE_COUNT]; /* the end is on another host, and gets no seat here */
 };
 
 int place(const struct placement *placement, struct seating *seating, struct error *error);

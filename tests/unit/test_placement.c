@@ -33,6 +33,7 @@ static int place_near(int node)
 		&topology.online, &occupancy,
 		&settings,        { &choice[ROLE_TX], &choice[ROLE_RX] },
 		{ node, node },   false,
+		{ false },
 	};
 
 	return place(&placement, &seating, &error);
