@@ -37,6 +37,7 @@ warmwire_SOURCES = \
 	cli/doctor_gpu.c \
 	cli/doctor_host.c \
 	cli/doctor_ports.c \
+	cli/interrupt.c cli/interrupt.h \
 	cli/job.c cli/job.h \
 	cli/list.c \
 	cli/loopback.c \

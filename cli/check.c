@@ -28,6 +28,9 @@ static void find(struct report *report, enum level level, const char *subject, c
 	report->level = MAX(report->level, level);
 	if (!report->findings[level])
 		report->findings[level] = json_new_array();
+	for (size_t i = 0; i < json_length(report->findings[level]); i++)
+		if (!strcmp(json_scalar(json_at(report->findings[level], i)), line.message))
+			return;
 	json_append(report->findings[level], json_object_new_string(line.message));
 }
 
@@ -42,9 +45,20 @@ static bool is_broken(json_object *path)
 	       (!json_get(path, "peer_up") || json_get_bool(path, "peer_up"));
 }
 
-/* A path with no peer, or one that fails to each of several. */
-static bool is_our_fault(json_object *paths, json_object *path)
+/* A run that stalls is soon replaced, and the next counts from zero. */
+static bool receives(json_object *lent, const char *name)
 {
+	for (size_t i = 0; i < json_length(lent); i++)
+		if (is(json_at(lent, i), "path", name) && is(json_at(lent, i), "use", "warm") &&
+		    json_get_u64(json_at(lent, i), "received_bytes"))
+			return true;
+	return false;
+}
+
+/* A path with no peer, or one that fails to each of several while none gets through to here. */
+static bool is_our_fault(json_object *status, json_object *path)
+{
+	json_object *paths = json_get(status, "paths");
 	size_t broken = 0, all = 0;
 
 	if (!json_get(path, "peer"))
@@ -54,11 +68,12 @@ static bool is_our_fault(json_object *paths, json_object *path)
 		bool sibling = is(other, "name", json_get_string(path, "name"));
 
 		all += sibling;
-		/* A refusal by the peer says nothing of this host. */
+		/* Trouble at the peer's end says nothing of this host. */
 		broken += sibling && is_broken(other) &&
 			  !strstr(json_get_string(other, "error"), "rx at ");
 	}
-	return all > 1 && broken == all;
+	return all > 1 && broken == all &&
+	       !receives(json_get(status, "lent"), json_get_string(path, "name"));
 }
 
 static bool port_is_down(json_object *ports, json_object *end)
@@ -82,7 +97,7 @@ static void check_paths(struct report *report, json_object *status)
 			find(report, LEVEL_CRITICAL, json_get_string(tx, "device"),
 			     "the link is down");
 		if (json_get(path, "error"))
-			find(report, is_our_fault(paths, path) ? LEVEL_CRITICAL : LEVEL_WARNING,
+			find(report, is_our_fault(status, path) ? LEVEL_CRITICAL : LEVEL_WARNING,
 			     name.text, json_get_string(path, "error"));
 		else if (is(path, "wire", "not_crossed"))
 			find(report, LEVEL_WARNING, name.text,

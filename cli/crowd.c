@@ -3,12 +3,13 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "cli/interrupt.h"
 #include "cli/results.h"
 #include "common/clock.h"
 #include "daemon/config/fleet.h"
 
 #define ROLL_CALL_SECONDS 5L
-#define WAIT "?wait=10s"
+#define WAIT "?wait=2s" /* an interrupt takes effect after that */
 #define WAIT_SECONDS 15L
 
 /* Beyond its own time: a host may be busy with a sweep of its own. */
@@ -61,7 +62,7 @@ static void take_answer(struct crowd *crowd, const CURLMsg *message)
 
 	curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, (char **)&member);
 	if (call_conclude(&member->call, message->data.result, &member->answer, &error) < 0) {
-		member->absence = error;
+		*(!strcmp(error.field, "peer") ? &member->objection : &member->absence) = error;
 		json_unref(&member->answer);
 	}
 	curl_multi_remove_handle(crowd->multi, member->call.curl);
@@ -112,9 +113,10 @@ void crowd_call_roll(struct crowd *crowd, const char *holder)
 /* Returns whether there is a sweep to wait for. */
 static bool follow(struct crowd *crowd, struct member *member, uint64_t waited)
 {
-	bool overdue =
-		clock_seconds(waited) >
-		clock_seconds(LONGEST_DELAY) + json_get_double(member->answer, "estimated_seconds");
+	bool overdue = interrupted() ||
+		       clock_seconds(waited) >
+			       clock_seconds(LONGEST_DELAY) +
+				       json_get_double(member->answer, "estimated_seconds");
 	auto_text struct text route = { 0 };
 
 	if (!member->answer || is_over(member->answer))
@@ -135,7 +137,8 @@ void crowd_sweep(struct crowd *crowd)
 
 	for_each_member(member, crowd) {
 		json_unref(&member->answer);
-		if (member->request && member_is_present(member))
+		member->objection.message[0] = '\0';
+		if (member->request && member_is_present(member) && !interrupted())
 			ask(crowd, member,
 			    (struct call_form){ NULL, "POST", "/api/v1/sweeps" WAIT,
 						member->request },

@@ -11,6 +11,7 @@ struct member {
 
 	json_object *request; /* a sweep to run, set by the caller */
 	json_object *answer;
+	struct error objection; /* why it would not send to the peer of that request */
 	struct call call;
 };
 
@@ -38,6 +39,8 @@ static inline bool member_is_present(const struct member *member)
 /* Those that do not answer, or are paused by another than @holder, are absent from now on. */
 void crowd_call_roll(struct crowd *crowd, const char *holder);
 
-/* Runs and frees each member's request. Its answer is then the sweep, unless it has become absent.
+/*
+ * Runs and frees each member's request. Its answer is then the sweep, unless it has objected or
+ * become absent. An interrupt cancels the sweeps.
  */
 void crowd_sweep(struct crowd *crowd);

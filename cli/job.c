@@ -30,16 +30,19 @@ static void ask_slurm(const char *field, struct text *value)
 			text_add(value, text_trim(line));
 }
 
+/* The variable spares the controller a question from every node, but misses a raised limit. */
 uint64_t job_seconds_left(void)
 {
-	const char *announced = getenv("SLURM_JOB_END_TIME");
-	uint64_t now = clock_read(CLOCK_REALTIME) / SECOND, end;
+	const char *end = getenv("SLURM_JOB_END_TIME");
+	uint64_t now = clock_read(CLOCK_REALTIME) / SECOND;
 	auto_text struct text asked = { 0 };
 
-	if (!announced)
+	if (!end || !getenv("SLURM_SCRIPT_CONTEXT"))
 		ask_slurm("%e", &asked);
-	end = strtoull(announced ? announced : text_string(&asked), NULL, 10);
-	return end - MIN(end, now);
+	end = asked.length || !end ? text_string(&asked) : end;
+	if (!strcmp(end, "NONE"))
+		return UINT64_MAX;
+	return MAX(strtoull(end, NULL, 10), now) - now;
 }
 
 /* No variable tells whether a job has its nodes to itself. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/interrupt.h"
 #include "cli/job.h"
 #include "cli/standings.h"
 #include "common/clock.h"
@@ -101,6 +102,21 @@ static int find_hosts(struct invocation *invocation, struct plan *plan, struct e
 				   plan->hosts.name[0]);
 }
 
+/* A list would make several cells of a pair, of which only the best would count. */
+static int check_settings(const struct invocation *invocation, struct error *error)
+{
+	for (size_t i = 0; i < SETTING_COUNT; i++) {
+		const char *given = invocation_option(invocation, setting_table[i].name);
+		uint64_t value;
+
+		if (given && setting_parse(&setting_table[i], given, &value, error) < 0) {
+			error_prefix(error, "--%s takes one value: ", setting_table[i].name);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
 static int read_plan(struct invocation *invocation, struct plan *plan, struct error *error)
 {
 	const char *rounds = invocation_option(invocation, "rounds"),
@@ -118,7 +134,7 @@ static int read_plan(struct invocation *invocation, struct plan *plan, struct er
 	if (start_in && units_parse_range(UNIT_TIME, start_in, MILLISECOND, 10 * MINUTE,
 					  &plan->start_in, error) < 0)
 		return error_blame(error, -EINVAL, "--start-in");
-	if (find_hosts(invocation, plan, error) < 0)
+	if (check_settings(invocation, error) < 0 || find_hosts(invocation, plan, error) < 0)
 		return -EINVAL;
 	if (!start_in)
 		plan->start_in = START_IN + START_IN_PER_HOST * plan->hosts.count;
@@ -132,7 +148,14 @@ static int report(const struct invocation *invocation, const struct tournament *
 	json_object *first = json_at(json_get(standings, "absent"), 0);
 	struct error error;
 
+	if (interrupted()) {
+		error_format(&error, "interrupted; the sweeps are cancelled");
+		return complain(&error);
+	}
 	if (tournament_count_present(tournament) < 2) {
+		for_each_member(member, &tournament->crowd)
+			if (*member->absence.field)
+				return complain(&member->absence);
 		error_format(&error, "fewer than two hosts can take part; %s: %s",
 			     json_get_string(first, "host"), json_get_string(first, "error"));
 		return complain(&error);
@@ -153,6 +176,7 @@ static int measure(struct invocation *invocation, const struct plan *plan,
 
 	crowd_init(&tournament.crowd, &plan->hosts, plan->scheme, (uint16_t)plan->port, trust);
 	crowd_call_roll(&tournament.crowd, json_get_string(tournament.request, "holder"));
+	interrupt_catch();
 	if (!plan->together)
 		tournament_play(&tournament, plan->rounds);
 	else if (tournament_count_present(&tournament) > 1)

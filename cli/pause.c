@@ -6,7 +6,7 @@
 /* A prolog must not hang on a daemon that is frozen. */
 #define PATIENCE (8 * SECOND)
 
-/* Slurm lets a job outlive its limit a little, and gives one without a limit a year. */
+/* Slurm lets a job outlive its limit a little. */
 #define OVERTIME (10 * MINUTE)
 #define LONGEST_JOB (30 * DAY)
 

@@ -75,9 +75,10 @@ static json_object *describe_fault(const struct tournament *tournament, size_t r
 /* A sum that lacks a part would pass for a slow host. */
 static void add_rate(json_object *entry, const char *key, const struct pairing *pairing)
 {
-	json_put_double(entry, key, fmax(json_get_double(entry, key), 0) + pairing->rate);
 	if (json_get(pairing->about, "error"))
 		json_put_bool(entry, "incomplete", true);
+	else
+		json_put_double(entry, key, fmax(json_get_double(entry, key), 0) + pairing->rate);
 }
 
 static void put_rates(json_object *rates, const struct tournament *tournament, size_t index)
@@ -92,6 +93,8 @@ static void put_rates(json_object *rates, const struct tournament *tournament, s
 		entry = json_append(rates, json_new_object());
 		json_put_string(entry, "host", tournament->crowd.members[host].name);
 		json_put_string(entry, "path", tournament->paths.name[index]);
+		if (tournament->omission_count)
+			json_put_bool(entry, "incomplete", true);
 		for (const struct pairing *each = rail->pairings;
 		     each < rail->pairings + rail->count; each++)
 			if (each->from == host || each->to == host)
@@ -122,9 +125,29 @@ static void put_rail(json_object *standings, const struct tournament *tournament
 		put_rates(json_provide(standings, "rates", json_new_array), tournament, index);
 }
 
+/* Of a host that is absent, that alone is said. */
+static void put_omissions(json_object *list, const struct tournament *tournament)
+{
+	const struct member *members = tournament->crowd.members;
+
+	for (size_t i = 0; i < tournament->omission_count; i++) {
+		const struct omission *omission = &tournament->omissions[i];
+		const struct member *to = omission->to == SIZE_MAX ? NULL : &members[omission->to];
+		json_object *entry;
+
+		if (!member_is_present(&members[omission->from]) || (to && !member_is_present(to)))
+			continue;
+		entry = json_append(list, json_new_object());
+		json_put_string(entry, "from", members[omission->from].name);
+		json_put_string(entry, "to", to ? to->name : NULL);
+		json_put_string(entry, "error", omission->reason.message);
+	}
+}
+
 json_object *standings_of(const struct tournament *tournament, bool together)
 {
-	static const char *const lists[] = { "hosts", "absent", "faults", "unexplained", "pairs" };
+	static const char *const lists[] = { "hosts",  "absent",      "omitted",
+					     "faults", "unexplained", "pairs" };
 	json_object *standings = json_new_object();
 
 	json_put_u64(standings, "rounds", tournament->rounds);
@@ -141,6 +164,7 @@ json_object *standings_of(const struct tournament *tournament, bool together)
 		json_put_string(absentee, "host", member->name);
 		json_put_string(absentee, "error", member->absence.message);
 	}
+	put_omissions(json_get(standings, "omitted"), tournament);
 	for (size_t i = 0; i < tournament->paths.count; i++)
 		put_rail(standings, tournament, i, together);
 	return standings;
@@ -149,6 +173,7 @@ json_object *standings_of(const struct tournament *tournament, bool together)
 bool standings_are_clean(json_object *standings)
 {
 	return !json_length(json_get(standings, "absent")) &&
+	       !json_length(json_get(standings, "omitted")) &&
 	       !json_length(json_get(standings, "faults")) &&
 	       !json_length(json_get(standings, "unexplained"));
 }
@@ -259,6 +284,19 @@ static void print_unexplained(json_object *pairs)
 		print_line("--json lists %zu more.", json_length(pairs) - MOST_LISTED);
 }
 
+static void print_omitted(json_object *pairs)
+{
+	for (size_t i = 0; i < MIN(json_length(pairs), MOST_LISTED); i++) {
+		json_object *pair = json_at(pairs, i);
+
+		print_line("Not measured: from %s%s%s: %s", json_get_string(pair, "from"),
+			   json_get(pair, "to") ? " to " : "", json_get_string(pair, "to"),
+			   json_get_string(pair, "error"));
+	}
+	if (json_length(pairs) > MOST_LISTED)
+		print_line("--json lists %zu more.", json_length(pairs) - MOST_LISTED);
+}
+
 void standings_print(const struct tournament *tournament, json_object *standings)
 {
 	json_object *absent = json_get(standings, "absent"),
@@ -282,9 +320,15 @@ void standings_print(const struct tournament *tournament, json_object *standings
 	for (size_t i = 0; i < json_length(absent); i++)
 		print_line("Not measured: %s: %s", json_get_string(json_at(absent, i), "host"),
 			   json_get_string(json_at(absent, i), "error"));
+	print_omitted(json_get(standings, "omitted"));
 	for (size_t i = 0; i < json_length(faults); i++)
 		print_fault(json_at(faults, i));
 	print_unexplained(json_get(standings, "unexplained"));
-	if (!rates && !json_length(faults) && !json_length(json_get(standings, "unexplained")))
+	if (rates && json_length(json_get(standings, "unexplained")))
+		print_line(
+			"One pair that fails ends the trial of its sender. Without --all-at-once, "
+			"pairs names the host at fault.");
+	else if (!rates && tournament->paths.count && !json_length(faults) &&
+		 !json_length(json_get(standings, "unexplained")))
 		print_line("No pair is slow.");
 }

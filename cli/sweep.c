@@ -1,9 +1,9 @@
 /* warmwire sweep. */
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/interrupt.h"
 #include "cli/job.h"
 #include "cli/results.h"
 #include "cli/standalone.h"
@@ -12,8 +12,6 @@
 #define MAX_OPTIONS 64
 #define BAR_WIDTH 30
 #define ERASE_LINE "\r\033[K"
-
-static volatile sig_atomic_t interrupt_seen;
 
 static const struct option_spec own_options[] = {
 	{ "standalone", NULL, "use a private daemon, which keeps nothing", ONE_VALUE },
@@ -106,16 +104,6 @@ static int build_request(struct invocation *invocation, json_object *request, st
 	return rc;
 }
 
-static void on_interrupt(int signal)
-{
-	interrupt_seen = true;
-}
-
-static bool interrupted(void)
-{
-	return interrupt_seen;
-}
-
 static void draw_progress(json_object *sweep)
 {
 	json_object *progress = json_get(sweep, "progress");
@@ -150,7 +138,7 @@ static int follow(struct client *client, json_object **sweep, struct error *erro
 	text_addf(&route, "/api/v1/sweeps/%s", json_get_string(*sweep, "id"));
 	text_addf(&progress, "%s?cells=no&wait=%s", text_string(&route), watched ? "1s" : "60s");
 	client->interrupted = interrupted;
-	while (!rc && !is_over(*sweep) && !interrupt_seen) {
+	while (!rc && !is_over(*sweep) && !interrupted()) {
 		if (watched)
 			draw_progress(*sweep);
 		rc = client_call(client, "GET", text_string(&progress), NULL, sweep, error);
@@ -158,12 +146,12 @@ static int follow(struct client *client, json_object **sweep, struct error *erro
 	client->interrupted = NULL;
 	if (watched)
 		fputs(ERASE_LINE, stderr);
-	if (rc < 0 && !interrupt_seen)
+	if (rc < 0 && !interrupted())
 		return rc;
 	if (!strcmp(json_get_string(*sweep, "state"), "interrupted"))
 		return error_set(error, EINTR, "%s, which interrupted the sweep",
 				 json_get_string(*sweep, "error"));
-	return client_call(client, interrupt_seen ? "DELETE" : "GET", text_string(&route), NULL,
+	return client_call(client, interrupted() ? "DELETE" : "GET", text_string(&route), NULL,
 			   sweep, error);
 }
 
@@ -201,8 +189,6 @@ static int exit_status(const struct invocation *invocation, json_object *sweep)
 static int measure(struct invocation *invocation, json_object *request, json_object **sweep,
 		   struct error *error)
 {
-	/* The first interrupt cancels the sweep, and a second one ends this program. */
-	const struct sigaction once = { .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND };
 	const char *config = invocation_option(invocation, "config");
 	struct standalone standalone = { 0 };
 	struct client client = { .url = invocation->client.url,
@@ -218,8 +204,7 @@ static int measure(struct invocation *invocation, json_object *request, json_obj
 		return error_set(error, EINVAL,
 				 "--config is for --standalone; a daemon that runs has its own");
 	}
-	sigaction(SIGINT, &once, NULL);
-	sigaction(SIGTERM, &once, NULL);
+	interrupt_catch();
 	rc = client_call(&client, "POST", "/api/v1/sweeps", request, sweep, error);
 	if (!rc)
 		rc = follow(&client, sweep, error);

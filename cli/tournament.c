@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/interrupt.h"
 #include "common/clock.h"
 #include "exporters/cell_text.h"
 
@@ -54,6 +55,19 @@ static void note_devices(struct member *from, struct member *to, json_object *ce
 	}
 }
 
+static void omit(struct tournament *tournament, size_t from, size_t to, const char *reason)
+{
+	struct omission *omission = tournament->omissions;
+
+	for (size_t i = 0; i < tournament->omission_count; i++)
+		if (omission[i].from == from && omission[i].to == to)
+			return;
+	tournament->omissions = array_grow(omission, tournament->omission_count, sizeof(*omission));
+	omission = &tournament->omissions[tournament->omission_count++];
+	*omission = (struct omission){ .from = from, .to = to };
+	error_format(&omission->reason, "%s", reason);
+}
+
 static void take_cell(struct tournament *tournament, size_t from, size_t to, json_object *cell)
 {
 	static const char *const evidence[] = { "status", "flags", "wire", "error" };
@@ -87,14 +101,19 @@ static void take_sweep(struct tournament *tournament, size_t from, size_t to)
 			     json_get_string(sender->answer, "error"));
 		return;
 	}
+	if (*sender->objection.message)
+		omit(tournament, from, to, sender->objection.message);
 	for (size_t i = 0; i < json_length(cells); i++) {
+		json_object *trial = json_at(json_get(json_at(cells, i), "trials"), 0);
 		size_t peer = to == SIZE_MAX ? 0 : to;
 
 		while (to == SIZE_MAX && peer < crowd->count &&
 		       strcasecmp(crowd->members[peer].name,
 				  json_get_string(json_at(cells, i), "peer")) != 0)
 			peer++;
-		if (peer < crowd->count)
+		if (json_get_bool(trial, "declined"))
+			omit(tournament, from, to, json_get_string(trial, "error"));
+		else if (peer < crowd->count)
 			take_cell(tournament, from, peer, json_at(cells, i));
 	}
 }
@@ -168,7 +187,7 @@ static void find_suspects(const struct tournament *tournament, bool *suspect,
 
 static bool have_met(const struct tournament *tournament, size_t a, size_t b)
 {
-	return rail_find(tournament->rails, a, b);
+	return tournament->rails && rail_find(tournament->rails, a, b);
 }
 
 /* The partners go round, so that the retests need few rounds. Sound ones are tried first. */
@@ -216,6 +235,39 @@ static void draw_round(struct fixtures *waiting, struct fixtures *round, size_t 
 	waiting->count = kept;
 }
 
+/* Frees @waiting. */
+static void play_out(struct tournament *tournament, struct fixtures *waiting)
+{
+	size_t total = waiting->count;
+
+	for (; waiting->count && !interrupted(); tournament->retest_rounds++) {
+		struct fixtures round = { 0 };
+
+		show_progress("Retest", total - waiting->count, total);
+		draw_round(waiting, &round, tournament->crowd.count);
+		play_round(tournament, &round);
+		free(round.match);
+	}
+	free(waiting->match);
+	if (total)
+		judge(tournament);
+}
+
+/* A host may have sat out the only round, or have lost its only partner. */
+static void catch_up(struct tournament *tournament)
+{
+	auto_free bool *unmeasured = must_calloc(tournament->crowd.count, sizeof(bool));
+	const struct rail *rail = tournament->rails;
+	struct fixtures waiting = { 0 };
+
+	for (size_t host = 0; rail && host < tournament->crowd.count; host++)
+		unmeasured[host] = member_is_present(&tournament->crowd.members[host]);
+	for (size_t i = 0; rail && i < rail->count; i++)
+		unmeasured[rail->pairings[i].from] = unmeasured[rail->pairings[i].to] = false;
+	add_partners(tournament, unmeasured, &waiting);
+	play_out(tournament, &waiting);
+}
+
 static void retest(struct tournament *tournament)
 {
 	auto_free bool *suspect = must_calloc(tournament->crowd.count, sizeof(bool));
@@ -223,17 +275,7 @@ static void retest(struct tournament *tournament)
 
 	find_suspects(tournament, suspect, &waiting);
 	add_partners(tournament, suspect, &waiting);
-	for (size_t total = waiting.count; waiting.count; tournament->retest_rounds++) {
-		struct fixtures round = { 0 };
-
-		show_progress("Retest", total - waiting.count, total);
-		draw_round(&waiting, &round, tournament->crowd.count);
-		play_round(tournament, &round);
-		free(round.match);
-	}
-	free(waiting.match);
-	if (tournament->retest_rounds)
-		judge(tournament);
+	play_out(tournament, &waiting);
 }
 
 void tournament_play(struct tournament *tournament, size_t rounds)
@@ -245,7 +287,8 @@ void tournament_play(struct tournament *tournament, size_t rounds)
 		if (member_is_present(&tournament->crowd.members[host]))
 			present[count++] = host;
 	rounds = MIN(rounds, rounds_for(count));
-	for (; tournament->rounds < rounds && tournament_count_present(tournament) > 1;
+	for (; tournament->rounds < rounds && tournament_count_present(tournament) > 1 &&
+	       !interrupted();
 	     tournament->rounds++) {
 		struct fixtures round = { 0 };
 
@@ -258,6 +301,7 @@ void tournament_play(struct tournament *tournament, size_t rounds)
 		free(round.match);
 	}
 	judge(tournament);
+	catch_up(tournament);
 	retest(tournament);
 	show_progress("", 0, 0);
 }
@@ -298,6 +342,7 @@ void tournament_free(struct tournament *tournament)
 	for (size_t i = 0; i < tournament->paths.count; i++)
 		rail_free(&tournament->rails[i]);
 	free(tournament->rails);
+	free(tournament->omissions);
 	names_free(&tournament->paths);
 	json_unref(&tournament->request);
 	crowd_free(&tournament->crowd);

@@ -4,6 +4,12 @@
 #include "cli/crowd.h"
 #include "daemon/analysis/pairs.h"
 
+/* A pair that a daemon would not measure. That says nothing of its link. */
+struct omission {
+	size_t from, to; /* the second is SIZE_MAX if it was to send to all */
+	struct error reason;
+};
+
 struct tournament {
 	/* Set by the caller. */
 	struct crowd crowd;
@@ -13,6 +19,8 @@ struct tournament {
 	struct names paths;
 	struct rail *rails; /* one for each of those */
 	size_t rounds, retest_rounds;
+	size_t omission_count;
+	struct omission *omissions;
 };
 
 /* Plays at most @rounds, and then retests what looked slow. */

@@ -22,7 +22,7 @@ const struct metric_facts catalogue[METRIC_COUNT] = {
 	[METRIC_PATH_PEER_PORT_RANK] = { "path_peer_port_rank", GAUGE, PATH " " PORT,
 		"Likewise, for the port at its peer." },
 	[METRIC_PATH_PEER_UP] = { "path_peer_up", GAUGE, PATH,
-		"0 if the path has failed because the peer's daemon does not answer." },
+		"0 if the path has failed because the peer's daemon does not answer, or refuses it." },
 	[METRIC_PATH_UP] = { "path_up", GAUGE, PATH,
 		"1 if the path is warm, or rests for a good reason." },
 	[METRIC_PATH_STATE] = { "path_state", GAUGE, PATH " state",

@@ -51,8 +51,8 @@ static const struct {
 	{ "Thread", "cpu:integer role!:string poll!:string busy_ratio:number useful_ratio:number" },
 	{ "Measure", "value!:number mean!:number std:number min!:number max!:number n!:integer" },
 	{ "Trial", "started!:string seconds:number window_seconds:number status!:Validity "
-		"error:string flags!:[Flag notes!:[string wire!:Wire limited_by!:string "
-		"sent_messages:integer received_messages:integer sent_bytes:integer "
+		"error:string declined:boolean flags!:[Flag notes!:[string wire!:Wire "
+		"limited_by!:string sent_messages:integer received_messages:integer sent_bytes:integer "
 		"received_bytes:integer reordered_messages:integer duplicate_messages:integer "
 		"lost_messages:integer corrupt_messages:integer strays:integer "
 		"unanswered_echoes:integer gpu_calls:integer retransmits:number drops:{integer "

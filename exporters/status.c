@@ -238,6 +238,7 @@ static json_object *lent_to_json(const struct lender *lender)
 
 	TAILQ_FOREACH(contract, &lender->contracts, link) {
 		const struct loan *loan = &contract->loan;
+		struct tally received = { 0 };
 		json_object *entry;
 
 		if (*loan->fault.message)
@@ -247,6 +248,8 @@ static json_object *lent_to_json(const struct lender *lender)
 		json_put_string(entry, "from", contract->borrower);
 		json_put_string(entry, "use",
 				!loan->running ? "idle" : (*contract->party ? "trial" : "warm"));
+		end_add_tally(runner_end(&loan->runner, ROLE_RX), &received);
+		json_put_u64(entry, "received_bytes", received.count[COUNT_BYTES]);
 		json_put(entry, "rx", end_to_json(&loan->runner, ROLE_RX, loan->running, NULL));
 	}
 	return list;

@@ -206,17 +206,20 @@ void fleet_format_url(struct text *url, const char *scheme, const char *host, ui
 	text_addf(url, strchr(host, ':') ? "%s://[%s]:%u" : "%s://%s:%u", scheme, host, port);
 }
 
-int fleet_url_of(const struct config *config, const char *peer, struct text *url,
-		 struct error *error)
+int fleet_admit_peer(const struct fleet_config *fleet, const char *peer, struct error *error)
 {
 	if (successors(peer))
 		return error_set(
 			error, ENOENT,
 			"this host, %s, is not among the hosts of [fleet]; add it, or set self",
-			config->fleet.self);
+			fleet->self);
+	return is_url(peer) || fleet_find_host(fleet, peer, error) ? 0 : -ENOENT;
+}
+
+void fleet_url_of(const struct config *config, const char *peer, struct text *url)
+{
 	if (is_url(peer))
 		text_add(url, peer);
 	else
 		fleet_format_url(url, fleet_scheme(config), peer, fleet_port(config));
-	return 0;
 }

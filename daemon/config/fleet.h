@@ -25,10 +25,12 @@ void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *
 const char *fleet_find_host(const struct fleet_config *fleet, const char *name,
 			    struct error *error);
 
+/* Whether traffic may go to @peer: a URL, or one of the hosts. */
+int fleet_admit_peer(const struct fleet_config *fleet, const char *peer, struct error *error);
+
 /* How the daemons of the hosts are reached. */
 const char *fleet_scheme(const struct config *config);
 uint16_t fleet_port(const struct config *config);
 
 void fleet_format_url(struct text *url, const char *scheme, const char *host, uint16_t port);
-int fleet_url_of(const struct config *config, const char *peer, struct text *url,
-		 struct error *error);
+void fleet_url_of(const struct config *config, const char *peer, struct text *url);

@@ -14,7 +14,7 @@ struct child;
 enum failure {
 	FAILURE_REPORTED, /* in the child's words; may be the echo of another's failure */
 	FAILURE_SILENT,   /* it died or froze */
-	FAILURE_ABSENT,   /* it is at a peer whose daemon does not answer */
+	FAILURE_ABSENT,   /* it is at a peer whose daemon does not answer, or refuses */
 };
 
 /* Either may end the child. After a failure, neither is called again. */

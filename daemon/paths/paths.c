@@ -180,6 +180,7 @@ static bool still_belongs(const struct path *path, const struct config *config)
 	const struct path_config *section = config_find_path(config, path->config.name);
 	auto_names struct names peers = { 0 };
 	struct path_config as_guest;
+	struct error ignored;
 
 	if (!section || section->transport != path->config.transport)
 		return false;
@@ -188,7 +189,8 @@ static bool still_belongs(const struct path *path, const struct config *config)
 	for (size_t i = 0; i < peers.count; i++)
 		if (!strcmp(peers.name[i], path->config.peer))
 			return !path->guest;
-	return path->guest && path_config_equal(&as_guest, &path->config);
+	return path->guest && path_config_equal(&as_guest, &path->config) &&
+	       !fleet_admit_peer(&config->fleet, path->config.peer, &ignored);
 }
 
 static void remove_departed(struct paths *paths, const struct config *config)

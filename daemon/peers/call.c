@@ -101,9 +101,12 @@ int call_conclude(struct call *call, CURLcode outcome, json_object **reply, stru
 		return error_set(error, ECONNREFUSED,
 				 "%.200s is no Warmwire daemon: it answered with %ld",
 				 text_string(&call->daemon), call->status);
-	if (call->status >= 300)
-		return error_set(error, EINVAL, "%s",
-				 json_get_string(json_get(parsed, "error"), "message"));
+	if (call->status >= 300) {
+		error_format(error, "%s", json_get_string(json_get(parsed, "error"), "message"));
+		text_copy(error->field, sizeof(error->field),
+			  json_get_string(json_get(parsed, "error"), "field"));
+		return -EINVAL;
+	}
 	json_unref(reply);
 	*reply = json_object_get(parsed);
 	return 0;

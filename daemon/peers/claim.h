@@ -18,7 +18,7 @@ struct claim {
 	size_t count;
 	struct stake *stakes;
 	bool settled;
-	bool broken; /* a host was lost after that */
+	bool broken; /* a host was, or may have been, lost after that */
 	struct timer timer;
 };
 

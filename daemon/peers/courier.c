@@ -113,12 +113,10 @@ void courier_start(const struct config *config, const struct secrets *secrets)
 
 int lease_init(struct lease *lease, const char *peer, const char *route, struct error *error)
 {
-	auto_text struct text url = { 0 };
-
 	lease->route = route;
 	text_copy(lease->peer, sizeof(lease->peer), peer);
 	snprintf(lease->id, sizeof(lease->id), "%016" PRIx64, random_u64());
-	return fleet_url_of(courier.config, peer, &url, error);
+	return fleet_admit_peer(&courier.config->fleet, peer, error);
 }
 
 static void dispatch(struct errand *errand, const struct lease *lease, json_object *body,
@@ -127,10 +125,9 @@ static void dispatch(struct errand *errand, const struct lease *lease, json_obje
 	struct trust trust = { secrets_fleet_token(courier.secrets),
 			       courier.secrets->authorities.data };
 	auto_text struct text url = { 0 }, route = { 0 };
-	struct error checked_before;
 	CURLM *all = multi();
 
-	fleet_url_of(courier.config, lease->peer, &url, &checked_before);
+	fleet_url_of(courier.config, lease->peer, &url);
 	text_addf(&route, "%s%s", lease->route, lease->id);
 	errand->call.limit = LARGEST_REPLY;
 	errand->done = done;

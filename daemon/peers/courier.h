@@ -29,7 +29,7 @@ struct lease {
 	char id[24];
 };
 
-/* Draws an id. Fails if the peer has no URL. */
+/* Draws an id. Fails if the config file does not name the peer. */
 int lease_init(struct lease *lease, const char *peer, const char *route, struct error *error);
 
 /* Takes over @body, and adds who asks. Never calls @done from within. */

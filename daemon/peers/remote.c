@@ -94,7 +94,7 @@ static void on_answer(struct errand *errand, int rc, json_object *answer, struct
 	json_object *reply = json_get(answer, "reply");
 
 	if (rc < 0) {
-		fail(remote, rc == -ECONNREFUSED ? FAILURE_ABSENT : FAILURE_SILENT, error->message);
+		fail(remote, FAILURE_ABSENT, error->message);
 		return;
 	}
 	take_news(remote, answer);

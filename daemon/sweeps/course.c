@@ -13,6 +13,10 @@
 
 #define TRIALS_IN_A_RERUN 3
 
+/* How long a sweep waits for a peer that it has just lost, which may only be restarting. */
+#define PEER_GRACE (5 * SECOND)
+#define PEER_LOOK (250 * MILLISECOND)
+
 static void proceed(struct timer *timer);
 
 static bool is_hearing(const struct sweep *sweep)
@@ -97,22 +101,39 @@ static void take_rerun(struct course *course, size_t leg, json_object *record)
 	json_unref(trials);
 }
 
-/* A trial that the host disturbed is run once more. The second counts, and carries the first. */
+static bool has_failed(json_object *records)
+{
+	return json_get(json_at(records, 0), "error");
+}
+
+/*
+ * A trial that the host disturbed is run once more. So is one that broke off at a peer: only taking
+ * the peer's lock anew tells whether it was paused or restarted.
+ */
 static bool must_repeat(struct course *course, json_object *records)
 {
+	bool lost_peer = has_failed(records) && course->claim.count > 1;
 	unsigned int flags = 0;
 
 	for (size_t i = 0; i < json_length(records); i++)
 		flags |= flags_from_json(json_get(json_at(records, i), "flags"));
-	if (!course->disturbed && (flags & FLAGS_OF_DISTURBANCE) && !course->sweep->start_at) {
-		course->disturbed = json_object_get(records);
-		return true;
-	}
-	for (size_t i = 0; i < json_length(course->disturbed); i++)
+	if (course->sweep->start_at ||
+	    (lost_peer ? has_failed(course->first_try)
+		       : course->first_try || !(flags & FLAGS_OF_DISTURBANCE)))
+		return false;
+	json_unref(&course->first_try);
+	course->first_try = json_object_get(records);
+	course->claim.broken |= lost_peer;
+	return true;
+}
+
+/* The second try counts, and carries the first. */
+static void attach_first_try(struct course *course, json_object *records)
+{
+	for (size_t i = 0; i < json_length(course->first_try); i++)
 		json_put(json_at(records, i), "discarded",
-			 json_object_get(json_at(course->disturbed, i)));
-	json_unref(&course->disturbed);
-	return false;
+			 json_object_get(json_at(course->first_try, i)));
+	json_unref(&course->first_try);
 }
 
 /* Once a search has ended, its result takes the place of its last probe. */
@@ -167,27 +188,43 @@ static void excuse(struct course *course)
 	course->excused = clock_read(CLOCK_REALTIME);
 }
 
+static void take_records(struct course *course, json_object *records)
+{
+	attach_first_try(course, records);
+	if (!must_search_on(course, records))
+		keep(course, records);
+}
+
 static void on_trial(struct trial *trial, json_object *records)
 {
 	struct course *course = container_of(trial, struct course, trial);
 
-	if (trial->met_pause)
-		excuse(course);
-	trial->met_pause = false;
-	if (records && !sweep_is_over(course->sweep) && !must_repeat(course, records) &&
-	    !must_search_on(course, records))
-		keep(course, records);
+	if (records && !sweep_is_over(course->sweep) && !must_repeat(course, records))
+		take_records(course, records);
 	json_unref(&records);
 	timer_set(&course->timer, 0, proceed);
 }
 
-static void fail_trial(struct course *course, size_t count, const char *cause)
+static void fail_trial(struct course *course, size_t count, const char *cause, bool declined)
 {
-	json_object *records = json_new_array();
+	auto_json json_object *records = json_new_array();
 
 	while (json_length(records) < count)
-		json_append(records, record_failure(cause));
-	on_trial(&course->trial, records);
+		json_append(records, record_failure(cause, declined));
+	take_records(course, records);
+	timer_set(&course->timer, 0, proceed);
+}
+
+static void meet_obstacle(struct course *course, size_t count, int code, const char *cause)
+{
+	if (clock_now() < course->grace_ends) {
+		claim_release(&course->claim);
+		timer_set(&course->timer, PEER_LOOK, proceed);
+		return;
+	}
+	if (code == -EPERM)
+		excuse(course);
+	fail_trial(course, count, cause, true);
 }
 
 /* Returns false if they are yet to be had: the course then proceeds again when they are. */
@@ -200,6 +237,8 @@ static bool has_hosts(struct course *course, const struct cell *company)
 			names_addf(&peers, "%s", cell->peer);
 	if (claim_covers(&course->claim, &peers))
 		return true;
+	if (course->claim.broken)
+		course->grace_ends = clock_now() + PEER_GRACE;
 	paths_dismiss_guests(course->paths);
 	claim_hosts(&course->claim, &peers);
 	return false;
@@ -233,11 +272,15 @@ static void start_trial(struct course *course)
 	if (course->sweep->search && !course->search.probes)
 		search_begin(&course->search, cell->settings.rate);
 	rc = claim_obstacle(&course->claim, &error);
-	course->trial.met_pause = rc == -EPERM;
+	if (rc < 0) {
+		meet_obstacle(course, cell->company, rc, error.message);
+		return;
+	}
+	course->grace_ends = 0;
 	for (size_t i = 0; i < cell->company && !rc; i++)
 		rc = enter(course, &cell[i], &entrants[i], &error);
 	if (rc < 0)
-		fail_trial(course, cell->company, error.message);
+		fail_trial(course, cell->company, error.message, false);
 	else
 		trial_start(&course->trial, entrants, cell->company);
 }
@@ -353,7 +396,8 @@ void course_abandon(struct course *course)
 	trial_abandon(&course->trial);
 	paths_stop_waiting(course->paths);
 	claim_release(&course->claim);
-	json_unref(&course->disturbed);
+	json_unref(&course->first_try);
+	course->grace_ends = 0;
 	search_free(&course->search);
 	ladders_free(&course->ladders);
 	for (size_t i = 0; i < course->hearing_count; i++) {

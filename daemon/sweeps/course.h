@@ -25,7 +25,8 @@ struct course {
 	struct claim claim;
 	struct trial trial;
 	struct timer timer;
-	json_object *disturbed; /* the records of the trial that is being run again */
+	json_object *first_try; /* the records of the trial that is being run again */
+	uint64_t grace_ends;    /* until when a peer that was lost is waited for */
 	struct search search;
 
 	size_t hearing_count; /* 0 while none is open */

@@ -241,13 +241,15 @@ json_object *record_trial(const struct evidence *evidence)
 	return trial;
 }
 
-json_object *record_failure(const char *cause)
+json_object *record_failure(const char *cause, bool declined)
 {
 	json_object *trial = json_new_object();
 
 	json_put_time(trial, "started", clock_read(CLOCK_REALTIME));
 	json_put_string(trial, "status", status_names[STATUS_FAILED]);
 	json_put_string(trial, "error", cause);
+	if (declined)
+		json_put_bool(trial, "declined", true);
 	json_put(trial, "flags", json_new_array());
 	json_put(trial, "notes", json_new_array());
 	json_put_string(trial, "wire", wire_names[WIRE_UNKNOWN]);

@@ -6,4 +6,6 @@
 json_object *record_trial(const struct evidence *evidence);
 
 /* A trial that gave no number. */
-json_object *record_failure(const char *cause);
+
+/* @declined: a peer's daemon took no part, so the failure says nothing of the link. */
+json_object *record_failure(const char *cause, bool declined);

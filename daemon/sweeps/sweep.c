@@ -84,8 +84,12 @@ void sweep_add_trial(struct sweep *sweep, size_t index, json_object *record)
 	if (rerun)
 		return;
 	sweep->trials_done++;
-	if (json_get(record, "error") && !sweep->trials_failed++)
-		error_format(&sweep->error, "%s: %s", cell->path, json_get_string(record, "error"));
+	if (!json_get(record, "error") || sweep->trials_failed++)
+		return;
+	error_format(&sweep->error, "%s", json_get_string(record, "error"));
+	/* Of several together, the error itself names the one that failed. */
+	if (cell->company == 1)
+		error_prefix(&sweep->error, "%s: ", cell->path);
 }
 
 const char *sweep_name(const struct sweep *sweep)

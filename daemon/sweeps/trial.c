@@ -75,7 +75,8 @@ static void conclude(struct trial *trial)
 	json_object *records = trial->cancelled ? NULL : json_new_array();
 
 	for (size_t i = 0; records && i < trial->count; i++)
-		json_append(records, trial->aborting ? record_failure(trial->failure.message)
+		json_append(records, trial->aborting ? record_failure(trial->failure.message,
+								      trial->declined)
 						     : record_trial(&trial->evidence[i]));
 	trial->quiet_since = trial->evidence->drained ? trial->evidence->drained : clock_now();
 	trial_abandon(trial);
@@ -109,12 +110,15 @@ static void on_failure(void *owner, const char *cause)
 {
 	struct leg *leg = owner;
 	struct trial *trial = leg->trial;
+	const struct path_config *config = &leg->path->config;
 
-	trial->met_pause |= leg->runner->peer.rest == REST_PAUSE;
-	if (!trial->aborting && trial->count > 1)
-		error_format(&trial->failure, "%s: %s", leg->path->config.name, cause);
-	else if (!trial->aborting)
+	if (!trial->aborting) {
 		error_format(&trial->failure, "%s", cause);
+		if (trial->count > 1)
+			error_prefix(&trial->failure, "%s%s%s: ", config->name,
+				     *config->peer ? " to " : "", config->peer);
+		trial->declined = leg->runner->peer.absent;
+	}
 	abort_legs(trial, leg);
 	on_aborted(leg);
 }
@@ -318,7 +322,7 @@ void trial_start(struct trial *trial, const struct entrant *entrants, size_t cou
 	trial->count = count;
 	trial->legs = must_calloc(count, sizeof(*trial->legs));
 	trial->evidence = must_calloc(count, sizeof(*trial->evidence));
-	trial->aborting = trial->cancelled = trial->met_pause = false;
+	trial->aborting = trial->cancelled = trial->declined = false;
 	await_legs(trial, on_connected);
 	for (size_t i = 0; i < count; i++)
 		start_leg(trial, i, &entrants[i]);

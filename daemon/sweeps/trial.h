@@ -43,8 +43,8 @@ struct trial {
 	struct cputime before, after;
 
 	bool aborting, cancelled;
-	bool met_pause; /* it failed at a peer that is paused */
 	struct error failure;
+	bool declined; /* that failure is a peer's absence or refusal */
 };
 
 void trial_start(struct trial *trial, const struct entrant *entrants, size_t count);

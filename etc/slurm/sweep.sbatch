@@ -11,13 +11,18 @@
 set -eu
 results=warmwire-$SLURM_ARRAY_JOB_ID
 shard=$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN + 1))
+if [ $((SLURM_ARRAY_TASK_MAX - SLURM_ARRAY_TASK_MIN + 1)) -ne "$SLURM_ARRAY_TASK_COUNT" ]; then
+	echo "--array must be a range without gaps, such as 1-8" >&2
+	exit 2
+fi
 mkdir -p "$results"
 
 # However the tasks end: the merge names the shards that are missing.
 if [ "$shard" -eq 1 ]; then
 	sbatch --job-name=warmwire-merge --dependency="afterany:$SLURM_ARRAY_JOB_ID" \
 		--partition="$SLURM_JOB_PARTITION" --chdir="$PWD/$results" --output=merged.txt \
-		--wrap 'warmwire merge --json shard-*.json >merged.json; warmwire show merged.json'
+		--wrap 'warmwire merge --json shard-*.json >merged.part
+			[ -s merged.part ] && mv merged.part merged.json && warmwire show merged.json'
 fi
 
 # The holder is this job, as it is for a prolog, so it works with and without one.

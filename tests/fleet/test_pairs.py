@@ -70,3 +70,39 @@ def test_all_at_once_shares_each_host_s_link_among_its_pairs(cluster):
         assert 50e6 < entry["sends_bps"] < 105e6 and 50e6 < entry["receives_bps"] < 105e6
     for node in nodes:
         node.wait_state("rail0", "warm")
+
+
+def test_the_host_that_sits_out_the_only_round_is_measured_too(cluster):
+    hosts = cluster(5)
+    nodes = start_shaped(hosts, rail(0, size="64K", warm="no"))
+    hosts.hosts[0].shape("rail0", "50mbit")
+    assert faults(pairs(nodes[1], "--rounds", "1")[1]) == [("node1", "rail0")]
+
+
+def test_what_a_daemon_will_not_measure_is_blamed_on_no_device(cluster):
+    hosts = cluster(3)
+    paths = rail(0, warm="no")
+    nodes = hosts.start(paths)
+    nodes[2].reload(hosts.config(paths, "max_rate = 5Mbit"))
+    status, found = pairs(nodes[0], "--rate", "10M")
+    assert (status, found["faults"], len(found["pairs"])) == (1, [], 4)
+    assert [(each["to"], "max_rate" in each["error"]) for each in found["omitted"]] == [
+        ("node3", True)] * 2
+
+    for node in nodes[:2]:
+        node.reload(hosts.config(paths).replace("node[1-3]", "node[1-2]"))
+    status, found = pairs(nodes[2], "--rate", "1M")
+    assert (found["absent"], len(found["omitted"]), len(found["pairs"])) == ([], 4, 2)
+
+    for option, words in (("--size=1K,2K", "--size takes one value"), ("--duration=x", "duration")):
+        result = nodes[0].cli("pairs", option, check=False)
+        assert result.returncode == 2 and result.stderr.startswith(f"warmwire: {words}")
+
+
+def test_an_interrupt_cancels_the_sweeps(cluster, cleanup):
+    nodes = cluster(2).start(rail(0, warm="no"))
+    running = cleanup.enter_context(nodes[0].spawn("pairs", "--rate=1M", "--duration=1h"))
+    wait_for(nodes[0].listed, "a sweep")
+    running.send_signal(signal.SIGINT)
+    assert running.wait() == 2
+    assert [sweep["state"] for node in nodes for sweep in node.listed()] == ["cancelled"]

@@ -242,3 +242,54 @@ def test_another_version_works_or_says_why_not(cluster):
     assert "reply" in step(lender, added_later=True, **wish)
     reply = lender.request("POST", "/api/v1/ends/abc", {**wish, "op": "warp"})
     assert "does not know the step 'warp'" in reply.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("transport, pause", [
+    ("tcp", {"for": "200ms"}), ("udp", {"for": "200ms", "keep_warm": True}), ("tcp", {})])
+def test_a_peer_s_pause_in_the_midst_of_a_trial_spoils_no_metric(cluster, transport, pause):
+    first, second = cluster(2).start(
+        rail(0, transport, warm="no") + schedule("nightly", rate="1M", duration="1500ms"))
+    first.undisturbed(run="nightly", duration="1500ms")
+    running = first.submit(run="nightly")
+    wait_for(lambda: any(end["received_bytes"] and end["use"] == "trial"
+                         for end in second.status()["lent"]), "the trial")
+    second.pause(**pause)
+    assert first.result(running)["state"] == ("done" if pause else "failed")
+    assert first.metrics()("sweep_throughput_bytes_per_second", sweep="nightly") > 0
+
+
+def test_a_sweep_outlasts_a_restart_of_its_peer_but_not_its_removal(cluster):
+    hosts = cluster(3)
+    paths = rail(0, warm="no")
+    first, _, third = hosts.start(paths)
+    request = {"peer": "node3", "rate": "1M", "duration": "1s", "warmup": 0, "repeats": 2}
+    running = first.submit(**request)
+    wait_for(third.workers, "the trial")
+    third.stop()
+    third = hosts.hosts[2].start(hosts.config(paths))
+    assert "error" not in first.result(running)["cells"][0]
+
+    running = first.submit(**{**request, "duration": "1h"})
+    first.wait_state("rail0", "resting"), wait_for(third.workers, "the trial")
+    first.reload(hosts.config(paths).replace("node[1-3]", "node[1-2]"))
+    assert "'node3' is not among the hosts" in first.result(running)["error"]
+    wait_for(lambda: not third.workers(), "its worker to end")
+
+
+def test_a_refusal_and_the_cables_of_others_are_not_this_host_s_fault(cluster):
+    hosts = cluster(4)
+    paths = rail(0, peer="next:2")
+    first, second, *_ = hosts.start(paths)
+    second.reload(hosts.config(paths, "max_rate = 1k"))
+    wait_error(first, "its max_rate")
+    assert first.metrics()("path_peer_up", peer="node2") == 0
+    second.reload(hosts.config(paths))
+    first.wait_ready()
+
+    def all_fail():
+        return all(path["error"] for path in first.status()["paths"])
+    for host in hosts.hosts[1:3]:
+        host.plug("rail0", "down")
+    wait_for(all_fail, "both paths to fail")
+    assert first.cli("check", check=False).returncode == 1
+    assert second.cli("check", check=False).stdout.count("the link is down") <= 1

@@ -65,11 +65,15 @@ def test_each_job_holds_a_pause_and_no_daemon_is_no_failure(slurm):
     slurm.wait_node("idle")
     daemon = slurm.start(WARM)
     daemon.wait_state("a", "warm")
-    jobs = [slurm.run("sbatch", "--parsable", "--time=90", "--wrap", "sleep 600") for _ in range(2)]
+    minutes = {slurm.run("sbatch", "--parsable", f"--time={limit}", "--wrap", "sleep 600"): length
+               for limit, length in ((90, 90), ("UNLIMITED", 30 * 24 * 60))}
+    jobs = list(minutes)
     pauses = wait_for(lambda: len(found := daemon.status()["pauses"]) == 2 and found, "two holders")
     assert sorted(pause["holder"] for pause in pauses) == jobs
-    since, until = (datetime.fromisoformat(pauses[0][key][:-1]) for key in ("since", "until"))
-    assert (until - since).total_seconds() == pytest.approx(100 * 60, abs=60)
+    for pause in pauses:
+        since, until = (datetime.fromisoformat(pause[key][:-1]) for key in ("since", "until"))
+        assert (until - since).total_seconds() / 60 == pytest.approx(
+            minutes[pause["holder"]] + 10, abs=1)
     wait_for(lambda: not daemon.workers(), "the workers to end")
 
     slurm.run("scancel", jobs[0])

@@ -43,7 +43,7 @@ def test_a_request_overrides_its_preset(start):
     ({"min_throughput": "1GB/s"}, "min_throughput", "8Gbit"),
     ({"baseline": "unheard-of"}, "baseline", "no sweep 'unheard-of'"),
     ({"baseline": [{"id": 1}]}, "baseline", "exported sweep"),
-    ({"peer": "node1"}, "peer", "no fleet"),
+    ({"peer": "node1"}, "peer", "no [fleet]"),
 ])
 def test_wrong_fields_are_named(start, request_body, field, expected):
     reply = start(IDLE).request("POST", "/api/v1/sweeps", request_body)
