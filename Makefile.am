@@ -26,6 +26,7 @@ warmwire_probe_LDADD = libdaemon.a $(COMMON) $(MNL_LIBS)
 warmwire_LDADD = libexporters.a libdaemon.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
 warmwire_SOURCES = \
 	cli/cable.c cli/cable.h \
+	cli/capture.c cli/capture.h \
 	cli/changes.c \
 	cli/check.c \
 	cli/client.c cli/client.h \
@@ -37,6 +38,7 @@ warmwire_SOURCES = \
 	cli/doctor_gpu.c \
 	cli/doctor_host.c \
 	cli/doctor_ports.c \
+	cli/import.c \
 	cli/interrupt.c cli/interrupt.h \
 	cli/job.c cli/job.h \
 	cli/list.c \
@@ -188,6 +190,20 @@ libdaemon_a_SOURCES = \
 	daemon/host/source.c daemon/host/source.h \
 	daemon/host/tasks.c daemon/host/tasks.h \
 	daemon/host/topology.c daemon/host/topology.h \
+	daemon/imports/columns.c daemon/imports/columns.h \
+	daemon/imports/export.c \
+	daemon/imports/import.c daemon/imports/import.h \
+	daemon/imports/importer.c daemon/imports/importer.h \
+	daemon/imports/iperf3.c \
+	daemon/imports/launch.c daemon/imports/launch.h \
+	daemon/imports/nccl.c \
+	daemon/imports/nvshmem.c \
+	daemon/imports/osu.c \
+	daemon/imports/perftest.c \
+	daemon/imports/reader.c daemon/imports/reader.h \
+	daemon/imports/row.c daemon/imports/row.h \
+	daemon/imports/span.c daemon/imports/span.h \
+	daemon/imports/words.c daemon/imports/words.h \
 	daemon/loop.c daemon/loop.h \
 	daemon/paths/audit.c daemon/paths/audit.h \
 	daemon/paths/child.c daemon/paths/child.h \
@@ -250,6 +266,7 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/queue.c daemon/sweeps/queue.h \
 	daemon/sweeps/record.c daemon/sweeps/record.h \
 	daemon/sweeps/request.c daemon/sweeps/request.h \
+	daemon/sweeps/ruling.c daemon/sweeps/ruling.h \
 	daemon/sweeps/scheduler.c daemon/sweeps/scheduler.h \
 	daemon/sweeps/search.c daemon/sweeps/search.h \
 	daemon/sweeps/shard.c daemon/sweeps/shard.h \
@@ -262,6 +279,7 @@ libdaemon_a_SOURCES = \
 libexporters_a_SOURCES = \
 	exporters/api.c exporters/api.h \
 	exporters/api_history.c exporters/api_history.h \
+	exporters/api_imports.c exporters/api_imports.h \
 	exporters/api_pauses.c exporters/api_pauses.h \
 	exporters/api_peers.c exporters/api_peers.h \
 	exporters/api_sweeps.c exporters/api_sweeps.h \
@@ -296,18 +314,21 @@ WEB_FILES = exporters/web/index.html exporters/web/style.css exporters/web/api.j
 exporters/web.$(OBJEXT): $(WEB_FILES)
 AM_CFLAGS += -Wa,-I$(srcdir)
 
-systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket
+systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket etc/slurm/warmwire-benchmarks@.timer
 dropindir = $(pkgdatadir)/drop-ins
 dropin_DATA = units/dpdk.conf units/gpu.conf units/rdma.conf units/secrets.conf
 slurmdir = $(pkgdatadir)/slurm
-slurm_SCRIPTS = etc/slurm/prolog etc/slurm/epilog etc/slurm/health etc/slurm/sweep.sbatch
-CLEANFILES = units/warmwire.service units/warmwire-loopback.service
+slurm_SCRIPTS = etc/slurm/prolog etc/slurm/epilog etc/slurm/health etc/slurm/sweep.sbatch \
+	etc/slurm/benchmarks
+CLEANFILES = units/warmwire.service units/warmwire-loopback.service \
+	etc/slurm/warmwire-benchmarks@.service
 EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units .clang-format .clang-tidy .flake8 \
 	$(WEB_FILES) exporters/web/types.d.ts
 
-units/%: units/%.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) units && $(SED) -e 's|@sbindir[@]|$(sbindir)|g' \
-		-e 's|@bindir[@]|$(bindir)|g' -e 's|@sysconfdir[@]|$(sysconfdir)|g' $< >$@
+%.service: %.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@sbindir[@]|$(sbindir)|g' \
+		-e 's|@bindir[@]|$(bindir)|g' -e 's|@sysconfdir[@]|$(sysconfdir)|g' \
+		-e 's|@pkgdatadir[@]|$(pkgdatadir)|g' $< >$@
 
 # A config file that is there already is never replaced, and only an unchanged one is removed.
 CONFIG = $(DESTDIR)$(sysconfdir)/warmwire/warmwire.conf

@@ -131,6 +131,9 @@ static void check_regressions(struct report *report, json_object *regressions)
 			    shows_at_another_peer(regressions, regression);
 		auto_text struct text cell = { 0 };
 
+		/* It may have run on any hosts. */
+		if (json_get_bool(regression, "imported"))
+			continue;
 		text_addf(&cell, "%s %s has regressed", json_get_string(regression, "path"),
 			  json_get_string(regression, "cell"));
 		find(report, ours && has_lasted(regression) ? LEVEL_CRITICAL : LEVEL_WARNING,

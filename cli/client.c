@@ -12,7 +12,6 @@
 #define SILENCE_SECONDS 90L
 
 #define LARGEST_PEM (4 * MIB)
-#define HTTP_UNAUTHORIZED 401
 
 static int check_interrupt(void *context, curl_off_t down_total, curl_off_t down,
 			   curl_off_t up_total, curl_off_t up)

@@ -20,12 +20,14 @@ struct invocation {
 	json_object *options; /* for each one given, an array of its values */
 	size_t operand_count;
 	const char **operands;
+	char **program; /* the words after "--", for a command that runs one; or NULL */
 };
 
 struct command {
 	const char *name;
 	const char *operands; /* for the help; NULL if it takes none */
 	const char *summary;
+	bool runs_a_program;
 	const struct option_spec *(*options)(void);
 	int (*run)(struct invocation *invocation); /* returns the exit status */
 };
@@ -33,7 +35,7 @@ struct command {
 extern const struct command status_command, sweep_command, list_command, show_command,
 	cancel_command, baseline_command, compare_command, merge_command, changes_command,
 	ports_command, doctor_command, loopback_command, pause_command, resume_command,
-	check_command, pairs_command;
+	check_command, pairs_command, import_command;
 
 /* The last value given; "" for an option that takes none; NULL if it was not given. */
 const char *invocation_option(const struct invocation *invocation, const char *name);

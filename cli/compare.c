@@ -4,6 +4,7 @@
 #include "cli/results.h"
 #include "daemon/analysis/circumstances.h"
 #include "daemon/analysis/verdict.h"
+#include "daemon/imports/row.h"
 
 static const struct option_spec *options(void)
 {
@@ -84,6 +85,57 @@ static json_object *compare(json_object *before, json_object *after, double tole
 	return comparison;
 }
 
+/* A table without a name says nothing of its benchmark. */
+static json_object *settings_known(json_object *sweep)
+{
+	json_object *known = json_new_object(), *cells = json_get(sweep, "cells");
+	json_object *format = json_at(json_get(json_get(sweep, "import"), "formats"), 0);
+
+	for (size_t i = 0; i < json_length(cells); i++)
+		json_copy_all(known, json_get(json_at(cells, i), "settings"));
+	if (!strcmp(json_get_string(known, "benchmark"), json_scalar(format)) &&
+	    strcmp(json_scalar(format), "iperf3") != 0)
+		json_object_object_del(known, "benchmark");
+	return known;
+}
+
+/* Returns false if two cells then have the same name. */
+static bool rename_cells(json_object *sweep, json_object *shown)
+{
+	json_object *cells = json_get(sweep, "cells");
+	auto_json json_object *names = json_new_object();
+
+	for (size_t i = 0; i < json_length(cells); i++) {
+		auto_text struct text name = { 0 };
+
+		imported_cell_name(json_get(json_at(cells, i), "settings"), shown, &name);
+		json_put_string(json_at(cells, i), "path", IMPORTED);
+		json_put(json_at(cells, i), "cell", json_object_new_string(name.data));
+		json_put_bool(names, name.data, true);
+	}
+	return (size_t)json_object_object_length(names) == json_length(cells);
+}
+
+/*
+ * One release of a tool prints what another does not, and one paste has the command line. So
+ * imports are matched by the settings that both know, whatever their names.
+ */
+static void align_imports(json_object *before, json_object *after)
+{
+	auto_json json_object *old = settings_known(before), *new = settings_known(after),
+			      *shown = json_new_object();
+
+	json_for_each(old, name, value)
+		if (value)
+			json_copy(shown, new, name);
+	if (rename_cells(before, shown) && rename_cells(after, shown))
+		return;
+	json_copy_all(old, new);
+	json_put_bool(old, "benchmark", true);
+	rename_cells(before, old);
+	rename_cells(after, old);
+}
+
 static void add_side(struct table *table, json_object *side)
 {
 	const char *status = json_get_string(side, "status");
@@ -93,13 +145,16 @@ static void add_side(struct table *table, json_object *side)
 		   doubtful ? ") " : "", cell_mean(side, cell_main_measure(side)).text);
 }
 
-static void add_row(struct table *table, json_object *pair)
+static json_object *finding_of(json_object *pair)
 {
-	json_object *findings = json_get(json_get(pair, "comparison"), "measures");
-	json_object *finding = json_get(findings, cell_main_measure(json_get(pair, "after")));
+	return json_get(json_get(json_get(pair, "comparison"), "measures"),
+			cell_main_measure(json_get(pair, "after")));
+}
 
-	table_cell(table, "%s", json_get_string(pair, "path"));
-	table_cell(table, "%s", json_get_string(pair, "cell"));
+static void add_results(struct table *table, json_object *pair)
+{
+	json_object *finding = finding_of(pair);
+
 	add_side(table, json_get(pair, "before"));
 	add_side(table, json_get(pair, "after"));
 	if (json_get(finding, "change_ratio"))
@@ -110,35 +165,64 @@ static void add_row(struct table *table, json_object *pair)
 	table_cell(table, "%s", json_get_string(pair, "verdict"));
 }
 
-static void print_comparison(json_object *comparison, bool markdown)
+static void write_table(struct page *page, json_object *comparison)
 {
-	static const char *const headings[] = { "PATH",    "CELL",       ">BEFORE", ">AFTER",
-						">CHANGE", ">THRESHOLD", "VERDICT", NULL };
-	auto_json json_object *changes = json_new_object();
+	static const char *const results[] = { ">BEFORE",    ">AFTER",  ">CHANGE",
+					       ">THRESHOLD", "VERDICT", NULL };
+	auto_json json_object *settings = sweep_is_of_other_tools(comparison)
+						  ? sweep_telling_settings(comparison, false)
+						  : NULL;
 	json_object *pairs = json_get(comparison, "cells");
-	struct page page = { .markdown = markdown };
 	struct table table = { 0 };
 
-	table_columns(&table, headings);
-	for (size_t i = 0; i < json_length(pairs); i++)
-		add_row(&table, json_at(pairs, i));
-	page_table(&page, &table);
+	if (!settings)
+		table_columns(&table, (const char *const[]){ "PATH", "CELL", NULL });
+	table_setting_columns(&table, settings);
+	table_columns(&table, results);
 	for (size_t i = 0; i < json_length(pairs); i++) {
-		json_object *pair = json_at(pairs, i), *details = json_get(pair, "comparison");
-		auto_text struct text changed = { 0 };
-
-		if (details && (verdict_of(pair) == VERDICT_REGRESSED ||
-				verdict_of(pair) == VERDICT_NOT_JUDGED))
-			page_item(&page, "%s %s: %s", json_get_string(pair, "path"),
-				  json_get_string(pair, "cell"),
-				  json_get_string(details, "summary"));
-		circumstances_describe(json_get(details, "host_changes"), &changed);
-		if (changed.length)
-			json_put_bool(changes, changed.data, true);
+		if (!settings) {
+			table_cell(&table, "%s", json_get_string(json_at(pairs, i), "path"));
+			table_cell(&table, "%s", json_get_string(json_at(pairs, i), "cell"));
+		}
+		table_settings(&table, json_at(pairs, i), settings);
+		add_results(&table, json_at(pairs, i));
 	}
-	json_for_each(changes, sentence, present)
+	page_table(page, &table);
+}
+
+/* What holds for many cells goes into @remarks, as its keys, so that it is said once. */
+static void remark_on(struct page *page, json_object *pair, json_object *remarks)
+{
+	json_object *details = json_get(pair, "comparison");
+	const char *doubt = json_get_string(finding_of(pair), "doubt");
+	auto_text struct text changed = { 0 }, remark = { 0 };
+
+	if (details && (verdict_of(pair) == VERDICT_NOT_JUDGED ||
+			(verdict_of(pair) == VERDICT_REGRESSED && !cell_is_imported(pair))))
+		page_item(page, "%s %s: %s", json_get_string(pair, "path"),
+			  json_get_string(pair, "cell"), json_get_string(details, "summary"));
+	circumstances_describe(json_get(details, "host_changes"), &changed);
+	text_addf(&remark, "Changed: %s.", text_string(&changed));
+	if (changed.length)
+		json_put_bool(remarks, remark.data, true);
+	text_clear(&remark);
+	text_addf(&remark, "%s: %s", json_get_string(pair, "verdict"), doubt);
+	if (*doubt)
+		json_put_bool(remarks, remark.data, true);
+}
+
+static void print_comparison(json_object *comparison, bool markdown)
+{
+	auto_json json_object *remarks = json_new_object();
+	json_object *pairs = json_get(comparison, "cells");
+	struct page page = { .markdown = markdown };
+
+	write_table(&page, comparison);
+	for (size_t i = 0; i < json_length(pairs); i++)
+		remark_on(&page, json_at(pairs, i), remarks);
+	json_for_each(remarks, sentence, present)
 		if (present)
-			page_line(&page, "Changed: %s.", sentence);
+			page_line(&page, "%s", sentence);
 	page_line(&page, "Sweep %s against %s: medians, with no rerun.",
 		  json_get_string(comparison, "after"), json_get_string(comparison, "before"));
 	page_print(&page);
@@ -167,6 +251,11 @@ static int run(struct invocation *invocation)
 	    (given && units_parse_share(given, &tolerance, &error) < 0) ||
 	    load_operands(invocation, sweeps, &error) < 0)
 		return complain(&error);
+	warn_of_gaps(json_at(sweeps, 0));
+	warn_of_gaps(json_at(sweeps, 1));
+	if (sweep_is_of_other_tools(json_at(sweeps, 0)) &&
+	    sweep_is_of_other_tools(json_at(sweeps, 1)))
+		align_imports(json_at(sweeps, 0), json_at(sweeps, 1));
 	comparison = compare(json_at(sweeps, 0), json_at(sweeps, 1), tolerance);
 	if (format == FORMAT_CSV || !share_a_cell(comparison)) {
 		error_format(&error,

@@ -9,10 +9,10 @@
 #define DEFAULT_URL "http://127.0.0.1:9797"
 
 static const struct command *const commands[] = {
-	&status_command,  &sweep_command,    &list_command,    &show_command,
-	&cancel_command,  &baseline_command, &compare_command, &merge_command,
-	&changes_command, &ports_command,    &doctor_command,  &loopback_command,
-	&pause_command,   &resume_command,   &check_command,   &pairs_command,
+	&status_command,   &sweep_command,    &list_command,  &show_command,    &cancel_command,
+	&baseline_command, &compare_command,  &merge_command, &changes_command, &ports_command,
+	&doctor_command,   &loopback_command, &pause_command, &resume_command,  &check_command,
+	&pairs_command,    &import_command,
 };
 
 static const struct option_spec common_options[] = {
@@ -166,15 +166,32 @@ static int take_word(struct parser *parser, struct error *error)
 	return -EINVAL;
 }
 
+static int parse(struct parser *parser, struct error *error)
+{
+	for (bool options = true; *parser->word; parser->word++) {
+		const char *word = *parser->word;
+
+		if (options && !strcmp(word, "--") && parser->command &&
+		    parser->command->runs_a_program) {
+			parser->invocation->program = parser->word + 1;
+			break;
+		}
+		if (options && !strcmp(word, "--"))
+			options = false;
+		else if ((options && *word == '-' && word[1] ? take_option : take_word)(parser,
+											error) < 0)
+			return -EINVAL;
+	}
+	return 0;
+}
+
 static int dispatch(struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
 	struct error error;
 
-	for (; *parser->word; parser->word++)
-		if ((**parser->word == '-' && (*parser->word)[1] ? take_option
-								 : take_word)(parser, &error) < 0)
-			return complain(&error);
+	if (parse(parser, &error) < 0)
+		return complain(&error);
 	if (invocation_option(invocation, "version"))
 		return puts("warmwire " VERSION) < 0;
 	if (invocation_option(invocation, "help") || !parser->command) {

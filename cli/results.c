@@ -6,41 +6,72 @@
 
 #include "common/encoding.h"
 #include "common/file.h"
+#include "daemon/analysis/cliffs.h"
 #include "daemon/sweeps/flags.h"
 #include "daemon/sweeps/identity.h"
+#include "daemon/sweeps/ruling.h"
 #include "exporters/csv.h"
 
 #define LARGEST_FILE GIB
 
-int read_operand(const char *word, struct text *content, struct error *error)
+const char *operand_name(const char *word)
+{
+	return strcmp(word, "-") != 0 ? word : "standard input";
+}
+
+int read_operand_up_to(const char *word, size_t limit, struct text *content, struct error *error)
 {
 	if (!strcmp(word, "-"))
-		return file_read_open(STDIN_FILENO, "standard input", LARGEST_FILE, content, error);
-	return file_read(word, LARGEST_FILE, content, error);
+		return file_read_open(STDIN_FILENO, operand_name(word), limit, content, error);
+	return file_read(word, limit, content, error);
+}
+
+int read_operand(const char *word, struct text *content, struct error *error)
+{
+	return read_operand_up_to(word, LARGEST_FILE, content, error);
+}
+
+json_object *conclude_import(struct import *import)
+{
+	struct sweep *sweep = import_finish(import);
+	json_object *cells = json_new_array(), *whole;
+	auto_json json_object *details = NULL;
+	struct ladders ladders = { 0 };
+
+	for (size_t i = 0; i < sweep->cell_count; i++) {
+		json_object *cell = json_append(cells, sweep_cell(sweep, i, sweep->trial_count));
+		struct hearing hearing = ruling_open(sweep, cell);
+
+		ladders_add(&ladders, cell, hearing.sample);
+		ruling_close(sweep, cell, &hearing);
+	}
+	whole = sweep_heading(sweep);
+	details = sweep_details(sweep);
+	json_copy_all(whole, details);
+	json_put(whole, "cliffs", ladders_find_cliffs(&ladders));
+	json_put(whole, "cells", cells);
+	ladders_free(&ladders);
+	sweep_release(sweep);
+	return whole;
+}
+
+static int import_operand(const char *word, struct text *content, json_object **sweep,
+			  struct error *error)
+{
+	auto_json json_object *request = json_new_object();
+	auto_import struct import import = { 0 };
+
+	if (import_begin(&import, request, error) < 0 ||
+	    import_read(&import, operand_name(word), content, NULL, error) < 0)
+		return -EINVAL;
+	*sweep = conclude_import(&import);
+	json_put_string(*sweep, "id", operand_name(word));
+	return 0;
 }
 
 bool names_an_id(const char *word)
 {
 	return strcmp(word, "-") != 0 && !strpbrk(word, "/.") && access(word, F_OK) != 0;
-}
-
-/* Releases without a store exported cells without their names. */
-static int name_cell(json_object *cell, struct error *error)
-{
-	auto_text struct text name = { 0 };
-	struct settings settings;
-	enum transport transport;
-
-	if (!*json_get_string(cell, "path"))
-		return error_set(error, EINVAL, "a cell has no path");
-	if (*json_get_string(cell, "cell"))
-		return 0;
-	if (transport_parse(json_get_string(cell, "transport"), &transport, error) < 0 ||
-	    settings_from_json(json_get(cell, "settings"), transport, &settings, error) < 0)
-		return -EINVAL;
-	identity_name_settings(&settings, transport, &name);
-	json_put_string(cell, "cell", name.data);
-	return 0;
 }
 
 static int check_export(json_object *sweep, struct error *error)
@@ -50,7 +81,7 @@ static int check_export(json_object *sweep, struct error *error)
 	if (!json_object_is_type(cells, json_type_array))
 		return error_set(error, EINVAL, "it has no list of cells");
 	for (size_t i = 0; i < json_length(cells); i++)
-		if (name_cell(json_at(cells, i), error) < 0)
+		if (identity_complete(json_at(cells, i), error) < 0)
 			return -EINVAL;
 	return 0;
 }
@@ -69,7 +100,9 @@ int load_sweep(struct client *client, const char *word, json_object **sweep, str
 	}
 	if (read_operand(word, &content, error) < 0)
 		return -ENOENT;
-	if (!encoding_parse_json(&content, sweep, error) && !check_export(*sweep, error))
+	if (!strstr(content.data, "\"cells\"") || encoding_parse_json(&content, sweep, error) < 0)
+		return import_operand(word, &content, sweep, error);
+	if (!check_export(*sweep, error))
 		return 0;
 	error_prefix(error, "%.200s is not a sweep as --json exports it: ", word);
 	return -EINVAL;
@@ -133,6 +166,17 @@ void warn_of_store(json_object *answer)
 	error_format(&warning, "%s", json_get_string(answer, "store_error"));
 	if (*warning.message)
 		complain(&warning);
+}
+
+void warn_of_gaps(json_object *sweep)
+{
+	json_object *notes = json_get(json_get(sweep, "import"), "notes");
+	struct error warning;
+
+	for (size_t i = 0; i < json_length(notes); i++) {
+		error_format(&warning, "%s", json_scalar(json_at(notes, i)));
+		complain(&warning);
+	}
 }
 
 bool is_over(json_object *sweep)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "daemon/imports/import.h"
 #include "exporters/report.h"
 
 #define FORMAT_OPTION                                                                              \
@@ -11,11 +12,16 @@
 
 /* Reads a file, or standard input for "-". */
 int read_operand(const char *word, struct text *content, struct error *error);
+int read_operand_up_to(const char *word, size_t limit, struct text *content, struct error *error);
+const char *operand_name(const char *word);
+
+/* The sweep, judged without any baseline. */
+json_object *conclude_import(struct import *import);
 
 /* Whether @word is an id for the daemon, and not a file. */
 bool names_an_id(const char *word);
 
-/* From a file or from the daemon. */
+/* From the daemon, an exported file, or another tool's output. */
 int load_sweep(struct client *client, const char *word, json_object **sweep, struct error *error);
 
 /* Appends the sweep that each operand names. */
@@ -28,6 +34,9 @@ void print_sweep(json_object *sweep, enum format format, bool first);
 
 /* Says on standard error if the daemon could not store it. */
 void warn_of_store(json_object *answer);
+
+/* Likewise what an import has left out. */
+void warn_of_gaps(json_object *sweep);
 
 bool is_over(json_object *sweep);
 

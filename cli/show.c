@@ -90,7 +90,7 @@ static int run(struct invocation *invocation)
 const struct command show_command = {
 	.name = "show",
 	.operands = "SWEEP...",
-	.summary = "Print sweeps, by id or from exported files",
+	.summary = "Print sweeps, by id, from exported files, or from other tools' output",
 	.options = options,
 	.run = run,
 };

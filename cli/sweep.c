@@ -66,22 +66,6 @@ static int add_baselines(struct invocation *invocation, json_object *request, js
 	return 0;
 }
 
-static int add_labels(json_object *request, json_object *given, struct error *error)
-{
-	json_object *labels = json_put(request, "labels", json_new_object());
-
-	for (size_t i = 0; i < json_length(given); i++) {
-		auto_free char *name = must_strdup(json_object_get_string(json_at(given, i)));
-		char *equals = strchr(name, '=');
-
-		if (!equals)
-			return error_set(error, EINVAL, "--label: '%.40s' is not NAME=VALUE", name);
-		*equals = '\0';
-		json_put(labels, name, json_object_new_string(equals + 1));
-	}
-	return 0;
-}
-
 /* The daemon reads the values. An option that is given twice makes a list. */
 static int build_request(struct invocation *invocation, json_object *request, struct error *error)
 {
@@ -92,7 +76,7 @@ static int build_request(struct invocation *invocation, json_object *request, st
 		json_object *values = json_get(invocation->options, spec->name);
 
 		if (values && !strcmp(spec->name, "label"))
-			rc = add_labels(request, values, error);
+			rc = request_add_labels(request, values, error);
 		else if (values && !strcmp(spec->name, "baseline"))
 			rc = add_baselines(invocation, request, values, error);
 		else if (values)

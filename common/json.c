@@ -1,6 +1,7 @@
 #include "common/json.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -135,14 +136,21 @@ const char *json_scalar(json_object *value)
 	return value ? json_object_get_string(value) : "";
 }
 
+static json_object *no_members;
+
+static void make_no_members(void)
+{
+	no_members = json_new_object();
+}
+
 json_object *json_members(json_object *object)
 {
-	static json_object *none;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	if (json_object_is_type(object, json_type_object))
 		return object;
-	none = none ? none : json_new_object();
-	return none;
+	pthread_once(&once, make_no_members);
+	return no_members;
 }
 
 void json_copy(json_object *target, json_object *source, const char *key)

@@ -5,6 +5,12 @@
 
 #include "common/log.h"
 
+bool daemon_shows(const struct daemon *daemon, json_object *result)
+{
+	return json_get_bool(result, "imported") ||
+	       config_find_path(&daemon->config, json_get_string(result, "path"));
+}
+
 bool daemon_is_settled(const struct daemon *daemon)
 {
 	const struct sweep *sweep = queue_current(&daemon->queue);
@@ -109,6 +115,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	daemon->paths.changed = announce_state;
 	queue_init(&daemon->queue, &daemon->paths, &daemon->store);
 	scheduler_init(&daemon->scheduler, &daemon->config, &daemon->queue);
+	importer_init(&daemon->importer, &daemon->config, &daemon->store);
 	configure(daemon);
 	return daemon;
 }
@@ -147,6 +154,7 @@ void daemon_reload(struct daemon *daemon)
 
 void daemon_free(struct daemon *daemon)
 {
+	importer_free(&daemon->importer);
 	scheduler_free(&daemon->scheduler);
 	queue_shut(&daemon->queue);
 	queue_free(&daemon->queue);

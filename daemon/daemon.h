@@ -1,6 +1,7 @@
 /* The daemon's parts, and the order in which they come and go. Exporters read from here. */
 #pragma once
 
+#include "daemon/imports/importer.h"
 #include "daemon/sweeps/scheduler.h"
 
 struct daemon_options {
@@ -23,6 +24,7 @@ struct daemon {
 	struct store store;
 	struct queue queue;
 	struct scheduler scheduler;
+	struct importer importer;
 
 	/* Optional. */
 	void (*reloaded)(void *context);
@@ -36,6 +38,9 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 /* Reads the config file, and the files that it names. On failure nothing is left to free. */
 int daemon_load(const char *file, struct config *config, struct secrets *secrets,
 		struct error *error);
+
+/* Of a latest result or a regression. Nothing could ever end that of a path that is gone. */
+bool daemon_shows(const struct daemon *daemon, json_object *result);
 
 /* Whether all that the pauses forbid has stopped, and its workers are gone. */
 bool daemon_is_settled(const struct daemon *daemon);

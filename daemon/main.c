@@ -86,6 +86,7 @@ static void block_signals(void)
 	sigset_t blocked;
 
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&blocked);
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
 		sigaddset(&blocked, handled_signals[i]);

@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/spelling.h"
 #include "exporters/api_history.h"
+#include "exporters/api_imports.h"
 #include "exporters/api_pauses.h"
 #include "exporters/api_peers.h"
 #include "exporters/api_sweeps.h"
@@ -94,6 +95,8 @@ static const struct route routes[] = {
 		"History", "One cell over time, with its step changes" },
 	{ "GET", "/api/v1/regressions", api_get_regressions, "", "Regressions",
 		"The cells that are regressed now" },
+	{ "POST", IMPORTS_ROUTE, api_post_import, "name label tolerance ", "Sweep",
+		"Store another tool's output, or an exported sweep, as a sweep" },
 	{ "POST", "/api/v1/pause", api_post_pause, "", "Pauses",
 		"Stop schedules and warm traffic, until every holder has resumed or expired" },
 	{ "POST", "/api/v1/resume", api_post_resume, "", "Pauses", "End one holder's pause" },
@@ -134,11 +137,8 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
 	return length ? MHD_NO : MHD_YES;
 }
 
-/* Returns false if it has refused the request. */
-static bool admit(struct http_request *request, const struct route *route)
+static int check_access(const struct http_request *request, bool for_peers, struct error *error)
 {
-	bool for_peers =
-		!strcmp(route->pattern, ENDS_ROUTE "*") || !strcmp(route->pattern, LOCKS_ROUTE "*");
 	struct credentials credentials = {
 		.client = http_client(request),
 		.authorization = http_header(request, MHD_HTTP_HEADER_AUTHORIZATION),
@@ -146,8 +146,27 @@ static bool admit(struct http_request *request, const struct route *route)
 		.origin = http_header(request, MHD_HTTP_HEADER_ORIGIN),
 		.fetch_site = http_header(request, "Sec-Fetch-Site"),
 	};
+
+	return guard_check(&credentials, &api_daemon(request)->secrets, for_peers, error);
+}
+
+/* Only who may import can make the daemon hold that much. */
+static size_t allow_body(struct http_request *request)
+{
+	struct error ignored;
+
+	if (strcmp(request->path, IMPORTS_ROUTE) != 0 || strcmp(request->method, "POST") != 0)
+		return MAX_REQUEST_SIZE;
+	return check_access(request, false, &ignored) < 0 ? 0 : MAX_IMPORT_SIZE;
+}
+
+/* Returns false if it has refused the request. */
+static bool admit(struct http_request *request, const struct route *route)
+{
+	bool for_peers =
+		!strcmp(route->pattern, ENDS_ROUTE "*") || !strcmp(route->pattern, LOCKS_ROUTE "*");
 	struct error error;
-	int rc = guard_check(&credentials, &api_daemon(request)->secrets, for_peers, &error);
+	int rc = check_access(request, for_peers, &error);
 
 	if (rc == -EACCES)
 		reply_error(
@@ -228,6 +247,11 @@ static void on_step_over(void *context, const void *loan)
 	http_announce(context, loan);
 }
 
+static void on_import_over(void *context, const struct import_job *job)
+{
+	http_announce(context, job);
+}
+
 static int present_certificate(const struct api *api, struct error *error)
 {
 	const struct secrets *secrets = &api->daemon->secrets;
@@ -248,14 +272,16 @@ struct api *api_start(struct daemon *daemon, const struct listeners *listeners, 
 	struct api *api = must_calloc(1, sizeof(*api));
 
 	api->daemon = daemon;
-	api->server = http_start(listeners, route_request, api, error);
+	api->server = http_start(listeners, route_request, allow_body, api, error);
 	if (!api->server) {
 		free(api);
 		return NULL;
 	}
 	daemon->queue.ended = on_sweep_ended;
 	daemon->paths.lender.answered = on_step_over;
-	daemon->queue.context = daemon->paths.lender.context = api->server;
+	daemon->importer.ended = on_import_over;
+	daemon->importer.context = daemon->queue.context = daemon->paths.lender.context =
+		api->server;
 	daemon->reloaded = on_reloaded;
 	daemon->context = api;
 	if (!present_certificate(api, error))
@@ -269,6 +295,7 @@ void api_stop(struct api *api)
 	http_stop(api->server);
 	api->daemon->queue.ended = NULL;
 	api->daemon->paths.lender.answered = NULL;
+	api->daemon->importer.ended = NULL;
 	api->daemon->reloaded = NULL;
 	free(api);
 }

@@ -21,7 +21,10 @@ static int read_wanted(const struct http_request *request, json_object *wanted, 
 		const char *given = http_parameter(request, setting->name);
 		uint64_t value = 0;
 
-		if (given && setting_parse(setting, given, &value, error) < 0)
+		/* Other tools have sizes that we have not. */
+		if (given && (strcmp(setting->name, "size") != 0
+				      ? setting_parse(setting, given, &value, error)
+				      : units_parse(UNIT_BYTES, given, &value, error)) < 0)
 			return error_blame(error, -EINVAL, setting->name);
 		if (given)
 			json_put(wanted, setting->name, setting_to_json(setting, value));
@@ -95,6 +98,8 @@ static int choose_measure(const struct http_request *request, json_object *ident
 	bool searched = strstr(json_get_string(identity, "cell"), "search=");
 
 	*chosen = &measure_table[searched ? MEASURE_LOSSFREE : MEASURE_THROUGHPUT];
+	if (!strcmp(json_get_string(identity, "measure"), measure_table[MEASURE_LATENCY].name))
+		*chosen = &measure_table[MEASURE_LATENCY];
 	if (!spelling.word)
 		return 0;
 	for_each_measure(measure) {
@@ -176,7 +181,7 @@ void api_get_regressions(struct http_request *request)
 	int rc = series_regressed(&daemon->store, MAX_CELLS, all, &error);
 
 	for (size_t i = 0; i < json_length(all); i++)
-		if (config_find_path(&daemon->config, json_get_string(json_at(all, i), "path")))
+		if (daemon_shows(daemon, json_at(all, i)))
 			json_append(shown, json_object_get(json_at(all, i)));
 	if (rc < 0)
 		reply_failure(request, rc, &error);

@@ -1,5 +1,6 @@
 #include "exporters/cell_text.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
@@ -14,8 +15,21 @@ double cell_measure(json_object *cell, const char *measure, const char *statisti
 
 const char *cell_main_measure(json_object *cell)
 {
-	return json_get(json_get(cell, "measures"), "lossfree_bps") ? "lossfree_bps"
-								    : "throughput_bps";
+	json_object *measures = json_get(cell, "measures");
+
+	if (json_get(measures, "latency_seconds"))
+		return "latency_seconds";
+	return json_get(measures, "lossfree_bps") ? "lossfree_bps" : "throughput_bps";
+}
+
+bool sweep_is_of_other_tools(json_object *sweep)
+{
+	json_object *cells = json_get(sweep, "cells");
+
+	for (size_t i = 0; i < json_length(cells); i++)
+		if (!cell_is_imported(json_at(cells, i)))
+			return false;
+	return json_length(cells);
 }
 
 struct route_name route_name(const char *path, json_object *owner)
@@ -38,7 +52,12 @@ struct spelt cell_setting(json_object *cell, const char *name)
 	struct spelt spelt;
 	uint64_t value;
 
-	if (setting && !setting_parse(setting, given, &value, &ignored))
+	if (!strcmp(name, "size") && !units_parse(UNIT_BYTES, given, &value, &ignored))
+		text_copy(spelt.text, sizeof(spelt.text), units_format(UNIT_BYTES, value).text);
+	else if (!strcmp(name, "in_place") && *given)
+		text_copy(spelt.text, sizeof(spelt.text),
+			  strcmp(given, "true") != 0 ? "no" : "yes");
+	else if (setting && !setting_parse(setting, given, &value, &ignored))
 		text_copy(spelt.text, sizeof(spelt.text), setting_format(setting, value).text);
 	else
 		text_copy(spelt.text, sizeof(spelt.text), given);
@@ -52,7 +71,15 @@ json_object *sweep_telling_settings(json_object *sweep, bool asked)
 	auto_json json_object *first = json_new_object(), *varying = json_new_object();
 
 	for (size_t i = 0; i < json_length(cells); i++) {
-		json_for_each(json_get(json_at(cells, i), "settings"), name, value) {
+		json_object *settings = json_get(json_at(cells, i), "settings");
+
+		/* Of a path's settings, one that is absent is one that does not apply. */
+		json_for_each(cell_is_imported(json_at(cells, i)) ? first : NULL, known, its)
+			if (its && !json_get(settings, known))
+				json_put_bool(varying, known, true);
+		json_for_each(settings, name, value) {
+			if (i && !json_get(first, name) && cell_is_imported(json_at(cells, i)))
+				json_put_bool(varying, name, true);
 			if (!json_get(first, name))
 				json_put(first, name, json_object_get(value));
 			else if (!json_object_equal(json_get(first, name), value))
@@ -60,8 +87,8 @@ json_object *sweep_telling_settings(json_object *sweep, bool asked)
 		}
 	}
 	json_for_each(first, key, any)
-		if (any && (!strcmp(key, "size") || json_get(varying, key) ||
-			    request_member(request, key)))
+		if (any && (!strcmp(key, "size") || !strcmp(key, "benchmark") ||
+			    json_get(varying, key) || request_member(request, key)))
 			json_put_bool(telling, key, true);
 	return telling;
 }
@@ -114,6 +141,26 @@ void join_strings(json_object *array, const char *separator, struct text *text)
 {
 	for (size_t i = 0; i < json_length(array); i++)
 		text_addf(text, "%s%s", i ? separator : "", json_scalar(json_at(array, i)));
+}
+
+void table_setting_columns(struct table *table, json_object *settings)
+{
+	json_for_each(settings, name, shown) {
+		auto_text struct text heading = { 0 };
+
+		text_addf(&heading, ">%s", name);
+		for (char *letter = heading.data; *letter; letter++)
+			*letter = (char)toupper((uint8_t)*letter);
+		if (shown)
+			table_column(table, heading.data);
+	}
+}
+
+void table_settings(struct table *table, json_object *cell, json_object *settings)
+{
+	json_for_each(settings, name, shown)
+		if (shown)
+			table_cell(table, "%s", cell_setting(cell, name).text);
 }
 
 void table_status(struct table *table, json_object *cell)

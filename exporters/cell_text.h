@@ -7,8 +7,11 @@
 
 double cell_measure(json_object *cell, const char *measure, const char *statistic);
 
-/* "lossfree_bps" for a search, and else "throughput_bps". */
+/* "lossfree_bps" for a search, "latency_seconds" if it has that, and else "throughput_bps". */
 const char *cell_main_measure(json_object *cell);
+
+/* Whether none of its cells is of Warmwire's own traffic. */
+bool sweep_is_of_other_tools(json_object *sweep);
 
 /* As it is written in a request; empty if the cell has no such setting. "path" is one too. */
 struct spelt {
@@ -25,6 +28,10 @@ void cell_name_settings(json_object *cell, json_object *settings, struct text *n
 
 /* "9.41 ± 0.12 Gbit/s": mean and deviation. The unit follows from the measure's name. */
 struct spelt cell_mean(json_object *cell, const char *measure);
+
+/* A column for each of @settings, and a cell's values in those. */
+void table_setting_columns(struct table *table, json_object *settings);
+void table_settings(struct table *table, json_object *cell, json_object *settings);
 
 /* "suspect: contended, unstable" and "regressed -15.0%" */
 void table_status(struct table *table, json_object *cell);

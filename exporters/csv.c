@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/settings.h"
+#include "daemon/imports/row.h"
 #include "exporters/cell_text.h"
 
 /* clang-format off */
@@ -12,12 +13,14 @@ static const char *const measures[] = {
 	"throughput_p90_bps", "throughput_p99_bps", "rtt_p50_seconds", "rtt_p90_seconds",
 	"rtt_p99_seconds", "rtt_p999_seconds", "rtt_max_seconds", "tx_busy_ratio", "rx_busy_ratio",
 	"tx_useful_ratio", "rx_useful_ratio", "gpu_calls_per_second", "gpu_flops", "gpu_busy_ratio",
-	"gpu_stall_ratio", "gpu_clock_hertz",
+	"gpu_stall_ratio", "gpu_clock_hertz", "latency_seconds", "latency_min_seconds",
+	"latency_max_seconds", "latency_p50_seconds", "latency_p90_seconds", "latency_p99_seconds",
+	"algbw_bps", "busbw_bps",
 };
 /* clang-format on */
 
 /* The one list of columns writes either their names or their values. */
-struct row {
+struct line {
 	struct text *text;
 	bool heading, begun;
 };
@@ -37,14 +40,14 @@ static void add_string(struct text *text, const char *string)
 	text_add(text, quoted ? "\"" : "");
 }
 
-static void put_text(struct row *row, const char *name, const char *value)
+static void put_text(struct line *line, const char *name, const char *value)
 {
-	text_add(row->text, row->begun ? "," : "");
-	add_string(row->text, row->heading ? name : value);
-	row->begun = true;
+	text_add(line->text, line->begun ? "," : "");
+	add_string(line->text, line->heading ? name : value);
+	line->begun = true;
 }
 
-static void put(struct row *row, const char *name, json_object *value)
+static void put(struct line *line, const char *name, json_object *value)
 {
 	bool number = json_object_is_type(value, json_type_int) ||
 		      json_object_is_type(value, json_type_double);
@@ -54,69 +57,74 @@ static void put(struct row *row, const char *name, json_object *value)
 		join_strings(value, " ", &joined);
 	else if (!number)
 		text_add(&joined, json_scalar(value));
-	put_text(row, name, text_string(&joined));
-	text_add(row->text, number ? json_scalar(value) : "");
+	put_text(line, name, text_string(&joined));
+	text_add(line->text, number ? json_scalar(value) : "");
 }
 
-static void put_member(struct row *row, json_object *object, const char *name)
+static void put_member(struct line *line, json_object *object, const char *name)
 {
-	put(row, name, json_get(object, name));
+	put(line, name, json_get(object, name));
 }
 
-static void put_measures(struct row *row, json_object *cell)
+static void put_measures(struct line *line, json_object *cell)
 {
 	json_object *all = json_get(cell, "measures"),
 		    *throughput = json_get(all, "throughput_bps");
 
 	for (size_t i = 0; i < ARRAY_SIZE(measures); i++)
-		put(row, measures[i], json_get(json_get(all, measures[i]), "value"));
-	put(row, "throughput_mean_bps", json_get(throughput, "mean"));
-	put(row, "throughput_std_bps", json_get(throughput, "std"));
-	put(row, "throughput_min_bps", json_get(throughput, "min"));
-	put(row, "throughput_max_bps", json_get(throughput, "max"));
-	put(row, "trials", json_get(throughput, "n"));
+		put(line, measures[i], json_get(json_get(all, measures[i]), "value"));
+	put(line, "throughput_mean_bps", json_get(throughput, "mean"));
+	put(line, "throughput_std_bps", json_get(throughput, "std"));
+	put(line, "throughput_min_bps", json_get(throughput, "min"));
+	put(line, "throughput_max_bps", json_get(throughput, "max"));
+	put(line, "trials", json_get(json_get(all, cell_main_measure(cell)), "n"));
 }
 
-static void write_row(struct row row, json_object *sweep, json_object *cell)
+static void write_line(struct line line, json_object *sweep, json_object *cell)
 {
 	static const char *const judgement[] = { "status", "flags", "wire", "limited_by",
 						 "verdict" };
 	json_object *finding = json_get(json_get(json_get(cell, "comparison"), "measures"),
 					cell_main_measure(cell));
+	bool timed = !strcmp(cell_main_measure(cell), "latency_seconds");
 	auto_text struct text labels = { 0 };
 
-	put(&row, "sweep", json_get(sweep, "id"));
-	put_member(&row, sweep, "name");
-	put_member(&row, sweep, "started");
-	put(&row, "host",
+	put(&line, "sweep", json_get(sweep, "id"));
+	put_member(&line, sweep, "name");
+	put_member(&line, sweep, "started");
+	put(&line, "host",
 	    json_get(cell, "host") ? json_get(cell, "host")
 				   : json_get(json_get(sweep, "host"), "name"));
-	put_member(&row, cell, "path");
-	put_member(&row, cell, "peer");
-	put_member(&row, cell, "transport");
-	put_member(&row, cell, "cell");
+	put_member(&line, cell, "path");
+	put_member(&line, cell, "peer");
+	put_member(&line, cell, "transport");
+	put_member(&line, cell, "cell");
 	for (size_t i = 0; i < SETTING_COUNT; i++)
-		put_member(&row, json_get(cell, "settings"), setting_table[i].name);
+		put_member(&line, json_get(cell, "settings"), setting_table[i].name);
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+		if (!setting_find(trait_name(trait)))
+			put_member(&line, json_get(cell, "settings"), trait_name(trait));
 	for (size_t i = 0; i < ARRAY_SIZE(judgement); i++)
-		put_member(&row, cell, judgement[i]);
-	put(&row, "baseline_bps", json_get(finding, "baseline"));
-	put_member(&row, finding, "change_ratio");
-	put_member(&row, finding, "threshold_ratio");
-	put_measures(&row, cell);
+		put_member(&line, cell, judgement[i]);
+	put(&line, "baseline_bps", timed ? NULL : json_get(finding, "baseline"));
+	put(&line, "baseline_seconds", timed ? json_get(finding, "baseline") : NULL);
+	put_member(&line, finding, "change_ratio");
+	put_member(&line, finding, "threshold_ratio");
+	put_measures(&line, cell);
 	json_for_each(json_get(sweep, "labels"), name, value)
 		text_addf(&labels, "%s%s=%s", labels.length ? ", " : "", name, json_scalar(value));
-	put_text(&row, "labels", text_string(&labels));
-	put_member(&row, cell, "notes");
-	put_member(&row, cell, "error");
-	text_add(row.text, "\r\n");
+	put_text(&line, "labels", text_string(&labels));
+	put_member(&line, cell, "notes");
+	put_member(&line, cell, "error");
+	text_add(line.text, "\r\n");
 }
 
 void csv_heading(struct text *text)
 {
-	write_row((struct row){ text, true, false }, NULL, NULL);
+	write_line((struct line){ text, true, false }, NULL, NULL);
 }
 
 void csv_row(struct text *text, json_object *sweep, json_object *cell)
 {
-	write_row((struct row){ text, false, false }, sweep, cell);
+	write_line((struct line){ text, false, false }, sweep, cell);
 }

@@ -10,8 +10,11 @@
 #define MAX_SUSPENDED (MAX_CONNECTIONS / 2)
 
 /* A body of unannounced length is read this far, so that its sender gets to hear the refusal. */
-#define LONGEST_DISCARDED (64 * MAX_REQUEST_SIZE)
-#define ALL_BODIES (16 * MAX_REQUEST_SIZE)
+#define LONGEST_DISCARDED (128 * MIB)
+
+/* Large bodies have a budget of their own, so that they cannot shut out a pause. */
+#define ALL_SMALL_BODIES (16 * MAX_REQUEST_SIZE)
+#define ALL_LARGE_BODIES (128 * MIB)
 
 #define ACCEPTS_AT_ONCE 16
 #define ACCEPT_PAUSE (100 * MILLISECOND)
@@ -30,10 +33,11 @@ struct http_server {
 	LIST_HEAD(, engine) engines;
 	struct engine *plain, *secure; /* the second may be NULL */
 	http_handler *handler;
+	http_allowance *allowance;
 	void *context;
 	unsigned int door_count;
 	struct door door[MAX_LISTENERS];
-	size_t body_bytes;
+	size_t body_bytes[2]; /* small and large */
 	unsigned int suspended_count;
 	LIST_HEAD(, http_request) suspended;
 };
@@ -79,40 +83,64 @@ static void on_knock(struct watch *watch)
 		engine_run(door->server->secure);
 }
 
-static void drop_body(struct http_request *request)
+static bool is_large(const struct http_request *request)
 {
-	request->server->body_bytes -= request->body.length;
-	text_free(&request->body);
+	return request->allowance > MAX_REQUEST_SIZE;
 }
 
-static void take_body(struct http_request *request, const char *data, size_t size)
+struct text http_take_body(struct http_request *request)
 {
+	struct text body = request->body;
+
+	request->server->body_bytes[is_large(request)] -= body.length;
+	request->body = (struct text){ 0 };
+	return body;
+}
+
+static void drop_body(struct http_request *request)
+{
+	struct text body = http_take_body(request);
+
+	text_free(&body);
+}
+
+static uint64_t announced_size(const struct http_request *request)
+{
+	const char *length = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+
+	return length ? strtoull(length, NULL, 10) : 0;
+}
+
+static void add_to_body(struct http_request *request, const char *data, size_t size)
+{
+	size_t *held = &request->server->body_bytes[is_large(request)];
 	bool whole = request->body.length == request->body_size;
 
 	request->body_size += size;
-	if (!whole || request->body_size > MAX_REQUEST_SIZE ||
-	    request->server->body_bytes + size > ALL_BODIES) {
+	if (!whole || MAX(request->body_size, announced_size(request)) > request->allowance ||
+	    *held + size > (is_large(request) ? ALL_LARGE_BODIES : ALL_SMALL_BODIES)) {
 		drop_body(request);
 		return;
 	}
 	text_add_bytes(&request->body, data, size);
-	request->server->body_bytes += size;
+	*held += size;
 }
 
 static void refuse_size(struct http_request *request)
 {
 	reply_refusal(request, MHD_HTTP_CONTENT_TOO_LARGE, "body",
-		      "larger than the limit of 1 MiB for a request");
+		      "larger than the limit of %ju MiB for this request",
+		      (uintmax_t)(request->allowance / MIB));
 }
 
 /* A client that waits for permission is refused unheard. Any other would miss an early reply. */
 static void greet(struct http_request *request)
 {
-	const char *length = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
-	uint64_t announced = length ? strtoull(length, NULL, 10) : 0;
-
-	if (announced >
-	    (http_header(request, MHD_HTTP_HEADER_EXPECT) ? MAX_REQUEST_SIZE : LONGEST_DISCARDED))
+	request->allowance = request->server->allowance(request);
+	if (request->allowance &&
+	    announced_size(request) > (http_header(request, MHD_HTTP_HEADER_EXPECT)
+					       ? request->allowance
+					       : LONGEST_DISCARDED))
 		refuse_size(request);
 }
 
@@ -120,9 +148,9 @@ static void dispatch(struct http_request *request)
 {
 	if (request->resumed)
 		request->resumed(request);
-	else if (request->body_size > MAX_REQUEST_SIZE)
+	else if (request->allowance && request->body_size > request->allowance)
 		refuse_size(request);
-	else if (request->body_size > request->body.length)
+	else if (request->allowance && request->body_size > request->body.length)
 		reply_refusal(request, MHD_HTTP_TOO_MANY_REQUESTS, NULL,
 			      "too many large requests are arriving at once");
 	else
@@ -150,7 +178,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 						  .path = path };
 		greet(request);
 	} else if (*upload_size) {
-		take_body(request, upload, *upload_size);
+		add_to_body(request, upload, *upload_size);
 		*upload_size = 0;
 	} else if (!request->replied) {
 		dispatch(request);
@@ -232,11 +260,12 @@ bool http_has_tls(const struct http_server *server)
 }
 
 struct http_server *http_start(const struct listeners *listeners, http_handler *handler,
-			       void *context, struct error *error)
+			       http_allowance *allowance, void *context, struct error *error)
 {
 	struct http_server *server = must_calloc(1, sizeof(*server));
 
 	server->handler = handler;
+	server->allowance = allowance;
 	server->context = context;
 	server->plain = add_engine(server, "", "", error);
 	if (!server->plain) {

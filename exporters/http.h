@@ -16,6 +16,9 @@ struct http_request;
 /* Either replies, or suspends the request. */
 typedef void http_handler(struct http_request *request);
 
+/* How large a body it may have. With 0 none of it is kept, for a request that is to be refused. */
+typedef size_t http_allowance(struct http_request *request);
+
 struct http_request {
 	struct http_server *server;
 	struct engine *engine;
@@ -24,6 +27,7 @@ struct http_request {
 	const char *method, *path;
 	struct text body;
 	size_t body_size; /* may be more than was kept */
+	size_t allowance;
 	uint64_t arrived;
 	bool secure; /* it came over TLS */
 	bool replied, abandoned;
@@ -38,7 +42,7 @@ struct http_request {
 };
 
 struct http_server *http_start(const struct listeners *listeners, http_handler *handler,
-			       void *context, struct error *error);
+			       http_allowance *allowance, void *context, struct error *error);
 
 /*
  * In PEM, or empty for no TLS. A port then serves both kinds, and tells them by their first byte.
@@ -50,6 +54,9 @@ bool http_has_tls(const struct http_server *server);
 
 /* Suspended requests are resumed, and get their replies if those go out at once. */
 void http_stop(struct http_server *server);
+
+/* The caller's from now on. */
+struct text http_take_body(struct http_request *request);
 
 /* NULL if absent. */
 const char *http_header(const struct http_request *request, const char *name);

@@ -7,6 +7,7 @@
 #include "daemon/sweeps/flags.h"
 #include "daemon/sweeps/request.h"
 #include "daemon/sweeps/sweep.h"
+#include "exporters/api_imports.h"
 #include "exporters/openapi_schemas.h"
 
 static const struct {
@@ -14,7 +15,9 @@ static const struct {
 } parameters[] = {
 	{ "limit", "the most entries to give" },
 	{ "before", "the id of a sweep; only older ones are given" },
-	{ "name", "only sweeps of this name" },
+	{ "name", "the name of the sweeps to list, or of the import" },
+	{ "label", "NAME=VALUE; may be given several times" },
+	{ "tolerance", "how much worse is a regression, even in a single sample" },
 	{ "wait",
 	  "a time, such as 30s; the answer comes as soon as the sweep ends, or after that" },
 	{ "format", "json, csv or markdown" },
@@ -22,7 +25,8 @@ static const struct {
 	{ "path", "the name of a path" },
 	{ "peer", "the host of its receiving end" },
 	{ "cell", "a cell's name, such as size=64K streams=2" },
-	{ "measure", "throughput_bps, lossfree_bps, loss_ratio or rtt_p50_seconds" },
+	{ "measure",
+	  "throughput_bps, lossfree_bps, latency_seconds, loss_ratio or rtt_p50_seconds" },
 };
 
 static json_object *add_object(json_object *parent, const char *key)
@@ -86,6 +90,12 @@ static void describe_post(json_object *operation, const struct route *route)
 {
 	bool sweeps = !strcmp(route->schema, "Sweep"), pauses = !strcmp(route->schema, "Pauses");
 
+	if (!strcmp(route->pattern, IMPORTS_ROUTE)) {
+		add_content(add_object(operation, "requestBody"), "*/*", NULL);
+		json_object_object_del(json_get(operation, "responses"), "200");
+		add_response(operation, "201", "Stored; Location names it", route->schema);
+		return;
+	}
 	add_content(add_object(operation, "requestBody"), "application/json",
 		    sweeps ? "Request" : (pauses ? "PauseRequest" : "Object"));
 	if (sweeps)

@@ -6,7 +6,8 @@
 #include "common/text.h"
 
 #define IDENTITY                                                                                   \
-	"path!:string peer:string transport!:string cell!:string settings!:object with:[string "
+	"path!:string peer:string transport!:string cell!:string settings!:object with:[string "   \
+	"measure:string "
 
 /*
  * Members are NAME:TYPE, with a '!' after the name of one that is always there. A type is one of
@@ -34,10 +35,11 @@ static const struct {
 	{ "Baselines", "baselines!:[Sweep next:string store_error:string" },
 	{ "Sweep", "id!:string name:string labels!:{string state!:State error:string "
 		"progress!:Progress verdicts!:{integer pinned!:boolean shard:Shard job:Job "
-		"waiting_for:string "
+		"waiting_for:string import:Import "
 		"estimated_seconds!:number created!:string started:string finished:string "
 		"store_error:string request:object duration_seconds:number warmup_seconds:number "
 		"repeats:integer host:object skipped:[Skipped cliffs:[Cliff cells:[Cell" },
+	{ "Import", "formats!:[string notes!:[string cut_off:boolean" },
 	{ "Progress", "done!:integer total!:integer reruns:integer" },
 	{ "Shard", "index!:integer count!:integer cells!:integer plan!:string" },
 	{ "Skipped", IDENTITY "reason!:string" },
@@ -62,7 +64,7 @@ static const struct {
 	{ "Comparison", "summary!:string measures:{Finding basis:string baseline_sweeps:integer "
 		"since:string host_changes:[HostChange" },
 	{ "Finding", "verdict!:Verdict value!:number baseline:number limit:number "
-		"under_minimum:boolean change_ratio:number threshold_ratio:number" },
+		"under_minimum:boolean doubt:string change_ratio:number threshold_ratio:number" },
 	{ "HostChange", "what!:string before:string after:string" },
 	{ "History", "path:string peer:string transport:string cell:string settings:object "
 		"with:[string measure:string points:[Point changes:[Step cells!:[Identity" },
@@ -72,7 +74,7 @@ static const struct {
 		"host_changes:[HostChange" },
 	{ "Regressions", "regressions!:[Regression" },
 	{ "Regression", IDENTITY "first_sweep!:string since!:string sweep!:string time!:string "
-		"name:string verdict!:Verdict comparison!:Comparison" },
+		"name:string imported:boolean verdict!:Verdict comparison!:Comparison" },
 };
 /* clang-format on */
 

@@ -1,6 +1,5 @@
 #include "exporters/report.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "daemon/analysis/verdict.h"
@@ -19,14 +18,39 @@ int format_parse(const char *name, enum format count, enum format *format, struc
 	return error_blame(error, -EINVAL, "format");
 }
 
-static void add_setting_column(struct table *table, const char *name)
+/* Other tools differ in what they measure, so only columns that some cell has are shown. */
+static void report_imported_cells(struct page *page, json_object *cells, json_object *settings)
 {
-	auto_text struct text heading = { 0 };
+	static const struct {
+		const char *measure, *heading;
+	} columns[] = {
+		{ "throughput_bps", ">THROUGHPUT" }, { "messages_per_second", ">MSG/S" },
+		{ "loss_ratio", ">LOSS" },           { "latency_seconds", ">LATENCY" },
+		{ "latency_p50_seconds", ">P50" },   { "latency_p99_seconds", ">P99" },
+		{ "algbw_bps", ">ALGBW" },           { "busbw_bps", ">BUSBW" },
+	};
+	bool shown[ARRAY_SIZE(columns)] = { 0 };
+	struct table table = { 0 };
 
-	text_addf(&heading, ">%s", name);
-	for (char *letter = heading.data; *letter; letter++)
-		*letter = (char)toupper((uint8_t)*letter);
-	table_column(table, heading.data);
+	table_setting_columns(&table, settings);
+	for (size_t j = 0; j < ARRAY_SIZE(columns); j++) {
+		for (size_t i = 0; i < json_length(cells) && !shown[j]; i++)
+			shown[j] = json_get(json_get(json_at(cells, i), "measures"),
+					    columns[j].measure);
+		if (shown[j])
+			table_column(&table, columns[j].heading);
+	}
+	table_columns(&table, (const char *const[]){ "VERDICT", "STATUS", NULL });
+	for (size_t i = 0; i < json_length(cells); i++) {
+		table_settings(&table, json_at(cells, i), settings);
+		for (size_t j = 0; j < ARRAY_SIZE(columns); j++)
+			if (shown[j])
+				table_cell(&table, "%s",
+					   cell_mean(json_at(cells, i), columns[j].measure).text);
+		table_verdict(&table, json_at(cells, i));
+		table_status(&table, json_at(cells, i));
+	}
+	page_table(page, &table);
 }
 
 static void add_results(struct table *table, json_object *cell)
@@ -53,18 +77,17 @@ void report_cells(struct page *page, json_object *sweep)
 	bool searched = strstr(json_get_string(json_at(cells, 0), "cell"), "search=");
 	struct table table = { 0 };
 
+	if (sweep_is_of_other_tools(sweep)) {
+		report_imported_cells(page, cells, settings);
+		return;
+	}
 	table_column(&table, "PATH");
-	json_for_each(settings, heading, shown)
-		if (shown)
-			add_setting_column(&table, heading);
+	table_setting_columns(&table, settings);
 	table_column(&table, searched ? ">LOSS-FREE" : ">THROUGHPUT");
 	table_columns(&table, results);
 	for (size_t i = 0; i < json_length(cells); i++) {
 		table_cell(&table, "%s", cell_route(json_at(cells, i)).text);
-		json_for_each(settings, name, also_shown)
-			if (also_shown)
-				table_cell(&table, "%s",
-					   cell_setting(json_at(cells, i), name).text);
+		table_settings(&table, json_at(cells, i), settings);
 		add_results(&table, json_at(cells, i));
 	}
 	page_table(page, &table);
@@ -120,6 +143,7 @@ static void remark_on_cliff(struct page *page, json_object *cliff)
 void report_remarks(struct page *page, json_object *sweep)
 {
 	static const char *const lists[] = { "cells", "skipped" };
+	json_object *notes = json_get(json_get(sweep, "import"), "notes");
 	auto_json json_object *settings = sweep_telling_settings(sweep, true);
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
@@ -127,6 +151,8 @@ void report_remarks(struct page *page, json_object *sweep)
 			remark_on(page, json_at(json_get(sweep, lists[i]), j), settings);
 	for (size_t i = 0; i < json_length(json_get(sweep, "cliffs")); i++)
 		remark_on_cliff(page, json_at(json_get(sweep, "cliffs"), i));
+	for (size_t i = 0; i < json_length(notes); i++)
+		page_item(page, "%s", json_scalar(json_at(notes, i)));
 }
 
 void report_state(struct page *page, json_object *sweep)

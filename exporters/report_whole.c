@@ -130,7 +130,13 @@ static void report_cores(struct page *page, json_object *best)
 
 static void report_method(struct page *page, json_object *sweep)
 {
-	if (!json_get(sweep, "started"))
+	if (json_get(sweep, "import"))
+		page_line(page,
+			  "Imported at %s. Results are mean ± standard deviation, of up to %ju "
+			  "repeats.",
+			  json_get_string(sweep, "started"),
+			  (uintmax_t)json_get_u64(sweep, "repeats"));
+	if (!json_get(sweep, "started") || json_get(sweep, "import"))
 		return;
 	page_line(page,
 		  "Begun at %s. Throughput is the payload received, as mean ± standard deviation. "
@@ -150,7 +156,7 @@ void report_whole(struct page *page, json_object *sweep)
 	report_state(page, sweep);
 	report_method(page, sweep);
 	report_system(page, sweep);
-	if (json_object_object_length(best)) {
+	if (json_object_object_length(best) && !sweep_is_of_other_tools(sweep)) {
 		report_best(page, best);
 		page_heading(page, 2, "Throughput by size");
 		report_grid(page, sweep, (struct grid){ .rows = "size" });

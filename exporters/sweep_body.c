@@ -50,7 +50,9 @@ static void write_markdown(struct body *body, json_object *cell, const char *tro
 	static const char *const shown[] = { "throughput_bps",      "lossfree_bps",
 					     "messages_per_second", "loss_ratio",
 					     "rtt_p50_seconds",     "tx_useful_ratio",
-					     "rx_useful_ratio" };
+					     "rx_useful_ratio",     "latency_seconds",
+					     "latency_p50_seconds", "latency_p99_seconds",
+					     "algbw_bps",           "busbw_bps" };
 	struct page page = { .markdown = true };
 	json_object *measures;
 

@@ -9,6 +9,9 @@ static void expose_latest(struct exposition *out, json_object *latest)
 	exposition_label(out, "cell", json_get_string(latest, "cell"));
 	expose_real(out, METRIC_SWEEP_THROUGHPUT, json_get_double(latest, "throughput_bps") / 8);
 	expose_real(out, METRIC_SWEEP_BASELINE, json_get_double(latest, "baseline_bps") / 8);
+	expose_real(out, METRIC_SWEEP_LATENCY, json_get_double(latest, "latency_seconds"));
+	expose_real(out, METRIC_SWEEP_BASELINE_LATENCY,
+		    json_get_double(latest, "baseline_seconds"));
 	expose_real(out, METRIC_SWEEP_LOSS, json_get_double(latest, "loss_ratio"));
 	expose_count(out, METRIC_SWEEP_VALID, json_get_bool(latest, "valid"));
 	expose_count(out, METRIC_SWEEP_REGRESSED, json_get_bool(latest, "regressed"));
@@ -20,9 +23,8 @@ void expose_sweeps(struct exposition *out, const struct daemon *daemon)
 {
 	json_object *latest = daemon->store.latest;
 
-	/* Nothing could ever end the regression of a path that is gone. */
 	for (size_t i = 0; i < json_length(latest); i++)
-		if (config_find_path(&daemon->config, json_get_string(json_at(latest, i), "path")))
+		if (daemon_shows(daemon, json_at(latest, i)))
 			expose_latest(out, json_at(latest, i));
 	for (size_t i = 0; i < daemon->config.schedule_count; i++) {
 		const struct schedule_config *schedule = &daemon->config.schedules[i];

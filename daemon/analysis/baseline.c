@@ -77,8 +77,9 @@ void baseline_add(json_object *baseline, json_object *sample, const char *sweep,
 	json_copy(kept, sample, "noise");
 	if (is_history(baseline)) {
 		ratchet(baseline);
-		if (sample_value(sample, measure) <
-		    (1 - AT_LEVEL) * baseline_level(baseline, measure, false).value)
+		if (measure_score(measure, sample_value(sample, measure), false) <
+		    measure_score(measure, baseline_level(baseline, measure, false).value, false) +
+			    log1p(-AT_LEVEL))
 			return;
 	}
 	json_put_string(baseline, "sweep", sweep);

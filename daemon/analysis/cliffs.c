@@ -9,28 +9,46 @@
 #define CLIFF 0.10
 #define PLATEAU 0.05
 
+/* No message takes this many times as long as a larger one, but by chance. */
+#define OUTLIER 2
+
 struct rung {
 	char *path, *others; /* the cell's name without its size */
 	uint64_t size;
-	double value, low, high;
+	double value, low, high; /* rates */
+	double lone_latency;     /* of one sample, or else 0 */
 };
+
+/* A latency counts as the rate that it comes to. */
+static void turn_into_rate(struct rung *rung, json_object *sample)
+{
+	double size = (double)rung->size, shortest = rung->low;
+
+	rung->lone_latency = json_get_u64(sample, "repeats") == 1 ? rung->value : 0;
+	rung->value = size / rung->value;
+	rung->low = size / rung->high;
+	rung->high = size / shortest;
+}
 
 void ladders_add(struct ladders *ladders, json_object *cell, json_object *sample)
 {
 	const char *others = strchrnul(json_get_string(cell, "cell"), ' ');
-	double value = sample_value(sample, sample_main_measure(sample));
-
-	if (isnan(value))
-		return;
-	ladders->rungs = array_grow(ladders->rungs, ladders->count, sizeof(struct rung));
-	ladders->rungs[ladders->count++] = (struct rung){
-		.path = must_strdup(json_get_string(cell, "path")),
-		.others = must_strdup(others + (*others != '\0')),
+	const struct measure *measure = sample_main_measure(sample);
+	struct rung rung = {
 		.size = json_get_u64(json_get(cell, "settings"), "size"),
-		.value = value,
+		.value = sample_value(sample, measure),
 		.low = json_get_double(sample, "low"),
 		.high = json_get_double(sample, "high"),
 	};
+
+	if (measure->lower_is_better)
+		turn_into_rate(&rung, sample);
+	if (!isfinite(rung.value) || !rung.size)
+		return;
+	rung.path = must_strdup(json_get_string(cell, "path"));
+	rung.others = must_strdup(others + (*others != '\0'));
+	ladders->rungs = array_grow(ladders->rungs, ladders->count, sizeof(struct rung));
+	ladders->rungs[ladders->count++] = rung;
 }
 
 static int compare_ladders(const struct rung *a, const struct rung *b)
@@ -76,6 +94,9 @@ static void climb(const struct rung *rung, const struct rung *end, json_object *
 	const struct rung *best = rung, *edge = rung;
 
 	for (; rung < end; rung++) {
+		if (rung + 1 < end && rung[1].lone_latency > 0 &&
+		    rung->lone_latency > OUTLIER * rung[1].lone_latency)
+			continue;
 		if (has_fallen(rung, best)) {
 			while (rung + 1 < end && has_fallen(rung + 1, rung))
 				rung++;

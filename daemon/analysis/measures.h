@@ -6,6 +6,7 @@
 struct measure {
 	const char *name, *title, *symbol;
 	bool lower_is_better;
+	bool leads;   /* a cell has one of these, which gives its verdict */
 	double least; /* the share by which it must be worse, unless a tolerance is given */
 	/*
 	 * Added before two values are compared, so that near zero it takes an absolute difference
@@ -14,7 +15,14 @@ struct measure {
 	double cushion, cushion_asleep;
 };
 
-enum { MEASURE_THROUGHPUT, MEASURE_LOSSFREE, MEASURE_LOSS, MEASURE_RTT, MEASURE_COUNT };
+enum {
+	MEASURE_THROUGHPUT,
+	MEASURE_LOSSFREE,
+	MEASURE_LATENCY,
+	MEASURE_LOSS,
+	MEASURE_RTT,
+	MEASURE_COUNT
+};
 
 extern const struct measure measure_table[MEASURE_COUNT];
 

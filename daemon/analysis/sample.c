@@ -14,6 +14,11 @@
 /* A cell may have these for good, and then its level is still worth keeping. */
 #define FLAGS_OF_A_LIMIT (1U << FLAG_MISSED_RATE | 1U << FLAG_GPU_BEHIND)
 
+bool cell_is_imported(json_object *cell)
+{
+	return !strcmp(json_get_string(cell, "transport"), IMPORTED);
+}
+
 static unsigned int flags_of(json_object *trial)
 {
 	return flags_from_json(json_get(trial, "flags"));
@@ -59,7 +64,7 @@ static void put_measure(json_object *sample, json_object *trials, const struct m
 		count += values[count] >= 0;
 	}
 	json_put_double(json_get(sample, "values"), measure->name, median_of(values, count));
-	if (!measure->lower_is_better)
+	if (measure->leads)
 		put_range(sample, values, count);
 	for (size_t i = 0; i < count; i++)
 		values[i] = measure_score(measure, values[i], json_get_bool(sample, "asleep"));
@@ -75,6 +80,12 @@ static void put_measures(json_object *sample, json_object *cell, json_object *tr
 	json_put_bool(sample, "paced", paced);
 	json_put(sample, "values", json_new_object());
 	json_put(sample, "noise", json_new_object());
+	if (cell_is_imported(cell)) {
+		json_put_u64(sample, "repeats", json_length(trials));
+		put_measure(sample, trials, &measure_table[MEASURE_THROUGHPUT]);
+		put_measure(sample, trials, &measure_table[MEASURE_LATENCY]);
+		return;
+	}
 	if (json_get(json_at(trials, 0), "search")) {
 		put_measure(sample, trials, &measure_table[MEASURE_LOSSFREE]);
 		return;
@@ -157,10 +168,10 @@ double sample_value(json_object *sample, const struct measure *measure)
 
 const struct measure *sample_main_measure(json_object *sample)
 {
-	const struct measure *lossfree = &measure_table[MEASURE_LOSSFREE];
-
-	return isnan(sample_value(sample, lossfree)) ? &measure_table[MEASURE_THROUGHPUT]
-						     : lossfree;
+	for_each_measure(measure)
+		if (measure->leads && !isnan(sample_value(sample, measure)))
+			return measure;
+	return &measure_table[MEASURE_THROUGHPUT];
 }
 
 bool sample_is_clean(json_object *sample)

@@ -36,6 +36,7 @@ struct finding {
 	double value;
 	double limit; /* the worst value that is in order */
 	bool under_minimum;
+	const char *doubt; /* why a change is only noted */
 };
 
 enum verdict verdict_of(json_object *object)
@@ -50,9 +51,30 @@ enum verdict verdict_of(json_object *object)
 
 static double least_distance(const struct measure *measure, double tolerance)
 {
-	if (measure->lower_is_better)
-		return log1p(fmax(measure->least, tolerance));
-	return -log1p(-(tolerance > 0 ? tolerance : measure->least));
+	double least =
+		tolerance > 0 && measure->leads ? tolerance : fmax(measure->least, tolerance);
+
+	return measure->lower_is_better ? log1p(least) : -log1p(-least);
+}
+
+/* An import cannot be rerun. Its repeats stand in for that, unless a tolerance takes it at its
+ * word. */
+static const char *doubt_of(const struct finding *finding, const struct hearing *hearing,
+			    const struct measure *measure)
+{
+	uint64_t repeats = json_get_u64(hearing->sample, "repeats");
+	bool some_in_order = measure->lower_is_better
+				     ? json_get_double(hearing->sample, "low") <= finding->limit
+				     : json_get_double(hearing->sample, "high") >= finding->limit;
+
+	if (!repeats || hearing->criteria.tolerance > 0)
+		return NULL;
+	if (repeats == 1)
+		return "One sample can be an outlier, so this is only noted; use repeats, or give "
+		       "a tolerance.";
+	return finding->verdict == VERDICT_REGRESSED && some_in_order
+		       ? "Some repeats are in order, so this is only noted."
+		       : NULL;
 }
 
 static void compare_with_level(struct finding *finding, const struct hearing *hearing,
@@ -71,12 +93,15 @@ static void compare_with_level(struct finding *finding, const struct hearing *he
 	if (drifts)
 		allowed = fmax(allowed, -log1p(-HOST_DRIFT));
 	finding->limit = measure_value(measure, level - allowed, asleep);
-	if (fabs(gain) > allowed)
+	finding->verdict = VERDICT_OK;
+	if (fabs(gain) > allowed) {
 		finding->verdict = gain < 0 ? VERDICT_REGRESSED : VERDICT_IMPROVED;
-	else if (drifts || noise > fmax(least, -log1p(-TOO_NOISY)))
+		finding->doubt = doubt_of(finding, hearing, measure);
+	} else if (drifts || noise > fmax(least, -log1p(-TOO_NOISY))) {
 		finding->verdict = VERDICT_TOO_NOISY;
-	else
-		finding->verdict = VERDICT_OK;
+	}
+	if (finding->doubt)
+		finding->verdict = VERDICT_TOO_NOISY;
 }
 
 static struct finding examine(const struct hearing *hearing, json_object *sample,
@@ -158,7 +183,7 @@ static void explain(struct text *text, const struct measure *measure, const stru
 	text_addf(text, " %s is %s", measure->title, spell(measure, finding->value).text);
 	if (finding->under_minimum)
 		text_add(text, ", under min_throughput");
-	if (finding->level.count && level > 0 && !measure->lower_is_better)
+	if (finding->level.count && level > 0 && measure->leads)
 		text_addf(text, ", %.1f%% %s the baseline of %s; the threshold is %.1f%%",
 			  100 * fabs(finding->value / level - 1),
 			  finding->value < level ? "below" : "above", spell(measure, level).text,
@@ -168,7 +193,7 @@ static void explain(struct text *text, const struct measure *measure, const stru
 			  spell(measure, level).text, spell(measure, finding->limit).text);
 	else if (!isnan(finding->limit))
 		text_addf(text, "; the limit is %s", spell(measure, finding->limit).text);
-	text_add(text, ".");
+	text_addf(text, ".%s%s", finding->doubt ? " " : "", finding->doubt ? finding->doubt : "");
 }
 
 static json_object *finding_to_json(const struct finding *finding)
@@ -182,6 +207,7 @@ static json_object *finding_to_json(const struct finding *finding)
 	json_put_double(object, "limit", finding->limit);
 	if (finding->under_minimum)
 		json_put_bool(object, "under_minimum", true);
+	json_put_string(object, "doubt", finding->doubt);
 	json_put_double(object, "change_ratio", finding->value / level - 1);
 	json_put_double(object, "threshold_ratio", fabs(finding->limit / level - 1));
 	return object;

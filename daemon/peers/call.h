@@ -6,6 +6,8 @@
 #include "common/json.h"
 #include "common/text.h"
 
+enum { HTTP_BAD_REQUEST = 400, HTTP_UNAUTHORIZED = 401, HTTP_NOT_FOUND = 404 };
+
 /* Either may be NULL. */
 struct trust {
 	const char *token;

@@ -10,7 +10,6 @@
 
 #define LARGEST_REPLY MIB
 #define FAREWELL_PATIENCE SECOND
-#define HTTP_NOT_FOUND 404
 
 struct socket_watch {
 	struct watch watch;

@@ -72,20 +72,22 @@ static void save_trial(struct store *store, const struct sweep *sweep, const str
 
 static void save_result(struct store *store, const struct sweep *sweep, const struct saved *saved)
 {
-	auto_json json_object *identity = json_from_own(sweep->cells[saved->cells].identity);
-	auto_json json_object *result = json_from_own(sweep->cells[saved->cells].result);
+	const struct cell *cell = &sweep->cells[saved->cells];
+	auto_json json_object *identity = json_from_own(cell->identity);
+	auto_json json_object *result = json_from_own(cell->result);
 	json_object *outcome = json_get(result, "outcome");
-	int64_t series = history_add(store, sweep, identity, result);
+	int64_t series = history_add(store, sweep, identity, cell->foreign ? NULL : result);
 
 	sql_run(store,
 		"UPDATE cells SET series = ?, time = ?, verdict = ?, sample = ?, circumstances = ?,"
 		" outcome = ? WHERE sweep = ? AND position = ?",
-		SQL_VALUES(SQL_INT(series), SQL_INT(sweep->started),
+		SQL_VALUES(SQL_INT(series),
+			   cell->foreign ? SQL_TEXT(NULL) : SQL_INT(sweep->started),
 			   SQL_TEXT(verdict_names[verdict_of(outcome)]),
 			   sql_json(json_get(result, "sample")),
 			   sql_json(json_get(result, "circumstances")), sql_json(outcome),
 			   SQL_INT(saved->number), SQL_INT(saved->cells)));
-	if (*sweep_name(sweep) && !json_get_bool(result, "excused"))
+	if (*sweep_name(sweep) && !cell->excused && !cell->foreign)
 		latest_add(store, sweep, saved->number, identity, result);
 }
 

@@ -190,6 +190,7 @@ static void note_regression(struct series *series, const struct sweep *sweep, js
 	json_put_time(series->regression, "time", sweep->started);
 	json_object_object_del(series->regression, "name");
 	json_put_string(series->regression, "name", sweep_name(sweep));
+	json_put_bool(series->regression, "imported", sweep->import);
 	json_copy_all(series->regression, json_get(result, "outcome"));
 	json_copy(series->regression, result, "sample");
 }

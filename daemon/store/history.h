@@ -14,7 +14,8 @@ int history_digest(struct store *store, const char *id, json_object **digest, st
  */
 int history_pin(struct store *store, const char *id, bool pinned, struct error *error);
 
-/* Parts of a transaction. The first takes a cell's result, and returns the number of its series. */
+/* Parts of a transaction. The first takes a cell's result or NULL, and returns the number of its
+ * series. */
 int64_t history_add(struct store *store, const struct sweep *sweep, json_object *identity,
 		    json_object *result);
 void history_expire(struct store *store, uint64_t cutoff);

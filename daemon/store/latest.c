@@ -15,13 +15,14 @@ static json_object *numbers_of(json_object *result)
 	json_object *sample = json_get(result, "sample"), *numbers = json_new_object();
 	json_object *findings =
 		json_get(json_get(json_get(result, "outcome"), "comparison"), "measures");
+	const struct measure *measure = sample_main_measure(sample);
 
 	json_put_bool(numbers, "valid", json_get(sample, "values"));
 	json_copy(numbers, result, "throughput_bps");
+	json_copy(numbers, result, "latency_seconds");
 	json_copy(numbers, result, "loss_ratio");
-	json_put_double(
-		numbers, "baseline_bps",
-		json_get_double(json_get(findings, sample_main_measure(sample)->name), "baseline"));
+	json_put_double(numbers, measure->lower_is_better ? "baseline_seconds" : "baseline_bps",
+			json_get_double(json_get(findings, measure->name), "baseline"));
 	return numbers;
 }
 
@@ -33,6 +34,7 @@ void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
 	auto_json json_object *numbers = numbers_of(result);
 
 	json_copy(numbers, identity, "peer");
+	json_put_bool(numbers, "imported", sweep->import);
 	sql_run(store,
 		"INSERT INTO latest VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
 		" ON CONFLICT (name, path, cell) DO UPDATE SET sweep = ?4, time = ?5,"
@@ -51,7 +53,7 @@ void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
  */
 void latest_conclude(struct store *store, const struct sweep *sweep, int64_t number)
 {
-	if (!sweep->shard && !sweep->excused && sweep->origin != VARIED &&
+	if (!sweep->shard && !sweep->import && !sweep->excused && sweep->origin != VARIED &&
 	    sweep->cells_judged == sweep->cell_count)
 		sql_run(store,
 			"DELETE FROM latest WHERE name = ?1 AND sweep != ?2 AND (?3 OR NOT "

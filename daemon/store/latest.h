@@ -16,6 +16,7 @@ void latest_expire(struct store *store, uint64_t cutoff);
 
 /*
  * Brings store->latest up to date, if those have changed it: [{"name", "path", "cell", "time",
- * "peer", "regressed", "valid", "throughput_bps", "baseline_bps", "loss_ratio"}]
+ * "peer", "imported", "regressed", "valid", "throughput_bps", "baseline_bps", "latency_seconds",
+ * "baseline_seconds", "loss_ratio"}]
  */
 void latest_refresh(struct store *store);

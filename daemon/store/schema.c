@@ -45,7 +45,7 @@ const char store_schema[] =
 	"CREATE INDEX series_by_age ON series (seen);"
 	"CREATE INDEX series_regressed ON series (path, cell) WHERE regression IS NOT NULL;"
 
-	/* The columns from series on are NULL until the cell is judged. */
+	/* The columns from series on are NULL until the cell is judged. One with no time is in no history. */
 	"CREATE TABLE cells ("
 	"  sweep INTEGER NOT NULL REFERENCES sweeps ON DELETE CASCADE,"
 	"  position INTEGER NOT NULL,"

@@ -86,7 +86,7 @@ int series_points(struct store *store, json_object *identity, const struct measu
 		"SELECT id, time, verdict, sample, circumstances"
 		" FROM cells CROSS JOIN sweeps ON number = sweep WHERE series ="
 		" (SELECT number FROM series WHERE path = ? AND cell = ? AND transport = ?)"
-		" ORDER BY sweep DESC LIMIT ?",
+		" AND time IS NOT NULL ORDER BY sweep DESC LIMIT ?",
 		SQL_VALUES(SQL_TEXT(json_get_string(identity, "path")),
 			   SQL_TEXT(json_get_string(identity, "cell")),
 			   SQL_TEXT(json_get_string(identity, "transport")), SQL_INT(limit)));

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "common/log.h"
-#include "daemon/analysis/circumstances.h"
 #include "daemon/host/facts.h"
 #include "daemon/store/history.h"
 #include "daemon/sweeps/flags.h"
 #include "daemon/sweeps/record.h"
 #include "daemon/sweeps/request.h"
+#include "daemon/sweeps/ruling.h"
 
 #define TRIALS_IN_A_RERUN 3
 
@@ -34,15 +34,10 @@ static void open_hearing(struct course *course, size_t index, struct hearing *he
 {
 	const struct sweep *sweep = course->sweep;
 	auto_json json_object *cell = sweep_cell(sweep, index, sweep->trials_done);
-	auto_json json_object *labels = sweep_labels(sweep);
 
-	*hearing = (struct hearing){
-		.sample = sample_of(cell, json_get(cell, "trials")),
-		.circumstances = circumstances_of(cell, sweep->host, labels),
-		.criteria = sweep->criteria,
-		/* The rest of its party would not run again, so no rerun could tell. */
-		.inconclusive = sweep->start_at ? UINT_MAX : 0,
-	};
+	*hearing = ruling_open(sweep, cell);
+	/* The rest of its party would not run again, so no rerun could tell. */
+	hearing->inconclusive = sweep->start_at ? UINT_MAX : 0;
 	if (sweep->baselines)
 		hearing->baseline = baseline_from_digests(sweep->baselines, cell);
 	else
@@ -51,37 +46,15 @@ static void open_hearing(struct course *course, size_t index, struct hearing *he
 	ladders_add(&course->ladders, cell, hearing->sample);
 }
 
-static void put_numbers(json_object *result, json_object *cell)
-{
-	static const char *const shown[] = { "throughput_bps", "loss_ratio" };
-
-	if (flags_status(flags_from_json(json_get(cell, "flags"))) == STATUS_INVALID)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
-		json_put_double(
-			result, shown[i],
-			json_get_double(json_get(json_get(cell, "measures"), shown[i]), "value"));
-}
-
 static void close_hearing(struct sweep *sweep, struct hearing *hearing)
 {
 	auto_json json_object *cell = sweep_cell(sweep, sweep->cells_judged, sweep->trials_done);
-	auto_json json_object *result = json_new_object();
-	json_object *outcome = json_put(result, "outcome", hearing_outcome(hearing));
 
-	json_put(result, "sample", json_object_get(hearing->sample));
-	json_put(result, "circumstances", json_object_get(hearing->circumstances));
-	if (sweep->cells[sweep->cells_judged].excused)
-		json_put_bool(result, "excused", true);
-	json_put_bool(result, "disproved", hearing_disproved_sample(hearing));
-	put_numbers(result, cell);
-	sweep->cells[sweep->cells_judged++].result = must_strdup(json_text(result));
-	sweep->verdicts[verdict_of(outcome)]++;
-	if (verdict_of(outcome) == VERDICT_REGRESSED)
+	ruling_close(sweep, cell, hearing);
+	if (verdict_of(cell) == VERDICT_REGRESSED)
 		log_sweep(LOG_WARNING, sweep->id, "%s %s has regressed. %s",
 			  json_get_string(cell, "path"), json_get_string(cell, "cell"),
-			  json_get_string(json_get(outcome, "comparison"), "summary"));
-	hearing_free(hearing);
+			  json_get_string(json_get(cell, "comparison"), "summary"));
 }
 
 static void take_rerun(struct course *course, size_t leg, json_object *record)

@@ -16,7 +16,9 @@ const struct flag_facts flag_table[FLAG_COUNT] = {
 				  "the result is more than the link can carry" },
 	[FLAG_WRONG_LINK_SPEED] = { "wrong_link_speed", STATUS_INVALID,
 				    "a port does not run at the path's `link_speed`" },
-	[FLAG_CORRUPT] = { "corrupt", STATUS_INVALID, "a message arrived with wrong bytes" },
+	[FLAG_CORRUPT] = { "corrupt", STATUS_INVALID,
+			   "a message arrived with wrong bytes, or an imported tool found wrong "
+			   "values" },
 	[FLAG_CONTENDED] = { "contended", STATUS_SUSPECT,
 			     "another task had one of the trial's CPUs" },
 	[FLAG_SHARED_CORE] = { "shared_core", STATUS_SUSPECT,
@@ -36,7 +38,7 @@ const struct flag_facts flag_table[FLAG_COUNT] = {
 	[FLAG_GPU_BEHIND] = { "gpu_behind", STATUS_SUSPECT,
 			      "more arrived than the GPU worked off, so the rate cannot last" },
 	[FLAG_UNSTABLE] = { "unstable", STATUS_SUSPECT,
-			    "the throughput of a cell's trials deviates by more than 10%" },
+			    "the results of a cell's trials deviate by more than 10%" },
 	[FLAG_BIMODAL] = { "bimodal", STATUS_SUSPECT,
 			   "a cell's trials fall into two groups, more than 10% apart" },
 };

@@ -75,3 +75,22 @@ json_object *identity_of(const struct cell *company, size_t count, size_t index,
 		json_put(identity, "with", json_object_get(with));
 	return identity;
 }
+
+/* Releases without a store exported cells without their names. */
+int identity_complete(json_object *cell, struct error *error)
+{
+	auto_text struct text name = { 0 };
+	struct settings settings;
+	enum transport transport;
+
+	if (!*json_get_string(cell, "path"))
+		return error_set(error, EINVAL, "a cell has no path");
+	if (*json_get_string(cell, "cell"))
+		return 0;
+	if (transport_parse(json_get_string(cell, "transport"), &transport, error) < 0 ||
+	    settings_from_json(json_get(cell, "settings"), transport, &settings, error) < 0)
+		return -EINVAL;
+	identity_name_settings(&settings, transport, &name);
+	json_put_string(cell, "cell", name.data);
+	return 0;
+}

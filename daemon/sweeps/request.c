@@ -8,7 +8,6 @@
 #include "daemon/config/fleet.h"
 #include "daemon/sweeps/presets.h"
 
-#define MAX_REPEATS 100
 #define MAX_LABELS 32
 #define MAX_BASELINES 100
 #define MAX_TEXT 200
@@ -437,6 +436,37 @@ int request_read(struct request *request, json_object *body, const struct config
 	if (request->search && request->together) {
 		error_format(error, "a search is of one path at a time");
 		return error_blame(error, -EINVAL, "together");
+	}
+	return 0;
+}
+
+int request_read_description(json_object *body, struct criteria *criteria, struct error *error)
+{
+	static const char *const keys[] = { "name", "labels", "tolerance" };
+	struct request request = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (json_get(body, keys[i]) &&
+		    read_member(&request, keys[i], json_get(body, keys[i]), error) < 0)
+			return error_blame(error, -EINVAL, keys[i]);
+	*criteria = request.criteria;
+	return 0;
+}
+
+int request_add_labels(json_object *request, json_object *given, struct error *error)
+{
+	json_object *labels = json_put(request, "labels", json_new_object());
+
+	for (size_t i = 0; i < json_length(given); i++) {
+		auto_free char *name = must_strdup(json_object_get_string(json_at(given, i)));
+		char *equals = strchr(name, '=');
+
+		if (!equals) {
+			error_format(error, "'%.40s' is not NAME=VALUE", name);
+			return error_blame(error, -EINVAL, "label");
+		}
+		*equals = '\0';
+		json_put(labels, name, json_object_new_string(equals + 1));
 	}
 	return 0;
 }

@@ -6,6 +6,8 @@
 #include "daemon/config/config.h"
 #include "daemon/sweeps/values.h"
 
+#define MAX_REPEATS 100
+
 struct request {
 	const struct config *config;
 	bool chosen[MAX_PATHS];              /* by index in @config */
@@ -38,6 +40,12 @@ json_object *request_expand(json_object *body, const struct config *config, stru
 int request_read(struct request *request, json_object *body, const struct config *config,
 		 struct error *error);
 void request_free(struct request *request);
+
+/* All that an import takes of a request: "name", "labels" and "tolerance". Blames a field. */
+int request_read_description(json_object *body, struct criteria *criteria, struct error *error);
+
+/* From a list of "NAME=VALUE". */
+int request_add_labels(json_object *request, json_object *given, struct error *error);
 
 /* Whether a request takes @key. If not, offers all that it does take. */
 bool request_has_field(const char *key, struct spelling *spelling);

@@ -60,16 +60,16 @@ static json_object *describe_measures(json_object *trials)
 	return measures;
 }
 
-/* The trial whose throughput is nearest the cell's speaks for it where no median can. */
-static json_object *typical_trial(json_object *trials, double median)
+/* The trial whose result is nearest the cell's speaks for it where no median can. */
+static json_object *typical_trial(json_object *trials, const struct measure *measure, double median)
 {
 	json_object *typical = NULL;
 	double nearest = INFINITY;
 
 	for (size_t i = 0; i < json_length(trials); i++) {
 		json_object *trial = json_at(trials, i);
-		double distance = fabs(
-			json_get_double(json_get(trial, "measures"), "throughput_bps") - median);
+		double distance =
+			fabs(json_get_double(json_get(trial, "measures"), measure->name) - median);
 
 		if (distance < nearest) {
 			nearest = distance;
@@ -109,22 +109,26 @@ static size_t find_gap(double *sorted, size_t count)
 	return 0;
 }
 
-static unsigned int check_steadiness(json_object *trials, json_object *notes)
+static unsigned int check_steadiness(json_object *trials, const struct measure *measure,
+				     json_object *notes)
 {
-	auto_free double *rates = must_calloc(json_length(trials), sizeof(double));
-	size_t count = gather(trials, "throughput_bps", rates), upper;
-	struct spread spread = spread_of(rates, count);
+	auto_free double *values = must_calloc(json_length(trials), sizeof(double));
+	size_t count = gather(trials, measure->name, values), upper;
+	struct spread spread = spread_of(values, count);
 	auto_text struct text note = { 0 };
 
-	upper = find_gap(rates, count);
+	upper = find_gap(values, count);
 	if (upper)
-		text_addf(&note, "%zu trials were near %s, and %zu near %s.", upper,
-			  units_approximate(median_of(rates, upper), "bit/s").text, count - upper,
-			  units_approximate(median_of(rates + upper, count - upper), "bit/s").text);
+		text_addf(
+			&note, "%zu trials were near %s, and %zu near %s.", upper,
+			units_approximate(median_of(values, upper), measure->symbol).text,
+			count - upper,
+			units_approximate(median_of(values + upper, count - upper), measure->symbol)
+				.text);
 	else if (count > 2 && spread.deviation > UNSTEADY * spread.mean)
 		text_addf(&note, "The trials range from %s to %s.",
-			  units_approximate(spread.min, "bit/s").text,
-			  units_approximate(spread.max, "bit/s").text);
+			  units_approximate(spread.min, measure->symbol).text,
+			  units_approximate(spread.max, measure->symbol).text);
 	else
 		return 0;
 	json_append(notes, json_object_new_string(note.data));
@@ -132,7 +136,8 @@ static unsigned int check_steadiness(json_object *trials, json_object *notes)
 }
 
 /* Each flag is explained by the first trial that has it. */
-static void put_judgement(json_object *cell, json_object *trials, json_object *typical)
+static void put_judgement(json_object *cell, json_object *trials, json_object *typical,
+			  const struct measure *measure)
 {
 	json_object *notes = json_new_array(), *failure = NULL;
 	unsigned int flags = 0;
@@ -150,8 +155,9 @@ static void put_judgement(json_object *cell, json_object *trials, json_object *t
 	}
 	if (!flags)
 		add_notes(notes, typical);
-	flags |= check_steadiness(trials, notes);
-	status = typical ? flags_status(flags) : STATUS_FAILED;
+	flags |= check_steadiness(trials, measure, notes);
+	status = typical || flags_status(flags) == STATUS_INVALID ? flags_status(flags)
+								  : STATUS_FAILED;
 	/* Some number was had, but not from every trial. */
 	if (failure && status == STATUS_VALID)
 		status = STATUS_SUSPECT;
@@ -187,10 +193,13 @@ void summarise(json_object *cell, json_object *outcome)
 {
 	json_object *trials = json_get(cell, "trials");
 	json_object *measures = describe_measures(trials);
+	const struct measure *measure =
+		&measure_table[json_get(measures, "latency_seconds") ? MEASURE_LATENCY
+								     : MEASURE_THROUGHPUT];
 	json_object *typical = typical_trial(
-		trials, json_get_double(json_get(measures, "throughput_bps"), "value"));
+		trials, measure, json_get_double(json_get(measures, measure->name), "value"));
 
-	put_judgement(cell, trials, typical);
+	put_judgement(cell, trials, typical, measure);
 	json_put_string(cell, "wire", wire_names[wire_of(trials)]);
 	json_copy(cell, typical ? typical : json_at(trials, 0), "limited_by");
 	json_copy(cell, typical, "resolved");

@@ -67,13 +67,13 @@ void sweep_release(struct sweep *sweep)
 	json_unref(&sweep->host);
 	json_unref(&sweep->shard);
 	json_unref(&sweep->cliffs);
+	json_unref(&sweep->import);
 	json_unref(&sweep->baselines);
 	free(sweep);
 }
 
-void sweep_add_trial(struct sweep *sweep, size_t index, json_object *record)
+void sweep_keep_trial(struct sweep *sweep, size_t index, json_object *record, bool rerun)
 {
-	bool rerun = sweep->trials_done == sweep_trials(sweep);
 	struct cell *cell = &sweep->cells[index];
 
 	cell->trials = array_grow(cell->trials, cell->trial_count, sizeof(size_t));
@@ -81,10 +81,16 @@ void sweep_add_trial(struct sweep *sweep, size_t index, json_object *record)
 	sweep->trials = array_grow(sweep->trials, sweep->trial_count, sizeof(struct kept_trial));
 	sweep->trials[sweep->trial_count++] =
 		(struct kept_trial){ index, rerun, must_strdup(json_text(record)) };
-	if (rerun)
-		return;
-	sweep->trials_done++;
-	if (!json_get(record, "error") || sweep->trials_failed++)
+	sweep->trials_done += !rerun;
+}
+
+void sweep_add_trial(struct sweep *sweep, size_t index, json_object *record)
+{
+	bool rerun = sweep->trials_done == sweep_trials(sweep);
+	const struct cell *cell = &sweep->cells[index];
+
+	sweep_keep_trial(sweep, index, record, rerun);
+	if (rerun || !json_get(record, "error") || sweep->trials_failed++)
 		return;
 	error_format(&sweep->error, "%s", json_get_string(record, "error"));
 	/* Of several together, the error itself names the one that failed. */
@@ -137,6 +143,8 @@ json_object *sweep_heading(const struct sweep *sweep)
 	json_put_bool(heading, "pinned", false);
 	if (sweep->shard)
 		json_put(heading, "shard", json_object_get(sweep->shard));
+	if (sweep->import)
+		json_put(heading, "import", json_object_get(sweep->import));
 	json_put_double(heading, "estimated_seconds", sweep->estimated_seconds);
 	json_put_time(heading, "created", sweep->created);
 	json_put_time(heading, "started", sweep->started);
@@ -149,8 +157,10 @@ json_object *sweep_details(const struct sweep *sweep)
 	json_object *details = json_new_object();
 
 	json_put(details, "request", json_object_get(sweep->request));
-	json_put_double(details, "duration_seconds", clock_seconds(sweep->duration));
-	json_put_double(details, "warmup_seconds", clock_seconds(sweep->warmup));
+	if (!sweep->import) {
+		json_put_double(details, "duration_seconds", clock_seconds(sweep->duration));
+		json_put_double(details, "warmup_seconds", clock_seconds(sweep->warmup));
+	}
 	json_put_u64(details, "repeats", sweep->repeats);
 	json_put(details, "host", json_object_get(sweep->host));
 	json_put(details, "skipped", json_object_get(sweep->skipped));

@@ -24,13 +24,13 @@ extern const char *const sweep_state_names[SWEEP_STATE_COUNT];
 struct cell {
 	char path[NAME_SIZE], peer[HOST_SIZE];
 	bool excused; /* a trial failed because the peer was paused */
+	bool foreign; /* it is imported, and has the name of a path of this host */
 	enum transport transport;
 	struct settings settings;
 	size_t company; /* how many cells from this one on run together; 0 in the midst of them */
 	char *identity; /* {"path", "peer", "transport", "cell", "settings", "with"} */
 	size_t trial_count, *trials; /* indices into the sweep's */
-	/* Once judged: {"outcome", "sample", "disproved", "circumstances", "throughput_bps",
-	 * "loss_ratio"} */
+	/* Once judged: {"outcome", "sample", "disproved", "circumstances"}, and its numbers */
 	char *result;
 };
 
@@ -55,6 +55,7 @@ struct sweep {
 	struct error error;                  /* why it failed */
 	uint64_t created, started, finished; /* wall clock, for people */
 	json_object *request, *skipped, *host, *shard, *cliffs;
+	json_object *import; /* {"formats", "notes", "cut_off"}; NULL if it was measured here */
 
 	uint64_t duration, warmup, repeats;
 	bool search;
@@ -88,6 +89,9 @@ void cell_free(struct cell *cell);
 /* A trial beyond those planned is a rerun. */
 void sweep_add_trial(struct sweep *sweep, size_t cell, json_object *record);
 
+/* Likewise, for a sweep that has no plan. */
+void sweep_keep_trial(struct sweep *sweep, size_t index, json_object *record, bool rerun);
+
 /* "" if it has none. */
 const char *sweep_name(const struct sweep *sweep);
 const char *sweep_holder(const struct sweep *sweep);
@@ -107,5 +111,5 @@ static inline bool sweep_is_over(const struct sweep *sweep)
 
 static inline size_t sweep_trials(const struct sweep *sweep)
 {
-	return sweep->cell_count * sweep->repeats;
+	return sweep->import ? sweep->trials_done : sweep->cell_count * sweep->repeats;
 }

@@ -70,7 +70,8 @@ groups:
             See where they go in warmwire_path_drops_total, and run "warmwire ports".
           runbook: docs/alerts.md#warmwireloss
 
-      # The daemon has rerun the cell already. A peer that only the sweep names has no devices here.
+      # The daemon has rerun the cell already. An import, or a peer that only the sweep names, has
+      # no devices here.
       - alert: WarmwireSweepRegressed
         expr: >
           count by (instance, sweep, path, peer) (warmwire_sweep_regressed == 1)
@@ -80,8 +81,8 @@ groups:
         labels: {severity: warning, shows: path}
         annotations:
           summary: >-
-            {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
+            {{ $labels.instance }}: {{ $labels.path }}{{ with $labels.tx_device }} ({{ . }} to
+            {{ $labels.rx_device }}){{ end }}{{ with $labels.peer }} to {{ . }}{{ end }}
             has regressed in {{ $value }} of the cells of
             {{ $labels.sweep }}.
           action: >-

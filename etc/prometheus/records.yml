@@ -29,6 +29,12 @@ groups:
       - record: path:warmwire_devices:info
         expr: max by (instance, path, peer, tx_device, rx_device) (warmwire_path_info)
 
+      # Below 0 is worse, whether the cell is of a throughput or of a latency.
+      - record: cell:warmwire_change:ratio
+        expr: >
+          warmwire_sweep_throughput_bytes_per_second / warmwire_sweep_baseline_bytes_per_second - 1
+          or warmwire_sweep_baseline_latency_seconds / warmwire_sweep_latency_seconds - 1
+
       - record: cpu:warmwire_foreign:ratio5m
         expr: rate(warmwire_cpu_foreign_seconds_total[5m])
 

@@ -3,7 +3,10 @@
 /** @typedef {"size" | "rate"} Setting */
 
 /** @param {Cell} cell */
-export const mainMeasure = (cell) => (cell.measures.lossfree_bps ? "lossfree_bps" : "throughput_bps");
+export const mainMeasure = (cell) => cell.measure ?? (cell.measures.lossfree_bps ? "lossfree_bps" : "throughput_bps");
+
+/** @param {Cell} cell */
+export const isTimed = (cell) => mainMeasure(cell) === "latency_seconds";
 
 /** @param {Cell} cell */
 export const mainValue = (cell) => cell.measures[mainMeasure(cell)];
@@ -31,6 +34,10 @@ const pointsOf = (cells, x, y) => cells.map((cell) => ({ x: x(cell) ?? NaN, y: y
 /** @param {Cell} cell */
 const sizeOf = (cell) => Number(cell.settings.size);
 
+/** @param {Cliff} cliff @param {Cell} cell */
+export const isFootOf = (cliff, cell) => cliff.to_size === sizeOf(cell)
+  && [cliff.path, cliff.cell].filter(Boolean).join(" ") === lineName(cell, "size");
+
 /** A virtual device claims a speed too, so only ports of cells that crossed count. @param {Sweep} sweep */
 function lineRates(sweep) {
   const used = sweep.cells.filter((cell) => cell.wire === "crossed").flatMap((cell) => cell.trials[0].ports ?? []);
@@ -39,19 +46,28 @@ function lineRates(sweep) {
   return [...new Set(ports.flatMap((port) => port.speed_bps ?? []))];
 }
 
+/** The words that all imported lines share would fill the legend. @param {string[]} names */
+function shortener(names) {
+  const words = names.map((name) => name.split(" "));
+  const isCommon = (/** @type {string} */ word) => !word.startsWith("benchmark=") && words.every((each) => each.includes(word));
+  return (/** @type {string} */ name) => (name.includes(" benchmark=")
+    ? name.split(" ").filter((word) => !isCommon(word)).join(" ").replace("benchmark=", "") : name);
+}
+
 /** @param {Sweep} sweep @param {Sweep | undefined} other @returns {Line[]} */
 export function sizeCurves(sweep, other) {
+  const own = groups(sweep, "size");
+  const short = shortener([...own.keys()]);
   const others = other ? groups(other, "size") : undefined;
-  const cliffs = sweep.cells.filter((cell) => sweep.cliffs.some((cliff) => cliff.to_size === sizeOf(cell)
-    && [cliff.path, cliff.cell].filter(Boolean).join(" ") === lineName(cell, "size")));
+  const cliffs = sweep.cells.filter((cell) => sweep.cliffs.some((cliff) => isFootOf(cliff, cell)));
   /** @type {Line[]} */
-  const lines = [...groups(sweep, "size")].flatMap(([label, cells], hue) => [
-    { label, hue, points: pointsOf(cells, sizeOf, (cell) => mainValue(cell)?.value) },
+  const lines = [...own].flatMap(([label, cells], hue) => [
+    { label: short(label), hue, points: pointsOf(cells, sizeOf, (cell) => mainValue(cell)?.value) },
     { label: "", hue, kind: "low", points: pointsOf(cells, sizeOf, (cell) => mainValue(cell)?.min) },
     { label: "", hue, kind: "high", points: pointsOf(cells, sizeOf, (cell) => mainValue(cell)?.max) },
     others
-      ? { label: `${label}, other sweep`, hue, kind: "reference", points: pointsOf(others.get(label) ?? [], sizeOf, (cell) => mainValue(cell)?.value) }
-      : { label: `${label}, baseline`, hue, kind: "reference", points: pointsOf(cells, sizeOf, (cell) => finding(cell)?.baseline) },
+      ? { label: `${short(label)}, other sweep`, hue, kind: "reference", points: pointsOf(others.get(label) ?? [], sizeOf, (cell) => mainValue(cell)?.value) }
+      : { label: `${short(label)}, baseline`, hue, kind: "reference", points: pointsOf(cells, sizeOf, (cell) => finding(cell)?.baseline) },
   ]);
   for (const speed of lineRates(sweep)) {
     lines.push({ label: "line rate", hue: -1, kind: "reference", points: pointsOf(sweep.cells, sizeOf, () => speed) });

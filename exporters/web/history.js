@@ -10,6 +10,7 @@ const DAY = 86400e3;
 const MEASURES = {
   throughput_bps: { title: "Throughput", format: rate },
   lossfree_bps: { title: "Loss-free rate", format: rate },
+  latency_seconds: { title: "Latency", format: seconds },
   loss_ratio: { title: "Loss on the link", format: percent },
   rtt_p50_seconds: { title: "Round trip", format: seconds },
 };
@@ -17,12 +18,15 @@ const MEASURES = {
 /** @param {Identity[]} cells @param {{ path: string, cell: string }} chosen @param {string} measure */
 function chooser(cells, chosen, measure) {
   const nameOf = (/** @type {typeof chosen} */ { path, cell }) => `${path} ${cell}`;
-  const names = [...new Set([...cells, chosen].map(nameOf))].sort(new Intl.Collator(undefined, { numeric: true }).compare);
+  const byName = new Map([...cells, chosen].map((each) => [nameOf(each), each]));
+  const names = [...byName.keys()].sort(new Intl.Collator(undefined, { numeric: true }).compare);
   const cell = choice("cell", names.map((name) => [name, name]), nameOf(chosen));
   const what = choice("measure", Object.entries(MEASURES).map(([name, { title }]) => [name, title]), measure);
   const show = () => {
-    const [path, ...words] = cell.value.split(" ");
-    location.hash = address("history", { path, cell: words.join(" "), measure: what.value });
+    const next = byName.get(cell.value) ?? chosen;
+    // A cell of another kind may not have the measure that was shown.
+    const kept = next === chosen || what.value !== measure ? { measure: what.value } : undefined;
+    location.hash = address("history", { path: next.path, cell: next.cell, ...kept });
   };
   return make("section", {}, form(show, "Show", labelled("Cell", cell), labelled("Measure", what)));
 }

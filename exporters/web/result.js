@@ -1,6 +1,6 @@
 // The view of one sweep: its progress, and then its result.
 import { call, isOver, sweepRoute } from "./api.js";
-import { dropCurves, finding, mainValue, sizeCurves } from "./curves.js";
+import { dropCurves, finding, isFootOf, isTimed, mainValue, sizeCurves } from "./curves.js";
 import { address, button, card, choice, failure, fill, labelled, link, make, mark, note, table } from "./dom.js";
 import { bytes, change, moment, percent, rate, seconds } from "./format.js";
 import { plot } from "./plot.js";
@@ -37,6 +37,7 @@ function summary(sweep, recent, { root, parameters }) {
   others.onchange = () => { location.hash = address("sweep", { id: sweep.id, compare: others.value }); };
   return make("section", {}, title(sweep),
     make("p", {}, mark(sweep.state), ` ${moment(sweep.created)}, ${sweep.progress.done} of ${sweep.progress.total} trials. `, verdictCounts(sweep)),
+    sweep.import && note([`Imported from ${sweep.import.formats.join(", ")}.`, ...sweep.import.notes].join(" ")),
     ...[sweep.error, sweep.store_error].map((error) => error && failure(error)),
     make("div", { className: "actions" },
       button(sweep.pinned ? "Unpin" : "Pin as baseline", act(root, sweep.pinned ? "DELETE" : "PUT",
@@ -54,15 +55,24 @@ function chartCard(heading, lines, x, y, signal, ...more) {
     () => make("a", { href: chart.canvas.toDataURL(), download: `${heading}.png` }).click()));
 }
 
+/** Of the cells that have a latency, or of the others. @param {Sweep} sweep @param {Sweep | undefined} other @param {boolean} timed @param {AbortSignal} signal */
+function sizeChart(sweep, other, timed, signal) {
+  const cells = sweep.cells.filter((cell) => isTimed(cell) === timed && cell.settings.size);
+  const sizes = [...new Set(cells.map((cell) => Number(cell.settings.size)))].sort((a, b) => a - b);
+  const sizeAxis = { title: "Message size", format: bytes, log: true, ticks: sizes, min: sizes[0] / 1.2, max: sizes[sizes.length - 1] * 1.2 };
+  const cliffs = sweep.cliffs.filter((cliff) => cells.some((cell) => isFootOf(cliff, cell)));
+  return chartCard(`${timed ? "Latency" : "Throughput"} against size`, sizeCurves({ ...sweep, cells }, other), sizeAxis,
+    timed ? { title: "Lower is better", format: seconds, log: true } : { title: "", format: rate, min: 0 }, signal,
+    note("Lines are medians. A band spans the lowest and the highest trial. A hollow point is suspect."),
+    ...cliffs.map((cliff) => make("p", {}, `A cliff on ${cliff.path} ${cliff.cell ?? ""}: ${percent(cliff.drop_ratio)} less${
+      timed ? " throughput" : ""} at ${bytes(cliff.to_size)} than at ${bytes(cliff.from_size)}.`)));
+}
+
 /** @param {Sweep} sweep @param {Sweep | undefined} other @param {AbortSignal} signal */
 function charts(sweep, other, signal) {
-  const sizes = [...new Set(sweep.cells.map((cell) => Number(cell.settings.size)))].sort((a, b) => a - b);
-  const sizeAxis = { title: "Message size", format: bytes, log: true, ticks: sizes, min: sizes[0] / 1.2, max: sizes[sizes.length - 1] * 1.2 };
   return [
-    chartCard("Throughput against size", sizeCurves(sweep, other), sizeAxis, { title: "", format: rate, min: 0 }, signal,
-      note("Lines are medians. A band spans the lowest and the highest trial. A hollow point is suspect."),
-      ...sweep.cliffs.map((cliff) => make("p", {},
-        `A cliff on ${cliff.path} ${cliff.cell ?? ""}: ${percent(cliff.drop_ratio)} less at ${bytes(cliff.to_size)} than at ${bytes(cliff.from_size)}.`))),
+    sizeChart(sweep, other, false, signal),
+    sizeChart(sweep, other, true, signal),
     chartCard("Loss against offered rate", dropCurves(sweep), { title: "Offered", format: rate }, { title: "", format: percent, min: 0, suggestedMax: 0.001 }, signal),
   ];
 }
@@ -77,19 +87,23 @@ function explanations(cell, meanings) {
 /** @param {Sweep} sweep @param {Sweep | undefined} other @param {Record<string, string>} meanings */
 function cellTable(sweep, other, meanings) {
   const others = new Map(other?.cells.map((cell) => [`${cell.path} ${cell.cell}`, mainValue(cell)?.value]));
+  const own = sweep.cells.some((cell) => cell.transport !== "import");
   const rows = sweep.cells.map((cell) => {
+    const format = isTimed(cell) ? seconds : rate;
     const [name, main, moved] = [`${cell.path} ${cell.cell}`, mainValue(cell), finding(cell)?.change_ratio];
     return [
       link(address("history", { path: cell.path, cell: cell.cell }), name),
-      make("span", {}, rate(main?.value), main?.std !== undefined && make("small", {}, ` ± ${(100 * main.std / (main.value || 1)).toFixed(1)}%`)),
-      ...other ? [others.has(name) ? rate(others.get(name)) : "no such cell", change((main?.value ?? NaN) / (others.get(name) ?? NaN) - 1)] : [],
-      percent(cell.measures.loss_ratio?.value), seconds(cell.measures.rtt_p50_seconds?.value), mark(cell.wire),
-      cell.limited_by.replaceAll("_", " "), mark(cell.verdict, moved === undefined ? "" : ` ${change(moved)}`), mark(cell.status),
+      make("span", {}, format(main?.value), main?.std !== undefined && make("small", {}, ` ± ${(100 * main.std / (main.value || 1)).toFixed(1)}%`)),
+      ...other ? [others.has(name) ? format(others.get(name)) : "no such cell", change((main?.value ?? NaN) / (others.get(name) ?? NaN) - 1)] : [],
+      ...own
+        ? [percent(cell.measures.loss_ratio?.value), seconds(cell.measures.rtt_p50_seconds?.value), mark(cell.wire), cell.limited_by.replaceAll("_", " ")]
+        : [rate(cell.measures.busbw_bps?.value)],
+      mark(cell.verdict, moved === undefined ? "" : ` ${change(moved)}`), mark(cell.status),
       explanations(cell, meanings),
     ];
   });
-  return card("Cells", table(["Cell", "Throughput", ...other ? ["Other sweep", "Change from it"] : [], "Loss", "Round trip", "Wire",
-    "Limited by", "Verdict", "Status", "Why"], rows, "No trial was finished."),
+  return card("Cells", table(["Cell", own ? "Throughput" : "Result", ...other ? ["Other sweep", "Change from it"] : [],
+    ...own ? ["Loss", "Round trip", "Wire", "Limited by"] : ["Bus bandwidth"], "Verdict", "Status", "Why"], rows, "No trial was finished."),
   ...sweep.skipped.map((cell) => note(`Skipped ${cell.path} ${cell.cell}: ${cell.reason}.`)));
 }
 

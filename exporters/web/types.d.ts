@@ -24,7 +24,7 @@ interface Status {
 interface Moment { time: number; status: Status }
 
 interface HostChange { what: string; before?: string; after?: string }
-interface Identity { path: string; transport: string; cell: string; settings: Record<string, string | number | boolean> }
+interface Identity { path: string; transport: string; cell: string; measure?: string; settings: Record<string, string | number | boolean> }
 interface Comparison { summary: string; measures?: Record<string, { baseline?: number; change_ratio?: number }> }
 interface Cell extends Identity {
   status: string; flags: string[]; notes: string[]; error?: string; wire: string; limited_by: string;
@@ -36,6 +36,7 @@ interface Cliff { path: string; cell?: string; from_size: number; to_size: numbe
 interface Heading {
   id: string; name?: string; state: string; error?: string; store_error?: string; pinned: boolean;
   created: string; waiting_for?: string; progress: { done: number; total: number }; verdicts: Record<string, number>;
+  import?: { formats: string[]; notes: string[] };
 }
 interface Sweep extends Heading {
   cells: Cell[]; cliffs: Cliff[]; skipped: (Identity & { reason: string })[]; host: { ports?: Port[] };

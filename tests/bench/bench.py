@@ -14,6 +14,7 @@ from pathlib import Path
 import changes
 import dpdk
 import gpu
+import imports
 import ring
 import store
 import verdicts
@@ -122,6 +123,7 @@ PARTS = {
     "changes": changes.score,
     "verdicts": verdicts.unchanged,
     "store": store.large,
+    "imports": imports.large,
     "ring": ring.hold,
 }
 

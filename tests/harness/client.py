@@ -3,6 +3,7 @@ import http.client
 import json
 import re
 from collections import namedtuple
+from urllib.parse import urlencode
 
 from harness.support import BUILD, PATIENCE, run, wait_for
 
@@ -132,6 +133,11 @@ class Client:
             sweep = self.sweep(**request)
             return None if "not_judged" in sweep["verdicts"] else sweep
         return wait_for(attempt, "an undisturbed sweep", patience=3 * PATIENCE)
+
+    def store_output(self, text, **parameters):
+        reply = self.request("POST", f"/api/v1/imports?{urlencode(parameters, True)}", text.encode())
+        assert reply.status == 201, reply.body
+        return reply.json()
 
     def listed(self, query=""):
         return self.get(f"/api/v1/sweeps?limit=1000{query}")["sweeps"]

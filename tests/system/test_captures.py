@@ -115,3 +115,37 @@ def test_interrupts(tmp_path, name, cpu, expected):
     sysfs.write(tmp_path, {"conf": f"[daemon]\nprocfs_root = {tmp_path}\nreserved_cpus = {cpu}"})
     result = run(BUILD / "warmwire", "doctor", "--config", tmp_path / "conf", check=False)
     assert f"CPUs {cpu}: {expected}" in result.stdout
+
+
+def imported(name):
+    return json.loads(run(BUILD / "warmwire", "import", "--dry-run", "--json",
+                          CAPTURES / "benchmarks" / name).stdout)
+
+
+# Which words of a row are its results, what they measure, and their unit.
+@pytest.mark.parametrize("pattern, columns, measure, unit", [
+    ("*osu_b*", [1], "throughput_bps", 8e6), ("*osu_[al]*", [1], "latency_seconds", 1e-6),
+    ("*nccl*", [-8, -4], "latency_seconds", 1e-6), ("*nccl*", [-6, -2], "busbw_bps", 8e9),
+    ("*nvshmem*", [4], "latency_seconds", 1e-6), ("*nvshmem*", [5], "algbw_bps", 8e9),
+    ("ib_*spark*", [3], "throughput_bps", 1e9), ("ib_*_all*", [3], "throughput_bps", 8 << 20)])
+def test_every_row_of_a_benchmark_is_a_trial(pattern, columns, measure, unit):
+    files = list((CAPTURES / "benchmarks").glob(pattern))
+    assert files
+    for file in files:
+        lines = re.findall(r"(?m)^ *[1-9]\d* +\d.*", file.read_text().replace("[1,0]<stdout>:", ""))
+        rows = [line.split() for line in lines[:-1 if "loopback" in file.name else None]]
+        expected = sorted((int(row[0]), float(row[index]) * unit) for row in rows for index in columns)
+        sweep = imported(file.name)
+        found = sorted((cell["settings"]["size"], trial["measures"][measure])
+                       for cell in sweep["cells"] for trial in cell["trials"])
+        assert sum(found, ()) == pytest.approx(sum(expected, ()), rel=1e-11)
+        assert not sweep["import"]["notes"] and (sweep["repeats"] == 1 or "spark" in file.name)
+
+
+def test_an_old_iperf3_and_the_cliff_of_a_gh200():
+    (cell,) = imported("iperf3_tcp_old.json")["cells"]
+    assert cell["measures"]["throughput_bps"]["value"] == 934268000
+    (cliff,) = imported("gh200_osu_bw_device_intra.txt")["cliffs"]
+    assert (cliff["from_size"], cliff["to_size"]) == (256, 512)
+    assert cliff["drop_ratio"] == pytest.approx(1 - 50.50 / 439.95)
+    assert not imported("osu_bw_csd3_ib.txt")["cliffs"]

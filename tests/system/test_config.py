@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from harness.certificates import Authority
 from harness.daemon import section
 from harness.support import BUILD, SOURCE, is_alive, need_two_cpus, run, wait_for
 
@@ -98,7 +99,13 @@ def test_the_shipped_and_documented_configs_are_valid(tmp_path):
     blocks = [block for page in pages
               for block in re.findall(r"```ini\n(\[(?:daemon|path).*?)```", page.read_text(), re.S)]
     assert blocks
+    authority = Authority(tmp_path)
+    (tmp_path / "token").write_text("0123456789abcdef")
+    files = dict(re.findall(r"(\w+) = (.*)", authority.issue("node001")), ca_file=authority.file,
+                 token_file=tmp_path / "token")
     for content in [sample, re.sub(r"(?m)^#(?=\S)", "", sample), *blocks]:
+        for key, file in files.items():
+            content = re.sub(rf"(?m)^{key} = .*", f"{key} = {file}", content)
         result = check(tmp_path, content)
         assert result.returncode == 0, result.stderr
 

@@ -7,6 +7,7 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.expected_conditions import alert_is_present
 
+from harness import outputs
 from harness.browser import Browser
 from harness.client import value
 from harness.daemon import IDLE, section
@@ -218,3 +219,19 @@ def test_no_view_is_wider_than_a_phone_and_the_theme_changes(start, page, cleanu
     before = page.script(background)
     page.find("#theme").send_keys(Keys.ENTER)
     assert page.script(background) != before
+
+
+def test_an_imported_regression_shows_with_its_curves_and_history(start, page):
+    daemon = start(IDLE)
+    for slower in (1, 1, 1, 1.2):
+        sweep = daemon.store_output(outputs.osu_alltoall(slower) * 3, name=MARKUP)
+    page.open(daemon)
+    page.wait_text("regressed", "#health")
+    page.wait_text("Latency is 12.0 us, 20.0% above the baseline")
+    page.open(daemon, f"sweep?id={sweep['id']}")
+    page.wait_text("Latency against size")
+    assert page.lines()["osu_alltoall"][0] == [64, pytest.approx(12e-6)]
+    assert page.lines()["osu_alltoall, baseline"][0] == [64, pytest.approx(10e-6)]
+    page.click(f"{MARKUP} {sweep['cells'][0]['cell']}")
+    page.wait_text(f"Latency of {MARKUP}")
+    assert len(page.lines()["result"]) == 4 and len(page.lines()["regressed"]) == 1

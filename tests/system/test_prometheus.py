@@ -5,6 +5,7 @@ import urllib.parse
 
 import yaml
 
+from harness import outputs
 from harness.client import Client
 from harness.support import SOURCE, Process, need_program, run, wait_for
 
@@ -64,6 +65,8 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
     daemon = start(link.section("tcp", "tcp") + link.section("udp", "udp"))
     request = {"name": "n", "path": "udp", "duration": "300ms", "rate": "100M"}
     daemon.undisturbed(**request, baseline=daemon.undisturbed(**request)["id"], min_throughput="1T")
+    for slower in (1, 1, 1, 1.2):
+        daemon.store_output(outputs.nccl(slower) * 3, name="nightly")
     instance = f"127.0.0.1:{daemon.port}"
     prometheus = start_prometheus(cleanup, tmp_path, instance)
 
@@ -83,10 +86,10 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
                and not needs_a_nic.search(text)}
     for text in wanting:
         wait_for(lambda: query(prometheus, text), text, pause=0.5)
-    (alert,) = (alert for alert in prometheus.get("/api/v1/alerts")["data"]["alerts"]
-                if alert["labels"]["alertname"] == "WarmwireSweepRegressed")
-    assert alert["annotations"]["summary"] == (
-        f"{instance}: udp (va to vb) has regressed in 1 of the cells of n.")
+    assert {alert["annotations"]["summary"] for alert in prometheus.get("/api/v1/alerts")["data"]["alerts"]
+            if alert["labels"]["alertname"] == "WarmwireSweepRegressed"} == {
+        f"{instance}: udp (va to vb) has regressed in 1 of the cells of n.",
+        f"{instance}: nightly has regressed in 6 of the cells of nightly."}
 
 
 def test_promtool_is_silent(start):

@@ -11,6 +11,7 @@ import subprocess
 import jsonschema
 import pytest
 
+from harness import outputs
 from harness.daemon import IDLE, Daemon, schedule
 from harness.support import BUILD, SOURCE, Process, run
 
@@ -194,20 +195,26 @@ def test_openapi_describes_the_real_routes(start):
     daemon.sweep(search="lossfree", rate="10M")
     check(request, document["paths"]["/api/v1/sweeps"]["post"]["requestBody"]["content"])
 
-    table = re.findall(r'{ "([A-Z]+)", "(/[^"]*)"', (SOURCE / "exporters/api.c").read_text())
-    assert {(method.lower(), route.replace("*", "{id}")) for method, route in table} == {
-        (method, path) for path, operations in document["paths"].items() for method in operations}
+    for slower in (1, 1, 1, 2):
+        reply = daemon.request("POST", "/api/v1/imports?name=n", outputs.nccl(slower) * 2)
+        check(reply.json(), document["paths"]["/api/v1/imports"]["post"]["responses"]["201"]["content"])
+
+    table = re.findall(r'{ "([A-Z]+)", [^,]+,', (SOURCE / "exporters/api.c").read_text())
+    assert sorted(table) == sorted(
+        method.upper() for operations in document["paths"].values() for method in operations)
     for path, operations in document["paths"].items():
         for method in "get", "post", "put", "delete", "patch":
-            for sweep in daemon.listed()[-4:] if path.endswith("sweeps/{id}") else [good]:
+            for sweep in daemon.listed()[-5:] if path.endswith("sweeps/{id}") else [good]:
                 query = "?path=idle&size=1000&rate=100M" if path.endswith("history") else ""
                 reply = daemon.request(method.upper(), path.format(id=sweep["id"]) + query,
                                        request if method == "post" else None)
                 responses = operations.get(method, {}).get("responses")
                 if not responses:
                     assert reply.status == 405
-                elif "text/*" not in responses["200"]["content"]:
-                    check(reply.json(), responses[str(reply.status)]["content"])
+                elif "text/*" not in responses["default"]["content"]:
+                    refusable = re.search("ends|locks|pause|resume|imports", path)
+                    assert refusable or reply.status < 300
+                    check(reply.json(), responses.get(str(reply.status), responses["default"])["content"])
                 else:
                     assert reply.status == (404 if path.startswith("/web") else 200)
         for parameter in operations.get("get", {}).get("parameters", []):

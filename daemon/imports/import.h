@@ -1,0 +1,45 @@
+/* Makes one sweep of what other tools have printed. It touches nothing shared, and may run on any
+ * thread. */
+#pragma once
+
+#include "daemon/sweeps/sweep.h"
+
+#define MAX_IMPORT_SIZE (64 * MIB)
+
+/* Starts zeroed. */
+struct import {
+	struct sweep *sweep;
+	json_object *positions; /* of its cells, by key */
+	size_t rows, surplus;   /* all that were read, and those beyond MAX_REPEATS of their cell */
+	struct error excess;    /* a limit that was passed */
+};
+
+/* @request may have a "name", "labels" and a "tolerance". */
+int import_begin(struct import *import, json_object *request, struct error *error);
+
+/*
+ * Adds each row of @content as a trial of its cell, and rewrites @content in doing so. @command
+ * made it, or is NULL. After a failure the import is only fit to be freed.
+ */
+int import_read(struct import *import, const char *source, struct text *content,
+		const char *command, struct error *error);
+
+/* The sweep, whose cells are yet to be judged. */
+struct sweep *import_finish(struct import *import);
+void import_free(struct import *import);
+
+#define auto_import __attribute__((cleanup(import_free)))
+
+/* For the readers of formats. */
+
+/* @identity has a "path", a "transport" and a "cell". SIZE_MAX if there is no room for it. */
+size_t import_provide_cell(struct import *import, json_object *identity);
+size_t import_find_cell(const struct import *import, const char *key);
+
+/* Counts a row of the cell, and returns whether there is room to keep it. */
+bool import_has_room(struct import *import, size_t cell, bool wrong);
+
+/* What differs from one run to the next is listed: "7.4, 7.5". @group may be NULL. */
+void import_add_fact(struct import *import, const char *group, const char *name, const char *value);
+void import_add_format(struct import *import, const char *format);
+void import_add_note(struct import *import, const char *format, ...) printf_like(2, 3);

@@ -1,0 +1,280 @@
+/* nccl-tests and rccl-tests, as text and as JSON. Their GB is 10^9 bytes. */
+#include <math.h>
+#include <stdio.h>
+
+#include "daemon/imports/reader.h"
+
+#define MOST_HOSTS 100000
+
+static const char tool[] = "nccl-tests";
+
+static const struct column columns[] = {
+	{ "size", COLUMN_SIZE, 0, 0 },
+	{ "count", COLUMN_ELEMENTS, 0, 0 },
+	{ "type", COLUMN_TRAIT, TRAIT_DATATYPE, 0 },
+	{ "redop", COLUMN_TRAIT, TRAIT_REDOP, 0 },
+	{ "root", COLUMN_TRAIT, TRAIT_ROOT, 0 },
+	{ "time", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
+	{ "cputime", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
+	{ "algbw", COLUMN_FIGURE, FIGURE_ALGBW, GIGABYTES },
+	{ "busbw", COLUMN_FIGURE, FIGURE_BUSBW, GIGABYTES },
+	{ "#wrong", COLUMN_WRONG, 0, 0 },
+	{ "error", COLUMN_ERROR, 0, 0 },
+	{ "i_min", COLUMN_FIGURE, FIGURE_LATENCY_MIN, MICROSECONDS },
+	{ "i_max", COLUMN_FIGURE, FIGURE_LATENCY_MAX, MICROSECONDS },
+	{ "i_p99", COLUMN_FIGURE, FIGURE_LATENCY_P99, MICROSECONDS },
+	{ "i_cv%", COLUMN_OTHER, 0, 0 },
+	{ "timestamp", COLUMN_REST, 0, 0 },
+	{ 0 },
+};
+
+/* Older releases print the largest error, of which they allow this much for each other rank. */
+static double error_allowed(const struct row *row)
+{
+	const char *type = row->trait[TRAIT_DATATYPE];
+	double others = fmax(strtod(row->trait[TRAIT_RANKS], NULL) - 1, 1);
+
+	if (!strcmp(type, "half") || !strcmp(type, "bfloat16"))
+		return others * 1e-2;
+	if (!strcmp(type, "float"))
+		return others * 1e-5;
+	return strcmp(type, "double") != 0 ? 0 : others * 1e-12;
+}
+
+/* Older releases do not name the collective, but most differ in one of these. */
+static void name_by_shape(struct reader *reader, const struct entry *entry)
+{
+	const struct row *row = entry->row;
+	char shape[3 * TRAIT_SIZE];
+
+	snprintf(shape, sizeof(shape), "%d %d %d %ju", !*row->trait[TRAIT_REDOP],
+		 !*row->trait[TRAIT_ROOT], entry->checked[0] && !entry->checked[1],
+		 (uintmax_t)(row->size / MAX(entry->elements, 1)));
+	reader_name_table(reader, &reader->run, shape);
+}
+
+static void complete(struct reader *reader, struct entry *entry)
+{
+	if (!*reader->run.trait[TRAIT_BENCHMARK])
+		name_by_shape(reader, entry);
+	for (struct row *row = entry->row; row < entry->row + entry->count; row++) {
+		double error = entry->error[row - entry->row];
+
+		row_set(row, TRAIT_BENCHMARK, reader->run.trait[TRAIT_BENCHMARK]);
+		row_set(row, TRAIT_TABLE, reader->run.trait[TRAIT_TABLE]);
+		if (error != 0 && !(error <= error_allowed(row)))
+			row->fault = "The tool found values that are out of bounds.";
+		if (row->fault)
+			reader->nccl.first_trial = SIZE_MAX;
+	}
+}
+
+static const struct layout layout = { .columns = columns,
+				      .written_in_parts = true,
+				      .complete = complete };
+
+static void begin_run(struct reader *reader, const char *name)
+{
+	reader_begin_run(reader, tool, NULL);
+	row_set(&reader->run, TRAIT_BENCHMARK, base_name(*name ? name : reader->launch.program));
+	json_unref(&reader->nccl.hosts);
+	reader->nccl.hosts = json_new_object();
+	reader->nccl.first_trial = reader->import->sweep->trial_count;
+}
+
+/* Whoever pastes a table may leave out the lines before it. */
+static void provide_run(struct reader *reader)
+{
+	if (reader->run.tool != tool || reader->columns.layout)
+		begin_run(reader, "");
+}
+
+static void add_rank(struct reader *reader, uint64_t rank, const char *host, const char *gpu)
+{
+	if (json_object_object_length(reader->nccl.hosts) < MOST_HOSTS)
+		json_put_bool(reader->nccl.hosts, host, true);
+	row_set_count(&reader->run, TRAIT_RANKS, rank + 1);
+	row_set_count(&reader->run, TRAIT_NODES,
+		      (uint64_t)json_object_object_length(reader->nccl.hosts));
+	if (!rank)
+		import_add_fact(reader->import, NULL, "name", host);
+	import_add_fact(reader->import, NULL, "gpu", gpu);
+}
+
+/* "Rank 0 Group 0 Pid 135184 on nid005667 device 0 [0009:01:00] NVIDIA GH200 120GB" */
+static void read_rank(struct reader *reader, const char *text)
+{
+	const char *bracket = strchr(text, ']');
+	auto_free char *gpu = must_strdup(bracket ? bracket + 1 : "");
+	struct words words;
+
+	words_split(&words, text);
+	if (!*words_after(&words, "Pid"))
+		return;
+	provide_run(reader);
+	add_rank(reader, strtoull(words_at(&words, 1), NULL, 10), words_after(&words, "on"),
+		 text_trim(gpu));
+}
+
+/* 22902 is 2.29.2, and before 2.9 there was one digit less. */
+static void add_library(struct reader *reader, uint64_t code)
+{
+	unsigned int major = code >= 20900 ? 10000 : 1000;
+	char version[64];
+
+	snprintf(version, sizeof(version), "%ju.%ju.%ju", (uintmax_t)(code / major),
+		 (uintmax_t)(code % major / 100), (uintmax_t)(code % 100));
+	import_add_fact(reader->import, "libraries", "nccl", code ? version : "");
+}
+
+static void read_versions(struct reader *reader, const char *text)
+{
+	const char *library = strstr(text, "-library=");
+	struct words words;
+
+	words_split(&words, text);
+	import_add_fact(reader->import, "libraries", tool, words_after(&words, "version"));
+	add_library(reader, library ? strtoull(library + strlen("-library="), NULL, 10) : 0);
+}
+
+/* "2.9.9+cuda11.2" */
+static void read_banner(struct reader *reader, const char *text)
+{
+	struct words words;
+	char *cuda;
+
+	words_split(&words, text);
+	cuda = words.count ? strstr(words.word[0], "+cuda") : NULL;
+	if (cuda) {
+		*cuda = '\0';
+		import_add_fact(reader->import, "libraries", "cuda", cuda + strlen("+cuda"));
+	}
+	import_add_fact(reader->import, "libraries", "nccl", words_at(&words, 0));
+}
+
+static void read_name(struct reader *reader, const char *text)
+{
+	struct words words;
+
+	words_split(&words, text);
+	begin_run(reader, words_at(&words, 0));
+	reader->nccl.named = true;
+}
+
+static void read_options(struct reader *reader, const char *text)
+{
+	if (!reader->nccl.named)
+		begin_run(reader, "");
+	reader->nccl.named = false;
+}
+
+static void read_heading(struct reader *reader, const char *text)
+{
+	provide_run(reader);
+	columns_open(reader, &layout, text);
+	reader->awaits_end = true;
+}
+
+static void read_footer(struct reader *reader, const char *text)
+{
+	if (strstr(text, "FAILED") && skip_phrase(text, "Out") && reader->awaits_end)
+		rows_condemn(reader->import, reader->nccl.first_trial,
+			     "The tool found wrong values, and does not say in which rows.");
+	reader->awaits_end = false;
+}
+
+bool nccl_read_line(struct reader *reader, const char *line)
+{
+	static const struct {
+		const char *start;
+		void (*read)(struct reader *reader, const char *text);
+		bool whole; /* it wants the start too */
+	} lines[] = {
+		{ "nccl-tests version", read_versions, true },
+		{ "Collective test starting:", read_name, false },
+		{ "nThread", read_options, false },
+		{ "Rank", read_rank, true },
+		{ "size count type", read_heading, true },
+		{ "Out of bounds values", read_footer, true },
+		{ "Avg bus bandwidth", read_footer, true },
+	};
+	const char *banner = *line == '#' ? NULL : strstr(line, "NCCL version ");
+
+	if (banner)
+		read_banner(reader, banner + strlen("NCCL version "));
+	for (size_t i = 0; i < ARRAY_SIZE(lines) && *line == '#'; i++) {
+		const char *rest = skip_phrase(line + 1, lines[i].start);
+
+		if (!rest)
+			continue;
+		lines[i].read(reader, lines[i].whole ? line + 1 : rest);
+		return true;
+	}
+	return banner;
+}
+
+static void read_result(struct reader *reader, json_object *result, const char *half,
+			const char *spread)
+{
+	json_object *figures = json_get(result, half), *iterations = json_get(result, spread);
+	const char *redop = json_get_string(result, "redop");
+	const char *root = skip_blanks(json_scalar(json_get(result, "root")));
+	struct row row = reader->run;
+
+	row.size = json_get_u64(result, "size");
+	if (!figures || !row.size)
+		return;
+	row_set(&row, TRAIT_DATATYPE, json_get_string(result, "type"));
+	row_set(&row, TRAIT_REDOP, strcmp(redop, "none") != 0 ? redop : "");
+	row_set(&row, TRAIT_ROOT, root[strspn(root, "0123456789")] ? "" : root);
+	row_set(&row, TRAIT_IN_PLACE, strcmp(half, "in_place") != 0 ? "false" : "true");
+	row_measure(&row, FIGURE_LATENCY,
+		    MICROSECONDS * json_get_double(figures, json_get(figures, "time")
+								    ? "time"
+								    : "cpu_time"));
+	row_measure(&row, FIGURE_ALGBW, GIGABYTES * json_get_double(figures, "alg_bw"));
+	row_measure(&row, FIGURE_BUSBW, GIGABYTES * json_get_double(figures, "bus_bw"));
+	row_measure(&row, FIGURE_LATENCY_MIN, MICROSECONDS * json_get_double(iterations, "min_us"));
+	row_measure(&row, FIGURE_LATENCY_MAX, MICROSECONDS * json_get_double(iterations, "max_us"));
+	row_measure(&row, FIGURE_LATENCY_P50, MICROSECONDS * json_get_double(iterations, "p50_us"));
+	row_measure(&row, FIGURE_LATENCY_P99, MICROSECONDS * json_get_double(iterations, "p99_us"));
+	if (json_get_double(figures, "nwrong") > 0)
+		row.fault = WRONG_VALUES;
+	row_import(&row, reader->import);
+}
+
+static void read_devices(struct reader *reader, struct span devices)
+{
+	for (struct span element; span_next(&devices, &element);) {
+		auto_json json_object *device = span_parse(element);
+
+		add_rank(reader, json_get_u64(device, "rank"), json_get_string(device, "hostname"),
+			 json_get_string(device, "device_info"));
+	}
+}
+
+/* It also holds the whole environment, which is not kept: that may have secrets in it. */
+bool nccl_read_document(struct reader *reader, struct span document)
+{
+	auto_json json_object *version = span_parse_member(document, "nccl_version"),
+			      *arguments = NULL;
+	struct span results, element;
+
+	if (!version)
+		return false;
+	arguments = span_parse_member(document, "args");
+	begin_run(reader, json_scalar(json_at(arguments, 0)));
+	if (!*reader->run.trait[TRAIT_BENCHMARK])
+		row_set(&reader->run, TRAIT_BENCHMARK, tool);
+	add_library(reader, json_object_get_uint64(version));
+	read_devices(reader, span_member(span_member(document, "config"), "devices"));
+	for (results = span_member(document, "results"); span_next(&results, &element);) {
+		auto_json json_object *result = span_parse(element);
+
+		if (!result)
+			reader_note_unreadable(reader);
+		read_result(reader, result, "out_of_place", "out_of_place_per_iter");
+		read_result(reader, result, "in_place", "in_place_per_iter");
+	}
+	return true;
+}

@@ -1,0 +1,104 @@
+/* NVSHMEM's perftest: its tables, the boxes of older releases, and its lines for machines. */
+#include <ctype.h>
+
+#include "daemon/imports/reader.h"
+
+static const char tool[] = "nvshmem";
+
+static const struct column columns[] = {
+	{ "size(B)", COLUMN_SIZE, 0, 0 },
+	{ "size (Bytes)", COLUMN_SIZE, 0, 0 },
+	{ "count", COLUMN_ELEMENTS, 0, 0 },
+	{ "type", COLUMN_TRAIT, TRAIT_DATATYPE, 0 },
+	{ "redop", COLUMN_TRAIT, TRAIT_REDOP, 0 },
+	{ "scope", COLUMN_TRAIT, TRAIT_SCOPE, 0 },
+	{ "latency(us)", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
+	{ "latency us", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
+	{ "min_lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_MIN, MICROSECONDS },
+	{ "max_lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_MAX, MICROSECONDS },
+	{ "algbw(GB/s)", COLUMN_FIGURE, FIGURE_ALGBW, GIGABYTES },
+	{ "busbw(GB/s)", COLUMN_FIGURE, FIGURE_BUSBW, GIGABYTES },
+	{ "BW (GB/sec)", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
+	{ "BW GB/sec", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
+	{ 0 },
+};
+
+static const struct layout layout = { .columns = columns };
+
+/* A title looks like any comment, and so is only known for one when a heading follows. */
+static void note_title(struct reader *reader, const char *line)
+{
+	struct words words;
+
+	words_split(&words, line + (*line == '#'));
+	if (!words.count || words.count > (*line == '#' ? 1 : 2) ||
+	    !isalpha((uint8_t)*words.word[0]))
+		return;
+	text_copy(reader->nvshmem.title, TRAIT_SIZE, words.word[0]);
+	text_copy(reader->nvshmem.scope, TRAIT_SIZE, words_at(&words, 1));
+}
+
+static void begin_run(struct reader *reader, const char *title, const char *scope)
+{
+	reader_begin_run(reader, tool, tool);
+	row_set(&reader->run, TRAIT_BENCHMARK, title);
+	row_set(&reader->run, TRAIT_SCOPE, strcmp(scope, "None") != 0 ? scope : "");
+}
+
+/* "alltoall_device___32-bit-t___size__64___latency 6.3 -us" */
+static void read_result(struct reader *reader, const char *text)
+{
+	char *scope, *size, *end;
+	struct words words;
+	struct row row;
+	const char *unit;
+	double value;
+
+	words_split(&words, text);
+	scope = words.count == 3 ? strstr(words.word[0], "___") : NULL;
+	size = scope ? strstr(scope + 3, "___size__") : NULL;
+	if (!size)
+		return;
+	*scope = *size = '\0';
+	begin_run(reader, words.word[0], scope + 3);
+	row = reader->run;
+	row.size = strtoull(size + strlen("___size__"), NULL, 10);
+	value = strtod(words.word[1], &end);
+	unit = words.word[2] + 1;
+	if (!strcmp(unit, "us"))
+		row_measure(&row, FIGURE_LATENCY, value * MICROSECONDS);
+	else if (!strcmp(unit, "GB/sec"))
+		row_measure(&row, FIGURE_THROUGHPUT, value * GIGABYTES);
+	if (row.size && !*end)
+		row_import(&row, reader->import);
+}
+
+static void read_version(struct reader *reader, const char *text)
+{
+	struct words words;
+
+	words_split(&words, text);
+	if (isdigit((uint8_t)*text))
+		import_add_fact(reader->import, "libraries", tool, words.word[0]);
+}
+
+bool nvshmem_read_line(struct reader *reader, const char *line)
+{
+	const char *text = line + (*line == '|');
+
+	if (skip_phrase(text, "size(B)") || skip_phrase(text, "size (Bytes)")) {
+		begin_run(reader, reader->nvshmem.title, reader->nvshmem.scope);
+		if (!*reader->nvshmem.title)
+			reader_name_table(reader, &reader->run, text);
+		columns_open(reader, &layout, text);
+	} else if (skip_phrase(line, "&&&& PERF")) {
+		read_result(reader, skip_phrase(line, "&&&& PERF"));
+	} else if (skip_phrase(line, "NVSHMEM v")) {
+		read_version(reader, skip_phrase(line, "NVSHMEM v"));
+	} else {
+		if (*line == '|' || (*line == '#' && !is_blank(line[1])))
+			note_title(reader, line);
+		return false;
+	}
+	return true;
+}

@@ -1,0 +1,207 @@
+#include "daemon/imports/row.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/units.h"
+#include "daemon/ports/wire.h"
+#include "daemon/sweeps/flags.h"
+
+/*
+ * A cell's name leaves out what is usual. So its history goes on when a newer release of the tool
+ * begins to print its default.
+ */
+static const struct {
+	const char *name;
+	json_type type;
+	const char *usual;
+} traits[TRAIT_COUNT] = {
+	[TRAIT_BENCHMARK] = { "benchmark", json_type_string, "" },
+	[TRAIT_TABLE] = { "table", json_type_int, "" },
+	[TRAIT_DATATYPE] = { "datatype", json_type_string, "MPI_CHAR" },
+	[TRAIT_REDOP] = { "redop", json_type_string, "sum" },
+	[TRAIT_ROOT] = { "root", json_type_int, "0" },
+	[TRAIT_SCOPE] = { "scope", json_type_string, "" },
+	[TRAIT_IN_PLACE] = { "in_place", json_type_boolean, "false" },
+	[TRAIT_MEMORY] = { "memory", json_type_string, "host" },
+	[TRAIT_PROTOCOL] = { "protocol", json_type_string, "" },
+	[TRAIT_DIRECTION] = { "direction", json_type_string, "" },
+	[TRAIT_STREAMS] = { "streams", json_type_int, "1" },
+	[TRAIT_RATE] = { "rate", json_type_int, "" },
+	[TRAIT_RANKS] = { "ranks", json_type_int, "" },
+	[TRAIT_NODES] = { "nodes", json_type_int, "" },
+};
+
+static const char *const figure_names[FIGURE_COUNT] = {
+	[FIGURE_THROUGHPUT] = "throughput_bps",
+	[FIGURE_THROUGHPUT_P50] = "throughput_p50_bps",
+	[FIGURE_THROUGHPUT_P90] = "throughput_p90_bps",
+	[FIGURE_THROUGHPUT_P99] = "throughput_p99_bps",
+	[FIGURE_MESSAGES] = "messages_per_second",
+	[FIGURE_LOSS] = "loss_ratio",
+	[FIGURE_LATENCY] = "latency_seconds",
+	[FIGURE_LATENCY_MIN] = "latency_min_seconds",
+	[FIGURE_LATENCY_MAX] = "latency_max_seconds",
+	[FIGURE_LATENCY_P50] = "latency_p50_seconds",
+	[FIGURE_LATENCY_P90] = "latency_p90_seconds",
+	[FIGURE_LATENCY_P99] = "latency_p99_seconds",
+	[FIGURE_ALGBW] = "algbw_bps",
+	[FIGURE_BUSBW] = "busbw_bps",
+};
+
+const char *trait_name(enum trait trait)
+{
+	return traits[trait].name;
+}
+
+/* The name of a cell is words, of which each is a setting. */
+void row_set(struct row *row, enum trait trait, const char *value)
+{
+	text_copy(row->trait[trait], TRAIT_SIZE, value);
+	for (char *letter = row->trait[trait]; *letter; letter++)
+		if ((uint8_t)*letter <= ' ' || (uint8_t)*letter > '~')
+			*letter = '_';
+}
+
+void row_set_count(struct row *row, enum trait trait, uint64_t count)
+{
+	snprintf(row->trait[trait], TRAIT_SIZE, "%.0ju", (uintmax_t)count);
+}
+
+void row_measure(struct row *row, enum figure figure, double value)
+{
+	row->figures |= 1U << figure;
+	row->figure[figure] = value;
+}
+
+static void name_size(uint64_t size, struct text *name)
+{
+	text_add(name, size ? "size=" : "");
+	text_add(name, size ? units_format(UNIT_BYTES, size).text : "");
+}
+
+static void name_trait(enum trait trait, const char *value, bool first, struct text *name)
+{
+	if (!*value || !strcmp(value, traits[trait].usual))
+		return;
+	text_add(name, first ? "" : " ");
+	text_add(name, traits[trait].name);
+	text_add(name, "=");
+	text_add(name, traits[trait].type == json_type_boolean ? "yes" : value);
+}
+
+void imported_cell_name(json_object *settings, json_object *shown, struct text *name)
+{
+	name_size(json_get_u64(settings, "size"), name);
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+		if (json_get(shown, traits[trait].name))
+			name_trait(trait, json_scalar(json_get(settings, traits[trait].name)),
+				   !name->length, name);
+}
+
+static enum figure main_figure(const struct row *row)
+{
+	return row->figures & 1U << FIGURE_THROUGHPUT ? FIGURE_THROUGHPUT : FIGURE_LATENCY;
+}
+
+static json_object *identity_of_row(const struct row *row, const char *path, const char *name)
+{
+	json_object *identity = json_new_object(), *settings;
+
+	json_put_string(identity, "path", path);
+	json_put_string(identity, "transport", IMPORTED);
+	json_put_string(identity, "cell", name);
+	settings = json_put(identity, "settings", json_new_object());
+	if (row->size)
+		json_put_u64(settings, "size", row->size);
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
+		const char *value = row->trait[trait];
+
+		if (*value && traits[trait].type == json_type_int)
+			json_put_u64(settings, traits[trait].name, strtoull(value, NULL, 10));
+		else if (*value && traits[trait].type == json_type_boolean)
+			json_put_bool(settings, traits[trait].name, !strcmp(value, "true"));
+		else
+			json_put_string(settings, traits[trait].name, value);
+	}
+	json_put_string(identity, "measure", figure_names[main_figure(row)]);
+	return identity;
+}
+
+/* A long log has many rows of few cells, so a known cell is found without making any JSON. */
+static size_t cell_of(const struct row *row, struct import *import)
+{
+	const char *path = *sweep_name(import->sweep) ? sweep_name(import->sweep) : row->tool;
+	auto_json json_object *identity = NULL;
+	auto_text struct text key = { 0 };
+	size_t start, cell;
+
+	text_add(&key, path);
+	text_add(&key, " " IMPORTED " ");
+	start = key.length;
+	name_size(row->size, &key);
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+		name_trait(trait, row->trait[trait], key.length == start, &key);
+	cell = import_find_cell(import, key.data);
+	if (cell != SIZE_MAX)
+		return cell;
+	identity = identity_of_row(row, path, key.data + start);
+	return import_provide_cell(import, identity);
+}
+
+static void put_fault(json_object *trial, const char *fault)
+{
+	unsigned int flags = fault ? 1U << FLAG_CORRUPT : 0;
+
+	json_put_string(trial, "status", status_names[flags_status(flags)]);
+	json_put(trial, "flags", flags_to_json(flags));
+	json_put(trial, "notes", json_new_array());
+	if (fault)
+		json_append(json_get(trial, "notes"), json_object_new_string(fault));
+}
+
+static json_object *trial_of(const struct row *row, const char *fault, uint64_t time)
+{
+	json_object *trial = json_new_object(), *measures;
+
+	json_put_time(trial, "started", time);
+	put_fault(trial, fault);
+	json_put_string(trial, "wire", wire_names[WIRE_UNKNOWN]);
+	json_put_string(trial, "limited_by", "unknown");
+	measures = json_put(trial, "measures", json_new_object());
+	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+		if (row->figures & 1U << figure && row->figure[figure] >= 0)
+			json_put_double(measures, figure_names[figure], row->figure[figure]);
+	return trial;
+}
+
+void row_import(const struct row *row, struct import *import)
+{
+	double value = row->figure[main_figure(row)];
+	const char *fault = row->fault;
+	auto_json json_object *trial = NULL;
+	size_t cell;
+
+	if (!(row->figures & 1U << main_figure(row)))
+		return;
+	if (!fault && !(isfinite(value) && value >= 0))
+		fault = "The tool printed a result that cannot be.";
+	cell = cell_of(row, import);
+	if (!import_has_room(import, cell, fault))
+		return;
+	trial = trial_of(row, fault, import->sweep->created);
+	sweep_keep_trial(import->sweep, cell, trial, false);
+}
+
+void rows_condemn(struct import *import, size_t first_trial, const char *fault)
+{
+	for (size_t i = first_trial; i < import->sweep->trial_count; i++) {
+		char **record = &import->sweep->trials[i].record;
+		auto_json json_object *trial = json_from_own(*record);
+
+		put_fault(trial, fault);
+		free(*record);
+		*record = must_strdup(json_text(trial));
+	}
+}

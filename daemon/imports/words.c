@@ -1,0 +1,144 @@
+#include "daemon/imports/words.h"
+
+#include <ctype.h>
+
+#include "common/text.h"
+
+#define LONGEST_PREFIX 100
+
+enum { TAGGED = 1, BRACKETED = 2, LABELLED = 4, TIMED = 8, QUOTED = 16 };
+
+void words_split(struct words *words, const char *text)
+{
+	char *to = words->text;
+	const char *end = words->text + sizeof(words->text) - 1;
+
+	for (words->count = 0; words->count < MAX_WORDS && to < end; *to++ = '\0') {
+		while (is_blank(*text) || *text == '|')
+			text++;
+		if (!*text)
+			break;
+		words->word[words->count++] = to;
+		while (*text && !is_blank(*text) && *text != '|' && to < end)
+			*to++ = *text++;
+	}
+}
+
+const char *words_after(const struct words *words, const char *word)
+{
+	for (size_t i = 0; i < words->count; i++)
+		if (!strcmp(words->word[i], word))
+			return words_at(words, i + 1);
+	return "";
+}
+
+const char *skip_phrase(const char *text, const char *start)
+{
+	for (; *(start = skip_blanks(start)); text++, start++) {
+		text = skip_blanks(text);
+		if (tolower((uint8_t)*text) != tolower((uint8_t)*start))
+			return NULL;
+	}
+	return text;
+}
+
+static const char *skip_tag(const char *text)
+{
+	const char *open = memchr(text, '<', strnlen(text, LONGEST_PREFIX));
+	size_t length = strlen("<stdout>:");
+
+	return open && (!strncmp(open, "<stdout>:", length) || !strncmp(open, "<stderr>:", length))
+		       ? open + length
+		       : NULL;
+}
+
+static const char *skip_brackets(const char *text)
+{
+	size_t length = strcspn(text, "]\"{\n");
+
+	if (*text != '[' || text[length] != ']' || length == 1)
+		return NULL;
+	return text + length + 1 + (text[length + 1] == ':');
+}
+
+/* "2025-01-31T12:00:00.123Z", or with a blank for the T. */
+static const char *skip_time(const char *text)
+{
+	static const char pattern[] = "0000-00-00T00:00:00";
+
+	for (const char *wanted = pattern; *wanted; wanted++, text++)
+		if (*wanted == '0' ? !isdigit((uint8_t)*text)
+				   : *text != *wanted && !(*wanted == 'T' && *text == ' '))
+			return NULL;
+	return text + strspn(text, "0123456789.,:+-Z");
+}
+
+/* A rank from srun, or a host from pdsh. */
+static const char *skip_label(const char *text)
+{
+	const char *end = text;
+
+	while (isalnum((uint8_t)*end) || *end == '-' || *end == '.' || *end == '_')
+		end++;
+	return end > text && *end == ':' && (!end[1] || isspace((uint8_t)end[1])) ? end + 1 : NULL;
+}
+
+static const char *skip_quote(const char *text)
+{
+	return *text == '>' ? text + 1 : NULL;
+}
+
+const char *skip_prefixes(const char *line, unsigned int allowed, unsigned int *kinds)
+{
+	static const struct {
+		unsigned int kind;
+		const char *(*skip)(const char *text);
+	} prefixes[] = { { QUOTED, skip_quote },
+			 { TIMED, skip_time },
+			 { LABELLED, skip_label },
+			 { BRACKETED, skip_brackets },
+			 { TAGGED, skip_tag } };
+
+	*kinds = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes);) {
+		const char *rest =
+			allowed & prefixes[i].kind ? prefixes[i].skip(skip_blanks(line)) : NULL;
+
+		if (rest) {
+			line = rest;
+			*kinds |= prefixes[i].kind;
+			allowed &= prefixes[i].kind == BRACKETED ? ~0U : ~prefixes[i].kind;
+		}
+		i = rest ? 0 : i + 1;
+	}
+	return line;
+}
+
+static const char *skip_litter(const char *text, bool first)
+{
+	const char *end = text + 2;
+
+	if (*text == '[' && !first)
+		end = text + 1 + strspn(text + 1, "0123456789,");
+	else if (*text != '\033' || text[1] != '[')
+		return NULL;
+	if (*text == '[')
+		return strncmp(end, "]<stdout>:", strlen("]<stdout>:")) != 0 ? NULL : skip_tag(end);
+	end += strspn(end, "0123456789;?");
+	return *end ? end + 1 : end;
+}
+
+void line_tidy(char *line)
+{
+	const char *tag = strstr(line, "<stdout>:");
+	char *to = line;
+
+	if (!strchr(line, '\033') && !(tag && strstr(tag + 1, "<stdout>:")))
+		return;
+	for (const char *from = line, *rest; *from; from = rest ? rest : from + 1) {
+		rest = skip_litter(from, !tag || from < tag);
+		if (!rest)
+			*to++ = *from;
+	}
+	*to = '\0';
+}

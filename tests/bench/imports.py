@@ -1,0 +1,59 @@
+"""How long the largest imports take, in how much memory, and what a scrape meanwhile does."""
+import concurrent.futures
+import json
+import statistics
+import time
+
+from harness import outputs
+from harness.daemon import Daemon
+from harness.support import process_status
+
+LIMIT = 64 << 20
+CHATTER = "[1,3]<stdout>:node1:4711:4790 [3] NCCL INFO Channel 07 : 3[901c0] -> 4[901d0] via P2P/IPC\n"
+
+
+def fill(piece):
+    return piece * (LIMIT // len(piece))
+
+
+def iperf3_report():
+    interval = json.dumps({"sum": {"start": 1.0, "end": 2.0, "bytes": 1 << 30}}, indent=8) + ","
+    return ('{"start": {"version": "iperf 3.12", "test_start": {"blksize": 131072}}, "intervals": ['
+            + fill(interval)[100 * len(interval):]
+            + '{}], "end": {"sum_received": {"bits_per_second": 1e9}}}')
+
+
+LOGS = {
+    "NCCL's log around its tables": lambda: fill(CHATTER * 5000 + outputs.nccl()),
+    "nothing but tables": lambda: fill(outputs.nccl()),
+    "iperf3's JSON": iperf3_report,
+    "10,000 cells": lambda: "# Size MB/s\n" + "".join(f"{n} 1.0\n" for n in range(1, 10001)),
+}
+
+
+def peak_bytes(daemon):
+    return 1024 * int(process_status(daemon.pid)["VmHWM"].split()[0])
+
+
+def import_once(directory, body):
+    with Daemon(directory) as daemon, concurrent.futures.ThreadPoolExecutor() as pool:
+        daemon.wait_ready()
+        before, began, slowest = peak_bytes(daemon), time.monotonic(), 0
+        posting = pool.submit(daemon.request, "POST", "/api/v1/imports?name=n", body)
+        while concurrent.futures.wait([posting], 0.02).not_done:
+            asked = time.monotonic()
+            daemon.request("GET", "/metrics")
+            slowest = max(slowest, time.monotonic() - asked)
+        assert posting.result().status == 201, posting.result().body
+        return time.monotonic() - began, (peak_bytes(daemon) - before) / (1 << 20), 1e3 * slowest
+
+
+def large(directory, arguments):
+    print(f"Imports over HTTP, until the answer is read: medians of {arguments.rounds}\n\n"
+          "| Log | MiB | Seconds | MiB of memory | Slowest scrape, ms |\n|---|---|---|---|---|")
+    for title, make in LOGS.items():
+        body = make().encode()
+        rounds = [import_once(directory, body) for _ in range(arguments.rounds)]
+        seconds, memory, scrape = map(statistics.median, zip(*rounds))
+        print(f"| {title} | {len(body) / (1 << 20):.1f} | {seconds:.2f} | {memory:.0f} | {scrape:.0f} |",
+              flush=True)
