@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	-DCHART_JS='"$(CHART_JS)"' -DSBINDIR='"$(sbindir)"' -DBUILT_RDMA=$(BUILT_RDMA) $(RDMA_CFLAGS) \
+	-DCHART_JS='"$(CHART_JS)"' -DSBINDIR='"$(sbindir)"' $(RDMA_CFLAGS) \
 	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(MNL_CFLAGS) \
 	$(SQLITE_CFLAGS) $(GNUTLS_CFLAGS) $(CMOCKA_CFLAGS)
 # Tables of operations and callbacks fix the parameters of many functions.
@@ -285,6 +285,7 @@ libexporters_a_SOURCES = \
 	exporters/api_sweeps.c exporters/api_sweeps.h \
 	exporters/catalogue.c exporters/catalogue.h \
 	exporters/cell_text.c exporters/cell_text.h \
+	exporters/connections.c exporters/connections.h \
 	exporters/csv.c exporters/csv.h \
 	exporters/engine.c exporters/engine.h \
 	exporters/exposition.c exporters/exposition.h \
@@ -320,10 +321,22 @@ dropin_DATA = units/dpdk.conf units/gpu.conf units/rdma.conf units/secrets.conf
 slurmdir = $(pkgdatadir)/slurm
 slurm_SCRIPTS = etc/slurm/prolog etc/slurm/epilog etc/slurm/health etc/slurm/sweep.sbatch \
 	etc/slurm/benchmarks
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = etc/completion/warmwire etc/completion/warmwired
+dist_man_MANS = docs/man/warmwire.1 docs/man/warmwire.conf.5 docs/man/warmwired.8
+nobase_pkgdata_DATA = etc/dpdk-memif.conf \
+	etc/prometheus/alerts.yml etc/prometheus/prometheus.yml etc/prometheus/records.yml \
+	etc/grafana/dashboards/fleet.json etc/grafana/dashboards/host.json \
+	etc/grafana/dashboards/regressions.json etc/grafana/provisioning/dashboards/warmwire.yml \
+	etc/grafana/provisioning/datasources/warmwire.yml
 CLEANFILES = units/warmwire.service units/warmwire-loopback.service \
 	etc/slurm/warmwire-benchmarks@.service
-EXTRA_DIST = LICENSE README.md bootstrap docs etc tests units .clang-format .clang-tidy .flake8 \
-	$(WEB_FILES) exporters/web/types.d.ts
+EXTRA_DIST = LICENSE README.md bootstrap debian docs etc tests units \
+	.ci .clang-format .clang-tidy .flake8 $(WEB_FILES) exporters/web/types.d.ts
+
+dist-hook:
+	find '$(distdir)' -depth \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \
+		-exec rm -rf {} +
 
 %.service: %.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@sbindir[@]|$(sbindir)|g' \
@@ -340,92 +353,4 @@ install-data-local:
 uninstall-local:
 	! cmp -s $(srcdir)/etc/warmwire.conf '$(CONFIG)' || rm '$(CONFIG)'
 
-# Tests. SUITES names folders of tests/; the unit tests run as part of "system".
-
-PYTHON = /usr/bin/python3
-SUITES = system fleet packaging guest
-TEST_ENVIRONMENT = WARMWIRE_BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests' \
-	PYTHONDONTWRITEBYTECODE=1
-
-check_PROGRAMS = reference socket-limit
-if HAVE_CMOCKA
-check_PROGRAMS += unit-tests
-endif
-
-if WITH_DPDK
-check_PROGRAMS += panic.so
-endif
-panic_so_SOURCES = tests/stand-ins/panic.c
-panic_so_CFLAGS = -fPIC $(DPDK_CFLAGS)
-panic_so_LDFLAGS = -shared
-
-if WITH_CUDA
-check_PROGRAMS += cuda-stand-in.so
-endif
-cuda_stand_in_so_SOURCES = common/util.c tests/stand-ins/cuda.h tests/stand-ins/cuda_device.c \
-	tests/stand-ins/cuda_math.c tests/stand-ins/cuda_stream.c
-cuda_stand_in_so_CFLAGS = $(AM_CFLAGS) $(CUDA_CFLAGS) -fPIC
-cuda_stand_in_so_LDFLAGS = -shared -Wl,-z,nodelete
-cuda_stand_in_so_LDADD = -lm
-
-reference_SOURCES = tests/reference.c
-reference_LDADD = $(DAEMON)
-
-socket_limit_SOURCES = tests/bench/socket-limit.c
-
-unit_tests_LDADD = cli/doctor_ports.$(OBJEXT) cli/survey.$(OBJEXT) libworker.a $(DAEMON) $(CMOCKA_LIBS)
-unit_tests_SOURCES = \
-	tests/unit/main.c \
-	tests/unit/test_calendar.c \
-	tests/unit/test_doctor.c \
-	tests/unit/test_exposition.c \
-	tests/unit/test_fleet.c \
-	tests/unit/test_flows.c \
-	tests/unit/test_judge.c \
-	tests/unit/test_message.c \
-	tests/unit/test_pacer.c \
-	tests/unit/test_placement.c \
-	tests/unit/test_ports.c \
-	tests/unit/test_search.c \
-	tests/unit/test_sequence.c \
-	tests/unit/test_units.c \
-	tests/unit/test_verdict.c \
-	tests/unit/unit.h
-
-# The guests install what is staged.
-check-local: $(check_PROGRAMS)
-	rm -rf staged && $(MAKE) install DESTDIR='$(abs_builddir)/staged' >/dev/null
-	cd $(srcdir)/tests && $(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(SUITES) $(PYTEST_FLAGS)
-
-clean-local:
-	rm -rf staged
-
-bench: all $(check_PROGRAMS)
-	$(TEST_ENVIRONMENT) $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
-
-update-reference: reference
-	./reference >$(srcdir)/docs/reference.md
-
-# Lint.
-
-C_FILES = $(sort $(filter %.c %.h,$(DIST_SOURCES)))
-SCRIPTS_TO_CHECK = bootstrap .ci/run tests/web/lint tests/guest/guest-run tests/guest/init \
-	tests/guest/host tests/fleet/slurm-up $(slurm_SCRIPTS)
-
-lint: lint-web $(patsubst %,tidy/%,$(filter %.c,$(sort $(SOURCES))))
-	cd $(srcdir) && clang-format --dry-run --Werror $(C_FILES)
-	cd $(srcdir) && $(PYTHON) -m flake8 tests
-	cd $(srcdir) && shellcheck $(SCRIPTS_TO_CHECK)
-
-lint-web:
-	$(srcdir)/tests/web/lint web-lint
-
-tidy/%:
-	@clang-tidy --quiet $(srcdir)/$* -- -std=gnu11 $(AM_CPPFLAGS) -DVERSION='"$(VERSION)"' \
-		$(if $(findstring dpdk/,$*)$(findstring panic,$*),$(DPDK_CFLAGS),$(CUDA_CFLAGS)) \
-		-fno-caret-diagnostics
-
-format:
-	cd $(srcdir) && clang-format -i $(C_FILES)
-
-.PHONY: bench update-reference lint lint-web format
+include tests/checks.am

@@ -32,7 +32,6 @@ AS_IF([test "$with_rdma" != no],
 	[PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs >= 1.11], [with_rdma=yes],
 		[AS_IF([test "$with_rdma" = yes], [AC_MSG_ERROR([$RDMA_PKG_ERRORS])], [with_rdma=no])])])
 AM_CONDITIONAL([WITH_RDMA], [test "$with_rdma" = yes])
-AC_SUBST([BUILT_RDMA], [$(test "$with_rdma" = yes && echo 1 || echo 0)])
 
 AC_ARG_WITH([dpdk],
 	[AS_HELP_STRING([--with-dpdk], [build the DPDK worker @<:@if DPDK is found@:>@])],
@@ -51,6 +50,9 @@ AS_CASE([$with_cuda],
 	[no], [cuda_homes=],
 	[yes|auto], [cuda_homes="$CUDA_HOME /usr/local/cuda /usr"],
 	[cuda_homes=$with_cuda])
+AC_ARG_ENABLE([rpath],
+	[AS_HELP_STRING([--disable-rpath], [leave it to ld.so.conf to find CUDA])],
+	[], [enable_rpath=yes])
 have_cuda=no
 for cuda_home in $cuda_homes; do
 	AC_MSG_CHECKING([for CUDA in $cuda_home])
@@ -59,7 +61,9 @@ for cuda_home in $cuda_homes; do
 		[cuda_lib=$cuda_home/lib64
 		 test -d "$cuda_lib" || cuda_lib=$cuda_home/lib
 		 CUDA_CFLAGS="-isystem $cuda_home/include"
-		 CUDA_LIBS="-L$cuda_lib -Wl,--enable-new-dtags,-rpath,$cuda_lib $CUDA_LIBS"])
+		 CUDA_LIBS="-L$cuda_lib $CUDA_LIBS"
+		 test "$enable_rpath" = no ||
+			CUDA_LIBS="-Wl,--enable-new-dtags,-rpath,$cuda_lib $CUDA_LIBS"])
 	saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
 	CPPFLAGS="$CPPFLAGS $CUDA_CFLAGS" LIBS="$LIBS $CUDA_LIBS"
 	AC_LINK_IFELSE([AC_LANG_PROGRAM([[
@@ -98,6 +102,9 @@ AC_ARG_WITH([systemdsystemunitdir],
 		[where the units go @<:@PREFIX/lib/systemd/system@:>@])],
 	[], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
 AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+
+AC_ARG_VAR([SUITES], [the folders and files of tests/ that make check runs])
+: "${SUITES=system fleet stress packaging guest}"
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

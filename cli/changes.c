@@ -80,6 +80,7 @@ const struct command changes_command = {
 	.name = "changes",
 	.operands = "FILE",
 	.summary = "Find the steps in a column of numbers",
+	.examples = "warmwire changes history.csv --column throughput_bps\n",
 	.options = options,
 	.run = run,
 };

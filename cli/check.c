@@ -196,6 +196,7 @@ static int run(struct invocation *invocation)
 const struct command check_command = {
 	.name = "check",
 	.summary = "Exit with 0, 1, 2 or 3: well, a warning, this host at fault, or no daemon",
+	.examples = "warmwire check\n",
 	.options = no_options,
 	.run = run,
 };

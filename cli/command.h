@@ -27,6 +27,7 @@ struct command {
 	const char *name;
 	const char *operands; /* for the help; NULL if it takes none */
 	const char *summary;
+	const char *examples; /* whole lines */
 	bool runs_a_program;
 	const struct option_spec *(*options)(void);
 	int (*run)(struct invocation *invocation); /* returns the exit status */

@@ -276,6 +276,7 @@ const struct command compare_command = {
 	.name = "compare",
 	.operands = "SWEEP SWEEP",
 	.summary = "Put two sweeps side by side, and judge the second by the first",
+	.examples = "warmwire compare old.txt new.txt --format markdown\n",
 	.options = options,
 	.run = run,
 };

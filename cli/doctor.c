@@ -178,6 +178,8 @@ static const struct option_spec *options(void)
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "Check what on this host would spoil a measurement",
+	.examples = "warmwire doctor --config /etc/warmwire/warmwire.conf\n"
+		    "warmwire doctor --gpu\n",
 	.options = options,
 	.run = run,
 };

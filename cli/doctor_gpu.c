@@ -37,8 +37,8 @@ void check_gpu(struct examination *exam, const struct settings *settings)
 	int rc;
 
 	if (programs_enter_folder() < 0 || access(GPU_TEST_PROGRAM, X_OK) < 0) {
-		report(exam, LEVEL_WARNING, "this build has no GPU support");
-		remedy(exam, "install the CUDA toolkit, and configure --with-cuda");
+		report(exam, LEVEL_WARNING, "there is no GPU support");
+		remedy(exam, "install the package warmwire-cuda, or configure --with-cuda");
 		return;
 	}
 	rc = tool_read(WORDS(program, number_text(settings->gpu).text,

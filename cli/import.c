@@ -139,7 +139,7 @@ static int run(struct invocation *invocation)
 		complain(&error);
 		return rc == -ECHILD ? EXIT_FINDING : EXIT_TROUBLE;
 	}
-	sweep = conclude_import(&import);
+	sweep = import_conclude(&import);
 	if (!invocation_option(invocation, "dry-run") && submit(invocation, &sweep, &error) < 0)
 		return complain(&error);
 	print_sweep(sweep, format, true);
@@ -152,6 +152,8 @@ const struct command import_command = {
 	.name = "import",
 	.operands = "FILE... | -- COMMAND...",
 	.summary = "Store the output of OSU, nccl-tests, NVSHMEM, perftest or iperf3 as a sweep",
+	.examples = "warmwire import --name alltoall run1.txt run2.txt run3.txt\n"
+		    "warmwire import --name osu --repeats 3 -- srun -N2 osu_bw\n",
 	.runs_a_program = true,
 	.options = options,
 	.run = run,

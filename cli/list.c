@@ -76,6 +76,7 @@ static int run_list(struct invocation *invocation)
 const struct command list_command = {
 	.name = "list",
 	.summary = "List sweeps, newest first",
+	.examples = "warmwire list --name capacity --limit 7\n",
 	.options = list_options,
 	.run = run_list,
 };
@@ -105,6 +106,7 @@ const struct command cancel_command = {
 	.name = "cancel",
 	.operands = "ID...",
 	.summary = "Cancel sweeps; their finished trials are kept",
+	.examples = "warmwire cancel \"$id\"\n",
 	.options = no_options,
 	.run = run_cancel,
 };
@@ -148,6 +150,8 @@ const struct command baseline_command = {
 	.name = "baseline",
 	.operands = "pin ID... | unpin ID... | list",
 	.summary = "Choose the sweeps that later ones are judged by",
+	.examples = "warmwire baseline pin \"$id\"\n"
+		    "warmwire baseline list\n",
 	.options = no_options,
 	.run = run_baseline,
 };

@@ -8,6 +8,7 @@
 #include "cli/rig.h"
 #include "common/clock.h"
 #include "common/dpdk.h"
+#include "common/programs.h"
 
 #define LINK_PATIENCE (20 * SECOND)
 #define LINK_LOOK (200 * MILLISECOND)
@@ -77,9 +78,9 @@ static bool is_available(json_object *plan, enum transport transport)
 
 	if (transport == TRANSPORT_DPDK)
 		return false;
-	return transport != TRANSPORT_RDMA ||
-	       (BUILT_RDMA && json_length(json_get(json_at(ends, 0), "rdma")) &&
-		json_length(json_get(json_at(ends, 1), "rdma")));
+	return transport != TRANSPORT_RDMA || (programs_include(transports[transport].program) &&
+					       json_length(json_get(json_at(ends, 0), "rdma")) &&
+					       json_length(json_get(json_at(ends, 1), "rdma")));
 }
 
 static void write_config(struct text *config, json_object *plan)
@@ -241,6 +242,8 @@ const struct command loopback_command = {
 	.name = "loopback",
 	.operands = "up [DEVICE DEVICE] | down | status",
 	.summary = "Put two cabled ports in two namespaces, and print a config for them",
+	.examples = "warmwire loopback up --dry-run\n"
+		    "warmwire loopback up enp1s0f0np0 enp1s0f1np1 > cable.conf\n",
 	.options = options,
 	.run = run,
 };

@@ -79,23 +79,35 @@ static void print_options(const struct option_spec *spec)
 		int width = printf(spec->arity == VALUE_OR_YES ? "  --%s [%s]" : "  --%s %s",
 				   spec->name, spec->value ? spec->value : "");
 
-		printf("%*s%s\n", MAX(24 - width, 1), "", spec->help);
+		printf("%*s%s\n", MAX(26 - width, 2), "", spec->help);
 	}
+}
+
+static void print_examples(const char *lines)
+{
+	puts("\nExamples:");
+	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+		printf("  %.*s\n", (int)(end - lines), lines);
 }
 
 static void print_help(const struct command *command)
 {
 	if (command) {
-		printf("Usage: warmwire %s [OPTION]... %s\n%s.\n\n", command->name,
-		       command->operands ? command->operands : "", command->summary);
+		printf("Usage: warmwire %s [OPTION]...%s%s\n%s.\n\n", command->name,
+		       command->operands ? " " : "", command->operands ? command->operands : "",
+		       command->summary);
 		print_options(command->options());
 	} else {
 		puts("Usage: warmwire COMMAND [OPTION]...\n");
 		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-			printf("  %-22s%s\n", commands[i]->name, commands[i]->summary);
+			printf("  %-24s%s\n", commands[i]->name, commands[i]->summary);
 	}
-	putchar('\n');
+	if (!command || command->options()->name)
+		putchar('\n');
 	print_options(common_options);
+	print_examples(command ? command->examples
+			       : "warmwire status\nwarmwire sweep --size 64:64K:4\n"
+				 "warmwire sweep --help\n");
 	puts("\nExit status: 0 fine, 1 a regression or another bad result, 2 a usage or connection "
 	     "error.");
 }

@@ -47,6 +47,7 @@ const struct command merge_command = {
 	.name = "merge",
 	.operands = "SWEEP...",
 	.summary = "Print the shards of a sweep as one sweep",
+	.examples = "warmwire merge shard1.json shard2.json --json\n",
 	.options = options,
 	.run = run,
 };

@@ -203,6 +203,8 @@ static int run(struct invocation *invocation)
 const struct command pairs_command = {
 	.name = "pairs",
 	.summary = "Measure hosts against each other, and name the host and device at fault",
+	.examples = "warmwire pairs --hosts 'node[01-16]' --rounds 3\n"
+		    "warmwire pairs --all-at-once\n",
 	.options = options,
 	.run = run,
 };

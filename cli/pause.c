@@ -90,6 +90,7 @@ static const struct option_spec *resume_options(void)
 const struct command pause_command = {
 	.name = "pause",
 	.summary = "Stop all traffic, and free its cores and GPU",
+	.examples = "warmwire pause --holder maintenance --for 2h\n",
 	.options = pause_options,
 	.run = run,
 };
@@ -97,6 +98,7 @@ const struct command pause_command = {
 const struct command resume_command = {
 	.name = "resume",
 	.summary = "End a pause; traffic returns when the last one has ended",
+	.examples = "warmwire resume --holder maintenance\n",
 	.options = resume_options,
 	.run = run,
 };

@@ -218,6 +218,8 @@ const struct command ports_command = {
 	.name = "ports",
 	.operands = "[DEVICE]...",
 	.summary = "Show this host's ports and their counters",
+	.examples = "warmwire ports\n"
+		    "warmwire ports --ethtool saved.txt --driver mlx5_core\n",
 	.options = options,
 	.run = run,
 };

@@ -6,10 +6,8 @@
 
 #include "common/encoding.h"
 #include "common/file.h"
-#include "daemon/analysis/cliffs.h"
 #include "daemon/sweeps/flags.h"
 #include "daemon/sweeps/identity.h"
-#include "daemon/sweeps/ruling.h"
 #include "exporters/csv.h"
 
 #define LARGEST_FILE GIB
@@ -31,30 +29,6 @@ int read_operand(const char *word, struct text *content, struct error *error)
 	return read_operand_up_to(word, LARGEST_FILE, content, error);
 }
 
-json_object *conclude_import(struct import *import)
-{
-	struct sweep *sweep = import_finish(import);
-	json_object *cells = json_new_array(), *whole;
-	auto_json json_object *details = NULL;
-	struct ladders ladders = { 0 };
-
-	for (size_t i = 0; i < sweep->cell_count; i++) {
-		json_object *cell = json_append(cells, sweep_cell(sweep, i, sweep->trial_count));
-		struct hearing hearing = ruling_open(sweep, cell);
-
-		ladders_add(&ladders, cell, hearing.sample);
-		ruling_close(sweep, cell, &hearing);
-	}
-	whole = sweep_heading(sweep);
-	details = sweep_details(sweep);
-	json_copy_all(whole, details);
-	json_put(whole, "cliffs", ladders_find_cliffs(&ladders));
-	json_put(whole, "cells", cells);
-	ladders_free(&ladders);
-	sweep_release(sweep);
-	return whole;
-}
-
 static int import_operand(const char *word, struct text *content, json_object **sweep,
 			  struct error *error)
 {
@@ -64,7 +38,7 @@ static int import_operand(const char *word, struct text *content, json_object **
 	if (import_begin(&import, request, error) < 0 ||
 	    import_read(&import, operand_name(word), content, NULL, error) < 0)
 		return -EINVAL;
-	*sweep = conclude_import(&import);
+	*sweep = import_conclude(&import);
 	json_put_string(*sweep, "id", operand_name(word));
 	return 0;
 }

@@ -15,9 +15,6 @@ int read_operand(const char *word, struct text *content, struct error *error);
 int read_operand_up_to(const char *word, size_t limit, struct text *content, struct error *error);
 const char *operand_name(const char *word);
 
-/* The sweep, judged without any baseline. */
-json_object *conclude_import(struct import *import);
-
 /* Whether @word is an id for the daemon, and not a file. */
 bool names_an_id(const char *word);
 

@@ -91,6 +91,8 @@ const struct command show_command = {
 	.name = "show",
 	.operands = "SWEEP...",
 	.summary = "Print sweeps, by id, from exported files, or from other tools' output",
+	.examples = "warmwire show result.json --format csv\n"
+		    "warmwire show result.json --rows size --columns streams\n",
 	.options = options,
 	.run = run,
 };

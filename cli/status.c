@@ -202,6 +202,8 @@ static const struct option_spec *options(void)
 const struct command status_command = {
 	.name = "status",
 	.summary = "Show the paths, their cores and their ports",
+	.examples = "warmwire status --watch\n"
+		    "warmwire status --json --url http://node7:9797\n",
 	.options = options,
 	.run = run,
 };

@@ -215,6 +215,9 @@ static int run(struct invocation *invocation)
 const struct command sweep_command = {
 	.name = "sweep",
 	.summary = "Measure paths at every combination of the settings given",
+	.examples = "warmwire sweep --path 'cable-*' --size 64:8K --streams 1,2\n"
+		    "warmwire sweep --preset quick --format markdown\n"
+		    "warmwire sweep --standalone --config ci.conf --baseline good.json\n",
 	.options = options,
 	.run = run,
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/transport.h"
 
 /* Empty if it cannot be told. */
@@ -16,14 +17,27 @@ static void find_own_folder(char folder[PATH_MAX])
 	*(slash ? slash : folder) = '\0';
 }
 
+static void find_programs(char folder[PATH_MAX])
+{
+	find_own_folder(folder);
+	if (!*folder || !file_exists("%s/%s", folder, transports[TRANSPORT_TCP].program))
+		text_copy(folder, PATH_MAX, PKGLIBEXECDIR);
+}
+
 int programs_enter_folder(void)
 {
 	char folder[PATH_MAX];
 
-	find_own_folder(folder);
-	if (!chdir(folder) && !access(transports[TRANSPORT_TCP].program, X_OK))
-		return 0;
-	return chdir(PKGLIBEXECDIR);
+	find_programs(folder);
+	return chdir(folder);
+}
+
+bool programs_include(const char *program)
+{
+	char folder[PATH_MAX];
+
+	find_programs(folder);
+	return file_exists("%s/%s", folder, program);
 }
 
 void programs_find_daemon(struct text *path)

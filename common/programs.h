@@ -6,4 +6,6 @@
 /* Makes the workers' folder the working directory. */
 int programs_enter_folder(void);
 
+bool programs_include(const char *program);
+
 void programs_find_daemon(struct text *path);

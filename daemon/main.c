@@ -28,7 +28,12 @@ static const char usage[] =
 	"  --state-dir DIR     where sweeps are stored\n"
 	"  --standalone        only run the sweeps asked for: no warm traffic, schedule or file\n"
 	"  --check             only check the configuration\n"
-	"  --version, --help\n\n"
+	"  --version           print the version\n"
+	"  --help              print this help\n\n"
+	"Examples:\n"
+	"  warmwired\n"
+	"  warmwired --config cable.conf --listen :9797\n"
+	"  warmwired --config cable.conf --check\n\n"
 	"SIGHUP reloads the configuration.\n";
 
 /* Returns an exit status, or CARRY_ON. */

@@ -11,9 +11,6 @@
 
 #define PAUSES_FILE "pauses.json"
 
-/* Timers run on the monotonic clock, and the wall clock may be set meanwhile. */
-#define LONGEST_SLEEP MINUTE
-
 static int replace_file(const char *file, const char *content, struct error *error)
 {
 	auto_text struct text draft = { 0 };
@@ -78,14 +75,14 @@ static void on_time(struct timer *timer);
 /* Returns whether any has expired. */
 static bool expire(struct pauses *pauses)
 {
-	uint64_t now = clock_read(CLOCK_REALTIME), sleep = LONGEST_SLEEP;
+	uint64_t now = clock_now(), sleep = NEVER;
 	size_t before = pauses->count;
 
 	for (size_t i = before; i--;) {
 		struct pause *pause = &pauses->pause[i];
 
-		if (pause->until > now) {
-			sleep = MIN(sleep, pause->until - now);
+		if (pause->deadline > now) {
+			sleep = MIN(sleep, pause->deadline - now);
 			continue;
 		}
 		log_daemon(LOG_NOTICE, "the pause of '%s' has expired", pause->holder);
@@ -115,6 +112,7 @@ static void recall(struct pauses *pauses)
 {
 	auto_text struct text content = { 0 };
 	auto_json json_object *saved = NULL;
+	uint64_t now = clock_read(CLOCK_REALTIME);
 	struct error error;
 	json_object *list;
 
@@ -129,6 +127,7 @@ static void recall(struct pauses *pauses)
 		pause->keep_warm = json_get_bool(json_at(list, i), "keep_warm");
 		pause->since = json_get_u64(json_at(list, i), "since_ns");
 		pause->until = json_get_u64(json_at(list, i), "until_ns");
+		pause->deadline = clock_now() + pause->until - MIN(now, pause->until);
 	}
 	expire(pauses);
 	for (size_t i = 0; i < pauses->count; i++)
@@ -164,6 +163,7 @@ int pauses_add(struct pauses *pauses, const char *holder, bool keep_warm, uint64
 	pause->keep_warm = keep_warm;
 	pause->since = pause->since ? pause->since : now;
 	pause->until = now + length;
+	pause->deadline = clock_now() + length;
 	log_daemon(LOG_INFO, "paused by '%s' for %s", holder, units_format(UNIT_TIME, length).text);
 	publish(pauses);
 	return 0;

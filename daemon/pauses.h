@@ -14,7 +14,8 @@
 struct pause {
 	char holder[HOLDER_SIZE];
 	bool keep_warm;
-	uint64_t since, until; /* wall clock */
+	uint64_t since, until; /* wall clock, for people and for the next start */
+	uint64_t deadline;     /* monotonic */
 };
 
 struct pauses {

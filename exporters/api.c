@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "common/encoding.h"
 #include "common/log.h"
 #include "common/spelling.h"
 #include "exporters/api_history.h"
@@ -18,6 +19,21 @@
 #include "exporters/web.h"
 
 #define OPENMETRICS_TYPE "application/openmetrics-text"
+
+/* json-c takes 800 bytes for an empty object, so a small body could take a great deal of memory. */
+#define MAX_CONTAINERS 50000
+
+int api_read_body(const struct http_request *request, json_object **body, struct error *error)
+{
+	size_t containers = 0;
+
+	for (size_t i = 0; i < request->body.length; i++)
+		containers += request->body.data[i] == '{' || request->body.data[i] == '[';
+	if (containers > MAX_CONTAINERS)
+		return error_set(error, E2BIG, "more than the limit of %d objects and lists",
+				 MAX_CONTAINERS);
+	return encoding_parse_json(&request->body, body, error);
+}
 
 static void get_metrics(struct http_request *request)
 {

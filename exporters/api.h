@@ -15,6 +15,9 @@ struct api *api_start(struct daemon *daemon, const struct listeners *listeners,
 		      struct error *error);
 void api_stop(struct api *api);
 
+/* The body as a JSON object. */
+int api_read_body(const struct http_request *request, json_object **body, struct error *error);
+
 static inline struct daemon *api_daemon(const struct http_request *request)
 {
 	return ((struct api *)request->context)->daemon;

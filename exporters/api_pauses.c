@@ -1,6 +1,5 @@
 #include "exporters/api_pauses.h"
 
-#include "common/encoding.h"
 #include "common/spelling.h"
 #include "daemon/sweeps/values.h"
 #include "exporters/api.h"
@@ -52,7 +51,7 @@ static int read_wish(const struct http_request *request, struct wish *wish, stru
 	auto_json json_object *body = NULL;
 
 	*wish = (struct wish){ USUAL_HOLDER, false, DAY };
-	if (request->body.length && encoding_parse_json(&request->body, &body, error) < 0)
+	if (request->body.length && api_read_body(request, &body, error) < 0)
 		return error_blame(error, -EINVAL, "body");
 	json_for_each(body, key, given)
 		if (read_member(key, given, wish, error) < 0)

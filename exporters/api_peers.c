@@ -25,7 +25,7 @@ static json_object *hear(struct http_request *request)
 
 	if (!check_id(request))
 		return NULL;
-	rc = json_parse(text_string(&request->body), request->body.length, &body, &error);
+	rc = api_read_body(request, &body, &error);
 	if (!rc && json_get_u64(body, "protocol") != PEER_PROTOCOL)
 		rc = error_set(&error, EPROTO,
 			       "its Warmwire " VERSION

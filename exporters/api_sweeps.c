@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "common/encoding.h"
 #include "daemon/store/history.h"
 #include "daemon/sweeps/plan.h"
 #include "exporters/api.h"
@@ -94,7 +93,7 @@ static struct sweep *plan(struct http_request *request, struct error *error)
 {
 	auto_json json_object *body = NULL;
 
-	if (!encoding_parse_json(&request->body, &body, error))
+	if (!api_read_body(request, &body, error))
 		return plan_sweep(body, &api_daemon(request)->config, error);
 	if (!request->body.length)
 		error_format(error, "empty; send {} to measure every path as it is");

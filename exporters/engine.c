@@ -1,6 +1,12 @@
 #include "exporters/engine.h"
 
+#include "exporters/connections.h"
+
 #define IDLE_SECONDS 30
+
+/* Never reached, since the library would refuse the newest connection and not the quietest. */
+#define LIBRARY_LIMIT (2 * MAX_CONNECTIONS)
+
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 static void on_timer(struct timer *timer)
@@ -45,8 +51,9 @@ int engine_start(struct engine *engine, struct error *error)
 		MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
 			(secure ? MHD_USE_TLS : 0),
 		0, NULL, NULL, engine->on_request, engine, MHD_OPTION_NOTIFY_COMPLETED,
-		engine->on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
-		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+		engine->on_completed, NULL, MHD_OPTION_NOTIFY_CONNECTION, connections_notice, NULL,
+		MHD_OPTION_CONNECTION_LIMIT, LIBRARY_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT,
+		IDLE_SECONDS, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
 	if (!engine->library)
 		return error_from_errno(error, "cannot start the HTTP server");
 	watch_start(&engine->watch,

@@ -9,8 +9,6 @@
 #include "common/text.h"
 #include "daemon/loop.h"
 
-#define MAX_CONNECTIONS 512
-
 struct engine {
 	/* Set by the caller. The first is called with the engine. */
 	MHD_AccessHandlerCallback on_request;

@@ -3,16 +3,17 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
+#include "exporters/connections.h"
 #include "exporters/engine.h"
 #include "exporters/reply.h"
 
-/* Waiting requests take at most half of the connections, so they cannot shut out a scrape. */
-#define MAX_SUSPENDED (MAX_CONNECTIONS / 2)
+#define MAX_SUSPENDED 256
 
 /* A body of unannounced length is read this far, so that its sender gets to hear the refusal. */
 #define LONGEST_DISCARDED (128 * MIB)
 
-/* Large bodies have a budget of their own, so that they cannot shut out a pause. */
+/* Imports have a budget of their own, and a tiny body needs none: nothing shuts out a pause. */
+#define TINY_BODY (4 * KIB)
 #define ALL_SMALL_BODIES (16 * MAX_REQUEST_SIZE)
 #define ALL_LARGE_BODIES (128 * MIB)
 
@@ -114,11 +115,12 @@ static uint64_t announced_size(const struct http_request *request)
 static void add_to_body(struct http_request *request, const char *data, size_t size)
 {
 	size_t *held = &request->server->body_bytes[is_large(request)];
+	size_t budget = is_large(request) ? ALL_LARGE_BODIES : ALL_SMALL_BODIES;
 	bool whole = request->body.length == request->body_size;
 
 	request->body_size += size;
 	if (!whole || MAX(request->body_size, announced_size(request)) > request->allowance ||
-	    *held + size > (is_large(request) ? ALL_LARGE_BODIES : ALL_SMALL_BODIES)) {
+	    (request->body_size > TINY_BODY && *held + size > budget)) {
 		drop_body(request);
 		return;
 	}
@@ -166,6 +168,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	struct http_server *server = engine->owner;
 	struct http_request *request = *state;
 
+	if (!request || !request->replied)
+		connection_touch(connection);
 	if (!request) {
 		*state = request = must_calloc(1, sizeof(*request));
 		*request = (struct http_request){ .server = server,
@@ -193,6 +197,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 
 	if (!request)
 		return;
+	connection_touch(connection);
 	if (request->release)
 		request->release(request->subject);
 	drop_body(request);
@@ -333,17 +338,12 @@ const union address *http_client(const struct http_request *request)
 		->client_addr;
 }
 
-static int socket_of(const struct http_request *request)
-{
-	return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-		->connect_fd;
-}
-
 union address http_called_address(const struct http_request *request)
 {
 	union address address = { 0 };
 
-	getsockname(socket_of(request), &address.any, &(socklen_t){ sizeof(address) });
+	getsockname(connection_socket(request->connection), &address.any,
+		    &(socklen_t){ sizeof(address) });
 	return address;
 }
 
@@ -378,10 +378,12 @@ void http_suspend(struct http_request *request, uint64_t patience, http_handler 
 	request->release = release;
 	LIST_INSERT_HEAD(&request->server->suspended, request, link);
 	request->server->suspended_count++;
+	connection_spare(request->connection);
 	MHD_suspend_connection(request->connection);
 	timer_set(&request->timer, patience, on_patience);
 	/* The library does not look at a suspended connection. */
-	watch_start(&request->hang_up, socket_of(request), EPOLLRDHUP, on_hang_up);
+	watch_start(&request->hang_up, connection_socket(request->connection), EPOLLRDHUP,
+		    on_hang_up);
 }
 
 /* NULL stands for every subject. */

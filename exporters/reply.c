@@ -5,6 +5,8 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "exporters/connections.h"
+
 #define STREAM_BLOCK (64 * KIB)
 #define PIECES_AT_ONCE 16
 #define WORTH_COMPRESSING 512
@@ -86,6 +88,7 @@ void reply_text(struct http_request *request, struct reply reply, struct text *b
 	struct MHD_Response *response = must(
 		MHD_create_response_from_buffer(body->length, body->data, MHD_RESPMEM_MUST_FREE));
 
+	connection_charge(request->connection, body->length);
 	*body = (struct text){ 0 };
 	if (packed)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
@@ -144,6 +147,7 @@ void reply_stream(struct http_request *request, struct reply reply, struct produ
 	struct stream_state *state = must_calloc(1, sizeof(*state));
 
 	*state = (struct stream_state){ .producer = producer, .more = true };
+	connection_charge(request->connection, 2 * STREAM_BLOCK);
 	send_response(request, reply,
 		      must(MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK,
 							     read_stream, state, free_stream)));

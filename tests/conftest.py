@@ -10,6 +10,7 @@ import pytest
 from harness.cluster import Cluster
 from harness.daemon import Daemon
 from harness.network import Link, Namespace
+from harness.packages import Packages
 from harness.support import BUILD, need_root
 
 # Other people's captures of real hardware are not ours to ship.
@@ -67,3 +68,9 @@ def switched(namespace):
 def cluster(tmp_path, cleanup):
     need_root()
     return lambda size, rails=1: Cluster(tmp_path, cleanup, size, rails)
+
+
+@pytest.fixture(scope="session")
+def base_package(tmp_path_factory):
+    """Built from the tarball, with nothing optional."""
+    return Packages(tmp_path_factory.mktemp("package"), "pkg.warmwire.base", "noopt")

@@ -17,7 +17,9 @@ static const struct gpu_module *load_module(struct error *error)
 	void *library;
 
 	if (access(GPU_MODULE_FILE, F_OK) < 0) {
-		error_format(error, "this build has no GPU support: configure it --with-cuda");
+		error_format(
+			error,
+			"there is no GPU support: install warmwire-cuda, or configure --with-cuda");
 		return NULL;
 	}
 	library = dlopen("./" GPU_MODULE_FILE, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);

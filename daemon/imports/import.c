@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "daemon/analysis/cliffs.h"
 #include "daemon/imports/reader.h"
 #include "daemon/sweeps/plan.h"
 #include "daemon/sweeps/request.h"
+#include "daemon/sweeps/ruling.h"
 
 #define MOST_NOTES 20
 #define LONGEST_FACT 200
@@ -195,6 +197,30 @@ struct sweep *import_finish(struct import *import)
 	sweep->finished = clock_read(CLOCK_REALTIME);
 	import->sweep = NULL;
 	return sweep;
+}
+
+json_object *import_conclude(struct import *import)
+{
+	struct sweep *sweep = import_finish(import);
+	json_object *cells = json_new_array(), *whole;
+	auto_json json_object *details = NULL;
+	struct ladders ladders = { 0 };
+
+	for (size_t i = 0; i < sweep->cell_count; i++) {
+		json_object *cell = json_append(cells, sweep_cell(sweep, i, sweep->trial_count));
+		struct hearing hearing = ruling_open(sweep, cell);
+
+		ladders_add(&ladders, cell, hearing.sample);
+		ruling_close(sweep, cell, &hearing);
+	}
+	whole = sweep_heading(sweep);
+	details = sweep_details(sweep);
+	json_copy_all(whole, details);
+	json_put(whole, "cliffs", ladders_find_cliffs(&ladders));
+	json_put(whole, "cells", cells);
+	ladders_free(&ladders);
+	sweep_release(sweep);
+	return whole;
 }
 
 void import_free(struct import *import)

@@ -26,6 +26,9 @@ int import_read(struct import *import, const char *source, struct text *content,
 
 /* The sweep, whose cells are yet to be judged. */
 struct sweep *import_finish(struct import *import);
+
+/* Likewise, judged with no history and in the form that the API gives. */
+json_object *import_conclude(struct import *import);
 void import_free(struct import *import);
 
 #define auto_import __attribute__((cleanup(import_free)))

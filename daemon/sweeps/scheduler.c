@@ -14,6 +14,9 @@
 
 #define BETWEEN_EXPIRIES (10 * MILLISECOND)
 
+/* How long a step forward must hold before sweeps expire by it. It may be a mistake. */
+#define STEP_DOUBTED DAY
+
 static void remember(struct store *store, const struct schedule *schedule)
 {
 	store_begin(store);
@@ -82,10 +85,23 @@ static void look(struct timer *timer)
 		timer_set(timer, sleep, look);
 }
 
+static uint64_t believed_time(struct scheduler *scheduler)
+{
+	uint64_t wall = clock_read(CLOCK_REALTIME), uptime = clock_read(CLOCK_BOOTTIME);
+	uint64_t elapsed = uptime - scheduler->believed_at,
+		 expected = scheduler->believed + elapsed;
+
+	if (scheduler->believed && wall > expected + SECOND && elapsed < STEP_DOUBTED)
+		return expected;
+	scheduler->believed = wall;
+	scheduler->believed_at = uptime;
+	return wall;
+}
+
 static void expire(struct timer *timer)
 {
 	struct scheduler *scheduler = container_of(timer, struct scheduler, expiry);
-	uint64_t retention = scheduler->config->retention, now = clock_read(CLOCK_REALTIME);
+	uint64_t retention = scheduler->config->retention, now = believed_time(scheduler);
 	bool more =
 		archive_expire(scheduler->queue->store, retention ? now - MIN(now, retention) : 0);
 

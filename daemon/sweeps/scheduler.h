@@ -17,6 +17,8 @@ struct scheduler {
 	struct schedule *schedules;
 	struct timer timer, expiry;
 	uint64_t looked; /* the wall clock when the timer last fired */
+	uint64_t believed,
+		believed_at; /* the wall clock that expiry goes by, and the uptime then */
 };
 
 void scheduler_init(struct scheduler *scheduler, const struct config *config, struct queue *queue);

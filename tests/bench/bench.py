@@ -2,47 +2,43 @@
 import argparse
 import json
 import os
-import socket
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import namedtuple
 from pathlib import Path
 
 import changes
+import cost
 import dpdk
 import gpu
 import imports
 import ring
+import round_trip
+import scale
 import store
 import verdicts
-from harness.bench import alternate, describe
+from harness.bench import (IPERF3, alternate, describe, describe_ratio, iperf3_pair,
+                           paired_ratios)
 from harness.client import value
 from harness.daemon import Daemon, section
-from harness.support import (BUILD, SOURCE, Process, children_of, cpu_seconds, pss_bytes, run,
-                             usable_cpus)
+from harness.support import BUILD, SOURCE, run, usable_cpus
 
-IPERF3 = os.environ.get("IPERF3", "iperf3")
 MIB = 1 << 20
 
 Work = namedtuple("Work", "title transport size settings iperf_flags limit_mode")
+
+# An iperf3 that can segment and merge datagrams as Warmwire does is told to.
+UDP = ["-u", "-b", "0", *(["--gsro"] if "--gsro" in run(IPERF3, "--help").stdout else [])]
 
 WORKS = [
     Work("TCP 1 MiB", "tcp", MIB, {}, [], "plain"),
     Work("TCP 1 MiB, `copy = no` (`iperf3 -Z`)", "tcp", MIB, {"copy": False}, ["-Z"], "tuned"),
     Work("TCP 1000 B, `batch = 1`", "tcp", 1000, {"batch": 1}, [], "plain"),
     Work("TCP 1000 B", "tcp", 1000, {}, [], "plain"),
-    Work("UDP 1000 B", "udp", 1000, {}, ["-u", "-b", "0"], "tuned"),
-    Work("UDP 64 B", "udp", 64, {}, ["-u", "-b", "0"], "tuned"),
+    Work("UDP 1000 B", "udp", 1000, {}, UDP, "tuned"),
+    Work("UDP 64 B", "udp", 64, {}, UDP, "tuned"),
 ]
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Contest:
@@ -57,13 +53,9 @@ class Contest:
         return value(cell, "throughput_bps")
 
     def iperf3(self, work):
-        port = free_port()
-        with Process(IPERF3, "-s", "-1", "-B", "127.0.0.1", "-p", port, "-A", self.cpus[1],
-                     "--forceflush", stdout=subprocess.PIPE, text=True) as server:
-            next(line for line in server.stdout if "listening" in line)
-            report = json.loads(run(IPERF3, "-c", "127.0.0.1", "-p", port, "-A", self.cpus[0],
-                                    "-t", self.seconds, "-l", work.size, "-J",
-                                    *work.iperf_flags).stdout)
+        with iperf3_pair(self.cpus, "-t", self.seconds, "-l", work.size,
+                         *work.iperf_flags) as (_, client):
+            report = json.load(client.stdout)
         return report["end"]["sum_received"]["bits_per_second"]
 
     def limit(self, work):
@@ -73,9 +65,9 @@ class Contest:
 
 def compare(contest, work, rounds):
     rates = alternate([contest.warmwire, contest.iperf3, contest.limit], work, rounds)
-    ours, iperf3, limit = (statistics.median(own) for own in rates)
+    ratios = (describe_ratio(paired_ratios(rates[0], theirs)) for theirs in rates[1:])
     print(f"| {work.title} | {' | '.join(describe(own, 1e9) for own in rates)} "
-          f"| {ours / iperf3:.2f} | {ours / limit:.2f} |", flush=True)
+          f"| {' | '.join(ratios)} |", flush=True)
 
 
 def throughput(directory, arguments):
@@ -92,18 +84,6 @@ def throughput(directory, arguments):
                 compare(Contest(daemon, cpus, arguments.seconds), work, arguments.rounds)
 
 
-def resting_cost(directory, arguments, seconds=20):
-    with Daemon(directory) as daemon:
-        daemon.wait_ready()
-        daemon.metrics()
-        pids = [daemon.pid, *children_of(daemon.pid)]
-        began, used = time.monotonic(), sum(map(cpu_seconds, pids))
-        time.sleep(seconds)
-        share = (sum(map(cpu_seconds, pids)) - used) / (time.monotonic() - began)
-        print(f"Warm with the default config, all {len(pids)} processes over {seconds} s: "
-              f"{share:.1%} of one core, {sum(map(pss_bytes, pids)) / 1e6:.1f} MB (PSS)")
-
-
 def rdma_in_a_guest(directory, arguments):
     if os.geteuid() or not (BUILD / "warmwire-rdma").exists():
         print("RDMA is left out: it needs root for a guest, and a build with rdma-core.")
@@ -116,7 +96,12 @@ def rdma_in_a_guest(directory, arguments):
 
 
 PARTS = {
-    "rest": resting_cost,
+    "round-trip": round_trip.compare,
+    "CPU": cost.of_a_gigabit,
+    "rest": cost.at_rest,
+    "paths": scale.paths,
+    "cells": scale.cells,
+    "crowd": scale.crowd,
     "DPDK": lambda directory, given: dpdk.compare(directory, given.rounds, given.seconds),
     "GPU": lambda directory, given: gpu.compare(directory, given.rounds, given.seconds),
     "RDMA": rdma_in_a_guest,

@@ -5,8 +5,9 @@ import statistics
 import time
 
 from harness import outputs
+from harness.bench import scrape_seconds
 from harness.daemon import Daemon
-from harness.support import process_status
+from harness.support import peak_bytes
 
 LIMIT = 64 << 20
 CHATTER = "[1,3]<stdout>:node1:4711:4790 [3] NCCL INFO Channel 07 : 3[901c0] -> 4[901d0] via P2P/IPC\n"
@@ -31,21 +32,15 @@ LOGS = {
 }
 
 
-def peak_bytes(daemon):
-    return 1024 * int(process_status(daemon.pid)["VmHWM"].split()[0])
-
-
 def import_once(directory, body):
     with Daemon(directory) as daemon, concurrent.futures.ThreadPoolExecutor() as pool:
         daemon.wait_ready()
-        before, began, slowest = peak_bytes(daemon), time.monotonic(), 0
+        before, began, slowest = peak_bytes(daemon.pid), time.monotonic(), 0
         posting = pool.submit(daemon.request, "POST", "/api/v1/imports?name=n", body)
         while concurrent.futures.wait([posting], 0.02).not_done:
-            asked = time.monotonic()
-            daemon.request("GET", "/metrics")
-            slowest = max(slowest, time.monotonic() - asked)
+            slowest = max(slowest, scrape_seconds(daemon))
         assert posting.result().status == 201, posting.result().body
-        return time.monotonic() - began, (peak_bytes(daemon) - before) / (1 << 20), 1e3 * slowest
+        return time.monotonic() - began, (peak_bytes(daemon.pid) - before) / (1 << 20), 1e3 * slowest
 
 
 def large(directory, arguments):

@@ -8,7 +8,7 @@ import urllib.parse
 from pathlib import Path
 
 from harness.cluster import PORT, Cluster, rail
-from harness.support import SOURCE, Process, children_of, cpu_seconds, pss_bytes, run, wait_for
+from harness.support import SOURCE, Process, cpu_seconds, pss_bytes, run, wait_for
 
 HOSTS = 64
 SECONDS = 60
@@ -45,7 +45,7 @@ def measure(cluster):
     nodes = cluster.start(rail(0, "udp", rate="100kbit"))
     ask = start_prometheus(cluster)
     wait_for(lambda: ask("sum(warmwire_path_up)") == HOSTS, "every path", patience=120, pause=2)
-    pids = [pid for node in nodes for pid in (node.pid, *children_of(node.pid))]
+    pids = [pid for node in nodes for pid in node.family()]
     restarts = sum(node.path("rail0")["restarts"] for node in nodes)
     used, moved = sum(map(cpu_seconds, pids)), admin_bytes(cluster.hosts[9])
     time.sleep(SECONDS)

@@ -4,6 +4,7 @@ import sqlite3
 import statistics
 import time
 
+from harness.bench import timed
 from harness.daemon import IDLE, Daemon
 from harness.support import wait_for
 
@@ -24,12 +25,6 @@ COPY = f"""
 """
 
 
-def seconds(action):
-    began = time.monotonic()
-    action()
-    return time.monotonic() - began
-
-
 def time_one_start(directory, state, first):
     began = time.monotonic()
     with Daemon(directory, IDLE, state=state) as daemon:
@@ -41,7 +36,7 @@ def time_one_start(directory, state, first):
                 "one sweep": f"sweeps/{first}-50000",
                 "history of a cell, 1,000 points": "history?path=idle",
                 "history of a cell, 20,000 points": "history?path=idle&limit=20000"}.items():
-            times[title] = seconds(lambda: daemon.get(f"/api/v1/{route}"))
+            times[title] = timed(lambda: daemon.get(f"/api/v1/{route}"))
     return times
 
 

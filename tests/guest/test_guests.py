@@ -2,12 +2,14 @@
 import os
 import platform
 import re
+import shutil
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from harness.packages import next_release
 from harness.support import BUILD, SOURCE, need, need_program, need_root, run
 
 HERE = Path(__file__).parent
@@ -26,6 +28,7 @@ GUESTS = {
     "test_cable": (["--systemd"], {"GUEST_QEMU": CABLE}),
     "test_dpdk": (["--systemd"], {"GUEST_QEMU": f"-device intel-iommu,intremap=on {CABLE}",
                                   "GUEST_APPEND": "intel_iommu=on iommu=pt"}),
+    "test_package": (["--systemd"], {}),
     "test_systemd": (["--systemd"], {"GUEST_CPUS": "4", "GUEST_APPEND": "isolcpus=2,3"}),
 }
 
@@ -54,13 +57,17 @@ def results():
 
 @pytest.mark.parametrize("guest, test",
                          [(name, test) for name in GUESTS for test in names_in(name)])
-def test_in_guest(results, tmp_path_factory, guest, test):
+def test_in_guest(request, results, tmp_path_factory, guest, test):
     need_root()
     need(platform.machine() == "x86_64", "an x86-64 host")
     need_program("qemu-system-x86_64")
     if guest not in results:
         results[guest] = []
-        results[guest] = boot(guest, tmp_path_factory.mktemp("out"))
+        out = tmp_path_factory.mktemp("out")
+        if guest == "test_package":
+            package = request.getfixturevalue("base_package").files["warmwire"]
+            next_release(shutil.copy(package, out / "first.deb"), out)
+        results[guest] = boot(guest, out)
     cases = [case for case in results[guest] if case.get("name").split("[")[0] == test]
     assert cases, "the guest did not get as far as this test"
     for case in cases:

@@ -1,12 +1,11 @@
 """RDMA between two guests, each with its own kernel and daemon."""
 import os
 import platform
-import socket
 from pathlib import Path
 
 from harness.client import Client
 from harness.daemon import section
-from harness.support import BUILD, Process, need, need_program, need_root, wait_for
+from harness.support import BUILD, Process, free_port, need, need_program, need_root, wait_for
 
 HERE = Path(__file__).parent
 SLOW = 240
@@ -19,8 +18,7 @@ NETWORK = ("-netdev stream,id=n0,addr.type=unix,addr.path={out}/cable,server={se
 
 
 def boot(cleanup, out, number):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        guest = Client(probe.getsockname()[1])
+    guest = Client(free_port())
     network = NETWORK.format(out=out, server="on" if number == 1 else "off", number=number,
                              port=guest.port)
     process = cleanup.enter_context(Process(

@@ -1,6 +1,26 @@
 """Side-by-side runs, for a host too noisy to compare anything else."""
+import contextlib
 import math
+import os
 import statistics
+import subprocess
+import time
+
+from harness.support import Process, cpu_seconds, free_port
+
+IPERF3 = os.environ.get("IPERF3", "iperf3")
+
+
+@contextlib.contextmanager
+def iperf3_pair(cpus, *flags):
+    """The server and the client, which sends and prints JSON."""
+    port = free_port()
+    with Process(IPERF3, "-s", "-1", "-B", "127.0.0.1", "-p", port, "-A", cpus[1], "--forceflush",
+                 stdout=subprocess.PIPE, text=True) as server:
+        next(line for line in server.stdout if "listening" in line)
+        with Process(IPERF3, "-c", "127.0.0.1", "-p", port, "-A", cpus[0], "-J", *flags,
+                     stdout=subprocess.PIPE) as client:
+            yield server, client
 
 
 def alternate(contenders, work, rounds):
@@ -23,11 +43,29 @@ def paired_ratios(ours, theirs):
     return [own / other for own, other in zip(ours, theirs)]
 
 
-def describe_ratio(ratios):
+def describe_ratio(ratios, digits=2):
     """The median, and a range that holds the true median with a chance of at least 90%."""
     ordered, count = sorted(ratios), len(ratios)
     outside = 0
     while 2 * sum(math.comb(count, k) for k in range(outside + 2)) <= 0.1 * 2 ** count:
         outside += 1
-    return (f"{statistics.median(ordered):.2f} "
-            f"({ordered[outside]:.2f}-{ordered[count - 1 - outside]:.2f})")
+    return (f"{statistics.median(ordered):.{digits}f} "
+            f"({ordered[outside]:.{digits}f}-{ordered[count - 1 - outside]:.{digits}f})")
+
+
+def timed(action):
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def cpu_share(pids, seconds):
+    """Of one core, for all of them together."""
+    began, used = time.monotonic(), sum(map(cpu_seconds, pids))
+    time.sleep(seconds)
+    return (sum(map(cpu_seconds, pids)) - used) / (time.monotonic() - began)
+
+
+def scrape_seconds(client):
+    """On a new connection, until the last byte."""
+    return timed(lambda: client.request("GET", "/metrics"))

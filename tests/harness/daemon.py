@@ -78,6 +78,9 @@ class Daemon(Client):
         self.process.send_signal(how)
         assert self.process.wait(PATIENCE) == self.expected_status
 
+    def family(self):
+        return [self.pid, *children_of(self.pid)]
+
     def workers(self):
         return [pid for pid in children_of(self.pid) if is_alive(pid)
                 and process_status(pid).get("Name") not in ("warmwire-launch", "warmwire-probe")]

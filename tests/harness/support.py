@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -48,6 +49,11 @@ def need_program(name):
     need(shutil.which(name), name)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def usable_cpus():
     return sorted(os.sched_getaffinity(0))
 
@@ -83,6 +89,10 @@ def cpu_seconds(pid):
 
 def pss_bytes(pid):
     return 1024 * int(re.search(r"Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
+
+
+def peak_bytes(pid):
+    return 1024 * int(process_status(pid)["VmHWM"].split()[0])
 
 
 class Process(subprocess.Popen):

@@ -10,7 +10,11 @@ def systemctl(*arguments, **options):
     return run("systemctl", *arguments, **options)
 
 
-def install():
+def assert_guest():
     assert Path("/run/job/main").exists(), "this is not a test guest"
+
+
+def install():
+    assert_guest()
     run("cp", "-r", f"{BUILD}/staged/usr/local/.", "/usr/local")
     systemctl("daemon-reload")

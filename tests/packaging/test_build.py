@@ -2,7 +2,7 @@
 import re
 
 from harness.daemon import section
-from harness.support import BUILD, SOURCE, need_program, run
+from harness.support import BUILD, need_program, run
 
 
 def test_the_daemon_and_the_client_need_no_optional_library():
@@ -21,14 +21,18 @@ def test_no_stand_in_is_installed():
     assert (BUILD / "staged").exists() and set(installed) <= {"warmwire-gpu.so"}
 
 
-def test_without_the_optional_parts_only_their_paths_fail(start, tmp_path):
-    run(SOURCE / "configure", "--without-cuda", "--without-dpdk", "--without-rdma",
-        "--enable-werror", "--disable-dependency-tracking", "CFLAGS=-O0", cwd=tmp_path)
-    run("make", "-j4", cwd=tmp_path)
+def test_the_base_package_passes_lintian_and_needs_no_optional_library(base_package):
+    assert list(base_package.files) == ["warmwire"]
+    assert "E: " not in base_package.lint()
+    assert not re.search("librte|verbs|rdmacm|cuda", base_package.depends("warmwire"))
+
+
+def test_without_the_optional_parts_only_their_paths_fail(start, base_package):
     daemon = start(section("gpu", "tcp", workload="gemm") + section("plain", "tcp")
                    + section("dpdk", "dpdk", tx_device="net_memif", rx_device="net_memif"),
-                   build=tmp_path, ready=False)
+                   build=base_package.build, ready=False)
     assert "no GPU support" in daemon.wait_state("gpu", "failed")["error"]
     assert "not built" in daemon.wait_state("dpdk", "failed")["error"]
     daemon.wait_state("plain", "warm")
-    assert "no GPU support" in run(tmp_path / "warmwire", "doctor", "--gpu", check=False).stdout
+    doctor = run(base_package.build / "warmwire", "doctor", "--gpu", check=False)
+    assert "no GPU support" in doctor.stdout

@@ -90,6 +90,9 @@ static struct span span_from(const struct lane *lane, const char *data, size_t r
 	struct span span = { header_read(data).sequence, .bytes = size, .messages = 1,
 			     .data = data };
 
+	/* No span may run on through the probe's number, and back to zero. */
+	if (span.sequence > SEQUENCE_PROBE - room)
+		return span;
 	for (; span.bytes + size <= room; span.bytes += size, span.messages++) {
 		struct header header = header_read(data + span.bytes);
 

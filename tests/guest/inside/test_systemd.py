@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -153,3 +154,32 @@ def test_the_socket_starts_the_service_and_outlasts_it(sample, cleanup):
     first = Client(9797).status()["pid"]
     systemctl("stop", "warmwire.service")
     assert Client(9797).status()["pid"] not in (first, 0)
+
+
+def test_a_step_of_the_wall_clock_changes_no_result(service):
+    def step(days):
+        time.clock_settime(time.CLOCK_REALTIME, time.time() + 86400 * days)
+
+    def trial_with_a_step(days):
+        sweep_id = service.submit(path="loop-udp", rate="1M", duration="4s", warmup=0, repeats=1)
+        service.wait_state("loop-udp", "sweeping")
+        time.sleep(1)
+        step(days)
+        (trial,) = service.result(sweep_id)["cells"][0]["trials"]
+        # Any use of the wall clock would be wrong by a factor of a million.
+        assert 1 < trial["seconds"] < 400 and trial["lost_messages"] == 0
+        assert trial["received_messages"] == trial["sent_messages"] > 0
+        return sweep_id
+
+    old = service.sweep(path="loop-udp", rate="1M")["id"]
+    service.pause(holder="job", keep_warm=True, **{"for": "1h"})
+    step(400)
+    # Each of these makes the daemon look for what has expired.
+    systemctl("reload", "warmwire")
+    service.pause(holder="other", keep_warm=True)
+    assert [pause["holder"] for pause in service.resume(holder="other")["pauses"]] == ["job"]
+    service.resume(holder="job")
+
+    later = [trial_with_a_step(days) for days in (-800, 400)]
+    assert [sweep["id"] for sweep in service.listed()][2::-1] == [old, *later]
+    assert service.wait_state("loop-tcp", "warm")["restarts"] == 0

@@ -1,0 +1,48 @@
+"""The tarball, and what is built from it outside the checkout."""
+import os
+
+from harness.support import BUILD, need_program, run
+
+JOBS = f"-j{os.cpu_count()}"
+
+
+def build(*command, cwd, **variables):
+    """Without the settings of the make that runs the tests."""
+    environment = {name: value for name, value in os.environ.items()
+                   if not name.startswith(("MAKE", "MFLAGS", "WARMWIRE_BUILD", "PYTHONPATH"))}
+    return run(*command, cwd=cwd, env={**environment, **variables}, timeout=3600)
+
+
+def unpack_tarball(folder):
+    build("make", "dist", cwd=BUILD)
+    version = run(BUILD / "warmwired", "--version").stdout.split()[1]
+    run("tar", "-xf", BUILD / f"warmwire-{version}.tar.gz", "-C", folder)
+    return folder / f"warmwire-{version}"
+
+
+class Packages:
+    def __init__(self, folder, profiles, options=""):
+        need_program("dh")
+        source = unpack_tarball(folder)
+        build("dpkg-buildpackage", "--build=binary", "--no-sign", JOBS, cwd=source,
+              DEB_BUILD_PROFILES=profiles, DEB_BUILD_OPTIONS=f"noautodbgsym terse {options}")
+        self.build = source / "debian/build"
+        self.files = {file.name.split("_")[0]: file for file in folder.glob("*.deb")}
+
+    def depends(self, name):
+        return run("dpkg-deb", "--field", self.files[name], "Depends").stdout
+
+    def lint(self):
+        need_program("lintian")
+        return run("lintian", "--allow-root", "--fail-on", "error", *self.files.values(),
+                   timeout=900).stdout
+
+
+def next_release(package, folder):
+    """The same programs under a later version, with a sample config that has changed."""
+    root = folder / "root"
+    run("dpkg-deb", "--raw-extract", package, root)
+    run("sed", "-i", "/^Version:/s/$/+1/", root / "DEBIAN/control")
+    with (root / "etc/warmwire/warmwire.conf").open("a") as sample:
+        sample.write("# New in this release.\n")
+    run("dpkg-deb", "--build", "-Znone", root, folder / "next.deb")

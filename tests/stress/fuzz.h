@@ -1,0 +1,15 @@
+/* The targets of libFuzzer. Each is given a terminated copy of its input, and may change it. */
+#pragma once
+
+#include <assert.h>
+
+#include "common/text.h"
+#include "daemon/config/config.h"
+
+typedef void fuzz_target(struct text *input);
+
+fuzz_target fuzz_config, fuzz_request, fuzz_import, fuzz_column, fuzz_counters, fuzz_module,
+	fuzz_udp, fuzz_tcp, fuzz_peer;
+
+/* A path of each transport, a fleet and a schedule. It is never run. */
+const struct config *fuzz_host_config(void);

@@ -1,0 +1,112 @@
+"""Runs each target of libFuzzer for a while. What it learns is kept for the next run."""
+import argparse
+import json
+import os
+import re
+import struct
+import subprocess
+import sys
+
+from harness import outputs
+from harness.support import BUILD, SOURCE, run
+
+FOLDER = BUILD / "fuzzed"
+
+
+def messages(size, *sequences):
+    return b"".join(struct.pack("<QQ", 1, sequence).ljust(size, b"x") for sequence in sequences)
+
+
+def module(identifier):
+    return bytes([identifier]) + bytes(range(1, 256)) * 10
+
+
+def as_json(*objects):
+    return [json.dumps(each) for each in objects]
+
+
+def exported():
+    return run(BUILD / "warmwire", "import", "--dry-run", "--json", "-",
+               input=outputs.osu_bw()).stdout
+
+
+SEEDS = {
+    "config": lambda: [
+        (SOURCE / "etc/warmwire.conf").read_text().replace("\n#", "\n"),
+        "[fleet]\nhosts = rack[1-2]n[01-03,7]\nmax_rate = 2.5Gb/s\n[path a]\ntransport = rdma\n"
+        "peer = next:2\ntx_device = eth0\nrx_device = eth0\ntx_cpus = 1,3-4\nstreams = 3\n",
+        "[daemon]\nlisten = [::1]:80\nreserved_cpus = 0-7\nports = eth*, ib0\n[path a]\n"
+        "transport = dpdk\ntx_device = 0000:01:00.0,x=1\nrx_device = net_af_packet0,iface=a\n"
+        "dpdk_args = -m 64\n[sweep s]\nat = 02:00\nsize = 32:1K:2\nlabels = a=b\n"],
+    "request": lambda: as_json(
+        {"path": ["t", "u*"], "size": "32:4K:2", "streams": [1, 2], "duration": "1s", "repeats": 3},
+        {"run": "s", "shard": "2/5", "labels": {"a": "b"}, "tolerance": "5%", "name": "n"},
+        {"preset": "gpu", "path": "r", "min_throughput": "1G", "holder": "h", "baseline": ["id"]},
+        {"search": "lossfree", "path": "d"},
+        {"together": True, "path": "u", "peer": "node[2-3]", "party": "p", "start_in": 1,
+         "repeats": 1}),
+    "import": lambda: [
+        outputs.osu_bw(), outputs.osu_alltoall(), outputs.nccl(), outputs.old_nccl(),
+        outputs.nvshmem(), outputs.perftest(), exported(),
+        "$ mpirun -np 2 osu_bw D D\n" + outputs.osu_bw().replace("\n", "\n[1,0]<stdout>:"),
+        *as_json({"start": {"version": "iperf 3.12", "test_start": {
+            "protocol": "UDP", "blksize": 1000, "num_streams": 1}},
+            "end": {"sum_received": {"bits_per_second": 1e9, "lost_percent": 1}}})],
+    "column": lambda: ["1\n2\nNaN\n3e9\n" * 9, 'time;"a b"\n1;2,5\n2;3,5\n', "a,b\n1,2\n3,4\n"],
+    "counters": lambda: [
+        "NIC statistics:\n  rx_bytes_phy: 1\n  rx_err_lane_0_phy: 2\n  rx_prio3_pause: 3\n",
+        "cpu  1 2 3 4 5 6 7 8 9 10\ncpu0 1 2 3 4 5 6 7 8 9 10\nintr 1\n",
+        "   CPU0  CPU1\n 24:  1  2  PCI-MSI 1-edge  eth0\nNMI:  0  0  Non-maskable\n"],
+    "module": lambda: [module(identifier) for identifier in (0x03, 0x11, 0x18)],
+    "udp": lambda: [b"\0\1" + messages(16, 0, 1, 5, 3, 3, 2 ** 64 - 2, 2 ** 64 - 1, 0),
+                    b"\x08\x09" + messages(24, 0, 1, 2)],
+    "tcp": lambda: [b"\x08\1" + messages(24, 0, 1, 2)],
+    "peer": lambda: as_json(
+        {"from": "node2", "path": "u", "transport": "udp", "party": "p",
+         "settings": {"size": 64, "rate": 1000, "streams": 2}},
+        {"counts": {"time_ns": 1, "streams": [{"bytes": 1}], "rtt_buckets": [3, 1]},
+         "reading": {"device": "a", "fec": "rs", "pcie.width": 8, "pcie.transfers": 16.0,
+                     "counters": {"phy_rx_bytes": 1}},
+         "rdma_reading": {"device": "a", "events": [{"name": "b", "value": 1}]},
+         "cores": [{"busy": 0.5}], "seats": [{"cpu": 1, "spin": True}],
+         "port": {"driver": "net_mlx5", "statistics": {"rx_phy_bytes": 1}}}),
+}
+
+
+def write_dictionary():
+    words = set(re.findall(r"`(\w+)`", (SOURCE / "docs/reference.md").read_text()))
+    (FOLDER / "words").write_text("".join(f'"{word}"\n' for word in sorted(words)))
+    return FOLDER / "words"
+
+
+def fuzz(target, corpus, *flags):
+    """An input that fails is saved in FOLDER, and the output says where."""
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(SEEDS[target]()):
+        (corpus / f"seed{number}").write_bytes(seed if isinstance(seed, bytes) else seed.encode())
+    return subprocess.run(
+        [FOLDER / "fuzzer", f"-dict={write_dictionary()}", f"-artifact_prefix={FOLDER}/{target}-",
+         "-timeout=30", "-max_len=8192", "-print_funcs=0", *flags, corpus],
+        env={**os.environ, "FUZZ_TARGET": target}, stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT, text=True, errors="replace")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    parser.add_argument("targets", nargs="*", help=f"of {', '.join(SEEDS)}; by default all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.targets) - set(SEEDS):
+        parser.error(f"no such target: {', '.join(unknown)}")
+    failed = False
+    for target in arguments.targets or SEEDS:
+        result = fuzz(target, FOLDER / "corpus" / target, f"-max_total_time={arguments.seconds}")
+        lines = result.stdout.splitlines()
+        report = [line for line in lines if "DONE" in line]
+        print(f"{target}:", "\n".join(lines[-60:] if result.returncode else report), flush=True)
+        failed |= result.returncode != 0
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+/* What people and other tools write. A refusal must say why, and a result must be fit to show. */
+#include <string.h>
+
+#include "cli/column.h"
+#include "common/encoding.h"
+#include "daemon/analysis/changes.h"
+#include "daemon/imports/import.h"
+#include "daemon/sweeps/plan.h"
+#include "daemon/sweeps/values.h"
+#include "exporters/csv.h"
+#include "exporters/report.h"
+#include "tests/stress/fuzz.h"
+
+static void check_refusal(struct error *error)
+{
+	assert(*error->message && !text_make_printable(error->message));
+}
+
+static void check_json(json_object *object)
+{
+	const char *text = json_text(object);
+	auto_json json_object *again = NULL;
+	struct error error;
+
+	assert(!json_parse(text, strlen(text), &again, &error));
+}
+
+void fuzz_config(struct text *input)
+{
+	struct error error = { 0 };
+	struct config config;
+
+	if (config_parse(&config, "file", input, &error) < 0)
+		check_refusal(&error);
+	else
+		config_free(&config);
+}
+
+void fuzz_request(struct text *input)
+{
+	auto_json json_object *body = NULL, *details = NULL;
+	struct error error = { 0 };
+	struct sweep *sweep = NULL;
+
+	if (!encoding_parse_json(input, &body, &error))
+		sweep = plan_sweep(body, fuzz_host_config(), &error);
+	if (!sweep) {
+		check_refusal(&error);
+		return;
+	}
+	assert(sweep->cell_count <= MAX_CELLS && sweep_trials(sweep) <= MAX_TRIALS);
+	details = sweep_details(sweep);
+	check_json(details);
+	sweep_release(sweep);
+}
+
+static void show(json_object *sweep)
+{
+	json_object *cells = json_get(sweep, "cells");
+	struct page page = { .markdown = true };
+
+	check_json(sweep);
+	report_whole(&page, sweep);
+	for (size_t i = 0; i < json_length(cells); i++)
+		csv_row(&page.text, sweep, json_at(cells, i));
+	text_free(&page.text);
+}
+
+void fuzz_import(struct text *input)
+{
+	auto_json json_object *request = json_new_object(), *sweep = NULL;
+	auto_import struct import import = { 0 };
+	struct error error = { 0 };
+
+	if (import_begin(&import, request, &error) < 0 ||
+	    import_read(&import, "file", input, NULL, &error) < 0) {
+		check_refusal(&error);
+		return;
+	}
+	sweep = import_conclude(&import);
+	show(sweep);
+}
+
+void fuzz_column(struct text *input)
+{
+	struct column column = { 0 };
+	struct error error = { 0 };
+
+	if (column_read(&column, input, input->length % 2 ? "2" : NULL, &error) < 0)
+		check_refusal(&error);
+	else
+		json_object_put(changes_find(column.values, column.count));
+	column_free(&column);
+}
