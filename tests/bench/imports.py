@@ -9,8 +9,9 @@ from harness.bench import scrape_seconds
 from harness.daemon import Daemon
 from harness.support import peak_bytes
 
-LIMIT = 64 << 20
-CHATTER = "[1,3]<stdout>:node1:4711:4790 [3] NCCL INFO Channel 07 : 3[901c0] -> 4[901d0] via P2P/IPC\n"
+MIB = 1 << 20
+LIMIT = 64 * MIB
+CHATTER = "[1,3]<stdout>:node1:4711:4790 [3] NCCL INFO Channel 07 : 3[901c0] -> 4[901d0] via P2P\n"
 
 
 def fill(piece):
@@ -40,7 +41,7 @@ def import_once(directory, body):
         while concurrent.futures.wait([posting], 0.02).not_done:
             slowest = max(slowest, scrape_seconds(daemon))
         assert posting.result().status == 201, posting.result().body
-        return time.monotonic() - began, (peak_bytes(daemon.pid) - before) / (1 << 20), 1e3 * slowest
+        return time.monotonic() - began, (peak_bytes(daemon.pid) - before) / MIB, 1e3 * slowest
 
 
 def large(directory, arguments):
@@ -50,5 +51,5 @@ def large(directory, arguments):
         body = make().encode()
         rounds = [import_once(directory, body) for _ in range(arguments.rounds)]
         seconds, memory, scrape = map(statistics.median, zip(*rounds))
-        print(f"| {title} | {len(body) / (1 << 20):.1f} | {seconds:.2f} | {memory:.0f} | {scrape:.0f} |",
+        print(f"| {title} | {len(body) / MIB:.1f} | {seconds:.2f} | {memory:.0f} | {scrape:.0f} |",
               flush=True)

@@ -51,17 +51,17 @@ def measure(cluster):
     time.sleep(SECONDS)
     used, moved = sum(map(cpu_seconds, pids)) - used, admin_bytes(cluster.hosts[9]) - moved
     rate = f"8 * rate(warmwire_path_received_bytes_total[{SECONDS}s])"
+    slowest, fastest = (ask(f"{extreme}({rate})") / 1e3 for extreme in ("min", "max"))
     print(f"{HOSTS} daemons in a ring at 100 kbit/s, over {SECONDS} s\n\n| | |\n|---|---|")
     for title, figure in {
             "paths warm": ask('sum(warmwire_path_state{state="warm"})'),
-            "slowest and fastest path, kbit/s":
-                f"{ask(f'min({rate})') / 1e3:.1f}, {ask(f'max({rate})') / 1e3:.1f}",
+            "slowest and fastest path, kbit/s": f"{slowest:.1f}, {fastest:.1f}",
             "messages lost": ask("sum(warmwire_path_lost_messages_total)"),
             "restarts": sum(node.path("rail0")["restarts"] for node in nodes) - restarts,
             "alerts pending or firing": ask("count(ALERTS)"),
             "series a host": ask("max(scrape_samples_scraped)"),
-            "of those, of its path": ask('count({instance="node9:9797", path="rail0", job="warmwire",'
-                                         ' __name__=~"warmwire_.*"})'),
+            "of those, of its path": ask('count({instance="node9:9797", path="rail0", '
+                                         'job="warmwire", __name__=~"warmwire_.*"})'),
             "median scrape, ms": f"{1e3 * ask('quantile(0.5, scrape_duration_seconds)'):.1f}",
             "CPU a host": f"{used / SECONDS / HOSTS:.2%}",
             "memory a host (PSS), MB": f"{sum(map(pss_bytes, pids)) / HOSTS / 1e6:.1f}",

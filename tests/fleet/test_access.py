@@ -147,7 +147,8 @@ def test_other_hosts_need_tls_and_the_token_and_the_server_has_no_capability(clu
     plain = run(*hosts.hosts[0].prefix, "curl", "-s", "--noproxy", "*", "http://node2:9797/metrics")
     assert "only over HTTPS" in plain.stdout
     (tmp_path / "wrong").write_text("wrong")
-    borrower = hosts.hosts[0].start(hosts.config(rail(0, name="a"), f"token_file = {tmp_path}/wrong"))
+    borrower = hosts.hosts[0].start(
+        hosts.config(rail(0, name="a"), f"token_file = {tmp_path}/wrong"))
     wait_error(borrower, "rx at node2: the token is not one of the daemon's")
     assert not lender.workers()
     assert {int(process_status(lender.pid)[kind], 16)

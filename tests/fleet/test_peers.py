@@ -127,8 +127,8 @@ def test_two_hosts_that_sweep_at_each_other_take_turns(cluster):
     ids = [nodes[0].submit(**request), nodes[1].submit(peer="node1", **request)]
     # Its peer is locked, so the third host's path rests although it has no part in either.
     nodes[2].wait_state("rail0", "resting")
-    early, late = sorted((node.result(each)["cells"][0]["trials"] for node, each in zip(nodes, ids)),
-                         key=lambda trials: trials[0]["started"])
+    both = [node.result(each)["cells"][0]["trials"] for node, each in zip(nodes, ids)]
+    early, late = sorted(both, key=lambda trials: trials[0]["started"])
     assert early[-1]["started"] < late[0]["started"]
     assert all(trial["measures"]["throughput_bps"] > 80e6 for trial in early + late)
     for node in nodes:

@@ -114,12 +114,14 @@ def test_the_health_check_drains_on_repeated_evidence(slurm):
     assert slurm.run("sinfo", "-ho", "%T") == "idle"
     daemon.reload(slurm.config(broken))
     slurm.wait_node("drained")
-    assert slurm.run("sinfo", "-Rho", "%E") == "WARMWIRE CRITICAL: a: rx: there is no device missing"
+    reason = slurm.run("sinfo", "-Rho", "%E")
+    assert reason == "WARMWIRE CRITICAL: a: rx: there is no device missing"
 
 
 def test_the_benchmarks_get_an_exclusive_node_and_are_imported(slurm):
     daemon = slurm.start(WARM)
-    slurm.run("env", f"PATH={outputs.install(slurm.folder)}:{os.environ['PATH']}", "WARMWIRE_NODES=1",
-              "WARMWIRE_GPUS_PER_NODE=2", "WARMWIRE_REPEATS=1", SCRIPTS / "benchmarks")
+    slurm.run("env", f"PATH={outputs.install(slurm.folder)}:{os.environ['PATH']}",
+              "WARMWIRE_NODES=1", "WARMWIRE_GPUS_PER_NODE=2", "WARMWIRE_REPEATS=1",
+              SCRIPTS / "benchmarks")
     assert len({sweep["name"] for sweep in daemon.listed()}) == 5
     assert "OverSubscribe=NO" in slurm.run("scontrol", "show", "job")

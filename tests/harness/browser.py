@@ -42,7 +42,8 @@ class Browser:
             return Response.json(body); }}; }}"""
         added = self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument",
                                             {"source": source})
-        return lambda: self.driver.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", added)
+        return lambda: self.driver.execute_cdp_cmd(
+            "Page.removeScriptToEvaluateOnNewDocument", added)
 
     def script(self, expression):
         return self.driver.execute_script(f"return {expression}")

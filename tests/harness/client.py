@@ -135,7 +135,8 @@ class Client:
         return wait_for(attempt, "an undisturbed sweep", patience=3 * PATIENCE)
 
     def store_output(self, text, **parameters):
-        reply = self.request("POST", f"/api/v1/imports?{urlencode(parameters, True)}", text.encode())
+        query = urlencode(parameters, True)
+        reply = self.request("POST", f"/api/v1/imports?{query}", text.encode())
         assert reply.status == 201, reply.body
         return reply.json()
 

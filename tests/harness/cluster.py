@@ -68,8 +68,9 @@ class Host:
 
     def shape(self, device, rate):
         """Both ways, as a link of that speed would."""
+        shaper = f"root tbf rate {rate} burst 256k limit 2m".split()
         for place, end in ((self.namespace, device), (self.cluster.switch, self.port(device))):
-            place.run(*f"tc qdisc replace dev {end} root tbf rate {rate} burst 256k limit 2m".split())
+            place.run("tc", "qdisc", "replace", "dev", end, *shaper)
 
     def start(self, config):
         return self.cluster.cleanup.enter_context(Node(self, config))

@@ -19,14 +19,16 @@ def osu_alltoall(slower=1, title="MPI-CUDA All-to-All Personalized Exchange Late
 def nccl(slower=1, library=22105, wrong=0, times=(8, 10, 50)):
     return (f"# nccl-tests version 2.17.1 nccl-headers=22105 nccl-library={library}\n"
             "# Collective test starting: alltoall_perf\n# nThread 1 nGpus 1 minBytes 32\n#\n"
-            + "".join(f"#  Rank {rank:2} Group  0 Pid    {100 + rank} on    node{rank // 2} device  0 "
-                      "[0000:01:00] Example GPU\n" for rank in range(4))
+            + "".join(f"#  Rank {rank:2} Group  0 Pid    {100 + rank} on    node{rank // 2} "
+                      "device  0 [0000:01:00] Example GPU\n" for rank in range(4))
             + "#                                    out-of-place              in-place\n"
-            "#  size  count  type  redop  root  time  algbw  busbw  #wrong  time  algbw  busbw  #wrong\n"
+            "#  size  count  type  redop  root  time  algbw  busbw  #wrong"
+            "  time  algbw  busbw  #wrong\n"
             "#   (B)  (elements)  (us)  (GB/s)  (GB/s)  (us)  (GB/s)  (GB/s)\n"
-            + "".join(f"{size:12}{size // 16:14}     float    none      -1{time * slower:9.2f}    4.00"
-                      f"    3.00{wrong if size == 1024 else 0:8}{0.9 * time * slower:9.2f}    8.00    6.00"
-                      "    N/A\n" for size, time in zip((0, *SIZES), (1, *times)))
+            + "".join(f"{size:12}{size // 16:14}     float    none      -1"
+                      f"{time * slower:9.2f}    4.00    3.00{wrong if size == 1024 else 0:8}"
+                      f"{0.9 * time * slower:9.2f}    8.00    6.00    N/A\n"
+                      for size, time in zip((0, *SIZES), (1, *times)))
             + f"# Out of bounds values : {wrong} {'FAILED' if wrong else 'OK'}\n"
             "# Avg bus bandwidth    : 4.5\n#\n")
 
@@ -34,9 +36,11 @@ def nccl(slower=1, library=22105, wrong=0, times=(8, 10, 50)):
 def old_nccl(redop="sum", ranks=1, error="2e-07", footer="0 OK"):
     return ("# nThread 1 nGpus 2 minBytes 8\n"
             "#   Rank  0 Pid  7 on node0 device  0 [0x00] Example GPU\n"
-            "#   Rank  1 Pid  7 on node0 device  1 [0x01] Example GPU\nNCCL version 2.8.4+cuda11.1\n"
+            "#   Rank  1 Pid  7 on node0 device  1 [0x01] Example GPU\n"
+            "NCCL version 2.8.4+cuda11.1\n"
             "#  size  count  type  redop  time  algbw  busbw  error  time  algbw  busbw  error\n"
-            f"  1024  {256 // ranks}  float  {redop}  30.0  0.03  0.03  {error}  29.0  0.04  0.04  1e-07\n"
+            f"  1024  {256 // ranks}  float  {redop}  30.0  0.03  0.03  {error}"
+            "  29.0  0.04  0.04  1e-07\n"
             f"# Out of bounds values : {footer}\n")
 
 
@@ -59,8 +63,8 @@ def install(folder):
     """Stand-ins for the programs, in which the first rank prints. Returns their folder."""
     programs = folder / "programs"
     programs.mkdir()
-    for name, output in (("osu_bw", osu_bw), ("osu_alltoall", osu_alltoall), ("alltoall_perf", nccl),
-                         ("alltoall_latency", nvshmem)):
+    for name, output in (("osu_bw", osu_bw), ("osu_alltoall", osu_alltoall),
+                         ("alltoall_perf", nccl), ("alltoall_latency", nvshmem)):
         (programs / name).write_text(
             f"#!/bin/sh\n[ \"${{SLURM_PROCID:-0}}\" != 0 ] || cat <<'END'\n{output()}END\n")
         (programs / name).chmod(0o755)

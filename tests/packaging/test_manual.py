@@ -43,5 +43,6 @@ def test_bash_completes(line, expected):
     script = ('. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
               '_warmwire "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"')
     program, *words = line.split()
-    offered = run("bash", "-c", script, SOURCE / "etc/completion" / program, BUILD / program, *words)
+    completion = SOURCE / "etc/completion" / program
+    offered = run("bash", "-c", script, completion, BUILD / program, *words)
     assert offered.stdout.strip() == expected

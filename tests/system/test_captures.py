@@ -134,7 +134,8 @@ def test_every_row_of_a_benchmark_is_a_trial(pattern, columns, measure, unit):
     for file in files:
         lines = re.findall(r"(?m)^ *[1-9]\d* +\d.*", file.read_text().replace("[1,0]<stdout>:", ""))
         rows = [line.split() for line in lines[:-1 if "loopback" in file.name else None]]
-        expected = sorted((int(row[0]), float(row[index]) * unit) for row in rows for index in columns)
+        expected = sorted((int(row[0]), float(row[index]) * unit)
+                          for row in rows for index in columns)
         sweep = imported(file.name)
         found = sorted((cell["settings"]["size"], trial["measures"][measure])
                        for cell in sweep["cells"] for trial in cell["trials"])

@@ -61,15 +61,16 @@ ALL = (outputs.osu_bw() + outputs.nccl() + outputs.osu_alltoall() + outputs.nvsh
      {"latency_seconds": 5e-6, "algbw_bps": 16e9, "busbw_bps": 8e9}),
     (outputs.nvshmem(), 4, "size=64 benchmark=alltoall_device datatype=32-bit scope=warp",
      {"latency_seconds": 7e-6, "algbw_bps": 16e9, "busbw_bps": 12e9}),
-    ("+---+---+\n| shmem_put_bw | None |\n+---+---+\n| size (Bytes) | BW GB/sec |\n| 4 | 0.5 |\n", 1,
-     "size=4 benchmark=shmem_put_bw", {"throughput_bps": 4e9}),
+    ("+---+---+\n| shmem_put_bw | None |\n+---+---+\n| size (Bytes) | BW GB/sec |\n| 4 | 0.5 |\n",
+     1, "size=4 benchmark=shmem_put_bw", {"throughput_bps": 4e9}),
     ("&&&& PERF shmem_p___warp___size__8___latency 1.5 -us\n", 1,
      "size=8 benchmark=shmem_p scope=warp", {"latency_seconds": 1.5e-6}),
-    *((outputs.perftest(unit), 1, WRITE, {"throughput_bps": 100 * bits, "messages_per_second": 1600})
+    *((outputs.perftest(unit), 1, WRITE,
+       {"throughput_bps": 100 * bits, "messages_per_second": 1600})
       for unit, bits in (("MB/sec", 8 << 20), ("MiB/sec", 8 << 20), ("Gb/sec", 1e9))),
     ("Send Latency Test\n #bytes #iterations t_min[usec] t_max[usec] t_typical[usec] t_avg[usec] "
-     "t_stdev[usec]  99% percentile[usec]  99.9% percentile[usec] \n 2 1000 1 9 2 3 0.1 4 5.00\n", 1,
-     "size=2 benchmark=ib_send_lat",
+     "t_stdev[usec]  99% percentile[usec]  99.9% percentile[usec] \n 2 1000 1 9 2 3 0.1 4 5.00\n",
+     1, "size=2 benchmark=ib_send_lat",
      {"latency_seconds": 3e-6, "latency_min_seconds": 1e-6, "latency_max_seconds": 9e-6,
       "latency_p50_seconds": 2e-6, "latency_p99_seconds": 4e-6}),
     ("{\ntest_info: {\ntest: RDMA_Write_BW_Test,\nNumber_of_qps: 4,\nConnection_type: RC,\n},\n"
@@ -125,7 +126,8 @@ def test_what_launchers_and_people_add_changes_nothing(mess):
 
 def test_versions_and_the_command_line_are_kept():
     sweep = read("me@login:~$ srun -N 2 --ntasks-per-node=1 \\\n  ./osu_bw -d cuda D H\n"
-                 + outputs.osu_bw(title="MPI-CUDA Bandwidth") + outputs.osu_bw() + outputs.old_nccl())
+                 + outputs.osu_bw(title="MPI-CUDA Bandwidth") + outputs.osu_bw()
+                 + outputs.old_nccl())
     assert [cell["settings"] for cell in sweep["cells"][0:6:3]] == [
         {"size": 64, "benchmark": "osu_bw", "memory": "gpu-host", "ranks": 2, "nodes": 2},
         {"size": 64, "benchmark": "osu_bw", "memory": "host"}]
@@ -177,7 +179,8 @@ def test_a_latency_has_cliffs_but_one_wild_sample_is_none():
     ('{"start": {"version": "iperf 3.9"}, "end": {}, "error": "unable to connect"}',
      "iperf3 failed: unable to connect"),
     ('{"start": {"version": "iperf 3.9"}, "intervals": [{', "cut off"),
-    ("# Size MB/s\n" + "".join(f"{size} 1.0\n" for size in range(1, 10002)), "limit of 10000 cells"),
+    ("# Size MB/s\n" + "".join(f"{size} 1.0\n" for size in range(1, 10002)),
+     "limit of 10000 cells"),
 ], ids=range(8))
 def test_what_has_no_result_is_refused_with_the_cause(text, words):
     result = attempt(text)
@@ -194,7 +197,8 @@ def test_one_sample_is_only_noted_unless_there_is_a_tolerance(tmp_path):
     old, new = outputs.nccl(), outputs.nccl(library=22703, times=(8, 212, 50))
     result = compare(tmp_path, old, new, "--format", "markdown")
     assert result.returncode == 0 and "regressed" not in result.stdout
-    assert re.search(r"\| +1K \|.* 10.0 us \| +212 us \| +\+2020.0% \|.* too\\?_noisy", result.stdout)
+    assert re.search(r"\| +1K \|.* 10.0 us \| +212 us \| +\+2020.0% \|.* too\\?_noisy",
+                     result.stdout)
     assert "version of nccl from 2.21.5 to 2.27.3" in result.stdout
     assert result.stdout.count("One sample can be an outlier") == 1
     result = compare(tmp_path, old, new, "--tolerance", "10%")

@@ -28,8 +28,8 @@ def test_a_real_iperf3_is_run_shown_and_stored(start, cleanup):
     client = f"iperf3 -c 127.0.0.1 -p {port} -J -t 1 -b 50M -l 8K"
     # The server listens anew between two tests.
     result = daemon.cli("import", "--json", "--name", "loop", "--repeats", "2", "--", "sh", "-c",
-                        f"until out=$({client}) && [ \"${{out#*error}}\" = \"$out\" ]; do sleep .1; "
-                        'done; echo "$out"')
+                        f"until out=$({client}) && [ \"${{out#*error}}\" = \"$out\" ]; "
+                        'do sleep .1; done; echo "$out"')
     reports = json.loads("[" + result.stderr.replace("}\n{", "},{") + "]")
     sweep = daemon.result(json.loads(result.stdout)["id"])
     (cell,) = sweep["cells"]
@@ -73,14 +73,15 @@ def test_no_command_is_run_in_vain_and_no_result_is_lost(start, tmp_path):
 @pytest.mark.parametrize("output, metric, sign", [
     (outputs.osu_alltoall, "sweep_latency_seconds", 1),
     (outputs.osu_bw, "sweep_throughput_bytes_per_second", -1)])
-def test_the_last_of_some_imports_is_a_fifth_slower_and_regressed(start, tmp_path, output, metric, sign):
+def test_an_import_that_is_a_fifth_slower_is_regressed(start, tmp_path, output, metric, sign):
     daemon = start(IDLE)
 
     def night(slower, *options):
         files = [tmp_path / f"{number}.txt" for number in range(3)]
         for file, noise in zip(files, (0.99, 1, 1.01)):
             file.write_text(output(slower * noise))
-        result = daemon.cli("import", "--json", "--name", "each night", *options, *files, check=False)
+        result = daemon.cli("import", "--json", "--name", "each night", *options, *files,
+                            check=False)
         return result.returncode, json.loads(result.stdout)
     good = [night(slower, "--label", "mpi=4") for slower in (1, 1.01, 0.99, 1)][-1]
     assert (good[0], good[1]["verdicts"]) == (0, {"ok": 3})
@@ -100,7 +101,8 @@ def test_the_last_of_some_imports_is_a_fifth_slower_and_regressed(start, tmp_pat
     assert len(daemon.get("/api/v1/regressions")["regressions"]) == 3
     assert daemon.cli("check").stdout.startswith("WARMWIRE OK")
     daemon.cli("baseline", "pin", slow["id"])
-    assert night(1.2)[1]["verdicts"] == {"ok": 3} and not daemon.metrics()("sweep_regressed", cell=name)
+    assert night(1.2)[1]["verdicts"] == {"ok": 3}
+    assert not daemon.metrics()("sweep_regressed", cell=name)
 
 
 def test_the_route_takes_a_name_labels_and_a_tolerance(start):
@@ -108,7 +110,8 @@ def test_the_route_takes_a_name_labels_and_a_tolerance(start):
     for _ in range(3):
         daemon.store_output(outputs.nccl(), name="n")
     assert daemon.store_output(outputs.nccl(1.2), name="n")["verdicts"] == {"too_noisy": 6}
-    sweep = daemon.store_output(outputs.nccl(1.2), name="n", tolerance="10%", label=["a=<b>", "c==1"])
+    sweep = daemon.store_output(outputs.nccl(1.2), name="n", tolerance="10%",
+                                label=["a=<b>", "c==1"])
     assert (sweep["verdicts"], sweep["labels"]) == ({"regressed": 6}, {"a": "<b>", "c": "=1"})
     daemon.stop()
     daemon = start(IDLE, state=daemon.state)
@@ -122,7 +125,8 @@ def test_the_route_takes_a_name_labels_and_a_tolerance(start):
                                 ("", bytes(64 * MIB + 1), 413)):
         assert daemon.request("POST", f"/api/v1/imports{query}", body).status == status
     assert len(daemon.listed()) == 5
-    assert daemon.store_output("a line of a log\n" * 200_000 + outputs.nccl())["progress"]["done"] == 6
+    long_log = "a line of a log\n" * 200_000 + outputs.nccl()
+    assert daemon.store_output(long_log)["progress"]["done"] == 6
 
 
 def test_an_export_has_a_history_unless_it_is_of_a_path_of_this_host(start):
@@ -152,10 +156,12 @@ def test_nothing_is_half_stored(start):
 def test_the_nightly_script_runs_ten_benchmarks(start, tmp_path):
     daemon = start(IDLE)
     programs = outputs.install(tmp_path)
-    (programs / "srun").write_text('#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done; exec "$@"')
+    (programs / "srun").write_text(
+        '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done; exec "$@"')
     (programs / "srun").chmod(0o755)
     run(SOURCE / "etc/slurm/benchmarks", env={
-        "PATH": f"{programs}:{BUILD}:/usr/bin:/bin", "SLURM_JOB_ID": "1", "WARMWIRE_URL": daemon.url})
+        "PATH": f"{programs}:{BUILD}:/usr/bin:/bin", "SLURM_JOB_ID": "1",
+        "WARMWIRE_URL": daemon.url})
     found = {each["name"]: daemon.result(each["id"]) for each in daemon.listed()}
     assert len(found) == 10 and {sweep["repeats"] for sweep in found.values()} == {3}
     assert [[found[name]["cells"][0]["settings"][key] for key in ("memory", "ranks", "nodes")]

@@ -86,7 +86,8 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
                and not needs_a_nic.search(text)}
     for text in wanting:
         wait_for(lambda: query(prometheus, text), text, pause=0.5)
-    assert {alert["annotations"]["summary"] for alert in prometheus.get("/api/v1/alerts")["data"]["alerts"]
+    alerts = prometheus.get("/api/v1/alerts")["data"]["alerts"]
+    assert {alert["annotations"]["summary"] for alert in alerts
             if alert["labels"]["alertname"] == "WarmwireSweepRegressed"} == {
         f"{instance}: udp (va to vb) has regressed in 1 of the cells of n.",
         f"{instance}: nightly has regressed in 6 of the cells of nightly."}

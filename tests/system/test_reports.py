@@ -197,7 +197,8 @@ def test_openapi_describes_the_real_routes(start):
 
     for slower in (1, 1, 1, 2):
         reply = daemon.request("POST", "/api/v1/imports?name=n", outputs.nccl(slower) * 2)
-        check(reply.json(), document["paths"]["/api/v1/imports"]["post"]["responses"]["201"]["content"])
+        check(reply.json(),
+              document["paths"]["/api/v1/imports"]["post"]["responses"]["201"]["content"])
 
     table = re.findall(r'{ "([A-Z]+)", [^,]+,', (SOURCE / "exporters/api.c").read_text())
     assert sorted(table) == sorted(
@@ -214,7 +215,8 @@ def test_openapi_describes_the_real_routes(start):
                 elif "text/*" not in responses["default"]["content"]:
                     refusable = re.search("ends|locks|pause|resume|imports", path)
                     assert refusable or reply.status < 300
-                    check(reply.json(), responses.get(str(reply.status), responses["default"])["content"])
+                    response = responses.get(str(reply.status), responses["default"])
+                    check(reply.json(), response["content"])
                 else:
                     assert reply.status == (404 if path.startswith("/web") else 200)
         for parameter in operations.get("get", {}).get("parameters", []):
