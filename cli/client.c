@@ -11,8 +11,6 @@
 /* Longer than any wait that a command asks the daemon for. */
 #define SILENCE_SECONDS 90L
 
-#define LARGEST_PEM (4 * MIB)
-
 static int check_interrupt(void *context, curl_off_t down_total, curl_off_t down,
 			   curl_off_t up_total, curl_off_t up)
 {

@@ -85,24 +85,38 @@ static json_object *compare(json_object *before, json_object *after, double tole
 	return comparison;
 }
 
-/* A table without a name says nothing of its benchmark. */
-static json_object *settings_known(json_object *sweep)
+static const char *benchmark_of(json_object *cell)
 {
-	json_object *known = json_new_object(), *cells = json_get(sweep, "cells");
-	json_object *format = json_at(json_get(json_get(sweep, "import"), "formats"), 0);
+	return json_get_string(json_get(cell, "settings"), "benchmark");
+}
+
+static json_object *settings_known(json_object *cells)
+{
+	json_object *known = json_new_object();
 
 	for (size_t i = 0; i < json_length(cells); i++)
 		json_copy_all(known, json_get(json_at(cells, i), "settings"));
-	if (!strcmp(json_get_string(known, "benchmark"), json_scalar(format)) &&
-	    strcmp(json_scalar(format), "iperf3") != 0)
-		json_object_object_del(known, "benchmark");
 	return known;
 }
 
-/* Returns false if two cells then have the same name. */
-static bool rename_cells(json_object *sweep, json_object *shown)
+/* A table without a name has that of its tool. */
+static bool has_nameless_table(json_object *cells, json_object *sweep)
 {
-	json_object *cells = json_get(sweep, "cells");
+	json_object *formats = json_get(json_get(sweep, "import"), "formats");
+
+	for (size_t i = 0; i < json_length(formats); i++) {
+		const char *tool = json_scalar(json_at(formats, i));
+
+		for (size_t j = 0; j < json_length(cells) && strcmp(tool, "iperf3") != 0; j++)
+			if (!strcmp(benchmark_of(json_at(cells, j)), tool))
+				return true;
+	}
+	return false;
+}
+
+/* Returns false if two cells then have the same name. */
+static bool rename_cells(json_object *cells, json_object *shown)
+{
 	auto_json json_object *names = json_new_object();
 
 	for (size_t i = 0; i < json_length(cells); i++) {
@@ -110,30 +124,60 @@ static bool rename_cells(json_object *sweep, json_object *shown)
 
 		imported_cell_name(json_get(json_at(cells, i), "settings"), shown, &name);
 		json_put_string(json_at(cells, i), "path", IMPORTED);
-		json_put(json_at(cells, i), "cell", json_object_new_string(name.data));
-		json_put_bool(names, name.data, true);
+		json_put(json_at(cells, i), "cell", json_object_new_string(text_string(&name)));
+		json_put_bool(names, text_string(&name), true);
 	}
 	return (size_t)json_object_object_length(names) == json_length(cells);
 }
 
-/*
- * One release of a tool prints what another does not, and one paste has the command line. So
- * imports are matched by the settings that both know, whatever their names.
- */
-static void align_imports(json_object *before, json_object *after)
+static void align_cells(json_object *before, json_object *after, bool nameless)
 {
 	auto_json json_object *old = settings_known(before), *new = settings_known(after),
 			      *shown = json_new_object();
 
 	json_for_each(old, name, value)
-		if (value)
+		if (value && !(nameless && !strcmp(name, "benchmark")))
 			json_copy(shown, new, name);
-	if (rename_cells(before, shown) && rename_cells(after, shown))
+	if (json_length(before) && json_length(after) && rename_cells(before, shown) &&
+	    rename_cells(after, shown))
 		return;
 	json_copy_all(old, new);
-	json_put_bool(old, "benchmark", true);
 	rename_cells(before, old);
 	rename_cells(after, old);
+}
+
+/* Lists the cells under the name of their benchmark, or under "" if @other does not have it. */
+static json_object *group_cells(json_object *sweep, json_object *other)
+{
+	json_object *cells = json_get(sweep, "cells"), *others = json_get(other, "cells");
+	json_object *groups = json_new_object();
+	auto_json json_object *shared = json_new_object();
+
+	for (size_t i = 0; i < json_length(others); i++)
+		json_put_bool(shared, benchmark_of(json_at(others, i)), true);
+	json_put(groups, "", json_new_array());
+	for (size_t i = 0; i < json_length(cells); i++) {
+		const char *name = benchmark_of(json_at(cells, i));
+
+		json_append(
+			json_provide(groups, json_get(shared, name) ? name : "", json_new_array),
+			json_object_get(json_at(cells, i)));
+	}
+	return groups;
+}
+
+/*
+ * One release of a tool prints what another does not, and one paste has the command line. So the
+ * cells of each benchmark are matched by the settings that both sides know of it.
+ */
+static void align_imports(json_object *before, json_object *after)
+{
+	auto_json json_object *old = group_cells(before, after), *new = group_cells(after, before);
+
+	json_for_each(old, name, cells)
+		align_cells(cells, json_get(new, name),
+			    !*name && (has_nameless_table(cells, before) ||
+				       has_nameless_table(json_get(new, name), after)));
 }
 
 static void add_side(struct table *table, json_object *side)
@@ -238,6 +282,20 @@ static bool share_a_cell(json_object *comparison)
 	return false;
 }
 
+static int refuse_strangers(json_object *before, json_object *after)
+{
+	json_object *old = json_at(json_get(before, "cells"), 0);
+	json_object *new = json_at(json_get(after, "cells"), 0);
+	struct error error;
+
+	error_format(&error,
+		     "the two sweeps have no cell of the same path and settings: one begins with "
+		     "'%s %s', and the other with '%s %s'",
+		     json_get_string(old, "path"), json_get_string(old, "cell"),
+		     json_get_string(new, "path"), json_get_string(new, "cell"));
+	return complain(&error);
+}
+
 static int run(struct invocation *invocation)
 {
 	const char *given = invocation_option(invocation, "tolerance");
@@ -257,13 +315,12 @@ static int run(struct invocation *invocation)
 	    sweep_is_of_other_tools(json_at(sweeps, 1)))
 		align_imports(json_at(sweeps, 0), json_at(sweeps, 1));
 	comparison = compare(json_at(sweeps, 0), json_at(sweeps, 1), tolerance);
-	if (format == FORMAT_CSV || !share_a_cell(comparison)) {
-		error_format(&error,
-			     format == FORMAT_CSV
-				     ? "for CSV, use 'warmwire show' on both sweeps"
-				     : "the two sweeps have no cell of the same path and settings");
+	if (format == FORMAT_CSV) {
+		error_format(&error, "for CSV, use 'warmwire show' on both sweeps");
 		return complain(&error);
 	}
+	if (!share_a_cell(comparison))
+		return refuse_strangers(json_at(sweeps, 0), json_at(sweeps, 1));
 	if (format == FORMAT_JSON)
 		print_json(comparison);
 	else

@@ -3,9 +3,6 @@
 
 #include "cli/doctor.h"
 
-#define GIGABIT UINT64_C(1000000000)
-#define JUMBO 9000
-
 /* One lane with this share of so many corrections is worse than its neighbours, not unlucky. */
 #define BAD_LANE_SHARE 0.9
 #define BAD_LANE_CORRECTIONS 1000000
@@ -96,13 +93,13 @@ void check_mtu(struct examination *exam)
 		const struct port *port = &found->port;
 
 		if (!is_physical(found) || !port->ethernet || port->speed < 25 * GIGABIT ||
-		    port->mtu >= JUMBO || port->max_mtu < JUMBO)
+		    port->mtu >= JUMBO_MTU || port->max_mtu < JUMBO_MTU)
 			continue;
 		report(exam, LEVEL_NOTE,
 		       "%s has %u, which costs about 4%% of the link and much CPU time",
 		       survey_label(found).text, port->mtu);
 		remedy(exam, "if the whole path allows it: ip link set %s mtu %d", port->device,
-		       JUMBO);
+		       JUMBO_MTU);
 	}
 }
 

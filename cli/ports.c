@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/port_table.h"
+#include "cli/results.h"
 #include "cli/survey.h"
 #include "daemon/host/interrupts.h"
 #include "daemon/ports/drivers.h"
@@ -91,12 +92,6 @@ static int list_host(const struct invocation *invocation, json_object *listing, 
 	return 0;
 }
 
-static int read_input(const char *file, struct text *content, struct error *error)
-{
-	return file_read(strcmp(file, "-") != 0 ? file : "/dev/stdin", LARGEST_LISTING, content,
-			 error);
-}
-
 static json_object *add_saved_port(json_object *listing, const char *file)
 {
 	json_object *object =
@@ -138,7 +133,7 @@ static int list_statistics(const char *file, const char *driver, json_object *li
 		return error_set(error, EINVAL,
 				 "--ethtool needs --driver: one name means different "
 				 "things to different drivers");
-	if (read_input(file, &content, error) < 0)
+	if (read_operand_up_to(file, LARGEST_LISTING, &content, error) < 0)
 		return -EIO;
 	text_copy(port.driver, sizeof(port.driver), driver);
 	text_make_printable(port.driver);
@@ -159,7 +154,7 @@ static int list_module(const char *file, json_object *listing, struct error *err
 	struct eeprom_dump dump;
 	struct module module;
 
-	if (read_input(file, &content, error) < 0)
+	if (read_operand_up_to(file, LARGEST_LISTING, &content, error) < 0)
 		return -EIO;
 	dump = eeprom_from_dump(content.data, content.length);
 	if (module_decode(&dump.eeprom, &module, error) < 0) {

@@ -10,7 +10,6 @@
 
 #define PLAN_FILE "/run/warmwire-loopback.json"
 #define HOME_NETNS "warmwire-home"
-#define JUMBO 9000
 #define ETHERNET_MTU 1500
 
 static const struct {
@@ -45,7 +44,7 @@ static int plan_side(json_object *side, const char *sysfs, const struct port *po
 
 static int choose_mtu(const struct port *const pair[2], unsigned int *mtu, struct error *error)
 {
-	unsigned int wanted = *mtu ? *mtu : JUMBO;
+	unsigned int wanted = *mtu ? *mtu : JUMBO_MTU;
 
 	for (int i = 0; i < 2; i++) {
 		unsigned int most =

@@ -3,5 +3,8 @@
 
 #include "common/file.h"
 
+/* For the keys and certificates that go with them. */
+#define LARGEST_PEM (4 * MIB)
+
 /* No error quotes what the file holds. */
 int tokens_read(const char *file, struct names *tokens, struct error *error);

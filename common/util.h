@@ -17,6 +17,9 @@
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
 
+#define MEGABIT UINT64_C(1000000)
+#define GIGABIT UINT64_C(1000000000)
+
 /*
  * These abort when memory runs out. Whatever a client can make us allocate has a limit, so a
  * failure here means that the host is beyond saving.

@@ -6,7 +6,6 @@
 #include "common/encoding.h"
 #include "common/tokens.h"
 
-#define LARGEST_PEM (4 * MIB)
 #define SHA256_SIZE 32
 
 static int load_tokens(const char *file, struct names *tokens, struct error *error)

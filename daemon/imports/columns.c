@@ -67,6 +67,7 @@ void columns_close(struct reader *reader)
 	drop_part(reader);
 	reader->columns.layout = NULL;
 	reader->columns.rows = 0;
+	reader->columns.aligned = false;
 }
 
 void columns_free(struct columns *columns)
@@ -210,12 +211,29 @@ static bool ends_whole(const struct columns *columns, const char *line)
 	return length >= before;
 }
 
+/* An editor ends a cut row with a newline. Among rows of one width, it is then short of decimals.
+ */
+static bool falls_short(const struct columns *columns, const char *line)
+{
+	size_t length = strlen(line), before = columns->last.length;
+
+	while (length && is_blank(line[length - 1]))
+		length--;
+	while (before && is_blank(columns->last.data[before - 1]))
+		before--;
+	return columns->aligned && length && length < before &&
+	       (isdigit((uint8_t)line[length - 1]) || line[length - 1] == '.') &&
+	       decimals_at_end(line, length) < decimals_at_end(columns->last.data, before);
+}
+
 static void take_entry(struct reader *reader, struct entry *entry, const char *line)
 {
 	struct columns *columns = &reader->columns;
 	bool echo = columns->layout->echoed && columns->interrupted &&
 		    !strcmp(text_string(&columns->last), line);
 
+	columns->aligned = columns->rows && columns->last.length == strlen(line) &&
+			   (columns->aligned || columns->rows == 1);
 	columns->rows++;
 	columns->interrupted = false;
 	text_clear(&columns->last);
@@ -293,9 +311,10 @@ bool columns_read_row(struct reader *reader, const char *line, bool terminated)
 		return false;
 	fit = columns->layout->written_in_parts ? read_in_parts(reader, line, &entry)
 						: read_entry(reader, line, &entry);
-	if (fit == FIT_WHOLE && (terminated || ends_whole(columns, line)))
+	if (fit == FIT_WHOLE &&
+	    (terminated ? !falls_short(columns, line) : ends_whole(columns, line)))
 		take_entry(reader, &entry, line);
-	else if (!terminated && (fit || begins_with_two_numbers(line)))
+	else if (fit == FIT_WHOLE || (!terminated && (fit || begins_with_two_numbers(line))))
 		reader->cut_off = true;
 	else if (!columns->part.length && begins_with_two_numbers(line))
 		reader_note_unreadable(reader);

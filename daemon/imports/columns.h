@@ -50,6 +50,7 @@ struct columns {
 	size_t count, second_half, rows;
 	struct column column[MAX_COLUMNS];
 	bool sized;
+	bool aligned;           /* its rows are several, and all as wide */
 	struct text last, part; /* the latest row, and the beginning of the next */
 	bool interrupted;       /* another line has come since the latest */
 };

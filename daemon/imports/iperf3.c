@@ -30,21 +30,16 @@ static bool read_start(struct reader *reader, json_object *start)
 }
 
 /* Before 3.11, UDP has only the sender's sum, with the share of it that the receiver missed. */
-static bool read_sum(struct reader *reader, json_object *end, const char *suffix,
-		     const char *direction)
+static bool read_sum(struct reader *reader, struct span end, bool reverse, const char *direction)
 {
-	auto_text struct text received = { 0 }, both = { 0 };
+	auto_json json_object *sum = span_parse_member(end, reverse ? "sum_bidir_reverse" : "sum");
+	auto_json json_object *received =
+		span_parse_member(end, reverse ? "sum_received_bidir_reverse" : "sum_received");
+	double loss = json_get_double(sum, "lost_percent") / 100;
+	double rate = received ? json_get_double(received, "bits_per_second")
+			       : json_get_double(sum, "bits_per_second") * (1 - loss);
 	struct row row = reader->run;
-	json_object *sum;
-	double loss, rate;
 
-	text_addf(&received, "sum_received%s", suffix);
-	text_addf(&both, "sum%s", suffix);
-	sum = json_get(end, both.data);
-	loss = json_get_double(sum, "lost_percent") / 100;
-	rate = json_get(end, received.data)
-		       ? json_get_double(json_get(end, received.data), "bits_per_second")
-		       : json_get_double(sum, "bits_per_second") * (1 - loss);
 	if (isnan(rate))
 		return false;
 	if (direction)
@@ -55,15 +50,16 @@ static bool read_sum(struct reader *reader, json_object *end, const char *suffix
 	return true;
 }
 
-static void read_end(struct reader *reader, json_object *end)
+static void read_end(struct reader *reader, struct span end)
 {
-	bool both =
-		json_get(end, "sum_received_bidir_reverse") || json_get(end, "sum_bidir_reverse");
+	bool both = !span_is_empty(span_member(end, "sum_received_bidir_reverse")) ||
+		    !span_is_empty(span_member(end, "sum_bidir_reverse"));
 
-	if (!read_sum(reader, end, "", both ? "both-forward" : NULL) && !*reader->complaint.message)
+	if (!read_sum(reader, end, false, both ? "both-forward" : NULL) &&
+	    !*reader->complaint.message)
 		error_format(&reader->complaint, "iperf3 gave no result; its output is cut off");
 	if (both)
-		read_sum(reader, end, "_bidir_reverse", "both-reverse");
+		read_sum(reader, end, true, "both-reverse");
 }
 
 /* An interrupted run still prints sums, in which the receiver has 0. */
@@ -86,7 +82,7 @@ static bool read_event(struct reader *reader, struct span document)
 	} else if (reader->run.tool == tool && !strcmp(name, "error")) {
 		read_error(reader, data);
 	} else if (reader->run.tool == tool && !strcmp(name, "end")) {
-		read_end(reader, data);
+		read_end(reader, span_member(document, "data"));
 		reader->awaits_end = false;
 	}
 	return true;
@@ -94,16 +90,14 @@ static bool read_event(struct reader *reader, struct span document)
 
 bool iperf3_read_document(struct reader *reader, struct span document)
 {
-	auto_json json_object *start = span_parse_member(document, "start"), *error = NULL,
-			      *end = NULL;
+	auto_json json_object *start = span_parse_member(document, "start"), *error = NULL;
 
 	if (!read_start(reader, start))
 		return read_event(reader, document);
 	error = span_parse_member(document, "error");
-	end = span_parse_member(document, "end");
 	if (error)
 		read_error(reader, error);
 	else
-		read_end(reader, end);
+		read_end(reader, span_member(document, "end"));
 	return true;
 }

@@ -1,7 +1,9 @@
 #include "daemon/imports/launch.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
+#include "common/file.h"
 #include "daemon/imports/words.h"
 
 #define LONGEST_PROMPT 100
@@ -36,22 +38,40 @@ static bool has_prompt(const char *line)
 	return line[length - 1] == '#' && memchr(line, '@', length);
 }
 
+static bool starts_a_run(const char *text)
+{
+	size_t length = strcspn(text, " ");
+	char first[LONGEST_LINE];
+
+	if (length >= sizeof(first))
+		return false;
+	*(char *)mempcpy(first, text, length) = '\0';
+	return is_launcher(first) || is_benchmark(first);
+}
+
+/* Other prompts end in too many ways, "❯" among them, to be known but by what is typed at them. */
+static bool has_run_after_prompt(const char *line)
+{
+	for (size_t i = 1; i < LONGEST_PROMPT && line[i - 1]; i++) {
+		char last = line[i - 1];
+
+		if (line[i] != ' ' || (isascii(last) && !strchr(i > 1 ? "$%#>+" : "", last)))
+			continue;
+		if (starts_a_run(skip_blanks(line + i)))
+			return true;
+	}
+	return false;
+}
+
 bool is_command(const char *line)
 {
-	char first[LONGEST_LINE];
-	size_t length;
-
 	/* The name of an environment may come first. */
 	if (*line == '(' && strstr(line, ") "))
 		line = skip_blanks(strstr(line, ") ") + 1);
-	if (has_prompt(line))
+	if (has_prompt(line) || has_run_after_prompt(line))
 		return true;
 	line = skip_blanks(line + (*line == '#'));
-	length = strcspn(line, " ");
-	if (length >= sizeof(first) || *skip_blanks(line + length) != '-')
-		return false;
-	*(char *)mempcpy(first, line, length) = '\0';
-	return is_launcher(first) || is_benchmark(first);
+	return *skip_blanks(line + strcspn(line, " ")) == '-' && starts_a_run(line);
 }
 
 /* "-n 4", "-n4" and "--ntasks=4". Of several the first is the launcher's, and no program's. */
@@ -72,17 +92,69 @@ static uint64_t option(const struct words *words, size_t from, size_t to, const 
 }
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define RANKS_OPTIONS NAMES("-n", "-np", "--np", "--ntasks")
+
+/* mpirun's "-H a:4,b:4". */
+static uint64_t count_hosts(const struct words *words, size_t from, size_t to)
+{
+	struct names hosts = { 0 };
+	uint64_t count;
+
+	for (size_t i = from + 1; i < to; i++) {
+		const char *flag = words->word[i - 1], *host = words->word[i];
+
+		if (strcmp(flag, "-H") != 0 && fnmatch("-?(-)host?(s)", flag, FNM_EXTMATCH))
+			continue;
+		/* A variable may hold any number. */
+		for (; *host && !strpbrk(words->word[i], "$`["); host += *host == ',') {
+			auto_free char *name = must(strndup(host, strcspn(host, ":,")));
+
+			if (names_find(&hosts, name) == hosts.count)
+				names_addf(&hosts, "%s", name);
+			host += strcspn(host, ",");
+		}
+	}
+	count = hosts.count;
+	names_free(&hosts);
+	return count;
+}
 
 /* -N is the number of nodes to srun, and the ranks on each to mpirun. */
+static uint64_t mpirun_ranks_per_node(const struct words *words, size_t from, size_t to)
+{
+	for (size_t i = from; i < to; i++)
+		if (!fnmatch("*ppr:[0-9]*:node*", words->word[i], 0))
+			return MIN(strtoull(strstr(words->word[i], "ppr:") + 4, NULL, 10),
+				   UINT32_MAX);
+	return option(words, from, to, NAMES("-N", "-ppn", "--ppn", "-npernode", "--npernode"));
+}
+
+/* "mpirun -n 1 a : -n 1 b" starts two. */
+static uint64_t count_further_ranks(const struct words *words, size_t from)
+{
+	uint64_t ranks = 0;
+
+	for (size_t i = from; i < words->count; i++) {
+		size_t end = i + 1;
+
+		if (strcmp(words->word[i], ":") != 0)
+			continue;
+		while (end < words->count && !is_benchmark(words->word[end]))
+			end++;
+		ranks += option(words, i, end, RANKS_OPTIONS);
+	}
+	return ranks;
+}
+
 static void count_ranks(struct launch *launch, const struct words *words, size_t from, size_t to)
 {
 	bool slurm = !strcmp(base_name(words->word[from]), "srun");
-	uint64_t each = option(words, from, to,
-			       slurm ? NAMES("--ntasks-per-node")
-				     : NAMES("-N", "-ppn", "--ppn", "-npernode", "--npernode"));
+	uint64_t each = slurm ? option(words, from, to, NAMES("--ntasks-per-node"))
+			      : mpirun_ranks_per_node(words, from, to);
 
-	launch->ranks = option(words, from, to, NAMES("-n", "-np", "--np", "--ntasks"));
-	launch->nodes = slurm ? option(words, from, to, NAMES("-N", "--nodes")) : 0;
+	launch->ranks = option(words, from, to, RANKS_OPTIONS) + count_further_ranks(words, to);
+	launch->nodes = slurm ? option(words, from, to, NAMES("-N", "--nodes"))
+			      : count_hosts(words, from, words->count);
 	if (!launch->ranks)
 		launch->ranks = launch->nodes * each;
 	else if (!launch->nodes && each)

@@ -28,6 +28,20 @@ static const struct column columns[] = {
 	{ 0 },
 };
 
+/* Of the first releases, whose times are in milliseconds. */
+static const struct column first_columns[] = {
+	{ "bytes", COLUMN_SIZE, 0, 0 },
+	{ "N", COLUMN_ELEMENTS, 0, 0 },
+	{ "type", COLUMN_TRAIT, TRAIT_DATATYPE, 0 },
+	{ "op", COLUMN_TRAIT, TRAIT_REDOP, 0 },
+	{ "root", COLUMN_TRAIT, TRAIT_ROOT, 0 },
+	{ "time", COLUMN_FIGURE, FIGURE_LATENCY, 1000 * MICROSECONDS },
+	{ "algbw", COLUMN_FIGURE, FIGURE_ALGBW, GIGABYTES },
+	{ "busbw", COLUMN_FIGURE, FIGURE_BUSBW, GIGABYTES },
+	{ "res", COLUMN_ERROR, 0, 0 },
+	{ 0 },
+};
+
 /* Older releases print the largest error, of which they allow this much for each other rank. */
 static double error_allowed(const struct row *row)
 {
@@ -73,6 +87,8 @@ static const struct layout layout = { .columns = columns,
 				      .written_in_parts = true,
 				      .complete = complete };
 
+static const struct layout first_layout = { .columns = first_columns, .complete = complete };
+
 static void begin_run(struct reader *reader, const char *name)
 {
 	reader_begin_run(reader, tool, NULL);
@@ -109,7 +125,7 @@ static void read_rank(struct reader *reader, const char *text)
 	struct words words;
 
 	words_split(&words, text);
-	if (!*words_after(&words, "Pid"))
+	if (!*words_after(&words, "Pid") && strcmp(words_at(&words, 2), "on") != 0)
 		return;
 	provide_run(reader);
 	add_rank(reader, strtoull(words_at(&words, 1), NULL, 10), words_after(&words, "on"),
@@ -175,6 +191,12 @@ static void read_heading(struct reader *reader, const char *text)
 	reader->awaits_end = true;
 }
 
+static void read_first_heading(struct reader *reader, const char *text)
+{
+	provide_run(reader);
+	columns_open(reader, &first_layout, text);
+}
+
 static void read_footer(struct reader *reader, const char *text)
 {
 	if (strstr(text, "FAILED") && skip_phrase(text, "Out") && reader->awaits_end)
@@ -195,6 +217,7 @@ bool nccl_read_line(struct reader *reader, const char *line)
 		{ "nThread", read_options, false },
 		{ "Rank", read_rank, true },
 		{ "size count type", read_heading, true },
+		{ "bytes N type", read_first_heading, true },
 		{ "Out of bounds values", read_footer, true },
 		{ "Avg bus bandwidth", read_footer, true },
 	};

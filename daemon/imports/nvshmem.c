@@ -32,7 +32,8 @@ static void note_title(struct reader *reader, const char *line)
 
 	words_split(&words, line + (*line == '#'));
 	if (!words.count || words.count > (*line == '#' ? 1 : 2) ||
-	    !isalpha((uint8_t)*words.word[0]))
+	    !isalpha((uint8_t)*words.word[0]) ||
+	    !strpbrk(words.word[0], "_abcdefghijklmnopqrstuvwxyz"))
 		return;
 	text_copy(reader->nvshmem.title, TRAIT_SIZE, words.word[0]);
 	text_copy(reader->nvshmem.scope, TRAIT_SIZE, words_at(&words, 1));

@@ -134,8 +134,10 @@ static bool is_heading(const char *text)
 
 static void read_heading(struct reader *reader, const char *text)
 {
-	if (reader->run.tool != tool)
+	if (reader->run.tool != tool) {
 		reader_begin_run(reader, tool, NULL);
+		row_set(&reader->run, TRAIT_MEMORY, reader->launch.memory ?: "");
+	}
 	if (strncmp(reader->run.trait[TRAIT_BENCHMARK], "osu_", strlen("osu_")) != 0) {
 		if (!strncmp(reader->launch.program, "osu_", strlen("osu_")))
 			row_set(&reader->run, TRAIT_BENCHMARK, reader->launch.program);
@@ -161,6 +163,9 @@ bool osu_read_line(struct reader *reader, const char *line)
 		read_datatype(reader, skip_phrase(text, "Datatype:"));
 	else if (ours && skip_phrase(text, "Send Buffer on"))
 		read_buffers(reader, text);
+	else if (ours && skip_phrase(text, "[ pairs:"))
+		row_set_count(&reader->run, TRAIT_STREAMS,
+			      strtoull(skip_phrase(text, "[ pairs:"), NULL, 10));
 	else
 		return false;
 	return true;

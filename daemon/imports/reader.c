@@ -6,6 +6,9 @@
 
 #define MOST_SHAPES 100
 
+/* Each costs a pass over the rest of the text. */
+#define MOST_BROKEN_DOCUMENTS 8
+
 void reader_begin_run(struct reader *reader, const char *tool, const char *title)
 {
 	uint64_t hash = title ? text_hash(title) | 1 : 1;
@@ -58,6 +61,15 @@ static void take_command(struct reader *reader, const char *line)
 	text_clear(&reader->command);
 }
 
+/* What another command prints is no row, and a table without a title is not this run's. */
+static void end_table(struct reader *reader)
+{
+	if (!reader->columns.rows)
+		return;
+	columns_close(reader);
+	reader->run.tool = NULL;
+}
+
 static void read_line(struct reader *reader, char *line, bool terminated)
 {
 	static bool (*const formats[])(struct reader *,
@@ -79,8 +91,13 @@ static void read_line(struct reader *reader, char *line, bool terminated)
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (formats[i](reader, start))
 			return;
-	if (is_command(start))
+	if (is_command(start)) {
+		end_table(reader);
 		take_command(reader, start);
+	} else if (reader->columns.layout && strstr(start, " CANCELLED AT ")) {
+		/* Slurm has ended the step. Only nccl-tests can show that it had finished. */
+		reader->cut_off |= !reader->columns.layout->written_in_parts;
+	}
 }
 
 /* Older releases of perftest do not quote their keys. */
@@ -110,6 +127,7 @@ static char *remove_prefixes(char *text, unsigned int prefixes)
 	return to;
 }
 
+/* Returns what follows it, or NULL if it is only a line of some log that was cut short. */
 static char *read_document(struct reader *reader, char *text, const char *end)
 {
 	static bool (*const formats[])(
@@ -120,6 +138,8 @@ static char *read_document(struct reader *reader, char *text, const char *end)
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats) && !taken; i++)
 		taken = formats[i](reader, document);
+	if (!whole && !taken && reader->broken_documents++ < MOST_BROKEN_DOCUMENTS)
+		return NULL;
 	/* What is broken may have swallowed results that follow it. */
 	reader->cut_off |= !whole;
 	for (; text < document.end; text++)
@@ -151,7 +171,7 @@ int reader_read(struct reader *reader, struct text *content, const char *command
 	reader->launch = reader->given = launch_read(command ? command : "");
 	for (end = content->data + content->length;
 	     line < end && !*reader->import->excess.message;) {
-		char *stop = strchrnul(line, '\n');
+		char *stop = strchrnul(line, '\n'), *rest;
 		unsigned int prefixes;
 		char *start = memchr(line, '{', (size_t)(stop - line))
 				      ? (char *)skip_blanks(skip_prefixes(line, ~0U, &prefixes))
@@ -161,8 +181,9 @@ int reader_read(struct reader *reader, struct text *content, const char *command
 		    *skip_blanks(start + 1) == '\n') {
 			end = remove_prefixes(line, prefixes);
 			prefixed = false;
-		} else if (start < stop && begins_document(start)) {
-			line = read_document(reader, start, end);
+		} else if (start < stop && begins_document(start) &&
+			   (rest = read_document(reader, start, end))) {
+			line = rest;
 		} else {
 			reader->lines++;
 			*stop = '\0';

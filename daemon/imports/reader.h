@@ -31,7 +31,7 @@ struct reader {
 	} nvshmem;
 
 	bool cut_off;
-	size_t unreadable, first_unreadable;
+	size_t unreadable, first_unreadable, broken_documents;
 	struct error complaint; /* why a run that it holds has no result */
 };
 

@@ -44,7 +44,7 @@ enum figure {
 #define MEGABYTES 8e6
 #define MEBIBYTES (8.0 * MIB)
 #define GIGABYTES 8e9
-#define GIGABITS 1e9
+#define GIGABITS ((double)GIGABIT)
 #define MICROSECONDS 1e-6
 
 #define WRONG_VALUES "The tool found wrong values."

@@ -6,7 +6,7 @@
 
 #define LONGEST_PREFIX 100
 
-enum { TAGGED = 1, BRACKETED = 2, LABELLED = 4, TIMED = 8, QUOTED = 16 };
+enum { TAGGED = 1, BRACKETED = 2, LABELLED = 4, TIMED = 8, QUOTED = 16, RANKED = 32, TASKED = 64 };
 
 void words_split(struct words *words, const char *text)
 {
@@ -61,26 +61,87 @@ static const char *skip_brackets(const char *text)
 	return text + length + 1 + (text[length + 1] == ':');
 }
 
-/* "2025-01-31T12:00:00.123Z", or with a blank for the T. */
-static const char *skip_time(const char *text)
+/* In @pattern 0 is a digit, _ that or a blank, a is a letter, and T is itself or a blank. */
+static const char *skip_pattern(const char *text, const char *pattern)
 {
-	static const char pattern[] = "0000-00-00T00:00:00";
+	for (; *pattern; pattern++, text++) {
+		bool digit = isdigit((uint8_t)*text), blank = *text == ' ';
 
-	for (const char *wanted = pattern; *wanted; wanted++, text++)
-		if (*wanted == '0' ? !isdigit((uint8_t)*text)
-				   : *text != *wanted && !(*wanted == 'T' && *text == ' '))
+		if (!(*text == *pattern || (*pattern == 'a' && isalpha((uint8_t)*text)) ||
+		      (digit && strchr("0_", *pattern)) || (blank && strchr("T_", *pattern))))
 			return NULL;
-	return text + strspn(text, "0123456789.,:+-Z");
+	}
+	return text;
 }
 
-/* A rank from srun, or a host from pdsh. */
+static const char *skip_name(const char *text)
+{
+	while (isalnum((uint8_t)*text) || *text == '-' || *text == '.' || *text == '_')
+		text++;
+	return text;
+}
+
+static const char *skip_colon(const char *text)
+{
+	return *text == ':' && (!text[1] || isspace((uint8_t)text[1])) ? text + 1 : NULL;
+}
+
+/* The journal has " HOST PROGRAM[PID]:" after the time. */
+static const char *skip_sender(const char *text)
+{
+	const char *end = skip_name(text + (*text == ' '));
+
+	end = *end == ' ' ? skip_name(end + 1) : text;
+	if (*end != '[')
+		return text;
+	end += 1 + strspn(end + 1, "0123456789");
+	return *end == ']' && skip_colon(end + 1) ? end + 2 : text;
+}
+
+static const char *skip_time(const char *text)
+{
+	static const char *const patterns[] = { "0000-00-00T00:00:00", "aaa _0 00:00:00",
+						"00:00:00" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+		const char *rest = skip_pattern(text, patterns[i]);
+
+		if (rest)
+			return skip_sender(rest + strspn(rest, "0123456789.,:+-Z"));
+	}
+	return NULL;
+}
+
+/* From srun. */
+static const char *skip_rank(const char *text)
+{
+	return isdigit((uint8_t)*text) ? skip_colon(text + strspn(text, "0123456789")) : NULL;
+}
+
+/* "node1:" from pdsh, "node1 0:" from PALS, or "bench-1 |" from Docker Compose. */
 static const char *skip_label(const char *text)
 {
-	const char *end = text;
+	const char *end = skip_name(text), *number = end;
 
-	while (isalnum((uint8_t)*end) || *end == '-' || *end == '.' || *end == '_')
-		end++;
-	return end > text && *end == ':' && (!end[1] || isspace((uint8_t)end[1])) ? end + 1 : NULL;
+	if (end == text || *end != ' ')
+		return end > text ? skip_colon(end) : NULL;
+	if (!isalpha((uint8_t)*text))
+		return NULL;
+	while (isdigit((uint8_t)number[-1]))
+		number--;
+	if (number < end && strchr("-_", number[-1]) && *skip_blanks(end) == '|')
+		return skip_blanks(end) + 1;
+	return skip_rank(end + 1);
+}
+
+/* "(worker1, rank=0, pid=123)" from Ray and SkyPilot. */
+static const char *skip_task(const char *text)
+{
+	size_t length = *text == '(' ? strcspn(text, ")\n") : 0;
+
+	return length && text[length] == ')' && memmem(text, length, "pid=", strlen("pid="))
+		       ? text + length + 1
+		       : NULL;
 }
 
 static const char *skip_quote(const char *text)
@@ -93,10 +154,9 @@ const char *skip_prefixes(const char *line, unsigned int allowed, unsigned int *
 	static const struct {
 		unsigned int kind;
 		const char *(*skip)(const char *text);
-	} prefixes[] = { { QUOTED, skip_quote },
-			 { TIMED, skip_time },
-			 { LABELLED, skip_label },
-			 { BRACKETED, skip_brackets },
+	} prefixes[] = { { QUOTED, skip_quote }, { TIMED, skip_time },
+			 { RANKED, skip_rank },  { LABELLED, skip_label },
+			 { TASKED, skip_task },  { BRACKETED, skip_brackets },
 			 { TAGGED, skip_tag } };
 
 	*kinds = 0;

@@ -4,8 +4,6 @@
 
 #include "common/clock.h"
 
-#define GIGABIT UINT64_C(1000000000)
-
 /* Lanes of 50 Gbit/s and more are PAM4, and use RS(544,514) in place of RS(528,514). */
 static bool has_long_code(const struct port *port)
 {

@@ -11,6 +11,8 @@
 #define ALLOWANCES 5
 #define MAX_FEC_BINS 17
 
+#define JUMBO_MTU 9000
+
 enum port_counter {
 	PORT_RX_BYTES,
 	PORT_TX_BYTES,

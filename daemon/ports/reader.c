@@ -15,7 +15,6 @@
 #include "daemon/ports/ethtool_ioctl.h"
 #include "daemon/ports/ethtool_netlink.h"
 
-#define MEGABIT UINT64_C(1000000)
 #define DEEPEST_STACK 4
 
 struct folder {

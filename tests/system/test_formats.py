@@ -50,6 +50,10 @@ ALL = (outputs.osu_bw() + outputs.nccl() + outputs.osu_alltoall() + outputs.nvsh
      "size=8 benchmark=nccl-tests datatype=half redop=max root=1",
      {"latency_seconds": 5e-6, "latency_min_seconds": 4e-6, "latency_max_seconds": 7e-6,
       "latency_p99_seconds": 6e-6, "algbw_bps": 8e9, "busbw_bps": 8e9}),
+    ("#   Rank  0 on a device  0 [0x05] GPU\n#  bytes  N  type  op  time  algbw  busbw  res\n"
+     "8000 2000 float sum 0.020 0.40 0.20 0e+00\n", 1,
+     "size=8000 benchmark=nccl-tests datatype=float ranks=1 nodes=1",
+     {"latency_seconds": 20e-6, "algbw_bps": 3.2e9, "busbw_bps": 1.6e9}),
     (outputs.old_nccl() * 2 + outputs.old_nccl(redop="", ranks=2), 4,
      "size=1K benchmark=nccl-tests table=2 datatype=float ranks=2 nodes=1",
      {"latency_seconds": 30e-6, "algbw_bps": 0.24e9, "busbw_bps": 0.24e9}),
@@ -107,6 +111,11 @@ def prefixed(prefix):
 MESSES = {
     "mpirun": prefixed("[1,0]<stdout>:"), "srun": prefixed(" 0: "), "hydra": prefixed("[0] "),
     "pdsh": prefixed("node-1: "), "ci": prefixed("2030-01-01T10:00:00.1234567Z "),
+    "pdsh and srun": prefixed("nid001: 0: "), "pals": prefixed("x1000c0s0b0n0 0: "),
+    "journal": prefixed("Jan  6 02:00:01 login1 bash[4242]: "), "time": prefixed("12:00:01 "),
+    "compose": prefixed("bench-1  | "), "ray": prefixed("(worker1, rank=0, pid=123) "),
+    "half a line of json": lambda text: '{"level":"info","message":"trunc\n' + text,
+    "a later command": lambda text: text.replace("# nccl-", "$ sacct\n4711 35\n# nccl-"),
     "quoted": prefixed("> "), "indented": prefixed("    "), "coloured": prefixed("\033[0m"),
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "markdown": lambda text: f"Before:\n```console\n$ cat log\n{text}```",
@@ -134,6 +143,28 @@ def test_versions_and_the_command_line_are_kept():
     assert sweep["host"]["libraries"] == {"osu": "7.4", "nccl": "2.8.4", "cuda": "11.1"}
 
 
+@pytest.mark.parametrize("line, ranks, nodes", [
+    *((f"{prompt} srun -N2 -n4 osu_bw", 4, 2)
+      for prompt in ("me@login:~>", "(env) [me@login ~]$", "me@login ~ %", "bash-5.1#", "\u276f")),
+    ("$ mpirun -np 2 -H a,a osu_bw", 2, 1), ("$ mpirun -np 8 --host a:4,b:4 osu_bw", 8, 2),
+    ("$ mpirun -np 2 -H $HOSTS osu_bw", 2, None),
+    ("$ mpirun -np 4 --map-by ppr:1:node osu_bw", 4, 4),
+    ("$ mpiexec -n 1 -host a osu_bw : -n 1 -host b osu_bw", 2, 2)])
+def test_a_command_line_gives_ranks_and_nodes(line, ranks, nodes):
+    settings = read(f"{line}\n{outputs.osu_bw()}")["cells"][0]["settings"]
+    assert (settings["ranks"], settings.get("nodes")) == (ranks, nodes)
+
+
+def test_runs_that_differ_are_no_repeats_of_each_other():
+    untitled = outputs.osu_bw().partition("\n")[2]
+    sweep = read(outputs.osu_bw(title="MPI-CUDA Bandwidth") + "$ osu_bw H H\n" + untitled
+                 + "$ osu_bibw D D\n" + untitled + "".join(
+                     outputs.osu_bw(title="MPI Multiple Bandwidth / Message Rate").replace(
+                         "# Size", f"# [ pairs: {pairs} ] [ window size: 64 ]\n# Size")
+                     for pairs in (1, 16)))
+    assert (len(sweep["cells"]), sweep["repeats"]) == (15, 1)
+
+
 def test_wrong_values_make_just_their_cells_invalid():
     assert invalid(read(outputs.nccl(wrong=3))) == [f"size=1K {NCCL} ranks=4 nodes=2"]
     assert len(invalid(read(outputs.osu_alltoall().replace("Pass", "Fail", 1)))) == 1
@@ -152,6 +183,16 @@ def test_a_file_cut_off_anywhere_in_a_row_gives_the_whole_ones_and_says_so(text)
     for length in range(start + 2, len(text) - 1, 3):
         result = attempt(text[:length])
         assert values(json.loads(result.stdout)) == whole and "is cut off" in result.stderr
+
+
+@pytest.mark.parametrize("text, count", [
+    (outputs.osu_bw()[:-5] + "\r\n```\n", 2),
+    (outputs.osu_bw() + "slurmstepd: error: *** STEP 1.0 ON a CANCELLED AT 02:00:00 ***\n", 3),
+    ('{"start": {"version": "iperf 3.9"}, "end": {"sum_received": {"bits_per_second": 1}, "c', 1),
+], ids=["a newline added", "a step cancelled", "after the sums"])
+def test_other_cuts_are_noticed_too(text, count):
+    sweep = read(text)
+    assert len(sweep["cells"]) == count and sweep["import"]["cut_off"]
 
 
 def test_an_export_reads_back_the_same_and_whole_cells_if_it_is_cut_off():
@@ -213,4 +254,11 @@ def test_tables_are_compared_by_the_settings_that_both_know(tmp_path):
         "# Size", "# Datatype: MPI_FLOAT.\n# Size")
     assert compare(tmp_path, outputs.osu_bw(), new).stdout.count(" ok\n") == 3
     result = compare(tmp_path, new.replace("-np 2", "-np 4"), new)
-    assert result.returncode == 2 and "no cell" in result.stderr
+    assert result.returncode == 2 and "no cell" in result.stderr and "ranks=4" in result.stderr
+
+
+def test_each_benchmark_of_a_file_is_matched_by_itself(tmp_path):
+    old = "$ mpirun -np 2 osu_bw\n" + outputs.osu_bw() + outputs.old_nccl()
+    new = outputs.osu_bw(2) + "$ all_reduce_perf -g 2\n" + outputs.old_nccl()
+    result = compare(tmp_path, old, new, "--tolerance", "5%")
+    assert (result.stdout.count(" regressed\n"), result.stdout.count(" ok\n")) == (3, 2)

@@ -4,7 +4,6 @@
 #include "daemon/sweeps/judge.h"
 #include "tests/unit/unit.h"
 
-#define GIGABIT UINT64_C(1000000000)
 #define SIZE 8000
 #define HEADERS 46
 

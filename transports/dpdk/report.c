@@ -4,8 +4,6 @@
 #include "common/file.h"
 #include "transports/dpdk/dpdk.h"
 
-#define MEGABIT UINT64_C(1000000)
-
 /* Those of queues are many, and of no use to the daemon. */
 static bool is_of_a_queue(const char *name)
 {
