@@ -31,6 +31,7 @@ def accepts(daemon, token, route="/api/v1/resume", method="POST"):
     return status == 200
 
 
+@pytest.mark.quiet
 def test_without_the_token_no_route_changes_anything(start, token_file):
     daemon = start(f"[daemon]\ntoken_file = {token_file}\n"
                    + section("idle", "udp", warm="no", tx_cpus="none", rx_cpus="none"))

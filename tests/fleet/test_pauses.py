@@ -3,6 +3,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from harness.daemon import IDLE, schedule, section
 from harness.support import BUILD, run, wait_for
 
@@ -88,6 +90,7 @@ def test_a_wrong_request_names_its_field(start):
     assert not holders(daemon)
 
 
+@pytest.mark.quiet
 def test_check_exits_as_a_nagios_plugin_does(start):
     daemon = start(WARM)
     assert daemon.cli("check").stdout.startswith("WARMWIRE OK")

@@ -246,6 +246,7 @@ def test_another_version_works_or_says_why_not(cluster):
 
 @pytest.mark.parametrize("transport, pause", [
     ("tcp", {"for": "200ms"}), ("udp", {"for": "200ms", "keep_warm": True}), ("tcp", {})])
+@pytest.mark.quiet
 def test_a_peer_s_pause_in_the_midst_of_a_trial_spoils_no_metric(cluster, transport, pause):
     first, second = cluster(2).start(
         rail(0, transport, warm="no") + schedule("nightly", rate="1M", duration="1500ms"))

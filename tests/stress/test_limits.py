@@ -6,7 +6,6 @@ from harness.daemon import section
 from harness.support import BUILD, peak_bytes, run, wait_for
 
 # A sanitizer's shadow memory would not fit under the cap.
-pytestmark = pytest.mark.unsanitized
 CAPPED = ["prlimit", f"--data={400 * MIB}"]
 
 

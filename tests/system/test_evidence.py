@@ -3,6 +3,8 @@ import os
 import platform
 import shutil
 
+import pytest
+
 from harness.client import over_all_tries
 from harness.daemon import section
 from harness.support import Process, need_two_cpus, wait_for
@@ -10,6 +12,7 @@ from harness.support import Process, need_two_cpus, wait_for
 SHAPER = "tc qdisc replace dev va root tbf rate 5mbit burst 8k limit 8k".split()
 
 
+@pytest.mark.quiet
 def test_a_busy_loop_is_named_and_an_undisturbed_trial_is_not_contended(start, tmp_path):
     first, second = need_two_cpus()
     daemon = start(section("a", "udp", tx_cpus=first, rx_cpus=second))

@@ -129,6 +129,7 @@ def test_the_route_takes_a_name_labels_and_a_tolerance(start):
     assert daemon.store_output(long_log)["progress"]["done"] == 6
 
 
+@pytest.mark.quiet
 def test_an_export_has_a_history_unless_it_is_of_a_path_of_this_host(start):
     daemon, other = start(IDLE), start(IDLE.replace("idle", "other"))
     sweep = daemon.undisturbed(name="n", rate="100M", duration="300ms")

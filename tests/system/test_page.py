@@ -92,6 +92,7 @@ def test_a_refusal_is_shown_and_a_sweep_can_be_cancelled(start, page):
     assert daemon.listed()[0]["state"] == "cancelled"
 
 
+@pytest.mark.quiet
 def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
     daemon = start(IDLE)
     good = daemon.undisturbed(**PACED, labels={"firmware": "1"})
@@ -171,6 +172,7 @@ def test_a_port_shows_its_use_its_lanes_and_its_light(start, page, cleanup, tmp_
                                page.text("main"), re.DOTALL), "the port's row", pause=0.3)
 
 
+@pytest.mark.quiet
 def test_a_chart_has_spread_baseline_line_rate_and_cliffs(start, page, cleanup):
     daemon = start(IDLE)
     request = {**PACED, "size": [500, 1000], "repeats": 2}
@@ -192,6 +194,7 @@ def test_a_chart_has_spread_baseline_line_rate_and_cliffs(start, page, cleanup):
     assert "less at 1000" in page.text("main")
 
 
+@pytest.mark.quiet
 def test_history_marks_a_step(start, page, cleanup):
     daemon = start(IDLE)
     for firmware in (1, 2):

@@ -5,6 +5,8 @@ import urllib.parse
 
 import yaml
 
+import pytest
+
 from harness import outputs
 from harness.client import Client
 from harness.support import SOURCE, Process, need_program, run, wait_for
@@ -60,6 +62,7 @@ def dashboard_queries(instance):
                        .replace("$__rate_interval", "1m"))
 
 
+@pytest.mark.quiet
 def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_path):
     need_program("prometheus")
     daemon = start(link.section("tcp", "tcp") + link.section("udp", "udp"))

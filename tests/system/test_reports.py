@@ -180,6 +180,7 @@ def closed(schema):
     return {**schema, "additionalProperties": False} if "properties" in schema else schema
 
 
+@pytest.mark.quiet
 def test_openapi_describes_the_real_routes(start):
     daemon = start(IDLE + schedule("s", every="365d"))
     document = daemon.get("/api/v1/openapi.json")

@@ -60,6 +60,7 @@ def test_a_kill_at_any_moment_loses_no_finished_trial(start, tmp_path):
             assert after["trials"][:len(before["trials"])] == before["trials"]
 
 
+@pytest.mark.quiet
 def test_retention_spares_what_is_pinned(start):
     daemon = start(IDLE)
     pinned, other = daemon.undisturbed(**PACED, duration="300ms"), daemon.sweep(**PACED, name="n")

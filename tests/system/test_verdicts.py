@@ -14,6 +14,8 @@ OPTIONS = [f"--{name}={given}" for name, given in SHORT.items()]
 # Of 1,514 bytes in a full frame, with TCP's timestamps.
 PAYLOAD_SHARE = 1448 / 1514
 
+pytestmark = pytest.mark.quiet
+
 
 @pytest.fixture
 def shaped(link):

@@ -13,13 +13,22 @@ def dpkg(*arguments):
     run("dpkg", "--no-triggers", "--force-confold", *arguments)
 
 
+def forget_file_lists():
+    """dpkg would read one for each of the host's packages, which takes a minute in a guest."""
+    database = Path("/var/lib/dpkg")
+    status = (database / "status").read_bytes()
+    run("mount", "-t", "tmpfs", "dpkg", database)
+    for folder in ("info", "updates", "triggers"):
+        (database / folder).mkdir()
+    (database / "info/format").write_text("1\n")
+    (database / "status").write_bytes(status)
+
+
 def test_it_starts_and_an_upgrade_keeps_config_and_store():
     assert_guest()
     # A container's image has this, to forbid services.
     Path("/usr/sbin/policy-rc.d").unlink(missing_ok=True)
-    # dpkg would read the file list of each of the host's packages, which takes a minute here.
-    run("mount", "-t", "tmpfs", "lists", "/var/lib/dpkg/info")
-    Path("/var/lib/dpkg/info/format").write_text("1\n")
+    forget_file_lists()
     client = Client(9797)
     dpkg("--install", "/out/first.deb")
     client.wait_metric("path_received_bytes_total", 1, path="loop-tcp")
