@@ -47,8 +47,7 @@ static int check_connections(const char *device, struct error *error)
 					 local);
 		if (tool_prints(WORDS("ss", "-Htn", "state", "established", "src", source.data),
 				""))
-			return error_set(error, EBUSY,
-					 "%s carries a route in use: %s has open connections",
+			return error_set(error, EBUSY, "%s is in use: %s has open connections",
 					 device, local);
 	}
 	return links ? 0 : -EIO;

@@ -197,6 +197,7 @@ const struct command check_command = {
 	.name = "check",
 	.summary = "Exit with 0, 1, 2 or 3: well, a warning, this host at fault, or no daemon",
 	.examples = "warmwire check\n",
+	.misuse = LEVEL_UNKNOWN,
 	.options = no_options,
 	.run = run,
 };

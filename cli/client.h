@@ -4,7 +4,7 @@
 #include "common/file.h"
 #include "daemon/peers/call.h"
 
-/* Set the first four; all but the URL may be NULL. */
+/* Set the URL. The rest of the first group is optional. */
 struct client {
 	const char *url, *token_file, *ca_file;
 	bool (*interrupted)(void); /* gives up the call in progress with -EINTR */

@@ -29,6 +29,7 @@ struct command {
 	const char *summary;
 	const char *examples; /* whole lines */
 	bool runs_a_program;
+	int misuse; /* the exit status for a bad command line, if not EXIT_TROUBLE */
 	const struct option_spec *(*options)(void);
 	int (*run)(struct invocation *invocation); /* returns the exit status */
 };

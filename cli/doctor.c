@@ -102,13 +102,16 @@ static int examine_gpu(const struct invocation *invocation, json_object *finding
 	auto_free struct examination *exam = must_calloc(1, sizeof(*exam));
 	struct settings settings;
 
+	if (invocation_option(invocation, "config"))
+		return error_set(error, EINVAL, "--gpu reads no --config");
 	settings_init(&settings, TRANSPORT_TCP);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const char *given = invocation_option(invocation, names[i]);
 		const struct setting *setting = setting_find(names[i]);
 		uint64_t value = setting->initial;
 
-		if (given && strcmp(given, "yes") != 0 &&
+		/* A bare --gpu reads as "yes". */
+		if (given && (i || strcmp(given, "yes") != 0) &&
 		    setting_parse(setting, given, &value, error) < 0)
 			return error_blame(error, -EINVAL, names[i]);
 		setting_set(setting, &settings, value);
@@ -124,6 +127,8 @@ static int examine_host(const struct invocation *invocation, json_object *findin
 {
 	struct config config;
 
+	if (invocation_option(invocation, "gemm_dim") || invocation_option(invocation, "fft_len"))
+		return error_set(error, EINVAL, "--gemm_dim and --fft_len need --gpu");
 	if (config_load(&config, invocation_option(invocation, "config"), error) < 0)
 		return -EINVAL;
 	examine(&config, findings);

@@ -4,6 +4,8 @@
 #include "cli/survey.h"
 #include "daemon/host/topology.h"
 
+#define FAST_LINK (25 * GIGABIT)
+
 struct examination {
 	const struct config *config;
 	struct topology topology;

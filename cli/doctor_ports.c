@@ -92,7 +92,7 @@ void check_mtu(struct examination *exam)
 	for_each_port(found, exam) {
 		const struct port *port = &found->port;
 
-		if (!is_physical(found) || !port->ethernet || port->speed < 25 * GIGABIT ||
+		if (!is_physical(found) || !port->ethernet || port->speed < FAST_LINK ||
 		    port->mtu >= JUMBO_MTU || port->max_mtu < JUMBO_MTU)
 			continue;
 		report(exam, LEVEL_NOTE,
@@ -159,7 +159,7 @@ void check_fec(struct examination *exam)
 
 		if (!is_physical(found))
 			continue;
-		if (port->fec == FEC_OFF && port->speed >= 25 * GIGABIT &&
+		if (port->fec == FEC_OFF && port->speed >= FAST_LINK &&
 		    port->speed != 40 * GIGABIT) {
 			report(exam, LEVEL_WARNING, "%s runs at %s without FEC",
 			       survey_label(found).text,

@@ -181,11 +181,17 @@ static int down(struct tools *tools, json_object **plan, struct error *error)
 static int up(const struct invocation *invocation, struct tools *tools, json_object **plan,
 	      struct error *error)
 {
+	bool broken = *plan && !rig_is_whole(*plan);
 	uint64_t mtu = 0;
 
-	if (read_mtu(invocation, &mtu, error) < 0 ||
-	    (*plan && !rig_is_whole(*plan) && down(tools, plan, error) < 0) ||
-	    (*plan ? check_same_rig(invocation, *plan, mtu, error)
+	if (read_mtu(invocation, &mtu, error) < 0 || (broken && down(tools, plan, error) < 0))
+		return -EIO;
+	if (broken && tools->dry_run) {
+		fputs("warmwire: these steps clear a broken rig, which is then built again\n",
+		      stderr);
+		return 0;
+	}
+	if ((*plan ? check_same_rig(invocation, *plan, mtu, error)
 		   : build(invocation, tools, mtu, plan, error)) < 0)
 		return -EIO;
 	if (!tools->dry_run && !wait_for_links(*plan))

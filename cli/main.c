@@ -144,9 +144,7 @@ static int take_option(struct parser *parser, struct error *error)
 	if (spec->value ? !value && spec->arity != VALUE_OR_YES : value != NULL)
 		return error_set(error, EINVAL, "--%s %s value", spec->name,
 				 value ? "takes no" : "needs a");
-	if (!json_get(options, spec->name))
-		json_put(options, spec->name, json_new_array());
-	json_append(json_get(options, spec->name),
+	json_append(json_provide(options, spec->name, json_new_array),
 		    json_object_new_string(value ? value : (spec->value ? "yes" : "")));
 	while (spec->arity == MANY_VALUES && parser->word[1] &&
 	       strncmp(parser->word[1], "--", 2) != 0)
@@ -202,8 +200,12 @@ static int dispatch(struct parser *parser)
 	struct invocation *invocation = parser->invocation;
 	struct error error;
 
-	if (parse(parser, &error) < 0)
-		return complain(&error);
+	if (parse(parser, &error) < 0) {
+		int status = complain(&error);
+
+		return parser->command && parser->command->misuse ? parser->command->misuse
+								  : status;
+	}
 	if (invocation_option(invocation, "version"))
 		return puts("warmwire " VERSION) < 0;
 	if (invocation_option(invocation, "help") || !parser->command) {

@@ -71,7 +71,7 @@ static void go_by_url(const struct client *client, struct plan *plan)
 
 	text_copy(plan->scheme, sizeof(plan->scheme),
 		  client->ca_file || !strncasecmp(client->url, "https", 5) ? "https" : "http");
-	plan->port = colon ? strtoul(colon + 1, NULL, 10) : 0;
+	plan->port = colon && !strchr(colon, ']') ? strtoul(colon + 1, NULL, 10) : 0;
 	plan->port = plan->port ? plan->port : USUAL_PORT;
 }
 

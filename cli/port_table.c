@@ -33,8 +33,7 @@ static void add_pcie(struct table *table, json_object *pcie)
 
 static void add_member(struct table *table, json_object *object, const char *key)
 {
-	table_cell(table, "%s",
-		   json_get(object, key) ? json_object_get_string(json_get(object, key)) : "");
+	table_cell(table, "%s", json_scalar(json_get(object, key)));
 }
 
 static void add_port(struct table *table, json_object *port)
@@ -73,9 +72,7 @@ void ports_print_overview(json_object *listing)
 
 static void print_counts(json_object *counts, json_object *saturated)
 {
-	if (!counts)
-		return;
-	json_object_object_foreach(counts, name, value) {
+	json_for_each(counts, name, value) {
 		bool stuck = false;
 
 		for (size_t i = 0; i < json_length(saturated); i++)
@@ -93,7 +90,7 @@ static void add_light(struct table *table, double watts)
 		table_cell(table, "%s", isnan(watts) ? "" : "dark");
 }
 
-void module_print(json_object *module)
+static void module_print(json_object *module)
 {
 	static const char *const headings[] = { ">  LANE", ">RX LIGHT", ">TX LIGHT", NULL };
 	json_object *lanes = json_get(module, "lanes");

@@ -6,4 +6,3 @@
 /* @listing has "ports", and may have "rdma". */
 void ports_print_overview(json_object *listing);
 void ports_print_details(json_object *listing);
-void module_print(json_object *module);

@@ -135,8 +135,7 @@ static int list_statistics(const char *file, const char *driver, json_object *li
 				 "things to different drivers");
 	if (read_operand_up_to(file, LARGEST_LISTING, &content, error) < 0)
 		return -EIO;
-	text_copy(port.driver, sizeof(port.driver), driver);
-	text_make_printable(port.driver);
+	text_copy_printable(port.driver, sizeof(port.driver), driver);
 	rc = statistics_parse(&statistics, &content, error);
 	if (rc < 0)
 		error_prefix(error, "%s: ", file);

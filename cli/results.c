@@ -74,8 +74,10 @@ int load_sweep(struct client *client, const char *word, json_object **sweep, str
 	}
 	if (read_operand(word, &content, error) < 0)
 		return -ENOENT;
-	if (!strstr(content.data, "\"cells\"") || encoding_parse_json(&content, sweep, error) < 0)
+	if (encoding_parse_json(&content, sweep, error) < 0 || !json_get(*sweep, "cells")) {
+		json_unref(sweep);
 		return import_operand(word, &content, sweep, error);
+	}
 	if (!check_export(*sweep, error))
 		return 0;
 	error_prefix(error, "%.200s is not a sweep as --json exports it: ", word);

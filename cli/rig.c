@@ -18,7 +18,7 @@ static const struct {
 
 static const char *text_of(json_object *object, const char *key)
 {
-	return json_get(object, key) ? json_object_get_string(json_get(object, key)) : "";
+	return json_scalar(json_get(object, key));
 }
 
 static int plan_side(json_object *side, const char *sysfs, const struct port *port,

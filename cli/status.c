@@ -104,9 +104,7 @@ static void print_ports(json_object *status)
 		putchar('\n');
 		ports_print_overview(status);
 	}
-	if (!failures)
-		return;
-	json_object_object_foreach(failures, source, cause)
+	json_for_each(failures, source, cause)
 		print_line("%s: %s", source, json_object_get_string(cause));
 }
 

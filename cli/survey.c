@@ -18,7 +18,7 @@ static bool is_wanted(const struct survey *survey, const char *name)
 {
 	char copy[RDMA_NAME_SIZE];
 
-	if (!text_copy(copy, sizeof(copy), name) || text_make_printable(copy))
+	if (!text_copy_printable(copy, sizeof(copy), name))
 		return false;
 	for (size_t i = 0; i < survey->pattern_count; i++)
 		if (!fnmatch(survey->patterns[i], name, 0))
@@ -112,8 +112,7 @@ static void add_rdma(struct survey *survey, const char *sysfs, const char *netns
 
 		port->number = (unsigned int)strtoul(numbers.name[i], NULL, 10);
 		text_copy(errand.rdma.netns, sizeof(errand.rdma.netns), netns);
-		text_copy(port->device, sizeof(port->device), name);
-		text_make_printable(port->device);
+		text_copy_printable(port->device, sizeof(port->device), name);
 		if (has_rdma_port(survey, port) ||
 		    !(is_wanted(survey, name) ||
 		      (rdma_find_netdev(sysfs, name, port->number, port->netdev) &&

@@ -35,11 +35,10 @@ static int spawn(const char *const *words, int output, int complaints, pid_t *pi
 static void read_back(int fd, struct text *text)
 {
 	struct error ignored;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	text_add(text, "");
-	file_read(path, LARGEST_OUTPUT, text, &ignored);
+	lseek(fd, 0, SEEK_SET);
+	file_read_open(fd, "the output", LARGEST_OUTPUT, text, &ignored);
 }
 
 static void join(const char *const *words, struct text *line)

@@ -47,7 +47,7 @@ int address_parse_with_port(const char *text, union address *address, struct err
 	uint64_t port = 0;
 	int rc;
 
-	if (!colon || (host[0] != '[' && strchr(host, ':') != colon))
+	if (!colon || (host[0] == '[' ? colon[-1] != ']' : strchr(host, ':') != colon))
 		return error_set(
 			error, EINVAL,
 			"'%.64s' is not ADDRESS:PORT, such as 127.0.0.1:9797 or [::1]:9797", text);

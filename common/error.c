@@ -52,8 +52,7 @@ void error_prefix(struct error *error, const char *format, ...)
 
 int error_blame(struct error *error, int code, const char *field)
 {
-	text_copy(error->field, sizeof(error->field), field);
-	text_make_printable(error->field);
+	text_copy_printable(error->field, sizeof(error->field), field);
 	error_prefix(error, "%s: ", error->field);
 	return code;
 }

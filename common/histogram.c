@@ -51,7 +51,7 @@ void histogram_subtract(struct histogram *later, const struct histogram *earlier
 		later->bucket[i] -= earlier->bucket[i];
 }
 
-uint64_t histogram_count(const struct histogram *histogram)
+static uint64_t histogram_count(const struct histogram *histogram)
 {
 	uint64_t count = 0;
 

@@ -21,7 +21,6 @@ void histogram_merge(struct histogram *total, const struct histogram *part);
 void histogram_subtract(struct histogram *later, const struct histogram *earlier);
 
 unsigned int histogram_bucket_of(uint64_t nanoseconds);
-uint64_t histogram_count(const struct histogram *histogram);
 
 /* In nanoseconds, within the bucket that holds the true value; NAN if the histogram is empty. */
 double histogram_quantile(const struct histogram *histogram, double quantile);

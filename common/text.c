@@ -148,6 +148,13 @@ bool text_make_printable(char *string)
 	return changed;
 }
 
+bool text_copy_printable(char *target, size_t size, const char *source)
+{
+	bool whole = text_copy(target, size, source);
+
+	return !text_make_printable(target) && whole;
+}
+
 static int key_letter(char letter)
 {
 	return letter == '-' ? '_' : tolower((unsigned char)letter);

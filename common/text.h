@@ -37,6 +37,9 @@ char *text_unquote(char *string);
 /* Turns control characters and bytes that are not UTF-8 into '?'. Returns whether it had to. */
 bool text_make_printable(char *string);
 
+/* text_copy(), and then that. Returns whether the copy is exact. */
+bool text_copy_printable(char *target, size_t size, const char *source);
+
 /* Compares names of keys, to which letter case and '-' for '_' make no difference. */
 bool text_same_key(const char *a, const char *b);
 

@@ -44,18 +44,17 @@ static bool has_settings(json_object *identity, json_object *wanted)
 static int find_cells(struct http_request *request, json_object *found, struct error *error)
 {
 	auto_json json_object *wanted = json_new_object(), *all = json_new_array();
-	const char *peer = http_parameter(request, "peer");
+	struct series_filter filter = { http_parameter(request, "path"),
+					http_parameter(request, "cell"),
+					http_parameter(request, "peer") };
 	int rc = read_wanted(request, wanted, error);
 
 	if (!rc)
-		rc = series_list(&api_daemon(request)->store, http_parameter(request, "path"),
-				 http_parameter(request, "cell"),
-				 json_object_object_length(wanted) || peer ? MAX_CELLS
-									   : MOST_LISTED,
-				 all, error);
+		rc = series_list(&api_daemon(request)->store, filter,
+				 json_object_object_length(wanted) ? MAX_CELLS : MOST_LISTED, all,
+				 error);
 	for (size_t i = 0; i < json_length(all) && json_length(found) < MOST_LISTED; i++)
-		if (has_settings(json_at(all, i), wanted) &&
-		    (!peer || !strcasecmp(peer, json_get_string(json_at(all, i), "peer"))))
+		if (has_settings(json_at(all, i), wanted))
 			json_append(found, json_object_get(json_at(all, i)));
 	return rc;
 }

@@ -20,8 +20,7 @@ struct wish {
 
 static int read_holder(const char *text, struct wish *wish, struct error *error)
 {
-	if (!*text || !text_copy(wish->holder, sizeof(wish->holder), text) ||
-	    text_make_printable(wish->holder))
+	if (!*text || !text_copy_printable(wish->holder, sizeof(wish->holder), text))
 		return error_set(error, EINVAL, "not a line of 1 to %d bytes", HOLDER_SIZE - 1);
 	return 0;
 }

@@ -70,8 +70,7 @@ static int device_open(unsigned int index, struct gpu_facts *facts, struct error
 	if (device_enter(error) < 0 ||
 	    cuda_check(cudaGetDeviceProperties(&properties, chosen), "ask the GPU", error) < 0)
 		return -EIO;
-	text_copy(facts->name, sizeof(facts->name), properties.name);
-	text_make_printable(facts->name);
+	text_copy_printable(facts->name, sizeof(facts->name), properties.name);
 	facts->unified = has(cudaDevAttrIntegrated);
 	facts->direct = !facts->unified && has(cudaDevAttrGPUDirectRDMASupported);
 	if (cudaDeviceGetPCIBusId(facts->bus, sizeof(facts->bus), chosen) == cudaSuccess)

@@ -92,12 +92,14 @@ void cell_key(json_object *cell, struct text *key)
 		  json_get_string(cell, "transport"), json_get_string(cell, "cell"));
 }
 
-/* The cells of a path to one peer all have the same circumstances. */
+/* The cells of a path to one peer have the same circumstances, but for the GPU's. */
 static const char *route_of(json_object *cell, struct text *route)
 {
 	text_add(route, json_get_string(cell, "path"));
 	if (json_get(cell, "peer"))
 		text_addf(route, " %s", json_get_string(cell, "peer"));
+	if (json_get(json_get(cell, "settings"), "gpu"))
+		text_add(route, " gpu");
 	return route->data;
 }
 

@@ -34,7 +34,7 @@ void cell_key(json_object *cell, struct text *key);
 
 /*
  * All that a baseline needs of a sweep, in a small part of its size:
- * {"id", "samples": {KEY: sample}, "circumstances": {PATH: ...}}
+ * {"id", "samples": {KEY: sample}, "circumstances": {ROUTE: ...}}
  */
 json_object *digest_of(json_object *sweep);
 void digest_add(json_object *digest, json_object *cell, json_object *sample,

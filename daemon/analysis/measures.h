@@ -33,3 +33,9 @@ extern const struct measure measure_table[MEASURE_COUNT];
 /* On a scale where equal ratios are equal distances, and higher is better; and back. */
 double measure_score(const struct measure *measure, double value, bool asleep);
 double measure_value(const struct measure *measure, double score, bool asleep);
+
+/* Any measure of a trial's record; NAN if it has none of that name. */
+static inline double measure_in(json_object *trial, const char *name)
+{
+	return json_get_double(json_get(trial, "measures"), name);
+}

@@ -24,11 +24,6 @@ static unsigned int flags_of(json_object *trial)
 	return flags_from_json(json_get(trial, "flags"));
 }
 
-static double measured(json_object *trial, const char *name)
-{
-	return json_get_double(json_get(trial, "measures"), name);
-}
-
 /* What overflowed in the receiving host is in the throughput already, and no fault of the link. */
 static double link_loss(json_object *trial)
 {
@@ -37,13 +32,13 @@ static double link_loss(json_object *trial)
 	double in_host = (double)(json_get_u64(drops, drop_place_names[DROP_SOCKET]) +
 				  json_get_u64(drops, drop_place_names[DROP_RING]));
 
-	return measured(trial, "loss_ratio") * (lost > 0 ? fmax(1 - in_host / lost, 0) : 1);
+	return measure_in(trial, "loss_ratio") * (lost > 0 ? fmax(1 - in_host / lost, 0) : 1);
 }
 
 static double trial_value(json_object *trial, const struct measure *measure)
 {
 	return measure == &measure_table[MEASURE_LOSS] ? link_loss(trial)
-						       : measured(trial, measure->name);
+						       : measure_in(trial, measure->name);
 }
 
 static void put_range(json_object *sample, const double *sorted, size_t count)
@@ -103,8 +98,8 @@ static void put_circumstances(json_object *sample, json_object *trials)
 
 	for (size_t i = 0; i < json_length(trials); i++) {
 		json_object *trial = json_at(trials, i);
-		double useful = fmax(measured(trial, "tx_useful_ratio"),
-				     measured(trial, "rx_useful_ratio"));
+		double useful = fmax(measure_in(trial, "tx_useful_ratio"),
+				     measure_in(trial, "rx_useful_ratio"));
 
 		flags |= flags_of(trial);
 		asleep |= strcmp(json_get_string(json_get(trial, "resolved"), "poll"), "spin") != 0;

@@ -81,8 +81,7 @@ int dpdk_parse_device(const char *text, struct end_config *end, struct error *er
 		return -EINVAL;
 	while (rest)
 		add_option(&options, strsep(&rest, ","));
-	if (!text_copy(end->device_options, OPTIONS_SIZE, text_string(&options)) ||
-	    text_make_printable(end->device_options))
+	if (!text_copy_printable(end->device_options, OPTIONS_SIZE, text_string(&options)))
 		return error_set(error, EINVAL, "the options are not text of up to %d bytes",
 				 OPTIONS_SIZE - 1);
 	if (!option_of(end, "iface") && (dpdk_has_driver(end->device, AF_PACKET_DRIVER) ||

@@ -156,8 +156,8 @@ static int parse_netdev(const char *text, struct end_config *end, struct error *
 {
 	char name[IF_NAMESIZE];
 
-	if (!text_copy(name, sizeof(name), text) || text_make_printable(name) ||
-	    strpbrk(name, "/: ") || !strcmp(name, ".") || !strcmp(name, ".."))
+	if (!text_copy_printable(name, sizeof(name), text) || strpbrk(name, "/: ") ||
+	    !strcmp(name, ".") || !strcmp(name, ".."))
 		return error_set(error, EINVAL, "'%.40s' is not the name of a network device",
 				 text);
 	text_copy(end->device, sizeof(end->device), name);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "daemon/config/fleet.h"
+
 /* How much CPU time our warm threads may have used on one CPU, and not yet reported. */
 #define UNREPORTED_SPINNING ((int64_t)(1500 * MILLISECOND))
 #define UNREPORTED_SLEEPING ((int64_t)(100 * MILLISECOND))
@@ -78,8 +80,15 @@ static void count_demand(struct cores *cores)
 	uint64_t automatic = 0, free_isolated = 0;
 
 	memset(cores->listed, 0, sizeof(cores->listed));
-	for (size_t i = 0; i < cores->config->path_count; i++)
-		automatic += count_listed(&cores->config->paths[i], cores->listed, 1);
+	for (size_t i = 0; i < cores->config->path_count; i++) {
+		const struct path_config *section = &cores->config->paths[i];
+		auto_names struct names peers = { 0 };
+
+		/* A section that makes no path here has its end lent here. */
+		fleet_peers_of(&cores->config->fleet, section, &peers);
+		for (size_t path = 0; path < MAX(peers.count, 1); path++)
+			automatic += count_listed(section, cores->listed, 1);
+	}
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		free_isolated += CPU_ISSET(cpu, &cores->topology.isolated) &&
 				 CPU_ISSET(cpu, &cores->pool) && !cores->listed[cpu];

@@ -44,7 +44,7 @@ struct seat_request {
 	bool elsewhere[ROLE_COUNT];
 };
 
-/* @seating stays in place until it is given back, which empties it. */
+/* Giving @seating back empties it. */
 int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
 		struct error *error);
 void cores_give_back(struct cores *cores, struct seating *seating);

@@ -84,12 +84,13 @@ uint64_t cputime_of_tasks(const struct cputime *before, const struct cputime *af
  */
 double cputime_busy(const struct cputime *before, const struct cputime *after, int cpu)
 {
-	uint64_t total = 0, idle = cputime_between(before, after, cpu, MODE_IDLE) +
-				   cputime_between(before, after, cpu, MODE_IOWAIT);
+	double total = 0, idle = 0;
 
-	for (enum cpu_mode mode = 0; mode < MODE_COUNT; mode++)
-		total += cputime_between(before, after, cpu, mode);
-	if (!total)
-		return NAN;
-	return 1 - (double)idle / (double)MAX(total, after->time - before->time);
+	for (enum cpu_mode mode = 0; mode < MODE_COUNT; mode++) {
+		double spent = (double)cputime_between(before, after, cpu, mode);
+
+		total += spent;
+		idle += mode == MODE_IDLE || mode == MODE_IOWAIT ? spent : 0;
+	}
+	return total > 0 ? 1 - idle / fmax(total, (double)(after->time - before->time)) : NAN;
 }

@@ -21,8 +21,7 @@ void source_failed(struct source *source, const char *name, const char *cause)
 	if (!source->failing)
 		log_daemon(LOG_WARNING, "%s: %s", name, cause);
 	source->failing = true;
-	text_copy(source->cause, sizeof(source->cause), cause);
-	text_make_printable(source->cause);
+	text_copy_printable(source->cause, sizeof(source->cause), cause);
 	source->errors++;
 }
 

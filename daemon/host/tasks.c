@@ -18,8 +18,7 @@ static bool parse_stat(char *text, struct task_time *task)
 	if (!open || !rest || rest < open || !rest[1])
 		return false;
 	*rest = '\0';
-	text_copy(task->name, sizeof(task->name), open + 1);
-	text_make_printable(task->name);
+	text_copy_printable(task->name, sizeof(task->name), open + 1);
 	rest += strlen(") ");
 	for (int field = FIELD_STATE; rest; field++) {
 		uint64_t value = strtoull(strsep(&rest, " "), NULL, 10);

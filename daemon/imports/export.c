@@ -5,6 +5,7 @@
 #include "daemon/sweeps/request.h"
 
 #define MOST_MEASURES 64
+#define MOST_TRIAL_NOTES 256
 #define LONGEST_NAME 4096
 
 static void copy_typed(json_object *target, json_object *source, const char *key, json_type type)
@@ -73,6 +74,7 @@ static bool is_trial(json_object *trial)
 	int measures = json_object_object_length(json_members(json_get(trial, "measures")));
 
 	return *json_get_string(trial, "limited_by") && measures <= MOST_MEASURES &&
+	       json_length(json_get(trial, "notes")) <= MOST_TRIAL_NOTES &&
 	       (measures || *json_get_string(trial, "error") ||
 		json_length(json_get(trial, "flags")));
 }

@@ -86,8 +86,7 @@ void import_add_fact(struct import *import, const char *group, const char *name,
 	auto_text struct text list = { 0 };
 	char clean[LONGEST_FACT];
 
-	text_copy(clean, sizeof(clean), value);
-	text_make_printable(clean);
+	text_copy_printable(clean, sizeof(clean), value);
 	if (!*clean)
 		return;
 	facts = group ? json_provide(facts, group, json_new_object) : facts;

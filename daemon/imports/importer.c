@@ -51,16 +51,13 @@ static void judge_cell(struct importer *importer, struct sweep *sweep)
 {
 	auto_json json_object *cell = sweep_cell(sweep, sweep->cells_judged, sweep->trial_count);
 	struct hearing hearing = ruling_open(sweep, cell);
-	bool lasting;
 
-	/* What was measured elsewhere, or long ago, must raise no alarm about a path of this host.
-	 */
+	/* What was measured elsewhere, or long ago, must raise no alarm about a path here. */
 	sweep->cells[sweep->cells_judged].foreign =
 		!cell_is_imported(cell) &&
 		config_find_path(importer->config, json_get_string(cell, "path"));
 	hearing.forgetful =
-		history_baseline(importer->store, cell, &hearing.baseline, &lasting) < 0;
-	hearing.lasting = lasting;
+		history_baseline(importer->store, cell, &hearing.baseline, &hearing.lasting) < 0;
 	ladders_add(&importer->ladders, cell, hearing.sample);
 	ruling_close(sweep, cell, &hearing);
 }

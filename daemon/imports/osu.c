@@ -73,11 +73,10 @@ static void name_benchmark(const char *title, struct text *name)
 	size_t known = strncmp(title, "MPI", 3) != 0 ? 0 : 3 + (title[3] == '_');
 
 	text_add(name, tool);
-	bare = name->length;
 	text_add(name, family > known ? "_" : "");
 	for (size_t i = known; i < family; i++)
 		text_add_bytes(name, &(char){ (char)tolower((uint8_t)title[i]) }, 1);
-	bare = family > known ? name->length : bare;
+	bare = name->length;
 	title += strcspn(title, " ");
 	while (*(title = skip_blanks(title)) && !skip_phrase(title, "Test") &&
 	       name->length < TRAIT_SIZE) {

@@ -164,23 +164,26 @@ int reader_read(struct reader *reader, struct text *content, const char *command
 		struct error *error)
 {
 	bool prefixed = true;
-	char *line, *end;
+	char *line, *end, *stop = NULL;
 
 	if (prepare(content, &line, error) < 0)
 		return -EINVAL;
 	reader->launch = reader->given = launch_read(command ? command : "");
 	for (end = content->data + content->length;
 	     line < end && !*reader->import->excess.message;) {
-		char *stop = strchrnul(line, '\n'), *rest;
 		unsigned int prefixes;
-		char *start = memchr(line, '{', (size_t)(stop - line))
-				      ? (char *)skip_blanks(skip_prefixes(line, ~0U, &prefixes))
-				      : stop;
+		char *start, *rest;
 
+		/* Thousands of documents may share a line. */
+		stop = stop && stop >= line ? stop : strchrnul(line, '\n');
+		start = memchr(line, '{', (size_t)(stop - line))
+				? (char *)skip_blanks(skip_prefixes(line, ~0U, &prefixes))
+				: stop;
 		if (start < stop && *start == '{' && prefixes && prefixed &&
 		    *skip_blanks(start + 1) == '\n') {
 			end = remove_prefixes(line, prefixes);
 			prefixed = false;
+			stop = NULL;
 		} else if (start < stop && begins_document(start) &&
 			   (rest = read_document(reader, start, end))) {
 			line = rest;

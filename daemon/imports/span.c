@@ -88,7 +88,8 @@ json_object *span_parse(struct span value)
 		values += *at == ',' || *at == '{' || *at == '[';
 	if (values > MOST_VALUES)
 		return NULL;
-	tokener = must(json_tokener_new());
+	/* It is stored inside other objects, and must be read back with them. */
+	tokener = must(json_tokener_new_ex(JSON_TOKENER_DEFAULT_DEPTH / 2));
 	json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
 	parsed = json_tokener_parse_ex(tokener, value.at, (int)length);
 	/* A number ends only with what follows it. */

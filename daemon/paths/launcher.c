@@ -105,7 +105,7 @@ static int enter_namespace(const struct order *order, struct error *error)
 
 static int capabilities_of(const char *program, uint64_t *capabilities, struct error *error)
 {
-	/* For the memory of modules. */
+	/* The probe needs it to read optical modules. */
 	*capabilities = 1U << CAP_NET_ADMIN;
 	if (!strcmp(program, PROBE_PROGRAM))
 		return 0;
@@ -236,11 +236,15 @@ int launcher_launch(const struct launch *launch, pid_t *pid, struct error *error
 	text_copy(order.program, sizeof(order.program), launch->program);
 	text_copy(order.netns, sizeof(order.netns), launch->netns);
 	if (send_parcel(channel, &out) < 0 || receive_parcel(channel, &in) < 0) {
-		/* A late receipt would pass for the next one. The daemon sees the death, and ends.
-		 */
+		/* A late receipt would pass for the next one. Its death ends the daemon. */
 		if (launcher_pid > 0)
 			kill(launcher_pid, SIGKILL);
 		return error_set(error, EPIPE, "the launcher does not answer");
+	}
+	/* It was started, but no descriptor was left for its pidfd. */
+	if (!in.count && !receipt.error && receipt.pid > 0) {
+		kill(receipt.pid, SIGKILL);
+		waitpid(receipt.pid, NULL, 0);
 	}
 	errno = receipt.error ? receipt.error : EMFILE;
 	if (!in.count)

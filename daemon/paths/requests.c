@@ -106,7 +106,11 @@ static void describe_loan(const struct runner *runner, json_object *request)
 	json_put_string(request, "replaces", runner->peer.lease);
 }
 
-void orders_copy(json_object *target, json_object *source)
+/*
+ * All that a receiver is told of the traffic, which is all that a peer may tell it: no address, no
+ * device and no CPU.
+ */
+static void orders_copy(json_object *target, json_object *source)
 {
 	static const char *const keys[] = { "sent", "bytes", "quiet_ns", "window_ns", "census" };
 

@@ -125,8 +125,8 @@ static void keep_reply(struct side *side, enum op op, json_object *reply)
 	if (side->end.remote && json_get(reply, "seats"))
 		decode_seats(json_get(reply, "seats"), &side->runner->peer.seats, ROLE_RX);
 	if (json_get(reply, "device")) {
-		text_copy(side->device, sizeof(side->device), json_get_string(reply, "device"));
-		text_make_printable(side->device);
+		text_copy_printable(side->device, sizeof(side->device),
+				    json_get_string(reply, "device"));
 		side->local = json_get_bool(reply, "local");
 		side->in_kernel = !json_get_bool(reply, "bypass");
 	}

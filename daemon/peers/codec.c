@@ -73,8 +73,8 @@ static void decode(const struct field *field, json_object *object, void *owner)
 		void *member = (char *)owner + field->offset;
 
 		if (field->type == FIELD_TEXT) {
-			text_copy(member, field->size, json_get_string(object, field->name));
-			text_make_printable(member);
+			text_copy_printable(member, field->size,
+					    json_get_string(object, field->name));
 		} else if (field->type == FIELD_BOOL) {
 			*(bool *)member = json_get_bool(object, field->name);
 		} else if (field->type == FIELD_INT) {

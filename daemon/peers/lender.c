@@ -117,8 +117,7 @@ static struct contract *draw_up(struct lender *lender, const char *id, const str
 	contract = must_calloc(1, sizeof(*contract));
 	contract->lender = lender;
 	text_copy(contract->id, sizeof(contract->id), id);
-	text_copy(contract->borrower, sizeof(contract->borrower), caller->name);
-	text_make_printable(contract->borrower);
+	text_copy_printable(contract->borrower, sizeof(contract->borrower), caller->name);
 	contract->section = *config_find_path(config, lent.name);
 	contract->loan = (struct loan){ .monitor = lender->monitor,
 					.answered = on_answered,

@@ -8,7 +8,6 @@ static void stop_timing(struct loan *loan)
 	loan->monitor->hushed -= loan->timing;
 	loan->timing = false;
 	cputime_free(&loan->first_mark);
-	loan->first_mark = (struct cputime){ 0 };
 }
 
 static void close_accounts(struct loan *loan, const char *cause)

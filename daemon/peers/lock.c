@@ -68,8 +68,7 @@ static struct lock_share *add(struct lock *lock, const struct lock_request *requ
 	LIST_INSERT_HEAD(&lock->shares, share, link);
 	if (!lock->count++) {
 		text_copy(lock->party, sizeof(lock->party), request->party);
-		text_copy(lock->owner, sizeof(lock->owner), request->from);
-		text_make_printable(lock->owner);
+		text_copy_printable(lock->owner, sizeof(lock->owner), request->from);
 	}
 	return share;
 }

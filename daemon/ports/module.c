@@ -36,8 +36,7 @@ static void copy_name(char name[NAME_LENGTH + 1], const uint8_t *bytes)
 	char padded[NAME_LENGTH + 1] = "";
 
 	memcpy(padded, bytes, NAME_LENGTH);
-	text_copy(name, NAME_LENGTH + 1, text_trim(padded));
-	text_make_printable(name);
+	text_copy_printable(name, NAME_LENGTH + 1, text_trim(padded));
 }
 
 static void name_module(struct module *module, const char *standard, const uint8_t *vendor,

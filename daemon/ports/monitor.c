@@ -58,14 +58,14 @@ static struct watched *list_source(struct probe *probe, const struct reading *re
 	return watched;
 }
 
-static void read_board(struct probe *probe)
+static void take_readings(struct probe *probe, unsigned int count)
 {
 	uint64_t now = clock_now();
 	struct watched *each;
 
 	TAILQ_FOREACH(each, &probe->watched, link)
 		each->gone |= !each->reported;
-	for (unsigned int i = 0; i < MIN(probe->board->count, MAX_READINGS); i++)
+	for (unsigned int i = 0; i < MIN(count, MAX_READINGS); i++)
 		watched_update(list_source(probe, &probe->board->reading[i]),
 			       &probe->board->reading[i]);
 	forget_unlisted(probe, now - MIN(now, REMEMBER_FOR));
@@ -108,7 +108,7 @@ static void on_replied(struct child_listener *listener, enum op op, json_object 
 	struct probe *probe = container_of(listener, struct probe, listener);
 
 	source_worked(&probe->source, probe->label);
-	read_board(probe);
+	take_readings(probe, probe->board->count);
 	if (json_get(reply, "tasks")) {
 		json_unref(&probe->monitor->tasks);
 		probe->monitor->tasks = json_object_get(json_get(reply, "tasks"));
@@ -288,7 +288,9 @@ void monitor_start_round(struct monitor *monitor)
 			continue;
 		if (!probe->devices && !remembers_a_report(probe))
 			remove_probe(monitor, probe);
-		else if (has_work && clock_now() >= probe->retry)
+		else if (!has_work)
+			take_readings(probe, 0);
+		else if (clock_now() >= probe->retry)
 			ask(probe);
 	}
 	timer_set(&monitor->timer, monitor->config->sample_interval, on_round);

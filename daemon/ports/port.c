@@ -67,7 +67,6 @@ double port_rise(const struct port *before, const struct port *after, enum port_
 	return rise;
 }
 
-/* PCI bus numbers are no guide: one card may hang on two buses, and any card has a "p0". */
 struct port_title port_title(const struct port *port)
 {
 	struct port_title label;
@@ -77,6 +76,7 @@ struct port_title port_title(const struct port *port)
 	return label;
 }
 
+/* PCI bus numbers are no guide: one card may hang on two buses, and any card has a "p0". */
 bool port_is_same(const struct port *a, const struct port *b)
 {
 	if (strcmp(a->host, b->host) != 0)

@@ -102,8 +102,7 @@ static bool read_counter(struct job *job, const char *file, struct rdma_counter 
 			error_set(job->error, EIO, "%.100s was unusable, and is left alone", file);
 		return false;
 	}
-	if (!text_copy(counter->name, sizeof(counter->name), name) ||
-	    text_make_printable(counter->name))
+	if (!text_copy_printable(counter->name, sizeof(counter->name), name))
 		return give_up_on(job, file, "has a name that cannot be used");
 	if (!file_read_attribute(text, sizeof(text), "%s/%s", job->folder, file))
 		return give_up_on(job, file, "cannot be read");
@@ -114,7 +113,7 @@ static bool read_counter(struct job *job, const char *file, struct rdma_counter 
 	counter->value = strtoull(text, &end, 10);
 	if (!isdigit((uint8_t)*text) || *end || errno)
 		return give_up_on(job, file, "holds no count");
-	counter->may_wrap = !strncmp(file, "hw_", strlen("hw_"));
+	counter->may_wrap = strstr(file, "hw_counters/");
 	counter->saturated = !strncmp(file, "counters/", strlen("counters/")) &&
 			     is_saturated(name, counter->value);
 	return true;
@@ -165,8 +164,7 @@ bool rdma_find_netdev(const char *sysfs, const char *device, unsigned int number
 	for (size_t i = 0; i < siblings.count; i++)
 		if (file_read_number(0, DEVICE "/device/net/%s/dev_port", sysfs, device,
 				     siblings.name[i]) == number - 1)
-			return text_copy(netdev, IF_NAMESIZE, siblings.name[i]) &&
-			       !text_make_printable(netdev);
+			return text_copy_printable(netdev, IF_NAMESIZE, siblings.name[i]);
 	return false;
 }
 

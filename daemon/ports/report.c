@@ -4,8 +4,7 @@
 
 static void copy_string(char *target, size_t size, json_object *report, const char *key)
 {
-	text_copy(target, size, json_get_string(report, key));
-	text_make_printable(target);
+	text_copy_printable(target, size, json_get_string(report, key));
 }
 
 static struct pcie_link pcie_of(json_object *link)

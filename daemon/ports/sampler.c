@@ -109,7 +109,7 @@ static bool matches(json_object *patterns, const char *name)
 {
 	char copy[RDMA_NAME_SIZE];
 
-	if (!text_copy(copy, sizeof(copy), name) || text_make_printable(copy))
+	if (!text_copy_printable(copy, sizeof(copy), name))
 		return false;
 	for (size_t i = 0; i < json_length(patterns); i++)
 		if (!fnmatch(json_object_get_string(json_at(patterns, i)), name, 0))

@@ -41,12 +41,15 @@ static void save_heading(struct store *store, const struct sweep *sweep, struct 
 			   SQL_INT(saved->number)));
 }
 
-/* Within one state only the host's facts change, and only by growing. */
+/* Within one state only the host's facts change, with a trial and by growing. */
 static void save_details(struct store *store, const struct sweep *sweep, struct saved *saved)
 {
-	size_t host_length = strlen(json_text(sweep->host));
 	auto_json json_object *details = NULL;
+	size_t host_length;
 
+	if (saved->state == sweep->state && saved->trials == sweep->trial_count)
+		return;
+	host_length = strlen(json_text(sweep->host));
 	if (saved->state == sweep->state && saved->host_length == host_length)
 		return;
 	details = sweep_details(sweep);

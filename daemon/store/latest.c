@@ -38,13 +38,14 @@ void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
 	sql_run(store,
 		"INSERT INTO latest VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
 		" ON CONFLICT (name, path, cell) DO UPDATE SET sweep = ?4, time = ?5,"
-		" numbers = ?7, regressed = ?6 OR (regressed AND (?8 OR EXISTS (SELECT 1 FROM "
-		"series"
-		" WHERE series.path = ?2 AND series.cell = ?3 AND regression IS NOT NULL)))",
+		" numbers = ?7, regressed = ?6 OR (regressed AND (?8 OR EXISTS"
+		" (SELECT 1 FROM series WHERE series.path = ?2 AND series.cell = ?3"
+		" AND transport = ?9 AND regression IS NOT NULL)))",
 		SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_TEXT(json_get_string(identity, "path")),
 			   SQL_TEXT(json_get_string(identity, "cell")), SQL_INT(number),
 			   SQL_INT(sweep->started), SQL_INT(verdict == VERDICT_REGRESSED),
-			   sql_json(numbers), SQL_INT(verdict == VERDICT_NOT_JUDGED)));
+			   sql_json(numbers), SQL_INT(verdict == VERDICT_NOT_JUDGED),
+			   SQL_TEXT(json_get_string(identity, "transport"))));
 }
 
 /*
@@ -56,8 +57,8 @@ void latest_conclude(struct store *store, const struct sweep *sweep, int64_t num
 	if (!sweep->shard && !sweep->import && !sweep->excused && sweep->origin != VARIED &&
 	    sweep->cells_judged == sweep->cell_count)
 		sql_run(store,
-			"DELETE FROM latest WHERE name = ?1 AND sweep != ?2 AND (?3 OR NOT "
-			"regressed)"
+			"DELETE FROM latest WHERE name = ?1 AND sweep != ?2"
+			" AND (?3 OR NOT regressed)"
 			" AND path IN (SELECT path FROM latest WHERE name = ?1 AND sweep = ?2)",
 			SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_INT(number),
 				   SQL_INT(sweep->origin == AS_CONFIGURED)));

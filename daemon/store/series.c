@@ -7,25 +7,26 @@
 #include "daemon/analysis/sample.h"
 #include "daemon/store/sql.h"
 
-static struct rows select_series(struct store *store, const char *path, const char *cell,
-				 size_t limit)
+#define MATCHING                                                                                   \
+	"SELECT identity FROM series WHERE (?1 IS NULL OR cell = ?1)"                              \
+	" AND (?2 IS NULL OR ifnull(json_extract(identity, '$.peer'), '') = ?2 COLLATE NOCASE)"
+
+static struct rows select_series(struct store *store, struct series_filter filter, size_t limit)
 {
-	if (!path)
-		return sql_query(store,
-				 "SELECT identity FROM series WHERE ?1 IS NULL OR cell = ?1 ORDER "
-				 "BY seen DESC LIMIT ?2",
-				 SQL_VALUES(SQL_TEXT(cell), SQL_INT(limit)));
-	return sql_query(store,
-			 "SELECT identity FROM series WHERE path = ?3 AND (?1 IS NULL OR cell = ?1)"
-			 " ORDER BY seen DESC, number LIMIT ?2",
-			 SQL_VALUES(SQL_TEXT(cell), SQL_INT(limit), SQL_TEXT(path)));
+	if (!filter.path)
+		return sql_query(
+			store, MATCHING " ORDER BY seen DESC LIMIT ?3",
+			SQL_VALUES(SQL_TEXT(filter.cell), SQL_TEXT(filter.peer), SQL_INT(limit)));
+	return sql_query(store, MATCHING " AND path = ?4 ORDER BY seen DESC, number LIMIT ?3",
+			 SQL_VALUES(SQL_TEXT(filter.cell), SQL_TEXT(filter.peer), SQL_INT(limit),
+				    SQL_TEXT(filter.path)));
 }
 
-int series_list(struct store *store, const char *path, const char *cell, size_t limit,
+int series_list(struct store *store, struct series_filter filter, size_t limit,
 		json_object *identities, struct error *error)
 {
 	store_begin(store);
-	for (struct rows rows = select_series(store, path, cell, limit); rows_next(&rows);)
+	for (struct rows rows = select_series(store, filter, limit); rows_next(&rows);)
 		json_append(identities, rows_json(&rows, 0));
 	return store_conclude(store, 0, error);
 }

@@ -4,8 +4,13 @@
 #include "daemon/analysis/measures.h"
 #include "daemon/store/store.h"
 
-/* The identities of up to @limit cells, the latest measured first. @path and @cell may be NULL. */
-int series_list(struct store *store, const char *path, const char *cell, size_t limit,
+/* NULL stands for any. */
+struct series_filter {
+	const char *path, *cell, *peer;
+};
+
+/* The identities of up to @limit cells, the latest measured first. */
+int series_list(struct store *store, struct series_filter filter, size_t limit,
 		json_object *identities, struct error *error);
 
 /* The last @limit points, oldest first: {"sweep", "time", "value", "verdict", "host_changes"} */

@@ -18,8 +18,9 @@ static void name_setting(const struct setting *setting, const struct settings *s
 		  setting_format(setting, setting_get(setting, settings)).text);
 }
 
-void identity_name_settings(const struct settings *settings, enum transport transport,
-			    struct text *name)
+/* "size=64K streams=2": the size, and each setting that is not a sweep's default. */
+static void name_settings(const struct settings *settings, enum transport transport,
+			  struct text *name)
 {
 	for (size_t i = 0; i < SETTING_COUNT; i++)
 		if (is_telling(&setting_table[i], settings, transport))
@@ -57,7 +58,7 @@ json_object *identity_of(const struct cell *company, size_t count, size_t index,
 		if (i != index)
 			others[known++] = &company[i];
 	qsort(others, known, sizeof(const struct cell *), by_path);
-	identity_name_settings(&cell->settings, cell->transport, &name);
+	name_settings(&cell->settings, cell->transport, &name);
 	text_add(&name, search ? " search=lossfree" : "");
 	if (*cell->peer)
 		text_addf(&name, " peer=%s", cell->peer);
@@ -90,7 +91,7 @@ int identity_complete(json_object *cell, struct error *error)
 	if (transport_parse(json_get_string(cell, "transport"), &transport, error) < 0 ||
 	    settings_from_json(json_get(cell, "settings"), transport, &settings, error) < 0)
 		return -EINVAL;
-	identity_name_settings(&settings, transport, &name);
+	name_settings(&settings, transport, &name);
 	json_put_string(cell, "cell", name.data);
 	return 0;
 }

@@ -6,9 +6,5 @@
 /* Of cell number @index among the @count that run together: see struct cell. */
 json_object *identity_of(const struct cell *company, size_t count, size_t index, bool search);
 
-/* "size=64K streams=2": the size, and each setting that is not a sweep's default. */
-void identity_name_settings(const struct settings *settings, enum transport transport,
-			    struct text *name);
-
 /* Checks a cell from a file, and names it if it has no name. */
 int identity_complete(json_object *cell, struct error *error);

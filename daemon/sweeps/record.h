@@ -5,7 +5,8 @@
 
 json_object *record_trial(const struct evidence *evidence);
 
-/* A trial that gave no number. */
-
-/* @declined: a peer's daemon took no part, so the failure says nothing of the link. */
+/*
+ * A trial that gave no number. @declined: a peer's daemon took no part, so the failure says nothing
+ * of the link.
+ */
 json_object *record_failure(const char *cause, bool declined);

@@ -6,7 +6,7 @@
 struct schedule {
 	struct schedule_config config; /* without its request */
 	uint64_t fired, due;           /* wall clock; 0 and NEVER if not */
-	uint64_t skipped;              /* turns that came while its last sweep was not over */
+	uint64_t skipped;              /* turns that queued no sweep */
 };
 
 struct scheduler {

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "daemon/analysis/measures.h"
+
 #define PRECISION 1.01
 #define FIRST_STRIDE 0.02
 #define MOST_PROBES 40
@@ -17,11 +19,6 @@
 /* Below this share of what was first offered, or this rate, the link loses at any rate. */
 #define LOWEST_SHARE 1e-4
 #define LOWEST_RATE 100e3
-
-static double measured(json_object *record, const char *name)
-{
-	return json_get_double(json_get(record, "measures"), name);
-}
 
 void search_free(struct search *search)
 {
@@ -52,7 +49,7 @@ static json_object *result(struct search *search, json_object *last)
 	json_object *account = json_put(record, "search", json_new_object());
 
 	json_put_double(json_get(record, "measures"), "lossfree_bps",
-			search->best ? measured(record, "throughput_bps") : 0);
+			search->best ? measure_in(record, "throughput_bps") : 0);
 	json_put_double(account, "lossy_bps", search->lossy > 0 ? search->lossy : NAN);
 	json_put(account, "probes", json_object_get(search->probes));
 	if (!search->best || !search->lossy)
@@ -77,9 +74,9 @@ static double next_rate(struct search *search)
 
 static void take_clean(struct search *search, json_object *record)
 {
-	search->clean = search->rate ? (double)search->rate : measured(record, "offered_bps");
+	search->clean = search->rate ? (double)search->rate : measure_in(record, "offered_bps");
 	if (search->best &&
-	    measured(record, "throughput_bps") < measured(search->best, "throughput_bps"))
+	    measure_in(record, "throughput_bps") < measure_in(search->best, "throughput_bps"))
 		return;
 	json_unref(&search->best);
 	search->best = json_object_get(record);
@@ -89,20 +86,20 @@ json_object *search_take(struct search *search, json_object *record)
 {
 	auto_json json_object *last = record;
 	bool first = !json_length(search->probes);
-	double offered = measured(record, "offered_bps"), next, lowest;
+	double offered = measure_in(record, "offered_bps"), next, lowest;
 
 	if (json_get(record, "error"))
 		return json_object_get(record);
 	note_probe(search, record);
 	if (!json_get_u64(record, "lost_messages") && json_get_u64(record, "received_messages"))
 		take_clean(search, record);
-	else if (!first && measured(record, "loss_ratio") < SMALL_LOSS &&
+	else if (!first && measure_in(record, "loss_ratio") < SMALL_LOSS &&
 		 ++search->strikes < STRIKES)
 		return NULL;
 	else
 		search->lossy = first ? offered : (double)search->rate;
 	search->strikes = 0;
-	next = first ? measured(record, "throughput_bps") : next_rate(search);
+	next = first ? measure_in(record, "throughput_bps") : next_rate(search);
 	lowest = LOWEST_SHARE * json_get_double(json_at(search->probes, 0), "offered_bps");
 	if (search->lossy <= PRECISION * search->clean || !(next >= fmax(lowest, LOWEST_RATE)) ||
 	    json_length(search->probes) >= MOST_PROBES)

@@ -56,6 +56,7 @@ SEEDS = {
     "counters": lambda: [
         "NIC statistics:\n  rx_bytes_phy: 1\n  rx_err_lane_0_phy: 2\n  rx_prio3_pause: 3\n",
         "cpu  1 2 3 4 5 6 7 8 9 10\ncpu0 1 2 3 4 5 6 7 8 9 10\nintr 1\n",
+        "cpu0 1 2 3 -8 7 8 9 109 10\n",
         "   CPU0  CPU1\n 24:  1  2  PCI-MSI 1-edge  eth0\nNMI:  0  0  Non-maskable\n"],
     "module": lambda: [module(identifier) for identifier in (0x03, 0x11, 0x18)],
     "udp": lambda: [b"\0\1" + messages(16, 0, 1, 5, 3, 3, 2 ** 64 - 2, 2 ** 64 - 1, 0),

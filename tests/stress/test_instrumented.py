@@ -21,8 +21,10 @@ def fuzzer():
 
 @pytest.mark.parametrize("target", fuzz.SEEDS)
 def test_a_parser_survives_fuzzing(fuzzer, tmp_path, target):
-    result = fuzz.fuzz(target, tmp_path, "-seed=1", "-runs=5000", "-max_total_time=5")
-    assert result.returncode == 0 and "DONE" in result.stdout, result.stdout
+    # Compared values include addresses, which would make each run another.
+    result = fuzz.fuzz(target, tmp_path, "-seed=1", "-use_cmp=0", "-runs=5000", "-max_total_time=5")
+    status, ending = result.returncode, result.stdout[-6000:]
+    assert status == 0 and "Done" in ending, ending
 
 
 def test_threads_share_their_counters_without_a_race(start, tmp_path):

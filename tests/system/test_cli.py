@@ -59,3 +59,22 @@ def test_an_interrupt_cancels_the_sweep(start):
 def test_usage_and_connection_errors_exit_with_2(arguments, expected):
     result = run(BUILD / "warmwire", *arguments, check=False)
     assert result.returncode == 2 and expected in result.stderr
+
+
+def test_a_bad_command_line_is_no_fault_of_the_host():
+    assert run(BUILD / "warmwire", "check", "--bogus", check=False).returncode == 3
+
+
+@pytest.mark.parametrize("options, cause", [
+    (["--gemm_dim", "64"], "need --gpu"), (["--gpu", "--config", "a"], "reads no --config"),
+    (["--gpu", "--fft_len", "yes"], "'yes'")])
+def test_the_doctor_ignores_no_option(options, cause):
+    result = run(BUILD / "warmwire", "doctor", *options, check=False)
+    assert result.returncode == 2 and cause in result.stderr
+
+
+def test_an_export_in_utf_16_is_still_that_sweep(start, tmp_path):
+    daemon = start()
+    sweep = daemon.sweep(rate="1M")
+    (tmp_path / "saved").write_text(json.dumps(sweep), encoding="utf-16")
+    assert json.loads(daemon.cli("show", "--json", tmp_path / "saved").stdout)["id"] == sweep["id"]

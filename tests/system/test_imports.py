@@ -168,3 +168,13 @@ def test_the_nightly_script_runs_ten_benchmarks(start, tmp_path):
     assert [[found[name]["cells"][0]["settings"][key] for key in ("memory", "ranks", "nodes")]
             for name in ("osu-bw-host-intra", "osu-bw-device-inter", "osu-alltoall-inter")] == [
         ["host", 2, 1], ["gpu", 2, 2], ["gpu", 8, 2]]
+
+
+def test_what_an_export_holds_cannot_damage_the_store(start):
+    daemon = start(IDLE)
+    sweep = daemon.sweep(rate="1M")
+    for depth in range(12, 34):
+        sweep["host"] = json.loads('{"a":' * depth + "1" + "}" * depth)
+        assert daemon.result(daemon.store_output(json.dumps(sweep))["id"])["cells"]
+    sweep["cells"][0]["trials"][0]["notes"] = [str(number) for number in range(50_000)]
+    assert daemon.request("POST", "/api/v1/imports", json.dumps(sweep)).status == 400

@@ -9,7 +9,6 @@
 #include "transports/site.h"
 #include "transports/worker.h"
 
-/* RFC 2544 sets these aside for benchmarks. */
 #define DEFAULT_PORT 49184
 
 #define AUTOMATIC_BATCH 128

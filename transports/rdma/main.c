@@ -105,10 +105,10 @@ static struct pollfd descriptor(struct lane *lane, bool for_room)
 {
 	if (lane->run->role == ROLE_TX && rdma_holds_echoes(lane))
 		return (struct pollfd){ .fd = DO_NOT_SLEEP };
-	return pair_descriptor(lane, for_room);
+	return pair_descriptor(lane);
 }
 
-const struct burst_ops rdma_ops = {
+static const struct burst_ops rdma_ops = {
 	.locate = locate,
 	.open = open_end,
 	.connect = connect_end,

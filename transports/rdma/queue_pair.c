@@ -161,7 +161,7 @@ int pair_poll(struct queue_pair *pair, struct error *error)
 }
 
 /* What completed before the queue was armed raises no event, so there is one more look after. */
-struct pollfd pair_descriptor(struct lane *lane, bool for_room)
+struct pollfd pair_descriptor(struct lane *lane)
 {
 	struct queue_pair *pair = &((struct fabric *)lane->run->state)->pair[lane->index];
 	struct ibv_cq *cq;

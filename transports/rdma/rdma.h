@@ -56,8 +56,6 @@ struct fabric {
 	struct queue_pair pair[MAX_STREAMS];
 };
 
-extern const struct burst_ops rdma_ops;
-
 static inline const char *fabric_device(const struct fabric *fabric)
 {
 	return ibv_get_device_name(fabric->home->verbs->device);
@@ -104,7 +102,7 @@ int pair_post_receives(const struct run *run, unsigned int stream, uint64_t firs
 
 /* Fills pair->completions, and returns how many. A completion that failed is an error. */
 int pair_poll(struct queue_pair *pair, struct error *error);
-struct pollfd pair_descriptor(struct lane *lane, bool for_room);
+struct pollfd pair_descriptor(struct lane *lane);
 
 /* connection.c */
 int connection_make(struct run *run, json_object *endpoint, struct error *error);

@@ -1,6 +1,7 @@
 """The shipped units under a real systemd, on four CPUs of which 2 and 3 are isolated."""
 import json
 import os
+import re
 import shutil
 import signal
 import time
@@ -24,9 +25,15 @@ def show(name):
 
 
 @pytest.fixture(scope="module")
-def sample():
+def shipped():
     install()
     return CONFIG.read_text()
+
+
+@pytest.fixture
+def sample(shipped):
+    """Threads that spin on the isolated CPUs would take all that the host has."""
+    return re.sub(r"(?m)^transport.*\n", r"\g<0>poll = sleep\n", shipped)
 
 
 @pytest.fixture
@@ -41,7 +48,10 @@ def service(sample):
     print(run("journalctl", "-u", "warmwire").stdout)
 
 
-def test_workers_sit_on_the_isolated_cores_and_the_daemon_does_not(service):
+def test_workers_sit_on_the_isolated_cores_and_the_daemon_does_not(service, shipped):
+    CONFIG.write_text(shipped)
+    systemctl("restart", "warmwire")
+    service.wait_ready()
     status = service.status()
     for path in status["paths"]:
         pins = [os.sched_getaffinity(path[end]["threads"][0]["tid"]) for end in ("tx", "rx")]
