@@ -34,7 +34,8 @@ bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now)
 void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now)
 {
 	*echo_at(echoes, echoes->outstanding++) = (struct echo){ sequence, now };
-	echoes->due = now + echoes->interval;
+	/* A request that is a little late does not put off the next. */
+	echoes->due = now + echoes->interval - MIN(now - echoes->due, echoes->interval / 2);
 	echoes->earliest = sequence + echoes->spacing;
 }
 

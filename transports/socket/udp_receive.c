@@ -129,13 +129,15 @@ static void unpack(struct lane *lane, unsigned int index, struct delivery *deliv
 ssize_t udp_receive(struct lane *lane, struct delivery *delivery, struct error *error)
 {
 	struct datagram_receiver *udp = lane->state;
+	/* After an empty poll one is likely to come alone, and looking for more delays its echo. */
+	unsigned int wanted = udp->empty ? udp->slots : 1;
 	ssize_t bytes = 0;
 	int count;
 
 	lane->starved = !fill_slots(lane, udp);
 	if (lane->starved)
 		return 0;
-	count = recvmmsg(udp->fd, udp->datagrams, udp->slots, 0, NULL);
+	count = recvmmsg(udp->fd, udp->datagrams, wanted, 0, NULL);
 	if (count < 0)
 		return errno == EAGAIN ? 0 : error_from_errno(error, "cannot receive");
 	udp->empty = (unsigned int)count;

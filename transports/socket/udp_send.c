@@ -96,23 +96,20 @@ ssize_t udp_send(struct lane *lane, const struct burst *burst, struct error *err
 	return error_from_errno(error, "cannot send");
 }
 
+/* One at a time, since looking for a second would count toward the round trip of the first. */
 int udp_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error)
 {
 	const struct datagram_sender *udp = lane->state;
 	char echo[HEADER_SIZE];
-	int count = 0;
+	ssize_t length = recv(udp->fd, echo, sizeof(echo), MSG_TRUNC);
 
-	for (int tries = 0; tries < MAX_ECHOES; tries++) {
-		ssize_t length = recv(udp->fd, echo, sizeof(echo), MSG_TRUNC);
-
-		if (length < 0 && errno != EAGAIN)
-			note_refusal(lane);
-		if (length < 0)
-			break;
-		if (length == sizeof(echo) && header_read(echo).tag == (lane->tag | TAG_ECHO))
-			sequences[count++] = header_read(echo).sequence;
-		else
-			counter_add(&lane->tally->count[COUNT_STRAY], 1);
+	if (length == sizeof(echo) && header_read(echo).tag == (lane->tag | TAG_ECHO)) {
+		sequences[0] = header_read(echo).sequence;
+		return 1;
 	}
-	return count;
+	if (length >= 0)
+		counter_add(&lane->tally->count[COUNT_STRAY], 1);
+	else if (errno != EAGAIN)
+		note_refusal(lane);
+	return 0;
 }
