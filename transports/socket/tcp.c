@@ -8,10 +8,14 @@
 
 #include "transports/socket/tcp_setup.h"
 
+#define LONG_MESSAGE (256 * KIB)
+
 struct tcp_lane {
 	int fd;
 	size_t size;
 	bool copy;
+	bool polls_first;
+	bool stuck; /* the last call filled the socket, or found it empty */
 
 	/* Sending. */
 	char *frames;
@@ -53,6 +57,7 @@ static int tcp_prepare(struct lane *lane, struct error *error)
 	tcp->fd = lane_socket(lane);
 	tcp->size = run->settings.size;
 	tcp->copy = run->settings.copy;
+	tcp->polls_first = run->settings.rate == RATE_MAX && tcp->copy && tcp->size >= LONG_MESSAGE;
 	if (run->role == ROLE_TX)
 		return prepare_sender(lane, tcp, error);
 	tcp->read_size = run->batch * message_footprint(tcp->size);
@@ -66,6 +71,16 @@ static ssize_t outcome(ssize_t moved, const char *verb, struct error *error)
 	if (!moved)
 		return error_set(error, EPIPE, "the other end closed the connection");
 	return errno == EAGAIN ? 0 : error_from_errno(error, "cannot %s", verb);
+}
+
+/*
+ * A send or recv in vain still takes the socket's lock from the traffic, and poll() does not. That
+ * gains a tenth when long messages are copied at full rate, and is a needless call otherwise.
+ */
+static bool is_still_stuck(const struct tcp_lane *tcp, short awaited)
+{
+	return tcp->polls_first && tcp->stuck &&
+	       !poll(&(struct pollfd){ tcp->fd, awaited, 0 }, 1, 0);
 }
 
 /* The pipe holds references to the frames' pages. Their order is of no account: nobody looks. */
@@ -104,10 +119,14 @@ static ssize_t send_by_copy(struct lane *lane, struct tcp_lane *tcp, const struc
 static ssize_t tcp_send(struct lane *lane, const struct burst *burst, struct error *error)
 {
 	struct tcp_lane *tcp = lane->state;
+	ssize_t sent;
 
-	return outcome(tcp->copy ? send_by_copy(lane, tcp, burst)
-				 : send_by_reference(lane, tcp, burst->bytes),
-		       "send", error);
+	if (is_still_stuck(tcp, POLLOUT))
+		return 0;
+	sent = tcp->copy ? send_by_copy(lane, tcp, burst)
+			 : send_by_reference(lane, tcp, burst->bytes);
+	tcp->stuck = sent < (ssize_t)MIN(burst->bytes, BODY_PERIOD);
+	return outcome(sent, "send", error);
 }
 
 static int tcp_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES],
@@ -160,15 +179,19 @@ static void answer_echoes(const struct lane *lane, struct tcp_lane *tcp, const s
 static ssize_t tcp_receive(struct lane *lane, struct delivery *delivery, struct error *error)
 {
 	struct tcp_lane *tcp = lane->state;
-	struct buffer *buffer = pool_take(&lane->pool);
 	struct span *span = &delivery->span[0];
+	struct buffer *buffer;
 	ssize_t length;
 
+	if (is_still_stuck(tcp, POLLIN))
+		return 0;
+	buffer = pool_take(&lane->pool);
 	lane->starved = !buffer;
 	if (!buffer)
 		return 0;
 	length = outcome(recv(tcp->fd, buffer->data, tcp->read_size, tcp->copy ? 0 : MSG_TRUNC),
 			 "receive", error);
+	tcp->stuck = !length;
 	if (length <= 0) {
 		pool_release(&lane->pool, buffer);
 		return length;
