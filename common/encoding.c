@@ -73,7 +73,7 @@ int encoding_normalise(struct text *content, struct error *error)
 		return error_set(error, EINVAL, "this is not text: it holds a NUL byte");
 
 	for (from = to = content->data; *from;) {
-		if (*from >= ' ' && *from <= '~')
+		if ((*from >= ' ' && *from <= '~') || *from == '\n' || *from == '\t')
 			*to++ = *from++;
 		else
 			from += replace_lookalike(from, &to);

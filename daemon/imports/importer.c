@@ -62,19 +62,54 @@ static void judge_cell(struct importer *importer, struct sweep *sweep)
 	ruling_close(sweep, cell, &hearing);
 }
 
-static void save(struct importer *importer, struct import_job *job)
+static void on_saved(struct timer *timer)
 {
+	end_job(container_of(timer, struct importer, timer));
+}
+
+/* Also called from within whatever wants the store next, so the job's owner is told later. */
+static void finish_saving(void *context)
+{
+	struct importer *importer = context;
+	struct import_job *job = TAILQ_FIRST(&importer->jobs);
 	struct sweep *sweep = job->sweep;
 
-	json_unref(&sweep->cliffs);
-	sweep->cliffs = ladders_find_cliffs(&importer->ladders);
-	job->rc = archive_save(importer->store, sweep);
+	importer->store->hurry = NULL;
+	importer->store->failed |= job->forsaken;
+	job->rc = archive_finish(importer->store, sweep, importer->saved);
 	if (job->rc < 0)
 		job->error = importer->store->trouble;
 	else
 		log_sweep(sweep->verdicts[VERDICT_REGRESSED] ? LOG_WARNING : LOG_INFO, sweep->id,
 			  "imported, with %zu cells, of which %zu have regressed",
 			  sweep->cell_count, sweep->verdicts[VERDICT_REGRESSED]);
+	timer_set(&importer->timer, 0, on_saved);
+}
+
+static void save_some(struct timer *timer)
+{
+	struct importer *importer = container_of(timer, struct importer, timer);
+	struct sweep *sweep = TAILQ_FIRST(&importer->jobs)->sweep;
+	uint64_t deadline = clock_now() + SLICE;
+	bool more = true;
+
+	while (more && clock_now() < deadline)
+		more = archive_advance(importer->store, sweep, &importer->saved);
+	if (more)
+		timer_set(timer, 0, save_some);
+	else
+		finish_saving(importer);
+}
+
+/* The largest import takes a second to store, for which no scrape should wait. */
+static void begin_saving(struct importer *importer, struct sweep *sweep)
+{
+	json_unref(&sweep->cliffs);
+	sweep->cliffs = ladders_find_cliffs(&importer->ladders);
+	importer->saved = archive_begin(importer->store, sweep);
+	importer->store->hurry = finish_saving;
+	importer->store->context = importer;
+	save_some(&importer->timer);
 }
 
 static void judge(struct timer *timer)
@@ -86,8 +121,7 @@ static void judge(struct timer *timer)
 	if (job->rc || job->forsaken) {
 		end_job(importer);
 	} else if (job->sweep->cells_judged == job->sweep->cell_count) {
-		save(importer, job);
-		end_job(importer);
+		begin_saving(importer, job->sweep);
 	} else {
 		while (job->sweep->cells_judged < job->sweep->cell_count && clock_now() < deadline)
 			judge_cell(importer, job->sweep);
@@ -154,6 +188,8 @@ void importer_init(struct importer *importer, const struct config *config, struc
 void importer_free(struct importer *importer)
 {
 	await_thread(importer);
+	if (importer->count && importer->store->hurry)
+		finish_saving(importer);
 	while (importer->count)
 		end_job(importer);
 	timer_cancel(&importer->timer);

@@ -39,6 +39,7 @@ struct importer {
 	struct watch watch;
 	struct timer timer;
 	struct ladders ladders;
+	struct saved saved; /* so far, in the transaction that is open */
 };
 
 void importer_init(struct importer *importer, const struct config *config, struct store *store);

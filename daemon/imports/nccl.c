@@ -222,11 +222,12 @@ bool nccl_read_line(struct reader *reader, const char *line)
 		{ "Avg bus bandwidth", read_footer, true },
 	};
 	const char *banner = *line == '#' ? NULL : strstr(line, "NCCL version ");
+	const char *words = *line == '#' ? skip_blanks(line + 1) : NULL;
 
 	if (banner)
 		read_banner(reader, banner + strlen("NCCL version "));
-	for (size_t i = 0; i < ARRAY_SIZE(lines) && *line == '#'; i++) {
-		const char *rest = skip_phrase(line + 1, lines[i].start);
+	for (size_t i = 0; i < ARRAY_SIZE(lines) && words; i++) {
+		const char *rest = skip_phrase(words, lines[i].start);
 
 		if (!rest)
 			continue;

@@ -32,11 +32,17 @@ const char *words_after(const struct words *words, const char *word)
 	return "";
 }
 
+/* tolower() calls into the locale, which tells over the lines of a long log. */
+static int folded(char letter)
+{
+	return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
 const char *skip_phrase(const char *text, const char *start)
 {
 	for (; *(start = skip_blanks(start)); text++, start++) {
 		text = skip_blanks(text);
-		if (tolower((uint8_t)*text) != tolower((uint8_t)*start))
+		if (folded(*text) != folded(*start))
 			return NULL;
 	}
 	return text;

@@ -47,7 +47,8 @@ static void save_details(struct store *store, const struct sweep *sweep, struct 
 	auto_json json_object *details = NULL;
 	size_t host_length;
 
-	if (saved->state == sweep->state && saved->trials == sweep->trial_count)
+	if (saved->host_length && saved->state == sweep->state &&
+	    saved->trials == sweep->trial_count)
 		return;
 	host_length = strlen(json_text(sweep->host));
 	if (saved->state == sweep->state && saved->host_length == host_length)
@@ -94,7 +95,7 @@ static void save_result(struct store *store, const struct sweep *sweep, const st
 		latest_add(store, sweep, saved->number, identity, result);
 }
 
-int archive_save(struct store *store, struct sweep *sweep)
+struct saved archive_begin(struct store *store, const struct sweep *sweep)
 {
 	struct saved saved = sweep->saved;
 
@@ -103,10 +104,29 @@ int archive_save(struct store *store, struct sweep *sweep)
 		saved = (struct saved){ .generation = store->generation };
 	save_heading(store, sweep, &saved);
 	save_details(store, sweep, &saved);
-	for (; saved.trials < sweep->trial_count && !store->failed; saved.trials++)
-		save_trial(store, sweep, &saved);
-	for (; saved.cells < sweep->cells_judged && !store->failed; saved.cells++)
-		save_result(store, sweep, &saved);
+	return saved;
+}
+
+bool archive_advance(struct store *store, const struct sweep *sweep, struct saved *saved)
+{
+	if (store->failed)
+		return false;
+	if (saved->trials < sweep->trial_count) {
+		save_trial(store, sweep, saved);
+		saved->trials++;
+	} else if (saved->cells < sweep->cells_judged) {
+		save_result(store, sweep, saved);
+		saved->cells++;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+int archive_finish(struct store *store, struct sweep *sweep, struct saved saved)
+{
+	while (archive_advance(store, sweep, &saved))
+		;
 	if (sweep_is_over(sweep) && *sweep_name(sweep))
 		latest_conclude(store, sweep, saved.number);
 	if (store_end(store) < 0)
@@ -114,6 +134,11 @@ int archive_save(struct store *store, struct sweep *sweep)
 	sweep->saved = saved;
 	latest_refresh(store);
 	return 0;
+}
+
+int archive_save(struct store *store, struct sweep *sweep)
+{
+	return archive_finish(store, sweep, archive_begin(store, sweep));
 }
 
 int archive_look_up(struct store *store, const char *id, int64_t *number, struct error *error)

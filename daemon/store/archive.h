@@ -6,6 +6,12 @@
 
 /* Adds what the store lacks of @sweep. On failure the store's trouble says why. */
 int archive_save(struct store *store, struct sweep *sweep);
+
+/* The same in steps, within one transaction. archive_advance() says whether it had a row to add. */
+struct saved archive_begin(struct store *store, const struct sweep *sweep);
+bool archive_advance(struct store *store, const struct sweep *sweep, struct saved *saved);
+int archive_finish(struct store *store, struct sweep *sweep, struct saved saved);
+
 bool archive_has(const struct store *store, const struct sweep *sweep);
 
 /* 0 if the store has nothing of it. */

@@ -245,6 +245,8 @@ static void notice_removal(struct store *store)
 
 void store_begin(struct store *store)
 {
+	if (store->hurry)
+		store->hurry(store->context);
 	store->failed = false;
 	if (store->db)
 		notice_removal(store);

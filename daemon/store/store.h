@@ -28,8 +28,12 @@ struct store {
 	struct stat refused_as;
 	int changes; /* before the transaction */
 
-	json_object
-		*latest; /* what the metrics show of named sweeps, so that no scrape comes here */
+	/* Set while a transaction spans turns of the event loop. The next one calls it first. */
+	void (*hurry)(void *context);
+	void *context;
+
+	/* What the metrics show of named sweeps, so that no scrape comes here. */
+	json_object *latest;
 	bool latest_is_stale;
 };
 
@@ -37,8 +41,7 @@ struct store {
 void store_init(struct store *store, const char *directory);
 void store_free(struct store *store);
 
-/* All SQL goes between these. After a failure it does nothing, and all is rolled back at the end.
- */
+/* All SQL goes between these. After a failure it does nothing, and the end rolls all back. */
 void store_begin(struct store *store);
 int store_end(struct store *store);
 

@@ -6,6 +6,7 @@ import time
 
 from harness import outputs
 from harness.bench import scrape_seconds
+from harness.crowd import table
 from harness.daemon import Daemon
 from harness.support import peak_bytes
 
@@ -29,7 +30,7 @@ LOGS = {
     "NCCL's log around its tables": lambda: fill(CHATTER * 5000 + outputs.nccl()),
     "nothing but tables": lambda: fill(outputs.nccl()),
     "iperf3's JSON": iperf3_report,
-    "10,000 cells": lambda: "# Size MB/s\n" + "".join(f"{n} 1.0\n" for n in range(1, 10001)),
+    "10,000 cells": lambda: table(10000),
 }
 
 

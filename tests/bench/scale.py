@@ -71,6 +71,7 @@ def crowd(directory, arguments):
         before, scrapes = daemon.metrics(), []
         pressing = pool.submit(lambda: max(press_limits(daemon) for _ in range(3)))
         while concurrent.futures.wait([pressing], 0.1).not_done:
+            clients.replace_closed()
             clients.dribble()
             scrapes.append(scrape_seconds(daemon))
         after = daemon.metrics()

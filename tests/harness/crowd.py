@@ -10,6 +10,11 @@ MIB = 1 << 20
 SWEEPS, IMPORTS = "/api/v1/sweeps", "/api/v1/imports"
 
 
+def is_open(client):
+    established = 1
+    return client.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1)[0] == established
+
+
 class Crowd(contextlib.ExitStack):
     """A third say nothing, a third never finish their headers, and a third their bodies."""
 
@@ -20,12 +25,18 @@ class Crowd(contextlib.ExitStack):
         super().__init__()
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-        self.clients = []
-        for number in range(size):
-            client = self.enter_context(socket.create_connection((daemon.host, daemon.port)))
-            self.clients.append((client, openings[number % len(openings)]))
-            with contextlib.suppress(ConnectionError):
-                client.sendall(self.clients[-1][1])
+        self.address = daemon.host, daemon.port
+        self.clients = [self.connect(openings[number % len(openings)]) for number in range(size)]
+
+    def connect(self, opening):
+        client = self.enter_context(socket.create_connection(self.address))
+        with contextlib.suppress(ConnectionError):
+            client.sendall(opening)
+        return client, opening
+
+    def replace_closed(self):
+        self.clients = [(client, opening) if is_open(client) else self.connect(opening)
+                        for client, opening in self.clients]
 
     def dribble(self):
         for client, opening in self.clients:
@@ -33,9 +44,7 @@ class Crowd(contextlib.ExitStack):
                 client.send(b" " if opening else b"")
 
     def count_open(self):
-        established = 1
-        return sum(client.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1)[0] == established
-                   for client, _ in self.clients)
+        return sum(is_open(client) for client, _ in self.clients)
 
 
 def padded(request, size):

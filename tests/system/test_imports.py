@@ -1,6 +1,7 @@
 """Imports into a daemon: history, verdicts, commands, and the nightly script."""
 import csv
 import io
+import concurrent.futures
 import json
 import os
 import socket
@@ -10,6 +11,7 @@ import pytest
 
 from harness import outputs
 from harness.client import value
+from harness.crowd import table
 from harness.daemon import IDLE
 from harness.support import BUILD, SOURCE, Process, need_program, run
 
@@ -148,8 +150,7 @@ def test_an_export_has_a_history_unless_it_is_of_a_path_of_this_host(start):
 
 def test_nothing_is_half_stored(start):
     daemon = start(IDLE, prefix=["prlimit", "--fsize=400000"])
-    many = "# Size MB/s\n" + "".join(f"{size} 1.0\n" for size in range(1, 2000))
-    reply = daemon.request("POST", "/api/v1/imports?name=n", many)
+    reply = daemon.request("POST", "/api/v1/imports?name=n", table(2000))
     assert reply.status == 503 and "the store" in reply.json()["error"]["message"]
     assert not daemon.listed() and not daemon.get("/api/v1/history")["cells"]
 
@@ -178,3 +179,13 @@ def test_what_an_export_holds_cannot_damage_the_store(start):
         assert daemon.result(daemon.store_output(json.dumps(sweep))["id"])["cells"]
     sweep["cells"][0]["trials"][0]["notes"] = [str(number) for number in range(50_000)]
     assert daemon.request("POST", "/api/v1/imports", json.dumps(sweep)).status == 400
+
+
+def test_nobody_sees_part_of_an_import_that_is_being_stored(start):
+    daemon = start(IDLE)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        storing = pool.submit(daemon.store_output, table(2000), name="n")
+        while not storing.done():
+            for sweep in daemon.listed():
+                assert len(daemon.result(sweep["id"])["cells"]) == 2000
+    assert len(storing.result()["cells"]) == 2000 and len(daemon.listed()) == 1
