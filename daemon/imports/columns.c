@@ -166,7 +166,11 @@ static enum fit read_entry(const struct reader *reader, const char *line, struct
 	size_t next = 0;
 
 	words_split(&words, line);
-	*entry = (struct entry){ .count = 1, .row[0] = reader->run };
+	entry->count = 1;
+	entry->row[0] = reader->run;
+	entry->elements = 0;
+	entry->checked[0] = entry->checked[1] = false;
+	entry->error[0] = entry->error[1] = 0;
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct column *column = &columns->column[i];
 

@@ -224,6 +224,7 @@ json_object *import_conclude(struct import *import)
 
 void import_free(struct import *import)
 {
+	free(import->known);
 	sweep_release(import->sweep);
 	json_unref(&import->positions);
 	*import = (struct import){ 0 };

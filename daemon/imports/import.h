@@ -9,9 +9,10 @@
 /* Starts zeroed. */
 struct import {
 	struct sweep *sweep;
-	json_object *positions; /* of its cells, by key */
-	size_t rows, surplus;   /* all that were read, and those beyond MAX_REPEATS of their cell */
-	struct error excess;    /* a limit that was passed */
+	json_object *positions;  /* of its cells, by key */
+	struct known_row *known; /* the same, of some recent rows */
+	size_t rows, surplus; /* all that were read, and those beyond MAX_REPEATS of their cell */
+	struct error excess;  /* a limit that was passed */
 };
 
 /* @request may have a "name", "labels" and a "tolerance". */

@@ -8,6 +8,13 @@
 #include "daemon/ports/wire.h"
 #include "daemon/sweeps/flags.h"
 
+#define KNOWN_ROWS 2048
+
+struct known_row {
+	struct row row;
+	size_t cell;
+};
+
 /*
  * A cell's name leaves out what is usual. So its history goes on when a newer release of the tool
  * begins to print its default.
@@ -130,7 +137,7 @@ static json_object *identity_of_row(const struct row *row, const char *path, con
 }
 
 /* A long log has many rows of few cells, so a known cell is found without making any JSON. */
-static size_t cell_of(const struct row *row, struct import *import)
+static size_t provide_cell(const struct row *row, struct import *import)
 {
 	const char *path = *sweep_name(import->sweep) ? sweep_name(import->sweep) : row->tool;
 	auto_json json_object *identity = NULL;
@@ -148,6 +155,26 @@ static size_t cell_of(const struct row *row, struct import *import)
 		return cell;
 	identity = identity_of_row(row, path, key.data + start);
 	return import_provide_cell(import, identity);
+}
+
+/* A long log has the same few cells a million times, and naming one takes longer than reading it.
+ */
+static size_t cell_of(const struct row *row, struct import *import)
+{
+	uint64_t hash = row->size, start;
+	struct known_row *known;
+
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
+		memcpy(&start, row->trait[trait], sizeof(start));
+		hash = (hash ^ start ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+	}
+	if (!import->known)
+		import->known = must_calloc(KNOWN_ROWS, sizeof(*known));
+	known = &import->known[(hash >> 32) % KNOWN_ROWS];
+	if (known->row.tool != row->tool || known->row.size != row->size ||
+	    memcmp(known->row.trait, row->trait, sizeof(row->trait)) != 0)
+		*known = (struct known_row){ *row, provide_cell(row, import) };
+	return known->cell;
 }
 
 static void put_fault(json_object *trial, const char *fault)

@@ -60,9 +60,9 @@ static const char *skip_tag(const char *text)
 
 static const char *skip_brackets(const char *text)
 {
-	size_t length = strcspn(text, "]\"{\n");
+	size_t length = *text == '[' ? strcspn(text, "]\"{\n") : 0;
 
-	if (*text != '[' || text[length] != ']' || length == 1)
+	if (!length || text[length] != ']' || length == 1)
 		return NULL;
 	return text + length + 1 + (text[length + 1] == ':');
 }
@@ -166,6 +166,9 @@ const char *skip_prefixes(const char *line, unsigned int allowed, unsigned int *
 			 { TAGGED, skip_tag } };
 
 	*kinds = 0;
+	/* Most lines are numbers alone. */
+	if (!line[strspn(line, " .0123456789")])
+		return line;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes);) {
 		const char *rest =
 			allowed & prefixes[i].kind ? prefixes[i].skip(skip_blanks(line)) : NULL;

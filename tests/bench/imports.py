@@ -28,7 +28,8 @@ def iperf3_report():
 
 LOGS = {
     "NCCL's log around its tables": lambda: fill(CHATTER * 5000 + outputs.nccl()),
-    "nothing but tables": lambda: fill(outputs.nccl()),
+    "nothing but NCCL's tables": lambda: fill(outputs.nccl()),
+    "nothing but OSU's": lambda: fill(outputs.osu_bw()),
     "iperf3's JSON": iperf3_report,
     "10,000 cells": lambda: table(10000),
 }
