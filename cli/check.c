@@ -195,7 +195,7 @@ static int run(struct invocation *invocation)
 
 const struct command check_command = {
 	.name = "check",
-	.summary = "Exit with 0, 1, 2 or 3: well, a warning, this host at fault, or no daemon",
+	.summary = "Exit with 0, 1, 2 or 3: well, a warning, this host at fault, or unknown",
 	.examples = "warmwire check\n",
 	.misuse = LEVEL_UNKNOWN,
 	.options = no_options,

@@ -106,10 +106,11 @@ static void print_help(const struct command *command)
 		putchar('\n');
 	print_options(common_options);
 	print_examples(command ? command->examples
-			       : "warmwire status\nwarmwire sweep --size 64:64K:4\n"
+			       : "warmwire status\nwarmwire sweep --size 64:16K:4\n"
 				 "warmwire sweep --help\n");
-	puts("\nExit status: 0 fine, 1 a regression or another bad result, 2 a usage or connection "
-	     "error.");
+	if (!command || !command->misuse)
+		puts("\nExit status: 0 fine, 1 a regression or another bad result, 2 a usage or "
+		     "connection error.");
 }
 
 static const struct option_spec *find_in(const struct option_spec *spec, struct spelling *spelling)
@@ -162,6 +163,11 @@ static int take_word(struct parser *parser, struct error *error)
 				 *parser->word, parser->command->name);
 	if (parser->command) {
 		invocation->operands[invocation->operand_count++] = *parser->word;
+		return 0;
+	}
+	if (!strcmp(*parser->word, "help")) {
+		json_append(json_provide(invocation->options, "help", json_new_array),
+			    json_object_new_string(""));
 		return 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

@@ -30,6 +30,20 @@ static struct option_spec option_for(const struct request_field *field)
 				     strstr(field->types, "boolean") ? VALUE_OR_YES : ONE_VALUE };
 }
 
+static const char *values_of(const struct setting *setting)
+{
+	static char joined[SETTING_COUNT][48];
+	char *own = joined[setting - setting_table];
+	auto_text struct text choices = { 0 };
+
+	if (setting->type != SETTING_CHOICE)
+		return "LIST";
+	for (const char *const *choice = setting->choices; *choice; choice++)
+		text_addf(&choices, "%s%s", choices.length ? "|" : "", *choice);
+	text_copy(own, sizeof(*joined), text_string(&choices));
+	return own;
+}
+
 static const struct option_spec *options(void)
 {
 	static struct option_spec specs[MAX_OPTIONS];
@@ -40,7 +54,7 @@ static const struct option_spec *options(void)
 			*spec++ = option_for(field);
 	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
 	     setting++)
-		*spec++ = (struct option_spec){ setting->name, "LIST", setting->help,
+		*spec++ = (struct option_spec){ setting->name, values_of(setting), setting->help,
 						setting->type == SETTING_SWITCH ? VALUE_OR_YES
 										: ONE_VALUE };
 	return specs;

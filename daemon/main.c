@@ -25,7 +25,7 @@ static const char usage[] =
 	"Keeps traffic flowing on a host's links, and measures it.\n\n"
 	"  --config FILE       without one, loop-tcp and loop-udp are kept warm on 127.0.0.1\n"
 	"  --listen ADDR:PORT  where to serve HTTP (127.0.0.1:9797)\n"
-	"  --state-dir DIR     where sweeps are stored\n"
+	"  --state-dir DIR     where sweeps are stored (systemd's, or ~/.local/state/warmwire)\n"
 	"  --standalone        only run the sweeps asked for: no warm traffic, schedule or file\n"
 	"  --check             only check the configuration\n"
 	"  --version           print the version\n"

@@ -58,7 +58,8 @@ int consent_to_path(const struct config *config, const struct caller *caller, js
 	/* The sender would take that address for one of its own. */
 	if (is_on_loopback(rx) && !address_is_loopback(&caller->source) &&
 	    !address_equal(&caller->source, &caller->called))
-		return error_set(error, EINVAL, "its [path %s] is on loopback", name);
+		return error_set(error, EINVAL,
+				 "its [path %s] is on loopback; give it an rx_device", name);
 	return 0;
 }
 

@@ -12,6 +12,10 @@ case, spaces and quotes make no difference. In sizes `K`, `M` and `G` are binary
 and `GB` decimal. Rates are decimal bits a second, such as `10Mbit`. Times are `200ms`, `10m` or \
 `90d`. `warmwired --check --config FILE` checks a file, and SIGHUP reloads it."""
 
+FILES = {"/etc/warmwire/warmwire.conf": "the configuration of the service",
+         "/var/lib/warmwire/": "the service's store",
+         "~/.local/state/warmwire/": "a user's store, unless `XDG_STATE_HOME` is set"}
+
 
 def roff(text):
     text = text.replace("\\", r"\e").replace("-", r"\-").replace("'", r"\(aq")
@@ -59,7 +63,8 @@ def client_page():
         own = Help("warmwire", command)
         body += [f".SS {roff(own.usage)}", roff(own.summary),
                  *own.describe_options(known=whole.options), *own.show_examples()]
-    body += [".SH EXIT STATUS", whole.remark.removeprefix("Exit status: ")]
+    body += [".SH EXIT STATUS", whole.remark.removeprefix("Exit status: "),
+             roff("`check` has its own.")]
     return page("warmwire", "measure links, and look at the results", body)
 
 
@@ -70,6 +75,7 @@ def daemon_page():
         "It serves a page at /, metrics at /metrics, and an API that /api/v1/openapi.json "
         "describes.", whole.remark,
         ".SH OPTIONS", *whole.describe_options(), ".SH EXAMPLES", *whole.show_examples()[1:],
+        ".SH FILES", *(line for file in FILES.items() for line in item(*file)),
         ".SH EXIT STATUS", "0 after SIGTERM or SIGINT, 1 for a failure, 2 for a wrong option or "
         "configuration."])
 

@@ -35,6 +35,8 @@ def test_every_command_has_examples_that_it_understands():
     ("warmwire status --", "--watch --url --token-file --ca-file --json --version --help"),
     ("warmwire show --format c", "csv"),
     ("warmwire show s", ""),
+    ("warmwire sweep --poll s", "spin sleep"),
+    ("warmwire import --name baseline p", ""),
     ("warmwire baseline p", "pin"),
     ("warmwire import -- srun --n", ""),
     ("warmwired --c", "--config --check"),

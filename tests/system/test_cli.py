@@ -78,3 +78,17 @@ def test_an_export_in_utf_16_is_still_that_sweep(start, tmp_path):
     sweep = daemon.sweep(rate="1M")
     (tmp_path / "saved").write_text(json.dumps(sweep), encoding="utf-16")
     assert json.loads(daemon.cli("show", "--json", tmp_path / "saved").stdout)["id"] == sweep["id"]
+
+
+def test_a_note_that_every_cell_of_a_path_has_is_printed_once(start):
+    daemon = start()
+    sweep = daemon.sweep(path="loop-udp", rate="1M", size=[100, 200])
+    for cell, own in zip(sweep["cells"], (["One."], [])):
+        cell["notes"] = ["All.", *own]
+    shown = daemon.cli("show", "-", input=json.dumps(sweep), check=False).stdout
+    assert re.findall(r"(loop-udp.*): (All|One)", shown) == [
+        ("loop-udp", "All"), ("loop-udp size=100 rate=1Mbit", "One")]
+
+
+def test_help_is_a_word_too():
+    assert run(BUILD / "warmwire", "help", "sweep").stdout.startswith("Usage: warmwire sweep")
