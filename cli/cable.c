@@ -178,7 +178,9 @@ int cable_choose(const struct survey *survey, const char *const *named, const st
 			choice.port[choice.count++] = &survey->ports[i].port;
 	qsort(choice.port, choice.count, sizeof(const struct port *), in_lasting_order);
 	sift(survey, &choice);
-	/* A port that is switched off shows no link, cabled or not, so neither of these is a must.
+	/*
+	 * A port that is switched off shows no link, cabled or not, so neither of these is a
+	 * must.
 	 */
 	if (choice.count > 2)
 		keep(&choice, has_link);

@@ -11,7 +11,9 @@ struct column {
 	size_t *row; /* of each value, from 0 */
 };
 
-/* @wanted is a column's heading or its number from 1; NULL if there is only one. Changes @content.
+/*
+ * @wanted is a column's heading or its number from 1; NULL if there is only one. Changes
+ * @content.
  */
 int column_read(struct column *column, struct text *content, const char *wanted,
 		struct error *error);

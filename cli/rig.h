@@ -19,7 +19,9 @@ bool rig_is_whole(json_object *plan);
 /* Undoes as much as there is, so it also follows a build that failed half-way. */
 int rig_dismantle(struct tools *tools, json_object *plan, struct error *error);
 
-/* The plan of the rig that is up lives in /run, which a reboot empties along with the namespaces.
+/*
+ * The plan of the rig that is up lives in /run, which a reboot empties along with the
+ * namespaces.
  */
 int rig_load(json_object **plan, struct error *error);
 int rig_save(json_object *plan, struct error *error);

@@ -32,7 +32,9 @@ static const char *device_of(const struct member *member, const char *role, cons
 	return json_get_string(member->devices, key.data);
 }
 
-/* What its slow pairs have to say for themselves: the cause may be the host's, and not the link's.
+/*
+ * What its slow pairs have to say for themselves: the cause may be the host's, and not the
+ * link's.
  */
 static void put_clues(json_object *fault, const struct rail *rail, size_t host)
 {

@@ -213,7 +213,9 @@ static void add_partners(const struct tournament *tournament, const bool *suspec
 	}
 }
 
-/* Moves to @round as many matches as have no host in common. Those that come twice are played once.
+/*
+ * Moves to @round as many matches as have no host in common. Those that come twice are played
+ * once.
  */
 static void draw_round(struct fixtures *waiting, struct fixtures *round, size_t hosts)
 {

@@ -19,7 +19,9 @@ struct spelt {
 };
 struct spelt cell_setting(json_object *cell, const char *name);
 
-/* The settings worth showing, as the keys of an object: size, what varies, and what was @asked for.
+/*
+ * The settings worth showing, as the keys of an object: size, what varies, and what was @asked
+ * for.
  */
 json_object *sweep_telling_settings(json_object *sweep, bool asked);
 

@@ -1,4 +1,6 @@
-/* One setting against another. Objects keep the order of their keys, and so serve as ordered sets.
+/*
+ * One setting against another. Objects keep the order of their keys, and so serve as ordered
+ * sets.
  */
 #include <string.h>
 

@@ -1,4 +1,6 @@
-/* Columns for a terminal or Markdown. No text that goes in can drive the one or mark up the other.
+/*
+ * Columns for a terminal or Markdown. No text that goes in can drive the one or mark up the
+ * other.
  */
 #pragma once
 

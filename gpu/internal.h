@@ -14,7 +14,9 @@ extern const struct gpu_module warmwire_gpu;
 /* 0 for success. Otherwise sets "cannot @doing: ..." and returns a negative errno. */
 int cuda_check(cudaError_t status, const char *doing, struct error *error);
 
-/* The choice of GPU is each thread's own, so every entry that may be a thread's first calls this.
+/*
+ * The choice of GPU is each thread's own, so every entry that may be a thread's first calls
+ * this.
  */
 int device_enter(struct error *error);
 void *device_allocate(enum gpu_memory kind, size_t size, struct error *error);

@@ -184,7 +184,9 @@ void cores_destroy(struct cores *cores)
 	free(cores);
 }
 
-/* Listed threads count from the start, so that the order in which paths come up is of no account.
+/*
+ * Listed threads count from the start, so that the order in which paths come up is of no
+ * account.
  */
 static void others_than(const struct cores *cores, const struct path_config *path,
 			struct occupancy *others)

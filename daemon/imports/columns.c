@@ -215,7 +215,9 @@ static bool ends_whole(const struct columns *columns, const char *line)
 	return length >= before;
 }
 
-/* An editor ends a cut row with a newline. Among rows of one width, it is then short of decimals.
+/*
+ * An editor ends a cut row with a newline. Among rows of one width, it is then short of
+ * decimals.
  */
 static bool falls_short(const struct columns *columns, const char *line)
 {

@@ -120,7 +120,9 @@ static double number_in(const char *text, const char *key)
 	return *field.text ? strtod(field.text, NULL) : NAN;
 }
 
-/* The key does not say which unit it has, but the two differ 119-fold, and the message rate tells.
+/*
+ * The key does not say which unit it has, but the two differ 119-fold, and the message rate
+ * tells.
  */
 static void read_bandwidth(struct row *row, const char *text)
 {

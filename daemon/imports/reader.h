@@ -43,7 +43,9 @@ void reader_free(struct reader *reader);
  * other. */
 void reader_begin_run(struct reader *reader, const char *tool, const char *title);
 
-/* Tables without a name are repeats of each other if they have the same shape, and else numbered.
+/*
+ * Tables without a name are repeats of each other if they have the same shape, and else
+ * numbered.
  */
 void reader_name_table(struct reader *reader, struct row *row, const char *shape);
 

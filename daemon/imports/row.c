@@ -157,7 +157,9 @@ static size_t provide_cell(const struct row *row, struct import *import)
 	return import_provide_cell(import, identity);
 }
 
-/* A long log has the same few cells a million times, and naming one takes longer than reading it.
+/*
+ * A long log has the same few cells a million times, and naming one takes longer than reading
+ * it.
  */
 static size_t cell_of(const struct row *row, struct import *import)
 {

@@ -72,6 +72,8 @@ void row_import(const struct row *row, struct import *import);
 /* For a tool that says only at its end that some values were wrong. */
 void rows_condemn(struct import *import, size_t first_trial, const char *fault);
 
-/* "size=64K benchmark=osu_bw memory=gpu": its @settings, less what is usual and what @shown lacks.
+/*
+ * "size=64K benchmark=osu_bw memory=gpu": its @settings, less what is usual and what @shown
+ * lacks.
  */
 void imported_cell_name(json_object *settings, json_object *shown, struct text *name);

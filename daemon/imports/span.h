@@ -10,7 +10,9 @@ struct span {
 	const char *at, *end;
 };
 
-/* The value that @text begins with. Returns false if that is cut off; it then reaches to the end.
+/*
+ * The value that @text begins with. Returns false if that is cut off; it then reaches to the
+ * end.
  */
 bool span_of_value(struct span text, struct span *value);
 

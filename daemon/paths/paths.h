@@ -1,4 +1,6 @@
-/* All traffic of the host: its paths, in the order of the config file, and the ends that it lends.
+/*
+ * All traffic of the host: its paths, in the order of the config file, and the ends that it
+ * lends.
  */
 #pragma once
 
@@ -34,7 +36,9 @@ void paths_init(struct paths *paths, struct cores *cores, struct monitor *monito
 void paths_configure(struct paths *paths, const struct config *config);
 void paths_free(struct paths *paths);
 
-/* For a sweep: makes a guest if the section has no path to that peer. NULL if there is no section.
+/*
+ * For a sweep: makes a guest if the section has no path to that peer. NULL if there is no
+ * section.
  */
 struct path *paths_provide(struct paths *paths, const char *name, const char *peer);
 void paths_dismiss_guests(struct paths *paths);

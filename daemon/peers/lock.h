@@ -1,4 +1,6 @@
-/* The host's lock. A sweep, ours or a peer's, holds it for its trials; those of one party share it.
+/*
+ * The host's lock. A sweep, ours or a peer's, holds it for its trials; those of one party share
+ * it.
  */
 #pragma once
 

@@ -1,4 +1,6 @@
-/* Which of a driver's statistics are the port's. Names alone mislead: rx_bytes may be any layer's.
+/*
+ * Which of a driver's statistics are the port's. Names alone mislead: rx_bytes may be any
+ * layer's.
  */
 #pragma once
 

@@ -10,7 +10,9 @@ enum wire { WIRE_LOCAL, WIRE_CROSSED, WIRE_UNKNOWN, WIRE_NOT_CROSSED, WIRE_COUNT
 
 extern const char *const wire_names[WIRE_COUNT];
 
-/* Some drivers are not known to count promptly, and are given this long before they are believed.
+/*
+ * Some drivers are not known to count promptly, and are given this long before they are
+ * believed.
  */
 #define LONGEST_COUNTER_LAG (2 * SECOND)
 

@@ -10,7 +10,8 @@ int history_baseline(struct store *store, json_object *identity, json_object **b
 
 int history_digest(struct store *store, const char *id, json_object **digest, struct error *error);
 
-/* A pin at the level of a regression accepts it. -EPERM if it has no use as a pin.
+/*
+ * A pin at the level of a regression accepts it. -EPERM if it has no use as a pin.
  */
 int history_pin(struct store *store, const char *id, bool pinned, struct error *error);
 

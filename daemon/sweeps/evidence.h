@@ -47,7 +47,9 @@ struct evidence {
 	json_object *windows; /* percentiles of throughput, as measures; may be NULL */
 	uint64_t window_length;
 
-	/* The evidence of all paths that ran together, this one's included. NULL if it ran alone.
+	/*
+	 * The evidence of all paths that ran together, this one's included. NULL if it ran
+	 * alone.
 	 */
 	const struct evidence *company;
 	size_t company_size;

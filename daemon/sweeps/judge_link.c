@@ -7,7 +7,9 @@
 /* Preamble and gap, which take time on the wire and are in no counter. */
 #define FRAME_GAP 20
 
-/* Ethernet with a VLAN, IPv6, and TCP with all its options: more than any transport of ours adds.
+/*
+ * Ethernet with a VLAN, IPv6, and TCP with all its options: more than any transport of ours
+ * adds.
  */
 #define MOST_HEADERS 122
 #define SMALLEST_MTU 1280

@@ -66,6 +66,11 @@ def arm64_root(folder):
     build(*apt, "--download-only", "install", *ARM64_LIBRARIES, cwd=folder)
     for package in (folder / "cache/archives").glob("*.deb"):
         run("dpkg", "--extract", package, folder / "root")
+    # Some, such as libm.so, are absolute, and would lead out of it.
+    for link in list((folder / "root/usr/lib/aarch64-linux-gnu").glob("*.so")):
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(folder / "root" / target.relative_to("/"))
     return folder / "root"
 
 

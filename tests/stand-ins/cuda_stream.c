@@ -47,7 +47,9 @@ void insist_on_idle(const void *pointer, size_t size)
 	pthread_mutex_unlock(&lock);
 }
 
-/* What was queued earlier, on any stream, must not be using what this task changes, or the reverse.
+/*
+ * What was queued earlier, on any stream, must not be using what this task changes, or the
+ * reverse.
  */
 static void check_order(const struct task *task)
 {

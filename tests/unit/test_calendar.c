@@ -3,7 +3,9 @@
 #include "daemon/sweeps/calendar.h"
 #include "tests/unit/unit.h"
 
-/* 2026-03-28, 12:00 UTC. In Europe the clocks go forward the night after, and back on October 25.
+/*
+ * 2026-03-28, 12:00 UTC. In Europe the clocks go forward the night after, and back on October
+ * 25.
  */
 #define SPRING (1774699200 * SECOND)
 #define AUTUMN (SPRING + 210 * DAY)

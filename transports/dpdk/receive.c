@@ -57,6 +57,8 @@ static unsigned int count_train(struct rte_mbuf *const *buffers, unsigned int co
 	uint64_t tag = first.tag & ~TAG_ECHO;
 	unsigned int i;
 
+	/* No train may run on through the probe's number, and back to zero. */
+	count = (unsigned int)MIN(count, SEQUENCE_PROBE - first.sequence);
 	for (i = 1; i < count; i++) {
 		struct header header = header_read(frame_of(buffers[i])->message);
 
@@ -85,7 +87,9 @@ static unsigned int deliver(struct lane *lane, struct rte_mbuf **buffers, unsign
 		span->loan = buffers[0];
 		((struct frame_receiver *)lane->state)->lent++;
 	} else {
-		/* They are in one piece, ours alone and of one pool, so there is nothing to undo.
+		/*
+		 * They are in one piece, ours alone and of one pool, so there is nothing to
+		 * undo.
 		 */
 		count = count_train(buffers, count, size);
 		rte_mempool_put_bulk(nic.rx_pool, (void **)buffers, count);

@@ -83,7 +83,9 @@ static bool is_fatal(enum ibv_event_type event)
 	       event == IBV_EVENT_QP_ACCESS_ERR;
 }
 
-/* Some errors are named nowhere but in these events. Those of the port may be stale: it is asked.
+/*
+ * Some errors are named nowhere but in these events. Those of the port may be stale: it is
+ * asked.
  */
 int device_check(const struct run *run, struct error *error)
 {

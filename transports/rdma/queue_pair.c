@@ -14,7 +14,9 @@
 #define ACK_TIMEOUT 14
 #define RETRIES 7
 
-/* A second. Soft-RoCE's timer also expires while all is well, and sends a window again each time.
+/*
+ * A second. Soft-RoCE's timer also expires while all is well, and sends a window again each
+ * time.
  */
 #define SOFTWARE_ACK_TIMEOUT 18
 
