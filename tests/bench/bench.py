@@ -18,8 +18,7 @@ import round_trip
 import scale
 import store
 import verdicts
-from harness.bench import (IPERF3, alternate, describe, describe_ratio, iperf3_pair,
-                           paired_ratios)
+from harness.bench import IPERF3, alternate, iperf3_pair, print_contest
 from harness.client import value
 from harness.daemon import Daemon, section
 from harness.support import BUILD, SOURCE, run, usable_cpus
@@ -65,9 +64,7 @@ class Contest:
 
 def compare(contest, work, rounds):
     rates = alternate([contest.warmwire, contest.iperf3, contest.limit], work, rounds)
-    ratios = (describe_ratio(paired_ratios(rates[0], theirs)) for theirs in rates[1:])
-    print(f"| {work.title} | {' | '.join(describe(own, 1e9) for own in rates)} "
-          f"| {' | '.join(ratios)} |", flush=True)
+    print_contest(work.title, rates, 1e9)
 
 
 def throughput(directory, arguments):

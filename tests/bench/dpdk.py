@@ -7,7 +7,7 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from harness.bench import alternate, describe
+from harness.bench import alternate, print_contest
 from harness.client import value
 from harness.daemon import Daemon, section
 from harness.support import BUILD, Process, usable_cpus, wait_for
@@ -62,7 +62,4 @@ def compare(directory, rounds, seconds):
         contenders = [partial(warmwire, daemon, seconds),
                       *(partial(testpmd, cpus, seconds, each) for each in SLOTS)]
         for frame in (64, 1500):
-            rates = alternate(contenders, frame, rounds)
-            ours, plain, tuned = map(statistics.median, rates)
-            print(f"| {frame} B | {' | '.join(describe(own, 1e6) for own in rates)} "
-                  f"| {ours / plain:.2f} | {ours / tuned:.2f} |", flush=True)
+            print_contest(f"{frame} B", alternate(contenders, frame, rounds), 1e6)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from functools import partial
 
-from harness.bench import alternate, describe, describe_ratio, paired_ratios
+from harness.bench import alternate, print_contest
 from harness.client import value
 from harness.daemon import Daemon
 from harness.roce import Roce, load_drivers
@@ -49,12 +49,9 @@ def main():
     with tempfile.TemporaryDirectory() as directory, Daemon(directory, config) as daemon:
         for work in [(operation, size) for operation in ("send", "write")
                      for size in (4096, 65536)]:
-            ours, theirs = alternate([partial(warmwire, daemon, seconds),
-                                      partial(perftest, seconds)],
-                                     work, rounds)
-            print(f"| {work[0]} {work[1] // 1024} KiB "
-                  f"| {describe(ours, 1e6)} | {describe(theirs, 1e6)} "
-                  f"| {describe_ratio(paired_ratios(ours, theirs))} |", flush=True)
+            contenders = [partial(warmwire, daemon, seconds), partial(perftest, seconds)]
+            print_contest(f"{work[0]} {work[1] // 1024} KiB",
+                          alternate(contenders, work, rounds), 1e6)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from functools import partial
 
-from harness.bench import alternate, describe, describe_ratio, paired_ratios
+from harness.bench import alternate, print_contest
 from harness.client import value
 from harness.daemon import Daemon, section
 from harness.support import Process, free_port, run, usable_cpus
@@ -47,6 +47,4 @@ def compare(directory, arguments):
                       *(partial(sockperf, cpus, seconds, rate) for rate in (ECHOES, "max"))]
         for transport in ("udp", "tcp"):
             times = alternate(contenders, transport, arguments.rounds)
-            ratios = (describe_ratio(paired_ratios(times[0], theirs)) for theirs in times[1:])
-            print(f"| {transport.upper()} | {' | '.join(describe(own, 1e-6) for own in times)} "
-                  f"| {' | '.join(ratios)} |", flush=True)
+            print_contest(transport.upper(), times, 1e-6)

@@ -53,6 +53,13 @@ def describe_ratio(ratios, digits=2):
             f"({ordered[outside]:.{digits}f}-{ordered[count - 1 - outside]:.{digits}f})")
 
 
+def print_contest(title, results, unit):
+    """A table's row: what each contender reached, then the first's ratio to each other."""
+    ratios = (describe_ratio(paired_ratios(results[0], theirs)) for theirs in results[1:])
+    print(f"| {title} | {' | '.join(describe(own, unit) for own in results)} "
+          f"| {' | '.join(ratios)} |", flush=True)
+
+
 def timed(action):
     began = time.perf_counter()
     action()
