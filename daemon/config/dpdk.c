@@ -268,12 +268,29 @@ static void share_option(struct text *device, const struct path_config *path, en
 		text_addf(device, ",%s=%.*s", key, (int)strcspn(value, ","), value);
 }
 
+static bool fits_small_slot(const struct settings *settings)
+{
+	return ETH_HLEN + IP_AND_UDP_HEADERS + settings->size <= 128;
+}
+
 /* Slots that lie close together move much faster than the driver's own 2,048 bytes. */
 static const char *memif_slot(const struct settings *settings)
 {
-	if (ETH_HLEN + IP_AND_UDP_HEADERS + settings->size <= 128)
+	if (fits_small_slot(settings))
 		return "128";
 	return dpdk_is_jumbo(settings) ? "9280" : "1600";
+}
+
+/*
+ * As a power of two. Small frames fill the driver's own 1,024 slots in tens of microseconds, so
+ * any hiccup of one end would stop the other. Slots of the user's choice may be too large for more.
+ */
+static const char *memif_ring(const struct path_config *path, const struct settings *settings)
+{
+	for_each_role(role)
+		if (option_of(&path->end[role], "bsize"))
+			return NULL;
+	return fits_small_slot(settings) ? "12" : NULL;
 }
 
 static void complete_memif(struct text *device, const struct path_config *path, enum role role,
@@ -290,7 +307,7 @@ static void complete_memif(struct text *device, const struct path_config *path, 
 	share_option(device, path, role, "socket", socket);
 	share_option(device, path, role, "secret", secret);
 	share_option(device, path, role, "id", NULL);
-	share_option(device, path, role, "rsize", NULL);
+	share_option(device, path, role, "rsize", memif_ring(path, settings));
 	share_option(device, path, role, "bsize", memif_slot(settings));
 }
 

@@ -15,28 +15,28 @@ from harness.support import BUILD, Process, usable_cpus, wait_for
 HEADERS = 42
 SOCKET = f"warmwire-bench-{os.getpid()}"
 
-# The size of memif's slots for each frame: as it comes, and as Warmwire chooses it.
-SLOTS = ({64: 2048, 1500: 2048}, {64: 128, 1500: 1600})
+# The ring of a memif for each frame: as it comes, and as Warmwire chooses it.
+RINGS = ({64: "bsize=2048", 1500: "bsize=2048"}, {64: "bsize=128,rsize=12", 1500: "bsize=1600"})
 
 
-def testpmd_end(cpu, role, slot, *options, **more):
+def testpmd_end(cpu, role, ring, *options, **more):
     return Process("stdbuf", "-oL", "dpdk-testpmd", "--lcores", f"0@{cpu},1@{cpu}", "--no-pci",
                    "--no-huge", "-m", 256, "--no-shconf", "--no-telemetry", "--vdev",
-                   f"net_memif0,role={role},socket={SOCKET},bsize={slot}", "--",
+                   f"net_memif0,role={role},socket={SOCKET},{ring}", "--",
                    "--total-num-mbufs", 16384, "--stats-period", 1, *options,
                    env={**os.environ, "RUNTIME_DIRECTORY": "/dev/null"},
                    stderr=subprocess.DEVNULL, **more)
 
 
-def testpmd(cpus, seconds, slots, frame):
+def testpmd(cpus, seconds, rings, frame):
     """Its first second with traffic is not a whole one."""
-    with testpmd_end(cpus[1], "server", slots[frame], "--forward-mode=rxonly",
+    with testpmd_end(cpus[1], "server", rings[frame], "--forward-mode=rxonly",
                      stdout=subprocess.PIPE, text=True) as receiver:
         wait_for(lambda: SOCKET in Path("/proc/net/unix").read_text(), "testpmd's socket")
         rates = (int(match[1]) for line in receiver.stdout
                  if (match := re.search(r"Rx-pps:\s+(\d+)", line)))
         next(rates)
-        with testpmd_end(cpus[0], "client", slots[frame], "--forward-mode=txonly",
+        with testpmd_end(cpus[0], "client", rings[frame], "--forward-mode=txonly",
                          f"--txpkts={frame}", stdout=subprocess.DEVNULL):
             next(filter(None, rates))
             return statistics.mean(next(rates) for _ in range(seconds))
@@ -54,12 +54,12 @@ def compare(directory, rounds, seconds):
         return
     cpus = usable_cpus()[-2:]
     print(f"DPDK over memif; Mpps received: median (least-most) of {rounds} runs of {seconds} s\n")
-    print("| Frame | Warmwire | testpmd | testpmd, same slots | to testpmd | to that |")
+    print("| Frame | Warmwire | testpmd | testpmd, same ring | to testpmd | to that |")
     print("|---|---|---|---|---|---|")
     config = section("a", "dpdk", warm="no", tx_device="net_memif", rx_device="net_memif",
                      tx_cpus=cpus[0], rx_cpus=cpus[1])
     with Daemon(directory, config) as daemon:
         contenders = [partial(warmwire, daemon, seconds),
-                      *(partial(testpmd, cpus, seconds, each) for each in SLOTS)]
+                      *(partial(testpmd, cpus, seconds, each) for each in RINGS)]
         for frame in (64, 1500):
             print_contest(f"{frame} B", alternate(contenders, frame, rounds), 1e6)

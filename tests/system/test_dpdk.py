@@ -75,6 +75,18 @@ def test_paths_run_side_by_side_and_the_options_of_one_end_hold_for_both(start):
     assert not Path(f"/tmp/wwtest-{os.getpid()}").exists()
 
 
+@pytest.mark.parametrize("size, option, slots, slot", [
+    (86, "", 4096, 128), (87, "", 1024, 1600), (86, ",rsize=8", 256, 128),
+    (86, ",bsize=4096", 1024, 4096)])
+def test_small_frames_get_a_longer_ring_unless_told_otherwise(start, size, option, slots, slot):
+    daemon = start(section("a", "dpdk", size=size, tx_device="net_memif",
+                           rx_device="net_memif" + option))
+    maps = Path(f"/proc/{daemon.path('a')['rx']['pid']}/maps").read_text()
+    first, last = re.search(r"^(\w+)-(\w+) .*memif_region", maps, re.MULTILINE).groups()
+    # A ring each way, with a descriptor of 16 bytes for each slot.
+    assert int(last, 16) - int(first, 16) == pytest.approx(2 * slots * (slot + 16), abs=8192)
+
+
 def leftovers():
     sockets = re.findall(r"@warmwire-\w+-doomed", Path("/proc/net/unix").read_text())
     files = [file for folder in ("/run/dpdk", "/tmp/dpdk", "/dev/hugepages", "/dev/shm")
