@@ -31,6 +31,7 @@ static void on_answered(struct loan *loan)
 
 static void evict(struct contract *contract, const char *cause)
 {
+	contract->rest = MAX(contract->rest, contract->lender->rest);
 	loan_end(&contract->loan, cause);
 	on_answered(&contract->loan);
 }
@@ -221,7 +222,9 @@ json_object *lender_news(struct lender *lender, const char *id)
 	struct contract *contract = find(lender, id);
 	json_object *news = json_new_object();
 
-	json_put_string(news, "rest", rest_name(lender->rest));
+	/* A pause may be over by the time that the borrower hears what it ended. */
+	json_put_string(news, "rest",
+			rest_name(MAX(lender->rest, contract ? contract->rest : REST_NONE)));
 	if (contract)
 		loan_report(&contract->loan, news);
 	else

@@ -12,6 +12,7 @@ struct contract {
 	char id[NAME_SIZE], borrower[HOST_SIZE];
 	char party[NAME_SIZE];      /* of its trial; empty for a warm run */
 	struct path_config section; /* as it was when the loan was made */
+	enum rest rest;             /* the host's when the end was taken away */
 	struct loan loan;
 	struct timer lease;
 	TAILQ_ENTRY(contract) link;

@@ -229,6 +229,16 @@ def test_a_sender_that_breaks_its_rate_loses_its_end(cluster, cleanup):
     wait_for(lambda: not lender.workers(), "the worker to end")
 
 
+def test_an_end_that_a_pause_closed_is_excused_after_the_pause_too(cluster):
+    hosts = cluster(2)
+    lender = hosts.hosts[1].start(hosts.config(rail(0, warm="no")))
+    step(lender, "locate", path="rail0", transport="tcp", token=1)
+    lender.pause(holder="job")
+    lender.resume(holder="job")
+    news = step(lender)
+    assert (news["fault"], news.get("rest")) == ("the host is paused", "pause")
+
+
 def test_another_version_works_or_says_why_not(cluster):
     hosts = cluster(2)
     lender = hosts.hosts[1].start(hosts.config(rail(0, warm="no")))
