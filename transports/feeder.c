@@ -25,6 +25,7 @@ struct feeder {
 	struct entry {
 		struct span span;
 		uint64_t end;
+		uint64_t lent_until; /* the engine copies from the span itself up to here */
 	} queue[QUEUE_SIZE];
 };
 
@@ -77,7 +78,7 @@ bool feeder_has_room(const struct feeder *feeder)
 void feeder_add(struct feeder *feeder, const struct span *span)
 {
 	feeder->added += span->bytes;
-	*entry_at(feeder, feeder->end++) = (struct entry){ *span, feeder->added };
+	*entry_at(feeder, feeder->end++) = (struct entry){ *span, .end = feeder->added };
 }
 
 static bool is_copied_in_place(const struct feeder *feeder, const struct span *span)
@@ -116,23 +117,35 @@ static size_t put_in_ring(struct feeder *feeder, const char *data, size_t size)
 	return size;
 }
 
+/* Each short span holds a whole buffer, so those that queue up would soon starve the transport. */
+static bool short_span_waits(struct feeder *feeder)
+{
+	return !is_copied_in_place(feeder, &entry_at(feeder, feeder->end - 1)->span);
+}
+
 /* Returns how much of the entry's rest found room. */
-static ssize_t gather(struct feeder *feeder, const struct entry *entry, struct error *error)
+static ssize_t gather(struct feeder *feeder, struct entry *entry, struct error *error)
 {
 	size_t rest = entry->end - feeder->gathered;
 	const char *data = entry->span.data + entry->span.bytes - rest;
+	ssize_t taken;
 
 	if (!is_copied_in_place(feeder, &entry->span))
 		return (ssize_t)put_in_ring(feeder, data, rest);
 	if (flush_ring(feeder, error) < 0)
 		return -EIO;
-	return feeder->fed == feeder->gathered ? feed(feeder, data, rest, error) : 0;
+	taken = feeder->fed == feeder->gathered ? feed(feeder, data, rest, error) : 0;
+	if (taken > 0)
+		entry->lent_until = feeder->fed;
+	if (!taken && short_span_waits(feeder))
+		return (ssize_t)put_in_ring(feeder, data, rest);
+	return taken;
 }
 
 static int gather_queue(struct feeder *feeder, struct error *error)
 {
 	while (feeder->next < feeder->end) {
-		const struct entry *entry = entry_at(feeder, feeder->next);
+		struct entry *entry = entry_at(feeder, feeder->next);
 		ssize_t taken = gather(feeder, entry, error);
 
 		if (taken <= 0)
@@ -145,10 +158,8 @@ static int gather_queue(struct feeder *feeder, struct error *error)
 
 static bool oldest_is_done(struct feeder *feeder)
 {
-	const struct entry *entry = entry_at(feeder, feeder->oldest);
-
 	return feeder->oldest < feeder->next &&
-	       (entry->end <= feeder->progress.copied || !is_copied_in_place(feeder, &entry->span));
+	       entry_at(feeder, feeder->oldest)->lent_until <= feeder->progress.copied;
 }
 
 int feeder_advance(struct feeder *feeder, bool idle, struct error *error)

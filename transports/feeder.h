@@ -3,7 +3,7 @@
  *
  * A long span is copied from where it lies, and goes back to its transport when the GPU says that
  * the copy is done. A copy costs microseconds, so short spans are gathered in a ring first, and go
- * back at once.
+ * back at once. So does a long one that the GPU has no room for, if it holds up a short one.
  */
 #pragma once
 

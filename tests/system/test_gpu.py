@@ -1,7 +1,9 @@
 """GPU work, with the real module on a stand-in for the CUDA libraries. RDMA's is in a guest."""
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -104,6 +106,21 @@ def test_max_inflight_holds_and_the_receiver_goes_on_meanwhile(serve, transport,
     assert max(cuda.pending_at_each_call()) == most
     assert waiting > 2 << 20 if most > 1 else waiting < 1 << 20
     daemon.wait_metric("gpu_calls_total", after("gpu_calls_total") + 100)
+    assert daemon.path("a")["restarts"] == 0
+
+
+def test_a_long_read_that_waits_for_the_gpu_does_not_hold_up_short_ones(serve):
+    daemon, cuda = serve(workload="gemm", max_inflight=5, size=1000, rate="10Mbit")
+    daemon.wait_metric("gpu_calls_total", 1)
+    receiver, = filter(holds_gpu, daemon.workers())
+    os.kill(receiver, signal.SIGSTOP)
+    cuda.gate.touch()
+    daemon.wait_metric("path_sent_bytes_total", daemon.metrics()("path_sent_bytes_total") + 100000)
+    os.kill(receiver, signal.SIGCONT)
+    wait_for(lambda: (now := daemon.metrics())("path_received_bytes_total")
+             - now("gpu_calls_total") * OPERAND > 2 << 20, "the ring to fill")
+    cuda.gate.unlink()
+    daemon.wait_metric("gpu_calls_total", daemon.metrics()("path_received_bytes_total") // OPERAND)
     assert daemon.path("a")["restarts"] == 0
 
 
