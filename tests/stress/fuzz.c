@@ -15,11 +15,12 @@ static fuzz_target *choose_target(void)
 		{ "config", fuzz_config }, { "request", fuzz_request },   { "import", fuzz_import },
 		{ "column", fuzz_column }, { "counters", fuzz_counters }, { "module", fuzz_module },
 		{ "udp", fuzz_udp },       { "tcp", fuzz_tcp },           { "peer", fuzz_peer },
+		{ "dpdk", fuzz_dpdk },
 	};
 	const char *name = getenv("FUZZ_TARGET");
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(targets); i++)
-		if (!strcmp(name, targets[i].name))
+		if (!strcmp(name, targets[i].name) && targets[i].run)
 			return targets[i].run;
 	errx(2, "FUZZ_TARGET names no target");
 }

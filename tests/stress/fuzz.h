@@ -5,11 +5,20 @@
 
 #include "common/text.h"
 #include "daemon/config/config.h"
+#include "transports/burst.h"
+
+#define FUZZ_TOKEN 1
 
 typedef void fuzz_target(struct text *input);
 
 fuzz_target fuzz_config, fuzz_request, fuzz_import, fuzz_column, fuzz_counters, fuzz_module,
 	fuzz_udp, fuzz_tcp, fuzz_peer;
 
+/* NULL in a build without DPDK. */
+__attribute__((weak)) fuzz_target fuzz_dpdk;
+
 /* A path of each transport, a fleet and a schedule. It is never run. */
 const struct config *fuzz_host_config(void);
+
+/* Receives all that waits for the first thread of @run, and returns what that counted. */
+struct tally fuzz_receive(struct run run, struct share flows);

@@ -17,6 +17,13 @@ def messages(size, *sequences):
     return b"".join(struct.pack("<QQ", 1, sequence).ljust(size, b"x") for sequence in sequences)
 
 
+def frames(size, *headers):
+    """From 02:00:00:00:00:01 to 0.0.0.0. A header is a tag and a sequence number."""
+    head = bytes(6) + b"\2\0\0\0\0\1" + bytes(26) + struct.pack(">HH", 8 + size, 0)
+    return b"".join(bytes([len(head) + size]) + head + struct.pack("<QQ", *header).ljust(size)
+                    for header in headers)
+
+
 def module(identifier):
     return bytes([identifier]) + bytes(range(1, 256)) * 10
 
@@ -62,6 +69,9 @@ SEEDS = {
     "udp": lambda: [b"\0\1" + messages(16, 0, 1, 5, 3, 3, 2 ** 64 - 2, 2 ** 64 - 1, 0),
                     b"\x08\x09" + messages(24, 0, 1, 2)],
     "tcp": lambda: [b"\x08\1" + messages(24, 0, 1, 2)],
+    "dpdk": lambda: [
+        b"\0\0" + frames(16, (1, 0), (1, 1), (1, 2 ** 64 - 2), (1, 2 ** 64 - 1), (1, 0), (2, 0)),
+        b"\x08\1" + frames(24, (1 | 1 << 63, 0), *((1 | flow << 48, 1) for flow in range(5)))],
     "peer": lambda: as_json(
         {"from": "node2", "path": "u", "transport": "udp", "party": "p",
          "settings": {"size": 64, "rate": 1000, "streams": 2}},
@@ -72,6 +82,8 @@ SEEDS = {
          "cores": [{"busy": 0.5}], "seats": [{"cpu": 1, "spin": True}],
          "port": {"driver": "net_mlx5", "statistics": {"rx_phy_bytes": 1}}}),
 }
+if not (BUILD / "warmwire-dpdk").exists():
+    del SEEDS["dpdk"]
 
 
 def write_dictionary():
@@ -103,8 +115,8 @@ def main():
     for target in arguments.targets or SEEDS:
         result = fuzz(target, FOLDER / "corpus" / target, f"-max_total_time={arguments.seconds}")
         lines = result.stdout.splitlines()
-        report = [line for line in lines if "DONE" in line]
-        print(f"{target}:", "\n".join(lines[-60:] if result.returncode else report), flush=True)
+        report = lines[-200:] if result.returncode else [line for line in lines if "DONE" in line]
+        print(f"{target}:", "\n".join(report), flush=True)
         failed |= result.returncode != 0
     sys.exit(failed)
 

@@ -8,47 +8,19 @@
 
 #include "tests/stress/fuzz.h"
 #include "transports/socket/sockets.h"
-#include "transports/stream.h"
 
-#define TOKEN 1
 #define MOST_BYTES 4096
 
-static struct stream stream;
-static const struct burst_ops *real;
-
-static ssize_t receive_until_empty(struct lane *lane, struct delivery *delivery,
-				   struct error *error)
+static struct tally receive_all(const struct burst_ops *ops, int fd, size_t size,
+				unsigned int batch)
 {
-	ssize_t moved = real->receive(lane, delivery, error);
-
-	stream.stopping = moved <= 0;
-	return moved;
-}
-
-static struct tally receive_all(int fd, size_t size, unsigned int batch)
-{
-	struct burst_ops ops = *real;
 	struct sockets sockets = { .stream = { fd } };
-	struct run run = { .ops = &ops,
-			   .role = ROLE_RX,
-			   .settings = { .size = size, .rate = 1, .verify = true, .copy = true },
-			   .token = TOKEN,
+	struct run run = { .ops = ops,
+			   .settings = { .size = size, .verify = true, .copy = true },
 			   .batch = batch,
 			   .state = &sockets };
-	struct tally tally = { 0 };
 
-	ops.receive = receive_until_empty;
-	stream = (struct stream){ .lane = { .run = &run, .tag = TOKEN, .tally = &tally },
-				  .spin = true,
-				  .meter.useful = &tally.count[COUNT_USEFUL_NS] };
-	stream.lane.flows.count = 1;
-	sem_init(&stream.ready, 0, 0);
-	receiver_run(&stream, &stream.fault);
-	pool_free(&stream.lane.pool);
-	free(stream.lane.state);
-	assert(tally.count[COUNT_CORRUPT] <=
-	       tally.count[COUNT_MESSAGES] + tally.count[COUNT_DUPLICATE]);
-	return tally;
+	return fuzz_receive(run, share_of(0, 1, 1));
 }
 
 static void open_datagram_pair(int *from, int *to)
@@ -78,15 +50,14 @@ void fuzz_udp(struct text *input)
 	length = MIN(input->length - 2, 64 * segment);
 	for (size_t at = 0; at < length; at += segment, datagrams++)
 		probes += MIN(segment, length - at) >= HEADER_SIZE &&
-			  (header_read(bytes + 2 + at).tag & ~TAG_ECHO) == TOKEN &&
+			  (header_read(bytes + 2 + at).tag & ~TAG_ECHO) == FUZZ_TOKEN &&
 			  header_read(bytes + 2 + at).sequence == SEQUENCE_PROBE;
 	open_datagram_pair(&from, &to);
 	socket_set(from, SOL_UDP, UDP_SEGMENT, (int)segment);
 	if (send(from, bytes + 2, length, 0) < 0)
 		err(2, "cannot send");
 	poll(&(struct pollfd){ .fd = to, .events = POLLIN }, 1, -1);
-	real = &udp_ops;
-	tally = receive_all(to, size, 2);
+	tally = receive_all(&udp_ops, to, size, 2);
 	assert(tally.count[COUNT_BYTES] == tally.count[COUNT_MESSAGES] * size);
 	assert(tally.count[COUNT_MESSAGES] + tally.count[COUNT_DUPLICATE] +
 		       tally.count[COUNT_STRAY] + probes ==
@@ -107,8 +78,7 @@ void fuzz_tcp(struct text *input)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) < 0 ||
 	    send(ends[0], bytes + 2, length, 0) < 0)
 		err(2, "cannot send");
-	real = &tcp_ops;
-	tally = receive_all(ends[1], size, 1 + bytes[1] % 8);
+	tally = receive_all(&tcp_ops, ends[1], size, 1 + bytes[1] % 8);
 	assert(tally.count[COUNT_BYTES] == length && tally.count[COUNT_MESSAGES] == length / size);
 	close(ends[0]);
 	close(ends[1]);
