@@ -104,7 +104,7 @@ AC_ARG_WITH([systemdsystemunitdir],
 AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
 AC_ARG_VAR([SUITES], [the folders and files of tests/ that make check runs])
-: "${SUITES=system fleet stress packaging guest}"
+: "${SUITES=system compatibility fleet stress packaging guest}"
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
