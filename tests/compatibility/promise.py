@@ -150,3 +150,8 @@ def answer_differences(question, old, new):
     if "csv" in old and old["status"] == new["status"]:
         return csv_differences(old["csv"], new["csv"], f"{question} ")
     return differences(old, new, f"{question} ")
+
+
+def changed_answers(daemon, release):
+    for question, answer in release.read("answers.json").items():
+        yield from answer_differences(question, answer, ask(daemon, question, release.folder))

@@ -1,8 +1,8 @@
 """What users stored with a release opens whole, and its histories go on."""
 import pytest
 
-from compatibility.promise import (answer_differences, ask, assert_none, config, differences,
-                                   history_of, moment, releases)
+from compatibility.promise import (assert_none, changed_answers, config, differences, history_of,
+                                   moment, releases)
 from harness.client import value
 
 pytestmark = pytest.mark.parametrize("release", releases(), ids=lambda release: release.name)
@@ -17,11 +17,6 @@ def delay(release, tmp_path):
 @pytest.fixture
 def daemon(start, tmp_path, delay):
     return start(config(), state=tmp_path / "state")
-
-
-def changed_answers(daemon, release):
-    for question, answer in release.read("answers.json").items():
-        yield from answer_differences(question, answer, ask(daemon, question, release.folder))
 
 
 def regressed_paths(daemon):

@@ -24,7 +24,8 @@ class Node(Daemon):
     """A host's daemon. The test reaches it on the host's own loopback."""
 
     def __init__(self, host, config):
-        super().__init__(host.cluster.folder, config, f":{PORT}", host.prefix, state=host.state)
+        super().__init__(host.cluster.folder, config, f":{PORT}", host.prefix, host.build,
+                         host.state)
         self.place, self.token = host, host.cluster.token
 
     def request(self, *arguments, **options):
@@ -33,8 +34,8 @@ class Node(Daemon):
 
     def command(self, *arguments):
         cluster = self.place.cluster
-        return (*self.place.prefix, BUILD / "warmwire", "--token-file", cluster.token_file,
-                "--ca-file", cluster.authority.file, *arguments)
+        return (*self.place.prefix, self.place.build / "warmwire", "--token-file",
+                cluster.token_file, "--ca-file", cluster.authority.file, *arguments)
 
     def cli(self, *arguments, **options):
         return run(*self.command(*arguments), **options)
@@ -49,7 +50,7 @@ class Host:
         self.namespace = cluster.cleanup.enter_context(Namespace())
         self.prefix = (*self.namespace.prefix, "unshare", "--uts", "sh", "-c", BECOME, "sh",
                        cluster.folder / "hosts", self.name)
-        self.state = cluster.folder / self.name
+        self.state, self.build = cluster.folder / self.name, BUILD
         outer, inner = [], []
         for subnet, device in enumerate(cluster.networks):
             outer += [f"link add {self.port(device)} up master {device} type veth "

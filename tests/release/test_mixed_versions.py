@@ -1,0 +1,171 @@
+"""Each release, built from git, at work with today's build, as in a fleet that is half upgraded."""
+import json
+import shutil
+
+import pytest
+
+from compatibility import tour
+from compatibility.promise import (assert_none, assert_still_true, changed_answers, config,
+                                   differences, fields_of, releases)
+from harness.client import over_all_tries
+from harness.cluster import rail
+from harness.packages import JOBS, build
+from harness.support import BUILD, SOURCE, need, run, wait_for
+
+
+@pytest.fixture(scope="module", params=releases(), ids=lambda release: release.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def released(release, tmp_path_factory):
+    """The folder of its programs."""
+    if not shutil.which("git") or not (SOURCE / ".git").exists():
+        pytest.skip(f"needs git and a checkout, to build {release.name}")
+    if run("git", "-C", SOURCE, "cat-file", "-e", release.name, check=False).returncode:
+        pytest.skip(f"needs commit {release.name}, which git does not find in this checkout")
+    folder = tmp_path_factory.mktemp(release.name)
+    run("git", "-C", SOURCE, "archive", "--output", folder / "source.tar", release.name)
+    run("tar", "-xf", "source.tar", cwd=folder)
+    build("autoreconf", "--install", cwd=folder)
+    build("./configure", "--without-cuda", "CFLAGS=-O1", cwd=folder)
+    build("make", JOBS, cwd=folder)
+    return folder
+
+
+@pytest.fixture(params=["old-to-new", "new-to-old"])
+def mixed(request, cluster, released):
+    """Makes a cluster in which the second host's version is not that of the others."""
+    def make(size):
+        hosts = cluster(size)
+        for host in hosts.hosts:
+            if (host.number == 2) == (request.param == "new-to-old"):
+                host.build = released
+        return hosts
+    return make
+
+
+def wait_flowing(node, name="rail0"):
+    node.wait_state(name, "warm")
+    for metric in ("path_received_bytes_total", "path_rtt_seconds_count"):
+        node.wait_metric(metric, (node.metrics()(metric, path=name) or 0) + 1, path=name)
+
+
+@pytest.mark.parametrize("transport", ["tcp", "udp", "dpdk"])
+def test_a_warm_path_flows_and_every_byte_is_right(mixed, transport):
+    keys = {"verify": "yes"}
+    if transport == "dpdk":
+        need((BUILD / "warmwire-dpdk").exists(), "DPDK")
+        keys |= dict.fromkeys(("tx_device", "rx_device"), "net_af_packet,iface=rail0")
+    sender, receiver = mixed(2).start(rail(0, transport, peer="node2", **keys))
+    metrics = sender.wait_metric("path_received_messages_total", 200, path="rail0")
+    wait_flowing(sender)
+    assert sender.path("rail0")["rx"]["pid"] in receiver.workers()
+    assert metrics("path_peer_up", path="rail0") == 1
+    for count in ("lost", "corrupt", "duplicate"):
+        assert metrics(f"path_{count}_messages_total", path="rail0") == 0
+    assert sender.cli("check").stdout.startswith("WARMWIRE OK")
+
+
+def test_a_sweep_counts_what_the_network_dropped_with_evidence_from_both_hosts(mixed):
+    hosts = mixed(2)
+    sender, receiver = hosts.start(rail(0, "udp", batch=1, warm="no", tx_cpus="auto",
+                                        rx_cpus="auto") + rail(0, name="tcp", warm="no"))
+    far_side = hosts.hosts[1].namespace
+    far_side.filter("meta l4proto udp numgen inc mod 100 == 0 counter drop")
+    sweep = sender.sweep(path="rail0", rate="8Mbit", duration="500ms")
+    (trial,) = sweep["cells"][0]["trials"]
+    assert over_all_tries(trial, "lost_messages") == far_side.filtered_packets() > 0
+    assert [port.get("host") for port in trial["ports"]] == [None, "node2"]
+    assert ["busy_ratio" in cpu for cpu in trial["cpus"]] == [True, True]
+    assert sweep["host"]["peers"]["node2"]["name"] == "node2"
+
+    cells = sender.sweep(path="tcp", size="100,8K", streams="1,2", rate="9M", verify=True)["cells"]
+    assert len(cells) == 4
+    for (trial,) in (cell["trials"] for cell in cells):
+        assert trial["received_bytes"] == trial["sent_bytes"] > 0 == trial["corrupt_messages"]
+    wait_for(lambda: not sender.workers() and not receiver.workers(), "the workers to end")
+
+
+def test_a_lock_rests_a_third_host_and_holds_back_the_peer_s_own_sweep(mixed):
+    nodes = first, second, third = mixed(3).start(rail(0, peer="next:1"))
+    restarts = [node.path("rail0")["restarts"] for node in nodes]
+    endless = first.submit(rate="1M", duration="1h", repeats=1)
+    first.wait_state("rail0", "sweeping")
+    assert "node1" in second.status()["fleet"]["locked_by"]
+    second.wait_state("rail0", "resting"), third.wait_state("rail0", "resting")
+    waiting = second.submit(rate="1M", duration="100ms", repeats=1)
+    wait_for(lambda: "waiting_for" in second.get(f"/api/v1/sweeps/{waiting}"), "it to wait")
+    first.call("DELETE", f"/api/v1/sweeps/{endless}")
+    assert second.result(waiting)["cells"][0]["trials"][0]["received_messages"] > 0
+    for node in nodes:
+        wait_flowing(node)
+    assert [node.path("rail0")["restarts"] for node in nodes] == restarts
+
+
+def test_a_peer_s_pause_rests_the_path_and_admits_only_its_holder(mixed):
+    sender, receiver = mixed(2).start(rail(0))
+    restarts = sender.path("rail0")["restarts"]
+    receiver.pause(holder="job")
+    assert not receiver.workers()
+    sender.wait_state("rail0", "peer_paused")
+    assert sender.cli("check").stdout.startswith("WARMWIRE OK")
+    assert "paused by 'job'" in sender.sweep(rate="1M")["error"]
+    assert sender.cell(rate="1M", holder="job")["trials"][0]["received_messages"] > 0
+    receiver.resume(holder="job")
+    wait_flowing(sender), wait_flowing(receiver)
+    assert sender.path("rail0")["restarts"] == restarts
+
+
+def test_pairs_finds_the_slow_host(mixed):
+    hosts = mixed(4)
+    for host in hosts.hosts:
+        host.shape("rail0", "20mbit" if host.number == 2 else "100mbit")
+    first, *_ = hosts.start(rail(0, warm="no", size="64K"))
+    result = first.cli("pairs", "--json", "--duration", "400ms", "--tolerance", "40%", check=False)
+    found = json.loads(result.stdout)
+    assert (result.returncode, len(found["pairs"])) == (1, 12)
+    assert [(fault["host"], fault["device"]) for fault in found["faults"]] == [("node2", "rail0")]
+
+
+def test_hosts_that_are_upgraded_in_turn_keep_their_paths_sweeps_and_fields(cluster, released):
+    def fields(node):
+        wait_flowing(node)
+        status = wait_for(lambda: "rtt_mean_seconds" in (now := node.status())["paths"][0]
+                          and now["lent"] and now, "a second of traffic each way")
+        return set(fields_of({part: status[part] for part in ("fleet", "lent", "paths", "ports")}))
+
+    hosts = cluster(2)
+    for host in hosts.hosts:
+        host.build = released
+    nodes = hosts.start(rail(0))
+    for index, host in enumerate(hosts.hosts):
+        before = fields(nodes[index])
+        sweep = nodes[index].sweep(rate="1M")
+        nodes[index].stop()
+        host.build = BUILD
+        nodes[index] = host.start(hosts.config(rail(0)))
+        wait_flowing(nodes[0]), wait_flowing(nodes[1])
+        assert_still_true(before, fields(nodes[index]))
+        assert_none(differences(sweep, nodes[index].result(sweep["id"])))
+
+
+def use_client(daemon, folder):
+    daemon.cli = lambda *words, **options: run(folder / "warmwire", "--url", daemon.url, *words,
+                                               **options)
+
+
+def test_its_client_drives_today_s_daemon(release, released, tmp_path):
+    with tour.start(tmp_path) as daemon:
+        use_client(daemon, released)
+        for part, facts in tour.observed(daemon).items():
+            assert_still_true(release.facts(part), facts)
+        assert "warm-tcp" in daemon.cli("status").stdout
+
+
+def test_its_client_reads_its_store_through_today_s_daemon(release, released, start, tmp_path):
+    release.copy_state(tmp_path / "state")
+    daemon = start(config(), state=tmp_path / "state")
+    use_client(daemon, released)
+    assert_none(changed_answers(daemon, release))
