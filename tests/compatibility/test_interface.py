@@ -9,15 +9,30 @@ pytestmark = pytest.mark.parametrize("release", releases(), ids=lambda release: 
 
 
 @pytest.fixture(scope="module")
-def today(tmp_path_factory):
-    with tour.start(tmp_path_factory.mktemp("tour")) as daemon:
-        return {**interface.declared(SOURCE, daemon), **tour.observed(daemon)}
+def daemon(tmp_path_factory):
+    with tour.start(tmp_path_factory.mktemp("tour")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def declared(daemon):
+    return interface.declared(SOURCE, daemon)
+
+
+@pytest.fixture(scope="module")
+def observed(daemon):
+    return tour.observed(daemon)
 
 
 @pytest.mark.parametrize("part", ["flags", "keys", "result-flags", "metrics", "rules", "routes",
-                                  "schemas", "fields", "scraped", "statuses"])
-def test_the_interface_has_all_that_it_had(release, today, part):
-    assert_still_true(release.facts(part), today[part])
+                                  "schemas"])
+def test_all_that_it_declared_is_still_declared(release, declared, part):
+    assert_still_true(release.facts(part), declared[part])
+
+
+@pytest.mark.parametrize("part", ["fields", "scraped", "statuses"])
+def test_all_that_a_program_was_given_is_still_given(release, observed, part):
+    assert_still_true(release.facts(part), observed[part])
 
 
 def test_its_sample_config_loads(release):

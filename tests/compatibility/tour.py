@@ -26,7 +26,9 @@ def start(folder):
 def answers(daemon):
     """Yields a name for each answer, and the answer."""
     def printed(*words, **options):
-        return json.loads(daemon.cli(*words, "--json", check=False, **options).stdout)
+        result = daemon.cli(*words, "--json", check=False, **options)
+        assert result.stdout, f"{words}: {result.stderr}"
+        return json.loads(result.stdout)
 
     wait_for(lambda: all("rtt_mean_seconds" in daemon.path(name)
                          for name in ("warm-tcp", "warm-udp")), "a second of warm traffic")
