@@ -191,18 +191,25 @@ libdaemon_a_SOURCES = \
 	daemon/host/tasks.c daemon/host/tasks.h \
 	daemon/host/topology.c daemon/host/topology.h \
 	daemon/imports/columns.c daemon/imports/columns.h \
+	daemon/imports/copies.c daemon/imports/copies.h \
 	daemon/imports/export.c \
+	daemon/imports/glue.c daemon/imports/glue.h \
 	daemon/imports/import.c daemon/imports/import.h \
 	daemon/imports/importer.c daemon/imports/importer.h \
-	daemon/imports/iperf3.c \
+	daemon/imports/iperf3.c daemon/imports/iperf3.h \
+	daemon/imports/iperf3_json.c \
+	daemon/imports/iperf3_text.c \
 	daemon/imports/launch.c daemon/imports/launch.h \
 	daemon/imports/nccl.c \
 	daemon/imports/nvshmem.c \
+	daemon/imports/options.c daemon/imports/options.h \
 	daemon/imports/osu.c \
 	daemon/imports/perftest.c \
+	daemon/imports/rccl.c \
 	daemon/imports/reader.c daemon/imports/reader.h \
 	daemon/imports/row.c daemon/imports/row.h \
 	daemon/imports/span.c daemon/imports/span.h \
+	daemon/imports/variants.c daemon/imports/variants.h \
 	daemon/imports/words.c daemon/imports/words.h \
 	daemon/loop.c daemon/loop.h \
 	daemon/paths/audit.c daemon/paths/audit.h \

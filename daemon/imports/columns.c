@@ -1,7 +1,9 @@
 #include "daemon/imports/columns.h"
 
 #include <ctype.h>
+#include <math.h>
 
+#include "daemon/imports/glue.h"
 #include "daemon/imports/reader.h"
 
 enum fit { FIT_NONE, FIT_PART, FIT_WHOLE };
@@ -15,9 +17,15 @@ static const char *skip_unknown_heading(const char *text)
 	return text;
 }
 
-static const char *read_heading(const struct column *known, const char *text, struct column *column)
+static const char *read_heading(const struct layout *layout, const char *text,
+				struct column *column)
 {
-	for (; known->heading; known++) {
+	if (layout->has_series && isdigit((uint8_t)*text)) {
+		*column = (struct column){ .kind = COLUMN_SERIES,
+					   .which = (int)MIN(strtoull(text, NULL, 10), INT32_MAX) };
+		return text + strspn(text, "0123456789");
+	}
+	for (const struct column *known = layout->columns; known->heading; known++) {
 		const char *rest = skip_phrase(text, known->heading);
 
 		if (rest && (!*rest || is_blank(*rest) || *rest == '|' || strchr(")]", rest[-1]))) {
@@ -45,7 +53,7 @@ void columns_open(struct reader *reader, const struct layout *layout, const char
 	     columns->count++) {
 		struct column *column = &columns->column[columns->count];
 
-		heading = read_heading(layout->columns, heading, column);
+		heading = read_heading(layout, heading, column);
 		columns->sized |= column->kind == COLUMN_SIZE;
 		if (column->kind != COLUMN_FIGURE || column->which != FIGURE_LATENCY)
 			continue;
@@ -112,6 +120,8 @@ static bool read_check(const struct column *column, const char *word, size_t hal
 		value = strcasecmp(word, "Pass") != 0;
 	else if (!strcmp(word, "N/A"))
 		return true;
+	else if (column->kind == COLUMN_ERROR && word[strlen(word) - 1] == '*')
+		value = INFINITY; /* rccl-tests marks an error that is beyond its bound */
 	else if (!read_number(word, &value))
 		return false;
 	entry->checked[half] = true;
@@ -125,6 +135,7 @@ static bool read_check(const struct column *column, const char *word, size_t hal
 static bool read_field(const struct column *column, const char *word, size_t half,
 		       struct entry *entry)
 {
+	uint64_t count;
 	double value;
 
 	switch (column->kind) {
@@ -135,7 +146,11 @@ static bool read_field(const struct column *column, const char *word, size_t hal
 	case COLUMN_TRAIT:
 		if (strcasecmp(word, "none") != 0 && strcmp(word, "-1") != 0)
 			row_set(entry->row, column->which, word);
-		return column->which != TRAIT_ROOT || read_number(word, &value);
+		return column->which != TRAIT_ROOT || !strcmp(word, "-1") ||
+		       read_count(word, &count);
+	case COLUMN_OPTION:
+		option_set(&entry->row->options, column->which, word, "0");
+		return true;
 	case COLUMN_FIGURE:
 		if (!read_number(word, &value))
 			return false;
@@ -148,6 +163,17 @@ static bool read_field(const struct column *column, const char *word, size_t hal
 	default:
 		return true;
 	}
+}
+
+/* NVSHMEM's scopes "with _on_stream" and "without _on_stream" are two words. */
+static bool join_scope(struct row *row, const char *word)
+{
+	char *scope = row->trait[TRAIT_SCOPE];
+
+	if (*word != '_')
+		return false;
+	setting_word(scope + strlen(scope), TRAIT_SIZE - strlen(scope), word);
+	return true;
 }
 
 static void begin_second_half(struct entry *entry)
@@ -184,8 +210,13 @@ static enum fit read_entry(const struct reader *reader, const char *line, struct
 			continue;
 		if (i == columns->second_half)
 			begin_second_half(entry);
-		if (!read_field(column, words.word[next++], entry->count - 1, entry))
+		if (column->kind == COLUMN_SERIES
+			    ? !read_number(words.word[next], &entry->series[i])
+			    : !read_field(column, words.word[next], entry->count - 1, entry))
 			return FIT_NONE;
+		next++;
+		if (column->kind == COLUMN_TRAIT && column->which == TRAIT_SCOPE)
+			next += join_scope(entry->row, words_at(&words, next));
 	}
 	return next == words.count ? FIT_WHOLE : FIT_NONE;
 }
@@ -232,10 +263,18 @@ static bool falls_short(const struct columns *columns, const char *line)
 	       decimals_at_end(line, length) < decimals_at_end(columns->last.data, before);
 }
 
+void columns_import(struct reader *reader, const struct row *row)
+{
+	if (row_result(row) == 0 && !row->fault)
+		reader->zeros++;
+	else
+		row_import(row, reader->import);
+}
+
 static void take_entry(struct reader *reader, struct entry *entry, const char *line)
 {
 	struct columns *columns = &reader->columns;
-	bool echo = columns->layout->echoed && columns->interrupted &&
+	bool echo = columns->layout->echoed && columns->rows && columns->interrupted &&
 		    !strcmp(text_string(&columns->last), line);
 
 	columns->aligned = columns->rows && columns->last.length == strlen(line) &&
@@ -249,31 +288,7 @@ static void take_entry(struct reader *reader, struct entry *entry, const char *l
 	if (columns->layout->complete)
 		columns->layout->complete(reader, entry);
 	for (size_t i = 0; i < entry->count; i++)
-		row_import(&entry->row[i], reader->import);
-}
-
-/* NCCL's log begins with "HOST:PID:TID", straight after the last word of the row. */
-static void add_before_log(struct text *text, const char *line)
-{
-	static const char *const words[] = { "N/A", "none", "sum", "prod",
-					     "max", "min",  "avg", "mulsum" };
-	const char *colon = strchr(line, ':'), *word = colon;
-	char *end;
-
-	if (!colon || !strstr(colon, " NCCL ")) {
-		text_add(text, line);
-		return;
-	}
-	while (word > line && !is_blank(word[-1]))
-		word--;
-	if (isalpha((uint8_t)*word))
-		end = (char *)word;
-	else
-		(void)strtod(word, &end);
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (!strncmp(word, words[i], strlen(words[i])))
-			end = (char *)word + strlen(words[i]);
-	text_add_bytes(text, line, word > skip_blanks(line) ? (size_t)(end - line) : 0);
+		columns_import(reader, &entry->row[i]);
 }
 
 /* Tries the line by itself, and then as what follows the part before it. */
@@ -283,7 +298,7 @@ static enum fit read_in_parts(struct reader *reader, const char *line, struct en
 	auto_text struct text own = { 0 }, joined = { 0 };
 	enum fit alone, together = FIT_NONE;
 
-	add_before_log(&own, line);
+	text_add_bytes(&own, line, glue_find(line, reader->nccl.hosts));
 	if (!own.length)
 		return FIT_NONE;
 	alone = read_entry(reader, own.data, entry);

@@ -11,7 +11,9 @@ enum column_kind {
 	COLUMN_SIZE,
 	COLUMN_ELEMENTS,
 	COLUMN_TRAIT,
+	COLUMN_OPTION,
 	COLUMN_FIGURE,
+	COLUMN_SERIES,     /* one of several whose headings are numbers */
 	COLUMN_WRONG,      /* how many values were, or N/A */
 	COLUMN_ERROR,      /* the largest difference from the right value, or N/A */
 	COLUMN_VALIDATION, /* Pass or Fail */
@@ -22,7 +24,7 @@ enum column_kind {
 struct column {
 	const char *heading;
 	enum column_kind kind;
-	int which; /* the trait or the figure */
+	int which; /* the trait, the option, the figure, or the number that is its heading */
 	double unit;
 };
 
@@ -33,6 +35,7 @@ struct entry {
 	uint64_t elements;
 	double error[2];
 	bool checked[2];
+	double series[MAX_COLUMNS]; /* by column */
 };
 
 struct reader;
@@ -40,7 +43,8 @@ struct reader;
 struct layout {
 	const struct column *columns;
 	bool written_in_parts; /* a log line may come in the middle of a row */
-	bool echoed;           /* the other end prints a row once more */
+	bool has_series;
+	bool echoed; /* the other end prints a row once more */
 	void (*complete)(struct reader *reader, struct entry *entry); /* optional */
 };
 
@@ -58,6 +62,9 @@ struct columns {
 void columns_open(struct reader *reader, const struct layout *layout, const char *heading);
 void columns_close(struct reader *reader);
 void columns_free(struct columns *columns);
+
+/* A result that is printed as 0 is only known to be below the last digit, and is left out. */
+void columns_import(struct reader *reader, const struct row *row);
 
 /* Returns whether @line was a row, or a part of one. */
 bool columns_read_row(struct reader *reader, const char *line, bool terminated);

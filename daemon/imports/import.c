@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "daemon/analysis/cliffs.h"
 #include "daemon/imports/reader.h"
+#include "daemon/imports/variants.h"
 #include "daemon/sweeps/plan.h"
 #include "daemon/sweeps/request.h"
 #include "daemon/sweeps/ruling.h"
@@ -21,6 +22,7 @@ int import_begin(struct import *import, json_object *request, struct error *erro
 	if (request_read_description(request, &criteria, error) < 0)
 		return -EINVAL;
 	import->positions = json_new_object();
+	import->marks = json_new_object();
 	import->sweep = sweep_create(request);
 	import->sweep->criteria = criteria;
 	import->sweep->import = json_new_object();
@@ -130,12 +132,18 @@ static int explain_nothing(const struct reader *reader, struct error *error)
 {
 	if (*reader->complaint.message)
 		return error_set(error, EINVAL, "%s", reader->complaint.message);
+	if (reader->zeros)
+		return error_set(error, EINVAL, "each of its results is 0, or rounded to that");
+	if (reader->unreadable)
+		return error_set(error, EINVAL,
+				 "it has no whole row: line %zu is the first that cannot be read",
+				 reader->first_unreadable);
 	if (reader->run.tool)
 		return error_set(error, EINVAL, "it is the output of %s, but has no whole row%s",
 				 reader->run.tool, reader->cut_off ? ": it is cut off" : "");
 	return error_set(error, EINVAL,
 			 "%s; the known formats are OSU, nccl-tests, NVSHMEM perftest, perftest, "
-			 "iperf3 with --json, and Warmwire's own --json",
+			 "iperf3, and Warmwire's own --json",
 			 reader->lines ? "no results were found in it" : "it is empty");
 }
 
@@ -151,6 +159,10 @@ static void note_gaps(const struct reader *reader, const char *source)
 		import_add_note(import,
 				"%.200s has rows that cannot be read: %zu, the first on line %zu.",
 				source, reader->unreadable, reader->first_unreadable);
+	if (reader->zeros)
+		import_add_note(import,
+				"%.200s has results that are rounded to 0, and so left out: %zu.",
+				source, reader->zeros);
 	if (*reader->complaint.message)
 		import_add_note(import, "%.200s is imported only in part: %.250s.", source,
 				reader->complaint.message);
@@ -179,6 +191,14 @@ struct sweep *import_finish(struct import *import)
 {
 	struct sweep *sweep = import->sweep;
 
+	rows_import_held(import);
+	variants_name(import);
+	if (*import->excess.message)
+		import_add_note(import, "Some of the servers' results are left out: %.200s.",
+				import->excess.message);
+	if (import->has_copies)
+		import_add_note(import, "Results that were printed twice, as by both a client and "
+					"its server, count once.");
 	if (import->surplus)
 		import_add_note(import,
 				"A cell keeps its first %d repeats, so %zu more are left out.",
@@ -225,6 +245,9 @@ json_object *import_conclude(struct import *import)
 void import_free(struct import *import)
 {
 	free(import->known);
+	free(import->variants);
+	free(import->held);
+	json_unref(&import->marks);
 	sweep_release(import->sweep);
 	json_unref(&import->positions);
 	*import = (struct import){ 0 };

@@ -13,6 +13,15 @@ struct import {
 	struct known_row *known; /* the same, of some recent rows */
 	size_t rows, surplus; /* all that were read, and those beyond MAX_REPEATS of their cell */
 	struct error excess;  /* a limit that was passed */
+
+	struct variant *variants; /* by cell */
+	size_t variant_count;
+
+	json_object *marks; /* the source of each measurement that can be told from others */
+	uint64_t sources;
+	bool has_copies;
+	struct row *held; /* what servers have printed, until all clients are read */
+	size_t held_count;
 };
 
 /* @request may have a "name", "labels" and a "tolerance". */

@@ -1,103 +1,80 @@
-/* iperf3 with --json or --json-stream. The result is what the receiver counted. */
+#include "daemon/imports/iperf3.h"
+
 #include <math.h>
+#include <string.h>
 
-#include "daemon/imports/reader.h"
+/* A shorter one was put there by whoever published the file. */
+#define SHORTEST_COOKIE 20
 
-static const char tool[] = "iperf3";
-
-static bool read_start(struct reader *reader, json_object *start)
+void iperf3_set_cookie(struct iperf3_run *run, const char *cookie)
 {
-	const char *version = skip_phrase(json_get_string(start, "version"), "iperf");
-	json_object *test = json_get(start, "test_start");
-	struct row *run = &reader->run;
-	struct words system;
+	run->cookie = strlen(cookie) >= SHORTEST_COOKIE ? copies_identify(1, "%s", cookie) : 0;
+}
 
-	if (!version)
+/* The hash is the same at both ends. */
+void iperf3_add_connection(struct iperf3_run *run, const char *local_host, uint64_t local_port,
+			   const char *remote_host, uint64_t remote_port)
+{
+	if (!run->connections++)
+		run->ports = copies_identify(local_port, "%s", local_host) +
+			     copies_identify(remote_port, "%s", remote_host);
+}
+
+/* Where the output does not say which rate UDP was asked for, the sender's shows it. */
+static void observe_rate(struct row *row, double sent)
+{
+	double unit;
+
+	if (*row->trait[TRAIT_RATE] || strcmp(row->trait[TRAIT_PROTOCOL], "UDP") != 0 ||
+	    !(sent >= 100 && sent < 1e14))
+		return;
+	unit = pow(10, floor(log10(sent)) - 1);
+	option_observe_count(&row->options, OPTION_SENT_RATE,
+			     (uint64_t)llround(round(sent / unit) * unit), 1000000);
+}
+
+/* The receiver finds losses by the datagrams that follow them, so it finds none if all are lost. */
+static double loss_of(const struct row *row, const struct iperf3_result *result)
+{
+	bool udp = !strcmp(row->trait[TRAIT_PROTOCOL], "UDP");
+
+	return udp && result->sent > 0 && result->received == 0 ? 1 : result->loss;
+}
+
+static void mark(const struct iperf3_run *run, struct row *row, struct import *import)
+{
+	uint64_t end = run->server ? SOURCE_SERVER : SOURCE_CLIENT;
+	const char *direction = row->trait[TRAIT_DIRECTION];
+
+	row->from_server = run->server;
+	row->marks[0] = (struct mark){ copies_identify(run->cookie, "%s", direction), end };
+	row->marks[1] = (struct mark){ copies_identify(run->ports, "%s", direction), end };
+	row->marks[2] =
+		(struct mark){ copies_identify(run->cookie ?: run->ports, "%jx %jx",
+					       (uintmax_t)row_digest(row), (uintmax_t)run->digest),
+			       copies_new_source(import) };
+}
+
+bool iperf3_import(const struct iperf3_run *run, const struct iperf3_result *result,
+		   struct import *import)
+{
+	struct row row = run->row;
+
+	if (isnan(result->received) && isnan(result->sent))
 		return false;
-	reader_begin_run(reader, tool, NULL);
-	run->size = json_get_u64(test, "blksize");
-	row_set(run, TRAIT_BENCHMARK, tool);
-	row_set(run, TRAIT_PROTOCOL, json_get_string(test, "protocol"));
-	row_set(run, TRAIT_DIRECTION, json_get_u64(test, "reverse") ? "reverse" : "");
-	row_set_count(run, TRAIT_STREAMS, json_get_u64(test, "num_streams"));
-	row_set_count(run, TRAIT_RATE,
-		      json_get_u64(test, "target_bitrate") * json_get_u64(test, "num_streams"));
-	words_split(&system, json_get_string(start, "system_info"));
-	import_add_fact(reader->import, "libraries", tool, skip_blanks(version));
-	import_add_fact(reader->import, NULL, "name", words_at(&system, 1));
-	import_add_fact(reader->import, NULL, "kernel", words_at(&system, 2));
-	return true;
-}
-
-/* Before 3.11, UDP has only the sender's sum, with the share of it that the receiver missed. */
-static bool read_sum(struct reader *reader, struct span end, bool reverse, const char *direction)
-{
-	auto_json json_object *sum = span_parse_member(end, reverse ? "sum_bidir_reverse" : "sum");
-	auto_json json_object *received =
-		span_parse_member(end, reverse ? "sum_received_bidir_reverse" : "sum_received");
-	double loss = json_get_double(sum, "lost_percent") / 100;
-	double rate = received ? json_get_double(received, "bits_per_second")
-			       : json_get_double(sum, "bits_per_second") * (1 - loss);
-	struct row row = reader->run;
-
-	if (isnan(rate))
-		return false;
-	if (direction)
-		row_set(&row, TRAIT_DIRECTION, direction);
-	row_measure(&row, FIGURE_THROUGHPUT, rate);
-	row_measure(&row, FIGURE_LOSS, loss);
-	row_import(&row, reader->import);
-	return true;
-}
-
-static void read_end(struct reader *reader, struct span end)
-{
-	bool both = !span_is_empty(span_member(end, "sum_received_bidir_reverse")) ||
-		    !span_is_empty(span_member(end, "sum_bidir_reverse"));
-
-	if (!read_sum(reader, end, false, both ? "both-forward" : NULL) &&
-	    !*reader->complaint.message)
-		error_format(&reader->complaint, "iperf3 gave no result; its output is cut off");
-	if (both)
-		read_sum(reader, end, true, "both-reverse");
-}
-
-/* An interrupted run still prints sums, in which the receiver has 0. */
-static void read_error(struct reader *reader, json_object *error)
-{
-	error_format(&reader->complaint, "iperf3 failed: %.200s", json_scalar(error));
-	reader->run.tool = NULL;
-}
-
-static bool read_event(struct reader *reader, struct span document)
-{
-	auto_json json_object *event = span_parse_member(document, "event"), *data = NULL;
-	const char *name = json_scalar(event);
-
-	if (!event || !strcmp(name, "interval"))
-		return event;
-	data = span_parse_member(document, "data");
-	if (!strcmp(name, "start") && read_start(reader, data)) {
-		reader->awaits_end = true;
-	} else if (reader->run.tool == tool && !strcmp(name, "error")) {
-		read_error(reader, data);
-	} else if (reader->run.tool == tool && !strcmp(name, "end")) {
-		read_end(reader, span_member(document, "data"));
-		reader->awaits_end = false;
+	row_set(&row, TRAIT_DIRECTION, result->direction);
+	observe_rate(&row, result->sent);
+	if (isnan(result->received)) {
+		option_set(&row.options, OPTION_COUNTED_BY, "sender", "");
+		row_measure(&row, FIGURE_THROUGHPUT, result->sent);
+		row.note = "Cells with counted_by=sender have the sender's count: an iperf3 server "
+			   "that sends does not know what was received. The client's output does.";
+	} else {
+		row_measure(&row, FIGURE_THROUGHPUT, result->received);
+		row_measure(&row, FIGURE_LOSS, loss_of(&row, result));
+		row.note = result->note;
 	}
-	return true;
-}
-
-bool iperf3_read_document(struct reader *reader, struct span document)
-{
-	auto_json json_object *start = span_parse_member(document, "start"), *error = NULL;
-
-	if (!read_start(reader, start))
-		return read_event(reader, document);
-	error = span_parse_member(document, "error");
-	if (error)
-		read_error(reader, error);
-	else
-		read_end(reader, span_member(document, "end"));
+	mark(run, &row, import);
+	row_import(&row, import);
 	return true;
 }

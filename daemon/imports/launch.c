@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <math.h>
 
 #include "common/file.h"
 #include "daemon/imports/words.h"
@@ -15,15 +16,33 @@ static bool is_launcher(const char *word)
 	return !strcmp(name, "srun") || !strcmp(name, "mpirun") || !fnmatch("mpiexec*", name, 0);
 }
 
+/* NULL if it is no benchmark. */
+static const char *tool_of(const char *word)
+{
+	static const struct {
+		const char *pattern, *tool;
+	} programs[] = { { "osu_*", "osu" },
+			 { "*_perf", "nccl-tests" },
+			 { "*_perf_mpi", "nccl-tests" },
+			 { "ib_*_bw", "perftest" },
+			 { "ib_*_lat", "perftest" },
+			 { "*_latency", "nvshmem" },
+			 { "iperf3", "iperf3" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(programs) && *word != '-' && !strchr(word, '='); i++)
+		if (!fnmatch(programs[i].pattern, base_name(word), 0))
+			return programs[i].tool;
+	return NULL;
+}
+
 static bool is_benchmark(const char *word)
 {
-	static const char *const patterns[] = { "osu_*",   "*_perf",   "*_perf_mpi",
-						"ib_*_bw", "ib_*_lat", "*_latency" };
+	return tool_of(word);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(patterns) && *word != '-' && !strchr(word, '='); i++)
-		if (!fnmatch(patterns[i], base_name(word), 0))
-			return true;
-	return false;
+bool launch_may_run(const struct launch *launch, const char *tool)
+{
+	return !strcmp(tool_of(launch->program) ?: tool, tool);
 }
 
 /* "$ ", "+ " as of set -x, "me@login:~$ ", or what is left of "[root@login ~]# ". */
@@ -192,6 +211,45 @@ static const char *memory_of(const struct words *words, size_t from)
 	return memory;
 }
 
+/* "-b 10M", "-b10M" or "--bitrate=10M/5", in which iperf3's prefixes are powers of @base. */
+static uint64_t quantity(const struct words *words, size_t from, const char *const *names,
+			 double base)
+{
+	static const char prefixes[] = "kmgt";
+
+	for (size_t i = from; i < words->count; i++) {
+		for (const char *const *name = names; *name; name++) {
+			const char *rest = words->word[i] + strlen(*name), *prefix;
+			double value;
+			char *end;
+
+			if (strncmp(words->word[i], *name, strlen(*name)) != 0)
+				continue;
+			value = strtod(*rest ? rest + (*rest == '=') : words_at(words, i + 1),
+				       &end);
+			prefix = *end ? strchr(prefixes, tolower((uint8_t)*end)) : NULL;
+			value *= prefix ? pow(base, (double)(prefix - prefixes + 1)) : 1;
+			if (value > 0 && value < 1e18)
+				return (uint64_t)value;
+		}
+	}
+	return 0;
+}
+
+static void read_iperf3(struct launch *launch, const struct words *words, size_t program)
+{
+	/* Of several on one line, it is not known which run is whose. */
+	for (size_t i = program + 1; i < words->count; i++)
+		if (is_benchmark(words->word[i]))
+			return;
+	launch->iperf3.block = quantity(words, program, NAMES("-l", "--length"), 1024);
+	launch->iperf3.socket_buffer = quantity(words, program, NAMES("-w", "--window"), 1024);
+	launch->iperf3.rate =
+		quantity(words, program, NAMES("-b", "-ub", "--bitrate", "--bandwidth"), 1000);
+	for (size_t i = program; i < words->count; i++)
+		launch->iperf3.sctp |= !strcmp(words->word[i], "--sctp");
+}
+
 struct launch launch_read(const char *command)
 {
 	struct launch launch = { 0 };
@@ -208,5 +266,7 @@ struct launch launch_read(const char *command)
 		count_ranks(&launch, &words, launcher, program);
 	text_copy(launch.program, sizeof(launch.program), base_name(words_at(&words, program)));
 	launch.memory = memory_of(&words, program);
+	if (!strcmp(launch.program, "iperf3"))
+		read_iperf3(&launch, &words, program);
 	return launch;
 }

@@ -8,10 +8,17 @@ struct launch {
 	char program[TRAIT_SIZE];
 	const char *memory;
 	uint64_t ranks, nodes;
+	struct {
+		uint64_t block, rate, socket_buffer;
+		bool sctp;
+	} iperf3; /* what its text does not say */
 };
 
 /* Whether it is typed at a prompt, or at least starts a launcher or a benchmark. */
 bool is_command(const char *line);
+
+/* Whether its program may be one of @tool's, as it may if it is not known. */
+bool launch_may_run(const struct launch *launch, const char *tool);
 
 struct launch launch_read(const char *command);
 

@@ -4,7 +4,17 @@
 
 #include "daemon/imports/reader.h"
 
-#define MOST_HOSTS 100000
+#define MOST_RANKS 1000000
+
+struct rank {
+	uint64_t number, group, process;
+	const char *host, *gpu;
+};
+
+/* 0 where the release does not say. */
+struct nccl_options {
+	uint64_t threads, gpus, aggregated, graph, unaligned;
+};
 
 static const char tool[] = "nccl-tests";
 
@@ -67,8 +77,24 @@ static void name_by_shape(struct reader *reader, const struct entry *entry)
 	reader_name_table(reader, &reader->run, shape);
 }
 
+/* A run's text and its JSON may both be imported. Containers repeat hosts and process ids. */
+static bool is_copy(struct reader *reader, uint64_t source)
+{
+	struct mark mark = { copies_identify(reader->nccl.origin, "%s",
+					     reader->run.trait[TRAIT_BENCHMARK]),
+			     source };
+
+	if (!reader->nccl.has_rows)
+		reader->nccl.is_copy = copies_check(reader->import, &mark, 1);
+	reader->nccl.has_rows = true;
+	reader->import->rows += reader->nccl.is_copy;
+	return reader->nccl.is_copy;
+}
+
 static void complete(struct reader *reader, struct entry *entry)
 {
+	if (is_copy(reader, SOURCE_TEXT))
+		entry->count = 0;
 	if (!*reader->run.trait[TRAIT_BENCHMARK])
 		name_by_shape(reader, entry);
 	for (struct row *row = entry->row; row < entry->row + entry->count; row++) {
@@ -89,32 +115,108 @@ static const struct layout layout = { .columns = columns,
 
 static const struct layout first_layout = { .columns = first_columns, .complete = complete };
 
+void nccl_free(struct nccl_state *nccl)
+{
+	json_unref(&nccl->hosts);
+	json_unref(&nccl->nodes);
+	json_unref(&nccl->groups);
+}
+
 static void begin_run(struct reader *reader, const char *name)
 {
 	reader_begin_run(reader, tool, NULL);
-	row_set(&reader->run, TRAIT_BENCHMARK, base_name(*name ? name : reader->launch.program));
-	json_unref(&reader->nccl.hosts);
-	reader->nccl.hosts = json_new_object();
-	reader->nccl.first_trial = reader->import->sweep->trial_count;
+	if (!*name && launch_may_run(&reader->launch, tool))
+		name = reader->launch.program;
+	row_set(&reader->run, TRAIT_BENCHMARK, base_name(name));
+	nccl_free(&reader->nccl);
+	reader->nccl = (struct nccl_state){ .hosts = json_new_object(),
+					    .nodes = json_new_object(),
+					    .groups = json_new_object(),
+					    .first_trial = reader->import->sweep->trial_count };
 }
 
 /* Whoever pastes a table may leave out the lines before it. */
 static void provide_run(struct reader *reader)
 {
-	if (reader->run.tool != tool || reader->columns.layout)
+	if (reader->run.tool != tool ||
+	    (reader->columns.layout && reader->nccl.headings >= reader->nccl.starts))
 		begin_run(reader, "");
 }
 
-static void add_rank(struct reader *reader, uint64_t rank, const char *host, const char *gpu)
+/* A launcher starts a program that was built without MPI several times, each on its own. */
+static bool awaits_copy(const struct reader *reader)
 {
-	if (json_object_object_length(reader->nccl.hosts) < MOST_HOSTS)
-		json_put_bool(reader->nccl.hosts, host, true);
-	row_set_count(&reader->run, TRAIT_RANKS, rank + 1);
+	const struct nccl_state *nccl = &reader->nccl;
+	uint64_t ranks = strtoull(reader->run.trait[TRAIT_RANKS], NULL, 10);
+
+	if (reader->run.tool != tool || !reader->launched || !nccl->starts)
+		return false;
+	return (!nccl->has_rows && !nccl->footers) ||
+	       (nccl->starts < reader->launch.ranks && ranks == nccl->process_ranks);
+}
+
+static void note_copies(struct reader *reader)
+{
+	bool alone = !strcmp(reader->run.trait[TRAIT_NODES], "1");
+
+	import_add_note(reader->import,
+			"Rank 0 appears twice, so these are separate runs%s. Was nccl-tests built "
+			"without MPI, or started by another MPI than its own?",
+			alone ? " on one node each, and nothing crossed the network" : "");
+}
+
+static void begin_list(struct reader *reader, const struct rank *rank)
+{
+	struct nccl_state *nccl = &reader->nccl;
+
+	json_unref(&nccl->nodes);
+	json_unref(&nccl->groups);
+	nccl->nodes = json_new_object();
+	nccl->groups = json_new_object();
+	nccl->group_nodes = 0;
+	nccl->origin = copies_identify(rank->process, "%s", rank->host);
+	nccl->first_group = rank->group;
+	if (++nccl->lists > 1 && reader->launch.ranks > 1 && nccl->has_rows)
+		note_copies(reader);
+	import_add_fact(reader->import, NULL, "name", rank->host);
+}
+
+/* NCCL_TESTS_SPLIT makes groups, which are timed at once, and may or may not span nodes. */
+static void add_to_group(struct reader *reader, const struct rank *rank)
+{
+	struct nccl_state *nccl = &reader->nccl;
+	bool counted = json_get_bool(nccl->nodes, rank->host);
+	bool first = rank->group == nccl->first_group;
+	char group[24];
+	int groups;
+
+	snprintf(group, sizeof(group), "%ju", (uintmax_t)rank->group);
+	json_put_bool(nccl->groups, group, true);
+	json_put_bool(nccl->nodes, rank->host, counted || first);
+	nccl->group_nodes += first && !counted;
+	groups = json_object_object_length(nccl->groups);
+	option_set_count(&reader->run.options, OPTION_GROUPS, (uint64_t)groups, 1);
+	option_set_count(&reader->run.options, OPTION_GROUP_NODES,
+			 groups > 1 ? nccl->group_nodes : 0, 0);
+}
+
+static void add_rank(struct reader *reader, const struct rank *rank)
+{
+	if (!rank->number)
+		begin_list(reader, rank);
+	if (reader->nccl.ranks_read++ < MOST_RANKS) {
+		json_put_bool(reader->nccl.hosts, rank->host, true);
+		add_to_group(reader, rank);
+	}
+	row_set_count(&reader->run, TRAIT_RANKS, rank->number + 1);
 	row_set_count(&reader->run, TRAIT_NODES,
-		      (uint64_t)json_object_object_length(reader->nccl.hosts));
-	if (!rank)
-		import_add_fact(reader->import, NULL, "name", host);
-	import_add_fact(reader->import, NULL, "gpu", gpu);
+		      (uint64_t)json_object_object_length(reader->nccl.nodes));
+	import_add_fact(reader->import, NULL, "gpu", rank->gpu);
+}
+
+static uint64_t count_after(const struct words *words, const char *word)
+{
+	return strtoull(words_after(words, word), NULL, 10);
 }
 
 /* "Rank 0 Group 0 Pid 135184 on nid005667 device 0 [0009:01:00] NVIDIA GH200 120GB" */
@@ -128,8 +230,11 @@ static void read_rank(struct reader *reader, const char *text)
 	if (!*words_after(&words, "Pid") && strcmp(words_at(&words, 2), "on") != 0)
 		return;
 	provide_run(reader);
-	add_rank(reader, strtoull(words_at(&words, 1), NULL, 10), words_after(&words, "on"),
-		 text_trim(gpu));
+	add_rank(reader, &(struct rank){ .number = strtoull(words_at(&words, 1), NULL, 10),
+					 .group = count_after(&words, "Group"),
+					 .process = count_after(&words, "Pid"),
+					 .host = words_after(&words, "on"),
+					 .gpu = text_trim(gpu) });
 }
 
 /* 22902 is 2.29.2, and before 2.9 there was one digit less. */
@@ -173,21 +278,78 @@ static void read_name(struct reader *reader, const char *text)
 	struct words words;
 
 	words_split(&words, text);
-	begin_run(reader, words_at(&words, 0));
+	if (!awaits_copy(reader) ||
+	    strcmp(base_name(words_at(&words, 0)), reader->run.trait[TRAIT_BENCHMARK]) != 0)
+		begin_run(reader, words_at(&words, 0));
 	reader->nccl.named = true;
 }
 
+/* One process for each GPU is the default, but one for all of a node's is as common. */
+static void set_options(struct reader *reader, const struct nccl_options *given)
+{
+	struct tool_options *options = &reader->run.options;
+
+	reader->nccl.process_ranks = given->threads * given->gpus;
+	if (reader->nccl.process_ranks) {
+		option_observe_count(options, OPTION_THREADS, given->threads, 1);
+		option_observe_count(options, OPTION_GPUS_PER_THREAD, given->gpus, 1);
+	}
+	option_set_count(options, OPTION_AGGREGATED, MAX(given->aggregated, 1), 1);
+	option_set_count(options, OPTION_GRAPH, given->graph, 0);
+	option_set_count(options, OPTION_UNALIGNED, given->unaligned, 0);
+}
+
+/* "1 nGpus 2 minBytes 8 ... iters: 20 agg iters: 1 validation: 1 graph: 0" */
 static void read_options(struct reader *reader, const char *text)
 {
-	if (!reader->nccl.named)
+	const char *aggregated = strstr(text, "agg iters:");
+	uint64_t command = text_hash(text);
+	struct words words;
+
+	if (!reader->nccl.named && !(awaits_copy(reader) && command == reader->nccl.command))
 		begin_run(reader, "");
 	reader->nccl.named = false;
+	reader->nccl.command = command;
+	reader->nccl.starts++;
+	words_split(&words, text);
+	option_set_flag(&reader->run.options, OPTION_BLOCKING, false);
+	set_options(reader, &(struct nccl_options){
+				    .threads = strtoull(text, NULL, 10),
+				    .gpus = count_after(&words, "nGpus"),
+				    .aggregated = aggregated ? strtoull(strchr(aggregated, ':') + 1,
+									NULL, 10)
+							     : 0,
+				    .graph = count_after(&words, "graph:"),
+				    .unaligned = count_after(&words, "unalign:") });
+}
+
+static void read_blocking(struct reader *reader, const char *text)
+{
+	const char *mode = strstr(text, "no barrier") ? "no_barrier" : "yes";
+
+	option_set(&reader->run.options, OPTION_BLOCKING, strstr(text, "outer") ? "outer" : mode,
+		   "");
+}
+
+/* rccl-tests can leave out the half that is out of place. */
+static void read_in_place(struct reader *reader, const char *text)
+{
+	provide_run(reader);
+	reader->nccl.only_in_place = true;
 }
 
 static void read_heading(struct reader *reader, const char *text)
 {
+	struct row *run = &reader->run;
+
 	provide_run(reader);
+	if (!strcmp(run->trait[TRAIT_BENCHMARK], tool))
+		row_set(run, TRAIT_BENCHMARK, "");
+	row_set(run, TRAIT_IN_PLACE, reader->nccl.only_in_place ? "true" : "");
+	option_observe(&run->options, OPTION_CPU_TIME, strstr(text, "cputime") ? "yes" : "no",
+		       "no");
 	columns_open(reader, &layout, text);
+	reader->nccl.headings++;
 	reader->awaits_end = true;
 }
 
@@ -195,14 +357,27 @@ static void read_first_heading(struct reader *reader, const char *text)
 {
 	provide_run(reader);
 	columns_open(reader, &first_layout, text);
+	reader->nccl.headings++;
 }
 
 static void read_footer(struct reader *reader, const char *text)
 {
-	if (strstr(text, "FAILED") && skip_phrase(text, "Out") && reader->awaits_end)
-		rows_condemn(reader->import, reader->nccl.first_trial,
+	struct nccl_state *nccl = &reader->nccl;
+
+	if (!reader->awaits_end)
+		return;
+	if (strstr(text, "FAILED"))
+		rows_condemn(reader->import, nccl->first_trial,
 			     "The tool found wrong values, and does not say in which rows.");
-	reader->awaits_end = false;
+	if (++nccl->footers > 1 && nccl->lists > 1)
+		note_copies(reader);
+	reader->awaits_end = nccl->footers < nccl->headings;
+}
+
+static void read_average(struct reader *reader, const char *text)
+{
+	if (!reader->nccl.footers)
+		reader->awaits_end = false;
 }
 
 bool nccl_read_line(struct reader *reader, const char *line)
@@ -215,11 +390,13 @@ bool nccl_read_line(struct reader *reader, const char *line)
 		{ "nccl-tests version", read_versions, true },
 		{ "Collective test starting:", read_name, false },
 		{ "nThread", read_options, false },
+		{ "Blocking Enabled", read_blocking, false },
+		{ "in-place", read_in_place, false },
 		{ "Rank", read_rank, true },
 		{ "size count type", read_heading, true },
 		{ "bytes N type", read_first_heading, true },
 		{ "Out of bounds values", read_footer, true },
-		{ "Avg bus bandwidth", read_footer, true },
+		{ "Avg bus bandwidth", read_average, true },
 	};
 	const char *banner = *line == '#' ? NULL : strstr(line, "NCCL version ");
 	const char *words = *line == '#' ? skip_blanks(line + 1) : NULL;
@@ -245,13 +422,15 @@ static void read_result(struct reader *reader, json_object *result, const char *
 	const char *root = skip_blanks(json_scalar(json_get(result, "root")));
 	struct row row = reader->run;
 
-	row.size = json_get_u64(result, "size");
-	if (!figures || !row.size)
+	row.size = member_count(result, "size");
+	if (!figures || !row.size || is_copy(reader, SOURCE_JSON))
 		return;
 	row_set(&row, TRAIT_DATATYPE, json_get_string(result, "type"));
 	row_set(&row, TRAIT_REDOP, strcmp(redop, "none") != 0 ? redop : "");
 	row_set(&row, TRAIT_ROOT, root[strspn(root, "0123456789")] ? "" : root);
 	row_set(&row, TRAIT_IN_PLACE, strcmp(half, "in_place") != 0 ? "false" : "true");
+	option_observe(&row.options, OPTION_CPU_TIME, json_get(figures, "time") ? "no" : "yes",
+		       "no");
 	row_measure(&row, FIGURE_LATENCY,
 		    MICROSECONDS * json_get_double(figures, json_get(figures, "time")
 								    ? "time"
@@ -272,9 +451,31 @@ static void read_devices(struct reader *reader, struct span devices)
 	for (struct span element; span_next(&devices, &element);) {
 		auto_json json_object *device = span_parse(element);
 
-		add_rank(reader, json_get_u64(device, "rank"), json_get_string(device, "hostname"),
-			 json_get_string(device, "device_info"));
+		add_rank(reader, &(struct rank){ .number = member_count(device, "rank"),
+						 .group = member_count(device, "group"),
+						 .process = member_count(device, "pid"),
+						 .host = json_get_string(device, "hostname"),
+						 .gpu = json_get_string(device, "device_info") });
 	}
+}
+
+static uint64_t count_in(struct span object, const char *key)
+{
+	auto_json json_object *value = span_parse_member(object, key);
+
+	return count_of(value);
+}
+
+static void read_config(struct reader *reader, struct span config)
+{
+	set_options(reader,
+		    &(struct nccl_options){ .threads = count_in(config, "nthreads"),
+					    .gpus = count_in(config, "ngpus"),
+					    .aggregated = count_in(config, "aggregated_iterations"),
+					    .graph = count_in(config, "graph") });
+	option_set_flag(&reader->run.options, OPTION_BLOCKING,
+			count_in(config, "blocking_collectives"));
+	read_devices(reader, span_member(config, "devices"));
 }
 
 /* It also holds the whole environment, which is not kept: that may have secrets in it. */
@@ -291,7 +492,7 @@ bool nccl_read_document(struct reader *reader, struct span document)
 	if (!*reader->run.trait[TRAIT_BENCHMARK])
 		row_set(&reader->run, TRAIT_BENCHMARK, tool);
 	add_library(reader, json_object_get_uint64(version));
-	read_devices(reader, span_member(span_member(document, "config"), "devices"));
+	read_config(reader, span_member(document, "config"));
 	for (results = span_member(document, "results"); span_next(&results, &element);) {
 		auto_json json_object *result = span_parse(element);
 

@@ -1,7 +1,10 @@
 /* NVSHMEM's perftest: its tables, the boxes of older releases, and its lines for machines. */
 #include <ctype.h>
+#include <stdio.h>
 
 #include "daemon/imports/reader.h"
+
+#define PADDED_TITLE 10
 
 static const char tool[] = "nvshmem";
 
@@ -14,29 +17,44 @@ static const struct column columns[] = {
 	{ "scope", COLUMN_TRAIT, TRAIT_SCOPE, 0 },
 	{ "latency(us)", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
 	{ "latency us", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
+	{ "time (us)", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
+	{ "time us", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
 	{ "min_lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_MIN, MICROSECONDS },
 	{ "max_lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_MAX, MICROSECONDS },
 	{ "algbw(GB/s)", COLUMN_FIGURE, FIGURE_ALGBW, GIGABYTES },
 	{ "busbw(GB/s)", COLUMN_FIGURE, FIGURE_BUSBW, GIGABYTES },
 	{ "BW (GB/sec)", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
 	{ "BW GB/sec", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
+	{ "Bandwidth (GB)", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
+	{ "Bandwidth GB", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
 	{ 0 },
 };
 
 static const struct layout layout = { .columns = columns };
 
+/* "#   Latency". Where blanks were not kept, the short titles are known by name. */
+static bool is_title(const char *line, const char *word)
+{
+	return !is_blank(line[1]) || strspn(line + 1, " ") + strlen(word) == PADDED_TITLE ||
+	       !strcmp(word, "Latency") || !strcmp(word, "Bandwidth");
+}
+
 /* A title looks like any comment, and so is only known for one when a heading follows. */
 static void note_title(struct reader *reader, const char *line)
 {
 	struct words words;
+	bool on_stream;
 
 	words_split(&words, line + (*line == '#'));
-	if (!words.count || words.count > (*line == '#' ? 1 : 2) ||
+	on_stream = !strcmp(words_at(&words, 2), "_on_stream");
+	if (!words.count || words.count > (*line == '#' ? 1U : 2U + on_stream) ||
 	    !isalpha((uint8_t)*words.word[0]) ||
-	    !strpbrk(words.word[0], "_abcdefghijklmnopqrstuvwxyz"))
+	    !strpbrk(words.word[0], "_abcdefghijklmnopqrstuvwxyz") ||
+	    (*line == '#' && !is_title(line, words.word[0])))
 		return;
 	text_copy(reader->nvshmem.title, TRAIT_SIZE, words.word[0]);
-	text_copy(reader->nvshmem.scope, TRAIT_SIZE, words_at(&words, 1));
+	snprintf(reader->nvshmem.scope, TRAIT_SIZE, "%s%s", words_at(&words, 1),
+		 words_at(&words, 2));
 }
 
 static void begin_run(struct reader *reader, const char *title, const char *scope)
@@ -49,13 +67,16 @@ static void begin_run(struct reader *reader, const char *title, const char *scop
 /* "alltoall_device___32-bit-t___size__64___latency 6.3 -us" */
 static void read_result(struct reader *reader, const char *text)
 {
-	char *scope, *size, *end;
+	auto_free char *joined = must_strdup(text);
+	char *scope, *size, *end, *gap = strstr(joined, " _on_stream");
 	struct words words;
 	struct row row;
 	const char *unit;
 	double value;
 
-	words_split(&words, text);
+	if (gap)
+		memmove(gap, gap + 1, strlen(gap));
+	words_split(&words, joined);
 	scope = words.count == 3 ? strstr(words.word[0], "___") : NULL;
 	size = scope ? strstr(scope + 3, "___size__") : NULL;
 	if (!size)
@@ -68,10 +89,10 @@ static void read_result(struct reader *reader, const char *text)
 	unit = words.word[2] + 1;
 	if (!strcmp(unit, "us"))
 		row_measure(&row, FIGURE_LATENCY, value * MICROSECONDS);
-	else if (!strcmp(unit, "GB/sec"))
+	else if (!strcmp(unit, "GB/sec") || !strcmp(unit, "GB"))
 		row_measure(&row, FIGURE_THROUGHPUT, value * GIGABYTES);
 	if (row.size && !*end)
-		row_import(&row, reader->import);
+		columns_import(reader, &row);
 }
 
 static void read_version(struct reader *reader, const char *text)
@@ -92,12 +113,13 @@ bool nvshmem_read_line(struct reader *reader, const char *line)
 		if (!*reader->nvshmem.title)
 			reader_name_table(reader, &reader->run, text);
 		columns_open(reader, &layout, text);
+		*reader->nvshmem.title = *reader->nvshmem.scope = '\0';
 	} else if (skip_phrase(line, "&&&& PERF")) {
 		read_result(reader, skip_phrase(line, "&&&& PERF"));
 	} else if (skip_phrase(line, "NVSHMEM v")) {
 		read_version(reader, skip_phrase(line, "NVSHMEM v"));
 	} else {
-		if (*line == '|' || (*line == '#' && !is_blank(line[1])))
+		if (*line == '|' || *line == '#')
 			note_title(reader, line);
 		return false;
 	}

@@ -11,6 +11,7 @@ static const char tool[] = "perftest";
 
 static const struct column columns[] = {
 	{ "#bytes", COLUMN_SIZE, 0, 0 },
+	{ "#sl", COLUMN_OPTION, OPTION_SERVICE_LEVEL, 0 },
 	{ "#iterations", COLUMN_ELEMENTS, 0, 0 },
 	{ "BW average[MB/sec]", COLUMN_FIGURE, FIGURE_THROUGHPUT, MEBIBYTES },
 	{ "BW average[MiB/sec]", COLUMN_FIGURE, FIGURE_THROUGHPUT, MEBIBYTES },
@@ -24,17 +25,143 @@ static const struct column columns[] = {
 	{ 0 },
 };
 
-/* Older releases print no mean. */
-static void complete(struct reader *reader, struct entry *entry)
-{
-	struct row *row = entry->row;
+/* Up to this size, its default is a completion for every 100 messages. */
+#define LARGEST_MODERATED 8192
 
+static bool is_named(const struct row *row, const char *part)
+{
+	return strstr(row->trait[TRAIT_BENCHMARK], part);
+}
+
+/*
+ * Both ends print a result, and the client also writes it as JSON. They share the queue pairs'
+ * random sequence numbers; and, unless each end measures for itself, the figures.
+ */
+static void mark(const struct reader *reader, struct row *row, uint64_t source)
+{
+	const struct perftest_state *state = &reader->perftest;
+	uint64_t connection =
+		state->ends[0] && state->ends[1] ? state->ends[0] + state->ends[1] : 0;
+	bool timed = row->figures & 1U << FIGURE_LATENCY;
+
+	row->from_server = source == SOURCE_SERVER;
+	row->marks[0] = (struct mark){ copies_identify(connection, "%ju", (uintmax_t)row->size),
+				       state->ends[0] };
+	row->marks[2] =
+		(struct mark){ copies_identify(connection, "%jx", (uintmax_t)row_digest(row)),
+			       state->source };
+	row->marks[1] = (struct mark){
+		copies_identify(row->size, "%s %.9g %.9g %.9g", row->trait[TRAIT_BENCHMARK],
+				row_result(row),
+				row->figure[timed ? FIGURE_LATENCY_MIN : FIGURE_MESSAGES],
+				timed ? row->figure[FIGURE_LATENCY_MAX] : 0),
+		source
+	};
+}
+
+static void finish_row(const struct reader *reader, struct row *row, uint64_t source)
+{
+	char moderation[OPTION_SIZE];
+
+	/* Older releases print no mean, and round a small bandwidth to 0. */
 	if ((row->figures & (1U << FIGURE_LATENCY | 1U << FIGURE_LATENCY_P50)) ==
 	    1U << FIGURE_LATENCY_P50)
 		row_measure(row, FIGURE_LATENCY, row->figure[FIGURE_LATENCY_P50]);
+	if (row->figures & 1U << FIGURE_MESSAGES && row_result(row) == 0)
+		row_measure(row, FIGURE_THROUGHPUT,
+			    8 * (double)row->size * row->figure[FIGURE_MESSAGES]);
+	text_copy(moderation, sizeof(moderation), row->options.value[OPTION_CQ_MODERATION]);
+	option_observe(&row->options, OPTION_CQ_MODERATION, moderation,
+		       row->size > LARGEST_MODERATED ? "1" : "100");
+	mark(reader, row, source);
+}
+
+/* In a table that both ends print into, the second of two rows of a size. */
+static bool is_other_ends(struct perftest_state *state, const struct entry *entry)
+{
+	const struct row *row = entry->row;
+	bool both_measure = is_named(row, "_send_") || is_named(row, "_lat");
+	bool second = state->shared && state->last_size == row->size &&
+		      (both_measure || (state->last_result == row_result(row) &&
+					state->last_iterations == entry->elements));
+
+	state->last_size = second ? 0 : row->size;
+	state->last_iterations = entry->elements;
+	state->last_result = row_result(row);
+	return second;
+}
+
+/* Without the queue pairs, a table that begins as the one before ended is the other end's. */
+static bool is_echo(struct reader *reader, const struct entry *entry)
+{
+	struct perftest_state *state = &reader->perftest;
+	uint64_t before = state->last_row;
+
+	state->last_row = row_digest(entry->row) + text_hash(reader->columns.last.data);
+	return !state->ends[0] && reader->columns.rows == 1 && before == state->last_row;
+}
+
+static void complete(struct reader *reader, struct entry *entry)
+{
+	struct perftest_state *state = &reader->perftest;
+
+	finish_row(reader, entry->row, state->server ? SOURCE_SERVER : SOURCE_CLIENT);
+	if (!entry->elements)
+		error_format(&reader->complaint,
+			     "perftest counted no iteration on line %zu, so it measured nothing",
+			     reader->lines);
+	if (!entry->elements || state->ignored || is_other_ends(state, entry) ||
+	    is_echo(reader, entry))
+		entry->count = 0;
 }
 
 static const struct layout layout = { .columns = columns, .echoed = true, .complete = complete };
+
+static void apply_preamble(struct reader *reader)
+{
+	struct perftest_state *state = &reader->perftest;
+
+	if (state->next.memory)
+		row_set(&reader->run, TRAIT_MEMORY, state->next.memory);
+	if (state->next.dmabuf)
+		option_set_flag(&reader->run.options, OPTION_DMABUF, true);
+	state->next.memory = NULL;
+	state->next.dmabuf = false;
+}
+
+/* A server that was started in the background prints its title, and then its client does. */
+static void begin_run(struct reader *reader, const char *title)
+{
+	struct perftest_state *state = &reader->perftest;
+	struct perftest_state fresh = {
+		.next = { .memory = state->next.memory, .dmabuf = state->next.dmabuf },
+		.source = copies_new_source(reader->import),
+		.title = title ? text_hash(title) : 0,
+		.last_row = state->last_row,
+		.server = state->next.server,
+	};
+
+	fresh.shared = title && reader->run.tool == tool && state->title == fresh.title &&
+		       state->server && !fresh.server && !reader->columns.rows;
+	*state = fresh;
+	if (!state->shared) {
+		reader_begin_run(reader, tool, title);
+		row_set(&reader->run, TRAIT_MEMORY, title ? reader->launch.memory ?: "" : "");
+	}
+	apply_preamble(reader);
+}
+
+static void read_variant(struct row *run, const char *title)
+{
+	struct tool_options *options = &run->options;
+
+	row_set(run, TRAIT_DIRECTION, strstr(title, "Bidirectional") ? "both" : "");
+	option_set(options, OPTION_ATOMIC, strstr(title, "CMP_AND_SWAP") ? "CMP_AND_SWAP" : "", "");
+	option_set_flag(options, OPTION_IMMEDIATE, strstr(title, "_imm"));
+	option_set_flag(options, OPTION_POST_LIST, strstr(title, "Post"));
+	option_set_flag(options, OPTION_MULTICAST, strstr(title, "Multicast"));
+	option_set_flag(options, OPTION_FORWARDING, strstr(title, "forwarding"));
+}
 
 /* "RDMA_Write Bidirectional BW Test" is of ib_write_bw. Returns whether it was a title. */
 static bool read_title(struct reader *reader, const char *title)
@@ -51,21 +178,54 @@ static bool read_title(struct reader *reader, const char *title)
 		if (strncmp(title, verbs[i].start, strlen(verbs[i].start)) != 0 ||
 		    !strstr(title, "Test") || !(strstr(title, "BW") || strstr(title, "Latency")))
 			continue;
-		reader_begin_run(reader, tool, title);
+		begin_run(reader, title);
 		text_addf(&name, "ib_%s_%s", verbs[i].name, strstr(title, "BW") ? "bw" : "lat");
 		row_set(&reader->run, TRAIT_BENCHMARK, name.data);
-		row_set(&reader->run, TRAIT_DIRECTION,
-			strstr(title, "Bidirectional") ? "both" : "");
-		row_set(&reader->run, TRAIT_MEMORY,
-			reader->launch.memory ? reader->launch.memory : "");
+		read_variant(&reader->run, title);
 		return true;
 	}
 	return false;
 }
 
+/* Before its title, it says so if it is a server, and how it gets memory that is not the host's. */
+static bool read_preamble(struct perftest_state *state, const char *line)
+{
+	static const struct {
+		const char *start, *memory;
+	} lines[] = {
+		{ "initializing CUDA", "gpu" },
+		{ "initializing MUSA", "gpu" },
+		{ "initializing MLU", "mlu" },
+		{ "Using ROCm Device", "gpu" },
+		{ "allocated GPU buffer", "gpu" },
+		{ "allocated mmap buffer", "mmap" },
+		{ "NEURON_RT_VISIBLE_CORES is", "neuron" },
+		{ "Exported DM as dmabuf", "nic" },
+		/* A run that fails here prints no title. */
+		{ "Couldn't ", NULL },
+		{ "Failed to ", NULL },
+		{ "Unable to ", NULL },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		if (*line != *lines[i].start ||
+		    strncmp(line, lines[i].start, strlen(lines[i].start)) != 0)
+			continue;
+		state->next.memory = lines[i].memory;
+		if (strstr(line, "CUDA_MEM_") && !strstr(line, "CUDA_MEM_DEVICE"))
+			state->next.memory = strstr(line, "_MANAGED") ? "managed" : "host";
+		return true;
+	}
+	if (skip_phrase(line, "using DMA-BUF for"))
+		return state->next.dmabuf = true;
+	if (skip_phrase(line, "* Waiting for client to connect"))
+		return state->next.server = true;
+	return false;
+}
+
 /* The word after @key, be that in JSON, in what older releases write for it, or in the text. */
 struct field {
-	char text[TRAIT_SIZE];
+	char text[2 * TRAIT_SIZE];
 };
 
 static struct field field_in(const char *text, const char *key)
@@ -85,31 +245,184 @@ static struct field field_in(const char *text, const char *key)
 	return field;
 }
 
-static void read_options(struct reader *reader, const char *text, const char *queues,
-			 const char *connection)
+/* JSON has the keys of the text, with '_' for each blank and hyphen. */
+static struct field setting_in(const char *text, const char *key)
 {
-	if (*field_in(text, queues).text)
-		row_set_count(&reader->run, TRAIT_STREAMS,
-			      strtoull(field_in(text, queues).text, NULL, 10));
-	if (*field_in(text, connection).text)
-		row_set(&reader->run, TRAIT_PROTOCOL, field_in(text, connection).text);
+	struct field field = field_in(text, key);
+	char spelt[TRAIT_SIZE];
+
+	if (*field.text || !strpbrk(key, " -"))
+		return field;
+	text_copy(spelt, sizeof(spelt), key);
+	for (char *gap = spelt; (gap = strpbrk(gap, " -"));)
+		*gap = '_';
+	return field_in(text, spelt);
+}
+
+/* With an @option's default, or where that depends on the device or the release, its commonest. */
+static const struct setting_line {
+	const char *key;
+	enum tool_option option;
+	const char *standard;
+	bool observed;
+} setting_lines[] = {
+	{ "Dual-port", OPTION_DUAL_PORT, "OFF", false },
+	{ "Device", OPTION_DEVICE, "", true },
+	{ "Using SRQ", OPTION_SRQ, "OFF", false },
+	{ "PCIe relax order", OPTION_RELAXED_ORDERING, "ON", false },
+	{ "Lock-free", OPTION_LOCK_FREE, "OFF", false },
+	{ "ibv_wr* API", OPTION_WR_API, "ON", true },
+	{ "ibv_wr API", OPTION_WR_API, "ON", true },
+	{ "Using Enhanced Reorder", OPTION_ENHANCED_REORDER, "OFF", true },
+	{ "TX depth", OPTION_TX_DEPTH, "128", false },
+	{ "RX depth", OPTION_RX_DEPTH, "512", true },
+	{ "Recv Post List", OPTION_RECV_POST_LIST, "1", false },
+	{ "Post List", OPTION_POST_LIST, "1", false },
+	{ "Block Size", OPTION_ENCRYPTION_BLOCK, "", false },
+	{ "CQ Moderation", OPTION_CQ_MODERATION, "", true },
+	{ "CQE Poll Batch", OPTION_CQ_POLL, "Dynamic", true },
+	{ "Mtu", OPTION_MTU, "4096", true },
+	{ "Link type", OPTION_LINK, "", true },
+	{ "Max inline data", OPTION_INLINE, "0", false },
+	{ "Outstand reads", OPTION_OUTSTANDING_READS, "16", true },
+	{ "TOS", OPTION_TOS, "0", false },
+};
+
+/* Some defaults follow from the kind of test. */
+static struct setting_line adapt(struct setting_line line, const struct row *run, const char *value)
+{
+	const char *protocol = run->trait[TRAIT_PROTOCOL];
+
+	if (line.option == OPTION_SRQ && (!strcmp(protocol, "XRC") || !strcmp(protocol, "DC"))) {
+		line.standard = "ON";
+		line.observed = true;
+	} else if (line.option == OPTION_INLINE && is_named(run, "_lat")) {
+		line.standard = is_named(run, "_send_") ? "236" : "220";
+		line.observed = true;
+	} else if (line.option == OPTION_TX_DEPTH) {
+		line.standard = is_named(run, "_lat") ? "1" : "128";
+		/* Early releases had 300, and 50 for latencies. */
+		line.observed = !strcmp(value, line.standard) ||
+				!strcmp(value, is_named(run, "_lat") ? "50" : "300");
+	}
+	return line;
+}
+
+static void read_option(struct row *run, const char *text, const struct setting_line *known)
+{
+	struct field field = setting_in(text, known->key);
+	struct setting_line line;
+
+	*strchrnul(field.text, '[') = '\0';
+	if (!*field.text || !strcmp(field.text, "Unsupported"))
+		return;
+	/* "Recv Post List" ends with the same key. */
+	if (known->option == OPTION_POST_LIST && skip_phrase(text, "Recv"))
+		return;
+	line = adapt(*known, run, field.text);
+	if (line.observed)
+		option_observe(&run->options, line.option, field.text, line.standard);
+	else
+		option_set(&run->options, line.option, field.text, line.standard);
+}
+
+static bool names_a_gpu(const char *text)
+{
+	return !strcmp(setting_in(text, "Use ROCm memory").text, "ON") ||
+	       !strcmp(setting_in(text, "Use MUSA memory").text, "ON") ||
+	       isdigit((uint8_t)*field_in(text, "cuda_device").text);
+}
+
+/* Of a line of the text, or of all the JSON. */
+static void read_options(struct reader *reader, const char *text)
+{
+	struct field queues = setting_in(text, "Number of qps");
+	struct field connection = setting_in(text, "Connection type");
+	struct row *run = &reader->run;
+
+	if (*queues.text)
+		row_set_count(run, TRAIT_STREAMS, strtoull(queues.text, NULL, 10));
+	if (*connection.text)
+		row_set(run, TRAIT_PROTOCOL, connection.text);
+	if (names_a_gpu(text))
+		row_set(run, TRAIT_MEMORY, "gpu");
+	if (strstr(text, "Test with events"))
+		option_set_flag(&run->options, OPTION_EVENTS, true);
+	for (size_t i = 0; i < ARRAY_SIZE(setting_lines); i++)
+		read_option(run, text, &setting_lines[i]);
 	import_add_fact(reader->import, NULL, "device", field_in(text, "Device").text);
+}
+
+/* "local address: LID 0000 QPN 0x0129 PSN 0x57279d RKey 0x184300" */
+static void read_address(uint64_t *end, const char *text)
+{
+	struct words words;
+
+	words_split(&words, text);
+	if (!*end && *words_after(&words, "PSN"))
+		*end = copies_identify(1, "%s %s", words_after(&words, "QPN"),
+				       words_after(&words, "PSN"));
+}
+
+/* A second table without a title is another run's, unless this one has announced it. */
+static void read_heading(struct reader *reader, const char *line)
+{
+	struct perftest_state *state = &reader->perftest;
+
+	if (reader->run.tool != tool ||
+	    (!state->repeats && !state->shared && (!state->title || reader->columns.rows))) {
+		begin_run(reader, NULL);
+		if (!strncmp(reader->launch.program, "ib_", strlen("ib_"))) {
+			row_set(&reader->run, TRAIT_BENCHMARK, reader->launch.program);
+			if (reader->launch.memory)
+				row_set(&reader->run, TRAIT_MEMORY, reader->launch.memory);
+		} else {
+			reader_name_table(reader, &reader->run, line);
+		}
+	}
+	apply_preamble(reader);
+	state->server |= state->listed && !state->sends && !state->shared;
+	state->repeats = false;
+	columns_open(reader, &layout, line);
+}
+
+/* --report-both prints the two shares of the sum, and -H and -U print each sample. */
+static void read_announcement(struct reader *reader, const char *line)
+{
+	struct perftest_state *state = &reader->perftest;
+
+	if (skip_phrase(line, "Local results:") || skip_phrase(line, "Remote results:")) {
+		state->repeats = state->ignored = true;
+	} else if (skip_phrase(line, "#, cycles")) {
+		state->repeats = state->ignored = true;
+		error_format(&reader->complaint,
+			     "perftest's times are in CPU cycles; run it without --report-cycles");
+	} else if (skip_phrase(line, "#, usec")) {
+		state->repeats = true;
+	}
 }
 
 bool perftest_read_line(struct reader *reader, const char *line)
 {
-	if (read_title(reader, line))
+	struct perftest_state *state = &reader->perftest;
+
+	if (read_title(reader, line) || read_preamble(state, line))
 		return true;
-	if (skip_phrase(line, "#bytes #iterations")) {
-		if (reader->run.tool != tool || !strcmp(reader->run.trait[TRAIT_BENCHMARK], tool)) {
-			reader_begin_run(reader, tool, NULL);
-			reader_name_table(reader, &reader->run, line);
-		}
-		columns_open(reader, &layout, line);
+	if (skip_phrase(line, "#bytes #iterations") || skip_phrase(line, "#bytes #sl")) {
+		read_heading(reader, line);
 		return true;
 	}
-	if (reader->run.tool == tool && !reader->columns.layout)
-		read_options(reader, line, "Number of qps", "Connection type");
+	if (reader->run.tool != tool)
+		return false;
+	read_announcement(reader, line);
+	state->sends |= skip_phrase(line, "TX depth") != NULL;
+	state->listed |= skip_phrase(line, "Data ex. method") != NULL;
+	if (skip_phrase(line, "local address:"))
+		read_address(&state->ends[0], line);
+	else if (skip_phrase(line, "remote address:"))
+		read_address(&state->ends[1], line);
+	else if (!reader->columns.rows && (strchr(line, ':') || skip_phrase(line, "Test with")))
+		read_options(reader, line);
 	return false;
 }
 
@@ -154,8 +467,13 @@ static void read_result(struct reader *reader, const char *text)
 		if (!isnan(number_in(text, times[i].key)))
 			row_measure(&row, times[i].figure,
 				    MICROSECONDS * number_in(text, times[i].key));
+	option_set(&row.options, OPTION_SERVICE_LEVEL, field_in(text, "sl").text, "0");
+	finish_row(reader, &row, SOURCE_JSON);
 	if (row.size)
-		row_import(&row, reader->import);
+		columns_import(reader, &row);
+	else if (strstr(text, "_avg"))
+		error_format(&reader->complaint,
+			     "perftest's JSON has no message size; run it without --output");
 }
 
 bool perftest_read_document(struct reader *reader, struct span document)
@@ -168,7 +486,7 @@ bool perftest_read_document(struct reader *reader, struct span document)
 	if (!strstr(copy.data, "test_info") ||
 	    !read_title(reader, field_in(copy.data, "test").text))
 		return false;
-	read_options(reader, copy.data, "Number_of_qps", "Connection_type");
+	read_options(reader, copy.data);
 	result = strstr(copy.data, "results");
 	for (; result && (end = strchr(result, '}')); result = end + 1) {
 		*end = '\0';

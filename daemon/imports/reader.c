@@ -15,9 +15,11 @@ void reader_begin_run(struct reader *reader, const char *tool, const char *title
 
 	if (reader->launched && (!title || hash != reader->launched))
 		reader->launch = reader->given;
+	if (!launch_may_run(&reader->launch, tool))
+		reader->launch = reader->given;
 	reader->launched = hash;
 	reader->cut_off |= reader->awaits_end;
-	reader->awaits_end = reader->nccl.named = false;
+	reader->awaits_end = reader->nccl.named = reader->in_rccl_csv = false;
 	columns_close(reader);
 	reader->run = (struct row){ .tool = tool };
 	row_set_count(&reader->run, TRAIT_RANKS, reader->launch.ranks);
@@ -72,9 +74,9 @@ static void end_table(struct reader *reader)
 
 static void read_line(struct reader *reader, char *line, bool terminated)
 {
-	static bool (*const formats[])(struct reader *,
-				       const char *) = { osu_read_line, nccl_read_line,
-							 nvshmem_read_line, perftest_read_line };
+	static bool (*const formats[])(struct reader *, const char *) = {
+		osu_read_line, nccl_read_line, rccl_read_line, nvshmem_read_line, perftest_read_line
+	};
 	const char *text, *start;
 
 	line_tidy(line);
@@ -88,11 +90,15 @@ static void read_line(struct reader *reader, char *line, bool terminated)
 	    columns_read_row(reader, text, terminated))
 		return;
 	reader->columns.interrupted = true;
+	if (iperf3_read_line(reader, line))
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (formats[i](reader, start))
 			return;
 	if (is_command(start)) {
 		end_table(reader);
+		reader->perftest.next.memory = NULL;
+		reader->iperf3.quoting = reader->in_rccl_csv = false;
 		take_command(reader, start);
 	} else if (reader->columns.layout && strstr(start, " CANCELLED AT ")) {
 		/* Slurm has ended the step. Only nccl-tests can show that it had finished. */
@@ -106,6 +112,14 @@ static bool begins_document(const char *text)
 	const char *first = text + 1 + strspn(text + (*text != '\0'), " \t\r\n");
 
 	return *text == '{' && (*first == '"' || !strncmp(first, "test_info", strlen("test_info")));
+}
+
+/* Documents may be the elements of an array. */
+static char *skip_to_element(char *text)
+{
+	char *next = (char *)skip_blanks(text + (*text != '\0'));
+
+	return (*text == '[' || *text == ',') && *next == '{' ? next : text;
 }
 
 /* JSON cannot be read across them. Returns the new end of the text. */
@@ -130,9 +144,10 @@ static char *remove_prefixes(char *text, unsigned int prefixes)
 /* Returns what follows it, or NULL if it is only a line of some log that was cut short. */
 static char *read_document(struct reader *reader, char *text, const char *end)
 {
-	static bool (*const formats[])(
-		struct reader *, struct span) = { iperf3_read_document, export_read_document,
-						  nccl_read_document, perftest_read_document };
+	static bool (*const formats[])(struct reader *,
+				       struct span) = { iperf3_read_document, export_read_document,
+							nccl_read_document, rccl_read_document,
+							perftest_read_document };
 	struct span document;
 	bool whole = span_of_value((struct span){ text, end }, &document), taken = false;
 
@@ -177,7 +192,8 @@ int reader_read(struct reader *reader, struct text *content, const char *command
 		/* Thousands of documents may share a line. */
 		stop = stop && stop >= line ? stop : strchrnul(line, '\n');
 		start = memchr(line, '{', (size_t)(stop - line))
-				? (char *)skip_blanks(skip_prefixes(line, ~0U, &prefixes))
+				? skip_to_element(
+					  (char *)skip_blanks(skip_prefixes(line, ~0U, &prefixes)))
 				: stop;
 		if (start < stop && *start == '{' && prefixes && prefixed &&
 		    *skip_blanks(start + 1) == '\n') {
@@ -194,6 +210,7 @@ int reader_read(struct reader *reader, struct text *content, const char *command
 			line = stop + 1;
 		}
 	}
+	iperf3_end_text(reader);
 	reader->cut_off |= reader->awaits_end || columns_are_unfinished(&reader->columns);
 	return 0;
 }
@@ -203,5 +220,6 @@ void reader_free(struct reader *reader)
 	columns_free(&reader->columns);
 	text_free(&reader->command);
 	names_free(&reader->shapes);
-	json_unref(&reader->nccl.hosts);
+	nccl_free(&reader->nccl);
+	free(reader->iperf3.texts);
 }

@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "common/units.h"
+#include "daemon/imports/variants.h"
 #include "daemon/ports/wire.h"
 #include "daemon/sweeps/flags.h"
 
 #define KNOWN_ROWS 2048
+#define MOST_HELD_ROWS 10000
 
 struct known_row {
 	struct row row;
@@ -62,13 +64,9 @@ const char *trait_name(enum trait trait)
 	return traits[trait].name;
 }
 
-/* The name of a cell is words, of which each is a setting. */
 void row_set(struct row *row, enum trait trait, const char *value)
 {
-	text_copy(row->trait[trait], TRAIT_SIZE, value);
-	for (char *letter = row->trait[trait]; *letter; letter++)
-		if ((uint8_t)*letter <= ' ' || (uint8_t)*letter > '~')
-			*letter = '_';
+	setting_word(row->trait[trait], TRAIT_SIZE, value);
 }
 
 void row_set_count(struct row *row, enum trait trait, uint64_t count)
@@ -98,18 +96,50 @@ static void name_trait(enum trait trait, const char *value, bool first, struct t
 	text_add(name, traits[trait].type == json_type_boolean ? "yes" : value);
 }
 
+static void name_option(enum tool_option option, const char *value, struct text *name)
+{
+	if (*value)
+		text_addf(name, " %s=%s", option_name(option), value);
+}
+
+/* No direction is the forward one, and perftest says so if its memory is not the host's. */
+static bool is_always_known(enum trait trait, json_object *settings)
+{
+	return trait == TRAIT_DIRECTION ||
+	       (trait == TRAIT_MEMORY &&
+		!strncmp(json_get_string(settings, "benchmark"), "ib_", strlen("ib_")));
+}
+
 void imported_cell_name(json_object *settings, json_object *shown, struct text *name)
 {
-	name_size(json_get_u64(settings, "size"), name);
+	name_size(json_get(shown, "size") ? json_get_u64(settings, "size") : 0, name);
 	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-		if (json_get(shown, traits[trait].name))
+		if (json_get(shown, traits[trait].name) || is_always_known(trait, settings))
 			name_trait(trait, json_scalar(json_get(settings, traits[trait].name)),
 				   !name->length, name);
+	for (enum tool_option option = 0; option < OPTION_COUNT; option++)
+		name_option(option, json_scalar(json_get(settings, option_name(option))), name);
 }
 
 static enum figure main_figure(const struct row *row)
 {
 	return row->figures & 1U << FIGURE_THROUGHPUT ? FIGURE_THROUGHPUT : FIGURE_LATENCY;
+}
+
+double row_result(const struct row *row)
+{
+	return row->figures & 1U << main_figure(row) ? row->figure[main_figure(row)] : NAN;
+}
+
+uint64_t row_digest(const struct row *row)
+{
+	uint64_t hash = copies_identify(1, "%ju %a", (uintmax_t)row->size, row_result(row));
+
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+		hash = 31 * hash + text_hash(row->trait[trait]);
+	for (enum tool_option option = 0; option < OPTION_COUNT; option++)
+		hash = 31 * hash + text_hash(row->options.value[option]);
+	return hash;
 }
 
 static json_object *identity_of_row(const struct row *row, const char *path, const char *name)
@@ -132,6 +162,7 @@ static json_object *identity_of_row(const struct row *row, const char *path, con
 		else
 			json_put_string(settings, traits[trait].name, value);
 	}
+	options_put(&row->options, row->options.given, settings);
 	json_put_string(identity, "measure", figure_names[main_figure(row)]);
 	return identity;
 }
@@ -150,11 +181,15 @@ static size_t provide_cell(const struct row *row, struct import *import)
 	name_size(row->size, &key);
 	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
 		name_trait(trait, row->trait[trait], key.length == start, &key);
+	for (enum tool_option option = 0; option < OPTION_COUNT; option++)
+		if (option_is_in(row->options.given, option))
+			name_option(option, row->options.value[option], &key);
 	cell = import_find_cell(import, key.data);
-	if (cell != SIZE_MAX)
-		return cell;
-	identity = identity_of_row(row, path, key.data + start);
-	return import_provide_cell(import, identity);
+	if (cell == SIZE_MAX) {
+		identity = identity_of_row(row, path, key.data + start);
+		cell = import_provide_cell(import, identity);
+	}
+	return variants_provide(import, cell, &row->options);
 }
 
 /*
@@ -163,7 +198,7 @@ static size_t provide_cell(const struct row *row, struct import *import)
  */
 static size_t cell_of(const struct row *row, struct import *import)
 {
-	uint64_t hash = row->size, start;
+	uint64_t hash = row->size + row->options.given, start;
 	struct known_row *known;
 
 	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
@@ -174,7 +209,8 @@ static size_t cell_of(const struct row *row, struct import *import)
 		import->known = must_calloc(KNOWN_ROWS, sizeof(*known));
 	known = &import->known[(hash >> 32) % KNOWN_ROWS];
 	if (known->row.tool != row->tool || known->row.size != row->size ||
-	    memcmp(known->row.trait, row->trait, sizeof(row->trait)) != 0)
+	    memcmp(known->row.trait, row->trait, sizeof(row->trait)) != 0 ||
+	    memcmp(&known->row.options, &row->options, sizeof(row->options)) != 0)
 		*known = (struct known_row){ *row, provide_cell(row, import) };
 	return known->cell;
 }
@@ -205,22 +241,50 @@ static json_object *trial_of(const struct row *row, const char *fault, uint64_t 
 	return trial;
 }
 
-void row_import(const struct row *row, struct import *import)
+static void keep_row(const struct row *row, struct import *import)
 {
-	double value = row->figure[main_figure(row)];
+	double value = row_result(row);
 	const char *fault = row->fault;
 	auto_json json_object *trial = NULL;
 	size_t cell;
 
-	if (!(row->figures & 1U << main_figure(row)))
+	if (copies_check(import, row->marks, ARRAY_SIZE(row->marks))) {
+		import->rows++;
 		return;
+	}
 	if (!fault && !(isfinite(value) && value >= 0))
 		fault = "The tool printed a result that cannot be.";
 	cell = cell_of(row, import);
 	if (!import_has_room(import, cell, fault))
 		return;
+	if (row->note)
+		import_add_note(import, "%s", row->note);
 	trial = trial_of(row, fault, import->sweep->created);
 	sweep_keep_trial(import->sweep, cell, trial, false);
+}
+
+void row_import(const struct row *row, struct import *import)
+{
+	if (!(row->figures & 1U << main_figure(row)))
+		return;
+	if (!row->from_server) {
+		keep_row(row, import);
+		return;
+	}
+	if (import->held_count == MOST_HELD_ROWS)
+		rows_import_held(import);
+	import->held = array_grow(import->held, import->held_count, sizeof(*row));
+	import->held[import->held_count++] = *row;
+	import->rows++;
+}
+
+void rows_import_held(struct import *import)
+{
+	for (size_t i = 0; i < import->held_count; i++)
+		keep_row(&import->held[i], import);
+	free(import->held);
+	import->held = NULL;
+	import->held_count = 0;
 }
 
 void rows_condemn(struct import *import, size_t first_trial, const char *fault)

@@ -1,7 +1,8 @@
 /* One result of another tool, in our units, and how it becomes a trial. */
 #pragma once
 
-#include "daemon/imports/import.h"
+#include "daemon/imports/copies.h"
+#include "daemon/imports/options.h"
 
 /* What tells cells apart, besides their size. */
 enum trait {
@@ -55,9 +56,13 @@ struct row {
 	const char *tool;
 	uint64_t size;                       /* 0 for a benchmark that has none */
 	char trait[TRAIT_COUNT][TRAIT_SIZE]; /* empty where unknown */
-	unsigned int figures;                /* a bit for each that it has */
+	struct tool_options options;
+	unsigned int figures; /* a bit for each that it has */
 	double figure[FIGURE_COUNT];
 	const char *fault; /* a sentence on what the tool found wrong; NULL if nothing */
+	const char *note;  /* one for the import's notes; NULL if none */
+	struct mark marks[3];
+	bool from_server; /* which knows less, so that its client's row is preferred */
 };
 
 const char *trait_name(enum trait trait);
@@ -67,13 +72,22 @@ void row_set(struct row *row, enum trait trait, const char *value);
 void row_set_count(struct row *row, enum trait trait, uint64_t count);
 void row_measure(struct row *row, enum figure figure, double value);
 
+/* What it is judged on; NAN if it has nothing. */
+double row_result(const struct row *row);
+
+/* A hash of its settings and its result, to tell whether a run was printed twice. */
+uint64_t row_digest(const struct row *row);
+
 void row_import(const struct row *row, struct import *import);
+
+/* Those from servers, once no more is to be read. */
+void rows_import_held(struct import *import);
 
 /* For a tool that says only at its end that some values were wrong. */
 void rows_condemn(struct import *import, size_t first_trial, const char *fault);
 
 /*
  * "size=64K benchmark=osu_bw memory=gpu": its @settings, less what is usual and what @shown
- * lacks.
+ * lacks. A setting whose absence means the default is never left out for @shown's sake.
  */
 void imported_cell_name(json_object *settings, json_object *shown, struct text *name);

@@ -71,6 +71,21 @@ struct span span_member(struct span object, const char *key)
 	return (struct span){ 0 };
 }
 
+struct span span_second_member(struct span object, const char *key)
+{
+	struct span first = span_member(object, key);
+
+	return span_is_empty(first) ? first
+				    : span_member((struct span){ first.end, object.end }, key);
+}
+
+uint64_t count_of(json_object *value)
+{
+	double count = json_object_get_double(value);
+
+	return count >= 0 && count < 1e18 ? (uint64_t)count : 0;
+}
+
 bool span_next(struct span *array, struct span *element)
 {
 	return take_value(array, element);

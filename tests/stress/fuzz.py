@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 from harness import outputs
+from harness.reading import SAMPLES
 from harness.support import BUILD, SOURCE, run
 
 FOLDER = BUILD / "fuzzed"
@@ -55,6 +56,7 @@ SEEDS = {
     "import": lambda: [
         outputs.osu_bw(), outputs.osu_alltoall(), outputs.nccl(), outputs.old_nccl(),
         outputs.nvshmem(), outputs.perftest(), exported(),
+        *(file.read_text() for file in sorted(SAMPLES.iterdir())),
         "$ mpirun -np 2 osu_bw D D\n" + outputs.osu_bw().replace("\n", "\n[1,0]<stdout>:"),
         *as_json({"start": {"version": "iperf 3.12", "test_start": {
             "protocol": "UDP", "blksize": 1000, "num_streams": 1}},

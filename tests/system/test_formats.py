@@ -5,18 +5,7 @@ import re
 import pytest
 
 from harness import outputs
-from harness.support import BUILD, run
-
-
-def attempt(text, *options):
-    return run(BUILD / "warmwire", "import", "--dry-run", "--json", *options, "-", input=text,
-               check=False)
-
-
-def read(text):
-    result = attempt(text)
-    assert result.returncode in (0, 1), result.stderr
-    return json.loads(result.stdout)
+from harness.reading import attempt, compare, read
 
 
 def values(sweep):
@@ -226,12 +215,6 @@ def test_a_latency_has_cliffs_but_one_wild_sample_is_none():
 def test_what_has_no_result_is_refused_with_the_cause(text, words):
     result = attempt(text)
     assert (result.returncode, result.stdout) == (2, "") and words in result.stderr
-
-
-def compare(folder, old, new, *options):
-    (folder / "old.txt").write_text(old), (folder / "new.txt").write_text(new)
-    return run(BUILD / "warmwire", "--url", "http://127.0.0.1:1", "compare", "old.txt", "new.txt",
-               *options, cwd=folder, check=False)
 
 
 def test_one_sample_is_only_noted_unless_there_is_a_tolerance(tmp_path):
