@@ -158,6 +158,8 @@ static const char *read_old_udp(const struct iperf3_text *text, const struct tot
 		return IPERF3_NO_UDP_RATE;
 	if (text->run.server && text->sends_udp)
 		result->received = NAN;
+	else if (isnan(result->loss))
+		return "the receiver reported no datagram";
 	return NULL;
 }
 

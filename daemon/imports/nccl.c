@@ -91,10 +91,30 @@ static bool is_copy(struct reader *reader, uint64_t source)
 	return reader->nccl.is_copy;
 }
 
+/*
+ * Once copies have printed into each other's rows, one's size may stand before another's times. Its
+ * bandwidth, which has two decimals, is then not the size divided by the time.
+ */
+static bool is_spliced(const struct reader *reader, const struct entry *entry)
+{
+	for (size_t i = 0; i < entry->count && reader->nccl.lists > 1 && reader->unreadable; i++) {
+		const struct row *row = &entry->row[i];
+		double rate = 8 * (double)row->size / row->figure[FIGURE_LATENCY];
+
+		if (fabs(rate - row->figure[FIGURE_ALGBW]) > 0.02 * rate + 0.01 * GIGABYTES)
+			return true;
+	}
+	return false;
+}
+
 static void complete(struct reader *reader, struct entry *entry)
 {
-	if (is_copy(reader, SOURCE_TEXT))
+	if (is_spliced(reader, entry)) {
+		reader_note_unreadable(reader);
 		entry->count = 0;
+	} else if (is_copy(reader, SOURCE_TEXT)) {
+		entry->count = 0;
+	}
 	if (!*reader->run.trait[TRAIT_BENCHMARK])
 		name_by_shape(reader, entry);
 	for (struct row *row = entry->row; row < entry->row + entry->count; row++) {
@@ -152,7 +172,7 @@ static bool awaits_copy(const struct reader *reader)
 	if (reader->run.tool != tool || !reader->launched || !nccl->starts)
 		return false;
 	return (!nccl->has_rows && !nccl->footers) ||
-	       (nccl->starts < reader->launch.ranks && ranks == nccl->process_ranks);
+	       (nccl->lists && nccl->starts < reader->launch.ranks && ranks == nccl->process_ranks);
 }
 
 static void note_copies(struct reader *reader)

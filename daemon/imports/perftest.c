@@ -200,11 +200,12 @@ static bool read_preamble(struct perftest_state *state, const char *line)
 		{ "allocated GPU buffer", "gpu" },
 		{ "allocated mmap buffer", "mmap" },
 		{ "NEURON_RT_VISIBLE_CORES is", "neuron" },
-		{ "Exported DM as dmabuf", "nic" },
+		{ "Opened IB device", "nic" },
 		/* A run that fails here prints no title. */
 		{ "Couldn't ", NULL },
 		{ "Failed to ", NULL },
 		{ "Unable to ", NULL },
+		{ "deallocating ", NULL },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
@@ -212,6 +213,7 @@ static bool read_preamble(struct perftest_state *state, const char *line)
 		    strncmp(line, lines[i].start, strlen(lines[i].start)) != 0)
 			continue;
 		state->next.memory = lines[i].memory;
+		state->next.dmabuf &= lines[i].memory != NULL;
 		if (strstr(line, "CUDA_MEM_") && !strstr(line, "CUDA_MEM_DEVICE"))
 			state->next.memory = strstr(line, "_MANAGED") ? "managed" : "host";
 		return true;
@@ -313,7 +315,9 @@ static void read_option(struct row *run, const char *text, const struct setting_
 	struct field field = setting_in(text, known->key);
 	struct setting_line line;
 
-	*strchrnul(field.text, '[') = '\0';
+	/* "4096[B]", or in early releases "4096B" */
+	if (isdigit((uint8_t)*field.text) && known->option != OPTION_DEVICE)
+		field.text[strspn(field.text, "0123456789")] = '\0';
 	if (!*field.text || !strcmp(field.text, "Unsupported"))
 		return;
 	/* "Recv Post List" ends with the same key. */

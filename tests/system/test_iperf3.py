@@ -126,6 +126,7 @@ def test_the_udp_of_old_releases():
           {f"{UDP} sent_rate=100000000": [97.5e6, 97.4025e6],
            f"{UDP} sent_rate=500000000": [487.5e6]})
     assert "its client's output" in refusal(old_udp(0, "Accepted connection from a, port 1"))
+    assert "no datagram" in refusal(old_udp(100).replace("25/1000 (2.5%)", "0/0 (-nan%)"))
     (cell,) = read(sample("iperf3-udp-server-3.9"))["cells"]
     assert cell["measures"]["loss_ratio"]["value"] == 0.02
 

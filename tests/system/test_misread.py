@@ -134,6 +134,15 @@ def test_copies_without_mpi_may_print_one_after_the_other():
     check("".join(lines[index] for index in [0, *first, *second]), COPIES, "separate runs")
 
 
+def test_a_row_made_of_two_copies_is_not_taken():
+    head, footer = sample("nccl-two-copies-without-mpi").split("     1048576")[0], "# Out of bounds"
+    small, large = "1048576 262144 float sum -1 ", "2097152 524288 float sum -1 "
+    fast, slow = "50.00 20.97 20.97 0 ", "80.00 26.21 26.21 0 "
+    check(f"{head}{small}{small}{fast}{fast}\n{large}{fast}{fast}\n{slow}{slow}\n"
+          f"{large}{slow}{slow}\n" + f"{footer} values : 0 OK\n" * 2,
+          halves("2M", [80], [80]), "separate runs", "cannot be read")
+
+
 def test_a_run_that_failed_lends_the_next_one_nothing():
     sweep = read("$ mpirun -np 4 osu_bw\nmpirun was unable to launch\n" + outputs.old_nccl())
     assert sweep["cells"][0]["settings"]["benchmark"] == "nccl-tests"
@@ -246,6 +255,7 @@ def test_the_json_of_perftest_has_its_options_and_is_no_repeat_of_its_text():
 
 
 def test_other_layouts_of_perftest():
+    check(perftest("Mtu : 4096B", "Max inline data : 0B"), {WRITE: [390e9]})
     check(HOST.replace("#bytes ", "#bytes #sl").replace("65536 ", "65536 3"),
           {f"{WRITE} service_level=3": [390e9]})
     check(perftest(rate="0.00").replace("0.743866", "0.000002"), {WRITE: [2 * 65536 * 8]})
