@@ -198,13 +198,16 @@ libdaemon_a_SOURCES = \
 	daemon/imports/importer.c daemon/imports/importer.h \
 	daemon/imports/iperf3.c daemon/imports/iperf3.h \
 	daemon/imports/iperf3_json.c \
+	daemon/imports/iperf3_report.c daemon/imports/iperf3_report.h \
 	daemon/imports/iperf3_text.c \
 	daemon/imports/launch.c daemon/imports/launch.h \
 	daemon/imports/nccl.c \
+	daemon/imports/nccl_ranks.c daemon/imports/nccl_ranks.h \
 	daemon/imports/nvshmem.c \
 	daemon/imports/options.c daemon/imports/options.h \
 	daemon/imports/osu.c \
 	daemon/imports/perftest.c \
+	daemon/imports/perftest_options.c daemon/imports/perftest_options.h \
 	daemon/imports/rccl.c \
 	daemon/imports/reader.c daemon/imports/reader.h \
 	daemon/imports/row.c daemon/imports/row.h \

@@ -2,26 +2,14 @@
  * iperf3's text. --timestamps and --title put anything before a line, so each is known by what it
  * holds. Whether a run was whole shows only after its summary, so it is imported when it has ended.
  */
-#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 
+#include "daemon/imports/iperf3_report.h"
 #include "daemon/imports/reader.h"
 
 #define MOST_OPEN_RUNS 256
-#define SUM (-1)
 
 static const char tool[] = IPERF3, cut_off[] = IPERF3_CUT_OFF;
-
-enum end { END_SENDER, END_RECEIVER, END_UNNAMED, END_COUNT };
-
-/* "[  5][TX-C]  0.00-10.00  sec  1.25 MBytes  1.05 Mbits/sec  0.012 ms  2/906 (0.22%)  receiver" */
-struct report {
-	long stream;
-	bool bidirectional, reverse_half, from_server, omitted, udp;
-	double start, stop, rate, loss;
-	enum end end;
-};
 
 /* The summary of one end in one direction. */
 struct total {
@@ -41,83 +29,6 @@ struct iperf3_text {
 	bool bidirectional, sends_udp, after_rule, in_summary, done;
 	struct error failure;
 };
-
-/* "Gbits/sec" is decimal, and "MBytes/sec" binary. */
-static double read_unit(const char *word)
-{
-	static const char prefixes[] = "KMGT";
-	const char *prefix = *word ? strchr(prefixes, *word) : NULL;
-	double power = prefix ? (double)(prefix - prefixes + 1) : 0;
-
-	word += prefix != NULL;
-	if (!strcmp(word, "bits/sec"))
-		return pow(1000, power);
-	return !strcmp(word, "Bytes/sec") ? 8 * pow(1024, power) : NAN;
-}
-
-/* The percentage that follows has only two digits. */
-static double read_loss(const char *word)
-{
-	char *slash;
-	double lost = strtod(word, &slash);
-	double total = slash > word && *slash == '/' ? strtod(slash + 1, NULL) : 0;
-
-	return total > 0 ? MAX(lost, 0) / total : NAN;
-}
-
-static bool read_figures(const char *text, struct report *report)
-{
-	struct words words;
-	char *end;
-
-	report->start = strtod(text, &end);
-	if (*end != '-')
-		return false;
-	report->stop = strtod(end + 1, &end);
-	words_split(&words, end);
-	report->rate = strtod(words_at(&words, 3), &end) * read_unit(words_at(&words, 4));
-	report->udp = !strcmp(words_at(&words, 6), "ms");
-	report->loss = report->udp ? read_loss(words_at(&words, 7)) : NAN;
-	report->end = END_UNNAMED;
-	for (size_t i = 5; i < words.count; i++) {
-		report->omitted |= !strcmp(words.word[i], "(omitted)");
-		if (!strcmp(words.word[i], "sender") || !strcmp(words.word[i], "receiver"))
-			report->end = *words.word[i] == 's' ? END_SENDER : END_RECEIVER;
-	}
-	return !strcmp(words_at(&words, 0), "sec") && !*end && isfinite(report->rate);
-}
-
-static bool read_report(const char *text, struct report *report)
-{
-	const char *rest = skip_phrase(text, "[SUM]");
-	char *end;
-
-	*report = (struct report){ .stream = SUM };
-	if (!rest) {
-		report->stream = strtol(text + 1, &end, 10);
-		if (end == text + 1 || *end != ']')
-			return false;
-		rest = end + 1;
-	}
-	if (*rest == '[' && strnlen(rest, strlen("[TX-C]")) == strlen("[TX-C]")) {
-		report->bidirectional = true;
-		report->from_server = rest[4] == 'S';
-		report->reverse_half = (rest[1] == 'T') == report->from_server;
-		rest += strlen("[TX-C]");
-	}
-	return read_figures(rest, report);
-}
-
-/* Returns where it begins in @line, or NULL. */
-static const char *find_report(const char *line, struct report *report)
-{
-	const char *unit = strstr(line, "s/sec"), *at = line;
-
-	for (int tries = 0; unit && tries < 8 && (at = strchr(at, '[')) && at < unit; tries++, at++)
-		if (read_report(at, report))
-			return at;
-	return NULL;
-}
 
 /* The word "TITLE:" before @text, if that is no time. */
 static uint64_t title_before(const char *line, const char *text)
@@ -294,7 +205,7 @@ static void take_total(struct iperf3_text *text, const struct report *report)
 {
 	struct total *total = &text->totals[report->reverse_half][report->end];
 
-	if (report->stream == SUM)
+	if (report->stream == STREAM_SUM)
 		total->summed = true;
 	else if (!total->streams++)
 		total->first_stream = report->stream;
@@ -504,7 +415,7 @@ bool iperf3_read_line(struct reader *reader, const char *line)
 {
 	struct iperf3_state *state = &reader->iperf3;
 	struct report report;
-	const char *at = find_report(line, &report);
+	const char *at = report_find(line, &report);
 
 	/* With --bidir, a client prints its second half after its server's output. */
 	if (at && (!state->quoting || (report.bidirectional && !report.from_server)))

@@ -2,14 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "daemon/imports/reader.h"
-
-#define MOST_RANKS 1000000
-
-struct rank {
-	uint64_t number, group, process;
-	const char *host, *gpu;
-};
+#include "daemon/imports/nccl_ranks.h"
 
 /* 0 where the release does not say. */
 struct nccl_options {
@@ -175,65 +168,6 @@ static bool awaits_copy(const struct reader *reader)
 	       (nccl->lists && nccl->starts < reader->launch.ranks && ranks == nccl->process_ranks);
 }
 
-static void note_copies(struct reader *reader)
-{
-	bool alone = !strcmp(reader->run.trait[TRAIT_NODES], "1");
-
-	import_add_note(reader->import,
-			"Rank 0 appears twice, so these are separate runs%s. Was nccl-tests built "
-			"without MPI, or started by another MPI than its own?",
-			alone ? " on one node each, and nothing crossed the network" : "");
-}
-
-static void begin_list(struct reader *reader, const struct rank *rank)
-{
-	struct nccl_state *nccl = &reader->nccl;
-
-	json_unref(&nccl->nodes);
-	json_unref(&nccl->groups);
-	nccl->nodes = json_new_object();
-	nccl->groups = json_new_object();
-	nccl->group_nodes = 0;
-	nccl->origin = copies_identify(rank->process, "%s", rank->host);
-	nccl->first_group = rank->group;
-	if (++nccl->lists > 1 && reader->launch.ranks > 1 && nccl->has_rows)
-		note_copies(reader);
-	import_add_fact(reader->import, NULL, "name", rank->host);
-}
-
-/* NCCL_TESTS_SPLIT makes groups, which are timed at once, and may or may not span nodes. */
-static void add_to_group(struct reader *reader, const struct rank *rank)
-{
-	struct nccl_state *nccl = &reader->nccl;
-	bool counted = json_get_bool(nccl->nodes, rank->host);
-	bool first = rank->group == nccl->first_group;
-	char group[24];
-	int groups;
-
-	snprintf(group, sizeof(group), "%ju", (uintmax_t)rank->group);
-	json_put_bool(nccl->groups, group, true);
-	json_put_bool(nccl->nodes, rank->host, counted || first);
-	nccl->group_nodes += first && !counted;
-	groups = json_object_object_length(nccl->groups);
-	option_set_count(&reader->run.options, OPTION_GROUPS, (uint64_t)groups, 1);
-	option_set_count(&reader->run.options, OPTION_GROUP_NODES,
-			 groups > 1 ? nccl->group_nodes : 0, 0);
-}
-
-static void add_rank(struct reader *reader, const struct rank *rank)
-{
-	if (!rank->number)
-		begin_list(reader, rank);
-	if (reader->nccl.ranks_read++ < MOST_RANKS) {
-		json_put_bool(reader->nccl.hosts, rank->host, true);
-		add_to_group(reader, rank);
-	}
-	row_set_count(&reader->run, TRAIT_RANKS, rank->number + 1);
-	row_set_count(&reader->run, TRAIT_NODES,
-		      (uint64_t)json_object_object_length(reader->nccl.nodes));
-	import_add_fact(reader->import, NULL, "gpu", rank->gpu);
-}
-
 static uint64_t count_after(const struct words *words, const char *word)
 {
 	return strtoull(words_after(words, word), NULL, 10);
@@ -250,11 +184,11 @@ static void read_rank(struct reader *reader, const char *text)
 	if (!*words_after(&words, "Pid") && strcmp(words_at(&words, 2), "on") != 0)
 		return;
 	provide_run(reader);
-	add_rank(reader, &(struct rank){ .number = strtoull(words_at(&words, 1), NULL, 10),
-					 .group = count_after(&words, "Group"),
-					 .process = count_after(&words, "Pid"),
-					 .host = words_after(&words, "on"),
-					 .gpu = text_trim(gpu) });
+	nccl_add_rank(reader, &(struct rank){ .number = strtoull(words_at(&words, 1), NULL, 10),
+					      .group = count_after(&words, "Group"),
+					      .process = count_after(&words, "Pid"),
+					      .host = words_after(&words, "on"),
+					      .gpu = text_trim(gpu) });
 }
 
 /* 22902 is 2.29.2, and before 2.9 there was one digit less. */
@@ -390,7 +324,7 @@ static void read_footer(struct reader *reader, const char *text)
 		rows_condemn(reader->import, nccl->first_trial,
 			     "The tool found wrong values, and does not say in which rows.");
 	if (++nccl->footers > 1 && nccl->lists > 1)
-		note_copies(reader);
+		nccl_note_copies(reader);
 	reader->awaits_end = nccl->footers < nccl->headings;
 }
 
@@ -471,11 +405,12 @@ static void read_devices(struct reader *reader, struct span devices)
 	for (struct span element; span_next(&devices, &element);) {
 		auto_json json_object *device = span_parse(element);
 
-		add_rank(reader, &(struct rank){ .number = member_count(device, "rank"),
-						 .group = member_count(device, "group"),
-						 .process = member_count(device, "pid"),
-						 .host = json_get_string(device, "hostname"),
-						 .gpu = json_get_string(device, "device_info") });
+		nccl_add_rank(reader,
+			      &(struct rank){ .number = member_count(device, "rank"),
+					      .group = member_count(device, "group"),
+					      .process = member_count(device, "pid"),
+					      .host = json_get_string(device, "hostname"),
+					      .gpu = json_get_string(device, "device_info") });
 	}
 }
 
