@@ -87,7 +87,10 @@ int daemon_load(const char *file, struct config *config, struct secrets *secrets
 {
 	if (config_load(config, file, error) < 0)
 		return -EINVAL;
-	if (!secrets_load(secrets, config, error))
+	/* So a full disk leaves it, and so does a tool that has yet to write it. */
+	if (config->empty)
+		error_format(error, "the file is empty, or has only comments");
+	else if (!secrets_load(secrets, config, error))
 		return 0;
 	error_prefix(error, "%.200s: ", file);
 	config_free(config);
@@ -129,19 +132,51 @@ static void warn_of_what_needs_a_restart(const struct config *old, const struct 
 		log_daemon(LOG_WARNING, "the change to state_dir takes effect at the next restart");
 }
 
+static void warn_of_lost_protection(const struct config *old, const struct config *new)
+{
+	if (*old->token_file && !*new->token_file)
+		log_daemon(LOG_WARNING,
+			   "token_file is gone: any program on this host may now change things");
+	if (*old->tls_cert && !*new->tls_cert)
+		log_daemon(LOG_WARNING, "tls_cert is gone: HTTPS is no longer served");
+}
+
+static int check_not_cut_short(const struct config *old, const struct config *new,
+			       struct error *error)
+{
+	if (old->path_count && !new->path_count && * old->token_file && !*new->token_file)
+		return error_set(error, EINVAL,
+				 "the file seems cut short: it has lost every path and its "
+				 "token_file; if that is meant, restart the daemon");
+	return 0;
+}
+
+static int load_successor(const struct daemon *daemon, struct config *config,
+			  struct secrets *secrets, struct error *error)
+{
+	if (daemon_load(daemon->options.config_file, config, secrets, error) < 0)
+		return -EINVAL;
+	if (!check_not_cut_short(&daemon->config, config, error))
+		return 0;
+	error_prefix(error, "%.200s: ", daemon->options.config_file);
+	secrets_free(secrets);
+	config_free(config);
+	return -EINVAL;
+}
+
 void daemon_reload(struct daemon *daemon)
 {
 	struct secrets secrets;
 	struct config config;
 
-	if (daemon_load(daemon->options.config_file, &config, &secrets, &daemon->reload_error) <
-	    0) {
+	if (load_successor(daemon, &config, &secrets, &daemon->reload_error) < 0) {
 		log_daemon(LOG_ERR, "reload refused, and nothing changed: %s",
 			   daemon->reload_error.message);
 		return;
 	}
 	daemon->reload_error.message[0] = '\0';
 	warn_of_what_needs_a_restart(&daemon->config, &config);
+	warn_of_lost_protection(&daemon->config, &config);
 	config_free(&daemon->config);
 	daemon->config = config;
 	secrets_free(&daemon->secrets);

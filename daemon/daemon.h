@@ -35,7 +35,10 @@ struct daemon {
 struct daemon *daemon_start(const struct daemon_options *options, const struct config *config,
 			    const struct secrets *secrets);
 
-/* Reads the config file, and the files that it names. On failure nothing is left to free. */
+/*
+ * For a reload or a check: reads the config file, which must not be empty, and the files that it
+ * names. On failure nothing is left to free.
+ */
 int daemon_load(const char *file, struct config *config, struct secrets *secrets,
 		struct error *error);
 

@@ -275,6 +275,7 @@ int config_parse(struct config *config, const char *file, const struct text *con
 	keys_set_initial(daemon_keys, config);
 	text_add_bytes(&ini.content, text_string(content), content->length);
 	rc = ini_parse(&ini, error);
+	config->empty = !ini.count;
 	for (size_t i = 0; i < ARRAY_SIZE(section_kinds) && !rc; i++)
 		rc = read_sections(config, &ini, &section_kinds[i], error);
 	ini_free(&ini);

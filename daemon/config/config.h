@@ -73,6 +73,7 @@ struct config {
 	uint64_t module_interval;   /* 0 for never */
 	char ports[PORT_LIST_SIZE]; /* globs, each followed by a space */
 	cpu_set_t reserved_cpus;
+	bool empty; /* the file has not one section */
 	size_t path_count;
 	struct path_config *paths;
 	size_t schedule_count;

@@ -8,9 +8,33 @@
 /* More than any section has, and few enough that looking for a repeated one stays quick. */
 #define MAX_KEYS 256
 
-/* Outside quotes '#' and ';' begin a comment, except within a file name such as /srv/a#1. */
+/*
+ * Where the user's own words begin: the value of labels or holder, or that of a NAME=VALUE such as
+ * an option of a DPDK device. The end of the line if it has none.
+ */
+static const char *free_text_of(const char *line)
+{
+	const char *separator = line + strcspn(line, "=:");
+	auto_free char *copy = must(strndup(line, (size_t)(separator - line)));
+	const char *key = text_unquote(copy);
+
+	if (!*separator || text_same_key(key, "labels") || text_same_key(key, "holder"))
+		return separator;
+	return strchrnul(separator + 1, '=');
+}
+
+/* In free text "GH#123" and "C#" are words, and "GH# note" is one with a comment. */
+static bool is_within_word(const char *mark)
+{
+	const char *after = mark + strspn(mark, "#;"), *next = after + strspn(after, " \t");
+
+	return !strchr(" \t\"'", mark[-1]) && (next == after || !*next || strchr("#;,", *next));
+}
+
+/* Nothing within quotes, or within a file name such as /srv/a#1, begins a comment. */
 static void strip_comment(char *line)
 {
+	const char *free_text = free_text_of(line);
 	bool in_file_name = false;
 	char quote = '\0';
 
@@ -25,8 +49,11 @@ static void strip_comment(char *line)
 		} else if ((*at == '"' || *at == '\'') && starts_word && strchr(at + 1, *at)) {
 			quote = *at;
 		} else if ((*at == '#' || *at == ';') && !in_file_name) {
-			*at = '\0';
-			return;
+			if (at <= free_text || !is_within_word(at)) {
+				*at = '\0';
+				return;
+			}
+			at += strspn(at, "#;") - 1;
 		}
 	}
 }

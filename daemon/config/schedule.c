@@ -8,13 +8,35 @@
 #include "daemon/sweeps/plan.h"
 #include "daemon/sweeps/request.h"
 
-static int add_label(char *item, void *labels, struct error *error)
+/* As strsep() with a comma, but for those within quotes. */
+static char *take_label(char **rest)
 {
-	char *name = strsep(&item, "=");
+	char *label = *rest, *at = label;
 
-	if (!item)
-		return error_set(error, EINVAL, "'%.40s' is not NAME=VALUE", name);
-	json_put(labels, text_unquote(name), json_object_new_string(text_unquote(item)));
+	for (; *at && *at != ','; at++) {
+		bool opens = (*at == '"' || *at == '\'') && (at == label || strchr(" \t=", at[-1]));
+
+		if (opens && strchr(at + 1, *at))
+			at = strchr(at + 1, *at);
+	}
+	*rest = *at ? at + 1 : NULL;
+	*at = '\0';
+	return text_unquote(label);
+}
+
+static int read_labels(const char *text, json_object *labels, struct error *error)
+{
+	auto_free char *copy = must_strdup(text);
+
+	for (char *rest = copy; rest;) {
+		char *value = take_label(&rest), *name = strsep(&value, "=");
+
+		if (!value)
+			return error_set(
+				error, EINVAL,
+				"'%.40s' is not NAME=VALUE; quote a value that has a comma", name);
+		json_put(labels, text_unquote(name), json_object_new_string(text_unquote(value)));
+	}
 	return 0;
 }
 
@@ -36,7 +58,6 @@ static int read_entry(struct schedule_config *schedule, json_object *request,
 		      const struct ini_entry *entry, struct error *error)
 {
 	const struct key *key = key_find(schedule_keys, entry->key);
-	auto_json json_object *value = json_object_new_string(entry->value);
 
 	if (!key && check_field(entry->key, error) < 0)
 		return -EINVAL;
@@ -47,9 +68,9 @@ static int read_entry(struct schedule_config *schedule, json_object *request,
 	if (key)
 		return key_parse(key, entry->value, schedule, error);
 	if (text_same_key(entry->key, "labels"))
-		return items_for_each(value, add_label,
-				      json_put(request, "labels", json_new_object()), error);
-	json_put(request, entry->key, json_object_get(value));
+		return read_labels(entry->value, json_put(request, "labels", json_new_object()),
+				   error);
+	json_put_string(request, entry->key, entry->value);
 	return 0;
 }
 

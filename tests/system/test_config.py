@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness.certificates import Authority
-from harness.daemon import section
+from harness.daemon import IDLE, schedule, section
 from harness.support import BUILD, SOURCE, is_alive, need_two_cpus, run, wait_for
 
 CLEAN = """[daemon]
@@ -155,3 +155,43 @@ def test_a_bad_reload_leaves_the_running_config_alone(start):
 
     daemon.reload(section("a", "udp"))
     assert daemon.metrics()("config_reload_success") == 1
+
+
+def test_a_comment_mark_within_a_word_of_free_text_is_text(start):
+    cases = {
+        "ticket=GH#123": {"ticket": "GH#123"},
+        "ticket=#123, bug#=4;5 # why": {"ticket": "#123", "bug#": "4;5"},
+        "one=C#, two=F#  ": {"one": "C#", "two": "F#"},
+        "language=C# ; why": {"language": "C#"},
+        "ticket=GH#123# why": {"ticket": "GH#123"},
+        "rack=4 #why": {"rack": "4"},
+        'note="rack #4, side=b", who=it\'s#me': {"note": "rack #4, side=b", "who": "it's#me"},
+        '"rack=4, row=b"#why': {"rack": "4", "row": "b"}}
+    daemon = start(IDLE + "rate = 10M# note\nsize = 2K;note\n" + "".join(
+        schedule(f"s{index}", labels=text, holder="job#7") for index, text in enumerate(cases)))
+    settings = daemon.path("idle")["settings"]
+    assert (settings["rate"], settings["size"]) == (10e6, 2048)
+    sweeps = [daemon.sweep(run=f"s{index}") for index in range(len(cases))]
+    assert [sweep["labels"] for sweep in sweeps] == list(cases.values())
+    assert sweeps[0]["request"]["holder"] == "job#7"
+
+
+@pytest.mark.parametrize("content, cause, checked", [
+    ("", "is empty", 2), ("\ufeff\r\n", "is empty", 2), ("# by Ansible\n", "only comments", 2),
+    ("[daemon]\n", "cut short", 0)])
+def test_a_reload_of_an_emptied_file_keeps_the_paths_and_the_token(start, tmp_path, content, cause,
+                                                                   checked):
+    (tmp_path / "token").write_text("t0ken")
+    guarded = f"[daemon]\ntoken_file = {tmp_path}/token\n"
+    daemon = start(guarded + section("a", "udp"))
+    pid = daemon.path("a")["tx"]["pid"]
+    daemon.reload(content)
+    assert [path["tx"]["pid"] for path in daemon.status()["paths"]] == [pid]
+    assert daemon.request("POST", "/api/v1/pause").status == 401
+    assert cause in daemon.status()["reload_error"]
+    assert check(tmp_path, content).returncode == checked
+
+    daemon.reload(guarded)
+    assert not daemon.status()["paths"]
+    daemon.reload(IDLE)
+    assert daemon.pause()["paused"] and "token_file is gone" in daemon.log()
