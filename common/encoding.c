@@ -83,16 +83,27 @@ int encoding_normalise(struct text *content, struct error *error)
 	return 0;
 }
 
-int encoding_parse_json(const struct text *content, json_object **object, struct error *error)
+static int parse_with(int (*parse)(const char *, size_t, json_object **, struct error *),
+		      const struct text *content, json_object **object, struct error *error)
 {
 	size_t skipped = strncmp(text_string(content), "\xef\xbb\xbf", 3) != 0 ? 0 : 3;
 	auto_text struct text mended = { 0 };
 	struct error ignored;
 
-	if (!json_parse(text_string(content) + skipped, content->length - skipped, object, error))
+	if (!parse(text_string(content) + skipped, content->length - skipped, object, error))
 		return 0;
 	text_add_bytes(&mended, text_string(content), content->length);
 	if (encoding_normalise(&mended, &ignored) < 0)
 		return -EINVAL;
-	return json_parse(mended.data, mended.length, object, &ignored);
+	return parse(mended.data, mended.length, object, &ignored);
+}
+
+int encoding_parse_json(const struct text *content, json_object **object, struct error *error)
+{
+	return parse_with(json_parse, content, object, error);
+}
+
+int encoding_parse_request(const struct text *content, json_object **object, struct error *error)
+{
+	return parse_with(json_parse_strictly, content, object, error);
 }

@@ -13,3 +13,6 @@ int encoding_normalise(struct text *content, struct error *error);
 
 /* As json_parse(), with the same leniency. What is right as it stands is never rewritten. */
 int encoding_parse_json(const struct text *content, json_object **object, struct error *error);
+
+/* Likewise, as json_parse_strictly(). */
+int encoding_parse_request(const struct text *content, json_object **object, struct error *error);

@@ -1,5 +1,7 @@
 #include "common/json.h"
 
+#include <ctype.h>
+#include <json-c/json_visit.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -170,6 +172,52 @@ json_object *json_provide(json_object *object, const char *key, json_object *(*m
 	return json_get(object, key) ? json_get(object, key) : json_put(object, key, make());
 }
 
+static const char *skip_digits(const char *at)
+{
+	return isdigit((uint8_t)*at) ? at + strspn(at, "0123456789") : NULL;
+}
+
+/* Where the number ends by RFC 8259; NULL if there is none at @at. */
+static const char *skip_number(const char *at)
+{
+	at += *at == '-';
+	at = *at == '0' ? at + 1 : skip_digits(at);
+	if (at && *at == '.')
+		at = skip_digits(at + 1);
+	if (at && (*at == 'e' || *at == 'E'))
+		at = skip_digits(at + 1 + (at[1] == '+' || at[1] == '-'));
+	return at;
+}
+
+/* json-c prints a number as it was read, be that "1." or NaN. */
+static int mend_number(json_object *value, int flags, json_object *parent, const char *key,
+		       size_t *index, void *unused)
+{
+	const char *spelt;
+	json_object *word;
+
+	if (!json_object_is_type(value, json_type_double) || !parent)
+		return JSON_C_VISIT_RETURN_CONTINUE;
+	if (isfinite(json_object_get_double(value))) {
+		spelt = json_object_get_userdata(value);
+		if (spelt && skip_number(spelt) != spelt + strlen(spelt))
+			json_object_set_double(value, json_object_get_double(value));
+		return JSON_C_VISIT_RETURN_CONTINUE;
+	}
+	word = must(json_object_new_string(json_object_get_string(value)));
+	if (key)
+		json_put(parent, key, word);
+	else
+		json_object_array_put_idx(parent, *index, word);
+	return JSON_C_VISIT_RETURN_SKIP;
+}
+
+json_object *json_mend_numbers(json_object *parsed)
+{
+	json_c_visit(parsed, 0, mend_number, NULL);
+	return parsed;
+}
+
 int json_parse(const char *text, size_t length, json_object **object, struct error *error)
 {
 	json_tokener *tokener = must(json_tokener_new());
@@ -192,6 +240,67 @@ int json_parse(const char *text, size_t length, json_object **object, struct err
 		return error_set(error, EINVAL, "not valid JSON: more follows at byte %zu", end);
 	if (!json_object_is_type(parsed, json_type_object))
 		return error_set(error, EINVAL, "not a JSON object");
+	*object = json_object_get(json_mend_numbers(parsed));
+	return 0;
+}
+
+static bool is_word(const char *at, size_t length, const char *word)
+{
+	return length == strlen(word) && !strncmp(at, word, length);
+}
+
+/* These two move *@at past a token that json-c has taken. */
+static int check_bare_token(const char **at, struct error *error)
+{
+	const char *token = *at;
+	size_t length = strcspn(token, "{}[],:\" \t\r\n");
+
+	if (*token == '\'')
+		return error_set(error, EINVAL, "a single quote");
+	if (skip_number(token) != token + length && !is_word(token, length, "true") &&
+	    !is_word(token, length, "false") && !is_word(token, length, "null"))
+		return error_set(error, EINVAL, "'%.*s'", (int)MIN(length, 40), token);
+	*at += length;
+	return 0;
+}
+
+static int check_string(const char **at, struct error *error)
+{
+	bool has_nul = false;
+
+	for (++*at; **at != '"'; ++*at) {
+		if ((uint8_t) * *at < ' ')
+			return error_set(error, EINVAL, "a control character that is not escaped");
+		has_nul |= !strncmp(*at, "\\u0000", strlen("\\u0000"));
+		*at += **at == '\\';
+	}
+	++*at;
+	/* json-c would cut the name short there, and so make it another. */
+	if (has_nul && (*at)[strspn(*at, " \t\r\n")] == ':')
+		return error_set(error, EINVAL, "a name with a NUL character");
+	return 0;
+}
+
+/* Even in its strict mode, json-c takes NaN, Infinity, 'name', 1., -01 and raw line breaks. */
+static int check_tokens(const char *text, struct error *error)
+{
+	for (const char *at = text; *(at += strspn(at, "{}[],: \t\r\n"));) {
+		if ((*at == '"' ? check_string : check_bare_token)(&at, error) < 0) {
+			struct error found = *error;
+
+			return error_set(error, EINVAL, "not valid JSON: %s at byte %td",
+					 found.message, at - text);
+		}
+	}
+	return 0;
+}
+
+int json_parse_strictly(const char *text, size_t length, json_object **object, struct error *error)
+{
+	auto_json json_object *parsed = NULL;
+
+	if (json_parse(text, length, &parsed, error) < 0 || check_tokens(text, error) < 0)
+		return -EINVAL;
 	*object = json_object_get(parsed);
 	return 0;
 }

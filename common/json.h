@@ -52,8 +52,15 @@ void json_copy_all(json_object *target, json_object *source);
 /* The member, which @make makes first if it is absent. */
 json_object *json_provide(json_object *object, const char *key, json_object *(*make)(void));
 
-/* One JSON object with nothing after it. */
+/* One JSON object with nothing after it. Takes what json-c does, since that may have been stored.
+ */
 int json_parse(const char *text, size_t length, json_object **object, struct error *error);
+
+/* Takes only what RFC 8259 allows. @text must end with a NUL at @length. */
+int json_parse_strictly(const char *text, size_t length, json_object **object, struct error *error);
+
+/* Makes what json-c has parsed print as JSON: NaN and Infinity become strings. Returns @parsed. */
+json_object *json_mend_numbers(json_object *parsed);
 
 /* Of text that this process has made. */
 json_object *json_from_own(const char *text);

@@ -32,7 +32,7 @@ int api_read_body(const struct http_request *request, json_object **body, struct
 	if (containers > MAX_CONTAINERS)
 		return error_set(error, E2BIG, "more than the limit of %d objects and lists",
 				 MAX_CONTAINERS);
-	return encoding_parse_json(&request->body, body, error);
+	return encoding_parse_request(&request->body, body, error);
 }
 
 static void get_metrics(struct http_request *request)

@@ -111,5 +111,5 @@ json_object *span_parse(struct span value)
 	if (json_tokener_get_error(tokener) == json_tokener_continue)
 		parsed = json_tokener_parse_ex(tokener, " ", 1);
 	json_tokener_free(tokener);
-	return parsed;
+	return json_mend_numbers(parsed);
 }

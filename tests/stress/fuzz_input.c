@@ -22,7 +22,7 @@ static void check_json(json_object *object)
 	auto_json json_object *again = NULL;
 	struct error error;
 
-	assert(!json_parse(text, strlen(text), &again, &error));
+	assert(!json_parse_strictly(text, strlen(text), &again, &error));
 }
 
 void fuzz_config(struct text *input)
@@ -42,7 +42,7 @@ void fuzz_request(struct text *input)
 	struct error error = { 0 };
 	struct sweep *sweep = NULL;
 
-	if (!encoding_parse_json(input, &body, &error))
+	if (!encoding_parse_request(input, &body, &error))
 		sweep = plan_sweep(body, fuzz_host_config(), &error);
 	if (!sweep) {
 		check_refusal(&error);
