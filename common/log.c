@@ -16,6 +16,7 @@ struct subject {
 	const char *noun;
 	const char *field;
 	const char *name;
+	const char *peer; /* may be NULL */
 };
 
 /* JOURNAL_STREAM is inherited, so it counts only if it still describes our standard error. */
@@ -34,10 +35,11 @@ static bool stderr_is_journal(void)
 
 static int send_to_journal(int priority, const struct subject *subject, const char *line)
 {
-	/* Without a subject, the NULL in place of its format ends the list early. */
+	/* Without a subject or a peer, the NULL in place of its format ends the list early. */
 	return sd_journal_send("MESSAGE=%s", line, "PRIORITY=%d", priority,
 			       "SYSLOG_IDENTIFIER=warmwired", subject->name ? "%s=%s" : NULL,
-			       subject->field, subject->name, NULL);
+			       subject->field, subject->name,
+			       subject->peer ? "WARMWIRE_PEER=%s" : NULL, subject->peer, NULL);
 }
 
 static printf_like(3, 0) void log_line(int priority, const struct subject *subject,
@@ -46,7 +48,10 @@ static printf_like(3, 0) void log_line(int priority, const struct subject *subje
 	char line[1024];
 	int used = 0;
 
-	if (subject->name)
+	if (subject->peer)
+		used = snprintf(line, sizeof(line), "%s %.64s to %.256s: ", subject->noun,
+				subject->name, subject->peer);
+	else if (subject->name)
 		used = snprintf(line, sizeof(line), "%s %.64s: ", subject->noun, subject->name);
 	vsnprintf(line + used, sizeof(line) - (size_t)used, format, arguments);
 	text_make_printable(line);
@@ -54,12 +59,13 @@ static printf_like(3, 0) void log_line(int priority, const struct subject *subje
 		fprintf(stderr, "warmwired: %s\n", line);
 }
 
-void log_path(int priority, const char *path, const char *format, ...)
+void log_path(int priority, const char *path, const char *peer, const char *format, ...)
 {
+	struct subject subject = { "path", "WARMWIRE_PATH", path, peer && *peer ? peer : NULL };
 	va_list arguments;
 
 	va_start(arguments, format);
-	log_line(priority, &(struct subject){ "path", "WARMWIRE_PATH", path }, format, arguments);
+	log_line(priority, &subject, format, arguments);
 	va_end(arguments);
 }
 
@@ -68,6 +74,7 @@ void log_sweep(int priority, const char *id, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	log_line(priority, &(struct subject){ "sweep", "WARMWIRE_SWEEP", id }, format, arguments);
+	log_line(priority, &(struct subject){ "sweep", "WARMWIRE_SWEEP", id, NULL }, format,
+		 arguments);
 	va_end(arguments);
 }

@@ -5,10 +5,14 @@
 
 #include "common/util.h"
 
-/* @path, if not NULL, is the name of the path concerned, and becomes the field WARMWIRE_PATH. */
-void log_path(int priority, const char *path, const char *format, ...) printf_like(3, 4);
+/*
+ * @path, if not NULL, is the name of the path concerned, and @peer, if not NULL or empty, is where
+ * it sends to. They become the fields WARMWIRE_PATH and WARMWIRE_PEER.
+ */
+void log_path(int priority, const char *path, const char *peer, const char *format, ...)
+	printf_like(4, 5);
 
 /* Likewise, for a sweep's id and WARMWIRE_SWEEP. */
 void log_sweep(int priority, const char *id, const char *format, ...) printf_like(3, 4);
 
-#define log_daemon(priority, ...) log_path(priority, NULL, __VA_ARGS__)
+#define log_daemon(priority, ...) log_path(priority, NULL, NULL, __VA_ARGS__)

@@ -85,7 +85,8 @@ struct burst_ops {
 	int (*open)(struct run *run, json_object *request, json_object *reply, struct error *error);
 	int (*connect)(struct run *run, json_object *endpoint, json_object *reply,
 		       struct error *error);
-	void (*diagnose)(struct run *run, struct error *finding);
+	/* Why nothing arrives. What happened before @since did not keep it from arriving. */
+	void (*diagnose)(struct run *run, uint64_t since, struct error *finding);
 	void (*close)(struct run *run);
 	/* Updates the control thread's counts, and fails if the run has broken. */
 	int (*inspect)(struct run *run, struct error *error);

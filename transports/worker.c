@@ -222,9 +222,10 @@ static int step_mark(struct worker *worker, json_object *request, json_object *r
 static int step_diagnose(struct worker *worker, json_object *request, json_object *reply,
 			 struct error *error)
 {
+	uint64_t now = clock_now(), silence = json_get_u64(request, "silence_ns");
 	struct error finding = { 0 };
 
-	worker->run.ops->diagnose(&worker->run, &finding);
+	worker->run.ops->diagnose(&worker->run, now - MIN(now, silence), &finding);
 	json_put_string(reply, "finding", finding.message);
 	return 0;
 }

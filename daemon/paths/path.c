@@ -57,7 +57,8 @@ static void set_state(struct path *path, enum path_state state)
 static void set_trouble(struct path *path, enum path_state state, const char *cause)
 {
 	if (state != path->state || strcmp(cause, path->trouble.message) != 0)
-		log_path(LOG_WARNING, path->config.name, "%s: %s", path_state_names[state], cause);
+		log_path(LOG_WARNING, path->config.name, path->config.peer, "%s: %s",
+			 path_state_names[state], cause);
 	error_format(&path->trouble, "%s", cause);
 	audit_doubt(&path->audit);
 	set_state(path, state);
@@ -170,7 +171,8 @@ static void on_diagnosed(void *owner)
 static void note_flow(struct path *path)
 {
 	if (in_trouble(path) || path->state == PATH_STARTING)
-		log_path(in_trouble(path) ? LOG_NOTICE : LOG_INFO, path->config.name, "warm");
+		log_path(in_trouble(path) ? LOG_NOTICE : LOG_INFO, path->config.name,
+			 path->config.peer, "warm");
 	path->give_up = 0;
 	set_state(path, PATH_WARM);
 	if (clock_now() - path->since > FORGIVEN_AFTER)
@@ -187,7 +189,7 @@ static void on_ticked(void *owner)
 	else if (beat == BEAT_FLOWING && should_flow(path))
 		note_flow(path);
 	if (beat == BEAT_STALLED && !path->give_up)
-		runner_diagnose(&path->runner, on_diagnosed);
+		runner_diagnose(&path->runner, path->pulse.patience, on_diagnosed);
 	else
 		carry_on(path);
 }
@@ -259,12 +261,17 @@ static void shut_down(struct path *path, const char *cause)
 
 void path_reconfigure(struct path *path, const struct path_config *config)
 {
+	char lease[sizeof(path->runner.peer.lease)];
+
 	shut_down(path, "a reload changed the path");
+	text_copy(lease, sizeof(lease), path->runner.peer.lease);
 	set_state(path, config->warm && !path->held ? PATH_STARTING : PATH_RESTING);
 	path->config = *config;
 	path->back_off = 0;
 	audit_doubt(&path->audit);
 	runner_init(&path->runner, &path->config, path->runner.cores);
+	/* The peer may hear of the new end first, and must not count the old one's rate or port. */
+	text_copy(path->runner.peer.lease, sizeof(lease), lease);
 	runner_own(&path->runner, path, on_failure);
 	if (path->held)
 		rest(path);

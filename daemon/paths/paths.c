@@ -105,6 +105,7 @@ static void on_patience(struct timer *timer)
 			path_cut_off(paths->path[i]);
 		else if (paths->held && !path_is_quiet(paths->path[i]))
 			log_path(LOG_NOTICE, paths->path[i]->config.name,
+				 paths->path[i]->config.peer,
 				 "still draining, and a sweep waits for that");
 	}
 	if (paths->lender.rest == REST_PAUSE)
@@ -204,7 +205,7 @@ static void remove_departed(struct paths *paths, const struct config *config)
 			paths->path[kept++] = path;
 			continue;
 		}
-		log_path(LOG_INFO, path->config.name, "removed");
+		log_path(LOG_INFO, path->config.name, path->config.peer, "removed");
 		path_destroy(path);
 	}
 	paths->count = kept;
@@ -227,7 +228,7 @@ static struct path *adopt(struct paths *paths, const struct path_config *config,
 	if (path && path_config_equal(&path->config, config) && !must_move)
 		return path;
 	if (path) {
-		log_path(LOG_INFO, config->name, "changed");
+		log_path(LOG_INFO, config->name, config->peer, "changed");
 		path_reconfigure(path, config);
 	} else {
 		path = create(paths, config);

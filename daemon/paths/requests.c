@@ -85,11 +85,15 @@ static void describe_drain(const struct runner *runner, json_object *request)
 	json_put_u64(request, "quiet_ns", quiet_time(runner));
 }
 
+static void describe_diagnose(const struct runner *runner, enum role role, json_object *request)
+{
+	json_copy(request, runner->orders, "silence_ns");
+}
+
 static void (*const describe[OP_COUNT])(const struct runner *, enum role, json_object *) = {
-	[OP_LOCATE] = describe_locate,
-	[OP_OPEN] = describe_open,
-	[OP_CONNECT] = describe_connect,
-	[OP_START] = describe_start,
+	[OP_LOCATE] = describe_locate,     [OP_OPEN] = describe_open,
+	[OP_CONNECT] = describe_connect,   [OP_START] = describe_start,
+	[OP_DIAGNOSE] = describe_diagnose,
 };
 
 /* The peer finds all else in its own section of that name. */

@@ -414,11 +414,11 @@ void runner_sample(struct runner *runner, bool census, runner_fn *then)
 	play(runner, script, order("census", json_object_new_boolean(census)), then);
 }
 
-void runner_diagnose(struct runner *runner, runner_fn *then)
+void runner_diagnose(struct runner *runner, uint64_t silence, runner_fn *then)
 {
 	static const struct step script[] = { { OP_DIAGNOSE, TX, NULL }, { 0 } };
 
-	play(runner, script, NULL, then);
+	play(runner, script, order("silence_ns", json_object_new_uint64(silence)), then);
 }
 
 void runner_finish(struct runner *runner, runner_fn *then)

@@ -48,7 +48,7 @@ struct runner {
 	uint64_t token;
 	struct seating warm_seats; /* kept from run to run, so that a path does not wander */
 	struct seating trial_seats;
-	json_object *orders; /* what the receiver's next step is to know of the traffic */
+	json_object *orders; /* what the next step is to know of the traffic */
 
 	/* Of a peer, as last heard. These outlast a failure. */
 	struct {
@@ -85,7 +85,9 @@ void runner_tick(struct runner *runner, json_object *sent, runner_fn *then);
 
 /* From this mark to the next the receiver times windows of that length, unless it is 0. */
 void runner_mark(struct runner *runner, uint64_t window, runner_fn *then);
-void runner_diagnose(struct runner *runner, runner_fn *then);
+
+/* Asks the sender why nothing has arrived for as long as @silence. */
+void runner_diagnose(struct runner *runner, uint64_t silence, runner_fn *then);
 
 /* Has the peer read its port and, if asked, list the tasks on its CPUs. */
 void runner_sample(struct runner *runner, bool census, runner_fn *then);

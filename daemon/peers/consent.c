@@ -63,6 +63,34 @@ int consent_to_path(const struct config *config, const struct caller *caller, js
 	return 0;
 }
 
+/* All that the receiving end takes from its section. The rest of a run is the caller's choice. */
+static void copy_lent_part(const struct path_config *section, struct path_config *part)
+{
+	memset(part, 0, sizeof(*part));
+	part->transport = section->transport;
+	memcpy(&part->end[ROLE_RX], &section->end[ROLE_RX], sizeof(part->end[ROLE_RX]));
+	part->rx_port = section->rx_port;
+	memcpy(part->dpdk_args, section->dpdk_args, sizeof(part->dpdk_args));
+	part->settings.poll = section->settings.poll;
+	/* Whether the section needs the receiving device for a path of its own. */
+	part->warm = section->transport == TRANSPORT_DPDK && !*section->peer && section->warm;
+}
+
+static bool lends_gpu(const struct path_config *section)
+{
+	return settings_need_gpu(&section->settings, ROLE_RX);
+}
+
+bool consent_is_unchanged(const struct path_config *before, const struct path_config *after)
+{
+	struct path_config old, new;
+
+	copy_lent_part(before, &old);
+	copy_lent_part(after, &new);
+	return path_config_equal(&old, &new) && lends_gpu(before) == lends_gpu(after) &&
+	       (!lends_gpu(before) || before->settings.gpu == after->settings.gpu);
+}
+
 /* What a later release has added would otherwise be left out of the run without a word. */
 static int check_known(json_object *given, struct error *error)
 {
@@ -94,7 +122,7 @@ int consent_to_run(const struct config *config, const struct path_config *lent,
 	if (check_known(given, error) < 0 ||
 	    settings_from_json(given, lent->transport, settings, error) < 0)
 		return -EINVAL;
-	if (settings_need_gpu(settings, ROLE_RX) && !settings_need_gpu(&lent->settings, ROLE_RX))
+	if (settings_need_gpu(settings, ROLE_RX) && !lends_gpu(lent))
 		return error_set(
 			error, EACCES,
 			"its [path %s] lends no GPU: it has no workload and no rx_memory = gpu",

@@ -15,6 +15,9 @@ int consent_to_caller(const struct config *config, const char *name, struct erro
 int consent_to_path(const struct config *config, const struct caller *caller, json_object *request,
 		    struct path_config *lent, struct error *error);
 
+/* Whether two versions of a section lend the same end. They may differ in what they send. */
+bool consent_is_unchanged(const struct path_config *before, const struct path_config *after);
+
 /* Fills in @settings. @taken is the rate of all other runs of peers. */
 int consent_to_run(const struct config *config, const struct path_config *lent,
 		   json_object *request, uint64_t taken, struct settings *settings,

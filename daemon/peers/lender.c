@@ -50,7 +50,7 @@ static void on_expiry(struct timer *timer)
 	struct contract *contract = container_of(timer, struct contract, lease);
 
 	if (!*contract->loan.fault.message)
-		log_path(LOG_NOTICE, contract->section.name,
+		log_path(LOG_NOTICE, contract->section.name, NULL,
 			 "%s has fallen silent, so its end here is closed", contract->borrower);
 	dissolve(contract);
 }
@@ -251,7 +251,7 @@ static const char *objection_to(const struct contract *contract)
 	const struct loan *loan = &contract->loan;
 	struct error ignored;
 
-	if (!section || !path_config_equal(section, &contract->section) ||
+	if (!section || !consent_is_unchanged(&contract->section, section) ||
 	    consent_to_caller(config, contract->borrower, &ignored) < 0 ||
 	    (loan->running && config->fleet.max_rate &&
 	     rate_lent(lender, NULL) > config->fleet.max_rate))

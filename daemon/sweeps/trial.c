@@ -214,7 +214,8 @@ static void on_second_mark(struct trial *trial)
 		if (evidence_count(leg->evidence, ROLE_RX, COUNT_BYTES))
 			finish_leg(leg);
 		else
-			runner_diagnose(leg->runner, finish_leg);
+			runner_diagnose(leg->runner, trial->warmup + trial->duration + SECOND,
+					finish_leg);
 	}
 }
 

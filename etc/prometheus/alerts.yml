@@ -114,8 +114,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.instance }}: {{ $labels.sweep }} failed on {{ $labels.path }}, or gave an
-            invalid result.
+            {{ $labels.instance }}: {{ $labels.sweep }} failed on
+            {{ $labels.path }}{{ with $labels.peer }} to {{ . }}{{ end }}, or gave an invalid
+            result.
           action: >-
             Find it with "warmwire list --name {{ $labels.sweep }}", and read its notes with
             "warmwire show".

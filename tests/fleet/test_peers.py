@@ -304,3 +304,34 @@ def test_a_refusal_and_the_cables_of_others_are_not_this_host_s_fault(cluster):
     wait_for(all_fail, "both paths to fail")
     assert first.cli("check", check=False).returncode == 1
     assert second.cli("check", check=False).stdout.count("the link is down") <= 1
+
+
+def test_a_reload_of_what_a_host_sends_leaves_what_it_receives_alone(cluster):
+    hosts = cluster(2)
+    first, second = hosts.start(rail(0, "udp", rx_port=7000), "max_rate = 3Mbit")
+    before = second.path("rail0")
+    for keys in ({"rate": "3Mbit"}, {"size": 500, "streams": 2, "dscp": 8}, {"warm": "no"},
+                 {"tx_cpus": "auto", "tx_device": "admin", "link_speed": "10G"}):
+        first.reload(hosts.config(rail(0, "udp", rx_port=7000, **keys), "max_rate = 3Mbit"))
+        assert [end["rx"]["pid"] for end in first.status()["lent"]] == [before["rx"]["pid"]]
+        if "warm" not in keys:
+            assert first.wait_state("rail0", "warm")["rx"]["port"] == 7000
+    wait_flowing(second)
+    assert second.path("rail0")["restarts"] == before["restarts"]
+    assert "its max_rate" not in first.log()
+
+    first.reload(hosts.config(rail(0, "udp", rx_port=7100)))
+    wait_for(lambda: second.path("rail0")["rx"].get("port") == 7100, "the new port")
+    assert "a reload changed what it lends" in second.log()
+
+
+def test_the_log_tells_paths_of_one_name_apart(cluster):
+    hosts = cluster(3)
+    first, *_ = hosts.start(rail(0, "udp", peer="next:2"))
+    hosts.hosts[2].plug("rail0", "down")
+    wait_for(lambda: "stalled" in first.log(), "the stall")
+    first.reload(hosts.config(rail(0, "udp", size=500)))
+    for line in ("node2: warm", "node3: warm", "node3: stalled", "node3: removed",
+                 "node2: changed"):
+        assert f"path rail0 to {line}" in first.log()
+    assert "node2: stalled" not in first.log()

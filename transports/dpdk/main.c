@@ -171,7 +171,7 @@ static bool small_probe_returns(struct link *link)
 	return counter_get(&link->probes_answered) > answered;
 }
 
-static void diagnose(struct run *run, struct error *finding)
+static void diagnose(struct run *run, uint64_t since, struct error *finding)
 {
 	if (!nic_has_link())
 		error_format(finding, "%s has no link", nic.name);

@@ -64,7 +64,7 @@ static int inspect(struct run *run, struct error *error)
 	return rc < 0 ? rc : device_check(run, error);
 }
 
-static void diagnose(struct run *run, struct error *finding)
+static void diagnose(struct run *run, uint64_t since, struct error *finding)
 {
 	const struct fabric *fabric = run->state;
 	auto_json json_object *device = device_describe(fabric);

@@ -16,6 +16,7 @@ struct sockets {
 	int pipe[MAX_STREAMS][2];
 	uint32_t drops[MAX_STREAMS]; /* as the kernel last counted them */
 	uint64_t refusal; /* the errno with which the network last turned a datagram back */
+	uint64_t refused; /* and when */
 };
 
 extern const struct burst_ops tcp_ops, udp_ops;

@@ -224,7 +224,7 @@ void tcp_flush(struct run *run)
 		socket_set(sockets->stream[i], IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
-void tcp_diagnose(struct run *run, struct error *finding)
+void tcp_diagnose(struct run *run, uint64_t since, struct error *finding)
 {
 	const struct sockets *sockets = run->state;
 

@@ -7,4 +7,4 @@ int tcp_open(struct run *run, json_object *request, json_object *reply, struct e
 int tcp_connect(struct run *run, json_object *endpoint, json_object *reply, struct error *error);
 int tcp_inspect(struct run *run, struct error *error);
 void tcp_flush(struct run *run);
-void tcp_diagnose(struct run *run, struct error *finding);
+void tcp_diagnose(struct run *run, uint64_t since, struct error *finding);

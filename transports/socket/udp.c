@@ -119,10 +119,11 @@ static bool small_probe_returns(const struct run *run)
 	       recv(fd, probe, sizeof(probe), 0) == sizeof(probe);
 }
 
-static void udp_diagnose(struct run *run, struct error *finding)
+static void udp_diagnose(struct run *run, uint64_t since, struct error *finding)
 {
 	const struct sockets *sockets = run->state;
-	int refusal = (int)counter_get(&sockets->refusal);
+	int refusal =
+		counter_get(&sockets->refused) >= since ? (int)counter_get(&sockets->refusal) : 0;
 
 	if (run->settings.size > ALWAYS_FITS && small_probe_returns(run))
 		error_format(finding,

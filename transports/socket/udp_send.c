@@ -1,6 +1,7 @@
 /* Sending UDP: several datagrams a call, each of which the kernel or the NIC cuts into messages. */
 #include <netinet/udp.h>
 
+#include "common/clock.h"
 #include "transports/socket/udp.h"
 
 struct datagram_sender {
@@ -51,9 +52,15 @@ static ssize_t send_datagrams(struct datagram_sender *udp, size_t bytes)
 	return sent < 0 ? -1 : (ssize_t)MIN((size_t)sent * step, bytes);
 }
 
+/* "Too long" stops nothing: we then send without segments, and the kernel fragments. */
 static void note_refusal(const struct lane *lane)
 {
-	counter_set(&((struct sockets *)lane->run->state)->refusal, (uint64_t)errno);
+	struct sockets *sockets = lane->run->state;
+
+	if (errno == EMSGSIZE)
+		return;
+	counter_set(&sockets->refusal, (uint64_t)errno);
+	counter_set(&sockets->refused, clock_now());
 }
 
 /* Too many segments, a segment above the MTU, or a device that cannot checksum them. */
