@@ -2,10 +2,28 @@
 
 #include <string.h>
 
+/*
+ * A name may move to another address at any time. curl would go on with the old one for a minute,
+ * and with idle connections to it for two. Those of a lease are never idle for this long.
+ */
+#define ADDRESS_LIFE_SECONDS 1L
+#define IDLE_CONNECTION_LIFE_SECONDS 3L
+
+/* Who refuses us may not have the name any more, and would keep the connection alive for ever. */
+static void close_after_refusal(CURL *curl)
+{
+	long status = 0;
+
+	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+	if (status >= HTTP_BAD_REQUEST)
+		curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
+}
+
 static size_t collect(char *data, size_t size, size_t count, void *context)
 {
 	struct call *call = context;
 
+	close_after_refusal(call->curl);
 	if (call->limit && call->received.length + size * count > call->limit)
 		return 0;
 	text_add_bytes(&call->received, data, size * count);
@@ -54,6 +72,8 @@ void call_prepare(struct call *call, const struct trust *trust, const struct cal
 		curl_easy_setopt(curl, CURLOPT_COPYPOSTFIELDS, json_text(form->body));
 	/* A daemon is on this host or its cluster, never behind the site's web proxy. */
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
+	curl_easy_setopt(curl, CURLOPT_DNS_CACHE_TIMEOUT, ADDRESS_LIFE_SECONDS);
+	curl_easy_setopt(curl, CURLOPT_MAXAGE_CONN, IDLE_CONNECTION_LIFE_SECONDS);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, call->complaint);
@@ -68,8 +88,10 @@ void call_prepare(struct call *call, const struct trust *trust, const struct cal
 static int explain(const struct call *call, CURLcode outcome, struct error *error)
 {
 	const char *daemon = text_string(&call->daemon), *cause = curl_easy_strerror(outcome);
+	curl_off_t looked_up = 0;
 	long code = 0;
 
+	curl_easy_getinfo(call->curl, CURLINFO_NAMELOOKUP_TIME_T, &looked_up);
 	curl_easy_getinfo(call->curl, CURLINFO_OS_ERRNO, &code);
 	if (outcome == CURLE_PEER_FAILED_VERIFICATION)
 		return error_set(error, ECONNREFUSED, "the certificate of %.200s is refused: %s",
@@ -80,6 +102,8 @@ static int explain(const struct call *call, CURLcode outcome, struct error *erro
 				 call->complaint);
 	if (outcome == CURLE_COULDNT_CONNECT && code)
 		cause = strerror((int)code);
+	else if (outcome == CURLE_OPERATION_TIMEDOUT && !looked_up)
+		cause = "the name server does not answer";
 	else if (outcome == CURLE_OPERATION_TIMEDOUT)
 		cause = "no answer in time; it is frozen or cut off";
 	return error_set(error, ECONNREFUSED, "cannot reach the daemon at %.200s: %s", daemon,
