@@ -235,6 +235,7 @@ libdaemon_a_SOURCES = \
 	daemon/peers/lender.c daemon/peers/lender.h \
 	daemon/peers/loan.c daemon/peers/loan.h \
 	daemon/peers/lock.c daemon/peers/lock.h \
+	daemon/peers/names.c daemon/peers/names.h \
 	daemon/peers/remote.c daemon/peers/remote.h \
 	daemon/peers/terms.h \
 	daemon/ports/board.h \
@@ -254,6 +255,7 @@ libdaemon_a_SOURCES = \
 	daemon/ports/statistics.c daemon/ports/statistics.h \
 	daemon/ports/watched.c daemon/ports/watched.h \
 	daemon/ports/wire.c daemon/ports/wire.h \
+	daemon/certificates.c daemon/certificates.h \
 	daemon/secrets.c daemon/secrets.h \
 	daemon/store/archive.c daemon/store/archive.h \
 	daemon/store/history.c daemon/store/history.h \

@@ -105,6 +105,15 @@ static void check_paths(struct report *report, json_object *status)
 	}
 }
 
+/* Jobs need neither a certificate nor a name of Warmwire's, so these drain no host. */
+static void check_fleet(struct report *report, json_object *fleet)
+{
+	if (json_get(fleet, "certificate_error"))
+		find(report, LEVEL_WARNING, "", json_get_string(fleet, "certificate_error"));
+	if (json_get(fleet, "name_conflict"))
+		find(report, LEVEL_WARNING, "", json_get_string(fleet, "name_conflict"));
+}
+
 static bool has_lasted(json_object *regression)
 {
 	return !is(regression, "sweep", json_get_string(regression, "first_sweep"));
@@ -153,6 +162,7 @@ static void examine(struct report *report, struct client *client)
 		return;
 	}
 	check_paths(report, status);
+	check_fleet(report, json_get(status, "fleet"));
 	if (client_call(client, "GET", "/api/v1/regressions", NULL, &answer, &error) < 0)
 		find(report, LEVEL_WARNING, "regressions are unknown", error.message);
 	check_regressions(report, json_get(answer, "regressions"));

@@ -43,8 +43,11 @@ static int run(struct invocation *invocation)
 	json_put_string(request, "keep_warm", invocation_option(invocation, "keep-warm"));
 	text_addf(&route, "/api/v1/%s", invocation->command->name);
 	invocation->client.patience = PATIENCE;
-	if (client_call(&invocation->client, "POST", route.data, request, &answer, &error) < 0)
-		return complain(&error);
+	if (client_call(&invocation->client, "POST", route.data, request, &answer, &error) < 0) {
+		complain(&error);
+		return invocation->client.call.status == HTTP_CONFLICT ? EXIT_FINDING
+								       : EXIT_TROUBLE;
+	}
 	if (invocation->json)
 		print_json(answer);
 	else if (json_get_bool(answer, "paused"))

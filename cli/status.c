@@ -128,6 +128,14 @@ static void print_schedules(json_object *schedules)
 	table_print(&table);
 }
 
+static void print_warning(const char *warning)
+{
+	if (!*warning)
+		return;
+	putchar('\n');
+	print_line("Warning: %s", warning);
+}
+
 static void print_status(json_object *status)
 {
 	json_object *sweeps = json_get(status, "sweeps");
@@ -154,6 +162,8 @@ static void print_status(json_object *status)
 		print_line("No sweep is saved: %s",
 			   json_get_string(json_get(status, "store"), "error"));
 	}
+	print_warning(json_get_string(json_get(status, "fleet"), "certificate_error"));
+	print_warning(json_get_string(json_get(status, "fleet"), "name_conflict"));
 	if (json_get(status, "reload_error")) {
 		putchar('\n');
 		print_line("The last reload was refused: %s",

@@ -157,3 +157,13 @@ struct address_text address_format_with_port(const union address *address)
 		 address_format(address).text, address_port(address));
 	return result;
 }
+
+struct address_text address_format_unmapped(const union address *address)
+{
+	union address plain = { .v4.sin_family = AF_INET };
+
+	if (address->any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
+		return address_format(address);
+	plain.v4.sin_addr.s_addr = address->v6.sin6_addr.s6_addr32[3];
+	return address_format(&plain);
+}

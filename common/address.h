@@ -40,6 +40,9 @@ void address_set_port(union address *address, uint16_t port);
 
 /* These disregard the port. */
 bool address_equal(const union address *a, const union address *b);
+/* A socket for every address shows an IPv4 one in IPv6's form. This prints it as IPv4. */
+struct address_text address_format_unmapped(const union address *address);
+
 bool address_is_loopback(const union address *address);
 bool address_is_link_local(const union address *address);
 bool address_is_unspecified(const union address *address);

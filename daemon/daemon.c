@@ -11,14 +11,28 @@ bool daemon_shows(const struct daemon *daemon, json_object *result)
 	       config_find_path(&daemon->config, json_get_string(result, "path"));
 }
 
-bool daemon_is_settled(const struct daemon *daemon)
+static bool sweep_is_ending(const struct daemon *daemon)
 {
 	const struct sweep *sweep = queue_current(&daemon->queue);
 
-	if (sweep && sweep_is_over(sweep))
-		return false;
-	return !pauses_stop_traffic(&daemon->pauses) ||
-	       (paths_are_quiet(&daemon->paths) && !children_dying());
+	return sweep && sweep_is_over(sweep);
+}
+
+int daemon_check_settled(const struct daemon *daemon, struct error *error)
+{
+	if (sweep_is_ending(daemon))
+		return error_set(error, EBUSY, "sweep %s has not stopped yet",
+				 queue_current(&daemon->queue)->id);
+	if (!pauses_stop_traffic(&daemon->pauses))
+		return 0;
+	if (!paths_are_quiet(&daemon->paths))
+		return error_set(error, EBUSY, "warm traffic has not stopped yet");
+	if (children_dying())
+		return error_set(error, EBUSY,
+				 "process %d was killed but has not exited, so it may hold a core, "
+				 "a device or a GPU",
+				 children_one_dying());
+	return 0;
 }
 
 static void announce_state(const struct paths *paths)
@@ -29,11 +43,22 @@ static void announce_state(const struct paths *paths)
 		   paths->held ? rest : "");
 }
 
+/* A trial ends by asking its peer, which may be frozen for longer than a job can wait. */
+static void on_pause_deadline(struct timer *timer)
+{
+	struct daemon *daemon = container_of(timer, struct daemon, pause_deadline);
+
+	for (size_t i = 0; i < daemon->paths.count && sweep_is_ending(daemon); i++)
+		path_cut_off_trial(daemon->paths.path[i]);
+}
+
 static void on_pauses(struct pauses *pauses)
 {
 	struct daemon *daemon = container_of(pauses, struct daemon, pauses);
 
 	queue_yield(&daemon->queue);
+	if (sweep_is_ending(daemon) && !daemon->pause_deadline.source)
+		timer_set(&daemon->pause_deadline, DRAIN_PATIENCE, on_pause_deadline);
 	paths_heed_pauses(&daemon->paths);
 	scheduler_wake(&daemon->scheduler);
 }
@@ -71,6 +96,11 @@ static void keep_to_sweeps(struct config *config, struct secrets *secrets)
 
 static void configure(struct daemon *daemon)
 {
+	struct error error;
+
+	/* No reason to stop: local paths and the metrics, which tell of it, do without. */
+	if (secrets_check_dates(&daemon->secrets, &daemon->config, &error) < 0)
+		log_daemon(LOG_ERR, "%s", error.message);
 	if (daemon->options.standalone)
 		keep_to_sweeps(&daemon->config, &daemon->secrets);
 	if (!daemon->config.path_count)
@@ -111,7 +141,8 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	store_init(&daemon->store, options->standalone ? NULL : text_string(&state_dir));
 	pauses_init(&daemon->pauses, options->standalone ? NULL : state_dir.data);
 	daemon->pauses.changed = on_pauses;
-	courier_start(&daemon->config, &daemon->secrets);
+	peer_names_init(&daemon->peer_names, options->standalone);
+	courier_start(&daemon->config, &daemon->secrets, &daemon->peer_names);
 	daemon->cores = cores_create(&daemon->config);
 	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
 	paths_init(&daemon->paths, daemon->cores, &daemon->monitor, &daemon->pauses);
@@ -151,12 +182,24 @@ static int check_not_cut_short(const struct config *old, const struct config *ne
 	return 0;
 }
 
+/* Once they are out of date, other changes must still be possible. */
+static int check_not_outdated(const struct daemon *daemon, const struct config *config,
+			      const struct secrets *secrets, struct error *error)
+{
+	struct error already;
+
+	if (secrets_check_dates(&daemon->secrets, &daemon->config, &already) < 0)
+		return 0;
+	return secrets_check_dates(secrets, config, error);
+}
+
 static int load_successor(const struct daemon *daemon, struct config *config,
 			  struct secrets *secrets, struct error *error)
 {
 	if (daemon_load(daemon->options.config_file, config, secrets, error) < 0)
 		return -EINVAL;
-	if (!check_not_cut_short(&daemon->config, config, error))
+	if (!check_not_cut_short(&daemon->config, config, error) &&
+	    !check_not_outdated(daemon, config, secrets, error))
 		return 0;
 	error_prefix(error, "%.200s: ", daemon->options.config_file);
 	secrets_free(secrets);
@@ -189,6 +232,7 @@ void daemon_reload(struct daemon *daemon)
 
 void daemon_free(struct daemon *daemon)
 {
+	timer_cancel(&daemon->pause_deadline);
 	importer_free(&daemon->importer);
 	scheduler_free(&daemon->scheduler);
 	queue_shut(&daemon->queue);
@@ -200,6 +244,7 @@ void daemon_free(struct daemon *daemon)
 	children_reap();
 	cores_destroy(daemon->cores);
 	courier_stop();
+	peer_names_free(&daemon->peer_names);
 	secrets_free(&daemon->secrets);
 	config_free(&daemon->config);
 	free(daemon);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/imports/importer.h"
+#include "daemon/peers/names.h"
 #include "daemon/sweeps/scheduler.h"
 
 struct daemon_options {
@@ -20,6 +21,8 @@ struct daemon {
 	struct cores *cores;
 	struct monitor monitor;
 	struct pauses pauses;
+	struct timer pause_deadline; /* for a sweep that a pause has interrupted */
+	struct peer_names peer_names;
 	struct paths paths;
 	struct store store;
 	struct queue queue;
@@ -45,8 +48,9 @@ int daemon_load(const char *file, struct config *config, struct secrets *secrets
 /* Of a latest result or a regression. Nothing could ever end that of a path that is gone. */
 bool daemon_shows(const struct daemon *daemon, json_object *result);
 
-/* Whether all that the pauses forbid has stopped, and its workers are gone. */
-bool daemon_is_settled(const struct daemon *daemon);
+/* Fails, and says what is left, until all that the pauses forbid has stopped and its workers are
+ * gone. */
+int daemon_check_settled(const struct daemon *daemon, struct error *error);
 
 /* A file that is refused changes nothing. */
 void daemon_reload(struct daemon *daemon);

@@ -187,24 +187,35 @@ static int run(const struct options *options, struct config *config, const union
 	return status;
 }
 
+static void print_summary(const struct config *config)
+{
+	const struct fleet_config *fleet = &config->fleet;
+
+	printf("The configuration is valid, and has %zu path%s.\n", config->path_count,
+	       config->path_count == 1 ? "" : "s");
+	if (fleet->hosts.count && names_find(&fleet->hosts, fleet->self) == fleet->hosts.count)
+		printf("This host, %s, is not among the hosts of its [fleet].\n", fleet->self);
+}
+
 static int check(const char *file)
 {
 	struct secrets secrets;
 	struct config config;
 	struct error error;
-	const struct fleet_config *fleet = &config.fleet;
+	int rc;
 
 	if (daemon_load(file, &config, &secrets, &error) < 0) {
 		log_daemon(LOG_ERR, "%s", error.message);
 		return EXIT_USAGE;
 	}
-	printf("The configuration is valid, and has %zu path%s.\n", config.path_count,
-	       config.path_count == 1 ? "" : "s");
-	if (fleet->hosts.count && names_find(&fleet->hosts, fleet->self) == fleet->hosts.count)
-		printf("This host, %s, is not among the hosts of its [fleet].\n", fleet->self);
+	rc = secrets_check_dates(&secrets, &config, &error);
+	if (rc < 0)
+		log_daemon(LOG_ERR, "%s: %s", file, error.message);
+	else
+		print_summary(&config);
 	secrets_free(&secrets);
 	config_free(&config);
-	return EXIT_SUCCESS;
+	return rc < 0 ? EXIT_USAGE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)

@@ -73,10 +73,22 @@ int secrets_load(struct secrets *secrets, const struct config *config, struct er
 	    !load_pem("tls_cert", config->tls_cert, &secrets->certificate, error) &&
 	    !load_pem("tls_key", config->tls_key, &secrets->key, error) &&
 	    !load_pem("ca_file", config->fleet.ca_file, &secrets->authorities, error) &&
-	    !check_certificates(secrets, config, error))
+	    !check_certificates(secrets, config, error)) {
+		secrets->certificate_validity = certificates_of_chain(&secrets->certificate);
+		secrets->authority_validity =
+			certificates_of_authorities(&secrets->authorities, &secrets->certificate);
 		return 0;
+	}
 	secrets_free(secrets);
 	return -EINVAL;
+}
+
+int secrets_check_dates(const struct secrets *secrets, const struct config *config,
+			struct error *error)
+{
+	if (validity_check(secrets->certificate_validity, "tls_cert", config->tls_cert, error) < 0)
+		return -EKEYEXPIRED;
+	return validity_check(secrets->authority_validity, "ca_file", config->fleet.ca_file, error);
 }
 
 void secrets_free(struct secrets *secrets)

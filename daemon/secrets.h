@@ -1,17 +1,23 @@
 /* What the files of tokens, keys and certificates held when the configuration was last loaded. */
 #pragma once
 
+#include "daemon/certificates.h"
 #include "daemon/config/config.h"
 
 /* What is not configured is empty. */
 struct secrets {
 	struct names tokens, fleet_tokens;
 	struct text certificate, key, authorities;
+	struct validity certificate_validity, authority_validity;
 };
 
-/* Checks them too. On failure nothing is left to free. */
+/* Checks them too, but for their dates. On failure nothing is left to free. */
 int secrets_load(struct secrets *secrets, const struct config *config, struct error *error);
 void secrets_free(struct secrets *secrets);
+
+/* Fails if a certificate is not valid now. */
+int secrets_check_dates(const struct secrets *secrets, const struct config *config,
+			struct error *error);
 
 /* The one to show to peers, or NULL. */
 const char *secrets_fleet_token(const struct secrets *secrets);

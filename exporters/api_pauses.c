@@ -1,5 +1,6 @@
 #include "exporters/api_pauses.h"
 
+#include "common/log.h"
 #include "common/spelling.h"
 #include "daemon/sweeps/values.h"
 #include "exporters/api.h"
@@ -72,12 +73,18 @@ static json_object *describe(const struct pauses *pauses)
 static void answer_when_settled(struct http_request *request)
 {
 	struct daemon *daemon = api_daemon(request);
+	struct error error = { 0 };
 
-	if (!daemon_is_settled(daemon) && !request->abandoned && http_can_suspend(request) &&
-	    clock_now() - request->arrived < SETTLING_PATIENCE)
-		http_suspend(request, SETTLING_LOOK, answer_when_settled, daemon, NULL);
-	else
+	if (!daemon_check_settled(daemon, &error)) {
 		reply_json(request, MHD_HTTP_OK, describe(&daemon->pauses));
+	} else if (!request->abandoned && http_can_suspend(request) &&
+		   clock_now() - request->arrived < SETTLING_PATIENCE) {
+		http_suspend(request, SETTLING_LOOK, answer_when_settled, daemon, NULL);
+	} else {
+		error_prefix(&error, "the pause holds, but the host is not free: ");
+		log_daemon(LOG_WARNING, "%s", error.message);
+		reply_error(request, (struct reply){ .status = MHD_HTTP_CONFLICT }, &error);
+	}
 }
 
 void api_post_pause(struct http_request *request)

@@ -44,6 +44,19 @@ static json_object *hear(struct http_request *request)
 	return NULL;
 }
 
+/* Fills in @caller, whose strings are those of @body. */
+static void identify(const struct http_request *request, json_object *body, struct caller *caller)
+{
+	struct daemon *daemon = api_daemon(request);
+
+	*caller = (struct caller){ .name = json_get_string(body, "from"),
+				   .called = http_called_address(request),
+				   .instance = json_get_string(body, "instance"),
+				   .callee = json_get_string(body, "to") };
+	memcpy(&caller->source, http_client(request), address_length(http_client(request)));
+	peer_names_check(&daemon->peer_names, &daemon->config.fleet, caller);
+}
+
 static void tell_news(struct http_request *request)
 {
 	reply_json(request, MHD_HTTP_OK,
@@ -53,14 +66,13 @@ static void tell_news(struct http_request *request)
 void api_post_end(struct http_request *request)
 {
 	auto_json json_object *body = hear(request);
-	struct caller caller = { .name = json_get_string(body, "from"),
-				 .called = http_called_address(request) };
+	struct caller caller;
 	const void *awaited;
 	struct error error;
 
 	if (!body)
 		return;
-	memcpy(&caller.source, http_client(request), address_length(http_client(request)));
+	identify(request, body, &caller);
 	if (lender_take(&api_daemon(request)->paths.lender, api_addressed_id(request), &caller,
 			body, &awaited, &error) < 0)
 		reply_failure(request, -EPERM, &error);
@@ -105,15 +117,20 @@ static json_object *try_lock(struct paths *paths, const char *id, json_object *b
 void api_post_lock(struct http_request *request)
 {
 	auto_json json_object *body = hear(request);
+	struct caller caller;
 	struct error error;
+	json_object *answer;
 
 	if (!body)
 		return;
-	if (name_check(json_get_string(body, "party"), &error) < 0)
+	if (name_check(json_get_string(body, "party"), &error) < 0) {
 		reply_failure(request, error_blame(&error, -EINVAL, "party"), &error);
-	else
-		reply_json(request, MHD_HTTP_OK,
-			   try_lock(&api_daemon(request)->paths, api_addressed_id(request), body));
+		return;
+	}
+	identify(request, body, &caller);
+	answer = try_lock(&api_daemon(request)->paths, api_addressed_id(request), body);
+	json_put_string(answer, "name_conflict", caller.name_conflict.message);
+	reply_json(request, MHD_HTTP_OK, answer);
 }
 
 void api_delete_lock(struct http_request *request)

@@ -150,6 +150,13 @@ static void expose_cpu(struct exposition *out, const struct cores *cores, int cp
 	exposition_unlabel(out, mark);
 }
 
+static void expose_expiry(struct exposition *out, const char *key, struct validity validity)
+{
+	if (validity.until)
+		expose_count_with(out, METRIC_CERTIFICATE_EXPIRY, "key", key,
+				  (uint64_t)MAX(validity.until, 0));
+}
+
 void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *result)
 {
 	struct exposition out = { 0 };
@@ -168,5 +175,8 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 	expose_count(&out, METRIC_PAUSED, daemon->pauses.count > 0);
 	expose_count(&out, METRIC_LENT_ENDS, daemon->paths.lender.count);
 	expose_count(&out, METRIC_RELOAD_SUCCESS, !*daemon->reload_error.message);
+	expose_count(&out, METRIC_NAME_CONFLICT, *peer_names_conflict(&daemon->peer_names) != '\0');
+	expose_expiry(&out, "tls_cert", daemon->secrets.certificate_validity);
+	expose_expiry(&out, "ca_file", daemon->secrets.authority_validity);
 	exposition_finish(&out, openmetrics, result);
 }

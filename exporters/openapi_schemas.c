@@ -24,7 +24,8 @@ static const struct {
 		"housekeeping_cpus:string sweeps!:object store!:Store schedules!:[Schedule "
 		"paths!:[object ports!:[object rdma!:[object sample_errors!:object cpus!:[object "
 		"fleet!:Fleet pauses!:[Pause lent!:[object" },
-	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string" },
+	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string "
+		"name_conflict:string certificate_error:string" },
 	{ "Pause", "holder!:string keep_warm!:boolean since!:string until!:string" },
 	{ "Pauses", "paused!:boolean pauses!:[Pause store_error:string" },
 	{ "PauseRequest", "holder:string keep_warm:boolean for:string" },

@@ -259,6 +259,7 @@ static void put_fleet(json_object *status, const struct daemon *daemon)
 {
 	json_object *fleet = json_put(status, "fleet", json_new_object());
 	const struct lock *lock = &daemon->paths.lock;
+	struct error error;
 
 	json_put(fleet, "self", json_object_new_string(daemon->config.fleet.self));
 	json_put_string(fleet, "hosts", daemon->config.fleet.host_list);
@@ -266,6 +267,9 @@ static void put_fleet(json_object *status, const struct daemon *daemon)
 	json_put_u64(fleet, "port", fleet_port(&daemon->config));
 	if (lock_is_firm(lock))
 		json_put_string(fleet, "locked_by", lock->owner);
+	json_put_string(fleet, "name_conflict", peer_names_conflict(&daemon->peer_names));
+	if (secrets_check_dates(&daemon->secrets, &daemon->config, &error) < 0)
+		json_put_string(fleet, "certificate_error", error.message);
 	json_put(status, "lent", lent_to_json(&daemon->paths.lender));
 	json_put(status, "pauses", pauses_to_json(&daemon->pauses));
 }

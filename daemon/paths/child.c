@@ -255,6 +255,11 @@ bool children_dying(void)
 	return !LIST_EMPTY(&dying);
 }
 
+pid_t children_one_dying(void)
+{
+	return children_dying() ? LIST_FIRST(&dying)->pid : 0;
+}
+
 void children_reap(void)
 {
 	uint64_t deadline = clock_now() + REAP_PATIENCE;

@@ -39,6 +39,7 @@ pid_t child_pid(const struct child *child);
 void child_end(struct child *child);
 
 bool children_dying(void);
+pid_t children_one_dying(void); /* 0 if there is none */
 
 /* At exit: waits a moment for those that were ended. */
 void children_reap(void);

@@ -316,6 +316,12 @@ void path_cut_off(struct path *path)
 	path->observer->changed(path->observer);
 }
 
+void path_cut_off_trial(struct path *path)
+{
+	if (path->lent)
+		shut_down(path, "the host is paused");
+}
+
 bool path_is_quiet(const struct path *path)
 {
 	return !path->running;

@@ -67,6 +67,9 @@ bool path_is_quiet(const struct path *path);
 /* Ends the workers of a path that is held, without waiting for what is in flight. */
 void path_cut_off(struct path *path);
 
+/* Likewise, of one that a trial has, which fails. */
+void path_cut_off_trial(struct path *path);
+
 /* Only a quiet, held path can be lent. */
 struct runner *path_lend(struct path *path, void *owner, runner_failure_fn *failed);
 void path_take_back(struct path *path);

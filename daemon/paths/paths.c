@@ -5,8 +5,6 @@
 #include "common/log.h"
 #include "daemon/config/fleet.h"
 
-#define DRAIN_PATIENCE (3 * SECOND)
-
 bool paths_are_quiet(const struct paths *paths)
 {
 	for (size_t i = 0; i < paths->count; i++)

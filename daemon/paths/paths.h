@@ -7,6 +7,9 @@
 #include "daemon/paths/path.h"
 #include "daemon/peers/lender.h"
 
+/* How long a pause waits for traffic to end in good order. */
+#define DRAIN_PATIENCE (3 * SECOND)
+
 struct paths {
 	struct cores *cores;
 	struct monitor *monitor;

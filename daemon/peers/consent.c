@@ -15,15 +15,10 @@ int consent_to_caller(const struct config *config, const char *name, struct erro
 	return 0;
 }
 
-/* A socket for every address shows an IPv4 one in IPv6's form. */
-static void receive_where_called(struct end_config *rx, const union address *called)
+bool caller_is_local(const struct caller *caller)
 {
-	struct address_text address = address_format(called);
-	bool mapped =
-		called->any.sa_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&called->v6.sin6_addr);
-
-	text_copy(rx->address, sizeof(rx->address),
-		  mapped ? strrchr(address.text, ':') + 1 : address.text);
+	return address_is_loopback(&caller->source) ||
+	       address_equal(&caller->source, &caller->called);
 }
 
 static bool is_on_loopback(const struct end_config *end)
@@ -54,10 +49,10 @@ int consent_to_path(const struct config *config, const struct caller *caller, js
 		return error_set(error, ENODEV, "its [path %s] has no rx_device on a network",
 				 name);
 	if (!*rx->address && !*rx->device)
-		receive_where_called(rx, &caller->called);
+		text_copy(rx->address, sizeof(rx->address),
+			  address_format_unmapped(&caller->called).text);
 	/* The sender would take that address for one of its own. */
-	if (is_on_loopback(rx) && !address_is_loopback(&caller->source) &&
-	    !address_equal(&caller->source, &caller->called))
+	if (is_on_loopback(rx) && !caller_is_local(caller))
 		return error_set(error, EINVAL,
 				 "its [path %s] is on loopback; give it an rx_device", name);
 	return 0;

@@ -24,6 +24,7 @@ struct farewell {
 static struct {
 	const struct config *config;
 	const struct secrets *secrets;
+	struct peer_names *names;
 	CURLM *multi; /* made on first use: most daemons have no peer */
 	struct timer timer;
 	LIST_HEAD(, farewell) farewells;
@@ -40,6 +41,8 @@ static void conclude(struct errand *errand, CURLcode outcome)
 	errand->done = NULL;
 	if (rc == -EINVAL && errand->call.status == HTTP_NOT_FOUND)
 		error_format(&error, "its Warmwire is too old to be a peer; upgrade it");
+	if (*json_get_string(reply, "name_conflict"))
+		peer_names_report(courier.names, json_get_string(reply, "name_conflict"));
 	done(errand, rc, reply, &error);
 }
 
@@ -104,10 +107,12 @@ static CURLM *multi(void)
 	return courier.multi;
 }
 
-void courier_start(const struct config *config, const struct secrets *secrets)
+void courier_start(const struct config *config, const struct secrets *secrets,
+		   struct peer_names *names)
 {
 	courier.config = config;
 	courier.secrets = secrets;
+	courier.names = names;
 }
 
 int lease_init(struct lease *lease, const char *peer, const char *route, struct error *error)
@@ -144,6 +149,8 @@ void errand_run(struct errand *errand, const struct lease *lease, json_object *b
 {
 	json_put_u64(body, "protocol", PEER_PROTOCOL);
 	json_put_string(body, "from", courier.config->fleet.self);
+	json_put_string(body, "instance", courier.names->instance);
+	json_put_string(body, "to", lease->peer);
 	dispatch(errand, lease, body, done);
 	json_unref(&body);
 }

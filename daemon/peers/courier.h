@@ -2,11 +2,13 @@
 #pragma once
 
 #include "daemon/peers/call.h"
+#include "daemon/peers/names.h"
 #include "daemon/peers/terms.h"
 #include "daemon/secrets.h"
 
-/* Both stay in place, and may change. */
-void courier_start(const struct config *config, const struct secrets *secrets);
+/* All stay in place, and may change. */
+void courier_start(const struct config *config, const struct secrets *secrets,
+		   struct peer_names *names);
 
 /* Waits a moment for farewells to be delivered. */
 void courier_stop(void);

@@ -209,6 +209,7 @@ int lender_take(struct lender *lender, const char *id, const struct caller *call
 	if (!contract)
 		return -EPERM;
 	timer_set(&contract->lease, LEASE, on_expiry);
+	contract->name_conflict = caller->name_conflict;
 	if (proceed(contract, request, error) < 0) {
 		dissolve(contract);
 		return -EPERM;
@@ -225,6 +226,7 @@ json_object *lender_news(struct lender *lender, const char *id)
 	/* A pause may be over by the time that the borrower hears what it ended. */
 	json_put_string(news, "rest",
 			rest_name(MAX(lender->rest, contract ? contract->rest : REST_NONE)));
+	json_put_string(news, "name_conflict", contract ? contract->name_conflict.message : NULL);
 	if (contract)
 		loan_report(&contract->loan, news);
 	else

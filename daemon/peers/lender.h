@@ -13,6 +13,7 @@ struct contract {
 	char party[NAME_SIZE];      /* of its trial; empty for a warm run */
 	struct path_config section; /* as it was when the loan was made */
 	enum rest rest;             /* the host's when the end was taken away */
+	struct error name_conflict; /* as of its last request */
 	struct loan loan;
 	struct timer lease;
 	TAILQ_ENTRY(contract) link;

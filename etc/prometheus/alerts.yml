@@ -151,6 +151,35 @@ groups:
             Run "warmwire status" on that host, which gives the cause and the remedy.
           runbook: docs/alerts.md#warmwirestoredown
 
+      # Over HTTPS, Prometheus cannot scrape a host whose certificate has expired.
+      - alert: WarmwireCertificateExpiring
+        expr: >
+          last_over_time(warmwire_certificate_expiry_timestamp_seconds[1h]) - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }}: its {{ $labels.key }}
+            {{ if gt $value 0.0 }}expires in {{ $value | humanizeDuration }}{{ else }}has
+            expired{{ end }}.
+          action: >-
+            Renew it, and run "systemctl reload warmwire" on that host.
+          runbook: docs/alerts.md#warmwirecertificateexpiring
+
+      # The second half finds daemons that have no peer in common.
+      - alert: WarmwireNameConflict
+        expr: >
+          (warmwire_name_conflict == 1) * on (instance) group_left (host) warmwire_host_info
+          or on (instance) warmwire_host_info and on (host) count by (host) (warmwire_host_info) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }}, which calls itself {{ $labels.host }}, or one of its peers has
+            the name of another daemon.
+          action: >-
+            Run "warmwire status" on that host, and give each daemon its own self in [fleet].
+          runbook: docs/alerts.md#warmwirenameconflict
+
       - alert: WarmwireFecErrorsRising
         expr: >
           avg_over_time(warmwire_port_pre_fec_error_ratio[15m]) > 1e-5

@@ -54,6 +54,8 @@ function assess(status) {
   const lossy = status.paths.find((path) => path.loss_ratio);
   if (troubles.length) return ["bad", `${troubles.slice(0, MOST_NAMED).join(", ")}${more}.`];
   if (status.store.error) return ["warn", `Sweeps are not saved: ${status.store.error}.`];
+  const fleetTrouble = status.fleet.certificate_error ?? status.fleet.name_conflict;
+  if (fleetTrouble) return ["warn", `Warning: ${fleetTrouble}.`];
   if (status.reload_error) return ["warn", `The last reload was refused: ${status.reload_error}.`];
   if (lossy) return ["warn", `${lossy.name} is losing messages.`];
   if (status.pauses.length) return ["good", `All is well. Paused by ${status.pauses.map((pause) => pause.holder).join(", ")}.`];

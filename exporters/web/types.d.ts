@@ -18,7 +18,7 @@ interface Port {
 interface Core { cpu: number; isolated: boolean; threads: number; busy_ratio?: number; useful_ratio?: number }
 interface Status {
   paths: Path[]; ports: Port[]; cpus: Core[]; reload_error?: string;
-  pauses: { holder: string }[]; fleet: { locked_by?: string };
+  pauses: { holder: string }[]; fleet: { locked_by?: string; name_conflict?: string; certificate_error?: string };
   sweeps: { running?: string }; store: { error?: string };
 }
 interface Moment { time: number; status: Status }

@@ -1,12 +1,16 @@
 """Pauses, and the check that a scheduler makes."""
+import ctypes
+import http.server
 import json
 import os
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness.daemon import IDLE, schedule, section
-from harness.support import BUILD, run, wait_for
+from harness.support import BUILD, is_alive, need_root, run, wait_for
 
 WARM = section("a", "udp", rate="1M")
 
@@ -37,6 +41,59 @@ def test_a_frozen_worker_does_not_hold_a_pause_up(start):
     daemon.pause()
     wait_for(lambda: not daemon.workers(), "the workers to end")
     assert daemon.path("a")["state"] == "paused"
+
+
+def hold_at_exit(pid, cleanup):
+    """As a driver that hangs would. Returns what lets the process go."""
+    need_root()
+    libc, seize, detach, trace_exit = ctypes.CDLL(None), 0x4206, 17, 0x40
+
+    def release():
+        libc.ptrace(detach, pid, None, None)
+    assert libc.ptrace(seize, pid, None, ctypes.c_long(trace_exit)) == 0
+    cleanup.callback(release)
+    return release
+
+
+def test_a_pause_says_so_if_a_worker_will_not_go(start, cleanup):
+    daemon = start(WARM)
+    pid = daemon.path("a")["rx"]["pid"]
+    release = hold_at_exit(pid, cleanup)
+    with ThreadPoolExecutor() as pool:
+        command = pool.submit(daemon.cli, "pause", "--holder", "job", check=False)
+        reply = daemon.request("POST", "/api/v1/pause", {"holder": "job"})
+    assert is_alive(pid) and reply.status == 409
+    cause = f"the host is not free: process {pid} was killed but has not exited"
+    assert cause in reply.json()["error"]["message"] and cause in daemon.log()
+    assert command.result().returncode == 1 and cause in command.result().stderr
+    assert holders(daemon) == ["job"]
+    release()
+    assert daemon.pause(holder="job")["paused"] and not daemon.workers()
+
+
+def test_a_trial_whose_peer_hangs_does_not_hold_a_pause_up(start, cleanup):
+    class NeverDone(http.server.BaseHTTPRequestHandler):
+        """Gives its lock, and finishes no step."""
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"quiet": true}')
+        do_DELETE = do_POST
+
+        def log_message(self, *ignored):
+            pass
+
+    peer = cleanup.enter_context(http.server.HTTPServer(("127.0.0.1", 0), NeverDone))
+    threading.Thread(target=peer.serve_forever, daemon=True).start()
+    cleanup.callback(peer.shutdown)
+    daemon = start(IDLE + section("far", "udp", warm="no",
+                                  peer=f"http://127.0.0.1:{peer.server_port}"))
+    running = daemon.submit(rate="1M", together=True)
+    wait_for(daemon.workers, "the trial")
+    assert daemon.pause()["paused"] and not daemon.workers()
+    assert daemon.result(running)["state"] == "interrupted"
 
 
 def test_a_pause_survives_a_restart_and_expires(start):

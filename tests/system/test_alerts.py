@@ -77,6 +77,8 @@ SOUND = {
     **cell("last_run_timestamp_seconds", rising(60)), **cell("valid", steady(1)),
     **cell("regressed", steady(0)), **cell("throughput_bytes_per_second", steady(1e9))}
 STOPPED = cell("last_run_timestamp_seconds", steady(0))
+EXPIRY = name_of("certificate_expiry_timestamp_seconds", key="tls_cert")
+DAY = 86400
 FLAPS = "0x170 1 2 3 3x7"
 
 # A name with a device after it is an alert about that device.
@@ -98,6 +100,14 @@ CASES = {
                 "SweepInvalid"),
     "schedule stopped": (STOPPED, "ScheduleStopped"),
     "no store": ({name_of("store_up"): steady(0)}, "StoreDown"),
+    "a certificate for 15 days": ({EXPIRY: steady(15 * DAY)}, ""),
+    "a certificate for 13 days": ({EXPIRY: steady(13 * DAY)}, "CertificateExpiring"),
+    "expired, and so not scraped": ({EXPIRY: "9000x150 stale", name_of("up"): "1x150 0x29"},
+                                    "CertificateExpiring DaemonDown"),
+    "a name conflict": ({name_of("name_conflict"): steady(1),
+                         name_of("host_info", host="n"): steady(1)}, "NameConflict"),
+    "one name at two hosts": ({name_of("host_info", each, host="n"): steady(1) for each in "hi"},
+                              "NameConflict"),
     "FEC rising": (port("pre_fec_error_ratio", "b", "1e-9+0x140 1e-7+0x40"), "FecErrorsRising:b"),
     "FEC steady": (port("pre_fec_error_ratio", "b", steady(1e-7)), ""),
     "FEC high": (port("pre_fec_error_ratio", "b", steady(3e-5)), "FecErrorsRising:b"),
