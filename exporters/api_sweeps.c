@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/encoding.h"
 #include "daemon/store/history.h"
 #include "daemon/sweeps/plan.h"
 #include "exporters/api.h"
@@ -89,15 +90,35 @@ static void send_sweep_after(struct http_request *request, struct sweep *sweep, 
 		send_sweep(request, sweep);
 }
 
+/* Of a body that is nearly JSON, such as {"size": NaN}, the field says more than the byte. */
+static void blame_syntax(struct http_request *request, struct error *error)
+{
+	auto_json json_object *body = NULL;
+	struct error syntax = *error, cause = { 0 };
+
+	if (!encoding_parse_json(&request->body, &body, &cause))
+		sweep_release(plan_sweep(body, &api_daemon(request)->config, &cause));
+	if (!*cause.field) {
+		error_blame(error, -EINVAL, "body");
+		return;
+	}
+	error_format(error, "%s; the body is %s", cause.message, syntax.message);
+	text_copy(error->field, sizeof(error->field), cause.field);
+}
+
 static struct sweep *plan(struct http_request *request, struct error *error)
 {
 	auto_json json_object *body = NULL;
+	int rc = api_read_body(request, &body, error);
 
-	if (!api_read_body(request, &body, error))
+	if (!rc)
 		return plan_sweep(body, &api_daemon(request)->config, error);
 	if (!request->body.length)
 		error_format(error, "empty; send {} to measure every path as it is");
-	error_blame(error, -EINVAL, "body");
+	if (rc == -E2BIG)
+		error_blame(error, -EINVAL, "body");
+	else
+		blame_syntax(request, error);
 	return NULL;
 }
 
