@@ -260,11 +260,13 @@ libdaemon_a_SOURCES = \
 	daemon/store/archive.c daemon/store/archive.h \
 	daemon/store/history.c daemon/store/history.h \
 	daemon/store/latest.c daemon/store/latest.h \
+	daemon/store/pins.c daemon/store/pins.h \
 	daemon/store/schema.c daemon/store/schema.h \
 	daemon/store/series.c daemon/store/series.h \
 	daemon/store/sql.c daemon/store/sql.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
+	daemon/sweeps/causes.c daemon/sweeps/causes.h \
 	daemon/sweeps/course.c daemon/sweeps/course.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
 	daemon/sweeps/flags.c daemon/sweeps/flags.h \
@@ -277,6 +279,7 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/presets.c daemon/sweeps/presets.h \
 	daemon/sweeps/queue.c daemon/sweeps/queue.h \
 	daemon/sweeps/record.c daemon/sweeps/record.h \
+	daemon/sweeps/regression.c daemon/sweeps/regression.h \
 	daemon/sweeps/request.c daemon/sweeps/request.h \
 	daemon/sweeps/ruling.c daemon/sweeps/ruling.h \
 	daemon/sweeps/scheduler.c daemon/sweeps/scheduler.h \
@@ -312,6 +315,7 @@ libexporters_a_SOURCES = \
 	exporters/reply.c exporters/reply.h \
 	exporters/report.c exporters/report.h \
 	exporters/report_grid.c \
+	exporters/report_remarks.c \
 	exporters/report_whole.c \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_body.c exporters/sweep_body.h \

@@ -150,6 +150,15 @@ static void check_regressions(struct report *report, json_object *regressions)
 	}
 }
 
+/* A store in trouble says nothing against the host, but a regression could go unnoticed. */
+static void check_store(struct report *report, json_object *store)
+{
+	if (json_get(store, "error"))
+		find(report, LEVEL_WARNING, "", json_get_string(store, "error"));
+	if (json_get(store, "damage"))
+		find(report, LEVEL_WARNING, "", json_get_string(store, "damage"));
+}
+
 static void examine(struct report *report, struct client *client)
 {
 	auto_json json_object *status = NULL, *answer = NULL;
@@ -163,6 +172,7 @@ static void examine(struct report *report, struct client *client)
 	}
 	check_paths(report, status);
 	check_fleet(report, json_get(status, "fleet"));
+	check_store(report, json_get(status, "store"));
 	if (client_call(client, "GET", "/api/v1/regressions", NULL, &answer, &error) < 0)
 		find(report, LEVEL_WARNING, "regressions are unknown", error.message);
 	check_regressions(report, json_get(answer, "regressions"));

@@ -197,6 +197,7 @@ static json_object *finding_of(json_object *pair)
 
 static void add_results(struct table *table, json_object *pair)
 {
+	const struct measure *regressed = outcome_regressed_measure(pair);
 	json_object *finding = finding_of(pair);
 
 	add_side(table, json_get(pair, "before"));
@@ -206,7 +207,10 @@ static void add_results(struct table *table, json_object *pair)
 	else
 		table_cell(table, "-");
 	table_percent(table, json_get_double(finding, "threshold_ratio"), 1);
-	table_cell(table, "%s", json_get_string(pair, "verdict"));
+	if (regressed && outcome_finding(pair, regressed) != finding)
+		table_verdict(table, pair);
+	else
+		table_cell(table, "%s", json_get_string(pair, "verdict"));
 }
 
 static void write_table(struct page *page, json_object *comparison)

@@ -182,7 +182,8 @@ bool has_bad_result(json_object *sweep)
 	json_object *cells = json_get(sweep, "cells");
 
 	for (size_t i = 0; i < json_length(cells); i++)
-		if (verdict_of(json_at(cells, i)) == VERDICT_REGRESSED)
+		if (verdict_of(json_at(cells, i)) == VERDICT_REGRESSED ||
+		    outcome_is_unproven(json_at(cells, i)))
 			return true;
 	return has_bad_measurement(sweep);
 }

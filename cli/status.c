@@ -162,6 +162,7 @@ static void print_status(json_object *status)
 		print_line("No sweep is saved: %s",
 			   json_get_string(json_get(status, "store"), "error"));
 	}
+	print_warning(json_get_string(json_get(status, "store"), "damage"));
 	print_warning(json_get_string(json_get(status, "fleet"), "certificate_error"));
 	print_warning(json_get_string(json_get(status, "fleet"), "name_conflict"));
 	if (json_get(status, "reload_error")) {

@@ -4,11 +4,25 @@
 #include <systemd/sd-daemon.h>
 
 #include "common/log.h"
+#include "daemon/config/fleet.h"
+
+static bool reaches(const struct config *config, const struct path_config *path, const char *peer)
+{
+	struct error ignored;
+
+	return *peer ? !fleet_admit_peer(&config->fleet, peer, &ignored) : !*path->peer;
+}
 
 bool daemon_shows(const struct daemon *daemon, json_object *result)
 {
-	return json_get_bool(result, "imported") ||
-	       config_find_path(&daemon->config, json_get_string(result, "path"));
+	const struct path_config *path =
+		config_find_path(&daemon->config, json_get_string(result, "path"));
+	const char *transport = json_get_string(result, "transport");
+
+	if (json_get_bool(result, "imported"))
+		return true;
+	return path && (!*transport || !strcmp(transport, transports[path->transport].name)) &&
+	       reaches(&daemon->config, path, json_get_string(result, "peer"));
 }
 
 static bool sweep_is_ending(const struct daemon *daemon)
@@ -139,7 +153,8 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	daemon->started = clock_read(CLOCK_REALTIME);
 	choose_state_dir(daemon, &state_dir);
 	store_init(&daemon->store, options->standalone ? NULL : text_string(&state_dir));
-	pauses_init(&daemon->pauses, options->standalone ? NULL : state_dir.data);
+	pauses_init(&daemon->pauses, options->standalone ? NULL : state_dir.data,
+		    daemon->store.taken);
 	daemon->pauses.changed = on_pauses;
 	peer_names_init(&daemon->peer_names, options->standalone);
 	courier_start(&daemon->config, &daemon->secrets, &daemon->peer_names);

@@ -45,7 +45,8 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 int daemon_load(const char *file, struct config *config, struct secrets *secrets,
 		struct error *error);
 
-/* Of a latest result or a regression. Nothing could ever end that of a path that is gone. */
+/* Of a latest result or a regression. Nothing could end one whose path, transport or peer is gone.
+ */
 bool daemon_shows(const struct daemon *daemon, json_object *result);
 
 /* Fails, and says what is left, until all that the pauses forbid has stopped and its workers are

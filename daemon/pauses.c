@@ -39,8 +39,11 @@ static void save(struct pauses *pauses)
 		json_put_u64(entry, "until_ns", pause->until);
 	}
 	pauses->trouble.message[0] = '\0';
-	if (pauses->file.length &&
-	    replace_file(pauses->file.data, json_text(saved), &pauses->trouble) < 0) {
+	if (pauses->foreign)
+		error_format(&pauses->trouble, "%.300s is another daemon's", pauses->file.data);
+	else if (pauses->file.length)
+		replace_file(pauses->file.data, json_text(saved), &pauses->trouble);
+	if (*pauses->trouble.message) {
 		error_prefix(&pauses->trouble, "a restart will not know of this: ");
 		log_daemon(LOG_WARNING, "%s", pauses->trouble.message);
 	}
@@ -134,13 +137,13 @@ static void recall(struct pauses *pauses)
 		log_daemon(LOG_INFO, "still paused by '%s'", pauses->pause[i].holder);
 }
 
-void pauses_init(struct pauses *pauses, const char *directory)
+void pauses_init(struct pauses *pauses, const char *directory, bool foreign)
 {
-	*pauses = (struct pauses){ 0 };
+	*pauses = (struct pauses){ .foreign = foreign };
 	if (!directory || !*directory)
 		return;
 	text_addf(&pauses->file, "%s/" PAUSES_FILE, directory);
-	if (file_exists("%s", pauses->file.data))
+	if (!foreign && file_exists("%s", pauses->file.data))
 		recall(pauses);
 }
 

@@ -22,6 +22,7 @@ struct pauses {
 	void (*changed)(struct pauses *pauses); /* set by the owner */
 
 	struct text file;     /* empty if they are only in memory */
+	bool foreign;         /* the file is another daemon's, and is left alone */
 	struct error trouble; /* why the file could not be written */
 	size_t count;
 	struct pause *pause;
@@ -29,7 +30,7 @@ struct pauses {
 };
 
 /* A NULL or empty @directory keeps them in memory. Calls nothing. */
-void pauses_init(struct pauses *pauses, const char *directory);
+void pauses_init(struct pauses *pauses, const char *directory, bool foreign);
 void pauses_free(struct pauses *pauses);
 
 /* Replaces what that holder had. */

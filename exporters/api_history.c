@@ -177,7 +177,7 @@ void api_get_regressions(struct http_request *request)
 	json_object *shown = json_put(answer, "regressions", json_new_array());
 	struct daemon *daemon = api_daemon(request);
 	struct error error;
-	int rc = series_regressed(&daemon->store, MAX_CELLS, all, &error);
+	int rc = series_regressed(&daemon->store, all, &error);
 
 	for (size_t i = 0; i < json_length(all); i++)
 		if (daemon_shows(daemon, json_at(all, i)))

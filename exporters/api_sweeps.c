@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/encoding.h"
-#include "daemon/store/history.h"
+#include "daemon/store/pins.h"
 #include "daemon/sweeps/plan.h"
 #include "exporters/api.h"
 #include "exporters/sweep_body.h"
@@ -237,8 +237,8 @@ void api_list_baselines(struct http_request *request)
 void api_change_pin(struct http_request *request)
 {
 	struct error error;
-	int rc = history_pin(&api_daemon(request)->store, api_addressed_id(request),
-			     !strcmp(request->method, "PUT"), &error);
+	int rc = pins_set(&api_daemon(request)->store, api_addressed_id(request),
+			  !strcmp(request->method, "PUT"), &error);
 
 	if (rc < 0)
 		refuse_id(request, rc, &error, "id");

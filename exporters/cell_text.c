@@ -172,13 +172,34 @@ void table_status(struct table *table, json_object *cell)
 		   text_string(&flags));
 }
 
+/* Loss is mostly compared with none, so its change as a ratio would say nothing. */
+static void table_regression(struct table *table, json_object *cell, const struct measure *measure)
+{
+	json_object *finding = outcome_finding(cell, measure);
+	double change = json_get_double(finding, "change_ratio");
+
+	if (json_get_bool(finding, "under_minimum"))
+		table_cell(table, "regressed (under min_throughput)");
+	else if (measure == &measure_table[MEASURE_LOSS])
+		table_cell(table, "regressed to %.3g%% (%s)",
+			   100 * json_get_double(finding, "value"), measure->word);
+	else if (isnan(change))
+		table_cell(table, "regressed (%s)", measure->word);
+	else
+		table_cell(table, "regressed %+.1f%% (%s)", 100 * change, measure->word);
+}
+
 void table_verdict(struct table *table, json_object *cell)
 {
 	json_object *findings = json_get(json_get(cell, "comparison"), "measures");
 	double change =
 		json_get_double(json_get(findings, cell_main_measure(cell)), "change_ratio");
 
-	if (isnan(change))
+	if (outcome_regressed_measure(cell))
+		table_regression(table, cell, outcome_regressed_measure(cell));
+	else if (outcome_is_unproven(cell))
+		table_cell(table, "not_judged (under min_throughput)");
+	else if (isnan(change))
 		table_cell(table, "%s", json_get_string(cell, "verdict"));
 	else
 		table_cell(table, "%s %+.1f%%", json_get_string(cell, "verdict"), 100 * change);

@@ -35,7 +35,7 @@ struct spelt cell_mean(json_object *cell, const char *measure);
 void table_setting_columns(struct table *table, json_object *settings);
 void table_settings(struct table *table, json_object *cell, json_object *settings);
 
-/* "suspect: contended, unstable" and "regressed -15.0%" */
+/* "suspect: contended, unstable" and "regressed -15.0% (throughput)" */
 void table_status(struct table *table, json_object *cell);
 void table_verdict(struct table *table, json_object *cell);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/settings.h"
+#include "daemon/analysis/verdict.h"
 #include "daemon/imports/row.h"
 #include "exporters/cell_text.h"
 
@@ -80,6 +81,18 @@ static void put_measures(struct line *line, json_object *cell)
 	put(line, "trials", json_get(json_get(all, cell_main_measure(cell)), "n"));
 }
 
+/* The columns of the change are about the main measure, which need not be the one that regressed.
+ */
+static void put_regression(struct line *line, json_object *cell)
+{
+	const struct measure *measure = outcome_regressed_measure(cell);
+	json_object *finding = measure ? outcome_finding(cell, measure) : NULL;
+
+	put_text(line, "regressed_measure", measure ? measure->name : "");
+	put(line, "regressed_value", json_get(finding, "value"));
+	put(line, "regressed_limit", json_get(finding, "limit"));
+}
+
 static void write_line(struct line line, json_object *sweep, json_object *cell)
 {
 	static const char *const judgement[] = { "status", "flags", "wire", "limited_by",
@@ -116,6 +129,7 @@ static void write_line(struct line line, json_object *sweep, json_object *cell)
 	put_text(&line, "labels", text_string(&labels));
 	put_member(&line, cell, "notes");
 	put_member(&line, cell, "error");
+	put_regression(&line, cell);
 	text_add(line.text, "\r\n");
 }
 

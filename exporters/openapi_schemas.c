@@ -30,7 +30,7 @@ static const struct {
 	{ "Pauses", "paused!:boolean pauses!:[Pause store_error:string" },
 	{ "PauseRequest", "holder:string keep_warm:boolean for:string" },
 	{ "Job", "id!:string exclusive:boolean" },
-	{ "Store", "file:string error:string" },
+	{ "Store", "file:string error:string damage:string" },
 	{ "Schedule", "name!:string last:string next:string skipped!:integer" },
 	{ "Sweeps", "sweeps!:[Sweep next:string store_error:string" },
 	{ "Baselines", "baselines!:[Sweep next:string store_error:string" },
@@ -48,13 +48,13 @@ static const struct {
 		"drop_ratio!:number recovered_size:integer" },
 	{ "Identity", IDENTITY },
 	{ "Cell", IDENTITY "position:integer status!:Validity error:string flags!:[Flag "
-		"notes!:[string wire!:Wire limited_by!:string resolved:object cpus:[Thread "
+		"notes!:[string causes:{array wire!:Wire limited_by!:string resolved:object cpus:[Thread "
 		"measures!:{Measure verdict!:Verdict comparison:Comparison trials!:[Trial "
 		"reruns:[Trial" },
 	{ "Thread", "cpu:integer role!:string poll!:string busy_ratio:number useful_ratio:number" },
 	{ "Measure", "value!:number mean!:number std:number min!:number max!:number n!:integer" },
 	{ "Trial", "started!:string seconds:number window_seconds:number status!:Validity "
-		"error:string declined:boolean flags!:[Flag notes!:[string wire!:Wire "
+		"error:string declined:boolean flags!:[Flag notes!:[string causes:{array wire!:Wire "
 		"limited_by!:string sent_messages:integer received_messages:integer sent_bytes:integer "
 		"received_bytes:integer reordered_messages:integer duplicate_messages:integer "
 		"lost_messages:integer corrupt_messages:integer strays:integer "
@@ -75,7 +75,8 @@ static const struct {
 		"host_changes:[HostChange" },
 	{ "Regressions", "regressions!:[Regression" },
 	{ "Regression", IDENTITY "first_sweep!:string since!:string sweep!:string time!:string "
-		"name:string imported:boolean verdict!:Verdict comparison!:Comparison" },
+		"name:string imported:boolean regressed_measure:string verdict!:Verdict "
+		"comparison!:Comparison" },
 };
 /* clang-format on */
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "daemon/analysis/verdict.h"
-
 int format_parse(const char *name, enum format count, enum format *format, struct error *error)
 {
 	static const char *const names[FORMAT_COUNT] = { "json", "csv", "markdown", "table" };
@@ -91,111 +89,6 @@ void report_cells(struct page *page, json_object *sweep)
 		add_results(&table, json_at(cells, i));
 	}
 	page_table(page, &table);
-}
-
-static bool verdict_needs_a_word(json_object *cell)
-{
-	enum verdict verdict = verdict_of(cell);
-
-	return json_get(cell, "comparison") &&
-	       (json_get(cell, "reruns") || verdict == VERDICT_REGRESSED ||
-		verdict == VERDICT_IMPROVED || verdict == VERDICT_TOO_NOISY ||
-		(verdict == VERDICT_NOT_JUDGED && !json_length(json_get(cell, "flags")) &&
-		 !json_get(cell, "error")));
-}
-
-static void count(json_object *counts, const char *key)
-{
-	json_put_u64(counts, key, json_get_u64(counts, key) + 1);
-}
-
-/* {ROUTE: {NOTE: how many of its cells have it}}, where "" counts them all. */
-static json_object *count_notes(json_object *cells)
-{
-	json_object *routes = json_new_object();
-
-	for (size_t i = 0; i < json_length(cells); i++) {
-		json_object *cell = json_at(cells, i), *notes = json_get(cell, "notes");
-		json_object *counts = json_provide(routes, cell_route(cell).text, json_new_object);
-
-		count(counts, "");
-		for (size_t j = 0; j < json_length(notes); j++)
-			if (*json_scalar(json_at(notes, j)))
-				count(counts, json_scalar(json_at(notes, j)));
-	}
-	return routes;
-}
-
-/* What holds for every cell of a route is said once. */
-static void add_notes(struct page *page, json_object *cell, const char *name, json_object *routes)
-{
-	json_object *notes = json_get(cell, "notes"),
-		    *counts = json_get(routes, cell_route(cell).text);
-
-	for (size_t i = 0; i < json_length(notes); i++) {
-		const char *note = json_scalar(json_at(notes, i));
-		uint64_t cells = json_get_u64(counts, note);
-
-		if (!*note || !cells)
-			continue;
-		if (cells > 1 && cells == json_get_u64(counts, "")) {
-			page_item(page, "%s: %s", cell_route(cell).text, note);
-			json_put_u64(counts, note, 0);
-		} else {
-			page_item(page, "%s: %s", name, note);
-		}
-	}
-}
-
-static void remark_on(struct page *page, json_object *cell, json_object *settings,
-		      json_object *routes)
-{
-	auto_text struct text name = { 0 };
-
-	text_add(&name, cell_route(cell).text);
-	cell_name_settings(cell, settings, &name);
-	if (verdict_needs_a_word(cell))
-		page_item(page, "%s: %s. %s", name.data, json_get_string(cell, "verdict"),
-			  json_get_string(json_get(cell, "comparison"), "summary"));
-	if (json_get(cell, "error"))
-		page_item(page, "%s: a trial failed: %s", name.data,
-			  json_get_string(cell, "error"));
-	if (json_get(cell, "reason"))
-		page_item(page, "%s: skipped: %s", name.data, json_get_string(cell, "reason"));
-	add_notes(page, cell, name.data, routes);
-}
-
-static struct quantity size_in(json_object *cliff, const char *key)
-{
-	return units_format(UNIT_BYTES, json_get_u64(cliff, key));
-}
-
-static void remark_on_cliff(struct page *page, json_object *cliff)
-{
-	const char *others = json_get_string(cliff, "cell");
-	bool recovers = json_get(cliff, "recovered_size");
-
-	page_item(page, "%s%s%s: a cliff: throughput falls by %.0f%% from size %s to %s%s%s.",
-		  json_get_string(cliff, "path"), *others ? " " : "", others,
-		  100 * json_get_double(cliff, "drop_ratio"), size_in(cliff, "from_size").text,
-		  size_in(cliff, "to_size").text, recovers ? ", and is back at " : "",
-		  recovers ? size_in(cliff, "recovered_size").text : "");
-}
-
-void report_remarks(struct page *page, json_object *sweep)
-{
-	static const char *const lists[] = { "cells", "skipped" };
-	json_object *notes = json_get(json_get(sweep, "import"), "notes");
-	auto_json json_object *settings = sweep_telling_settings(sweep, true);
-	auto_json json_object *routes = count_notes(json_get(sweep, "cells"));
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for (size_t j = 0; j < json_length(json_get(sweep, lists[i])); j++)
-			remark_on(page, json_at(json_get(sweep, lists[i]), j), settings, routes);
-	for (size_t i = 0; i < json_length(json_get(sweep, "cliffs")); i++)
-		remark_on_cliff(page, json_at(json_get(sweep, "cliffs"), i));
-	for (size_t i = 0; i < json_length(notes); i++)
-		page_item(page, "%s", json_scalar(json_at(notes, i)));
 }
 
 void report_state(struct page *page, json_object *sweep)

@@ -213,6 +213,7 @@ static void put_store(json_object *status, const struct daemon *daemon)
 
 	json_put_string(store, "file", *daemon->store.directory ? daemon->store.file : NULL);
 	json_put_string(store, "error", daemon->store.trouble.message);
+	json_put_string(store, "damage", daemon->store.damage.message);
 }
 
 static json_object *schedules_to_json(const struct scheduler *scheduler)

@@ -3,6 +3,7 @@
 static void expose_latest(struct exposition *out, json_object *latest)
 {
 	size_t mark = exposition_label(out, "sweep", json_get_string(latest, "name"));
+	const char *measure = json_get_string(latest, "regressed_measure");
 
 	exposition_label(out, "path", json_get_string(latest, "path"));
 	exposition_label(out, "peer", json_get_string(latest, "peer"));
@@ -15,6 +16,9 @@ static void expose_latest(struct exposition *out, json_object *latest)
 	expose_real(out, METRIC_SWEEP_LOSS, json_get_double(latest, "loss_ratio"));
 	expose_count(out, METRIC_SWEEP_VALID, json_get_bool(latest, "valid"));
 	expose_count(out, METRIC_SWEEP_REGRESSED, json_get_bool(latest, "regressed"));
+	if (json_get_bool(latest, "regressed"))
+		expose_count_with(out, METRIC_SWEEP_REGRESSION, "measure",
+				  *measure ? measure : "unknown", 1);
 	expose_time(out, METRIC_SWEEP_LAST_RUN, json_get_u64(latest, "time"));
 	exposition_unlabel(out, mark);
 }
@@ -37,5 +41,6 @@ void expose_sweeps(struct exposition *out, const struct daemon *daemon)
 		expose_time(out, METRIC_SWEEP_EXCUSED, daemon->queue.course.excused);
 	expose_count(out, METRIC_SWEEP_RUNNING, queue_current(&daemon->queue) != NULL);
 	expose_count(out, METRIC_SWEEP_QUEUED, daemon->queue.waiting);
+	expose_count(out, METRIC_SWEEP_DROPPED, daemon->store.cells_dropped);
 	expose_count(out, METRIC_STORE_UP, !*daemon->store.trouble.message);
 }

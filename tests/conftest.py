@@ -23,6 +23,22 @@ def cleanup():
         yield stack
 
 
+@pytest.fixture(autouse=True)
+def priority(request, cleanup):
+    """Beside a spinning thread of a quiet test, a busy process of the host's gets 1% of the CPU."""
+    if not request.node.get_closest_marker("quiet"):
+        return
+    with contextlib.suppress(OSError):
+        before = os.getpriority(os.PRIO_PROCESS, 0)
+        os.setpriority(os.PRIO_PROCESS, 0, -20)
+        cleanup.callback(os.setpriority, os.PRIO_PROCESS, 0, before)
+        # Where the kernel groups processes by session, only the group's weight counts outside it.
+        group = Path("/proc/self/autogroup")
+        before = group.read_text().split()[-1]
+        group.write_text("-20")
+        cleanup.callback(group.write_text, before)
+
+
 @pytest.fixture
 def start(tmp_path, cleanup):
     """Starts a daemon with the config given, and by default waits until it is ready."""

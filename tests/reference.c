@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "daemon/config/keys.h"
-#include "daemon/sweeps/flags.h"
+#include "daemon/sweeps/causes.h"
 #include "daemon/sweeps/presets.h"
 #include "daemon/sweeps/request.h"
 #include "exporters/catalogue.h"
@@ -86,6 +86,10 @@ int main(void)
 	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
 		print_row(flag_table[flag].name, status_names[flag_table[flag].status],
 			  flag_table[flag].meaning);
+	print_heading("Causes of notes", "Cause", "Lies with");
+	for (unsigned int cause = 0; cause < CAUSE_COUNT; cause++)
+		print_row(cause_name(cause), cause_table[cause].of_route ? "a route" : "a host",
+			  cause_table[cause].remedy);
 	print_metrics();
 	return 0;
 }

@@ -6,6 +6,7 @@
  *   best           of a history, by measure: the best that their median has ever been
  *   sweep          the last one that was at the baseline's level
  *   circumstances  that sweep's
+ *   set_aside      of a history, as keys: the pinned sweeps of a level that was given up
  */
 #pragma once
 

@@ -4,7 +4,8 @@
 #include "common/json.h"
 
 struct measure {
-	const char *name, *title, *symbol;
+	const char *name, *symbol;
+	const char *word, *title; /* in a table, and to begin a sentence */
 	bool lower_is_better;
 	bool leads;   /* a cell has one of these, which gives its verdict */
 	double least; /* the share by which it must be worse, unless a tolerance is given */
@@ -29,6 +30,18 @@ extern const struct measure measure_table[MEASURE_COUNT];
 #define for_each_measure(measure)                                                                  \
 	for (const struct measure *(measure) = measure_table;                                      \
 	     (measure) < measure_table + MEASURE_COUNT; (measure)++)
+
+/* In a set of measures. */
+static inline unsigned int measure_bit(const struct measure *measure)
+{
+	return 1U << (measure - measure_table);
+}
+
+/* False if either is NAN. */
+static inline bool measure_is_beyond(const struct measure *measure, double value, double limit)
+{
+	return measure->lower_is_better ? value > limit : value < limit;
+}
 
 /* On a scale where equal ratios are equal distances, and higher is better; and back. */
 double measure_score(const struct measure *measure, double value, bool asleep);

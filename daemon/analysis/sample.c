@@ -129,6 +129,15 @@ static json_object *refuse(json_object *sample, const char *reason, unsigned int
 	return sample;
 }
 
+/* Too poor for a verdict, but a limit that it misses must not pass in silence. */
+static void put_disturbed(json_object *sample, json_object *cell, json_object *trials)
+{
+	auto_json json_object *all = json_new_object();
+
+	put_measures(all, cell, trials);
+	json_put(sample, "disturbed", json_object_get(json_get(all, "values")));
+}
+
 json_object *sample_of(json_object *cell, json_object *trials)
 {
 	auto_json json_object *undisturbed = json_new_array();
@@ -144,14 +153,15 @@ json_object *sample_of(json_object *cell, json_object *trials)
 	}
 	if (flags_status(flags) == STATUS_INVALID)
 		return refuse(sample, "The result is invalid", flags);
-	if (2 * json_length(undisturbed) <= json_length(trials))
-		return refuse(sample,
-			      flags & FLAGS_OF_HOST ? "The host disturbed the trials"
-						    : "Too few trials gave a number",
-			      flags & FLAGS_OF_HOST);
-	put_circumstances(sample, undisturbed);
-	put_measures(sample, cell, undisturbed);
-	return sample;
+	if (2 * json_length(undisturbed) > json_length(trials)) {
+		put_circumstances(sample, undisturbed);
+		put_measures(sample, cell, undisturbed);
+		return sample;
+	}
+	if (!(flags & FLAGS_OF_HOST))
+		return refuse(sample, "Too few trials gave a number", 0);
+	put_disturbed(sample, cell, trials);
+	return refuse(sample, "The host disturbed the trials", flags & FLAGS_OF_HOST);
 }
 
 double sample_value(json_object *sample, const struct measure *measure)

@@ -1,7 +1,8 @@
 /*
  * What one sweep has to say about one cell, for a verdict or a baseline. A pure function.
  *
- *   refusal     why it has nothing to say; if present, the only member
+ *   refusal     why it has nothing to say; if present, the only member but for the next
+ *   disturbed   by measure: the median of all trials, if the host disturbed too many
  *   values      by measure: the median of the trials that the host left alone
  *   noise       by measure: the deviation of their scores
  *   low, high   the quartiles of their main measure, or of five or fewer the extremes

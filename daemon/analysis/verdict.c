@@ -97,7 +97,10 @@ static void compare_with_level(struct finding *finding, const struct hearing *he
 	if (fabs(gain) > allowed) {
 		finding->verdict = gain < 0 ? VERDICT_REGRESSED : VERDICT_IMPROVED;
 		finding->doubt = doubt_of(finding, hearing, measure);
-	} else if (drifts || noise > fmax(least, -log1p(-TOO_NOISY))) {
+	} else if (drifts) {
+		finding->doubt = "A CPU set the pace, and its speed drifts, so this is only noted; "
+				 "give a tolerance.";
+	} else if (noise > fmax(least, -log1p(-TOO_NOISY))) {
 		finding->verdict = VERDICT_TOO_NOISY;
 	}
 	if (finding->doubt)
@@ -130,18 +133,13 @@ static struct finding examine(const struct hearing *hearing, json_object *sample
 	return finding;
 }
 
-static unsigned int bit_of(const struct measure *measure)
-{
-	return 1U << (measure - measure_table);
-}
-
 static unsigned int looks_worse(const struct hearing *hearing, json_object *sample)
 {
 	unsigned int worse = 0;
 
 	for_each_measure(measure)
 		if (examine(hearing, sample, measure).verdict == VERDICT_REGRESSED)
-			worse |= bit_of(measure);
+			worse |= measure_bit(measure);
 	return worse;
 }
 
@@ -152,8 +150,8 @@ static unsigned int still_worse(const struct hearing *hearing)
 
 bool hearing_wants_rerun(const struct hearing *hearing)
 {
-	return !hearing->lasting && hearing->agreed < AGREEING_RERUNS &&
-	       hearing->inconclusive <= SPARE_RERUNS && still_worse(hearing);
+	return hearing->agreed < AGREEING_RERUNS && hearing->inconclusive <= SPARE_RERUNS &&
+	       (still_worse(hearing) & ~hearing->lasting);
 }
 
 void hearing_take_rerun(struct hearing *hearing, json_object *sample)
@@ -213,30 +211,56 @@ static json_object *finding_to_json(const struct finding *finding)
 	return object;
 }
 
-/* The main measure gives the verdict, unless another has regressed. */
+/* The main measure gives the verdict, unless another has regressed, which is then named first. */
 static enum verdict put_findings(json_object *comparison, const struct hearing *hearing,
 				 struct text *summary)
 {
 	json_object *measures = json_put(comparison, "measures", json_new_object());
 	enum verdict verdict = VERDICT_NOT_JUDGED;
+	auto_text struct text in_order = { 0 };
 
 	for_each_measure(measure) {
 		struct finding finding = examine(hearing, hearing->sample, measure);
 		bool leads = measure == sample_main_measure(hearing->sample);
+		bool worse = finding.verdict == VERDICT_REGRESSED;
+		bool cleared = worse && (hearing->cleared & measure_bit(measure));
 
 		if (finding.verdict == VERDICT_NOT_JUDGED)
 			continue;
-		if (leads || finding.verdict == VERDICT_REGRESSED)
-			explain(summary, measure, &finding);
-		if (finding.verdict == VERDICT_REGRESSED && (hearing->cleared & bit_of(measure))) {
-			text_add(summary, " A rerun was in order.");
+		if (leads || worse)
+			explain(worse && !cleared ? summary : &in_order, measure, &finding);
+		if (cleared) {
+			text_add(&in_order, " A rerun was in order.");
 			finding.verdict = VERDICT_OK;
 		}
 		if (leads || finding.verdict == VERDICT_REGRESSED)
 			verdict = finding.verdict;
 		json_put(measures, measure->name, finding_to_json(&finding));
 	}
+	text_add(summary, text_string(&in_order));
 	return verdict;
+}
+
+/* The host may be to blame, so this is no regression; but neither is the limit met. */
+static void put_missed_minimum(json_object *comparison, const struct hearing *hearing,
+			       struct text *summary)
+{
+	for_each_measure(measure) {
+		struct finding finding = {
+			.verdict = VERDICT_NOT_JUDGED,
+			.level.value = NAN,
+			.value = json_get_double(json_get(hearing->sample, "disturbed"),
+						 measure->name),
+			.limit = (double)hearing->criteria.min_throughput,
+			.under_minimum = true,
+		};
+
+		if (measure->lower_is_better || !(finding.value < finding.limit))
+			continue;
+		explain(summary, measure, &finding);
+		json_put(json_provide(comparison, "measures", json_new_object), measure->name,
+			 finding_to_json(&finding));
+	}
 }
 
 static void put_baseline(json_object *comparison, const struct hearing *hearing,
@@ -265,14 +289,15 @@ static void put_baseline(json_object *comparison, const struct hearing *hearing,
 static enum verdict confirm(const struct hearing *hearing, struct text *summary)
 {
 	json_object *flags = json_get(hearing->sample, "flags");
+	bool lasts = still_worse(hearing) & hearing->lasting;
 
-	if (hearing->inconclusive && hearing->agreed < AGREEING_RERUNS) {
+	if (hearing->inconclusive && hearing->agreed < AGREEING_RERUNS && !lasts) {
 		text_add(summary, " Too few reruns could be judged to confirm that.");
 		return VERDICT_NOT_JUDGED;
 	}
 	if (hearing->agreed)
 		text_addf(summary, " %u reruns agreed.", hearing->agreed);
-	if (hearing->lasting)
+	if (lasts)
 		text_add(summary, " It has not recovered since an earlier sweep.");
 	for (size_t i = 0; i < json_length(flags); i++)
 		text_addf(summary, "%s%s%s",
@@ -288,7 +313,9 @@ json_object *hearing_outcome(const struct hearing *hearing)
 	auto_text struct text summary = { 0 };
 
 	text_add(&summary, json_get_string(hearing->sample, "refusal"));
-	if (!summary.length) {
+	if (summary.length) {
+		put_missed_minimum(comparison, hearing, &summary);
+	} else {
 		verdict = put_findings(comparison, hearing, &summary);
 		if (verdict == VERDICT_REGRESSED)
 			verdict = confirm(hearing, &summary);
@@ -309,27 +336,25 @@ bool hearing_disproved_sample(const struct hearing *hearing)
 	return looks_worse(hearing, hearing->sample) & hearing->cleared;
 }
 
-bool sample_has_recovered(json_object *sample, json_object *outcome)
+json_object *hearing_limits(const struct hearing *hearing)
 {
-	for_each_measure(measure) {
-		json_object *finding = json_get(
-			json_get(json_get(outcome, "comparison"), "measures"), measure->name);
-		double excess = sample_value(sample, measure) - json_get_double(finding, "limit");
+	struct hearing relative = *hearing;
+	json_object *limits = json_new_object();
 
-		if (verdict_of(finding) == VERDICT_REGRESSED &&
-		    !json_get(finding, "under_minimum") &&
-		    (measure->lower_is_better ? excess > 0 : excess < 0))
-			return false;
-	}
-	return true;
+	relative.criteria.min_throughput = 0;
+	for_each_measure(measure)
+		if (still_worse(&relative) & measure_bit(measure))
+			json_put_double(limits, measure->name,
+					examine(&relative, hearing->sample, measure).limit);
+	return limits;
 }
 
-bool sample_is_worse(json_object *sample, json_object *other)
+bool hearing_rests_on_tolerance(const struct hearing *hearing)
 {
-	auto_json json_object *baseline = baseline_create("pinned");
+	struct hearing usual = *hearing;
 
-	baseline_add(baseline, other, "", NULL);
-	return looks_worse(&(struct hearing){ .sample = sample, .baseline = baseline }, sample);
+	usual.criteria.tolerance = 0;
+	return still_worse(&usual) != still_worse(hearing);
 }
 
 void hearing_free(struct hearing *hearing)
@@ -337,4 +362,55 @@ void hearing_free(struct hearing *hearing)
 	json_unref(&hearing->sample);
 	json_unref(&hearing->baseline);
 	json_unref(&hearing->circumstances);
+}
+
+json_object *outcome_finding(json_object *outcome, const struct measure *measure)
+{
+	return json_get(json_get(json_get(outcome, "comparison"), "measures"), measure->name);
+}
+
+const struct measure *outcome_regressed_measure(json_object *outcome)
+{
+	for_each_measure(measure)
+		if (verdict_of(outcome) == VERDICT_REGRESSED &&
+		    verdict_of(outcome_finding(outcome, measure)) == VERDICT_REGRESSED)
+			return measure;
+	return NULL;
+}
+
+bool outcome_is_unproven(json_object *outcome)
+{
+	for_each_measure(measure) {
+		json_object *finding = outcome_finding(outcome, measure);
+
+		if (json_get_bool(finding, "under_minimum") && verdict_of(finding) != VERDICT_OK)
+			return verdict_of(outcome) == VERDICT_NOT_JUDGED;
+	}
+	return false;
+}
+
+bool outcome_fell(json_object *outcome)
+{
+	for_each_measure(measure) {
+		json_object *finding = outcome_finding(outcome, measure);
+
+		if ((verdict_of(finding) == VERDICT_REGRESSED || json_get(finding, "doubt")) &&
+		    !json_get_bool(finding, "under_minimum") &&
+		    measure_is_beyond(measure, json_get_double(finding, "value"),
+				      json_get_double(finding, "baseline")))
+			return true;
+	}
+	return false;
+}
+
+/* A tolerance that is given ends all doubt. */
+bool sample_is_worse(json_object *sample, json_object *other)
+{
+	auto_json json_object *baseline = baseline_create("pinned");
+	struct hearing hearing = { .sample = sample,
+				   .baseline = baseline,
+				   .criteria.tolerance = sample_main_measure(sample)->least };
+
+	baseline_add(baseline, other, "", NULL);
+	return looks_worse(&hearing, sample);
 }

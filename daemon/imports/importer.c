@@ -12,6 +12,10 @@
 #define ALL_CONTENTS (2 * MAX_IMPORT_SIZE)
 #define SLICE (5 * MILLISECOND)
 
+/* While another program, such as a VACUUM, writes to the store. */
+#define BUSY_PATIENCE MINUTE
+#define BUSY_LOOK (200 * MILLISECOND)
+
 static void begin(struct timer *timer);
 
 static void free_job(struct import_job *job)
@@ -56,8 +60,7 @@ static void judge_cell(struct importer *importer, struct sweep *sweep)
 	sweep->cells[sweep->cells_judged].foreign =
 		!cell_is_imported(cell) &&
 		config_find_path(importer->config, json_get_string(cell, "path"));
-	hearing.forgetful =
-		history_baseline(importer->store, cell, &hearing.baseline, &hearing.lasting) < 0;
+	history_recall(importer->store, cell, &hearing);
 	ladders_add(&importer->ladders, cell, hearing.sample);
 	ruling_close(sweep, cell, &hearing);
 }
@@ -66,6 +69,8 @@ static void on_saved(struct timer *timer)
 {
 	end_job(container_of(timer, struct importer, timer));
 }
+
+static void begin_saving(struct timer *timer);
 
 /* Also called from within whatever wants the store next, so the job's owner is told later. */
 static void finish_saving(void *context)
@@ -77,6 +82,11 @@ static void finish_saving(void *context)
 	importer->store->hurry = NULL;
 	importer->store->failed |= job->forsaken;
 	job->rc = archive_finish(importer->store, sweep, importer->saved);
+	if (job->rc < 0 && importer->store->busy && !job->forsaken &&
+	    clock_now() < job->patience_ends) {
+		timer_set(&importer->timer, BUSY_LOOK, begin_saving);
+		return;
+	}
 	if (job->rc < 0)
 		job->error = importer->store->trouble;
 	else
@@ -102,10 +112,11 @@ static void save_some(struct timer *timer)
 }
 
 /* The largest import takes a second to store, for which no scrape should wait. */
-static void begin_saving(struct importer *importer, struct sweep *sweep)
+static void begin_saving(struct timer *timer)
 {
-	json_unref(&sweep->cliffs);
-	sweep->cliffs = ladders_find_cliffs(&importer->ladders);
+	struct importer *importer = container_of(timer, struct importer, timer);
+	struct sweep *sweep = TAILQ_FIRST(&importer->jobs)->sweep;
+
 	importer->saved = archive_begin(importer->store, sweep);
 	importer->store->hurry = finish_saving;
 	importer->store->context = importer;
@@ -121,7 +132,10 @@ static void judge(struct timer *timer)
 	if (job->rc || job->forsaken) {
 		end_job(importer);
 	} else if (job->sweep->cells_judged == job->sweep->cell_count) {
-		begin_saving(importer, job->sweep);
+		sweep_note_sections(job->sweep, importer->config);
+		json_unref(&job->sweep->cliffs);
+		job->sweep->cliffs = ladders_find_cliffs(&importer->ladders);
+		begin_saving(timer);
 	} else {
 		while (job->sweep->cells_judged < job->sweep->cell_count && clock_now() < deadline)
 			judge_cell(importer, job->sweep);
@@ -203,6 +217,7 @@ int importer_submit(struct importer *importer, json_object *request, struct text
 
 	made->content = *content;
 	made->size = content->length;
+	made->patience_ends = clock_now() + BUSY_PATIENCE;
 	*content = (struct text){ 0 };
 	if (!rc && (importer->count == MOST_JOBS || importer->bytes + made->size > ALL_CONTENTS))
 		rc = error_set(error, EBUSY, "too many imports are waiting");

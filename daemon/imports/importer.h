@@ -15,6 +15,7 @@ struct import_job {
 	struct import import;
 	struct text content;
 	size_t size;
+	uint64_t patience_ends; /* with a store that another program has locked */
 
 	bool over;
 	bool forsaken; /* set by its owner: it is to store nothing */

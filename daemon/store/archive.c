@@ -6,6 +6,7 @@
 #include "daemon/store/history.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
+#include "daemon/sweeps/record.h"
 #include "daemon/sweeps/summary.h"
 
 /* Few enough that a scrape hardly waits. */
@@ -80,13 +81,13 @@ static void save_result(struct store *store, const struct sweep *sweep, const st
 	auto_json json_object *identity = json_from_own(cell->identity);
 	auto_json json_object *result = json_from_own(cell->result);
 	json_object *outcome = json_get(result, "outcome");
-	int64_t series = history_add(store, sweep, identity, cell->foreign ? NULL : result);
+	bool apart = cell->foreign || cell->one_off;
+	int64_t series = history_add(store, sweep, identity, apart ? NULL : result);
 
 	sql_run(store,
 		"UPDATE cells SET series = ?, time = ?, verdict = ?, sample = ?, circumstances = ?,"
 		" outcome = ? WHERE sweep = ? AND position = ?",
-		SQL_VALUES(SQL_INT(series),
-			   cell->foreign ? SQL_TEXT(NULL) : SQL_INT(sweep->started),
+		SQL_VALUES(SQL_INT(series), apart ? SQL_TEXT(NULL) : SQL_INT(sweep->started),
 			   SQL_TEXT(verdict_names[verdict_of(outcome)]),
 			   sql_json(json_get(result, "sample")),
 			   sql_json(json_get(result, "circumstances")), sql_json(outcome),
@@ -99,7 +100,7 @@ struct saved archive_begin(struct store *store, const struct sweep *sweep)
 {
 	struct saved saved = sweep->saved;
 
-	store_begin(store);
+	store_begin_writing(store);
 	if (!archive_number_of(store, sweep))
 		saved = (struct saved){ .generation = store->generation };
 	save_heading(store, sweep, &saved);
@@ -148,36 +149,55 @@ int archive_look_up(struct store *store, const char *id, int64_t *number, struct
 	return *number ? 0 : error_set(error, ENOENT, "there is no sweep '%.64s'", id);
 }
 
-#define HEADINGS "SELECT heading, state, pinned FROM sweeps "
+#define HEADINGS "SELECT heading, state, pinned, id, name, saved FROM sweeps "
+
+#define UNREADABLE "cannot be read from the store"
+
+/* Its cells may be whole, so the sweep stays in reach. */
+static json_object *heading_in_outline(const struct rows *rows)
+{
+	json_object *heading = json_from_own("{\"labels\": {}, \"verdicts\": {},"
+					     "\"progress\": {\"done\": 0, \"total\": 0},"
+					     "\"estimated_seconds\": 0}");
+
+	json_put_string(heading, "id", rows_text(rows, 3));
+	json_put_string(heading, "name", rows_text(rows, 4));
+	json_put_time(heading, "created", (uint64_t)rows_int(rows, 5));
+	json_put_string(heading, "store_error", "the sweep's heading " UNREADABLE);
+	return heading;
+}
 
 /* The two columns can change after the daemon has let go of the sweep. */
 static json_object *heading_in(const struct rows *rows)
 {
 	json_object *heading = rows_json(rows, 0);
 
-	heading = heading ? heading : json_new_object();
+	heading = heading ? heading : heading_in_outline(rows);
 	json_put_string(heading, "state", rows_text(rows, 1));
 	json_put_bool(heading, "pinned", rows_int(rows, 2));
 	return heading;
 }
 
+static void read_details(struct store *store, int64_t number, json_object *head)
+{
+	auto_rows struct rows rows = sql_query(store, "SELECT body FROM details WHERE sweep = ?",
+					       SQL_VALUES(SQL_INT(number)));
+	auto_json json_object *body = rows_next(&rows) ? rows_json(&rows, 0) : NULL;
+
+	if (body)
+		json_copy_all(head, body);
+	else
+		json_put_string(head, "store_error", "the sweep's request and host " UNREADABLE);
+}
+
 static json_object *read_head(struct store *store, int64_t number, bool details)
 {
 	auto_rows struct rows rows =
-		sql_query(store,
-			  "SELECT heading, state, pinned, CASE WHEN ?2 THEN body END"
-			  " FROM sweeps JOIN details ON sweep = number WHERE number = ?1",
-			  SQL_VALUES(SQL_INT(number), SQL_INT(details)));
-	auto_json json_object *body = NULL;
-	json_object *head;
+		sql_query(store, HEADINGS "WHERE number = ?", SQL_VALUES(SQL_INT(number)));
+	json_object *head = rows_next(&rows) ? heading_in(&rows) : NULL;
 
-	if (!rows_next(&rows)) {
-		store_fail(store, SQLITE_CORRUPT);
-		return NULL;
-	}
-	head = heading_in(&rows);
-	body = rows_json(&rows, 3);
-	json_copy_all(head, body);
+	if (head && details)
+		read_details(store, number, head);
 	return head;
 }
 
@@ -193,25 +213,51 @@ int archive_read(struct store *store, const char *id, bool details, int64_t *num
 	return store_conclude(store, rc, error);
 }
 
+/* The row has a copy of it for the cell, and another for the cell's series. */
+static json_object *identity_in(const struct rows *row)
+{
+	json_object *identity = rows_json(row, 0);
+
+	identity = identity ? identity : rows_json(row, 2);
+	return identity ? identity
+			: json_from_own("{\"path\": \"unknown\", \"transport\": \"unknown\","
+					"\"cell\": \"unknown\", \"settings\": {}}");
+}
+
+/* One that is lost counts as failed, so that the rest do not pass for the whole. */
+static json_object *trial_in(const struct rows *rows)
+{
+	json_object *trial = rows_json(rows, 1);
+
+	return trial ? trial : record_failure("its record " UNREADABLE, false);
+}
+
 static json_object *read_cell(struct store *store, int64_t number, size_t position)
 {
 	const struct sql_value *place = SQL_VALUES(SQL_INT(number), SQL_INT(position));
-	auto_rows struct rows row = sql_query(
-		store, "SELECT identity, outcome FROM cells WHERE sweep = ? AND position = ?",
-		place);
+	auto_rows struct rows row =
+		sql_query(store,
+			  "SELECT cells.identity, outcome, series.identity FROM cells"
+			  " LEFT JOIN series ON series = number WHERE sweep = ? AND position = ?",
+			  place);
 	auto_rows struct rows trials = sql_query(
 		store,
 		"SELECT rerun, record FROM trials WHERE sweep = ? AND cell = ? ORDER BY rowid",
 		place);
-	json_object *cell = rows_next(&row) ? rows_json(&row, 0) : NULL;
-	auto_json json_object *outcome = cell ? rows_json(&row, 1) : NULL;
+	auto_json json_object *outcome = NULL;
+	json_object *cell;
 
-	if (!cell)
+	if (!rows_next(&row))
 		return NULL;
+	cell = identity_in(&row);
+	outcome = rows_json(&row, 1);
+	if (!outcome && *rows_text(&row, 1))
+		outcome = json_from_own("{\"comparison\": {\"summary\": \"Its verdict " UNREADABLE
+					".\"}}");
 	while (rows_next(&trials))
 		json_append(json_provide(cell, rows_int(&trials, 0) ? "reruns" : "trials",
 					 json_new_array),
-			    rows_json(&trials, 1));
+			    trial_in(&trials));
 	summarise(cell, outcome);
 	return cell;
 }
@@ -259,7 +305,7 @@ bool archive_expire(struct store *store, uint64_t cutoff)
 {
 	int64_t removed;
 
-	store_begin(store);
+	store_begin_writing(store);
 	sql_run(store,
 		"DELETE FROM sweeps WHERE number IN (SELECT number FROM sweeps"
 		" WHERE NOT pinned AND saved < ? AND state NOT IN ('queued', 'running') LIMIT ?)",

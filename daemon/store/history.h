@@ -1,22 +1,34 @@
-/* What the store remembers of each cell for its next verdict: a baseline, pins, a regression. */
+/* What the store remembers of each cell for its next verdict: a baseline and a regression. */
 #pragma once
 
 #include "daemon/store/store.h"
 #include "daemon/sweeps/sweep.h"
 
-/* Of its pinned sweeps if it has any, else of its history. *@baseline may be left NULL. */
-int history_baseline(struct store *store, json_object *identity, json_object **baseline,
-		     bool *regressed);
+/* Gives @hearing the cell's baseline and what has lasted of its regression, or makes it forgetful.
+ */
+void history_recall(struct store *store, json_object *identity, struct hearing *hearing);
 
 int history_digest(struct store *store, const char *id, json_object **digest, struct error *error);
 
-/*
- * A pin at the level of a regression accepts it. -EPERM if it has no use as a pin.
- */
-int history_pin(struct store *store, const char *id, bool pinned, struct error *error);
+/* The rest are parts of a transaction. */
 
-/* Parts of a transaction. The first takes a cell's result or NULL, and returns the number of its
- * series. */
+struct history {
+	int64_t series; /* 0 if the cell is new */
+	json_object *baseline, *regression;
+};
+
+struct history history_load(struct store *store, int64_t series);
+void history_save(struct store *store, const struct history *history);
+void history_free(struct history *history);
+
+#define auto_history __attribute__((cleanup(history_free)))
+
+/* The one in force: of the cell's pinned sweeps if it has any, else of its history. */
+json_object *history_baseline(struct store *store, const struct history *history);
+
+/* Takes a cell's result or NULL, and returns the number of its series. */
 int64_t history_add(struct store *store, const struct sweep *sweep, json_object *identity,
 		    json_object *result);
+
+void history_gather_digest(struct store *store, int64_t sweep, json_object *digest);
 void history_expire(struct store *store, uint64_t cutoff);

@@ -1,8 +1,22 @@
 #include "daemon/store/latest.h"
 
+#include "common/log.h"
 #include "daemon/store/sql.h"
 
-#define MOST_TELLING_FIRST " ORDER BY regressed DESC, time DESC, rowid"
+/* So many cells of a name stay by their age alone. Beyond that, the largest names give way. */
+#define SMALL_SWEEP 50
+
+/* The cell of a row of latest, in the series of its transport. */
+#define ITS_SERIES                                                                                 \
+	" FROM series CROSS JOIN cells ON cells.series = number AND cells.sweep = latest.sweep"    \
+	" WHERE series.path = latest.path AND series.cell = latest.cell"
+
+/* The rows beyond the first ?1 that may be dropped, where ?3 lists the sections. */
+#define SURPLUS                                                                                    \
+	"SELECT id FROM (SELECT rowid AS id, time,"                                                \
+	" row_number() OVER (PARTITION BY name ORDER BY time DESC, rowid) AS place FROM latest"    \
+	" WHERE NOT regressed AND name NOT IN (SELECT value FROM json_each(?3)))"                  \
+	" ORDER BY max(place, ?2), time DESC, id LIMIT -1 OFFSET ?1"
 
 static void note_changes(struct store *store)
 {
@@ -26,46 +40,110 @@ static json_object *numbers_of(json_object *result)
 	return numbers;
 }
 
-/* A regression stays if the result could not be judged, or if the history says that it stands. */
+/*
+ * The numbers of the row that is replaced, if its regression stays: because the new result could
+ * not be judged, or because the history says that it stands.
+ */
+static json_object *standing_numbers(struct store *store, const struct sweep *sweep,
+				     json_object *identity, enum verdict verdict)
+{
+	auto_rows struct rows rows = sql_query(
+		store,
+		"SELECT numbers FROM latest WHERE name = ?1 AND path = ?2 AND cell = ?3"
+		" AND regressed AND EXISTS (SELECT 1" ITS_SERIES
+		" AND transport = ?4 AND (?5 OR regression IS NOT NULL))",
+		SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_TEXT(json_get_string(identity, "path")),
+			   SQL_TEXT(json_get_string(identity, "cell")),
+			   SQL_TEXT(json_get_string(identity, "transport")),
+			   SQL_INT(verdict == VERDICT_NOT_JUDGED)));
+	json_object *numbers;
+
+	if (!rows_next(&rows))
+		return NULL;
+	numbers = rows_json(&rows, 0);
+	return numbers ? numbers : json_new_object();
+}
+
 void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
 		json_object *identity, json_object *result)
 {
-	enum verdict verdict = verdict_of(json_get(result, "outcome"));
-	auto_json json_object *numbers = numbers_of(result);
+	json_object *outcome = json_get(result, "outcome");
+	const struct measure *regressed = outcome_regressed_measure(outcome);
+	auto_json json_object *numbers = numbers_of(result),
+			      *standing =
+				      standing_numbers(store, sweep, identity, verdict_of(outcome));
 
 	json_copy(numbers, identity, "peer");
 	json_put_bool(numbers, "imported", sweep->import);
+	json_put_string(numbers, "regressed_measure",
+			regressed ? regressed->name
+				  : json_get_string(standing, "regressed_measure"));
 	sql_run(store,
 		"INSERT INTO latest VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
-		" ON CONFLICT (name, path, cell) DO UPDATE SET sweep = ?4, time = ?5,"
-		" numbers = ?7, regressed = ?6 OR (regressed AND (?8 OR EXISTS"
-		" (SELECT 1 FROM series WHERE series.path = ?2 AND series.cell = ?3"
-		" AND transport = ?9 AND regression IS NOT NULL)))",
+		" ON CONFLICT (name, path, cell) DO UPDATE"
+		" SET sweep = ?4, time = ?5, regressed = ?6, numbers = ?7",
 		SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_TEXT(json_get_string(identity, "path")),
 			   SQL_TEXT(json_get_string(identity, "cell")), SQL_INT(number),
-			   SQL_INT(sweep->started), SQL_INT(verdict == VERDICT_REGRESSED),
-			   sql_json(numbers), SQL_INT(verdict == VERDICT_NOT_JUDGED),
-			   SQL_TEXT(json_get_string(identity, "transport"))));
+			   SQL_INT(sweep->started), SQL_INT(regressed || standing),
+			   sql_json(numbers)));
 }
 
-/*
- * A whole sweep replaces what its name had on its paths, or cells that it has dropped would stay.
- * Only the config file can drop one that is regressed.
+#define LEFT_OUT                                                                                   \
+	" FROM latest WHERE name = ?1 AND sweep != ?2"                                             \
+	" AND path IN (SELECT path FROM latest WHERE name = ?1 AND sweep = ?2)"
+
+/* No run of the section could end these any more, and no other name holds them. */
+static void end_regressions_left_out(struct store *store, const struct sweep *sweep, int64_t number)
+{
+	sql_run(store,
+		"UPDATE series SET regression = NULL WHERE regression IS NOT NULL"
+		" AND (path, cell) IN (SELECT path, cell" LEFT_OUT " AND regressed)"
+		" AND (path, cell) NOT IN"
+		" (SELECT path, cell FROM latest WHERE regressed AND name != ?1)",
+		SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_INT(number)));
+}
+
+/* A whole sweep replaces what its name had on its paths. Only the config file drops a regression.
  */
+static void drop_cells_left_out(struct store *store, const struct sweep *sweep, int64_t number)
+{
+	if (sweep->shard || sweep->import || sweep->excused || sweep->origin == VARIED ||
+	    sweep->cells_judged != sweep->cell_count)
+		return;
+	if (sweep->origin == AS_CONFIGURED)
+		end_regressions_left_out(store, sweep, number);
+	sql_run(store, "DELETE" LEFT_OUT " AND (?3 OR NOT regressed)",
+		SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_INT(number),
+			   SQL_INT(sweep->origin == AS_CONFIGURED)));
+}
+
+static void drop_surplus(struct store *store, const struct sweep *sweep)
+{
+	auto_json json_object *sections = json_new_array();
+	struct rows rows;
+
+	for (size_t i = 0; i < sweep->sections.count; i++)
+		json_append(sections, json_object_new_string(sweep->sections.name[i]));
+	rows = sql_query(store,
+			 "SELECT name, count(*) FROM latest WHERE rowid IN (" SURPLUS
+			 ") GROUP BY name",
+			 SQL_VALUES(SQL_INT(MAX_LATEST), SQL_INT(SMALL_SWEEP), sql_json(sections)));
+	while (rows_next(&rows)) {
+		store->cells_dropped += (uint64_t)rows_int(&rows, 1);
+		log_sweep(LOG_WARNING, sweep->id,
+			  "the metrics drop %jd cells of '%s', which stay in the store: they hold "
+			  "%d, "
+			  "besides regressions and [sweep] sections",
+			  (intmax_t)rows_int(&rows, 1), rows_text(&rows, 0), MAX_LATEST);
+	}
+	sql_run(store, "DELETE FROM latest WHERE rowid IN (" SURPLUS ")",
+		SQL_VALUES(SQL_INT(MAX_LATEST), SQL_INT(SMALL_SWEEP), sql_json(sections)));
+}
+
 void latest_conclude(struct store *store, const struct sweep *sweep, int64_t number)
 {
-	if (!sweep->shard && !sweep->import && !sweep->excused && sweep->origin != VARIED &&
-	    sweep->cells_judged == sweep->cell_count)
-		sql_run(store,
-			"DELETE FROM latest WHERE name = ?1 AND sweep != ?2"
-			" AND (?3 OR NOT regressed)"
-			" AND path IN (SELECT path FROM latest WHERE name = ?1 AND sweep = ?2)",
-			SQL_VALUES(SQL_TEXT(sweep_name(sweep)), SQL_INT(number),
-				   SQL_INT(sweep->origin == AS_CONFIGURED)));
-	sql_run(store,
-		"DELETE FROM latest WHERE rowid IN"
-		" (SELECT rowid FROM latest" MOST_TELLING_FIRST " LIMIT -1 OFFSET ?)",
-		SQL_VALUES(SQL_INT(MAX_LATEST)));
+	drop_cells_left_out(store, sweep, number);
+	drop_surplus(store, sweep);
 	store->latest_is_stale = true;
 }
 
@@ -95,13 +173,14 @@ void latest_refresh(struct store *store)
 	store_begin(store);
 	rows = sql_query(
 		store,
-		"SELECT name, path, cell, time, regressed, numbers FROM latest" MOST_TELLING_FIRST
-		" LIMIT ?",
-		SQL_VALUES(SQL_INT(MAX_LATEST)));
+		"SELECT name, path, cell, time, regressed, numbers, (SELECT transport" ITS_SERIES
+		") FROM latest ORDER BY regressed DESC, time DESC, rowid",
+		NULL);
 	while (rows_next(&rows)) {
 		json_object *entry = json_append(all, json_new_object());
 		auto_json json_object *numbers = rows_json(&rows, 5);
 
+		json_put_string(entry, "transport", rows_text(&rows, 6));
 		json_put_string(entry, "name", rows_text(&rows, 0));
 		json_put_string(entry, "path", rows_text(&rows, 1));
 		json_put_string(entry, "cell", rows_text(&rows, 2));

@@ -4,7 +4,7 @@
 #include "daemon/store/store.h"
 #include "daemon/sweeps/sweep.h"
 
-/* Beyond this many cells the regressed ones stay, and then the newest. */
+/* Of cells that are neither regressed nor of a [sweep] section. Those are all kept. */
 #define MAX_LATEST 500
 
 /* These are parts of a transaction. @result is a cell's. */
@@ -16,7 +16,7 @@ void latest_expire(struct store *store, uint64_t cutoff);
 
 /*
  * Brings store->latest up to date, if those have changed it: [{"name", "path", "cell", "time",
- * "peer", "imported", "regressed", "valid", "throughput_bps", "baseline_bps", "latency_seconds",
- * "baseline_seconds", "loss_ratio"}]
+ * "peer", "transport", "imported", "regressed", "regressed_measure", "valid", "throughput_bps",
+ * "baseline_bps", "latency_seconds", "baseline_seconds", "loss_ratio"}]
  */
 void latest_refresh(struct store *store);

@@ -6,10 +6,28 @@
 #include "daemon/analysis/circumstances.h"
 #include "daemon/analysis/sample.h"
 #include "daemon/store/sql.h"
+#include "daemon/sweeps/regression.h"
 
+/* SQLite fails the whole statement for a row that is no JSON. */
 #define MATCHING                                                                                   \
-	"SELECT identity FROM series WHERE (?1 IS NULL OR cell = ?1)"                              \
-	" AND (?2 IS NULL OR ifnull(json_extract(identity, '$.peer'), '') = ?2 COLLATE NOCASE)"
+	"SELECT identity, path, cell, transport FROM series WHERE (?1 IS NULL OR cell = ?1)"       \
+	" AND (?2 IS NULL OR CASE WHEN json_valid(identity)"                                       \
+	" THEN ifnull(json_extract(identity, '$.peer'), '') END = ?2 COLLATE NOCASE)"
+
+/* The three columns after it say enough to find the cell by. */
+static json_object *identity_in(const struct rows *rows)
+{
+	json_object *identity = rows_json(rows, 0);
+
+	if (identity)
+		return identity;
+	identity = json_new_object();
+	json_put_string(identity, "path", rows_text(rows, 1));
+	json_put_string(identity, "cell", rows_text(rows, 2));
+	json_put_string(identity, "transport", rows_text(rows, 3));
+	json_put(identity, "settings", json_new_object());
+	return identity;
+}
 
 static struct rows select_series(struct store *store, struct series_filter filter, size_t limit)
 {
@@ -27,7 +45,7 @@ int series_list(struct store *store, struct series_filter filter, size_t limit,
 {
 	store_begin(store);
 	for (struct rows rows = select_series(store, filter, limit); rows_next(&rows);)
-		json_append(identities, rows_json(&rows, 0));
+		json_append(identities, identity_in(&rows));
 	return store_conclude(store, 0, error);
 }
 
@@ -97,24 +115,20 @@ int series_points(struct store *store, json_object *identity, const struct measu
 	return store_conclude(store, 0, error);
 }
 
-int series_regressed(struct store *store, size_t limit, json_object *regressions,
-		     struct error *error)
+int series_regressed(struct store *store, json_object *regressions, struct error *error)
 {
 	struct rows rows;
 
 	store_begin(store);
 	rows = sql_query(store,
-			 "SELECT identity, regression FROM series WHERE regression IS NOT NULL"
-			 " ORDER BY path, cell LIMIT ?",
-			 SQL_VALUES(SQL_INT(limit)));
+			 "SELECT identity, path, cell, transport, regression FROM series"
+			 " WHERE regression IS NOT NULL ORDER BY path, cell",
+			 NULL);
 	while (rows_next(&rows)) {
-		auto_json json_object *identity = rows_json(&rows, 0),
-				      *regression = rows_json(&rows, 1);
-		json_object *entry = json_append(regressions, json_new_object());
+		auto_json json_object *regression = rows_json(&rows, 4);
 
-		json_copy_all(entry, identity);
-		json_copy_all(entry, regression);
-		json_object_object_del(entry, "sample");
+		if (regression)
+			regression_show(regression, json_append(regressions, identity_in(&rows)));
 	}
 	return store_conclude(store, 0, error);
 }

@@ -18,5 +18,4 @@ int series_points(struct store *store, json_object *identity, const struct measu
 		  size_t limit, json_object *points, struct error *error);
 
 /* Identities, each with the outcome that found it regressed, and when that first happened. */
-int series_regressed(struct store *store, size_t limit, json_object *regressions,
-		     struct error *error);
+int series_regressed(struct store *store, json_object *regressions, struct error *error);

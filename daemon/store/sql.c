@@ -91,7 +91,7 @@ json_object *rows_json(const struct rows *rows, int column)
 
 	if (sqlite3_column_type(rows->statement, column) != SQLITE_NULL &&
 	    json_parse(text, strlen(text), &object, &ignored) < 0)
-		store_fail(rows->store, SQLITE_CORRUPT);
+		store_note_damage(rows->store, sqlite3_column_name(rows->statement, column));
 	return object;
 }
 

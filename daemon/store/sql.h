@@ -30,7 +30,7 @@ void rows_close(struct rows *rows);
 int64_t rows_int(const struct rows *rows, int column);
 const char *rows_text(const struct rows *rows, int column); /* "" for NULL */
 
-/* NULL for NULL, and for damage, which fails the transaction. */
+/* NULL for NULL, and for damage, which the store notes. */
 json_object *rows_json(const struct rows *rows, int column);
 
 /* Returns the first column of the first row, or 0. */

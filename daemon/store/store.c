@@ -4,9 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "common/log.h"
+#include "daemon/store/latest.h"
 #include "daemon/store/schema.h"
 #include "daemon/store/sql.h"
 
@@ -21,12 +23,35 @@
 
 #define MOVE_AWAY "move it away, with its -wal file, and a new one is made"
 
+/* The event loop waits for another program's write, but hardly at all once that has proved long. */
+#define BUSY_WAIT_MS 1000
+#define BUSY_LOOK_MS 20
+
+/* Longer than a sweep that waits to be saved takes to try again, since that is the better test. */
+#define RETRY (3 * SECOND)
+#define LEAST_ROOM MIB
+
+static void retry(struct timer *timer);
+
 static void set_trouble(struct store *store, const struct error *trouble)
 {
 	if (strcmp(store->trouble.message, trouble->message) != 0)
 		log_daemon(*trouble->message ? LOG_ERR : LOG_NOTICE, "%s",
 			   *trouble->message ? trouble->message : "the store works again");
 	store->trouble = *trouble;
+	store->busy = false;
+	if (*trouble->message)
+		timer_set(&store->retry, RETRY, retry);
+}
+
+void store_note_damage(struct store *store, const char *column)
+{
+	if (*store->damage.message)
+		return;
+	error_format(&store->damage,
+		     "the store %.300s has a row whose %s cannot be read, and goes on without it",
+		     store->file, column);
+	log_daemon(LOG_ERR, "%s", store->damage.message);
 }
 
 static void refuse(struct store *store, const char *why, const char *remedy)
@@ -54,6 +79,10 @@ void store_fail(struct store *store, int code)
 	if (code == SQLITE_FULL || system == ENOSPC)
 		error_format(&trouble, "the store %.300s cannot be written: the disk is full",
 			     store->file);
+	else if (code == SQLITE_BUSY)
+		error_format(&trouble,
+			     "the store %.300s cannot be written: another program has locked it",
+			     store->file);
 	else
 		error_format(&trouble, "the store %.300s cannot be used: %s", store->file,
 			     system && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
@@ -61,6 +90,7 @@ void store_fail(struct store *store, int code)
 				     : sqlite3_errstr(code));
 	set_trouble(store, &trouble);
 	store->failed = true;
+	store->busy = code == SQLITE_BUSY;
 }
 
 static void execute(struct store *store, const char *sql)
@@ -99,9 +129,19 @@ static int make_directory(const char *directory)
 	return mkdir(directory, 0700) < 0 && errno != EEXIST ? -1 : 0;
 }
 
+static bool holds_directory(const struct store *store)
+{
+	struct stat held, named;
+
+	return !store->taken && !fstat(store->lock, &held) && !stat(store->directory, &named) &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
 /* Each daemon would take the other's running sweep for an interrupted one. */
 static int lock_directory(struct store *store, struct error *error)
 {
+	if (holds_directory(store))
+		return 0;
 	fd_close(&store->lock);
 	if (!*store->directory)
 		return error_set(
@@ -112,12 +152,19 @@ static int lock_directory(struct store *store, struct error *error)
 	if (store->lock < 0)
 		return error_from_errno(error, "there is no store: cannot use %.300s",
 					store->directory);
-	if (flock(store->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+	store->taken = flock(store->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	if (store->taken)
 		return error_set(error, EBUSY,
 				 "the store %.300s is another daemon's; give this one a state_dir "
 				 "of its own",
 				 store->file);
 	return 0;
+}
+
+static void set_patience(struct store *store)
+{
+	if (store->db)
+		sqlite3_busy_timeout(store->db, store->busy ? BUSY_LOOK_MS : BUSY_WAIT_MS);
 }
 
 static bool passes_check(struct store *store)
@@ -157,7 +204,8 @@ static void set_up(struct store *store, bool is_new)
 {
 	execute(store,
 		"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
-		"PRAGMA journal_size_limit = 8000000; PRAGMA temp_store = MEMORY; BEGIN");
+		"PRAGMA journal_size_limit = 8000000; PRAGMA temp_store = MEMORY;"
+		"BEGIN IMMEDIATE");
 	if (is_new) {
 		execute(store, store_schema);
 		execute(store,
@@ -199,6 +247,7 @@ static void open_file(struct store *store)
 			       NULL);
 	if (code != SQLITE_OK)
 		store_fail(store, code);
+	set_patience(store);
 	leave_file_alone(store, true);
 	is_new = examine(store, file.st_size < LARGEST_CHECKED);
 	set_up(store, is_new);
@@ -208,6 +257,7 @@ static void open_file(struct store *store)
 	}
 	leave_file_alone(store, false);
 	set_trouble(store, &trouble);
+	store->damage = trouble;
 	store->generation++;
 	store->latest_is_stale = true;
 }
@@ -224,6 +274,7 @@ void store_init(struct store *store, const char *directory)
 
 void store_free(struct store *store)
 {
+	timer_cancel(&store->retry);
 	close_file(store);
 	fd_close(&store->lock);
 	json_unref(&store->latest);
@@ -243,7 +294,7 @@ static void notice_removal(struct store *store)
 	close_file(store);
 }
 
-void store_begin(struct store *store)
+static void begin(struct store *store, const char *sql)
 {
 	if (store->hurry)
 		store->hurry(store->context);
@@ -252,8 +303,20 @@ void store_begin(struct store *store)
 		notice_removal(store);
 	if (!store->db)
 		open_file(store);
-	execute(store, "BEGIN");
+	set_patience(store);
+	execute(store, sql);
 	store->changes = store->db ? sqlite3_total_changes(store->db) : 0;
+}
+
+void store_begin(struct store *store)
+{
+	begin(store, "BEGIN");
+}
+
+/* SQLite waits for the lock only if the transaction has not read anything yet. */
+void store_begin_writing(struct store *store)
+{
+	begin(store, "BEGIN IMMEDIATE");
 }
 
 int store_end(struct store *store)
@@ -275,4 +338,31 @@ int store_conclude(struct store *store, int rc, struct error *error)
 		return rc;
 	*error = store->trouble;
 	return -EIO;
+}
+
+/* The log may have room for one more page on a disk that is still full. */
+static bool lacks_room(const struct store *store)
+{
+	struct statvfs disk;
+
+	return !statvfs(store->directory, &disk) && disk.f_blocks &&
+	       (uint64_t)disk.f_bavail * disk.f_frsize < LEAST_ROOM;
+}
+
+/* Another daemon's directory is not watched for, or it would be taken while that one restarts. */
+static void retry(struct timer *timer)
+{
+	struct store *store = container_of(timer, struct store, retry);
+
+	if (!*store->trouble.message || store->taken)
+		return;
+	timer_set(timer, RETRY, retry);
+	if (lacks_room(store))
+		return;
+	store_begin_writing(store);
+	execute(store, "PRAGMA user_version = " NUMBER(STORE_FORMAT));
+	if (store_end(store) < 0)
+		return;
+	set_trouble(store, &(struct error){ 0 });
+	latest_refresh(store);
 }

@@ -1,6 +1,6 @@
 /*
  * The store: one SQLite file in the state directory. While it cannot be used, every transaction
- * fails, @trouble says why, and the next one tries again.
+ * fails, @trouble says why, and the next one tries again; if none comes, the store does by itself.
  */
 #pragma once
 
@@ -9,6 +9,7 @@
 
 #include "common/json.h"
 #include "daemon/config/config.h"
+#include "daemon/loop.h"
 
 #define STORE_FILE "warmwire.db"
 #define STORE_FORMAT 1
@@ -26,7 +27,12 @@ struct store {
 	bool failed;          /* the transaction in progress has */
 	bool refused; /* the file is damaged or not ours, and is left alone until it changes */
 	struct stat refused_as;
+	bool busy;   /* the trouble is that another program is writing */
+	bool taken;  /* or that another daemon has the directory */
 	int changes; /* before the transaction */
+	struct timer retry;
+
+	struct error damage; /* of a row that could not be read; the rest still can */
 
 	/* Set while a transaction spans turns of the event loop. The next one calls it first. */
 	void (*hurry)(void *context);
@@ -35,6 +41,7 @@ struct store {
 	/* What the metrics show of named sweeps, so that no scrape comes here. */
 	json_object *latest;
 	bool latest_is_stale;
+	uint64_t cells_dropped;
 };
 
 /* A NULL @directory gives a store in memory; "" one that says that there is no directory. */
@@ -43,10 +50,14 @@ void store_free(struct store *store);
 
 /* All SQL goes between these. After a failure it does nothing, and the end rolls all back. */
 void store_begin(struct store *store);
+void store_begin_writing(struct store *store);
 int store_end(struct store *store);
 
 /* Ends a transaction that came to @rc, which may have an explanation in @error already. */
 int store_conclude(struct store *store, int rc, struct error *error);
 
-/* Fails the transaction, for what SQLite said or, with SQLITE_CORRUPT, for what a row holds. */
+/* Fails the transaction, for what SQLite said. */
 void store_fail(struct store *store, int code);
+
+/* The transaction goes on without that row's @column. */
+void store_note_damage(struct store *store, const char *column);

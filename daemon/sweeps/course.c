@@ -6,7 +6,7 @@
 #include "common/log.h"
 #include "daemon/host/facts.h"
 #include "daemon/store/history.h"
-#include "daemon/sweeps/flags.h"
+#include "daemon/sweeps/causes.h"
 #include "daemon/sweeps/record.h"
 #include "daemon/sweeps/request.h"
 #include "daemon/sweeps/ruling.h"
@@ -41,8 +41,7 @@ static void open_hearing(struct course *course, size_t index, struct hearing *he
 	if (sweep->baselines)
 		hearing->baseline = baseline_from_digests(sweep->baselines, cell);
 	else
-		hearing->forgetful = history_baseline(course->store, cell, &hearing->baseline,
-						      &hearing->lasting) < 0;
+		history_recall(course->store, cell, hearing);
 	ladders_add(&course->ladders, cell, hearing->sample);
 }
 
@@ -133,7 +132,7 @@ static void note_job(const struct sweep *sweep, json_object *record)
 		return;
 	text_addf(&note, "Job %s ran on a shared node, where other jobs may have been at work.",
 		  json_scalar(json_get(job, "id")));
-	json_append(json_get(record, "notes"), json_object_new_string(note.data));
+	note_add(record, cause_name(CAUSE_SHARED_NODE), note.data);
 }
 
 static void keep(struct course *course, json_object *records)

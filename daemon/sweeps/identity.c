@@ -2,13 +2,16 @@
 
 #include <string.h>
 
+static uint64_t usual_value(const struct setting *setting)
+{
+	return !strcmp(setting->name, "rate") ? RATE_MAX : setting->initial;
+}
+
 static bool is_telling(const struct setting *setting, const struct settings *settings,
 		       enum transport transport)
 {
-	uint64_t usual = !strcmp(setting->name, "rate") ? RATE_MAX : setting->initial;
-
 	return setting_matters(setting, settings, transport) &&
-	       setting_get(setting, settings) != usual;
+	       setting_get(setting, settings) != usual_value(setting);
 }
 
 static void name_setting(const struct setting *setting, const struct settings *settings,
@@ -36,14 +39,33 @@ static int by_path(const void *a, const void *b)
 	return order ? order : strcmp(first->peer, second->peer);
 }
 
-/* A companion's setting that is nothing to this cell still makes it another measurement. */
+static uint64_t default_of(const struct setting *setting, const struct cell *cell)
+{
+	return !strcmp(setting->name, "size") ? transports[cell->transport].default_size
+					      : usual_value(setting);
+}
+
+/* What the cell's own name suggests of a companion: the value that was asked for, or a default. */
+static uint64_t implied_value(const struct setting *setting, const struct cell *cell,
+			      const struct cell *other)
+{
+	uint64_t own = setting_get(setting, &cell->settings);
+
+	return setting_matters(setting, &cell->settings, cell->transport) &&
+			       own != default_of(setting, cell)
+		       ? own
+		       : default_of(setting, other);
+}
+
+/* Beside a companion with other settings, the cell is another measurement. */
 static void name_companion(const struct cell *cell, const struct cell *other, struct text *name)
 {
 	text_addf(name, "%s%s%s", other->path, *other->peer ? "@" : "", other->peer);
-	for (size_t i = 0; i < SETTING_COUNT; i++)
-		if (is_telling(&setting_table[i], &other->settings, other->transport) &&
-		    !setting_matters(&setting_table[i], &cell->settings, cell->transport))
-			name_setting(&setting_table[i], &other->settings, ":", name);
+	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
+	     setting++)
+		if (setting_matters(setting, &other->settings, other->transport) &&
+		    setting_get(setting, &other->settings) != implied_value(setting, cell, other))
+			name_setting(setting, &other->settings, ":", name);
 }
 
 json_object *identity_of(const struct cell *company, size_t count, size_t index, bool search)

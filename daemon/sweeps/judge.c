@@ -22,7 +22,7 @@
 /* For each thread, one operand is being filled at a mark and one worked on. */
 #define OPERANDS_IN_HAND 2
 
-void judgement_note(struct judgement *judgement, const char *format, ...)
+void judgement_note(struct judgement *judgement, unsigned int cause, const char *format, ...)
 {
 	char note[ERROR_MESSAGE_SIZE];
 	va_list arguments;
@@ -31,7 +31,9 @@ void judgement_note(struct judgement *judgement, const char *format, ...)
 	vsnprintf(note, sizeof(note), format, arguments);
 	va_end(arguments);
 	text_make_printable(note);
-	json_append(judgement->notes, json_object_new_string(note));
+	note_add(judgement->words, cause_name(cause), note);
+	if (cause < FLAG_COUNT)
+		judgement->flags |= 1U << cause;
 }
 
 static void check_delivery(const struct evidence *evidence, struct judgement *judgement)
@@ -44,19 +46,19 @@ static void check_delivery(const struct evidence *evidence, struct judgement *ju
 	const char *finding = explained ? "" : evidence->finding.message;
 
 	if (rx[COUNT_CORRUPT])
-		judgement_flag(judgement, FLAG_CORRUPT, "Messages with wrong bytes: %" PRIu64 ".",
+		judgement_note(judgement, FLAG_CORRUPT, "Messages with wrong bytes: %" PRIu64 ".",
 			       rx[COUNT_CORRUPT]);
 	if (drops.at[DROP_SOCKET])
-		judgement_note(judgement,
+		judgement_note(judgement, CAUSE_SOCKET_OVERFLOW,
 			       "The receiver's socket buffer overflowed: that loss is the "
 			       "host's, not the link's.");
 	if (rx[COUNT_BYTES] >= tx[COUNT_BYTES])
 		return;
 	if (!evidence_count(evidence, ROLE_RX, COUNT_BYTES))
-		judgement_flag(judgement, FLAG_STALLED, "Nothing arrived%s%s.",
+		judgement_note(judgement, FLAG_STALLED, "Nothing arrived%s%s.",
 			       *finding ? ": " : "", finding);
 	else if (transports[evidence->transport].reliable)
-		judgement_flag(judgement, FLAG_STALLED, "The last %" PRIu64 " bytes never arrived.",
+		judgement_note(judgement, FLAG_STALLED, "The last %" PRIu64 " bytes never arrived.",
 			       tx[COUNT_BYTES] - rx[COUNT_BYTES]);
 }
 
@@ -70,12 +72,10 @@ static void check_sample_size(const struct evidence *evidence, struct judgement 
 	if (judgement_has(judgement, FLAG_STALLED))
 		return;
 	if (messages < FEW_MESSAGES)
-		judgement_flag(judgement, FLAG_FEW_MESSAGES,
-			       "Fewer than %d messages were sent; make the trial longer.",
+		judgement_note(judgement, FLAG_FEW_MESSAGES, "Fewer than %d messages were sent.",
 			       FEW_MESSAGES);
 	else if (bytes < FEW_BURSTS * evidence->quantum)
-		judgement_flag(judgement, FLAG_FEW_MESSAGES,
-			       "Fewer than %d bursts were sent; make the trial longer.",
+		judgement_note(judgement, FLAG_FEW_MESSAGES, "Fewer than %d bursts were sent.",
 			       FEW_BURSTS);
 }
 
@@ -94,7 +94,7 @@ static void check_rate(const struct evidence *evidence, struct judgement *judgem
 	double offered = 8 * evidence_per_second(evidence, ROLE_TX, COUNT_BYTES);
 
 	if (evidence->settings.rate != RATE_MAX && !holds_the_rate(evidence, ROLE_TX))
-		judgement_flag(judgement, FLAG_MISSED_RATE,
+		judgement_note(judgement, FLAG_MISSED_RATE,
 			       "The sender offered %s of the %s asked for.",
 			       units_approximate(offered, "bit/s").text,
 			       units_approximate((double)evidence->settings.rate, "bit/s").text);
@@ -113,11 +113,9 @@ static void check_backlog(const struct evidence *evidence, struct judgement *jud
 	worked = operand * (double)evidence_count(evidence, ROLE_RX, COUNT_GPU_CALLS);
 	in_hand = operand * OPERANDS_IN_HAND * evidence->seating.threads[ROLE_RX];
 	if (received - worked > fmax(in_hand, RATE_TOLERANCE * received))
-		judgement_flag(
-			judgement, FLAG_GPU_BEHIND,
-			"The GPU worked off only %s, and the rest piled up; a longer warm-up "
-			"gives the rate that lasts.",
-			units_approximate(8 * worked / seconds, "bit/s").text);
+		judgement_note(judgement, FLAG_GPU_BEHIND,
+			       "The GPU worked off only %s, and the rest piled up.",
+			       units_approximate(8 * worked / seconds, "bit/s").text);
 }
 
 static bool fills_pcie(const struct evidence *evidence, double rate)
@@ -178,8 +176,9 @@ static const char *find_limit(const struct evidence *evidence, const struct judg
 
 struct judgement judge(const struct evidence *evidence)
 {
-	struct judgement judgement = { .notes = json_new_array(), .wire_bps = NAN };
+	struct judgement judgement = { .words = json_new_object(), .wire_bps = NAN };
 
+	json_put(judgement.words, "notes", json_new_array());
 	check_delivery(evidence, &judgement);
 	judge_link(evidence, &judgement);
 	judge_host(evidence, &judgement);

@@ -1,12 +1,12 @@
 /* Decides from a trial's evidence how far its numbers can be trusted. A pure function. */
 #pragma once
 
+#include "daemon/sweeps/causes.h"
 #include "daemon/sweeps/evidence.h"
-#include "daemon/sweeps/flags.h"
 
 struct judgement {
 	unsigned int flags;
-	json_object *notes; /* the caller's to free */
+	json_object *words; /* {"notes", "causes"}; the caller's to free */
 	enum wire wire;
 	double wire_bps; /* with headers, preamble and gap; NAN if unknown */
 	const char *limited_by;
@@ -26,7 +26,6 @@ static inline bool judgement_has(const struct judgement *judgement, enum flag fl
 void judge_host(const struct evidence *evidence, struct judgement *judgement);
 void judge_link(const struct evidence *evidence, struct judgement *judgement);
 
-void judgement_note(struct judgement *judgement, const char *format, ...) printf_like(2, 3);
-
-#define judgement_flag(judgement, flag, ...)                                                       \
-	((judgement)->flags |= 1U << (flag), judgement_note(judgement, __VA_ARGS__))
+/* A @cause that is a flag raises it. */
+void judgement_note(struct judgement *judgement, unsigned int cause, const char *format, ...)
+	printf_like(3, 4);

@@ -99,6 +99,43 @@ static void name_rivals(const struct end_evidence *end, int cpu, struct text *na
 			 "tasks that have since ended, moved, or are hidden from the daemon");
 }
 
+static void name_end(const struct evidence *evidence, enum role role, struct text *name)
+{
+	text_addf(name, "%s%s%s", role_name(role), *evidence->end[role].host ? " at " : "",
+		  evidence->end[role].host);
+}
+
+/* Whether contention() has anything to go by, for each of the end's threads. */
+static bool is_watched(const struct evidence *evidence, enum role role)
+{
+	for (unsigned int i = 0; i < evidence->seating.threads[role]; i++) {
+		struct seat seat = evidence->seating.seat[role][i];
+
+		if (seat.cpu == CPU_UNPINNED ||
+		    (!seat.spin && isnan(evidence->end[role].core[i].busy)))
+			return false;
+	}
+	return true;
+}
+
+/* A trial without the flag would otherwise pass for one that had its CPUs to itself. */
+static void note_unwatched(const struct evidence *evidence, struct judgement *judgement)
+{
+	auto_text struct text ends = { 0 };
+
+	for_each_role(role) {
+		if (is_watched(evidence, role))
+			continue;
+		text_add(&ends, ends.length ? " and " : "");
+		name_end(evidence, role, &ends);
+	}
+	if (ends.length)
+		judgement_note(judgement, CAUSE_UNWATCHED,
+			       "Contention was not looked for at %s: that takes a pinned thread, "
+			       "and its CPU's times.",
+			       ends.data);
+}
+
 static void check_core(const struct evidence *evidence, enum role role, unsigned int stream,
 		       struct judgement *judgement)
 {
@@ -108,17 +145,17 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 	int cpu = evidence->seating.seat[role][stream].cpu;
 	auto_text struct text names = { 0 }, end = { 0 };
 
-	text_addf(&end, "%s%s%s", role_name(role), *evidence->end[role].host ? " at " : "",
-		  evidence->end[role].host);
+	name_end(evidence, role, &end);
 	if (share > 0) {
 		name_rivals(&evidence->end[role], cpu, &names);
-		judgement_flag(judgement, FLAG_CONTENDED,
+		judgement_note(judgement, FLAG_CONTENDED,
 			       "CPU %d (%s) was taken %.0f%% of the time by %s.", cpu, end.data,
 			       100 * share, names.data);
 	}
 	if (stolen > STOLEN_SHARE * window)
-		judgement_note(judgement, "The hypervisor withheld CPU %d (%s) %.0f%% of the time.",
-			       cpu, end.data, 100 * (stolen + SAMPLED_SLACK) / window);
+		judgement_note(judgement, CAUSE_STOLEN_TIME,
+			       "The hypervisor withheld CPU %d (%s) %.0f%% of the time.", cpu,
+			       end.data, 100 * (stolen + SAMPLED_SLACK) / window);
 }
 
 /* Paced threads that sleep can share a CPU and be none the worse for it. */
@@ -129,7 +166,7 @@ static void check_sharing(const struct evidence *evidence, enum role role, struc
 
 	if (threads > 1 && (seat.spin || evidence->settings.rate == RATE_MAX) &&
 	    !judgement_has(judgement, FLAG_SHARED_CORE))
-		judgement_flag(judgement, FLAG_SHARED_CORE,
+		judgement_note(judgement, FLAG_SHARED_CORE,
 			       "%u of the trial's threads shared CPU %d.", threads, seat.cpu);
 }
 
@@ -147,7 +184,8 @@ static void check_pairs(const struct evidence *evidence, struct judgement *judge
 		if (first == CPU_UNPINNED || second == CPU_UNPINNED ||
 		    (tx->cluster == rx->cluster && tx->type == rx->type))
 			continue;
-		judgement_note(judgement, "CPUs %d and %d are %s.", first, second,
+		judgement_note(judgement, CAUSE_UNLIKE_CPUS, "CPUs %d and %d are %s.", first,
+			       second,
 			       tx->cluster != rx->cluster ? "in two clusters" : "of two kinds");
 		return;
 	}
@@ -163,10 +201,10 @@ static void check_gpu(const struct evidence *evidence, enum role role, struct ju
 	else
 		text_addf(&gpu, "GPU %ju", (uintmax_t)evidence->settings.gpu);
 	if (end->gpu.others)
-		judgement_flag(judgement, FLAG_GPU_SHARED, "Other processes on %s: %ju.", gpu.data,
+		judgement_note(judgement, FLAG_GPU_SHARED, "Other processes on %s: %ju.", gpu.data,
 			       (uintmax_t)end->gpu.others);
 	if (*end->gpu.throttled_by)
-		judgement_note(judgement, "%s was throttled by %s.", gpu.data,
+		judgement_note(judgement, CAUSE_GPU_THROTTLED, "%s was throttled by %s.", gpu.data,
 			       end->gpu.throttled_by);
 }
 
@@ -190,17 +228,17 @@ void judge_host(const struct evidence *evidence, struct judgement *judgement)
 			check_sharing(evidence, role, seat, judgement);
 		}
 	}
+	note_unwatched(evidence, judgement);
 	if (one_host)
 		check_pairs(evidence, judgement);
 	if (evidence->nap && !evidence->seating.seat[ROLE_RX][0].spin &&
 	    evidence->settings.rate != RATE_MAX)
 		judgement_note(
-			judgement,
-			"The receiver looked for frames every %s, which round trips include; "
-			"poll = spin leaves that out.",
+			judgement, CAUSE_RECEIVER_NAPS,
+			"The receiver looked for frames every %s, which round trips include.",
 			units_approximate(clock_seconds(evidence->nap), "s").text);
 	if (evidence->handed_over)
-		judgement_note(judgement,
+		judgement_note(judgement, CAUSE_NO_STEERING,
 			       "The device cannot steer flows to queues, so the receiving "
 			       "threads passed frames to each other.");
 }

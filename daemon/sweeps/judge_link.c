@@ -61,7 +61,7 @@ static void check_foreign(const struct evidence *evidence, const struct sighting
 	/* RDMA goes back and sends everything again, and nothing says how much that was. */
 	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES &&
 	    !(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS) > 0))
-		judgement_flag(judgement, FLAG_FOREIGN_TRAFFIC,
+		judgement_note(judgement, FLAG_FOREIGN_TRAFFIC,
 			       "%s %s at least %s that were not the trial's.",
 			       port_title(end->before).text, role == ROLE_TX ? "sent" : "received",
 			       units_approximate(foreign, "B").text);
@@ -77,11 +77,11 @@ static void check_state(const struct evidence *evidence, const struct sighting *
 
 	if (!before->up || !after->up || before->carrier_changes != after->carrier_changes ||
 	    port_rise(before, after, PORT_LINK_DOWNS, 1) > 0)
-		judgement_flag(judgement, FLAG_LINK_FLAP, "The link of %s %s down%s%s.",
+		judgement_note(judgement, FLAG_LINK_FLAP, "The link of %s %s down%s%s.",
 			       port_title(after).text, before->up ? "went" : "was",
 			       *reason ? ": " : "", reason);
 	if (evidence->link_speed && speed && speed != evidence->link_speed)
-		judgement_flag(judgement, FLAG_WRONG_LINK_SPEED,
+		judgement_note(judgement, FLAG_WRONG_LINK_SPEED,
 			       "%s runs at %s, and link_speed is %s.", port_title(after).text,
 			       units_approximate((double)speed, "bit/s").text,
 			       units_approximate((double)evidence->link_speed, "bit/s").text);
@@ -98,14 +98,12 @@ static void check_errors(const struct sighting *end, struct judgement *judgement
 		double rise = port_rise(end->before, end->after, unmended[i], 1);
 
 		if (rise > 0)
-			judgement_flag(judgement, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
+			judgement_note(judgement, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
 				       port_title(end->after).text,
 				       port_counter_name(unmended[i]).name, rise);
 	}
-	if (ratio >= limit)
-		judgement->flags |= 1U << FLAG_LINK_ERRORS;
 	if (ratio >= NEAR_FEC_LIMIT * limit)
-		judgement_note(judgement,
+		judgement_note(judgement, ratio >= limit ? FLAG_LINK_ERRORS : CAUSE_FEC_MARGIN,
 			       "On %s the error ratio before FEC is %.1e, and FEC's limit %.1e.",
 			       port_title(end->after).text, ratio, limit);
 }
@@ -115,12 +113,14 @@ static void note_brakes(const struct sighting *end, struct judgement *judgement)
 	static const struct {
 		enum port_counter first;
 		unsigned int count;
+		enum cause cause;
 		const char *what;
 	} brakes[] = {
-		{ PORT_RX_PAUSE, 1 + PRIORITIES, "pause frames received" },
-		{ PORT_TX_PAUSE, 1 + PRIORITIES, "pause frames sent" },
-		{ PORT_ALLOWANCE, ALLOWANCES, "packets beyond the instance's allowance" },
-		{ PORT_PCIE_ERRORS, 1, "PCIe errors" },
+		{ PORT_RX_PAUSE, 1 + PRIORITIES, CAUSE_PAUSE_FRAMES, "pause frames received" },
+		{ PORT_TX_PAUSE, 1 + PRIORITIES, CAUSE_PAUSE_FRAMES, "pause frames sent" },
+		{ PORT_ALLOWANCE, ALLOWANCES, CAUSE_ALLOWANCE,
+		  "packets beyond the instance's allowance" },
+		{ PORT_PCIE_ERRORS, 1, CAUSE_PCIE_ERRORS, "PCIe errors" },
 	};
 	const struct port *port = end->after;
 
@@ -128,11 +128,12 @@ static void note_brakes(const struct sighting *end, struct judgement *judgement)
 		double rise = port_rise(end->before, port, brakes[i].first, brakes[i].count);
 
 		if (rise > 0)
-			judgement_note(judgement, "On %s, %s: %.0f.", port_title(port).text,
-				       brakes[i].what, rise);
+			judgement_note(judgement, brakes[i].cause, "On %s, %s: %.0f.",
+				       port_title(port).text, brakes[i].what, rise);
 	}
 	if (port->pcie.width && pcie_capacity(port->pcie) < (double)port->speed)
-		judgement_note(judgement, "%s is on PCIe Gen%u x%u, which is slower than its link.",
+		judgement_note(judgement, CAUSE_SLOW_SLOT,
+			       "%s is on PCIe Gen%u x%u, which is slower than its link.",
 			       port_title(port).text, pcie_generation(port->pcie),
 			       port->pcie.width);
 }
@@ -141,7 +142,7 @@ static void note_rdma(const struct evidence *evidence, enum role role, struct ju
 {
 	for (enum rdma_trouble trouble = 0; trouble < RDMA_TROUBLES; trouble++)
 		if (evidence_rdma(evidence, role, trouble) > 0)
-			judgement_note(judgement, "On %s%s%s, %s rose by %.0f.",
+			judgement_note(judgement, CAUSE_RDMA_ERRORS, "On %s%s%s, %s rose by %.0f.",
 				       evidence->end[role].rdma_after.device,
 				       *evidence->end[role].host ? " at " : "",
 				       evidence->end[role].host, rdma_trouble_names[trouble],
@@ -168,7 +169,7 @@ static void check_line_rate(const struct evidence *evidence, struct judgement *j
 	double line = evidence_line_rate(evidence), rate = fmax(payload, judgement->wire_bps);
 
 	if (rate > (1 + LINE_RATE_TOLERANCE) * line)
-		judgement_flag(judgement, FLAG_OVER_LINE_RATE,
+		judgement_note(judgement, FLAG_OVER_LINE_RATE,
 			       "%s%s is more than a link of %s carries.",
 			       units_approximate(rate, "bit/s").text,
 			       rate > payload ? " with headers" : "",
@@ -183,9 +184,9 @@ void judge_link(const struct evidence *evidence, struct judgement *judgement)
 
 	judgement->wire = evidence_wire(evidence, &reason);
 	if (judgement->wire == WIRE_NOT_CROSSED)
-		judgement->flags |= 1U << FLAG_NOT_CROSSED;
-	if (*reason.message)
-		judgement_note(judgement, "%s", reason.message);
+		judgement_note(judgement, FLAG_NOT_CROSSED, "%s", reason.message);
+	else if (*reason.message)
+		judgement_note(judgement, CAUSE_WIRE_UNKNOWN, "%s", reason.message);
 	for_each_role(role) {
 		struct sighting end = evidence_sighting(evidence, role);
 

@@ -310,6 +310,7 @@ struct sweep *plan_sweep(json_object *body, const struct config *config, struct 
 	if (!expanded)
 		return NULL;
 	sweep = sweep_create(expanded);
+	sweep_note_sections(sweep, config);
 	if (request_member(body, "run"))
 		sweep->origin = adds_to_the_plan(body) ? VARIED : AS_CONFIGURED;
 	rc = request_read(&request, expanded, config, error);

@@ -229,7 +229,8 @@ json_object *record_trial(const struct evidence *evidence)
 		json_put_double(trial, "window_seconds", clock_seconds(evidence->window_length));
 	json_put_string(trial, "status", status_names[flags_status(judgement.flags)]);
 	json_put(trial, "flags", flags_to_json(judgement.flags));
-	json_put(trial, "notes", judgement.notes);
+	json_copy_all(trial, judgement.words);
+	json_unref(&judgement.words);
 	json_put_string(trial, "wire", wire_names[judgement.wire]);
 	json_put_string(trial, "limited_by", judgement.limited_by);
 	put_counts(trial, evidence);

@@ -26,6 +26,18 @@ static void put_numbers(json_object *result, json_object *cell)
 			json_get_double(json_get(json_get(cell, "measures"), shown[i]), "value"));
 }
 
+/*
+ * Nobody runs an unnamed request again, so nothing would end a regression that only its terms find.
+ * An import has no reruns, and needs a tolerance in their place.
+ */
+static bool is_one_off(const struct sweep *sweep, const struct hearing *hearing)
+{
+	if (sweep->baselines)
+		return true;
+	return !*sweep_name(sweep) && !sweep->import &&
+	       (sweep->criteria.min_throughput || hearing_rests_on_tolerance(hearing));
+}
+
 void ruling_close(struct sweep *sweep, json_object *cell, struct hearing *hearing)
 {
 	auto_json json_object *result = json_new_object();
@@ -33,8 +45,10 @@ void ruling_close(struct sweep *sweep, json_object *cell, struct hearing *hearin
 
 	json_put(result, "sample", json_object_get(hearing->sample));
 	json_put(result, "circumstances", json_object_get(hearing->circumstances));
+	json_put(result, "limits", hearing_limits(hearing));
 	json_put_bool(result, "disproved", hearing_disproved_sample(hearing));
 	put_numbers(result, cell);
+	sweep->cells[sweep->cells_judged].one_off = is_one_off(sweep, hearing);
 	sweep->cells[sweep->cells_judged++].result = must_strdup(json_text(result));
 	sweep->verdicts[verdict_of(outcome)]++;
 	json_copy_all(cell, outcome);

@@ -12,6 +12,10 @@
 /* Timers run on the monotonic clock, and the wall clock may be set meanwhile. */
 #define LONGEST_SLEEP MINUTE
 
+/* The other half of the queue is left to requests. What does not fit stays due. */
+#define MOST_QUEUED (MAX_QUEUED / 2)
+#define QUEUE_LOOK SECOND
+
 #define BETWEEN_EXPIRIES (10 * MILLISECOND)
 
 /* How long a step forward must hold before sweeps expire by it. It may be a mistake. */
@@ -19,7 +23,7 @@
 
 static void remember(struct store *store, const struct schedule *schedule)
 {
-	store_begin(store);
+	store_begin_writing(store);
 	sql_run(store, "REPLACE INTO schedules VALUES (?, ?)",
 		SQL_VALUES(SQL_TEXT(schedule->config.name), SQL_INT(schedule->fired)));
 	store_end(store);
@@ -60,29 +64,59 @@ static void fire(struct scheduler *scheduler, struct schedule *schedule, uint64_
 	remember(scheduler->queue->store, schedule);
 }
 
+static bool has_room(const struct queue *queue)
+{
+	size_t configured = 0;
+	struct sweep *sweep;
+
+	TAILQ_FOREACH(sweep, &queue->sweeps, link)
+		configured += sweep->state == SWEEP_QUEUED && sweep->origin == AS_CONFIGURED;
+	return queue->waiting < MAX_QUEUED && configured < MOST_QUEUED;
+}
+
+static struct schedule *first_due(const struct scheduler *scheduler)
+{
+	struct schedule *first = scheduler->schedules;
+
+	for (size_t i = 1; i < scheduler->count; i++)
+		if (scheduler->schedules[i].due < first->due)
+			first = &scheduler->schedules[i];
+	return first;
+}
+
+/* In the order in which they fell due, so that each gets its turn. Returns how long to sleep. */
+static uint64_t fire_those_due(struct scheduler *scheduler, uint64_t now)
+{
+	struct schedule *schedule;
+
+	while ((schedule = first_due(scheduler))->due <= now) {
+		/* It stays due: on a busy node the gap between two jobs may be its only chance. */
+		if (queue_pauses(scheduler->queue)->count) {
+			scheduler->queue->course.excused = now;
+			return LONGEST_SLEEP;
+		}
+		if (!has_room(scheduler->queue))
+			return QUEUE_LOOK;
+		fire(scheduler, schedule, now);
+		schedule->due = calendar_next(&schedule->config, scheduler->host, now);
+	}
+	return MIN(LONGEST_SLEEP, schedule->due - now);
+}
+
 static void look(struct timer *timer)
 {
 	struct scheduler *scheduler = container_of(timer, struct scheduler, timer);
-	uint64_t now = clock_read(CLOCK_REALTIME), sleep = LONGEST_SLEEP;
+	uint64_t now = clock_read(CLOCK_REALTIME);
 	bool set_back = now + LONGEST_SLEEP < scheduler->looked;
 
-	for (size_t i = 0; i < scheduler->count; i++) {
+	for (size_t i = 0; i < scheduler->count && set_back; i++) {
 		struct schedule *schedule = &scheduler->schedules[i];
 
-		/* It stays due: on a busy node the gap between two jobs may be its only chance. */
-		if (schedule->due <= now && queue_pauses(scheduler->queue)->count) {
-			scheduler->queue->course.excused = now;
-			continue;
-		}
-		if (schedule->due <= now)
-			fire(scheduler, schedule, now);
-		if (schedule->due <= now || set_back)
-			schedule->due = calendar_next(&schedule->config, scheduler->host, now);
-		sleep = MIN(sleep, schedule->due - now);
+		schedule->due = calendar_next(&schedule->config, scheduler->host, now);
 	}
 	scheduler->looked = now;
 	if (scheduler->count)
-		timer_set(timer, sleep, look);
+		timer_set(timer, fire_those_due(scheduler, now), look);
 }
 
 static uint64_t believed_time(struct scheduler *scheduler)

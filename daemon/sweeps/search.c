@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "daemon/analysis/measures.h"
+#include "daemon/sweeps/causes.h"
 
 #define PRECISION 1.01
 #define FIRST_STRIDE 0.02
@@ -52,13 +53,13 @@ static json_object *result(struct search *search, json_object *last)
 			search->best ? measure_in(record, "throughput_bps") : 0);
 	json_put_double(account, "lossy_bps", search->lossy > 0 ? search->lossy : NAN);
 	json_put(account, "probes", json_object_get(search->probes));
-	if (!search->best || !search->lossy)
-		json_append(json_get(record, "notes"),
-			    json_object_new_string(
-				    search->best
-					    ? "Nothing was lost at the highest rate offered, so "
-					      "the link may carry more."
-					    : "Messages were lost at every rate tried."));
+	if (!search->best)
+		note_add(record, cause_name(CAUSE_ALWAYS_LOSSY),
+			 "Messages were lost at every rate tried.");
+	else if (!search->lossy)
+		note_add(record, cause_name(CAUSE_NO_LOSS_FOUND),
+			 "Nothing was lost at the highest rate offered, so the link may carry "
+			 "more.");
 	return record;
 }
 

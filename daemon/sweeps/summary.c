@@ -8,7 +8,7 @@
 #include "common/units.h"
 #include "daemon/analysis/verdict.h"
 #include "daemon/ports/wire.h"
-#include "daemon/sweeps/flags.h"
+#include "daemon/sweeps/causes.h"
 
 #define UNSTEADY 0.10
 #define SMALLEST_MODE 0.2
@@ -79,17 +79,18 @@ static json_object *typical_trial(json_object *trials, const struct measure *mea
 	return typical;
 }
 
-static void add_notes(json_object *notes, json_object *trial)
+/* But for those whose cause an earlier trial has explained. */
+static void add_notes(json_object *cell, json_object *trial)
 {
-	json_object *own = json_get(trial, "notes");
+	json_object *notes = json_get(trial, "notes");
+	auto_json json_object *explained = json_new_object();
 
-	for (size_t i = 0; i < json_length(own); i++) {
-		bool known = false;
+	json_copy_all(explained, json_get(cell, "causes"));
+	for (size_t i = 0; i < json_length(notes); i++) {
+		const char *note = json_scalar(json_at(notes, i)), *cause = note_cause(trial, note);
 
-		for (size_t j = 0; j < json_length(notes); j++)
-			known |= json_object_equal(json_at(notes, j), json_at(own, i));
-		if (!known)
-			json_append(notes, json_object_get(json_at(own, i)));
+		if (!json_get(explained, cause))
+			note_add(cell, cause, note);
 	}
 }
 
@@ -110,12 +111,13 @@ static size_t find_gap(double *sorted, size_t count)
 }
 
 static unsigned int check_steadiness(json_object *trials, const struct measure *measure,
-				     json_object *notes)
+				     json_object *cell)
 {
 	auto_free double *values = must_calloc(json_length(trials), sizeof(double));
 	size_t count = gather(trials, measure->name, values), upper;
 	struct spread spread = spread_of(values, count);
 	auto_text struct text note = { 0 };
+	enum flag flag;
 
 	upper = find_gap(values, count);
 	if (upper)
@@ -131,31 +133,34 @@ static unsigned int check_steadiness(json_object *trials, const struct measure *
 			  units_approximate(spread.max, measure->symbol).text);
 	else
 		return 0;
-	json_append(notes, json_object_new_string(note.data));
-	return 1U << (upper ? FLAG_BIMODAL : FLAG_UNSTABLE);
+	flag = upper ? FLAG_BIMODAL : FLAG_UNSTABLE;
+	note_add(cell, cause_name(flag), note.data);
+	return 1U << flag;
 }
 
 /* Each flag is explained by the first trial that has it. */
 static void put_judgement(json_object *cell, json_object *trials, json_object *typical,
 			  const struct measure *measure)
 {
-	json_object *notes = json_new_array(), *failure = NULL;
+	auto_json json_object *words = json_new_object();
+	json_object *failure = NULL;
 	unsigned int flags = 0;
 	enum status status;
 
+	json_put(words, "notes", json_new_array());
 	for (size_t i = 0; i < json_length(trials); i++) {
 		json_object *trial = json_at(trials, i);
 		unsigned int own = flags_from_json(json_get(trial, "flags"));
 
 		if (own & ~flags)
-			add_notes(notes, trial);
+			add_notes(words, trial);
 		flags |= own;
 		if (!failure && status_of(trial) == STATUS_FAILED)
 			failure = trial;
 	}
 	if (!flags)
-		add_notes(notes, typical);
-	flags |= check_steadiness(trials, measure, notes);
+		add_notes(words, typical);
+	flags |= check_steadiness(trials, measure, words);
 	status = typical || flags_status(flags) == STATUS_INVALID ? flags_status(flags)
 								  : STATUS_FAILED;
 	/* Some number was had, but not from every trial. */
@@ -164,7 +169,7 @@ static void put_judgement(json_object *cell, json_object *trials, json_object *t
 	json_put_string(cell, "status", status_names[status]);
 	json_copy(cell, failure, "error");
 	json_put(cell, "flags", flags_to_json(flags));
-	json_put(cell, "notes", notes);
+	json_copy_all(cell, words);
 }
 
 /* The worst of those trials that gave a number. */

@@ -45,6 +45,17 @@ struct sweep *sweep_share(struct sweep *sweep)
 	return sweep;
 }
 
+void sweep_note_sections(struct sweep *sweep, const struct config *config)
+{
+	for (size_t i = 0; i < config->schedule_count; i++)
+		names_addf(&sweep->sections, "%s", config->schedules[i].name);
+}
+
+bool sweep_knows_section(const struct sweep *sweep, const char *name)
+{
+	return names_find(&sweep->sections, name) < sweep->sections.count;
+}
+
 void cell_free(struct cell *cell)
 {
 	free(cell->identity);
@@ -69,6 +80,7 @@ void sweep_release(struct sweep *sweep)
 	json_unref(&sweep->cliffs);
 	json_unref(&sweep->import);
 	json_unref(&sweep->baselines);
+	names_free(&sweep->sections);
 	free(sweep);
 }
 

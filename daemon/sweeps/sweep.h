@@ -25,12 +25,14 @@ struct cell {
 	char path[NAME_SIZE], peer[HOST_SIZE];
 	bool excused; /* a trial failed because the peer was paused */
 	bool foreign; /* it is imported, and has the name of a path of this host */
+	bool one_off; /* it was judged by terms of its request's own, and so is in no history */
 	enum transport transport;
 	struct settings settings;
 	size_t company; /* how many cells from this one on run together; 0 in the midst of them */
 	char *identity; /* {"path", "peer", "transport", "cell", "settings", "with"} */
 	size_t trial_count, *trials; /* indices into the sweep's */
-	/* Once judged: {"outcome", "sample", "disproved", "circumstances"}, and its numbers */
+	/* Once judged: {"outcome", "sample", "limits", "disproved", "circumstances"}, and numbers
+	 */
 	char *result;
 };
 
@@ -64,6 +66,7 @@ struct sweep {
 	char waiting_for[HOST_SIZE]; /* a host that another sweep has */
 	bool excused;                /* some cell is */
 	enum { AD_HOC, AS_CONFIGURED, VARIED } origin; /* the last two run a [sweep NAME] */
+	struct names sections; /* every [sweep NAME] that the config file had at the time */
 	struct criteria criteria;
 	json_object *baselines; /* those given: ids at first, and digests once it is queued */
 	double estimated_seconds;
@@ -83,6 +86,9 @@ struct sweep {
 struct sweep *sweep_create(json_object *request);
 struct sweep *sweep_share(struct sweep *sweep);
 void sweep_release(struct sweep *sweep);
+
+void sweep_note_sections(struct sweep *sweep, const struct config *config);
+bool sweep_knows_section(const struct sweep *sweep, const char *name);
 
 void cell_free(struct cell *cell);
 

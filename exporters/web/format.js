@@ -33,3 +33,12 @@ export const clock = (time) => new Date(time).toLocaleTimeString();
 /** @param {HostChange[]} [changes] */
 export const hostChanges = (changes = []) => changes
   .map(({ what, before, after }) => `${what} from ${before ?? "none"} to ${after ?? "none"}`).join("; ");
+
+/** @type {Record<string, { title: string, format: typeof rate }>} */
+export const MEASURES = {
+  throughput_bps: { title: "Throughput", format: rate },
+  lossfree_bps: { title: "Loss-free rate", format: rate },
+  latency_seconds: { title: "Latency", format: seconds },
+  loss_ratio: { title: "Loss on the link", format: percent },
+  rtt_p50_seconds: { title: "Round trip", format: seconds },
+};

@@ -1,19 +1,10 @@
 // The view of one cell over time.
 import { call } from "./api.js";
 import { address, card, choice, fill, form, labelled, link, make, note, table } from "./dom.js";
-import { change, clock, hostChanges, moment, percent, rate, seconds } from "./format.js";
+import { MEASURES, change, clock, hostChanges, moment } from "./format.js";
 import { plot } from "./plot.js";
 
 const DAY = 86400e3;
-
-/** @type {Record<string, { title: string, format: typeof rate }>} */
-const MEASURES = {
-  throughput_bps: { title: "Throughput", format: rate },
-  lossfree_bps: { title: "Loss-free rate", format: rate },
-  latency_seconds: { title: "Latency", format: seconds },
-  loss_ratio: { title: "Loss on the link", format: percent },
-  rtt_p50_seconds: { title: "Round trip", format: seconds },
-};
 
 /** @param {Identity[]} cells @param {{ path: string, cell: string }} chosen @param {string} measure */
 function chooser(cells, chosen, measure) {
@@ -46,7 +37,7 @@ function lines(points, steps) {
   return all.filter((line) => line.points.length);
 }
 
-/** Steps, and changes on the host whether or not they made one. @param {Point[]} points @param {Step[]} steps @param {typeof rate} format */
+/** Steps, and changes on the host whether or not they made one. @param {Point[]} points @param {Step[]} steps @param {typeof change} format */
 function events(points, steps, format) {
   const rows = points.flatMap((point, index) => {
     const step = steps.find((each) => each.index === index);

@@ -75,7 +75,7 @@ function portRow(port, moments) {
 /** @param {Regression[]} regressions */
 function regressionCard(regressions) {
   return card("Regressed", table(["Cell", "Since", "What happened"], regressions.map((each) => [
-    link(address("history", { path: each.path, cell: each.cell }), `${each.path} ${each.cell}`),
+    link(address("history", { path: each.path, cell: each.cell, ...each.regressed_measure && { measure: each.regressed_measure } }), `${each.path} ${each.cell}`),
     link(address("sweep", { id: each.sweep }), moment(each.since)),
     [each.comparison.summary],
   ]), ""));

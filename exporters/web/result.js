@@ -2,7 +2,7 @@
 import { call, isOver, sweepRoute } from "./api.js";
 import { dropCurves, finding, isFootOf, isTimed, mainValue, sizeCurves } from "./curves.js";
 import { address, button, card, choice, failure, fill, labelled, link, make, mark, note, table } from "./dom.js";
-import { bytes, change, moment, percent, rate, seconds } from "./format.js";
+import { MEASURES, bytes, change, moment, percent, rate, seconds } from "./format.js";
 import { plot } from "./plot.js";
 import { verdictCounts } from "./sweeps.js";
 
@@ -77,6 +77,16 @@ function charts(sweep, other, signal) {
   ];
 }
 
+/** What follows a verdict: the change of the measure that it is about. @param {Cell} cell */
+function movement(cell) {
+  const regressed = Object.entries(cell.comparison?.measures ?? {}).find(([, each]) => each.verdict === "regressed");
+  const [measure, found] = regressed ?? ["", finding(cell)];
+  const named = regressed ? ` (${MEASURES[measure].title.toLowerCase()})` : "";
+  if (found?.under_minimum && found.verdict !== "ok") return " (under min_throughput)";
+  if (measure === "loss_ratio") return ` to ${percent(found?.value)}${named}`;
+  return found?.change_ratio === undefined ? named : ` ${change(found.change_ratio)}${named}`;
+}
+
 /** @param {Cell} cell @param {Record<string, string>} meanings */
 function explanations(cell, meanings) {
   const telling = cell.verdict !== "ok" && cell.verdict !== "no_baseline" ? cell.comparison?.summary : undefined;
@@ -90,7 +100,7 @@ function cellTable(sweep, other, meanings) {
   const own = sweep.cells.some((cell) => cell.transport !== "import");
   const rows = sweep.cells.map((cell) => {
     const format = isTimed(cell) ? seconds : rate;
-    const [name, main, moved] = [`${cell.path} ${cell.cell}`, mainValue(cell), finding(cell)?.change_ratio];
+    const [name, main] = [`${cell.path} ${cell.cell}`, mainValue(cell)];
     return [
       link(address("history", { path: cell.path, cell: cell.cell }), name),
       make("span", {}, format(main?.value), main?.std !== undefined && make("small", {}, ` ± ${(100 * main.std / (main.value || 1)).toFixed(1)}%`)),
@@ -98,7 +108,7 @@ function cellTable(sweep, other, meanings) {
       ...own
         ? [percent(cell.measures.loss_ratio?.value), seconds(cell.measures.rtt_p50_seconds?.value), mark(cell.wire), cell.limited_by.replaceAll("_", " ")]
         : [rate(cell.measures.busbw_bps?.value)],
-      mark(cell.verdict, moved === undefined ? "" : ` ${change(moved)}`), mark(cell.status),
+      mark(cell.verdict, movement(cell)), mark(cell.status),
       explanations(cell, meanings),
     ];
   });

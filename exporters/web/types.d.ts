@@ -25,7 +25,8 @@ interface Moment { time: number; status: Status }
 
 interface HostChange { what: string; before?: string; after?: string }
 interface Identity { path: string; transport: string; cell: string; measure?: string; settings: Record<string, string | number | boolean> }
-interface Comparison { summary: string; measures?: Record<string, { baseline?: number; change_ratio?: number }> }
+interface Finding { verdict: string; value: number; baseline?: number; change_ratio?: number; under_minimum?: boolean }
+interface Comparison { summary: string; measures?: Record<string, Finding> }
 interface Cell extends Identity {
   status: string; flags: string[]; notes: string[]; error?: string; wire: string; limited_by: string;
   verdict: string; comparison?: Comparison;
@@ -41,7 +42,7 @@ interface Heading {
 interface Sweep extends Heading {
   cells: Cell[]; cliffs: Cliff[]; skipped: (Identity & { reason: string })[]; host: { ports?: Port[] };
 }
-interface Regression extends Identity { sweep: string; since: string; comparison: Comparison }
+interface Regression extends Identity { sweep: string; since: string; regressed_measure?: string; comparison: Comparison }
 
 interface Point { sweep: string; time: string; value: number; verdict: string; host_changes?: HostChange[] }
 interface Step { index: number; before: number; after: number; time: string; sweep: string; host_changes?: HostChange[] }

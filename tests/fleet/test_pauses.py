@@ -155,7 +155,8 @@ def test_check_exits_as_a_nagios_plugin_does(start):
     daemon.reload(WARM + regressed)
     # One sweep is not yet repeated evidence.
     for level in (1, 2):
-        daemon.undisturbed(path="slow", rate="100M", duration="300ms", min_throughput="1G")
+        daemon.undisturbed(path="slow", rate="100M", duration="300ms", name="n",
+                           min_throughput="1G")
         assert daemon.cli("check", check=False).returncode == level
     daemon.reload(section("broken", "tcp", rx_device="missing"))
     daemon.wait_state("broken", "failed")

@@ -33,6 +33,28 @@ def test_a_busy_loop_is_named_and_an_undisturbed_trial_is_not_contended(start, t
     assert daemon.metrics()("path_wire", verdict="local") == 1
 
 
+def test_a_trial_says_when_contention_was_not_looked_for(start):
+    daemon = start(section("a", "udp", warm="no", tx_cpus="none", rx_cpus=need_two_cpus()[0]))
+    cell = daemon.cell(rate="100M", duration="300ms")
+    (note,) = cell["causes"]["contention_unknown"]
+    assert note.startswith("Contention was not looked for at tx:")
+    assert note in cell["notes"] and note in cell["trials"][0]["notes"]
+
+
+def test_on_a_busy_host_a_report_says_each_cause_once(start):
+    first, second = need_two_cpus()
+    daemon = start("".join(section(name, name, warm="no", tx_cpus=first, rx_cpus=second)
+                           for name in ("tcp", "udp")))
+    with Process("taskset", "-c", second, "sh", "-c", "while :; do :; done") as rival:
+        sweep = daemon.sweep(size="64:1K:4", duration="200ms")
+    remarks = [line for line in daemon.cli("show", sweep["id"]).stdout.splitlines() if ". " in line]
+    causes = {cause for cell in sweep["cells"] for cause in cell["causes"]}
+    assert len(remarks) == len(causes)
+    (remark,) = (line for line in remarks if "contended" in line)
+    assert "6 of 6 cells" in remark and f"(pid {rival.pid})" in remark
+    assert "keep them off the path's CPUs" in remark
+
+
 def test_on_veth_the_wire_is_unknown_and_the_sweep_records_its_host(start, link):
     link.tx.ip("link set va mtu 4000")
     link.rx.ip("link set vb mtu 4000")

@@ -96,7 +96,7 @@ def test_a_refusal_is_shown_and_a_sweep_can_be_cancelled(start, page):
 def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
     daemon = start(IDLE)
     good = daemon.undisturbed(**PACED, labels={"firmware": "1"})
-    bad = daemon.undisturbed(**PACED, labels={"firmware": "2"}, min_throughput="1G")
+    bad = daemon.undisturbed(**PACED, labels={"firmware": "2"}, name="n", min_throughput="1G")
     page.open(daemon)
     page.wait_text("idle has regressed", "#health")
     page.wait_text("under min_throughput")

@@ -32,6 +32,22 @@ def test_turns_never_pile_up(start):
     wait_for(lambda: len(daemon.listed()) == 2, "the next turn")
 
 
+def test_more_schedules_than_the_queue_holds_all_get_their_turn(start):
+    names = {f"s{number}" for number in range(100)}
+    daemon = start(IDLE + "".join(schedule(name, every="1s", duration="1h") for name in names))
+    wait_for(lambda: len(daemon.listed()) > 30, "a queue")
+    daemon.submit(rate="1M", duration="10ms", repeats=1)
+
+    def end_those_queued():
+        for sweep in daemon.listed():
+            names.discard(sweep.get("name"))
+            if sweep["state"] in ("queued", "running"):
+                daemon.request("DELETE", f"/api/v1/sweeps/{sweep['id']}")
+        return not names
+    wait_for(end_those_queued, "every schedule's turn", pause=1)
+    assert "cannot run" not in daemon.log()
+
+
 def test_a_daily_sweep_runs_at_local_time_and_is_remembered(start):
     prefix, zone = ["env", "TZ=XYZ-5:30"], timezone(timedelta(hours=5.5))
     daemon = start(IDLE, prefix=prefix)

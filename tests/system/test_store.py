@@ -5,11 +5,13 @@ import random
 import signal
 import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import outputs
 from harness.daemon import IDLE, section
-from harness.support import need_root, run, wait_for
+from harness.support import PATIENCE, need_root, run, wait_for
 
 PACED = {"path": "idle", "rate": "100M"}
 WARM = IDLE + section("warm", "udp")
@@ -169,6 +171,72 @@ def test_two_daemons_do_not_share_a_store(start):
     running = first.submit(**PACED, duration="1h")
     assert "another daemon's" in store_error(start(IDLE, state=first.state))
     assert first.get(f"/api/v1/sweeps/{running}")["state"] == "running"
+
+
+def test_a_second_daemon_leaves_the_pauses_of_the_first_alone(start):
+    first = start(IDLE)
+    second = start(IDLE, state=first.state)
+    first.pause(holder="job 1")
+    assert "another daemon's" in second.pause(holder="job 2")["store_error"]
+    second.resume(holder="job 2")
+    assert not start(IDLE, state=first.state).status()["pauses"]
+    first.stop()
+    assert [pause["holder"] for pause in start(IDLE, state=first.state).status()["pauses"]] == [
+        "job 1"]
+
+
+@pytest.mark.parametrize("table, column", [
+    ("sweeps", "heading"), ("details", "body"), ("trials", "record"), ("cells", "identity"),
+    ("cells", "outcome"), ("cells", "sample"), ("series", "identity"), ("series", "baseline"),
+    ("series", "regression"), ("latest", "numbers")])
+def test_one_unreadable_row_costs_that_row_alone(start, table, column):
+    first = start(IDLE)
+    sweeps = [first.store_output(outputs.osu_bw(slower), name="n", tolerance="5%")
+              for slower in (1, 1, 1, 2)]
+    first.stop()
+    alter(first.state / "warmwire.db", f"UPDATE {table} SET {column} = '{{\"cut' WHERE rowid = 1")
+    daemon = start(IDLE, state=first.state)
+    assert [each["id"] for each in daemon.listed()] == [each["id"] for each in sweeps[::-1]]
+    spoilt = daemon.result(sweeps[0]["id"])
+    assert spoilt["cells"][1:] == sweeps[0]["cells"][1:]
+    assert spoilt == sweeps[0] or "cannot be read from the store" in str(spoilt)
+    assert [daemon.result(each["id"]) for each in sweeps[1:]] == sweeps[1:]
+    assert len(daemon.get("/api/v1/history?path=n&peer=")["cells"]) >= 2
+    assert daemon.get("/api/v1/history?path=n&cell=size%3D64+benchmark%3Dosu_bw")["points"]
+    assert len(daemon.get("/api/v1/regressions")["regressions"]) >= 2
+    again = daemon.store_output(outputs.osu_bw(2), name="n", tolerance="5%")
+    assert again["verdicts"]["regressed"] >= 2 and daemon.metrics()("store_up") == 1
+    result = daemon.cli("check", check=False)
+    assert result.returncode == 1 and f"whose {column} cannot be read" in result.stdout
+
+
+@contextlib.contextmanager
+def locked(daemon):
+    with contextlib.closing(sqlite3.connect(daemon.state / "warmwire.db", timeout=PATIENCE,
+                                            isolation_level=None)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        yield
+
+
+def test_an_import_waits_for_another_programs_write(start):
+    daemon = start(IDLE)
+    with ThreadPoolExecutor() as pool:
+        with locked(daemon):
+            stored = [pool.submit(daemon.store_output, outputs.osu_bw()) for _ in range(3)]
+            wait_for(lambda: "another program has locked it" in store_error(daemon), "the lock")
+        assert [len(each.result()["cells"]) for each in stored] == [3] * 3
+    assert len(daemon.listed()) == 3 and daemon.metrics()("store_up") == 1
+
+
+def test_a_store_in_trouble_is_a_warning_and_recovers_by_itself(start):
+    daemon = start(IDLE)
+    sweep = daemon.store_output(outputs.osu_bw())
+    with locked(daemon):
+        assert daemon.request("PUT", f"/api/v1/baselines/{sweep['id']}").status == 503
+        result = daemon.cli("check", check=False)
+        assert result.returncode == 1 and "another program has locked it" in result.stdout
+    daemon.wait_metric("store_up", 1)
+    assert daemon.cli("check").stdout.startswith("WARMWIRE OK")
 
 
 def test_the_metrics_of_named_sweeps_are_bounded_and_current(start):

@@ -70,8 +70,8 @@ static void expect(enum wire wire, unsigned int flags, const char *note)
 	verdict = judge(&evidence);
 	assert_string_equal(wire_names[verdict.wire], wire_names[wire]);
 	assert_int_equal(verdict.flags, flags);
-	assert_contains(json_text(verdict.notes), note);
-	json_unref(&verdict.notes);
+	assert_contains(json_text(json_get(verdict.words, "notes")), note);
+	json_unref(&verdict.words);
 }
 
 TEST(a_full_link_is_crossed_valid_and_limited_by_the_wire)
