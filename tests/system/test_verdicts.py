@@ -177,9 +177,10 @@ def test_a_disturbed_trial_gives_no_verdict_and_ends_no_regression(start):
 
 
 def test_loss_alone_is_a_regression(start, link):
+    """Its threads spin, since the host fills the time in which a thread sleeps with other tasks."""
     link.cut_datagrams_apart()
     daemon = start(link.section("a", "udp", warm="no"))
-    request = {"rate": "20M", "duration": "500ms"}
+    request = {"rate": "20M", "poll": "spin", "duration": "500ms"}
     good = daemon.undisturbed(**request)
     link.rx.filter("meta l4proto udp numgen inc mod 100 == 0 drop")
     (cell,) = daemon.undisturbed(**request, baseline=good["id"], tolerance="50%")["cells"]
