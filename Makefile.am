@@ -11,25 +11,24 @@ ARFLAGS = cr
 sbin_PROGRAMS = warmwired
 bin_PROGRAMS = warmwire
 pkglibexec_PROGRAMS = warmwire-socket warmwire-probe
-noinst_LIBRARIES = libcommon.a libworker.a libdaemon.a libexporters.a
+noinst_LIBRARIES = libcommon.a libworker.a libwarmwire.a libdaemon.a libexporters.a
 
 COMMON = libcommon.a $(JSON_LIBS) -lm
-DAEMON = libexporters.a libdaemon.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS) $(MNL_LIBS) \
+DAEMON = libexporters.a libdaemon.a libwarmwire.a libdaemon.a libwarmwire.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS) $(MNL_LIBS) \
 	$(SQLITE_LIBS) $(CURL_LIBS) $(GNUTLS_LIBS)
 
-warmwired_SOURCES = daemon/main.c
+warmwired_SOURCES = daemon/warmwired/main.c
 warmwired_LDADD = $(DAEMON)
 
 warmwire_probe_SOURCES = daemon/probe/main.c
-warmwire_probe_LDADD = libdaemon.a $(COMMON) $(MNL_LIBS)
+warmwire_probe_LDADD = libwarmwire.a $(COMMON) $(MNL_LIBS)
 
-warmwire_LDADD = libexporters.a libdaemon.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
+warmwire_LDADD = libwarmwire.a libdaemon.a libwarmwire.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
 warmwire_SOURCES = \
 	cli/cable.c cli/cable.h \
 	cli/capture.c cli/capture.h \
 	cli/changes.c \
 	cli/check.c \
-	cli/client.c cli/client.h \
 	cli/column.c cli/column.h \
 	cli/command.h \
 	cli/compare.c \
@@ -131,11 +130,13 @@ libcommon_a_SOURCES = \
 	common/histogram.c common/histogram.h \
 	common/hostlist.c common/hostlist.h \
 	common/json.c common/json.h \
+	common/list.c common/list.h \
 	common/log.c common/log.h \
 	common/privilege.c common/privilege.h \
 	common/programs.c common/programs.h \
 	common/protocol.c common/protocol.h \
 	common/settings.c common/settings.h \
+	common/shape.c common/shape.h \
 	common/spelling.c common/spelling.h \
 	common/statistics.c common/statistics.h \
 	common/tally.c common/tally.h \
@@ -164,99 +165,118 @@ libworker_a_SOURCES = \
 	transports/windows.c transports/windows.h \
 	transports/worker.c transports/worker.h
 
+# What the daemon and the command line share. None of it needs the event loop.
+libwarmwire_a_SOURCES = \
+	results/baseline.c results/baseline.h \
+	results/causes.c results/causes.h \
+	results/changes.c results/changes.h \
+	results/circumstances.c results/circumstances.h \
+	results/cliffs.c results/cliffs.h \
+	results/flags.c results/flags.h \
+	results/measures.c results/measures.h \
+	results/merge.c results/merge.h \
+	results/pairs.c results/pairs.h \
+	results/regression.c results/regression.h \
+	results/sample.c results/sample.h \
+	results/summary.c results/summary.h \
+	results/verdict.c results/verdict.h \
+	config/certificates.c config/certificates.h \
+	config/config.c config/config.h \
+	config/dpdk.c config/dpdk.h \
+	config/fleet.c config/fleet.h \
+	config/ini.c config/ini.h \
+	config/keys.c config/keys.h \
+	config/schedule.c config/schedule.h \
+	config/secrets.c config/secrets.h \
+	host/cputime.c host/cputime.h \
+	host/facts.c host/facts.h \
+	host/interrupts.c host/interrupts.h \
+	host/netns.c host/netns.h \
+	host/placement.c host/placement.h \
+	host/tasks.c host/tasks.h \
+	host/topology.c host/topology.h \
+	host/ports/board.h \
+	host/ports/drivers.c host/ports/drivers.h \
+	host/ports/drops.c host/ports/drops.h \
+	host/ports/ethtool_ioctl.c host/ports/ethtool_ioctl.h \
+	host/ports/ethtool_netlink.c host/ports/ethtool_netlink.h \
+	host/ports/fec.c host/ports/fec.h \
+	host/ports/module.c host/ports/module.h \
+	host/ports/netlink.c host/ports/netlink.h \
+	host/ports/port.c host/ports/port.h \
+	host/ports/rdma.c host/ports/rdma.h \
+	host/ports/reader.c host/ports/reader.h \
+	host/ports/report.c host/ports/report.h \
+	host/ports/sampler.c host/ports/sampler.h \
+	host/ports/statistics.c host/ports/statistics.h \
+	host/ports/wire.c host/ports/wire.h \
+	plan/identity.c plan/identity.h \
+	plan/plan.c plan/plan.h \
+	plan/presets.c plan/presets.h \
+	plan/request.c plan/request.h \
+	plan/shard.c plan/shard.h \
+	plan/values.c plan/values.h \
+	import/columns.c import/columns.h \
+	import/copies.c import/copies.h \
+	import/export.c \
+	import/glue.c import/glue.h \
+	import/import.c import/import.h \
+	import/iperf3.c import/iperf3.h \
+	import/iperf3_json.c \
+	import/iperf3_report.c import/iperf3_report.h \
+	import/iperf3_text.c \
+	import/launch.c import/launch.h \
+	import/nccl.c \
+	import/nccl_ranks.c import/nccl_ranks.h \
+	import/nvshmem.c \
+	import/options.c import/options.h \
+	import/osu.c \
+	import/perftest.c \
+	import/perftest_options.c import/perftest_options.h \
+	import/rccl.c \
+	import/reader.c import/reader.h \
+	import/row.c import/row.h \
+	import/span.c import/span.h \
+	import/variants.c import/variants.h \
+	import/words.c import/words.h \
+	report/cell_text.c report/cell_text.h \
+	report/csv.c report/csv.h \
+	report/report.c report/report.h \
+	report/report_grid.c \
+	report/report_remarks.c \
+	report/report_whole.c \
+	report/table.c report/table.h \
+	client/call.c client/call.h \
+	client/client.c client/client.h
+
 libdaemon_a_SOURCES = \
-	daemon/analysis/baseline.c daemon/analysis/baseline.h \
-	daemon/analysis/changes.c daemon/analysis/changes.h \
-	daemon/analysis/circumstances.c daemon/analysis/circumstances.h \
-	daemon/analysis/cliffs.c daemon/analysis/cliffs.h \
-	daemon/analysis/measures.c daemon/analysis/measures.h \
-	daemon/analysis/merge.c daemon/analysis/merge.h \
-	daemon/analysis/pairs.c daemon/analysis/pairs.h \
-	daemon/analysis/sample.c daemon/analysis/sample.h \
-	daemon/analysis/verdict.c daemon/analysis/verdict.h \
-	daemon/config/config.c daemon/config/config.h \
-	daemon/config/dpdk.c daemon/config/dpdk.h \
-	daemon/config/fleet.c daemon/config/fleet.h \
-	daemon/config/ini.c daemon/config/ini.h \
-	daemon/config/keys.c daemon/config/keys.h \
-	daemon/config/schedule.c daemon/config/schedule.h \
-	daemon/daemon.c daemon/daemon.h \
-	daemon/host/cores.c daemon/host/cores.h \
-	daemon/host/cputime.c daemon/host/cputime.h \
-	daemon/host/facts.c daemon/host/facts.h \
-	daemon/host/interrupts.c daemon/host/interrupts.h \
-	daemon/host/netns.c daemon/host/netns.h \
-	daemon/host/placement.c daemon/host/placement.h \
-	daemon/host/source.c daemon/host/source.h \
-	daemon/host/tasks.c daemon/host/tasks.h \
-	daemon/host/topology.c daemon/host/topology.h \
-	daemon/imports/columns.c daemon/imports/columns.h \
-	daemon/imports/copies.c daemon/imports/copies.h \
-	daemon/imports/export.c \
-	daemon/imports/glue.c daemon/imports/glue.h \
-	daemon/imports/import.c daemon/imports/import.h \
-	daemon/imports/importer.c daemon/imports/importer.h \
-	daemon/imports/iperf3.c daemon/imports/iperf3.h \
-	daemon/imports/iperf3_json.c \
-	daemon/imports/iperf3_report.c daemon/imports/iperf3_report.h \
-	daemon/imports/iperf3_text.c \
-	daemon/imports/launch.c daemon/imports/launch.h \
-	daemon/imports/nccl.c \
-	daemon/imports/nccl_ranks.c daemon/imports/nccl_ranks.h \
-	daemon/imports/nvshmem.c \
-	daemon/imports/options.c daemon/imports/options.h \
-	daemon/imports/osu.c \
-	daemon/imports/perftest.c \
-	daemon/imports/perftest_options.c daemon/imports/perftest_options.h \
-	daemon/imports/rccl.c \
-	daemon/imports/reader.c daemon/imports/reader.h \
-	daemon/imports/row.c daemon/imports/row.h \
-	daemon/imports/span.c daemon/imports/span.h \
-	daemon/imports/variants.c daemon/imports/variants.h \
-	daemon/imports/words.c daemon/imports/words.h \
-	daemon/loop.c daemon/loop.h \
+	daemon/loop/child.c daemon/loop/child.h \
+	daemon/loop/launcher.c daemon/loop/launcher.h \
+	daemon/loop/loop.c daemon/loop/loop.h \
+	daemon/monitor/cores.c daemon/monitor/cores.h \
+	daemon/monitor/monitor.c daemon/monitor/monitor.h \
+	daemon/monitor/source.c daemon/monitor/source.h \
+	daemon/monitor/watched.c daemon/monitor/watched.h \
+	daemon/locks/lock.c daemon/locks/lock.h \
+	daemon/locks/pauses.c daemon/locks/pauses.h \
+	daemon/peer_client/claim.c daemon/peer_client/claim.h \
+	daemon/peer_client/codec.c daemon/peer_client/codec.h \
+	daemon/peer_client/courier.c daemon/peer_client/courier.h \
+	daemon/peer_client/names.c daemon/peer_client/names.h \
+	daemon/peer_client/remote.c daemon/peer_client/remote.h \
+	daemon/peer_client/terms.h \
 	daemon/paths/audit.c daemon/paths/audit.h \
-	daemon/paths/child.c daemon/paths/child.h \
 	daemon/paths/end.c daemon/paths/end.h \
 	daemon/paths/end_port.c daemon/paths/end_port.h \
-	daemon/paths/launcher.c daemon/paths/launcher.h \
 	daemon/paths/ledger.c daemon/paths/ledger.h \
 	daemon/paths/path.c daemon/paths/path.h \
 	daemon/paths/paths.c daemon/paths/paths.h \
 	daemon/paths/pulse.c daemon/paths/pulse.h \
 	daemon/paths/requests.c daemon/paths/requests.h \
 	daemon/paths/runner.c daemon/paths/runner.h \
-	daemon/pauses.c daemon/pauses.h \
-	daemon/peers/call.c daemon/peers/call.h \
-	daemon/peers/claim.c daemon/peers/claim.h \
-	daemon/peers/codec.c daemon/peers/codec.h \
-	daemon/peers/consent.c daemon/peers/consent.h \
-	daemon/peers/courier.c daemon/peers/courier.h \
-	daemon/peers/lender.c daemon/peers/lender.h \
-	daemon/peers/loan.c daemon/peers/loan.h \
-	daemon/peers/lock.c daemon/peers/lock.h \
-	daemon/peers/names.c daemon/peers/names.h \
-	daemon/peers/remote.c daemon/peers/remote.h \
-	daemon/peers/terms.h \
-	daemon/ports/board.h \
-	daemon/ports/drivers.c daemon/ports/drivers.h \
-	daemon/ports/drops.c daemon/ports/drops.h \
-	daemon/ports/ethtool_ioctl.c daemon/ports/ethtool_ioctl.h \
-	daemon/ports/ethtool_netlink.c daemon/ports/ethtool_netlink.h \
-	daemon/ports/fec.c daemon/ports/fec.h \
-	daemon/ports/module.c daemon/ports/module.h \
-	daemon/ports/monitor.c daemon/ports/monitor.h \
-	daemon/ports/netlink.c daemon/ports/netlink.h \
-	daemon/ports/port.c daemon/ports/port.h \
-	daemon/ports/rdma.c daemon/ports/rdma.h \
-	daemon/ports/reader.c daemon/ports/reader.h \
-	daemon/ports/report.c daemon/ports/report.h \
-	daemon/ports/sampler.c daemon/ports/sampler.h \
-	daemon/ports/statistics.c daemon/ports/statistics.h \
-	daemon/ports/watched.c daemon/ports/watched.h \
-	daemon/ports/wire.c daemon/ports/wire.h \
-	daemon/certificates.c daemon/certificates.h \
-	daemon/secrets.c daemon/secrets.h \
+	daemon/peer_server/consent.c daemon/peer_server/consent.h \
+	daemon/peer_server/lender.c daemon/peer_server/lender.h \
+	daemon/peer_server/loan.c daemon/peer_server/loan.h \
 	daemon/store/archive.c daemon/store/archive.h \
 	daemon/store/history.c daemon/store/history.h \
 	daemon/store/latest.c daemon/store/latest.h \
@@ -266,30 +286,22 @@ libdaemon_a_SOURCES = \
 	daemon/store/sql.c daemon/store/sql.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
-	daemon/sweeps/causes.c daemon/sweeps/causes.h \
 	daemon/sweeps/course.c daemon/sweeps/course.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
-	daemon/sweeps/flags.c daemon/sweeps/flags.h \
-	daemon/sweeps/identity.c daemon/sweeps/identity.h \
+	daemon/sweeps/importer.c daemon/sweeps/importer.h \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
 	daemon/sweeps/judge_host.c \
 	daemon/sweeps/judge_link.c \
 	daemon/sweeps/leg.c daemon/sweeps/leg.h \
-	daemon/sweeps/plan.c daemon/sweeps/plan.h \
-	daemon/sweeps/presets.c daemon/sweeps/presets.h \
 	daemon/sweeps/queue.c daemon/sweeps/queue.h \
 	daemon/sweeps/record.c daemon/sweeps/record.h \
-	daemon/sweeps/regression.c daemon/sweeps/regression.h \
-	daemon/sweeps/request.c daemon/sweeps/request.h \
 	daemon/sweeps/ruling.c daemon/sweeps/ruling.h \
 	daemon/sweeps/scheduler.c daemon/sweeps/scheduler.h \
 	daemon/sweeps/search.c daemon/sweeps/search.h \
-	daemon/sweeps/shard.c daemon/sweeps/shard.h \
-	daemon/sweeps/summary.c daemon/sweeps/summary.h \
 	daemon/sweeps/sweep.c daemon/sweeps/sweep.h \
-	daemon/sweeps/trial.c daemon/sweeps/trial.h \
-	daemon/sweeps/values.c daemon/sweeps/values.h \
-	daemon/sweeps/view.c daemon/sweeps/view.h
+	daemon/sweeps/trial_runner.c daemon/sweeps/trial_runner.h \
+	daemon/sweeps/view.c daemon/sweeps/view.h \
+	daemon/daemon.c daemon/daemon.h
 
 libexporters_a_SOURCES = \
 	exporters/api.c exporters/api.h \
@@ -299,9 +311,7 @@ libexporters_a_SOURCES = \
 	exporters/api_peers.c exporters/api_peers.h \
 	exporters/api_sweeps.c exporters/api_sweeps.h \
 	exporters/catalogue.c exporters/catalogue.h \
-	exporters/cell_text.c exporters/cell_text.h \
 	exporters/connections.c exporters/connections.h \
-	exporters/csv.c exporters/csv.h \
 	exporters/engine.c exporters/engine.h \
 	exporters/exposition.c exporters/exposition.h \
 	exporters/gpu_metrics.c exporters/gpu_metrics.h \
@@ -313,14 +323,9 @@ libexporters_a_SOURCES = \
 	exporters/openapi_schemas.c exporters/openapi_schemas.h \
 	exporters/port_metrics.c exporters/port_metrics.h \
 	exporters/reply.c exporters/reply.h \
-	exporters/report.c exporters/report.h \
-	exporters/report_grid.c \
-	exporters/report_remarks.c \
-	exporters/report_whole.c \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_body.c exporters/sweep_body.h \
 	exporters/sweep_metrics.c exporters/sweep_metrics.h \
-	exporters/table.c exporters/table.h \
 	exporters/web.c exporters/web.h
 
 # The assembler reads the page's files, which the compiler's list of dependencies cannot know.

@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([Warmwire], [0.1.0], [], [warmwire])
-AC_CONFIG_SRCDIR([daemon/main.c])
+AC_CONFIG_SRCDIR([daemon/warmwired/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability tar-ustar])
 AM_SILENT_RULES([yes])

@@ -3,7 +3,7 @@
 
 #include "cli/column.h"
 #include "cli/results.h"
-#include "daemon/analysis/changes.h"
+#include "results/changes.h"
 
 static const struct option_spec *options(void)
 {

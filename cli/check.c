@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "common/clock.h"
-#include "exporters/cell_text.h"
+#include "report/cell_text.h"
 
 #define PATIENCE (5 * SECOND)
 

@@ -1,7 +1,7 @@
 /* What the commands of the command line share. */
 #pragma once
 
-#include "cli/client.h"
+#include "client/client.h"
 
 enum { EXIT_FINDING = 1, EXIT_TROUBLE = 2 };
 

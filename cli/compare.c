@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "cli/results.h"
-#include "daemon/analysis/circumstances.h"
-#include "daemon/analysis/verdict.h"
-#include "daemon/imports/row.h"
+#include "import/row.h"
+#include "results/circumstances.h"
+#include "results/verdict.h"
 
 static const struct option_spec *options(void)
 {

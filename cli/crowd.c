@@ -6,7 +6,7 @@
 #include "cli/interrupt.h"
 #include "cli/results.h"
 #include "common/clock.h"
-#include "daemon/config/fleet.h"
+#include "config/fleet.h"
 
 #define ROLL_CALL_SECONDS 5L
 #define WAIT "?wait=2s" /* an interrupt takes effect after that */

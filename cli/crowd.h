@@ -1,7 +1,7 @@
 /* The daemons of many hosts, called all at the same time. */
 #pragma once
 
-#include "cli/client.h"
+#include "client/client.h"
 
 struct member {
 	const char *name;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "exporters/table.h"
+#include "report/table.h"
 
 static const struct {
 	const char *name;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/survey.h"
-#include "daemon/host/topology.h"
+#include "host/topology.h"
 
 #define FAST_LINK (25 * GIGABIT)
 

@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 
 #include "cli/doctor.h"
-#include "daemon/host/facts.h"
-#include "daemon/host/interrupts.h"
+#include "host/facts.h"
+#include "host/interrupts.h"
 
 #define ENOUGH_LOCKED GIB
 #define ENOUGH_BUFFER (32 * MIB)

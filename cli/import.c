@@ -5,7 +5,7 @@
 
 #include "cli/capture.h"
 #include "cli/results.h"
-#include "daemon/sweeps/request.h"
+#include "plan/request.h"
 
 static const struct option_spec *options(void)
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/results.h"
-#include "daemon/analysis/merge.h"
+#include "results/merge.h"
 
 static const struct option_spec *options(void)
 {

@@ -6,7 +6,7 @@
 #include "cli/job.h"
 #include "cli/standings.h"
 #include "common/clock.h"
-#include "daemon/config/fleet.h"
+#include "config/fleet.h"
 
 #define USUAL_TOLERANCE 0.2
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "exporters/table.h"
+#include "report/table.h"
 
 static void add_name(struct text *text, json_object *port)
 {

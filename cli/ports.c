@@ -6,8 +6,8 @@
 #include "cli/port_table.h"
 #include "cli/results.h"
 #include "cli/survey.h"
-#include "daemon/host/interrupts.h"
-#include "daemon/ports/drivers.h"
+#include "host/interrupts.h"
+#include "host/ports/drivers.h"
 
 #define LARGEST_LISTING (16 * MIB)
 

@@ -6,9 +6,9 @@
 
 #include "common/encoding.h"
 #include "common/file.h"
-#include "daemon/sweeps/flags.h"
-#include "daemon/sweeps/identity.h"
-#include "exporters/csv.h"
+#include "plan/identity.h"
+#include "report/csv.h"
+#include "results/flags.h"
 
 #define LARGEST_FILE GIB
 

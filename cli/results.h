@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "daemon/imports/import.h"
-#include "exporters/report.h"
+#include "import/import.h"
+#include "report/report.h"
 
 #define FORMAT_OPTION                                                                              \
 	{                                                                                          \

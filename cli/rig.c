@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "daemon/host/netns.h"
+#include "host/netns.h"
 
 #define PLAN_FILE "/run/warmwire-loopback.json"
 #define HOME_NETNS "warmwire-home"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cli/tool.h"
-#include "daemon/ports/port.h"
+#include "host/ports/port.h"
 
 /* An @mtu of 0 is 9000, or what the ports can do. NULL if it fails. */
 json_object *rig_plan(const char *sysfs, const struct port *const pair[2], unsigned int mtu,

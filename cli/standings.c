@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "exporters/cell_text.h"
+#include "report/cell_text.h"
 
 #define WIDEST_MATRIX 32
 #define MOST_LISTED 20

@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "cli/port_table.h"
 #include "common/text.h"
-#include "exporters/cell_text.h"
-#include "exporters/table.h"
+#include "report/cell_text.h"
+#include "report/table.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
 

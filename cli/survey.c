@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
-#include "daemon/host/netns.h"
-#include "daemon/ports/reader.h"
+#include "host/netns.h"
+#include "host/ports/reader.h"
 
 #define READ_PATIENCE (3 * SECOND)
 

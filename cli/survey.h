@@ -1,9 +1,9 @@
 /* The host's ports, read without a daemon. */
 #pragma once
 
-#include "daemon/config/config.h"
-#include "daemon/ports/module.h"
-#include "daemon/ports/rdma.h"
+#include "config/config.h"
+#include "host/ports/module.h"
+#include "host/ports/rdma.h"
 
 struct surveyed_port {
 	char netns[NAME_SIZE];

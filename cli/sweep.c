@@ -7,7 +7,7 @@
 #include "cli/job.h"
 #include "cli/results.h"
 #include "cli/standalone.h"
-#include "daemon/sweeps/request.h"
+#include "plan/request.h"
 
 #define MAX_OPTIONS 64
 #define BAR_WIDTH 30

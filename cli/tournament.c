@@ -8,7 +8,7 @@
 
 #include "cli/interrupt.h"
 #include "common/clock.h"
-#include "exporters/cell_text.h"
+#include "report/cell_text.h"
 
 /* With these, a suspect has the two witnesses that blame needs, and a sound host is cleared. */
 #define SOUND_PARTNERS 2

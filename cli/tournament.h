@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/crowd.h"
-#include "daemon/analysis/pairs.h"
+#include "results/pairs.h"
 
 /* A pair that a daemon would not measure. That says nothing of its link. */
 struct omission {

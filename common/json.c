@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/clock.h"
+#include "common/units.h"
 
 void json_unref(json_object **object)
 {
@@ -60,29 +60,41 @@ void json_put_string(json_object *object, const char *key, const char *value)
 		json_put(object, key, json_object_new_string(value));
 }
 
-void json_put_double(json_object *object, const char *key, double value)
+json_object *json_new_double(double value)
 {
 	char text[32];
 
 	if (!isfinite(value))
-		return;
+		return NULL;
 	/* json-c's seventeen digits would only print rounding noise. */
 	snprintf(text, sizeof(text), "%.12g", value);
-	json_put(object, key, json_object_new_double_s(strtod(text, NULL), text));
+	return json_object_new_double_s(strtod(text, NULL), text);
+}
+
+json_object *json_new_time(uint64_t nanoseconds)
+{
+	struct time_text text = time_format(nanoseconds);
+
+	return *text.text ? json_object_new_string(text.text) : NULL;
+}
+
+void json_put_double(json_object *object, const char *key, double value)
+{
+	if (isfinite(value))
+		json_put(object, key, json_new_double(value));
 }
 
 void json_put_time(json_object *object, const char *key, uint64_t nanoseconds)
 {
-	struct timespec time = clock_timespec(nanoseconds);
-	struct tm utc;
-	char text[48];
-	size_t length;
+	json_put_string(object, key, time_format(nanoseconds).text);
+}
 
-	if (!nanoseconds || !gmtime_r(&time.tv_sec, &utc))
-		return;
-	length = strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", &utc);
-	snprintf(text + length, sizeof(text) - length, ".%03ldZ", time.tv_nsec / 1000000);
-	json_put_string(object, key, text);
+double json_number(json_object *value)
+{
+	return json_object_is_type(value, json_type_double) ||
+			       json_object_is_type(value, json_type_int)
+		       ? json_object_get_double(value)
+		       : NAN;
 }
 
 json_object *json_get(json_object *object, const char *key)
@@ -111,11 +123,7 @@ uint64_t json_get_u64(json_object *object, const char *key)
 
 double json_get_double(json_object *object, const char *key)
 {
-	json_object *value = get_typed(object, key, json_type_double);
-
-	if (!value)
-		value = get_typed(object, key, json_type_int);
-	return value ? json_object_get_double(value) : NAN;
+	return json_number(json_get(object, key));
 }
 
 bool json_get_bool(json_object *object, const char *key)

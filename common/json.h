@@ -12,6 +12,10 @@ void json_unref(json_object **object);
 json_object *json_new_object(void);
 json_object *json_new_array(void);
 
+/* NULL for NAN, and for a time of 0. */
+json_object *json_new_double(double value);
+json_object *json_new_time(uint64_t nanoseconds);
+
 /* These take over @value, and return it. */
 json_object *json_put(json_object *object, const char *key, json_object *value);
 json_object *json_append(json_object *array, json_object *value);
@@ -36,6 +40,9 @@ bool json_get_bool(json_object *object, const char *key);
 /* 0 and NULL for anything but an array. */
 size_t json_length(json_object *array);
 json_object *json_at(json_object *array, size_t index);
+
+/* NAN for anything but a number. */
+double json_number(json_object *value);
 
 /* The text of a string, number or boolean; "" for NULL. */
 const char *json_scalar(json_object *value);

@@ -202,3 +202,32 @@ struct quantity units_approximate(double value, const char *symbol)
 		 *prefixes[prefix] || *symbol ? " " : "", prefixes[prefix], symbol);
 	return quantity;
 }
+
+#define TO_THE_SECOND "%Y-%m-%dT%H:%M:%S"
+
+struct time_text time_format(uint64_t nanoseconds)
+{
+	struct timespec time = clock_timespec(nanoseconds);
+	struct time_text spelt = { "" };
+	struct tm utc;
+	size_t length;
+
+	if (!nanoseconds || !gmtime_r(&time.tv_sec, &utc))
+		return spelt;
+	length = strftime(spelt.text, sizeof(spelt.text), TO_THE_SECOND, &utc);
+	snprintf(spelt.text + length, sizeof(spelt.text) - length, ".%03ldZ",
+		 time.tv_nsec / 1000000);
+	return spelt;
+}
+
+uint64_t time_parse(const char *text)
+{
+	struct tm utc = { 0 };
+	const char *rest = strptime(text, TO_THE_SECOND, &utc);
+	double fraction = rest && *rest == '.' ? strtod(rest, NULL) : 0;
+	time_t seconds = rest ? timegm(&utc) : 0;
+
+	if (seconds <= 0 || (uint64_t)seconds >= NEVER / SECOND - 1 || fraction > 1)
+		return 0;
+	return (uint64_t)seconds * SECOND + (uint64_t)lround(1000 * fraction) * MILLISECOND;
+}

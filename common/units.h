@@ -28,3 +28,11 @@ struct quantity units_format(enum unit unit, uint64_t value);
 
 /* Three significant digits and a decimal prefix: "9.41 Gbit/s", "27.5 us". */
 struct quantity units_approximate(double value, const char *symbol);
+
+/* A time of the wall clock in RFC 3339 form, to the millisecond; "" for 0. And back. */
+struct time_text {
+	char text[48];
+};
+
+struct time_text time_format(uint64_t nanoseconds);
+uint64_t time_parse(const char *text);

@@ -4,7 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "common/log.h"
-#include "daemon/config/fleet.h"
+#include "config/fleet.h"
 
 static bool reaches(const struct config *config, const struct path_config *path, const char *peer)
 {
@@ -27,7 +27,7 @@ bool daemon_shows(const struct daemon *daemon, json_object *result)
 
 static bool sweep_is_ending(const struct daemon *daemon)
 {
-	const struct sweep *sweep = queue_current(&daemon->queue);
+	const struct live_sweep *sweep = queue_current(&daemon->queue);
 
 	return sweep && sweep_is_over(sweep);
 }

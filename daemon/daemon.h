@@ -1,8 +1,8 @@
 /* The daemon's parts, and the order in which they come and go. Exporters read from here. */
 #pragma once
 
-#include "daemon/imports/importer.h"
-#include "daemon/peers/names.h"
+#include "daemon/peer_client/names.h"
+#include "daemon/sweeps/importer.h"
 #include "daemon/sweeps/scheduler.h"
 
 struct daemon_options {

@@ -253,7 +253,7 @@ static void route_request(struct http_request *request)
 	refuse_route(request, text_string(&allowed));
 }
 
-static void on_sweep_ended(void *context, const struct sweep *sweep)
+static void on_sweep_ended(void *context, const struct live_sweep *sweep)
 {
 	http_announce(context, sweep);
 }

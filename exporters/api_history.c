@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "common/spelling.h"
-#include "daemon/analysis/changes.h"
 #include "daemon/store/series.h"
-#include "daemon/sweeps/values.h"
 #include "exporters/api.h"
 #include "exporters/reply.h"
+#include "plan/values.h"
+#include "results/changes.h"
 
 #define DEFAULT_POINTS 1000
 #define MOST_POINTS 20000

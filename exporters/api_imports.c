@@ -1,8 +1,8 @@
 #include "exporters/api_imports.h"
 
-#include "daemon/sweeps/request.h"
 #include "exporters/api.h"
 #include "exporters/sweep_body.h"
+#include "plan/request.h"
 
 #define PATIENCE (10 * MINUTE)
 
@@ -25,7 +25,7 @@ static int read_description(struct http_request *request, json_object *descripti
 	return request_add_labels(description, labels, error);
 }
 
-static void send_sweep(struct http_request *request, struct sweep *sweep)
+static void send_sweep(struct http_request *request, struct live_sweep *sweep)
 {
 	auto_text struct text location = { 0 };
 	struct view view = { 0 };

@@ -2,9 +2,9 @@
 
 #include "common/log.h"
 #include "common/spelling.h"
-#include "daemon/sweeps/values.h"
 #include "exporters/api.h"
 #include "exporters/reply.h"
+#include "plan/values.h"
 
 #define USUAL_HOLDER "manual"
 #define LONGEST_PAUSE (366 * DAY)

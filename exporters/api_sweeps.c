@@ -4,9 +4,9 @@
 
 #include "common/encoding.h"
 #include "daemon/store/pins.h"
-#include "daemon/sweeps/plan.h"
 #include "exporters/api.h"
 #include "exporters/sweep_body.h"
+#include "plan/plan.h"
 
 #define DEFAULT_PAGE 50
 #define LARGEST_PAGE 1000
@@ -61,7 +61,7 @@ static void send_view(struct http_request *request, struct view *view, const str
 		reply_json(request, reply.status, json_object_get(view->head));
 }
 
-static void send_sweep(struct http_request *request, struct sweep *sweep)
+static void send_sweep(struct http_request *request, struct live_sweep *sweep)
 {
 	auto_view struct view view = { 0 };
 	struct error checked_before;
@@ -82,7 +82,7 @@ static void release_sweep(void *sweep)
 	sweep_release(sweep);
 }
 
-static void send_sweep_after(struct http_request *request, struct sweep *sweep, uint64_t wait)
+static void send_sweep_after(struct http_request *request, struct live_sweep *sweep, uint64_t wait)
 {
 	if (wait && !sweep_is_over(sweep))
 		http_suspend(request, wait, on_resumed, sweep_share(sweep), release_sweep);
@@ -106,7 +106,7 @@ static void blame_syntax(struct http_request *request, struct error *error)
 	text_copy(error->field, sizeof(error->field), cause.field);
 }
 
-static struct sweep *plan(struct http_request *request, struct error *error)
+static struct live_sweep *plan(struct http_request *request, struct error *error)
 {
 	auto_json json_object *body = NULL;
 	int rc = api_read_body(request, &body, error);
@@ -124,7 +124,7 @@ static struct sweep *plan(struct http_request *request, struct error *error)
 
 void api_post_sweep(struct http_request *request)
 {
-	struct sweep *sweep = NULL;
+	struct live_sweep *sweep = NULL;
 	struct wishes wishes;
 	struct error error;
 	int rc = check_wishes(request, &wishes, &error);
@@ -175,7 +175,7 @@ void api_get_sweep(struct http_request *request)
 void api_delete_sweep(struct http_request *request)
 {
 	struct queue *queue = &api_daemon(request)->queue;
-	struct sweep *sweep = queue_find(queue, api_addressed_id(request));
+	struct live_sweep *sweep = queue_find(queue, api_addressed_id(request));
 
 	if (sweep) {
 		queue_cancel(queue, sweep_share(sweep));

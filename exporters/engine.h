@@ -7,7 +7,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
-#include "daemon/loop.h"
+#include "daemon/loop/loop.h"
 
 struct engine {
 	/* Set by the caller. The first is called with the engine. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/address.h"
-#include "daemon/secrets.h"
+#include "config/secrets.h"
 
 /* The headers are NULL where absent. */
 struct credentials {

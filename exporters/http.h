@@ -5,7 +5,7 @@
 #include <sys/queue.h>
 
 #include "common/text.h"
-#include "daemon/loop.h"
+#include "daemon/loop/loop.h"
 #include "exporters/listeners.h"
 
 #define MAX_REQUEST_SIZE MIB

@@ -3,12 +3,12 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "daemon/ports/wire.h"
-#include "daemon/sweeps/flags.h"
-#include "daemon/sweeps/request.h"
 #include "daemon/sweeps/sweep.h"
 #include "exporters/api_imports.h"
 #include "exporters/openapi_schemas.h"
+#include "host/ports/wire.h"
+#include "plan/request.h"
+#include "results/flags.h"
 
 static const struct {
 	const char *name, *help;

@@ -1,7 +1,7 @@
 #include "exporters/port_metrics.h"
 
 #include "common/clock.h"
-#include "daemon/ports/fec.h"
+#include "host/ports/fec.h"
 
 /* Sites use one or two lossless classes, so only priorities that have seen a pause are shown. */
 #define PRIORITIES_SHOWN 3

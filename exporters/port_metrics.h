@@ -1,7 +1,7 @@
 /* The metrics of ports, their modules, and RDMA ports. */
 #pragma once
 
-#include "daemon/ports/monitor.h"
+#include "daemon/monitor/monitor.h"
 #include "exporters/exposition.h"
 
 void expose_source(struct exposition *out, const char *name, const struct source *source);

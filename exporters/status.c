@@ -3,8 +3,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "daemon/config/fleet.h"
-#include "daemon/ports/fec.h"
+#include "config/fleet.h"
+#include "host/ports/fec.h"
 
 static bool is_flowing(const struct path *path)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "exporters/csv.h"
+#include "report/csv.h"
 
 struct body {
 	struct producer producer;

@@ -3,7 +3,7 @@
 
 #include "daemon/sweeps/view.h"
 #include "exporters/reply.h"
-#include "exporters/report.h"
+#include "report/report.h"
 
 const char *format_media_type(enum format format);
 

@@ -1,11 +1,11 @@
 /* Prints docs/reference.md from the tables that the programs themselves run on. */
 #include <stdio.h>
 
-#include "daemon/config/keys.h"
-#include "daemon/sweeps/causes.h"
-#include "daemon/sweeps/presets.h"
-#include "daemon/sweeps/request.h"
+#include "config/keys.h"
 #include "exporters/catalogue.h"
+#include "plan/presets.h"
+#include "plan/request.h"
+#include "results/causes.h"
 
 static void print_heading(const char *title, const char *first, const char *second)
 {

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "daemon/ports/drops.h"
-#include "daemon/ports/rdma.h"
-#include "daemon/ports/wire.h"
+#include "host/ports/drops.h"
+#include "host/ports/rdma.h"
+#include "host/ports/wire.h"
 
 struct audit_input {
 	uint64_t now;

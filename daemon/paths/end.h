@@ -1,7 +1,7 @@
 /* One end of a path, here or at a peer: a worker, and the scoreboard that it counts on. */
 #pragma once
 
-#include "daemon/peers/remote.h"
+#include "daemon/peer_client/remote.h"
 
 struct end {
 	struct child *worker;     /* NULL while there is none here */

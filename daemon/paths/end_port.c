@@ -1,7 +1,7 @@
 #include "daemon/paths/end_port.h"
 
-#include "daemon/peers/codec.h"
-#include "daemon/ports/report.h"
+#include "daemon/peer_client/codec.h"
+#include "host/ports/report.h"
 
 const char *end_device(const struct runner *runner, enum role role)
 {

@@ -1,8 +1,8 @@
 /* The port under one end of a run, whoever reads it: a probe, the end's worker, or a peer. */
 #pragma once
 
+#include "daemon/monitor/monitor.h"
 #include "daemon/paths/runner.h"
-#include "daemon/ports/monitor.h"
 
 /* The device that the end was last found on, or else the one configured; may be empty. */
 const char *end_device(const struct runner *runner, enum role role);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/log.h"
-#include "daemon/config/fleet.h"
+#include "config/fleet.h"
 
 bool paths_are_quiet(const struct paths *paths)
 {

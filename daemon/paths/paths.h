@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/paths/path.h"
-#include "daemon/peers/lender.h"
+#include "daemon/peer_server/lender.h"
 
 /* How long a pause waits for traffic to end in good order. */
 #define DRAIN_PATIENCE (3 * SECOND)

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "daemon/config/dpdk.h"
-#include "daemon/peers/codec.h"
+#include "config/dpdk.h"
+#include "daemon/peer_client/codec.h"
 
 /* A drain ends early after so long without a byte. TCP may be waiting to retransmit. */
 #define QUIET_UNRELIABLE (250 * MILLISECOND)

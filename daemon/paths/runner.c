@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "daemon/config/dpdk.h"
+#include "config/dpdk.h"
 #include "daemon/paths/requests.h"
-#include "daemon/peers/codec.h"
+#include "daemon/peer_client/codec.h"
 
 /* When a worker dies the other one complains, often sooner. The death is the better explanation. */
 #define WAIT_FOR_BETTER_CAUSE (50 * MILLISECOND)

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "daemon/host/cores.h"
+#include "daemon/monitor/cores.h"
 #include "daemon/paths/end.h"
 
 typedef void runner_fn(void *owner);

@@ -6,8 +6,8 @@
 
 #include "common/cpulist.h"
 #include "common/protocol.h"
-#include "daemon/host/tasks.h"
-#include "daemon/ports/sampler.h"
+#include "host/ports/sampler.h"
+#include "host/tasks.h"
 
 static json_object *answer(json_object *request, struct probe_board *board, struct census *census)
 {

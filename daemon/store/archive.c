@@ -7,24 +7,24 @@
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
 #include "daemon/sweeps/record.h"
-#include "daemon/sweeps/summary.h"
+#include "results/summary.h"
 
 /* Few enough that a scrape hardly waits. */
 #define EXPIRED_AT_ONCE 20
 
-int64_t archive_number_of(const struct store *store, const struct sweep *sweep)
+int64_t archive_number_of(const struct store *store, const struct live_sweep *sweep)
 {
 	return store->db && sweep->saved.generation == store->generation ? sweep->saved.number : 0;
 }
 
-bool archive_has(const struct store *store, const struct sweep *sweep)
+bool archive_has(const struct store *store, const struct live_sweep *sweep)
 {
 	return archive_number_of(store, sweep) && sweep->saved.state == sweep->state &&
 	       sweep->saved.trials == sweep->trial_count &&
 	       sweep->saved.cells == sweep->cells_judged;
 }
 
-static void save_heading(struct store *store, const struct sweep *sweep, struct saved *saved)
+static void save_heading(struct store *store, const struct live_sweep *sweep, struct saved *saved)
 {
 	auto_json json_object *heading = sweep_heading(sweep);
 
@@ -43,7 +43,7 @@ static void save_heading(struct store *store, const struct sweep *sweep, struct 
 }
 
 /* Within one state only the host's facts change, with a trial and by growing. */
-static void save_details(struct store *store, const struct sweep *sweep, struct saved *saved)
+static void save_details(struct store *store, const struct live_sweep *sweep, struct saved *saved)
 {
 	auto_json json_object *details = NULL;
 	size_t host_length;
@@ -61,10 +61,11 @@ static void save_details(struct store *store, const struct sweep *sweep, struct 
 	saved->host_length = host_length;
 }
 
-static void save_trial(struct store *store, const struct sweep *sweep, const struct saved *saved)
+static void save_trial(struct store *store, const struct live_sweep *sweep,
+		       const struct saved *saved)
 {
 	const struct kept_trial *trial = &sweep->trials[saved->trials];
-	const struct cell *cell = &sweep->cells[trial->cell];
+	const struct planned_cell *cell = &sweep->cells[trial->cell];
 
 	if (cell->trials[0] == saved->trials)
 		sql_run(store, "INSERT INTO cells (sweep, position, identity) VALUES (?, ?, ?)",
@@ -75,9 +76,10 @@ static void save_trial(struct store *store, const struct sweep *sweep, const str
 			   SQL_TEXT(trial->record)));
 }
 
-static void save_result(struct store *store, const struct sweep *sweep, const struct saved *saved)
+static void save_result(struct store *store, const struct live_sweep *sweep,
+			const struct saved *saved)
 {
-	const struct cell *cell = &sweep->cells[saved->cells];
+	const struct planned_cell *cell = &sweep->cells[saved->cells];
 	auto_json json_object *identity = json_from_own(cell->identity);
 	auto_json json_object *result = json_from_own(cell->result);
 	json_object *outcome = json_get(result, "outcome");
@@ -96,7 +98,7 @@ static void save_result(struct store *store, const struct sweep *sweep, const st
 		latest_add(store, sweep, saved->number, identity, result);
 }
 
-struct saved archive_begin(struct store *store, const struct sweep *sweep)
+struct saved archive_begin(struct store *store, const struct live_sweep *sweep)
 {
 	struct saved saved = sweep->saved;
 
@@ -108,7 +110,7 @@ struct saved archive_begin(struct store *store, const struct sweep *sweep)
 	return saved;
 }
 
-bool archive_advance(struct store *store, const struct sweep *sweep, struct saved *saved)
+bool archive_advance(struct store *store, const struct live_sweep *sweep, struct saved *saved)
 {
 	if (store->failed)
 		return false;
@@ -124,7 +126,7 @@ bool archive_advance(struct store *store, const struct sweep *sweep, struct save
 	return true;
 }
 
-int archive_finish(struct store *store, struct sweep *sweep, struct saved saved)
+int archive_finish(struct store *store, struct live_sweep *sweep, struct saved saved)
 {
 	while (archive_advance(store, sweep, &saved))
 		;
@@ -137,7 +139,7 @@ int archive_finish(struct store *store, struct sweep *sweep, struct saved saved)
 	return 0;
 }
 
-int archive_save(struct store *store, struct sweep *sweep)
+int archive_save(struct store *store, struct live_sweep *sweep)
 {
 	return archive_finish(store, sweep, archive_begin(store, sweep));
 }

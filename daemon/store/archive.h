@@ -5,17 +5,17 @@
 #include "daemon/sweeps/sweep.h"
 
 /* Adds what the store lacks of @sweep. On failure the store's trouble says why. */
-int archive_save(struct store *store, struct sweep *sweep);
+int archive_save(struct store *store, struct live_sweep *sweep);
 
 /* The same in steps, within one transaction. archive_advance() says whether it had a row to add. */
-struct saved archive_begin(struct store *store, const struct sweep *sweep);
-bool archive_advance(struct store *store, const struct sweep *sweep, struct saved *saved);
-int archive_finish(struct store *store, struct sweep *sweep, struct saved saved);
+struct saved archive_begin(struct store *store, const struct live_sweep *sweep);
+bool archive_advance(struct store *store, const struct live_sweep *sweep, struct saved *saved);
+int archive_finish(struct store *store, struct live_sweep *sweep, struct saved saved);
 
-bool archive_has(const struct store *store, const struct sweep *sweep);
+bool archive_has(const struct store *store, const struct live_sweep *sweep);
 
 /* 0 if the store has nothing of it. */
-int64_t archive_number_of(const struct store *store, const struct sweep *sweep);
+int64_t archive_number_of(const struct store *store, const struct live_sweep *sweep);
 
 /* Within a transaction. -ENOENT if there is none. */
 int archive_look_up(struct store *store, const char *id, int64_t *number, struct error *error);

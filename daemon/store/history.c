@@ -3,7 +3,7 @@
 #include "daemon/store/archive.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
-#include "daemon/sweeps/regression.h"
+#include "results/regression.h"
 
 #define SERIES_OF(identity)                                                                        \
 	SQL_TEXT(json_get_string(identity, "path")), SQL_TEXT(json_get_string(identity, "cell")),  \
@@ -157,7 +157,7 @@ static int64_t provide_series(struct store *store, json_object *identity)
 	return sql_run(store, "SELECT last_insert_rowid()", NULL);
 }
 
-int64_t history_add(struct store *store, const struct sweep *sweep, json_object *identity,
+int64_t history_add(struct store *store, const struct live_sweep *sweep, json_object *identity,
 		    json_object *result)
 {
 	auto_history struct history history = history_load(store, provide_series(store, identity));

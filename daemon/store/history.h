@@ -27,7 +27,7 @@ void history_free(struct history *history);
 json_object *history_baseline(struct store *store, const struct history *history);
 
 /* Takes a cell's result or NULL, and returns the number of its series. */
-int64_t history_add(struct store *store, const struct sweep *sweep, json_object *identity,
+int64_t history_add(struct store *store, const struct live_sweep *sweep, json_object *identity,
 		    json_object *result);
 
 void history_gather_digest(struct store *store, int64_t sweep, json_object *digest);

@@ -44,7 +44,7 @@ static json_object *numbers_of(json_object *result)
  * The numbers of the row that is replaced, if its regression stays: because the new result could
  * not be judged, or because the history says that it stands.
  */
-static json_object *standing_numbers(struct store *store, const struct sweep *sweep,
+static json_object *standing_numbers(struct store *store, const struct live_sweep *sweep,
 				     json_object *identity, enum verdict verdict)
 {
 	auto_rows struct rows rows = sql_query(
@@ -64,7 +64,7 @@ static json_object *standing_numbers(struct store *store, const struct sweep *sw
 	return numbers ? numbers : json_new_object();
 }
 
-void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
+void latest_add(struct store *store, const struct live_sweep *sweep, int64_t number,
 		json_object *identity, json_object *result)
 {
 	json_object *outcome = json_get(result, "outcome");
@@ -93,7 +93,8 @@ void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
 	" AND path IN (SELECT path FROM latest WHERE name = ?1 AND sweep = ?2)"
 
 /* No run of the section could end these any more, and no other name holds them. */
-static void end_regressions_left_out(struct store *store, const struct sweep *sweep, int64_t number)
+static void end_regressions_left_out(struct store *store, const struct live_sweep *sweep,
+				     int64_t number)
 {
 	sql_run(store,
 		"UPDATE series SET regression = NULL WHERE regression IS NOT NULL"
@@ -105,7 +106,7 @@ static void end_regressions_left_out(struct store *store, const struct sweep *sw
 
 /* A whole sweep replaces what its name had on its paths. Only the config file drops a regression.
  */
-static void drop_cells_left_out(struct store *store, const struct sweep *sweep, int64_t number)
+static void drop_cells_left_out(struct store *store, const struct live_sweep *sweep, int64_t number)
 {
 	if (sweep->shard || sweep->import || sweep->excused || sweep->origin == VARIED ||
 	    sweep->cells_judged != sweep->cell_count)
@@ -117,7 +118,7 @@ static void drop_cells_left_out(struct store *store, const struct sweep *sweep, 
 			   SQL_INT(sweep->origin == AS_CONFIGURED)));
 }
 
-static void drop_surplus(struct store *store, const struct sweep *sweep)
+static void drop_surplus(struct store *store, const struct live_sweep *sweep)
 {
 	auto_json json_object *sections = json_new_array();
 	struct rows rows;
@@ -140,7 +141,7 @@ static void drop_surplus(struct store *store, const struct sweep *sweep)
 		SQL_VALUES(SQL_INT(MAX_LATEST), SQL_INT(SMALL_SWEEP), sql_json(sections)));
 }
 
-void latest_conclude(struct store *store, const struct sweep *sweep, int64_t number)
+void latest_conclude(struct store *store, const struct live_sweep *sweep, int64_t number)
 {
 	drop_cells_left_out(store, sweep, number);
 	drop_surplus(store, sweep);

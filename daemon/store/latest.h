@@ -8,9 +8,9 @@
 #define MAX_LATEST 500
 
 /* These are parts of a transaction. @result is a cell's. */
-void latest_add(struct store *store, const struct sweep *sweep, int64_t number,
+void latest_add(struct store *store, const struct live_sweep *sweep, int64_t number,
 		json_object *identity, json_object *result);
-void latest_conclude(struct store *store, const struct sweep *sweep, int64_t number);
+void latest_conclude(struct store *store, const struct live_sweep *sweep, int64_t number);
 void latest_pardon(struct store *store, int64_t series);
 void latest_expire(struct store *store, uint64_t cutoff);
 

@@ -4,7 +4,7 @@
 #include "daemon/store/history.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
-#include "daemon/sweeps/regression.h"
+#include "results/regression.h"
 
 /* A cell of the sweep whose pin changes. */
 struct pin {

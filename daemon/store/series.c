@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/analysis/circumstances.h"
-#include "daemon/analysis/sample.h"
 #include "daemon/store/sql.h"
-#include "daemon/sweeps/regression.h"
+#include "results/circumstances.h"
+#include "results/regression.h"
+#include "results/sample.h"
 
 /* SQLite fails the whole statement for a row that is no JSON. */
 #define MATCHING                                                                                   \

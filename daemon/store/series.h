@@ -1,8 +1,8 @@
 /* Cells over time, as the API shows them. Each function appends to an array. */
 #pragma once
 
-#include "daemon/analysis/measures.h"
 #include "daemon/store/store.h"
+#include "results/measures.h"
 
 /* NULL stands for any. */
 struct series_filter {

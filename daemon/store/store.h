@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "common/json.h"
-#include "daemon/config/config.h"
-#include "daemon/loop.h"
+#include "config/config.h"
+#include "daemon/loop/loop.h"
 
 #define STORE_FILE "warmwire.db"
 #define STORE_FORMAT 1

@@ -1,7 +1,7 @@
 /* When a configured sweep is due. Pure functions of wall-clock times. */
 #pragma once
 
-#include "daemon/config/config.h"
+#include "config/config.h"
 
 /* The first of its moments that is later than @after; NEVER if it has none. */
 uint64_t calendar_next(const struct schedule_config *schedule, const char *host, uint64_t after);

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "common/log.h"
-#include "daemon/host/facts.h"
 #include "daemon/store/history.h"
-#include "daemon/sweeps/causes.h"
 #include "daemon/sweeps/record.h"
-#include "daemon/sweeps/request.h"
 #include "daemon/sweeps/ruling.h"
+#include "host/facts.h"
+#include "plan/request.h"
+#include "results/causes.h"
 
 #define TRIALS_IN_A_RERUN 3
 
@@ -19,20 +19,20 @@
 
 static void proceed(struct timer *timer);
 
-static bool is_hearing(const struct sweep *sweep)
+static bool is_hearing(const struct live_sweep *sweep)
 {
 	return sweep->trials_done == sweep_trials(sweep);
 }
 
 /* Repeats are interleaved, so that drift touches all cells alike. */
-static size_t cell_in_hand(const struct sweep *sweep)
+static size_t cell_in_hand(const struct live_sweep *sweep)
 {
 	return is_hearing(sweep) ? sweep->cells_judged : sweep->trials_done % sweep->cell_count;
 }
 
 static void open_hearing(struct course *course, size_t index, struct hearing *hearing)
 {
-	const struct sweep *sweep = course->sweep;
+	const struct live_sweep *sweep = course->sweep;
 	auto_json json_object *cell = sweep_cell(sweep, index, sweep->trials_done);
 
 	*hearing = ruling_open(sweep, cell);
@@ -45,7 +45,7 @@ static void open_hearing(struct course *course, size_t index, struct hearing *he
 	ladders_add(&course->ladders, cell, hearing->sample);
 }
 
-static void close_hearing(struct sweep *sweep, struct hearing *hearing)
+static void close_hearing(struct live_sweep *sweep, struct hearing *hearing)
 {
 	auto_json json_object *cell = sweep_cell(sweep, sweep->cells_judged, sweep->trials_done);
 
@@ -58,7 +58,7 @@ static void close_hearing(struct sweep *sweep, struct hearing *hearing)
 
 static void take_rerun(struct course *course, size_t leg, json_object *record)
 {
-	const struct sweep *sweep = course->sweep;
+	const struct live_sweep *sweep = course->sweep;
 	auto_json json_object *identity = NULL, *sample = NULL;
 	json_object **trials = &course->reruns[leg];
 
@@ -123,7 +123,7 @@ static bool must_search_on(struct course *course, json_object *records)
 	return false;
 }
 
-static void note_job(const struct sweep *sweep, json_object *record)
+static void note_job(const struct live_sweep *sweep, json_object *record)
 {
 	json_object *job = request_member(sweep->request, "job");
 	auto_text struct text note = { 0 };
@@ -152,7 +152,7 @@ static void keep(struct course *course, json_object *records)
 /* A peer's pause says nothing of the link, so the cells keep the metrics that they had. */
 static void excuse(struct course *course)
 {
-	struct cell *cell = &course->sweep->cells[cell_in_hand(course->sweep)];
+	struct planned_cell *cell = &course->sweep->cells[cell_in_hand(course->sweep)];
 
 	for (size_t i = 0; i < cell->company; i++)
 		cell[i].excused = true;
@@ -167,7 +167,7 @@ static void take_records(struct course *course, json_object *records)
 		keep(course, records);
 }
 
-static void on_trial(struct trial *trial, json_object *records)
+static void on_trial(struct trial_runner *trial, json_object *records)
 {
 	struct course *course = container_of(trial, struct course, trial);
 
@@ -200,11 +200,11 @@ static void meet_obstacle(struct course *course, size_t count, int code, const c
 }
 
 /* Returns false if they are yet to be had: the course then proceeds again when they are. */
-static bool has_hosts(struct course *course, const struct cell *company)
+static bool has_hosts(struct course *course, const struct planned_cell *company)
 {
 	auto_names struct names peers = { 0 };
 
-	for (const struct cell *cell = company; cell < company + company->company; cell++)
+	for (const struct planned_cell *cell = company; cell < company + company->company; cell++)
 		if (*cell->peer && names_find(&peers, cell->peer) == peers.count)
 			names_addf(&peers, "%s", cell->peer);
 	if (claim_covers(&course->claim, &peers))
@@ -216,7 +216,7 @@ static bool has_hosts(struct course *course, const struct cell *company)
 	return false;
 }
 
-static int enter(struct course *course, const struct cell *cell, struct entrant *entrant,
+static int enter(struct course *course, const struct planned_cell *cell, struct entrant *entrant,
 		 struct error *error)
 {
 	struct path *path = paths_provide(course->paths, cell->path, cell->peer);
@@ -234,7 +234,7 @@ static int enter(struct course *course, const struct cell *cell, struct entrant 
 
 static void start_trial(struct course *course)
 {
-	const struct cell *cell = &course->sweep->cells[cell_in_hand(course->sweep)];
+	const struct planned_cell *cell = &course->sweep->cells[cell_in_hand(course->sweep)];
 	struct entrant entrants[MAX_TOGETHER];
 	struct error error;
 	int rc;
@@ -254,12 +254,12 @@ static void start_trial(struct course *course)
 	if (rc < 0)
 		fail_trial(course, cell->company, error.message, false);
 	else
-		trial_start(&course->trial, entrants, cell->company);
+		trial_runner_start(&course->trial, entrants, cell->company);
 }
 
 static void hear(struct course *course)
 {
-	struct sweep *sweep = course->sweep;
+	struct live_sweep *sweep = course->sweep;
 
 	for (; course->hearing_count < sweep->cells[sweep->cells_judged].company;
 	     course->hearing_count++)
@@ -281,7 +281,7 @@ static void hear(struct course *course)
 static void proceed(struct timer *timer)
 {
 	struct course *course = container_of(timer, struct course, timer);
-	struct sweep *sweep = course->sweep;
+	struct live_sweep *sweep = course->sweep;
 
 	if (sweep_is_over(sweep)) {
 		course->ended(course);
@@ -324,7 +324,7 @@ static void on_refused(struct claim *claim, const char *host)
 	paths_release(course->paths);
 }
 
-void course_start(struct course *course, struct sweep *sweep)
+void course_start(struct course *course, struct live_sweep *sweep)
 {
 	const struct cores *cores = course->paths->cores;
 
@@ -340,7 +340,7 @@ void course_start(struct course *course, struct sweep *sweep)
 		.ready = on_claimed,
 		.refused = on_refused,
 	};
-	course->trial = (struct trial){
+	course->trial = (struct trial_runner){
 		.monitor = course->paths->monitor,
 		.party = course->claim.party,
 		.start_at = sweep->start_at,
@@ -357,7 +357,7 @@ void course_start(struct course *course, struct sweep *sweep)
 void course_cancel(struct course *course)
 {
 	if (course->trial.count)
-		trial_cancel(&course->trial);
+		trial_runner_cancel(&course->trial);
 	else
 		timer_set(&course->timer, 0, proceed);
 }
@@ -365,7 +365,7 @@ void course_cancel(struct course *course)
 void course_abandon(struct course *course)
 {
 	timer_cancel(&course->timer);
-	trial_abandon(&course->trial);
+	trial_runner_abandon(&course->trial);
 	paths_stop_waiting(course->paths);
 	claim_release(&course->claim);
 	json_unref(&course->first_try);

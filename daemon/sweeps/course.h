@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "daemon/analysis/cliffs.h"
 #include "daemon/paths/paths.h"
-#include "daemon/peers/claim.h"
+#include "daemon/peer_client/claim.h"
 #include "daemon/store/store.h"
 #include "daemon/sweeps/search.h"
 #include "daemon/sweeps/sweep.h"
-#include "daemon/sweeps/trial.h"
+#include "daemon/sweeps/trial_runner.h"
+#include "results/cliffs.h"
 
 struct course {
 	/* Set by the caller. Neither function is called from within one below. */
@@ -20,10 +20,10 @@ struct course {
 	void (*ended)(
 		struct course *course); /* all is done, or the sweep is over; no path is lent */
 
-	struct sweep *sweep; /* NULL between sweeps */
-	uint64_t epoch;      /* of the paths when it began */
+	struct live_sweep *sweep; /* NULL between sweeps */
+	uint64_t epoch;           /* of the paths when it began */
 	struct claim claim;
-	struct trial trial;
+	struct trial_runner trial;
 	struct timer timer;
 	json_object *first_try; /* the records of the trial that is being run again */
 	uint64_t grace_ends;    /* until when a peer that was lost is waited for */
@@ -39,7 +39,7 @@ struct course {
 };
 
 /* Warm traffic rests from when the sweep has the hosts of its first trial. */
-void course_start(struct course *course, struct sweep *sweep);
+void course_start(struct course *course, struct live_sweep *sweep);
 
 /* For a sweep that has been marked as over: ends its trial soon. */
 void course_cancel(struct course *course);

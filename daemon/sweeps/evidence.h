@@ -2,10 +2,10 @@
 #pragma once
 
 #include "common/tally.h"
-#include "daemon/host/cores.h"
-#include "daemon/ports/drops.h"
-#include "daemon/ports/rdma.h"
-#include "daemon/ports/wire.h"
+#include "daemon/monitor/cores.h"
+#include "host/ports/drops.h"
+#include "host/ports/rdma.h"
+#include "host/ports/wire.h"
 
 /* Of the GPU that an end used: the worse of what was seen at the two marks. */
 struct gpu_evidence {

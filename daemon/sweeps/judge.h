@@ -1,8 +1,8 @@
 /* Decides from a trial's evidence how far its numbers can be trusted. A pure function. */
 #pragma once
 
-#include "daemon/sweeps/causes.h"
 #include "daemon/sweeps/evidence.h"
+#include "results/causes.h"
 
 struct judgement {
 	unsigned int flags;

@@ -1,8 +1,8 @@
 /* The judge's part that looks at the ports. */
 #include <math.h>
 
-#include "daemon/ports/fec.h"
 #include "daemon/sweeps/judge.h"
+#include "host/ports/fec.h"
 
 /* Preamble and gap, which take time on the wire and are in no counter. */
 #define FRAME_GAP 20

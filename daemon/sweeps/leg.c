@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/peers/codec.h"
+#include "daemon/peer_client/codec.h"
 
 /* Each window wakes the receiver's control thread, which may have to share a CPU. */
 #define SHORTEST_WINDOW (20 * MILLISECOND)

@@ -5,7 +5,7 @@
 #include "daemon/sweeps/evidence.h"
 
 struct leg {
-	struct trial *trial;
+	struct trial_runner *trial;
 	struct path *path; /* NULL once it is given back */
 	struct runner *runner;
 	struct evidence *evidence;

@@ -5,12 +5,12 @@
 #include "common/log.h"
 #include "daemon/store/archive.h"
 #include "daemon/store/history.h"
-#include "daemon/sweeps/plan.h"
+#include "plan/plan.h"
 
 #define MOST_UNSAVED 200
 #define RETRY (2 * SECOND)
 
-static void drop(struct queue *queue, struct sweep *sweep)
+static void drop(struct queue *queue, struct live_sweep *sweep)
 {
 	TAILQ_REMOVE(&queue->sweeps, sweep, link);
 	sweep_release(sweep);
@@ -20,9 +20,10 @@ static void drop(struct queue *queue, struct sweep *sweep)
 static void forget(struct queue *queue)
 {
 	size_t sweeps = 0, trials = 0;
-	struct sweep *older;
+	struct live_sweep *older;
 
-	for (struct sweep *sweep = TAILQ_LAST(&queue->sweeps, sweep_list); sweep; sweep = older) {
+	for (struct live_sweep *sweep = TAILQ_LAST(&queue->sweeps, sweep_list); sweep;
+	     sweep = older) {
 		older = TAILQ_PREV(sweep, sweep_list, link);
 		if (!sweep_is_over(sweep))
 			continue;
@@ -45,7 +46,7 @@ static void retry(struct timer *timer);
 static void save(struct queue *queue)
 {
 	struct error failure = { 0 };
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link) {
 		if (!*failure.message && !archive_has(queue->store, sweep) &&
@@ -65,7 +66,7 @@ static void retry(struct timer *timer)
 }
 
 /* The caller holds a reference. */
-static void conclude(struct queue *queue, struct sweep *sweep, enum sweep_state state)
+static void conclude(struct queue *queue, struct live_sweep *sweep, enum sweep_state state)
 {
 	queue->waiting -= sweep->state == SWEEP_QUEUED;
 	sweep->state = state;
@@ -78,9 +79,9 @@ static void conclude(struct queue *queue, struct sweep *sweep, enum sweep_state 
 		queue->ended(queue->context, sweep);
 }
 
-static struct sweep *first_unfinished(const struct queue *queue)
+static struct live_sweep *first_unfinished(const struct queue *queue)
 {
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
 		if (!sweep_is_over(sweep))
@@ -90,7 +91,7 @@ static struct sweep *first_unfinished(const struct queue *queue)
 
 static void start_next_sweep(struct queue *queue)
 {
-	struct sweep *sweep = first_unfinished(queue);
+	struct live_sweep *sweep = first_unfinished(queue);
 
 	if (!sweep) {
 		paths_release(queue->course.paths);
@@ -111,7 +112,7 @@ static void on_progress(struct course *course)
 static void on_course_ended(struct course *course)
 {
 	struct queue *queue = container_of(course, struct queue, course);
-	struct sweep *sweep = course->sweep;
+	struct live_sweep *sweep = course->sweep;
 	bool failed = sweep->trials_failed && sweep->trials_failed == sweep->trials_done;
 
 	if (!sweep_is_over(sweep))
@@ -135,7 +136,7 @@ void queue_init(struct queue *queue, struct paths *paths, struct store *store)
 void queue_shut(struct queue *queue)
 {
 	course_abandon(&queue->course);
-	for (struct sweep *sweep; (sweep = first_unfinished(queue)); sweep_release(sweep)) {
+	for (struct live_sweep *sweep; (sweep = first_unfinished(queue)); sweep_release(sweep)) {
 		error_format(&sweep->error, "the daemon stopped");
 		conclude(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
 	}
@@ -145,9 +146,9 @@ void queue_shut(struct queue *queue)
 
 void queue_free(struct queue *queue)
 {
-	struct sweep *next;
+	struct live_sweep *next;
 
-	for (struct sweep *sweep = TAILQ_FIRST(&queue->sweeps); sweep; sweep = next) {
+	for (struct live_sweep *sweep = TAILQ_FIRST(&queue->sweeps); sweep; sweep = next) {
 		next = TAILQ_NEXT(sweep, link);
 		log_sweep(LOG_ERR, sweep->id, "lost: it could not be saved");
 		sweep_release(sweep);
@@ -170,7 +171,7 @@ static int fetch_baselines(struct store *store, json_object *baselines, struct e
 	return 0;
 }
 
-int queue_submit(struct queue *queue, struct sweep *sweep, struct error *error)
+int queue_submit(struct queue *queue, struct live_sweep *sweep, struct error *error)
 {
 	int rc = pauses_admit(queue_pauses(queue), sweep_holder(sweep), error);
 
@@ -191,22 +192,22 @@ int queue_submit(struct queue *queue, struct sweep *sweep, struct error *error)
 	return 0;
 }
 
-static void stop(struct queue *queue, struct sweep *sweep, enum sweep_state state)
+static void stop(struct queue *queue, struct live_sweep *sweep, enum sweep_state state)
 {
 	conclude(queue, sweep, state);
 	if (sweep == queue_current(queue))
 		course_cancel(&queue->course);
 }
 
-void queue_cancel(struct queue *queue, struct sweep *sweep)
+void queue_cancel(struct queue *queue, struct live_sweep *sweep)
 {
 	if (!sweep_is_over(sweep))
 		stop(queue, sweep, SWEEP_CANCELLED);
 }
 
-static struct sweep *first_unwelcome(const struct queue *queue)
+static struct live_sweep *first_unwelcome(const struct queue *queue)
 {
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
 		if (!sweep_is_over(sweep) &&
@@ -217,15 +218,15 @@ static struct sweep *first_unwelcome(const struct queue *queue)
 
 void queue_yield(struct queue *queue)
 {
-	for (struct sweep *sweep; (sweep = first_unwelcome(queue)); sweep_release(sweep)) {
+	for (struct live_sweep *sweep; (sweep = first_unwelcome(queue)); sweep_release(sweep)) {
 		queue->course.excused = clock_read(CLOCK_REALTIME);
 		stop(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
 	}
 }
 
-struct sweep *queue_find(const struct queue *queue, const char *id)
+struct live_sweep *queue_find(const struct queue *queue, const char *id)
 {
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
 		if (!strcmp(sweep->id, id))
@@ -235,7 +236,7 @@ struct sweep *queue_find(const struct queue *queue, const char *id)
 
 bool queue_has_name(const struct queue *queue, const char *name)
 {
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
 		if (!sweep_is_over(sweep) && !strcmp(sweep_name(sweep), name))

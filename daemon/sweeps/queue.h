@@ -8,7 +8,7 @@
 
 #define MAX_QUEUED 64
 
-TAILQ_HEAD(sweep_list, sweep);
+TAILQ_HEAD(sweep_list, live_sweep);
 
 struct queue {
 	struct store *store;
@@ -18,7 +18,7 @@ struct queue {
 	struct timer retry;
 
 	/* Optional. */
-	void (*ended)(void *context, const struct sweep *sweep);
+	void (*ended)(void *context, const struct live_sweep *sweep);
 	void *context;
 };
 
@@ -29,10 +29,10 @@ void queue_shut(struct queue *queue);
 void queue_free(struct queue *queue);
 
 /* Takes over @sweep, also when it refuses it: with -EBUSY if it is full, or -EPERM if paused. */
-int queue_submit(struct queue *queue, struct sweep *sweep, struct error *error);
+int queue_submit(struct queue *queue, struct live_sweep *sweep, struct error *error);
 
 /* The sweep is over at once, with the trials that it has. The caller must hold a reference. */
-void queue_cancel(struct queue *queue, struct sweep *sweep);
+void queue_cancel(struct queue *queue, struct live_sweep *sweep);
 
 /* Interrupts the sweeps that a new pause does not admit. */
 void queue_yield(struct queue *queue);
@@ -42,13 +42,13 @@ static inline const struct pauses *queue_pauses(const struct queue *queue)
 	return queue->course.paths->lock.pauses;
 }
 
-struct sweep *queue_find(const struct queue *queue, const char *id);
+struct live_sweep *queue_find(const struct queue *queue, const char *id);
 
 /* Whether a sweep of that name waits or runs. */
 bool queue_has_name(const struct queue *queue, const char *name);
 
 /* The sweep that has the host, until its last trial has let go; or NULL. */
-static inline struct sweep *queue_current(const struct queue *queue)
+static inline struct live_sweep *queue_current(const struct queue *queue)
 {
 	return queue->course.sweep;
 }

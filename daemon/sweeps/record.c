@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "common/clock.h"
-#include "daemon/ports/fec.h"
 #include "daemon/sweeps/judge.h"
+#include "host/ports/fec.h"
 
 static const struct {
 	const char *name;

@@ -1,9 +1,9 @@
 #include "daemon/sweeps/ruling.h"
 
-#include "daemon/analysis/circumstances.h"
-#include "daemon/sweeps/flags.h"
+#include "results/circumstances.h"
+#include "results/flags.h"
 
-struct hearing ruling_open(const struct sweep *sweep, json_object *cell)
+struct hearing ruling_open(const struct live_sweep *sweep, json_object *cell)
 {
 	auto_json json_object *labels = sweep_labels(sweep);
 
@@ -30,7 +30,7 @@ static void put_numbers(json_object *result, json_object *cell)
  * Nobody runs an unnamed request again, so nothing would end a regression that only its terms find.
  * An import has no reruns, and needs a tolerance in their place.
  */
-static bool is_one_off(const struct sweep *sweep, const struct hearing *hearing)
+static bool is_one_off(const struct live_sweep *sweep, const struct hearing *hearing)
 {
 	if (sweep->baselines)
 		return true;
@@ -38,7 +38,7 @@ static bool is_one_off(const struct sweep *sweep, const struct hearing *hearing)
 	       (sweep->criteria.min_throughput || hearing_rests_on_tolerance(hearing));
 }
 
-void ruling_close(struct sweep *sweep, json_object *cell, struct hearing *hearing)
+void ruling_close(struct live_sweep *sweep, json_object *cell, struct hearing *hearing)
 {
 	auto_json json_object *result = json_new_object();
 	json_object *outcome = json_put(result, "outcome", hearing_outcome(hearing));

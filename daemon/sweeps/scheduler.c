@@ -7,7 +7,7 @@
 #include "daemon/store/archive.h"
 #include "daemon/store/sql.h"
 #include "daemon/sweeps/calendar.h"
-#include "daemon/sweeps/plan.h"
+#include "plan/plan.h"
 
 /* Timers run on the monotonic clock, and the wall clock may be set meanwhile. */
 #define LONGEST_SLEEP MINUTE
@@ -44,7 +44,7 @@ static void fire(struct scheduler *scheduler, struct schedule *schedule, uint64_
 {
 	auto_json json_object *request = json_new_object();
 	const char *name = schedule->config.name;
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 	struct error error;
 
 	if (queue_has_name(scheduler->queue, name)) {
@@ -67,7 +67,7 @@ static void fire(struct scheduler *scheduler, struct schedule *schedule, uint64_
 static bool has_room(const struct queue *queue)
 {
 	size_t configured = 0;
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
 		configured += sweep->state == SWEEP_QUEUED && sweep->origin == AS_CONFIGURED;

@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-#include "daemon/analysis/measures.h"
-#include "daemon/sweeps/causes.h"
+#include "results/causes.h"
+#include "results/measures.h"
 
 #define PRECISION 1.01
 #define FIRST_STRIDE 0.02

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "daemon/sweeps/request.h"
-#include "daemon/sweeps/summary.h"
+#include "plan/request.h"
+#include "results/summary.h"
 
 const char *const sweep_state_names[SWEEP_STATE_COUNT] = {
 	[SWEEP_QUEUED] = "queued",       [SWEEP_RUNNING] = "running",
@@ -14,7 +14,7 @@ const char *const sweep_state_names[SWEEP_STATE_COUNT] = {
 };
 
 /* The time tells people which sweep it is, and the random part keeps hosts apart. */
-static void make_id(struct sweep *sweep)
+static void make_id(struct live_sweep *sweep)
 {
 	time_t seconds = (time_t)(sweep->created / SECOND);
 	struct tm utc = { 0 };
@@ -25,9 +25,9 @@ static void make_id(struct sweep *sweep)
 	snprintf(sweep->id + length, sizeof(sweep->id) - length, "-%08x", (uint32_t)random_u64());
 }
 
-struct sweep *sweep_create(json_object *request)
+struct live_sweep *sweep_create(json_object *request)
 {
-	struct sweep *sweep = must_calloc(1, sizeof(*sweep));
+	struct live_sweep *sweep = must_calloc(1, sizeof(*sweep));
 
 	sweep->references = 1;
 	sweep->created = clock_read(CLOCK_REALTIME);
@@ -39,36 +39,36 @@ struct sweep *sweep_create(json_object *request)
 	return sweep;
 }
 
-struct sweep *sweep_share(struct sweep *sweep)
+struct live_sweep *sweep_share(struct live_sweep *sweep)
 {
 	sweep->references++;
 	return sweep;
 }
 
-void sweep_note_sections(struct sweep *sweep, const struct config *config)
+void sweep_note_sections(struct live_sweep *sweep, const struct config *config)
 {
 	for (size_t i = 0; i < config->schedule_count; i++)
 		names_addf(&sweep->sections, "%s", config->schedules[i].name);
 }
 
-bool sweep_knows_section(const struct sweep *sweep, const char *name)
+bool sweep_knows_section(const struct live_sweep *sweep, const char *name)
 {
 	return names_find(&sweep->sections, name) < sweep->sections.count;
 }
 
-void cell_free(struct cell *cell)
+void planned_cell_free(struct planned_cell *cell)
 {
 	free(cell->identity);
 	free(cell->trials);
 	free(cell->result);
 }
 
-void sweep_release(struct sweep *sweep)
+void sweep_release(struct live_sweep *sweep)
 {
 	if (!sweep || --sweep->references)
 		return;
 	for (size_t i = 0; i < sweep->cell_count; i++)
-		cell_free(&sweep->cells[i]);
+		planned_cell_free(&sweep->cells[i]);
 	for (size_t i = 0; i < sweep->trial_count; i++)
 		free(sweep->trials[i].record);
 	free(sweep->cells);
@@ -84,9 +84,9 @@ void sweep_release(struct sweep *sweep)
 	free(sweep);
 }
 
-void sweep_keep_trial(struct sweep *sweep, size_t index, json_object *record, bool rerun)
+void sweep_keep_trial(struct live_sweep *sweep, size_t index, json_object *record, bool rerun)
 {
-	struct cell *cell = &sweep->cells[index];
+	struct planned_cell *cell = &sweep->cells[index];
 
 	cell->trials = array_grow(cell->trials, cell->trial_count, sizeof(size_t));
 	cell->trials[cell->trial_count++] = sweep->trial_count;
@@ -96,10 +96,10 @@ void sweep_keep_trial(struct sweep *sweep, size_t index, json_object *record, bo
 	sweep->trials_done += !rerun;
 }
 
-void sweep_add_trial(struct sweep *sweep, size_t index, json_object *record)
+void sweep_add_trial(struct live_sweep *sweep, size_t index, json_object *record)
 {
 	bool rerun = sweep->trials_done == sweep_trials(sweep);
-	const struct cell *cell = &sweep->cells[index];
+	const struct planned_cell *cell = &sweep->cells[index];
 
 	sweep_keep_trial(sweep, index, record, rerun);
 	if (rerun || !json_get(record, "error") || sweep->trials_failed++)
@@ -110,17 +110,17 @@ void sweep_add_trial(struct sweep *sweep, size_t index, json_object *record)
 		error_prefix(&sweep->error, "%s: ", cell->path);
 }
 
-const char *sweep_name(const struct sweep *sweep)
+const char *sweep_name(const struct live_sweep *sweep)
 {
 	return json_scalar(request_member(sweep->request, "name"));
 }
 
-const char *sweep_holder(const struct sweep *sweep)
+const char *sweep_holder(const struct live_sweep *sweep)
 {
 	return json_scalar(request_member(sweep->request, "holder"));
 }
 
-json_object *sweep_labels(const struct sweep *sweep)
+json_object *sweep_labels(const struct live_sweep *sweep)
 {
 	json_object *labels = json_new_object();
 
@@ -129,7 +129,7 @@ json_object *sweep_labels(const struct sweep *sweep)
 	return labels;
 }
 
-json_object *sweep_heading(const struct sweep *sweep)
+json_object *sweep_heading(const struct live_sweep *sweep)
 {
 	json_object *heading = json_new_object(), *progress, *verdicts;
 
@@ -164,7 +164,7 @@ json_object *sweep_heading(const struct sweep *sweep)
 	return heading;
 }
 
-json_object *sweep_details(const struct sweep *sweep)
+json_object *sweep_details(const struct live_sweep *sweep)
 {
 	json_object *details = json_new_object();
 
@@ -180,9 +180,9 @@ json_object *sweep_details(const struct sweep *sweep)
 	return details;
 }
 
-json_object *sweep_cell(const struct sweep *sweep, size_t index, size_t trials)
+json_object *sweep_cell(const struct live_sweep *sweep, size_t index, size_t trials)
 {
-	const struct cell *cell = index < sweep->cell_count ? &sweep->cells[index] : NULL;
+	const struct planned_cell *cell = index < sweep->cell_count ? &sweep->cells[index] : NULL;
 	auto_json json_object *result = NULL;
 	json_object *object;
 

@@ -3,8 +3,8 @@
 
 #include <sys/queue.h>
 
-#include "daemon/analysis/verdict.h"
-#include "daemon/config/config.h"
+#include "config/config.h"
+#include "results/verdict.h"
 
 #define MAX_TOGETHER 64
 
@@ -21,7 +21,7 @@ enum sweep_state {
 extern const char *const sweep_state_names[SWEEP_STATE_COUNT];
 
 /* What is JSON here is kept as text, which takes a tenth of the memory that its tree would. */
-struct cell {
+struct planned_cell {
 	char path[NAME_SIZE], peer[HOST_SIZE];
 	bool excused; /* a trial failed because the peer was paused */
 	bool foreign; /* it is imported, and has the name of a path of this host */
@@ -50,7 +50,7 @@ struct saved {
 	enum sweep_state state;
 };
 
-struct sweep {
+struct live_sweep {
 	unsigned int references;
 	char id[32];
 	enum sweep_state state;
@@ -72,7 +72,7 @@ struct sweep {
 	double estimated_seconds;
 
 	size_t cell_count;
-	struct cell *cells;
+	struct planned_cell *cells;
 	size_t trial_count; /* with reruns, which the next two leave out */
 	size_t trials_done, trials_failed;
 	struct kept_trial *trials;
@@ -80,42 +80,42 @@ struct sweep {
 
 	struct saved saved;
 	struct error store_error; /* why the rest is not saved */
-	TAILQ_ENTRY(sweep) link;
+	TAILQ_ENTRY(live_sweep) link;
 };
 
-struct sweep *sweep_create(json_object *request);
-struct sweep *sweep_share(struct sweep *sweep);
-void sweep_release(struct sweep *sweep);
+struct live_sweep *sweep_create(json_object *request);
+struct live_sweep *sweep_share(struct live_sweep *sweep);
+void sweep_release(struct live_sweep *sweep);
 
-void sweep_note_sections(struct sweep *sweep, const struct config *config);
-bool sweep_knows_section(const struct sweep *sweep, const char *name);
+void sweep_note_sections(struct live_sweep *sweep, const struct config *config);
+bool sweep_knows_section(const struct live_sweep *sweep, const char *name);
 
-void cell_free(struct cell *cell);
+void planned_cell_free(struct planned_cell *cell);
 
 /* A trial beyond those planned is a rerun. */
-void sweep_add_trial(struct sweep *sweep, size_t cell, json_object *record);
+void sweep_add_trial(struct live_sweep *sweep, size_t cell, json_object *record);
 
 /* Likewise, for a sweep that has no plan. */
-void sweep_keep_trial(struct sweep *sweep, size_t index, json_object *record, bool rerun);
+void sweep_keep_trial(struct live_sweep *sweep, size_t index, json_object *record, bool rerun);
 
 /* "" if it has none. */
-const char *sweep_name(const struct sweep *sweep);
-const char *sweep_holder(const struct sweep *sweep);
-json_object *sweep_labels(const struct sweep *sweep);
+const char *sweep_name(const struct live_sweep *sweep);
+const char *sweep_holder(const struct live_sweep *sweep);
+json_object *sweep_labels(const struct live_sweep *sweep);
 
 /* As the API shows it: what a list has of it; the rest but for its cells; and one of those. */
-json_object *sweep_heading(const struct sweep *sweep);
-json_object *sweep_details(const struct sweep *sweep);
+json_object *sweep_heading(const struct live_sweep *sweep);
+json_object *sweep_details(const struct live_sweep *sweep);
 
 /* From the sweep's first @trials trials. NULL if none of those is the cell's. */
-json_object *sweep_cell(const struct sweep *sweep, size_t index, size_t trials);
+json_object *sweep_cell(const struct live_sweep *sweep, size_t index, size_t trials);
 
-static inline bool sweep_is_over(const struct sweep *sweep)
+static inline bool sweep_is_over(const struct live_sweep *sweep)
 {
 	return sweep->state != SWEEP_QUEUED && sweep->state != SWEEP_RUNNING;
 }
 
-static inline size_t sweep_trials(const struct sweep *sweep)
+static inline size_t sweep_trials(const struct live_sweep *sweep)
 {
 	return sweep->import ? sweep->trials_done : sweep->cell_count * sweep->repeats;
 }

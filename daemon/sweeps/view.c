@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static json_object *heading_of(const struct sweep *sweep)
+static json_object *heading_of(const struct live_sweep *sweep)
 {
 	json_object *heading = sweep_heading(sweep);
 
@@ -10,7 +10,7 @@ static json_object *heading_of(const struct sweep *sweep)
 	return heading;
 }
 
-void view_of(struct view *view, struct sweep *sweep, bool details)
+void view_of(struct view *view, struct live_sweep *sweep, bool details)
 {
 	auto_json json_object *rest = details ? sweep_details(sweep) : NULL;
 
@@ -23,7 +23,7 @@ void view_of(struct view *view, struct sweep *sweep, bool details)
 int view_open(struct view *view, struct queue *queue, const char *id, bool details,
 	      struct error *error)
 {
-	struct sweep *sweep = queue_find(queue, id);
+	struct live_sweep *sweep = queue_find(queue, id);
 
 	view->store = queue->store;
 	if (!sweep)
@@ -50,7 +50,7 @@ void view_close(struct view *view)
 /* What the store has nothing of is newer than all that it has. */
 static void list_unsaved(struct queue *queue, struct selection *selection, json_object *headings)
 {
-	struct sweep *sweep = TAILQ_LAST(&queue->sweeps, sweep_list);
+	struct live_sweep *sweep = TAILQ_LAST(&queue->sweeps, sweep_list);
 
 	if (selection->before) {
 		sweep = queue_find(queue, selection->before);
@@ -76,7 +76,7 @@ int view_list(struct queue *queue, struct selection selection, json_object *head
 	list_unsaved(queue, &selection, headings);
 	rc = archive_list(queue->store, &selection, headings, error);
 	for (size_t i = 0; i < json_length(headings); i++) {
-		struct sweep *sweep =
+		struct live_sweep *sweep =
 			queue_find(queue, json_get_string(json_at(headings, i), "id"));
 
 		if (sweep)

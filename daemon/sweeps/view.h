@@ -9,7 +9,7 @@ struct view {
 	json_object *head; /* all but the cells */
 	size_t next;
 
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 	size_t trials;
 
 	struct store *store;
@@ -17,7 +17,7 @@ struct view {
 };
 
 /* Without @details the head is only what a list shows. */
-void view_of(struct view *view, struct sweep *sweep, bool details);
+void view_of(struct view *view, struct live_sweep *sweep, bool details);
 int view_open(struct view *view, struct queue *queue, const char *id, bool details,
 	      struct error *error);
 

@@ -4,7 +4,7 @@
 #include <assert.h>
 
 #include "common/text.h"
-#include "daemon/config/config.h"
+#include "config/config.h"
 #include "transports/burst.h"
 
 #define FUZZ_TOKEN 1

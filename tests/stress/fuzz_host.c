@@ -1,8 +1,8 @@
 /* What the kernel, a driver and a pluggable module say. */
-#include "daemon/host/cputime.h"
-#include "daemon/host/interrupts.h"
-#include "daemon/ports/drivers.h"
-#include "daemon/ports/module.h"
+#include "host/cputime.h"
+#include "host/interrupts.h"
+#include "host/ports/drivers.h"
+#include "host/ports/module.h"
 #include "tests/stress/fuzz.h"
 
 static void read_as_ethtool(struct text *input)

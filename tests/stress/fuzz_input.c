@@ -3,12 +3,12 @@
 
 #include "cli/column.h"
 #include "common/encoding.h"
-#include "daemon/analysis/changes.h"
-#include "daemon/imports/import.h"
-#include "daemon/sweeps/plan.h"
-#include "daemon/sweeps/values.h"
-#include "exporters/csv.h"
-#include "exporters/report.h"
+#include "import/import.h"
+#include "plan/plan.h"
+#include "plan/values.h"
+#include "report/csv.h"
+#include "report/report.h"
+#include "results/changes.h"
 #include "tests/stress/fuzz.h"
 
 static void check_refusal(struct error *error)
@@ -40,7 +40,7 @@ void fuzz_request(struct text *input)
 {
 	auto_json json_object *body = NULL, *details = NULL;
 	struct error error = { 0 };
-	struct sweep *sweep = NULL;
+	struct live_sweep *sweep = NULL;
 
 	if (!encoding_parse_request(input, &body, &error))
 		sweep = plan_sweep(body, fuzz_host_config(), &error);

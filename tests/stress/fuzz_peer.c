@@ -1,8 +1,8 @@
 /* A peer's message, read both as a request and as the answer to one. */
 #include "common/tally.h"
-#include "daemon/peers/codec.h"
-#include "daemon/peers/consent.h"
-#include "daemon/ports/report.h"
+#include "daemon/peer_client/codec.h"
+#include "daemon/peer_server/consent.h"
+#include "host/ports/report.h"
 #include "tests/stress/fuzz.h"
 
 static void read_as_request(json_object *request)

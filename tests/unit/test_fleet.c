@@ -1,6 +1,6 @@
 /* Host lists, rounds, blame, and what travels between peers. */
-#include "daemon/analysis/pairs.h"
-#include "daemon/peers/codec.h"
+#include "daemon/peer_client/codec.h"
+#include "results/pairs.h"
 #include "tests/unit/unit.h"
 
 static void assert_expands(const char *list, const char *expected)

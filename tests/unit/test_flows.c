@@ -1,5 +1,5 @@
 #include "common/flows.h"
-#include "daemon/ports/report.h"
+#include "host/ports/report.h"
 #include "tests/unit/unit.h"
 
 /* Against the obvious way: counting as the messages go. */

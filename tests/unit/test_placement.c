@@ -1,8 +1,8 @@
 #include <stdio.h>
 
-#include "daemon/host/cputime.h"
-#include "daemon/host/interrupts.h"
-#include "daemon/host/placement.h"
+#include "host/cputime.h"
+#include "host/interrupts.h"
+#include "host/placement.h"
 #include "tests/unit/unit.h"
 
 static struct topology topology;

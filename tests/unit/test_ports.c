@@ -1,10 +1,10 @@
 #include <linux/ethtool_netlink.h>
 #include <stdio.h>
 
-#include "daemon/ports/drivers.h"
-#include "daemon/ports/ethtool_netlink.h"
-#include "daemon/ports/fec.h"
 #include "exporters/port_metrics.h"
+#include "host/ports/drivers.h"
+#include "host/ports/ethtool_netlink.h"
+#include "host/ports/fec.h"
 #include "tests/unit/unit.h"
 
 static alignas(struct nlmsghdr) char reply[4096];

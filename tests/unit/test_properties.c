@@ -3,9 +3,9 @@
 
 #include "common/statistics.h"
 #include "common/tally.h"
-#include "daemon/ports/watched.h"
-#include "daemon/sweeps/plan.h"
-#include "daemon/sweeps/shard.h"
+#include "daemon/monitor/watched.h"
+#include "plan/plan.h"
+#include "plan/shard.h"
 #include "tests/unit/unit.h"
 
 #define CASES 200
@@ -117,13 +117,13 @@ TEST(a_ports_total_is_exact_wherever_its_counter_stands)
 	}
 }
 
-static struct sweep *plan_shard(const struct config *config, const char *fields, uint64_t index,
-				uint64_t count)
+static struct live_sweep *plan_shard(const struct config *config, const char *fields,
+				     uint64_t index, uint64_t count)
 {
 	auto_text struct text text = { 0 };
 	auto_json json_object *request = NULL;
 	struct error error;
-	struct sweep *sweep;
+	struct live_sweep *sweep;
 
 	text_addf(&text, "{%s, \"shard\": \"%ju/%ju\"}", fields, (uintmax_t)index,
 		  (uintmax_t)count);
@@ -140,11 +140,11 @@ static void check_shards(const struct config *config, const char *fields, uint64
 	auto_json json_object *seen = json_new_object();
 
 	for (uint64_t index = 1; index <= count; index++) {
-		struct sweep *shard = plan_shard(config, fields, index, count);
+		struct live_sweep *shard = plan_shard(config, fields, index, count);
 		uint64_t time = 0;
 
 		for (size_t i = 0; i < shard->cell_count; i++) {
-			const struct cell *cell = &shard->cells[i];
+			const struct planned_cell *cell = &shard->cells[i];
 			auto_json json_object *identity = json_from_own(cell->identity);
 			const char *position = json_scalar(json_get(identity, "position"));
 			uint64_t own = cell->company ? trial_estimate(shard, cell) : 0;

@@ -1,5 +1,5 @@
-#include "daemon/analysis/changes.h"
 #include "daemon/sweeps/search.h"
+#include "results/changes.h"
 #include "tests/unit/unit.h"
 
 /* A link that is clean up to @clean, carries at most @most, and loses a little in one trial of

@@ -1,7 +1,7 @@
 #include "common/text.h"
-#include "daemon/analysis/cliffs.h"
-#include "daemon/analysis/verdict.h"
-#include "daemon/sweeps/summary.h"
+#include "results/cliffs.h"
+#include "results/summary.h"
+#include "results/verdict.h"
 #include "tests/unit/unit.h"
 
 static json_object *history, *outcome;

@@ -1,0 +1,441 @@
+#include "common/shape.h"
+
+#include <math.h>
+
+#include "common/text.h"
+#include "common/units.h"
+
+typedef LIST_OF(char) __attribute__((may_alias)) any_list;
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are cut by their first bytes");
+
+#define for_each_field(field, shape)                                                               \
+	for (const struct field *(field) = (shape)->fields; (field)->type; (field)++)
+
+static const char *key_of(const struct field *field)
+{
+	return field->key ? field->key : field->member;
+}
+
+json_object *shape_write(const struct shape *shape, const void *from)
+{
+	json_object *object = json_new_object();
+
+	for_each_field(field, shape) {
+		auto_json json_object *value =
+			field->type->write(field, (const char *)from + field->offset);
+
+		if (field->merged)
+			json_copy_all(object, value);
+		else if (value || field->or_null)
+			json_put(object, key_of(field), json_object_get(value));
+	}
+	return object;
+}
+
+void shape_read(const struct shape *shape, json_object *object, void *to)
+{
+	memset(to, 0, shape->size);
+	for_each_field(field, shape)
+		field->type->read(field, field->merged ? object : json_get(object, key_of(field)),
+				  (char *)to + field->offset);
+}
+
+static void unshare(const struct shape *shape, void *it)
+{
+	for_each_field(field, shape)
+		if (field->type->unshare)
+			field->type->unshare(field, (char *)it + field->offset);
+}
+
+void shape_copy(const struct shape *shape, void *to, const void *from)
+{
+	unshare(shape, memcpy(to, from, shape->size));
+}
+
+void shape_free(const struct shape *shape, void *it)
+{
+	for_each_field(field, shape) {
+		if (!field->type->free)
+			continue;
+		field->type->free(field, (char *)it + field->offset);
+		memset((char *)it + field->offset, 0, field->size);
+	}
+}
+
+void string_set(char **string, const char *value)
+{
+	char *copy = value && *value ? must_strdup(value) : NULL;
+
+	free(*string);
+	*string = copy;
+}
+
+/* Numbers. */
+
+static json_object *write_bool(const struct field *field, const void *member)
+{
+	return *(const bool *)member || field->always
+		       ? json_object_new_boolean(*(const bool *)member)
+		       : NULL;
+}
+
+static void read_bool(const struct field *field, json_object *value, void *member)
+{
+	*(bool *)member =
+		json_object_is_type(value, json_type_boolean) && json_object_get_boolean(value);
+}
+
+static json_object *write_signed(const struct field *field, const void *member)
+{
+	int64_t number = field->size == sizeof(int16_t) ? *(const int16_t *)member
+			 : field->size == sizeof(int)   ? *(const int *)member
+							: *(const int64_t *)member;
+
+	return number || field->always ? json_object_new_int64(number) : NULL;
+}
+
+static void read_signed(const struct field *field, json_object *value, void *member)
+{
+	int64_t most = INT64_MAX >> 8 * (sizeof(int64_t) - field->size);
+	int64_t number =
+		json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : 0;
+
+	number = MAX(-most, MIN(number, most));
+	memcpy(member, &number, field->size);
+}
+
+static json_object *write_unsigned(const struct field *field, const void *member)
+{
+	uint64_t number = 0;
+
+	memcpy(&number, member, field->size);
+	return number || field->always ? json_object_new_uint64(number) : NULL;
+}
+
+static void read_unsigned(const struct field *field, json_object *value, void *member)
+{
+	uint64_t most = UINT64_MAX >> 8 * (sizeof(uint64_t) - field->size);
+	uint64_t number =
+		json_object_is_type(value, json_type_int) ? json_object_get_uint64(value) : 0;
+
+	number = MIN(number, most);
+	memcpy(member, &number, field->size);
+}
+
+static json_object *write_optional(const struct field *field, const void *member)
+{
+	const struct optional *count = member;
+
+	return count->known ? json_object_new_uint64(count->value) : NULL;
+}
+
+static void read_optional(const struct field *field, json_object *value, void *member)
+{
+	if (json_object_is_type(value, json_type_int))
+		*(struct optional *)member = OPTIONAL(json_object_get_uint64(value));
+}
+
+static json_object *write_double(const struct field *field, const void *member)
+{
+	return json_new_double(*(const double *)member);
+}
+
+static void read_double(const struct field *field, json_object *value, void *member)
+{
+	*(double *)member = json_number(value);
+}
+
+static json_object *write_time(const struct field *field, const void *member)
+{
+	return json_new_time(*(const uint64_t *)member);
+}
+
+static void read_time(const struct field *field, json_object *value, void *member)
+{
+	*(uint64_t *)member = time_parse(json_scalar(value));
+}
+
+/* Text. */
+
+static const char *string_in(json_object *value)
+{
+	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
+}
+
+static json_object *write_chars(const struct field *field, const void *member)
+{
+	return *(const char *)member || field->always ? json_object_new_string(member) : NULL;
+}
+
+static void read_chars(const struct field *field, json_object *value, void *member)
+{
+	text_copy_printable(member, field->size, string_in(value));
+}
+
+static json_object *write_string(const struct field *field, const void *member)
+{
+	return write_chars(field, or_empty(*(char *const *)member));
+}
+
+static void read_string(const struct field *field, json_object *value, void *member)
+{
+	string_set(member, string_in(value));
+}
+
+static void unshare_string(const struct field *field, void *member)
+{
+	char **string = member;
+
+	*string = *string ? must_strdup(*string) : NULL;
+}
+
+static void free_string(const struct field *field, void *member)
+{
+	free(*(char **)member);
+}
+
+static json_object *write_raw(const struct field *field, const void *member)
+{
+	return *(char *const *)member ? json_from_own(*(char *const *)member) : NULL;
+}
+
+static void read_raw(const struct field *field, json_object *value, void *member)
+{
+	string_set(member, value ? json_text(value) : NULL);
+}
+
+static unsigned int find_name(const struct field *field, json_object *value)
+{
+	unsigned int i = 0;
+
+	while (i < field->count && !(field->names[i] && !strcmp(field->names[i], string_in(value))))
+		i++;
+	return i;
+}
+
+static json_object *write_enum(const struct field *field, const void *member)
+{
+	unsigned int value = *(const unsigned int *)member;
+
+	return value < field->count && field->names[value]
+		       ? json_object_new_string(field->names[value])
+		       : NULL;
+}
+
+static void read_enum(const struct field *field, json_object *value, void *member)
+{
+	unsigned int found = find_name(field, value);
+
+	*(unsigned int *)member = found < field->count ? found : field->otherwise;
+}
+
+/* Collections. */
+
+static json_object *unless_empty(const struct field *field, json_object *collection, size_t count)
+{
+	if (!count && !field->always)
+		json_unref(&collection);
+	return collection;
+}
+
+static json_object *write_bits(const struct field *field, const void *member)
+{
+	json_object *names = json_new_array();
+
+	for (unsigned int i = 0; i < field->count; i++)
+		if (*(const unsigned int *)member & 1U << i)
+			json_append(names, json_object_new_string(field->names[i]));
+	return unless_empty(field, names, json_length(names));
+}
+
+static void read_bits(const struct field *field, json_object *value, void *member)
+{
+	for (size_t i = 0; i < json_length(value); i++) {
+		unsigned int found = find_name(field, json_at(value, i));
+
+		*(unsigned int *)member |= found < field->count ? 1U << found : 0;
+	}
+}
+
+static json_object *write_names(const struct field *field, const void *member)
+{
+	const struct names *names = member;
+	json_object *array = json_new_array();
+
+	for (size_t i = 0; i < names->count; i++)
+		json_append(array, json_object_new_string(names->name[i]));
+	return unless_empty(field, array, names->count);
+}
+
+static void read_names(const struct field *field, json_object *value, void *member)
+{
+	for (size_t i = 0; i < json_length(value); i++)
+		names_addf(member, "%s", json_scalar(json_at(value, i)));
+}
+
+static void unshare_names(const struct field *field, void *member)
+{
+	struct names shared = *(struct names *)member;
+
+	*(struct names *)member = (struct names){ 0 };
+	for (size_t i = 0; i < shared.count; i++)
+		names_addf(member, "%s", shared.name[i]);
+}
+
+static void free_names(const struct field *field, void *member)
+{
+	names_free(member);
+}
+
+static json_object *write_pairs(const struct field *field, const void *member)
+{
+	const struct pairs *pairs = member;
+	json_object *object = json_new_object();
+
+	list_for_each(pair, pairs)
+		json_put(object, pair->name, json_object_new_string(pair->value));
+	return unless_empty(field, object, pairs->count);
+}
+
+static void read_pairs(const struct field *field, json_object *value, void *member)
+{
+	json_for_each(value, name, its)
+		*list_append((struct pairs *)member) =
+			(struct pair){ must_strdup(name), must_strdup(json_scalar(its)) };
+}
+
+static void unshare_pairs(const struct field *field, void *member)
+{
+	struct pairs shared = *(struct pairs *)member, *own = memset(member, 0, sizeof(*own));
+
+	list_for_each(pair, &shared)
+		*list_append(own) =
+			(struct pair){ must_strdup(pair->name), must_strdup(pair->value) };
+}
+
+static void free_pairs(const struct field *field, void *member)
+{
+	pairs_free(member);
+}
+
+/* Structs. */
+
+static json_object *write_struct(const struct field *field, const void *member)
+{
+	json_object *object = shape_write(field->shape, member);
+
+	return unless_empty(field, object, (size_t)json_object_object_length(object));
+}
+
+static void read_struct(const struct field *field, json_object *value, void *member)
+{
+	shape_read(field->shape, value, member);
+}
+
+static void unshare_struct(const struct field *field, void *member)
+{
+	unshare(field->shape, member);
+}
+
+static void free_struct(const struct field *field, void *member)
+{
+	shape_free(field->shape, member);
+}
+
+static json_object *write_pointer(const struct field *field, const void *member)
+{
+	return *(void *const *)member ? shape_write(field->shape, *(void *const *)member) : NULL;
+}
+
+static void read_pointer(const struct field *field, json_object *value, void *member)
+{
+	if (!json_object_is_type(value, json_type_object))
+		return;
+	*(void **)member = must_calloc(1, field->shape->size);
+	shape_read(field->shape, value, *(void **)member);
+}
+
+static void unshare_pointer(const struct field *field, void *member)
+{
+	const void *shared = *(void **)member;
+
+	if (!shared)
+		return;
+	*(void **)member = must_calloc(1, field->shape->size);
+	shape_copy(field->shape, *(void **)member, shared);
+}
+
+static void free_pointer(const struct field *field, void *member)
+{
+	if (*(void **)member)
+		shape_free(field->shape, *(void **)member);
+	free(*(void **)member);
+}
+
+static void *item_at(const struct field *field, const any_list *list, size_t index)
+{
+	return list->item + index * field->shape->size;
+}
+
+static void *new_item(const struct field *field, any_list *list)
+{
+	list->item = array_grow(list->item, list->count, field->shape->size);
+	return item_at(field, list, list->count++);
+}
+
+static json_object *write_list(const struct field *field, const void *member)
+{
+	const any_list *list = member;
+	json_object *array = json_new_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		json_append(array, shape_write(field->shape, item_at(field, list, i)));
+	return unless_empty(field, array, list->count);
+}
+
+static void read_list(const struct field *field, json_object *value, void *member)
+{
+	for (size_t i = 0; i < json_length(value); i++)
+		shape_read(field->shape, json_at(value, i), new_item(field, member));
+}
+
+static void unshare_list(const struct field *field, void *member)
+{
+	any_list shared = *(any_list *)member;
+
+	*(any_list *)member = (any_list){ 0 };
+	for (size_t i = 0; i < shared.count; i++)
+		shape_copy(field->shape, new_item(field, member), item_at(field, &shared, i));
+}
+
+static void free_list(const struct field *field, void *member)
+{
+	any_list *list = member;
+
+	for (size_t i = 0; i < list->count; i++)
+		shape_free(field->shape, item_at(field, list, i));
+	free(list->item);
+}
+
+#define PLAIN(name) const struct field_type name##_field = { write_##name, read_##name, NULL, NULL }
+#define OWNING(name, like)                                                                         \
+	const struct field_type name##_field = { write_##name, read_##name, unshare_##like,        \
+						 free_##like }
+
+PLAIN(bool);
+PLAIN(signed);
+PLAIN(unsigned);
+PLAIN(optional);
+PLAIN(double);
+PLAIN(time);
+PLAIN(chars);
+PLAIN(enum);
+PLAIN(bits);
+OWNING(string, string);
+OWNING(raw, string);
+OWNING(names, names);
+OWNING(pairs, pairs);
+OWNING(struct, struct);
+OWNING(pointer, pointer);
+OWNING(list, list);

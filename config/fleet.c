@@ -1,0 +1,225 @@
+#include "config/fleet.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/dpdk.h"
+#include "common/spelling.h"
+
+#define NEXT "next:"
+
+static bool is_url(const char *peer)
+{
+	return strstr(peer, "://");
+}
+
+/* The N of "next:N"; 0 for any other peer. */
+static size_t successors(const char *peer)
+{
+	return strncmp(peer, NEXT, strlen(NEXT)) != 0 ? 0 : strtoul(peer + strlen(NEXT), NULL, 10);
+}
+
+/* The error must not quote a password. */
+static int parse_url(char *url, struct text *peer, struct error *error)
+{
+	char *authority = strstr(url, "://") + strlen("://");
+	size_t length = strcspn(authority, "/");
+	bool valid = length && !authority[length + strspn(authority + length, "/")];
+
+	if (strchr(url, '@'))
+		return error_set(error, EINVAL,
+				 "a URL takes no user or password; use a token_file");
+	for (char *at = url; at < authority + length; at++) {
+		*at = (char)tolower((uint8_t)*at);
+		valid &= isalnum((uint8_t)*at) || strchr("_-.:/[]", *at);
+	}
+	if (!valid || (strncmp(url, "http://", 7) != 0 && strncmp(url, "https://", 8) != 0))
+		return error_set(error, EINVAL,
+				 "'%.64s' is not a daemon's URL, such as https://node2:9797", url);
+	authority[length] = '\0';
+	text_add(peer, url);
+	if (!strchr(strchr(authority, ']') ? strchr(authority, ']') : authority, ':'))
+		text_addf(peer, ":%d", USUAL_PORT);
+	return 0;
+}
+
+int fleet_parse_peer(const char *text, void *member, struct error *error)
+{
+	auto_free char *copy = must_strdup(text);
+	auto_text struct text peer = { 0 };
+	char *count = copy;
+	uint64_t next = 0;
+	int rc = 0;
+
+	if (is_url(text)) {
+		rc = parse_url(copy, &peer, error);
+	} else if (!strcasecmp(text_trim(strsep(&count, ":")), "next") && count) {
+		rc = units_parse_range(UNIT_COUNT, text_trim(count), 1, MAX_PATHS, &next, error);
+		text_addf(&peer, NEXT "%ju", (uintmax_t)next);
+	} else if (host_check(text, error) < 0) {
+		return error_set(
+			error, EINVAL,
+			"'%.64s' is not a URL such as https://node2:9797, a host, or next:N", text);
+	} else {
+		text_add(&peer, text);
+	}
+	if (!rc && !text_copy(member, HOST_SIZE, peer.data))
+		return error_set(error, E2BIG, "longer than %d bytes", HOST_SIZE - 1);
+	return rc;
+}
+
+const char *fleet_find_host(const struct fleet_config *fleet, const char *name, struct error *error)
+{
+	size_t index = names_find(&fleet->hosts, name);
+	struct spelling spelling = { .word = name };
+
+	if (index < fleet->hosts.count)
+		return fleet->hosts.name[index];
+	for (size_t i = 0; i < fleet->hosts.count; i++)
+		spelling_offer(&spelling, fleet->hosts.name[i]);
+	spelling_refuse(&spelling, "is not among the hosts of [fleet]", error);
+	error_prefix(error, "'%.64s' ", name);
+	return NULL;
+}
+
+int fleet_check(const struct fleet_config *fleet, struct error *error)
+{
+	if (*fleet->self && fleet->hosts.count && !fleet_find_host(fleet, fleet->self, error))
+		return error_blame(error, -ENOENT, "self");
+	return 0;
+}
+
+static int check_ring(const struct config *config, const struct path_config *path,
+		      struct error *error)
+{
+	size_t next = successors(path->peer), paths = 0;
+
+	for (const struct path_config *each = config->paths; each <= path; each++)
+		paths += MAX(successors(each->peer), 1);
+	if (paths > MAX_PATHS)
+		return error_set(error, E2BIG, "that makes more than the limit of %d paths",
+				 MAX_PATHS);
+	if (next && next >= config->fleet.hosts.count)
+		return error_set(error, EINVAL, "%s needs %zu hosts in [fleet], which has %zu",
+				 path->peer, next + 1, config->fleet.hosts.count);
+	if (next > 1 && path->transport == TRANSPORT_DPDK && dpdk_is_pci(path->end[ROLE_TX].device))
+		return error_set(error, EBUSY, "a PCI device serves one end, and so one peer");
+	return 0;
+}
+
+int fleet_check_path(const struct config *config, struct path_config *path, struct error *error)
+{
+	const char *host;
+
+	if (check_ring(config, path, error) < 0)
+		return error_blame(error, -EINVAL, "peer");
+	if (!*path->peer || is_url(path->peer) || successors(path->peer))
+		return 0;
+	host = fleet_find_host(&config->fleet, path->peer, error);
+	if (!host)
+		return error_blame(error, -ENOENT, "peer");
+	text_copy(path->peer, sizeof(path->peer), host);
+	return 0;
+}
+
+/* "node1" and "node1.example.org" are one host, but two addresses that begin alike are not. */
+static bool is_short_for(const char *host, const char *name)
+{
+	size_t length = strlen(host);
+
+	return !strchr(host, '.') && !strncasecmp(host, name, length) && name[length] == '.';
+}
+
+static size_t find_by_name(const struct names *hosts, const char *name)
+{
+	size_t index = names_find(hosts, name);
+
+	for (size_t i = 0; i < hosts->count && index == hosts->count; i++)
+		if (is_short_for(hosts->name[i], name) || is_short_for(name, hosts->name[i]))
+			index = i;
+	return index;
+}
+
+static size_t find_by_address(const struct names *hosts)
+{
+	size_t index = hosts->count;
+	struct ifaddrs *entries;
+
+	if (!hosts->count || getifaddrs(&entries) < 0)
+		return index;
+	for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
+		char device[IF_NAMESIZE];
+		union address address;
+
+		if (index == hosts->count && address_of_entry(entry, &address, device))
+			index = names_find(hosts, address_format(&address).text);
+	}
+	freeifaddrs(entries);
+	return index;
+}
+
+void fleet_find_self(struct config *config)
+{
+	struct fleet_config *fleet = &config->fleet;
+	const struct names *hosts = &fleet->hosts;
+	size_t index;
+
+	if (!*fleet->self)
+		gethostname(fleet->self, sizeof(fleet->self) - 1);
+	text_make_printable(fleet->self);
+	index = find_by_name(hosts, fleet->self);
+	if (index == hosts->count)
+		index = names_find(hosts, address_format(&config->listen).text);
+	if (index == hosts->count)
+		index = find_by_address(hosts);
+	if (index < hosts->count)
+		text_copy(fleet->self, sizeof(fleet->self), hosts->name[index]);
+}
+
+void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *section,
+		    struct names *peers)
+{
+	const struct names *hosts = &fleet->hosts;
+	size_t next = successors(section->peer), own = next ? names_find(hosts, fleet->self) : 0;
+
+	for (size_t i = 1; i <= next && own < hosts->count; i++)
+		names_addf(peers, "%s", hosts->name[(own + i) % hosts->count]);
+	if (next ? own == hosts->count : !*section->peer || strcmp(section->peer, fleet->self) != 0)
+		names_addf(peers, "%s", section->peer);
+}
+
+const char *fleet_scheme(const struct config *config)
+{
+	return *config->tls_cert || *config->fleet.ca_file ? "https" : "http";
+}
+
+uint16_t fleet_port(const struct config *config)
+{
+	uint16_t port = config->fleet.port ? config->fleet.port : address_port(&config->listen);
+
+	return port ? port : USUAL_PORT;
+}
+
+void fleet_format_url(struct text *url, const char *scheme, const char *host, uint16_t port)
+{
+	text_addf(url, strchr(host, ':') ? "%s://[%s]:%u" : "%s://%s:%u", scheme, host, port);
+}
+
+int fleet_admit_peer(const struct fleet_config *fleet, const char *peer, struct error *error)
+{
+	if (successors(peer))
+		return error_set(
+			error, ENOENT,
+			"this host, %s, is not among the hosts of [fleet]; add it, or set self",
+			fleet->self);
+	return is_url(peer) || fleet_find_host(fleet, peer, error) ? 0 : -ENOENT;
+}
+
+void fleet_url_of(const struct config *config, const char *peer, struct text *url)
+{
+	if (is_url(peer))
+		text_add(url, peer);
+	else
+		fleet_format_url(url, fleet_scheme(config), peer, fleet_port(config));
+}

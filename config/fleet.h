@@ -1,0 +1,36 @@
+/* [fleet], and the key "peer": who this host is, who its peers are, and where to reach them. */
+#pragma once
+
+#include "config/config.h"
+
+#define USUAL_PORT 9797
+
+int fleet_parse_peer(const char *text, void *member, struct error *error);
+
+/* These blame a key. @path is the last of @config's. */
+int fleet_check(const struct fleet_config *fleet, struct error *error);
+int fleet_check_path(const struct config *config, struct path_config *path, struct error *error);
+
+/* Unless the file has said so, goes by the host's name and addresses. */
+void fleet_find_self(struct config *config);
+
+/*
+ * Appends the peer of each path that a section makes on this host: "" if it has none, and nothing
+ * if it is this host. A "next:N" that cannot be resolved stays as it is, and has no URL.
+ */
+void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *section,
+		    struct names *peers);
+
+/* The host of that name, as the file spells it; NULL if there is none. */
+const char *fleet_find_host(const struct fleet_config *fleet, const char *name,
+			    struct error *error);
+
+/* Whether traffic may go to @peer: a URL, or one of the hosts. */
+int fleet_admit_peer(const struct fleet_config *fleet, const char *peer, struct error *error);
+
+/* How the daemons of the hosts are reached. */
+const char *fleet_scheme(const struct config *config);
+uint16_t fleet_port(const struct config *config);
+
+void fleet_format_url(struct text *url, const char *scheme, const char *host, uint16_t port);
+void fleet_url_of(const struct config *config, const char *peer, struct text *url);

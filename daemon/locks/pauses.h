@@ -1,0 +1,48 @@
+/*
+ * Who has paused the host, and until when. They are kept in a small file of their own, so that a
+ * job is not disturbed by a restart even while the store cannot be used.
+ */
+#pragma once
+
+#include "common/json.h"
+#include "common/text.h"
+#include "daemon/loop/loop.h"
+
+#define HOLDER_SIZE 201
+#define MAX_HOLDERS 1024
+
+struct pause {
+	char holder[HOLDER_SIZE];
+	bool keep_warm;
+	uint64_t since, until; /* wall clock, for people and for the next start */
+	uint64_t deadline;     /* monotonic */
+};
+
+struct pauses {
+	void (*changed)(struct pauses *pauses); /* set by the owner */
+
+	struct text file;     /* empty if they are only in memory */
+	bool foreign;         /* the file is another daemon's, and is left alone */
+	struct error trouble; /* why the file could not be written */
+	size_t count;
+	struct pause *pause;
+	struct timer timer;
+};
+
+/* A NULL or empty @directory keeps them in memory. Calls nothing. */
+void pauses_init(struct pauses *pauses, const char *directory, bool foreign);
+void pauses_free(struct pauses *pauses);
+
+/* Replaces what that holder had. */
+int pauses_add(struct pauses *pauses, const char *holder, bool keep_warm, uint64_t length,
+	       struct error *error);
+
+void pauses_remove(struct pauses *pauses, const char *holder);
+
+bool pauses_stop_traffic(const struct pauses *pauses);
+
+/* Whether a sweep that names @holder, or "", may run. -EPERM if not. */
+int pauses_admit(const struct pauses *pauses, const char *holder, struct error *error);
+
+/* [{"holder", "keep_warm", "since", "until"}] */
+json_object *pauses_to_json(const struct pauses *pauses);

@@ -1,0 +1,277 @@
+#include "daemon/loop/child.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/units.h"
+#include "config/config.h"
+#include "daemon/loop/launcher.h"
+#include "daemon/loop/loop.h"
+#include "host/netns.h"
+
+/* Beyond the time that the child itself allows for a step. */
+#define REPLY_MARGIN SECOND
+#define REAP_PATIENCE (2 * SECOND)
+#define MAX_PENDING 4
+#define LOADER_FAILED 127
+
+struct child {
+	struct child_listener *listener; /* NULL once it has failed or been ended */
+	pid_t pid;
+	char netns[NAME_SIZE];
+	uint64_t netns_identity;
+	int pidfd, control;
+	struct watch exit_watch, control_watch;
+	struct timer deadline;
+	unsigned int pending_count;
+	enum op pending[MAX_PENDING];
+	bool ended;
+	LIST_ENTRY(child) link;
+};
+
+static LIST_HEAD(, child) dying;
+
+static void fail(struct child *child, enum failure kind, const char *cause)
+{
+	struct child_listener *listener = child->listener;
+
+	child->listener = NULL;
+	watch_stop(&child->control_watch);
+	timer_cancel(&child->deadline);
+	if (listener)
+		listener->failed(listener, kind, cause);
+}
+
+/* One that left with a request unread shows as a reset, once, ahead of its last words. */
+static bool has_spoken(const struct child *child)
+{
+	ssize_t length;
+
+	do
+		length = recv(child->control, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT);
+	while (length < 0 && errno == ECONNRESET);
+	return length > 0;
+}
+
+static void await_reply(struct child *child);
+
+static void on_deadline(struct timer *timer)
+{
+	struct child *child = container_of(timer, struct child, deadline);
+	enum op op = child->pending[0];
+	struct error error;
+
+	/* If it was the daemon that stood still, the reply is there. */
+	if (has_spoken(child)) {
+		await_reply(child);
+		return;
+	}
+	error_format(&error, "process %d is stopped or hangs: no answer to '%s' in %s", child->pid,
+		     op_name(op), units_format(UNIT_TIME, op_time_limit(op) + REPLY_MARGIN).text);
+	fail(child, FAILURE_SILENT, error.message);
+}
+
+static void await_reply(struct child *child)
+{
+	if (child->pending_count)
+		timer_set(&child->deadline, op_time_limit(child->pending[0]) + REPLY_MARGIN,
+			  on_deadline);
+	else
+		timer_cancel(&child->deadline);
+}
+
+static void take_message(struct child *child, json_object *message)
+{
+	enum op op = protocol_op(message);
+
+	if (json_get(message, "fault")) {
+		fail(child, FAILURE_REPORTED, json_get_string(message, "fault"));
+	} else if (!child->pending_count || op != child->pending[0]) {
+		fail(child, FAILURE_REPORTED, "it answered a question that was not asked");
+	} else {
+		memmove(child->pending, child->pending + 1,
+			--child->pending_count * sizeof(child->pending[0]));
+		await_reply(child);
+		child->listener->replied(child->listener, op, message);
+	}
+}
+
+static void on_control(struct watch *watch)
+{
+	struct child *child = container_of(watch, struct child, control_watch);
+	auto_json json_object *message = NULL;
+	struct error error;
+	int rc = protocol_receive(child->control, &message, &error);
+
+	if (!rc)
+		take_message(child, message);
+	else if (rc == -EPIPE)
+		watch_stop(watch); /* its exit status will say more */
+	else if (rc != -EAGAIN)
+		fail(child, FAILURE_REPORTED, error.message);
+}
+
+static void child_free(struct child *child)
+{
+	watch_stop(&child->exit_watch);
+	fd_close(&child->pidfd);
+	fd_close(&child->control);
+	free(child);
+}
+
+static siginfo_t reap(struct child *child)
+{
+	siginfo_t status = { 0 };
+
+	waitid(P_PID, (id_t)child->pid, &status, WEXITED | WNOHANG);
+	watch_stop(&child->exit_watch);
+	fd_close(&child->pidfd);
+	return status;
+}
+
+static void on_exit_seen(struct watch *watch)
+{
+	struct child *child = container_of(watch, struct child, exit_watch);
+	struct error error;
+	siginfo_t status;
+
+	/* Its last words come first. */
+	if (child->control_watch.source && has_spoken(child)) {
+		on_control(&child->control_watch);
+		return;
+	}
+	status = reap(child);
+	if (child->ended) {
+		LIST_REMOVE(child, link);
+		child_free(child);
+		return;
+	}
+	if (status.si_code == CLD_EXITED && status.si_status == LOADER_FAILED)
+		error_format(&error,
+			     "the worker needs a library that is not installed; the log names it");
+	else if (status.si_code == CLD_EXITED)
+		error_format(&error, "process %d exited with status %d", child->pid,
+			     status.si_status);
+	else
+		error_format(&error, "process %d was killed by signal %d (%s)", child->pid,
+			     status.si_status, strsignal(status.si_status));
+	fail(child, FAILURE_SILENT, error.message);
+}
+
+/* Sealed, because reading a mapping that a child had truncated would kill the daemon. */
+static int create_board(void **board, size_t size, struct error *error)
+{
+	auto_close int fd = memfd_create("warmwire-board", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	void *mapping = MAP_FAILED;
+
+	if (fd >= 0 && !ftruncate(fd, (off_t)size) &&
+	    !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (mapping == MAP_FAILED)
+		return error_from_errno(error, "cannot create shared memory");
+	*board = mapping;
+	return fd_take(&fd);
+}
+
+bool child_is_stranded(const struct child *child)
+{
+	return *child->netns && netns_identity(child->netns) != child->netns_identity;
+}
+
+struct child *child_start(const char *program, const char *netns, void **board, size_t size,
+			  struct child_listener *listener, struct error *error)
+{
+	auto_close int scoreboard = create_board(board, size, error);
+	struct child *child;
+	int ends[2];
+
+	if (scoreboard < 0)
+		return NULL;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
+		error_format_errno(error, "cannot create a control socket");
+		return NULL;
+	}
+	child = must_calloc(1, sizeof(*child));
+	child->listener = listener;
+	child->control = ends[0];
+	text_copy(child->netns, sizeof(child->netns), netns);
+	child->netns_identity = *netns ? netns_identity(netns) : 0;
+	child->pidfd = launcher_launch(&(struct launch){ program, netns, ends[1], scoreboard },
+				       &child->pid, error);
+	close(ends[1]);
+	if (child->pidfd < 0) {
+		child_free(child);
+		return NULL;
+	}
+	watch_start(&child->control_watch, child->control, EPOLLIN, on_control);
+	watch_start(&child->exit_watch, child->pidfd, EPOLLIN, on_exit_seen);
+	return child;
+}
+
+void child_ask(struct child *child, enum op op, json_object *request)
+{
+	if (!child->listener || child->pending_count == MAX_PENDING) {
+		json_unref(&request);
+		return;
+	}
+	/* A request that cannot be sent ends as one that is not answered. */
+	protocol_send(child->control, op, request);
+	child->pending[child->pending_count++] = op;
+	if (child->pending_count == 1)
+		await_reply(child);
+}
+
+pid_t child_pid(const struct child *child)
+{
+	return child->pid;
+}
+
+void child_end(struct child *child)
+{
+	if (!child)
+		return;
+	child->listener = NULL;
+	watch_stop(&child->control_watch);
+	timer_cancel(&child->deadline);
+	if (child->pidfd < 0) {
+		child_free(child);
+		return;
+	}
+	syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL, NULL, 0);
+	child->ended = true;
+	LIST_INSERT_HEAD(&dying, child, link);
+}
+
+bool children_dying(void)
+{
+	return !LIST_EMPTY(&dying);
+}
+
+pid_t children_one_dying(void)
+{
+	return children_dying() ? LIST_FIRST(&dying)->pid : 0;
+}
+
+void children_reap(void)
+{
+	uint64_t deadline = clock_now() + REAP_PATIENCE;
+	struct child *next;
+
+	for (struct child *child = LIST_FIRST(&dying); child; child = next) {
+		struct timespec timeout = clock_until(deadline);
+
+		next = LIST_NEXT(child, link);
+		ppoll(&(struct pollfd){ .fd = child->pidfd, .events = POLLIN }, 1, &timeout, NULL);
+		reap(child);
+		child_free(child);
+	}
+	LIST_INIT(&dying);
+}

@@ -1,0 +1,254 @@
+#include "daemon/loop/launcher.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/privilege.h"
+#include "common/programs.h"
+#include "common/protocol.h"
+#include "config/config.h"
+#include "host/netns.h"
+#include "host/ports/board.h"
+
+#define LAUNCH_PATIENCE_SECONDS 10
+#define MAX_PASSED 2
+
+struct order {
+	char program[NAME_SIZE];
+	char netns[NAME_SIZE];
+};
+
+struct receipt {
+	int error;
+	pid_t pid;
+};
+
+/* A packet, and the descriptors that travel with it. */
+struct parcel {
+	void *data;
+	size_t size;
+	int fds[MAX_PASSED];
+	size_t count;
+};
+
+static int channel = -1;
+static pid_t launcher_pid;
+
+static int send_parcel(int fd, const struct parcel *parcel)
+{
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(parcel->fds))] = { 0 };
+	struct iovec data = { parcel->data, parcel->size };
+	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
+	size_t length = parcel->count * sizeof(int);
+
+	if (parcel->count) {
+		struct cmsghdr header = { CMSG_LEN(length), SOL_SOCKET, SCM_RIGHTS };
+
+		memcpy(control, &header, sizeof(header));
+		memcpy(control + CMSG_LEN(0), parcel->fds, length);
+		message.msg_control = control;
+		message.msg_controllen = CMSG_SPACE(length);
+	}
+	return sendmsg(fd, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+static int receive_parcel(int fd, struct parcel *parcel)
+{
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(parcel->fds))];
+	struct iovec data = { parcel->data, parcel->size };
+	struct msghdr message = { NULL, 0, &data, 1, control, sizeof(control), 0 };
+	const struct cmsghdr *header;
+	ssize_t length;
+
+	do
+		length = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+	while (length < 0 && errno == EINTR);
+	if (length != (ssize_t)parcel->size)
+		return length < 0 ? -errno : -EPIPE;
+	header = CMSG_FIRSTHDR(&message);
+	parcel->count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+	if (header)
+		memcpy(parcel->fds, CMSG_DATA(header), parcel->count * sizeof(int));
+	return 0;
+}
+
+static int die_with(pid_t daemon)
+{
+	return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != daemon ? -ESRCH : 0;
+}
+
+/* sysfs shows the namespace of whoever mounted it, so a probe gets a mount of its own. */
+static int enter_namespace(const struct order *order, struct error *error)
+{
+	int sysfs;
+
+	if (netns_enter(order->netns, error) < 0)
+		return -EPERM;
+	if (strcmp(order->program, PROBE_PROGRAM) != 0)
+		return 0;
+	sysfs = netns_open_sysfs(error);
+	if (sysfs < 0)
+		return sysfs;
+	dup2(sysfs, PROBE_SYSFS_FD);
+	return fcntl(PROBE_SYSFS_FD, F_SETFD, 0);
+}
+
+static int capabilities_of(const char *program, uint64_t *capabilities, struct error *error)
+{
+	/* The probe needs it to read optical modules. */
+	*capabilities = 1U << CAP_NET_ADMIN;
+	if (!strcmp(program, PROBE_PROGRAM))
+		return 0;
+	for (enum transport i = 0; i < TRANSPORT_COUNT; i++) {
+		if (!strcmp(program, transports[i].program)) {
+			*capabilities = transports[i].capabilities;
+			return 0;
+		}
+	}
+	return error_set(error, EPERM, "%s is not one of our programs", program);
+}
+
+/* Copies first, since either may sit on the number that the other is to get. */
+static int place_descriptors(int *control, int scoreboard, struct error *error)
+{
+	int first = fcntl(*control, F_DUPFD_CLOEXEC, WORKER_SCOREBOARD_FD + 1);
+	int second = fcntl(scoreboard, F_DUPFD_CLOEXEC, WORKER_SCOREBOARD_FD + 1);
+
+	if (first < 0 || second < 0)
+		return error_from_errno(error, "cannot pass descriptors");
+	*control = dup2(first, WORKER_CONTROL_FD);
+	dup2(second, WORKER_SCOREBOARD_FD);
+	return 0;
+}
+
+/* Returns only if it fails. Dropping capabilities clears the death signal, so that is set last. */
+static void become(struct order *order, int *fds, pid_t daemon, struct error *error)
+{
+	char path[sizeof("./") + NAME_SIZE], directory[PATH_MAX];
+	uint64_t capabilities = 0;
+
+	if (capabilities_of(order->program, &capabilities, error) < 0 ||
+	    place_descriptors(&fds[0], fds[1], error) < 0 ||
+	    (*order->netns && enter_namespace(order, error) < 0) ||
+	    privilege_keep_only(capabilities, error) < 0 || die_with(daemon) < 0)
+		return;
+	snprintf(path, sizeof(path), "./%s", order->program);
+	execl(path, order->program, (char *)NULL);
+	error_format_errno(error,
+			   errno == ENOENT ? "this transport was not built or installed: %s/%s"
+					   : "cannot run %s/%s",
+			   getcwd(directory, sizeof(directory)) ? directory : ".", order->program);
+}
+
+static void fill_order(struct order *order, struct parcel *in, pid_t daemon)
+{
+	struct receipt receipt = { .error = EMFILE };
+	struct parcel out = { &receipt, sizeof(receipt), { -1 }, 0 };
+	struct error error = { 0 };
+
+	order->program[NAME_SIZE - 1] = order->netns[NAME_SIZE - 1] = '\0';
+	if (in->count == MAX_PASSED) {
+		receipt.pid = (pid_t)syscall(SYS_clone, CLONE_PARENT | CLONE_PIDFD | SIGCHLD, NULL,
+					     &out.fds[0], NULL, NULL);
+		receipt.error = receipt.pid < 0 ? errno : 0;
+	}
+	if (!receipt.error && !receipt.pid) {
+		become(order, in->fds, daemon, &error);
+		protocol_send_fault(in->fds[0], error.message);
+		_exit(EXIT_FAILURE);
+	}
+	out.count = !receipt.error;
+	send_parcel(channel, &out);
+	fd_close(&out.fds[0]);
+	for (size_t i = 0; i < in->count; i++)
+		close(in->fds[i]);
+}
+
+static _Noreturn void serve(pid_t daemon)
+{
+	struct order order;
+	struct parcel parcel = { .data = &order, .size = sizeof(order) };
+
+	/* These reach a terminal's whole process group, and are the daemon's to act on. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	prctl(PR_SET_NAME, "warmwire-launch");
+	/* That includes the sockets which systemd passed. */
+	close_range(STDERR_FILENO + 1, (unsigned int)channel - 1, 0);
+	close_range((unsigned int)channel + 1, ~0U, 0);
+	unsetenv("NOTIFY_SOCKET");
+	if (die_with(daemon) < 0)
+		_exit(EXIT_FAILURE);
+	/* They are run from there, which root may be unable to reach without its capabilities. */
+	programs_enter_folder();
+	while (!receive_parcel(channel, &parcel))
+		fill_order(&order, &parcel, daemon);
+	_exit(EXIT_SUCCESS);
+}
+
+int launcher_start(struct error *error)
+{
+	struct timeval patience = { .tv_sec = LAUNCH_PATIENCE_SECONDS };
+	pid_t daemon = getpid();
+	int ends[2], pidfd;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_from_errno(error, "cannot create the launcher's socket");
+	launcher_pid = fork();
+	channel = ends[!launcher_pid];
+	close(ends[!!launcher_pid]);
+	if (!launcher_pid)
+		serve(daemon);
+	pidfd = launcher_pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, launcher_pid, 0);
+	if (pidfd < 0)
+		return error_from_errno(error, "cannot start the launcher");
+	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	return pidfd;
+}
+
+void launcher_stop(void)
+{
+	fd_close(&channel);
+	if (launcher_pid > 0) {
+		kill(launcher_pid, SIGKILL);
+		waitpid(launcher_pid, NULL, 0);
+	}
+	launcher_pid = 0;
+}
+
+int launcher_launch(const struct launch *launch, pid_t *pid, struct error *error)
+{
+	struct order order = { 0 };
+	struct receipt receipt = { 0 };
+	struct parcel out = { &order, sizeof(order), { launch->control, launch->scoreboard }, 2 };
+	struct parcel in = { .data = &receipt, .size = sizeof(receipt) };
+
+	text_copy(order.program, sizeof(order.program), launch->program);
+	text_copy(order.netns, sizeof(order.netns), launch->netns);
+	if (send_parcel(channel, &out) < 0 || receive_parcel(channel, &in) < 0) {
+		/* A late receipt would pass for the next one. Its death ends the daemon. */
+		if (launcher_pid > 0)
+			kill(launcher_pid, SIGKILL);
+		return error_set(error, EPIPE, "the launcher does not answer");
+	}
+	/* It was started, but no descriptor was left for its pidfd. */
+	if (!in.count && !receipt.error && receipt.pid > 0) {
+		kill(receipt.pid, SIGKILL);
+		waitpid(receipt.pid, NULL, 0);
+	}
+	errno = receipt.error ? receipt.error : EMFILE;
+	if (!in.count)
+		return error_from_errno(error, "cannot start %s", launch->program);
+	*pid = receipt.pid;
+	return in.fds[0];
+}

@@ -1,0 +1,307 @@
+#include "daemon/monitor/cores.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "config/fleet.h"
+
+/* How much CPU time our warm threads may have used on one CPU, and not yet reported. */
+#define UNREPORTED_SPINNING ((int64_t)(1500 * MILLISECOND))
+#define UNREPORTED_SLEEPING ((int64_t)(100 * MILLISECOND))
+
+static void narrow_unless_empty(cpu_set_t *set, const cpu_set_t *avoided)
+{
+	cpu_set_t rest = *set;
+
+	cpuset_subtract(&rest, avoided);
+	if (CPU_COUNT(&rest))
+		*set = rest;
+}
+
+/* Keeps off as much as it can: isolated cores first, then spinning threads, then sleeping ones. */
+static void move_housekeeping(struct cores *cores)
+{
+	cpu_set_t spinning = { 0 }, pinned = { 0 }, home = cores->inherited;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (cores->trial_runs ? cores->trial[cpu] : cores->warm.spinners[cpu])
+			CPU_SET(cpu, &spinning);
+		if (cores->warm.threads[cpu])
+			CPU_SET(cpu, &pinned);
+	}
+	narrow_unless_empty(&home, &cores->topology.isolated);
+	narrow_unless_empty(&home, &spinning);
+	narrow_unless_empty(&home, &cores->config->reserved_cpus);
+	narrow_unless_empty(&home, &pinned);
+	if (CPU_EQUAL(&home, &cores->housekeeping))
+		return;
+	cores->housekeeping = home;
+	text_clear(&cores->housekeeping_list);
+	cpuset_format(&home, &cores->housekeeping_list);
+	sched_setaffinity(0, sizeof(home), &home);
+}
+
+static void survey(struct cores *cores)
+{
+	const struct config *config = cores->config;
+
+	topology_read(&cores->topology, config->sysfs_root);
+	cpuset_reachable(&cores->reachable);
+	if (CPU_COUNT(&config->reserved_cpus))
+		cores->pool = config->reserved_cpus;
+	else
+		CPU_OR(&cores->pool, &cores->inherited, &cores->topology.isolated);
+	CPU_AND(&cores->pool, &cores->pool, &cores->reachable);
+	CPU_OR(&cores->watched, &cores->watched, &cores->topology.isolated);
+	CPU_OR(&cores->watched, &cores->watched, &config->reserved_cpus);
+	CPU_AND(&cores->watched, &cores->watched, &cores->topology.online);
+}
+
+/* Adds @step for each warm thread of @path whose CPU is listed. Returns how many are automatic. */
+static uint64_t count_listed(const struct path_config *path, uint32_t *listed, int step)
+{
+	uint64_t automatic = 0;
+
+	for_each_role(role) {
+		const struct cpu_choice *choice = &path->end[role].cpus;
+
+		for (unsigned int i = 0; i < settings_threads(&path->settings, role) && path->warm;
+		     i++) {
+			automatic += choice->pinning == PIN_AUTO;
+			if (choice->count && choice->cpu[i % choice->count] < CPU_SETSIZE)
+				listed[choice->cpu[i % choice->count]] += (uint32_t)step;
+		}
+	}
+	return automatic;
+}
+
+static void count_demand(struct cores *cores)
+{
+	uint64_t automatic = 0, free_isolated = 0;
+
+	memset(cores->listed, 0, sizeof(cores->listed));
+	for (size_t i = 0; i < cores->config->path_count; i++) {
+		const struct path_config *section = &cores->config->paths[i];
+		auto_names struct names peers = { 0 };
+
+		/* A section that makes no path here has its end lent here. */
+		fleet_peers_of(&cores->config->fleet, section, &peers);
+		for (size_t path = 0; path < MAX(peers.count, 1); path++)
+			automatic += count_listed(section, cores->listed, 1);
+	}
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		free_isolated += CPU_ISSET(cpu, &cores->topology.isolated) &&
+				 CPU_ISSET(cpu, &cores->pool) && !cores->listed[cpu];
+	cores->warm.crowded = automatic > free_isolated;
+}
+
+static void keep_totals(struct cores *cores)
+{
+	for (int cpu = 0; cpu < cores->latest.rows; cpu++)
+		for (enum cpu_mode mode = 0; mode < MODE_COUNT; mode++)
+			if (CPU_ISSET(cpu, &cores->latest.present))
+				cores->spent[cpu][mode] = MAX(cores->spent[cpu][mode],
+							      cores->latest.spent[cpu][mode]);
+}
+
+void cores_charge(struct cores *cores, int cpu, uint64_t used)
+{
+	if (cpu != CPU_UNPINNED)
+		cores->unexplained[cpu] -= (int64_t)used;
+}
+
+/* Trials account for their CPUs themselves, so the time of sweeps is left out. */
+static void count_foreign(struct cores *cores)
+{
+	int64_t interval = (int64_t)(cores->latest.time - cores->earlier.time);
+
+	for (int cpu = 0; cpu < cores->latest.rows && !cores->swept; cpu++) {
+		int64_t *balance = &cores->unexplained[cpu];
+		int64_t unreported =
+			cores->warm.spinners[cpu] ? UNREPORTED_SPINNING : UNREPORTED_SLEEPING;
+
+		*balance += (int64_t)cputime_of_tasks(&cores->earlier, &cores->latest, cpu);
+		cores->foreign[cpu] += (uint64_t)MAX(*balance - unreported, 0);
+		/* Our threads' time includes softirqs, which must not build up into a cover for
+		 * others. */
+		*balance = MAX(MIN(*balance, unreported), -MIN(interval, unreported));
+	}
+	cores->swept = cores->trial_runs;
+}
+
+static void sample(struct timer *timer)
+{
+	struct cores *cores = container_of(timer, struct cores, timer);
+	struct cputime spare = cores->earlier;
+	struct error error;
+	cpu_set_t present;
+
+	cores->earlier = cores->latest;
+	cores->latest = spare;
+	if (cputime_read(&cores->latest, cores->config->procfs_root, &error) < 0)
+		source_failed(&cores->source, "cpu", error.message);
+	else
+		source_worked(&cores->source, "cpu");
+	keep_totals(cores);
+	count_foreign(cores);
+
+	/* A change to any cpuset resets affinities, and CPUs may come and go. */
+	sched_getaffinity(0, sizeof(present), &present);
+	if (!CPU_EQUAL(&present, &cores->housekeeping) ||
+	    !CPU_EQUAL(&cores->earlier.present, &cores->latest.present)) {
+		survey(cores);
+		CPU_ZERO(&cores->housekeeping);
+		move_housekeeping(cores);
+	}
+	timer_set(timer, cores->config->sample_interval, sample);
+}
+
+struct cores *cores_create(const struct config *config)
+{
+	struct cores *cores = must_calloc(1, sizeof(*cores));
+
+	cores->config = config;
+	sched_getaffinity(0, sizeof(cores->inherited), &cores->inherited);
+	return cores;
+}
+
+void cores_configure(struct cores *cores)
+{
+	survey(cores);
+	count_demand(cores);
+	move_housekeeping(cores);
+	sample(&cores->timer);
+}
+
+void cores_destroy(struct cores *cores)
+{
+	if (!cores)
+		return;
+	timer_cancel(&cores->timer);
+	cputime_free(&cores->earlier);
+	cputime_free(&cores->latest);
+	text_free(&cores->housekeeping_list);
+	free(cores);
+}
+
+/*
+ * Listed threads count from the start, so that the order in which paths come up is of no
+ * account.
+ */
+static void others_than(const struct cores *cores, const struct path_config *path,
+			struct occupancy *others)
+{
+	uint32_t listed[CPU_SETSIZE];
+
+	memcpy(listed, cores->listed, sizeof(listed));
+	count_listed(path, listed, -1);
+	*others = cores->warm;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		others->threads[cpu] = MAX(others->threads[cpu], listed[cpu]);
+}
+
+static void occupy(struct cores *cores, const struct seating *seating, int step)
+{
+	cores->trial_runs += (unsigned int)(seating->of_trial * step);
+	for_each_role(role) {
+		for (unsigned int i = 0; i < seating->threads[role]; i++) {
+			struct seat seat = seating->seat[role][i];
+
+			if (seat.cpu == CPU_UNPINNED)
+				continue;
+			CPU_SET(seat.cpu, &cores->watched);
+			if (seating->of_trial) {
+				cores->trial[seat.cpu] += (uint32_t)step;
+				continue;
+			}
+			cores->warm.threads[seat.cpu] += (uint32_t)step;
+			cores->warm.spinners[seat.cpu] += (uint32_t)(seat.spin * step);
+		}
+	}
+}
+
+int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
+		struct error *error)
+{
+	struct occupancy others = { 0 };
+	struct placement placement = {
+		.topology = &cores->topology,
+		.pool = &cores->pool,
+		.reachable = &cores->reachable,
+		.occupancy = &others,
+		.settings = request->settings,
+		.eager = request->eager,
+	};
+
+	for_each_role(role) {
+		placement.choice[role] = &request->path->end[role].cpus;
+		placement.elsewhere[role] = request->elsewhere[role];
+		placement.node[role] =
+			topology_node_of_device(cores->config->sysfs_root, request->bus[role]);
+	}
+	if (request->trial)
+		memcpy(others.threads, cores->trial, sizeof(others.threads));
+	else
+		others_than(cores, request->path, &others);
+	if (place(&placement, seating, error) < 0)
+		return -ENXIO;
+	seating->of_trial = request->trial;
+	cores->swept |= request->trial;
+	occupy(cores, seating, 1);
+	move_housekeeping(cores);
+	return 0;
+}
+
+void cores_give_back(struct cores *cores, struct seating *seating)
+{
+	if (!seating_total(seating))
+		return;
+	occupy(cores, seating, -1);
+	memset(seating->threads, 0, sizeof(seating->threads));
+	move_housekeeping(cores);
+}
+
+void cores_make_room(const struct cores *cores, struct seating *seating)
+{
+	for_each_role(role) {
+		for (unsigned int i = 0; i < seating->threads[role]; i++) {
+			struct seat *seat = &seating->seat[role][i];
+
+			seat->spin &= seat->cpu == CPU_UNPINNED || cores->trial[seat->cpu] == 1;
+		}
+	}
+}
+
+void cores_read(const struct cores *cores, struct cputime *sample)
+{
+	struct error ignored;
+
+	cputime_read(sample, cores->config->procfs_root, &ignored);
+}
+
+struct core_evidence cores_observe(const struct cores *cores, int cpu, const struct cputime *before,
+				   const struct cputime *after)
+{
+	const struct cpu_facts *facts = &cores->topology.cpu[MAX(cpu, 0)];
+
+	return (struct core_evidence){
+		.busy = cputime_busy(before, after, cpu),
+		.task_seconds = clock_seconds(cputime_of_tasks(before, after, cpu)),
+		.stolen_seconds = clock_seconds(cputime_between(before, after, cpu, MODE_STEAL)),
+		.cluster = facts->cluster,
+		.type = facts->type,
+	};
+}
+
+bool cores_sample_is_fresh(const struct cores *cores)
+{
+	return !cores->source.failing &&
+	       source_is_fresh(&cores->source, cores->config->sample_interval);
+}
+
+double cores_busy(const struct cores *cores, int cpu)
+{
+	if (!cores_sample_is_fresh(cores))
+		return NAN;
+	return cputime_busy(&cores->earlier, &cores->latest, cpu);
+}

@@ -1,0 +1,74 @@
+/* Who sits on which CPU, where that leaves the daemon's own threads, and how busy each CPU is. */
+#pragma once
+
+#include "daemon/loop/loop.h"
+#include "daemon/monitor/source.h"
+#include "host/cputime.h"
+#include "host/placement.h"
+
+struct cores {
+	const struct config *config;
+	struct topology topology;
+	cpu_set_t inherited, reachable, pool;
+	cpu_set_t watched; /* isolated, reserved, or ever given to a worker */
+
+	struct occupancy warm;
+	uint32_t listed[CPU_SETSIZE]; /* warm threads that the config puts there, running or not */
+	uint32_t trial[CPU_SETSIZE];  /* the threads of a trial, on all its paths */
+	unsigned int trial_runs;
+	cpu_set_t housekeeping;
+	struct text housekeeping_list;
+
+	struct timer timer;
+	struct source source;
+	struct cputime earlier, latest;
+	uint64_t spent[CPU_SETSIZE][MODE_COUNT]; /* as @latest, but never falling */
+
+	/* The time of all tasks, less that of our warm threads, which is reported a tick later. */
+	int64_t unexplained[CPU_SETSIZE];
+	uint64_t foreign[CPU_SETSIZE];
+	bool swept; /* a trial has run since the last sample */
+};
+
+/* @config stays in place, and cores_configure() is called whenever it has changed. */
+struct cores *cores_create(const struct config *config);
+void cores_configure(struct cores *cores);
+void cores_destroy(struct cores *cores);
+
+/* A run's wish for seats. A trial has the host to itself, so it disregards the warm threads. */
+struct seat_request {
+	const struct path_config *path;
+	const struct settings *settings;
+	const char *bus[ROLE_COUNT];
+	bool trial, eager;
+	bool elsewhere[ROLE_COUNT];
+};
+
+/* Giving @seating back empties it. */
+int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
+		struct error *error);
+void cores_give_back(struct cores *cores, struct seating *seating);
+
+/* Once all paths of a trial are seated: no thread spins on a CPU that another has joined. */
+void cores_make_room(const struct cores *cores, struct seating *seating);
+
+/* Reports CPU time that a warm thread has used. */
+void cores_charge(struct cores *cores, int cpu, uint64_t used);
+
+/* Of the CPU that a thread sat on, during a trial's window. NAN where unknown. */
+struct core_evidence {
+	double busy;         /* a ratio */
+	double task_seconds; /* of all tasks, ours included; without interrupts and softirqs */
+	double stolen_seconds;
+	int cluster;
+	uint64_t type;
+};
+
+/* If the reading fails, what the CPUs did is unknown, and the rest of a trial stands. */
+void cores_read(const struct cores *cores, struct cputime *sample);
+struct core_evidence cores_observe(const struct cores *cores, int cpu, const struct cputime *before,
+				   const struct cputime *after);
+
+/* Over the last sample interval; NAN if unknown. */
+double cores_busy(const struct cores *cores, int cpu);
+bool cores_sample_is_fresh(const struct cores *cores);

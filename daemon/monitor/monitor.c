@@ -1,0 +1,423 @@
+#include "daemon/monitor/monitor.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define RETRY_AFTER (3 * SECOND)
+
+/* A device that comes back within this time carries on with its totals. */
+#define REMEMBER_FOR HOUR
+
+static void ask(struct probe *probe);
+
+static struct probe *find_probe(const struct monitor *monitor, const char *netns)
+{
+	struct probe *probe;
+
+	TAILQ_FOREACH(probe, &monitor->probes, link)
+		if (!strcmp(probe->netns, netns))
+			break;
+	return probe;
+}
+
+static struct watched *find_watched(const struct probe *probe, enum reading_kind kind,
+				    const char *name)
+{
+	struct watched *watched;
+
+	TAILQ_FOREACH(watched, &probe->watched, link)
+		if (watched->latest.kind == kind && !strcmp(watched->latest.name, name))
+			break;
+	return watched;
+}
+
+static void forget_unlisted(struct probe *probe, uint64_t since)
+{
+	struct watched *next;
+
+	for (struct watched *watched = TAILQ_FIRST(&probe->watched); watched; watched = next) {
+		next = TAILQ_NEXT(watched, link);
+		if (watched->listed >= since)
+			continue;
+		TAILQ_REMOVE(&probe->watched, watched, link);
+		watched_free(watched);
+	}
+}
+
+static struct watched *list_source(struct probe *probe, const struct reading *reading)
+{
+	struct watched *watched = find_watched(probe, reading->kind, reading->name);
+
+	if (!watched) {
+		watched = watched_create(reading, probe->netns);
+		TAILQ_INSERT_TAIL(&probe->watched, watched, link);
+	}
+	watched->listed = clock_now();
+	watched->gone = false;
+	return watched;
+}
+
+static void take_readings(struct probe *probe, unsigned int count)
+{
+	uint64_t now = clock_now();
+	struct watched *each;
+
+	TAILQ_FOREACH(each, &probe->watched, link)
+		each->gone |= !each->reported;
+	for (unsigned int i = 0; i < MIN(count, MAX_READINGS); i++)
+		watched_update(list_source(probe, &probe->board->reading[i]),
+			       &probe->board->reading[i]);
+	forget_unlisted(probe, now - MIN(now, REMEMBER_FOR));
+}
+
+static bool has_orders(const struct monitor *monitor)
+{
+	const struct probe *probe;
+
+	TAILQ_FOREACH(probe, &monitor->probes, link)
+		if (probe->ordered || probe->answering)
+			return true;
+	return false;
+}
+
+static void deliver(struct timer *timer)
+{
+	struct monitor *monitor = container_of(timer, struct monitor, delivery);
+
+	while (!TAILQ_EMPTY(&monitor->customers) && !has_orders(monitor)) {
+		struct customer *customer = TAILQ_FIRST(&monitor->customers);
+		void (*served)(struct customer *) = customer->served;
+
+		monitor_withdraw(monitor, customer);
+		served(customer);
+	}
+}
+
+static void fall_idle(struct probe *probe)
+{
+	probe->busy = probe->answering = false;
+	if (probe->ordered)
+		ask(probe);
+	if (!TAILQ_EMPTY(&probe->monitor->customers))
+		timer_set(&probe->monitor->delivery, 0, deliver);
+}
+
+static void on_replied(struct child_listener *listener, enum op op, json_object *reply)
+{
+	struct probe *probe = container_of(listener, struct probe, listener);
+
+	source_worked(&probe->source, probe->label);
+	take_readings(probe, probe->board->count);
+	if (json_get(reply, "tasks")) {
+		json_unref(&probe->monitor->tasks);
+		probe->monitor->tasks = json_object_get(json_get(reply, "tasks"));
+	}
+	fall_idle(probe);
+}
+
+static void dismiss(struct probe *probe)
+{
+	child_end(probe->child);
+	probe->child = NULL;
+	if (probe->board)
+		munmap(probe->board, sizeof(*probe->board));
+	probe->board = NULL;
+}
+
+static void note_failure(struct probe *probe, const char *cause)
+{
+	source_failed(&probe->source, probe->label, cause);
+	dismiss(probe);
+	probe->retry = clock_now() + RETRY_AFTER;
+}
+
+static void on_failed(struct child_listener *listener, enum failure kind, const char *cause)
+{
+	struct probe *probe = container_of(listener, struct probe, listener);
+
+	note_failure(probe, cause);
+	fall_idle(probe);
+}
+
+static json_object *patterns_of(const struct config *config)
+{
+	auto_free char *copy = must_strdup(config->ports);
+	json_object *patterns = json_new_array();
+
+	for (char *rest = copy; rest && *rest;)
+		json_append(patterns, json_object_new_string(strsep(&rest, " ")));
+	return patterns;
+}
+
+static json_object *compose_request(const struct probe *probe)
+{
+	struct monitor *monitor = probe->monitor;
+	const struct config *config = monitor->config;
+	json_object *request = json_new_object();
+
+	json_put(request, "devices", json_object_get(probe->devices));
+	json_put_string(request, "housekeeping", text_string(&monitor->cores->housekeeping_list));
+	json_put_bool(request, "thorough", probe->answering);
+	json_put_bool(request, "hush", monitor->hushed);
+	if (config->module_interval)
+		json_put_u64(request, "module_ns", config->module_interval);
+	if (*probe->netns)
+		return request;
+	json_put_string(request, "sysfs", config->sysfs_root);
+	json_put_string(request, "procfs", config->procfs_root);
+	json_put(request, "patterns", patterns_of(config));
+	json_put(request, "tasks", monitor->census);
+	monitor->census = NULL;
+	return request;
+}
+
+static void ask(struct probe *probe)
+{
+	bool ordered = probe->ordered;
+	struct error error;
+
+	probe->ordered = false;
+	if (probe->child && child_is_stranded(probe->child))
+		dismiss(probe);
+	if (!probe->child) {
+		void *board = NULL;
+
+		probe->child = child_start(PROBE_PROGRAM, probe->netns, &board,
+					   sizeof(*probe->board), &probe->listener, &error);
+		probe->board = board;
+	}
+	if (!probe->child) {
+		note_failure(probe, error.message);
+		return;
+	}
+	probe->busy = true;
+	probe->answering = ordered;
+	child_ask(probe->child, OP_SAMPLE, compose_request(probe));
+}
+
+static struct probe *probe_for(struct monitor *monitor, const char *netns)
+{
+	struct probe *probe = find_probe(monitor, netns);
+
+	if (!probe) {
+		probe = must_calloc(1, sizeof(*probe));
+		probe->monitor = monitor;
+		probe->listener = (struct child_listener){ on_replied, on_failed };
+		text_copy(probe->netns, sizeof(probe->netns), netns);
+		snprintf(probe->label, sizeof(probe->label), "probe%s%s", *netns ? ":" : "", netns);
+		TAILQ_INIT(&probe->watched);
+		TAILQ_INSERT_TAIL(&monitor->probes, probe, link);
+	}
+	if (!probe->devices)
+		probe->devices = json_new_array();
+	return probe;
+}
+
+static void remove_probe(struct monitor *monitor, struct probe *probe)
+{
+	TAILQ_REMOVE(&monitor->probes, probe, link);
+	dismiss(probe);
+	forget_unlisted(probe, NEVER);
+	json_unref(&probe->devices);
+	free(probe);
+}
+
+void monitor_want(struct monitor *monitor, const char *netns, const char *device)
+{
+	json_object *devices = probe_for(monitor, netns)->devices;
+
+	for (size_t i = 0; i < json_length(devices); i++)
+		if (!strcmp(json_object_get_string(json_at(devices, i)), device))
+			return;
+	json_append(devices, json_object_new_string(device));
+}
+
+void monitor_report(struct monitor *monitor, const struct port *port)
+{
+	struct reading reading = { .kind = READING_PORT, .usable = true, .port = *port };
+	struct watched *watched;
+
+	text_copy(reading.name, sizeof(reading.name), port->device);
+	watched = list_source(probe_for(monitor, ""), &reading);
+	watched->reported = true;
+	reading.tried = port->time != watched->latest.port.time;
+	watched_update(watched, &reading);
+}
+
+static void begin_round(struct probe *probe)
+{
+	struct watched *each;
+
+	json_unref(&probe->devices);
+	TAILQ_FOREACH(each, &probe->watched, link)
+		each->gone |= each->reported;
+}
+
+/* Its totals must outlast the worker's restart. */
+static bool remembers_a_report(const struct probe *probe)
+{
+	const struct watched *each;
+
+	TAILQ_FOREACH(each, &probe->watched, link)
+		if (each->reported && clock_now() - each->listed < REMEMBER_FOR)
+			return true;
+	return false;
+}
+
+static void on_round(struct timer *timer)
+{
+	monitor_start_round(container_of(timer, struct monitor, timer));
+}
+
+void monitor_start_round(struct monitor *monitor)
+{
+	struct probe *probe, *next;
+
+	TAILQ_FOREACH(probe, &monitor->probes, link)
+		begin_round(probe);
+	if (*monitor->config->ports || monitor->sweeping)
+		probe_for(monitor, "");
+	monitor->gather(monitor->context);
+	for (probe = TAILQ_FIRST(&monitor->probes); probe; probe = next) {
+		bool has_work =
+			json_length(probe->devices) || (!*probe->netns && *monitor->config->ports);
+
+		next = TAILQ_NEXT(probe, link);
+		if (probe->busy)
+			continue;
+		if (!probe->devices && !remembers_a_report(probe))
+			remove_probe(monitor, probe);
+		else if (!has_work)
+			take_readings(probe, 0);
+		else if (clock_now() >= probe->retry)
+			ask(probe);
+	}
+	timer_set(&monitor->timer, monitor->config->sample_interval, on_round);
+}
+
+void monitor_init(struct monitor *monitor, const struct config *config, const struct cores *cores)
+{
+	*monitor = (struct monitor){ .config = config, .cores = cores };
+	TAILQ_INIT(&monitor->probes);
+	TAILQ_INIT(&monitor->customers);
+}
+
+void monitor_free(struct monitor *monitor)
+{
+	struct probe *next;
+
+	for (struct probe *probe = TAILQ_FIRST(&monitor->probes); probe; probe = next) {
+		next = TAILQ_NEXT(probe, link);
+		remove_probe(monitor, probe);
+	}
+	timer_cancel(&monitor->timer);
+	timer_cancel(&monitor->delivery);
+	json_unref(&monitor->census);
+	json_unref(&monitor->tasks);
+}
+
+void monitor_order_port(struct monitor *monitor, const char *netns, const char *device)
+{
+	monitor_want(monitor, netns, device);
+	probe_for(monitor, netns)->ordered = true;
+}
+
+void monitor_order_census(struct monitor *monitor)
+{
+	json_object *cpus;
+
+	json_unref(&monitor->tasks);
+	json_unref(&monitor->census);
+	monitor->census = json_new_object();
+	cpus = json_put(monitor->census, "cpus", json_new_array());
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (monitor->cores->trial[cpu])
+			json_append(cpus, json_object_new_int(cpu));
+	monitor->census_ordered = clock_now();
+	probe_for(monitor, "")->ordered = true;
+}
+
+void monitor_wait(struct monitor *monitor, struct customer *customer,
+		  void (*served)(struct customer *customer))
+{
+	struct probe *probe;
+
+	monitor_withdraw(monitor, customer);
+	customer->served = served;
+	TAILQ_INSERT_TAIL(&monitor->customers, customer, link);
+	TAILQ_FOREACH(probe, &monitor->probes, link)
+		if (probe->ordered && !probe->busy)
+			ask(probe);
+	timer_set(&monitor->delivery, 0, deliver);
+}
+
+void monitor_withdraw(struct monitor *monitor, struct customer *customer)
+{
+	if (customer->served)
+		TAILQ_REMOVE(&monitor->customers, customer, link);
+	customer->served = NULL;
+}
+
+bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watched)
+{
+	const struct config *config = monitor->config;
+
+	return watched->latest.usable && !watched->gone &&
+	       source_is_fresh(&watched->source,
+			       watched->latest.kind == READING_MODULE
+				       ? MAX(config->module_interval, config->sample_interval)
+				       : config->sample_interval);
+}
+
+const struct watched *monitor_find(const struct monitor *monitor, enum reading_kind kind,
+				   const char *netns, const char *name)
+{
+	const struct probe *probe = find_probe(monitor, netns);
+	const struct watched *watched = probe ? find_watched(probe, kind, name) : NULL;
+
+	return watched && monitor_is_fresh(monitor, watched) ? watched : NULL;
+}
+
+const struct module *monitor_module_of(const struct monitor *monitor, const struct watched *port)
+{
+	const struct watched *module =
+		monitor_find(monitor, READING_MODULE, port->netns, port->latest.name);
+
+	return module ? &module->latest.module : NULL;
+}
+
+bool monitor_shows_rdma(const struct monitor *monitor, const struct watched *rdma)
+{
+	const struct probe *probe;
+
+	TAILQ_FOREACH(probe, &monitor->probes, link) {
+		const struct watched *same = find_watched(probe, READING_RDMA, rdma->latest.name);
+
+		if (same && monitor_is_fresh(monitor, same))
+			return same == rdma;
+	}
+	return false;
+}
+
+static const struct watched *following(const struct monitor *monitor,
+				       const struct watched *previous)
+{
+	const struct probe *probe = TAILQ_FIRST(&monitor->probes);
+
+	if (previous && TAILQ_NEXT(previous, link))
+		return TAILQ_NEXT(previous, link);
+	if (previous)
+		probe = TAILQ_NEXT(find_probe(monitor, previous->netns), link);
+	while (probe && TAILQ_EMPTY(&probe->watched))
+		probe = TAILQ_NEXT(probe, link);
+	return probe ? TAILQ_FIRST(&probe->watched) : NULL;
+}
+
+const struct watched *monitor_next(const struct monitor *monitor, const struct watched *previous)
+{
+	do
+		previous = following(monitor, previous);
+	while (previous && previous->gone);
+	return previous;
+}

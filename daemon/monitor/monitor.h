@@ -1,0 +1,85 @@
+/* Keeps a probe in each namespace that has ports to watch, and the latest that each has read. */
+#pragma once
+
+#include "daemon/loop/child.h"
+#include "daemon/monitor/cores.h"
+#include "daemon/monitor/watched.h"
+
+struct probe {
+	struct monitor *monitor;
+	char netns[NAME_SIZE];
+	char label[sizeof("probe:") + NAME_SIZE];
+	struct source source;
+	json_object *devices; /* wanted in this round */
+	TAILQ_HEAD(, watched) watched;
+
+	struct child_listener listener;
+	struct child *child;
+	struct probe_board *board;
+	uint64_t retry;
+	bool busy;
+	bool ordered;   /* a sample is to be asked for as soon as the probe is free */
+	bool answering; /* the one in progress is that one */
+	TAILQ_ENTRY(probe) link;
+};
+
+/* Someone who has ordered readings. Starts zeroed, inside its owner. */
+struct customer {
+	void (*served)(struct customer *customer); /* NULL unless it waits */
+	TAILQ_ENTRY(customer) link;
+};
+
+struct monitor {
+	const struct config *config;
+	const struct cores *cores;
+	TAILQ_HEAD(, probe) probes;
+	struct timer timer;
+
+	/* Before each round: calls monitor_want() for every device that a path uses. */
+	void (*gather)(void *context);
+	void *context;
+
+	bool sweeping; /* the probe of our own namespace is kept, ports or none */
+	/* Trials that are being timed: modules, whose reading can delay packets, must wait. */
+	unsigned int hushed;
+
+	TAILQ_HEAD(, customer) customers;
+	struct timer delivery;
+	json_object *census, *tasks;
+	uint64_t census_ordered;
+};
+
+void monitor_init(struct monitor *monitor, const struct config *config, const struct cores *cores);
+void monitor_start_round(struct monitor *monitor);
+void monitor_free(struct monitor *monitor);
+
+void monitor_want(struct monitor *monitor, const char *netns, const char *device);
+
+/* In its place, for a port that a worker reads. It counts as one of our own namespace. */
+void monitor_report(struct monitor *monitor, const struct port *port);
+
+/*
+ * An order is for readings that are begun after it was placed. Add ports or a census of the tasks
+ * on the trials' CPUs to it, then wait. @served is called whether or not they could be had.
+ */
+void monitor_order_port(struct monitor *monitor, const char *netns, const char *device);
+void monitor_order_census(struct monitor *monitor);
+void monitor_wait(struct monitor *monitor, struct customer *customer,
+		  void (*served)(struct customer *customer));
+void monitor_withdraw(struct monitor *monitor, struct customer *customer);
+
+/* Whether its values may be shown. */
+bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watched);
+
+/* NULL unless it is fresh. */
+const struct watched *monitor_find(const struct monitor *monitor, enum reading_kind kind,
+				   const char *netns, const char *name);
+
+/* Of a port; NULL unless it has one that is fresh. */
+const struct module *monitor_module_of(const struct monitor *monitor, const struct watched *port);
+
+/* An RDMA device may be visible from several namespaces. True for the first that is fresh. */
+bool monitor_shows_rdma(const struct monitor *monitor, const struct watched *rdma);
+
+/* All sources of all probes, starting from NULL. */
+const struct watched *monitor_next(const struct monitor *monitor, const struct watched *previous);

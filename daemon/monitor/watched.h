@@ -1,0 +1,36 @@
+/* The daemon's memory of one source of a probe: its latest reading, and totals that never fall. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "daemon/monitor/source.h"
+#include "host/ports/board.h"
+
+struct watched {
+	char *label; /* "port:eth0", or "port:NETNS/eth0" */
+	const char *netns;
+	struct source source;
+	uint64_t listed; /* when the probe last had it */
+	bool gone;
+	bool reported; /* by a worker, and not by the probe */
+
+	/* The latest that was usable. Of a port and an RDMA port, @totals is like it but for
+	 * counts. */
+	struct reading latest, totals;
+
+	/* Two earlier readings of a port, so that error ratios cover from 30 to 60 s. */
+	struct port older, newer;
+
+	/* Every counter that an RDMA port has ever shown, since one may be missing for a while. */
+	size_t history_count;
+	struct rdma_history {
+		struct rdma_counter last;
+		uint64_t total;
+	} * history;
+
+	TAILQ_ENTRY(watched) link;
+};
+
+struct watched *watched_create(const struct reading *reading, const char *netns);
+void watched_update(struct watched *watched, const struct reading *reading);
+void watched_free(struct watched *watched);

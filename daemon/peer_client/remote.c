@@ -1,0 +1,165 @@
+#include "daemon/peer_client/remote.h"
+
+#include <string.h>
+
+#include "daemon/loop/loop.h"
+#include "daemon/peer_client/courier.h"
+
+#define MAX_PENDING 4
+
+/* The peer has a deadline for each step. This is for a peer that does not keep to them. */
+#define LONGEST_STEP (2 * MINUTE)
+
+/* A peer with too many requests waiting answers at once, and must not be asked again at once. */
+#define BETWEEN_LOOKS (10 * MILLISECOND)
+
+struct remote {
+	struct lease lease;
+	struct child_listener *listener; /* NULL once it has failed */
+	struct scoreboard *board;
+	struct errand errand;
+	struct timer timer;
+
+	unsigned int pending_count;
+	json_object *pending[MAX_PENDING];
+	uint64_t asked; /* when the first of those was sent; 0 if it has not been */
+
+	bool absent;
+	enum rest rest;
+	uint64_t clock;
+};
+
+static void on_answer(struct errand *errand, int rc, json_object *answer, struct error *error);
+
+/* A request without a step renews the lease, and waits for the step in progress. */
+static void send_next(struct timer *timer)
+{
+	struct remote *remote = container_of(timer, struct remote, timer);
+	bool fresh = remote->pending_count && !remote->asked;
+
+	timer_cancel(timer);
+	if (fresh)
+		remote->asked = clock_now();
+	errand_run(&remote->errand, &remote->lease,
+		   fresh ? json_object_get(remote->pending[0]) : json_new_object(), on_answer);
+}
+
+static void fail(struct remote *remote, enum failure kind, const char *cause)
+{
+	struct child_listener *listener = remote->listener;
+
+	remote->listener = NULL;
+	remote->absent = kind == FAILURE_ABSENT;
+	listener->failed(listener, kind, cause);
+}
+
+static void take_news(struct remote *remote, json_object *answer)
+{
+	struct mark counts;
+
+	remote->rest = REST_NONE;
+	if (json_get(answer, "rest"))
+		remote->rest = !strcmp(json_get_string(answer, "rest"), rest_name(REST_PAUSE))
+				       ? REST_PAUSE
+				       : REST_SWEEP;
+	/* Until it has begun the new run, the peer still has the counts of the last. */
+	if (!json_get(answer, "counts") ||
+	    (remote->pending_count && protocol_op(remote->pending[0]) == OP_LOCATE))
+		return;
+	mark_from_json(&counts, json_get(answer, "counts"));
+	remote->clock = counts.time;
+	for (unsigned int i = 0; i < counts.streams; i++)
+		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
+			remote->board->stream[i].tally.count[kind] =
+				MAX(remote->board->stream[i].tally.count[kind],
+				    counts.stream[i].count[kind]);
+}
+
+static void take_reply(struct remote *remote, json_object *reply)
+{
+	enum op op = protocol_op(remote->pending[0]);
+
+	json_unref(&remote->pending[0]);
+	memmove(remote->pending, remote->pending + 1,
+		--remote->pending_count * sizeof(json_object *));
+	remote->asked = 0;
+	timer_set(&remote->timer, remote->pending_count ? 0 : RENEWAL, send_next);
+	json_object_object_del(reply, "again");
+	remote->listener->replied(remote->listener, op, reply);
+}
+
+static void on_answer(struct errand *errand, int rc, json_object *answer, struct error *error)
+{
+	struct remote *remote = container_of(errand, struct remote, errand);
+	json_object *reply = json_get(answer, "reply");
+
+	if (rc < 0) {
+		fail(remote, FAILURE_ABSENT, error->message);
+		return;
+	}
+	take_news(remote, answer);
+	if (json_get(answer, "fault"))
+		fail(remote, json_get_bool(answer, "may_echo") ? FAILURE_REPORTED : FAILURE_SILENT,
+		     json_get_string(answer, "fault"));
+	else if (!remote->asked)
+		timer_set(&remote->timer, remote->pending_count ? 0 : RENEWAL, send_next);
+	else if (json_object_is_type(reply, json_type_object))
+		take_reply(remote, reply);
+	else if (clock_now() - remote->asked > LONGEST_STEP)
+		fail(remote, FAILURE_SILENT, "the peer does not finish a step");
+	else
+		timer_set(&remote->timer, BETWEEN_LOOKS, send_next);
+}
+
+struct remote *remote_start(const char *peer, struct scoreboard *board,
+			    struct child_listener *listener, struct error *error)
+{
+	struct remote *remote = must_calloc(1, sizeof(*remote));
+
+	remote->listener = listener;
+	remote->board = board;
+	if (!lease_init(&remote->lease, peer, ENDS_ROUTE, error))
+		return remote;
+	free(remote);
+	return NULL;
+}
+
+void remote_ask(struct remote *remote, enum op op, json_object *request)
+{
+	if (!remote->listener || remote->pending_count == MAX_PENDING) {
+		json_unref(&request);
+		return;
+	}
+	json_put_string(request, "op", op_name(op));
+	remote->pending[remote->pending_count++] = request;
+	if (!remote->errand.done)
+		send_next(&remote->timer);
+}
+
+const char *remote_lease(const struct remote *remote)
+{
+	return remote->lease.id;
+}
+
+enum rest remote_rest(const struct remote *remote)
+{
+	return remote->rest;
+}
+
+uint64_t remote_clock(const struct remote *remote)
+{
+	return remote->clock;
+}
+
+void remote_end(struct remote *remote)
+{
+	if (!remote)
+		return;
+	timer_cancel(&remote->timer);
+	errand_free(&remote->errand);
+	if (!remote->absent)
+		lease_return(&remote->lease);
+	while (remote->pending_count)
+		json_unref(&remote->pending[--remote->pending_count]);
+	free(remote);
+}

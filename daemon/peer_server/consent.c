@@ -1,0 +1,129 @@
+#include "daemon/peer_server/consent.h"
+
+#include <string.h>
+
+#include "common/dpdk.h"
+
+int consent_to_caller(const struct config *config, const char *name, struct error *error)
+{
+	const struct names *hosts = &config->fleet.hosts;
+
+	if (!*name || strlen(name) >= HOST_SIZE)
+		return error_set(error, EINVAL, "the request does not say which host it is from");
+	if (hosts->count && names_find(hosts, name) == hosts->count)
+		return error_set(error, EACCES, "%s is not among the hosts of its [fleet]", name);
+	return 0;
+}
+
+bool caller_is_local(const struct caller *caller)
+{
+	return address_is_loopback(&caller->source) ||
+	       address_equal(&caller->source, &caller->called);
+}
+
+static bool is_on_loopback(const struct end_config *end)
+{
+	union address address;
+	struct error ignored;
+
+	return !strcmp(end->device, "lo") ||
+	       (!address_parse(end->address, &address, NULL, &ignored) &&
+		address_is_loopback(&address));
+}
+
+int consent_to_path(const struct config *config, const struct caller *caller, json_object *request,
+		    struct path_config *lent, struct error *error)
+{
+	const char *name = json_get_string(request, "path");
+	const struct path_config *section = config_find_path(config, name);
+	struct end_config *rx = &lent->end[ROLE_RX];
+
+	if (!section)
+		return error_set(error, ENOENT, "its config file has no [path %.64s]", name);
+	if (strcmp(json_get_string(request, "transport"), transports[section->transport].name) != 0)
+		return error_set(error, EINVAL, "its [path %s] is %s", name,
+				 transports[section->transport].name);
+	*lent = *section;
+	if (section->transport == TRANSPORT_DPDK &&
+	    (!*rx->device || dpdk_has_driver(rx->device, MEMIF_DRIVER)))
+		return error_set(error, ENODEV, "its [path %s] has no rx_device on a network",
+				 name);
+	if (!*rx->address && !*rx->device)
+		text_copy(rx->address, sizeof(rx->address),
+			  address_format_unmapped(&caller->called).text);
+	/* The sender would take that address for one of its own. */
+	if (is_on_loopback(rx) && !caller_is_local(caller))
+		return error_set(error, EINVAL,
+				 "its [path %s] is on loopback; give it an rx_device", name);
+	return 0;
+}
+
+/* All that the receiving end takes from its section. The rest of a run is the caller's choice. */
+static void copy_lent_part(const struct path_config *section, struct path_config *part)
+{
+	memset(part, 0, sizeof(*part));
+	part->transport = section->transport;
+	memcpy(&part->end[ROLE_RX], &section->end[ROLE_RX], sizeof(part->end[ROLE_RX]));
+	part->rx_port = section->rx_port;
+	memcpy(part->dpdk_args, section->dpdk_args, sizeof(part->dpdk_args));
+	part->settings.poll = section->settings.poll;
+	/* Whether the section needs the receiving device for a path of its own. */
+	part->warm = section->transport == TRANSPORT_DPDK && !*section->peer && section->warm;
+}
+
+static bool lends_gpu(const struct path_config *section)
+{
+	return settings_need_gpu(&section->settings, ROLE_RX);
+}
+
+bool consent_is_unchanged(const struct path_config *before, const struct path_config *after)
+{
+	struct path_config old, new;
+
+	copy_lent_part(before, &old);
+	copy_lent_part(after, &new);
+	return path_config_equal(&old, &new) && lends_gpu(before) == lends_gpu(after) &&
+	       (!lends_gpu(before) || before->settings.gpu == after->settings.gpu);
+}
+
+/* What a later release has added would otherwise be left out of the run without a word. */
+static int check_known(json_object *given, struct error *error)
+{
+	json_for_each(given, name, value)
+		if (value && !setting_find(name))
+			return error_set(error, EINVAL,
+					 "its Warmwire " VERSION " does not know the setting %.40s",
+					 name);
+	return 0;
+}
+
+static int check_rate(uint64_t limit, uint64_t taken, uint64_t rate, struct error *error)
+{
+	if (!limit || (rate != RATE_MAX && taken + rate <= limit))
+		return 0;
+	return error_set(error, ERANGE, "its max_rate is %s%s%s%s, and this run asks for %s",
+			 units_format(UNIT_RATE, limit).text, taken ? ", of which " : "",
+			 taken ? units_format(UNIT_RATE, taken).text : "",
+			 taken ? " are taken" : "",
+			 setting_format(setting_find("rate"), rate).text);
+}
+
+int consent_to_run(const struct config *config, const struct path_config *lent,
+		   json_object *request, uint64_t taken, struct settings *settings,
+		   struct error *error)
+{
+	json_object *given = json_get(request, "settings");
+
+	if (check_known(given, error) < 0 ||
+	    settings_from_json(given, lent->transport, settings, error) < 0)
+		return -EINVAL;
+	if (settings_need_gpu(settings, ROLE_RX) && !lends_gpu(lent))
+		return error_set(
+			error, EACCES,
+			"its [path %s] lends no GPU: it has no workload and no rx_memory = gpu",
+			lent->name);
+	settings->gpu = lent->settings.gpu;
+	if (!json_get(request, "party"))
+		settings->poll = lent->settings.poll;
+	return check_rate(config->fleet.max_rate, taken, settings->rate, error);
+}

@@ -1,9 +1,0 @@
-/* Turns a request into a sweep whose cells are yet to be measured. */
-#pragma once
-
-#include "daemon/sweeps/sweep.h"
-
-#define MAX_TRIALS 100000
-
-/* NULL if the request is refused; @error then blames a field wherever one is at fault. */
-struct sweep *plan_sweep(json_object *body, const struct config *config, struct error *error);

@@ -1,0 +1,54 @@
+/*
+ * Conducts one trial: a run on each of some borrowed paths, in step with each other, with two marks
+ * and the evidence around them.
+ */
+#pragma once
+
+#include "daemon/sweeps/leg.h"
+
+struct trial_runner;
+
+/*
+ * Takes over @records: one for each path, or NULL if the trial was cancelled. The paths are back by
+ * then. If one fails, all do.
+ */
+typedef void trial_fn(struct trial_runner *trial, json_object *records);
+
+struct entrant {
+	struct path *path;
+	struct settings settings;
+};
+
+struct trial_runner {
+	/* Set by the caller. */
+	struct monitor *monitor;
+	const char *party; /* under which its hosts are locked */
+	uint64_t start_at; /* 0 for as soon as it can */
+	json_object *host; /* is told what the trial used */
+	uint64_t warmup, duration;
+	bool eager; /* paced threads spin where they would at full rate */
+	trial_fn *done;
+	uint64_t quiet_since; /* when traffic last stopped; each trial moves it on */
+	uint64_t census_taken;
+
+	size_t count; /* 0 while there is no trial */
+	struct leg *legs;
+	struct evidence *evidence;
+	size_t awaited;
+	void (*then)(struct trial_runner *trial);
+	struct timer timer;
+	struct customer customer;
+	uint64_t ordered; /* when readings were last asked for */
+	bool timing;
+	struct cputime before, after;
+
+	bool aborting, cancelled;
+	struct error failure;
+	bool declined; /* that failure is a peer's absence or refusal */
+};
+
+void trial_runner_start(struct trial_runner *trial, const struct entrant *entrants, size_t count);
+void trial_runner_cancel(struct trial_runner *trial);
+
+/* At exit: gives the paths back at once, and calls nothing. */
+void trial_runner_abandon(struct trial_runner *trial);

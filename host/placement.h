@@ -1,0 +1,52 @@
+/* Chooses a CPU for every thread of a run, and whether it spins. A pure function. */
+#pragma once
+
+#include "config/config.h"
+#include "host/topology.h"
+
+struct seat {
+	int16_t cpu; /* or CPU_UNPINNED */
+	bool spin;
+};
+
+struct seating {
+	unsigned int threads[ROLE_COUNT]; /* 0 while it is empty */
+	bool of_trial;
+	struct seat seat[ROLE_COUNT][MAX_STREAMS];
+};
+
+/* The threads of other runs. */
+struct occupancy {
+	uint32_t threads[CPU_SETSIZE];
+	uint32_t spinners[CPU_SETSIZE];
+	bool crowded; /* there are more threads to place than isolated cores */
+};
+
+struct placement {
+	const struct topology *topology;
+	const cpu_set_t *pool;      /* what auto may take */
+	const cpu_set_t *reachable; /* what a list may name */
+	const struct occupancy *occupancy;
+	const struct settings *settings;
+	const struct cpu_choice *choice[ROLE_COUNT];
+	int node[ROLE_COUNT];       /* of each end's device */
+	bool eager;                 /* as for full rate, whatever the rate */
+	bool elsewhere[ROLE_COUNT]; /* the end is on another host, and gets no seat here */
+};
+
+int place(const struct placement *placement, struct seating *seating, struct error *error);
+
+/* How many of the run's threads sit on @cpu. */
+unsigned int seating_count(const struct seating *seating, int cpu);
+
+static inline unsigned int seating_total(const struct seating *seating)
+{
+	return seating->threads[ROLE_TX] + seating->threads[ROLE_RX];
+}
+
+/* The thread at one end of a flow. */
+static inline unsigned int seating_thread_of(const struct seating *seating, enum role role,
+					     unsigned int flow)
+{
+	return flow % MAX(seating->threads[role], 1);
+}

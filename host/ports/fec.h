@@ -1,0 +1,17 @@
+/* Bit error ratios between two readings of a port. */
+#pragma once
+
+#include "host/ports/port.h"
+
+/* NAN where unknown. */
+struct error_ratios {
+	double before_fec, after_fec;
+};
+
+struct error_ratios fec_ratios(const struct port *before, const struct port *after);
+
+/* The highest ratio before FEC that the port's code is meant to cope with; NAN if unknown. */
+double fec_limit(const struct port *port);
+
+/* The most symbols that any one codeword is known to have needed; NAN without a histogram. */
+double fec_worst_symbols(const struct port *before, const struct port *after);

@@ -1,0 +1,244 @@
+#include "host/ports/module.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/text.h"
+
+#define I2C_IDENTITY 0x50
+#define I2C_DIAGNOSTICS 0x51
+#define NAME_LENGTH 16
+
+#define CELSIUS (1.0 / 256)
+#define VOLTS 100e-6
+#define AMPERES 2e-6
+#define WATTS 0.1e-6
+
+/* The lower half, and whichever upper half was read last, at the offsets of the standards. */
+struct window {
+	struct eeprom *eeprom;
+	uint8_t at[2 * HALF_PAGE];
+};
+
+static int turn_to(struct window *window, uint8_t page)
+{
+	return window->eeprom->read(window->eeprom, (struct half_page){ I2C_IDENTITY, page, true },
+				    window->at + HALF_PAGE);
+}
+
+static uint16_t word(const uint8_t *bytes)
+{
+	return (uint16_t)(bytes[0] << 8 | bytes[1]);
+}
+
+static void copy_name(char name[NAME_LENGTH + 1], const uint8_t *bytes)
+{
+	char padded[NAME_LENGTH + 1] = "";
+
+	memcpy(padded, bytes, NAME_LENGTH);
+	text_copy_printable(name, NAME_LENGTH + 1, text_trim(padded));
+}
+
+static void name_module(struct module *module, const char *standard, const uint8_t *vendor,
+			const uint8_t *part, const uint8_t *serial)
+{
+	text_copy(module->standard, sizeof(module->standard), standard);
+	copy_name(module->vendor, vendor);
+	copy_name(module->part, part);
+	copy_name(module->serial, serial);
+}
+
+static void read_lanes(double *values, unsigned int lanes, const uint8_t *bytes, double unit)
+{
+	for (size_t i = 0; i < lanes; i++)
+		values[i] = word(bytes + 2 * i) * unit;
+}
+
+/* An externally calibrated SFP has a slope in 8.8 fixed point and an offset for each value. */
+static double calibrated(double raw, const uint8_t *constants)
+{
+	return constants ? raw * word(constants) / 256 + (int16_t)word(constants + 2) : raw;
+}
+
+/* For received power it has a polynomial instead, in five floats from the fourth power down. */
+static double calibrated_power(double raw, const uint8_t *constants)
+{
+	double power = 0;
+
+	for (size_t i = 0; i < 5; i++) {
+		uint32_t bits =
+			(uint32_t)word(constants + 4 * i) << 16 | word(constants + 4 * i + 2);
+		float coefficient;
+
+		memcpy(&coefficient, &bits, sizeof(coefficient));
+		power = power * raw + coefficient;
+	}
+	return power;
+}
+
+static int decode_sff8472(struct window *window, struct module *module)
+{
+	bool monitored = window->at[92] & 0x40, external = window->at[92] & 0x10;
+	struct half_page diagnostics = { I2C_DIAGNOSTICS, 0, false };
+	uint8_t at[HALF_PAGE];
+	int rc;
+
+	name_module(module, "SFF-8472", window->at + 20, window->at + 40, window->at + 68);
+	rc = monitored ? window->eeprom->read(window->eeprom, diagnostics, at) : 0;
+	if (!monitored || rc < 0)
+		return rc;
+	module->lanes = 1;
+	module->celsius = CELSIUS * calibrated((int16_t)word(at + 96), external ? at + 84 : NULL);
+	module->volts = VOLTS * calibrated(word(at + 98), external ? at + 88 : NULL);
+	module->bias_amperes[0] = AMPERES * calibrated(word(at + 100), external ? at + 76 : NULL);
+	module->tx_watts[0] = WATTS * calibrated(word(at + 102), external ? at + 80 : NULL);
+	module->rx_watts[0] =
+		WATTS * (external ? calibrated_power(word(at + 104), at + 56) : word(at + 104));
+	return 0;
+}
+
+static int decode_sff8636(struct window *window, struct module *module)
+{
+	const uint8_t *at = window->at;
+	bool ready = !(at[2] & 0x01);
+	int rc = turn_to(window, 0);
+
+	if (rc < 0)
+		return rc;
+	name_module(module, "SFF-8636", at + 148, at + 168, at + 196);
+	if (!ready)
+		return 0;
+	module->lanes = 4;
+	module->celsius = CELSIUS * (int16_t)word(at + 22);
+	module->volts = VOLTS * word(at + 26);
+	read_lanes(module->rx_watts, 4, at + 34, WATTS);
+	read_lanes(module->bias_amperes, 4, at + 42, AMPERES);
+	if (at[220] & 0x04)
+		read_lanes(module->tx_watts, 4, at + 50, WATTS);
+	return 0;
+}
+
+static int decode_cmis(struct window *window, struct module *module)
+{
+	const uint8_t *at = window->at;
+	bool flat = at[2] & 0x80;
+	uint8_t monitors;
+	int rc = turn_to(window, 0);
+
+	if (rc < 0)
+		return rc;
+	name_module(module, "CMIS", at + 129, at + 148, at + 166);
+	if (flat)
+		return 0;
+	module->celsius = CELSIUS * (int16_t)word(at + 14);
+	module->volts = VOLTS * word(at + 16);
+	rc = turn_to(window, 0x01);
+	monitors = at[160];
+	if (rc < 0 || (rc = turn_to(window, 0x11)) < 0)
+		return rc;
+	module->lanes = MAX_LANES;
+	if (monitors & 0x01)
+		read_lanes(module->bias_amperes, MAX_LANES, at + 170,
+			   AMPERES * (1 << (monitors >> 3 & 3)));
+	if (monitors & 0x02)
+		read_lanes(module->tx_watts, MAX_LANES, at + 154, WATTS);
+	if (monitors & 0x04)
+		read_lanes(module->rx_watts, MAX_LANES, at + 186, WATTS);
+	return 0;
+}
+
+/*
+ * Monitors that a module lacks read 0, as do the lanes that it does not have. A lane that is lit
+ * at our end and receives nothing is another matter, and keeps its 0.
+ */
+static void drop_what_is_not_measured(struct module *module)
+{
+	while (module->lanes && !(module->rx_watts[module->lanes - 1] > 0) &&
+	       !(module->tx_watts[module->lanes - 1] > 0) &&
+	       !(module->bias_amperes[module->lanes - 1] > 0))
+		module->lanes--;
+	if (!module->lanes && module->celsius == 0)
+		module->celsius = NAN;
+	if (module->volts == 0)
+		module->volts = NAN;
+}
+
+static int decode(struct window *window, struct module *module)
+{
+	switch (window->at[0]) {
+	case 0x03: /* SFP */
+	case 0x0b: /* DWDM-SFP */
+		return decode_sff8472(window, module);
+	case 0x0c: /* QSFP */
+	case 0x0d: /* QSFP+ */
+	case 0x11: /* QSFP28 */
+		return decode_sff8636(window, module);
+	case 0x18: /* QSFP-DD */
+	case 0x19: /* OSFP */
+	case 0x1b: /* DSFP */
+	case 0x1e: /* QSFP+, */
+	case 0x1f: /* SFP-DD and */
+	case 0x20: /* SFP+ that speak CMIS */
+		return decode_cmis(window, module);
+	default:
+		return -EMEDIUMTYPE;
+	}
+}
+
+int module_decode(struct eeprom *eeprom, struct module *module, struct error *error)
+{
+	struct window window = { .eeprom = eeprom };
+	int rc = eeprom->read(eeprom, (struct half_page){ I2C_IDENTITY, 0, false }, window.at);
+
+	*module = (struct module){ .celsius = NAN, .volts = NAN };
+	for (size_t i = 0; i < MAX_LANES; i++)
+		module->rx_watts[i] = module->tx_watts[i] = module->bias_amperes[i] = NAN;
+	if (!rc)
+		rc = decode(&window, module);
+	drop_what_is_not_measured(module);
+	if (rc == -EMEDIUMTYPE)
+		return error_set(error, EMEDIUMTYPE, "0x%02x is no kind of module that is known",
+				 window.at[0]);
+	/* Older interfaces and dumps reach only the first pages. */
+	if (!rc || (rc == -ENODATA && *module->standard))
+		return 0;
+	errno = -rc;
+	return error_from_errno(error, "cannot read the module");
+}
+
+static int read_dump(struct eeprom *eeprom, struct half_page which, uint8_t bytes[HALF_PAGE])
+{
+	const struct eeprom_dump *dump = container_of(eeprom, struct eeprom_dump, eeprom);
+	size_t half = (which.i2c == I2C_DIAGNOSTICS ? 2 : 0) + (which.upper ? 1 + which.page : 0);
+
+	if ((half + 1) * HALF_PAGE > dump->length)
+		return -ENODATA;
+	memcpy(bytes, dump->bytes + half * HALF_PAGE, HALF_PAGE);
+	return 0;
+}
+
+struct eeprom_dump eeprom_from_dump(const void *bytes, size_t length)
+{
+	return (struct eeprom_dump){ { read_dump }, bytes, length };
+}
+
+json_object *module_to_json(const struct module *module)
+{
+	json_object *object = json_new_object(), *lanes;
+
+	json_put_string(object, "standard", module->standard);
+	json_put_string(object, "vendor", module->vendor);
+	json_put_string(object, "part", module->part);
+	json_put_string(object, "serial", module->serial);
+	json_put_double(object, "temperature_celsius", module->celsius);
+	json_put_double(object, "supply_volts", module->volts);
+	lanes = json_put(object, "lanes", json_new_array());
+	for (unsigned int i = 0; i < module->lanes; i++) {
+		json_object *lane = json_append(lanes, json_new_object());
+
+		json_put_double(lane, "rx_power_watts", module->rx_watts[i]);
+		json_put_double(lane, "tx_power_watts", module->tx_watts[i]);
+		json_put_double(lane, "bias_amperes", module->bias_amperes[i]);
+	}
+	return object;
+}

@@ -1,0 +1,6 @@
+/* A port that the kernel has handed over to DPDK, as the worker that has it describes it. */
+#pragma once
+
+#include "host/ports/port.h"
+
+void port_from_report(struct port *port, json_object *report, uint64_t time);

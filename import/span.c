@@ -1,0 +1,115 @@
+#include "import/span.h"
+
+#include <string.h>
+
+#define MOST_VALUES 100000
+#define LARGEST_VALUE (4 * MIB)
+
+static const char *skip_space(const char *at, const char *end)
+{
+	while (at < end && (uint8_t)*at <= ' ')
+		at++;
+	return at;
+}
+
+/* Returns its closing quote, or else the last byte. */
+static const char *end_of_string(const char *at, const char *end)
+{
+	for (at++; at < end && *at != '"'; at++)
+		at += *at == '\\' && at + 1 < end;
+	return at - (at == end);
+}
+
+bool span_of_value(struct span text, struct span *value)
+{
+	const char *at = skip_space(text.at, text.end);
+	size_t depth = 0;
+
+	*value = (struct span){ at, text.end };
+	for (; at < text.end; at++) {
+		bool closes = *at == '}' || *at == ']';
+
+		if (!depth && (closes || *at == ',' || *at == ':'))
+			break;
+		depth += *at == '{' || *at == '[';
+		if (*at == '"')
+			at = end_of_string(at, text.end);
+		if (closes && !--depth) {
+			value->end = at + 1;
+			return true;
+		}
+	}
+	value->end = at;
+	return at < text.end;
+}
+
+/* Steps over the bracket, comma or colon in front of it. */
+static bool take_value(struct span *rest, struct span *value)
+{
+	bool whole;
+
+	rest->at = skip_space(rest->at, rest->end);
+	*value = (struct span){ rest->at, rest->at };
+	if (span_is_empty(*rest) || !strchr("{[,:", *rest->at))
+		return false;
+	whole = span_of_value((struct span){ rest->at + 1, rest->end }, value);
+	rest->at = value->end;
+	return whole && !span_is_empty(*value);
+}
+
+struct span span_member(struct span object, const char *key)
+{
+	size_t length = strlen(key);
+	struct span name, value;
+
+	while (take_value(&object, &name)) {
+		take_value(&object, &value);
+		if ((size_t)(name.end - name.at) >= length + 2 && name.at[length + 1] == '"' &&
+		    !memcmp(name.at + 1, key, length))
+			return value;
+	}
+	return (struct span){ 0 };
+}
+
+struct span span_second_member(struct span object, const char *key)
+{
+	struct span first = span_member(object, key);
+
+	return span_is_empty(first) ? first
+				    : span_member((struct span){ first.end, object.end }, key);
+}
+
+uint64_t count_of(json_object *value)
+{
+	double count = json_object_get_double(value);
+
+	return count >= 0 && count < 1e18 ? (uint64_t)count : 0;
+}
+
+bool span_next(struct span *array, struct span *element)
+{
+	return take_value(array, element);
+}
+
+json_object *span_parse(struct span value)
+{
+	size_t length = (size_t)(value.end - value.at), values = 0;
+	json_tokener *tokener;
+	json_object *parsed;
+
+	if (!length || length > LARGEST_VALUE)
+		return NULL;
+	for (const char *at = value.at; at < value.end; at++)
+		values += *at == ',' || *at == '{' || *at == '[';
+	if (values > MOST_VALUES)
+		return NULL;
+	/* It is stored inside other objects, and must be read back with them. */
+	tokener = must(json_tokener_new_ex(JSON_TOKENER_DEFAULT_DEPTH / 2));
+	json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
+	parsed = json_tokener_parse_ex(tokener, value.at, (int)length);
+	/* A number ends only with what follows it. */
+	if (json_tokener_get_error(tokener) == json_tokener_continue)
+		parsed = json_tokener_parse_ex(tokener, " ", 1);
+	json_tokener_free(tokener);
+	return json_mend_numbers(parsed);
+}

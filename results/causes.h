@@ -1,0 +1,48 @@
+/*
+ * What the notes of a trial or a cell are about. Notes differ in their figures from cell to cell,
+ * so a report groups them by cause. Every flag is one.
+ */
+#pragma once
+
+#include "results/flags.h"
+
+enum cause {
+	CAUSE_UNWATCHED = FLAG_COUNT,
+	CAUSE_STOLEN_TIME,
+	CAUSE_UNLIKE_CPUS,
+	CAUSE_SHARED_NODE,
+	CAUSE_SOCKET_OVERFLOW,
+	CAUSE_RECEIVER_NAPS,
+	CAUSE_NO_STEERING,
+	CAUSE_GPU_THROTTLED,
+	CAUSE_WIRE_UNKNOWN,
+	CAUSE_FEC_MARGIN,
+	CAUSE_PAUSE_FRAMES,
+	CAUSE_ALLOWANCE,
+	CAUSE_PCIE_ERRORS,
+	CAUSE_SLOW_SLOT,
+	CAUSE_RDMA_ERRORS,
+	CAUSE_NO_LOSS_FOUND,
+	CAUSE_ALWAYS_LOSSY,
+	CAUSE_COUNT
+};
+
+struct cause_facts {
+	const char *name;   /* NULL for a flag, which has its own */
+	bool of_route;      /* it lies with one route, where the others lie with a host */
+	const char *remedy; /* what to do */
+};
+
+extern const struct cause_facts cause_table[CAUSE_COUNT];
+
+/* A @cause is an enum flag or an enum cause. */
+const char *cause_name(unsigned int cause);
+
+/* NULL if there is none of that name. */
+const struct cause_facts *cause_find(const char *name);
+
+/* Adds to the "notes" of a trial or a cell, and to its "causes": {NAME: [NOTE]}. */
+void note_add(json_object *owner, const char *cause, const char *note);
+
+/* The name of its cause; "" if it has none, as in older results. */
+const char *note_cause(json_object *owner, const char *note);
