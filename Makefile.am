@@ -286,13 +286,13 @@ libdaemon_a_SOURCES = \
 	daemon/store/sql.c daemon/store/sql.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
-	daemon/sweeps/course.c daemon/sweeps/course.h \
+	daemon/sweeps/sweep_executor.c daemon/sweeps/sweep_executor.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
 	daemon/sweeps/importer.c daemon/sweeps/importer.h \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
 	daemon/sweeps/judge_host.c \
 	daemon/sweeps/judge_link.c \
-	daemon/sweeps/leg.c daemon/sweeps/leg.h \
+	daemon/sweeps/trial_path.c daemon/sweeps/trial_path.h \
 	daemon/sweeps/queue.c daemon/sweeps/queue.h \
 	daemon/sweeps/record.c daemon/sweeps/record.h \
 	daemon/sweeps/ruling.c daemon/sweeps/ruling.h \

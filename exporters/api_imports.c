@@ -43,7 +43,7 @@ static void on_resumed(struct http_request *request)
 	struct import_job *job = request->subject;
 
 	if (!job->over) {
-		job->forsaken = true;
+		job->cancelled = true;
 		reply_refusal(request, MHD_HTTP_SERVICE_UNAVAILABLE, NULL,
 			      "the import was broken off, and nothing is stored");
 	} else if (job->rc < 0) {

@@ -12,41 +12,42 @@
 #define LARGEST_PAGE 1000
 
 /* How the client wants a sweep. */
-struct wishes {
+struct reply_options {
 	uint64_t wait;
 	bool cells;
 	enum format format;
 };
 
-static int read_wishes(const struct http_request *request, struct wishes *wishes,
-		       struct error *error)
+static int read_options(const struct http_request *request, struct reply_options *options,
+			struct error *error)
 {
 	const char *wait = http_parameter(request, "wait"),
 		   *cells = http_parameter(request, "cells"),
 		   *format = http_parameter(request, "format");
 
-	*wishes = (struct wishes){ 0, true, FORMAT_JSON };
-	if (wait && units_parse_range(UNIT_TIME, wait, 0, 7 * DAY, &wishes->wait, error) < 0)
+	*options = (struct reply_options){ 0, true, FORMAT_JSON };
+	if (wait && units_parse_range(UNIT_TIME, wait, 0, 7 * DAY, &options->wait, error) < 0)
 		return error_blame(error, -EINVAL, "wait");
-	if (cells && units_parse_bool(cells, &wishes->cells, error) < 0)
+	if (cells && units_parse_bool(cells, &options->cells, error) < 0)
 		return error_blame(error, -EINVAL, "cells");
-	return format ? format_parse(format, FORMAT_TABLE, &wishes->format, error) : 0;
+	return format ? format_parse(format, FORMAT_TABLE, &options->format, error) : 0;
 }
 
-static int check_wishes(const struct http_request *request, struct wishes *wishes,
-			struct error *error)
+static int check_options(const struct http_request *request, struct reply_options *options,
+			 struct error *error)
 {
-	if (read_wishes(request, wishes, error) < 0)
+	if (read_options(request, options, error) < 0)
 		return -EINVAL;
-	if (!wishes->wait || http_can_suspend(request))
+	if (!options->wait || http_can_suspend(request))
 		return 0;
 	error_format(error, "too many requests are waiting");
 	return error_blame(error, -EBUSY, "wait");
 }
 
-static void send_view(struct http_request *request, struct view *view, const struct wishes *wishes)
+static void send_view(struct http_request *request, struct view *view,
+		      const struct reply_options *options)
 {
-	struct reply reply = { .status = MHD_HTTP_OK, .type = format_media_type(wishes->format) };
+	struct reply reply = { .status = MHD_HTTP_OK, .type = format_media_type(options->format) };
 	auto_text struct text location = { 0 };
 
 	if (view->sweep && !strcmp(request->method, "POST")) {
@@ -55,8 +56,8 @@ static void send_view(struct http_request *request, struct view *view, const str
 		reply.header = MHD_HTTP_HEADER_LOCATION;
 		reply.value = text_string(&location);
 	}
-	if (wishes->cells)
-		reply_stream(request, reply, sweep_body(view, wishes->format));
+	if (options->cells)
+		reply_stream(request, reply, sweep_body(view, options->format));
 	else
 		reply_json(request, reply.status, json_object_get(view->head));
 }
@@ -65,11 +66,11 @@ static void send_sweep(struct http_request *request, struct live_sweep *sweep)
 {
 	auto_view struct view view = { 0 };
 	struct error checked_before;
-	struct wishes wishes;
+	struct reply_options options;
 
-	read_wishes(request, &wishes, &checked_before);
-	view_of(&view, sweep, wishes.cells);
-	send_view(request, &view, &wishes);
+	read_options(request, &options, &checked_before);
+	view_of(&view, sweep, options.cells);
+	send_view(request, &view, &options);
 }
 
 static void on_resumed(struct http_request *request)
@@ -125,9 +126,9 @@ static struct live_sweep *plan(struct http_request *request, struct error *error
 void api_post_sweep(struct http_request *request)
 {
 	struct live_sweep *sweep = NULL;
-	struct wishes wishes;
+	struct reply_options options;
 	struct error error;
-	int rc = check_wishes(request, &wishes, &error);
+	int rc = check_options(request, &options, &error);
 
 	if (!rc) {
 		sweep = plan(request, &error);
@@ -136,7 +137,7 @@ void api_post_sweep(struct http_request *request)
 	if (rc)
 		reply_failure(request, rc == -ENOENT ? -EINVAL : rc, &error);
 	else
-		send_sweep_after(request, sweep, wishes.wait);
+		send_sweep_after(request, sweep, options.wait);
 }
 
 static void refuse_id(struct http_request *request, int code, struct error *error,
@@ -145,31 +146,31 @@ static void refuse_id(struct http_request *request, int code, struct error *erro
 	reply_failure(request, code == -EIO ? code : error_blame(error, code, field), error);
 }
 
-static void answer_with_sweep(struct http_request *request, const struct wishes *wishes)
+static void answer_with_sweep(struct http_request *request, const struct reply_options *options)
 {
 	auto_view struct view view = { 0 };
 	struct error error;
 	int rc = view_open(&view, &api_daemon(request)->queue, api_addressed_id(request),
-			   wishes->cells, &error);
+			   options->cells, &error);
 
 	if (rc < 0)
 		refuse_id(request, rc, &error, "id");
 	else if (view.sweep)
-		send_sweep_after(request, view.sweep, wishes->wait);
+		send_sweep_after(request, view.sweep, options->wait);
 	else
-		send_view(request, &view, wishes);
+		send_view(request, &view, options);
 }
 
 void api_get_sweep(struct http_request *request)
 {
-	struct wishes wishes;
+	struct reply_options options;
 	struct error error;
-	int rc = check_wishes(request, &wishes, &error);
+	int rc = check_options(request, &options, &error);
 
 	if (rc < 0)
 		reply_failure(request, rc, &error);
 	else
-		answer_with_sweep(request, &wishes);
+		answer_with_sweep(request, &options);
 }
 
 void api_delete_sweep(struct http_request *request)
@@ -243,5 +244,5 @@ void api_change_pin(struct http_request *request)
 	if (rc < 0)
 		refuse_id(request, rc, &error, "id");
 	else
-		answer_with_sweep(request, &(struct wishes){ .cells = false });
+		answer_with_sweep(request, &(struct reply_options){ .cells = false });
 }

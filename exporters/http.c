@@ -23,7 +23,7 @@
 #define TLS_HANDSHAKE 0x16
 #define FIRST_BYTE_SECONDS 5
 
-struct door {
+struct acceptor {
 	struct http_server *server;
 	int fd;
 	struct watch watch;
@@ -36,20 +36,20 @@ struct http_server {
 	http_handler *handler;
 	http_allowance *allowance;
 	void *context;
-	unsigned int door_count;
-	struct door door[MAX_LISTENERS];
+	unsigned int acceptor_count;
+	struct acceptor acceptor[MAX_LISTENERS];
 	size_t body_bytes[2]; /* small and large */
 	unsigned int suspended_count;
 	LIST_HEAD(, http_request) suspended;
 };
 
-static void on_knock(struct watch *watch);
+static void on_connection(struct watch *watch);
 
-static void open_door(struct timer *timer)
+static void start_accepting(struct timer *timer)
 {
-	struct door *door = container_of(timer, struct door, pause);
+	struct acceptor *acceptor = container_of(timer, struct acceptor, pause);
 
-	watch_start(&door->watch, door->fd, EPOLLIN, on_knock);
+	watch_start(&acceptor->watch, acceptor->fd, EPOLLIN, on_connection);
 }
 
 static struct engine *engine_for(const struct http_server *server, int fd)
@@ -62,26 +62,27 @@ static struct engine *engine_for(const struct http_server *server, int fd)
 }
 
 /* The library would take only one socket, and shut it down at the end, systemd's copy with it. */
-static void on_knock(struct watch *watch)
+static void on_connection(struct watch *watch)
 {
-	struct door *door = container_of(watch, struct door, watch);
+	struct acceptor *acceptor = container_of(watch, struct acceptor, watch);
 
 	for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
 		union address client = { 0 };
 		socklen_t length = sizeof(client);
-		int fd = accept4(door->fd, &client.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+		int fd = accept4(acceptor->fd, &client.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 		if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
 			watch_stop(watch);
-			timer_set(&door->pause, ACCEPT_PAUSE, open_door);
+			timer_set(&acceptor->pause, ACCEPT_PAUSE, start_accepting);
 		}
 		if (fd < 0)
 			break;
-		MHD_add_connection(engine_for(door->server, fd)->library, fd, &client.any, length);
+		MHD_add_connection(engine_for(acceptor->server, fd)->library, fd, &client.any,
+				   length);
 	}
-	engine_run(door->server->plain);
-	if (door->server->secure)
-		engine_run(door->server->secure);
+	engine_run(acceptor->server->plain);
+	if (acceptor->server->secure)
+		engine_run(acceptor->server->secure);
 }
 
 static bool is_large(const struct http_request *request)
@@ -136,7 +137,7 @@ static void refuse_size(struct http_request *request)
 }
 
 /* A client that waits for permission is refused unheard. Any other would miss an early reply. */
-static void greet(struct http_request *request)
+static void check_announced_size(struct http_request *request)
 {
 	request->allowance = request->server->allowance(request);
 	if (request->allowance &&
@@ -180,7 +181,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 						  .connection = connection,
 						  .method = method,
 						  .path = path };
-		greet(request);
+		check_announced_size(request);
 	} else if (*upload_size) {
 		add_to_body(request, upload, *upload_size);
 		*upload_size = 0;
@@ -253,8 +254,8 @@ int http_set_certificate(struct http_server *server, const struct text *certific
 	if (old)
 		old->retired = true;
 	/* The kernel then holds a connection back until its first byte has come. */
-	for (unsigned int i = 0; i < server->door_count; i++)
-		setsockopt(server->door[i].fd, IPPROTO_TCP, TCP_DEFER_ACCEPT,
+	for (unsigned int i = 0; i < server->acceptor_count; i++)
+		setsockopt(server->acceptor[i].fd, IPPROTO_TCP, TCP_DEFER_ACCEPT,
 			   &(int){ new ? FIRST_BYTE_SECONDS : 0 }, sizeof(int));
 	return 0;
 }
@@ -277,11 +278,12 @@ struct http_server *http_start(const struct listeners *listeners, http_handler *
 		free(server);
 		return NULL;
 	}
-	for (; server->door_count < listeners->count; server->door_count++) {
-		struct door *door = &server->door[server->door_count];
+	for (; server->acceptor_count < listeners->count; server->acceptor_count++) {
+		struct acceptor *acceptor = &server->acceptor[server->acceptor_count];
 
-		*door = (struct door){ .server = server, .fd = listeners->fd[server->door_count] };
-		open_door(&door->pause);
+		*acceptor = (struct acceptor){ .server = server,
+					       .fd = listeners->fd[server->acceptor_count] };
+		start_accepting(&acceptor->pause);
 	}
 	return server;
 }
@@ -308,9 +310,9 @@ void http_stop(struct http_server *server)
 			engine_run(engine);
 	}
 	http_announce(server, NULL);
-	for (unsigned int i = 0; i < server->door_count; i++) {
-		watch_stop(&server->door[i].watch);
-		timer_cancel(&server->door[i].pause);
+	for (unsigned int i = 0; i < server->acceptor_count; i++) {
+		watch_stop(&server->acceptor[i].watch);
+		timer_cancel(&server->acceptor[i].pause);
 	}
 	remove_engines(server, true);
 	free(server);

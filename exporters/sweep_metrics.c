@@ -37,8 +37,8 @@ void expose_sweeps(struct exposition *out, const struct daemon *daemon)
 			expose_count_with(out, METRIC_SWEEP_PERIOD, "sweep", schedule->name,
 					  (schedule->every ? schedule->every : DAY) / SECOND);
 	}
-	if (daemon->queue.course.excused)
-		expose_time(out, METRIC_SWEEP_EXCUSED, daemon->queue.course.excused);
+	if (daemon->queue.executor.excused)
+		expose_time(out, METRIC_SWEEP_EXCUSED, daemon->queue.executor.excused);
 	expose_count(out, METRIC_SWEEP_RUNNING, queue_current(&daemon->queue) != NULL);
 	expose_count(out, METRIC_SWEEP_QUEUED, daemon->queue.waiting);
 	expose_count(out, METRIC_SWEEP_DROPPED, daemon->store.cells_dropped);

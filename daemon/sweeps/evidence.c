@@ -28,14 +28,16 @@ static struct tenants tenants_of(const struct evidence *evidence, const struct e
 {
 	struct tenants tenants = { 0 };
 
-	for_each_leg(leg, evidence) {
+	for_each_concurrent(each, evidence)
+	{
 		for_each_role(role) {
-			for (unsigned int i = 0; i < leg->seating.threads[role]; i++) {
-				if (leg->seating.seat[role][i].cpu != cpu ||
-				    !evidence_same_host(&leg->end[role], end))
+			for (unsigned int i = 0; i < each->seating.threads[role]; i++) {
+				if (each->seating.seat[role][i].cpu != cpu ||
+				    !evidence_same_host(&each->end[role], end))
 					continue;
 				tenants.threads++;
-				tenants.used += leg->end[role].window.stream[i].count[COUNT_CPU_NS];
+				tenants.used +=
+					each->end[role].window.stream[i].count[COUNT_CPU_NS];
 			}
 		}
 	}
@@ -135,10 +137,11 @@ enum wire evidence_wire(const struct evidence *evidence, struct error *reason)
 	uint64_t delivered = 0;
 
 	/* Otherwise one path's bytes on the wire could vouch for another's. */
-	for_each_leg(leg, evidence)
-		if (evidence_same_port(&leg->end[ROLE_TX], &evidence->end[ROLE_TX]) &&
-		    evidence_same_port(&leg->end[ROLE_RX], &evidence->end[ROLE_RX]))
-			delivered += leg->end[ROLE_RX].run.count[COUNT_BYTES];
+	for_each_concurrent(
+		each,
+		evidence) if (evidence_same_port(&each->end[ROLE_TX], &evidence->end[ROLE_TX]) &&
+			      evidence_same_port(&each->end[ROLE_RX], &evidence->end[ROLE_RX]))
+		delivered += each->end[ROLE_RX].run.count[COUNT_BYTES];
 	return wire_judge(end, (double)delivered, reason);
 }
 

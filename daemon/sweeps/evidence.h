@@ -55,17 +55,18 @@ struct evidence {
 	size_t company_size;
 };
 
-static inline const struct evidence *evidence_next_leg(const struct evidence *evidence,
-						       const struct evidence *leg)
+static inline const struct evidence *evidence_next_concurrent(const struct evidence *evidence,
+							      const struct evidence *each)
 {
-	if (!leg)
+	if (!each)
 		return evidence->company ? evidence->company : evidence;
-	return evidence->company && leg + 1 < evidence->company + evidence->company_size ? leg + 1
-											 : NULL;
+	return evidence->company && each + 1 < evidence->company + evidence->company_size ? each + 1
+											  : NULL;
 }
 
-#define for_each_leg(leg, evidence)                                                                \
-	for (const struct evidence *(leg) = NULL; ((leg) = evidence_next_leg(evidence, leg));)
+#define for_each_concurrent(each, evidence)                                                        \
+	for (const struct evidence *(each) = NULL;                                                 \
+	     ((each) = evidence_next_concurrent(evidence, each));)
 
 bool evidence_same_port(const struct end_evidence *a, const struct end_evidence *b);
 

@@ -31,7 +31,7 @@ void import_job_release(struct import_job *job)
 	if (job->over)
 		free_job(job);
 	else
-		job->forsaken = job->released = true;
+		job->cancelled = job->released = true;
 }
 
 static void end_job(struct importer *importer)
@@ -80,9 +80,9 @@ static void finish_saving(void *context)
 	struct live_sweep *sweep = job->sweep;
 
 	importer->store->hurry = NULL;
-	importer->store->failed |= job->forsaken;
+	importer->store->failed |= job->cancelled;
 	job->rc = archive_finish(importer->store, sweep, importer->saved);
-	if (job->rc < 0 && importer->store->busy && !job->forsaken &&
+	if (job->rc < 0 && importer->store->busy && !job->cancelled &&
 	    clock_now() < job->patience_ends) {
 		timer_set(&importer->timer, BUSY_LOOK, begin_saving);
 		return;
@@ -129,7 +129,7 @@ static void judge(struct timer *timer)
 	struct import_job *job = TAILQ_FIRST(&importer->jobs);
 	uint64_t deadline = clock_now() + SLICE;
 
-	if (job->rc || job->forsaken) {
+	if (job->rc || job->cancelled) {
 		end_job(importer);
 	} else if (job->sweep->cells_judged == job->sweep->cell_count) {
 		sweep_note_sections(job->sweep, importer->config);

@@ -18,7 +18,7 @@ struct import_job {
 	uint64_t patience_ends; /* with a store that another program has locked */
 
 	bool over;
-	bool forsaken; /* set by its owner: it is to store nothing */
+	bool cancelled; /* set by its owner: it is to store nothing */
 	bool released;
 	int rc;
 	struct error error;

@@ -35,17 +35,18 @@ static double own_bytes(const struct evidence *evidence, const struct sighting *
 	return bytes + resent * mtu + MOST_HEADERS * fmin(frames, wire_packets(end, role));
 }
 
-static bool uses_port(const struct evidence *leg, const struct end_evidence *end)
+static bool uses_port(const struct evidence *each, const struct end_evidence *end)
 {
-	return evidence_same_port(&leg->end[ROLE_TX], end) ||
-	       evidence_same_port(&leg->end[ROLE_RX], end);
+	return evidence_same_port(&each->end[ROLE_TX], end) ||
+	       evidence_same_port(&each->end[ROLE_RX], end);
 }
 
 static bool has_port_to_itself(const struct evidence *evidence, enum role role)
 {
-	for_each_leg(leg, evidence)
-		if (leg != evidence && evidence_same_port(&leg->end[role], &evidence->end[role]))
-			return false;
+	for_each_concurrent(each,
+			    evidence) if (each != evidence &&
+					  evidence_same_port(&each->end[role],
+							     &evidence->end[role])) return false;
 	return true;
 }
 
@@ -54,9 +55,8 @@ static void check_foreign(const struct evidence *evidence, const struct sighting
 {
 	double own = 0, foreign;
 
-	for_each_leg(leg, evidence)
-		if (uses_port(leg, &evidence->end[role]))
-			own += own_bytes(leg, end, role);
+	for_each_concurrent(each, evidence) if (uses_port(each, &evidence->end[role])) own +=
+		own_bytes(each, end, role);
 	foreign = wire_bytes(end, role) - own;
 	/* RDMA goes back and sends everything again, and nothing says how much that was. */
 	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES &&

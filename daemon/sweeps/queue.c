@@ -94,30 +94,30 @@ static void start_next_sweep(struct queue *queue)
 	struct live_sweep *sweep = first_unfinished(queue);
 
 	if (!sweep) {
-		paths_release(queue->course.paths);
+		paths_release(queue->executor.paths);
 		return;
 	}
 	queue->waiting--;
 	sweep->state = SWEEP_RUNNING;
 	sweep->started = clock_read(CLOCK_REALTIME);
 	log_sweep(LOG_INFO, sweep->id, "running, for about %.0f s", sweep->estimated_seconds);
-	course_start(&queue->course, sweep);
+	executor_start(&queue->executor, sweep);
 }
 
-static void on_progress(struct course *course)
+static void on_progress(struct sweep_executor *executor)
 {
-	save(container_of(course, struct queue, course));
+	save(container_of(executor, struct queue, executor));
 }
 
-static void on_course_ended(struct course *course)
+static void on_executor_ended(struct sweep_executor *executor)
 {
-	struct queue *queue = container_of(course, struct queue, course);
-	struct live_sweep *sweep = course->sweep;
+	struct queue *queue = container_of(executor, struct queue, executor);
+	struct live_sweep *sweep = executor->sweep;
 	bool failed = sweep->trials_failed && sweep->trials_failed == sweep->trials_done;
 
 	if (!sweep_is_over(sweep))
 		conclude(queue, sweep, failed ? SWEEP_FAILED : SWEEP_DONE);
-	course_abandon(course);
+	executor_abandon(executor);
 	start_next_sweep(queue);
 	save(queue);
 }
@@ -126,16 +126,16 @@ void queue_init(struct queue *queue, struct paths *paths, struct store *store)
 {
 	memset(queue, 0, sizeof(*queue));
 	queue->store = store;
-	queue->course.paths = paths;
-	queue->course.store = store;
-	queue->course.progressed = on_progress;
-	queue->course.ended = on_course_ended;
+	queue->executor.paths = paths;
+	queue->executor.store = store;
+	queue->executor.progressed = on_progress;
+	queue->executor.ended = on_executor_ended;
 	TAILQ_INIT(&queue->sweeps);
 }
 
 void queue_shut(struct queue *queue)
 {
-	course_abandon(&queue->course);
+	executor_abandon(&queue->executor);
 	for (struct live_sweep *sweep; (sweep = first_unfinished(queue)); sweep_release(sweep)) {
 		error_format(&sweep->error, "the daemon stopped");
 		conclude(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
@@ -196,7 +196,7 @@ static void stop(struct queue *queue, struct live_sweep *sweep, enum sweep_state
 {
 	conclude(queue, sweep, state);
 	if (sweep == queue_current(queue))
-		course_cancel(&queue->course);
+		executor_cancel(&queue->executor);
 }
 
 void queue_cancel(struct queue *queue, struct live_sweep *sweep)
@@ -219,7 +219,7 @@ static struct live_sweep *first_unwelcome(const struct queue *queue)
 void queue_yield(struct queue *queue)
 {
 	for (struct live_sweep *sweep; (sweep = first_unwelcome(queue)); sweep_release(sweep)) {
-		queue->course.excused = clock_read(CLOCK_REALTIME);
+		queue->executor.excused = clock_read(CLOCK_REALTIME);
 		stop(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
 	}
 }

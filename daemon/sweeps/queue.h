@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/sweeps/course.h"
+#include "daemon/sweeps/sweep_executor.h"
 
 #define MAX_QUEUED 64
 
@@ -14,7 +14,7 @@ struct queue {
 	struct store *store;
 	struct sweep_list sweeps; /* oldest first */
 	size_t waiting;
-	struct course course;
+	struct sweep_executor executor;
 	struct timer retry;
 
 	/* Optional. */
@@ -39,7 +39,7 @@ void queue_yield(struct queue *queue);
 
 static inline const struct pauses *queue_pauses(const struct queue *queue)
 {
-	return queue->course.paths->lock.pauses;
+	return queue->executor.paths->lock.pauses;
 }
 
 struct live_sweep *queue_find(const struct queue *queue, const char *id);
@@ -50,5 +50,5 @@ bool queue_has_name(const struct queue *queue, const char *name);
 /* The sweep that has the host, until its last trial has let go; or NULL. */
 static inline struct live_sweep *queue_current(const struct queue *queue)
 {
-	return queue->course.sweep;
+	return queue->executor.sweep;
 }

@@ -92,7 +92,7 @@ static uint64_t fire_those_due(struct scheduler *scheduler, uint64_t now)
 	while ((schedule = first_due(scheduler))->due <= now) {
 		/* It stays due: on a busy node the gap between two jobs may be its only chance. */
 		if (queue_pauses(scheduler->queue)->count) {
-			scheduler->queue->course.excused = now;
+			scheduler->queue->executor.excused = now;
 			return LONGEST_SLEEP;
 		}
 		if (!has_room(scheduler->queue))

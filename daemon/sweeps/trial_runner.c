@@ -15,10 +15,11 @@
 /* Of a trial that is to start at the same time as other hosts'. */
 #define LATEST_START (250 * MILLISECOND)
 
-#define for_each_own_leg(leg, trial)                                                               \
-	for (struct leg * (leg) = (trial)->legs; (leg) < (trial)->legs + (trial)->count; (leg)++)
+#define for_each_member(member, trial)                                                             \
+	for (struct trial_path * (member) = (trial)->members;                                      \
+	     (member) < (trial)->members + (trial)->count; (member)++)
 
-static void await_legs(struct trial_runner *trial, void (*then)(struct trial_runner *trial))
+static void await_members(struct trial_runner *trial, void (*then)(struct trial_runner *trial))
 {
 	trial->awaited = trial->count;
 	trial->then = then;
@@ -30,9 +31,9 @@ static void count_down(struct trial_runner *trial)
 		trial->then(trial);
 }
 
-static void on_leg(void *owner)
+static void on_member(void *owner)
 {
-	count_down(((struct leg *)owner)->trial);
+	count_down(((struct trial_path *)owner)->trial);
 }
 
 static void set_timing(struct trial_runner *trial, bool timing)
@@ -41,13 +42,13 @@ static void set_timing(struct trial_runner *trial, bool timing)
 	trial->timing = timing;
 }
 
-static void give_back(struct leg *leg)
+static void release_path(struct trial_path *member)
 {
-	if (!leg->path)
+	if (!member->path)
 		return;
-	leg_take_stock(leg, leg->trial->host);
-	path_take_back(leg->path);
-	leg->path = NULL;
+	trial_path_add_host_facts(member, member->trial->host);
+	path_take_back(member->path);
+	member->path = NULL;
 }
 
 void trial_runner_abandon(struct trial_runner *trial)
@@ -59,13 +60,13 @@ void trial_runner_abandon(struct trial_runner *trial)
 	cputime_free(&trial->after);
 	set_timing(trial, false);
 	monitor_withdraw(trial->monitor, &trial->customer);
-	for_each_own_leg(leg, trial) {
-		give_back(leg);
+	for_each_member(member, trial) {
+		release_path(member);
 		for_each_role(role)
-			json_unref(&leg->evidence->end[role].tasks);
-		json_unref(&leg->evidence->windows);
+			json_unref(&member->evidence->end[role].tasks);
+		json_unref(&member->evidence->windows);
 	}
-	free(trial->legs);
+	free(trial->members);
 	free(trial->evidence);
 	trial->count = 0;
 }
@@ -85,42 +86,42 @@ static void conclude(struct trial_runner *trial)
 
 static void on_aborted(void *owner)
 {
-	struct trial_runner *trial = ((struct leg *)owner)->trial;
+	struct trial_runner *trial = ((struct trial_path *)owner)->trial;
 
-	give_back(owner);
-	for_each_own_leg(leg, trial)
-		if (leg->path)
+	release_path(owner);
+	for_each_member(member, trial)
+		if (member->path)
 			return;
 	conclude(trial);
 }
 
-static void abort_legs(struct trial_runner *trial, const struct leg *failed)
+static void abort_members(struct trial_runner *trial, const struct trial_path *failed)
 {
 	if (trial->aborting)
 		return;
 	trial->aborting = true;
 	timer_cancel(&trial->timer);
 	monitor_withdraw(trial->monitor, &trial->customer);
-	for_each_own_leg(leg, trial)
-		if (leg != failed)
-			runner_abort(leg->runner, on_aborted);
+	for_each_member(member, trial)
+		if (member != failed)
+			runner_abort(member->runner, on_aborted);
 }
 
 static void on_failure(void *owner, const char *cause)
 {
-	struct leg *leg = owner;
-	struct trial_runner *trial = leg->trial;
-	const struct path_config *config = &leg->path->config;
+	struct trial_path *member = owner;
+	struct trial_runner *trial = member->trial;
+	const struct path_config *config = &member->path->config;
 
 	if (!trial->aborting) {
 		error_format(&trial->failure, "%s", cause);
 		if (trial->count > 1)
 			error_prefix(&trial->failure, "%s%s%s: ", config->name,
 				     *config->peer ? " to " : "", config->peer);
-		trial->declined = leg->runner->peer.absent;
+		trial->declined = member->runner->peer.absent;
 	}
-	abort_legs(trial, leg);
-	on_aborted(leg);
+	abort_members(trial, member);
+	on_aborted(member);
 }
 
 static void on_readings(struct customer *customer)
@@ -139,12 +140,12 @@ static void read_ports(struct trial_runner *trial, bool census,
 		monitor_order_census(trial->monitor);
 		trial->census_taken = clock_now();
 	}
-	for_each_own_leg(leg, trial) {
+	for_each_member(member, trial) {
 		for_each_role(role)
-			end_order_port(leg->runner, role, trial->monitor);
-		if (runner_is_far(leg->runner, ROLE_RX)) {
+			end_order_port(member->runner, role, trial->monitor);
+		if (runner_is_far(member->runner, ROLE_RX)) {
 			trial->awaited++;
-			runner_sample(leg->runner, census, on_leg);
+			runner_sample(member->runner, census, on_member);
 		}
 	}
 	monitor_wait(trial->monitor, &trial->customer, on_readings);
@@ -152,12 +153,13 @@ static void read_ports(struct trial_runner *trial, bool census,
 
 /* Takes the readings. Returns whether their counters may yet lack traffic up to @since, and then
  * waits. */
-static bool must_wait(struct trial_runner *trial, leg_reader *read, uint64_t since, timer_fn *again)
+static bool must_wait(struct trial_runner *trial, trial_path_reader *read, uint64_t since,
+		      timer_fn *again)
 {
 	uint64_t longest = 0, due;
 
-	for_each_own_leg(leg, trial) {
-		uint64_t lag = read(leg, trial->monitor, trial->ordered);
+	for_each_member(member, trial) {
+		uint64_t lag = read(member, trial->monitor, trial->ordered);
 
 		longest = MAX(longest, lag);
 	}
@@ -172,7 +174,8 @@ static void read_ports_after(struct timer *timer);
 
 static void on_ports_after(struct trial_runner *trial)
 {
-	if (!must_wait(trial, leg_read_ports_after, trial->evidence->drained, read_ports_after))
+	if (!must_wait(trial, trial_path_read_ports_after, trial->evidence->drained,
+		       read_ports_after))
 		conclude(trial);
 }
 
@@ -183,8 +186,8 @@ static void read_ports_after(struct timer *timer)
 
 static void on_census(struct trial_runner *trial)
 {
-	for_each_own_leg(leg, trial)
-		leg_take_census(leg, trial->monitor);
+	for_each_member(member, trial)
+		trial_path_take_census(member, trial->monitor);
 	on_ports_after(trial);
 }
 
@@ -194,29 +197,29 @@ static void on_finished(struct trial_runner *trial)
 	bool suspicious = false;
 
 	set_timing(trial, false);
-	for_each_own_leg(leg, trial) {
-		leg_finished(leg);
-		suspicious |= judge_suspects_contention(leg->evidence);
+	for_each_member(member, trial) {
+		trial_path_finished(member);
+		suspicious |= judge_suspects_contention(member->evidence);
 	}
 	read_ports(trial, suspicious, suspicious ? on_census : on_ports_after);
 }
 
-static void finish_leg(void *owner)
+static void finish_member(void *owner)
 {
-	runner_finish(((struct leg *)owner)->runner, on_leg);
+	runner_finish(((struct trial_path *)owner)->runner, on_member);
 }
 
 static void on_second_mark(struct trial_runner *trial)
 {
 	cores_read(trial->monitor->cores, &trial->after);
-	await_legs(trial, on_finished);
-	for_each_own_leg(leg, trial) {
-		leg_marked_second(leg, &trial->before, &trial->after);
-		if (evidence_count(leg->evidence, ROLE_RX, COUNT_BYTES))
-			finish_leg(leg);
+	await_members(trial, on_finished);
+	for_each_member(member, trial) {
+		trial_path_marked_second(member, &trial->before, &trial->after);
+		if (evidence_count(member->evidence, ROLE_RX, COUNT_BYTES))
+			finish_member(member);
 		else
-			runner_diagnose(leg->runner, trial->warmup + trial->duration + SECOND,
-					finish_leg);
+			runner_diagnose(member->runner, trial->warmup + trial->duration + SECOND,
+					finish_member);
 	}
 }
 
@@ -224,32 +227,32 @@ static void end_window(struct timer *timer)
 {
 	struct trial_runner *trial = container_of(timer, struct trial_runner, timer);
 
-	await_legs(trial, on_second_mark);
-	for_each_own_leg(leg, trial)
-		runner_mark(leg->runner, 0, on_leg);
+	await_members(trial, on_second_mark);
+	for_each_member(member, trial)
+		runner_mark(member->runner, 0, on_member);
 }
 
 static void on_first_mark(struct trial_runner *trial)
 {
 	timer_set(&trial->timer, trial->duration, end_window);
 	cores_read(trial->monitor->cores, &trial->before);
-	for_each_own_leg(leg, trial)
-		leg_marked_first(leg);
+	for_each_member(member, trial)
+		trial_path_marked_first(member);
 }
 
 static void end_warmup(struct timer *timer)
 {
 	struct trial_runner *trial = container_of(timer, struct trial_runner, timer);
 
-	await_legs(trial, on_first_mark);
-	for_each_own_leg(leg, trial)
-		runner_mark(leg->runner, leg->evidence->window_length, on_leg);
+	await_members(trial, on_first_mark);
+	for_each_member(member, trial)
+		runner_mark(member->runner, member->evidence->window_length, on_member);
 }
 
 static void on_started(struct trial_runner *trial)
 {
-	for_each_own_leg(leg, trial)
-		leg_started(leg, trial->duration);
+	for_each_member(member, trial)
+		trial_path_started(member, trial->duration);
 	timer_set(&trial->timer, trial->warmup, end_warmup);
 }
 
@@ -260,9 +263,9 @@ static void start_traffic(struct timer *timer)
 	struct trial_runner *trial = container_of(timer, struct trial_runner, timer);
 
 	set_timing(trial, true);
-	await_legs(trial, on_started);
-	for_each_own_leg(leg, trial)
-		runner_start(leg->runner, on_leg);
+	await_members(trial, on_started);
+	for_each_member(member, trial)
+		runner_start(member->runner, on_member);
 }
 
 /* Counters that have yet to show earlier traffic would credit it to this trial. */
@@ -270,7 +273,7 @@ static void on_ports_before(struct trial_runner *trial)
 {
 	uint64_t now = clock_now();
 
-	if (must_wait(trial, leg_read_ports_before, trial->quiet_since, read_ports_before))
+	if (must_wait(trial, trial_path_read_ports_before, trial->quiet_since, read_ports_before))
 		return;
 	if (!trial->start_at) {
 		start_traffic(&trial->timer);
@@ -280,7 +283,7 @@ static void on_ports_before(struct trial_runner *trial)
 	} else {
 		error_format(&trial->failure, "ready %s after start_in, and so not with the others",
 			     units_approximate(clock_seconds(now - trial->start_at), "s").text);
-		abort_legs(trial, NULL);
+		abort_members(trial, NULL);
 	}
 }
 
@@ -294,44 +297,44 @@ static void read_ports_before(struct timer *timer)
 
 static void on_connected(struct trial_runner *trial)
 {
-	for_each_own_leg(leg, trial)
-		leg_connected(leg);
+	for_each_member(member, trial)
+		trial_path_connected(member);
 	read_ports_before(&trial->timer);
 }
 
-static void start_leg(struct trial_runner *trial, size_t index, const struct entrant *entrant)
+static void start_member(struct trial_runner *trial, size_t index, const struct trial_spec *spec)
 {
 	struct evidence *evidence = &trial->evidence[index];
-	struct leg *leg = &trial->legs[index];
+	struct trial_path *member = &trial->members[index];
 
-	evidence->transport = entrant->path->config.transport;
-	evidence->settings = entrant->settings;
-	evidence->link_speed = entrant->path->config.link_speed;
+	evidence->transport = spec->path->config.transport;
+	evidence->settings = spec->settings;
+	evidence->link_speed = spec->path->config.link_speed;
 	evidence->started = clock_read(CLOCK_REALTIME);
 	evidence->company = trial->evidence;
 	evidence->company_size = trial->count;
-	leg->trial = trial;
-	leg->evidence = evidence;
-	leg->path = entrant->path;
-	leg->runner = path_lend(leg->path, leg, on_failure);
-	leg->runner->eager = trial->eager;
-	leg->runner->party = trial->party;
-	runner_connect(leg->runner, &entrant->settings, true, on_leg);
+	member->trial = trial;
+	member->evidence = evidence;
+	member->path = spec->path;
+	member->runner = path_lend(member->path, member, on_failure);
+	member->runner->eager = trial->eager;
+	member->runner->party = trial->party;
+	runner_connect(member->runner, &spec->settings, true, on_member);
 }
 
-void trial_runner_start(struct trial_runner *trial, const struct entrant *entrants, size_t count)
+void trial_runner_start(struct trial_runner *trial, const struct trial_spec *specs, size_t count)
 {
 	trial->count = count;
-	trial->legs = must_calloc(count, sizeof(*trial->legs));
+	trial->members = must_calloc(count, sizeof(*trial->members));
 	trial->evidence = must_calloc(count, sizeof(*trial->evidence));
 	trial->aborting = trial->cancelled = trial->declined = false;
-	await_legs(trial, on_connected);
+	await_members(trial, on_connected);
 	for (size_t i = 0; i < count; i++)
-		start_leg(trial, i, &entrants[i]);
+		start_member(trial, i, &specs[i]);
 }
 
 void trial_runner_cancel(struct trial_runner *trial)
 {
 	trial->cancelled = true;
-	abort_legs(trial, NULL);
+	abort_members(trial, NULL);
 }

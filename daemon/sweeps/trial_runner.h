@@ -1,10 +1,10 @@
 /*
- * Conducts one trial: a run on each of some borrowed paths, in step with each other, with two marks
+ * Runs one trial: a run on each of its paths, in step with each other, with two marks
  * and the evidence around them.
  */
 #pragma once
 
-#include "daemon/sweeps/leg.h"
+#include "daemon/sweeps/trial_path.h"
 
 struct trial_runner;
 
@@ -14,7 +14,7 @@ struct trial_runner;
  */
 typedef void trial_fn(struct trial_runner *trial, json_object *records);
 
-struct entrant {
+struct trial_spec {
 	struct path *path;
 	struct settings settings;
 };
@@ -32,7 +32,7 @@ struct trial_runner {
 	uint64_t census_taken;
 
 	size_t count; /* 0 while there is no trial */
-	struct leg *legs;
+	struct trial_path *members;
 	struct evidence *evidence;
 	size_t awaited;
 	void (*then)(struct trial_runner *trial);
@@ -47,7 +47,7 @@ struct trial_runner {
 	bool declined; /* that failure is a peer's absence or refusal */
 };
 
-void trial_runner_start(struct trial_runner *trial, const struct entrant *entrants, size_t count);
+void trial_runner_start(struct trial_runner *trial, const struct trial_spec *specs, size_t count);
 void trial_runner_cancel(struct trial_runner *trial);
 
 /* At exit: gives the paths back at once, and calls nothing. */

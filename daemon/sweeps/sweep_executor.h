@@ -12,13 +12,13 @@
 #include "daemon/sweeps/trial_runner.h"
 #include "results/cliffs.h"
 
-struct course {
+struct sweep_executor {
 	/* Set by the caller. Neither function is called from within one below. */
 	struct paths *paths;
 	struct store *store;
-	void (*progressed)(struct course *course);
-	void (*ended)(
-		struct course *course); /* all is done, or the sweep is over; no path is lent */
+	void (*progressed)(struct sweep_executor *executor);
+	void (*ended)(struct sweep_executor
+			      *executor); /* all is done, or the sweep is over; no path is lent */
 
 	struct live_sweep *sweep; /* NULL between sweeps */
 	uint64_t epoch;           /* of the paths when it began */
@@ -39,10 +39,10 @@ struct course {
 };
 
 /* Warm traffic rests from when the sweep has the hosts of its first trial. */
-void course_start(struct course *course, struct live_sweep *sweep);
+void executor_start(struct sweep_executor *executor, struct live_sweep *sweep);
 
 /* For a sweep that has been marked as over: ends its trial soon. */
-void course_cancel(struct course *course);
+void executor_cancel(struct sweep_executor *executor);
 
 /* Forgets the sweep at once, and calls nothing. */
-void course_abandon(struct course *course);
+void executor_abandon(struct sweep_executor *executor);
