@@ -32,16 +32,18 @@ warmwire_SOURCES = \
 	cli/column.c cli/column.h \
 	cli/command.h \
 	cli/compare.c \
-	cli/crowd.c cli/crowd.h \
 	cli/doctor.c cli/doctor.h \
 	cli/doctor_gpu.c \
 	cli/doctor_host.c \
 	cli/doctor_ports.c \
+	cli/host_group.c cli/host_group.h \
 	cli/import.c \
 	cli/interrupt.c cli/interrupt.h \
+	cli/inventory.c cli/inventory.h \
 	cli/job.c cli/job.h \
 	cli/list.c \
 	cli/loopback.c \
+	cli/loopback_setup.c cli/loopback_setup.h \
 	cli/main.c \
 	cli/merge.c \
 	cli/pairs.c \
@@ -49,12 +51,10 @@ warmwire_SOURCES = \
 	cli/port_table.c cli/port_table.h \
 	cli/ports.c \
 	cli/results.c cli/results.h \
-	cli/rig.c cli/rig.h \
 	cli/show.c \
 	cli/standalone.c cli/standalone.h \
 	cli/standings.c cli/standings.h \
 	cli/status.c \
-	cli/survey.c cli/survey.h \
 	cli/sweep.c \
 	cli/tool.c cli/tool.h \
 	cli/tournament.c cli/tournament.h

@@ -14,7 +14,7 @@ struct choice {
 static int check_routes(const char *device, const char *family, struct error *error)
 {
 	auto_json json_object *routes =
-		tool_look(WORDS("ip", family, "-j", "route", "show", "table", "all"), error);
+		tool_read_json(WORDS("ip", family, "-j", "route", "show", "table", "all"), error);
 
 	for (size_t i = 0; i < json_length(routes); i++) {
 		json_object *route = json_at(routes, i), *hops = json_get(route, "nexthops");
@@ -32,7 +32,7 @@ static int check_routes(const char *device, const char *family, struct error *er
 static int check_connections(const char *device, struct error *error)
 {
 	auto_json json_object *links =
-		tool_look(WORDS("ip", "-j", "address", "show", "dev", device), error);
+		tool_read_json(WORDS("ip", "-j", "address", "show", "dev", device), error);
 	json_object *addresses = json_get(json_at(links, 0), "addr_info");
 
 	for (size_t i = 0; i < json_length(addresses); i++) {
@@ -65,15 +65,15 @@ static int check_unused(const char *sysfs, const char *device, struct error *err
 	return check_connections(device, error);
 }
 
-static int take_named(const struct survey *survey, const char *const *named,
+static int take_named(const struct inventory *inventory, const char *const *named,
 		      const struct port *pair[2], struct error *error)
 {
 	for (int i = 0; i < 2; i++) {
-		const struct surveyed_port *found = survey_find(survey, "", named[i]);
+		const struct inventory_port *found = inventory_find(inventory, "", named[i]);
 
 		if (!found)
 			return error_set(error, ENODEV, "there is no port %.40s", named[i]);
-		if (check_unused(survey->sysfs, named[i], error) < 0)
+		if (check_unused(inventory->sysfs, named[i], error) < 0)
 			return -EBUSY;
 		pair[i] = &found->port;
 	}
@@ -126,7 +126,7 @@ static bool has_port_name(const struct choice *choice, size_t index)
 }
 
 /* A port is taken through its first function, and is in use if any of its functions is. */
-static void sift(const struct survey *survey, struct choice *choice)
+static void sift(const struct inventory *inventory, struct choice *choice)
 {
 	size_t count = choice->count;
 	auto_free const struct port **all = choice->port;
@@ -141,7 +141,7 @@ static void sift(const struct survey *survey, struct choice *choice)
 			if (j != i && !port_is_same(all[i], all[j]))
 				continue;
 			first = j >= i;
-			unused = !first || !check_unused(survey->sysfs, all[j]->device, &busy);
+			unused = !first || !check_unused(inventory->sysfs, all[j]->device, &busy);
 		}
 		if (first && unused)
 			choice->port[choice->count++] = all[i];
@@ -164,20 +164,20 @@ static int refuse(const struct choice *choice, struct error *error)
 			 text_string(&choice->passed_over));
 }
 
-int cable_choose(const struct survey *survey, const char *const *named, const struct port *pair[2],
-		 struct error *error)
+int cable_choose(const struct inventory *inventory, const char *const *named,
+		 const struct port *pair[2], struct error *error)
 {
 	struct choice choice = { 0 };
 	int rc = 0;
 
 	if (named)
-		return take_named(survey, named, pair, error);
-	choice.port = must_calloc(survey->port_count, sizeof(const struct port *));
-	for (size_t i = 0; i < survey->port_count; i++)
-		if (is_physical(&survey->ports[i].port))
-			choice.port[choice.count++] = &survey->ports[i].port;
+		return take_named(inventory, named, pair, error);
+	choice.port = must_calloc(inventory->port_count, sizeof(const struct port *));
+	for (size_t i = 0; i < inventory->port_count; i++)
+		if (is_physical(&inventory->ports[i].port))
+			choice.port[choice.count++] = &inventory->ports[i].port;
 	qsort(choice.port, choice.count, sizeof(const struct port *), in_lasting_order);
-	sift(survey, &choice);
+	sift(inventory, &choice);
 	/*
 	 * A port that is switched off shows no link, cabled or not, so neither of these is a
 	 * must.

@@ -8,7 +8,7 @@
 #include "common/clock.h"
 #include "report/cell_text.h"
 
-#define PATIENCE (5 * SECOND)
+#define TIMEOUT (5 * SECOND)
 
 /* As Nagios numbers them. */
 enum level { LEVEL_OK, LEVEL_WARNING, LEVEL_CRITICAL, LEVEL_UNKNOWN };
@@ -165,7 +165,7 @@ static void examine(struct report *report, struct client *client)
 	auto_text struct text summary = { 0 };
 	struct error error;
 
-	client->patience = PATIENCE;
+	client->timeout = TIMEOUT;
 	if (client_call(client, "GET", "/api/v1/status", NULL, &status, &error) < 0) {
 		find(report, LEVEL_UNKNOWN, "", error.message);
 		return;

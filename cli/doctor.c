@@ -36,70 +36,70 @@ static printf_like(3, 0) void put_sentence(json_object *finding, const char *key
 	json_put_string(finding, key, sentence);
 }
 
-void report(struct examination *exam, enum level level, const char *format, ...)
+void report(struct doctor *doctor, enum level level, const char *format, ...)
 {
 	static const char *const levels[] = {
 		[LEVEL_OK] = "ok", [LEVEL_NOTE] = "note", [LEVEL_WARNING] = "warning"
 	};
-	json_object *finding = json_append(exam->findings, json_new_object());
+	json_object *finding = json_append(doctor->findings, json_new_object());
 	va_list arguments;
 
-	json_put_string(finding, "check", exam->check);
+	json_put_string(finding, "check", doctor->check);
 	json_put_string(finding, "level", levels[level]);
 	va_start(arguments, format);
 	put_sentence(finding, "finding", format, arguments);
 	va_end(arguments);
 }
 
-void remedy(struct examination *exam, const char *format, ...)
+void remedy(struct doctor *doctor, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	put_sentence(json_at(exam->findings, json_length(exam->findings) - 1), "remedy", format,
+	put_sentence(json_at(doctor->findings, json_length(doctor->findings) - 1), "remedy", format,
 		     arguments);
 	va_end(arguments);
 }
 
-static void find_pinned(struct examination *exam)
+static void find_pinned(struct doctor *doctor)
 {
-	const struct config *config = exam->config;
+	const struct config *config = doctor->config;
 
-	exam->pinned =
-		CPU_COUNT(&config->reserved_cpus) ? config->reserved_cpus : exam->topology.isolated;
+	doctor->pinned = CPU_COUNT(&config->reserved_cpus) ? config->reserved_cpus
+							   : doctor->topology.isolated;
 	for (size_t i = 0; i < config->path_count; i++)
 		for_each_role(role)
 			for (unsigned int j = 0; j < config->paths[i].end[role].cpus.count; j++)
-				CPU_SET(config->paths[i].end[role].cpus.cpu[j], &exam->pinned);
+				CPU_SET(config->paths[i].end[role].cpus.cpu[j], &doctor->pinned);
 }
 
 static void examine(const struct config *config, json_object *findings)
 {
-	auto_free struct examination *exam = must_calloc(1, sizeof(*exam));
+	auto_free struct doctor *doctor = must_calloc(1, sizeof(*doctor));
 
-	exam->config = config;
-	exam->findings = findings;
-	exam->survey = (struct survey){ .sysfs = config->sysfs_root,
-					.everywhere = !strcmp(config->sysfs_root, "/sys") };
-	topology_read(&exam->topology, config->sysfs_root);
-	find_pinned(exam);
-	survey_take(&exam->survey);
+	doctor->config = config;
+	doctor->findings = findings;
+	doctor->inventory = (struct inventory){ .sysfs = config->sysfs_root,
+						.everywhere = !strcmp(config->sysfs_root, "/sys") };
+	topology_read(&doctor->topology, config->sysfs_root);
+	find_pinned(doctor);
+	inventory_read(&doctor->inventory);
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
 		size_t before = json_length(findings);
 
-		exam->check = checks[i].name;
-		checks[i].run(exam);
+		doctor->check = checks[i].name;
+		checks[i].run(doctor);
 		if (json_length(findings) == before)
-			report(exam, LEVEL_OK, "%s", checks[i].all_well);
+			report(doctor, LEVEL_OK, "%s", checks[i].all_well);
 	}
-	survey_free(&exam->survey);
+	inventory_free(&doctor->inventory);
 }
 
 static int examine_gpu(const struct invocation *invocation, json_object *findings,
 		       struct error *error)
 {
 	static const char *const names[] = { "gpu", "gemm_dim", "fft_len" };
-	auto_free struct examination *exam = must_calloc(1, sizeof(*exam));
+	auto_free struct doctor *doctor = must_calloc(1, sizeof(*doctor));
 	struct settings settings;
 
 	if (invocation_option(invocation, "config"))
@@ -116,9 +116,9 @@ static int examine_gpu(const struct invocation *invocation, json_object *finding
 			return error_blame(error, -EINVAL, names[i]);
 		setting_set(setting, &settings, value);
 	}
-	exam->check = "GPU";
-	exam->findings = findings;
-	check_gpu(exam, &settings);
+	doctor->check = "GPU";
+	doctor->findings = findings;
+	check_gpu(doctor, &settings);
 	return 0;
 }
 

@@ -1,16 +1,16 @@
 /* What the checks of "warmwire doctor" share. */
 #pragma once
 
-#include "cli/survey.h"
+#include "cli/inventory.h"
 #include "host/topology.h"
 
 #define FAST_LINK (25 * GIGABIT)
 
-struct examination {
+struct doctor {
 	const struct config *config;
 	struct topology topology;
 	cpu_set_t pinned; /* where workers are known to go: isolated, reserved or listed CPUs */
-	struct survey survey;
+	struct inventory inventory;
 
 	const char *check; /* the one that is running */
 	json_object *findings;
@@ -19,14 +19,14 @@ struct examination {
 enum level { LEVEL_OK, LEVEL_NOTE, LEVEL_WARNING };
 
 /* A finding above LEVEL_OK is followed by its remedy. */
-void report(struct examination *exam, enum level level, const char *format, ...) printf_like(3, 4);
-void remedy(struct examination *exam, const char *format, ...) printf_like(2, 3);
+void report(struct doctor *doctor, enum level level, const char *format, ...) printf_like(3, 4);
+void remedy(struct doctor *doctor, const char *format, ...) printf_like(2, 3);
 
-typedef void check_fn(struct examination *exam);
+typedef void check_fn(struct doctor *doctor);
 
 check_fn check_isolation, check_governor, check_interrupts, check_memlock, check_huge_pages,
 	check_socket_buffers;
 check_fn check_links, check_mtu, check_pcie, check_fec, check_port_sharing;
 
 /* Of @settings, only gpu, gemm_dim and fft_len count. */
-void check_gpu(struct examination *exam, const struct settings *settings);
+void check_gpu(struct doctor *doctor, const struct settings *settings);

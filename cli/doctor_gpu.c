@@ -16,19 +16,19 @@ static struct quantity number_text(uint64_t number)
 	return text;
 }
 
-static void take_line(struct examination *exam, const char *line)
+static void take_line(struct doctor *doctor, const char *line)
 {
 	const char *finding = line + strcspn(line, " ");
 
 	if (!strncmp(line, "ok ", strlen("ok "))) {
-		report(exam, LEVEL_OK, "%s", finding + 1);
+		report(doctor, LEVEL_OK, "%s", finding + 1);
 	} else if (*finding) {
-		report(exam, LEVEL_WARNING, "%s", finding + 1);
-		remedy(exam, "see what nvidia-smi and the kernel's log say");
+		report(doctor, LEVEL_WARNING, "%s", finding + 1);
+		remedy(doctor, "see what nvidia-smi and the kernel's log say");
 	}
 }
 
-void check_gpu(struct examination *exam, const struct settings *settings)
+void check_gpu(struct doctor *doctor, const struct settings *settings)
 {
 	const char *program = "./" GPU_TEST_PROGRAM;
 	auto_text struct text printed = { 0 };
@@ -37,8 +37,8 @@ void check_gpu(struct examination *exam, const struct settings *settings)
 	int rc;
 
 	if (programs_enter_folder() < 0 || access(GPU_TEST_PROGRAM, X_OK) < 0) {
-		report(exam, LEVEL_WARNING, "there is no GPU support");
-		remedy(exam, "install the package warmwire-cuda, or configure --with-cuda");
+		report(doctor, LEVEL_WARNING, "there is no GPU support");
+		remedy(doctor, "install the package warmwire-cuda, or configure --with-cuda");
 		return;
 	}
 	rc = tool_read(WORDS(program, number_text(settings->gpu).text,
@@ -46,9 +46,10 @@ void check_gpu(struct examination *exam, const struct settings *settings)
 			     number_text(settings->fft_len).text),
 		       &printed, &error);
 	if (rc < 0 && !strstr(text_string(&printed), "failed ")) {
-		report(exam, LEVEL_WARNING, "%s", error.message);
-		remedy(exam, "check that the CUDA libraries which it was built with are installed");
+		report(doctor, LEVEL_WARNING, "%s", error.message);
+		remedy(doctor,
+		       "check that the CUDA libraries which it was built with are installed");
 	}
 	for (rest = printed.data; rest;)
-		take_line(exam, strsep(&rest, "\n"));
+		take_line(doctor, strsep(&rest, "\n"));
 }

@@ -34,39 +34,41 @@ static bool outside(const cpu_set_t *from, const cpu_set_t *other, cpu_set_t *re
 	return CPU_COUNT(rest);
 }
 
-void check_isolation(struct examination *exam)
+void check_isolation(struct doctor *doctor)
 {
-	const struct topology *topology = &exam->topology;
+	const struct topology *topology = &doctor->topology;
 	cpu_set_t rest;
 
-	if (outside(&exam->pinned, &topology->online, &rest)) {
-		report(exam, LEVEL_WARNING, "the config names CPUs that are not online: %s",
+	if (outside(&doctor->pinned, &topology->online, &rest)) {
+		report(doctor, LEVEL_WARNING, "the config names CPUs that are not online: %s",
 		       spell(&rest).text);
-		remedy(exam, "choose among %s", spell(&topology->online).text);
-	} else if (outside(&exam->pinned, &topology->isolated, &rest)) {
-		report(exam, LEVEL_WARNING, "other tasks may run on CPUs %s", spell(&rest).text);
-		remedy(exam, "boot with isolcpus=%s", spell(&exam->pinned).text);
-	} else if (!CPU_COUNT(&exam->pinned)) {
-		report(exam, LEVEL_WARNING, "no CPU is isolated, so any task can disturb a trial");
-		remedy(exam,
+		remedy(doctor, "choose among %s", spell(&topology->online).text);
+	} else if (outside(&doctor->pinned, &topology->isolated, &rest)) {
+		report(doctor, LEVEL_WARNING, "other tasks may run on CPUs %s", spell(&rest).text);
+		remedy(doctor, "boot with isolcpus=%s", spell(&doctor->pinned).text);
+	} else if (!CPU_COUNT(&doctor->pinned)) {
+		report(doctor, LEVEL_WARNING,
+		       "no CPU is isolated, so any task can disturb a trial");
+		remedy(doctor,
 		       "boot with isolcpus=LIST: two physical cores for each stream, near the NIC");
-	} else if (outside(&exam->pinned, &topology->tickless, &rest)) {
-		report(exam, LEVEL_NOTE, "CPUs %s are isolated, but the timer still ticks there",
+	} else if (outside(&doctor->pinned, &topology->tickless, &rest)) {
+		report(doctor, LEVEL_NOTE, "CPUs %s are isolated, but the timer still ticks there",
 		       spell(&rest).text);
-		remedy(exam, "for the steadiest round trips, boot with nohz_full=%s",
-		       spell(&exam->pinned).text);
+		remedy(doctor, "for the steadiest round trips, boot with nohz_full=%s",
+		       spell(&doctor->pinned).text);
 	}
 }
 
-void check_governor(struct examination *exam)
+void check_governor(struct doctor *doctor)
 {
-	const cpu_set_t *cpus = CPU_COUNT(&exam->pinned) ? &exam->pinned : &exam->topology.online;
+	const cpu_set_t *cpus =
+		CPU_COUNT(&doctor->pinned) ? &doctor->pinned : &doctor->topology.online;
 	char governor[32], found[32] = "";
 	cpu_set_t thrifty = { 0 };
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (!CPU_ISSET(cpu, cpus) ||
-		    !host_governor(exam->config->sysfs_root, cpu, governor, sizeof(governor)) ||
+		    !host_governor(doctor->config->sysfs_root, cpu, governor, sizeof(governor)) ||
 		    !strcmp(governor, "performance"))
 			continue;
 		CPU_SET(cpu, &thrifty);
@@ -74,12 +76,12 @@ void check_governor(struct examination *exam)
 	}
 	if (!*found)
 		return;
-	report(exam, LEVEL_WARNING, "CPUs %s have the governor %s", spell(&thrifty).text, found);
-	remedy(exam, "cpupower -c %s frequency-set -g performance", spell(&thrifty).text);
+	report(doctor, LEVEL_WARNING, "CPUs %s have the governor %s", spell(&thrifty).text, found);
+	remedy(doctor, "cpupower -c %s frequency-set -g performance", spell(&thrifty).text);
 }
 
 struct intruders {
-	const struct examination *exam;
+	const struct doctor *doctor;
 	unsigned int count;
 	struct text names;
 };
@@ -90,8 +92,8 @@ static void note_interrupt(const struct interrupt *interrupt, void *context)
 	struct intruders *intruders = context;
 	cpu_set_t now;
 
-	if (interrupt_cpus(intruders->exam->config->procfs_root, interrupt->number, &now)) {
-		CPU_AND(&now, &now, &intruders->exam->pinned);
+	if (interrupt_cpus(intruders->doctor->config->procfs_root, interrupt->number, &now)) {
+		CPU_AND(&now, &now, &intruders->doctor->pinned);
 		if (!CPU_COUNT(&now))
 			return;
 	}
@@ -100,49 +102,49 @@ static void note_interrupt(const struct interrupt *interrupt, void *context)
 			  interrupt->number, interrupt->name);
 }
 
-void check_interrupts(struct examination *exam)
+void check_interrupts(struct doctor *doctor)
 {
 	auto_text struct text path = { 0 }, table = { 0 };
-	struct intruders intruders = { .exam = exam };
+	struct intruders intruders = { .doctor = doctor };
 	struct error error;
 	cpu_set_t others;
 
-	text_addf(&path, "%s/interrupts", exam->config->procfs_root);
+	text_addf(&path, "%s/interrupts", doctor->config->procfs_root);
 	if (file_read(path.data, LARGEST_TABLE, &table, &error) < 0) {
-		report(exam, LEVEL_NOTE, "%s", error.message);
-		remedy(exam, "run this where procfs is whole");
+		report(doctor, LEVEL_NOTE, "%s", error.message);
+		remedy(doctor, "run this where procfs is whole");
 		return;
 	}
-	interrupts_for_each(table.data, &exam->pinned, note_interrupt, &intruders);
+	interrupts_for_each(table.data, &doctor->pinned, note_interrupt, &intruders);
 	if (intruders.count) {
-		outside(&exam->topology.online, &exam->pinned, &others);
-		report(exam, LEVEL_WARNING, "interrupts land on CPUs %s: %s%s",
-		       spell(&exam->pinned).text, intruders.names.data,
+		outside(&doctor->topology.online, &doctor->pinned, &others);
+		report(doctor, LEVEL_WARNING, "interrupts land on CPUs %s: %s%s",
+		       spell(&doctor->pinned).text, intruders.names.data,
 		       intruders.count > INTERRUPTS_NAMED ? " and more" : "");
-		remedy(exam,
+		remedy(doctor,
 		       "write %s to /proc/irq/N/smp_affinity_list for each, or boot with "
 		       "irqaffinity=%s; set IRQBALANCE_BANNED_CPULIST=%s",
-		       spell(&others).text, spell(&others).text, spell(&exam->pinned).text);
+		       spell(&others).text, spell(&others).text, spell(&doctor->pinned).text);
 	}
 	text_free(&intruders.names);
 }
 
-void check_memlock(struct examination *exam)
+void check_memlock(struct doctor *doctor)
 {
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) < 0 || limit.rlim_cur >= ENOUGH_LOCKED)
 		return;
-	report(exam, exam->survey.rdma_count ? LEVEL_WARNING : LEVEL_NOTE,
+	report(doctor, doctor->inventory.rdma_count ? LEVEL_WARNING : LEVEL_NOTE,
 	       "what is started from here may lock only %s, too little for RDMA",
 	       units_approximate((double)limit.rlim_cur, "B").text);
-	remedy(exam, "ulimit -l unlimited; for a service, LimitMEMLOCK=infinity, since systemd "
-		     "disregards limits.conf");
+	remedy(doctor, "ulimit -l unlimited; for a service, LimitMEMLOCK=infinity, since systemd "
+		       "disregards limits.conf");
 }
 
-void check_huge_pages(struct examination *exam)
+void check_huge_pages(struct doctor *doctor)
 {
-	const char *sysfs = exam->config->sysfs_root;
+	const char *sysfs = doctor->config->sysfs_root;
 	auto_names struct names sizes = file_list("hugepages-*", "%s/kernel/mm/hugepages", sysfs);
 	long long available = 0;
 	char transparent[64];
@@ -151,52 +153,52 @@ void check_huge_pages(struct examination *exam)
 		available += file_read_number(0, "%s/kernel/mm/hugepages/%s/free_hugepages", sysfs,
 					      sizes.name[i]);
 	if (!available) {
-		report(exam, LEVEL_NOTE, "none is reserved and free, which matters only to DPDK");
-		remedy(exam, "sysctl vm.nr_hugepages=512");
+		report(doctor, LEVEL_NOTE, "none is reserved and free, which matters only to DPDK");
+		remedy(doctor, "sysctl vm.nr_hugepages=512");
 	}
 	file_read_attribute(transparent, sizeof(transparent),
 			    "%s/kernel/mm/transparent_hugepage/enabled", sysfs);
 	if (strstr(transparent, "[never]")) {
-		report(exam, LEVEL_NOTE,
+		report(doctor, LEVEL_NOTE,
 		       "transparent ones are off, which slows trials at full rate");
-		remedy(exam, "write madvise to /sys/kernel/mm/transparent_hugepage/enabled");
+		remedy(doctor, "write madvise to /sys/kernel/mm/transparent_hugepage/enabled");
 	}
 }
 
-static void check_tcp_buffer(struct examination *exam, const char *name)
+static void check_tcp_buffer(struct doctor *doctor, const char *name)
 {
 	char limits[96];
 	const char *most;
 
-	file_read_attribute(limits, sizeof(limits), "%s/sys/net/ipv4/%s", exam->config->procfs_root,
-			    name);
+	file_read_attribute(limits, sizeof(limits), "%s/sys/net/ipv4/%s",
+			    doctor->config->procfs_root, name);
 	most = strrchr(limits, '\t');
 	if (!most || strtoull(most, NULL, 10) >= ENOUGH_BUFFER)
 		return;
-	report(exam, LEVEL_NOTE,
+	report(doctor, LEVEL_NOTE,
 	       "net.ipv4.%s ends at %s, which can limit one stream on a fast link", name, most + 1);
-	remedy(exam, "sysctl net.ipv4.%s='4096 131072 %ju', in each namespace", name,
+	remedy(doctor, "sysctl net.ipv4.%s='4096 131072 %ju', in each namespace", name,
 	       (uintmax_t)ENOUGH_BUFFER);
 }
 
-void check_socket_buffers(struct examination *exam)
+void check_socket_buffers(struct doctor *doctor)
 {
 	long long most =
-		file_read_number(-1, "%s/sys/net/core/rmem_max", exam->config->procfs_root);
+		file_read_number(-1, "%s/sys/net/core/rmem_max", doctor->config->procfs_root);
 	bool fast = false;
 
 	if (most >= 0 && (uint64_t)most < ENOUGH_BUFFER) {
-		report(exam, LEVEL_WARNING,
+		report(doctor, LEVEL_WARNING,
 		       "net.core.rmem_max is %lld, so a daemon without CAP_NET_ADMIN "
 		       "may itself lose datagrams",
 		       most);
-		remedy(exam, "sysctl net.core.rmem_max=%ju, or run it as the service",
+		remedy(doctor, "sysctl net.core.rmem_max=%ju, or run it as the service",
 		       (uintmax_t)ENOUGH_BUFFER);
 	}
-	for (size_t i = 0; i < exam->survey.port_count; i++)
-		fast |= exam->survey.ports[i].port.speed >= FAST_LINK;
+	for (size_t i = 0; i < doctor->inventory.port_count; i++)
+		fast |= doctor->inventory.ports[i].port.speed >= FAST_LINK;
 	if (fast) {
-		check_tcp_buffer(exam, "tcp_rmem");
-		check_tcp_buffer(exam, "tcp_wmem");
+		check_tcp_buffer(doctor, "tcp_rmem");
+		check_tcp_buffer(doctor, "tcp_wmem");
 	}
 }

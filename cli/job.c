@@ -55,7 +55,7 @@ static void put_exclusive(json_object *job)
 		json_put_bool(job, "exclusive", !strcmp(oversubscribe.data, "NO"));
 }
 
-void job_sign(json_object *request)
+void job_tag_request(json_object *request)
 {
 	json_object *job;
 

@@ -10,4 +10,4 @@ const char *job_id(void);
 uint64_t job_seconds_left(void);
 
 /* Inside a job: adds "job" to a sweep request, and "holder" unless it has one. */
-void job_sign(json_object *request);
+void job_tag_request(json_object *request);

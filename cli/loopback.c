@@ -5,30 +5,30 @@
 
 #include "cli/cable.h"
 #include "cli/command.h"
-#include "cli/rig.h"
+#include "cli/loopback_setup.h"
 #include "common/clock.h"
 #include "common/dpdk.h"
 #include "common/programs.h"
 
-#define LINK_PATIENCE (20 * SECOND)
-#define LINK_LOOK (200 * MILLISECOND)
+#define LINK_TIMEOUT (20 * SECOND)
+#define LINK_POLL_INTERVAL (200 * MILLISECOND)
 
 /* Adds each end's link to the plan. Returns whether both are up. */
-static bool look_at_links(json_object *plan)
+static bool read_links(json_object *plan)
 {
 	json_object *ends = json_get(plan, "ends");
 	const char *devices[] = { json_get_string(json_at(ends, 0), "device"),
 				  json_get_string(json_at(ends, 1), "device") };
-	auto_survey struct survey survey = {
+	auto_inventory struct inventory inventory = {
 		.sysfs = "/sys", .everywhere = true, .pattern_count = 2, .patterns = devices
 	};
 	bool both = true;
 
-	survey_take(&survey);
+	inventory_read(&inventory);
 	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
 		json_object *end = json_at(ends, i);
-		const struct surveyed_port *found =
-			survey_find(&survey, json_get_string(end, "netns"), devices[i]);
+		const struct inventory_port *found =
+			inventory_find(&inventory, json_get_string(end, "netns"), devices[i]);
 
 		both &= found && found->port.up;
 		json_put_string(end, "link",
@@ -41,10 +41,10 @@ static bool look_at_links(json_object *plan)
 
 static bool wait_for_links(json_object *plan)
 {
-	const struct timespec pause = clock_timespec(LINK_LOOK);
-	uint64_t deadline = clock_now() + LINK_PATIENCE;
+	const struct timespec pause = clock_timespec(LINK_POLL_INTERVAL);
+	uint64_t deadline = clock_now() + LINK_TIMEOUT;
 
-	while (!look_at_links(plan)) {
+	while (!read_links(plan)) {
 		if (clock_now() > deadline)
 			return false;
 		nanosleep(&pause, NULL);
@@ -129,8 +129,8 @@ static int read_mtu(const struct invocation *invocation, uint64_t *mtu, struct e
 	return 0;
 }
 
-static int check_same_rig(const struct invocation *invocation, json_object *plan, uint64_t mtu,
-			  struct error *error)
+static int check_same_setup(const struct invocation *invocation, json_object *plan, uint64_t mtu,
+			    struct error *error)
 {
 	json_object *ends = json_get(plan, "ends");
 	bool same = !mtu || mtu == json_get_u64(plan, "mtu");
@@ -150,30 +150,31 @@ static int build(const struct invocation *invocation, struct tools *tools, uint6
 		 json_object **plan, struct error *error)
 {
 	const char *sysfs = invocation_option(invocation, "sysfs-root");
-	auto_survey struct survey survey = { .sysfs = sysfs ? sysfs : "/sys" };
+	auto_inventory struct inventory inventory = { .sysfs = sysfs ? sysfs : "/sys" };
 	const struct port *pair[2];
 	struct error while_undoing;
 
-	survey_take(&survey);
-	if (cable_choose(&survey, invocation->operand_count > 1 ? invocation->operands + 1 : NULL,
-			 pair, error) < 0)
+	inventory_read(&inventory);
+	if (cable_choose(&inventory,
+			 invocation->operand_count > 1 ? invocation->operands + 1 : NULL, pair,
+			 error) < 0)
 		return -ENODEV;
-	*plan = rig_plan(survey.sysfs, pair, (unsigned int)mtu, error);
+	*plan = setup_plan(inventory.sysfs, pair, (unsigned int)mtu, error);
 	if (!*plan)
 		return -EINVAL;
-	if (!rig_build(tools, *plan, error))
+	if (!setup_build(tools, *plan, error))
 		return 0;
-	if (!rig_dismantle(tools, *plan, &while_undoing))
-		rig_forget();
+	if (!setup_tear_down(tools, *plan, &while_undoing))
+		setup_remove_state();
 	return -EIO;
 }
 
 static int down(struct tools *tools, json_object **plan, struct error *error)
 {
-	if (*plan && rig_dismantle(tools, *plan, error) < 0)
+	if (*plan && setup_tear_down(tools, *plan, error) < 0)
 		return -EIO;
 	if (!tools->dry_run)
-		rig_forget();
+		setup_remove_state();
 	json_unref(plan);
 	return 0;
 }
@@ -181,7 +182,7 @@ static int down(struct tools *tools, json_object **plan, struct error *error)
 static int up(const struct invocation *invocation, struct tools *tools, json_object **plan,
 	      struct error *error)
 {
-	bool broken = *plan && !rig_is_whole(*plan);
+	bool broken = *plan && !setup_is_intact(*plan);
 	uint64_t mtu = 0;
 
 	if (read_mtu(invocation, &mtu, error) < 0 || (broken && down(tools, plan, error) < 0))
@@ -191,7 +192,7 @@ static int up(const struct invocation *invocation, struct tools *tools, json_obj
 		      stderr);
 		return 0;
 	}
-	if ((*plan ? check_same_rig(invocation, *plan, mtu, error)
+	if ((*plan ? check_same_setup(invocation, *plan, mtu, error)
 		   : build(invocation, tools, mtu, plan, error)) < 0)
 		return -EIO;
 	if (!tools->dry_run && !wait_for_links(*plan))
@@ -210,10 +211,10 @@ static int act(const struct invocation *invocation, struct tools *tools, json_ob
 	    !(invocation->operand_count == 1 || (is_up && invocation->operand_count == 3)))
 		return error_set(error, EINVAL,
 				 "usage: warmwire loopback up [DEVICE DEVICE] | down | status");
-	if (rig_load(plan, error) < 0)
+	if (setup_load(plan, error) < 0)
 		return -EIO;
 	if (is_status)
-		return *plan && look_at_links(*plan) ? EXIT_SUCCESS : EXIT_FINDING;
+		return *plan && read_links(*plan) ? EXIT_SUCCESS : EXIT_FINDING;
 	if (geteuid() && !tools->dry_run)
 		return error_set(error, EPERM, "this takes root; --dry-run shows what it would do");
 	return is_up ? up(invocation, tools, plan, error) : down(tools, plan, error);

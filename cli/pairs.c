@@ -60,7 +60,7 @@ static json_object *build_request(const struct invocation *invocation)
 				 json_object_new_string(
 					 invocation_option(invocation, passed_on[i])));
 	json_put_u64(request, "repeats", 1);
-	job_sign(request);
+	job_tag_request(request);
 	return request;
 }
 
@@ -82,7 +82,7 @@ static int find_hosts(struct invocation *invocation, struct plan *plan, struct e
 	json_object *fleet;
 	int rc;
 
-	invocation->client.patience = 5 * SECOND;
+	invocation->client.timeout = 5 * SECOND;
 	rc = client_call(&invocation->client, "GET", "/api/v1/status", NULL, &status, error);
 	fleet = json_get(status, "fleet");
 	if (rc < 0 && !list)
@@ -153,9 +153,9 @@ static int report(const struct invocation *invocation, const struct tournament *
 		return complain(&error);
 	}
 	if (tournament_count_present(tournament) < 2) {
-		for_each_member(member, &tournament->crowd)
-			if (*member->absence.field)
-				return complain(&member->absence);
+		for_each_member(member, &tournament->group)
+			if (*member->excluded.field)
+				return complain(&member->excluded);
 		error_format(&error, "fewer than two hosts can take part; %s: %s",
 			     json_get_string(first, "host"), json_get_string(first, "error"));
 		return complain(&error);
@@ -174,8 +174,8 @@ static int measure(struct invocation *invocation, const struct plan *plan,
 					 .tolerance = plan->tolerance };
 	int status;
 
-	crowd_init(&tournament.crowd, &plan->hosts, plan->scheme, (uint16_t)plan->port, trust);
-	crowd_call_roll(&tournament.crowd, json_get_string(tournament.request, "holder"));
+	host_group_init(&tournament.group, &plan->hosts, plan->scheme, (uint16_t)plan->port, trust);
+	host_group_read_status(&tournament.group, json_get_string(tournament.request, "holder"));
 	interrupt_catch();
 	if (!plan->together)
 		tournament_play(&tournament, plan->rounds);

@@ -4,7 +4,7 @@
 #include "common/clock.h"
 
 /* A prolog must not hang on a daemon that is frozen. */
-#define PATIENCE (8 * SECOND)
+#define TIMEOUT (8 * SECOND)
 
 /* Slurm lets a job outlive its limit a little. */
 #define OVERTIME (10 * MINUTE)
@@ -42,7 +42,7 @@ static int run(struct invocation *invocation)
 	put_expiry(invocation, request);
 	json_put_string(request, "keep_warm", invocation_option(invocation, "keep-warm"));
 	text_addf(&route, "/api/v1/%s", invocation->command->name);
-	invocation->client.patience = PATIENCE;
+	invocation->client.timeout = TIMEOUT;
 	if (client_call(&invocation->client, "POST", route.data, request, &answer, &error) < 0) {
 		complain(&error);
 		return invocation->client.call.status == HTTP_CONFLICT ? EXIT_FINDING

@@ -3,24 +3,24 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/inventory.h"
 #include "cli/port_table.h"
 #include "cli/results.h"
-#include "cli/survey.h"
 #include "host/interrupts.h"
 #include "host/ports/drivers.h"
 
 #define LARGEST_LISTING (16 * MIB)
 
-static void put_twins(json_object *object, const struct survey *survey,
-		      const struct surveyed_port *port)
+static void put_twins(json_object *object, const struct inventory *inventory,
+		      const struct inventory_port *port)
 {
 	auto_text struct text twins = { 0 };
 
-	for (const struct surveyed_port *other = survey->ports;
-	     other < survey->ports + survey->port_count; other++)
+	for (const struct inventory_port *other = inventory->ports;
+	     other < inventory->ports + inventory->port_count; other++)
 		if (other != port && port_is_same(&port->port, &other->port))
 			text_addf(&twins, "%s%s", twins.length ? ", " : "",
-				  survey_label(other).text);
+				  inventory_label(other).text);
 	json_put_string(object, "same_port_as", text_string(&twins));
 }
 
@@ -51,23 +51,24 @@ static void put_interrupt_cpus(json_object *object, const char *sysfs, const str
 	json_put_string(object, "interrupt_cpus", text_string(&list));
 }
 
-static json_object *port_to_json(const struct survey *survey, const struct surveyed_port *found)
+static json_object *port_to_json(const struct inventory *inventory,
+				 const struct inventory_port *found)
 {
 	json_object *object = port_describe(&found->port, found->netns);
 
-	put_twins(object, survey, found);
-	put_interrupt_cpus(object, survey->sysfs, &found->port);
+	put_twins(object, inventory, found);
+	put_interrupt_cpus(object, inventory->sysfs, &found->port);
 	port_put_counters(object, &found->port);
 	if (found->has_module)
 		json_put(object, "module", module_to_json(&found->module));
-	json_put_string(object, "error", found->trouble.message);
+	json_put_string(object, "error", found->error.message);
 	return object;
 }
 
 static int list_host(const struct invocation *invocation, json_object *listing, struct error *error)
 {
 	const char *sysfs = invocation_option(invocation, "sysfs-root");
-	auto_survey struct survey survey = {
+	auto_inventory struct inventory inventory = {
 		.sysfs = sysfs ? sysfs : "/sys",
 		.everywhere = !sysfs,
 		.modules = true,
@@ -77,18 +78,19 @@ static int list_host(const struct invocation *invocation, json_object *listing, 
 	json_object *ports = json_put(listing, "ports", json_new_array());
 	json_object *rdma = json_put(listing, "rdma", json_new_array());
 
-	if (!file_exists("%s/class", survey.sysfs))
+	if (!file_exists("%s/class", inventory.sysfs))
 		return error_set(error, ENOENT, "%s is no sysfs: it has no class folder",
-				 survey.sysfs);
-	survey_take(&survey);
-	for (size_t i = 0; i < survey.port_count; i++)
-		json_append(ports, port_to_json(&survey, &survey.ports[i]));
-	for (size_t i = 0; i < survey.rdma_count; i++)
-		json_put_string(
-			json_append(rdma, rdma_to_json(&survey.rdma[i].port, survey.rdma[i].netns)),
-			"error", survey.rdma[i].trouble.message);
-	if (survey.pattern_count && !survey.port_count && !survey.rdma_count)
-		return error_set(error, ENODEV, "there is no device '%.40s'", survey.patterns[0]);
+				 inventory.sysfs);
+	inventory_read(&inventory);
+	for (size_t i = 0; i < inventory.port_count; i++)
+		json_append(ports, port_to_json(&inventory, &inventory.ports[i]));
+	for (size_t i = 0; i < inventory.rdma_count; i++)
+		json_put_string(json_append(rdma, rdma_to_json(&inventory.rdma[i].port,
+							       inventory.rdma[i].netns)),
+				"error", inventory.rdma[i].error.message);
+	if (inventory.pattern_count && !inventory.port_count && !inventory.rdma_count)
+		return error_set(error, ENODEV, "there is no device '%.40s'",
+				 inventory.patterns[0]);
 	return 0;
 }
 

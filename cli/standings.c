@@ -15,8 +15,8 @@ static json_object *describe_pairing(const struct tournament *tournament, size_t
 	json_object *entry = json_new_object();
 
 	json_put_string(entry, "path", tournament->paths.name[rail]);
-	json_put_string(entry, "from", tournament->crowd.members[pairing->from].name);
-	json_put_string(entry, "to", tournament->crowd.members[pairing->to].name);
+	json_put_string(entry, "from", tournament->group.members[pairing->from].name);
+	json_put_string(entry, "to", tournament->group.members[pairing->to].name);
 	if (!json_get(pairing->about, "error") &&
 	    strcmp(json_get_string(pairing->about, "status"), "invalid") != 0)
 		json_put_double(entry, "throughput_bps", pairing->rate);
@@ -59,7 +59,7 @@ static void put_clues(json_object *fault, const struct rail *rail, size_t host)
 static json_object *describe_fault(const struct tournament *tournament, size_t rail,
 				   const struct culprit *culprit)
 {
-	const struct member *member = &tournament->crowd.members[culprit->host];
+	const struct member *member = &tournament->group.members[culprit->host];
 	const char *path = tournament->paths.name[rail];
 	const char *tx = device_of(member, "tx", path), *rx = device_of(member, "rx", path);
 	json_object *fault = json_new_object();
@@ -87,13 +87,13 @@ static void put_rates(json_object *rates, const struct tournament *tournament, s
 {
 	const struct rail *rail = &tournament->rails[index];
 
-	for (size_t host = 0; host < tournament->crowd.count; host++) {
+	for (size_t host = 0; host < tournament->group.count; host++) {
 		json_object *entry;
 
-		if (!member_is_present(&tournament->crowd.members[host]))
+		if (!member_is_present(&tournament->group.members[host]))
 			continue;
 		entry = json_append(rates, json_new_object());
-		json_put_string(entry, "host", tournament->crowd.members[host].name);
+		json_put_string(entry, "host", tournament->group.members[host].name);
 		json_put_string(entry, "path", tournament->paths.name[index]);
 		if (tournament->omission_count)
 			json_put_bool(entry, "incomplete", true);
@@ -130,7 +130,7 @@ static void put_rail(json_object *standings, const struct tournament *tournament
 /* Of a host that is absent, that alone is said. */
 static void put_omissions(json_object *list, const struct tournament *tournament)
 {
-	const struct member *members = tournament->crowd.members;
+	const struct member *members = tournament->group.members;
 
 	for (size_t i = 0; i < tournament->omission_count; i++) {
 		const struct omission *omission = &tournament->omissions[i];
@@ -156,7 +156,7 @@ json_object *standings_of(const struct tournament *tournament, bool together)
 	json_put_u64(standings, "retest_rounds", tournament->retest_rounds);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		json_put(standings, lists[i], json_new_array());
-	for_each_member(member, &tournament->crowd) {
+	for_each_member(member, &tournament->group) {
 		json_object *absentee;
 
 		json_append(json_get(standings, "hosts"), json_object_new_string(member->name));
@@ -164,7 +164,7 @@ json_object *standings_of(const struct tournament *tournament, bool together)
 			continue;
 		absentee = json_append(json_get(standings, "absent"), json_new_object());
 		json_put_string(absentee, "host", member->name);
-		json_put_string(absentee, "error", member->absence.message);
+		json_put_string(absentee, "error", member->excluded.message);
 	}
 	put_omissions(json_get(standings, "omitted"), tournament);
 	for (size_t i = 0; i < tournament->paths.count; i++)
@@ -195,22 +195,22 @@ static void add_entry(struct table *table, const struct pairing *pairing, double
 static void print_matrix(const struct tournament *tournament, size_t index, bool together)
 {
 	const struct rail *rail = &tournament->rails[index];
-	const struct crowd *crowd = &tournament->crowd;
+	const struct host_group *group = &tournament->group;
 	bool giga = rail->reference >= 10e9;
 	struct table table = { 0 };
 
 	print_line("%s, in %s, from each row's host to each column's:",
 		   tournament->paths.name[index], giga ? "Gbit/s" : "Mbit/s");
 	table_column(&table, "FROM");
-	for_each_member(member, crowd) {
+	for_each_member(member, group) {
 		auto_text struct text heading = { 0 };
 
 		text_addf(&heading, ">%s", member->name);
 		table_column(&table, heading.data);
 	}
-	for (size_t from = 0; from < crowd->count; from++) {
-		table_cell(&table, "%s", crowd->members[from].name);
-		for (size_t to = 0; to < crowd->count; to++)
+	for (size_t from = 0; from < group->count; from++) {
+		table_cell(&table, "%s", group->members[from].name);
+		for (size_t to = 0; to < group->count; to++)
 			add_entry(&table, rail_find(rail, from, to), giga ? 1e9 : 1e6, together);
 	}
 	table_print(&table);
@@ -305,10 +305,10 @@ void standings_print(const struct tournament *tournament, json_object *standings
 		    *faults = json_get(standings, "faults");
 	json_object *rates = json_get(standings, "rates");
 
-	for (size_t i = 0; i < tournament->paths.count && tournament->crowd.count <= WIDEST_MATRIX;
+	for (size_t i = 0; i < tournament->paths.count && tournament->group.count <= WIDEST_MATRIX;
 	     i++)
 		print_matrix(tournament, i, rates);
-	if (tournament->crowd.count > WIDEST_MATRIX)
+	if (tournament->group.count > WIDEST_MATRIX)
 		print_line("The matrix is too wide to print; --json lists every pair.");
 	else
 		print_line("%s? marks a result with flags, which --json lists.",

@@ -98,7 +98,7 @@ static int build_request(struct invocation *invocation, json_object *request, st
 				 json_object_get(json_length(values) > 1 ? values
 									 : json_at(values, 0)));
 	}
-	job_sign(request);
+	job_tag_request(request);
 	return rc;
 }
 

@@ -78,7 +78,7 @@ int tool_change(struct tools *tools, const char *const *words, struct error *err
 	return tools->dry_run ? 0 : tool_read(words, &printed, error);
 }
 
-json_object *tool_look(const char *const *words, struct error *error)
+json_object *tool_read_json(const char *const *words, struct error *error)
 {
 	auto_text struct text printed = { 0 };
 	json_object *parsed;

@@ -16,7 +16,7 @@ int tool_read(const char *const *words, struct text *printed, struct error *erro
 int tool_change(struct tools *tools, const char *const *words, struct error *error);
 
 /* For a command that only looks, and prints a JSON array. NULL if it fails. */
-json_object *tool_look(const char *const *words, struct error *error);
+json_object *tool_read_json(const char *const *words, struct error *error);
 
 /* Likewise, for whether it prints @wanted, or with "" anything. */
 bool tool_prints(const char *const *words, const char *wanted);

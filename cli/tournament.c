@@ -71,7 +71,7 @@ static void omit(struct tournament *tournament, size_t from, size_t to, const ch
 static void take_cell(struct tournament *tournament, size_t from, size_t to, json_object *cell)
 {
 	static const char *const evidence[] = { "status", "flags", "wire", "error" };
-	struct member *members = tournament->crowd.members;
+	struct member *members = tournament->group.members;
 	struct pairing pairing = {
 		from,  to,   cell_measure(cell, "throughput_bps", "value"), json_new_object(),
 		false, false
@@ -89,31 +89,31 @@ static void take_cell(struct tournament *tournament, size_t from, size_t to, jso
 /* @to is the receiver of all its cells, or SIZE_MAX if each cell must say. */
 static void take_sweep(struct tournament *tournament, size_t from, size_t to)
 {
-	struct crowd *crowd = &tournament->crowd;
-	struct member *sender = &crowd->members[from];
+	struct host_group *group = &tournament->group;
+	struct member *sender = &group->members[from];
 	json_object *cells = json_get(sender->answer, "cells");
 
 	if (sender->answer && strcmp(json_get_string(sender->answer, "state"), "done") != 0 &&
 	    strcmp(json_get_string(sender->answer, "state"), "failed") != 0) {
-		error_format(&sender->absence, "its sweep was %s%s%s",
+		error_format(&sender->excluded, "its sweep was %s%s%s",
 			     json_get_string(sender->answer, "state"),
 			     json_get(sender->answer, "error") ? ": " : "",
 			     json_get_string(sender->answer, "error"));
 		return;
 	}
-	if (*sender->objection.message)
-		omit(tournament, from, to, sender->objection.message);
+	if (*sender->refusal.message)
+		omit(tournament, from, to, sender->refusal.message);
 	for (size_t i = 0; i < json_length(cells); i++) {
 		json_object *trial = json_at(json_get(json_at(cells, i), "trials"), 0);
 		size_t peer = to == SIZE_MAX ? 0 : to;
 
-		while (to == SIZE_MAX && peer < crowd->count &&
-		       strcasecmp(crowd->members[peer].name,
+		while (to == SIZE_MAX && peer < group->count &&
+		       strcasecmp(group->members[peer].name,
 				  json_get_string(json_at(cells, i), "peer")) != 0)
 			peer++;
 		if (json_get_bool(trial, "declined"))
 			omit(tournament, from, to, json_get_string(trial, "error"));
-		else if (peer < crowd->count)
+		else if (peer < group->count)
 			take_cell(tournament, from, peer, json_at(cells, i));
 	}
 }
@@ -130,7 +130,7 @@ static json_object *request_to(const struct tournament *tournament, json_object 
 /* One way, and then the other: a fault may be in only one direction. */
 static void play_round(struct tournament *tournament, const struct fixtures *round)
 {
-	struct member *members = tournament->crowd.members;
+	struct member *members = tournament->group.members;
 
 	for (int turn = 0; turn < 2; turn++) {
 		for (const struct match *match = round->match; match < round->match + round->count;
@@ -141,7 +141,7 @@ static void play_round(struct tournament *tournament, const struct fixtures *rou
 				members[match->host[turn]].request = request_to(
 					tournament, json_object_new_string(receiver->name));
 		}
-		crowd_sweep(&tournament->crowd);
+		host_group_sweep(&tournament->group);
 		for (const struct match *match = round->match; match < round->match + round->count;
 		     match++)
 			take_sweep(tournament, match->host[turn], match->host[!turn]);
@@ -158,14 +158,14 @@ static void show_progress(const char *what, size_t done, size_t total)
 /* A host that died on the way must not make its partners look bad. */
 static void judge(struct tournament *tournament)
 {
-	struct crowd *crowd = &tournament->crowd;
+	struct host_group *group = &tournament->group;
 
-	crowd_call_roll(crowd, json_get_string(tournament->request, "holder"));
+	host_group_read_status(group, json_get_string(tournament->request, "holder"));
 	for (size_t i = 0; i < tournament->paths.count; i++) {
-		for (size_t host = 0; host < crowd->count; host++)
-			if (!member_is_present(&crowd->members[host]))
+		for (size_t host = 0; host < group->count; host++)
+			if (!member_is_present(&group->members[host]))
 				rail_drop_host(&tournament->rails[i], host);
-		rail_judge(&tournament->rails[i], crowd->count, tournament->tolerance);
+		rail_judge(&tournament->rails[i], group->count, tournament->tolerance);
 	}
 }
 
@@ -194,17 +194,17 @@ static bool have_met(const struct tournament *tournament, size_t a, size_t b)
 static void add_partners(const struct tournament *tournament, const bool *suspect,
 			 struct fixtures *retests)
 {
-	const struct crowd *crowd = &tournament->crowd;
+	const struct host_group *group = &tournament->group;
 	size_t next = 0;
 
-	for (size_t host = 0; host < crowd->count; host++) {
+	for (size_t host = 0; host < group->count; host++) {
 		size_t wanted = suspect[host] ? SOUND_PARTNERS : 0;
 
-		for (size_t tried = 0; wanted && tried < 2 * crowd->count; tried++) {
-			size_t partner = next++ % crowd->count;
+		for (size_t tried = 0; wanted && tried < 2 * group->count; tried++) {
+			size_t partner = next++ % group->count;
 
-			if (partner == host || !member_is_present(&crowd->members[partner]) ||
-			    suspect[partner] != (tried >= crowd->count) ||
+			if (partner == host || !member_is_present(&group->members[partner]) ||
+			    suspect[partner] != (tried >= group->count) ||
 			    have_met(tournament, host, partner))
 				continue;
 			fixtures_add(retests, host, partner);
@@ -246,7 +246,7 @@ static void play_out(struct tournament *tournament, struct fixtures *waiting)
 		struct fixtures round = { 0 };
 
 		show_progress("Retest", total - waiting->count, total);
-		draw_round(waiting, &round, tournament->crowd.count);
+		draw_round(waiting, &round, tournament->group.count);
 		play_round(tournament, &round);
 		free(round.match);
 	}
@@ -258,12 +258,12 @@ static void play_out(struct tournament *tournament, struct fixtures *waiting)
 /* A host may have sat out the only round, or have lost its only partner. */
 static void catch_up(struct tournament *tournament)
 {
-	auto_free bool *unmeasured = must_calloc(tournament->crowd.count, sizeof(bool));
+	auto_free bool *unmeasured = must_calloc(tournament->group.count, sizeof(bool));
 	const struct rail *rail = tournament->rails;
 	struct fixtures waiting = { 0 };
 
-	for (size_t host = 0; rail && host < tournament->crowd.count; host++)
-		unmeasured[host] = member_is_present(&tournament->crowd.members[host]);
+	for (size_t host = 0; rail && host < tournament->group.count; host++)
+		unmeasured[host] = member_is_present(&tournament->group.members[host]);
 	for (size_t i = 0; rail && i < rail->count; i++)
 		unmeasured[rail->pairings[i].from] = unmeasured[rail->pairings[i].to] = false;
 	add_partners(tournament, unmeasured, &waiting);
@@ -272,7 +272,7 @@ static void catch_up(struct tournament *tournament)
 
 static void retest(struct tournament *tournament)
 {
-	auto_free bool *suspect = must_calloc(tournament->crowd.count, sizeof(bool));
+	auto_free bool *suspect = must_calloc(tournament->group.count, sizeof(bool));
 	struct fixtures waiting = { 0 };
 
 	find_suspects(tournament, suspect, &waiting);
@@ -282,11 +282,11 @@ static void retest(struct tournament *tournament)
 
 void tournament_play(struct tournament *tournament, size_t rounds)
 {
-	auto_free size_t *present = must_calloc(tournament->crowd.count, sizeof(size_t));
+	auto_free size_t *present = must_calloc(tournament->group.count, sizeof(size_t));
 	size_t count = 0;
 
-	for (size_t host = 0; host < tournament->crowd.count; host++)
-		if (member_is_present(&tournament->crowd.members[host]))
+	for (size_t host = 0; host < tournament->group.count; host++)
+		if (member_is_present(&tournament->group.members[host]))
 			present[count++] = host;
 	rounds = MIN(rounds, rounds_for(count));
 	for (; tournament->rounds < rounds && tournament_count_present(tournament) > 1 &&
@@ -311,20 +311,20 @@ void tournament_play(struct tournament *tournament, size_t rounds)
 void tournament_melee(struct tournament *tournament, uint64_t start_in)
 {
 	auto_json json_object *peers = json_new_array();
-	struct crowd *crowd = &tournament->crowd;
+	struct host_group *group = &tournament->group;
 	char party[32];
 
 	snprintf(party, sizeof(party), "pairs-%016" PRIx64, random_u64());
 	json_put_string(tournament->request, "party", party);
 	json_put_string(tournament->request, "start_in", units_format(UNIT_TIME, start_in).text);
 	json_put_bool(tournament->request, "together", true);
-	for_each_member(member, crowd)
+	for_each_member(member, group)
 		if (member_is_present(member))
 			json_append(peers, json_object_new_string(member->name));
-	for_each_member(member, crowd)
+	for_each_member(member, group)
 		member->request = request_to(tournament, json_object_get(peers));
-	crowd_sweep(crowd);
-	for (size_t host = 0; host < crowd->count; host++)
+	host_group_sweep(group);
+	for (size_t host = 0; host < group->count; host++)
 		take_sweep(tournament, host, SIZE_MAX);
 	tournament->rounds = 1;
 	judge(tournament);
@@ -334,7 +334,7 @@ size_t tournament_count_present(const struct tournament *tournament)
 {
 	size_t count = 0;
 
-	for_each_member(member, &tournament->crowd)
+	for_each_member(member, &tournament->group)
 		count += member_is_present(member);
 	return count;
 }
@@ -347,5 +347,5 @@ void tournament_free(struct tournament *tournament)
 	free(tournament->omissions);
 	names_free(&tournament->paths);
 	json_unref(&tournament->request);
-	crowd_free(&tournament->crowd);
+	host_group_free(&tournament->group);
 }

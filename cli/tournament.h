@@ -1,7 +1,7 @@
-/* Has the hosts of a crowd measure each other, and keeps the results by path. */
+/* Has the hosts of a group measure each other, and keeps the results by path. */
 #pragma once
 
-#include "cli/crowd.h"
+#include "cli/host_group.h"
 #include "results/pairs.h"
 
 /* A pair that a daemon would not measure. That says nothing of its link. */
@@ -12,7 +12,7 @@ struct omission {
 
 struct tournament {
 	/* Set by the caller. */
-	struct crowd crowd;
+	struct host_group group;
 	json_object *request; /* of each sweep, but for its peer */
 	double tolerance;
 

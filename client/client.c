@@ -35,7 +35,7 @@ int client_trust(struct client *client, bool changes, struct trust *trust, struc
 
 static void set_deadlines(struct client *client, CURL *curl)
 {
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(client->patience / MILLISECOND));
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(client->timeout / MILLISECOND));
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);

@@ -8,7 +8,7 @@
 struct client {
 	const char *url, *token_file, *ca_file;
 	bool (*interrupted)(void); /* gives up the call in progress with -EINTR */
-	uint64_t patience;         /* for a whole call; 0 for as long as the daemon speaks */
+	uint64_t timeout;          /* for a whole call; 0 for as long as the daemon speaks */
 
 	struct names tokens;
 	struct text authorities;

@@ -55,15 +55,15 @@ def serve(cleanup):
 
 
 @pytest.fixture
-def rig(cleanup):
+def cable_config(cleanup):
     cleanup.callback(systemctl, "stop", "warmwire-loopback")
     systemctl("start", "warmwire-loopback")
     return loopback("status").stdout
 
 
-def test_through_the_loopback_traffic_crosses_the_cable(rig, serve):
-    assert "# right is in warmwire-a, with MTU 9000" in rig
-    daemon = serve(rig)
+def test_through_the_loopback_traffic_crosses_the_cable(cable_config, serve):
+    assert "# right is in warmwire-a, with MTU 9000" in cable_config
+    daemon = serve(cable_config)
     sweep = daemon.sweep(**PACED)
     assert {cell["transport"] for cell in sweep["cells"]} >= {"tcp", "udp"}
     for cell in sweep["cells"]:
@@ -83,8 +83,8 @@ def test_through_the_loopback_traffic_crosses_the_cable(rig, serve):
     assert daemon.status()["sample_errors"] == {}
 
 
-def test_a_pulled_cable_is_noticed_and_the_path_recovers(rig, serve, cleanup):
-    daemon = serve(rig)
+def test_a_pulled_cable_is_noticed_and_the_path_recovers(cable_config, serve, cleanup):
+    daemon = serve(cable_config)
     sweep_id = daemon.submit(path="cable-udp", rate="5Mbit", duration="5s", repeats=1)
     wait_for(lambda: daemon.path("cable-udp")["state"] == "sweeping"
              and daemon.path("cable-udp")["tx"]["threads"], "the trial")
@@ -102,11 +102,11 @@ def test_a_pulled_cable_is_noticed_and_the_path_recovers(rig, serve, cleanup):
     assert daemon.cell(path="cable-tcp", **PACED)["wire"] == "crossed"
 
 
-def test_a_vlan_is_judged_by_the_port_under_it(rig, serve):
+def test_a_vlan_is_judged_by_the_port_under_it(cable_config, serve):
     for netns, device, number in (("warmwire-a", "right", 1), ("warmwire-b", "left", 2)):
         ip(f"-n {netns} link add link {device} name tagged up type vlan id 7")
         ip(f"-n {netns} address add 10.251.0.{number}/24 dev tagged")
-    daemon = serve(rig.replace("10.250.", "10.251."))
+    daemon = serve(cable_config.replace("10.250.", "10.251."))
     assert daemon.cell(path="cable-tcp", **PACED)["wire"] == "crossed"
     for netns in ("warmwire-a", "warmwire-b"):
         ip(f"-n {netns} link delete tagged")
@@ -145,7 +145,7 @@ def test_down_restores_what_was_there(cleanup):
     assert loopback("status", check=False).returncode == 1
 
 
-def test_a_rig_that_was_deleted_by_hand_is_built_again(cleanup):
+def test_a_setup_that_was_deleted_by_hand_is_built_again(cleanup):
     cleanup.callback(loopback, "down")
     loopback("up", "left", "right")
     for netns in ("warmwire-a", "warmwire-b"):

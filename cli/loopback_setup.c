@@ -1,4 +1,4 @@
-#include "cli/rig.h"
+#include "cli/loopback_setup.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,7 +25,7 @@ static int plan_side(json_object *side, const char *sysfs, const struct port *po
 		     struct error *error)
 {
 	auto_json json_object *links =
-		tool_look(WORDS("ip", "-j", "address", "show", "dev", port->device), error);
+		tool_read_json(WORDS("ip", "-j", "address", "show", "dev", port->device), error);
 	auto_names struct names devices =
 		file_list("*", "%s/class/net/%s/device/infiniband", sysfs, port->device);
 	json_object *rdma = json_put(side, "rdma", json_new_array());
@@ -59,8 +59,8 @@ static int choose_mtu(const struct port *const pair[2], unsigned int *mtu, struc
 	return 0;
 }
 
-json_object *rig_plan(const char *sysfs, const struct port *const pair[2], unsigned int mtu,
-		      struct error *error)
+json_object *setup_plan(const char *sysfs, const struct port *const pair[2], unsigned int mtu,
+			struct error *error)
 {
 	auto_json json_object *plan = json_new_object();
 	json_object *ends = json_put(plan, "ends", json_new_array());
@@ -136,12 +136,12 @@ static int build_side(struct tools *tools, json_object *plan, json_object *side,
 			   error);
 }
 
-int rig_build(struct tools *tools, json_object *plan, struct error *error)
+int setup_build(struct tools *tools, json_object *plan, struct error *error)
 {
 	json_object *ends = json_get(plan, "ends");
 
 	make_rdma_movable(tools, plan);
-	if (!tools->dry_run && rig_save(plan, error) < 0)
+	if (!tools->dry_run && setup_save(plan, error) < 0)
 		return -EIO;
 	for (size_t i = 0; i < json_length(ends); i++)
 		if (build_side(tools, plan, json_at(ends, i), error) < 0)
@@ -183,7 +183,7 @@ static int restore_port(struct tools *tools, json_object *side, struct error *er
 	const char *device = text_of(side, "device");
 	int rc;
 
-	/* One that has been unplugged or renamed must not keep the rig from ever coming down. */
+	/* One that has been unplugged or renamed must not keep the setup from ever coming down. */
 	if (!tools->dry_run && !if_nametoindex(device)) {
 		fprintf(stderr, "warmwire: %s is gone, and cannot be restored\n", device);
 		return 0;
@@ -242,7 +242,7 @@ static int empty_namespace(struct tools *tools, json_object *plan, json_object *
 	return tool_change(tools, WORDS("ip", "netns", "delete", netns), error);
 }
 
-bool rig_is_whole(json_object *plan)
+bool setup_is_intact(json_object *plan)
 {
 	for (size_t i = 0; i < json_length(json_get(plan, "ends")); i++) {
 		json_object *side = json_at(json_get(plan, "ends"), i);
@@ -255,7 +255,7 @@ bool rig_is_whole(json_object *plan)
 	return true;
 }
 
-int rig_dismantle(struct tools *tools, json_object *plan, struct error *error)
+int setup_tear_down(struct tools *tools, json_object *plan, struct error *error)
 {
 	json_object *ends = json_get(plan, "ends");
 	struct error while_namespaces_remain;
@@ -271,7 +271,7 @@ int rig_dismantle(struct tools *tools, json_object *plan, struct error *error)
 	return outcome;
 }
 
-int rig_load(json_object **plan, struct error *error)
+int setup_load(json_object **plan, struct error *error)
 {
 	auto_text struct text content = { 0 };
 	int rc = file_read(PLAN_FILE, MIB, &content, error);
@@ -284,7 +284,7 @@ int rig_load(json_object **plan, struct error *error)
 	return rc;
 }
 
-int rig_save(json_object *plan, struct error *error)
+int setup_save(json_object *plan, struct error *error)
 {
 	auto_close int fd = open(PLAN_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	const char *text = json_text(plan);
@@ -294,7 +294,7 @@ int rig_save(json_object *plan, struct error *error)
 	return 0;
 }
 
-void rig_forget(void)
+void setup_remove_state(void)
 {
 	unlink(PLAN_FILE);
 }
