@@ -132,6 +132,7 @@ libcommon_a_SOURCES = \
 	common/json.c common/json.h \
 	common/list.c common/list.h \
 	common/log.c common/log.h \
+	common/peer_protocol.h \
 	common/privilege.c common/privilege.h \
 	common/programs.c common/programs.h \
 	common/protocol.c common/protocol.h \
@@ -259,24 +260,23 @@ libdaemon_a_SOURCES = \
 	daemon/monitor/watched.c daemon/monitor/watched.h \
 	daemon/locks/lock.c daemon/locks/lock.h \
 	daemon/locks/pauses.c daemon/locks/pauses.h \
-	daemon/peer_client/claim.c daemon/peer_client/claim.h \
+	daemon/peer_client/lock_set.c daemon/peer_client/lock_set.h \
 	daemon/peer_client/codec.c daemon/peer_client/codec.h \
-	daemon/peer_client/courier.c daemon/peer_client/courier.h \
+	daemon/peer_client/peer_client.c daemon/peer_client/peer_client.h \
 	daemon/peer_client/names.c daemon/peer_client/names.h \
 	daemon/peer_client/remote.c daemon/peer_client/remote.h \
-	daemon/peer_client/terms.h \
-	daemon/paths/audit.c daemon/paths/audit.h \
+	daemon/paths/port_check.c daemon/paths/port_check.h \
 	daemon/paths/end.c daemon/paths/end.h \
 	daemon/paths/end_port.c daemon/paths/end_port.h \
-	daemon/paths/ledger.c daemon/paths/ledger.h \
+	daemon/paths/path_totals.c daemon/paths/path_totals.h \
 	daemon/paths/path.c daemon/paths/path.h \
 	daemon/paths/paths.c daemon/paths/paths.h \
-	daemon/paths/pulse.c daemon/paths/pulse.h \
+	daemon/paths/run_meter.c daemon/paths/run_meter.h \
 	daemon/paths/requests.c daemon/paths/requests.h \
 	daemon/paths/runner.c daemon/paths/runner.h \
-	daemon/peer_server/consent.c daemon/peer_server/consent.h \
-	daemon/peer_server/lender.c daemon/peer_server/lender.h \
-	daemon/peer_server/loan.c daemon/peer_server/loan.h \
+	daemon/peer_server/admission.c daemon/peer_server/admission.h \
+	daemon/peer_server/peer_server.c daemon/peer_server/peer_server.h \
+	daemon/peer_server/served_end.c daemon/peer_server/served_end.h \
 	daemon/store/archive.c daemon/store/archive.h \
 	daemon/store/history.c daemon/store/history.h \
 	daemon/store/latest.c daemon/store/latest.h \

@@ -285,7 +285,7 @@ const struct key fleet_keys[] = {
 	{ "port", parse_fleet_port, FLEET(port), NULL,
 	  "where their daemons listen; by default as this one does" },
 	{ "token_file", parse_file_name, FLEET(token_file), NULL,
-	  "the tokens of peers, which only borrow ends; by default those of `[daemon]`" },
+	  "the tokens of peers, which can only lease ends; by default those of `[daemon]`" },
 	{ "ca_file", parse_file_name, FLEET(ca_file), NULL,
 	  "the only authorities that may vouch for a peer; by default the system's" },
 	{ "max_rate", parse_rate, FLEET(max_rate), "max",

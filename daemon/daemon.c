@@ -72,7 +72,7 @@ static void on_pauses(struct pauses *pauses)
 
 	queue_yield(&daemon->queue);
 	if (sweep_is_ending(daemon) && !daemon->pause_deadline.source)
-		timer_set(&daemon->pause_deadline, DRAIN_PATIENCE, on_pause_deadline);
+		timer_set(&daemon->pause_deadline, DRAIN_TIMEOUT, on_pause_deadline);
 	paths_heed_pauses(&daemon->paths);
 	scheduler_wake(&daemon->scheduler);
 }
@@ -157,7 +157,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 		    daemon->store.taken);
 	daemon->pauses.changed = on_pauses;
 	peer_names_init(&daemon->peer_names, options->standalone);
-	courier_start(&daemon->config, &daemon->secrets, &daemon->peer_names);
+	peer_client_start(&daemon->config, &daemon->secrets, &daemon->peer_names);
 	daemon->cores = cores_create(&daemon->config);
 	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
 	paths_init(&daemon->paths, daemon->cores, &daemon->monitor, &daemon->pauses);
@@ -258,7 +258,7 @@ void daemon_free(struct daemon *daemon)
 	pauses_free(&daemon->pauses);
 	children_reap();
 	cores_destroy(daemon->cores);
-	courier_stop();
+	peer_client_stop();
 	peer_names_free(&daemon->peer_names);
 	secrets_free(&daemon->secrets);
 	config_free(&daemon->config);

@@ -258,9 +258,9 @@ static void on_sweep_ended(void *context, const struct live_sweep *sweep)
 	http_announce(context, sweep);
 }
 
-static void on_step_over(void *context, const void *loan)
+static void on_step_over(void *context, const void *served)
 {
-	http_announce(context, loan);
+	http_announce(context, served);
 }
 
 static void on_import_over(void *context, const struct import_job *job)
@@ -294,9 +294,9 @@ struct api *api_start(struct daemon *daemon, const struct listeners *listeners, 
 		return NULL;
 	}
 	daemon->queue.ended = on_sweep_ended;
-	daemon->paths.lender.answered = on_step_over;
+	daemon->paths.server.answered = on_step_over;
 	daemon->importer.ended = on_import_over;
-	daemon->importer.context = daemon->queue.context = daemon->paths.lender.context =
+	daemon->importer.context = daemon->queue.context = daemon->paths.server.context =
 		api->server;
 	daemon->reloaded = on_reloaded;
 	daemon->context = api;
@@ -310,7 +310,7 @@ void api_stop(struct api *api)
 {
 	http_stop(api->server);
 	api->daemon->queue.ended = NULL;
-	api->daemon->paths.lender.answered = NULL;
+	api->daemon->paths.server.answered = NULL;
 	api->daemon->importer.ended = NULL;
 	api->daemon->reloaded = NULL;
 	free(api);

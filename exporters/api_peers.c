@@ -17,7 +17,7 @@ static bool check_id(struct http_request *request)
 }
 
 /* NULL if it has refused the request. */
-static json_object *hear(struct http_request *request)
+static json_object *read_request(struct http_request *request)
 {
 	auto_json json_object *body = NULL;
 	struct error error;
@@ -33,8 +33,8 @@ static json_object *hear(struct http_request *request)
 			       "sender version %ju; upgrade the older one",
 			       PEER_PROTOCOL, (uintmax_t)json_get_u64(body, "protocol"));
 	if (!rc)
-		rc = consent_to_caller(&api_daemon(request)->config, json_get_string(body, "from"),
-				       &error);
+		rc = admit_caller(&api_daemon(request)->config, json_get_string(body, "from"),
+				  &error);
 	if (!rc)
 		return json_object_get(body);
 	reply_error(request,
@@ -57,15 +57,16 @@ static void identify(const struct http_request *request, json_object *body, stru
 	peer_names_check(&daemon->peer_names, &daemon->config.fleet, caller);
 }
 
-static void tell_news(struct http_request *request)
+static void send_status(struct http_request *request)
 {
-	reply_json(request, MHD_HTTP_OK,
-		   lender_news(&api_daemon(request)->paths.lender, api_addressed_id(request)));
+	reply_json(
+		request, MHD_HTTP_OK,
+		peer_server_status(&api_daemon(request)->paths.server, api_addressed_id(request)));
 }
 
 void api_post_end(struct http_request *request)
 {
-	auto_json json_object *body = hear(request);
+	auto_json json_object *body = read_request(request);
 	struct caller caller;
 	const void *awaited;
 	struct error error;
@@ -73,27 +74,27 @@ void api_post_end(struct http_request *request)
 	if (!body)
 		return;
 	identify(request, body, &caller);
-	if (lender_take(&api_daemon(request)->paths.lender, api_addressed_id(request), &caller,
-			body, &awaited, &error) < 0)
+	if (peer_server_handle(&api_daemon(request)->paths.server, api_addressed_id(request),
+			       &caller, body, &awaited, &error) < 0)
 		reply_failure(request, -EPERM, &error);
 	else if (awaited && http_can_suspend(request))
-		http_suspend(request, PEER_ANSWER_TIME, tell_news, (void *)awaited, NULL);
+		http_suspend(request, PEER_ANSWER_TIME, send_status, (void *)awaited, NULL);
 	else
-		tell_news(request);
+		send_status(request);
 }
 
 void api_delete_end(struct http_request *request)
 {
 	if (!check_id(request))
 		return;
-	lender_give_back(&api_daemon(request)->paths.lender, api_addressed_id(request));
+	peer_server_release(&api_daemon(request)->paths.server, api_addressed_id(request));
 	reply_json(request, MHD_HTTP_OK, json_new_object());
 }
 
 /* Being turned away is part of the conversation, and so no error of HTTP. */
 static json_object *try_lock(struct paths *paths, const char *id, json_object *body)
 {
-	struct lock_request wish = {
+	struct lock_request asked = {
 		.id = id,
 		.from = json_get_string(body, "from"),
 		.party = json_get_string(body, "party"),
@@ -103,20 +104,20 @@ static json_object *try_lock(struct paths *paths, const char *id, json_object *b
 	};
 	json_object *answer = json_new_object();
 	struct error error;
-	int rc = lock_take(&paths->lock, &wish, &error);
+	int rc = lock_take(&paths->lock, &asked, &error);
 
 	if (rc < 0) {
 		json_put_string(answer, "refusal", error.message);
 		json_put_bool(answer, "paused", rc == -EPERM);
 	} else {
-		json_put_bool(answer, "quiet", wish.firm && paths_are_quiet(paths));
+		json_put_bool(answer, "quiet", asked.firm && paths_are_quiet(paths));
 	}
 	return answer;
 }
 
 void api_post_lock(struct http_request *request)
 {
-	auto_json json_object *body = hear(request);
+	auto_json json_object *body = read_request(request);
 	struct caller caller;
 	struct error error;
 	json_object *answer;

@@ -18,13 +18,13 @@ static void expose_condition(struct exposition *out, const struct path *path, js
 		expose_count_with(out, METRIC_GPU_THROTTLED, "cause",
 				  json_get_string(gpu, "throttled_by"), 1);
 	if (path->config.settings.workload)
-		expose_real(out, METRIC_GPU_BUSY, path->pulse.gpu_busy_ratio);
+		expose_real(out, METRIC_GPU_BUSY, path->meter.gpu_busy_ratio);
 }
 
-void expose_gpu(struct exposition *out, const struct path *path, const struct ledger *ledger)
+void expose_gpu(struct exposition *out, const struct path *path, const struct path_totals *totals)
 {
 	const struct settings *settings = &path->config.settings;
-	const uint64_t *count = ledger->tally[ROLE_RX].count;
+	const uint64_t *count = totals->tally[ROLE_RX].count;
 	json_object *gpu = runner_gpu(&path->runner, settings_gpu_end(settings));
 	size_t mark;
 
@@ -37,7 +37,7 @@ void expose_gpu(struct exposition *out, const struct path *path, const struct le
 		expose_time(out, METRIC_GPU_STALL, count[COUNT_GPU_STALL_NS]);
 	if (settings->workload) {
 		expose_count(out, METRIC_GPU_CALLS, count[COUNT_GPU_CALLS]);
-		expose_real(out, METRIC_GPU_OPERATIONS, ledger->gpu_operations);
+		expose_real(out, METRIC_GPU_OPERATIONS, totals->gpu_operations);
 	}
 	exposition_unlabel(out, mark);
 }

@@ -4,4 +4,4 @@
 #include "daemon/paths/path.h"
 #include "exporters/exposition.h"
 
-void expose_gpu(struct exposition *out, const struct path *path, const struct ledger *ledger);
+void expose_gpu(struct exposition *out, const struct path *path, const struct path_totals *totals);

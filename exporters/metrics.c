@@ -68,37 +68,37 @@ static void expose_ports_used(struct exposition *out, const struct runner *runne
 }
 
 static void expose_traffic(struct exposition *out, const struct path *path,
-			   const struct ledger *ledger)
+			   const struct path_totals *totals)
 {
-	const struct tally *tx = &ledger->tally[ROLE_TX], *rx = &ledger->tally[ROLE_RX];
+	const struct tally *tx = &totals->tally[ROLE_TX], *rx = &totals->tally[ROLE_RX];
 
 	if (path->config.settings.rate != RATE_MAX)
 		expose_count(out, METRIC_PATH_TARGET_BYTES, (uint64_t)path_target_bytes(path));
 	for (size_t i = 0; i < ARRAY_SIZE(path_counts); i++)
 		expose_count(out, path_counts[i].metric,
-			     ledger->tally[path_counts[i].role].count[path_counts[i].kind]);
+			     totals->tally[path_counts[i].role].count[path_counts[i].kind]);
 	if (path->config.settings.verify || rx->count[COUNT_CORRUPT])
 		expose_count(out, METRIC_PATH_CORRUPT_MESSAGES, rx->count[COUNT_CORRUPT]);
 	expose_count(out, METRIC_PATH_STRAY_MESSAGES, tally_strays(tx) + tally_strays(rx));
 	if (transports[path->config.transport].reliable)
 		expose_count(out, METRIC_PATH_RETRANSMITS,
-			     tx->count[COUNT_RETRANSMITS] + path->audit.rdma_retransmits);
+			     tx->count[COUNT_RETRANSMITS] + path->port_check.rdma_retransmits);
 	else
 		for (enum drop_place place = 0; place < DROP_PLACES; place++)
 			expose_count_with(out, METRIC_PATH_DROPS, "place", drop_place_names[place],
-					  path->audit.placed.at[place]);
-	if (ledger->round_trips) {
-		expose_histogram(out, METRIC_PATH_RTT, ledger->round_trips);
+					  path->port_check.placed.at[place]);
+	if (totals->round_trips) {
+		expose_histogram(out, METRIC_PATH_RTT, totals->round_trips);
 		expose_count(out, METRIC_PATH_UNANSWERED_ECHOES, tx->count[COUNT_UNANSWERED]);
 	}
 	expose_count(out, METRIC_PATH_MIGRATIONS,
 		     tx->count[COUNT_MIGRATIONS] + rx->count[COUNT_MIGRATIONS]);
 }
 
-static void expose_workers(struct exposition *out, const struct ledger *ledger)
+static void expose_workers(struct exposition *out, const struct path_totals *totals)
 {
-	for (size_t i = 0; i < ledger->core_count; i++) {
-		const struct core_time *core = &ledger->cores[i];
+	for (size_t i = 0; i < totals->core_count; i++) {
+		const struct core_time *core = &totals->cores[i];
 		size_t mark = exposition_label(out, "end", role_name(core->role));
 
 		if (core->cpu == CPU_UNPINNED)
@@ -114,22 +114,22 @@ static void expose_workers(struct exposition *out, const struct ledger *ledger)
 static void expose_path(struct exposition *out, const struct path *path)
 {
 	size_t mark = exposition_label(out, "path", path->config.name), bare;
-	struct ledger ledger;
+	struct path_totals totals;
 
-	path_read_ledger(path, &ledger);
+	path_read_totals(path, &totals);
 	bare = out->labels.length;
 	if (*path->config.peer)
 		exposition_label(out, "peer", path->config.peer);
-	expose_workers(out, &ledger);
-	expose_gpu(out, path, &ledger);
+	expose_workers(out, &totals);
+	expose_gpu(out, path, &totals);
 	exposition_unlabel(out, bare);
 	exposition_label(out, "transport", transports[path->config.transport].name);
 	exposition_label(out, "peer", path->config.peer);
 	expose_state(out, path);
 	expose_ports_used(out, &path->runner);
-	expose_traffic(out, path, &ledger);
+	expose_traffic(out, path, &totals);
 	exposition_unlabel(out, mark);
-	ledger_free(&ledger);
+	path_totals_free(&totals);
 }
 
 static void expose_cpu(struct exposition *out, const struct cores *cores, int cpu)
@@ -162,7 +162,7 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 	struct exposition out = { 0 };
 
 	for (size_t i = 0; i < daemon->paths.count; i++)
-		if (!daemon->paths.path[i]->guest)
+		if (!daemon->paths.path[i]->temporary)
 			expose_path(&out, daemon->paths.path[i]);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &daemon->cores->watched))
@@ -173,7 +173,7 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 	expose_count_with(&out, METRIC_BUILD_INFO, "version", VERSION, 1);
 	expose_count_with(&out, METRIC_HOST_INFO, "host", daemon->config.fleet.self, 1);
 	expose_count(&out, METRIC_PAUSED, daemon->pauses.count > 0);
-	expose_count(&out, METRIC_LENT_ENDS, daemon->paths.lender.count);
+	expose_count(&out, METRIC_LENT_ENDS, daemon->paths.server.count);
 	expose_count(&out, METRIC_RELOAD_SUCCESS, !*daemon->reload_error.message);
 	expose_count(&out, METRIC_NAME_CONFLICT, *peer_names_conflict(&daemon->peer_names) != '\0');
 	expose_expiry(&out, "tls_cert", daemon->secrets.certificate_validity);

@@ -11,35 +11,35 @@ static bool is_flowing(const struct path *path)
 	return path->running && (path->state == PATH_WARM || path->state == PATH_STALLED);
 }
 
-/* @pulse is NULL unless warm traffic flows. */
+/* @meter is NULL unless warm traffic flows. */
 static void put_threads(json_object *end, const struct runner *runner, enum role role, bool running,
-			const struct pulse *pulse)
+			const struct run_meter *meter)
 {
-	struct seating seating = runner_seats(runner);
+	struct placement placement = runner_placement(runner);
 	json_object *tids = json_get(runner_reply(runner, role, OP_START), "tids");
 	json_object *cpus = json_put(end, "cpus", json_new_array());
 	json_object *threads = json_put(end, "threads", json_new_array());
 
-	for (unsigned int i = 0; i < seating.threads[role]; i++) {
-		struct seat seat = seating.seat[role][i];
+	for (unsigned int i = 0; i < placement.threads[role]; i++) {
+		struct thread_placement placed = placement.thread[role][i];
 		json_object *thread;
 
-		if (seat.cpu != CPU_UNPINNED)
-			json_append(cpus, json_object_new_int(seat.cpu));
+		if (placed.cpu != CPU_UNPINNED)
+			json_append(cpus, json_object_new_int(placed.cpu));
 		if (!json_at(tids, i) || !running)
 			continue;
 		thread = json_append(threads, json_new_object());
 		json_put(thread, "tid", json_object_get(json_at(tids, i)));
-		if (seat.cpu != CPU_UNPINNED)
-			json_put_int(thread, "cpu", seat.cpu);
-		json_put_string(thread, "poll", seat.spin ? "spin" : "sleep");
-		if (pulse)
-			json_put_double(thread, "useful_ratio", pulse->useful_ratio[role][i]);
+		if (placed.cpu != CPU_UNPINNED)
+			json_put_int(thread, "cpu", placed.cpu);
+		json_put_string(thread, "poll", placed.spin ? "spin" : "sleep");
+		if (meter)
+			json_put_double(thread, "useful_ratio", meter->useful_ratio[role][i]);
 	}
 }
 
 static json_object *end_to_json(const struct runner *runner, enum role role, bool running,
-				const struct pulse *pulse)
+				const struct run_meter *meter)
 {
 	const struct child *worker = runner_end(runner, role)->worker;
 	json_object *endpoint = json_get(runner_reply(runner, role, OP_OPEN), "endpoint");
@@ -68,32 +68,32 @@ static json_object *end_to_json(const struct runner *runner, enum role role, boo
 		json_put_string(end, "memory",
 				json_get_string(runner_reply(runner, role, OP_OPEN), "memory"));
 	}
-	put_threads(end, runner, role, running, pulse);
+	put_threads(end, runner, role, running, meter);
 	return end;
 }
 
 static void put_totals(json_object *object, const struct path *path)
 {
-	struct ledger ledger;
-	const uint64_t *tx = ledger.tally[ROLE_TX].count, *rx = ledger.tally[ROLE_RX].count;
+	struct path_totals totals;
+	const uint64_t *tx = totals.tally[ROLE_TX].count, *rx = totals.tally[ROLE_RX].count;
 
-	path_read_ledger(path, &ledger);
+	path_read_totals(path, &totals);
 	json_put_u64(object, "restarts", path->restarts);
 	json_put_u64(object, "sent_messages", tx[COUNT_MESSAGES]);
 	json_put_u64(object, "received_messages", rx[COUNT_MESSAGES]);
 	json_put_u64(object, "lost_messages", rx[COUNT_LOST]);
-	ledger_free(&ledger);
+	path_totals_free(&totals);
 }
 
 static void put_recent(json_object *object, const struct path *path)
 {
-	json_put_double(object, "throughput_bps", path->pulse.throughput_bps);
-	json_put_double(object, "loss_ratio", path->pulse.loss_ratio);
-	json_put_double(object, "rtt_mean_seconds", path->pulse.rtt_seconds);
+	json_put_double(object, "throughput_bps", path->meter.throughput_bps);
+	json_put_double(object, "loss_ratio", path->meter.loss_ratio);
+	json_put_double(object, "rtt_mean_seconds", path->meter.rtt_seconds);
 	if (!path->config.settings.workload)
 		return;
-	json_put_double(object, "gpu_calls_per_second", path->pulse.gpu_calls_per_second);
-	json_put_double(object, "gpu_busy_ratio", path->pulse.gpu_busy_ratio);
+	json_put_double(object, "gpu_calls_per_second", path->meter.gpu_calls_per_second);
+	json_put_double(object, "gpu_busy_ratio", path->meter.gpu_busy_ratio);
 }
 
 static json_object *path_to_json(const struct path *path)
@@ -112,12 +112,12 @@ static json_object *path_to_json(const struct path *path)
 	json_put_double(object, "state_seconds", clock_seconds(clock_now() - path->since));
 	json_put_bool(object, "warm", config->warm);
 	json_put_string(object, "wire", wire_names[path_wire(path)]);
-	json_put_string(object, "wire_reason", path->audit.reason.message);
+	json_put_string(object, "wire_reason", path->port_check.reason.message);
 	json_put(object, "settings", settings_to_json(&config->settings, config->transport));
 	for_each_role(role)
 		json_put(object, role_name(role),
-			 end_to_json(&path->runner, role, path->running || path->lent,
-				     is_flowing(path) ? &path->pulse : NULL));
+			 end_to_json(&path->runner, role, path->running || path->in_trial,
+				     is_flowing(path) ? &path->meter : NULL));
 	put_totals(object, path);
 	if (is_flowing(path))
 		put_recent(object, path);
@@ -131,13 +131,13 @@ static void sum_useful(const struct paths *paths, double useful[CPU_SETSIZE])
 		useful[cpu] = NAN;
 	for (size_t i = 0; i < paths->count; i++) {
 		const struct path *path = paths->path[i];
-		const struct seating *seating = &path->runner.warm_seats;
+		const struct placement *placement = &path->runner.warm_placement;
 
 		for_each_role(role) {
-			for (unsigned int j = 0; is_flowing(path) && j < seating->threads[role];
+			for (unsigned int j = 0; is_flowing(path) && j < placement->threads[role];
 			     j++) {
-				int cpu = seating->seat[role][j].cpu;
-				double ratio = path->pulse.useful_ratio[role][j];
+				int cpu = placement->thread[role][j].cpu;
+				double ratio = path->meter.useful_ratio[role][j];
 
 				if (cpu != CPU_UNPINNED && !isnan(ratio))
 					useful[cpu] = fmax(useful[cpu], 0) + ratio;
@@ -232,26 +232,26 @@ static json_object *schedules_to_json(const struct scheduler *scheduler)
 	return schedules;
 }
 
-static json_object *lent_to_json(const struct lender *lender)
+static json_object *served_ends_to_json(const struct peer_server *server)
 {
 	json_object *list = json_new_array();
-	const struct contract *contract;
+	const struct lease *lease;
 
-	TAILQ_FOREACH(contract, &lender->contracts, link) {
-		const struct loan *loan = &contract->loan;
+	TAILQ_FOREACH(lease, &server->leases, link) {
+		const struct served_end *served = &lease->served;
 		struct tally received = { 0 };
 		json_object *entry;
 
-		if (*loan->fault.message)
+		if (*served->fault.message)
 			continue;
 		entry = json_append(list, json_new_object());
-		json_put_string(entry, "path", loan->config.name);
-		json_put_string(entry, "from", contract->borrower);
+		json_put_string(entry, "path", served->config.name);
+		json_put_string(entry, "from", lease->sender);
 		json_put_string(entry, "use",
-				!loan->running ? "idle" : (*contract->party ? "trial" : "warm"));
-		end_add_tally(runner_end(&loan->runner, ROLE_RX), &received);
+				!served->running ? "idle" : (*lease->party ? "trial" : "warm"));
+		end_add_tally(runner_end(&served->runner, ROLE_RX), &received);
 		json_put_u64(entry, "received_bytes", received.count[COUNT_BYTES]);
-		json_put(entry, "rx", end_to_json(&loan->runner, ROLE_RX, loan->running, NULL));
+		json_put(entry, "rx", end_to_json(&served->runner, ROLE_RX, served->running, NULL));
 	}
 	return list;
 }
@@ -271,7 +271,7 @@ static void put_fleet(json_object *status, const struct daemon *daemon)
 	json_put_string(fleet, "name_conflict", peer_names_conflict(&daemon->peer_names));
 	if (secrets_check_dates(&daemon->secrets, &daemon->config, &error) < 0)
 		json_put_string(fleet, "certificate_error", error.message);
-	json_put(status, "lent", lent_to_json(&daemon->paths.lender));
+	json_put(status, "lent", served_ends_to_json(&daemon->paths.server));
 	json_put(status, "pauses", pauses_to_json(&daemon->pauses));
 }
 

@@ -31,20 +31,20 @@ struct shortlist {
 };
 
 struct plan {
-	const struct placement *in;
+	const struct placement_input *in;
 	bool greedy; /* its threads want a core each */
 	int first_cpu;
 	uint8_t taken[ROLE_COUNT][CPU_SETSIZE];
 	bool core_taken[CPU_SETSIZE];
 };
 
-unsigned int seating_count(const struct seating *seating, int cpu)
+unsigned int placement_count(const struct placement *placement, int cpu)
 {
 	unsigned int count = 0;
 
 	for_each_role(role)
-		for (unsigned int i = 0; i < seating->threads[role]; i++)
-			count += seating->seat[role][i].cpu == cpu;
+		for (unsigned int i = 0; i < placement->threads[role]; i++)
+			count += placement->thread[role][i].cpu == cpu;
 	return count;
 }
 
@@ -63,7 +63,7 @@ static void take(struct plan *plan, enum role role, int cpu)
 
 static uint64_t cost_alone(const struct plan *plan, enum role role, int cpu)
 {
-	const struct placement *in = plan->in;
+	const struct placement_input *in = plan->in;
 	const struct cpu_facts *facts = &in->topology->cpu[cpu];
 	uint32_t threads = in->occupancy->threads[cpu] + plan->taken[role][cpu];
 
@@ -95,7 +95,7 @@ static int given_cpu(const struct cpu_choice *choice, unsigned int stream)
 }
 
 /* An end that has run out of threads offers the one that this flow joins. */
-static void draw_up(const struct plan *plan, const struct seating *seating, enum role role,
+static void draw_up(const struct plan *plan, const struct placement *placement, enum role role,
 		    unsigned int stream, struct shortlist *list)
 {
 	const struct cpu_choice *choice = plan->in->choice[role];
@@ -105,9 +105,9 @@ static void draw_up(const struct plan *plan, const struct seating *seating, enum
 		list->entry[list->count++] = (struct candidate){ CPU_UNPINNED, 0 };
 		return;
 	}
-	if (stream >= seating->threads[role]) {
+	if (stream >= placement->threads[role]) {
 		list->entry[list->count++] = (struct candidate){
-			seating->seat[role][seating_thread_of(seating, role, stream)].cpu, 0
+			placement->thread[role][placement_thread_of(placement, role, stream)].cpu, 0
 		};
 		return;
 	}
@@ -119,13 +119,13 @@ static void draw_up(const struct plan *plan, const struct seating *seating, enum
 		list->entry[list->count++] = (struct candidate){ given_cpu(choice, stream), 0 };
 }
 
-static void seat_stream(struct plan *plan, unsigned int stream, struct seating *seating)
+static void place_stream(struct plan *plan, unsigned int stream, struct placement *placement)
 {
 	struct shortlist senders, receivers;
 	uint64_t lowest = UINT64_MAX;
 
-	draw_up(plan, seating, ROLE_TX, stream, &senders);
-	draw_up(plan, seating, ROLE_RX, stream, &receivers);
+	draw_up(plan, placement, ROLE_TX, stream, &senders);
+	draw_up(plan, placement, ROLE_RX, stream, &receivers);
 	for (unsigned int i = 0; i < senders.count; i++) {
 		for (unsigned int j = 0; j < receivers.count; j++) {
 			struct candidate tx = senders.entry[i], rx = receivers.entry[j];
@@ -134,30 +134,33 @@ static void seat_stream(struct plan *plan, unsigned int stream, struct seating *
 			if (cost >= lowest)
 				continue;
 			lowest = cost;
-			seating->seat[ROLE_TX][stream].cpu = (int16_t)tx.cpu;
-			seating->seat[ROLE_RX][stream].cpu = (int16_t)rx.cpu;
+			placement->thread[ROLE_TX][stream].cpu = (int16_t)tx.cpu;
+			placement->thread[ROLE_RX][stream].cpu = (int16_t)rx.cpu;
 		}
 	}
 	for_each_role(role)
-		if (plan->in->choice[role]->pinning == PIN_AUTO && stream < seating->threads[role])
-			take(plan, role, seating->seat[role][stream].cpu);
+		if (plan->in->choice[role]->pinning == PIN_AUTO &&
+		    stream < placement->threads[role])
+			take(plan, role, placement->thread[role][stream].cpu);
 }
 
 /* Two threads that spin on one core only take turns at waiting for each other. */
-static bool should_spin(const struct placement *in, const struct seating *seating, int cpu)
+static bool should_spin(const struct placement_input *in, const struct placement *placement,
+			int cpu)
 {
 	bool full_rate = in->eager || in->settings->rate == RATE_MAX;
 
 	if (in->settings->poll != POLL_AUTO)
 		return in->settings->poll == POLL_SPIN;
 	if (cpu == CPU_UNPINNED)
-		return full_rate && seating_total(seating) <= (unsigned int)CPU_COUNT(in->pool);
-	if (seating_count(seating, cpu) > 1 || in->occupancy->threads[cpu])
+		return full_rate && placement_total(placement) <= (unsigned int)CPU_COUNT(in->pool);
+	if (placement_count(placement, cpu) > 1 || in->occupancy->threads[cpu])
 		return false;
 	return full_rate || (CPU_ISSET(cpu, &in->topology->isolated) && !in->occupancy->crowded);
 }
 
-static int refuse_cpu(const struct placement *in, enum role role, int cpu, struct error *error)
+static int refuse_cpu(const struct placement_input *in, enum role role, int cpu,
+		      struct error *error)
 {
 	auto_text struct text usable = { 0 };
 
@@ -169,7 +172,7 @@ static int refuse_cpu(const struct placement *in, enum role role, int cpu, struc
 			 text_string(&usable));
 }
 
-static int check_choice(const struct placement *in, enum role role, struct error *error)
+static int check_choice(const struct placement_input *in, enum role role, struct error *error)
 {
 	const struct cpu_choice *choice = in->choice[role];
 
@@ -182,7 +185,7 @@ static int check_choice(const struct placement *in, enum role role, struct error
 	return 0;
 }
 
-static int first_ordinary_cpu(const struct placement *in)
+static int first_ordinary_cpu(const struct placement_input *in)
 {
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, in->pool) && !CPU_ISSET(cpu, &in->topology->isolated))
@@ -190,7 +193,7 @@ static int first_ordinary_cpu(const struct placement *in)
 	return CPU_UNPINNED;
 }
 
-int place(const struct placement *in, struct seating *seating, struct error *error)
+int place(const struct placement_input *in, struct placement *placement, struct error *error)
 {
 	const struct settings *settings = in->settings;
 	struct plan plan = {
@@ -199,20 +202,21 @@ int place(const struct placement *in, struct seating *seating, struct error *err
 		.first_cpu = first_ordinary_cpu(in),
 	};
 
-	memset(seating, 0, sizeof(*seating));
+	memset(placement, 0, sizeof(*placement));
 	for_each_role(role)
 		if (!in->elsewhere[role] && check_choice(in, role, error) < 0)
 			return -ENXIO;
 	for_each_role(role) {
-		seating->threads[role] = in->elsewhere[role] ? 0 : settings_threads(settings, role);
-		for (unsigned int i = 0; i < seating->threads[role]; i++)
+		placement->threads[role] =
+			in->elsewhere[role] ? 0 : settings_threads(settings, role);
+		for (unsigned int i = 0; i < placement->threads[role]; i++)
 			take(&plan, role, given_cpu(in->choice[role], i));
 	}
 	for (unsigned int i = 0; i < settings_flows(settings); i++)
-		seat_stream(&plan, i, seating);
+		place_stream(&plan, i, placement);
 	for_each_role(role)
-		for (unsigned int i = 0; i < seating->threads[role]; i++)
-			seating->seat[role][i].spin =
-				should_spin(in, seating, seating->seat[role][i].cpu);
+		for (unsigned int i = 0; i < placement->threads[role]; i++)
+			placement->thread[role][i].spin =
+				should_spin(in, placement, placement->thread[role][i].cpu);
 	return 0;
 }

@@ -4,15 +4,15 @@
 #include "config/config.h"
 #include "host/topology.h"
 
-struct seat {
+struct thread_placement {
 	int16_t cpu; /* or CPU_UNPINNED */
 	bool spin;
 };
 
-struct seating {
+struct placement {
 	unsigned int threads[ROLE_COUNT]; /* 0 while it is empty */
 	bool of_trial;
-	struct seat seat[ROLE_COUNT][MAX_STREAMS];
+	struct thread_placement thread[ROLE_COUNT][MAX_STREAMS];
 };
 
 /* The threads of other runs. */
@@ -22,7 +22,7 @@ struct occupancy {
 	bool crowded; /* there are more threads to place than isolated cores */
 };
 
-struct placement {
+struct placement_input {
 	const struct topology *topology;
 	const cpu_set_t *pool;      /* what auto may take */
 	const cpu_set_t *reachable; /* what a list may name */
@@ -31,22 +31,22 @@ struct placement {
 	const struct cpu_choice *choice[ROLE_COUNT];
 	int node[ROLE_COUNT];       /* of each end's device */
 	bool eager;                 /* as for full rate, whatever the rate */
-	bool elsewhere[ROLE_COUNT]; /* the end is on another host, and gets no seat here */
+	bool elsewhere[ROLE_COUNT]; /* the end is on another host, and gets no CPU here */
 };
 
-int place(const struct placement *placement, struct seating *seating, struct error *error);
+int place(const struct placement_input *input, struct placement *placement, struct error *error);
 
 /* How many of the run's threads sit on @cpu. */
-unsigned int seating_count(const struct seating *seating, int cpu);
+unsigned int placement_count(const struct placement *placement, int cpu);
 
-static inline unsigned int seating_total(const struct seating *seating)
+static inline unsigned int placement_total(const struct placement *placement)
 {
-	return seating->threads[ROLE_TX] + seating->threads[ROLE_RX];
+	return placement->threads[ROLE_TX] + placement->threads[ROLE_RX];
 }
 
 /* The thread at one end of a flow. */
-static inline unsigned int seating_thread_of(const struct seating *seating, enum role role,
-					     unsigned int flow)
+static inline unsigned int placement_thread_of(const struct placement *placement, enum role role,
+					       unsigned int flow)
 {
-	return flow % MAX(seating->threads[role], 1);
+	return flow % MAX(placement->threads[role], 1);
 }

@@ -154,7 +154,7 @@ static int step_connect(struct worker *worker, json_object *request, json_object
 static int start_stream(struct worker *worker, json_object *request, struct error *error)
 {
 	unsigned int index = worker->stream_count++;
-	json_object *seat = json_at(json_get(request, "threads"), index);
+	json_object *placed = json_at(json_get(request, "threads"), index);
 	struct stream *stream = &worker->streams[index];
 
 	stream->lane = (struct lane){
@@ -164,8 +164,8 @@ static int start_stream(struct worker *worker, json_object *request, struct erro
 		.tag = header_tag(worker->run.token, index),
 		.tally = &worker->board->stream[index].tally,
 	};
-	stream->cpu = json_get(seat, "cpu") ? (int)json_get_u64(seat, "cpu") : CPU_UNPINNED;
-	stream->spin = json_get_bool(seat, "spin");
+	stream->cpu = json_get(placed, "cpu") ? (int)json_get_u64(placed, "cpu") : CPU_UNPINNED;
+	stream->spin = json_get_bool(placed, "spin");
 	stream->fault_fd = worker->fault_fd;
 	return stream_start(stream, &worker->inherited, error);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/peer_client/terms.h"
+#include "common/peer_protocol.h"
 
 #define MAX_SHARES 1024
 

@@ -84,7 +84,7 @@ static void count_demand(struct cores *cores)
 		const struct path_config *section = &cores->config->paths[i];
 		auto_names struct names peers = { 0 };
 
-		/* A section that makes no path here has its end lent here. */
+		/* A section that makes no path here has its end served here. */
 		fleet_peers_of(&cores->config->fleet, section, &peers);
 		for (size_t path = 0; path < MAX(peers.count, 1); path++)
 			automatic += count_listed(section, cores->listed, 1);
@@ -200,31 +200,31 @@ static void others_than(const struct cores *cores, const struct path_config *pat
 		others->threads[cpu] = MAX(others->threads[cpu], listed[cpu]);
 }
 
-static void occupy(struct cores *cores, const struct seating *seating, int step)
+static void occupy(struct cores *cores, const struct placement *placement, int step)
 {
-	cores->trial_runs += (unsigned int)(seating->of_trial * step);
+	cores->trial_runs += (unsigned int)(placement->of_trial * step);
 	for_each_role(role) {
-		for (unsigned int i = 0; i < seating->threads[role]; i++) {
-			struct seat seat = seating->seat[role][i];
+		for (unsigned int i = 0; i < placement->threads[role]; i++) {
+			struct thread_placement placed = placement->thread[role][i];
 
-			if (seat.cpu == CPU_UNPINNED)
+			if (placed.cpu == CPU_UNPINNED)
 				continue;
-			CPU_SET(seat.cpu, &cores->watched);
-			if (seating->of_trial) {
-				cores->trial[seat.cpu] += (uint32_t)step;
+			CPU_SET(placed.cpu, &cores->watched);
+			if (placement->of_trial) {
+				cores->trial[placed.cpu] += (uint32_t)step;
 				continue;
 			}
-			cores->warm.threads[seat.cpu] += (uint32_t)step;
-			cores->warm.spinners[seat.cpu] += (uint32_t)(seat.spin * step);
+			cores->warm.threads[placed.cpu] += (uint32_t)step;
+			cores->warm.spinners[placed.cpu] += (uint32_t)(placed.spin * step);
 		}
 	}
 }
 
-int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
-		struct error *error)
+int cores_allocate(struct cores *cores, const struct placement_request *request,
+		   struct placement *placement, struct error *error)
 {
 	struct occupancy others = { 0 };
-	struct placement placement = {
+	struct placement_input input = {
 		.topology = &cores->topology,
 		.pool = &cores->pool,
 		.reachable = &cores->reachable,
@@ -234,40 +234,41 @@ int cores_claim(struct cores *cores, const struct seat_request *request, struct 
 	};
 
 	for_each_role(role) {
-		placement.choice[role] = &request->path->end[role].cpus;
-		placement.elsewhere[role] = request->elsewhere[role];
-		placement.node[role] =
+		input.choice[role] = &request->path->end[role].cpus;
+		input.elsewhere[role] = request->elsewhere[role];
+		input.node[role] =
 			topology_node_of_device(cores->config->sysfs_root, request->bus[role]);
 	}
 	if (request->trial)
 		memcpy(others.threads, cores->trial, sizeof(others.threads));
 	else
 		others_than(cores, request->path, &others);
-	if (place(&placement, seating, error) < 0)
+	if (place(&input, placement, error) < 0)
 		return -ENXIO;
-	seating->of_trial = request->trial;
+	placement->of_trial = request->trial;
 	cores->swept |= request->trial;
-	occupy(cores, seating, 1);
+	occupy(cores, placement, 1);
 	move_housekeeping(cores);
 	return 0;
 }
 
-void cores_give_back(struct cores *cores, struct seating *seating)
+void cores_release(struct cores *cores, struct placement *placement)
 {
-	if (!seating_total(seating))
+	if (!placement_total(placement))
 		return;
-	occupy(cores, seating, -1);
-	memset(seating->threads, 0, sizeof(seating->threads));
+	occupy(cores, placement, -1);
+	memset(placement->threads, 0, sizeof(placement->threads));
 	move_housekeeping(cores);
 }
 
-void cores_make_room(const struct cores *cores, struct seating *seating)
+void cores_make_room(const struct cores *cores, struct placement *placement)
 {
 	for_each_role(role) {
-		for (unsigned int i = 0; i < seating->threads[role]; i++) {
-			struct seat *seat = &seating->seat[role][i];
+		for (unsigned int i = 0; i < placement->threads[role]; i++) {
+			struct thread_placement *placed = &placement->thread[role][i];
 
-			seat->spin &= seat->cpu == CPU_UNPINNED || cores->trial[seat->cpu] == 1;
+			placed->spin &=
+				placed->cpu == CPU_UNPINNED || cores->trial[placed->cpu] == 1;
 		}
 	}
 }

@@ -35,8 +35,9 @@ struct cores *cores_create(const struct config *config);
 void cores_configure(struct cores *cores);
 void cores_destroy(struct cores *cores);
 
-/* A run's wish for seats. A trial has the host to itself, so it disregards the warm threads. */
-struct seat_request {
+/* What a run needs of the CPUs. A trial has the host to itself, so it disregards the warm threads.
+ */
+struct placement_request {
 	const struct path_config *path;
 	const struct settings *settings;
 	const char *bus[ROLE_COUNT];
@@ -44,13 +45,13 @@ struct seat_request {
 	bool elsewhere[ROLE_COUNT];
 };
 
-/* Giving @seating back empties it. */
-int cores_claim(struct cores *cores, const struct seat_request *request, struct seating *seating,
-		struct error *error);
-void cores_give_back(struct cores *cores, struct seating *seating);
+/* Releasing @placement empties it. */
+int cores_allocate(struct cores *cores, const struct placement_request *request,
+		   struct placement *placement, struct error *error);
+void cores_release(struct cores *cores, struct placement *placement);
 
-/* Once all paths of a trial are seated: no thread spins on a CPU that another has joined. */
-void cores_make_room(const struct cores *cores, struct seating *seating);
+/* Once all paths of a trial are placed: no thread spins on a CPU that another has joined. */
+void cores_make_room(const struct cores *cores, struct placement *placement);
 
 /* Reports CPU time that a warm thread has used. */
 void cores_charge(struct cores *cores, int cpu, uint64_t used);

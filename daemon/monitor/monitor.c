@@ -85,12 +85,12 @@ static void deliver(struct timer *timer)
 {
 	struct monitor *monitor = container_of(timer, struct monitor, delivery);
 
-	while (!TAILQ_EMPTY(&monitor->customers) && !has_orders(monitor)) {
-		struct customer *customer = TAILQ_FIRST(&monitor->customers);
-		void (*served)(struct customer *) = customer->served;
+	while (!TAILQ_EMPTY(&monitor->waiters) && !has_orders(monitor)) {
+		struct monitor_waiter *waiter = TAILQ_FIRST(&monitor->waiters);
+		void (*served)(struct monitor_waiter *) = waiter->served;
 
-		monitor_withdraw(monitor, customer);
-		served(customer);
+		monitor_withdraw(monitor, waiter);
+		served(waiter);
 	}
 }
 
@@ -99,7 +99,7 @@ static void fall_idle(struct probe *probe)
 	probe->busy = probe->answering = false;
 	if (probe->ordered)
 		ask(probe);
-	if (!TAILQ_EMPTY(&probe->monitor->customers))
+	if (!TAILQ_EMPTY(&probe->monitor->waiters))
 		timer_set(&probe->monitor->delivery, 0, deliver);
 }
 
@@ -159,7 +159,7 @@ static json_object *compose_request(const struct probe *probe)
 	json_put(request, "devices", json_object_get(probe->devices));
 	json_put_string(request, "housekeeping", text_string(&monitor->cores->housekeeping_list));
 	json_put_bool(request, "thorough", probe->answering);
-	json_put_bool(request, "hush", monitor->hushed);
+	json_put_bool(request, "hush", monitor->timed_trials);
 	if (config->module_interval)
 		json_put_u64(request, "module_ns", config->module_interval);
 	if (*probe->netns)
@@ -300,7 +300,7 @@ void monitor_init(struct monitor *monitor, const struct config *config, const st
 {
 	*monitor = (struct monitor){ .config = config, .cores = cores };
 	TAILQ_INIT(&monitor->probes);
-	TAILQ_INIT(&monitor->customers);
+	TAILQ_INIT(&monitor->waiters);
 }
 
 void monitor_free(struct monitor *monitor)
@@ -338,25 +338,25 @@ void monitor_order_census(struct monitor *monitor)
 	probe_for(monitor, "")->ordered = true;
 }
 
-void monitor_wait(struct monitor *monitor, struct customer *customer,
-		  void (*served)(struct customer *customer))
+void monitor_wait(struct monitor *monitor, struct monitor_waiter *waiter,
+		  void (*served)(struct monitor_waiter *waiter))
 {
 	struct probe *probe;
 
-	monitor_withdraw(monitor, customer);
-	customer->served = served;
-	TAILQ_INSERT_TAIL(&monitor->customers, customer, link);
+	monitor_withdraw(monitor, waiter);
+	waiter->served = served;
+	TAILQ_INSERT_TAIL(&monitor->waiters, waiter, link);
 	TAILQ_FOREACH(probe, &monitor->probes, link)
 		if (probe->ordered && !probe->busy)
 			ask(probe);
 	timer_set(&monitor->delivery, 0, deliver);
 }
 
-void monitor_withdraw(struct monitor *monitor, struct customer *customer)
+void monitor_withdraw(struct monitor *monitor, struct monitor_waiter *waiter)
 {
-	if (customer->served)
-		TAILQ_REMOVE(&monitor->customers, customer, link);
-	customer->served = NULL;
+	if (waiter->served)
+		TAILQ_REMOVE(&monitor->waiters, waiter, link);
+	waiter->served = NULL;
 }
 
 bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watched)

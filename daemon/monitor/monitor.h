@@ -24,9 +24,9 @@ struct probe {
 };
 
 /* Someone who has ordered readings. Starts zeroed, inside its owner. */
-struct customer {
-	void (*served)(struct customer *customer); /* NULL unless it waits */
-	TAILQ_ENTRY(customer) link;
+struct monitor_waiter {
+	void (*served)(struct monitor_waiter *waiter); /* NULL unless it waits */
+	TAILQ_ENTRY(monitor_waiter) link;
 };
 
 struct monitor {
@@ -41,9 +41,9 @@ struct monitor {
 
 	bool sweeping; /* the probe of our own namespace is kept, ports or none */
 	/* Trials that are being timed: modules, whose reading can delay packets, must wait. */
-	unsigned int hushed;
+	unsigned int timed_trials;
 
-	TAILQ_HEAD(, customer) customers;
+	TAILQ_HEAD(, monitor_waiter) waiters;
 	struct timer delivery;
 	json_object *census, *tasks;
 	uint64_t census_ordered;
@@ -64,9 +64,9 @@ void monitor_report(struct monitor *monitor, const struct port *port);
  */
 void monitor_order_port(struct monitor *monitor, const char *netns, const char *device);
 void monitor_order_census(struct monitor *monitor);
-void monitor_wait(struct monitor *monitor, struct customer *customer,
-		  void (*served)(struct customer *customer));
-void monitor_withdraw(struct monitor *monitor, struct customer *customer);
+void monitor_wait(struct monitor *monitor, struct monitor_waiter *waiter,
+		  void (*served)(struct monitor_waiter *waiter));
+void monitor_withdraw(struct monitor *monitor, struct monitor_waiter *waiter);
 
 /* Whether its values may be shown. */
 bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watched);

@@ -14,8 +14,8 @@ int end_open(struct end *end, enum transport transport, const char *netns,
 	return end->worker ? 0 : -ECHILD;
 }
 
-int end_borrow(struct end *end, const char *peer, struct child_listener *listener,
-	       struct error *error)
+int end_open_remote(struct end *end, const char *peer, struct child_listener *listener,
+		    struct error *error)
 {
 	void *board = mmap(NULL, sizeof(*end->board), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -12,8 +12,8 @@ struct end {
 
 int end_open(struct end *end, enum transport transport, const char *netns,
 	     struct child_listener *listener, struct error *error);
-int end_borrow(struct end *end, const char *peer, struct child_listener *listener,
-	       struct error *error);
+int end_open_remote(struct end *end, const char *peer, struct child_listener *listener,
+		    struct error *error);
 void end_close(struct end *end);
 
 static inline bool end_is_open(const struct end *end)

@@ -60,7 +60,7 @@ static void set_trouble(struct path *path, enum path_state state, const char *ca
 		log_path(LOG_WARNING, path->config.name, path->config.peer, "%s: %s",
 			 path_state_names[state], cause);
 	error_format(&path->trouble, "%s", cause);
-	audit_doubt(&path->audit);
+	port_check_invalidate(&path->port_check);
 	set_state(path, state);
 }
 
@@ -86,10 +86,10 @@ static uint64_t next_back_off(struct path *path)
 	return path->back_off;
 }
 
-static void close_accounts(struct path *path)
+static void add_run_to_totals(struct path *path)
 {
 	if (path->running)
-		ledger_add_run(&path->ledger, &path->runner);
+		path_totals_add_run(&path->totals, &path->runner);
 	path->running = false;
 	json_unref(&path->sent);
 	timer_cancel(&path->timer);
@@ -108,7 +108,7 @@ static void on_failure(void *owner, const char *cause)
 
 	if (!path->config.warm)
 		return;
-	close_accounts(path);
+	add_run_to_totals(path);
 	if (is_excused(path))
 		rest(path);
 	else
@@ -121,10 +121,10 @@ static void on_ended(void *owner)
 {
 	struct path *path = owner;
 
-	close_accounts(path);
+	add_run_to_totals(path);
 	if (is_excused(path)) {
 		rest(path);
-		runner_dismiss(&path->runner);
+		runner_close(&path->runner);
 	}
 	plan_next_run(path, is_excused(path) ? PEER_LOOK : 0);
 }
@@ -160,7 +160,7 @@ static void on_diagnosed(void *owner)
 	struct error cause;
 
 	error_format(&cause, "nothing arrived for %s%s%s",
-		     units_approximate(clock_seconds(path->pulse.patience), "s").text,
+		     units_approximate(clock_seconds(path->meter.patience), "s").text,
 		     *finding ? ": " : "", finding);
 	if (!is_excused(path))
 		set_trouble(path, PATH_STALLED, cause.message);
@@ -182,14 +182,14 @@ static void note_flow(struct path *path)
 static void on_ticked(void *owner)
 {
 	struct path *path = owner;
-	enum beat beat = pulse_check(&path->pulse, &path->runner, clock_now());
+	enum flow_state flow = run_meter_check(&path->meter, &path->runner, clock_now());
 
 	if (is_excused(path))
 		rest(path);
-	else if (beat == BEAT_FLOWING && should_flow(path))
+	else if (flow == FLOW_MOVING && should_flow(path))
 		note_flow(path);
-	if (beat == BEAT_STALLED && !path->give_up)
-		runner_diagnose(&path->runner, path->pulse.patience, on_diagnosed);
+	if (flow == FLOW_STALLED && !path->give_up)
+		runner_diagnose(&path->runner, path->meter.patience, on_diagnosed);
 	else
 		carry_on(path);
 }
@@ -199,10 +199,10 @@ static void tick(struct timer *timer)
 	struct path *path = container_of(timer, struct path, timer);
 	json_object *due = NULL;
 
-	if (!path->sent || clock_now() - path->pulse.time >= TICK) {
+	if (!path->sent || clock_now() - path->meter.time >= TICK) {
 		due = path->sent;
 		path->sent = runner_sent(&path->runner);
-		pulse_measure(&path->pulse, &path->runner, clock_now());
+		run_meter_measure(&path->meter, &path->runner, clock_now());
 	}
 	runner_tick(&path->runner, due, on_ticked);
 }
@@ -213,7 +213,7 @@ static void on_begun(void *owner)
 
 	path->peer_was_absent = false;
 	path->began = clock_now();
-	pulse_start(&path->pulse, &path->config, path->began);
+	run_meter_start(&path->meter, &path->config, path->began);
 	carry_on(path);
 }
 
@@ -230,7 +230,7 @@ static void begin(struct timer *timer)
 
 	path->restarts += in_trouble(path) && !is_excused(path);
 	path->give_up = 0;
-	pulse_start(&path->pulse, &path->config, clock_now());
+	run_meter_start(&path->meter, &path->config, clock_now());
 	runner_connect(&path->runner, &path->config.settings, false, on_connected);
 	path->running = true;
 }
@@ -245,7 +245,7 @@ struct path *path_create(const struct path_config *config, struct cores *cores,
 	path->state = config->warm ? PATH_STARTING : PATH_RESTING;
 	path->since = clock_now();
 	path->held = REST_SWEEP;
-	audit_init(&path->audit);
+	port_check_init(&path->port_check);
 	runner_init(&path->runner, &path->config, cores);
 	runner_own(&path->runner, path, on_failure);
 	return path;
@@ -253,10 +253,10 @@ struct path *path_create(const struct path_config *config, struct cores *cores,
 
 static void shut_down(struct path *path, const char *cause)
 {
-	if (path->lent)
+	if (path->in_trial)
 		path->runner.failed(path->runner.owner, cause);
-	close_accounts(path);
-	runner_dismiss(&path->runner);
+	add_run_to_totals(path);
+	runner_close(&path->runner);
 }
 
 void path_reconfigure(struct path *path, const struct path_config *config)
@@ -268,7 +268,7 @@ void path_reconfigure(struct path *path, const struct path_config *config)
 	set_state(path, config->warm && !path->held ? PATH_STARTING : PATH_RESTING);
 	path->config = *config;
 	path->back_off = 0;
-	audit_doubt(&path->audit);
+	port_check_invalidate(&path->port_check);
 	runner_init(&path->runner, &path->config, path->runner.cores);
 	/* The peer may hear of the new end first, and must not count the old one's rate or port. */
 	text_copy(path->runner.peer.lease, sizeof(lease), lease);
@@ -281,8 +281,8 @@ void path_reconfigure(struct path *path, const struct path_config *config)
 void path_destroy(struct path *path)
 {
 	shut_down(path, "a reload removed the path");
-	ledger_free(&path->ledger);
-	audit_free(&path->audit);
+	path_totals_free(&path->totals);
+	port_check_free(&path->port_check);
 	free(path);
 }
 
@@ -290,7 +290,7 @@ void path_hold(struct path *path, enum rest held)
 {
 	bool between_ticks = path->running && path->timer.source, was_held = path->held;
 
-	if (path->lent)
+	if (path->in_trial)
 		return;
 	path->held = held;
 	if (held || path->state == PATH_SWEEPING || path->state == PATH_PAUSED)
@@ -302,23 +302,23 @@ void path_hold(struct path *path, enum rest held)
 	if (path->running)
 		return;
 	if (held == REST_PAUSE || (!held && !path->config.warm))
-		runner_dismiss(&path->runner);
+		runner_close(&path->runner);
 	else if (was_held)
 		plan_next_run(path, 0);
 }
 
 void path_cut_off(struct path *path)
 {
-	if (path->lent)
+	if (path->in_trial)
 		return;
-	close_accounts(path);
-	runner_dismiss(&path->runner);
+	add_run_to_totals(path);
+	runner_close(&path->runner);
 	path->observer->changed(path->observer);
 }
 
 void path_cut_off_trial(struct path *path)
 {
-	if (path->lent)
+	if (path->in_trial)
 		shut_down(path, "the host is paused");
 }
 
@@ -327,18 +327,18 @@ bool path_is_quiet(const struct path *path)
 	return !path->running;
 }
 
-struct runner *path_lend(struct path *path, void *owner, runner_failure_fn *failed)
+struct runner *path_begin_trial(struct path *path, void *owner, runner_failure_fn *failed)
 {
-	path->lent = true;
+	path->in_trial = true;
 	if (!in_trouble(path))
 		set_state(path, PATH_SWEEPING);
 	runner_own(&path->runner, owner, failed);
 	return &path->runner;
 }
 
-void path_take_back(struct path *path)
+void path_end_trial(struct path *path)
 {
-	path->lent = false;
+	path->in_trial = false;
 	runner_own(&path->runner, path, on_failure);
 }
 
@@ -351,23 +351,23 @@ enum wire path_wire(const struct path *path)
 {
 	return end_is_local(&path->runner, ROLE_TX) && end_is_local(&path->runner, ROLE_RX)
 		       ? WIRE_LOCAL
-		       : path->audit.wire;
+		       : path->port_check.wire;
 }
 
 struct tally path_received(const struct path *path)
 {
-	struct tally total = path->ledger.tally[ROLE_RX];
+	struct tally total = path->totals.tally[ROLE_RX];
 
 	if (path->running)
 		end_add_tally(runner_end(&path->runner, ROLE_RX), &total);
 	return total;
 }
 
-void path_read_ledger(const struct path *path, struct ledger *copy)
+void path_read_totals(const struct path *path, struct path_totals *copy)
 {
-	ledger_copy(copy, &path->ledger);
+	path_totals_copy(copy, &path->totals);
 	if (path->running)
-		ledger_add_run(copy, &path->runner);
+		path_totals_add_run(copy, &path->runner);
 }
 
 double path_target_bytes(const struct path *path)

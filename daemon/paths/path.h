@@ -1,10 +1,10 @@
-/* A path: kept warm, watched, restarted when it fails, and lent to sweeps. */
+/* A path: kept warm, watched, restarted when it fails, and handed to sweeps. */
 #pragma once
 
-#include "daemon/paths/audit.h"
 #include "daemon/paths/end_port.h"
-#include "daemon/paths/ledger.h"
-#include "daemon/paths/pulse.h"
+#include "daemon/paths/path_totals.h"
+#include "daemon/paths/port_check.h"
+#include "daemon/paths/run_meter.h"
 
 enum path_state {
 	PATH_STARTING,
@@ -27,7 +27,7 @@ struct path_observer {
 
 struct path {
 	struct path_config config; /* its section's, but with the one peer that is its own */
-	bool guest;                /* it exists only for a sweep that named that peer */
+	bool temporary;            /* it exists only for a sweep that named that peer */
 	uint64_t epoch;            /* the number of the configuration that last changed it */
 	struct path_observer *observer;
 	struct runner runner;
@@ -37,18 +37,18 @@ struct path {
 	uint64_t since;
 	enum rest held;
 	bool peer_was_absent; /* at the last failure */
-	bool lent;            /* the runner is a trial's */
-	bool running; /* the runner's counts are those of a warm run, and not yet in the ledger */
+	bool in_trial;        /* the runner is a trial's */
+	bool running; /* the runner's counts are those of a warm run, and not yet in the totals */
 
 	struct timer timer;
 	uint64_t back_off;
 	uint64_t began;    /* the present run */
 	uint64_t give_up;  /* when to end a stalled run; 0 if it is not stalled */
 	json_object *sent; /* by the last tick */
-	struct pulse pulse;
+	struct run_meter meter;
 
-	struct ledger ledger;
-	struct audit audit;
+	struct path_totals totals;
+	struct port_check port_check;
 	uint64_t restarts;
 	double target_bytes; /* up to @since */
 };
@@ -70,9 +70,9 @@ void path_cut_off(struct path *path);
 /* Likewise, of one that a trial has, which fails. */
 void path_cut_off_trial(struct path *path);
 
-/* Only a quiet, held path can be lent. */
-struct runner *path_lend(struct path *path, void *owner, runner_failure_fn *failed);
-void path_take_back(struct path *path);
+/* Only a quiet, held path can begin a trial. */
+struct runner *path_begin_trial(struct path *path, void *owner, runner_failure_fn *failed);
+void path_end_trial(struct path *path);
 
 /* Warm, or resting for a good reason. */
 bool path_is_up(const struct path *path);
@@ -81,5 +81,5 @@ enum wire path_wire(const struct path *path);
 
 /* The totals as of now. Free the copy. */
 struct tally path_received(const struct path *path);
-void path_read_ledger(const struct path *path, struct ledger *copy);
+void path_read_totals(const struct path *path, struct path_totals *copy);
 double path_target_bytes(const struct path *path);

@@ -10,7 +10,7 @@ bool paths_are_quiet(const struct paths *paths)
 	for (size_t i = 0; i < paths->count; i++)
 		if (!path_is_quiet(paths->path[i]))
 			return false;
-	return lender_is_quiet(&paths->lender);
+	return peer_server_is_idle(&paths->server);
 }
 
 static void on_notice(struct timer *timer)
@@ -35,21 +35,21 @@ static void on_change(struct path_observer *observer)
 		timer_set(&paths->notice, 0, on_notice);
 }
 
-static void on_lender_change(struct lender *lender)
+static void on_server_idle_change(struct peer_server *server)
 {
-	on_change(&container_of(lender, struct paths, lender)->observer);
+	on_change(&container_of(server, struct paths, server)->observer);
 }
 
 static void want_ports(void *context)
 {
 	const struct paths *paths = context;
-	const struct contract *contract;
+	const struct lease *lease;
 
 	for (size_t i = 0; i < paths->count; i++)
 		for_each_role(role)
 			end_want_port(&paths->path[i]->runner, role, paths->monitor);
-	TAILQ_FOREACH(contract, &paths->lender.contracts, link)
-		end_want_port(&contract->loan.runner, ROLE_RX, paths->monitor);
+	TAILQ_FOREACH(lease, &paths->server.leases, link)
+		end_want_port(&lease->served.runner, ROLE_RX, paths->monitor);
 }
 
 /* How old the readings of a path's ports may be. */
@@ -62,11 +62,11 @@ static uint64_t port_interval(const struct path *path, const struct monitor *mon
 	return interval + SECOND * ((path->config.transport == TRANSPORT_DPDK) + (peer > 0));
 }
 
-static void audit_path(struct path *path, const struct monitor *monitor)
+static void check_ports(struct path *path, const struct monitor *monitor)
 {
 	const struct watched *rdma = end_watched_rdma(&path->runner, ROLE_TX, monitor);
 	struct tally received = path_received(path);
-	struct audit_input input = {
+	struct port_check_input input = {
 		.now = clock_now(),
 		.port_interval = port_interval(path, monitor),
 		.received = &received,
@@ -81,22 +81,22 @@ static void audit_path(struct path *path, const struct monitor *monitor)
 		if (end_port_totals(&path->runner, role, monitor, &ports[role]))
 			input.port[role] = &ports[role];
 	}
-	audit_update(&path->audit, &input);
+	port_check_update(&path->port_check, &input);
 }
 
-static void audit_all(struct timer *timer)
+static void check_all_ports(struct timer *timer)
 {
-	struct paths *paths = container_of(timer, struct paths, audit);
+	struct paths *paths = container_of(timer, struct paths, port_check);
 
 	for (size_t i = 0; i < paths->count; i++)
-		audit_path(paths->path[i], paths->monitor);
-	timer_set(timer, SECOND, audit_all);
+		check_ports(paths->path[i], paths->monitor);
+	timer_set(timer, SECOND, check_all_ports);
 }
 
 /* A sweep can wait. A job that has paused the host must not. */
-static void on_patience(struct timer *timer)
+static void on_drain_timeout(struct timer *timer)
 {
-	struct paths *paths = container_of(timer, struct paths, patience);
+	struct paths *paths = container_of(timer, struct paths, drain_timer);
 
 	for (size_t i = 0; i < paths->count; i++) {
 		if (paths->held == REST_PAUSE)
@@ -106,8 +106,8 @@ static void on_patience(struct timer *timer)
 				 paths->path[i]->config.peer,
 				 "still draining, and a sweep waits for that");
 	}
-	if (paths->lender.rest == REST_PAUSE)
-		lender_cut_off(&paths->lender);
+	if (paths->server.rest == REST_PAUSE)
+		peer_server_cut_off(&paths->server);
 }
 
 /* The holder of a pause may sweep, and its workers then last from trial to trial as any sweep's. */
@@ -117,14 +117,14 @@ static void apply_holds(struct paths *paths)
 	bool swept = paths->sweeping || lock_is_firm(&paths->lock);
 	enum rest rest = paused ? REST_PAUSE : (swept ? REST_SWEEP : REST_NONE);
 
-	if (rest > paths->lender.rest || (rest && !paths->sweeping && rest > paths->held))
-		timer_set(&paths->patience, DRAIN_PATIENCE, on_patience);
+	if (rest > paths->server.rest || (rest && !paths->sweeping && rest > paths->held))
+		timer_set(&paths->drain_timer, DRAIN_TIMEOUT, on_drain_timeout);
 	paths->monitor->sweeping = swept;
 	paths->held = paths->sweeping ? REST_SWEEP : rest;
 	for (size_t i = 0; i < paths->count; i++)
 		path_hold(paths->path[i], paths->held);
-	paths->lender.rest = rest;
-	lender_review(&paths->lender);
+	paths->server.rest = rest;
+	peer_server_enforce(&paths->server);
 	on_change(&paths->observer);
 }
 
@@ -141,26 +141,26 @@ void paths_init(struct paths *paths, struct cores *cores, struct monitor *monito
 		.monitor = monitor,
 		.observer.changed = on_change,
 		.lock = { .pauses = pauses, .changed = on_lock_change },
-		.lender = { .cores = cores,
+		.server = { .cores = cores,
 			    .monitor = monitor,
 			    .lock = &paths->lock,
-			    .changed = on_lender_change },
+			    .on_idle_change = on_server_idle_change },
 	};
-	TAILQ_INIT(&paths->lender.contracts);
+	TAILQ_INIT(&paths->server.leases);
 	monitor->gather = want_ports;
 	monitor->context = paths;
-	timer_set(&paths->audit, SECOND, audit_all);
+	timer_set(&paths->port_check, SECOND, check_all_ports);
 	apply_holds(paths);
 }
 
 static struct path_config config_for(const struct path_config *section, const char *peer,
-				     bool guest)
+				     bool temporary)
 {
 	struct path_config config = *section;
 
 	memset(config.peer, 0, sizeof(config.peer));
 	text_copy(config.peer, sizeof(config.peer), peer);
-	config.warm &= !guest;
+	config.warm &= !temporary;
 	return config;
 }
 
@@ -178,17 +178,17 @@ static bool still_belongs(const struct path *path, const struct config *config)
 {
 	const struct path_config *section = config_find_path(config, path->config.name);
 	auto_names struct names peers = { 0 };
-	struct path_config as_guest;
+	struct path_config as_temporary;
 	struct error ignored;
 
 	if (!section || section->transport != path->config.transport)
 		return false;
 	fleet_peers_of(&config->fleet, section, &peers);
-	as_guest = config_for(section, path->config.peer, true);
+	as_temporary = config_for(section, path->config.peer, true);
 	for (size_t i = 0; i < peers.count; i++)
 		if (!strcmp(peers.name[i], path->config.peer))
-			return !path->guest;
-	return path->guest && path_config_equal(&as_guest, &path->config) &&
+			return !path->temporary;
+	return path->temporary && path_config_equal(&as_temporary, &path->config) &&
 	       !fleet_admit_peer(&config->fleet, path->config.peer, &ignored);
 }
 
@@ -256,26 +256,26 @@ void paths_configure(struct paths *paths, const struct config *config)
 		}
 	}
 	for (size_t i = 0; i < paths->count; i++)
-		if (paths->path[i]->guest)
+		if (paths->path[i]->temporary)
 			next[count++] = paths->path[i];
 	free(paths->path);
 	paths->path = next;
 	paths->count = count;
-	lender_review(&paths->lender);
+	peer_server_enforce(&paths->server);
 	on_change(&paths->observer);
 }
 
 void paths_free(struct paths *paths)
 {
-	lender_free(&paths->lender);
+	peer_server_free(&paths->server);
 	lock_free(&paths->lock);
 	for (size_t i = 0; i < paths->count; i++)
 		path_destroy(paths->path[i]);
 	free(paths->path);
 	paths->count = 0;
 	timer_cancel(&paths->notice);
-	timer_cancel(&paths->patience);
-	timer_cancel(&paths->audit);
+	timer_cancel(&paths->drain_timer);
+	timer_cancel(&paths->port_check);
 }
 
 struct path *paths_provide(struct paths *paths, const char *name, const char *peer)
@@ -288,7 +288,7 @@ struct path *paths_provide(struct paths *paths, const char *name, const char *pe
 		return path;
 	config = config_for(section, peer, true);
 	path = create(paths, &config);
-	path->guest = true;
+	path->temporary = true;
 	for (size_t i = 0; i < paths->count; i++) {
 		struct path *sibling = paths->path[i];
 
@@ -304,9 +304,9 @@ struct path *paths_provide(struct paths *paths, const char *name, const char *pe
 	return path;
 }
 
-void paths_dismiss_guests(struct paths *paths)
+void paths_remove_temporary(struct paths *paths)
 {
-	while (paths->count && paths->path[paths->count - 1]->guest)
+	while (paths->count && paths->path[paths->count - 1]->temporary)
 		path_destroy(paths->path[--paths->count]);
 }
 
@@ -327,7 +327,7 @@ void paths_release(struct paths *paths)
 {
 	paths_stop_waiting(paths);
 	paths->sweeping = false;
-	paths_dismiss_guests(paths);
+	paths_remove_temporary(paths);
 	apply_holds(paths);
 }
 

@@ -1,24 +1,24 @@
 /*
  * All traffic of the host: its paths, in the order of the config file, and the ends that it
- * lends.
+ * serves to peers.
  */
 #pragma once
 
 #include "daemon/paths/path.h"
-#include "daemon/peer_server/lender.h"
+#include "daemon/peer_server/peer_server.h"
 
 /* How long a pause waits for traffic to end in good order. */
-#define DRAIN_PATIENCE (3 * SECOND)
+#define DRAIN_TIMEOUT (3 * SECOND)
 
 struct paths {
 	struct cores *cores;
 	struct monitor *monitor;
-	struct timer audit;
+	struct timer port_check;
 	cpu_set_t reserved; /* what the paths were placed in */
 	size_t count;
 	struct path **path;
 	uint64_t epoch; /* how many configurations there have been */
-	struct lender lender;
+	struct peer_server server;
 
 	/* Warm traffic rests for our own sweep, for whoever has the lock, and for a pause. */
 	bool sweeping;
@@ -26,7 +26,7 @@ struct paths {
 	enum rest held;
 
 	struct path_observer observer;
-	struct timer notice, patience;
+	struct timer notice, drain_timer;
 	void (*quiet)(void *context);
 	void *context;
 	void (*changed)(const struct paths *paths); /* optional: some path's state has */
@@ -40,11 +40,11 @@ void paths_configure(struct paths *paths, const struct config *config);
 void paths_free(struct paths *paths);
 
 /*
- * For a sweep: makes a guest if the section has no path to that peer. NULL if there is no
+ * For a sweep: makes a temporary path if the section has no path to that peer. NULL if there is no
  * section.
  */
 struct path *paths_provide(struct paths *paths, const char *name, const char *peer);
-void paths_dismiss_guests(struct paths *paths);
+void paths_remove_temporary(struct paths *paths);
 
 /* For our own sweep: rests all warm traffic, and calls @quiet, later, once none flows. */
 void paths_hold(struct paths *paths, void (*quiet)(void *context), void *context);

@@ -56,9 +56,9 @@ static void describe_connect(const struct runner *runner, enum role role, json_o
 
 static void describe_start(const struct runner *runner, enum role role, json_object *request)
 {
-	struct seating seating = runner_seats(runner);
+	struct placement placement = runner_placement(runner);
 
-	json_put(request, "threads", encode_seats(&seating, role));
+	json_put(request, "threads", encode_placement(&placement, role));
 }
 
 static uint64_t quiet_time(const struct runner *runner)
@@ -97,7 +97,7 @@ static void (*const describe[OP_COUNT])(const struct runner *, enum role, json_o
 };
 
 /* The peer finds all else in its own section of that name. */
-static void describe_loan(const struct runner *runner, json_object *request)
+static void describe_lease(const struct runner *runner, json_object *request)
 {
 	const struct path_config *config = runner->config;
 
@@ -128,11 +128,11 @@ json_object *request_for_end(const struct runner *runner, enum role role, enum o
 
 	if (role == ROLE_RX)
 		orders_copy(request, runner->orders);
-	if (op == OP_DRAIN && !runner->lends)
+	if (op == OP_DRAIN && !runner->serves_peer)
 		describe_drain(runner, request);
 	if (runner_is_far(runner, role)) {
 		if (op == OP_LOCATE)
-			describe_loan(runner, request);
+			describe_lease(runner, request);
 		return request;
 	}
 	if (describe[op])

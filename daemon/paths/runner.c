@@ -10,8 +10,8 @@
 #define WAIT_FOR_BETTER_CAUSE (50 * MILLISECOND)
 
 /* How long new workers wait for killed ones to let go of a port or a device. */
-#define DYING_LOOK (10 * MILLISECOND)
-#define DYING_PATIENCE (5 * SECOND)
+#define EXIT_POLL (10 * MILLISECOND)
+#define EXIT_TIMEOUT (5 * SECOND)
 
 enum { TX = 1 << ROLE_TX, RX = 1 << ROLE_RX };
 
@@ -28,7 +28,7 @@ static void report_failure(struct timer *timer)
 	struct error failure = runner->failure;
 
 	runner->failed(runner->owner, failure.message);
-	runner_dismiss(runner);
+	runner_close(runner);
 }
 
 static bool is_failing(const struct runner *runner)
@@ -46,7 +46,7 @@ static void fail(struct runner *runner, const struct error *cause, enum failure 
 		  report_failure);
 }
 
-static void hear_peer(const struct side *side, bool absent)
+static void note_peer_state(const struct side *side, bool absent)
 {
 	if (!side->end.remote)
 		return;
@@ -59,11 +59,11 @@ static void side_failed(struct child_listener *listener, enum failure kind, cons
 	struct side *side = container_of(listener, struct side, listener);
 	struct error error;
 
-	hear_peer(side, kind == FAILURE_ABSENT);
+	note_peer_state(side, kind == FAILURE_ABSENT);
 	error_format(&error, "%s", cause);
 	if (side->end.remote)
 		error_prefix(&error, "rx at %s: ", side->runner->config->peer);
-	else if (!side->runner->lends)
+	else if (!side->runner->serves_peer)
 		error_prefix(&error, "%s: ", role_name(side - side->runner->side));
 	fail(side->runner, &error, kind);
 }
@@ -93,7 +93,7 @@ static void take_step(struct runner *runner, const struct step *step)
 		return;
 	rc = step->prepare ? step->prepare(runner, &error) : 0;
 	if (rc == -EAGAIN)
-		timer_set(&runner->pause, DYING_LOOK, retry_step);
+		timer_set(&runner->pause, EXIT_POLL, retry_step);
 	else if (rc < 0)
 		fail(runner, &error, FAILURE_SILENT);
 	if (rc < 0)
@@ -107,10 +107,10 @@ static void charge_cores(struct runner *runner, enum role role)
 {
 	struct side *side = &runner->side[role];
 
-	for (unsigned int i = 0; i < runner->warm_seats.threads[role] && !runner->trial; i++) {
+	for (unsigned int i = 0; i < runner->warm_placement.threads[role] && !runner->trial; i++) {
 		uint64_t used = end_count(&side->end, i, COUNT_CPU_NS);
 
-		cores_charge(runner->cores, runner->warm_seats.seat[role][i].cpu,
+		cores_charge(runner->cores, runner->warm_placement.thread[role][i].cpu,
 			     used - side->charged[i]);
 		side->charged[i] = used;
 	}
@@ -121,9 +121,9 @@ static void keep_reply(struct side *side, enum op op, json_object *reply)
 	json_unref(&side->reply[op]);
 	side->reply[op] = json_object_get(reply);
 	charge_cores(side->runner, side - side->runner->side);
-	hear_peer(side, false);
+	note_peer_state(side, false);
 	if (side->end.remote && json_get(reply, "seats"))
-		decode_seats(json_get(reply, "seats"), &side->runner->peer.seats, ROLE_RX);
+		decode_placement(json_get(reply, "seats"), &side->runner->peer.placement, ROLE_RX);
 	if (json_get(reply, "device")) {
 		text_copy_printable(side->device, sizeof(side->device),
 				    json_get_string(reply, "device"));
@@ -167,8 +167,8 @@ static void side_replied(struct child_listener *listener, enum op op, json_objec
 }
 
 /* Takes over @orders, which may be NULL. */
-static void play(struct runner *runner, const struct step *script, json_object *orders,
-		 runner_fn *then)
+static void run_script(struct runner *runner, const struct step *script, json_object *orders,
+		       runner_fn *then)
 {
 	json_unref(&runner->orders);
 	runner->orders = orders;
@@ -176,10 +176,10 @@ static void play(struct runner *runner, const struct step *script, json_object *
 	take_step(runner, script);
 }
 
-static bool must_wait_for_the_dead(const struct runner *runner)
+static bool must_wait_for_exits(const struct runner *runner)
 {
 	return (runner->config->rx_port || runner->config->transport == TRANSPORT_DPDK) &&
-	       children_dying() && clock_now() < runner->summoned + DYING_PATIENCE;
+	       children_dying() && clock_now() < runner->prepared + EXIT_TIMEOUT;
 }
 
 static int open_side(struct runner *runner, enum role role, struct error *error)
@@ -188,12 +188,12 @@ static int open_side(struct runner *runner, enum role role, struct error *error)
 	struct side *side = &runner->side[role];
 
 	if (runner_is_far(runner, role))
-		return end_borrow(&side->end, config->peer, &side->listener, error);
+		return end_open_remote(&side->end, config->peer, &side->listener, error);
 	return end_open(&side->end, config->transport, config->end[role].netns, &side->listener,
 			error);
 }
 
-static int summon(struct runner *runner, enum role role, struct error *error)
+static int start_end(struct runner *runner, enum role role, struct error *error)
 {
 	struct side *side = &runner->side[role];
 
@@ -208,22 +208,22 @@ static int summon(struct runner *runner, enum role role, struct error *error)
 	return 0;
 }
 
-static int summon_sender(struct runner *runner, struct error *error)
+static int start_sender(struct runner *runner, struct error *error)
 {
-	return summon(runner, ROLE_TX, error);
+	return start_end(runner, ROLE_TX, error);
 }
 
-/* A sender that is new waits for the peer's consent: a paused peer is asked again every second. */
-static int summon_workers(struct runner *runner, struct error *error)
+/* A sender that is new waits until the peer accepts: a paused peer is asked again every second. */
+static int start_workers(struct runner *runner, struct error *error)
 {
 	bool with_sender = end_is_open(runner_end(runner, ROLE_TX)) ||
 			   !(runner_is_far(runner, ROLE_TX) || runner_is_far(runner, ROLE_RX));
 
-	if (!end_is_open(runner_end(runner, ROLE_RX)) && must_wait_for_the_dead(runner))
+	if (!end_is_open(runner_end(runner, ROLE_RX)) && must_wait_for_exits(runner))
 		return -EAGAIN;
-	if (with_sender && summon_sender(runner, error) < 0)
+	if (with_sender && start_sender(runner, error) < 0)
 		return -ECHILD;
-	return summon(runner, ROLE_RX, error);
+	return start_end(runner, ROLE_RX, error);
 }
 
 static bool is_stranded(const struct end *end)
@@ -235,10 +235,10 @@ static bool is_stranded(const struct end *end)
  * DPDK starts once in a process, and several of its drivers cannot set a port up twice. A GPU is
  * given back whole only by ending the process, which can wait until the sweep is over.
  */
-static bool workers_will_do(const struct runner *runner, const struct settings *settings,
-			    bool trial)
+static bool can_reuse_workers(const struct runner *runner, const struct settings *settings,
+			      bool trial)
 {
-	for (enum role role = runner->lends ? ROLE_RX : ROLE_TX; role < ROLE_COUNT; role++) {
+	for (enum role role = runner->serves_peer ? ROLE_RX : ROLE_TX; role < ROLE_COUNT; role++) {
 		const struct side *side = &runner->side[role];
 		bool wants = settings_need_gpu(settings, role);
 
@@ -274,15 +274,16 @@ static int check_namespaces(struct runner *runner, struct error *error)
 	return 0;
 }
 
-static int claim_seats(struct runner *runner, struct error *error)
+static int place_threads(struct runner *runner, struct error *error)
 {
-	struct seating *seating = runner->trial ? &runner->trial_seats : &runner->warm_seats;
-	struct seat_request request = { .path = runner->config,
-					.settings = &runner->settings,
-					.trial = runner->trial,
-					.eager = runner->trial && runner->eager };
+	struct placement *placement =
+		runner->trial ? &runner->trial_placement : &runner->warm_placement;
+	struct placement_request request = { .path = runner->config,
+					     .settings = &runner->settings,
+					     .trial = runner->trial,
+					     .eager = runner->trial && runner->eager };
 
-	if (seating_total(seating))
+	if (placement_total(placement))
 		return 0;
 	for_each_role(role) {
 		request.elsewhere[role] = runner_is_far(runner, role);
@@ -291,7 +292,7 @@ static int claim_seats(struct runner *runner, struct error *error)
 				? ""
 				: json_get_string(runner_reply(runner, role, OP_LOCATE), "bus");
 	}
-	return cores_claim(runner->cores, &request, seating, error);
+	return cores_allocate(runner->cores, &request, placement, error);
 }
 
 static void forget_run(struct runner *runner)
@@ -300,8 +301,8 @@ static void forget_run(struct runner *runner)
 		for (enum op op = 0; op < OP_COUNT; op++)
 			json_unref(&runner->side[role].reply[op]);
 	json_unref(&runner->orders);
-	runner->peer.seats.threads[ROLE_RX] = 0;
-	cores_give_back(runner->cores, &runner->trial_seats);
+	runner->peer.placement.threads[ROLE_RX] = 0;
+	cores_release(runner->cores, &runner->trial_placement);
 }
 
 void runner_init(struct runner *runner, const struct path_config *config, struct cores *cores)
@@ -318,18 +319,18 @@ void runner_own(struct runner *runner, void *owner, runner_failure_fn *failed)
 {
 	runner->owner = owner;
 	runner->failed = failed;
-	cores_give_back(runner->cores, &runner->trial_seats);
+	cores_release(runner->cores, &runner->trial_placement);
 }
 
 void runner_prepare(struct runner *runner, const struct settings *settings, bool trial)
 {
 	/* An idle worker that has only just died is no failure of the run to come. */
 	if (is_failing(runner))
-		runner_dismiss(runner);
-	if (!workers_will_do(runner, settings, trial))
+		runner_close(runner);
+	if (!can_reuse_workers(runner, settings, trial))
 		end_workers(runner);
 	forget_run(runner);
-	runner->summoned = clock_now();
+	runner->prepared = clock_now();
 	runner->settings = *settings;
 	runner->trial = trial;
 	runner->peer.rest = REST_NONE;
@@ -339,9 +340,9 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 		    runner_fn *then)
 {
 	static const struct step script[] = {
-		{ OP_LOCATE, RX, summon_workers },
-		{ OP_LOCATE, TX, summon_sender },
-		{ OP_OPEN, TX | RX, claim_seats },
+		{ OP_LOCATE, RX, start_workers },
+		{ OP_LOCATE, TX, start_sender },
+		{ OP_OPEN, TX | RX, place_threads },
 		{ OP_CONNECT, TX | RX, NULL },
 		{ 0 },
 	};
@@ -349,13 +350,13 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 	runner_prepare(runner, settings, trial);
 	/* Never 0, which a datagram of zeroes would match. */
 	runner->token = random_u64() >> (64 - TOKEN_BITS) | 1;
-	play(runner, script, NULL, then);
+	run_script(runner, script, NULL, then);
 }
 
 static int make_room(struct runner *runner, struct error *error)
 {
 	if (runner->trial && runner->settings.poll == POLL_AUTO)
-		cores_make_room(runner->cores, &runner->trial_seats);
+		cores_make_room(runner->cores, &runner->trial_placement);
 	return 0;
 }
 
@@ -365,14 +366,14 @@ void runner_start(struct runner *runner, runner_fn *then)
 					      { OP_START, TX, NULL },
 					      { 0 } };
 
-	play(runner, script, NULL, then);
+	run_script(runner, script, NULL, then);
 }
 
 void runner_follow(struct runner *runner, enum op op, json_object *request, runner_fn *then)
 {
 	static const struct step scripts[OP_SAMPLE][2] = {
-		[OP_LOCATE] = { { OP_LOCATE, RX, summon_workers } },
-		[OP_OPEN] = { { OP_OPEN, RX, claim_seats } },
+		[OP_LOCATE] = { { OP_LOCATE, RX, start_workers } },
+		[OP_OPEN] = { { OP_OPEN, RX, place_threads } },
 		[OP_CONNECT] = { { OP_CONNECT, RX, NULL } },
 		[OP_START] = { { OP_START, RX, make_room } },
 		[OP_TICK] = { { OP_TICK, RX, check_namespaces } },
@@ -382,7 +383,7 @@ void runner_follow(struct runner *runner, enum op op, json_object *request, runn
 		[OP_CLOSE] = { { OP_CLOSE, RX, NULL } },
 	};
 
-	play(runner, scripts[op], json_object_get(request), then);
+	run_script(runner, scripts[op], json_object_get(request), then);
 }
 
 static json_object *order(const char *key, json_object *value)
@@ -397,28 +398,28 @@ void runner_tick(struct runner *runner, json_object *sent, runner_fn *then)
 {
 	static const struct step script[] = { { OP_TICK, TX | RX, check_namespaces }, { 0 } };
 
-	play(runner, script, order("sent", sent), then);
+	run_script(runner, script, order("sent", sent), then);
 }
 
 void runner_mark(struct runner *runner, uint64_t window, runner_fn *then)
 {
 	static const struct step script[] = { { OP_MARK, TX | RX, check_namespaces }, { 0 } };
 
-	play(runner, script, order("window_ns", json_object_new_uint64(window)), then);
+	run_script(runner, script, order("window_ns", json_object_new_uint64(window)), then);
 }
 
 void runner_sample(struct runner *runner, bool census, runner_fn *then)
 {
 	static const struct step script[] = { { OP_SAMPLE, RX, NULL }, { 0 } };
 
-	play(runner, script, order("census", json_object_new_boolean(census)), then);
+	run_script(runner, script, order("census", json_object_new_boolean(census)), then);
 }
 
 void runner_diagnose(struct runner *runner, uint64_t silence, runner_fn *then)
 {
 	static const struct step script[] = { { OP_DIAGNOSE, TX, NULL }, { 0 } };
 
-	play(runner, script, order("silence_ns", json_object_new_uint64(silence)), then);
+	run_script(runner, script, order("silence_ns", json_object_new_uint64(silence)), then);
 }
 
 void runner_finish(struct runner *runner, runner_fn *then)
@@ -430,7 +431,7 @@ void runner_finish(struct runner *runner, runner_fn *then)
 		{ 0 },
 	};
 
-	play(runner, script, NULL, then);
+	run_script(runner, script, NULL, then);
 }
 
 /* All threads stop before any socket closes, or they would take the reset for a fault. */
@@ -449,26 +450,27 @@ void runner_abort(struct runner *runner, runner_fn *then)
 		take_step(runner, script);
 }
 
-void runner_dismiss(struct runner *runner)
+void runner_close(struct runner *runner)
 {
 	timer_cancel(&runner->failure_timer);
 	forget_run(runner);
-	cores_give_back(runner->cores, &runner->warm_seats);
+	cores_release(runner->cores, &runner->warm_placement);
 	end_workers(runner);
 	timer_cancel(&runner->pause);
 	runner->step = NULL;
 }
 
-struct seating runner_seats(const struct runner *runner)
+struct placement runner_placement(const struct runner *runner)
 {
-	struct seating seating = runner->trial ? runner->trial_seats : runner->warm_seats;
+	struct placement placement =
+		runner->trial ? runner->trial_placement : runner->warm_placement;
 
 	if (runner_is_far(runner, ROLE_RX)) {
-		seating.threads[ROLE_RX] = runner->peer.seats.threads[ROLE_RX];
-		memcpy(seating.seat[ROLE_RX], runner->peer.seats.seat[ROLE_RX],
-		       sizeof(seating.seat[ROLE_RX]));
+		placement.threads[ROLE_RX] = runner->peer.placement.threads[ROLE_RX];
+		memcpy(placement.thread[ROLE_RX], runner->peer.placement.thread[ROLE_RX],
+		       sizeof(placement.thread[ROLE_RX]));
 	}
-	return seating;
+	return placement;
 }
 
 json_object *runner_sent(const struct runner *runner)

@@ -19,7 +19,7 @@ typedef void runner_failure_fn(void *owner, const char *cause);
 struct runner {
 	const struct path_config *config;
 	struct cores *cores;
-	bool lends; /* the sender is at a peer, which leads */
+	bool serves_peer; /* the sender is at a peer, which leads */
 
 	void *owner;
 	runner_failure_fn *failed;
@@ -43,16 +43,16 @@ struct runner {
 
 	struct settings settings;
 	bool trial;
-	bool eager;        /* set by a trial whose threads are to be seated as for full rate */
+	bool eager;        /* set by a trial whose threads are to be placed as for full rate */
 	const char *party; /* set by a trial: under which name its hosts are locked */
 	uint64_t token;
-	struct seating warm_seats; /* kept from run to run, so that a path does not wander */
-	struct seating trial_seats;
+	struct placement warm_placement; /* kept from run to run, so that a path does not wander */
+	struct placement trial_placement;
 	json_object *orders; /* what the next step is to know of the traffic */
 
 	/* Of a peer, as last heard. These outlast a failure. */
 	struct {
-		struct seating seats;
+		struct placement placement;
 		char lease[24];
 		enum rest rest;
 		bool absent;
@@ -60,7 +60,7 @@ struct runner {
 
 	const struct step *step; /* in progress, or NULL */
 	runner_fn *then;
-	uint64_t summoned;
+	uint64_t prepared;
 	struct timer pause; /* while new workers must wait */
 	struct timer failure_timer;
 	struct error failure;
@@ -99,16 +99,17 @@ void runner_finish(struct runner *runner, runner_fn *then);
 void runner_abort(struct runner *runner, runner_fn *then);
 
 /* Ends the workers and forgets the run, without a word to the owner. */
-void runner_dismiss(struct runner *runner);
+void runner_close(struct runner *runner);
 
-/* For one that lends: forgets the last run, and then takes each step of the next as it is told. */
+/* For one that serves a peer: forgets the last run, and then takes each step of the next as it is
+ * told. */
 void runner_prepare(struct runner *runner, const struct settings *settings, bool trial);
 void runner_follow(struct runner *runner, enum op op, json_object *request, runner_fn *then);
 
 /* Whether the end is on another host. */
 static inline bool runner_is_far(const struct runner *runner, enum role role)
 {
-	return runner->lends ? role == ROLE_TX : role == ROLE_RX && *runner->config->peer;
+	return runner->serves_peer ? role == ROLE_TX : role == ROLE_RX && *runner->config->peer;
 }
 
 static inline json_object *runner_reply(const struct runner *runner, enum role role, enum op op)
@@ -122,7 +123,7 @@ static inline const struct end *runner_end(const struct runner *runner, enum rol
 }
 
 /* Of both ends, each on its own host. */
-struct seating runner_seats(const struct runner *runner);
+struct placement runner_placement(const struct runner *runner);
 
 /* What the sender has counted by now, stream by stream, in the form that runner_tick() takes. */
 json_object *runner_sent(const struct runner *runner);

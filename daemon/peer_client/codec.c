@@ -163,30 +163,31 @@ void decode_core(json_object *object, struct core_evidence *core)
 	decode(core_fields, object, core);
 }
 
-json_object *encode_seats(const struct seating *seating, enum role role)
+json_object *encode_placement(const struct placement *placement, enum role role)
 {
 	json_object *threads = json_new_array();
 
-	for (unsigned int i = 0; i < seating->threads[role]; i++) {
+	for (unsigned int i = 0; i < placement->threads[role]; i++) {
 		json_object *thread = json_append(threads, json_new_object());
-		struct seat seat = seating->seat[role][i];
+		struct thread_placement placed = placement->thread[role][i];
 
-		if (seat.cpu != CPU_UNPINNED)
-			json_put_int(thread, "cpu", seat.cpu);
-		json_put_bool(thread, "spin", seat.spin);
+		if (placed.cpu != CPU_UNPINNED)
+			json_put_int(thread, "cpu", placed.cpu);
+		json_put_bool(thread, "spin", placed.spin);
 	}
 	return threads;
 }
 
-void decode_seats(json_object *array, struct seating *seating, enum role role)
+void decode_placement(json_object *array, struct placement *placement, enum role role)
 {
-	seating->threads[role] = MIN(json_length(array), MAX_STREAMS);
-	for (unsigned int i = 0; i < seating->threads[role]; i++) {
+	placement->threads[role] = MIN(json_length(array), MAX_STREAMS);
+	for (unsigned int i = 0; i < placement->threads[role]; i++) {
 		json_object *thread = json_at(array, i);
 		uint64_t cpu = json_get(thread, "cpu") ? json_get_u64(thread, "cpu") : CPU_SETSIZE;
 
-		seating->seat[role][i] =
-			(struct seat){ (int16_t)(cpu < CPU_SETSIZE ? (int)cpu : CPU_UNPINNED),
-				       json_get_bool(thread, "spin") };
+		placement->thread[role][i] = (struct thread_placement){
+			(int16_t)(cpu < CPU_SETSIZE ? (int)cpu : CPU_UNPINNED),
+			json_get_bool(thread, "spin")
+		};
 	}
 }

@@ -1,6 +1,7 @@
 /*
- * Readings and seats as they travel from a peer. Everything goes by name, so that two releases
- * understand what both know, and what comes back is in range and printable whatever was sent.
+ * Readings and thread placements as they travel from a peer. Everything goes by name, so that two
+ * releases understand what both know, and what comes back is in range and printable whatever was
+ * sent.
  */
 #pragma once
 
@@ -18,5 +19,5 @@ void decode_rdma(json_object *object, struct rdma_port *port);
 void decode_core(json_object *object, struct core_evidence *core);
 
 /* One end's. A worker is told of its threads in the same form. */
-json_object *encode_seats(const struct seating *seating, enum role role);
-void decode_seats(json_object *array, struct seating *seating, enum role role);
+json_object *encode_placement(const struct placement *placement, enum role role);
+void decode_placement(json_object *array, struct placement *placement, enum role role);

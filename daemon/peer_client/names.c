@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/log.h"
-#include "daemon/peer_client/terms.h"
+#include "common/peer_protocol.h"
 
 #define MAX_CALLERS 1024
 

@@ -1,10 +1,10 @@
 /*
- * Notices two daemons with one name. Locks, consent and blame all go by a daemon's self, so the
+ * Notices two daemons with one name. Locks, admission and blame all go by a daemon's self, so the
  * copy of a file that sets it, or a cloned host, makes them wrong without any failure.
  */
 #pragma once
 
-#include "daemon/peer_server/consent.h"
+#include "daemon/peer_server/admission.h"
 
 #define INSTANCE_SIZE 24
 

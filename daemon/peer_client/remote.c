@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/loop/loop.h"
-#include "daemon/peer_client/courier.h"
+#include "daemon/peer_client/peer_client.h"
 
 #define MAX_PENDING 4
 
@@ -11,13 +11,13 @@
 #define LONGEST_STEP (2 * MINUTE)
 
 /* A peer with too many requests waiting answers at once, and must not be asked again at once. */
-#define BETWEEN_LOOKS (10 * MILLISECOND)
+#define POLL_INTERVAL (10 * MILLISECOND)
 
 struct remote {
-	struct lease lease;
+	struct remote_lease lease;
 	struct child_listener *listener; /* NULL once it has failed */
 	struct scoreboard *board;
-	struct errand errand;
+	struct peer_call call;
 	struct timer timer;
 
 	unsigned int pending_count;
@@ -29,7 +29,7 @@ struct remote {
 	uint64_t clock;
 };
 
-static void on_answer(struct errand *errand, int rc, json_object *answer, struct error *error);
+static void on_answer(struct peer_call *call, int rc, json_object *answer, struct error *error);
 
 /* A request without a step renews the lease, and waits for the step in progress. */
 static void send_next(struct timer *timer)
@@ -40,8 +40,8 @@ static void send_next(struct timer *timer)
 	timer_cancel(timer);
 	if (fresh)
 		remote->asked = clock_now();
-	errand_run(&remote->errand, &remote->lease,
-		   fresh ? json_object_get(remote->pending[0]) : json_new_object(), on_answer);
+	peer_call_start(&remote->call, &remote->lease,
+			fresh ? json_object_get(remote->pending[0]) : json_new_object(), on_answer);
 }
 
 static void fail(struct remote *remote, enum failure kind, const char *cause)
@@ -53,7 +53,7 @@ static void fail(struct remote *remote, enum failure kind, const char *cause)
 	listener->failed(listener, kind, cause);
 }
 
-static void take_news(struct remote *remote, json_object *answer)
+static void take_status(struct remote *remote, json_object *answer)
 {
 	struct mark counts;
 
@@ -88,16 +88,16 @@ static void take_reply(struct remote *remote, json_object *reply)
 	remote->listener->replied(remote->listener, op, reply);
 }
 
-static void on_answer(struct errand *errand, int rc, json_object *answer, struct error *error)
+static void on_answer(struct peer_call *call, int rc, json_object *answer, struct error *error)
 {
-	struct remote *remote = container_of(errand, struct remote, errand);
+	struct remote *remote = container_of(call, struct remote, call);
 	json_object *reply = json_get(answer, "reply");
 
 	if (rc < 0) {
 		fail(remote, FAILURE_ABSENT, error->message);
 		return;
 	}
-	take_news(remote, answer);
+	take_status(remote, answer);
 	if (json_get(answer, "fault"))
 		fail(remote, json_get_bool(answer, "may_echo") ? FAILURE_REPORTED : FAILURE_SILENT,
 		     json_get_string(answer, "fault"));
@@ -108,7 +108,7 @@ static void on_answer(struct errand *errand, int rc, json_object *answer, struct
 	else if (clock_now() - remote->asked > LONGEST_STEP)
 		fail(remote, FAILURE_SILENT, "the peer does not finish a step");
 	else
-		timer_set(&remote->timer, BETWEEN_LOOKS, send_next);
+		timer_set(&remote->timer, POLL_INTERVAL, send_next);
 }
 
 struct remote *remote_start(const char *peer, struct scoreboard *board,
@@ -118,7 +118,7 @@ struct remote *remote_start(const char *peer, struct scoreboard *board,
 
 	remote->listener = listener;
 	remote->board = board;
-	if (!lease_init(&remote->lease, peer, ENDS_ROUTE, error))
+	if (!remote_lease_init(&remote->lease, peer, ENDS_ROUTE, error))
 		return remote;
 	free(remote);
 	return NULL;
@@ -132,7 +132,7 @@ void remote_ask(struct remote *remote, enum op op, json_object *request)
 	}
 	json_put_string(request, "op", op_name(op));
 	remote->pending[remote->pending_count++] = request;
-	if (!remote->errand.done)
+	if (!remote->call.done)
 		send_next(&remote->timer);
 }
 
@@ -156,9 +156,9 @@ void remote_end(struct remote *remote)
 	if (!remote)
 		return;
 	timer_cancel(&remote->timer);
-	errand_free(&remote->errand);
+	peer_call_free(&remote->call);
 	if (!remote->absent)
-		lease_return(&remote->lease);
+		remote_lease_release(&remote->lease);
 	while (remote->pending_count)
 		json_unref(&remote->pending[--remote->pending_count]);
 	free(remote);

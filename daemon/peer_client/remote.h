@@ -1,9 +1,9 @@
 /* A worker that a peer runs for us, under a lease. It is asked, and answers, as a child does. */
 #pragma once
 
+#include "common/peer_protocol.h"
 #include "common/tally.h"
 #include "daemon/loop/child.h"
-#include "daemon/peer_client/terms.h"
 
 struct remote;
 

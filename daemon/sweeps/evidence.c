@@ -31,8 +31,8 @@ static struct tenants tenants_of(const struct evidence *evidence, const struct e
 	for_each_concurrent(each, evidence)
 	{
 		for_each_role(role) {
-			for (unsigned int i = 0; i < each->seating.threads[role]; i++) {
-				if (each->seating.seat[role][i].cpu != cpu ||
+			for (unsigned int i = 0; i < each->placement.threads[role]; i++) {
+				if (each->placement.thread[role][i].cpu != cpu ||
 				    !evidence_same_host(&each->end[role], end))
 					continue;
 				tenants.threads++;
@@ -82,7 +82,7 @@ double evidence_most_useful(const struct evidence *evidence, enum role role)
 {
 	double most = NAN;
 
-	for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
+	for (unsigned int i = 0; i < evidence->placement.threads[role]; i++)
 		most = fmax(most, evidence_useful(evidence, role, i));
 	return most;
 }
@@ -105,21 +105,21 @@ uint64_t evidence_lost(const struct evidence *evidence)
 	return transports[evidence->transport].reliable ? 0 : sent - MIN(sent, received);
 }
 
-struct sighting evidence_sighting(const struct evidence *evidence, enum role role)
+struct port_observation evidence_port_observation(const struct evidence *evidence, enum role role)
 {
 	const struct end_evidence *end = &evidence->end[role];
 	uint64_t lag = wire_counter_lag(&end->after);
 
 	if (!end->before.time || !end->after.time)
-		return (struct sighting){ .local = end->local };
-	return (struct sighting){ end->local, &end->before, &end->after,
-				  end->after.time >= evidence->drained + lag };
+		return (struct port_observation){ .local = end->local };
+	return (struct port_observation){ end->local, &end->before, &end->after,
+					  end->after.time >= evidence->drained + lag };
 }
 
 struct drops evidence_drops(const struct evidence *evidence)
 {
-	struct sighting tx = evidence_sighting(evidence, ROLE_TX),
-			rx = evidence_sighting(evidence, ROLE_RX);
+	struct port_observation tx = evidence_port_observation(evidence, ROLE_TX),
+				rx = evidence_port_observation(evidence, ROLE_RX);
 	struct drops before = drops_counted(&(struct tally){ 0 }, tx.before, rx.before);
 	struct drops witnessed = drops_counted(&evidence->end[ROLE_RX].run, tx.after, rx.after);
 	struct drops placed = { .at[DROP_UNEXPLAINED] = evidence_lost(evidence) };
@@ -132,8 +132,8 @@ struct drops evidence_drops(const struct evidence *evidence)
 
 enum wire evidence_wire(const struct evidence *evidence, struct error *reason)
 {
-	const struct sighting end[] = { evidence_sighting(evidence, ROLE_TX),
-					evidence_sighting(evidence, ROLE_RX) };
+	const struct port_observation end[] = { evidence_port_observation(evidence, ROLE_TX),
+						evidence_port_observation(evidence, ROLE_RX) };
 	uint64_t delivered = 0;
 
 	/* Otherwise one path's bytes on the wire could vouch for another's. */
@@ -148,7 +148,7 @@ enum wire evidence_wire(const struct evidence *evidence, struct error *reason)
 double evidence_port_rise(const struct evidence *evidence, enum role role, enum port_counter first,
 			  unsigned int count)
 {
-	struct sighting end = evidence_sighting(evidence, role);
+	struct port_observation end = evidence_port_observation(evidence, role);
 
 	return end.before ? port_rise(end.before, end.after, first, count) : NAN;
 }

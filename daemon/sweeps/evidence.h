@@ -38,7 +38,7 @@ struct evidence {
 	uint64_t quantum;      /* the bytes that a paced stream sends at once */
 	uint64_t nap;          /* of a sleeping receiver that nothing can wake; else 0 */
 	bool handed_over;      /* the receiving threads sorted the flows, for the NIC could not */
-	struct seating seating;
+	struct placement placement;
 	uint64_t started; /* wall clock */
 	uint64_t drained; /* on the clock of the ports' readings */
 	struct end_evidence end[ROLE_COUNT];
@@ -95,7 +95,7 @@ double evidence_gpu_stall(const struct evidence *evidence);
 uint64_t evidence_lost(const struct evidence *evidence);
 struct drops evidence_drops(const struct evidence *evidence);
 
-struct sighting evidence_sighting(const struct evidence *evidence, enum role role);
+struct port_observation evidence_port_observation(const struct evidence *evidence, enum role role);
 enum wire evidence_wire(const struct evidence *evidence, struct error *reason);
 
 /* The rise of counters of an end's port over the run; NAN if unknown. */

@@ -111,7 +111,7 @@ static void check_backlog(const struct evidence *evidence, struct judgement *jud
 		return;
 	operand = (double)work_operand_bytes(settings_work(&evidence->settings));
 	worked = operand * (double)evidence_count(evidence, ROLE_RX, COUNT_GPU_CALLS);
-	in_hand = operand * OPERANDS_IN_HAND * evidence->seating.threads[ROLE_RX];
+	in_hand = operand * OPERANDS_IN_HAND * evidence->placement.threads[ROLE_RX];
 	if (received - worked > fmax(in_hand, RATE_TOLERANCE * received))
 		judgement_note(judgement, FLAG_GPU_BEHIND,
 			       "The GPU worked off only %s, and the rest piled up.",

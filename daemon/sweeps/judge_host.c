@@ -48,18 +48,18 @@ static double seconds_of(const struct end_evidence *end, int cpu, const char *pr
 static double contention(const struct evidence *evidence, enum role role, unsigned int stream)
 {
 	const struct end_evidence *end = &evidence->end[role];
-	struct seat seat = evidence->seating.seat[role][stream];
+	struct thread_placement placed = evidence->placement.thread[role][stream];
 	double window = evidence_seconds(evidence, role), waited = 0, sampled;
 
-	if (seat.cpu == CPU_UNPINNED)
+	if (placed.cpu == CPU_UNPINNED)
 		return 0;
-	if (evidence_threads_on(evidence, role, seat.cpu) == 1 && seat.spin)
+	if (evidence_threads_on(evidence, role, placed.cpu) == 1 && placed.spin)
 		waited = clock_seconds(end->window.stream[stream].count[COUNT_WAITED_NS]) -
-			 seconds_of(end, seat.cpu, SOFTIRQ_THREAD) -
-			 seconds_of(end, seat.cpu, NAPI_THREAD);
+			 seconds_of(end, placed.cpu, SOFTIRQ_THREAD) -
+			 seconds_of(end, placed.cpu, NAPI_THREAD);
 	/* /proc/stat has a column of its own for ksoftirqd. */
-	sampled = end->core[stream].task_seconds - evidence_seconds_on(evidence, role, seat.cpu) -
-		  seconds_of(end, seat.cpu, NAPI_THREAD);
+	sampled = end->core[stream].task_seconds - evidence_seconds_on(evidence, role, placed.cpu) -
+		  seconds_of(end, placed.cpu, NAPI_THREAD);
 	if (waited > WAITED_SHARE * window + WAITED_SLACK ||
 	    sampled > SAMPLED_SHARE * window + SAMPLED_SLACK)
 		return fmin(fmax(waited, sampled) / window, 1);
@@ -69,7 +69,7 @@ static double contention(const struct evidence *evidence, enum role role, unsign
 bool judge_suspects_contention(const struct evidence *evidence)
 {
 	for_each_role(role)
-		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
+		for (unsigned int i = 0; i < evidence->placement.threads[role]; i++)
 			if (contention(evidence, role, i) > 0)
 				return true;
 	return false;
@@ -108,11 +108,11 @@ static void name_end(const struct evidence *evidence, enum role role, struct tex
 /* Whether contention() has anything to go by, for each of the end's threads. */
 static bool is_watched(const struct evidence *evidence, enum role role)
 {
-	for (unsigned int i = 0; i < evidence->seating.threads[role]; i++) {
-		struct seat seat = evidence->seating.seat[role][i];
+	for (unsigned int i = 0; i < evidence->placement.threads[role]; i++) {
+		struct thread_placement placed = evidence->placement.thread[role][i];
 
-		if (seat.cpu == CPU_UNPINNED ||
-		    (!seat.spin && isnan(evidence->end[role].core[i].busy)))
+		if (placed.cpu == CPU_UNPINNED ||
+		    (!placed.spin && isnan(evidence->end[role].core[i].busy)))
 			return false;
 	}
 	return true;
@@ -142,7 +142,7 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 	double share = contention(evidence, role, stream);
 	double stolen = evidence->end[role].core[stream].stolen_seconds - SAMPLED_SLACK;
 	double window = evidence_seconds(evidence, role);
-	int cpu = evidence->seating.seat[role][stream].cpu;
+	int cpu = evidence->placement.thread[role][stream].cpu;
 	auto_text struct text names = { 0 }, end = { 0 };
 
 	name_end(evidence, role, &end);
@@ -159,27 +159,28 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 }
 
 /* Paced threads that sleep can share a CPU and be none the worse for it. */
-static void check_sharing(const struct evidence *evidence, enum role role, struct seat seat,
-			  struct judgement *judgement)
+static void check_sharing(const struct evidence *evidence, enum role role,
+			  struct thread_placement placed, struct judgement *judgement)
 {
-	unsigned int threads = evidence_threads_on(evidence, role, seat.cpu);
+	unsigned int threads = evidence_threads_on(evidence, role, placed.cpu);
 
-	if (threads > 1 && (seat.spin || evidence->settings.rate == RATE_MAX) &&
+	if (threads > 1 && (placed.spin || evidence->settings.rate == RATE_MAX) &&
 	    !judgement_has(judgement, FLAG_SHARED_CORE))
 		judgement_note(judgement, FLAG_SHARED_CORE,
-			       "%u of the trial's threads shared CPU %d.", threads, seat.cpu);
+			       "%u of the trial's threads shared CPU %d.", threads, placed.cpu);
 }
 
 static void check_pairs(const struct evidence *evidence, struct judgement *judgement)
 {
-	const struct seating *seating = &evidence->seating;
+	const struct placement *placement = &evidence->placement;
 
 	for (unsigned int flow = 0; flow < settings_flows(&evidence->settings); flow++) {
-		unsigned int i = seating_thread_of(seating, ROLE_TX, flow),
-			     j = seating_thread_of(seating, ROLE_RX, flow);
+		unsigned int i = placement_thread_of(placement, ROLE_TX, flow),
+			     j = placement_thread_of(placement, ROLE_RX, flow);
 		const struct core_evidence *tx = &evidence->end[ROLE_TX].core[i];
 		const struct core_evidence *rx = &evidence->end[ROLE_RX].core[j];
-		int first = seating->seat[ROLE_TX][i].cpu, second = seating->seat[ROLE_RX][j].cpu;
+		int first = placement->thread[ROLE_TX][i].cpu,
+		    second = placement->thread[ROLE_RX][j].cpu;
 
 		if (first == CPU_UNPINNED || second == CPU_UNPINNED ||
 		    (tx->cluster == rx->cluster && tx->type == rx->type))
@@ -218,20 +219,20 @@ void judge_host(const struct evidence *evidence, struct judgement *judgement)
 			CPU_ZERO(&seen);
 		if (!one_host || role == settings_gpu_end(&evidence->settings))
 			check_gpu(evidence, role, judgement);
-		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++) {
-			struct seat seat = evidence->seating.seat[role][i];
+		for (unsigned int i = 0; i < evidence->placement.threads[role]; i++) {
+			struct thread_placement placed = evidence->placement.thread[role][i];
 
-			if (seat.cpu == CPU_UNPINNED || CPU_ISSET(seat.cpu, &seen))
+			if (placed.cpu == CPU_UNPINNED || CPU_ISSET(placed.cpu, &seen))
 				continue;
-			CPU_SET(seat.cpu, &seen);
+			CPU_SET(placed.cpu, &seen);
 			check_core(evidence, role, i, judgement);
-			check_sharing(evidence, role, seat, judgement);
+			check_sharing(evidence, role, placed, judgement);
 		}
 	}
 	note_unwatched(evidence, judgement);
 	if (one_host)
 		check_pairs(evidence, judgement);
-	if (evidence->nap && !evidence->seating.seat[ROLE_RX][0].spin &&
+	if (evidence->nap && !evidence->placement.thread[ROLE_RX][0].spin &&
 	    evidence->settings.rate != RATE_MAX)
 		judgement_note(
 			judgement, CAUSE_RECEIVER_NAPS,

@@ -23,7 +23,8 @@
 #define NEAR_FEC_LIMIT 0.1
 
 /* The most phy bytes that the run itself can have caused. */
-static double own_bytes(const struct evidence *evidence, const struct sighting *end, enum role role)
+static double own_bytes(const struct evidence *evidence, const struct port_observation *end,
+			enum role role)
 {
 	const uint64_t *sent = evidence->end[ROLE_TX].run.count;
 	double mtu = end->before->mtu ? end->before->mtu : SMALLEST_MTU;
@@ -50,7 +51,7 @@ static bool has_port_to_itself(const struct evidence *evidence, enum role role)
 	return true;
 }
 
-static void check_foreign(const struct evidence *evidence, const struct sighting *end,
+static void check_foreign(const struct evidence *evidence, const struct port_observation *end,
 			  enum role role, struct judgement *judgement)
 {
 	double own = 0, foreign;
@@ -67,7 +68,7 @@ static void check_foreign(const struct evidence *evidence, const struct sighting
 			       units_approximate(foreign, "B").text);
 }
 
-static void check_state(const struct evidence *evidence, const struct sighting *end,
+static void check_state(const struct evidence *evidence, const struct port_observation *end,
 			struct judgement *judgement)
 {
 	const struct port *before = end->before, *after = end->after;
@@ -87,7 +88,7 @@ static void check_state(const struct evidence *evidence, const struct sighting *
 			       units_approximate((double)evidence->link_speed, "bit/s").text);
 }
 
-static void check_errors(const struct sighting *end, struct judgement *judgement)
+static void check_errors(const struct port_observation *end, struct judgement *judgement)
 {
 	static const enum port_counter unmended[] = { PORT_CRC_ERRORS, PORT_SYMBOL_ERRORS,
 						      PORT_FEC_UNCORRECTABLE_BLOCKS };
@@ -108,7 +109,7 @@ static void check_errors(const struct sighting *end, struct judgement *judgement
 			       port_title(end->after).text, ratio, limit);
 }
 
-static void note_brakes(const struct sighting *end, struct judgement *judgement)
+static void note_brakes(const struct port_observation *end, struct judgement *judgement)
 {
 	static const struct {
 		enum port_counter first;
@@ -153,7 +154,7 @@ static void note_rdma(const struct evidence *evidence, enum role role, struct ju
 static double wire_rate(const struct evidence *evidence)
 {
 	const struct end_evidence *rx = &evidence->end[ROLE_RX];
-	struct sighting end = evidence_sighting(evidence, ROLE_RX);
+	struct port_observation end = evidence_port_observation(evidence, ROLE_RX);
 	struct drops drops = evidence_drops(evidence);
 	uint64_t came_and_went =
 		(drops.at[DROP_SOCKET] + drops.at[DROP_RING]) * evidence->settings.size;
@@ -188,7 +189,7 @@ void judge_link(const struct evidence *evidence, struct judgement *judgement)
 	else if (*reason.message)
 		judgement_note(judgement, CAUSE_WIRE_UNKNOWN, "%s", reason.message);
 	for_each_role(role) {
-		struct sighting end = evidence_sighting(evidence, role);
+		struct port_observation end = evidence_port_observation(evidence, role);
 
 		if (!end.before)
 			continue;

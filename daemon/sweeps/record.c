@@ -55,7 +55,7 @@ static void put_load(json_object *measures, const struct evidence *evidence, enu
 {
 	double busy = NAN, useful = evidence_most_useful(evidence, role);
 
-	for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
+	for (unsigned int i = 0; i < evidence->placement.threads[role]; i++)
 		busy = fmax(busy, evidence->end[role].core[i].busy);
 	json_put_double(measures, role == ROLE_TX ? "tx_busy_ratio" : "rx_busy_ratio", busy);
 	json_put_double(measures, role == ROLE_TX ? "tx_useful_ratio" : "rx_useful_ratio", useful);
@@ -111,14 +111,14 @@ static json_object *cpus_of(const struct evidence *evidence)
 	json_object *cpus = json_new_array();
 
 	for_each_role(role) {
-		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++) {
+		for (unsigned int i = 0; i < evidence->placement.threads[role]; i++) {
 			json_object *entry = json_append(cpus, json_new_object());
-			struct seat seat = evidence->seating.seat[role][i];
+			struct thread_placement placed = evidence->placement.thread[role][i];
 
-			if (seat.cpu != CPU_UNPINNED)
-				json_put_int(entry, "cpu", seat.cpu);
+			if (placed.cpu != CPU_UNPINNED)
+				json_put_int(entry, "cpu", placed.cpu);
 			json_put_string(entry, "role", role_name(role));
-			json_put_string(entry, "poll", seat.spin ? "spin" : "sleep");
+			json_put_string(entry, "poll", placed.spin ? "spin" : "sleep");
 			json_put_double(entry, "busy_ratio", evidence->end[role].core[i].busy);
 			json_put_double(entry, "useful_ratio", evidence_useful(evidence, role, i));
 		}
@@ -142,14 +142,14 @@ static void put_gpu_choices(json_object *resolved, const struct evidence *eviden
 static json_object *resolved_of(const struct evidence *evidence)
 {
 	json_object *resolved = json_new_object();
-	unsigned int spinning = 0, threads = seating_total(&evidence->seating);
+	unsigned int spinning = 0, threads = placement_total(&evidence->placement);
 
 	for_each_role(role)
-		for (unsigned int i = 0; i < evidence->seating.threads[role]; i++)
-			spinning += evidence->seating.seat[role][i].spin;
+		for (unsigned int i = 0; i < evidence->placement.threads[role]; i++)
+			spinning += evidence->placement.thread[role][i].spin;
 	json_put_u64(resolved, "batch", evidence->batch);
 	if (evidence->transport == TRANSPORT_DPDK)
-		json_put_u64(resolved, "rx_queues", evidence->seating.threads[ROLE_RX]);
+		json_put_u64(resolved, "rx_queues", evidence->placement.threads[ROLE_RX]);
 	if (evidence->depth)
 		json_put_u64(resolved, "depth", evidence->depth);
 	json_put_string(resolved, "poll",
@@ -213,7 +213,7 @@ static json_object *ports_of(const struct evidence *evidence)
 	json_object *ports = json_new_array();
 
 	for_each_role(role)
-		if (evidence_sighting(evidence, role).before)
+		if (evidence_port_observation(evidence, role).before)
 			json_append(ports, port_of(evidence, role));
 	return ports;
 }

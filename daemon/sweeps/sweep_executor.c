@@ -84,7 +84,7 @@ static bool has_failed(json_object *records)
  */
 static bool must_repeat(struct sweep_executor *executor, json_object *records)
 {
-	bool lost_peer = has_failed(records) && executor->claim.count > 1;
+	bool lost_peer = has_failed(records) && executor->lock_set.count > 1;
 	unsigned int flags = 0;
 
 	for (size_t i = 0; i < json_length(records); i++)
@@ -95,7 +95,7 @@ static bool must_repeat(struct sweep_executor *executor, json_object *records)
 		return false;
 	json_unref(&executor->first_try);
 	executor->first_try = json_object_get(records);
-	executor->claim.broken |= lost_peer;
+	executor->lock_set.broken |= lost_peer;
 	return true;
 }
 
@@ -192,7 +192,7 @@ static void handle_unavailable_host(struct sweep_executor *executor, size_t coun
 				    const char *cause)
 {
 	if (clock_now() < executor->grace_ends) {
-		claim_release(&executor->claim);
+		lock_set_release(&executor->lock_set);
 		timer_set(&executor->timer, PEER_LOOK, proceed);
 		return;
 	}
@@ -209,12 +209,12 @@ static bool has_hosts(struct sweep_executor *executor, const struct planned_cell
 	for (const struct planned_cell *cell = company; cell < company + company->company; cell++)
 		if (*cell->peer && names_find(&peers, cell->peer) == peers.count)
 			names_addf(&peers, "%s", cell->peer);
-	if (claim_covers(&executor->claim, &peers))
+	if (lock_set_covers(&executor->lock_set, &peers))
 		return true;
-	if (executor->claim.broken)
+	if (executor->lock_set.broken)
 		executor->grace_ends = clock_now() + PEER_GRACE;
-	paths_dismiss_guests(executor->paths);
-	claim_hosts(&executor->claim, &peers);
+	paths_remove_temporary(executor->paths);
+	lock_set_acquire(&executor->lock_set, &peers);
 	return false;
 }
 
@@ -245,7 +245,7 @@ static void start_trial(struct sweep_executor *executor)
 		return;
 	if (executor->sweep->search && !executor->search.probes)
 		search_begin(&executor->search, cell->settings.rate);
-	rc = claim_obstacle(&executor->claim, &error);
+	rc = lock_set_error(&executor->lock_set, &error);
 	if (rc < 0) {
 		handle_unavailable_host(executor, cell->company, rc, error.message);
 		return;
@@ -306,21 +306,21 @@ static void on_quiet(void *context)
 	timer_set(&executor->timer, 0, proceed);
 }
 
-static void on_claimed(struct claim *claim)
+static void on_locked(struct lock_set *lock_set)
 {
-	struct sweep_executor *executor = container_of(claim, struct sweep_executor, claim);
+	struct sweep_executor *executor = container_of(lock_set, struct sweep_executor, lock_set);
 	struct error ignored;
 
 	executor->sweep->waiting_for[0] = '\0';
-	if (claim_obstacle(claim, &ignored) < 0)
+	if (lock_set_error(lock_set, &ignored) < 0)
 		timer_set(&executor->timer, 0, proceed);
 	else
 		paths_hold(executor->paths, on_quiet, executor);
 }
 
-static void on_refused(struct claim *claim, const char *host)
+static void on_refused(struct lock_set *lock_set, const char *host)
 {
-	struct sweep_executor *executor = container_of(claim, struct sweep_executor, claim);
+	struct sweep_executor *executor = container_of(lock_set, struct sweep_executor, lock_set);
 
 	text_copy(executor->sweep->waiting_for, sizeof(executor->sweep->waiting_for), host);
 	paths_release(executor->paths);
@@ -334,17 +334,17 @@ void executor_start(struct sweep_executor *executor, struct live_sweep *sweep)
 	executor->epoch = executor->paths->epoch;
 	json_unref(&sweep->host);
 	sweep->host = host_facts(cores->config, &cores->topology);
-	executor->claim = (struct claim){
+	executor->lock_set = (struct lock_set){
 		.lock = &executor->paths->lock,
 		.self = cores->config->fleet.self,
 		.party = *sweep->party ? sweep->party : sweep->id,
 		.holder = sweep_holder(sweep),
-		.ready = on_claimed,
+		.ready = on_locked,
 		.refused = on_refused,
 	};
 	executor->trial = (struct trial_runner){
 		.monitor = executor->paths->monitor,
-		.party = executor->claim.party,
+		.party = executor->lock_set.party,
 		.start_at = sweep->start_at,
 		.host = sweep->host,
 		.warmup = sweep->warmup,
@@ -369,7 +369,7 @@ void executor_abandon(struct sweep_executor *executor)
 	timer_cancel(&executor->timer);
 	trial_runner_abandon(&executor->trial);
 	paths_stop_waiting(executor->paths);
-	claim_release(&executor->claim);
+	lock_set_release(&executor->lock_set);
 	json_unref(&executor->first_try);
 	executor->grace_ends = 0;
 	search_free(&executor->search);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/paths/paths.h"
-#include "daemon/peer_client/claim.h"
+#include "daemon/peer_client/lock_set.h"
 #include "daemon/store/store.h"
 #include "daemon/sweeps/search.h"
 #include "daemon/sweeps/sweep.h"
@@ -17,12 +17,12 @@ struct sweep_executor {
 	struct paths *paths;
 	struct store *store;
 	void (*progressed)(struct sweep_executor *executor);
-	void (*ended)(struct sweep_executor
-			      *executor); /* all is done, or the sweep is over; no path is lent */
+	void (*ended)(struct sweep_executor *executor); /* all is done, or the sweep is over; no
+							   path is in a trial */
 
 	struct live_sweep *sweep; /* NULL between sweeps */
 	uint64_t epoch;           /* of the paths when it began */
-	struct claim claim;
+	struct lock_set lock_set;
 	struct trial_runner trial;
 	struct timer timer;
 	json_object *first_try; /* the records of the trial that is being run again */

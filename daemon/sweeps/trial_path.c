@@ -22,7 +22,7 @@ void trial_path_connected(struct trial_path *member)
 {
 	struct evidence *evidence = member->evidence;
 
-	evidence->seating = runner_seats(member->runner);
+	evidence->placement = runner_placement(member->runner);
 	evidence->batch = json_object_get_uint64(reply(member, ROLE_TX, OP_OPEN, "batch"));
 	evidence->depth = json_object_get_uint64(reply(member, ROLE_TX, OP_OPEN, "depth"));
 	evidence->nap = json_object_get_uint64(reply(member, ROLE_RX, OP_OPEN, "nap_ns"));
@@ -51,7 +51,7 @@ void trial_path_started(struct trial_path *member, uint64_t duration)
 {
 	struct evidence *evidence = member->evidence;
 
-	evidence->seating = runner_seats(member->runner);
+	evidence->placement = runner_placement(member->runner);
 	evidence->quantum = json_object_get_uint64(reply(member, ROLE_TX, OP_START, "quantum"));
 	evidence->window_length = window_length(evidence, duration);
 	for_each_role(role) {
@@ -88,15 +88,15 @@ void trial_path_marked_first(struct trial_path *member)
 static void observe_cores(struct trial_path *member, enum role role, const struct cputime *before,
 			  const struct cputime *after)
 {
-	const struct seating *seating = &member->evidence->seating;
+	const struct placement *placement = &member->evidence->placement;
 	struct core_evidence *core = member->evidence->end[role].core;
 
-	for (unsigned int i = 0; i < seating->threads[role]; i++) {
+	for (unsigned int i = 0; i < placement->threads[role]; i++) {
 		if (runner_is_far(member->runner, role))
 			decode_core(json_at(reply(member, role, OP_MARK, "cores"), i), &core[i]);
 		else
-			core[i] = cores_observe(member->runner->cores, seating->seat[role][i].cpu,
-						before, after);
+			core[i] = cores_observe(member->runner->cores,
+						placement->thread[role][i].cpu, before, after);
 	}
 }
 
@@ -172,13 +172,13 @@ uint64_t trial_path_read_ports_after(struct trial_path *member, const struct mon
 
 	for_each_role(role) {
 		struct end_evidence *end = &member->evidence->end[role];
-		struct sighting sighting;
+		struct port_observation seen;
 
 		end_read_port(member->runner, role, monitor, ordered, &end->after,
 			      &end->rdma_after);
-		sighting = evidence_sighting(member->evidence, role);
+		seen = evidence_port_observation(member->evidence, role);
 		lag = MAX(lag, end->after.lag);
-		if (!end->after.known_driver && wire_bytes(&sighting, role) < delivered)
+		if (!end->after.known_driver && wire_bytes(&seen, role) < delivered)
 			lag = LONGEST_COUNTER_LAG;
 	}
 	return lag;

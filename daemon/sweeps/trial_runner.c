@@ -38,7 +38,7 @@ static void on_member(void *owner)
 
 static void set_timing(struct trial_runner *trial, bool timing)
 {
-	trial->monitor->hushed += (unsigned int)(timing - trial->timing);
+	trial->monitor->timed_trials += (unsigned int)(timing - trial->timing);
 	trial->timing = timing;
 }
 
@@ -47,7 +47,7 @@ static void release_path(struct trial_path *member)
 	if (!member->path)
 		return;
 	trial_path_add_host_facts(member, member->trial->host);
-	path_take_back(member->path);
+	path_end_trial(member->path);
 	member->path = NULL;
 }
 
@@ -59,7 +59,7 @@ void trial_runner_abandon(struct trial_runner *trial)
 	cputime_free(&trial->before);
 	cputime_free(&trial->after);
 	set_timing(trial, false);
-	monitor_withdraw(trial->monitor, &trial->customer);
+	monitor_withdraw(trial->monitor, &trial->waiter);
 	for_each_member(member, trial) {
 		release_path(member);
 		for_each_role(role)
@@ -101,7 +101,7 @@ static void abort_members(struct trial_runner *trial, const struct trial_path *f
 		return;
 	trial->aborting = true;
 	timer_cancel(&trial->timer);
-	monitor_withdraw(trial->monitor, &trial->customer);
+	monitor_withdraw(trial->monitor, &trial->waiter);
 	for_each_member(member, trial)
 		if (member != failed)
 			runner_abort(member->runner, on_aborted);
@@ -124,9 +124,9 @@ static void on_failure(void *owner, const char *cause)
 	on_aborted(member);
 }
 
-static void on_readings(struct customer *customer)
+static void on_readings(struct monitor_waiter *waiter)
 {
-	count_down(container_of(customer, struct trial_runner, customer));
+	count_down(container_of(waiter, struct trial_runner, waiter));
 }
 
 /* Here and at each peer. */
@@ -148,7 +148,7 @@ static void read_ports(struct trial_runner *trial, bool census,
 			runner_sample(member->runner, census, on_member);
 		}
 	}
-	monitor_wait(trial->monitor, &trial->customer, on_readings);
+	monitor_wait(trial->monitor, &trial->waiter, on_readings);
 }
 
 /* Takes the readings. Returns whether their counters may yet lack traffic up to @since, and then
@@ -316,7 +316,7 @@ static void start_member(struct trial_runner *trial, size_t index, const struct 
 	member->trial = trial;
 	member->evidence = evidence;
 	member->path = spec->path;
-	member->runner = path_lend(member->path, member, on_failure);
+	member->runner = path_begin_trial(member->path, member, on_failure);
 	member->runner->eager = trial->eager;
 	member->runner->party = trial->party;
 	runner_connect(member->runner, &spec->settings, true, on_member);

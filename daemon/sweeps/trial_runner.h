@@ -37,7 +37,7 @@ struct trial_runner {
 	size_t awaited;
 	void (*then)(struct trial_runner *trial);
 	struct timer timer;
-	struct customer customer;
+	struct monitor_waiter waiter;
 	uint64_t ordered; /* when readings were last asked for */
 	bool timing;
 	struct cputime before, after;

@@ -14,28 +14,28 @@ static enum port_counter bytes_counter(enum role role)
 	return role == ROLE_TX ? PORT_TX_BYTES : PORT_RX_BYTES;
 }
 
-static double rise(const struct sighting *end, enum port_counter counter)
+static double rise(const struct port_observation *end, enum port_counter counter)
 {
 	return end->before && end->after ? port_rise(end->before, end->after, counter, 1) : NAN;
 }
 
-double wire_bytes(const struct sighting *end, enum role role)
+double wire_bytes(const struct port_observation *end, enum role role)
 {
 	return rise(end, bytes_counter(role));
 }
 
-double wire_packets(const struct sighting *end, enum role role)
+double wire_packets(const struct port_observation *end, enum role role)
 {
 	return rise(end, role == ROLE_TX ? PORT_TX_PACKETS : PORT_RX_PACKETS);
 }
 
-static bool has_phy(const struct sighting *end, enum role role)
+static bool has_phy(const struct port_observation *end, enum role role)
 {
 	return end->before && counters_have(&end->before->counters, bytes_counter(role));
 }
 
 /* Bytes, and not "any at all": background frames always move a phy counter a little. */
-static enum wire judge_end(const struct sighting *end, enum role role, double payload,
+static enum wire judge_end(const struct port_observation *end, enum role role, double payload,
 			   struct error *reason)
 {
 	const char *side = role == ROLE_TX ? "sender" : "receiver";
@@ -63,10 +63,10 @@ static enum wire judge_end(const struct sighting *end, enum role role, double pa
 	return isnan(seen) || !end->settled ? WIRE_UNKNOWN : WIRE_NOT_CROSSED;
 }
 
-enum wire wire_judge(const struct sighting end[ROLE_COUNT], double payload_bytes,
+enum wire wire_judge(const struct port_observation end[ROLE_COUNT], double payload_bytes,
 		     struct error *reason)
 {
-	const struct sighting *tx = &end[ROLE_TX], *rx = &end[ROLE_RX];
+	const struct port_observation *tx = &end[ROLE_TX], *rx = &end[ROLE_RX];
 	enum wire worst = WIRE_CROSSED;
 
 	*reason = (struct error){ 0 };

@@ -22,16 +22,16 @@ static inline uint64_t wire_counter_lag(const struct port *port)
 }
 
 /* What one end's port saw. */
-struct sighting {
+struct port_observation {
 	bool local;                        /* the end is on loopback */
 	const struct port *before, *after; /* NULL if it could not be read */
 	bool settled; /* @after is late enough for lagging counters to have caught up */
 };
 
 /* @reason is a sentence, or empty if there is nothing to say. */
-enum wire wire_judge(const struct sighting end[ROLE_COUNT], double payload_bytes,
+enum wire wire_judge(const struct port_observation end[ROLE_COUNT], double payload_bytes,
 		     struct error *reason);
 
 /* The phy bytes or packets that went the path's way through an end's port; NAN if unknown. */
-double wire_bytes(const struct sighting *end, enum role role);
-double wire_packets(const struct sighting *end, enum role role);
+double wire_bytes(const struct port_observation *end, enum role role);
+double wire_packets(const struct port_observation *end, enum role role);

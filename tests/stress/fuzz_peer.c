@@ -1,7 +1,7 @@
 /* A peer's message, read both as a request and as the answer to one. */
 #include "common/tally.h"
 #include "daemon/peer_client/codec.h"
-#include "daemon/peer_server/consent.h"
+#include "daemon/peer_server/admission.h"
 #include "host/ports/report.h"
 #include "tests/stress/fuzz.h"
 
@@ -11,24 +11,24 @@ static void read_as_request(json_object *request)
 	struct caller caller = { .name = json_get_string(request, "from"),
 				 .source.v4.sin_family = AF_INET,
 				 .called.v4.sin_family = AF_INET };
-	struct path_config lent;
+	struct path_config offered;
 	struct settings settings;
 	struct error error;
 
-	if (consent_to_caller(config, caller.name, &error) < 0 ||
-	    consent_to_path(config, &caller, request, &lent, &error) < 0 ||
-	    consent_to_run(config, &lent, request, 0, &settings, &error) < 0)
+	if (admit_caller(config, caller.name, &error) < 0 ||
+	    admit_path(config, &caller, request, &offered, &error) < 0 ||
+	    admit_run(config, &offered, request, 0, &settings, &error) < 0)
 		return;
 	assert(settings.rate != RATE_MAX && settings.rate <= config->fleet.max_rate);
 	assert(settings.streams >= 1 && settings.streams <= MAX_STREAMS);
-	assert(settings.size >= 16 && settings.size <= transports[lent.transport].max_size);
+	assert(settings.size >= 16 && settings.size <= transports[offered.transport].max_size);
 }
 
 static void read_as_answer(json_object *answer)
 {
 	static struct mark mark;
 	struct core_evidence core;
-	struct seating seating;
+	struct placement placement;
 	struct rdma_port rdma;
 	struct port port;
 
@@ -41,8 +41,8 @@ static void read_as_answer(json_object *answer)
 	decode_rdma(json_get(answer, "rdma_reading"), &rdma);
 	json_object_put(encode_rdma(&rdma));
 	decode_core(json_at(json_get(answer, "cores"), 0), &core);
-	decode_seats(json_get(answer, "seats"), &seating, ROLE_RX);
-	json_object_put(encode_seats(&seating, ROLE_RX));
+	decode_placement(json_get(answer, "seats"), &placement, ROLE_RX);
+	json_object_put(encode_placement(&placement, ROLE_RX));
 	port_from_report(&port, json_get(answer, "port"), 1);
 }
 

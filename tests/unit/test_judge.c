@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "daemon/paths/audit.h"
+#include "daemon/paths/port_check.h"
 #include "daemon/sweeps/judge.h"
 #include "tests/unit/unit.h"
 
@@ -46,12 +46,13 @@ static void clean_trial(uint64_t messages, uint64_t seconds)
 	memset(&evidence, 0, sizeof(evidence));
 	evidence.transport = TRANSPORT_UDP;
 	evidence.settings = (struct settings){ .size = SIZE, .streams = 1, .copy = true };
-	evidence.seating.threads[ROLE_TX] = evidence.seating.threads[ROLE_RX] = 1;
+	evidence.placement.threads[ROLE_TX] = evidence.placement.threads[ROLE_RX] = 1;
 	evidence.drained = (1 + seconds) * SECOND;
 	for_each_role(role) {
 		struct end_evidence *end = &evidence.end[role];
 
-		evidence.seating.seat[role][0] = (struct seat){ (int16_t)(2 + role), true };
+		evidence.placement.thread[role][0] =
+			(struct thread_placement){ (int16_t)(2 + role), true };
 		end->run.count[COUNT_MESSAGES] = messages;
 		end->run.count[COUNT_BYTES] = messages * SIZE;
 		end->run.count[COUNT_CPU_NS] = seconds * SECOND;
@@ -226,42 +227,43 @@ TEST(the_limit_is_the_part_that_is_full)
 }
 
 /* Second by second, at 1 MB/s, of which the ports see @on_wire. */
-static void audit_for(struct audit *audit, struct tally *received, int seconds, uint64_t on_wire)
+static void check_ports_for(struct port_check *port_check, struct tally *received, int seconds,
+			    uint64_t on_wire)
 {
 	static uint64_t now = HOUR;
-	struct audit_input input = { .warm = true,
-				     .port_interval = SECOND,
-				     .received = received,
-				     .port = { &tx->after, &rx->after } };
+	struct port_check_input input = { .warm = true,
+					  .port_interval = SECOND,
+					  .received = received,
+					  .port = { &tx->after, &rx->after } };
 
 	while (seconds--) {
 		input.now = now += SECOND;
 		received->count[COUNT_BYTES] += 1000000;
 		tx->after.counters.value[PORT_TX_BYTES] += on_wire;
 		rx->after.counters.value[PORT_RX_BYTES] += on_wire;
-		audit_update(audit, &input);
+		port_check_update(port_check, &input);
 	}
 }
 
-TEST(warm_traffic_is_audited_and_old_drops_explain_no_new_loss)
+TEST(warm_traffic_is_checked_and_old_drops_explain_no_new_loss)
 {
 	struct tally received = { 0 };
-	struct audit audit;
+	struct port_check port_check;
 
 	clean_trial(1, 1);
-	audit_init(&audit);
-	audit_for(&audit, &received, 5, 1040000);
-	assert_int_equal(audit.wire, WIRE_CROSSED);
-	audit_for(&audit, &received, 7, 300);
-	assert_int_equal(audit.wire, WIRE_NOT_CROSSED);
+	port_check_init(&port_check);
+	check_ports_for(&port_check, &received, 5, 1040000);
+	assert_int_equal(port_check.wire, WIRE_CROSSED);
+	check_ports_for(&port_check, &received, 7, 300);
+	assert_int_equal(port_check.wire, WIRE_NOT_CROSSED);
 
 	rx->after.counters.value[PORT_OUT_OF_BUFFER] += 50;
-	audit_for(&audit, &received, 2, 0);
+	check_ports_for(&port_check, &received, 2, 0);
 	received.count[COUNT_LOST] += 30;
-	audit_for(&audit, &received, 10, 0);
+	check_ports_for(&port_check, &received, 10, 0);
 	received.count[COUNT_LOST] += 7;
-	audit_for(&audit, &received, 4, 0);
-	assert_memory_equal(audit.placed.at, ((uint64_t[]){ 0, 30, 0, 0, 7 }),
-			    sizeof(audit.placed.at));
-	audit_free(&audit);
+	check_ports_for(&port_check, &received, 4, 0);
+	assert_memory_equal(port_check.placed.at, ((uint64_t[]){ 0, 30, 0, 0, 7 }),
+			    sizeof(port_check.placed.at));
+	port_check_free(&port_check);
 }

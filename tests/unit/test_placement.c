@@ -9,7 +9,7 @@ static struct topology topology;
 static struct occupancy occupancy;
 static struct cpu_choice choice[ROLE_COUNT];
 static struct settings settings;
-static struct seating seating;
+static struct placement placement;
 static struct error error;
 
 /* Two nodes, each one cluster of four cores; CPU n + 8 is the hyperthread of CPU n. */
@@ -28,7 +28,7 @@ static void two_sockets(const char *isolated)
 
 static int place_near(int node)
 {
-	struct placement placement = {
+	struct placement_input input = {
 		&topology,        &topology.online,
 		&topology.online, &occupancy,
 		&settings,        { &choice[ROLE_TX], &choice[ROLE_RX] },
@@ -36,13 +36,13 @@ static int place_near(int node)
 		{ false },
 	};
 
-	return place(&placement, &seating, &error);
+	return place(&input, &placement, &error);
 }
 
 static void expect_pair(unsigned int stream, int tx, int rx)
 {
-	assert_int_equal(seating.seat[ROLE_TX][stream].cpu, tx);
-	assert_int_equal(seating.seat[ROLE_RX][stream].cpu, rx);
+	assert_int_equal(placement.thread[ROLE_TX][stream].cpu, tx);
+	assert_int_equal(placement.thread[ROLE_RX][stream].cpu, rx);
 }
 
 TEST(auto_takes_two_cores_near_the_device_and_spares_the_first)
@@ -52,7 +52,7 @@ TEST(auto_takes_two_cores_near_the_device_and_spares_the_first)
 	expect_pair(0, 1, 2);
 	place_near(1);
 	expect_pair(0, 4, 5);
-	assert_false(seating.seat[ROLE_TX][0].spin);
+	assert_false(placement.thread[ROLE_TX][0].spin);
 }
 
 TEST(auto_takes_isolated_cores_of_one_cluster_and_no_siblings)
@@ -60,7 +60,7 @@ TEST(auto_takes_isolated_cores_of_one_cluster_and_no_siblings)
 	two_sockets("3,5,13,14");
 	place_near(NODE_UNKNOWN);
 	expect_pair(0, 5, 14);
-	assert_true(seating.seat[ROLE_TX][0].spin);
+	assert_true(placement.thread[ROLE_TX][0].spin);
 }
 
 TEST(auto_keeps_to_fast_cores_of_one_design)
@@ -79,10 +79,10 @@ TEST(sleepers_share_isolated_cores_and_a_spinner_keeps_its_own)
 	occupancy.threads[2] = occupancy.threads[3] = 1;
 	place_near(0);
 	expect_pair(0, 2, 3);
-	assert_false(seating.seat[ROLE_RX][0].spin);
+	assert_false(placement.thread[ROLE_RX][0].spin);
 	occupancy.spinners[2] = occupancy.spinners[3] = 1;
 	place_near(0);
-	assert_int_equal(seating_count(&seating, 2) + seating_count(&seating, 3), 0);
+	assert_int_equal(placement_count(&placement, 2) + placement_count(&placement, 3), 0);
 }
 
 TEST(full_rate_streams_get_a_physical_core_each)
@@ -95,7 +95,7 @@ TEST(full_rate_streams_get_a_physical_core_each)
 	place_near(0);
 	for_each_role(role)
 		for (unsigned int i = 0; i < 4; i++)
-			cores |= 1U << seating.seat[role][i].cpu % 8;
+			cores |= 1U << placement.thread[role][i].cpu % 8;
 	assert_int_equal(cores, 0xff);
 }
 
@@ -107,7 +107,7 @@ TEST(a_list_is_followed_in_order_and_auto_goes_beside_it)
 	place_near(NODE_UNKNOWN);
 	expect_pair(0, 7, 4);
 	expect_pair(1, 1, 2);
-	assert_int_equal(seating.seat[ROLE_TX][2].cpu, 7);
+	assert_int_equal(placement.thread[ROLE_TX][2].cpu, 7);
 	choice[ROLE_TX].cpu[1] = 40000;
 	assert_true(place_near(0) < 0);
 	assert_contains(error.message, "tx_cpus: CPU 40000");
@@ -143,7 +143,8 @@ TEST(on_a_gb10_each_pair_has_fast_cores_of_one_cluster)
 		settings.rate = path ? 1000000 : RATE_MAX;
 		place_near(NODE_UNKNOWN);
 		for (unsigned int i = 0; i < settings.streams; i++) {
-			int tx = seating.seat[ROLE_TX][i].cpu, rx = seating.seat[ROLE_RX][i].cpu;
+			int tx = placement.thread[ROLE_TX][i].cpu,
+			    rx = placement.thread[ROLE_RX][i].cpu;
 
 			assert_true(tx != rx && tx / 5 == rx / 5 && tx % 10 >= 5);
 			occupancy.threads[tx]++;

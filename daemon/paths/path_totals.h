@@ -10,7 +10,7 @@ struct core_time {
 };
 
 /* Starts zeroed. */
-struct ledger {
+struct path_totals {
 	struct tally tally[ROLE_COUNT];
 	struct histogram *round_trips; /* NULL until there is one */
 	double gpu_operations;
@@ -19,7 +19,7 @@ struct ledger {
 };
 
 /* Adds what the runner's ends have counted in their present run. */
-void ledger_add_run(struct ledger *ledger, const struct runner *runner);
+void path_totals_add_run(struct path_totals *totals, const struct runner *runner);
 
-void ledger_copy(struct ledger *copy, const struct ledger *ledger);
-void ledger_free(struct ledger *ledger);
+void path_totals_copy(struct path_totals *copy, const struct path_totals *totals);
+void path_totals_free(struct path_totals *totals);

@@ -11,7 +11,7 @@
 
 /* Every request is answered within the first, done or not, and given up after the second. */
 #define PEER_ANSWER_TIME SECOND
-#define PEER_PATIENCE (5 * SECOND)
+#define PEER_TIMEOUT (5 * SECOND)
 
 /* Of an end and of a lock. Any request about it renews it. */
 #define LEASE (8 * SECOND)

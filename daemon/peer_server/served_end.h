@@ -3,9 +3,9 @@
 
 #include "daemon/paths/end_port.h"
 
-struct loan {
+struct served_end {
 	struct monitor *monitor;
-	void (*answered)(struct loan *loan); /* a step is done, or the end has failed */
+	void (*answered)(struct served_end *served); /* a step is done, or the end has failed */
 
 	struct path_config config;
 	struct runner runner;
@@ -20,21 +20,23 @@ struct loan {
 	/* Of a trial. */
 	bool timing;
 	struct cputime first_mark;
-	struct customer customer;
+	struct monitor_waiter waiter;
 	uint64_t ordered;
 };
 
 /* Set the first three members before. */
-void loan_init(struct loan *loan, struct cores *cores);
+void served_end_init(struct served_end *served, struct cores *cores);
 
 /* Comes before a run's first step. */
-void loan_begin(struct loan *loan, const struct settings *settings, json_object *request);
+void served_end_begin(struct served_end *served, const struct settings *settings,
+		      json_object *request);
 
 /* Fails if the step is out of turn. Never calls @answered from within. */
-int loan_step(struct loan *loan, enum op op, json_object *request, struct error *error);
+int served_end_step(struct served_end *served, enum op op, json_object *request,
+		    struct error *error);
 
 /* Adds the counts and, once, the reply to the last step; or the fault. */
-void loan_report(struct loan *loan, json_object *news);
+void served_end_report(struct served_end *served, json_object *status);
 
 /* Ends the worker. The peer hears of @cause at its next request. */
-void loan_end(struct loan *loan, const char *cause);
+void served_end_close(struct served_end *served, const char *cause);

@@ -1,10 +1,10 @@
-#include "daemon/peer_server/consent.h"
+#include "daemon/peer_server/admission.h"
 
 #include <string.h>
 
 #include "common/dpdk.h"
 
-int consent_to_caller(const struct config *config, const char *name, struct error *error)
+int admit_caller(const struct config *config, const char *name, struct error *error)
 {
 	const struct names *hosts = &config->fleet.hosts;
 
@@ -31,19 +31,19 @@ static bool is_on_loopback(const struct end_config *end)
 		address_is_loopback(&address));
 }
 
-int consent_to_path(const struct config *config, const struct caller *caller, json_object *request,
-		    struct path_config *lent, struct error *error)
+int admit_path(const struct config *config, const struct caller *caller, json_object *request,
+	       struct path_config *offered, struct error *error)
 {
 	const char *name = json_get_string(request, "path");
 	const struct path_config *section = config_find_path(config, name);
-	struct end_config *rx = &lent->end[ROLE_RX];
+	struct end_config *rx = &offered->end[ROLE_RX];
 
 	if (!section)
 		return error_set(error, ENOENT, "its config file has no [path %.64s]", name);
 	if (strcmp(json_get_string(request, "transport"), transports[section->transport].name) != 0)
 		return error_set(error, EINVAL, "its [path %s] is %s", name,
 				 transports[section->transport].name);
-	*lent = *section;
+	*offered = *section;
 	if (section->transport == TRANSPORT_DPDK &&
 	    (!*rx->device || dpdk_has_driver(rx->device, MEMIF_DRIVER)))
 		return error_set(error, ENODEV, "its [path %s] has no rx_device on a network",
@@ -59,7 +59,7 @@ int consent_to_path(const struct config *config, const struct caller *caller, js
 }
 
 /* All that the receiving end takes from its section. The rest of a run is the caller's choice. */
-static void copy_lent_part(const struct path_config *section, struct path_config *part)
+static void copy_served_part(const struct path_config *section, struct path_config *part)
 {
 	memset(part, 0, sizeof(*part));
 	part->transport = section->transport;
@@ -71,19 +71,19 @@ static void copy_lent_part(const struct path_config *section, struct path_config
 	part->warm = section->transport == TRANSPORT_DPDK && !*section->peer && section->warm;
 }
 
-static bool lends_gpu(const struct path_config *section)
+static bool offers_gpu(const struct path_config *section)
 {
 	return settings_need_gpu(&section->settings, ROLE_RX);
 }
 
-bool consent_is_unchanged(const struct path_config *before, const struct path_config *after)
+bool admission_is_unchanged(const struct path_config *before, const struct path_config *after)
 {
 	struct path_config old, new;
 
-	copy_lent_part(before, &old);
-	copy_lent_part(after, &new);
-	return path_config_equal(&old, &new) && lends_gpu(before) == lends_gpu(after) &&
-	       (!lends_gpu(before) || before->settings.gpu == after->settings.gpu);
+	copy_served_part(before, &old);
+	copy_served_part(after, &new);
+	return path_config_equal(&old, &new) && offers_gpu(before) == offers_gpu(after) &&
+	       (!offers_gpu(before) || before->settings.gpu == after->settings.gpu);
 }
 
 /* What a later release has added would otherwise be left out of the run without a word. */
@@ -108,22 +108,21 @@ static int check_rate(uint64_t limit, uint64_t taken, uint64_t rate, struct erro
 			 setting_format(setting_find("rate"), rate).text);
 }
 
-int consent_to_run(const struct config *config, const struct path_config *lent,
-		   json_object *request, uint64_t taken, struct settings *settings,
-		   struct error *error)
+int admit_run(const struct config *config, const struct path_config *offered, json_object *request,
+	      uint64_t taken, struct settings *settings, struct error *error)
 {
 	json_object *given = json_get(request, "settings");
 
 	if (check_known(given, error) < 0 ||
-	    settings_from_json(given, lent->transport, settings, error) < 0)
+	    settings_from_json(given, offered->transport, settings, error) < 0)
 		return -EINVAL;
-	if (settings_need_gpu(settings, ROLE_RX) && !lends_gpu(lent))
+	if (settings_need_gpu(settings, ROLE_RX) && !offers_gpu(offered))
 		return error_set(
 			error, EACCES,
 			"its [path %s] lends no GPU: it has no workload and no rx_memory = gpu",
-			lent->name);
-	settings->gpu = lent->settings.gpu;
+			offered->name);
+	settings->gpu = offered->settings.gpu;
 	if (!json_get(request, "party"))
-		settings->poll = lent->settings.poll;
+		settings->poll = offered->settings.poll;
 	return check_rate(config->fleet.max_rate, taken, settings->rate, error);
 }

@@ -3,7 +3,7 @@
 
 #include "daemon/paths/runner.h"
 
-struct pulse {
+struct run_meter {
 	uint64_t patience;
 	uint64_t received[MAX_STREAMS];
 	uint64_t moved[MAX_STREAMS]; /* when each of those last rose */
@@ -19,12 +19,12 @@ struct pulse {
 	float useful_ratio[ROLE_COUNT][MAX_STREAMS];
 };
 
-enum beat {
-	BEAT_WAITING, /* some stream has received nothing yet */
-	BEAT_FLOWING,
-	BEAT_STALLED, /* some stream has received nothing for too long */
+enum flow_state {
+	FLOW_WAITING, /* some stream has received nothing yet */
+	FLOW_MOVING,
+	FLOW_STALLED, /* some stream has received nothing for too long */
 };
 
-void pulse_start(struct pulse *pulse, const struct path_config *config, uint64_t now);
-enum beat pulse_check(struct pulse *pulse, const struct runner *runner, uint64_t now);
-void pulse_measure(struct pulse *pulse, const struct runner *runner, uint64_t now);
+void run_meter_start(struct run_meter *meter, const struct path_config *config, uint64_t now);
+enum flow_state run_meter_check(struct run_meter *meter, const struct runner *runner, uint64_t now);
+void run_meter_measure(struct run_meter *meter, const struct runner *runner, uint64_t now);

@@ -8,7 +8,7 @@
 #include "host/ports/rdma.h"
 #include "host/ports/wire.h"
 
-struct audit_input {
+struct port_check_input {
 	uint64_t now;
 	bool warm;
 	uint64_t port_interval;
@@ -18,8 +18,8 @@ struct audit_input {
 	const struct rdma_port *rdma;        /* the sender's, likewise */
 };
 
-/* Starts as audit_init() leaves it. */
-struct audit {
+/* Starts as port_check_init() leaves it. */
+struct port_check {
 	enum wire wire;
 	struct error reason;
 	uint64_t opened; /* the present window; 0 if there is none */
@@ -27,19 +27,19 @@ struct audit {
 	struct port *first; /* one for each end, if either has a port */
 
 	struct drops placed;
-	struct drops counted, witnessed;
-	uint64_t witnessed_at[DROP_PLACES];
+	struct drops counted, unmatched;
+	uint64_t unmatched_at[DROP_PLACES];
 	bool had_port[ROLE_COUNT];
 	uint64_t lost, unplaced, unplaced_since;
 
 	/* No adapter counts these by queue pair, so they are the port's, while the path is warm. */
 	uint64_t rdma_retransmits;
-	double rdma_counted; /* NAN if the last audit had none */
+	double rdma_counted; /* NAN if the last update had none */
 };
 
-void audit_init(struct audit *audit);
-void audit_update(struct audit *audit, const struct audit_input *input);
+void port_check_init(struct port_check *check);
+void port_check_update(struct port_check *check, const struct port_check_input *input);
 
 /* After a failure or a change, the verdict on the wire no longer holds. */
-void audit_doubt(struct audit *audit);
-void audit_free(struct audit *audit);
+void port_check_invalidate(struct port_check *check);
+void port_check_free(struct port_check *check);

@@ -6,29 +6,29 @@
 #pragma once
 
 #include "daemon/locks/lock.h"
-#include "daemon/peer_client/courier.h"
+#include "daemon/peer_client/peer_client.h"
 
-struct claim {
+struct lock_set {
 	/* Set by the caller. Neither function is called from within one below. */
 	struct lock *lock;
 	const char *self, *party, *holder;
-	void (*ready)(struct claim *claim); /* each peer is quiet, or cannot be had */
-	void (*refused)(struct claim *claim, const char *host);
+	void (*ready)(struct lock_set *set); /* each peer is quiet, or cannot be had */
+	void (*refused)(struct lock_set *set, const char *host);
 
 	size_t count;
-	struct stake *stakes;
+	struct host_lock *locks;
 	bool settled;
 	bool broken; /* a host was, or may have been, lost after that */
 	struct timer timer;
 };
 
 /* Whether it has just these peers, or has lately found that it cannot have them. */
-bool claim_covers(const struct claim *claim, const struct names *peers);
+bool lock_set_covers(const struct lock_set *set, const struct names *peers);
 
 /* For this host and @peers. Lets go of what it had. */
-void claim_hosts(struct claim *claim, const struct names *peers);
+void lock_set_acquire(struct lock_set *set, const struct names *peers);
 
 /* Why a host cannot be had: -EPERM if it is paused. 0 if all can. */
-int claim_obstacle(const struct claim *claim, struct error *error);
+int lock_set_error(const struct lock_set *set, struct error *error);
 
-void claim_release(struct claim *claim);
+void lock_set_release(struct lock_set *set);

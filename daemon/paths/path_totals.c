@@ -1,0 +1,58 @@
+#include "daemon/paths/path_totals.h"
+
+static struct core_time *core_entry(struct path_totals *totals, enum role role, int cpu)
+{
+	for (size_t i = 0; i < totals->core_count; i++)
+		if (totals->cores[i].role == role && totals->cores[i].cpu == cpu)
+			return &totals->cores[i];
+	totals->cores = array_grow(totals->cores, totals->core_count, sizeof(*totals->cores));
+	totals->cores[totals->core_count] = (struct core_time){ .role = role, .cpu = cpu };
+	return &totals->cores[totals->core_count++];
+}
+
+static struct histogram *round_trips(struct path_totals *totals)
+{
+	if (!totals->round_trips)
+		totals->round_trips = must_calloc(1, sizeof(*totals->round_trips));
+	return totals->round_trips;
+}
+
+void path_totals_add_run(struct path_totals *totals, const struct runner *runner)
+{
+	struct placement placement = runner_placement(runner);
+	uint64_t calls = totals->tally[ROLE_RX].count[COUNT_GPU_CALLS];
+
+	for_each_role(role) {
+		const struct end *end = runner_end(runner, role);
+
+		end_add_tally(end, &totals->tally[role]);
+		for (unsigned int i = 0; i < placement.threads[role]; i++) {
+			struct core_time *core =
+				core_entry(totals, role, placement.thread[role][i].cpu);
+
+			core->useful += end_count(end, i, COUNT_USEFUL_NS);
+			core->used += end_count(end, i, COUNT_CPU_NS);
+		}
+	}
+	calls = totals->tally[ROLE_RX].count[COUNT_GPU_CALLS] - calls;
+	totals->gpu_operations += (double)calls * work_operations(settings_work(&runner->settings));
+	if (runner->settings.copy)
+		end_add_round_trips(runner_end(runner, ROLE_TX), round_trips(totals));
+}
+
+void path_totals_copy(struct path_totals *copy, const struct path_totals *totals)
+{
+	*copy = (struct path_totals){ .tally = { totals->tally[ROLE_TX], totals->tally[ROLE_RX] },
+				      .gpu_operations = totals->gpu_operations };
+	if (totals->round_trips)
+		*round_trips(copy) = *totals->round_trips;
+	for (size_t i = 0; i < totals->core_count; i++)
+		*core_entry(copy, totals->cores[i].role, totals->cores[i].cpu) = totals->cores[i];
+}
+
+void path_totals_free(struct path_totals *totals)
+{
+	free(totals->round_trips);
+	free(totals->cores);
+	*totals = (struct path_totals){ 0 };
+}

@@ -1,0 +1,199 @@
+#include "daemon/peer_client/peer_client.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "config/fleet.h"
+#include "daemon/loop/loop.h"
+
+#define LARGEST_REPLY MIB
+#define RELEASE_TIMEOUT SECOND
+
+struct socket_watch {
+	struct watch watch;
+	int fd;
+};
+
+struct pending_release {
+	struct peer_call request;
+	LIST_ENTRY(pending_release) link;
+};
+
+static struct {
+	const struct config *config;
+	const struct secrets *secrets;
+	struct peer_names *names;
+	CURLM *multi; /* made on first use: most daemons have no peer */
+	struct timer timer;
+	LIST_HEAD(, pending_release) releases;
+} client;
+
+static void conclude(struct peer_call *request, CURLcode outcome)
+{
+	auto_json json_object *reply = NULL;
+	peer_call_fn *done = request->done;
+	struct error error = { 0 };
+	int rc = call_conclude(&request->call, outcome, &reply, &error);
+
+	curl_multi_remove_handle(client.multi, request->call.curl);
+	request->done = NULL;
+	if (rc == -EINVAL && request->call.status == HTTP_NOT_FOUND)
+		error_format(&error, "its Warmwire is too old to be a peer; upgrade it");
+	if (*json_get_string(reply, "name_conflict"))
+		peer_names_report(client.names, json_get_string(reply, "name_conflict"));
+	done(request, rc, reply, &error);
+}
+
+static void act(int fd)
+{
+	int count;
+
+	curl_multi_socket_action(client.multi, fd, 0, &count);
+	for (CURLMsg *message; (message = curl_multi_info_read(client.multi, &count));) {
+		char *request = NULL;
+
+		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &request);
+		conclude((struct peer_call *)request, message->data.result);
+	}
+}
+
+static void on_ready(struct watch *watch)
+{
+	act(container_of(watch, struct socket_watch, watch)->fd);
+}
+
+static void on_time(struct timer *timer)
+{
+	act(CURL_SOCKET_TIMEOUT);
+}
+
+static int watch_socket(CURL *curl, curl_socket_t fd, int what, void *unused, void *known)
+{
+	struct socket_watch *watched = known ? known : must_calloc(1, sizeof(*watched));
+
+	watch_stop(&watched->watch);
+	if (what == CURL_POLL_REMOVE) {
+		free(watched);
+		return 0;
+	}
+	watched->fd = fd;
+	watch_start(&watched->watch, fd,
+		    (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0),
+		    on_ready);
+	curl_multi_assign(client.multi, fd, watched);
+	return 0;
+}
+
+static int set_timer(CURLM *multi, long milliseconds, void *unused)
+{
+	if (milliseconds < 0)
+		timer_cancel(&client.timer);
+	else
+		timer_set(&client.timer, (uint64_t)milliseconds * MILLISECOND, on_time);
+	return 0;
+}
+
+static CURLM *multi(void)
+{
+	if (client.multi)
+		return client.multi;
+	client.multi = must(curl_multi_init());
+	curl_multi_setopt(client.multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+	curl_multi_setopt(client.multi, CURLMOPT_TIMERFUNCTION, set_timer);
+	/* Otherwise it keeps only four idle connections for each request under way. */
+	curl_multi_setopt(client.multi, CURLMOPT_MAXCONNECTS, (long)MAX_PATHS);
+	return client.multi;
+}
+
+void peer_client_start(const struct config *config, const struct secrets *secrets,
+		       struct peer_names *names)
+{
+	client.config = config;
+	client.secrets = secrets;
+	client.names = names;
+}
+
+int remote_lease_init(struct remote_lease *lease, const char *peer, const char *route,
+		      struct error *error)
+{
+	lease->route = route;
+	text_copy(lease->peer, sizeof(lease->peer), peer);
+	snprintf(lease->id, sizeof(lease->id), "%016" PRIx64, random_u64());
+	return fleet_admit_peer(&client.config->fleet, peer, error);
+}
+
+static void dispatch(struct peer_call *request, const struct remote_lease *lease, json_object *body,
+		     peer_call_fn *done)
+{
+	struct trust trust = { secrets_fleet_token(client.secrets),
+			       client.secrets->authorities.data };
+	auto_text struct text url = { 0 }, route = { 0 };
+	CURLM *all = multi();
+
+	fleet_url_of(client.config, lease->peer, &url);
+	text_addf(&route, "%s%s", lease->route, lease->id);
+	request->call.limit = LARGEST_REPLY;
+	request->done = done;
+	call_prepare(&request->call, &trust,
+		     &(struct call_form){ url.data, body ? "POST" : "DELETE", route.data, body });
+	curl_easy_setopt(request->call.curl, CURLOPT_PRIVATE, request);
+	curl_easy_setopt(request->call.curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(request->call.curl, CURLOPT_TIMEOUT_MS,
+			 (long)(PEER_TIMEOUT / MILLISECOND));
+	curl_multi_add_handle(all, request->call.curl);
+}
+
+void peer_call_start(struct peer_call *request, const struct remote_lease *lease, json_object *body,
+		     peer_call_fn *done)
+{
+	json_put_u64(body, "protocol", PEER_PROTOCOL);
+	json_put_string(body, "from", client.config->fleet.self);
+	json_put_string(body, "instance", client.names->instance);
+	json_put_string(body, "to", lease->peer);
+	dispatch(request, lease, body, done);
+	json_unref(&body);
+}
+
+void peer_call_free(struct peer_call *request)
+{
+	if (request->done)
+		curl_multi_remove_handle(client.multi, request->call.curl);
+	request->done = NULL;
+	call_free(&request->call);
+}
+
+static void end_release(struct peer_call *request, int rc, json_object *reply, struct error *error)
+{
+	struct pending_release *release = container_of(request, struct pending_release, request);
+
+	LIST_REMOVE(release, link);
+	peer_call_free(request);
+	free(release);
+}
+
+void remote_lease_release(const struct remote_lease *lease)
+{
+	struct pending_release *release = must_calloc(1, sizeof(*release));
+
+	LIST_INSERT_HEAD(&client.releases, release, link);
+	dispatch(&release->request, lease, NULL, end_release);
+}
+
+void peer_client_stop(void)
+{
+	uint64_t deadline = clock_now() + RELEASE_TIMEOUT;
+	struct pending_release *next;
+
+	while (!LIST_EMPTY(&client.releases) && clock_now() < deadline)
+		sd_event_run(loop_get(), RELEASE_TIMEOUT / 10 / MICROSECOND);
+	for (struct pending_release *release = LIST_FIRST(&client.releases); release;
+	     release = next) {
+		next = LIST_NEXT(release, link);
+		end_release(&release->request, 0, NULL, NULL);
+	}
+	curl_multi_cleanup(client.multi);
+	client.multi = NULL;
+	timer_cancel(&client.timer);
+}

@@ -1,0 +1,44 @@
+/* Sends requests to peers on the event loop, over connections that it keeps. */
+#pragma once
+
+#include "client/call.h"
+#include "common/peer_protocol.h"
+#include "config/secrets.h"
+#include "daemon/peer_client/names.h"
+
+/* All stay in place, and may change. */
+void peer_client_start(const struct config *config, const struct secrets *secrets,
+		       struct peer_names *names);
+
+/* Waits a moment for the releases of leases to be delivered. */
+void peer_client_stop(void);
+
+struct peer_call;
+
+/* @reply is NULL on failure, and @rc is then as of call_conclude(). This may free the call. */
+typedef void peer_call_fn(struct peer_call *call, int rc, json_object *reply, struct error *error);
+
+/* Starts zeroed, inside its owner. */
+struct peer_call {
+	struct call call;
+	peer_call_fn *done; /* NULL while it is not under way */
+};
+
+/* Where a lease is kept: @route is one of those in peer_protocol.h. */
+struct remote_lease {
+	char peer[HOST_SIZE];
+	const char *route;
+	char id[24];
+};
+
+/* Draws an id. Fails if the config file does not name the peer. */
+int remote_lease_init(struct remote_lease *lease, const char *peer, const char *route,
+		      struct error *error);
+
+/* Takes over @body, and adds who asks. Never calls @done from within. */
+void peer_call_start(struct peer_call *call, const struct remote_lease *lease, json_object *body,
+		     peer_call_fn *done);
+void peer_call_free(struct peer_call *call);
+
+/* Tells the peer that it need not wait for the lease to run out. */
+void remote_lease_release(const struct remote_lease *lease);

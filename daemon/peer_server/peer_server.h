@@ -1,0 +1,54 @@
+/* The receiving ends that run here for peers: who gets one, and for how long. */
+#pragma once
+
+#include "daemon/locks/lock.h"
+#include "daemon/peer_server/admission.h"
+#include "daemon/peer_server/served_end.h"
+
+#define MAX_SERVED_ENDS 256
+
+struct lease {
+	struct peer_server *server;
+	char id[NAME_SIZE], sender[HOST_SIZE];
+	char party[NAME_SIZE];      /* of its trial; empty for a warm run */
+	struct path_config section; /* as it was when the lease was made */
+	enum rest rest;             /* the host's when the end was taken away */
+	struct error name_conflict; /* as of its last request */
+	struct served_end served;
+	struct timer expiry;
+	TAILQ_ENTRY(lease) link;
+};
+
+struct peer_server {
+	/* Set by the owner. */
+	struct cores *cores;
+	struct monitor *monitor;
+	const struct lock *lock;
+	void (*on_idle_change)(
+		struct peer_server *server); /* an end has stopped; see peer_server_is_idle() */
+	void (*answered)(void *context, const void *served); /* optional: a step is over */
+	void *context;
+
+	enum rest rest;
+	size_t count;
+	TAILQ_HEAD(, lease) leases;
+};
+
+/*
+ * Renews the lease, and begins the step that @request may name; the first makes the lease.
+ * *@awaited becomes the served end if a step is in progress, and else NULL.
+ */
+int peer_server_handle(struct peer_server *server, const char *id, const struct caller *caller,
+		       json_object *request, const void **awaited, struct error *error);
+
+/* The end's counts, or its fault, for the next reply. */
+json_object *peer_server_status(struct peer_server *server, const char *id);
+void peer_server_release(struct peer_server *server, const char *id);
+
+/* Whenever @rest, the lock or the configuration has changed: ends what may not go on. */
+void peer_server_enforce(struct peer_server *server);
+
+/* Ends all warm runs, without waiting for their senders. */
+void peer_server_cut_off(struct peer_server *server);
+bool peer_server_is_idle(const struct peer_server *server);
+void peer_server_free(struct peer_server *server);
