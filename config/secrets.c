@@ -83,12 +83,28 @@ int secrets_load(struct secrets *secrets, const struct config *config, struct er
 	return -EINVAL;
 }
 
+static int check_if_new(struct validity validity, struct validity loaded, const char *key,
+			const char *file, struct error *error)
+{
+	if (validity.from == loaded.from && validity.until == loaded.until)
+		return 0;
+	return validity_check(validity, key, file, error);
+}
+
+int secrets_check_new_dates(const struct secrets *secrets, const struct secrets *loaded,
+			    const struct config *config, struct error *error)
+{
+	if (check_if_new(secrets->certificate_validity, loaded->certificate_validity, "tls_cert",
+			 config->tls_cert, error) < 0)
+		return -EKEYEXPIRED;
+	return check_if_new(secrets->authority_validity, loaded->authority_validity, "ca_file",
+			    config->fleet.ca_file, error);
+}
+
 int secrets_check_dates(const struct secrets *secrets, const struct config *config,
 			struct error *error)
 {
-	if (validity_check(secrets->certificate_validity, "tls_cert", config->tls_cert, error) < 0)
-		return -EKEYEXPIRED;
-	return validity_check(secrets->authority_validity, "ca_file", config->fleet.ca_file, error);
+	return secrets_check_new_dates(secrets, &(struct secrets){ 0 }, config, error);
 }
 
 void secrets_free(struct secrets *secrets)

@@ -19,6 +19,10 @@ void secrets_free(struct secrets *secrets);
 int secrets_check_dates(const struct secrets *secrets, const struct config *config,
 			struct error *error);
 
+/* Likewise for a reload. One that is @loaded already passes, or it would block other changes. */
+int secrets_check_new_dates(const struct secrets *secrets, const struct secrets *loaded,
+			    const struct config *config, struct error *error);
+
 /* The one to show to peers, or NULL. */
 const char *secrets_fleet_token(const struct secrets *secrets);
 

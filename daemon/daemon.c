@@ -197,24 +197,13 @@ static int check_not_cut_short(const struct config *old, const struct config *ne
 	return 0;
 }
 
-/* Once they are out of date, other changes must still be possible. */
-static int check_not_outdated(const struct daemon *daemon, const struct config *config,
-			      const struct secrets *secrets, struct error *error)
-{
-	struct error already;
-
-	if (secrets_check_dates(&daemon->secrets, &daemon->config, &already) < 0)
-		return 0;
-	return secrets_check_dates(secrets, config, error);
-}
-
 static int load_successor(const struct daemon *daemon, struct config *config,
 			  struct secrets *secrets, struct error *error)
 {
 	if (daemon_load(daemon->options.config_file, config, secrets, error) < 0)
 		return -EINVAL;
 	if (!check_not_cut_short(&daemon->config, config, error) &&
-	    !check_not_outdated(daemon, config, secrets, error))
+	    !secrets_check_new_dates(secrets, &daemon->secrets, config, error))
 		return 0;
 	error_prefix(error, "%.200s: ", daemon->options.config_file);
 	secrets_free(secrets);

@@ -61,6 +61,23 @@ def test_one_that_is_out_of_date_fails_a_check_and_a_reload_but_not_a_start(
     assert expiry(daemon, key) == END_OF_LONG and daemon.cli("check").returncode == 0
 
 
+@pytest.mark.parametrize("loaded, key, name", [
+    ("ca.pem", "tls_cert", "host.pem"), ("host.pem", "ca_file", "ca.pem"),
+    ("host.pem", "tls_cert", "host.pem")])
+def test_one_that_has_expired_lets_no_other_in(start, tmp_path, authority, config, loaded, key,
+                                               name):
+    authority.redate(tmp_path / loaded, PAST[0], "20220101000000Z")
+    daemon = start(config)
+    before = expiry(daemon, key)
+    authority.redate(tmp_path / name, *PAST)
+    daemon.reload(config)
+    assert expiry(daemon, key) == before
+    assert f"{key}: the certificate in {tmp_path / name} expired" in daemon.status()["reload_error"]
+    authority.redate(tmp_path / name, *LONG)
+    daemon.reload(config)
+    assert expiry(daemon, key) == END_OF_LONG
+
+
 def test_only_the_authority_that_signed_counts_and_all_of_a_chain(tmp_path, authority, config):
     other = Authority(tmp_path, "other")
     bundle, host = tmp_path / "bundle.pem", tmp_path / "host.pem"
