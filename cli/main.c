@@ -1,8 +1,10 @@
 /* warmwire: finds the command and its options. */
+#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "cli/command.h"
+#include "common/shape.h"
 #include "common/spelling.h"
 #include "common/text.h"
 
@@ -25,11 +27,9 @@ static const struct option_spec common_options[] = {
 	{ 0 },
 };
 
-struct parser {
-	char **word;
-	const struct command *command;
-	struct invocation *invocation;
-};
+/* "-": operands come back in order, as OPERAND. ":": getopt_long() prints nothing. */
+#define GETOPT_MODE "-:"
+#define OPERAND 1
 
 const char *invocation_option(const struct invocation *invocation, const char *name)
 {
@@ -113,6 +113,20 @@ static void print_help(const struct command *command)
 		     "connection error.");
 }
 
+static void add_value(struct invocation *invocation, const char *name, const char *value)
+{
+	json_append(json_provide(invocation->options, name, json_new_array),
+		    json_object_new_string(value));
+}
+
+static int refuse_word(const struct spelling *spelling, const char *word, const char *complaint,
+		       struct error *error)
+{
+	spelling_refuse(spelling, complaint, error);
+	error_prefix(error, "%.40s: ", word);
+	return -EINVAL;
+}
+
 static const struct option_spec *find_in(const struct option_spec *spec, struct spelling *spelling)
 {
 	for (; spec->name; spec++) {
@@ -123,102 +137,143 @@ static const struct option_spec *find_in(const struct option_spec *spec, struct 
 	return NULL;
 }
 
-static int take_option(struct parser *parser, struct error *error)
+/*
+ * Rewrites @word as its option is declared. getopt_long() knows neither "_" for "-", nor other
+ * letter cases or counts of dashes, and it would accept any abbreviation.
+ */
+static const struct option_spec *respell(const struct command *command, const char *word,
+					 struct text *declared, struct error *error)
 {
-	auto_free char *copy =
-		must_strdup(strcmp(*parser->word, "-h") != 0 ? *parser->word : "help");
-	char *rest = copy + strspn(copy, "-");
-	struct spelling spelling = { .word = strsep(&rest, "=") };
+	const char *bare = strcmp(word, "-h") != 0 ? word + strspn(word, "-") : "help";
+	auto_free char *name = must(strndup(bare, strcspn(bare, "=")));
+	struct spelling spelling = { .word = name };
 	const struct option_spec *spec = find_in(common_options, &spelling);
-	json_object *options = parser->invocation->options;
-	const char *value = rest, *next = parser->word[1];
 
-	if (!spec && parser->command)
-		spec = find_in(parser->command->options(), &spelling);
-	if (!spec) {
-		spelling_refuse(&spelling, "unknown option", error);
-		error_prefix(error, "%.40s: ", *parser->word);
-		return -EINVAL;
-	}
-	if (spec->value && !value && next && strncmp(next, "--", 2) != 0)
-		value = *++parser->word;
-	if (spec->value ? !value && spec->arity != VALUE_OR_YES : value != NULL)
+	if (!spec && command)
+		spec = find_in(command->options(), &spelling);
+	if (spec)
+		text_addf(declared, "--%s%s", spec->name, strchrnul(word, '='));
+	else
+		refuse_word(&spelling, word, "unknown option", error);
+	return spec;
+}
+
+static struct option *list_long_options(const struct command *command)
+{
+	const struct option_spec *lists[] = { common_options,
+					      command ? command->options() : no_options() };
+	LIST_OF(struct option) all = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (const struct option_spec *spec = lists[i]; spec->name; spec++)
+			*list_append(&all) = (struct option){
+				.name = spec->name,
+				.has_arg = spec->value ? required_argument : no_argument,
+			};
+	*list_append(&all) = (struct option){ 0 };
+	return all.item;
+}
+
+static bool can_be_value(const char *word)
+{
+	return word && strncmp(word, "--", 2) != 0;
+}
+
+/* @found is what getopt_long() has just returned for @spec. */
+static int take_option(struct invocation *invocation, const struct option_spec *spec, int found,
+		       char **argv, struct error *error)
+{
+	/* getopt_long() takes the next word as the value even if it is the next option. */
+	bool took_option = optarg == argv[optind - 1] && !can_be_value(optarg);
+	bool missing = took_option || found == ':';
+
+	optind -= took_option;
+	if (found == '?' || (missing && spec->arity != VALUE_OR_YES))
 		return error_set(error, EINVAL, "--%s %s value", spec->name,
-				 value ? "takes no" : "needs a");
-	json_append(json_provide(options, spec->name, json_new_array),
-		    json_object_new_string(value ? value : (spec->value ? "yes" : "")));
-	while (spec->arity == MANY_VALUES && parser->word[1] &&
-	       strncmp(parser->word[1], "--", 2) != 0)
-		json_append(json_get(options, spec->name), json_object_new_string(*++parser->word));
+				 missing ? "needs a" : "takes no");
+	add_value(invocation, spec->name, missing ? "yes" : or_empty(optarg));
+	while (spec->arity == MANY_VALUES && can_be_value(argv[optind]))
+		add_value(invocation, spec->name, argv[optind++]);
 	return 0;
 }
 
-static int take_word(struct parser *parser, struct error *error)
+static int take_operand(struct invocation *invocation, const char *word, struct error *error)
 {
-	struct spelling spelling = { .word = *parser->word };
-	struct invocation *invocation = parser->invocation;
+	const struct command *command = invocation->command;
+	struct spelling spelling = { .word = word };
 
-	if (parser->command && !parser->command->operands)
+	if (command && !command->operands)
 		return error_set(error, EINVAL, "unexpected '%.40s'; try 'warmwire %s --help'",
-				 *parser->word, parser->command->name);
-	if (parser->command) {
-		invocation->operands[invocation->operand_count++] = *parser->word;
+				 word, command->name);
+	if (command) {
+		invocation->operands[invocation->operand_count++] = word;
 		return 0;
 	}
-	if (!strcmp(*parser->word, "help")) {
-		json_append(json_provide(invocation->options, "help", json_new_array),
-			    json_object_new_string(""));
+	if (!strcmp(word, "help")) {
+		add_value(invocation, "help", "");
 		return 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!strcmp(commands[i]->name, *parser->word)) {
-			parser->command = commands[i];
+		if (!strcmp(commands[i]->name, word)) {
+			invocation->command = commands[i];
 			return 0;
 		}
 		spelling_offer(&spelling, commands[i]->name);
 	}
-	spelling_refuse(&spelling, "unknown command", error);
-	error_prefix(error, "%.40s: ", *parser->word);
-	return -EINVAL;
+	return refuse_word(&spelling, word, "unknown command", error);
 }
 
-static int parse(struct parser *parser, struct error *error)
+/* Takes one operand, or one option with its values. Returns 1 once it has passed "--". */
+static int take_next(struct invocation *invocation, int argc, char **argv, struct error *error)
 {
-	for (bool options = true; *parser->word; parser->word++) {
-		const char *word = *parser->word;
+	auto_free struct option *known = list_long_options(invocation->command);
+	auto_text struct text declared = { 0 };
+	const struct option_spec *spec = NULL;
+	char **slot = &argv[optind], *word = *slot;
+	int found;
 
-		if (options && !strcmp(word, "--") && parser->command &&
-		    parser->command->runs_a_program) {
-			parser->invocation->program = parser->word + 1;
-			break;
-		}
-		if (options && !strcmp(word, "--"))
-			options = false;
-		else if ((options && *word == '-' && word[1] ? take_option : take_word)(parser,
-											error) < 0)
+	if (*word == '-' && word[1] && strcmp(word, "--") != 0) {
+		spec = respell(invocation->command, word, &declared, error);
+		if (!spec)
 			return -EINVAL;
+		*slot = declared.data;
 	}
-	return 0;
+	found = getopt_long(argc, argv, GETOPT_MODE, known, NULL);
+	*slot = word;
+	if (spec)
+		return take_option(invocation, spec, found, argv, error);
+	return found == OPERAND ? take_operand(invocation, word, error) : 1;
 }
 
-static int dispatch(struct parser *parser)
+static int parse(struct invocation *invocation, int argc, char **argv, struct error *error)
 {
-	struct invocation *invocation = parser->invocation;
+	int rc = 0;
+
+	while (!rc && optind < argc)
+		rc = take_next(invocation, argc, argv, error);
+	if (rc > 0 && invocation->command && invocation->command->runs_a_program)
+		invocation->program = argv + optind;
+	while (rc >= 0 && !invocation->program && optind < argc)
+		rc = take_operand(invocation, argv[optind++], error);
+	return rc;
+}
+
+static int dispatch(struct invocation *invocation, int argc, char **argv)
+{
 	struct error error;
+	int rc = parse(invocation, argc, argv, &error);
+	const struct command *command = invocation->command;
 
-	if (parse(parser, &error) < 0) {
-		int status = complain(&error);
-
-		return parser->command && parser->command->misuse ? parser->command->misuse
-								  : status;
+	if (rc < 0) {
+		complain(&error);
+		return command && command->misuse ? command->misuse : EXIT_TROUBLE;
 	}
 	if (invocation_option(invocation, "version"))
 		return puts("warmwire " VERSION) < 0;
-	if (invocation_option(invocation, "help") || !parser->command) {
-		print_help(parser->command);
+	if (invocation_option(invocation, "help") || !command) {
+		print_help(command);
 		return invocation_option(invocation, "help") ? EXIT_SUCCESS : EXIT_TROUBLE;
 	}
-	invocation->command = parser->command;
 	invocation->json = invocation_option(invocation, "json");
 	invocation->client.url = option_or_variable(invocation, "url", "WARMWIRE_URL");
 	if (!invocation->client.url)
@@ -226,7 +281,7 @@ static int dispatch(struct parser *parser)
 	invocation->client.token_file =
 		option_or_variable(invocation, "token-file", "WARMWIRE_TOKEN_FILE");
 	invocation->client.ca_file = option_or_variable(invocation, "ca-file", "WARMWIRE_CA_FILE");
-	return parser->command->run(invocation);
+	return command->run(invocation);
 }
 
 int main(int argc, char **argv)
@@ -235,7 +290,7 @@ int main(int argc, char **argv)
 		.options = json_new_object(),
 		.operands = must_calloc((size_t)argc, sizeof(char *)),
 	};
-	int status = dispatch(&(struct parser){ argv + MIN(argc, 1), NULL, &invocation });
+	int status = dispatch(&invocation, argc, argv);
 	struct error error;
 
 	if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -53,12 +53,27 @@ def test_an_interrupt_cancels_the_sweep(start):
     (["stauts"], "'status'"),
     (["sweep", "--sise", "1K"], "'size'"),
     (["sweep", "--size"], "needs a value"),
+    (["sweep", "--size", "--json"], "--size needs a value"),
+    (["sweep", "--siz", "1K"], "--siz: unknown option; the nearest is 'size'"),
+    (["--size", "1K", "sweep"], "unknown option"),
+    (["status", "--json=1"], "--json takes no value"),
+    (["--", "status", "--json"], "unexpected '--json'"),
     (["status", "extra"], "unexpected"),
     (["--url", "127.0.0.1:0", "status"], "cannot reach"),
 ])
 def test_usage_and_connection_errors_exit_with_2(arguments, expected):
     result = run(BUILD / "warmwire", *arguments, check=False)
     assert result.returncode == 2 and expected in result.stderr
+
+
+def test_an_option_may_be_spelt_in_many_ways(start):
+    daemon = start()
+    for words, holder, keep_warm in (
+            (["--holder=--a=b", "--keep_warm"], "--a=b", True),
+            (["--KEEP-WARM", "--Holder", "-h"], "-h", True),
+            (["-keep-warm", "no", "---holder", "a", "--holder=b", "--"], "b", False)):
+        pause = json.loads(daemon.cli("-json", "pause", *words).stdout)["pauses"][-1]
+        assert (pause["holder"], pause["keep_warm"]) == (holder, keep_warm)
 
 
 def test_a_bad_command_line_is_no_fault_of_the_host():
