@@ -125,6 +125,7 @@ libcommon_a_SOURCES = \
 	common/dpdk.h \
 	common/encoding.c common/encoding.h \
 	common/error.c common/error.h \
+	common/failure.c common/failure.h \
 	common/file.c common/file.h \
 	common/flows.h \
 	common/histogram.c common/histogram.h \

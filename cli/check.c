@@ -68,9 +68,10 @@ static bool is_our_fault(json_object *status, json_object *path)
 		bool sibling = is(other, "name", json_get_string(path, "name"));
 
 		all += sibling;
-		/* Trouble at the peer's end says nothing of this host. */
-		broken += sibling && is_broken(other) &&
-			  !strstr(json_get_string(other, "error"), "rx at ");
+		/* Trouble at the peer's end says nothing of this host, nor does one whose end is
+		 * not told. */
+		broken += sibling && is_broken(other) && json_get(other, "failure") &&
+			  !is(json_get(other, "failure"), "end", "rx");
 	}
 	return all > 1 && broken == all &&
 	       !receives(json_get(status, "lent"), json_get_string(path, "name"));

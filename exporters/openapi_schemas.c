@@ -22,8 +22,15 @@ static const struct {
 	{ "Refusal", "code!:string message!:string field!:any" },
 	{ "Status", "version!:string pid!:integer started!:string reload_error:string "
 		"housekeeping_cpus:string sweeps!:object store!:Store schedules!:[Schedule "
-		"paths!:[object ports!:[object rdma!:[object sample_errors!:object cpus!:[object "
+		"paths!:[Path ports!:[object rdma!:[object sample_errors!:object cpus!:[object "
 		"fleet!:Fleet pauses!:[Pause lent!:[object" },
+	{ "Path", "name!:string transport!:string peer:string peer_up:boolean state!:string "
+		"error!:any failure:Failure state_seconds!:number warm!:boolean wire!:Wire "
+		"wire_reason:string settings!:object tx!:object rx!:object restarts!:integer "
+		"sent_messages!:integer received_messages!:integer lost_messages!:integer "
+		"throughput_bps:number loss_ratio:number rtt_mean_seconds:number "
+		"gpu_calls_per_second:number gpu_busy_ratio:number" },
+	{ "Failure", "kind!:string end:string host:string" },
 	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string "
 		"name_conflict:string certificate_error:string" },
 	{ "Pause", "holder!:string keep_warm!:boolean since!:string until!:string" },

@@ -108,7 +108,9 @@ static json_object *path_to_json(const struct path *path)
 		json_put_bool(object, "peer_up", !path->peer_was_absent);
 	json_put_string(object, "state", path_state_names[path->state]);
 	json_put(object, "error",
-		 *path->trouble.message ? json_object_new_string(path->trouble.message) : NULL);
+		 path->failure.kind ? json_object_new_string(path->failure.error.message) : NULL);
+	if (path->failure.kind)
+		json_put(object, "failure", to_json(failure, &path->failure));
 	json_put_double(object, "state_seconds", clock_seconds(clock_now() - path->since));
 	json_put_bool(object, "warm", config->warm);
 	json_put_string(object, "wire", wire_names[path_wire(path)]);

@@ -39,7 +39,7 @@ struct child {
 
 static LIST_HEAD(, child) dying;
 
-static void fail(struct child *child, enum failure kind, const char *cause)
+static void fail(struct child *child, enum failure_kind kind, const char *cause)
 {
 	struct child_listener *listener = child->listener;
 

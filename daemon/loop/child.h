@@ -6,21 +6,15 @@
 
 #include <sys/types.h>
 
-#include "common/json.h"
+#include "common/failure.h"
 #include "common/protocol.h"
 
 struct child;
 
-enum failure {
-	FAILURE_REPORTED, /* in the child's words; may be the echo of another's failure */
-	FAILURE_SILENT,   /* it died or froze */
-	FAILURE_ABSENT,   /* it is at a peer whose daemon does not answer, or refuses */
-};
-
 /* Either may end the child. After a failure, neither is called again. */
 struct child_listener {
 	void (*replied)(struct child_listener *listener, enum op op, json_object *reply);
-	void (*failed)(struct child_listener *listener, enum failure kind, const char *cause);
+	void (*failed)(struct child_listener *listener, enum failure_kind kind, const char *cause);
 };
 
 /* *@board becomes @size bytes of memory that the two share. It is the caller's to unmap, if set. */

@@ -132,7 +132,7 @@ static void note_failure(struct probe *probe, const char *cause)
 	probe->retry = clock_now() + RETRY_AFTER;
 }
 
-static void on_failed(struct child_listener *listener, enum failure kind, const char *cause)
+static void on_failed(struct child_listener *listener, enum failure_kind kind, const char *cause)
 {
 	struct probe *probe = container_of(listener, struct probe, listener);
 

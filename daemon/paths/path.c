@@ -49,17 +49,19 @@ static void set_state(struct path *path, enum path_state state)
 	path->since = clock_now();
 	path->state = state;
 	if (!in_trouble(path))
-		path->trouble.message[0] = '\0';
+		path->failure = (struct failure){ 0 };
 	path->observer->changed(path->observer);
 }
 
 /* A path that keeps failing in the same way is logged once. */
-static void set_trouble(struct path *path, enum path_state state, const char *cause)
+static void set_trouble(struct path *path, enum path_state state, const struct failure *failure)
 {
-	if (state != path->state || strcmp(cause, path->trouble.message) != 0)
+	const char *cause = failure->error.message;
+
+	if (state != path->state || strcmp(cause, path->failure.error.message) != 0)
 		log_path(LOG_WARNING, path->config.name, path->config.peer, "%s: %s",
 			 path_state_names[state], cause);
-	error_format(&path->trouble, "%s", cause);
+	path->failure = *failure;
 	port_check_invalidate(&path->port_check);
 	set_state(path, state);
 }
@@ -102,7 +104,7 @@ static void plan_next_run(struct path *path, uint64_t delay)
 	path->observer->changed(path->observer);
 }
 
-static void on_failure(void *owner, const char *cause)
+static void on_failure(void *owner, const struct failure *failure)
 {
 	struct path *path = owner;
 
@@ -112,7 +114,7 @@ static void on_failure(void *owner, const char *cause)
 	if (is_excused(path))
 		rest(path);
 	else
-		set_trouble(path, PATH_FAILED, cause);
+		set_trouble(path, PATH_FAILED, failure);
 	path->peer_was_absent = path->runner.peer.absent;
 	plan_next_run(path, is_excused(path) ? PEER_LOOK : next_back_off(path));
 }
@@ -157,13 +159,13 @@ static void on_diagnosed(void *owner)
 {
 	struct path *path = owner;
 	const char *finding = runner_finding(&path->runner);
-	struct error cause;
+	struct failure stall = { .kind = FAILURE_STALL, .end = ROLE_COUNT };
 
-	error_format(&cause, "nothing arrived for %s%s%s",
+	error_format(&stall.error, "nothing arrived for %s%s%s",
 		     units_approximate(clock_seconds(path->meter.patience), "s").text,
 		     *finding ? ": " : "", finding);
 	if (!is_excused(path))
-		set_trouble(path, PATH_STALLED, cause.message);
+		set_trouble(path, PATH_STALLED, &stall);
 	path->give_up = clock_now() + STALL_GRACE + next_back_off(path);
 	carry_on(path);
 }
@@ -253,8 +255,11 @@ struct path *path_create(const struct path_config *config, struct cores *cores,
 
 static void shut_down(struct path *path, const char *cause)
 {
+	struct failure failure = { .kind = FAILURE_SETUP, .end = ROLE_COUNT };
+
+	error_format(&failure.error, "%s", cause);
 	if (path->in_trial)
-		path->runner.failed(path->runner.owner, cause);
+		path->runner.failed(path->runner.owner, &failure);
 	add_run_to_totals(path);
 	runner_close(&path->runner);
 }

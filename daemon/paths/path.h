@@ -33,7 +33,7 @@ struct path {
 	struct runner runner;
 
 	enum path_state state;
-	struct error trouble; /* while stalled or failed */
+	struct failure failure; /* while stalled or failed */
 	uint64_t since;
 	enum rest held;
 	bool peer_was_absent; /* at the last failure */

@@ -19,15 +19,15 @@ enum { TX = 1 << ROLE_TX, RX = 1 << ROLE_RX };
 struct step {
 	enum op op;
 	unsigned int sides;
-	int (*prepare)(struct runner *runner, struct error *error);
+	int (*prepare)(struct runner *runner, struct failure *failure);
 };
 
 static void report_failure(struct timer *timer)
 {
 	struct runner *runner = container_of(timer, struct runner, failure_timer);
-	struct error failure = runner->failure;
+	struct failure failure = runner->failure;
 
-	runner->failed(runner->owner, failure.message);
+	runner->failed(runner->owner, &failure);
 	runner_close(runner);
 }
 
@@ -36,13 +36,14 @@ static bool is_failing(const struct runner *runner)
 	return runner->failure_timer.source;
 }
 
-static void fail(struct runner *runner, const struct error *cause, enum failure kind)
+static void fail(struct runner *runner, const struct failure *failure)
 {
-	if (is_failing(runner) && kind == FAILURE_REPORTED)
+	bool may_be_effect = failure->kind == FAILURE_REPORTED;
+
+	if (is_failing(runner) && may_be_effect)
 		return;
-	runner->failure = *cause;
-	runner->failure_kind = kind;
-	timer_set(&runner->failure_timer, kind == FAILURE_REPORTED ? WAIT_FOR_BETTER_CAUSE : 0,
+	runner->failure = *failure;
+	timer_set(&runner->failure_timer, may_be_effect ? WAIT_FOR_BETTER_CAUSE : 0,
 		  report_failure);
 }
 
@@ -54,18 +55,20 @@ static void note_peer_state(const struct side *side, bool absent)
 	side->runner->peer.rest = absent ? REST_NONE : remote_rest(side->end.remote);
 }
 
-static void side_failed(struct child_listener *listener, enum failure kind, const char *cause)
+static void side_failed(struct child_listener *listener, enum failure_kind kind, const char *cause)
 {
 	struct side *side = container_of(listener, struct side, listener);
-	struct error error;
+	struct failure failure = { .kind = kind, .end = side - side->runner->side };
 
 	note_peer_state(side, kind == FAILURE_ABSENT);
-	error_format(&error, "%s", cause);
-	if (side->end.remote)
-		error_prefix(&error, "rx at %s: ", side->runner->config->peer);
-	else if (!side->runner->serves_peer)
-		error_prefix(&error, "%s: ", role_name(side - side->runner->side));
-	fail(side->runner, &error, kind);
+	error_format(&failure.error, "%s", cause);
+	if (side->end.remote) {
+		text_copy(failure.host, sizeof(failure.host), side->runner->config->peer);
+		error_prefix(&failure.error, "rx at %s: ", failure.host);
+	} else if (!side->runner->serves_peer) {
+		error_prefix(&failure.error, "%s: ", role_name(failure.end));
+	}
+	fail(side->runner, &failure);
 }
 
 static void ask(struct runner *runner, enum role role, enum op op)
@@ -85,17 +88,17 @@ static void retry_step(struct timer *timer)
 
 static void take_step(struct runner *runner, const struct step *step)
 {
-	struct error error;
+	struct failure failure = { .kind = FAILURE_SETUP, .end = ROLE_COUNT };
 	int rc;
 
 	runner->step = step;
 	if (is_failing(runner))
 		return;
-	rc = step->prepare ? step->prepare(runner, &error) : 0;
+	rc = step->prepare ? step->prepare(runner, &failure) : 0;
 	if (rc == -EAGAIN)
 		timer_set(&runner->pause, EXIT_POLL, retry_step);
 	else if (rc < 0)
-		fail(runner, &error, FAILURE_SILENT);
+		fail(runner, &failure);
 	if (rc < 0)
 		return;
 	for_each_role(role)
@@ -193,12 +196,15 @@ static int open_side(struct runner *runner, enum role role, struct error *error)
 			error);
 }
 
-static int start_end(struct runner *runner, enum role role, struct error *error)
+static int start_end(struct runner *runner, enum role role, struct failure *failure)
 {
 	struct side *side = &runner->side[role];
 
-	if (!end_is_open(&side->end) && open_side(runner, role, error) < 0)
+	if (!end_is_open(&side->end) && open_side(runner, role, &failure->error) < 0) {
+		if (!runner_is_far(runner, role))
+			failure->end = role;
 		return -ECHILD;
+	}
 	memset(side->charged, 0, sizeof(side->charged));
 	end_reset(&side->end, settings_threads(&runner->settings, role));
 	if (settings_need_gpu(&runner->settings, role)) {
@@ -208,22 +214,22 @@ static int start_end(struct runner *runner, enum role role, struct error *error)
 	return 0;
 }
 
-static int start_sender(struct runner *runner, struct error *error)
+static int start_sender(struct runner *runner, struct failure *failure)
 {
-	return start_end(runner, ROLE_TX, error);
+	return start_end(runner, ROLE_TX, failure);
 }
 
 /* A sender that is new waits until the peer accepts: a paused peer is asked again every second. */
-static int start_workers(struct runner *runner, struct error *error)
+static int start_workers(struct runner *runner, struct failure *failure)
 {
 	bool with_sender = end_is_open(runner_end(runner, ROLE_TX)) ||
 			   !(runner_is_far(runner, ROLE_TX) || runner_is_far(runner, ROLE_RX));
 
 	if (!end_is_open(runner_end(runner, ROLE_RX)) && must_wait_for_exits(runner))
 		return -EAGAIN;
-	if (with_sender && start_sender(runner, error) < 0)
+	if (with_sender && start_sender(runner, failure) < 0)
 		return -ECHILD;
-	return start_end(runner, ROLE_RX, error);
+	return start_end(runner, ROLE_RX, failure);
 }
 
 static bool is_stranded(const struct end *end)
@@ -264,17 +270,20 @@ static void end_workers(struct runner *runner)
 	}
 }
 
-static int check_namespaces(struct runner *runner, struct error *error)
+static int check_namespaces(struct runner *runner, struct failure *failure)
 {
-	for_each_role(role)
-		if (is_stranded(runner_end(runner, role)))
-			return error_set(error, ESTALE,
-					 "%s: network namespace %s was deleted or replaced",
-					 role_name(role), runner->config->end[role].netns);
+	for_each_role(role) {
+		if (!is_stranded(runner_end(runner, role)))
+			continue;
+		failure->end = role;
+		return error_set(&failure->error, ESTALE,
+				 "%s: network namespace %s was deleted or replaced",
+				 role_name(role), runner->config->end[role].netns);
+	}
 	return 0;
 }
 
-static int place_threads(struct runner *runner, struct error *error)
+static int place_threads(struct runner *runner, struct failure *failure)
 {
 	struct placement *placement =
 		runner->trial ? &runner->trial_placement : &runner->warm_placement;
@@ -292,7 +301,7 @@ static int place_threads(struct runner *runner, struct error *error)
 				? ""
 				: json_get_string(runner_reply(runner, role, OP_LOCATE), "bus");
 	}
-	return cores_allocate(runner->cores, &request, placement, error);
+	return cores_allocate(runner->cores, &request, placement, &failure->error);
 }
 
 static void forget_run(struct runner *runner)
@@ -353,7 +362,7 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 	run_script(runner, script, NULL, then);
 }
 
-static int make_room(struct runner *runner, struct error *error)
+static int make_room(struct runner *runner, struct failure *failure)
 {
 	if (runner->trial && runner->settings.poll == POLL_AUTO)
 		cores_make_room(runner->cores, &runner->trial_placement);

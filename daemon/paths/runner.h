@@ -14,7 +14,7 @@
 #include "daemon/paths/end.h"
 
 typedef void runner_fn(void *owner);
-typedef void runner_failure_fn(void *owner, const char *cause);
+typedef void runner_failure_fn(void *owner, const struct failure *failure);
 
 struct runner {
 	const struct path_config *config;
@@ -63,8 +63,7 @@ struct runner {
 	uint64_t prepared;
 	struct timer pause; /* while new workers must wait */
 	struct timer failure_timer;
-	struct error failure;
-	enum failure failure_kind;
+	struct failure failure;
 };
 
 void runner_init(struct runner *runner, const struct path_config *config, struct cores *cores);

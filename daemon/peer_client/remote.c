@@ -44,7 +44,7 @@ static void send_next(struct timer *timer)
 			fresh ? json_object_get(remote->pending[0]) : json_new_object(), on_answer);
 }
 
-static void fail(struct remote *remote, enum failure kind, const char *cause)
+static void fail(struct remote *remote, enum failure_kind kind, const char *cause)
 {
 	struct child_listener *listener = remote->listener;
 

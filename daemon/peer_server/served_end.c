@@ -21,12 +21,12 @@ static void end_run(struct served_end *served, const char *cause)
 	monitor_withdraw(served->monitor, &served->waiter);
 }
 
-static void on_failure(void *owner, const char *cause)
+static void on_failure(void *owner, const struct failure *failure)
 {
 	struct served_end *served = owner;
 
-	served->may_echo = served->runner.failure_kind == FAILURE_REPORTED;
-	end_run(served, cause);
+	served->may_echo = failure->kind == FAILURE_REPORTED;
+	end_run(served, failure->error.message);
 	served->answered(served);
 }
 

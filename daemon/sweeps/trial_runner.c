@@ -107,14 +107,14 @@ static void abort_members(struct trial_runner *trial, const struct trial_path *f
 			runner_abort(member->runner, on_aborted);
 }
 
-static void on_failure(void *owner, const char *cause)
+static void on_failure(void *owner, const struct failure *failure)
 {
 	struct trial_path *member = owner;
 	struct trial_runner *trial = member->trial;
 	const struct path_config *config = &member->path->config;
 
 	if (!trial->aborting) {
-		error_format(&trial->failure, "%s", cause);
+		trial->failure = failure->error;
 		if (trial->count > 1)
 			error_prefix(&trial->failure, "%s%s%s: ", config->name,
 				     *config->peer ? " to " : "", config->peer);

@@ -83,6 +83,8 @@ def test_a_peer_that_is_killed_or_restarted_is_reported_and_the_path_returns(clu
     workers, lent = second.workers(), first.status()["lent"][0]["rx"]["pid"]
     second.stop(signal.SIGKILL)
     assert "Connection refused" in wait_error(first, "rx at node2: cannot reach the daemon")
+    assert first.path("rail0")["failure"] == {"kind": "peer_unavailable", "end": "rx",
+                                              "host": "node2"}
     assert first.metrics()("path_peer_up", path="rail0") == 0
     assert first.cli("check", check=False).returncode == 1
     wait_for(lambda: not any(map(is_alive, [*workers, lent])), "the workers to end")
