@@ -32,7 +32,7 @@ static void check_end(struct doctor *doctor, const struct path_config *path, enu
 	const char *device = inventory_device_of(&doctor->inventory, end);
 
 	/* Its devices are not the kernel's. The worker explains what is wrong with one. */
-	if (path->transport == TRANSPORT_DPDK)
+	if (transports[path->transport].owns_device)
 		return;
 	if (device ? !strcmp(device, "lo") : !*end->address || !strncmp(end->address, "127.", 4))
 		return;
@@ -192,7 +192,7 @@ static void check_path_ends(struct doctor *doctor, const struct path_config *pat
 	if (port_is_same(&tx->port, &rx->port))
 		report(doctor, LEVEL_WARNING, "path %s: both ends are on one physical port",
 		       path->name);
-	else if (!strcmp(tx->netns, rx->netns) && path->transport != TRANSPORT_RDMA)
+	else if (!strcmp(tx->netns, rx->netns) && transports[path->transport].kernel_routed)
 		report(doctor, LEVEL_WARNING,
 		       "path %s: both ends are in one namespace, so the kernel "
 		       "takes a short cut",

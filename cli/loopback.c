@@ -66,7 +66,7 @@ static void write_path(struct text *config, json_object *plan, enum transport tr
 			  json_get_string(json_at(ends, role), "address"));
 	if (speed)
 		text_addf(config, "link_speed = %s\n", units_format(UNIT_RATE, speed).text);
-	if (transport == TRANSPORT_UDP)
+	if (transports[transport].sized_by_mtu)
 		text_addf(config, "size = %ju\n",
 			  (uintmax_t)json_get_u64(plan, "mtu") - IP_AND_UDP_HEADERS);
 }
@@ -76,11 +76,12 @@ static bool is_available(json_object *plan, enum transport transport)
 {
 	json_object *ends = json_get(plan, "ends");
 
-	if (transport == TRANSPORT_DPDK)
+	if (transports[transport].owns_device)
 		return false;
-	return transport != TRANSPORT_RDMA || (programs_include(transports[transport].program) &&
-					       json_length(json_get(json_at(ends, 0), "rdma")) &&
-					       json_length(json_get(json_at(ends, 1), "rdma")));
+	return !transports[transport].uses_rdma ||
+	       (programs_include(transports[transport].program) &&
+		json_length(json_get(json_at(ends, 0), "rdma")) &&
+		json_length(json_get(json_at(ends, 1), "rdma")));
 }
 
 static void write_config(struct text *config, json_object *plan)

@@ -21,6 +21,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.max_size = GIB,
 		.reliable = true,
 		.divisible = true,
+		.kernel_routed = true,
 	},
 	[TRANSPORT_UDP] = {
 		.name = "udp",
@@ -28,6 +29,8 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.capabilities = SOCKET_CAPABILITIES,
 		.default_size = 1000,
 		.max_size = 65507,
+		.sized_by_mtu = true,
+		.kernel_routed = true,
 	},
 	[TRANSPORT_RDMA] = {
 		.name = "rdma",
@@ -36,6 +39,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.default_size = 64 * KIB,
 		.max_size = GIB,
 		.reliable = true,
+		.uses_rdma = true,
 	},
 	[TRANSPORT_DPDK] = {
 		.name = "dpdk",
@@ -43,6 +47,9 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.capabilities = DPDK_CAPABILITIES,
 		.default_size = 1000,
 		.max_size = DPDK_LARGEST_MTU - IP_AND_UDP_HEADERS,
+		.sized_by_mtu = true,
+		.owns_device = true,
+		.uses_eal = true,
 	},
 };
 

@@ -14,8 +14,17 @@ struct transport_facts {
 	uint64_t capabilities; /* bits of those that the worker keeps, if the daemon has them */
 	uint64_t default_size;
 	uint64_t max_size;
-	bool reliable;  /* it retransmits: a missing message is delayed, never lost */
-	bool divisible; /* a message is sent, and counted, in pieces */
+	bool reliable;      /* it retransmits: a missing message is delayed, never lost */
+	bool divisible;     /* a message is sent, and counted, in pieces */
+	bool sized_by_mtu;  /* a message is a datagram, best as large as one frame holds */
+	bool uses_rdma;     /* through an RDMA device, which also counts the retransmits */
+	bool kernel_routed; /* so two ends in one namespace never reach a wire */
+	/*
+	 * The worker drives the device, and reads its counters. It keeps the device for as long as
+	 * it lives, and a PCI device has one such owner.
+	 */
+	bool owns_device;
+	bool uses_eal; /* devices are named to DPDK's EAL, which starts once; see config/dpdk.h */
 };
 
 extern const struct transport_facts transports[TRANSPORT_COUNT];

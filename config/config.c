@@ -145,7 +145,7 @@ static int check_path(const struct config *config, struct path_config *path,
 	if (settings_check(&path->settings, path->transport, error) < 0 ||
 	    fleet_check_path(config, path, error) < 0)
 		return -EINVAL;
-	if (path->transport == TRANSPORT_DPDK)
+	if (transports[path->transport].uses_eal)
 		return dpdk_check_path(config, path, error);
 	if (settle_addresses(path, error) < 0)
 		return -EINVAL;

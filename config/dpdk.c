@@ -125,7 +125,7 @@ int dpdk_parse_arguments(const char *text, struct path_config *path, struct erro
 	auto_free char *copy = must_strdup(text);
 	auto_text struct text words = { 0 };
 
-	if (path->transport != TRANSPORT_DPDK)
+	if (!transports[path->transport].uses_eal)
 		return error_set(error, EINVAL, "does not apply to %s",
 				 transports[path->transport].name);
 	for (char *rest = copy; rest;) {

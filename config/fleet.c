@@ -103,7 +103,8 @@ static int check_ring(const struct config *config, const struct path_config *pat
 	if (next && next >= config->fleet.hosts.count)
 		return error_set(error, EINVAL, "%s needs %zu hosts in [fleet], which has %zu",
 				 path->peer, next + 1, config->fleet.hosts.count);
-	if (next > 1 && path->transport == TRANSPORT_DPDK && dpdk_is_pci(path->end[ROLE_TX].device))
+	if (next > 1 && transports[path->transport].owns_device &&
+	    dpdk_is_pci(path->end[ROLE_TX].device))
 		return error_set(error, EBUSY, "a PCI device serves one end, and so one peer");
 	return 0;
 }

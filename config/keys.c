@@ -168,8 +168,8 @@ static int parse_netdev(const char *text, struct end_config *end, struct error *
 static int parse_device(const char *text, struct path_config *path, enum role role,
 			struct error *error)
 {
-	return (path->transport == TRANSPORT_DPDK ? dpdk_parse_device
-						  : parse_netdev)(text, &path->end[role], error);
+	return (transports[path->transport].uses_eal ? dpdk_parse_device
+						     : parse_netdev)(text, &path->end[role], error);
 }
 
 static int parse_tx_device(const char *text, void *path, struct error *error)

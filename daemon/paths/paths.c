@@ -59,7 +59,7 @@ static uint64_t port_interval(const struct path *path, const struct monitor *mon
 	uint64_t interval = MAX(monitor->config->sample_interval, MIN(peer, HOUR));
 
 	/* A worker reports its port once a second, and so does a peer. */
-	return interval + SECOND * ((path->config.transport == TRANSPORT_DPDK) + (peer > 0));
+	return interval + SECOND * ((transports[path->config.transport].owns_device) + (peer > 0));
 }
 
 static void check_ports(struct path *path, const struct monitor *monitor)
@@ -296,7 +296,7 @@ struct path *paths_provide(struct paths *paths, const char *name, const char *pe
 			continue;
 		path->epoch = MAX(path->epoch, sibling->epoch);
 		/* Its idle worker still has the device. */
-		if (config.transport == TRANSPORT_DPDK)
+		if (transports[config.transport].owns_device)
 			path_cut_off(sibling);
 	}
 	paths->path = must_resize(paths->path, paths->count + 1, sizeof(struct path *));

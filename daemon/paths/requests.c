@@ -34,7 +34,7 @@ static uint64_t daemon_nonce(void)
 
 static void describe_open(const struct runner *runner, enum role role, json_object *request)
 {
-	if (runner->config->transport == TRANSPORT_DPDK)
+	if (transports[runner->config->transport].uses_eal)
 		json_put(request, "eal",
 			 dpdk_eal_arguments(runner->config, role, &runner->settings,
 					    daemon_nonce()));

@@ -181,7 +181,7 @@ static void run_script(struct runner *runner, const struct step *script, json_ob
 
 static bool must_wait_for_exits(const struct runner *runner)
 {
-	return (runner->config->rx_port || runner->config->transport == TRANSPORT_DPDK) &&
+	return (runner->config->rx_port || transports[runner->config->transport].owns_device) &&
 	       children_dying() && clock_now() < runner->prepared + EXIT_TIMEOUT;
 }
 
@@ -252,7 +252,7 @@ static bool can_reuse_workers(const struct runner *runner, const struct settings
 		    (side->holds_gpu && (wants ? side->gpu != settings->gpu : !trial)))
 			return false;
 	}
-	return runner->config->transport != TRANSPORT_DPDK ||
+	return !transports[runner->config->transport].uses_eal ||
 	       dpdk_same_port(runner->config, &runner->settings, settings);
 }
 
@@ -319,7 +319,7 @@ void runner_init(struct runner *runner, const struct path_config *config, struct
 	*runner = (struct runner){ .config = config, .cores = cores };
 	for_each_role(role) {
 		runner->side[role].runner = runner;
-		runner->side[role].in_kernel = config->transport != TRANSPORT_DPDK;
+		runner->side[role].in_kernel = !transports[config->transport].owns_device;
 		runner->side[role].listener = (struct child_listener){ side_replied, side_failed };
 	}
 }

@@ -44,7 +44,7 @@ int admit_path(const struct config *config, const struct caller *caller, json_ob
 		return error_set(error, EINVAL, "its [path %s] is %s", name,
 				 transports[section->transport].name);
 	*offered = *section;
-	if (section->transport == TRANSPORT_DPDK &&
+	if (transports[section->transport].owns_device &&
 	    (!*rx->device || dpdk_has_driver(rx->device, MEMIF_DRIVER)))
 		return error_set(error, ENODEV, "its [path %s] has no rx_device on a network",
 				 name);
@@ -68,7 +68,7 @@ static void copy_served_part(const struct path_config *section, struct path_conf
 	memcpy(part->dpdk_args, section->dpdk_args, sizeof(part->dpdk_args));
 	part->settings.poll = section->settings.poll;
 	/* Whether the section needs the receiving device for a path of its own. */
-	part->warm = section->transport == TRANSPORT_DPDK && !*section->peer && section->warm;
+	part->warm = transports[section->transport].owns_device && !*section->peer && section->warm;
 }
 
 static bool offers_gpu(const struct path_config *section)

@@ -72,7 +72,7 @@ static int take_device(struct peer_server *server, const struct path_config *off
 	const char *device = offered->end[ROLE_RX].device;
 	struct lease *other;
 
-	if (offered->transport != TRANSPORT_DPDK || !dpdk_is_pci(device))
+	if (!transports[offered->transport].owns_device || !dpdk_is_pci(device))
 		return 0;
 	if (!*offered->peer && offered->warm)
 		return error_set(error, EBUSY, "%s serves its own [path %s]", device,

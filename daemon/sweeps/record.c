@@ -43,7 +43,7 @@ static void put_counts(json_object *trial, const struct evidence *evidence)
 		json_put_u64(trial, "unanswered_echoes", tx->count[COUNT_UNANSWERED]);
 	if (evidence->settings.workload)
 		json_put_u64(trial, "gpu_calls", rx->count[COUNT_GPU_CALLS]);
-	if (evidence->transport == TRANSPORT_RDMA)
+	if (transports[evidence->transport].uses_rdma)
 		json_put_double(trial, "retransmits",
 				evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS));
 	else if (transports[evidence->transport].reliable)
@@ -148,7 +148,7 @@ static json_object *resolved_of(const struct evidence *evidence)
 		for (unsigned int i = 0; i < evidence->placement.threads[role]; i++)
 			spinning += evidence->placement.thread[role][i].spin;
 	json_put_u64(resolved, "batch", evidence->batch);
-	if (evidence->transport == TRANSPORT_DPDK)
+	if (setting_applies(setting_find("rx_queues"), evidence->transport))
 		json_put_u64(resolved, "rx_queues", evidence->placement.threads[ROLE_RX]);
 	if (evidence->depth)
 		json_put_u64(resolved, "depth", evidence->depth);
