@@ -5,6 +5,9 @@
 
 #include "common/text.h"
 
+/* Before a schema's name, where a release declared only "object" and that must stay declared. */
+#define REFINED "object="
+
 #define IDENTITY                                                                                   \
 	"path!:string peer:string transport!:string cell!:string settings!:object with:[string "   \
 	"measure:string "
@@ -22,7 +25,7 @@ static const struct {
 	{ "Refusal", "code!:string message!:string field!:any" },
 	{ "Status", "version!:string pid!:integer started!:string reload_error:string "
 		"housekeeping_cpus:string sweeps!:object store!:Store schedules!:[Schedule "
-		"paths!:[Path ports!:[object rdma!:[object sample_errors!:object cpus!:[object "
+		"paths!:[object=Path ports!:[object rdma!:[object sample_errors!:object cpus!:[object "
 		"fleet!:Fleet pauses!:[Pause lent!:[object" },
 	{ "Path", "name!:string transport!:string peer:string peer_up:boolean state!:string "
 		"error!:any failure:Failure state_seconds!:number warm!:boolean wire!:Wire "
@@ -92,6 +95,10 @@ static json_object *single_type(const char *type)
 	json_object *schema = json_new_object();
 	auto_text struct text reference = { 0 };
 
+	if (!strncmp(type, REFINED, strlen(REFINED))) {
+		json_put_string(schema, "type", "object");
+		type += strlen(REFINED);
+	}
 	text_addf(&reference, SCHEMAS "%s", type);
 	if (isupper((uint8_t)*type))
 		json_put_string(schema, "$ref", reference.data);

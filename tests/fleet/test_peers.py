@@ -1,14 +1,17 @@
 """Paths between hosts, with TLS and tokens."""
+import json
 import os
 import signal
 import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from harness.client import value
 from harness.cluster import rail
 from harness.daemon import schedule, section
-from harness.support import is_alive, wait_for
+from harness.support import BUILD, is_alive, run, wait_for
 
 
 def wait_error(node, part, name="rail0"):
@@ -287,6 +290,36 @@ def test_a_sweep_outlasts_a_restart_of_its_peer_but_not_its_removal(cluster):
     first.reload(hosts.config(paths).replace("node[1-3]", "node[1-2]"))
     assert "'node3' is not among the hosts" in first.result(running)["error"]
     wait_for(lambda: not third.workers(), "its worker to end")
+
+
+def test_check_blames_the_end_that_the_failures_name_and_nobody_if_they_name_none(cluster, cleanup):
+    hosts = cluster(3)
+    nodes = hosts.start(rail(0, peer="next:2"))
+    first = nodes[0]
+
+    def fail_at(end):
+        for node in nodes:
+            node.reload(hosts.config(rail(0, peer="next:2", **{f"{end}_device": "absent"})))
+        wait_for(lambda: [path.get("failure", {}).get("end") for path in first.status()["paths"]]
+                 == [end, end], f"both paths to fail at {end}")
+        return first.cli("check", check=False).returncode
+    assert fail_at("rx") == 1
+    assert fail_at("tx") == 2
+
+    older = first.status()
+    for path in older["paths"]:
+        assert path.pop("failure") == {"kind": "worker_error", "end": "tx"}
+
+    class OlderDaemon(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(older if "status" in self.path else {}).encode())
+    server = cleanup.enter_context(HTTPServer(("127.0.0.1", 0), OlderDaemon))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    cleanup.callback(server.shutdown)
+    assert run(BUILD / "warmwire", "check", "--url", f"http://127.0.0.1:{server.server_port}",
+               check=False).returncode == 1
 
 
 def test_a_refusal_and_the_cables_of_others_are_not_this_host_s_fault(cluster):
