@@ -13,9 +13,6 @@ from harness.network import Link, Namespace
 from harness.packages import Packages
 from harness.support import BUILD, need_root
 
-# Other people's captures of real hardware are not ours to ship.
-collect_ignore = [] if os.environ.get("WARMWIRE_CAPTURES") else ["system/test_captures.py"]
-
 
 @pytest.fixture
 def cleanup():

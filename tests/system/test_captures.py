@@ -9,7 +9,12 @@ import pytest
 from harness import sysfs
 from harness.support import BUILD, run
 
-CAPTURES = Path(os.environ["WARMWIRE_CAPTURES"])
+CAPTURES = Path(os.environ.get("WARMWIRE_CAPTURES") or "/nonexistent")
+
+# Other people's captures are not ours to ship, so unlike need() this skips in CI too.
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("WARMWIRE_CAPTURES"),
+    reason="needs captures of real hardware, in the folder that WARMWIRE_CAPTURES names")
 
 
 def ports(*arguments):
@@ -44,7 +49,8 @@ def test_ethtool(name, driver, expected):
         assert counters[counter] == sum(int(raw[term].replace(",", "")) for term in terms.split())
 
 
-@pytest.mark.parametrize("dump", sorted(CAPTURES.glob("eeprom/*.bin")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("dump", [pytest.param(dump, id=dump.stem)
+                                  for dump in sorted(CAPTURES.glob("eeprom/*.bin"))])
 def test_module_agrees_with_another_decoder(dump):
     theirs = dump.with_suffix(".decoded.txt").read_text()
     module = ports("--module", dump)["ports"][0]["module"]
