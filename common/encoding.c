@@ -1,5 +1,6 @@
 #include "common/encoding.h"
 
+#include <iconv.h>
 #include <string.h>
 
 static const struct {
@@ -11,36 +12,36 @@ static const struct {
 	{ "\u2011", "-" },  { "\u2013", "-" },  { "\x1a", "" },
 };
 
-static void add_utf8(struct text *text, uint32_t code)
+/* NULL for UTF-8. Every format that we read starts with a byte-order mark or with ASCII. */
+static const char *utf16_charset(const struct text *content)
 {
-	static const uint8_t lead[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+	const char *start = content->data;
 
-	text_add_bytes(text, &(uint8_t){ lead[following] | code >> 6 * following }, 1);
-	while (following--)
-		text_add_bytes(text, &(uint8_t){ 0x80 | (code >> 6 * following & 0x3f) }, 1);
+	if (content->length < 2)
+		return NULL;
+	if (!memcmp(start, "\xff\xfe", 2) || (start[0] && !start[1]))
+		return "UTF-16LE";
+	return !memcmp(start, "\xfe\xff", 2) || (!start[0] && start[1]) ? "UTF-16BE" : NULL;
 }
 
-/* @high is the index of the more significant byte in each pair. */
-static void decode_utf16(struct text *content, size_t high)
+static int convert_to_utf8(struct text *content, const char *charset, struct error *error)
 {
-	const uint8_t *bytes = (const uint8_t *)content->data;
-	struct text decoded = { 0 };
-	uint32_t first_half = 0;
+	size_t left = content->length, size = 2 * left, room = size;
+	auto_free char *converted = must_calloc(size, 1);
+	char *from = content->data, *to = converted;
+	iconv_t converter = iconv_open("UTF-8", charset);
 
-	text_add(&decoded, "");
-	for (size_t at = 0; at + 1 < content->length; at += 2) {
-		uint32_t unit = (uint32_t)bytes[at + high] << 8 | bytes[at + !high];
-
-		if ((unit & 0xfc00) == 0xd800)
-			first_half = unit & 0x3ff;
-		else if ((unit & 0xfc00) == 0xdc00)
-			add_utf8(&decoded, 0x10000 + (first_half << 10 | (unit & 0x3ff)));
-		else
-			add_utf8(&decoded, unit);
-	}
-	text_free(content);
-	*content = decoded;
+	if ((intptr_t)converter == -1)
+		return error_from_errno(error, "cannot convert from %s", charset);
+	iconv(converter, &from, &left, &to, &room);
+	iconv_close(converter);
+	if (left)
+		return error_set(error, EINVAL,
+				 "this is not text: it begins as %s, which byte %zu is not",
+				 charset, content->length - left + 1);
+	text_clear(content);
+	text_add_bytes(content, converted, size - room);
+	return 0;
 }
 
 static size_t replace_lookalike(const char *from, char **to)
@@ -60,15 +61,12 @@ static size_t replace_lookalike(const char *from, char **to)
 
 int encoding_normalise(struct text *content, struct error *error)
 {
-	const char *from;
+	const char *charset = utf16_charset(content), *from;
 	char *to;
 
 	text_add(content, "");
-	from = content->data;
-	if (content->length >= 2 && (!memcmp(from, "\xff\xfe", 2) || (from[0] && !from[1])))
-		decode_utf16(content, 1);
-	else if (content->length >= 2 && (!memcmp(from, "\xfe\xff", 2) || (!from[0] && from[1])))
-		decode_utf16(content, 0);
+	if (charset && convert_to_utf8(content, charset, error) < 0)
+		return -EINVAL;
 	if (strlen(content->data) != content->length)
 		return error_set(error, EINVAL, "this is not text: it holds a NUL byte");
 

@@ -120,6 +120,20 @@ def test_a_file_as_people_save_it_is_the_same_as_a_clean_one(start, encoding):
     assert before["settings"]["size"] == 2048 and before["rx"]["address"] == "::1"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_keeps_every_character_or_is_refused_at_its_first_bad_byte(tmp_path, encoding):
+    def refusal(content):
+        (tmp_path / "conf").write_bytes(content)
+        result = run(BUILD / "warmwired", "--check", "--config", tmp_path / "conf", check=False)
+        assert result.returncode == 2
+        return result.stderr
+    good = "\ufeff[daemon]\n\u00e9\u4e2d\U0001f50c = 1\n".encode(encoding)
+    assert ":2: \u00e9\u4e2d\U0001f50c: unknown key" in refusal(good)
+    for damage in (b"\n", "\udc00\n".encode(encoding, "surrogatepass")):
+        assert f"{encoding.upper().replace('6-', '6')}, which byte {len(good) + 1} is not" \
+            in refusal(good + damage)
+
+
 def test_a_reload_restarts_only_what_changed(start):
     daemon = start(section("same", "tcp") + section("changed", "udp") + section("gone", "udp"))
     before = {name: daemon.path(name) for name in ("same", "changed", "gone")}
