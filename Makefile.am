@@ -143,6 +143,7 @@ libcommon_a_SOURCES = \
 	common/statistics.c common/statistics.h \
 	common/tally.c common/tally.h \
 	common/text.c common/text.h \
+	common/thread.c common/thread.h \
 	common/tokens.c common/tokens.h \
 	common/transport.c common/transport.h \
 	common/units.c common/units.h \

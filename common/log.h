@@ -3,7 +3,19 @@
 
 #include <syslog.h>
 
-#include "common/util.h"
+#include "common/error.h"
+
+/*
+ * Until this call, whoever logs writes the line. From then on any thread may log, and none waits:
+ * lines are queued for a writer thread, and counted where they have to be dropped. So is what
+ * child processes write to the pipe whose reading end is @children, which this takes over.
+ *
+ * Call it after the last fork(), once capabilities are dropped, and before other threads start.
+ */
+int log_start(int children, struct error *error);
+
+/* Once the children have ended. Waits at most two seconds for the queue to be written. */
+void log_stop(void);
 
 /*
  * @path, if not NULL, is the name of the path concerned, and @peer, if not NULL or empty, is where

@@ -196,19 +196,25 @@ static _Noreturn void serve(pid_t daemon)
 	_exit(EXIT_SUCCESS);
 }
 
-int launcher_start(struct error *error)
+int launcher_start(int *output, struct error *error)
 {
 	struct timeval patience = { .tv_sec = LAUNCH_PATIENCE_SECONDS };
 	pid_t daemon = getpid();
-	int ends[2], pidfd;
+	int ends[2], log_pipe[2], pidfd;
 
+	if (pipe2(log_pipe, O_CLOEXEC) < 0)
+		return error_from_errno(error, "cannot create the pipe for the workers' log");
+	*output = log_pipe[0];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_from_errno(error, "cannot create the launcher's socket");
 	launcher_pid = fork();
 	channel = ends[!launcher_pid];
 	close(ends[!!launcher_pid]);
-	if (!launcher_pid)
+	if (!launcher_pid) {
+		dup2(log_pipe[1], STDERR_FILENO);
 		serve(daemon);
+	}
+	close(log_pipe[1]);
 	pidfd = launcher_pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, launcher_pid, 0);
 	if (pidfd < 0)
 		return error_from_errno(error, "cannot start the launcher");

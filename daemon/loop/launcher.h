@@ -15,8 +15,11 @@ struct launch {
 	int scoreboard;
 };
 
-/* Call before any thread exists and before signals are blocked. Returns a pidfd of the launcher. */
-int launcher_start(struct error *error);
+/*
+ * Call before any thread exists and before signals are blocked. Returns a pidfd of the launcher.
+ * The standard error of all that it starts goes to a pipe, which the caller must read at @output.
+ */
+int launcher_start(int *output, struct error *error);
 void launcher_stop(void);
 
 /* The new process is the daemon's child, and dies with it. Returns a pidfd. */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/thread.h"
 #include "config/fleet.h"
 
 /* How much CPU time our warm threads may have used on one CPU, and not yet reported. */
@@ -38,7 +39,7 @@ static void move_housekeeping(struct cores *cores)
 	cores->housekeeping = home;
 	text_clear(&cores->housekeeping_list);
 	cpuset_format(&home, &cores->housekeeping_list);
-	sched_setaffinity(0, sizeof(home), &home);
+	threads_set_affinity(&home);
 }
 
 static void survey(struct cores *cores)

@@ -162,7 +162,7 @@ static void raise_descriptor_limit(void)
 static int run(const struct options *options, struct config *config, const union address *listen)
 {
 	struct listeners listeners = { 0 };
-	auto_close int launcher = -1;
+	auto_close int launcher = -1, children_log = -1;
 	struct secrets secrets;
 	struct error error;
 	int status = EXIT_FAILURE;
@@ -170,9 +170,9 @@ static int run(const struct options *options, struct config *config, const union
 	/* Were this inherited as ignored, the kernel would discard the workers' exit statuses. */
 	signal(SIGCHLD, SIG_DFL);
 	raise_descriptor_limit();
-	launcher = launcher_start(&error);
+	launcher = launcher_start(&children_log, &error);
 	if (launcher < 0 || listeners_open(&listeners, listen, &error) < 0 ||
-	    privilege_keep_only(0, &error) < 0) {
+	    privilege_keep_only(0, &error) < 0 || log_start(fd_take(&children_log), &error) < 0) {
 		log_daemon(LOG_ERR, "%s", error.message);
 		config_free(config);
 	} else if (secrets_load(&secrets, config, &error) < 0) {
@@ -184,6 +184,7 @@ static int run(const struct options *options, struct config *config, const union
 	}
 	listeners_close(&listeners);
 	launcher_stop();
+	log_stop();
 	return status;
 }
 

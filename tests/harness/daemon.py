@@ -85,7 +85,16 @@ class Daemon(Client):
         return [pid for pid in children_of(self.pid) if is_alive(pid)
                 and process_status(pid).get("Name") not in ("warmwire-launch", "warmwire-probe")]
 
+    def is_logging(self):
+        threads = (process_status(f"{self.pid}/task/{task.name}")
+                   for task in Path(f"/proc/{self.pid}/task").glob("*"))
+        return any(thread.get("Name", "").startswith("log-") and thread["State"][0] in "RD"
+                   for thread in threads)
+
     def log(self):
+        """All that was logged before now, which the daemon's threads may still be writing."""
+        wait_for(lambda: self.process.poll() is not None or not self.is_logging(), "the log",
+                 pause=0.002)
         return self.log_file.read_text()
 
     def reload(self, config):
