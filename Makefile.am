@@ -256,6 +256,7 @@ libdaemon_a_SOURCES = \
 	daemon/loop/child.c daemon/loop/child.h \
 	daemon/loop/launcher.c daemon/loop/launcher.h \
 	daemon/loop/loop.c daemon/loop/loop.h \
+	daemon/loop/state_file.c daemon/loop/state_file.h \
 	daemon/monitor/cores.c daemon/monitor/cores.h \
 	daemon/monitor/monitor.c daemon/monitor/monitor.h \
 	daemon/monitor/source.c daemon/monitor/source.h \

@@ -6,27 +6,29 @@
 #include "exporters/reply.h"
 #include "plan/values.h"
 
-#define USUAL_HOLDER "manual"
+#define DEFAULT_HOLDER "manual"
 #define LONGEST_PAUSE (366 * DAY)
 
 /* Longer than the paths take to be cut off, and shorter than a prolog should wait. */
 #define SETTLING_PATIENCE (5 * SECOND)
-#define SETTLING_LOOK (10 * MILLISECOND)
+#define SAVING_PATIENCE (2 * SECOND)
+#define POLL_INTERVAL (10 * MILLISECOND)
 
-struct wish {
+struct pause_request {
 	char holder[HOLDER_SIZE];
 	bool keep_warm;
 	uint64_t length;
 };
 
-static int read_holder(const char *text, struct wish *wish, struct error *error)
+static int read_holder(const char *text, struct pause_request *asked, struct error *error)
 {
-	if (!*text || !text_copy_printable(wish->holder, sizeof(wish->holder), text))
+	if (!*text || !text_copy_printable(asked->holder, sizeof(asked->holder), text))
 		return error_set(error, EINVAL, "not a line of 1 to %d bytes", HOLDER_SIZE - 1);
 	return 0;
 }
 
-static int read_member(const char *key, json_object *given, struct wish *wish, struct error *error)
+static int read_member(const char *key, json_object *given, struct pause_request *asked,
+		       struct error *error)
 {
 	static const char *const known[] = { "holder", "keep_warm", "for" };
 	struct spelling spelling = { .word = key };
@@ -35,83 +37,114 @@ static int read_member(const char *key, json_object *given, struct wish *wish, s
 	if (scalar_text(given, &text, error) < 0)
 		return -EINVAL;
 	if (text_same_key(key, "holder"))
-		return read_holder(text, wish, error);
+		return read_holder(text, asked, error);
 	if (text_same_key(key, "keep_warm"))
-		return units_parse_bool(text, &wish->keep_warm, error);
+		return units_parse_bool(text, &asked->keep_warm, error);
 	if (text_same_key(key, "for"))
-		return units_parse_range(UNIT_TIME, text, MILLISECOND, LONGEST_PAUSE, &wish->length,
-					 error);
+		return units_parse_range(UNIT_TIME, text, MILLISECOND, LONGEST_PAUSE,
+					 &asked->length, error);
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		spelling_offer(&spelling, known[i]);
 	return spelling_refuse(&spelling, "unknown field", error);
 }
 
-static int read_wish(const struct http_request *request, struct wish *wish, struct error *error)
+static int read_request(const struct http_request *request, struct pause_request *asked,
+			struct error *error)
 {
 	auto_json json_object *body = NULL;
 
-	*wish = (struct wish){ USUAL_HOLDER, false, DAY };
+	*asked = (struct pause_request){ DEFAULT_HOLDER, false, DAY };
 	if (request->body.length && api_read_body(request, &body, error) < 0)
 		return error_blame(error, -EINVAL, "body");
 	json_for_each(body, key, given)
-		if (read_member(key, given, wish, error) < 0)
+		if (read_member(key, given, asked, error) < 0)
 			return error_blame(error, -EINVAL, key);
 	return 0;
 }
 
-static json_object *describe(const struct pauses *pauses)
+/* What an answer waits for. */
+struct pending_answer {
+	uint64_t version;     /* of the pauses, to be on disk */
+	bool needs_free_host; /* whoever pauses wants the cores and the GPU */
+};
+
+static json_object *describe(const struct pauses *pauses, const char *store_error)
 {
 	json_object *answer = json_new_object();
 
 	json_put_bool(answer, "paused", pauses->count);
 	json_put(answer, "pauses", pauses_to_json(pauses));
-	json_put_string(answer, "store_error", pauses->trouble.message);
+	json_put_string(answer, "store_error", store_error);
 	return answer;
 }
 
-/* Whoever pauses wants the cores and the GPU, so the answer waits until they are free. */
-static void answer_when_settled(struct http_request *request)
+static bool may_wait(const struct http_request *request, uint64_t patience)
 {
-	struct daemon *daemon = api_daemon(request);
-	struct error error = { 0 };
+	return !request->abandoned && http_can_suspend(request) &&
+	       clock_now() - request->arrived < patience;
+}
 
-	if (!daemon_check_settled(daemon, &error)) {
-		reply_json(request, MHD_HTTP_OK, describe(&daemon->pauses));
-	} else if (!request->abandoned && http_can_suspend(request) &&
-		   clock_now() - request->arrived < SETTLING_PATIENCE) {
-		http_suspend(request, SETTLING_LOOK, answer_when_settled, daemon, NULL);
-	} else {
-		error_prefix(&error, "the pause holds, but the host is not free: ");
-		log_daemon(LOG_WARNING, "%s", error.message);
-		reply_error(request, (struct reply){ .status = MHD_HTTP_CONFLICT }, &error);
+static void answer_when_done(struct http_request *request)
+{
+	const struct pending_answer *pending = request->subject;
+	struct daemon *daemon = api_daemon(request);
+	struct error busy = { 0 }, unsaved = { 0 };
+	bool is_busy = pending->needs_free_host && daemon_check_settled(daemon, &busy);
+	bool saving =
+		pauses_check_saved(&daemon->pauses, pending->version, &unsaved) == -EINPROGRESS;
+
+	if ((is_busy && may_wait(request, SETTLING_PATIENCE)) ||
+	    (saving && may_wait(request, SAVING_PATIENCE))) {
+		http_suspend(request, POLL_INTERVAL, answer_when_done, request->subject, free);
+		return;
 	}
+	if (saving)
+		log_daemon(LOG_WARNING, "%s", unsaved.message);
+	if (is_busy) {
+		error_prefix(&busy, "the pause holds, but the host is not free: ");
+		log_daemon(LOG_WARNING, "%s", busy.message);
+		reply_error(request, (struct reply){ .status = MHD_HTTP_CONFLICT }, &busy);
+	} else {
+		reply_json(request, MHD_HTTP_OK, describe(&daemon->pauses, unsaved.message));
+	}
+}
+
+static void begin_answer(struct http_request *request, bool needs_free_host)
+{
+	struct pending_answer *pending = must_calloc(1, sizeof(*pending));
+
+	pending->version = pauses_version(&api_daemon(request)->pauses);
+	pending->needs_free_host = needs_free_host;
+	request->subject = pending;
+	request->release = free;
+	answer_when_done(request);
 }
 
 void api_post_pause(struct http_request *request)
 {
 	struct error error;
-	struct wish wish;
-	int rc = read_wish(request, &wish, &error);
+	struct pause_request asked;
+	int rc = read_request(request, &asked, &error);
 
 	if (!rc)
-		rc = pauses_add(&api_daemon(request)->pauses, wish.holder, wish.keep_warm,
-				wish.length, &error);
+		rc = pauses_add(&api_daemon(request)->pauses, asked.holder, asked.keep_warm,
+				asked.length, &error);
 	if (rc < 0)
 		reply_failure(request, rc, &error);
 	else
-		answer_when_settled(request);
+		begin_answer(request, true);
 }
 
 void api_post_resume(struct http_request *request)
 {
 	struct pauses *pauses = &api_daemon(request)->pauses;
 	struct error error;
-	struct wish wish;
+	struct pause_request asked;
 
-	if (read_wish(request, &wish, &error) < 0) {
+	if (read_request(request, &asked, &error) < 0) {
 		reply_failure(request, -EINVAL, &error);
 		return;
 	}
-	pauses_remove(pauses, wish.holder);
-	reply_json(request, MHD_HTTP_OK, describe(pauses));
+	pauses_remove(pauses, asked.holder);
+	begin_answer(request, false);
 }

@@ -1,52 +1,32 @@
 #include "daemon/locks/pauses.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/file.h"
 #include "common/log.h"
+#include "common/shape.h"
 #include "common/units.h"
 
 #define PAUSES_FILE "pauses.json"
 
-static int replace_file(const char *file, const char *content, struct error *error)
-{
-	auto_text struct text draft = { 0 };
-	auto_close int fd = -1;
+struct saved_pauses {
+	LIST_OF(struct pause) pauses;
+};
 
-	text_addf(&draft, "%s.new", file);
-	fd = open(draft.data, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-	if (fd < 0 || dprintf(fd, "%s\n", content) < 0 || rename(draft.data, file) < 0)
-		return error_from_errno(error, "cannot write %s", file);
-	return 0;
-}
+static SHAPE(pause, FIELD(pause, holder), FIELD(pause, keep_warm, ALWAYS),
+	     FIELD(pause, since, AS("since_ns")), FIELD(pause, until, AS("until_ns")));
+static SHAPE(saved_pauses, FIELD_LIST(saved_pauses, pauses, pause, ALWAYS));
 
-/* Not synced: whatever stops the host also ends the jobs that paused it. */
 static void save(struct pauses *pauses)
 {
-	auto_json json_object *saved = json_new_object();
-	json_object *list = json_put(saved, "pauses", json_new_array());
+	struct saved_pauses saved = { { pauses->count, pauses->pause } };
+	auto_json json_object *content = to_json(saved_pauses, &saved);
+	struct error error;
 
-	for (const struct pause *pause = pauses->pause; pause < pauses->pause + pauses->count;
-	     pause++) {
-		json_object *entry = json_append(list, json_new_object());
-
-		json_put_string(entry, "holder", pause->holder);
-		json_put_bool(entry, "keep_warm", pause->keep_warm);
-		json_put_u64(entry, "since_ns", pause->since);
-		json_put_u64(entry, "until_ns", pause->until);
-	}
-	pauses->trouble.message[0] = '\0';
-	if (pauses->foreign)
-		error_format(&pauses->trouble, "%.300s is another daemon's", pauses->file.data);
-	else if (pauses->file.length)
-		replace_file(pauses->file.data, json_text(saved), &pauses->trouble);
-	if (*pauses->trouble.message) {
-		error_prefix(&pauses->trouble, "a restart will not know of this: ");
-		log_daemon(LOG_WARNING, "%s", pauses->trouble.message);
-	}
+	if (pauses->file)
+		state_file_write(pauses->file, json_text(content));
+	else if (pauses_check_saved(pauses, 0, &error) < 0)
+		log_daemon(LOG_WARNING, "%s", error.message);
 }
 
 static struct pause *find(const struct pauses *pauses, const char *holder)
@@ -111,27 +91,23 @@ static void on_time(struct timer *timer)
 		publish(pauses);
 }
 
-static void recall(struct pauses *pauses)
+static void load(struct pauses *pauses)
 {
 	auto_text struct text content = { 0 };
-	auto_json json_object *saved = NULL;
+	auto_json json_object *parsed = NULL;
 	uint64_t now = clock_read(CLOCK_REALTIME);
+	struct saved_pauses saved;
 	struct error error;
-	json_object *list;
 
-	if (file_read(pauses->file.data, MIB, &content, &error) < 0 ||
-	    json_parse(text_string(&content), content.length, &saved, &error) < 0)
-		log_daemon(LOG_WARNING, "no pause is remembered from %s: %s", pauses->file.data,
+	if (file_read(pauses->path.data, MIB, &content, &error) < 0 ||
+	    json_parse(text_string(&content), content.length, &parsed, &error) < 0)
+		log_daemon(LOG_WARNING, "no pause is remembered from %s: %s", pauses->path.data,
 			   error.message);
-	list = json_get(saved, "pauses");
-	for (size_t i = 0; i < MIN(json_length(list), MAX_HOLDERS); i++) {
-		struct pause *pause = append(pauses, json_get_string(json_at(list, i), "holder"));
-
-		pause->keep_warm = json_get_bool(json_at(list, i), "keep_warm");
-		pause->since = json_get_u64(json_at(list, i), "since_ns");
-		pause->until = json_get_u64(json_at(list, i), "until_ns");
+	from_json(saved_pauses, parsed, &saved);
+	list_for_each(pause, &saved.pauses)
 		pause->deadline = clock_now() + pause->until - MIN(now, pause->until);
-	}
+	pauses->pause = saved.pauses.item;
+	pauses->count = MIN(saved.pauses.count, MAX_HOLDERS);
 	expire(pauses);
 	for (size_t i = 0; i < pauses->count; i++)
 		log_daemon(LOG_INFO, "still paused by '%s'", pauses->pause[i].holder);
@@ -139,19 +115,39 @@ static void recall(struct pauses *pauses)
 
 void pauses_init(struct pauses *pauses, const char *directory, bool foreign)
 {
-	*pauses = (struct pauses){ .foreign = foreign };
+	*pauses = (struct pauses){ 0 };
 	if (!directory || !*directory)
 		return;
-	text_addf(&pauses->file, "%s/" PAUSES_FILE, directory);
-	if (!foreign && file_exists("%s", pauses->file.data))
-		recall(pauses);
+	text_addf(&pauses->path, "%s/" PAUSES_FILE, directory);
+	if (foreign)
+		return;
+	pauses->file = state_file_create(pauses->path.data);
+	if (file_exists("%s", pauses->path.data))
+		load(pauses);
 }
 
 void pauses_free(struct pauses *pauses)
 {
 	timer_cancel(&pauses->timer);
-	text_free(&pauses->file);
+	state_file_free(pauses->file);
+	text_free(&pauses->path);
 	free(pauses->pause);
+}
+
+uint64_t pauses_version(const struct pauses *pauses)
+{
+	return pauses->file ? state_file_version(pauses->file) : 0;
+}
+
+int pauses_check_saved(const struct pauses *pauses, uint64_t version, struct error *error)
+{
+	if (pauses->file)
+		return state_file_check(pauses->file, version, error);
+	if (!pauses->path.length)
+		return 0;
+	return error_set(error, EBUSY,
+			 "a restart will not know of this: %.300s is another daemon's",
+			 pauses->path.data);
 }
 
 int pauses_add(struct pauses *pauses, const char *holder, bool keep_warm, uint64_t length,

@@ -7,6 +7,7 @@
 #include "common/json.h"
 #include "common/text.h"
 #include "daemon/loop/loop.h"
+#include "daemon/loop/state_file.h"
 
 #define HOLDER_SIZE 201
 #define MAX_HOLDERS 1024
@@ -21,9 +22,8 @@ struct pause {
 struct pauses {
 	void (*changed)(struct pauses *pauses); /* set by the owner */
 
-	struct text file;     /* empty if they are only in memory */
-	bool foreign;         /* the file is another daemon's, and is left alone */
-	struct error trouble; /* why the file could not be written */
+	struct text path;        /* empty without a state directory */
+	struct state_file *file; /* NULL without one, or if it is another daemon's */
 	size_t count;
 	struct pause *pause;
 	struct timer timer;
@@ -38,6 +38,10 @@ int pauses_add(struct pauses *pauses, const char *holder, bool keep_warm, uint64
 	       struct error *error);
 
 void pauses_remove(struct pauses *pauses, const char *holder);
+
+/* Changes take effect at once, and are saved later. These are as for a struct state_file. */
+uint64_t pauses_version(const struct pauses *pauses);
+int pauses_check_saved(const struct pauses *pauses, uint64_t version, struct error *error);
 
 bool pauses_stop_traffic(const struct pauses *pauses);
 

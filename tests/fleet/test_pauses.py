@@ -1,5 +1,6 @@
 """Pauses, and the check that a scheduler makes."""
 import ctypes
+import fcntl
 import http.server
 import json
 import os
@@ -106,6 +107,63 @@ def test_a_pause_survives_a_restart_and_expires(start):
     daemon.resume(holder='<b>"long"')
     daemon.wait_state("a", "warm")
     assert "the pause of 'short' has expired" in daemon.log() and not holders(daemon)
+
+
+def saved_holders(daemon):
+    saved = json.loads((daemon.state / "pauses.json").read_text())
+    return [pause["holder"] for pause in saved["pauses"]]
+
+
+def hang_the_next_write(daemon, cleanup):
+    """Opening a file blocks in the kernel while another holds a lease on it. Close it to thaw."""
+    cleanup.callback(signal.signal, signal.SIGIO, signal.signal(signal.SIGIO, signal.SIG_IGN))
+    draft = daemon.state / "pauses.json.new"
+    draft.touch()
+    lease = cleanup.enter_context(draft.open())
+    fcntl.fcntl(lease, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    return lease
+
+
+def test_an_answer_without_a_store_error_is_on_disk(start):
+    daemon = start(IDLE)
+
+    def pause_and_resume(holder):
+        assert "store_error" not in daemon.pause(holder=holder) and holder in saved_holders(daemon)
+        assert "store_error" not in daemon.resume(holder=holder)
+        assert holder not in saved_holders(daemon)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(pause_and_resume, map(str, range(80))))
+
+
+def test_a_pause_takes_effect_while_its_write_hangs_and_is_saved_afterwards(start, cleanup):
+    daemon = start(WARM)
+    daemon.pause(holder="old", keep_warm=True)
+    lease = hang_the_next_write(daemon, cleanup)
+    cause = "the disk has not yet finished writing"
+    assert cause in daemon.pause(holder="job").get("store_error", "") and not daemon.workers()
+    assert cause in daemon.cli("resume", "--holder", "old").stderr and cause in daemon.log()
+    assert daemon.metrics()("paused") == 1 and holders(daemon) == ["job"]
+    assert saved_holders(daemon) == ["old"]
+    lease.close()
+    wait_for(lambda: saved_holders(daemon) == ["job"], "the newest state to be saved")
+    assert "store_error" not in daemon.pause(holder="next")
+
+
+def test_the_daemon_stops_while_the_write_of_a_pause_hangs(start, cleanup):
+    daemon = start(IDLE)
+    hang_the_next_write(daemon, cleanup)
+    assert "store_error" in daemon.pause()
+    daemon.stop()
+    assert "gave up waiting for" in daemon.log()
+
+
+def test_a_write_that_fails_is_reported_and_the_next_is_tried(start):
+    daemon = start(IDLE)
+    (daemon.state / "pauses.json.new").mkdir()
+    assert "Is a directory" in daemon.pause(holder="one")["store_error"]
+    (daemon.state / "pauses.json.new").rmdir()
+    assert "store_error" not in daemon.pause(holder="two")
+    assert saved_holders(daemon) == ["one", "two"]
 
 
 def test_only_the_only_holder_sweeps(start):
