@@ -219,6 +219,7 @@ libwarmwire_a_SOURCES = \
 	plan/request.c plan/request.h \
 	plan/shard.c plan/shard.h \
 	plan/values.c plan/values.h \
+	import/arguments.c import/arguments.h \
 	import/columns.c import/columns.h \
 	import/copies.c import/copies.h \
 	import/export.c \

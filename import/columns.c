@@ -22,7 +22,7 @@ static const char *read_heading(const struct layout *layout, const char *text,
 {
 	if (layout->has_series && isdigit((uint8_t)*text)) {
 		*column = (struct column){ .kind = COLUMN_SERIES,
-					   .which = (int)MIN(strtoull(text, NULL, 10), INT32_MAX) };
+					   .which = (int)MIN(text_count(text), INT32_MAX) };
 		return text + strspn(text, "0123456789");
 	}
 	for (const struct column *known = layout->columns; known->heading; known++) {
@@ -107,7 +107,7 @@ static bool read_count(const char *word, uint64_t *count)
 {
 	size_t length = strspn(word, "0123456789");
 
-	*count = strtoull(word, NULL, 10);
+	*count = text_count(word);
 	return !word[length] && length < 19;
 }
 

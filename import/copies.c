@@ -1,11 +1,19 @@
 #include "import/copies.h"
 
+#include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "plan/plan.h"
 
 #define MOST_MARKS (3 * MAX_TRIALS)
+
+/* Repeats of a steady benchmark spread over this share of its result. */
+#define LEAST_SPREAD 0.005
+
+/* Once in a thousand. */
+#define RARE_BITS 10
 
 uint64_t copies_new_source(struct import *import)
 {
@@ -48,4 +56,50 @@ bool copies_check(struct import *import, const struct mark *marks, size_t count)
 			copy |= is_copy(import->marks, &marks[i]);
 	import->has_copies |= copy;
 	return copy;
+}
+
+/* The digits that were printed, less trailing zeros: 1234 for 12.340, be that bits, MB or MiB. */
+static double digits_of(double result)
+{
+	const double units[] = { 1, 8, 8.0 * MIB };
+	long long least = LLONG_MAX;
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		double value = result / units[i];
+		long long digits = llround(value / pow(10, floor(log10(value)) - 11));
+
+		while (digits % 10 == 0)
+			digits /= 10;
+		least = MIN(least, digits);
+	}
+	return (double)least;
+}
+
+void copies_add_row(struct import *import, uint64_t digest, double result)
+{
+	struct run_summary *run = &import->run;
+
+	run->rows++;
+	run->digest = (run->digest ^ run->digest >> 32 ^ digest) * UINT64_C(0x9e3779b97f4a7c15);
+	if (!run->origin && run->rarity < RARE_BITS && result > 1e-30 && result < 1e30)
+		run->rarity += fmax(1, log2(digits_of(result) * LEAST_SPREAD));
+}
+
+void copies_name_run(struct import *import, uint64_t origin)
+{
+	import->run.origin = origin;
+}
+
+void copies_end_run(struct import *import)
+{
+	struct run_summary *run = &import->run;
+	struct mark mark = { run->digest + run->origin + import->execution,
+			     copies_new_source(import) };
+
+	if (run->rows && (run->origin || run->rarity >= RARE_BITS) &&
+	    copies_check(import, &mark, 1)) {
+		import_drop_trials(import, run->trials);
+		import->surplus -= run->surplus;
+	}
+	*run = (struct run_summary){ 0 };
 }

@@ -113,9 +113,13 @@ static void read_cell(struct import *import, json_object *cell)
 bool export_read_document(struct reader *reader, struct span document)
 {
 	struct span cells = span_member(document, "cells"), element;
+	uint64_t source = copies_new_source(reader->import);
+	auto_json json_object *id = NULL;
 
 	if (span_is_empty(cells) || *cells.at != '[')
 		return false;
+	id = span_parse_member(document, "id");
+	copies_end_run(reader->import);
 	columns_close(reader);
 	reader->run = (struct row){ .tool = "warmwire" };
 	if (read_description(reader->import->sweep, document, &reader->complaint) < 0)
@@ -123,11 +127,15 @@ bool export_read_document(struct reader *reader, struct span document)
 	read_origin(reader->import, document);
 	while (span_next(&cells, &element) && !*reader->import->excess.message) {
 		auto_json json_object *cell = span_parse(element);
+		struct mark mark = { id ? text_hash(json_text(id)) + text_hash(json_text(cell)) : 0,
+				     source };
 
-		if (is_cell(cell))
-			read_cell(reader->import, cell);
-		else
+		if (!is_cell(cell))
 			reader_note_unreadable(reader);
+		else if (copies_check(reader->import, &mark, 1))
+			reader->import->rows++;
+		else
+			read_cell(reader->import, cell);
 	}
 	return true;
 }

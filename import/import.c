@@ -65,11 +65,23 @@ bool import_has_room(struct import *import, size_t cell, bool wrong)
 	import->rows++;
 	if (import->sweep->cells[cell].trial_count >= (size_t)MAX_REPEATS + wrong) {
 		import->surplus++;
+		import->run.surplus++;
 		return false;
 	}
 	if (import->sweep->trial_count >= MAX_TRIALS)
 		error_format(&import->excess, "more than the limit of %d trials", MAX_TRIALS);
 	return !*import->excess.message;
+}
+
+void import_drop_trials(struct import *import, size_t count)
+{
+	struct live_sweep *sweep = import->sweep;
+
+	while (count--) {
+		sweep->cells[sweep->trials[--sweep->trial_count].cell].trial_count--;
+		free(sweep->trials[sweep->trial_count].record);
+		sweep->trials_done--;
+	}
 }
 
 static bool is_listed(const char *list, const char *value)
@@ -198,7 +210,7 @@ struct live_sweep *import_finish(struct import *import)
 				import->excess.message);
 	if (import->has_copies)
 		import_add_note(import, "Results that were printed twice, as by both a client and "
-					"its server, count once.");
+					"its server or as copies of one run, count once.");
 	if (import->surplus)
 		import_add_note(import,
 				"A cell keeps its first %d repeats, so %zu more are left out.",
@@ -247,6 +259,7 @@ void import_free(struct import *import)
 	free(import->known);
 	free(import->variants);
 	free(import->held);
+	pairs_free(&import->arguments);
 	json_unref(&import->marks);
 	sweep_release(import->sweep);
 	json_unref(&import->positions);

@@ -2,6 +2,7 @@
  * thread. */
 #pragma once
 
+#include "common/list.h"
 #include "daemon/sweeps/sweep.h"
 
 #define MAX_IMPORT_SIZE (64 * MIB)
@@ -16,9 +17,15 @@ struct import {
 
 	struct variant *variants; /* by cell */
 	size_t variant_count;
+	struct pairs arguments; /* the text of each value of OPTION_ARGUMENTS */
 
 	json_object *marks; /* the source of each measurement that can be told from others */
-	uint64_t sources;
+	uint64_t sources, execution; /* the latter is the source of a command that we ran, or 0 */
+	struct run_summary {
+		uint64_t digest, origin;
+		double rarity; /* how unlikely a true repeat is to print the same, in bits */
+		size_t rows, held, trials, surplus;
+	} run; /* of the run that is being read */
 	bool has_copies;
 	struct row *held; /* what servers have printed, until all clients are read */
 	size_t held_count;
@@ -51,6 +58,9 @@ size_t import_find_cell(const struct import *import, const char *key);
 
 /* Counts a row of the cell, and returns whether there is room to keep it. */
 bool import_has_room(struct import *import, size_t cell, bool wrong);
+
+/* Takes back the latest trials. */
+void import_drop_trials(struct import *import, size_t count);
 
 /* What differs from one run to the next is listed: "7.4, 7.5". @group may be NULL. */
 void import_add_fact(struct import *import, const char *group, const char *name, const char *value);

@@ -151,8 +151,7 @@ static const char *lone_half(const struct iperf3_run *run, struct span end)
 		span_parse_member(end, "sum") ?: span_parse_member(end, "sum_sent");
 
 	if (!json_get(sum, "sender") || *run->row.trait[TRAIT_DIRECTION] ||
-	    run->connections != 2 * strtoull(run->row.trait[TRAIT_STREAMS], NULL, 10) ||
-	    !run->connections)
+	    run->connections != 2 * text_count(run->row.trait[TRAIT_STREAMS]) || !run->connections)
 		return NULL;
 	return json_get_bool(sum, "sender") == run->server ? "both-reverse" : "both-forward";
 }

@@ -172,12 +172,10 @@ static struct iperf3_text *begin_run(struct reader *reader, uint64_t title)
 	text = &state->texts[state->text_count++];
 	*text = (struct iperf3_text){ .title = title,
 				      .run.row = reader->run,
-				      .stream_rate = reader->launch.iperf3.rate };
-	text->run.row.size = reader->launch.iperf3.block;
+				      .stream_rate = reader->launch.arguments.rate };
+	text->run.row.size = reader->launch.arguments.block;
 	row_set(&text->run.row, TRAIT_BENCHMARK, tool);
-	row_set(&text->run.row, TRAIT_PROTOCOL, reader->launch.iperf3.sctp ? "SCTP" : "TCP");
-	option_set_count(&text->run.row.options, OPTION_SOCKET_BUFFER,
-			 reader->launch.iperf3.socket_buffer, 0);
+	row_set(&text->run.row, TRAIT_PROTOCOL, reader->launch.arguments.sctp ? "SCTP" : "TCP");
 	return text;
 }
 
@@ -256,7 +254,7 @@ static void read_reverse(struct iperf3_text *text, const struct words *words)
 
 static uint64_t count_at(const struct words *words, size_t index)
 {
-	return strtoull(words_at(words, index), NULL, 10);
+	return text_count(words_at(words, index));
 }
 
 /* "192.0.2.1 port 40000 connected to 192.0.2.2 port 5201" */

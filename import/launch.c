@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <math.h>
 
 #include "common/file.h"
 #include "import/words.h"
@@ -27,6 +26,7 @@ static const char *tool_of(const char *word)
 			 { "ib_*_bw", "perftest" },
 			 { "ib_*_lat", "perftest" },
 			 { "*_latency", "nvshmem" },
+			 { "shmem_*", "nvshmem" },
 			 { "iperf3", "iperf3" } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(programs) && *word != '-' && !strchr(word, '='); i++)
@@ -104,7 +104,7 @@ static uint64_t option(const struct words *words, size_t from, size_t to, const 
 				continue;
 			rest = *rest ? rest + (*rest == '=') : words_at(words, i + 1);
 			if (*rest && !rest[strspn(rest, "0123456789")])
-				return MIN(strtoull(rest, NULL, 10), UINT32_MAX);
+				return MIN(text_count(rest), UINT32_MAX);
 		}
 	}
 	return 0;
@@ -143,8 +143,7 @@ static uint64_t mpirun_ranks_per_node(const struct words *words, size_t from, si
 {
 	for (size_t i = from; i < to; i++)
 		if (!fnmatch("*ppr:[0-9]*:node*", words->word[i], 0))
-			return MIN(strtoull(strstr(words->word[i], "ppr:") + 4, NULL, 10),
-				   UINT32_MAX);
+			return MIN(text_count(strstr(words->word[i], "ppr:") + 4), UINT32_MAX);
 	return option(words, from, to, NAMES("-N", "-ppn", "--ppn", "-npernode", "--npernode"));
 }
 
@@ -211,46 +210,44 @@ static const char *memory_of(const struct words *words, size_t from)
 	return memory;
 }
 
-/* "-b 10M", "-b10M" or "--bitrate=10M/5", in which iperf3's prefixes are powers of @base. */
-static uint64_t quantity(const struct words *words, size_t from, const char *const *names,
-			 double base)
+/* Of several benchmarks on one line, it is not known which run is whose. */
+static bool starts_another(const char *text)
 {
-	static const char prefixes[] = "kmgt";
+	struct words words;
 
-	for (size_t i = from; i < words->count; i++) {
-		for (const char *const *name = names; *name; name++) {
-			const char *rest = words->word[i] + strlen(*name), *prefix;
-			double value;
-			char *end;
-
-			if (strncmp(words->word[i], *name, strlen(*name)) != 0)
-				continue;
-			value = strtod(*rest ? rest + (*rest == '=') : words_at(words, i + 1),
-				       &end);
-			prefix = *end ? strchr(prefixes, tolower((uint8_t)*end)) : NULL;
-			value *= prefix ? pow(base, (double)(prefix - prefixes + 1)) : 1;
-			if (value > 0 && value < 1e18)
-				return (uint64_t)value;
-		}
-	}
-	return 0;
+	words_split(&words, text + strcspn(text, ";&"));
+	for (size_t i = 0; i < words.count; i++)
+		if (is_benchmark(words.word[i]) && !strchr(base_name(words.word[i]), '.'))
+			return true;
+	return false;
 }
 
-static void read_iperf3(struct launch *launch, const struct words *words, size_t program)
+/* The program's words end where the shell's begin, or mpirun's for its next program. */
+static void read_arguments(struct launch *launch, const char *command, struct words *before,
+			   size_t program, struct pairs *texts)
 {
-	/* Of several on one line, it is not known which run is whose. */
-	for (size_t i = program + 1; i < words->count; i++)
-		if (is_benchmark(words->word[i]))
-			return;
-	launch->iperf3.block = quantity(words, program, NAMES("-l", "--length"), 1024);
-	launch->iperf3.socket_buffer = quantity(words, program, NAMES("-w", "--window"), 1024);
-	launch->iperf3.rate =
-		quantity(words, program, NAMES("-b", "-ub", "--bitrate", "--bandwidth"), 1000);
-	for (size_t i = program; i < words->count; i++)
-		launch->iperf3.sctp |= !strcmp(words->word[i], "--sctp");
+	const char *rest = command;
+	auto_free char *own = NULL;
+	struct words after;
+
+	for (size_t i = 0; i <= program; i++)
+		rest = strstr(rest, before->word[i]) + strlen(before->word[i]);
+	if (starts_another(rest))
+		return;
+	own = must(strndup(rest, strcspn(rest, "|;&<>#)")));
+	for (char *quote = own; (quote = strpbrk(quote, "'\""));)
+		*quote = ' ';
+	words_split(&after, own);
+	if (after.count && rest[strlen(own)] == '>' && rest[strlen(own) - 1] == '2')
+		after.count -= !strcmp(after.word[after.count - 1], "2");
+	for (size_t i = 0; i < after.count; i++)
+		if (!strcmp(after.word[i], ":"))
+			after.count = i;
+	before->count = program;
+	arguments_read(&launch->arguments, before, launch->program, &after, texts);
 }
 
-struct launch launch_read(const char *command)
+struct launch launch_read(const char *command, struct pairs *texts)
 {
 	struct launch launch = { 0 };
 	size_t launcher = 0, program;
@@ -266,7 +263,7 @@ struct launch launch_read(const char *command)
 		count_ranks(&launch, &words, launcher, program);
 	text_copy(launch.program, sizeof(launch.program), base_name(words_at(&words, program)));
 	launch.memory = memory_of(&words, program);
-	if (!strcmp(launch.program, "iperf3"))
-		read_iperf3(&launch, &words, program);
+	if (program < words.count)
+		read_arguments(&launch, command, &words, program, texts);
 	return launch;
 }

@@ -77,6 +77,7 @@ static bool is_copy(struct reader *reader, uint64_t source)
 					     reader->run.trait[TRAIT_BENCHMARK]),
 			     source };
 
+	copies_name_run(reader->import, reader->nccl.origin);
 	if (!reader->nccl.has_rows)
 		reader->nccl.is_copy = copies_check(reader->import, &mark, 1);
 	reader->nccl.has_rows = true;
@@ -160,7 +161,7 @@ static void provide_run(struct reader *reader)
 static bool awaits_copy(const struct reader *reader)
 {
 	const struct nccl_state *nccl = &reader->nccl;
-	uint64_t ranks = strtoull(reader->run.trait[TRAIT_RANKS], NULL, 10);
+	uint64_t ranks = text_count(reader->run.trait[TRAIT_RANKS]);
 
 	if (reader->run.tool != tool || !reader->launched || !nccl->starts)
 		return false;
@@ -170,7 +171,7 @@ static bool awaits_copy(const struct reader *reader)
 
 static uint64_t count_after(const struct words *words, const char *word)
 {
-	return strtoull(words_after(words, word), NULL, 10);
+	return text_count(words_after(words, word));
 }
 
 /* "Rank 0 Group 0 Pid 135184 on nid005667 device 0 [0009:01:00] NVIDIA GH200 120GB" */
@@ -184,7 +185,7 @@ static void read_rank(struct reader *reader, const char *text)
 	if (!*words_after(&words, "Pid") && strcmp(words_at(&words, 2), "on") != 0)
 		return;
 	provide_run(reader);
-	nccl_add_rank(reader, &(struct rank){ .number = strtoull(words_at(&words, 1), NULL, 10),
+	nccl_add_rank(reader, &(struct rank){ .number = text_count(words_at(&words, 1)),
 					      .group = count_after(&words, "Group"),
 					      .process = count_after(&words, "Pid"),
 					      .host = words_after(&words, "on"),
@@ -209,7 +210,7 @@ static void read_versions(struct reader *reader, const char *text)
 
 	words_split(&words, text);
 	import_add_fact(reader->import, "libraries", tool, words_after(&words, "version"));
-	add_library(reader, library ? strtoull(library + strlen("-library="), NULL, 10) : 0);
+	add_library(reader, library ? text_count(library + strlen("-library=")) : 0);
 }
 
 /* "2.9.9+cuda11.2" */
@@ -248,7 +249,7 @@ static void set_options(struct reader *reader, const struct nccl_options *given)
 		option_observe_count(options, OPTION_THREADS, given->threads, 1);
 		option_observe_count(options, OPTION_GPUS_PER_THREAD, given->gpus, 1);
 	}
-	option_set_count(options, OPTION_AGGREGATED, MAX(given->aggregated, 1), 1);
+	option_set_count(options, OPTION_AGGREGATED, given->aggregated, 1);
 	option_set_count(options, OPTION_GRAPH, given->graph, 0);
 	option_set_count(options, OPTION_UNALIGNED, given->unaligned, 0);
 }
@@ -266,15 +267,13 @@ static void read_options(struct reader *reader, const char *text)
 	reader->nccl.command = command;
 	reader->nccl.starts++;
 	words_split(&words, text);
-	option_set_flag(&reader->run.options, OPTION_BLOCKING, false);
-	set_options(reader, &(struct nccl_options){
-				    .threads = strtoull(text, NULL, 10),
-				    .gpus = count_after(&words, "nGpus"),
-				    .aggregated = aggregated ? strtoull(strchr(aggregated, ':') + 1,
-									NULL, 10)
-							     : 0,
-				    .graph = count_after(&words, "graph:"),
-				    .unaligned = count_after(&words, "unalign:") });
+	set_options(reader,
+		    &(struct nccl_options){
+			    .threads = text_count(text),
+			    .gpus = count_after(&words, "nGpus"),
+			    .aggregated = aggregated ? text_count(strchr(aggregated, ':') + 1) : 0,
+			    .graph = count_after(&words, "graph:"),
+			    .unaligned = count_after(&words, "unalign:") });
 }
 
 static void read_blocking(struct reader *reader, const char *text)

@@ -84,7 +84,7 @@ static void read_result(struct reader *reader, const char *text)
 	*scope = *size = '\0';
 	begin_run(reader, words.word[0], scope + 3);
 	row = reader->run;
-	row.size = strtoull(size + strlen("___size__"), NULL, 10);
+	row.size = text_count(size + strlen("___size__"));
 	value = strtod(words.word[1], &end);
 	unit = words.word[2] + 1;
 	if (!strcmp(unit, "us"))
@@ -92,7 +92,7 @@ static void read_result(struct reader *reader, const char *text)
 	else if (!strcmp(unit, "GB/sec") || !strcmp(unit, "GB"))
 		row_measure(&row, FIGURE_THROUGHPUT, value * GIGABYTES);
 	if (row.size && !*end)
-		columns_import(reader, &row);
+		reader_import_record(reader, &row);
 }
 
 static void read_version(struct reader *reader, const char *text)

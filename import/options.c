@@ -58,6 +58,9 @@ static const char *const names[OPTION_COUNT] = {
 	[OPTION_UNALIGNED] = "unaligned",
 	[OPTION_BLOCKING] = "blocking",
 	[OPTION_CPU_TIME] = "cpu_time",
+	[OPTION_RATE_LIMIT] = "rate_limit",
+	[OPTION_ODP] = "odp",
+	[OPTION_ARGUMENTS] = "arguments",
 };
 
 const char *option_name(enum tool_option option)
@@ -90,17 +93,17 @@ static void store(struct tool_options *options, enum tool_option option, const c
 void option_set(struct tool_options *options, enum tool_option option, const char *value,
 		const char *standard)
 {
-	store(options, option, strcmp(value, standard) != 0 ? value : "", &options->given);
+	if (*value)
+		store(options, option, strcmp(value, standard) != 0 ? value : "", &options->given);
 }
 
 void option_set_count(struct tool_options *options, enum tool_option option, uint64_t count,
 		      uint64_t standard)
 {
-	char value[24] = "";
+	char value[24];
 
-	if (count != standard)
-		snprintf(value, sizeof(value), "%ju", (uintmax_t)count);
-	option_set(options, option, value, "");
+	snprintf(value, sizeof(value), "%.0ju", (uintmax_t)count);
+	option_set(options, option, value, count == standard ? value : "");
 }
 
 void option_set_flag(struct tool_options *options, enum tool_option option, bool on)
@@ -111,8 +114,10 @@ void option_set_flag(struct tool_options *options, enum tool_option option, bool
 void option_observe(struct tool_options *options, enum tool_option option, const char *value,
 		    const char *usual)
 {
+	if (!*value)
+		return;
 	store(options, option, value, &options->observed);
-	if (*value && !strcmp(value, usual))
+	if (!strcmp(value, usual))
 		options->usual |= UINT64_C(1) << option;
 }
 
@@ -135,6 +140,6 @@ void options_put(const struct tool_options *options, uint64_t bits, json_object 
 		if (value[strspn(value, "0123456789")])
 			json_put_string(settings, names[option], value);
 		else
-			json_put_u64(settings, names[option], strtoull(value, NULL, 10));
+			json_put_u64(settings, names[option], text_count(value));
 	}
 }

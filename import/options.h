@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "import/words.h"
 
 /* In the order of a cell's name, which stored histories depend on: add at the end. */
 enum tool_option {
@@ -57,10 +58,16 @@ enum tool_option {
 	OPTION_UNALIGNED,
 	OPTION_BLOCKING,
 	OPTION_CPU_TIME,
+	OPTION_RATE_LIMIT,
+	OPTION_ODP,
+	OPTION_ARGUMENTS, /* all of a command line that has no option of its own */
 	OPTION_COUNT
 };
 
 #define OPTION_SIZE 16
+
+/* The value of an observed option that a command line leaves out. */
+#define NOT_GIVEN "default"
 
 /* Starts zeroed. Only the functions below write it, so equal options are equal bytes. */
 struct tool_options {
@@ -72,7 +79,7 @@ struct tool_options {
 
 const char *option_name(enum tool_option option);
 
-/* A @value that is empty or the tool's default, @standard, unsets it. */
+/* The tool's default, @standard, unsets it. "", 0 and false say nothing, and leave it as it is. */
 void option_set(struct tool_options *options, enum tool_option option, const char *value,
 		const char *standard);
 void option_set_count(struct tool_options *options, enum tool_option option, uint64_t count,

@@ -161,10 +161,10 @@ static void read_pairs(struct reader *reader, const char *text)
 {
 	const char *window = strstr(text, "window size:");
 
-	row_set_count(&reader->run, TRAIT_STREAMS, strtoull(text, NULL, 10));
+	row_set_count(&reader->run, TRAIT_STREAMS, text_count(text));
 	window = window ? skip_blanks(window + strlen("window size:")) : "";
 	if (isdigit((uint8_t)*window))
-		option_set_count(&reader->run.options, OPTION_WINDOW, strtoull(window, NULL, 10),
+		option_set_count(&reader->run.options, OPTION_WINDOW, text_count(window),
 				 DEFAULT_WINDOW);
 }
 
@@ -213,17 +213,17 @@ static void read_synchronization(struct reader *reader, const char *text)
 
 static void read_sender_threads(struct reader *reader, const char *text)
 {
-	option_set_count(&reader->run.options, OPTION_SENDERS, strtoull(text, NULL, 10), 1);
+	option_set_count(&reader->run.options, OPTION_SENDERS, text_count(text), 1);
 }
 
 static void read_sender_processes(struct reader *reader, const char *text)
 {
-	option_observe_count(&reader->run.options, OPTION_SENDERS, strtoull(text, NULL, 10), 2);
+	option_observe_count(&reader->run.options, OPTION_SENDERS, text_count(text), 2);
 }
 
 static void read_receivers(struct reader *reader, const char *text)
 {
-	option_set_count(&reader->run.options, OPTION_RECEIVERS, strtoull(text, NULL, 10), 2);
+	option_set_count(&reader->run.options, OPTION_RECEIVERS, text_count(text), 2);
 }
 
 static void begin_windows(struct reader *reader, const char *text)
@@ -316,7 +316,9 @@ static void read_heading(struct reader *reader, const char *text)
 	}
 	reader->osu.heading = text_hash(text);
 	reader->osu.new_datatype = false;
-	option_set_flag(&reader->run.options, OPTION_DERIVED_TYPE, strstr(text, "Transmit Size"));
+	if (!*reader->run.options.value[OPTION_DERIVED_TYPE])
+		option_set_flag(&reader->run.options, OPTION_DERIVED_TYPE,
+				strstr(text, "Transmit Size"));
 	columns_open(reader, &layout, text);
 }
 

@@ -66,8 +66,9 @@ static void finish_row(const struct reader *reader, struct row *row, uint64_t so
 		row_measure(row, FIGURE_THROUGHPUT,
 			    8 * (double)row->size * row->figure[FIGURE_MESSAGES]);
 	text_copy(moderation, sizeof(moderation), row->options.value[OPTION_CQ_MODERATION]);
-	option_observe(&row->options, OPTION_CQ_MODERATION, moderation,
-		       row->size > LARGEST_MODERATED ? "1" : "100");
+	if (strcmp(moderation, NOT_GIVEN) != 0)
+		option_observe(&row->options, OPTION_CQ_MODERATION, moderation,
+			       row->size > LARGEST_MODERATED ? "1" : "100");
 	mark(reader, row, source);
 }
 
@@ -153,7 +154,8 @@ static void read_variant(struct row *run, const char *title)
 	row_set(run, TRAIT_DIRECTION, strstr(title, "Bidirectional") ? "both" : "");
 	option_set(options, OPTION_ATOMIC, strstr(title, "CMP_AND_SWAP") ? "CMP_AND_SWAP" : "", "");
 	option_set_flag(options, OPTION_IMMEDIATE, strstr(title, "_imm"));
-	option_set_flag(options, OPTION_POST_LIST, strstr(title, "Post"));
+	option_set_flag(options, OPTION_POST_LIST,
+			strstr(title, "Post") && !*options->value[OPTION_POST_LIST]);
 	option_set_flag(options, OPTION_MULTICAST, strstr(title, "Multicast"));
 	option_set_flag(options, OPTION_FORWARDING, strstr(title, "forwarding"));
 }
@@ -334,7 +336,7 @@ static void read_result(struct reader *reader, const char *text)
 		      { "percentile_99", FIGURE_LATENCY_P99 } };
 	struct row row = reader->run;
 
-	row.size = strtoull(field_in(text, "MsgSize").text, NULL, 10);
+	row.size = text_count(field_in(text, "MsgSize").text);
 	read_bandwidth(&row, text);
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
 		if (!isnan(number_in(text, times[i].key)))

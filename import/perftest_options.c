@@ -117,7 +117,7 @@ void perftest_read_options(struct row *run, const char *text)
 	struct field connection = setting_in(text, "Connection type");
 
 	if (*queues.text)
-		row_set_count(run, TRAIT_STREAMS, strtoull(queues.text, NULL, 10));
+		row_set_count(run, TRAIT_STREAMS, text_count(queues.text));
 	if (*connection.text)
 		row_set(run, TRAIT_PROTOCOL, connection.text);
 	if (names_a_gpu(text))

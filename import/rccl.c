@@ -50,7 +50,7 @@ static void read_record(struct reader *reader, json_object *record)
 	if (!*row.trait[TRAIT_BENCHMARK] || isnan(row_result(&row)))
 		reader_note_unreadable(reader);
 	else if (row.size)
-		columns_import(reader, &row);
+		reader_import_record(reader, &row);
 }
 
 bool rccl_read_document(struct reader *reader, struct span document)

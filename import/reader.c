@@ -13,6 +13,9 @@ void reader_begin_run(struct reader *reader, const char *tool, const char *title
 {
 	uint64_t hash = title ? text_hash(title) | 1 : 1;
 
+	/* Records that stand alone have no title but their tool; see reader_import_record(). */
+	if (title != tool || reader->run.tool != tool || reader->columns.layout)
+		copies_end_run(reader->import);
 	if (reader->launched && (!title || hash != reader->launched))
 		reader->launch = reader->given;
 	if (!launch_may_run(&reader->launch, tool))
@@ -22,9 +25,23 @@ void reader_begin_run(struct reader *reader, const char *tool, const char *title
 	reader->awaits_end = reader->nccl.named = reader->in_rccl_csv = false;
 	columns_close(reader);
 	reader->run = (struct row){ .tool = tool };
+	if (launch_may_run(&reader->launch, tool))
+		reader->run.options = reader->launch.arguments.options;
 	row_set_count(&reader->run, TRAIT_RANKS, reader->launch.ranks);
 	row_set_count(&reader->run, TRAIT_NODES, reader->launch.nodes);
 	import_add_format(reader->import, tool);
+}
+
+void reader_import_record(struct reader *reader, const struct row *row)
+{
+	struct row *first = &reader->first_record;
+
+	if (strcmp(first->trait[TRAIT_BENCHMARK], row->trait[TRAIT_BENCHMARK]) != 0 ||
+	    (first->size == row->size && !memcmp(first->trait, row->trait, sizeof(row->trait)))) {
+		copies_end_run(reader->import);
+		*first = *row;
+	}
+	columns_import(reader, row);
 }
 
 void reader_name_table(struct reader *reader, struct row *row, const char *shape)
@@ -55,7 +72,7 @@ static void take_command(struct reader *reader, const char *line)
 	text_add(&reader->command, " ");
 	if (goes_on)
 		return;
-	reader->launch = launch_read(reader->command.data);
+	reader->launch = launch_read(reader->command.data, &reader->import->arguments);
 	/* A script that traces itself shows other commands too. */
 	if (!*reader->launch.program && !reader->launch.ranks)
 		reader->launch = reader->given;
@@ -183,7 +200,10 @@ int reader_read(struct reader *reader, struct text *content, const char *command
 
 	if (prepare(content, &line, error) < 0)
 		return -EINVAL;
-	reader->launch = reader->given = launch_read(command ? command : "");
+	reader->launch = reader->given =
+		launch_read(command ? command : "", &reader->import->arguments);
+	/* What we have just run is a new measurement, whatever it prints. */
+	reader->import->execution = command ? copies_new_source(reader->import) : 0;
 	for (end = content->data + content->length;
 	     line < end && !*reader->import->excess.message;) {
 		unsigned int prefixes;
@@ -211,6 +231,7 @@ int reader_read(struct reader *reader, struct text *content, const char *command
 		}
 	}
 	iperf3_end_text(reader);
+	copies_end_run(reader->import);
 	reader->cut_off |= reader->awaits_end || columns_are_unfinished(&reader->columns);
 	return 0;
 }

@@ -61,6 +61,7 @@ struct reader {
 		uint64_t heading; /* a hash of the latest */
 		bool new_datatype, varied_window, skips_windows;
 	} osu;
+	struct row first_record;
 	bool in_rccl_csv;
 	struct {
 		char title[TRAIT_SIZE], scope[TRAIT_SIZE];
@@ -78,6 +79,9 @@ void reader_free(struct reader *reader);
 /* A run is the last prompt's if it is the first after it, or has that one's @title. NULL is like no
  * other. */
 void reader_begin_run(struct reader *reader, const char *tool, const char *title);
+
+/* For a row outside any table. Its run ends with its benchmark, or where that starts anew. */
+void reader_import_record(struct reader *reader, const struct row *row);
 
 /*
  * Tables without a name are repeats of each other if they have the same shape, and else

@@ -156,7 +156,7 @@ static json_object *identity_of_row(const struct row *row, const char *path, con
 		const char *value = row->trait[trait];
 
 		if (*value && traits[trait].type == json_type_int)
-			json_put_u64(settings, traits[trait].name, strtoull(value, NULL, 10));
+			json_put_u64(settings, traits[trait].name, text_count(value));
 		else if (*value && traits[trait].type == json_type_boolean)
 			json_put_bool(settings, traits[trait].name, !strcmp(value, "true"));
 		else
@@ -241,6 +241,22 @@ static json_object *trial_of(const struct row *row, const char *fault, uint64_t 
 	return trial;
 }
 
+/* Runs on other connections are other runs, however alike their figures. */
+static uint64_t hash_figures(const struct row *row, size_t cell)
+{
+	uint64_t digest =
+		2 * cell + !row->fault + row->marks[0].measurement + row->marks[1].measurement;
+
+	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+		uint64_t bits = 0;
+
+		if (row->figures & 1U << figure)
+			memcpy(&bits, &row->figure[figure], sizeof(bits));
+		digest = (digest ^ digest >> 32) * UINT64_C(0x100000001b3) + bits;
+	}
+	return digest;
+}
+
 static void keep_row(const struct row *row, struct import *import)
 {
 	double value = row_result(row);
@@ -255,8 +271,10 @@ static void keep_row(const struct row *row, struct import *import)
 	if (!fault && !(isfinite(value) && value >= 0))
 		fault = "The tool printed a result that cannot be.";
 	cell = cell_of(row, import);
+	copies_add_row(import, hash_figures(row, cell), value);
 	if (!import_has_room(import, cell, fault))
 		return;
+	import->run.trials++;
 	if (row->note)
 		import_add_note(import, "%s", row->note);
 	trial = trial_of(row, fault, import->sweep->created);
@@ -274,14 +292,19 @@ void row_import(const struct row *row, struct import *import)
 	if (import->held_count == MOST_HELD_ROWS)
 		rows_import_held(import);
 	import->held = array_grow(import->held, import->held_count, sizeof(*row));
-	import->held[import->held_count++] = *row;
+	import->held[import->held_count] = *row;
+	import->held[import->held_count++].begins_run = !import->run.held++;
 	import->rows++;
 }
 
 void rows_import_held(struct import *import)
 {
-	for (size_t i = 0; i < import->held_count; i++)
+	for (size_t i = 0; i < import->held_count; i++) {
+		if (import->held[i].begins_run)
+			copies_end_run(import);
 		keep_row(&import->held[i], import);
+	}
+	copies_end_run(import);
 	free(import->held);
 	import->held = NULL;
 	import->held_count = 0;
@@ -289,6 +312,7 @@ void rows_import_held(struct import *import)
 
 void rows_condemn(struct import *import, size_t first_trial, const char *fault)
 {
+	import->run.digest++;
 	for (size_t i = first_trial; i < import->sweep->trial_count; i++) {
 		char **record = &import->sweep->trials[i].record;
 		auto_json json_object *trial = json_from_own(*record);

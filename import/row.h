@@ -62,6 +62,7 @@ struct row {
 	const char *fault; /* a sentence on what the tool found wrong; NULL if nothing */
 	const char *note;  /* one for the import's notes; NULL if none */
 	struct mark marks[3];
+	bool begins_run;  /* of a row that is held */
 	bool from_server; /* which knows less, so that its client's row is preferred */
 };
 

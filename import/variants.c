@@ -19,7 +19,7 @@ static uint64_t differences(const struct tool_options *a, const struct tool_opti
 	uint64_t bits = 0;
 
 	for (enum tool_option option = 0; option < OPTION_COUNT; option++)
-		if (option_is_in(a->observed & b->observed, option) &&
+		if (option_is_in(a->observed & b->observed & ~(a->usual & b->usual), option) &&
 		    strcmp(a->value[option], b->value[option]) != 0)
 			bits |= UINT64_C(1) << option;
 	return bits;
@@ -87,7 +87,11 @@ static void name_variant(struct import *import, size_t first, size_t cell, uint6
 	auto_text struct text name = { 0 }, key = { 0 };
 	size_t holder;
 
-	options_put(options, telling & options->observed & ~options->usual, settings);
+	telling &= options->observed & ~options->usual;
+	options_put(options, telling, settings);
+	if (option_is_in(telling, OPTION_ARGUMENTS))
+		json_put_string(settings, option_name(OPTION_ARGUMENTS),
+				pairs_get(&import->arguments, options->value[OPTION_ARGUMENTS]));
 	imported_cell_name(settings, settings, &name);
 	json_put_string(identity, "cell", name.data);
 	cell_key(identity, &key);

@@ -31,6 +31,12 @@ const char *words_after(const struct words *words, const char *word);
  * begin so. */
 const char *skip_phrase(const char *text, const char *start);
 
+/* The number that @text begins with, or 0. */
+static inline uint64_t text_count(const char *text)
+{
+	return strtoull(text, NULL, 10);
+}
+
 static inline bool is_blank(char letter)
 {
 	return letter == ' ' || letter == '\t' || letter == '\r';

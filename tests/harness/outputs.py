@@ -33,6 +33,12 @@ def nccl(slower=1, library=22105, wrong=0, times=(8, 10, 50)):
             "# Avg bus bandwidth    : 4.5\n#\n")
 
 
+def nccl_runs(count, *arguments, **options):
+    """With the same figures, but by processes of their own."""
+    return "".join(nccl(*arguments, **options).replace("Pid    ", f"Pid {run + 1:3}")
+                   for run in range(count))
+
+
 def old_nccl(redop="sum", ranks=1, error="2e-07", footer="0 OK"):
     return ("# nThread 1 nGpus 2 minBytes 8\n"
             "#   Rank  0 Pid  7 on node0 device  0 [0x00] Example GPU\n"

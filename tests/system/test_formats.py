@@ -160,7 +160,7 @@ def test_wrong_values_make_just_their_cells_invalid():
     assert len(invalid(read(outputs.osu_bw().replace("100.00", "  -nan")))) == 1
     assert len(invalid(read(outputs.old_nccl(error="3e-01", footer="1 FAILED")))) == 1
     assert len(invalid(read(outputs.old_nccl(footer="1 FAILED")))) == 2
-    assert len(invalid(read(outputs.nccl() * 150 + outputs.nccl(wrong=1)))) == 1
+    assert len(invalid(read(outputs.nccl_runs(150) + outputs.nccl(wrong=1)))) == 1
     assert attempt(outputs.nccl(wrong=3)).returncode == 1
 
 
@@ -227,9 +227,10 @@ def test_one_sample_is_only_noted_unless_there_is_a_tolerance(tmp_path):
     assert result.stdout.count("One sample can be an outlier") == 1
     result = compare(tmp_path, old, new, "--tolerance", "10%")
     assert (result.returncode, result.stdout.count("regressed")) == (1, 2)
-    assert compare(tmp_path, old * 3, new * 2 + old).returncode == 0
-    assert compare(tmp_path, old * 3, new * 3).returncode == 1
-    assert compare(tmp_path, new * 3, old * 3).stdout.count("improved") == 2
+    fast, slow = outputs.nccl_runs(3), outputs.nccl_runs(3, times=(8, 212, 50))
+    assert compare(tmp_path, fast, outputs.nccl_runs(2, times=(8, 212, 50)) + old).returncode == 0
+    assert compare(tmp_path, fast, slow).returncode == 1
+    assert compare(tmp_path, slow, fast).stdout.count("improved") == 2
 
 
 def test_tables_are_compared_by_the_settings_that_both_know(tmp_path):

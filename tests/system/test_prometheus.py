@@ -69,7 +69,7 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
     request = {"name": "n", "path": "udp", "duration": "300ms", "rate": "100M"}
     daemon.undisturbed(**request, baseline=daemon.undisturbed(**request)["id"], min_throughput="1T")
     for slower in (1, 1, 1, 1.2):
-        daemon.store_output(outputs.nccl(slower) * 3, name="nightly")
+        daemon.store_output(outputs.nccl_runs(3, slower), name="nightly")
     instance = f"127.0.0.1:{daemon.port}"
     prometheus = start_prometheus(cleanup, tmp_path, instance)
 

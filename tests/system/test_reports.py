@@ -197,7 +197,7 @@ def test_openapi_describes_the_real_routes(start):
     check(request, document["paths"]["/api/v1/sweeps"]["post"]["requestBody"]["content"])
 
     for slower in (1, 1, 1, 2):
-        reply = daemon.request("POST", "/api/v1/imports?name=n", outputs.nccl(slower) * 2)
+        reply = daemon.request("POST", "/api/v1/imports?name=n", outputs.nccl_runs(2, slower))
         check(reply.json(),
               document["paths"]["/api/v1/imports"]["post"]["responses"]["201"]["content"])
 
