@@ -263,6 +263,9 @@ static void read_options(struct reader *reader, const char *text)
 
 	if (!reader->nccl.named && !(awaits_copy(reader) && command == reader->nccl.command))
 		begin_run(reader, "");
+	/* The options so far were those of a run that failed before its first row. */
+	if (reader->nccl.starts && command != reader->nccl.command)
+		reader->run.options = (struct tool_options){ 0 };
 	reader->nccl.named = false;
 	reader->nccl.command = command;
 	reader->nccl.starts++;
