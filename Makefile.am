@@ -272,6 +272,7 @@ libdaemon_a_SOURCES = \
 	daemon/paths/port_check.c daemon/paths/port_check.h \
 	daemon/paths/end.c daemon/paths/end.h \
 	daemon/paths/end_port.c daemon/paths/end_port.h \
+	daemon/paths/path_fsm.c daemon/paths/path_fsm.h \
 	daemon/paths/path_totals.c daemon/paths/path_totals.h \
 	daemon/paths/path.c daemon/paths/path.h \
 	daemon/paths/paths.c daemon/paths/paths.h \

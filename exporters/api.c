@@ -73,9 +73,9 @@ static void get_readiness(struct http_request *request)
 		if (!path_is_up(path))
 			text_addf(&body, "%s%s%s: %s%s%s\n", path->config.name,
 				  *path->config.peer ? " to " : "", path->config.peer,
-				  path_state_names[path->state],
-				  *path->failure.error.message ? ": " : "",
-				  path->failure.error.message);
+				  path_state_names[path->fsm.state],
+				  *path->fsm.failure.error.message ? ": " : "",
+				  path->fsm.failure.error.message);
 	}
 	if (body.length)
 		reply_plain(request, MHD_HTTP_SERVICE_UNAVAILABLE, &body);

@@ -31,7 +31,7 @@ void expose_gpu(struct exposition *out, const struct path *path, const struct pa
 	if (!settings_use_gpu(settings))
 		return;
 	mark = exposition_label_number(out, "gpu", settings->gpu);
-	if (gpu && path->running)
+	if (gpu && !path_is_quiet(path))
 		expose_condition(out, path, gpu);
 	if (settings_need_gpu(settings, ROLE_RX))
 		expose_time(out, METRIC_GPU_STALL, count[COUNT_GPU_STALL_NS]);

@@ -32,14 +32,14 @@ static void expose_state(struct exposition *out, const struct path *path)
 	exposition_unlabel(out, mark);
 	expose_count(out, METRIC_PATH_UP, path_is_up(path));
 	if (*path->config.peer && path->config.warm)
-		expose_count(out, METRIC_PATH_PEER_UP, !path->peer_was_absent);
+		expose_count(out, METRIC_PATH_PEER_UP, !path->fsm.peer_was_absent);
 	for (enum path_state state = 0; state < PATH_STATE_COUNT; state++)
 		expose_count_with(out, METRIC_PATH_STATE, "state", path_state_names[state],
-				  state == path->state);
+				  state == path->fsm.state);
 	for (enum wire wire = 0; wire < WIRE_COUNT; wire++)
 		expose_count_with(out, METRIC_PATH_WIRE, "verdict", wire_names[wire],
 				  wire == path_wire(path));
-	expose_count(out, METRIC_PATH_RESTARTS, path->restarts);
+	expose_count(out, METRIC_PATH_RESTARTS, path->fsm.restarts);
 }
 
 /* A port has one rank, whichever host tells of it. */
@@ -73,7 +73,8 @@ static void expose_traffic(struct exposition *out, const struct path *path,
 	const struct tally *tx = &totals->tally[ROLE_TX], *rx = &totals->tally[ROLE_RX];
 
 	if (path->config.settings.rate != RATE_MAX)
-		expose_count(out, METRIC_PATH_TARGET_BYTES, (uint64_t)path_target_bytes(path));
+		expose_count(out, METRIC_PATH_TARGET_BYTES,
+			     (uint64_t)path_fsm_target_bytes(&path->fsm, clock_now()));
 	for (size_t i = 0; i < ARRAY_SIZE(path_counts); i++)
 		expose_count(out, path_counts[i].metric,
 			     totals->tally[path_counts[i].role].count[path_counts[i].kind]);

@@ -8,7 +8,8 @@
 
 static bool is_flowing(const struct path *path)
 {
-	return path->running && (path->state == PATH_WARM || path->state == PATH_STALLED);
+	return !path_is_quiet(path) &&
+	       (path->fsm.state == PATH_WARM || path->fsm.state == PATH_STALLED);
 }
 
 /* @meter is NULL unless warm traffic flows. */
@@ -78,7 +79,7 @@ static void put_totals(json_object *object, const struct path *path)
 	const uint64_t *tx = totals.tally[ROLE_TX].count, *rx = totals.tally[ROLE_RX].count;
 
 	path_read_totals(path, &totals);
-	json_put_u64(object, "restarts", path->restarts);
+	json_put_u64(object, "restarts", path->fsm.restarts);
 	json_put_u64(object, "sent_messages", tx[COUNT_MESSAGES]);
 	json_put_u64(object, "received_messages", rx[COUNT_MESSAGES]);
 	json_put_u64(object, "lost_messages", rx[COUNT_LOST]);
@@ -105,20 +106,22 @@ static json_object *path_to_json(const struct path *path)
 	json_put_string(object, "transport", transports[config->transport].name);
 	json_put_string(object, "peer", config->peer);
 	if (*config->peer && config->warm)
-		json_put_bool(object, "peer_up", !path->peer_was_absent);
-	json_put_string(object, "state", path_state_names[path->state]);
+		json_put_bool(object, "peer_up", !path->fsm.peer_was_absent);
+	json_put_string(object, "state", path_state_names[path->fsm.state]);
 	json_put(object, "error",
-		 path->failure.kind ? json_object_new_string(path->failure.error.message) : NULL);
-	if (path->failure.kind)
-		json_put(object, "failure", to_json(failure, &path->failure));
-	json_put_double(object, "state_seconds", clock_seconds(clock_now() - path->since));
+		 path->fsm.failure.kind ? json_object_new_string(path->fsm.failure.error.message)
+					: NULL);
+	if (path->fsm.failure.kind)
+		json_put(object, "failure", to_json(failure, &path->fsm.failure));
+	json_put_double(object, "state_seconds", clock_seconds(clock_now() - path->fsm.since));
 	json_put_bool(object, "warm", config->warm);
 	json_put_string(object, "wire", wire_names[path_wire(path)]);
 	json_put_string(object, "wire_reason", path->port_check.reason.message);
 	json_put(object, "settings", settings_to_json(&config->settings, config->transport));
 	for_each_role(role)
 		json_put(object, role_name(role),
-			 end_to_json(&path->runner, role, path->running || path->in_trial,
+			 end_to_json(&path->runner, role,
+				     !path_is_quiet(path) || path->fsm.phase == PHASE_TRIAL,
 				     is_flowing(path) ? &path->meter : NULL));
 	put_totals(object, path);
 	if (is_flowing(path))

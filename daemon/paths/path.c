@@ -1,158 +1,36 @@
 #include "daemon/paths/path.h"
 
-#include <string.h>
-
 #include "common/log.h"
 
-/* Also the grace period: what had been sent by one tick must have arrived by the next. */
-#define TICK SECOND
+static void dispatch(struct path *path, struct path_event event);
 
-#define FIRST_LOOK (5 * MILLISECOND)
-#define FIRST_BACK_OFF (250 * MILLISECOND)
-#define LONGEST_BACK_OFF (16 * SECOND)
-#define PEER_LOOK SECOND
-#define FORGIVEN_AFTER (10 * SECOND)
-
-/* A stalled run goes on for at least this long, in case the link comes back by itself. */
-#define STALL_GRACE (2 * SECOND)
-
-const char *const path_state_names[PATH_STATE_COUNT] = {
-	[PATH_STARTING] = "starting", [PATH_WARM] = "warm",     [PATH_SWEEPING] = "sweeping",
-	[PATH_RESTING] = "resting",   [PATH_PAUSED] = "paused", [PATH_PEER_PAUSED] = "peer_paused",
-	[PATH_STALLED] = "stalled",   [PATH_FAILED] = "failed",
-};
-
-static void begin(struct timer *timer);
-static void tick(struct timer *timer);
-
-static bool in_trouble(const struct path *path)
+static void on_deadline(struct timer *timer)
 {
-	return path->state == PATH_STALLED || path->state == PATH_FAILED;
+	dispatch(container_of(timer, struct path, timer),
+		 (struct path_event){ .type = EV_DEADLINE });
 }
 
-static bool should_flow(const struct path *path)
-{
-	return path->config.warm && !path->held;
-}
-
-/* Whatever goes wrong with a run that one of its hosts is ending is no fault of the path. */
-static bool is_excused(const struct path *path)
-{
-	return path->held == REST_PAUSE || path->runner.peer.rest;
-}
-
-static void set_state(struct path *path, enum path_state state)
-{
-	if (state == path->state)
-		return;
-	path->target_bytes = path_target_bytes(path);
-	path->since = clock_now();
-	path->state = state;
-	if (!in_trouble(path))
-		path->failure = (struct failure){ 0 };
-	path->observer->changed(path->observer);
-}
-
-/* A path that keeps failing in the same way is logged once. */
-static void set_trouble(struct path *path, enum path_state state, const struct failure *failure)
-{
-	const char *cause = failure->error.message;
-
-	if (state != path->state || strcmp(cause, path->failure.error.message) != 0)
-		log_path(LOG_WARNING, path->config.name, path->config.peer, "%s: %s",
-			 path_state_names[state], cause);
-	path->failure = *failure;
-	port_check_invalidate(&path->port_check);
-	set_state(path, state);
-}
-
-/* Trouble outlasts a sweep, or a path that is swept often could never be down for long. */
-static void rest(struct path *path)
-{
-	enum rest peer = path->config.warm ? path->runner.peer.rest : REST_NONE;
-
-	if (path->held == REST_PAUSE)
-		set_state(path, PATH_PAUSED);
-	else if (peer == REST_PAUSE)
-		set_state(path, PATH_PEER_PAUSED);
-	else if (!in_trouble(path) || (peer && path->peer_was_absent))
-		set_state(path, PATH_RESTING);
-}
-
-static uint64_t next_back_off(struct path *path)
-{
-	/* Asking for a peer that is absent costs next to nothing: no worker is started. */
-	uint64_t longest = path->runner.peer.absent ? 2 * PEER_LOOK : LONGEST_BACK_OFF;
-
-	path->back_off = clamp_u64(2 * path->back_off, FIRST_BACK_OFF, longest);
-	return path->back_off;
-}
-
-static void add_run_to_totals(struct path *path)
-{
-	if (path->running)
-		path_totals_add_run(&path->totals, &path->runner);
-	path->running = false;
-	json_unref(&path->sent);
-	timer_cancel(&path->timer);
-}
-
-static void plan_next_run(struct path *path, uint64_t delay)
-{
-	if (should_flow(path))
-		timer_set(&path->timer, delay, begin);
-	path->observer->changed(path->observer);
-}
-
-static void on_failure(void *owner, const struct failure *failure)
+static void on_started(void *owner)
 {
 	struct path *path = owner;
 
-	if (!path->config.warm)
-		return;
-	add_run_to_totals(path);
-	if (is_excused(path))
-		rest(path);
-	else
-		set_trouble(path, PATH_FAILED, failure);
-	path->peer_was_absent = path->runner.peer.absent;
-	plan_next_run(path, is_excused(path) ? PEER_LOOK : next_back_off(path));
+	run_meter_start(&path->meter, &path->config, clock_now());
+	dispatch(path, (struct path_event){ .type = EV_STARTED });
 }
 
-static void on_ended(void *owner)
+static void on_connected(void *owner)
 {
 	struct path *path = owner;
 
-	add_run_to_totals(path);
-	if (is_excused(path)) {
-		rest(path);
-		runner_close(&path->runner);
-	}
-	plan_next_run(path, is_excused(path) ? PEER_LOOK : 0);
+	runner_start(&path->runner, on_started);
 }
 
-/* A stalled reliable transport would only hold up the drain, and has no loss to account for. */
-static void end_run(struct path *path)
+static void on_ticked(void *owner)
 {
-	timer_cancel(&path->timer);
-	if (path->give_up && transports[path->config.transport].reliable)
-		runner_abort(&path->runner, on_ended);
-	else
-		runner_finish(&path->runner, on_ended);
-}
+	struct path *path = owner;
+	enum flow_state flow = run_meter_check(&path->meter, &path->runner, clock_now());
 
-/* Until traffic is seen to flow, it is looked for more often than a tick. */
-static void carry_on(struct path *path)
-{
-	uint64_t age = clock_now() - path->began;
-
-	if (!should_flow(path) || is_excused(path) ||
-	    (path->give_up && clock_now() >= path->give_up))
-		end_run(path);
-	else if (path->state != PATH_WARM && age < TICK)
-		timer_set(&path->timer, MAX(age, FIRST_LOOK), tick);
-	else
-		timer_set(&path->timer, TICK, tick);
+	dispatch(path, (struct path_event){ .type = EV_TICKED, .flow = flow });
 }
 
 static void on_diagnosed(void *owner)
@@ -164,44 +42,31 @@ static void on_diagnosed(void *owner)
 	error_format(&stall.error, "nothing arrived for %s%s%s",
 		     units_approximate(clock_seconds(path->meter.patience), "s").text,
 		     *finding ? ": " : "", finding);
-	if (!is_excused(path))
-		set_trouble(path, PATH_STALLED, &stall);
-	path->give_up = clock_now() + STALL_GRACE + next_back_off(path);
-	carry_on(path);
+	dispatch(path, (struct path_event){ .type = EV_DIAGNOSED, .failure = &stall });
 }
 
-static void note_flow(struct path *path)
+static void on_ended(void *owner)
 {
-	if (in_trouble(path) || path->state == PATH_STARTING)
-		log_path(in_trouble(path) ? LOG_NOTICE : LOG_INFO, path->config.name,
-			 path->config.peer, "warm");
-	path->give_up = 0;
-	set_state(path, PATH_WARM);
-	if (clock_now() - path->since > FORGIVEN_AFTER)
-		path->back_off = 0;
+	dispatch(owner, (struct path_event){ .type = EV_ENDED });
 }
 
-static void on_ticked(void *owner)
+static void on_failure(void *owner, const struct failure *failure)
 {
-	struct path *path = owner;
-	enum flow_state flow = run_meter_check(&path->meter, &path->runner, clock_now());
-
-	if (is_excused(path))
-		rest(path);
-	else if (flow == FLOW_MOVING && should_flow(path))
-		note_flow(path);
-	if (flow == FLOW_STALLED && !path->give_up)
-		runner_diagnose(&path->runner, path->meter.patience, on_diagnosed);
-	else
-		carry_on(path);
+	dispatch(owner, (struct path_event){ .type = EV_FAILED, .failure = failure });
 }
 
-static void tick(struct timer *timer)
+static void start_run(struct path *path)
 {
-	struct path *path = container_of(timer, struct path, timer);
+	json_unref(&path->sent);
+	run_meter_start(&path->meter, &path->config, clock_now());
+	runner_connect(&path->runner, &path->config.settings, false, on_connected);
+}
+
+static void tick(struct path *path)
+{
 	json_object *due = NULL;
 
-	if (!path->sent || clock_now() - path->meter.time >= TICK) {
+	if (!path->sent || clock_now() - path->meter.time >= PATH_TICK) {
 		due = path->sent;
 		path->sent = runner_sent(&path->runner);
 		run_meter_measure(&path->meter, &path->runner, clock_now());
@@ -209,32 +74,57 @@ static void tick(struct timer *timer)
 	runner_tick(&path->runner, due, on_ticked);
 }
 
-static void on_begun(void *owner)
+static void carry_out(struct path *path, unsigned int actions)
 {
-	struct path *path = owner;
+	const struct path_config *config = &path->config;
 
-	path->peer_was_absent = false;
-	path->began = clock_now();
-	run_meter_start(&path->meter, &path->config, path->began);
-	carry_on(path);
+	if (actions & DO_COUNT_RUN)
+		path_totals_add_run(&path->totals, &path->runner);
+	if (actions & DO_CLOSE)
+		runner_close(&path->runner);
+	if (actions & DO_CONNECT)
+		start_run(path);
+	if (actions & DO_TICK)
+		tick(path);
+	if (actions & DO_DIAGNOSE)
+		runner_diagnose(&path->runner, path->meter.patience, on_diagnosed);
+	if (actions & DO_FINISH)
+		runner_finish(&path->runner, on_ended);
+	if (actions & DO_ABORT)
+		runner_abort(&path->runner, on_ended);
+	if (actions & DO_LOG_FAILURE) {
+		port_check_invalidate(&path->port_check);
+		log_path(LOG_WARNING, config->name, config->peer, "%s: %s",
+			 path_state_names[path->fsm.state], path->fsm.failure.error.message);
+	}
+	if (actions & (DO_LOG_WARM | DO_LOG_RECOVERY))
+		log_path(actions & DO_LOG_WARM ? LOG_INFO : LOG_NOTICE, config->name, config->peer,
+			 "warm");
 }
 
-static void on_connected(void *owner)
+/* Not reentrant, and need not be: the runner and the observer never call back from within. */
+static void dispatch(struct path *path, struct path_event event)
 {
-	struct path *path = owner;
+	enum path_state before = path->fsm.state;
+	unsigned int actions;
 
-	runner_start(&path->runner, on_begun);
+	event.now = clock_now();
+	event.peer = path->runner.peer.status;
+	actions = path_fsm_handle(&path->fsm, &event);
+	carry_out(path, actions);
+	if (path->fsm.deadline == NEVER)
+		timer_cancel(&path->timer);
+	else
+		timer_set(&path->timer, path->fsm.deadline - MIN(event.now, path->fsm.deadline),
+			  on_deadline);
+	if (path->fsm.state != before || actions & DO_COUNT_RUN)
+		path->observer->changed(path->observer);
 }
 
-static void begin(struct timer *timer)
+static struct path_policy policy_of(const struct path_config *config)
 {
-	struct path *path = container_of(timer, struct path, timer);
-
-	path->restarts += in_trouble(path) && !is_excused(path);
-	path->give_up = 0;
-	run_meter_start(&path->meter, &path->config, clock_now());
-	runner_connect(&path->runner, &path->config.settings, false, on_connected);
-	path->running = true;
+	return (struct path_policy){ config->warm, transports[config->transport].reliable,
+				     config->settings.rate };
 }
 
 struct path *path_create(const struct path_config *config, struct cores *cores,
@@ -244,23 +134,21 @@ struct path *path_create(const struct path_config *config, struct cores *cores,
 
 	path->config = *config;
 	path->observer = observer;
-	path->state = config->warm ? PATH_STARTING : PATH_RESTING;
-	path->since = clock_now();
-	path->held = REST_SWEEP;
+	path_fsm_init(&path->fsm, policy_of(config), clock_now());
 	port_check_init(&path->port_check);
 	runner_init(&path->runner, &path->config, cores);
 	runner_own(&path->runner, path, on_failure);
 	return path;
 }
 
-static void shut_down(struct path *path, const char *cause)
+static void fail_trial(struct path *path, const char *cause)
 {
 	struct failure failure = { .kind = FAILURE_SETUP, .end = ROLE_COUNT };
 
+	if (path->fsm.phase != PHASE_TRIAL)
+		return;
 	error_format(&failure.error, "%s", cause);
-	if (path->in_trial)
-		path->runner.failed(path->runner.owner, &failure);
-	add_run_to_totals(path);
+	path->runner.failed(path->runner.owner, &failure);
 	runner_close(&path->runner);
 }
 
@@ -268,24 +156,23 @@ void path_reconfigure(struct path *path, const struct path_config *config)
 {
 	char lease[sizeof(path->runner.peer.lease)];
 
-	shut_down(path, "a reload changed the path");
+	fail_trial(path, "a reload changed the path");
+	path_cut_off(path);
 	text_copy(lease, sizeof(lease), path->runner.peer.lease);
-	set_state(path, config->warm && !path->held ? PATH_STARTING : PATH_RESTING);
 	path->config = *config;
-	path->back_off = 0;
 	port_check_invalidate(&path->port_check);
 	runner_init(&path->runner, &path->config, path->runner.cores);
 	/* The peer may hear of the new end first, and must not count the old one's rate or port. */
 	text_copy(path->runner.peer.lease, sizeof(lease), lease);
 	runner_own(&path->runner, path, on_failure);
-	if (path->held)
-		rest(path);
-	plan_next_run(path, 0);
+	dispatch(path, (struct path_event){ .type = EV_RELOAD, .policy = policy_of(config) });
 }
 
 void path_destroy(struct path *path)
 {
-	shut_down(path, "a reload removed the path");
+	fail_trial(path, "a reload removed the path");
+	path_cut_off(path);
+	json_unref(&path->sent);
 	path_totals_free(&path->totals);
 	port_check_free(&path->port_check);
 	free(path);
@@ -293,63 +180,40 @@ void path_destroy(struct path *path)
 
 void path_hold(struct path *path, enum rest held)
 {
-	bool between_ticks = path->running && path->timer.source, was_held = path->held;
-
-	if (path->in_trial)
-		return;
-	path->held = held;
-	if (held || path->state == PATH_SWEEPING || path->state == PATH_PAUSED)
-		rest(path);
-	if (held && between_ticks)
-		end_run(path);
-	else if (held)
-		timer_cancel(&path->timer);
-	if (path->running)
-		return;
-	if (held == REST_PAUSE || (!held && !path->config.warm))
-		runner_close(&path->runner);
-	else if (was_held)
-		plan_next_run(path, 0);
+	dispatch(path, (struct path_event){ .type = EV_HOLD, .held = held });
 }
 
 void path_cut_off(struct path *path)
 {
-	if (path->in_trial)
-		return;
-	add_run_to_totals(path);
-	runner_close(&path->runner);
-	path->observer->changed(path->observer);
+	dispatch(path, (struct path_event){ .type = EV_CUT_OFF });
 }
 
 void path_cut_off_trial(struct path *path)
 {
-	if (path->in_trial)
-		shut_down(path, "the host is paused");
+	fail_trial(path, "the host is paused");
 }
 
 bool path_is_quiet(const struct path *path)
 {
-	return !path->running;
+	return !path_fsm_has_run(&path->fsm);
 }
 
 struct runner *path_begin_trial(struct path *path, void *owner, runner_failure_fn *failed)
 {
-	path->in_trial = true;
-	if (!in_trouble(path))
-		set_state(path, PATH_SWEEPING);
+	dispatch(path, (struct path_event){ .type = EV_TRIAL_BEGIN });
 	runner_own(&path->runner, owner, failed);
 	return &path->runner;
 }
 
 void path_end_trial(struct path *path)
 {
-	path->in_trial = false;
+	dispatch(path, (struct path_event){ .type = EV_TRIAL_END });
 	runner_own(&path->runner, path, on_failure);
 }
 
 bool path_is_up(const struct path *path)
 {
-	return !in_trouble(path) && path->state != PATH_STARTING;
+	return !path->fsm.failure.kind && path->fsm.state != PATH_STARTING;
 }
 
 enum wire path_wire(const struct path *path)
@@ -363,7 +227,7 @@ struct tally path_received(const struct path *path)
 {
 	struct tally total = path->totals.tally[ROLE_RX];
 
-	if (path->running)
+	if (!path_is_quiet(path))
 		end_add_tally(runner_end(&path->runner, ROLE_RX), &total);
 	return total;
 }
@@ -371,13 +235,6 @@ struct tally path_received(const struct path *path)
 void path_read_totals(const struct path *path, struct path_totals *copy)
 {
 	path_totals_copy(copy, &path->totals);
-	if (path->running)
+	if (!path_is_quiet(path))
 		path_totals_add_run(copy, &path->runner);
-}
-
-double path_target_bytes(const struct path *path)
-{
-	double warm = path->state == PATH_WARM ? clock_seconds(clock_now() - path->since) : 0;
-
-	return path->target_bytes + warm * (double)path->config.settings.rate / 8;
 }

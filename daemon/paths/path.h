@@ -6,20 +6,6 @@
 #include "daemon/paths/port_check.h"
 #include "daemon/paths/run_meter.h"
 
-enum path_state {
-	PATH_STARTING,
-	PATH_WARM,
-	PATH_SWEEPING,
-	PATH_RESTING,
-	PATH_PAUSED,
-	PATH_PEER_PAUSED,
-	PATH_STALLED,
-	PATH_FAILED,
-	PATH_STATE_COUNT
-};
-
-extern const char *const path_state_names[PATH_STATE_COUNT];
-
 struct path_observer {
 	/* A path's state has changed, or it has fallen quiet. */
 	void (*changed)(struct path_observer *observer);
@@ -32,25 +18,13 @@ struct path {
 	struct path_observer *observer;
 	struct runner runner;
 
-	enum path_state state;
-	struct failure failure; /* while stalled or failed */
-	uint64_t since;
-	enum rest held;
-	bool peer_was_absent; /* at the last failure */
-	bool in_trial;        /* the runner is a trial's */
-	bool running; /* the runner's counts are those of a warm run, and not yet in the totals */
+	struct path_fsm fsm;
+	struct timer timer; /* for its deadline */
 
-	struct timer timer;
-	uint64_t back_off;
-	uint64_t began;    /* the present run */
-	uint64_t give_up;  /* when to end a stalled run; 0 if it is not stalled */
 	json_object *sent; /* by the last tick */
 	struct run_meter meter;
-
 	struct path_totals totals;
 	struct port_check port_check;
-	uint64_t restarts;
-	double target_bytes; /* up to @since */
 };
 
 struct path *path_create(const struct path_config *config, struct cores *cores,
@@ -82,4 +56,3 @@ enum wire path_wire(const struct path *path);
 /* The totals as of now. Free the copy. */
 struct tally path_received(const struct path *path);
 void path_read_totals(const struct path *path, struct path_totals *copy);
-double path_target_bytes(const struct path *path);

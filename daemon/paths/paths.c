@@ -75,7 +75,8 @@ static void check_ports(struct path *path, const struct monitor *monitor)
 	struct port ports[ROLE_COUNT];
 
 	/* A window must not reach back into a sweep, whose traffic the ports have counted too. */
-	input.warm = path->state == PATH_WARM && input.now - path->since >= input.port_interval;
+	input.warm =
+		path->fsm.state == PATH_WARM && input.now - path->fsm.since >= input.port_interval;
 	for_each_role(role) {
 		input.local[role] = end_is_local(&path->runner, role);
 		if (end_port_totals(&path->runner, role, monitor, &ports[role]))

@@ -19,12 +19,6 @@ struct run_meter {
 	float useful_ratio[ROLE_COUNT][MAX_STREAMS];
 };
 
-enum flow_state {
-	FLOW_WAITING, /* some stream has received nothing yet */
-	FLOW_MOVING,
-	FLOW_STALLED, /* some stream has received nothing for too long */
-};
-
 void run_meter_start(struct run_meter *meter, const struct path_config *config, uint64_t now);
 enum flow_state run_meter_check(struct run_meter *meter, const struct runner *runner, uint64_t now);
 void run_meter_measure(struct run_meter *meter, const struct runner *runner, uint64_t now);

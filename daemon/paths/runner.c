@@ -51,8 +51,8 @@ static void note_peer_state(const struct side *side, bool absent)
 {
 	if (!side->end.remote)
 		return;
-	side->runner->peer.absent = absent;
-	side->runner->peer.rest = absent ? REST_NONE : remote_rest(side->end.remote);
+	side->runner->peer.status.absent = absent;
+	side->runner->peer.status.rest = absent ? REST_NONE : remote_rest(side->end.remote);
 }
 
 static void side_failed(struct child_listener *listener, enum failure_kind kind, const char *cause)
@@ -342,7 +342,7 @@ void runner_prepare(struct runner *runner, const struct settings *settings, bool
 	runner->prepared = clock_now();
 	runner->settings = *settings;
 	runner->trial = trial;
-	runner->peer.rest = REST_NONE;
+	runner->peer.status.rest = REST_NONE;
 }
 
 void runner_connect(struct runner *runner, const struct settings *settings, bool trial,

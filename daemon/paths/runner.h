@@ -12,6 +12,7 @@
 
 #include "daemon/monitor/cores.h"
 #include "daemon/paths/end.h"
+#include "daemon/paths/path_fsm.h"
 
 typedef void runner_fn(void *owner);
 typedef void runner_failure_fn(void *owner, const struct failure *failure);
@@ -54,8 +55,7 @@ struct runner {
 	struct {
 		struct placement placement;
 		char lease[24];
-		enum rest rest;
-		bool absent;
+		struct peer_status status;
 	} peer;
 
 	const struct step *step; /* in progress, or NULL */

@@ -118,7 +118,7 @@ static void on_failure(void *owner, const struct failure *failure)
 		if (trial->count > 1)
 			error_prefix(&trial->failure, "%s%s%s: ", config->name,
 				     *config->peer ? " to " : "", config->peer);
-		trial->declined = member->runner->peer.absent;
+		trial->declined = member->runner->peer.status.absent;
 	}
 	abort_members(trial, member);
 	on_aborted(member);
