@@ -161,7 +161,9 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	daemon->cores = cores_create(&daemon->config);
 	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
 	paths_init(&daemon->paths, daemon->cores, &daemon->monitor, &daemon->pauses);
+	peer_server_init(&daemon->peer_server, &daemon->paths);
 	daemon->paths.changed = announce_state;
+	paths_heed_pauses(&daemon->paths);
 	queue_init(&daemon->queue, &daemon->paths, &daemon->store);
 	scheduler_init(&daemon->scheduler, &daemon->config, &daemon->queue);
 	importer_init(&daemon->importer, &daemon->config, &daemon->store);
@@ -242,6 +244,7 @@ void daemon_free(struct daemon *daemon)
 	queue_shut(&daemon->queue);
 	queue_free(&daemon->queue);
 	store_free(&daemon->store);
+	peer_server_free(&daemon->peer_server);
 	paths_free(&daemon->paths);
 	monitor_free(&daemon->monitor);
 	pauses_free(&daemon->pauses);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/peer_client/names.h"
+#include "daemon/peer_server/peer_server.h"
 #include "daemon/sweeps/importer.h"
 #include "daemon/sweeps/scheduler.h"
 
@@ -24,6 +25,7 @@ struct daemon {
 	struct timer pause_deadline; /* for a sweep that a pause has interrupted */
 	struct peer_names peer_names;
 	struct paths paths;
+	struct peer_server peer_server;
 	struct store store;
 	struct queue queue;
 	struct scheduler scheduler;

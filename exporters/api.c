@@ -295,9 +295,9 @@ struct api *api_start(struct daemon *daemon, const struct listeners *listeners, 
 		return NULL;
 	}
 	daemon->queue.ended = on_sweep_ended;
-	daemon->paths.server.answered = on_step_over;
+	daemon->peer_server.answered = on_step_over;
 	daemon->importer.ended = on_import_over;
-	daemon->importer.context = daemon->queue.context = daemon->paths.server.context =
+	daemon->importer.context = daemon->queue.context = daemon->peer_server.context =
 		api->server;
 	daemon->reloaded = on_reloaded;
 	daemon->context = api;
@@ -311,7 +311,7 @@ void api_stop(struct api *api)
 {
 	http_stop(api->server);
 	api->daemon->queue.ended = NULL;
-	api->daemon->paths.server.answered = NULL;
+	api->daemon->peer_server.answered = NULL;
 	api->daemon->importer.ended = NULL;
 	api->daemon->reloaded = NULL;
 	free(api);

@@ -61,7 +61,7 @@ static void send_status(struct http_request *request)
 {
 	reply_json(
 		request, MHD_HTTP_OK,
-		peer_server_status(&api_daemon(request)->paths.server, api_addressed_id(request)));
+		peer_server_status(&api_daemon(request)->peer_server, api_addressed_id(request)));
 }
 
 void api_post_end(struct http_request *request)
@@ -74,7 +74,7 @@ void api_post_end(struct http_request *request)
 	if (!body)
 		return;
 	identify(request, body, &caller);
-	if (peer_server_handle(&api_daemon(request)->paths.server, api_addressed_id(request),
+	if (peer_server_handle(&api_daemon(request)->peer_server, api_addressed_id(request),
 			       &caller, body, &awaited, &error) < 0)
 		reply_failure(request, -EPERM, &error);
 	else if (awaited && http_can_suspend(request))
@@ -87,7 +87,7 @@ void api_delete_end(struct http_request *request)
 {
 	if (!check_id(request))
 		return;
-	peer_server_release(&api_daemon(request)->paths.server, api_addressed_id(request));
+	peer_server_release(&api_daemon(request)->peer_server, api_addressed_id(request));
 	reply_json(request, MHD_HTTP_OK, json_new_object());
 }
 

@@ -276,7 +276,7 @@ static void put_fleet(json_object *status, const struct daemon *daemon)
 	json_put_string(fleet, "name_conflict", peer_names_conflict(&daemon->peer_names));
 	if (secrets_check_dates(&daemon->secrets, &daemon->config, &error) < 0)
 		json_put_string(fleet, "certificate_error", error.message);
-	json_put(status, "lent", served_ends_to_json(&daemon->paths.server));
+	json_put(status, "lent", served_ends_to_json(&daemon->peer_server));
 	json_put(status, "pauses", pauses_to_json(&daemon->pauses));
 }
 

@@ -10,7 +10,7 @@ bool paths_are_quiet(const struct paths *paths)
 	for (size_t i = 0; i < paths->count; i++)
 		if (!path_is_quiet(paths->path[i]))
 			return false;
-	return peer_server_is_idle(&paths->server);
+	return paths->inbound->is_idle(paths->inbound);
 }
 
 static void on_notice(struct timer *timer)
@@ -35,21 +35,14 @@ static void on_change(struct path_observer *observer)
 		timer_set(&paths->notice, 0, on_notice);
 }
 
-static void on_server_idle_change(struct peer_server *server)
-{
-	on_change(&container_of(server, struct paths, server)->observer);
-}
-
 static void want_ports(void *context)
 {
 	const struct paths *paths = context;
-	const struct lease *lease;
 
 	for (size_t i = 0; i < paths->count; i++)
 		for_each_role(role)
 			end_want_port(&paths->path[i]->runner, role, paths->monitor);
-	TAILQ_FOREACH(lease, &paths->server.leases, link)
-		end_want_port(&lease->served.runner, ROLE_RX, paths->monitor);
+	paths->inbound->want_ports(paths->inbound);
 }
 
 /* How old the readings of a path's ports may be. */
@@ -107,8 +100,6 @@ static void on_drain_timeout(struct timer *timer)
 				 paths->path[i]->config.peer,
 				 "still draining, and a sweep waits for that");
 	}
-	if (paths->server.rest == REST_PAUSE)
-		peer_server_cut_off(&paths->server);
 }
 
 /* The holder of a pause may sweep, and its workers then last from trial to trial as any sweep's. */
@@ -118,14 +109,14 @@ static void apply_holds(struct paths *paths)
 	bool swept = paths->sweeping || lock_is_firm(&paths->lock);
 	enum rest rest = paused ? REST_PAUSE : (swept ? REST_SWEEP : REST_NONE);
 
-	if (rest > paths->server.rest || (rest && !paths->sweeping && rest > paths->held))
+	if (rest > paths->rest || (rest && !paths->sweeping && rest > paths->held))
 		timer_set(&paths->drain_timer, DRAIN_TIMEOUT, on_drain_timeout);
 	paths->monitor->sweeping = swept;
 	paths->held = paths->sweeping ? REST_SWEEP : rest;
 	for (size_t i = 0; i < paths->count; i++)
 		path_hold(paths->path[i], paths->held);
-	paths->server.rest = rest;
-	peer_server_enforce(&paths->server);
+	paths->rest = rest;
+	paths->inbound->enforce(paths->inbound);
 	on_change(&paths->observer);
 }
 
@@ -142,16 +133,10 @@ void paths_init(struct paths *paths, struct cores *cores, struct monitor *monito
 		.monitor = monitor,
 		.observer.changed = on_change,
 		.lock = { .pauses = pauses, .changed = on_lock_change },
-		.server = { .cores = cores,
-			    .monitor = monitor,
-			    .lock = &paths->lock,
-			    .on_idle_change = on_server_idle_change },
 	};
-	TAILQ_INIT(&paths->server.leases);
 	monitor->gather = want_ports;
 	monitor->context = paths;
 	timer_set(&paths->port_check, SECOND, check_all_ports);
-	apply_holds(paths);
 }
 
 static struct path_config config_for(const struct path_config *section, const char *peer,
@@ -262,13 +247,12 @@ void paths_configure(struct paths *paths, const struct config *config)
 	free(paths->path);
 	paths->path = next;
 	paths->count = count;
-	peer_server_enforce(&paths->server);
+	paths->inbound->enforce(paths->inbound);
 	on_change(&paths->observer);
 }
 
 void paths_free(struct paths *paths)
 {
-	peer_server_free(&paths->server);
 	lock_free(&paths->lock);
 	for (size_t i = 0; i < paths->count; i++)
 		path_destroy(paths->path[i]);

@@ -1,14 +1,21 @@
 /*
- * All traffic of the host: its paths, in the order of the config file, and the ends that it
- * serves to peers.
+ * The host's paths, in the order of the config file, and what rests their warm traffic: sweeps,
+ * the host's lock and pauses.
  */
 #pragma once
 
+#include "daemon/locks/lock.h"
 #include "daemon/paths/path.h"
-#include "daemon/peer_server/peer_server.h"
 
 /* How long a pause waits for traffic to end in good order. */
 #define DRAIN_TIMEOUT (3 * SECOND)
+
+/* The traffic that peers send here. It rests when the paths do. */
+struct inbound {
+	void (*enforce)(struct inbound *inbound); /* the rest, the lock or the config has changed */
+	bool (*is_idle)(const struct inbound *inbound);
+	void (*want_ports)(struct inbound *inbound); /* for each of the monitor's rounds */
+};
 
 struct paths {
 	struct cores *cores;
@@ -17,13 +24,14 @@ struct paths {
 	cpu_set_t reserved; /* what the paths were placed in */
 	size_t count;
 	struct path **path;
-	uint64_t epoch; /* how many configurations there have been */
-	struct peer_server server;
+	uint64_t epoch;          /* how many configurations there have been */
+	struct inbound *inbound; /* set by whoever serves ends to peers */
 
 	/* Warm traffic rests for our own sweep, for whoever has the lock, and for a pause. */
 	bool sweeping;
 	struct lock lock;
-	enum rest held;
+	enum rest rest; /* of the host, as peers are told */
+	enum rest held; /* of its paths, which may sweep during a pause */
 
 	struct path_observer observer;
 	struct timer notice, drain_timer;
@@ -32,6 +40,7 @@ struct paths {
 	void (*changed)(const struct paths *paths); /* optional: some path's state has */
 };
 
+/* Set @inbound before any other call. */
 void paths_init(struct paths *paths, struct cores *cores, struct monitor *monitor,
 		const struct pauses *pauses);
 

@@ -16,6 +16,12 @@ struct known_caller {
 	uint64_t first_heard, last_heard;
 };
 
+bool caller_is_local(const struct caller *caller)
+{
+	return address_is_loopback(&caller->source) ||
+	       address_equal(&caller->source, &caller->called);
+}
+
 void peer_names_init(struct peer_names *names, bool anonymous)
 {
 	*names = (struct peer_names){ 0 };

@@ -4,9 +4,21 @@
  */
 #pragma once
 
-#include "daemon/peer_server/admission.h"
+#include "config/config.h"
 
 #define INSTANCE_SIZE 24
+
+/* The daemon that a request came from. */
+struct caller {
+	const char *name;           /* as it says */
+	union address source;       /* where its request came from */
+	union address called;       /* and which of our addresses that went to */
+	const char *instance;       /* of its daemon; empty if it does not say */
+	const char *callee;         /* which of the hosts it takes us for; likewise */
+	struct error name_conflict; /* that it has a part in, and is to be told of; or empty */
+};
+
+bool caller_is_local(const struct caller *caller);
 
 struct peer_names {
 	char instance[INSTANCE_SIZE]; /* drawn at each start; empty if it is not to be told */

@@ -15,12 +15,6 @@ int admit_caller(const struct config *config, const char *name, struct error *er
 	return 0;
 }
 
-bool caller_is_local(const struct caller *caller)
-{
-	return address_is_loopback(&caller->source) ||
-	       address_equal(&caller->source, &caller->called);
-}
-
 static bool is_on_loopback(const struct end_config *end)
 {
 	union address address;

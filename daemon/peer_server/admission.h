@@ -1,18 +1,7 @@
 /* Which ends this host serves to a peer, by its own config file. Pure functions. */
 #pragma once
 
-#include "config/config.h"
-
-struct caller {
-	const char *name;           /* as it says */
-	union address source;       /* where its request came from */
-	union address called;       /* and which of our addresses that went to */
-	const char *instance;       /* of its daemon; empty if it does not say */
-	const char *callee;         /* which of the hosts it takes us for; likewise */
-	struct error name_conflict; /* that it has a part in, and is to be told of; or empty */
-};
-
-bool caller_is_local(const struct caller *caller);
+#include "daemon/peer_client/names.h"
 
 int admit_caller(const struct config *config, const char *name, struct error *error);
 

@@ -26,7 +26,7 @@ static void on_answered(struct served_end *served)
 	if (server->answered)
 		server->answered(server->context, served);
 	if (!served->running)
-		server->on_idle_change(server);
+		server->paths->observer.changed(&server->paths->observer);
 }
 
 static void close_end(struct lease *lease, const char *cause)
@@ -104,7 +104,7 @@ static struct lease *create_lease(struct peer_server *server, const char *id,
 				  const struct caller *caller, json_object *request,
 				  struct error *error)
 {
-	const struct config *config = server->cores->config;
+	const struct config *config = server->paths->cores->config;
 	struct lease *lease;
 	struct path_config offered;
 
@@ -123,10 +123,10 @@ static struct lease *create_lease(struct peer_server *server, const char *id,
 	text_copy(lease->id, sizeof(lease->id), id);
 	text_copy_printable(lease->sender, sizeof(lease->sender), caller->name);
 	lease->section = *config_find_path(config, offered.name);
-	lease->served = (struct served_end){ .monitor = server->monitor,
+	lease->served = (struct served_end){ .monitor = server->paths->monitor,
 					     .answered = on_answered,
 					     .config = offered };
-	served_end_init(&lease->served, server->cores);
+	served_end_init(&lease->served, server->paths->cores);
 	TAILQ_INSERT_TAIL(&server->leases, lease, link);
 	server->count++;
 	return lease;
@@ -154,7 +154,7 @@ static int begin_run(struct lease *lease, json_object *request, struct error *er
 
 	if (lease->served.running)
 		return error_set(error, EPROTO, "'locate' came out of turn");
-	if (admit_run(server->cores->config, &lease->served.config, request,
+	if (admit_run(server->paths->cores->config, &lease->served.config, request,
 		      rate_served(server, lease), &settings, error) < 0)
 		return -EACCES;
 	text_copy(lease->party, sizeof(lease->party), json_get_string(request, "party"));
@@ -177,7 +177,7 @@ static bool exceeds_its_rate(const struct served_end *served)
 static bool is_admitted(const struct peer_server *server, json_object *request)
 {
 	return json_get(request, "party")
-		       ? lock_admits(server->lock, json_get_string(request, "party"))
+		       ? lock_admits(&server->paths->lock, json_get_string(request, "party"))
 		       : !server->rest;
 }
 
@@ -185,7 +185,7 @@ static int proceed(struct lease *lease, json_object *request, struct error *erro
 {
 	enum op op = protocol_op(request);
 
-	if (lease->server->cores->config->fleet.max_rate && exceeds_its_rate(&lease->served))
+	if (lease->server->paths->cores->config->fleet.max_rate && exceeds_its_rate(&lease->served))
 		return error_set(error, ERANGE,
 				 "the sender does not keep to the rate that it asked for");
 	if (!json_get(request, "op") || !has_worker(lease))
@@ -251,7 +251,7 @@ void peer_server_release(struct peer_server *server, const char *id)
 static const char *reason_to_close(const struct lease *lease)
 {
 	const struct peer_server *server = lease->server;
-	const struct config *config = server->cores->config;
+	const struct config *config = server->paths->cores->config;
 	const struct path_config *section = config_find_path(config, lease->section.name);
 	const struct served_end *served = &lease->served;
 	struct error ignored;
@@ -261,17 +261,33 @@ static const char *reason_to_close(const struct lease *lease)
 	    (served->running && config->fleet.max_rate &&
 	     rate_served(server, NULL) > config->fleet.max_rate))
 		return "a reload changed what it lends";
-	if (*lease->party && lock_admits(server->lock, lease->party))
+	if (*lease->party && lock_admits(&server->paths->lock, lease->party))
 		return NULL;
 	if (server->rest == REST_PAUSE && (*lease->party || !served->running))
 		return reason_to_rest(server);
 	return *lease->party && served->running ? "the sweep has lost its lock on the host" : NULL;
 }
 
-void peer_server_enforce(struct peer_server *server)
+/* A pause does not wait for the senders of warm runs any longer. */
+static void on_drain_timeout(struct timer *timer)
 {
+	struct peer_server *server = container_of(timer, struct peer_server, drain_timer);
 	struct lease *lease;
 
+	TAILQ_FOREACH(lease, &server->leases, link)
+		if (server->rest == REST_PAUSE && !*lease->party)
+			close_end(lease, reason_to_rest(server));
+}
+
+/* Closes the ends that may not go on. */
+static void enforce(struct inbound *inbound)
+{
+	struct peer_server *server = container_of(inbound, struct peer_server, inbound);
+	struct lease *lease;
+
+	if (server->paths->rest > server->rest)
+		timer_set(&server->drain_timer, DRAIN_TIMEOUT, on_drain_timeout);
+	server->rest = server->paths->rest;
 	TAILQ_FOREACH(lease, &server->leases, link) {
 		const char *reason = has_worker(lease) ? reason_to_close(lease) : NULL;
 
@@ -280,18 +296,10 @@ void peer_server_enforce(struct peer_server *server)
 	}
 }
 
-void peer_server_cut_off(struct peer_server *server)
-{
-	struct lease *lease;
-
-	TAILQ_FOREACH(lease, &server->leases, link)
-		if (!*lease->party)
-			close_end(lease, reason_to_rest(server));
-}
-
 /* Under a pause even a worker that is idle must go, since it may hold a GPU. */
-bool peer_server_is_idle(const struct peer_server *server)
+static bool is_idle(const struct inbound *inbound)
 {
+	const struct peer_server *server = container_of(inbound, struct peer_server, inbound);
 	const struct lease *lease;
 
 	TAILQ_FOREACH(lease, &server->leases, link)
@@ -301,10 +309,28 @@ bool peer_server_is_idle(const struct peer_server *server)
 	return true;
 }
 
+static void want_ports(struct inbound *inbound)
+{
+	struct peer_server *server = container_of(inbound, struct peer_server, inbound);
+	const struct lease *lease;
+
+	TAILQ_FOREACH(lease, &server->leases, link)
+		end_want_port(&lease->served.runner, ROLE_RX, server->paths->monitor);
+}
+
+void peer_server_init(struct peer_server *server, struct paths *paths)
+{
+	*server =
+		(struct peer_server){ .paths = paths, .inbound = { enforce, is_idle, want_ports } };
+	TAILQ_INIT(&server->leases);
+	paths->inbound = &server->inbound;
+}
+
 void peer_server_free(struct peer_server *server)
 {
 	struct lease *next;
 
+	timer_cancel(&server->drain_timer);
 	for (struct lease *lease = TAILQ_FIRST(&server->leases); lease; lease = next) {
 		next = TAILQ_NEXT(lease, link);
 		end_lease(lease);

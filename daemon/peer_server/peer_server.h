@@ -1,7 +1,7 @@
 /* The receiving ends that run here for peers: who gets one, and for how long. */
 #pragma once
 
-#include "daemon/locks/lock.h"
+#include "daemon/paths/paths.h"
 #include "daemon/peer_server/admission.h"
 #include "daemon/peer_server/served_end.h"
 
@@ -20,12 +20,9 @@ struct lease {
 };
 
 struct peer_server {
-	/* Set by the owner. */
-	struct cores *cores;
-	struct monitor *monitor;
-	const struct lock *lock;
-	void (*on_idle_change)(
-		struct peer_server *server); /* an end has stopped; see peer_server_is_idle() */
+	struct paths *paths;
+	struct inbound inbound;
+	struct timer drain_timer;
 	void (*answered)(void *context, const void *served); /* optional: a step is over */
 	void *context;
 
@@ -33,6 +30,9 @@ struct peer_server {
 	size_t count;
 	TAILQ_HEAD(, lease) leases;
 };
+
+/* From here on the ends follow the rests, the lock and the config of @paths. */
+void peer_server_init(struct peer_server *server, struct paths *paths);
 
 /*
  * Renews the lease, and begins the step that @request may name; the first makes the lease.
@@ -45,10 +45,4 @@ int peer_server_handle(struct peer_server *server, const char *id, const struct 
 json_object *peer_server_status(struct peer_server *server, const char *id);
 void peer_server_release(struct peer_server *server, const char *id);
 
-/* Whenever @rest, the lock or the configuration has changed: ends what may not go on. */
-void peer_server_enforce(struct peer_server *server);
-
-/* Ends all warm runs, without waiting for their senders. */
-void peer_server_cut_off(struct peer_server *server);
-bool peer_server_is_idle(const struct peer_server *server);
 void peer_server_free(struct peer_server *server);
