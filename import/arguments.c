@@ -10,6 +10,7 @@
 
 #define MOST_TEXTS 1000
 #define LONGEST_TEXT 200
+#define LONGEST_CLUSTER 8
 
 enum use {
 	IGNORED,  /* it does not change a result, or each row shows it */
@@ -222,8 +223,11 @@ static size_t take_unknown(struct scan *scan, const char *option, const struct w
 {
 	auto_text struct text text = { 0 };
 
-	text_add(&text, option);
-	while (!strchr(option, '=') && at + 1 < words->count && *words->word[at + 1] != '-')
+	/* A NAME=VALUE may be a variable; see read_variables(). */
+	text_add_bytes(&text, option,
+		       strlen(option) - strlen(text_after(text_after(option, "="), "=")));
+	while (!strchr(option, '=') && at + 1 < words->count && *words->word[at + 1] != '-' &&
+	       !strchr(words->word[at + 1], '='))
 		text_addf(&text, "%c%s", strchr(text.data, '=') ? ':' : '=', words->word[++at]);
 	names_addf(&scan->unknown, "%s", text.data);
 	return at;
@@ -253,6 +257,8 @@ static size_t read_option(struct scan *scan, const struct words *words, size_t a
 		if (has_value || !*word || *word == '=')
 			break;
 		*--word = '-';
+		if (word - words->word[at] > LONGEST_CLUSTER)
+			return take_unknown(scan, word, words, at);
 	}
 	return at;
 }

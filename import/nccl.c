@@ -6,8 +6,12 @@
 
 /* 0 where the release does not say. */
 struct nccl_options {
-	uint64_t threads, gpus, aggregated, graph, unaligned;
+	uint64_t nthreads, ngpus, aggregated_iterations, graph, unaligned, blocking_collectives;
 };
+
+static SHAPE(nccl_options, WHOLE(nccl_options, nthreads), WHOLE(nccl_options, ngpus),
+	     WHOLE(nccl_options, aggregated_iterations), WHOLE(nccl_options, graph),
+	     WHOLE(nccl_options, blocking_collectives));
 
 static const char tool[] = "nccl-tests";
 
@@ -177,19 +181,20 @@ static uint64_t count_after(const struct words *words, const char *word)
 /* "Rank 0 Group 0 Pid 135184 on nid005667 device 0 [0009:01:00] NVIDIA GH200 120GB" */
 static void read_rank(struct reader *reader, const char *text)
 {
-	const char *bracket = strchr(text, ']');
-	auto_free char *gpu = must_strdup(bracket ? bracket + 1 : "");
+	struct rank rank;
 	struct words words;
 
 	words_split(&words, text);
 	if (!*words_after(&words, "Pid") && strcmp(words_at(&words, 2), "on") != 0)
 		return;
 	provide_run(reader);
-	nccl_add_rank(reader, &(struct rank){ .number = text_count(words_at(&words, 1)),
-					      .group = count_after(&words, "Group"),
-					      .process = count_after(&words, "Pid"),
-					      .host = words_after(&words, "on"),
-					      .gpu = text_trim(gpu) });
+	rank = (struct rank){ .number = text_count(words_at(&words, 1)),
+			      .group = count_after(&words, "Group"),
+			      .process = count_after(&words, "Pid") };
+	text_copy_printable(rank.host, sizeof(rank.host), words_after(&words, "on"));
+	text_copy(rank.gpu, sizeof(rank.gpu), skip_blanks(text_after(text, "]")));
+	text_trim(rank.gpu);
+	nccl_add_rank(reader, &rank);
 }
 
 /* 22902 is 2.29.2, and before 2.9 there was one digit less. */
@@ -205,12 +210,11 @@ static void add_library(struct reader *reader, uint64_t code)
 
 static void read_versions(struct reader *reader, const char *text)
 {
-	const char *library = strstr(text, "-library=");
 	struct words words;
 
 	words_split(&words, text);
 	import_add_fact(reader->import, "libraries", tool, words_after(&words, "version"));
-	add_library(reader, library ? text_count(library + strlen("-library=")) : 0);
+	add_library(reader, text_count(text_after(text, "-library=")));
 }
 
 /* "2.9.9+cuda11.2" */
@@ -244,20 +248,21 @@ static void set_options(struct reader *reader, const struct nccl_options *given)
 {
 	struct tool_options *options = &reader->run.options;
 
-	reader->nccl.process_ranks = given->threads * given->gpus;
+	reader->nccl.process_ranks = given->nthreads * given->ngpus;
 	if (reader->nccl.process_ranks) {
-		option_observe_count(options, OPTION_THREADS, given->threads, 1);
-		option_observe_count(options, OPTION_GPUS_PER_THREAD, given->gpus, 1);
+		option_observe_count(options, OPTION_THREADS, given->nthreads, 1);
+		option_observe_count(options, OPTION_GPUS_PER_THREAD, given->ngpus, 1);
 	}
-	option_set_count(options, OPTION_AGGREGATED, given->aggregated, 1);
+	option_set_count(options, OPTION_AGGREGATED, given->aggregated_iterations, 1);
 	option_set_count(options, OPTION_GRAPH, given->graph, 0);
 	option_set_count(options, OPTION_UNALIGNED, given->unaligned, 0);
+	option_set_flag(options, OPTION_BLOCKING,
+			given->blocking_collectives && !*options->value[OPTION_BLOCKING]);
 }
 
 /* "1 nGpus 2 minBytes 8 ... iters: 20 agg iters: 1 validation: 1 graph: 0" */
 static void read_options(struct reader *reader, const char *text)
 {
-	const char *aggregated = strstr(text, "agg iters:");
 	uint64_t command = text_hash(text);
 	struct words words;
 
@@ -270,13 +275,12 @@ static void read_options(struct reader *reader, const char *text)
 	reader->nccl.command = command;
 	reader->nccl.starts++;
 	words_split(&words, text);
-	set_options(reader,
-		    &(struct nccl_options){
-			    .threads = text_count(text),
-			    .gpus = count_after(&words, "nGpus"),
-			    .aggregated = aggregated ? text_count(strchr(aggregated, ':') + 1) : 0,
-			    .graph = count_after(&words, "graph:"),
-			    .unaligned = count_after(&words, "unalign:") });
+	set_options(reader, &(struct nccl_options){ .nthreads = text_count(text),
+						    .ngpus = count_after(&words, "nGpus"),
+						    .aggregated_iterations = text_count(
+							    text_after(text, "agg iters:")),
+						    .graph = count_after(&words, "graph:"),
+						    .unaligned = count_after(&words, "unalign:") });
 }
 
 static void read_blocking(struct reader *reader, const char *text)
@@ -338,11 +342,7 @@ static void read_average(struct reader *reader, const char *text)
 
 bool nccl_read_line(struct reader *reader, const char *line)
 {
-	static const struct {
-		const char *start;
-		void (*read)(struct reader *reader, const char *text);
-		bool whole; /* it wants the start too */
-	} lines[] = {
+	static const struct line_handler lines[] = {
 		{ "nccl-tests version", read_versions, true },
 		{ "Collective test starting:", read_name, false },
 		{ "nThread", read_options, false },
@@ -353,86 +353,91 @@ bool nccl_read_line(struct reader *reader, const char *line)
 		{ "bytes N type", read_first_heading, true },
 		{ "Out of bounds values", read_footer, true },
 		{ "Avg bus bandwidth", read_average, true },
+		{ 0 },
 	};
-	const char *banner = *line == '#' ? NULL : strstr(line, "NCCL version ");
-	const char *words = *line == '#' ? skip_blanks(line + 1) : NULL;
 
-	if (banner)
-		read_banner(reader, banner + strlen("NCCL version "));
-	for (size_t i = 0; i < ARRAY_SIZE(lines) && words; i++) {
-		const char *rest = skip_phrase(words, lines[i].start);
-
-		if (!rest)
-			continue;
-		lines[i].read(reader, lines[i].whole ? line + 1 : rest);
-		return true;
-	}
-	return banner;
+	if (*line == '#')
+		return reader_dispatch(reader, lines, skip_blanks(line + 1));
+	if (!strstr(line, "NCCL version "))
+		return false;
+	read_banner(reader, text_after(line, "NCCL version "));
+	return true;
 }
 
-static void read_result(struct reader *reader, json_object *result, const char *half,
-			const char *spread)
+struct timing {
+	double time, cpu_time, alg_bw, bus_bw, nwrong;
+	bool on_gpu;
+};
+
+struct spread {
+	double min_us, max_us, p50_us, p99_us;
+};
+
+struct result {
+	uint64_t size;
+	char type[TRAIT_SIZE], redop[TRAIT_SIZE], root[TRAIT_SIZE];
+	struct timing *out_of_place, *in_place;
+	struct spread out_of_place_per_iter, in_place_per_iter;
+};
+
+static SHAPE(timing, FIELD(timing, time), FIELD(timing, cpu_time), FIELD(timing, alg_bw),
+	     FIELD(timing, bus_bw), FIELD(timing, nwrong), PRESENT(timing, on_gpu, "time"));
+static SHAPE(spread, FIELD(spread, min_us), FIELD(spread, max_us), FIELD(spread, p50_us),
+	     FIELD(spread, p99_us));
+static SHAPE(result, WHOLE(result, size), FIELD(result, type), FIELD(result, redop),
+	     SCALAR(result, root), FIELD_POINTER(result, out_of_place, timing),
+	     FIELD_POINTER(result, in_place, timing),
+	     FIELD_STRUCT(result, out_of_place_per_iter, spread),
+	     FIELD_STRUCT(result, in_place_per_iter, spread));
+static SHAPE(rank, WHOLE(rank, number, AS("rank")), WHOLE(rank, group),
+	     WHOLE(rank, process, AS("pid")), FIELD(rank, host, AS("hostname")),
+	     FIELD(rank, gpu, AS("device_info")));
+
+static void read_half(struct reader *reader, const struct result *result, bool in_place)
 {
-	json_object *figures = json_get(result, half), *iterations = json_get(result, spread);
-	const char *redop = json_get_string(result, "redop");
-	const char *root = skip_blanks(json_scalar(json_get(result, "root")));
+	const struct timing *timing = in_place ? result->in_place : result->out_of_place;
+	const struct spread *spread =
+		in_place ? &result->in_place_per_iter : &result->out_of_place_per_iter;
+	const char *root = skip_blanks(result->root);
 	struct row row = reader->run;
 
-	row.size = member_count(result, "size");
-	if (!figures || !row.size || is_copy(reader, SOURCE_JSON))
+	row.size = result->size;
+	if (!timing || !row.size || is_copy(reader, SOURCE_JSON))
 		return;
-	row_set(&row, TRAIT_DATATYPE, json_get_string(result, "type"));
-	row_set(&row, TRAIT_REDOP, strcmp(redop, "none") != 0 ? redop : "");
+	row_set(&row, TRAIT_DATATYPE, result->type);
+	row_set(&row, TRAIT_REDOP, strcmp(result->redop, "none") != 0 ? result->redop : "");
 	row_set(&row, TRAIT_ROOT, root[strspn(root, "0123456789")] ? "" : root);
-	row_set(&row, TRAIT_IN_PLACE, strcmp(half, "in_place") != 0 ? "false" : "true");
-	option_observe(&row.options, OPTION_CPU_TIME, json_get(figures, "time") ? "no" : "yes",
-		       "no");
+	row_set(&row, TRAIT_IN_PLACE, in_place ? "true" : "false");
+	option_observe(&row.options, OPTION_CPU_TIME, timing->on_gpu ? "no" : "yes", "no");
 	row_measure(&row, FIGURE_LATENCY,
-		    MICROSECONDS * json_get_double(figures, json_get(figures, "time")
-								    ? "time"
-								    : "cpu_time"));
-	row_measure(&row, FIGURE_ALGBW, GIGABYTES * json_get_double(figures, "alg_bw"));
-	row_measure(&row, FIGURE_BUSBW, GIGABYTES * json_get_double(figures, "bus_bw"));
-	row_measure(&row, FIGURE_LATENCY_MIN, MICROSECONDS * json_get_double(iterations, "min_us"));
-	row_measure(&row, FIGURE_LATENCY_MAX, MICROSECONDS * json_get_double(iterations, "max_us"));
-	row_measure(&row, FIGURE_LATENCY_P50, MICROSECONDS * json_get_double(iterations, "p50_us"));
-	row_measure(&row, FIGURE_LATENCY_P99, MICROSECONDS * json_get_double(iterations, "p99_us"));
-	if (json_get_double(figures, "nwrong") > 0)
+		    MICROSECONDS * (timing->on_gpu ? timing->time : timing->cpu_time));
+	row_measure(&row, FIGURE_ALGBW, GIGABYTES * timing->alg_bw);
+	row_measure(&row, FIGURE_BUSBW, GIGABYTES * timing->bus_bw);
+	row_measure(&row, FIGURE_LATENCY_MIN, MICROSECONDS * spread->min_us);
+	row_measure(&row, FIGURE_LATENCY_MAX, MICROSECONDS * spread->max_us);
+	row_measure(&row, FIGURE_LATENCY_P50, MICROSECONDS * spread->p50_us);
+	row_measure(&row, FIGURE_LATENCY_P99, MICROSECONDS * spread->p99_us);
+	if (timing->nwrong > 0)
 		row.fault = WRONG_VALUES;
 	row_import(&row, reader->import);
 }
 
-static void read_devices(struct reader *reader, struct span devices)
-{
-	for (struct span element; span_next(&devices, &element);) {
-		auto_json json_object *device = span_parse(element);
-
-		nccl_add_rank(reader,
-			      &(struct rank){ .number = member_count(device, "rank"),
-					      .group = member_count(device, "group"),
-					      .process = member_count(device, "pid"),
-					      .host = json_get_string(device, "hostname"),
-					      .gpu = json_get_string(device, "device_info") });
-	}
-}
-
-static uint64_t count_in(struct span object, const char *key)
-{
-	auto_json json_object *value = span_parse_member(object, key);
-
-	return count_of(value);
-}
-
+/* Its list of devices may be too long to parse at once. */
 static void read_config(struct reader *reader, struct span config)
 {
-	set_options(reader,
-		    &(struct nccl_options){ .threads = count_in(config, "nthreads"),
-					    .gpus = count_in(config, "ngpus"),
-					    .aggregated = count_in(config, "aggregated_iterations"),
-					    .graph = count_in(config, "graph") });
-	option_set_flag(&reader->run.options, OPTION_BLOCKING,
-			count_in(config, "blocking_collectives"));
-	read_devices(reader, span_member(config, "devices"));
+	struct span devices = span_member(config, "devices"), element;
+	auto_json json_object *members = json_new_object();
+	struct nccl_options options;
+	struct rank rank;
+
+	for (const struct field *field = nccl_options_shape.fields; field->type; field++)
+		json_put(members, field->member, span_parse_member(config, field->member));
+	from_json(nccl_options, members, &options);
+	set_options(reader, &options);
+	while (span_next(&devices, &element)) {
+		span_read(rank, element, &rank);
+		nccl_add_rank(reader, &rank);
+	}
 }
 
 /* It also holds the whole environment, which is not kept: that may have secrets in it. */
@@ -451,12 +456,13 @@ bool nccl_read_document(struct reader *reader, struct span document)
 	add_library(reader, json_object_get_uint64(version));
 	read_config(reader, span_member(document, "config"));
 	for (results = span_member(document, "results"); span_next(&results, &element);) {
-		auto_json json_object *result = span_parse(element);
+		struct result result;
 
-		if (!result)
+		if (!span_read(result, element, &result))
 			reader_note_unreadable(reader);
-		read_result(reader, result, "out_of_place", "out_of_place_per_iter");
-		read_result(reader, result, "in_place", "in_place_per_iter");
+		read_half(reader, &result, false);
+		read_half(reader, &result, true);
+		struct_free(result, &result);
 	}
 	return true;
 }

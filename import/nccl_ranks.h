@@ -5,7 +5,7 @@
 
 struct rank {
 	uint64_t number, group, process;
-	const char *host, *gpu;
+	char host[256], gpu[200];
 };
 
 void nccl_add_rank(struct reader *reader, const struct rank *rank);

@@ -104,24 +104,28 @@ static void read_version(struct reader *reader, const char *text)
 		import_add_fact(reader->import, "libraries", tool, words.word[0]);
 }
 
+static void read_heading(struct reader *reader, const char *text)
+{
+	begin_run(reader, reader->nvshmem.title, reader->nvshmem.scope);
+	if (!*reader->nvshmem.title)
+		reader_name_table(reader, &reader->run, text);
+	columns_open(reader, &layout, text);
+	*reader->nvshmem.title = *reader->nvshmem.scope = '\0';
+}
+
 bool nvshmem_read_line(struct reader *reader, const char *line)
 {
-	const char *text = line + (*line == '|');
+	static const struct line_handler lines[] = {
+		{ "size(B)", read_heading, true },
+		{ "size (Bytes)", read_heading, true },
+		{ "&&&& PERF", read_result, false },
+		{ "NVSHMEM v", read_version, false },
+		{ 0 },
+	};
 
-	if (skip_phrase(text, "size(B)") || skip_phrase(text, "size (Bytes)")) {
-		begin_run(reader, reader->nvshmem.title, reader->nvshmem.scope);
-		if (!*reader->nvshmem.title)
-			reader_name_table(reader, &reader->run, text);
-		columns_open(reader, &layout, text);
-		*reader->nvshmem.title = *reader->nvshmem.scope = '\0';
-	} else if (skip_phrase(line, "&&&& PERF")) {
-		read_result(reader, skip_phrase(line, "&&&& PERF"));
-	} else if (skip_phrase(line, "NVSHMEM v")) {
-		read_version(reader, skip_phrase(line, "NVSHMEM v"));
-	} else {
-		if (*line == '|' || *line == '#')
-			note_title(reader, line);
-		return false;
-	}
-	return true;
+	if (reader_dispatch(reader, lines, line + (*line == '|')))
+		return true;
+	if (*line == '|' || *line == '#')
+		note_title(reader, line);
+	return false;
 }

@@ -7,62 +7,33 @@
 #include "common/json.h"
 #include "import/words.h"
 
-/* In the order of a cell's name, which stored histories depend on: add at the end. */
-enum tool_option {
-	OPTION_ATOMIC,
-	OPTION_IMMEDIATE,
-	OPTION_MULTICAST,
-	OPTION_FORWARDING,
-	OPTION_EVENTS,
-	OPTION_POST_LIST,
-	OPTION_RECV_POST_LIST,
-	OPTION_TX_DEPTH,
-	OPTION_RX_DEPTH,
-	OPTION_INLINE,
-	OPTION_OUTSTANDING_READS,
-	OPTION_CQ_MODERATION,
-	OPTION_CQ_POLL,
-	OPTION_SRQ,
-	OPTION_DUAL_PORT,
-	OPTION_RELAXED_ORDERING,
-	OPTION_LOCK_FREE,
-	OPTION_WR_API,
-	OPTION_ENHANCED_REORDER,
-	OPTION_ENCRYPTION_BLOCK,
-	OPTION_DMABUF,
-	OPTION_SERVICE_LEVEL,
-	OPTION_MTU,
-	OPTION_LINK,
-	OPTION_DEVICE,
-	OPTION_TOS,
-	OPTION_MSS,
-	OPTION_SOCKET_BUFFER,
-	OPTION_CONGESTION,
-	OPTION_FQ_RATE,
-	OPTION_OFFLOAD,
-	OPTION_SENT_RATE,
-	OPTION_PARALLEL,
-	OPTION_COUNTED_BY,
-	OPTION_WINDOW,
-	OPTION_WINDOW_CREATION,
-	OPTION_SYNC,
-	OPTION_SENDERS,
-	OPTION_RECEIVERS,
-	OPTION_DERIVED_TYPE,
-	OPTION_GROUPS,
-	OPTION_GROUP_NODES,
-	OPTION_THREADS,
-	OPTION_GPUS_PER_THREAD,
-	OPTION_AGGREGATED,
-	OPTION_GRAPH,
-	OPTION_UNALIGNED,
-	OPTION_BLOCKING,
-	OPTION_CPU_TIME,
-	OPTION_RATE_LIMIT,
-	OPTION_ODP,
-	OPTION_ARGUMENTS, /* all of a command line that has no option of its own */
-	OPTION_COUNT
-};
+/*
+ * In the order of a cell's name, which stored histories depend on: add at the end. ARGUMENTS is all
+ * of a command line that has no option of its own.
+ */
+/* clang-format off */
+#define TOOL_OPTIONS(X) \
+	X(ATOMIC, atomic) X(IMMEDIATE, immediate) X(MULTICAST, multicast) \
+	X(FORWARDING, forwarding) X(EVENTS, events) X(POST_LIST, post_list) \
+	X(RECV_POST_LIST, recv_post_list) X(TX_DEPTH, tx_depth) X(RX_DEPTH, rx_depth) \
+	X(INLINE, inline) X(OUTSTANDING_READS, outstanding_reads) \
+	X(CQ_MODERATION, cq_moderation) X(CQ_POLL, cq_poll) X(SRQ, srq) X(DUAL_PORT, dual_port) \
+	X(RELAXED_ORDERING, relaxed_ordering) X(LOCK_FREE, lock_free) X(WR_API, wr_api) \
+	X(ENHANCED_REORDER, enhanced_reorder) X(ENCRYPTION_BLOCK, encryption_block) \
+	X(DMABUF, dmabuf) X(SERVICE_LEVEL, service_level) X(MTU, mtu) X(LINK, link) \
+	X(DEVICE, device) X(TOS, tos) X(MSS, mss) X(SOCKET_BUFFER, socket_buffer) \
+	X(CONGESTION, congestion) X(FQ_RATE, fq_rate) X(OFFLOAD, offload) \
+	X(SENT_RATE, sent_rate) X(PARALLEL, parallel) X(COUNTED_BY, counted_by) \
+	X(WINDOW, window) X(WINDOW_CREATION, window_creation) X(SYNC, sync) X(SENDERS, senders) \
+	X(RECEIVERS, receivers) X(DERIVED_TYPE, derived_type) X(GROUPS, groups) \
+	X(GROUP_NODES, group_nodes) X(THREADS, threads) X(GPUS_PER_THREAD, gpus_per_thread) \
+	X(AGGREGATED, aggregated) X(GRAPH, graph) X(UNALIGNED, unaligned) X(BLOCKING, blocking) \
+	X(CPU_TIME, cpu_time) X(RATE_LIMIT, rate_limit) X(ODP, odp) X(ARGUMENTS, arguments)
+
+#define OPTION_ID(id, name) OPTION_##id,
+
+enum tool_option { TOOL_OPTIONS(OPTION_ID) OPTION_COUNT };
+/* clang-format on */
 
 #define OPTION_SIZE 16
 

@@ -121,7 +121,7 @@ static void name_benchmark(const char *title, struct text *name)
 
 static void read_title(struct reader *reader, const char *title)
 {
-	const char *version = strstr(title, "Test v"), *memory;
+	const char *memory;
 	auto_text struct text name = { 0 };
 	struct words words;
 
@@ -132,7 +132,7 @@ static void read_title(struct reader *reader, const char *title)
 	/* "MPI-CUDA" and the like are printed only if an accelerator is in use. */
 	memory = title[strcspn(title, " -")] == '-' ? "gpu" : "host";
 	row_set(&reader->run, TRAIT_MEMORY, reader->launch.memory ? reader->launch.memory : memory);
-	words_split(&words, version ? version + strlen("Test v") : "");
+	words_split(&words, text_after(title, "Test v"));
 	import_add_fact(reader->import, "libraries", tool, words_at(&words, 0));
 }
 
@@ -159,13 +159,9 @@ static void read_datatype(struct reader *reader, const char *text)
 /* "4 ] [ window size: 64 ]" */
 static void read_pairs(struct reader *reader, const char *text)
 {
-	const char *window = strstr(text, "window size:");
-
 	row_set_count(&reader->run, TRAIT_STREAMS, text_count(text));
-	window = window ? skip_blanks(window + strlen("window size:")) : "";
-	if (isdigit((uint8_t)*window))
-		option_set_count(&reader->run.options, OPTION_WINDOW, text_count(window),
-				 DEFAULT_WINDOW);
+	option_set_count(&reader->run.options, OPTION_WINDOW,
+			 text_count(text_after(text, "window size:")), DEFAULT_WINDOW);
 }
 
 static bool is_benchmark(const struct reader *reader, const char *name)
@@ -211,19 +207,18 @@ static void read_synchronization(struct reader *reader, const char *text)
 		       is_benchmark(reader, "osu_put_bibw") ? "pscw" : "flush");
 }
 
-static void read_sender_threads(struct reader *reader, const char *text)
+/* "Sender threads: 4", or "forked processes in receiver: 2" */
+static void read_workers(struct reader *reader, const char *text)
 {
-	option_set_count(&reader->run.options, OPTION_SENDERS, text_count(text), 1);
-}
+	struct tool_options *options = &reader->run.options;
+	uint64_t count = text_count(text_after(text, ":"));
 
-static void read_sender_processes(struct reader *reader, const char *text)
-{
-	option_observe_count(&reader->run.options, OPTION_SENDERS, text_count(text), 2);
-}
-
-static void read_receivers(struct reader *reader, const char *text)
-{
-	option_set_count(&reader->run.options, OPTION_RECEIVERS, text_count(text), 2);
+	if (skip_phrase(text, "Sender threads:"))
+		option_set_count(options, OPTION_SENDERS, count, 1);
+	else if (skip_phrase(text, "forked processes in sender:"))
+		option_observe_count(options, OPTION_SENDERS, count, 2);
+	else if (strcasestr(text, "receiver"))
+		option_set_count(options, OPTION_RECEIVERS, count, 2);
 }
 
 static void begin_windows(struct reader *reader, const char *text)
@@ -255,34 +250,21 @@ static void read_windows(struct reader *reader, const char *text)
 
 static bool read_setting(struct reader *reader, const char *text)
 {
-	static const struct {
-		const char *start;
-		void (*read)(struct reader *reader, const char *rest);
-	} lines[] = {
-		{ "Datatype:", read_datatype },
-		{ "Send Buffer on", read_buffers },
-		{ "Rank 0 Memory on", read_buffers },
-		{ "[ pairs:", read_pairs },
-		{ "Window creation:", read_window_creation },
-		{ "Synchronization:", read_synchronization },
-		{ "Number of Sender threads:", read_sender_threads },
-		{ "Number of Receiver threads:", read_receivers },
-		{ "Number of forked processes in sender:", read_sender_processes },
-		{ "Number of forked processes in receiver:", read_receivers },
-		{ "Uni-directional Bandwidth", begin_windows },
-		{ "Message Rate Profile", skip_message_rates },
-		{ "Operation Million ops/s", refuse_operations },
+	static const struct line_handler lines[] = {
+		{ "Datatype:", read_datatype, false },
+		{ "Send Buffer on", read_buffers, false },
+		{ "Rank 0 Memory on", read_buffers, false },
+		{ "[ pairs:", read_pairs, false },
+		{ "Window creation:", read_window_creation, false },
+		{ "Synchronization:", read_synchronization, false },
+		{ "Uni-directional Bandwidth", begin_windows, false },
+		{ "Message Rate Profile", skip_message_rates, false },
+		{ "Operation Million ops/s", refuse_operations, false },
+		{ "Number of", read_workers, false },
+		{ 0 },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-		const char *rest = skip_phrase(text, lines[i].start);
-
-		if (rest) {
-			lines[i].read(reader, rest);
-			return true;
-		}
-	}
-	return false;
+	return reader_dispatch(reader, lines, text);
 }
 
 /* A barrier has no size. */

@@ -94,7 +94,9 @@ static bool is_echo(struct reader *reader, const struct entry *entry)
 	uint64_t before = state->last_row;
 
 	state->last_row = row_digest(entry->row) + text_hash(reader->columns.last.data);
-	return !state->ends[0] && reader->columns.rows == 1 && before == state->last_row;
+	if (state->ends[0] || reader->columns.rows != 1 || before != state->last_row)
+		return false;
+	return reader->import->has_copies = true;
 }
 
 static void complete(struct reader *reader, struct entry *entry)
@@ -303,7 +305,7 @@ bool perftest_read_line(struct reader *reader, const char *line)
 
 static double number_in(const char *text, const char *key)
 {
-	struct field field = field_in(text, key);
+	struct token field = field_in(text, key);
 
 	return *field.text ? strtod(field.text, NULL) : NAN;
 }

@@ -4,9 +4,9 @@
 
 #include "import/words.h"
 
-struct field field_in(const char *text, const char *key)
+struct token field_in(const char *text, const char *key)
 {
-	struct field field = { "" };
+	struct token field = { "" };
 
 	for (const char *at = text; (at = strstr(at, key)); at++) {
 		const char *rest = at + strlen(key);
@@ -22,9 +22,9 @@ struct field field_in(const char *text, const char *key)
 }
 
 /* JSON has the keys of the text, with '_' for each blank and hyphen. */
-static struct field setting_in(const char *text, const char *key)
+static struct token setting_in(const char *text, const char *key)
 {
-	struct field field = field_in(text, key);
+	struct token field = field_in(text, key);
 	char spelt[TRAIT_SIZE];
 
 	if (*field.text || !strpbrk(key, " -"))
@@ -86,7 +86,7 @@ static struct setting_line adapt(struct setting_line line, const struct row *run
 
 static void read_option(struct row *run, const char *text, const struct setting_line *known)
 {
-	struct field field = setting_in(text, known->key);
+	struct token field = setting_in(text, known->key);
 	struct setting_line line;
 
 	/* "4096[B]", or in early releases "4096B" */
@@ -113,8 +113,8 @@ static bool names_a_gpu(const char *text)
 
 void perftest_read_options(struct row *run, const char *text)
 {
-	struct field queues = setting_in(text, "Number of qps");
-	struct field connection = setting_in(text, "Connection type");
+	struct token queues = setting_in(text, "Number of qps");
+	struct token connection = setting_in(text, "Connection type");
 
 	if (*queues.text)
 		row_set_count(run, TRAIT_STREAMS, text_count(queues.text));

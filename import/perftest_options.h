@@ -5,12 +5,12 @@
 
 #include "import/row.h"
 
-struct field {
+struct token {
 	char text[2 * TRAIT_SIZE];
 };
 
 /* The word after @key, be that in JSON, in what older releases write for it, or in the text. */
-struct field field_in(const char *text, const char *key);
+struct token field_in(const char *text, const char *key);
 
 static inline bool is_named(const struct row *row, const char *part)
 {

@@ -8,46 +8,43 @@
 
 static const char tool[] = "nccl-tests";
 
-static double number_in(json_object *record, const char *key)
+struct record {
+	char name[TRAIT_SIZE], type[TRAIT_SIZE], redop[TRAIT_SIZE];
+	uint64_t size, in_place, gpus, nodes, ranks, gpus_per_rank;
+	double time, algbw, busbw, wrong, old_wrong;
+	bool has_busbw, has_wrong;
+};
+
+static SHAPE(record, FIELD(record, name), FIELD(record, type), FIELD(record, redop),
+	     WHOLE(record, size), WHOLE(record, in_place, AS("inPlace")), WHOLE(record, gpus),
+	     WHOLE(record, nodes), WHOLE(record, ranks),
+	     WHOLE(record, gpus_per_rank, AS("gpusPerRank")), NUMBER(record, time),
+	     NUMBER(record, algbw, AS("algBw")), NUMBER(record, busbw, AS("busBw")),
+	     NUMBER(record, wrong), NUMBER(record, old_wrong, AS("#wrong")),
+	     PRESENT(record, has_busbw, "busBw"), PRESENT(record, has_wrong, "wrong"));
+
+static void read_record(struct reader *reader, const struct record *record)
 {
-	const char *text = json_scalar(json_get(record, key));
-	char *end;
-	double value = strtod(text, &end);
-
-	return *text && !*end ? value : NAN;
-}
-
-/*
- * Its "nodes" are the ranks divided by those of one communicator, which is 1 for most runs on any
- * number of nodes. Only without MPI is it known to be one.
- */
-static void count_ranks(struct row *row, json_object *record)
-{
-	uint64_t gpus = member_count(record, "gpus"), nodes = member_count(record, "nodes");
-
-	row_set_count(row, TRAIT_RANKS,
-		      gpus ?: member_count(record, "ranks") * member_count(record, "gpusPerRank"));
-	if (gpus || nodes > 1)
-		row_set_count(row, TRAIT_NODES, gpus ? 1 : nodes);
-}
-
-static void read_record(struct reader *reader, json_object *record)
-{
-	const char *redop = json_get_string(record, "redop");
 	struct row row = reader->run;
 
-	row.size = member_count(record, "size");
-	row_set(&row, TRAIT_BENCHMARK, json_get_string(record, "name"));
-	row_set(&row, TRAIT_DATATYPE, json_get_string(record, "type"));
-	row_set(&row, TRAIT_REDOP, strcmp(redop, "none") != 0 ? redop : "");
-	row_set(&row, TRAIT_IN_PLACE, member_count(record, "inPlace") ? "true" : "false");
-	count_ranks(&row, record);
-	row_measure(&row, FIGURE_LATENCY, MICROSECONDS * number_in(record, "time"));
-	row_measure(&row, FIGURE_ALGBW, GIGABYTES * number_in(record, "algBw"));
-	row_measure(&row, FIGURE_BUSBW, GIGABYTES * number_in(record, "busBw"));
-	if (number_in(record, "#wrong") > 0 || number_in(record, "wrong") > 0)
+	row.size = record->size;
+	row_set(&row, TRAIT_BENCHMARK, record->name);
+	row_set(&row, TRAIT_DATATYPE, record->type);
+	row_set(&row, TRAIT_REDOP, strcmp(record->redop, "none") != 0 ? record->redop : "");
+	row_set(&row, TRAIT_IN_PLACE, record->in_place ? "true" : "false");
+	row_set_count(&row, TRAIT_RANKS, record->gpus ?: record->ranks * record->gpus_per_rank);
+	/*
+	 * Its "nodes" are the ranks divided by those of one communicator, which is 1 for most runs
+	 * on any number of nodes. Only without MPI is it known to be one.
+	 */
+	if (record->gpus || record->nodes > 1)
+		row_set_count(&row, TRAIT_NODES, record->gpus ? 1 : record->nodes);
+	row_measure(&row, FIGURE_LATENCY, MICROSECONDS * record->time);
+	row_measure(&row, FIGURE_ALGBW, GIGABYTES * record->algbw);
+	row_measure(&row, FIGURE_BUSBW, GIGABYTES * record->busbw);
+	if (record->wrong > 0 || record->old_wrong > 0)
 		row.fault = WRONG_VALUES;
-	if (!*row.trait[TRAIT_BENCHMARK] || isnan(row_result(&row)))
+	if (!*record->name || isnan(record->time))
 		reader_note_unreadable(reader);
 	else if (row.size)
 		reader_import_record(reader, &row);
@@ -55,18 +52,19 @@ static void read_record(struct reader *reader, json_object *record)
 
 bool rccl_read_document(struct reader *reader, struct span document)
 {
-	auto_json json_object *record = NULL;
+	struct record record;
 
 	if ((size_t)(document.end - document.at) > LARGEST_RECORD)
 		return false;
 	/* The last record may be cut off. */
 	if (span_is_empty(span_member(document, "inPlace")))
 		return reader->run.tool == tool && document.end[-1] != '}';
-	record = span_parse(document);
-	if (!json_get(record, "busBw"))
-		return !record && reader->run.tool == tool;
+	if (!span_read(record, document, &record))
+		return reader->run.tool == tool;
+	if (!record.has_busbw)
+		return false;
 	reader_begin_run(reader, tool, tool);
-	read_record(reader, record);
+	read_record(reader, &record);
 	return true;
 }
 
@@ -88,9 +86,10 @@ static const char *const *keys_of_row(size_t count)
 
 static void read_row(struct reader *reader, const char *line)
 {
-	auto_json json_object *record = json_new_object();
+	auto_json json_object *fields = json_new_object();
 	auto_free char *copy = must_strdup(line);
 	const char *const *keys;
+	struct record record;
 	char *rest = copy;
 	size_t count = 1;
 
@@ -98,11 +97,11 @@ static void read_row(struct reader *reader, const char *line)
 		count += *at == ',';
 	keys = keys_of_row(count);
 	for (size_t i = 0; keys && keys[i]; i++)
-		json_put_string(record, keys[i], text_unquote(text_trim(strsep(&rest, ","))));
+		json_put_string(fields, keys[i], text_unquote(text_trim(strsep(&rest, ","))));
+	from_json(record, fields, &record);
 	/* In a row that is cut short, the fields are in the wrong places. */
-	if (isalpha((uint8_t)*json_get_string(record, "name")) &&
-	    isalpha((uint8_t)*json_get_string(record, "type")) && json_get(record, "wrong"))
-		read_record(reader, record);
+	if (isalpha((uint8_t)*record.name) && isalpha((uint8_t)*record.type) && record.has_wrong)
+		read_record(reader, &record);
 	else
 		reader_note_unreadable(reader);
 }

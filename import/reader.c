@@ -60,6 +60,19 @@ void reader_note_unreadable(struct reader *reader)
 		reader->first_unreadable = reader->lines;
 }
 
+bool reader_dispatch(struct reader *reader, const struct line_handler *handlers, const char *line)
+{
+	for (; handlers->start; handlers++) {
+		const char *rest = skip_phrase(line, handlers->start);
+
+		if (rest) {
+			handlers->read(reader, handlers->whole ? line : rest);
+			return true;
+		}
+	}
+	return false;
+}
+
 static void take_command(struct reader *reader, const char *line)
 {
 	size_t length = strlen(line);

@@ -91,6 +91,16 @@ void reader_name_table(struct reader *reader, struct row *row, const char *shape
 
 void reader_note_unreadable(struct reader *reader);
 
+/* A list of them ends with a NULL start. */
+struct line_handler {
+	const char *start;
+	void (*read)(struct reader *reader, const char *text);
+	bool whole; /* it wants the start too */
+};
+
+/* Returns whether @line had a handler. */
+bool reader_dispatch(struct reader *reader, const struct line_handler *handlers, const char *line);
+
 /* Each returns whether the line, or the JSON document, was its own. */
 bool osu_read_line(struct reader *reader, const char *line);
 bool nccl_read_line(struct reader *reader, const char *line);

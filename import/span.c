@@ -1,6 +1,8 @@
 #include "import/span.h"
 
-#include <string.h>
+#include <math.h>
+
+#include "common/text.h"
 
 #define MOST_VALUES 100000
 #define LARGEST_VALUE (4 * MIB)
@@ -79,13 +81,6 @@ struct span span_second_member(struct span object, const char *key)
 				    : span_member((struct span){ first.end, object.end }, key);
 }
 
-uint64_t count_of(json_object *value)
-{
-	double count = json_object_get_double(value);
-
-	return count >= 0 && count < 1e18 ? (uint64_t)count : 0;
-}
-
 bool span_next(struct span *array, struct span *element)
 {
 	return take_value(array, element);
@@ -113,3 +108,42 @@ json_object *span_parse(struct span value)
 	json_tokener_free(tokener);
 	return json_mend_numbers(parsed);
 }
+
+bool span_read_shape(const struct shape *shape, struct span span, void *to)
+{
+	auto_json json_object *object = span_parse(span);
+
+	shape_read(shape, object, to);
+	return object;
+}
+
+static void read_whole(const struct field *field, json_object *value, void *member)
+{
+	double count = json_object_get_double(value);
+
+	*(uint64_t *)member = count >= 0 && count < 1e18 ? (uint64_t)count : 0;
+}
+
+static void read_number(const struct field *field, json_object *value, void *member)
+{
+	const char *text = json_scalar(value);
+	char *end;
+	double number = strtod(text, &end);
+
+	*(double *)member = *text && !*end ? number : NAN;
+}
+
+static void read_scalar(const struct field *field, json_object *value, void *member)
+{
+	text_copy(member, field->size, json_scalar(value));
+}
+
+static void read_present(const struct field *field, json_object *value, void *member)
+{
+	*(bool *)member = value;
+}
+
+const struct field_type whole_field = { .read = read_whole },
+			number_field = { .read = read_number },
+			scalar_field = { .read = read_scalar },
+			present_field = { .read = read_present };

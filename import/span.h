@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/json.h"
+#include "common/shape.h"
 
 struct span {
 	const char *at, *end;
@@ -28,13 +28,22 @@ bool span_next(struct span *array, struct span *element);
 /* NULL if it is empty, malformed, or holds more values than any real result has. */
 json_object *span_parse(struct span value);
 
-/* Some writers print every number as "32768.0". 0 if it is absent, negative or absurd. */
-uint64_t count_of(json_object *value);
+/* Like from_json(). Returns false if it cannot be parsed; @to is then as of an empty object. */
+#define span_read(owner, span, to) span_read_shape(&owner##_shape, span, POINTER_TO(owner, to))
+bool span_read_shape(const struct shape *shape, struct span span, void *to);
 
-static inline uint64_t member_count(json_object *object, const char *key)
-{
-	return count_of(json_get(object, key));
-}
+/*
+ * Fields for other tools' JSON, which is only read. Writers print a count as 32768.0 or "32768"
+ * too; one that is negative or absurd is 0. A number may be in quotes, and a text without them.
+ */
+extern const struct field_type whole_field, number_field, scalar_field, present_field;
+
+#define FIELD_AS(owner, name, type, its_field, ...)                                                \
+	FIELD_OF(owner, name, CHECKED(&MEMBER_OF(owner, name), type, its_field), __VA_ARGS__)
+#define WHOLE(owner, name, ...) FIELD_AS(owner, name, uint64_t *, &whole_field, __VA_ARGS__)
+#define NUMBER(owner, name, ...) FIELD_AS(owner, name, double *, &number_field, __VA_ARGS__)
+#define SCALAR(owner, name, ...) FIELD_AS(owner, name, char(*)[], &scalar_field, __VA_ARGS__)
+#define PRESENT(owner, name, key) FIELD_AS(owner, name, bool *, &present_field, AS(key))
 
 static inline bool span_is_empty(struct span span)
 {

@@ -31,6 +31,12 @@ const char *words_after(const struct words *words, const char *word);
  * begin so. */
 const char *skip_phrase(const char *text, const char *start);
 
+/* What follows the first @part of @text; "" if it has none. */
+static inline const char *text_after(const char *text, const char *part)
+{
+	return strstr(text, part) ? strstr(text, part) + strlen(part) : "";
+}
+
 /* The number that @text begins with, or 0. */
 static inline uint64_t text_count(const char *text)
 {

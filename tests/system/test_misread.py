@@ -231,7 +231,7 @@ def test_what_both_ends_of_perftest_print_counts_once_and_as_the_clients():
         check(text, {f"{WRITE} tx_depth=512": [390e9]}, TWICE)
     check(end("client", HOST) + end("client", HOST, connection=2), {WRITE: [390e9, 390e9]})
     check(re.sub(r" TX depth.*\n", "", deep) + deep, {f"{WRITE} tx_depth=512": [390e9]}, TWICE)
-    check(HOST * 2, {WRITE: [390e9]})
+    check(HOST * 2, {WRITE: [390e9]}, TWICE)
     check(end("client", HOST) * 2, {WRITE: [390e9]}, TWICE)
     check(end("client", HOST) + end("server", perftest(rate="380.00"), connection=2),
           {WRITE: [390e9, 380e9]})

@@ -88,6 +88,7 @@ def two_runs(program, first, second):
     ("all_reduce_perf", "-G 8", "graph=8"), ("all_reduce_perf", "-z 1", "blocking=yes"),
     ("all_reduce_perf", "-a 3", "arguments=-a=3"),
     ("all_reduce_perf", "TOKEN=secret NCCL_ALGO=Ring @", "arguments=NCCL_ALGO=Ring"),
+    ("osu_bw", "mpirun --a=TOKEN=secret --b TOKEN=secret @", "arguments=--a=TOKEN=,--b"),
     ("all_reduce_perf", "srun --export=ALL,TOKEN=secret,UCX_TLS=rc @", "arguments=UCX_TLS=rc")])
 def test_an_option_on_the_command_line_makes_a_cell_of_its_own(program, options, setting):
     (plain,) = two_runs(program, "", "")
