@@ -170,19 +170,34 @@ libworker_a_SOURCES = \
 
 # What the daemon and the command line share. None of it needs the event loop.
 libwarmwire_a_SOURCES = \
+	results/assessment.c results/assessment.h \
 	results/baseline.c results/baseline.h \
 	results/causes.c results/causes.h \
+	results/cell.c results/cell.h \
 	results/changes.c results/changes.h \
-	results/circumstances.c results/circumstances.h \
 	results/cliffs.c results/cliffs.h \
+	results/environment.c results/environment.h \
 	results/flags.c results/flags.h \
+	results/history.c results/history.h \
+	results/identity.c results/identity.h \
+	results/json.c \
+	results/latest.c results/latest.h \
 	results/measures.c results/measures.h \
 	results/merge.c results/merge.h \
+	results/outcome.c results/outcome.h \
 	results/pairs.c results/pairs.h \
 	results/regression.c results/regression.h \
 	results/sample.c results/sample.h \
-	results/summary.c results/summary.h \
-	results/verdict.c results/verdict.h \
+	results/sweep.c results/sweep.h \
+	results/trial.c results/trial.h \
+	results/old/baseline.c results/old/baseline.h \
+	results/old/circumstances.c results/old/circumstances.h \
+	results/old/cliffs.c results/old/cliffs.h \
+	results/old/merge.c results/old/merge.h \
+	results/old/regression.c results/old/regression.h \
+	results/old/sample.c results/old/sample.h \
+	results/old/summary.c results/old/summary.h \
+	results/old/verdict.c results/old/verdict.h \
 	config/certificates.c config/certificates.h \
 	config/config.c config/config.h \
 	config/dpdk.c config/dpdk.h \
@@ -264,20 +279,20 @@ libdaemon_a_SOURCES = \
 	daemon/monitor/watched.c daemon/monitor/watched.h \
 	daemon/locks/lock.c daemon/locks/lock.h \
 	daemon/locks/pauses.c daemon/locks/pauses.h \
-	daemon/peer_client/lock_set.c daemon/peer_client/lock_set.h \
 	daemon/peer_client/codec.c daemon/peer_client/codec.h \
-	daemon/peer_client/peer_client.c daemon/peer_client/peer_client.h \
+	daemon/peer_client/lock_set.c daemon/peer_client/lock_set.h \
 	daemon/peer_client/names.c daemon/peer_client/names.h \
+	daemon/peer_client/peer_client.c daemon/peer_client/peer_client.h \
 	daemon/peer_client/remote.c daemon/peer_client/remote.h \
-	daemon/paths/port_check.c daemon/paths/port_check.h \
 	daemon/paths/end.c daemon/paths/end.h \
 	daemon/paths/end_port.c daemon/paths/end_port.h \
+	daemon/paths/path.c daemon/paths/path.h \
 	daemon/paths/path_fsm.c daemon/paths/path_fsm.h \
 	daemon/paths/path_totals.c daemon/paths/path_totals.h \
-	daemon/paths/path.c daemon/paths/path.h \
 	daemon/paths/paths.c daemon/paths/paths.h \
-	daemon/paths/run_meter.c daemon/paths/run_meter.h \
+	daemon/paths/port_check.c daemon/paths/port_check.h \
 	daemon/paths/requests.c daemon/paths/requests.h \
+	daemon/paths/run_meter.c daemon/paths/run_meter.h \
 	daemon/paths/runner.c daemon/paths/runner.h \
 	daemon/peer_server/admission.c daemon/peer_server/admission.h \
 	daemon/peer_server/peer_server.c daemon/peer_server/peer_server.h \
@@ -291,19 +306,19 @@ libdaemon_a_SOURCES = \
 	daemon/store/sql.c daemon/store/sql.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
-	daemon/sweeps/sweep_executor.c daemon/sweeps/sweep_executor.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
 	daemon/sweeps/importer.c daemon/sweeps/importer.h \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
 	daemon/sweeps/judge_host.c \
 	daemon/sweeps/judge_link.c \
-	daemon/sweeps/trial_path.c daemon/sweeps/trial_path.h \
 	daemon/sweeps/queue.c daemon/sweeps/queue.h \
 	daemon/sweeps/record.c daemon/sweeps/record.h \
 	daemon/sweeps/ruling.c daemon/sweeps/ruling.h \
 	daemon/sweeps/scheduler.c daemon/sweeps/scheduler.h \
 	daemon/sweeps/search.c daemon/sweeps/search.h \
 	daemon/sweeps/sweep.c daemon/sweeps/sweep.h \
+	daemon/sweeps/sweep_executor.c daemon/sweeps/sweep_executor.h \
+	daemon/sweeps/trial_path.c daemon/sweeps/trial_path.h \
 	daemon/sweeps/trial_runner.c daemon/sweeps/trial_runner.h \
 	daemon/sweeps/view.c daemon/sweeps/view.h \
 	daemon/daemon.c daemon/daemon.h

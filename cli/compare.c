@@ -3,8 +3,8 @@
 
 #include "cli/results.h"
 #include "import/row.h"
-#include "results/circumstances.h"
-#include "results/verdict.h"
+#include "results/old/circumstances.h"
+#include "results/old/verdict.h"
 
 static const struct option_spec *options(void)
 {
@@ -65,7 +65,7 @@ static json_object *compare(json_object *before, json_object *after, double tole
 	auto_json json_object *pairs = json_new_object(), *digests = json_new_array();
 	json_object *comparison = json_new_object(), *cells;
 
-	json_append(digests, digest_of(before));
+	json_append(digests, old_digest_of(before));
 	for (size_t i = 0; i < json_length(old); i++)
 		json_put(pair_for(pairs, json_at(old, i)), "before", side_of(json_at(old, i)));
 	for (size_t i = 0; i < json_length(new); i++) {
@@ -197,7 +197,7 @@ static json_object *finding_of(json_object *pair)
 
 static void add_results(struct table *table, json_object *pair)
 {
-	const struct measure *regressed = outcome_regressed_measure(pair);
+	const struct measure *regressed = old_outcome_regressed_measure(pair);
 	json_object *finding = finding_of(pair);
 
 	add_side(table, json_get(pair, "before"));
@@ -207,7 +207,7 @@ static void add_results(struct table *table, json_object *pair)
 	else
 		table_cell(table, "-");
 	table_percent(table, json_get_double(finding, "threshold_ratio"), 1);
-	if (regressed && outcome_finding(pair, regressed) != finding)
+	if (regressed && old_outcome_finding(pair, regressed) != finding)
 		table_verdict(table, pair);
 	else
 		table_cell(table, "%s", json_get_string(pair, "verdict"));

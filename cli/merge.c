@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/results.h"
-#include "results/merge.h"
+#include "results/old/merge.h"
 
 static const struct option_spec *options(void)
 {
@@ -33,7 +33,7 @@ static int run(struct invocation *invocation)
 	    choose_format(invocation, &format, &error) < 0 ||
 	    load_operands(invocation, sweeps, &error) < 0)
 		return complain(&error);
-	merged = merge_shards(sweeps, &error);
+	merged = old_merge_shards(sweeps, &error);
 	if (!merged)
 		return complain(&error);
 	print_sweep(merged, format, true);

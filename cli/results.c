@@ -183,7 +183,7 @@ bool has_bad_result(json_object *sweep)
 
 	for (size_t i = 0; i < json_length(cells); i++)
 		if (verdict_of(json_at(cells, i)) == VERDICT_REGRESSED ||
-		    outcome_is_unproven(json_at(cells, i)))
+		    old_outcome_is_unproven(json_at(cells, i)))
 			return true;
 	return has_bad_measurement(sweep);
 }

@@ -73,7 +73,7 @@ static int add_baselines(struct invocation *invocation, json_object *request, js
 		if (names_an_id(word) && !invocation_option(invocation, "standalone"))
 			json_append(baselines, json_object_new_string(word));
 		else if (!load_sweep(&invocation->client, word, &sweep, error))
-			json_append(baselines, digest_of(sweep));
+			json_append(baselines, old_digest_of(sweep));
 		else
 			return -EINVAL;
 	}

@@ -60,14 +60,24 @@ void json_put_string(json_object *object, const char *key, const char *value)
 		json_put(object, key, json_object_new_string(value));
 }
 
+/* json-c's seventeen digits would only print rounding noise. */
+#define DIGITS "%.12g"
+
+double json_round(double value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), DIGITS, value);
+	return strtod(text, NULL);
+}
+
 json_object *json_new_double(double value)
 {
 	char text[32];
 
 	if (!isfinite(value))
 		return NULL;
-	/* json-c's seventeen digits would only print rounding noise. */
-	snprintf(text, sizeof(text), "%.12g", value);
+	snprintf(text, sizeof(text), DIGITS, value);
 	return json_object_new_double_s(strtod(text, NULL), text);
 }
 

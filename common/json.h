@@ -12,6 +12,9 @@ void json_unref(json_object **object);
 json_object *json_new_object(void);
 json_object *json_new_array(void);
 
+/* To the digits that JSON keeps. */
+double json_round(double value);
+
 /* NULL for NAN, and for a time of 0. */
 json_object *json_new_double(double value);
 json_object *json_new_time(uint64_t nanoseconds);

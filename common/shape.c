@@ -258,6 +258,23 @@ static void read_bits(const struct field *field, json_object *value, void *membe
 	}
 }
 
+static json_object *write_counts(const struct field *field, const void *member)
+{
+	json_object *object = json_new_object();
+	const uint64_t *counts = member;
+
+	for (unsigned int i = 0; i < field->count; i++)
+		if (counts[i])
+			json_put_u64(object, field->names[i], counts[i]);
+	return unless_empty(field, object, (size_t)json_object_object_length(object));
+}
+
+static void read_counts(const struct field *field, json_object *value, void *member)
+{
+	for (unsigned int i = 0; i < field->count; i++)
+		((uint64_t *)member)[i] = json_get_u64(value, field->names[i]);
+}
+
 static json_object *write_names(const struct field *field, const void *member)
 {
 	const struct names *names = member;
@@ -301,8 +318,10 @@ static json_object *write_pairs(const struct field *field, const void *member)
 static void read_pairs(const struct field *field, json_object *value, void *member)
 {
 	json_for_each(value, name, its)
-		*list_append((struct pairs *)member) =
-			(struct pair){ must_strdup(name), must_strdup(json_scalar(its)) };
+		if (its && !json_object_is_type(its, json_type_object) &&
+		    !json_object_is_type(its, json_type_array))
+			*list_append((struct pairs *)member) =
+				(struct pair){ must_strdup(name), must_strdup(json_scalar(its)) };
 }
 
 static void unshare_pairs(const struct field *field, void *member)
@@ -350,7 +369,8 @@ static json_object *write_pointer(const struct field *field, const void *member)
 
 static void read_pointer(const struct field *field, json_object *value, void *member)
 {
-	if (!json_object_is_type(value, json_type_object))
+	if (!json_object_is_type(value, json_type_object) ||
+	    (field->merged && !json_get(value, key_of(field->shape->fields))))
 		return;
 	*(void **)member = must_calloc(1, field->shape->size);
 	shape_read(field->shape, value, *(void **)member);
@@ -384,20 +404,44 @@ static void *new_item(const struct field *field, any_list *list)
 	return item_at(field, list, list->count++);
 }
 
+static void add_keyed(json_object *object, const char *first, json_object *item)
+{
+	auto_json json_object *key = json_object_get(json_get(item, first));
+
+	json_object_object_del(item, first);
+	if (key)
+		json_put(object, json_scalar(key), json_object_get(item));
+}
+
 static json_object *write_list(const struct field *field, const void *member)
 {
 	const any_list *list = member;
-	json_object *array = json_new_array();
+	json_object *all = field->keyed ? json_new_object() : json_new_array();
 
-	for (size_t i = 0; i < list->count; i++)
-		json_append(array, shape_write(field->shape, item_at(field, list, i)));
-	return unless_empty(field, array, list->count);
+	for (size_t i = 0; i < list->count; i++) {
+		auto_json json_object *item = shape_write(field->shape, item_at(field, list, i));
+
+		if (field->keyed)
+			add_keyed(all, key_of(field->shape->fields), item);
+		else
+			json_append(all, json_object_get(item));
+	}
+	return unless_empty(field, all, list->count);
 }
 
 static void read_list(const struct field *field, json_object *value, void *member)
 {
-	for (size_t i = 0; i < json_length(value); i++)
+	const struct field *first = field->shape->fields;
+
+	for (size_t i = 0; i < json_length(value) && !field->keyed; i++)
 		shape_read(field->shape, json_at(value, i), new_item(field, member));
+	json_for_each(field->keyed ? value : NULL, name, its) {
+		auto_json json_object *key = json_object_new_string(name);
+		char *item = new_item(field, member);
+
+		shape_read(field->shape, its, item);
+		first->type->read(first, key, item + first->offset);
+	}
 }
 
 static void unshare_list(const struct field *field, void *member)
@@ -432,6 +476,7 @@ PLAIN(time);
 PLAIN(chars);
 PLAIN(enum);
 PLAIN(bits);
+PLAIN(counts);
 OWNING(string, string);
 OWNING(raw, string);
 OWNING(names, names);

@@ -38,7 +38,7 @@ struct field {
 	const char *member, *key; /* the name in JSON is the key, if it has one */
 	const struct field_type *type;
 	size_t offset, size;
-	bool always, or_null, merged;
+	bool always, or_null, merged, keyed;
 
 	const struct shape *shape; /* of a struct, or of a list's items */
 	const char *const *names;  /* of an enum's values, or of a set's bits */
@@ -55,11 +55,12 @@ struct shape {
 #define ALWAYS .always = true   /* written as 0, false, "" or [] */
 #define OR_NULL .or_null = true /* written as null where it would be left out */
 #define MERGED .merged = true   /* the members of its object stand among its owner's */
+#define KEYED .keyed = true     /* a list is an object, whose keys are its items' first fields */
 #define OTHERWISE(value) .otherwise = (value) /* of an enum that is absent or has no such name */
 
 extern const struct field_type bool_field, signed_field, unsigned_field, optional_field,
 	double_field, chars_field, string_field, names_field, pairs_field, raw_field, time_field,
-	enum_field, bits_field, struct_field, pointer_field, list_field;
+	enum_field, bits_field, counts_field, struct_field, pointer_field, list_field;
 
 /* clang-format off */
 #define MEMBER_OF(owner, name) (((struct owner *)0)->name)
@@ -98,7 +99,16 @@ extern const struct field_type bool_field, signed_field, unsigned_field, optiona
 	FIELD_OF(owner, name, CHECKED(MEMBER_OF(owner, name), unsigned int, &bits_field), \
 		 .names = (array), .count = ARRAY_SIZE(array), __VA_ARGS__)
 
-/* A struct @inner, an owned pointer to one or NULL, and a LIST_OF() them. */
+/* An array with a count for each name, as an object. */
+#define FIELD_COUNTS(owner, name, array, ...) \
+	FIELD_OF(owner, name, CHECKED(&MEMBER_OF(owner, name), uint64_t (*)[ARRAY_SIZE(array)], \
+				      &counts_field), \
+		 .names = (array), .count = ARRAY_SIZE(array), __VA_ARGS__)
+
+/*
+ * A struct @inner, an owned pointer to one or NULL, and a LIST_OF() them. A pointer that is MERGED
+ * is read only if its first field is there.
+ */
 #define FIELD_STRUCT(owner, name, inner, ...) \
 	FIELD_OF(owner, name, CHECKED(&MEMBER_OF(owner, name), struct inner *, &struct_field), \
 		 .shape = &inner##_shape, __VA_ARGS__)

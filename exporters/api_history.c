@@ -101,7 +101,7 @@ static int choose_measure(const struct http_request *request, json_object *ident
 		*chosen = &measure_table[MEASURE_LATENCY];
 	if (!spelling.word)
 		return 0;
-	for_each_measure(measure) {
+	for_each_judged_measure(measure) {
 		*chosen = measure;
 		if (text_same_key(measure->name, spelling.word))
 			return 0;

@@ -10,7 +10,7 @@
 #include "import/variants.h"
 #include "plan/plan.h"
 #include "plan/request.h"
-#include "results/cliffs.h"
+#include "results/old/cliffs.h"
 
 #define MOST_NOTES 20
 #define LONGEST_FACT 200

@@ -3,7 +3,5 @@
 
 #include "daemon/sweeps/sweep.h"
 
-#define MAX_TRIALS 100000
-
 /* NULL if the request is refused; @error then blames a field wherever one is at fault. */
 struct live_sweep *plan_sweep(json_object *body, const struct config *config, struct error *error);

@@ -189,7 +189,7 @@ static int add_baseline(json_object *baselines, json_object *given, struct error
 	if (!json_get(given, "samples") && !json_get(given, "cells"))
 		return error_set(error, EINVAL, "an object here must be an exported sweep");
 	json_append(baselines,
-		    json_get(given, "cells") ? digest_of(given) : json_object_get(given));
+		    json_get(given, "cells") ? old_digest_of(given) : json_object_get(given));
 	return 0;
 }
 

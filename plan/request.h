@@ -4,9 +4,7 @@
 #include "common/spelling.h"
 #include "config/config.h"
 #include "plan/values.h"
-#include "results/verdict.h"
-
-#define MAX_REPEATS 100
+#include "results/old/verdict.h"
 
 struct request {
 	const struct config *config;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "common/settings.h"
-
-#define MAX_CELLS 10000
+#include "results/sweep.h"
 
 /* Starts zeroed. Keeps the order given, without repeats. */
 struct values {

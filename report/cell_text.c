@@ -175,7 +175,7 @@ void table_status(struct table *table, json_object *cell)
 /* Loss is mostly compared with none, so its change as a ratio would say nothing. */
 static void table_regression(struct table *table, json_object *cell, const struct measure *measure)
 {
-	json_object *finding = outcome_finding(cell, measure);
+	json_object *finding = old_outcome_finding(cell, measure);
 	double change = json_get_double(finding, "change_ratio");
 
 	if (json_get_bool(finding, "under_minimum"))
@@ -195,9 +195,9 @@ void table_verdict(struct table *table, json_object *cell)
 	double change =
 		json_get_double(json_get(findings, cell_main_measure(cell)), "change_ratio");
 
-	if (outcome_regressed_measure(cell))
-		table_regression(table, cell, outcome_regressed_measure(cell));
-	else if (outcome_is_unproven(cell))
+	if (old_outcome_regressed_measure(cell))
+		table_regression(table, cell, old_outcome_regressed_measure(cell));
+	else if (old_outcome_is_unproven(cell))
 		table_cell(table, "not_judged (under min_throughput)");
 	else if (isnan(change))
 		table_cell(table, "%s", json_get_string(cell, "verdict"));

@@ -5,7 +5,7 @@
 #include "common/settings.h"
 #include "import/row.h"
 #include "report/cell_text.h"
-#include "results/verdict.h"
+#include "results/old/verdict.h"
 
 /* clang-format off */
 static const char *const measures[] = {
@@ -85,8 +85,8 @@ static void put_measures(struct line *line, json_object *cell)
  */
 static void put_regression(struct line *line, json_object *cell)
 {
-	const struct measure *measure = outcome_regressed_measure(cell);
-	json_object *finding = measure ? outcome_finding(cell, measure) : NULL;
+	const struct measure *measure = old_outcome_regressed_measure(cell);
+	json_object *finding = measure ? old_outcome_finding(cell, measure) : NULL;
 
 	put_text(line, "regressed_measure", measure ? measure->name : "");
 	put(line, "regressed_value", json_get(finding, "value"));

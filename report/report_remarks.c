@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 #include "results/causes.h"
-#include "results/verdict.h"
+#include "results/old/verdict.h"
 
 /* What one cell has to say. */
 struct remark {
@@ -67,7 +67,7 @@ static void add_verdict(struct remarks *remarks, json_object *cell)
 	text_addf(&label, "%s. ", verdict_names[verdict]);
 	text_addf(&name, "%s %s", json_get_string(cell, "path"), json_get_string(cell, "cell"));
 	remark.label = label.data;
-	if (outcome_is_unproven(cell)) {
+	if (old_outcome_is_unproven(cell)) {
 		remark.kind = "under min_throughput";
 		remark.remedy = "The limit is not met; sweep again when the host is quiet.";
 	} else if (verdict == VERDICT_TOO_NOISY) {

@@ -1,47 +1,30 @@
 #include "results/baseline.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "common/statistics.h"
-#include "common/text.h"
-#include "results/circumstances.h"
 
 /* Nobody chose the sweeps of a history, so one odd sweep must not be able to make its median. */
 #define LEAST_HISTORY 3
 
 #define AT_LEVEL 0.02
 
-json_object *baseline_create(const char *basis)
-{
-	json_object *baseline = json_new_object();
-
-	json_put_string(baseline, "basis", basis);
-	return baseline;
-}
-
-static bool is_history(json_object *baseline)
-{
-	return !strcmp(json_get_string(baseline, "basis"), "history");
-}
-
 /* A few sweeps may agree by chance, so the noise is at least that between the trials of one. */
-struct level baseline_level(json_object *baseline, const struct measure *measure, bool asleep)
+struct level baseline_level(const struct baseline *baseline, const struct measure *measure,
+			    bool asleep)
 {
 	double values[BASELINE_SAMPLES], scores[BASELINE_SAMPLES], within[BASELINE_SAMPLES];
-	double best = json_get_double(json_get(baseline, "best"), measure->name), median;
-	json_object *samples = json_get(baseline, "samples");
+	enum measure_id id = measure_id(measure);
+	double best = measured_get(&baseline->best, id), median;
 	size_t count = 0;
 
-	for (size_t i = 0; i < MIN(json_length(samples), BASELINE_SAMPLES); i++) {
-		json_object *sample = json_at(samples, i);
+	for (size_t i = 0; i < MIN(baseline->samples.count, BASELINE_SAMPLES); i++) {
+		const struct baseline_sample *sample = &baseline->samples.item[i];
 
-		values[count] = sample_value(sample, measure);
+		values[count] = measured_get(&sample->values, id);
 		scores[count] = measure_score(measure, values[count], asleep);
-		within[count] = fmax(json_get_double(json_get(sample, "noise"), measure->name), 0);
-		count += !isnan(values[count]);
+		within[count] = fmax(measured_get(&sample->noise, id), 0);
+		count += values[count] >= 0;
 	}
-	if (count < (is_history(baseline) ? LEAST_HISTORY : 1))
+	if (count < (baseline->basis == BASIS_HISTORY ? LEAST_HISTORY : 1))
 		return (struct level){ 0, NAN, NAN };
 	median = median_of(values, count);
 	return (struct level){
@@ -51,104 +34,133 @@ struct level baseline_level(json_object *baseline, const struct measure *measure
 	};
 }
 
-/* The level of a history only ever gets better, so a slow decline cannot take it along. */
-static void ratchet(json_object *baseline)
-{
-	json_object *best = json_provide(baseline, "best", json_new_object);
-
-	for_each_measure(measure)
-		json_put_double(best, measure->name,
-				baseline_level(baseline, measure, false).value);
-}
-
-void baseline_add(json_object *baseline, json_object *sample, const char *sweep,
-		  json_object *circumstances)
+static bool is_below_level(const struct baseline *baseline, const struct sample *sample)
 {
 	const struct measure *measure = sample_main_measure(sample);
-	json_object *samples, *kept;
+
+	return measure_score(measure, sample_value(sample, measure), false) <
+	       measure_score(measure, baseline_level(baseline, measure, false).value, false) +
+		       log1p(-AT_LEVEL);
+}
+
+void baseline_add(struct baseline *baseline, const struct sample *sample, const char *sweep,
+		  const struct environment *environment)
+{
+	struct baseline_sample *oldest = baseline->samples.item;
 
 	if (!sample_is_clean(sample))
 		return;
-	samples = json_provide(baseline, "samples", json_new_array);
-	if (json_length(samples) >= BASELINE_SAMPLES)
-		json_object_array_del_idx(samples, 0, 1);
-	kept = json_append(samples, json_new_object());
-	json_copy(kept, sample, "values");
-	json_copy(kept, sample, "noise");
-	if (is_history(baseline)) {
-		ratchet(baseline);
-		if (measure_score(measure, sample_value(sample, measure), false) <
-		    measure_score(measure, baseline_level(baseline, measure, false).value, false) +
-			    log1p(-AT_LEVEL))
+	if (baseline->samples.count >= BASELINE_SAMPLES)
+		memmove(oldest, oldest + 1, --baseline->samples.count * sizeof(*oldest));
+	*list_append(&baseline->samples) =
+		(struct baseline_sample){ sample->values, sample->noise };
+	if (baseline->basis == BASIS_HISTORY) {
+		/* Its level only ever gets better, so a slow decline cannot take it along. */
+		for_each_judged_measure(measure)
+			measured_set(&baseline->best, measure_id(measure),
+				     baseline_level(baseline, measure, false).value);
+		if (is_below_level(baseline, sample))
 			return;
 	}
-	json_put_string(baseline, "sweep", sweep);
-	json_put(baseline, "circumstances", json_object_get(circumstances));
+	string_set(&baseline->sweep, sweep);
+	environment_free(&baseline->environment);
+	struct_copy(environment, &baseline->environment,
+		    environment ? environment : &(const struct environment){ 0 });
 }
 
-void cell_key(json_object *cell, struct text *key)
+/* The cells of a path to one peer have the same environment, but for the GPU's. */
+static char *route_of(const struct identity *identity)
 {
-	text_addf(key, "%s %s %s", json_get_string(cell, "path"),
-		  json_get_string(cell, "transport"), json_get_string(cell, "cell"));
+	struct text route = { 0 };
+
+	text_addf(&route, "%s%s%s%s", identity->key.path, identity->peer ? " " : "",
+		  or_empty(identity->peer), identity_setting(identity, "gpu") ? " gpu" : "");
+	return route.data;
 }
 
-/* The cells of a path to one peer have the same circumstances, but for the GPU's. */
-static const char *route_of(json_object *cell, struct text *route)
+static struct digest_environment *find_route(const struct digest *digest, const char *route)
 {
-	text_add(route, json_get_string(cell, "path"));
-	if (json_get(cell, "peer"))
-		text_addf(route, " %s", json_get_string(cell, "peer"));
-	if (json_get(json_get(cell, "settings"), "gpu"))
-		text_add(route, " gpu");
-	return route->data;
+	list_for_each(entry, &digest->environments)
+		if (!strcmp(or_empty(entry->route), route))
+			return entry;
+	return NULL;
 }
 
-void digest_add(json_object *digest, json_object *cell, json_object *sample,
-		json_object *circumstances)
+void digest_add(struct digest *digest, const struct identity *identity, const struct sample *sample,
+		const struct environment *environment)
 {
-	json_object *samples = json_provide(digest, "samples", json_new_object), *kept;
-	auto_text struct text key = { 0 }, route = { 0 };
+	auto_free char *route = route_of(identity);
+	struct digest_environment *entry;
+	struct text key = { 0 };
 
 	if (!sample_is_clean(sample))
 		return;
-	cell_key(cell, &key);
-	kept = json_put(samples, key.data, json_new_object());
-	json_copy(kept, sample, "values");
-	json_copy(kept, sample, "noise");
-	json_put(json_provide(digest, "circumstances", json_new_object), route_of(cell, &route),
-		 json_object_get(circumstances));
+	cell_key_format(&identity->key, &key);
+	*list_append(&digest->samples) =
+		(struct digest_sample){ key.data, { sample->values, sample->noise } };
+	entry = find_route(digest, route);
+	entry = entry ? entry : list_append(&digest->environments);
+	string_set(&entry->route, route);
+	environment_free(&entry->environment);
+	struct_copy(environment, &entry->environment, environment);
 }
 
-json_object *digest_of(json_object *sweep)
+struct digest digest_of(const struct sweep *sweep)
 {
-	json_object *digest = json_new_object(), *cells = json_get(sweep, "cells");
+	struct digest digest = { 0 };
 
-	json_copy(digest, sweep, "id");
-	json_put(digest, "samples", json_new_object());
-	for (size_t i = 0; i < json_length(cells); i++) {
-		json_object *cell = json_at(cells, i);
-		auto_json json_object *sample = sample_of(cell, json_get(cell, "trials"));
-		auto_json json_object *circumstances =
-			circumstances_of(cell, json_get(sweep, "host"), json_get(sweep, "labels"));
+	string_set(&digest.id, sweep->heading.id);
+	list_for_each(cell, &sweep->cells) {
+		auto_struct(sample) sample = sample_of_trials(&cell->identity, &cell->trials);
+		auto_struct(environment) environment = environment_of(cell, sweep);
 
-		digest_add(digest, cell, sample, circumstances);
+		digest_add(&digest, &cell->identity, &sample, &environment);
 	}
 	return digest;
 }
 
-json_object *baseline_from_digests(json_object *digests, json_object *cell)
+static int by_key(const void *a, const void *b)
 {
-	json_object *baseline = baseline_create("given");
-	auto_text struct text key = { 0 }, route = { 0 };
+	return strcmp(or_empty(((const struct digest_sample *)a)->key),
+		      or_empty(((const struct digest_sample *)b)->key));
+}
 
-	route_of(cell, &route);
-	cell_key(cell, &key);
-	for (size_t i = 0; i < json_length(digests); i++) {
-		json_object *digest = json_at(digests, i);
+void digests_add(struct digests *digests, struct digest digest)
+{
+	if (digest.samples.count)
+		qsort(digest.samples.item, digest.samples.count, sizeof(struct digest_sample),
+		      by_key);
+	*list_append(digests) = digest;
+}
 
-		baseline_add(baseline, json_get(json_get(digest, "samples"), key.data),
-			     json_get_string(digest, "id"),
-			     json_get(json_get(digest, "circumstances"), route.data));
+void digests_free(struct digests *digests)
+{
+	list_for_each(digest, digests)
+		digest_free(digest);
+	free(digests->item);
+	*digests = (struct digests){ 0 };
+}
+
+struct baseline baseline_given(const struct digests *digests, const struct identity *identity)
+{
+	struct baseline baseline = { .basis = BASIS_GIVEN };
+	auto_free char *route = route_of(identity);
+	auto_text struct text key = { 0 };
+
+	cell_key_format(&identity->key, &key);
+	list_for_each(digest, digests) {
+		const struct digest_environment *entry = find_route(digest, route);
+		const struct digest_sample *found =
+			digest->samples.count ? bsearch(&(struct digest_sample){ .key = key.data },
+							digest->samples.item, digest->samples.count,
+							sizeof(*found), by_key)
+					      : NULL;
+
+		if (found)
+			baseline_add(&baseline,
+				     &(struct sample){ .values = found->sample.values,
+						       .noise = found->sample.noise },
+				     digest->id, entry ? &entry->environment : NULL);
 	}
 	return baseline;
 }

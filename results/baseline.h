@@ -1,24 +1,31 @@
-/*
- * What a cell is compared with. Pure functions of an object with these members:
- *
- *   basis          "history", "pinned" or "given"
- *   samples        the last few, oldest first
- *   best           of a history, by measure: the best that their median has ever been
- *   sweep          the last one that was at the baseline's level
- *   circumstances  that sweep's
- *   set_aside      of a history, as keys: the pinned sweeps of a level that was given up
- */
+/* What a cell is compared with. */
 #pragma once
 
+#include "results/environment.h"
 #include "results/sample.h"
 
 #define BASELINE_SAMPLES 10
 
-json_object *baseline_create(const char *basis);
+/* All that a baseline needs of a sample. */
+struct baseline_sample {
+	struct measured values, noise;
+};
 
-/* Leaves out a sample that is not clean. */
-void baseline_add(json_object *baseline, json_object *sample, const char *sweep,
-		  json_object *circumstances);
+/* Zeroed, it is an empty history. */
+struct baseline {
+	enum basis basis;
+	LIST_OF(struct baseline_sample) samples; /* the last few, oldest first */
+	struct measured best;           /* of a history: the best that their median has ever been */
+	char *sweep;                    /* the last one that was at the baseline's level */
+	struct environment environment; /* that sweep's */
+	struct names set_aside; /* of a history: the pinned sweeps of a level that was given up */
+};
+
+DECLARE_SHAPE(baseline);
+
+/* Leaves out a sample that is not clean. @environment may be NULL. */
+void baseline_add(struct baseline *baseline, const struct sample *sample, const char *sweep,
+		  const struct environment *environment);
 
 struct level {
 	size_t count; /* 0 if there is no level */
@@ -26,19 +33,39 @@ struct level {
 	double noise; /* between sweeps, as a deviation of scores */
 };
 
-/* @baseline may be NULL. */
-struct level baseline_level(json_object *baseline, const struct measure *measure, bool asleep);
+struct level baseline_level(const struct baseline *baseline, const struct measure *measure,
+			    bool asleep);
 
-/* The name under which a cell is found in other sweeps. */
-struct text;
-void cell_key(json_object *cell, struct text *key);
+/* All that a baseline needs of a sweep, in a small part of its size. A request can carry it. */
+struct digest_sample {
+	char *key; /* the cell's */
+	struct baseline_sample sample;
+};
 
-/*
- * All that a baseline needs of a sweep, in a small part of its size:
- * {"id", "samples": {KEY: sample}, "circumstances": {ROUTE: ...}}
- */
-json_object *digest_of(json_object *sweep);
-void digest_add(json_object *digest, json_object *cell, json_object *sample,
-		json_object *circumstances);
+struct digest_environment {
+	char *route;
+	struct environment environment;
+};
 
-json_object *baseline_from_digests(json_object *digests, json_object *cell);
+struct digest {
+	char *id;
+	LIST_OF(struct digest_sample) samples;
+	LIST_OF(struct digest_environment) environments;
+};
+
+struct digests {
+	size_t count;
+	struct digest *item;
+};
+
+DECLARE_SHAPE(digest);
+
+struct digest digest_of(const struct sweep *sweep);
+void digest_add(struct digest *digest, const struct identity *identity, const struct sample *sample,
+		const struct environment *environment);
+
+/* Takes over @digest, and indexes it. */
+void digests_add(struct digests *digests, struct digest digest);
+void digests_free(struct digests *digests);
+
+struct baseline baseline_given(const struct digests *digests, const struct identity *identity);

@@ -1,6 +1,6 @@
 #include "results/causes.h"
 
-#include <string.h>
+#include "common/list.h"
 
 /* clang-format off */
 const struct cause_facts cause_table[CAUSE_COUNT] = {
@@ -84,6 +84,30 @@ const struct cause_facts *cause_find(const char *name)
 		if (!strcmp(cause_name(cause), name))
 			return &cause_table[cause];
 	return NULL;
+}
+
+void notes_add(struct notes *notes, unsigned int cause, const char *text)
+{
+	list_for_each(note, notes)
+		if (!strcmp(note->text, text))
+			return;
+	*list_append(notes) = (struct note){ must_strdup(text), cause };
+}
+
+bool notes_have_cause(const struct notes *notes, unsigned int cause)
+{
+	list_for_each(note, notes)
+		if (note->cause == cause)
+			return true;
+	return false;
+}
+
+void notes_free(struct notes *notes)
+{
+	list_for_each(note, notes)
+		free(note->text);
+	free(notes->item);
+	*notes = (struct notes){ 0 };
 }
 
 static bool has_note(json_object *notes, const char *note)

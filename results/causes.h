@@ -41,6 +41,22 @@ const char *cause_name(unsigned int cause);
 /* NULL if there is none of that name. */
 const struct cause_facts *cause_find(const char *name);
 
+/* Sentences that explain a result. Starts zeroed. */
+struct note {
+	char *text;
+	unsigned int cause; /* CAUSE_COUNT if it has none, as in older results */
+};
+
+struct notes {
+	size_t count;
+	struct note *item;
+};
+
+/* Leaves out a @text that is there already. */
+void notes_add(struct notes *notes, unsigned int cause, const char *text);
+bool notes_have_cause(const struct notes *notes, unsigned int cause);
+void notes_free(struct notes *notes);
+
 /* Adds to the "notes" of a trial or a cell, and to its "causes": {NAME: [NOTE]}. */
 void note_add(json_object *owner, const char *cause, const char *note);
 

@@ -1,10 +1,5 @@
 #include "results/cliffs.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "results/sample.h"
-
 /* Published tables of healthy links have dips of up to 4%. */
 #define CLIFF 0.10
 #define PLATEAU 0.05
@@ -12,125 +7,119 @@
 /* No message takes this many times as long as a larger one, but by chance. */
 #define OUTLIER 2
 
-struct rung {
+struct size_point {
 	char *path, *others; /* the cell's name without its size */
 	uint64_t size;
 	double value, low, high; /* rates */
 	double lone_latency;     /* of one sample, or else 0 */
 };
 
-/* A latency counts as the rate that it comes to. */
-static void turn_into_rate(struct rung *rung, json_object *sample)
+void size_curves_add(struct size_curves *curves, const struct identity *identity,
+		     const struct sample *sample)
 {
-	double size = (double)rung->size, shortest = rung->low;
-
-	rung->lone_latency = json_get_u64(sample, "repeats") == 1 ? rung->value : 0;
-	rung->value = size / rung->value;
-	rung->low = size / rung->high;
-	rung->high = size / shortest;
-}
-
-void ladders_add(struct ladders *ladders, json_object *cell, json_object *sample)
-{
-	const char *others = strchrnul(json_get_string(cell, "cell"), ' ');
 	const struct measure *measure = sample_main_measure(sample);
-	struct rung rung = {
-		.size = json_get_u64(json_get(cell, "settings"), "size"),
-		.value = sample_value(sample, measure),
-		.low = json_get_double(sample, "low"),
-		.high = json_get_double(sample, "high"),
-	};
+	struct size_point point = { .size = identity_number(identity, "size"),
+				    .value = sample_value(sample, measure),
+				    .low = sample->low,
+				    .high = sample->high };
 
-	if (measure->lower_is_better)
-		turn_into_rate(&rung, sample);
-	if (!isfinite(rung.value) || !rung.size)
+	/* A latency counts as the rate that it comes to. */
+	if (measure->lower_is_better) {
+		point.lone_latency = sample->repeats == 1 ? point.value : 0;
+		point.value = (double)point.size / point.value;
+		point.low = (double)point.size / sample->high;
+		point.high = (double)point.size / sample->low;
+	}
+	if (!isfinite(point.value) || !point.size)
 		return;
-	rung.path = must_strdup(json_get_string(cell, "path"));
-	rung.others = must_strdup(others + (*others != '\0'));
-	ladders->rungs = array_grow(ladders->rungs, ladders->count, sizeof(struct rung));
-	ladders->rungs[ladders->count++] = rung;
+	point.path = must_strdup(identity->key.path);
+	point.others = must_strdup(cell_key_beside_size(&identity->key));
+	*list_append(curves) = point;
 }
 
-static int compare_ladders(const struct rung *a, const struct rung *b)
+static int compare_curves(const struct size_point *a, const struct size_point *b)
 {
 	int order = strcmp(a->path, b->path);
 
 	return order ? order : strcmp(a->others, b->others);
 }
 
-static int compare_rungs(const void *first, const void *second)
+static int compare_points(const void *first, const void *second)
 {
-	const struct rung *a = first, *b = second;
-	int order = compare_ladders(a, b);
+	const struct size_point *a = first, *b = second;
+	int order = compare_curves(a, b);
 
 	return order ? order : (a->size > b->size) - (a->size < b->size);
 }
 
 /* Even its good trials are well below the other's bad ones. */
-static bool has_fallen(const struct rung *rung, const struct rung *from)
+static bool has_fallen(const struct size_point *point, const struct size_point *from)
 {
-	return rung->high < (1 - CLIFF) * from->low;
+	return point->high < (1 - CLIFF) * from->low;
 }
 
-static json_object *describe(const struct rung *from, const struct rung *to, const struct rung *end)
+static struct cliff describe(const struct size_point *from, const struct size_point *to,
+			     const struct size_point *end)
 {
-	json_object *cliff = json_new_object();
+	struct cliff cliff = { .from_size = from->size,
+			       .to_size = to->size,
+			       .drop_ratio = 1 - to->value / from->value };
 
-	json_put_string(cliff, "path", from->path);
-	json_put_string(cliff, "cell", from->others);
-	json_put_u64(cliff, "from_size", from->size);
-	json_put_u64(cliff, "to_size", to->size);
-	json_put_double(cliff, "drop_ratio", 1 - to->value / from->value);
+	string_set(&cliff.path, from->path);
+	string_set(&cliff.cell, from->others);
 	while (to < end && to->value < (1 - PLATEAU) * from->value)
 		to++;
-	if (to < end)
-		json_put_u64(cliff, "recovered_size", to->size);
+	cliff.recovered_size = to < end ? to->size : 0;
 	return cliff;
 }
 
-/* A fall over several rungs is one cliff, from the end of the plateau to its foot. */
-static void climb(const struct rung *rung, const struct rung *end, json_object *cliffs)
+/* A fall over several points is one cliff, from the end of the plateau to its foot. */
+static void follow_curve(const struct size_point *point, const struct size_point *end,
+			 struct cliffs *cliffs)
 {
-	const struct rung *best = rung, *edge = rung;
+	const struct size_point *best = point, *edge = point;
 
-	for (; rung < end; rung++) {
-		if (rung + 1 < end && rung[1].lone_latency > 0 &&
-		    rung->lone_latency > OUTLIER * rung[1].lone_latency)
+	for (; point < end; point++) {
+		if (point + 1 < end && point[1].lone_latency > 0 &&
+		    point->lone_latency > OUTLIER * point[1].lone_latency)
 			continue;
-		if (has_fallen(rung, best)) {
-			while (rung + 1 < end && has_fallen(rung + 1, rung))
-				rung++;
-			json_append(cliffs, describe(edge, rung, end));
-			best = rung;
+		if (has_fallen(point, best)) {
+			while (point + 1 < end && has_fallen(point + 1, point))
+				point++;
+			*list_append(cliffs) = describe(edge, point, end);
+			best = point;
 		}
-		if (rung->low > best->low)
-			best = rung;
-		if (rung->value >= (1 - PLATEAU) * best->value)
-			edge = rung;
+		if (point->low > best->low)
+			best = point;
+		if (point->value >= (1 - PLATEAU) * best->value)
+			edge = point;
 	}
 }
 
-json_object *ladders_find_cliffs(struct ladders *ladders)
+void size_curves_finish(struct size_curves *curves, struct cliffs *cliffs)
 {
-	json_object *cliffs = json_new_array();
-	struct rung *rungs = ladders->rungs;
+	struct size_point *points = curves->item;
 
-	if (rungs)
-		qsort(rungs, ladders->count, sizeof(*rungs), compare_rungs);
-	for (size_t first = 0, end = 0; rungs && first < ladders->count; first = end) {
-		while (end < ladders->count && !compare_ladders(&rungs[first], &rungs[end]))
+	list_for_each(cliff, cliffs)
+		cliff_free(cliff);
+	free(cliffs->item);
+	*cliffs = (struct cliffs){ 0 };
+	if (points)
+		qsort(points, curves->count, sizeof(*points), compare_points);
+	for (size_t first = 0, end = 0; points && first < curves->count; first = end) {
+		while (end < curves->count && !compare_curves(&points[first], &points[end]))
 			end++;
-		climb(&rungs[first], &rungs[end], cliffs);
+		follow_curve(&points[first], &points[end], cliffs);
 	}
-	return cliffs;
+	size_curves_free(curves);
 }
 
-void ladders_free(struct ladders *ladders)
+void size_curves_free(struct size_curves *curves)
 {
-	for (size_t i = 0; i < ladders->count; i++) {
-		free(ladders->rungs[i].path);
-		free(ladders->rungs[i].others);
+	list_for_each(point, curves) {
+		free(point->path);
+		free(point->others);
 	}
-	free(ladders->rungs);
-	*ladders = (struct ladders){ 0 };
+	free(curves->item);
+	*curves = (struct size_curves){ 0 };
 }

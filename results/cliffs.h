@@ -1,17 +1,18 @@
 /* Finds where throughput falls as messages grow. */
 #pragma once
 
-#include "common/json.h"
+#include "results/sample.h"
+#include "results/sweep.h"
 
-/* Starts zeroed. Cells that differ only in size are the rungs of one ladder. */
-struct ladders {
+/* Starts zeroed. Cells that differ only in size are the points of one curve. */
+struct size_curves {
 	size_t count;
-	struct rung *rungs;
+	struct size_point *item;
 };
 
-void ladders_add(struct ladders *ladders, json_object *cell, json_object *sample);
+void size_curves_add(struct size_curves *curves, const struct identity *identity,
+		     const struct sample *sample);
 
-/* [{"path", "cell", "from_size", "to_size", "drop_ratio", "recovered_size"}] */
-json_object *ladders_find_cliffs(struct ladders *ladders);
-
-void ladders_free(struct ladders *ladders);
+/* Replaces @cliffs, and frees @curves. */
+void size_curves_finish(struct size_curves *curves, struct cliffs *cliffs);
+void size_curves_free(struct size_curves *curves);

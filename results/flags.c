@@ -53,6 +53,14 @@ enum status flags_status(unsigned int flags)
 	return worst;
 }
 
+void flags_describe(unsigned int flags, struct text *text)
+{
+	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+		if (flags & 1U << flag)
+			text_addf(text, "%s%s", flags & ((1U << flag) - 1) ? ", " : "",
+				  flag_table[flag].name);
+}
+
 json_object *flags_to_json(unsigned int flags)
 {
 	json_object *names = json_new_array();

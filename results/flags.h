@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "common/text.h"
 
 /* From best to worst. */
 enum status { STATUS_VALID, STATUS_SUSPECT, STATUS_INVALID, STATUS_FAILED, STATUS_COUNT };
@@ -49,5 +50,9 @@ extern const struct flag_facts flag_table[FLAG_COUNT];
 
 /* A set of flags has one bit for each. */
 enum status flags_status(unsigned int flags);
+
+/* Appends "contended, unstable". */
+void flags_describe(unsigned int flags, struct text *text);
+
 json_object *flags_to_json(unsigned int flags);
 unsigned int flags_from_json(json_object *names);

@@ -1,21 +1,31 @@
 #include "results/measures.h"
 
-#include <math.h>
+#include "common/json.h"
+#include "common/text.h"
 
-/* clang-format off */
-const struct measure measure_table[MEASURE_COUNT] = {
-	[MEASURE_THROUGHPUT] = { "throughput_bps", "bit/s", "throughput", "Throughput",
-		false, true, 0.05, 1, 1 },
-	[MEASURE_LOSSFREE] = { "lossfree_bps", "bit/s", "loss-free rate", "The loss-free rate",
-		false, true, 0.05, 1, 1 },
-	[MEASURE_LATENCY] = { "latency_seconds", "s", "latency", "Latency",
-		true, true, 0.05, 1e-8, 1e-8 },
-	[MEASURE_LOSS] = { "loss_ratio", "%", "loss", "Loss on the link",
-		true, false, 1, 1e-4, 1e-4 },
-	[MEASURE_RTT] = { "rtt_p50_seconds", "s", "round trip", "The round trip",
-		true, false, 0.25, 20e-6, 1e-3 },
-};
-/* clang-format on */
+_Static_assert(MEASURE_COUNT <= 64, "a set of measures has a bit for each");
+
+#define MEASURE_ROW(id, its_name, its_symbol, ...)                                                 \
+	{ .name = (its_name), .symbol = (its_symbol), __VA_ARGS__ },
+#define MEASURE_NAME(id, name, ...) (name),
+
+const struct measure measure_table[MEASURE_COUNT] = { MEASURES(MEASURE_ROW) };
+const char *const measure_names[MEASURE_COUNT] = { MEASURES(MEASURE_NAME) };
+
+const struct measure *measure_find(const char *name)
+{
+	for_each_measure(measure)
+		if (text_same_key(measure->name, name))
+			return measure;
+	return NULL;
+}
+
+void measured_set(struct measured *measured, enum measure_id id, double value)
+{
+	measured->known &= ~(UINT64_C(1) << id);
+	measured->known |= (uint64_t)(isfinite(value) != 0) << id;
+	measured->value[id] = isfinite(value) ? json_round(value) : NAN;
+}
 
 static double cushion(const struct measure *measure, bool asleep)
 {

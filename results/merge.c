@@ -1,176 +1,152 @@
 #include "results/merge.h"
 
-#include <string.h>
-
-#include "daemon/sweeps/sweep.h"
-#include "plan/request.h"
 #include "results/cliffs.h"
 
-static uint64_t shard_number(json_object *sweep, const char *key)
+static const char *id_of(const struct sweep *sweep)
 {
-	return json_get_u64(json_get(sweep, "shard"), key);
+	return or_empty(sweep->heading.id);
 }
 
-static const char *plan_of(json_object *sweep)
+static int check_belongs(const struct sweep *sweep, const struct sweep *first, struct error *error)
 {
-	return json_get_string(json_get(sweep, "shard"), "plan");
-}
+	const struct shard *own = sweep->heading.shard, *other = first->heading.shard;
 
-static int check_belongs(json_object *sweep, json_object *first, struct error *error)
-{
-	uint64_t index = shard_number(sweep, "index"), count = shard_number(sweep, "count");
-	const char *id = json_get_string(sweep, "id");
-
-	if (!index || index > count || count > MAX_CELLS)
-		return error_set(error, EINVAL, "sweep %.64s is not a shard", id);
-	if (count != shard_number(first, "count"))
-		return error_set(error, EINVAL,
-				 "sweep %.64s is one of %ju shards, and %.64s one of %ju", id,
-				 (uintmax_t)count, json_get_string(first, "id"),
-				 (uintmax_t)shard_number(first, "count"));
-	if (strcmp(plan_of(sweep), plan_of(first)) != 0)
+	if (!own || !other || !own->index || own->index > own->count || own->count > MAX_CELLS)
+		return error_set(error, EINVAL, "sweep %.64s is not a shard", id_of(sweep));
+	if (own->count != other->count)
+		return error_set(
+			error, EINVAL, "sweep %.64s is one of %ju shards, and %.64s one of %ju",
+			id_of(sweep), (uintmax_t)own->count, id_of(first), (uintmax_t)other->count);
+	if (strcmp(or_empty(own->plan), or_empty(other->plan)) != 0)
 		return error_set(
 			error, EINVAL,
 			"sweeps %.64s and %.64s are shards of different sweeps: their paths, "
 			"settings, times or repeats differ",
-			json_get_string(first, "id"), id);
+			id_of(first), id_of(sweep));
 	return 0;
 }
 
 /* Leaves NULL in the place of a shard that is missing. The same sweep may be given twice. */
-static int put_in_order(json_object *sweeps, json_object *ordered, struct error *error)
+static int put_in_order(struct sweep *shards, size_t count, struct sweep **ordered,
+			struct error *error)
 {
-	for (size_t i = 0; i < json_length(sweeps); i++) {
-		json_object *sweep = json_at(sweeps, i), *rival;
-		size_t index = shard_number(sweep, "index");
+	for (struct sweep *sweep = shards; sweep < shards + count; sweep++) {
+		struct sweep **place;
 
-		if (check_belongs(sweep, json_at(sweeps, 0), error) < 0)
+		if (check_belongs(sweep, shards, error) < 0)
 			return -EINVAL;
-		rival = json_at(ordered, index - 1);
-		if (rival &&
-		    strcmp(json_get_string(rival, "id"), json_get_string(sweep, "id")) != 0)
+		place = &ordered[sweep->heading.shard->index - 1];
+		if (*place && strcmp(id_of(*place), id_of(sweep)) != 0)
 			return error_set(error, EINVAL,
-					 "sweeps %.64s and %.64s are both shard %zu; leave one out",
-					 json_get_string(rival, "id"), json_get_string(sweep, "id"),
-					 index);
-		json_object_array_put_idx(ordered, index - 1, json_object_get(sweep));
+					 "sweeps %.64s and %.64s are both shard %ju; leave one out",
+					 id_of(*place), id_of(sweep),
+					 (uintmax_t)sweep->heading.shard->index);
+		*place = sweep;
 	}
 	return 0;
 }
 
-static void add_counts(json_object *merged, json_object *sweep, const char *key)
+static uint64_t earlier(uint64_t a, uint64_t b)
 {
-	json_object *totals = json_provide(merged, key, json_new_object);
-
-	json_for_each(json_get(sweep, key), name, count)
-		json_put_u64(totals, name,
-			     json_get_u64(totals, name) + json_object_get_uint64(count));
+	return a && b ? MIN(a, b) : a + b;
 }
 
-/* Times in UTC sort as text. */
-static void keep_extreme(json_object *merged, json_object *sweep, const char *key, int direction)
+static void add_heading(struct sweep_heading *all, const struct sweep_heading *one)
 {
-	int order = strcmp(json_get_string(sweep, key), json_get_string(merged, key));
-
-	if (!json_get(merged, key) || direction * order > 0)
-		json_copy(merged, sweep, key);
+	all->progress.done += one->progress.done;
+	all->progress.reruns += one->progress.reruns;
+	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		all->verdicts[verdict] += one->verdicts[verdict];
+	all->created = earlier(all->created, one->created);
+	all->started = earlier(all->started, one->started);
+	all->finished = MAX(all->finished, one->finished);
+	if (one->state == SWEEP_DONE)
+		return;
+	all->state = one->state;
+	if (one->error)
+		string_set(&all->error, one->error);
 }
 
-static void add_shard(json_object *merged, json_object *sweep)
+static void add_shard(struct sweep *merged, struct sweep *sweep)
 {
-	json_object *entry = json_append(json_get(merged, "shards"), json_new_object());
-	json_object *cells = json_get(sweep, "cells");
+	struct merged_shard *entry = list_append(&merged->merge->shards);
 
-	json_copy(entry, json_get(sweep, "shard"), "index");
-	json_copy(entry, sweep, "id");
-	json_copy(entry, sweep, "state");
-	json_copy(entry, sweep, "host");
-	add_counts(merged, sweep, "progress");
-	add_counts(merged, sweep, "verdicts");
-	keep_extreme(merged, sweep, "created", -1);
-	keep_extreme(merged, sweep, "started", -1);
-	keep_extreme(merged, sweep, "finished", 1);
-	if (strcmp(json_get_string(sweep, "state"), sweep_state_names[SWEEP_DONE]) != 0) {
-		json_copy(merged, sweep, "state");
-		json_copy(merged, sweep, "error");
+	entry->index = sweep->heading.shard->index;
+	entry->state = sweep->heading.state;
+	string_set(&entry->id, sweep->heading.id);
+	struct_copy(host_facts, &entry->host, &sweep->details.host);
+	add_heading(&merged->heading, &sweep->heading);
+	list_for_each(cell, &sweep->cells) {
+		string_set(&cell->host, host_facts_name(&sweep->details.host));
+		*list_append(&merged->cells) = *cell;
 	}
-	for (size_t i = 0; i < json_length(cells); i++) {
-		json_put_string(json_at(cells, i), "host",
-				json_get_string(json_get(sweep, "host"), "name"));
-		json_append(json_get(merged, "cells"), json_object_get(json_at(cells, i)));
-	}
+	sweep->cells.count = 0;
 }
 
 static int by_position(const void *first, const void *second)
 {
-	uint64_t a = json_get_u64(*(json_object *const *)first, "position");
-	uint64_t b = json_get_u64(*(json_object *const *)second, "position");
+	uint64_t a = ((const struct cell *)first)->identity.position.value,
+		 b = ((const struct cell *)second)->identity.position.value;
 
 	return (a > b) - (a < b);
 }
 
-static json_object *cliffs_of(json_object *cells)
+static void sort_and_find_cliffs(struct sweep *merged)
 {
-	struct ladders ladders = { 0 };
-	json_object *cliffs;
+	struct size_curves curves = { 0 };
 
-	for (size_t i = 0; i < json_length(cells); i++) {
-		auto_json json_object *sample =
-			sample_of(json_at(cells, i), json_get(json_at(cells, i), "trials"));
+	if (merged->cells.count)
+		qsort(merged->cells.item, merged->cells.count, sizeof(struct cell), by_position);
+	list_for_each(cell, &merged->cells) {
+		auto_struct(sample) sample = sample_of_trials(&cell->identity, &cell->trials);
 
-		ladders_add(&ladders, json_at(cells, i), sample);
+		size_curves_add(&curves, &cell->identity, &sample);
 	}
-	cliffs = ladders_find_cliffs(&ladders);
-	ladders_free(&ladders);
-	return cliffs;
+	size_curves_finish(&curves, &merged->details.cliffs);
 }
 
-static json_object *begin_with(json_object *first)
+static struct sweep begin_with(const struct sweep *first)
 {
-	static const char *const shared[] = { "name",           "labels",  "duration_seconds",
-					      "warmup_seconds", "repeats", "host",
-					      "skipped" };
-	json_object *merged = json_new_object(), *request;
+	auto_json json_object *given = json_from_own(first->details.request ? first->details.request
+									    : "{}"),
+			      *request = json_new_object();
+	struct sweep merged = { .merge = must_calloc(1, sizeof(struct merge)) };
 	auto_text struct text id = { 0 };
 
-	text_addf(&id, "%s-merged", json_get_string(first, "id"));
-	json_put_string(merged, "id", id.data);
-	json_put_string(merged, "state", sweep_state_names[SWEEP_DONE]);
-	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
-		json_copy(merged, first, shared[i]);
-	request = json_put(merged, "request", json_new_object());
-	json_for_each(json_get(first, "request"), key, value)
+	text_addf(&id, "%s-merged", id_of(first));
+	struct_copy(sweep_heading, &merged.heading,
+		    (&(struct sweep_heading){ .id = id.data,
+					      .name = first->heading.name,
+					      .labels = first->heading.labels,
+					      .state = SWEEP_DONE,
+					      .estimated_seconds = NAN }));
+	merged.heading.progress.total = first->heading.shard->cells * first->details.repeats;
+	struct_copy(sweep_details, &merged.details, &first->details);
+	json_for_each(given, key, value)
 		if (!text_same_key(key, "shard"))
 			json_put(request, key, json_object_get(value));
-	json_put(merged, "shards", json_new_array());
-	json_put(merged, "missing_shards", json_new_array());
-	json_put(merged, "cells", json_new_array());
+	string_set(&merged.details.request, json_text(request));
 	return merged;
 }
 
-json_object *merge_shards(json_object *sweeps, struct error *error)
+int merge_shards(struct sweep *shards, size_t count, struct sweep *merged, struct error *error)
 {
-	auto_json json_object *ordered = json_new_array();
-	json_object *merged, *missing;
+	auto_free struct sweep **ordered = must_calloc(MAX_CELLS, sizeof(struct sweep *));
 	size_t first = 0;
 
-	if (put_in_order(sweeps, ordered, error) < 0)
-		return NULL;
-	while (first < json_length(ordered) && !json_at(ordered, first))
+	if (put_in_order(shards, count, ordered, error) < 0)
+		return -EINVAL;
+	while (!ordered[first])
 		first++;
-	merged = begin_with(json_at(ordered, first));
-	missing = json_get(merged, "missing_shards");
-	for (size_t i = 0; i < shard_number(json_at(sweeps, 0), "count"); i++) {
-		if (json_at(ordered, i))
-			add_shard(merged, json_at(ordered, i));
+	*merged = begin_with(ordered[first]);
+	for (size_t i = 0; i < ordered[first]->heading.shard->count; i++) {
+		if (ordered[i])
+			add_shard(merged, ordered[i]);
 		else
-			json_append(missing, json_object_new_uint64(i + 1));
+			*list_append(&merged->merge->missing_shards) = i + 1;
 	}
-	if (json_length(missing))
-		json_put_string(merged, "state", sweep_state_names[SWEEP_INTERRUPTED]);
-	json_put_u64(json_get(merged, "progress"), "total",
-		     shard_number(json_at(sweeps, 0), "cells") * json_get_u64(merged, "repeats"));
-	json_object_array_sort(json_get(merged, "cells"), by_position);
-	json_put(merged, "cliffs", cliffs_of(json_get(merged, "cells")));
-	return merged;
+	if (merged->merge->missing_shards.count)
+		merged->heading.state = SWEEP_INTERRUPTED;
+	sort_and_find_cliffs(merged);
+	return 0;
 }

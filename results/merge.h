@@ -1,7 +1,7 @@
-/* Joins the shards of a sweep, as the API gives them, into one sweep. A pure function. */
+/* Joins the shards of a sweep into one sweep. */
 #pragma once
 
-#include "common/json.h"
+#include "results/sweep.h"
 
-/* What is lacking is listed under "missing_shards". NULL if they do not belong together. */
-json_object *merge_shards(json_object *sweeps, struct error *error);
+/* On success it has taken the cells out of the @count @shards, which must be at least one. */
+int merge_shards(struct sweep *shards, size_t count, struct sweep *merged, struct error *error);

@@ -1,222 +1,196 @@
 #include "results/regression.h"
 
-#include <string.h>
-
-/* Release 89a8047 stored no terms, and its last findings stand in for them. */
-static json_object *terms_from_findings(json_object *regression)
+void regression_end(struct regression **regression)
 {
-	json_object *terms = json_new_object(),
-		    *limits = json_put(terms, "limits", json_new_object());
-	const char *name = json_get_string(regression, "name");
+	if (*regression)
+		regression_free(*regression);
+	free(*regression);
+	*regression = NULL;
+}
 
-	json_put_string(terms, "found_by", name);
-	for_each_measure(measure) {
-		json_object *finding = outcome_finding(regression, measure);
-		double limit = json_get_double(finding, "limit");
+static bool has_terms(const struct regression_terms *terms)
+{
+	return terms->limits.known || terms->min_throughput;
+}
 
-		if (verdict_of(finding) != VERDICT_REGRESSED)
+void regression_infer_terms(struct regression *regression)
+{
+	struct regression_terms *terms = &regression->terms;
+	const char *name = regression->report.name;
+
+	if (has_terms(terms))
+		return;
+	string_set(&terms->found_by, name);
+	/* Only a tolerance lets a single sample of an import regress. */
+	if (regression->sample.repeats == 1)
+		terms->tolerance = sample_main_measure(&regression->sample)->threshold;
+	for_each_judged_measure(measure) {
+		const struct finding *finding =
+			outcome_finding(&regression->report.outcome, measure);
+
+		if (finding->verdict != VERDICT_REGRESSED)
 			continue;
-		if (!json_get_bool(finding, "under_minimum")) {
-			json_put_double(limits, measure->name, limit);
-		} else if (*name) {
-			json_put_double(terms, "min_throughput", limit);
-			json_put_string(terms, "required_by", name);
+		if (!finding->under_minimum) {
+			measured_set(&terms->limits, finding->measure, finding->limit);
+		} else if (name && finding->limit > 0 && finding->limit < (double)INT64_MAX) {
+			terms->min_throughput = (uint64_t)finding->limit;
+			string_set(&terms->required_by, name);
 		}
 	}
-	return terms;
 }
 
-static json_object *terms_of(json_object *regression)
+static uint64_t beyond_limits(const struct regression_terms *terms, const struct sample *sample)
 {
-	json_object *terms = json_get(regression, "terms");
+	uint64_t beyond = 0;
 
-	return json_get(terms, "limits") ? json_object_get(terms) : terms_from_findings(regression);
-}
-
-static bool has_limits(json_object *terms)
-{
-	return json_object_object_length(json_members(json_get(terms, "limits")));
-}
-
-static unsigned int beyond_limits(json_object *terms, json_object *sample)
-{
-	unsigned int beyond = 0;
-
-	for_each_measure(measure)
+	for_each_judged_measure(measure)
 		if (measure_is_beyond(measure, sample_value(sample, measure),
-				      json_get_double(json_get(terms, "limits"), measure->name)))
+				      measured_get(&terms->limits, measure_id(measure))))
 			beyond |= measure_bit(measure);
 	return beyond;
 }
 
-static bool is_under(json_object *sample, double minimum)
+static bool is_under(const struct sample *sample, uint64_t minimum)
 {
 	const struct measure *measure = sample_main_measure(sample);
 
-	return !measure->lower_is_better && sample_value(sample, measure) < minimum;
+	return !measure->lower_is_better && sample_value(sample, measure) < (double)minimum;
 }
 
-static bool is_under_minimum(json_object *terms, json_object *sample)
+static void require(struct regression_terms *terms, uint64_t minimum, const char *name)
 {
-	return is_under(sample, json_get_double(terms, "min_throughput"));
+	terms->min_throughput = minimum;
+	string_set(&terms->required_by, name);
 }
 
-static void drop_minimum(json_object *terms)
+static bool is_section(const struct sweep_source *source, const char *name)
 {
-	json_object_object_del(terms, "min_throughput");
-	json_object_object_del(terms, "required_by");
+	return names_find(&source->sections, or_empty(name)) < source->sections.count;
 }
 
 /* The config file has the last word, but one of its sections does not overrule another. */
-static bool overrules(const struct live_sweep *sweep, const char *name)
+static bool overrules(const struct sweep_source *source, const char *name)
 {
-	return sweep->origin == AS_CONFIGURED &&
-	       (!strcasecmp(sweep_name(sweep), name) || !sweep_knows_section(sweep, name));
+	return source->origin == AS_CONFIGURED &&
+	       (!strcasecmp(source->name, or_empty(name)) || !is_section(source, name));
 }
 
 /* A name that is no section's has only its requests to say what it requires. */
-static bool restates_minimum(const struct live_sweep *sweep, const char *name)
+static bool restates_minimum(const struct sweep_source *source, const char *name)
 {
-	return overrules(sweep, name) ||
-	       (!strcmp(sweep_name(sweep), name) && !sweep_knows_section(sweep, name));
+	return overrules(source, name) ||
+	       (!strcmp(source->name, or_empty(name)) && !is_section(source, name));
 }
 
-static void drop_terms_met(json_object *terms, const struct live_sweep *sweep, json_object *result)
+static void drop_terms_met(struct regression_terms *terms, const struct sweep_source *source,
+			   const struct cell_result *result)
 {
-	json_object *sample = json_get(result, "sample"), *outcome = json_get(result, "outcome");
-	unsigned int beyond = beyond_limits(terms, sample);
+	terms->limits.known &= beyond_limits(terms, &result->sample);
+	for_each_judged_measure(measure) {
+		enum verdict verdict = outcome_finding(&result->outcome, measure)->verdict;
 
-	for_each_measure(measure) {
-		enum verdict verdict = verdict_of(outcome_finding(outcome, measure));
-
-		if (!(beyond & measure_bit(measure)) ||
-		    (overrules(sweep, json_get_string(terms, "found_by")) &&
-		     verdict != VERDICT_REGRESSED && verdict != VERDICT_TOO_NOISY))
-			json_object_object_del(json_get(terms, "limits"), measure->name);
+		if (overrules(source, terms->found_by) && verdict != VERDICT_REGRESSED &&
+		    verdict != VERDICT_TOO_NOISY)
+			terms->limits.known &= ~measure_bit(measure);
 	}
-	if (!is_under_minimum(terms, sample) ||
-	    restates_minimum(sweep, json_get_string(terms, "required_by")))
-		drop_minimum(terms);
+	if (!is_under(&result->sample, terms->min_throughput) ||
+	    restates_minimum(source, terms->required_by))
+		require(terms, 0, NULL);
 }
 
 /* A limit stays as it was found, so that no later request can move it. */
-static void add_terms_missed(json_object *terms, const struct live_sweep *sweep,
-			     json_object *result)
+static void add_terms_missed(struct regression_terms *terms, const struct sweep_source *source,
+			     const struct cell_result *result)
 {
-	double minimum = (double)sweep->criteria.min_throughput;
+	uint64_t minimum = source->criteria.min_throughput;
 
-	if (!has_limits(terms)) {
-		json_put(terms, "found_by", json_object_new_string(sweep_name(sweep)));
-		json_put_double(terms, "tolerance", sweep->criteria.tolerance);
+	if (!terms->limits.known) {
+		string_set(&terms->found_by, source->name);
+		terms->tolerance = source->criteria.tolerance;
 	}
-	json_for_each(json_get(result, "limits"), name, limit)
-		if (!json_get(json_get(terms, "limits"), name))
-			json_put(json_get(terms, "limits"), name, json_object_get(limit));
-	if (is_under(json_get(result, "sample"), minimum) &&
-	    !(json_get_double(terms, "min_throughput") >= minimum)) {
-		json_put_double(terms, "min_throughput", minimum);
-		json_put_string(terms, "required_by", sweep_name(sweep));
-	}
+	for_each_judged_measure(measure)
+		if (!(terms->limits.known & measure_bit(measure)))
+			measured_set(&terms->limits, measure_id(measure),
+				     measured_get(&result->limits, measure_id(measure)));
+	if (is_under(&result->sample, minimum) && minimum > terms->min_throughput)
+		require(terms, minimum, source->name);
 }
 
-static void note_result(json_object **regression, const struct live_sweep *sweep,
-			json_object *result)
+static void note_result(struct regression *regression, const struct sweep_source *source,
+			const struct cell_result *result)
 {
-	if (!*regression) {
-		*regression = json_new_object();
-		json_put_string(*regression, "first_sweep", sweep->id);
-		json_put_time(*regression, "since", sweep->started);
+	struct regression_report *report = &regression->report;
+
+	if (!report->first_sweep) {
+		string_set(&report->first_sweep, source->id);
+		report->since = source->started;
 	}
-	json_put_string(*regression, "sweep", sweep->id);
-	json_put_time(*regression, "time", sweep->started);
-	json_object_object_del(*regression, "name");
-	json_put_string(*regression, "name", sweep_name(sweep));
-	json_put_bool(*regression, "imported", sweep->import);
-	json_copy_all(*regression, json_get(result, "outcome"));
-	json_copy(*regression, result, "sample");
+	string_set(&report->sweep, source->id);
+	string_set(&report->name, source->name);
+	report->time = source->started;
+	report->imported = source->imported;
+	outcome_free(&report->outcome);
+	struct_copy(outcome, &report->outcome, &result->outcome);
+	sample_free(&regression->sample);
+	struct_copy(sample, &regression->sample, &result->sample);
 }
 
-static void set_terms(json_object **regression, json_object *terms)
+void regression_update(struct regression **regression, const struct sweep_source *source,
+		       const struct cell_result *result)
 {
-	if (has_limits(terms) || json_get(terms, "min_throughput"))
-		json_put(*regression, "terms", json_object_get(terms));
-	else
-		json_unref(regression);
-}
-
-void regression_update(json_object **regression, const struct live_sweep *sweep,
-		       json_object *result)
-{
-	auto_json json_object *terms = terms_of(*regression);
-
-	drop_terms_met(terms, sweep, result);
-	if (verdict_of(json_get(result, "outcome")) == VERDICT_REGRESSED) {
-		add_terms_missed(terms, sweep, result);
-		note_result(regression, sweep, result);
+	*regression = *regression ? *regression : must_calloc(1, sizeof(**regression));
+	drop_terms_met(&(*regression)->terms, source, result);
+	if (result->outcome.verdict == VERDICT_REGRESSED) {
+		add_terms_missed(&(*regression)->terms, source, result);
+		note_result(*regression, source, result);
 	}
-	set_terms(regression, terms);
+	if (!has_terms(&(*regression)->terms))
+		regression_end(regression);
 }
 
-unsigned int regression_lasting(json_object *regression, const struct hearing *hearing)
+uint64_t regression_lasting(const struct regression *regression,
+			    const struct assessment *assessment)
 {
-	auto_json json_object *terms = terms_of(regression);
-	unsigned int lasting = beyond_limits(terms, hearing->sample);
+	const struct sample *sample = &assessment->sample;
+	uint64_t lasting = regression ? beyond_limits(&regression->terms, sample) : 0;
 
-	if (is_under_minimum(terms, hearing->sample) &&
-	    is_under(hearing->sample, (double)hearing->criteria.min_throughput))
-		lasting |= measure_bit(sample_main_measure(hearing->sample));
+	if (regression && is_under(sample, regression->terms.min_throughput) &&
+	    is_under(sample, assessment->criteria.min_throughput))
+		lasting |= measure_bit(sample_main_measure(sample));
 	return lasting;
 }
 
-bool regression_includes(json_object *regression, json_object *sample)
+bool regression_includes(const struct regression *regression, const struct sample *sample)
 {
-	auto_json json_object *terms = terms_of(regression);
-
-	return beyond_limits(terms, sample) || is_under_minimum(terms, sample);
+	return regression && (beyond_limits(&regression->terms, sample) ||
+			      is_under(sample, regression->terms.min_throughput));
 }
 
-/* The last sample of an old regression may be a single one, which a tolerance had vouched for. */
-static struct criteria criteria_of(json_object *terms, json_object *sample)
+void regression_rebase(struct regression **standing, const struct baseline *baseline,
+		       const struct environment *environment, bool accepted)
 {
-	double tolerance = json_get_double(terms, "tolerance"),
-	       minimum = json_get_double(terms, "min_throughput");
+	struct regression *regression = *standing;
+	auto_struct(outcome) outcome = { 0 };
+	struct assessment assessment;
 
-	if (!(tolerance > 0))
-		tolerance = json_get_u64(sample, "repeats") == 1
-				    ? sample_main_measure(sample)->least
-				    : 0;
-	return (struct criteria){ tolerance, minimum > 0 ? (uint64_t)minimum : 0 };
-}
-
-void regression_rebase(json_object **regression, json_object *baseline, json_object *circumstances,
-		       bool accepted)
-{
-	auto_json json_object *terms = terms_of(*regression), *outcome = NULL;
-	struct hearing hearing = { .sample = json_get(*regression, "sample"),
-				   .baseline = baseline,
-				   .circumstances = circumstances };
-
-	if (!*regression || (!accepted && !has_limits(terms)))
+	if (!regression || (!accepted && !regression->terms.limits.known))
 		return;
 	if (accepted)
-		drop_minimum(terms);
-	hearing.criteria = criteria_of(terms, hearing.sample);
-	outcome = hearing_outcome(&hearing);
+		require(&regression->terms, 0, NULL);
+	assessment = (struct assessment){
+		.sample = regression->sample,
+		.environment = *environment,
+		.baseline = *baseline,
+		.criteria = { fmax(regression->terms.tolerance, 0),
+			      regression->terms.min_throughput },
+	};
+	outcome = assessment_outcome(&assessment);
 	/* A noisy pin is no evidence that the cell is well. */
-	if (!accepted && verdict_of(outcome) == VERDICT_TOO_NOISY)
+	if (!accepted && outcome.verdict == VERDICT_TOO_NOISY)
 		return;
-	json_put(terms, "limits", hearing_limits(&hearing));
-	if (verdict_of(outcome) == VERDICT_REGRESSED)
-		json_copy_all(*regression, outcome);
-	set_terms(regression, terms);
-}
-
-void regression_show(json_object *regression, json_object *entry)
-{
-	const struct measure *measure = outcome_regressed_measure(regression);
-
-	json_for_each(regression, name, value)
-		if (strcmp(name, "sample") != 0 && strcmp(name, "terms") != 0)
-			json_put(entry, name, json_object_get(value));
-	json_put_string(entry, "regressed_measure", measure ? measure->name : NULL);
+	regression->terms.limits = assessment_limits(&assessment);
+	outcome_free(&regression->report.outcome);
+	struct_copy(outcome, &regression->report.outcome, &outcome);
+	if (!has_terms(&regression->terms))
+		regression_end(standing);
 }

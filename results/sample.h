@@ -1,34 +1,33 @@
-/*
- * What one sweep has to say about one cell, for a verdict or a baseline. A pure function.
- *
- *   refusal     why it has nothing to say; if present, the only member but for the next
- *   disturbed   by measure: the median of all trials, if the host disturbed too many
- *   values      by measure: the median of the trials that the host left alone
- *   noise       by measure: the deviation of their scores
- *   low, high   the quartiles of their main measure, or of five or fewer the extremes
- *   flags       what the link did wrong in them
- *   repeats     of an imported cell, which cannot be rerun: how many trials there are
- *   paced       the cell has a rate
- *   asleep      some thread slept between messages
- *   host_bound  no wire was involved, and a CPU set the pace
- */
+/* What one sweep has to say about one cell, for a verdict or a baseline. */
 #pragma once
 
-#include "results/measures.h"
+#include "results/cell.h"
 
-/* The transport of a cell that another tool has measured. */
-#define IMPORTED "import"
+struct sample {
+	char *refusal;             /* why it has nothing to say; the rest is then empty, but for */
+	struct measured disturbed; /* the medians of all trials, if the host disturbed too many */
 
-bool cell_is_imported(json_object *cell);
+	struct measured values; /* the medians of the trials that the host left alone */
+	struct measured noise;  /* the deviations of their scores */
+	double low,
+		high; /* the quartiles of their main measure, or of five or fewer the extremes */
+	unsigned int flags; /* what the link did wrong in them */
+	uint64_t repeats;   /* of an imported cell, which cannot be rerun: how many trials it has */
+	bool paced;         /* the cell has a rate */
+	bool asleep;        /* some thread slept between messages */
+	bool host_bound;    /* no wire was involved, and a CPU set the pace */
+};
 
-/* @trials are those of @cell, or a rerun's. */
-json_object *sample_of(json_object *cell, json_object *trials);
+DECLARE_SHAPE(sample);
+
+/* @trials are those of the cell, or a rerun's. */
+struct sample sample_of_trials(const struct identity *identity, const struct trials *trials);
 
 /* NAN if it has none. */
-double sample_value(json_object *sample, const struct measure *measure);
+double sample_value(const struct sample *sample, const struct measure *measure);
 
 /* Its throughput; or the loss-free rate of a search; or the latency that was imported. */
-const struct measure *sample_main_measure(json_object *sample);
+const struct measure *sample_main_measure(const struct sample *sample);
 
 /* Whether it may enter a baseline. */
-bool sample_is_clean(json_object *sample);
+bool sample_is_clean(const struct sample *sample);

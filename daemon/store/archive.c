@@ -7,7 +7,7 @@
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
 #include "daemon/sweeps/record.h"
-#include "results/summary.h"
+#include "results/old/summary.h"
 
 /* Few enough that a scrape hardly waits. */
 #define EXPIRED_AT_ONCE 20

@@ -3,7 +3,7 @@
 #include "daemon/store/archive.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
-#include "results/regression.h"
+#include "results/old/regression.h"
 
 #define SERIES_OF(identity)                                                                        \
 	SQL_TEXT(json_get_string(identity, "path")), SQL_TEXT(json_get_string(identity, "cell")),  \
@@ -16,12 +16,12 @@ static int64_t find_series(struct store *store, json_object *identity)
 		       SQL_VALUES(SERIES_OF(identity)));
 }
 
-struct history history_load(struct store *store, int64_t series)
+struct old_history history_load(struct store *store, int64_t series)
 {
 	auto_rows struct rows rows =
 		sql_query(store, "SELECT baseline, regression FROM series WHERE number = ?",
 			  SQL_VALUES(SQL_INT(series)));
-	struct history history = { .series = series };
+	struct old_history history = { .series = series };
 
 	if (rows_next(&rows)) {
 		history.baseline = rows_json(&rows, 0);
@@ -31,7 +31,7 @@ struct history history_load(struct store *store, int64_t series)
 	return history;
 }
 
-void history_save(struct store *store, const struct history *history)
+void history_save(struct store *store, const struct old_history *history)
 {
 	if (!history->regression &&
 	    sql_run(store, "SELECT regression IS NOT NULL FROM series WHERE number = ?",
@@ -42,7 +42,7 @@ void history_save(struct store *store, const struct history *history)
 			   SQL_INT(history->series)));
 }
 
-void history_free(struct history *history)
+void old_history_free(struct old_history *history)
 {
 	json_unref(&history->baseline);
 	json_unref(&history->regression);
@@ -56,12 +56,12 @@ static bool sets_aside(json_object *newer, json_object *older)
 
 	if (verdict != VERDICT_REGRESSED && verdict != VERDICT_IMPROVED)
 		return false;
-	return verdict_of(json_get(older, "outcome")) != verdict || sample_is_worse(a, b) ||
-	       sample_is_worse(b, a);
+	return verdict_of(json_get(older, "outcome")) != verdict || old_sample_is_worse(a, b) ||
+	       old_sample_is_worse(b, a);
 }
 
 /* Newest first. */
-static void gather_pins(struct store *store, const struct history *history, json_object *pins)
+static void gather_pins(struct store *store, const struct old_history *history, json_object *pins)
 {
 	json_object *set_aside = json_get(history->baseline, "set_aside");
 	auto_rows struct rows rows =
@@ -77,7 +77,7 @@ static void gather_pins(struct store *store, const struct history *history, json
 		json_put(pin, "sample", rows_json(&rows, 1));
 		json_put(pin, "circumstances", rows_json(&rows, 2));
 		json_put(pin, "outcome", rows_json(&rows, 3));
-		if (!sample_is_clean(json_get(pin, "sample")) ||
+		if (!old_sample_is_clean(json_get(pin, "sample")) ||
 		    json_get(set_aside, rows_text(&rows, 0)))
 			continue;
 		if (json_length(pins) && sets_aside(json_at(pins, json_length(pins) - 1), pin))
@@ -86,7 +86,7 @@ static void gather_pins(struct store *store, const struct history *history, json
 	}
 }
 
-json_object *history_baseline(struct store *store, const struct history *history)
+json_object *history_baseline(struct store *store, const struct old_history *history)
 {
 	auto_json json_object *pins = json_new_array();
 	json_object *baseline;
@@ -96,20 +96,20 @@ json_object *history_baseline(struct store *store, const struct history *history
 		return json_object_get(history->baseline);
 	baseline = baseline_create("pinned");
 	for (size_t i = json_length(pins); i--;)
-		baseline_add(baseline, json_get(json_at(pins, i), "sample"),
-			     json_get_string(json_at(pins, i), "id"),
-			     json_get(json_at(pins, i), "circumstances"));
+		old_baseline_add(baseline, json_get(json_at(pins, i), "sample"),
+				 json_get_string(json_at(pins, i), "id"),
+				 json_get(json_at(pins, i), "circumstances"));
 	return baseline;
 }
 
 void history_recall(struct store *store, json_object *identity, struct hearing *hearing)
 {
-	auto_history struct history history = { 0 };
+	auto_history struct old_history history = { 0 };
 
 	store_begin(store);
 	history = history_load(store, find_series(store, identity));
 	hearing->baseline = history_baseline(store, &history);
-	hearing->lasting = regression_lasting(history.regression, hearing);
+	hearing->lasting = old_regression_lasting(history.regression, hearing);
 	hearing->forgetful = store_end(store) < 0;
 }
 
@@ -124,7 +124,7 @@ void history_gather_digest(struct store *store, int64_t sweep, json_object *dige
 				      *sample = rows_json(&rows, 1),
 				      *circumstances = rows_json(&rows, 2);
 
-		digest_add(digest, identity, sample, circumstances);
+		old_digest_add(digest, identity, sample, circumstances);
 	}
 }
 
@@ -160,17 +160,18 @@ static int64_t provide_series(struct store *store, json_object *identity)
 int64_t history_add(struct store *store, const struct live_sweep *sweep, json_object *identity,
 		    json_object *result)
 {
-	auto_history struct history history = history_load(store, provide_series(store, identity));
+	auto_history struct old_history history =
+		history_load(store, provide_series(store, identity));
 
 	if (result)
 		sql_run(store, "UPDATE series SET seen = ? WHERE number = ?",
 			SQL_VALUES(SQL_INT(sweep->started), SQL_INT(history.series)));
 	if (verdict_of(json_get(result, "outcome")) == VERDICT_NOT_JUDGED)
 		return history.series;
-	regression_update(&history.regression, sweep, result);
+	old_regression_update(&history.regression, sweep, result);
 	if (!history.regression && !json_get_bool(result, "disproved"))
-		baseline_add(history.baseline, json_get(result, "sample"), sweep->id,
-			     json_get(result, "circumstances"));
+		old_baseline_add(history.baseline, json_get(result, "sample"), sweep->id,
+				 json_get(result, "circumstances"));
 	history_save(store, &history);
 	return history.series;
 }

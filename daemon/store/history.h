@@ -12,19 +12,19 @@ int history_digest(struct store *store, const char *id, json_object **digest, st
 
 /* The rest are parts of a transaction. */
 
-struct history {
+struct old_history {
 	int64_t series; /* 0 if the cell is new */
 	json_object *baseline, *regression;
 };
 
-struct history history_load(struct store *store, int64_t series);
-void history_save(struct store *store, const struct history *history);
-void history_free(struct history *history);
+struct old_history history_load(struct store *store, int64_t series);
+void history_save(struct store *store, const struct old_history *history);
+void old_history_free(struct old_history *history);
 
-#define auto_history __attribute__((cleanup(history_free)))
+#define auto_history __attribute__((cleanup(old_history_free)))
 
 /* The one in force: of the cell's pinned sweeps if it has any, else of its history. */
-json_object *history_baseline(struct store *store, const struct history *history);
+json_object *history_baseline(struct store *store, const struct old_history *history);
 
 /* Takes a cell's result or NULL, and returns the number of its series. */
 int64_t history_add(struct store *store, const struct live_sweep *sweep, json_object *identity,

@@ -29,7 +29,7 @@ static json_object *numbers_of(json_object *result)
 	json_object *sample = json_get(result, "sample"), *numbers = json_new_object();
 	json_object *findings =
 		json_get(json_get(json_get(result, "outcome"), "comparison"), "measures");
-	const struct measure *measure = sample_main_measure(sample);
+	const struct measure *measure = old_sample_main_measure(sample);
 
 	json_put_bool(numbers, "valid", json_get(sample, "values"));
 	json_copy(numbers, result, "throughput_bps");
@@ -68,7 +68,7 @@ void latest_add(struct store *store, const struct live_sweep *sweep, int64_t num
 		json_object *identity, json_object *result)
 {
 	json_object *outcome = json_get(result, "outcome");
-	const struct measure *regressed = outcome_regressed_measure(outcome);
+	const struct measure *regressed = old_outcome_regressed_measure(outcome);
 	auto_json json_object *numbers = numbers_of(result),
 			      *standing =
 				      standing_numbers(store, sweep, identity, verdict_of(outcome));

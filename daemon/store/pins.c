@@ -4,7 +4,7 @@
 #include "daemon/store/history.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
-#include "results/regression.h"
+#include "results/old/regression.h"
 
 /* A cell of the sweep whose pin changes. */
 struct pin {
@@ -24,20 +24,21 @@ static struct rows select_points(struct store *store, int64_t series)
 }
 
 /* An old dip that is pinned is not where the cell stands now. */
-static bool accepts_level(struct store *store, const struct history *history, const struct pin *pin)
+static bool accepts_level(struct store *store, const struct old_history *history,
+			  const struct pin *pin)
 {
 	auto_rows struct rows rows = select_points(store, history->series);
 	auto_json json_object *newest = rows_next(&rows) ? rows_json(&rows, 0) : NULL;
 
-	if (!pin->pinned || !sample_is_clean(pin->sample))
+	if (!pin->pinned || !old_sample_is_clean(pin->sample))
 		return false;
 	if (history->regression)
-		return regression_includes(history->regression, pin->sample);
-	return outcome_fell(pin->outcome) && !sample_is_worse(pin->sample, newest);
+		return old_regression_includes(history->regression, pin->sample);
+	return old_outcome_fell(pin->outcome) && !old_sample_is_worse(pin->sample, newest);
 }
 
 /* All that knows the better level goes, or the regression would be back once this pin is gone. */
-static void begin_anew(struct store *store, struct history *history, const struct pin *pin)
+static void begin_anew(struct store *store, struct old_history *history, const struct pin *pin)
 {
 	json_object *set_aside = json_new_object();
 	auto_rows struct rows rows = sql_query(store,
@@ -48,17 +49,17 @@ static void begin_anew(struct store *store, struct history *history, const struc
 	while (rows_next(&rows)) {
 		auto_json json_object *other = rows_json(&rows, 1);
 
-		if (sample_is_worse(pin->sample, other))
+		if (old_sample_is_worse(pin->sample, other))
 			json_put_bool(set_aside, rows_text(&rows, 0), true);
 	}
 	json_unref(&history->baseline);
 	history->baseline = baseline_create("history");
 	json_put(history->baseline, "set_aside", set_aside);
-	baseline_add(history->baseline, pin->sample, pin->id, pin->circumstances);
+	old_baseline_add(history->baseline, pin->sample, pin->id, pin->circumstances);
 }
 
 /* What is left of a regression after a level was accepted began when the cell fell from that. */
-static void redate(struct store *store, struct history *history)
+static void redate(struct store *store, struct old_history *history)
 {
 	auto_rows struct rows rows = select_points(store, history->series);
 	bool met = false;
@@ -66,7 +67,7 @@ static void redate(struct store *store, struct history *history)
 	while (history->regression && rows_next(&rows)) {
 		auto_json json_object *sample = rows_json(&rows, 0);
 
-		if (!regression_includes(history->regression, sample)) {
+		if (!old_regression_includes(history->regression, sample)) {
 			if (met)
 				return;
 			continue;
@@ -77,7 +78,8 @@ static void redate(struct store *store, struct history *history)
 	}
 }
 
-static json_object *circumstances_of_regression(struct store *store, const struct history *history)
+static json_object *circumstances_of_regression(struct store *store,
+						const struct old_history *history)
 {
 	auto_rows struct rows rows =
 		sql_query(store,
@@ -91,7 +93,7 @@ static json_object *circumstances_of_regression(struct store *store, const struc
 
 static void revise_cell(struct store *store, int64_t series, const struct pin *pin)
 {
-	auto_history struct history history = history_load(store, series);
+	auto_history struct old_history history = history_load(store, series);
 	auto_json json_object *baseline = NULL,
 			      *circumstances = circumstances_of_regression(store, &history);
 	bool accepted = accepts_level(store, &history, pin);
@@ -100,7 +102,7 @@ static void revise_cell(struct store *store, int64_t series, const struct pin *p
 	if (accepted)
 		begin_anew(store, &history, pin);
 	baseline = history_baseline(store, &history);
-	regression_rebase(&history.regression, baseline, circumstances, accepted);
+	old_regression_rebase(&history.regression, baseline, circumstances, accepted);
 	if (accepted)
 		redate(store, &history);
 	history_save(store, &history);

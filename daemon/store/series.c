@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "daemon/store/sql.h"
-#include "results/circumstances.h"
-#include "results/regression.h"
-#include "results/sample.h"
+#include "results/old/circumstances.h"
+#include "results/old/regression.h"
+#include "results/old/sample.h"
 
 /* SQLite fails the whole statement for a row that is no JSON. */
 #define MATCHING                                                                                   \
@@ -79,13 +79,13 @@ static void gather_points(struct rows *rows, const struct measure *measure, json
 	while (rows_next(rows)) {
 		auto_json json_object *sample = rows_json(rows, 3);
 
-		if (isnan(sample_value(sample, measure)))
+		if (isnan(old_sample_value(sample, measure)))
 			continue;
 		note_changes(&walk, rows, 4);
 		walk.later = json_append(points, json_new_object());
 		json_put_string(walk.later, "sweep", rows_text(rows, 0));
 		json_put_time(walk.later, "time", (uint64_t)rows_int(rows, 1));
-		json_put_double(walk.later, "value", sample_value(sample, measure));
+		json_put_double(walk.later, "value", old_sample_value(sample, measure));
 		json_put_string(walk.later, "verdict", rows_text(rows, 2));
 		json_copy(walk.later, sample, "flags");
 	}
@@ -128,7 +128,8 @@ int series_regressed(struct store *store, json_object *regressions, struct error
 		auto_json json_object *regression = rows_json(&rows, 4);
 
 		if (regression)
-			regression_show(regression, json_append(regressions, identity_in(&rows)));
+			old_regression_show(regression,
+					    json_append(regressions, identity_in(&rows)));
 	}
 	return store_conclude(store, 0, error);
 }

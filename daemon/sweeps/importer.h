@@ -9,7 +9,7 @@
 #include "daemon/loop/loop.h"
 #include "daemon/store/store.h"
 #include "import/import.h"
-#include "results/cliffs.h"
+#include "results/old/cliffs.h"
 
 struct import_job {
 	struct import import;

@@ -1,7 +1,7 @@
 #include "daemon/sweeps/ruling.h"
 
-#include "results/circumstances.h"
 #include "results/flags.h"
+#include "results/old/circumstances.h"
 
 struct hearing ruling_open(const struct live_sweep *sweep, json_object *cell)
 {

@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "results/causes.h"
-#include "results/measures.h"
+#include "results/old/sample.h"
 
 #define PRECISION 1.01
 #define FIRST_STRIDE 0.02

@@ -5,13 +5,7 @@
 
 #include "common/clock.h"
 #include "plan/request.h"
-#include "results/summary.h"
-
-const char *const sweep_state_names[SWEEP_STATE_COUNT] = {
-	[SWEEP_QUEUED] = "queued",       [SWEEP_RUNNING] = "running",
-	[SWEEP_DONE] = "done",           [SWEEP_FAILED] = "failed",
-	[SWEEP_CANCELLED] = "cancelled", [SWEEP_INTERRUPTED] = "interrupted",
-};
+#include "results/old/summary.h"
 
 /* The time tells people which sweep it is, and the random part keeps hosts apart. */
 static void make_id(struct live_sweep *sweep)

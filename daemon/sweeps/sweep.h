@@ -4,21 +4,9 @@
 #include <sys/queue.h>
 
 #include "config/config.h"
-#include "results/verdict.h"
+#include "results/old/verdict.h"
 
 #define MAX_TOGETHER 64
-
-enum sweep_state {
-	SWEEP_QUEUED,
-	SWEEP_RUNNING,
-	SWEEP_DONE,
-	SWEEP_FAILED,
-	SWEEP_CANCELLED,
-	SWEEP_INTERRUPTED,
-	SWEEP_STATE_COUNT
-};
-
-extern const char *const sweep_state_names[SWEEP_STATE_COUNT];
 
 /* What is JSON here is kept as text, which takes a tenth of the memory that its tree would. */
 struct planned_cell {

@@ -10,7 +10,7 @@
 #include "daemon/sweeps/search.h"
 #include "daemon/sweeps/sweep.h"
 #include "daemon/sweeps/trial_runner.h"
-#include "results/cliffs.h"
+#include "results/old/cliffs.h"
 
 struct sweep_executor {
 	/* Set by the caller. Neither function is called from within one below. */

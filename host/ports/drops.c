@@ -1,10 +1,5 @@
 #include "host/ports/drops.h"
 
-const char *const drop_place_names[DROP_PLACES] = {
-	[DROP_SOCKET] = "socket_buffer", [DROP_RING] = "nic_ring",           [DROP_PORT] = "port",
-	[DROP_QDISC] = "qdisc",          [DROP_UNEXPLAINED] = "unexplained",
-};
-
 static uint64_t count(const struct port *port, enum port_counter counter)
 {
 	return port ? port->counters.value[counter] : 0;

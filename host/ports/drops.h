@@ -4,10 +4,7 @@
 
 #include "common/tally.h"
 #include "host/ports/port.h"
-
-enum drop_place { DROP_SOCKET, DROP_RING, DROP_PORT, DROP_QDISC, DROP_UNEXPLAINED, DROP_PLACES };
-
-extern const char *const drop_place_names[DROP_PLACES];
+#include "results/trial.h"
 
 struct drops {
 	uint64_t at[DROP_PLACES];

@@ -2,13 +2,6 @@
 
 #include <math.h>
 
-const char *const wire_names[WIRE_COUNT] = {
-	[WIRE_LOCAL] = "local",
-	[WIRE_CROSSED] = "crossed",
-	[WIRE_UNKNOWN] = "unknown",
-	[WIRE_NOT_CROSSED] = "not_crossed",
-};
-
 static enum port_counter bytes_counter(enum role role)
 {
 	return role == ROLE_TX ? PORT_TX_BYTES : PORT_RX_BYTES;

@@ -4,11 +4,7 @@
 #include "common/clock.h"
 #include "common/transport.h"
 #include "host/ports/port.h"
-
-/* From best to worst. */
-enum wire { WIRE_LOCAL, WIRE_CROSSED, WIRE_UNKNOWN, WIRE_NOT_CROSSED, WIRE_COUNT };
-
-extern const char *const wire_names[WIRE_COUNT];
+#include "results/trial.h"
 
 /*
  * Some drivers are not known to count promptly, and are given this long before they are

@@ -245,7 +245,7 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
 	return cudaSuccess;
 }
 
-static uint64_t digest_of(const char *data, size_t size)
+static uint64_t old_digest_of(const char *data, size_t size)
 {
 	uint64_t digest = 0;
 
@@ -266,7 +266,7 @@ static void run_copy(struct task *task)
 	if (option("copy_us", 0))
 		usleep((useconds_t)option("copy_us", 0));
 	memcpy(reach(task->target, task->written, &on_device), source, task->written);
-	if (digest_of(source, task->written) != task->digest)
+	if (old_digest_of(source, task->written) != task->digest)
 		misuse("a buffer was used again before its copy had ended");
 }
 
@@ -292,7 +292,7 @@ cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t size, enum 
 		misuse("a copy of memory that is not pinned blocks");
 	if (option("idle", 0))
 		return cudaSuccess;
-	task.digest = digest_of(from, size);
+	task.digest = old_digest_of(from, size);
 	return enqueue(stream, task);
 }
 

@@ -1,7 +1,7 @@
 #include "common/text.h"
-#include "results/cliffs.h"
-#include "results/summary.h"
-#include "results/verdict.h"
+#include "results/old/cliffs.h"
+#include "results/old/summary.h"
+#include "results/old/verdict.h"
 #include "tests/unit/unit.h"
 
 static json_object *history, *outcome;
@@ -46,7 +46,7 @@ static const char *sweep_with(double rate, const char *more, double again, const
 	outcome = hearing_outcome(&hearing);
 	if (verdict_of(outcome) != VERDICT_REGRESSED && verdict_of(outcome) != VERDICT_NOT_JUDGED &&
 	    !hearing_disproved_sample(&hearing))
-		baseline_add(history, hearing.sample, "id", NULL);
+		old_baseline_add(history, hearing.sample, "id", NULL);
 	hearing_free(&hearing);
 	return json_get_string(outcome, "verdict");
 }

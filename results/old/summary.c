@@ -1,4 +1,4 @@
-#include "results/summary.h"
+#include "results/old/summary.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "common/units.h"
 #include "host/ports/wire.h"
 #include "results/causes.h"
-#include "results/verdict.h"
+#include "results/old/verdict.h"
 
 #define UNSTEADY 0.10
 #define SMALLEST_MODE 0.2

@@ -1,4 +1,4 @@
-#include "results/verdict.h"
+#include "results/old/verdict.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
-#include "results/circumstances.h"
+#include "results/old/circumstances.h"
 
 #define DEVIATIONS 3
 #define TOO_NOISY 0.2
@@ -21,18 +21,9 @@
 /* A cell that usually loses more at full rate only shows how much faster its sender is. */
 #define OVERLOAD 0.01
 
-const char *const verdict_names[VERDICT_COUNT] = {
-	[VERDICT_OK] = "ok",
-	[VERDICT_REGRESSED] = "regressed",
-	[VERDICT_IMPROVED] = "improved",
-	[VERDICT_TOO_NOISY] = "too_noisy",
-	[VERDICT_NO_BASELINE] = "no_baseline",
-	[VERDICT_NOT_JUDGED] = "not_judged",
-};
-
-struct finding {
+struct old_finding {
 	enum verdict verdict;
-	struct level level;
+	struct old_level level;
 	double value;
 	double limit; /* the worst value that is in order */
 	bool under_minimum;
@@ -52,14 +43,14 @@ enum verdict verdict_of(json_object *object)
 static double least_distance(const struct measure *measure, double tolerance)
 {
 	double least =
-		tolerance > 0 && measure->leads ? tolerance : fmax(measure->least, tolerance);
+		tolerance > 0 && measure->leads ? tolerance : fmax(measure->threshold, tolerance);
 
 	return measure->lower_is_better ? log1p(least) : -log1p(-least);
 }
 
 /* An import cannot be rerun. Its repeats stand in for that, unless a tolerance takes it at its
  * word. */
-static const char *doubt_of(const struct finding *finding, const struct hearing *hearing,
+static const char *doubt_of(const struct old_finding *finding, const struct hearing *hearing,
 			    const struct measure *measure)
 {
 	uint64_t repeats = json_get_u64(hearing->sample, "repeats");
@@ -77,7 +68,7 @@ static const char *doubt_of(const struct finding *finding, const struct hearing 
 		       : NULL;
 }
 
-static void compare_with_level(struct finding *finding, const struct hearing *hearing,
+static void compare_with_level(struct old_finding *finding, const struct hearing *hearing,
 			       const struct measure *measure)
 {
 	bool asleep = json_get_bool(hearing->sample, "asleep");
@@ -107,22 +98,22 @@ static void compare_with_level(struct finding *finding, const struct hearing *he
 		finding->verdict = VERDICT_TOO_NOISY;
 }
 
-static struct finding examine(const struct hearing *hearing, json_object *sample,
-			      const struct measure *measure)
+static struct old_finding examine(const struct hearing *hearing, json_object *sample,
+				  const struct measure *measure)
 {
 	double minimum = measure->lower_is_better ? 0 : (double)hearing->criteria.min_throughput;
-	struct finding finding = {
+	struct old_finding finding = {
 		.verdict = minimum > 0 ? VERDICT_OK : VERDICT_NO_BASELINE,
-		.level = baseline_level(hearing->baseline, measure,
-					json_get_bool(hearing->sample, "asleep")),
-		.value = sample_value(sample, measure),
+		.level = old_baseline_level(hearing->baseline, measure,
+					    json_get_bool(hearing->sample, "asleep")),
+		.value = old_sample_value(sample, measure),
 		.limit = NAN,
 	};
 
 	if (isnan(finding.value) ||
 	    (measure == &measure_table[MEASURE_LOSS] && !json_get_bool(sample, "paced") &&
 	     finding.level.value > OVERLOAD))
-		return (struct finding){ .verdict = VERDICT_NOT_JUDGED };
+		return (struct old_finding){ .verdict = VERDICT_NOT_JUDGED };
 	if (finding.level.count)
 		compare_with_level(&finding, hearing, measure);
 	if (minimum > 0)
@@ -137,7 +128,7 @@ static unsigned int looks_worse(const struct hearing *hearing, json_object *samp
 {
 	unsigned int worse = 0;
 
-	for_each_measure(measure)
+	for_each_judged_measure(measure)
 		if (examine(hearing, sample, measure).verdict == VERDICT_REGRESSED)
 			worse |= measure_bit(measure);
 	return worse;
@@ -174,7 +165,8 @@ static struct quantity spell(const struct measure *measure, double value)
 	return percent;
 }
 
-static void explain(struct text *text, const struct measure *measure, const struct finding *finding)
+static void explain(struct text *text, const struct measure *measure,
+		    const struct old_finding *finding)
 {
 	double level = finding->level.value;
 
@@ -194,7 +186,7 @@ static void explain(struct text *text, const struct measure *measure, const stru
 	text_addf(text, ".%s%s", finding->doubt ? " " : "", finding->doubt ? finding->doubt : "");
 }
 
-static json_object *finding_to_json(const struct finding *finding)
+static json_object *finding_to_json(const struct old_finding *finding)
 {
 	json_object *object = json_new_object();
 	double level = finding->level.value;
@@ -219,9 +211,9 @@ static enum verdict put_findings(json_object *comparison, const struct hearing *
 	enum verdict verdict = VERDICT_NOT_JUDGED;
 	auto_text struct text in_order = { 0 };
 
-	for_each_measure(measure) {
-		struct finding finding = examine(hearing, hearing->sample, measure);
-		bool leads = measure == sample_main_measure(hearing->sample);
+	for_each_judged_measure(measure) {
+		struct old_finding finding = examine(hearing, hearing->sample, measure);
+		bool leads = measure == old_sample_main_measure(hearing->sample);
 		bool worse = finding.verdict == VERDICT_REGRESSED;
 		bool cleared = worse && (hearing->cleared & measure_bit(measure));
 
@@ -245,8 +237,8 @@ static enum verdict put_findings(json_object *comparison, const struct hearing *
 static void put_missed_minimum(json_object *comparison, const struct hearing *hearing,
 			       struct text *summary)
 {
-	for_each_measure(measure) {
-		struct finding finding = {
+	for_each_judged_measure(measure) {
+		struct old_finding finding = {
 			.verdict = VERDICT_NOT_JUDGED,
 			.level.value = NAN,
 			.value = json_get_double(json_get(hearing->sample, "disturbed"),
@@ -267,7 +259,8 @@ static void put_baseline(json_object *comparison, const struct hearing *hearing,
 			 struct text *summary)
 {
 	json_object *baseline = hearing->baseline, *changes;
-	size_t count = baseline_level(baseline, sample_main_measure(hearing->sample), false).count;
+	size_t count =
+		old_baseline_level(baseline, old_sample_main_measure(hearing->sample), false).count;
 
 	if (!count)
 		return;
@@ -342,7 +335,7 @@ json_object *hearing_limits(const struct hearing *hearing)
 	json_object *limits = json_new_object();
 
 	relative.criteria.min_throughput = 0;
-	for_each_measure(measure)
+	for_each_judged_measure(measure)
 		if (still_worse(&relative) & measure_bit(measure))
 			json_put_double(limits, measure->name,
 					examine(&relative, hearing->sample, measure).limit);
@@ -364,24 +357,24 @@ void hearing_free(struct hearing *hearing)
 	json_unref(&hearing->circumstances);
 }
 
-json_object *outcome_finding(json_object *outcome, const struct measure *measure)
+json_object *old_outcome_finding(json_object *outcome, const struct measure *measure)
 {
 	return json_get(json_get(json_get(outcome, "comparison"), "measures"), measure->name);
 }
 
-const struct measure *outcome_regressed_measure(json_object *outcome)
+const struct measure *old_outcome_regressed_measure(json_object *outcome)
 {
-	for_each_measure(measure)
+	for_each_judged_measure(measure)
 		if (verdict_of(outcome) == VERDICT_REGRESSED &&
-		    verdict_of(outcome_finding(outcome, measure)) == VERDICT_REGRESSED)
+		    verdict_of(old_outcome_finding(outcome, measure)) == VERDICT_REGRESSED)
 			return measure;
 	return NULL;
 }
 
-bool outcome_is_unproven(json_object *outcome)
+bool old_outcome_is_unproven(json_object *outcome)
 {
-	for_each_measure(measure) {
-		json_object *finding = outcome_finding(outcome, measure);
+	for_each_judged_measure(measure) {
+		json_object *finding = old_outcome_finding(outcome, measure);
 
 		if (json_get_bool(finding, "under_minimum") && verdict_of(finding) != VERDICT_OK)
 			return verdict_of(outcome) == VERDICT_NOT_JUDGED;
@@ -389,10 +382,10 @@ bool outcome_is_unproven(json_object *outcome)
 	return false;
 }
 
-bool outcome_fell(json_object *outcome)
+bool old_outcome_fell(json_object *outcome)
 {
-	for_each_measure(measure) {
-		json_object *finding = outcome_finding(outcome, measure);
+	for_each_judged_measure(measure) {
+		json_object *finding = old_outcome_finding(outcome, measure);
 
 		if ((verdict_of(finding) == VERDICT_REGRESSED || json_get(finding, "doubt")) &&
 		    !json_get_bool(finding, "under_minimum") &&
@@ -404,13 +397,14 @@ bool outcome_fell(json_object *outcome)
 }
 
 /* A tolerance that is given ends all doubt. */
-bool sample_is_worse(json_object *sample, json_object *other)
+bool old_sample_is_worse(json_object *sample, json_object *other)
 {
 	auto_json json_object *baseline = baseline_create("pinned");
 	struct hearing hearing = { .sample = sample,
 				   .baseline = baseline,
-				   .criteria.tolerance = sample_main_measure(sample)->least };
+				   .criteria.tolerance =
+					   old_sample_main_measure(sample)->threshold };
 
-	baseline_add(baseline, other, "", NULL);
+	old_baseline_add(baseline, other, "", NULL);
 	return looks_worse(&hearing, sample);
 }

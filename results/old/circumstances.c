@@ -1,4 +1,4 @@
-#include "results/circumstances.h"
+#include "results/old/circumstances.h"
 
 #include <string.h>
 

@@ -1,28 +1,11 @@
 /* Compares a sample with a baseline. Pure functions. */
 #pragma once
 
-#include "results/baseline.h"
-
-enum verdict {
-	VERDICT_OK,
-	VERDICT_REGRESSED,
-	VERDICT_IMPROVED,
-	VERDICT_TOO_NOISY,
-	VERDICT_NO_BASELINE,
-	VERDICT_NOT_JUDGED,
-	VERDICT_COUNT
-};
-
-extern const char *const verdict_names[VERDICT_COUNT];
+#include "results/old/baseline.h"
+#include "results/sweep.h"
 
 /* Of a cell or an outcome. */
 enum verdict verdict_of(json_object *object);
-
-/* Each is 0 if it was not asked for. */
-struct criteria {
-	double tolerance;
-	uint64_t min_throughput;
-};
 
 struct hearing {
 	json_object *sample, *baseline, *circumstances;
@@ -53,16 +36,16 @@ bool hearing_rests_on_tolerance(const struct hearing *hearing);
 void hearing_free(struct hearing *hearing);
 
 /* These read a cell or an outcome. NULL if it has no such finding. */
-json_object *outcome_finding(json_object *outcome, const struct measure *measure);
+json_object *old_outcome_finding(json_object *outcome, const struct measure *measure);
 
 /* The measure that its verdict is about: the first that has regressed; NULL if none has. */
-const struct measure *outcome_regressed_measure(json_object *outcome);
+const struct measure *old_outcome_regressed_measure(json_object *outcome);
 
 /* Whether it is under min_throughput without a verdict, because the host disturbed it. */
-bool outcome_is_unproven(json_object *outcome);
+bool old_outcome_is_unproven(json_object *outcome);
 
 /* Whether it was worse than its baseline allows, with enough evidence for a verdict or without. */
-bool outcome_fell(json_object *outcome);
+bool old_outcome_fell(json_object *outcome);
 
 /* By the default thresholds and without any doubt, with @other as the only baseline. */
-bool sample_is_worse(json_object *sample, json_object *other);
+bool old_sample_is_worse(json_object *sample, json_object *other);

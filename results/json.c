@@ -1,0 +1,485 @@
+/* How results are spelt in JSON: in the API, in exported files and in the store. */
+#include "results/history.h"
+#include "results/latest.h"
+
+/* Of a trial or a cell. Only a file that was made up has more. */
+#define MOST_NOTES 256
+
+static const char *const role_names[ROLE_COUNT] = { [ROLE_TX] = "tx", [ROLE_RX] = "rx" };
+
+/* Members that no plain row describes. */
+
+static json_object *write_measured(const struct field *field, const void *member)
+{
+	const struct measured *measured = member;
+	json_object *object = measured->known || field->always ? json_new_object() : NULL;
+
+	for_each_measure(measure)
+		json_put_double(object, measure->name, measured_get(measured, measure_id(measure)));
+	return object;
+}
+
+static void read_measured(const struct field *field, json_object *value, void *member)
+{
+	json_for_each(value, name, number)
+		for_each_measure(measure)
+			if (!strcmp(name, measure->name))
+				measured_set(member, measure_id(measure), json_number(number));
+}
+
+/* "notes" lists the sentences, and "causes" lists them again under the names of their causes. */
+static json_object *write_notes(const struct field *field, const void *member)
+{
+	json_object *owner = json_new_object(), *texts = json_put(owner, "notes", json_new_array());
+
+	list_for_each(note, (const struct notes *)member) {
+		json_object *text = json_append(texts, json_object_new_string(note->text));
+
+		if (note->cause != CAUSE_COUNT)
+			json_append(json_provide(json_provide(owner, "causes", json_new_object),
+						 cause_name(note->cause), json_new_array),
+				    json_object_get(text));
+	}
+	return owner;
+}
+
+static unsigned int cause_of(json_object *causes, json_object *text)
+{
+	json_for_each(causes, name, texts)
+		for (size_t i = 0; i < json_length(texts); i++)
+			if (cause_find(name) && json_object_equal(json_at(texts, i), text))
+				return (unsigned int)(cause_find(name) - cause_table);
+	return CAUSE_COUNT;
+}
+
+static void read_notes(const struct field *field, json_object *owner, void *member)
+{
+	json_object *texts = json_get(owner, "notes"), *causes = json_get(owner, "causes");
+
+	for (size_t i = 0; i < MIN(json_length(texts), MOST_NOTES); i++)
+		notes_add(member, cause_of(causes, json_at(texts, i)),
+			  json_scalar(json_at(texts, i)));
+}
+
+static void unshare_notes(const struct field *field, void *member)
+{
+	struct notes shared = *(struct notes *)member;
+
+	*(struct notes *)member = (struct notes){ 0 };
+	list_for_each(note, &shared)
+		notes_add(member, note->cause, note->text);
+}
+
+static void free_notes(const struct field *field, void *member)
+{
+	notes_free(member);
+}
+
+static json_object *write_flags(const struct field *field, const void *member)
+{
+	return *(const unsigned int *)member || field->always
+		       ? flags_to_json(*(const unsigned int *)member)
+		       : NULL;
+}
+
+static void read_flags(const struct field *field, json_object *value, void *member)
+{
+	*(unsigned int *)member = flags_from_json(value);
+}
+
+/* Never NULL. */
+static void read_word(const struct field *field, json_object *value, void *member)
+{
+	*(char **)member = must_strdup(json_scalar(value));
+}
+
+static json_object *write_string(const struct field *field, const void *member)
+{
+	return string_field.write(field, member);
+}
+
+static void unshare_string(const struct field *field, void *member)
+{
+	string_field.unshare(field, member);
+}
+
+static void free_string(const struct field *field, void *member)
+{
+	string_field.free(field, member);
+}
+
+static json_object *write_settings(const struct field *field, const void *member)
+{
+	json_object *object = json_new_object();
+
+	list_for_each(setting, (const struct cell_settings *)member)
+		json_put(object, setting->name,
+			 setting->is_word ? json_object_new_string(setting->value)
+					  : json_from_own(setting->value));
+	return object;
+}
+
+static void read_settings(const struct field *field, json_object *value, void *member)
+{
+	json_for_each(value, name, its)
+		if (its)
+			*list_append((struct cell_settings *)member) = (struct cell_setting){
+				must_strdup(name), must_strdup(json_scalar(its)),
+				!json_object_is_type(its, json_type_int) &&
+					!json_object_is_type(its, json_type_boolean)
+			};
+}
+
+static void unshare_list(const struct field *field, void *member)
+{
+	list_field.unshare(field, member);
+}
+
+static void free_list(const struct field *field, void *member)
+{
+	list_field.free(field, member);
+}
+
+/* A search's cell has no "measure", and is known by the term in its name. */
+static json_object *write_judged_on(const struct field *field, const void *member)
+{
+	enum measure_id id = *(const enum measure_id *)member;
+	json_object *owner = json_new_object();
+
+	if (id != MEASURE_NONE && id != MEASURE_LOSSFREE)
+		json_put_string(owner, "measure", measure_names[id]);
+	return owner;
+}
+
+static void read_judged_on(const struct field *field, json_object *owner, void *member)
+{
+	const struct measure *named = measure_find(json_get_string(owner, "measure"));
+
+	if (strstr(json_get_string(owner, "cell"), SEARCH_TERM))
+		named = &measure_table[MEASURE_LOSSFREE];
+	*(enum measure_id *)member = named && named->leads ? measure_id(named) : MEASURE_NONE;
+}
+
+static json_object *write_ports(const struct field *field, const void *member)
+{
+	struct field listed = *field;
+
+	listed.always = ((const struct port_list *)member)->known;
+	return list_field.write(&listed, member);
+}
+
+static void read_ports(const struct field *field, json_object *value, void *member)
+{
+	list_field.read(field, value, member);
+	((struct port_list *)member)->known = value;
+}
+
+static json_object *write_nothing(const struct field *field, const void *member)
+{
+	return NULL;
+}
+
+static void read_presence(const struct field *field, json_object *owner, void *member)
+{
+	*(bool *)member = owner;
+}
+
+/* One that is known is there even if it has no facts. */
+static json_object *write_environment(const struct field *field, const void *member)
+{
+	return ((const struct environment *)member)->known ? shape_write(field->shape, member)
+							   : NULL;
+}
+
+static void read_struct(const struct field *field, json_object *value, void *member)
+{
+	struct_field.read(field, value, member);
+}
+
+static void unshare_struct(const struct field *field, void *member)
+{
+	struct_field.unshare(field, member);
+}
+
+static void free_struct(const struct field *field, void *member)
+{
+	struct_field.free(field, member);
+}
+
+static json_object *write_numbers(const struct field *field, const void *member)
+{
+	json_object *array = json_new_array();
+
+	list_for_each(number, (const struct shard_numbers *)member)
+		json_append(array, json_object_new_uint64(*number));
+	return array;
+}
+
+static void read_numbers(const struct field *field, json_object *value, void *member)
+{
+	for (size_t i = 0; i < json_length(value); i++)
+		*list_append((struct shard_numbers *)member) =
+			json_object_get_uint64(json_at(value, i));
+}
+
+static void unshare_numbers(const struct field *field, void *member)
+{
+	struct shard_numbers shared = *(struct shard_numbers *)member,
+			     *own = memset(member, 0, sizeof(*own));
+
+	list_for_each(number, &shared)
+		*list_append(own) = *number;
+}
+
+static void free_numbers(const struct field *field, void *member)
+{
+	free(((struct shard_numbers *)member)->item);
+}
+
+/* clang-format off */
+static const struct field_type
+	measured_field = { write_measured, read_measured, NULL, NULL },
+	notes_field = { write_notes, read_notes, unshare_notes, free_notes },
+	flags_field = { write_flags, read_flags, NULL, NULL },
+	word_field = { write_string, read_word, unshare_string, free_string },
+	settings_field = { write_settings, read_settings, unshare_list, free_list },
+	judged_on_field = { write_judged_on, read_judged_on, NULL, NULL },
+	ports_field = { write_ports, read_ports, unshare_list, free_list },
+	presence_field = { write_nothing, read_presence, NULL, NULL },
+	environment_field = { write_environment, read_struct, unshare_struct, free_struct },
+	numbers_field = { write_numbers, read_numbers, unshare_numbers, free_numbers };
+
+#define FIELD_MEASURED(owner, name, ...) FIELD_OF(owner, name, \
+	CHECKED(&MEMBER_OF(owner, name), struct measured *, &measured_field), __VA_ARGS__)
+#define FIELD_MEASURE(owner, name, ...) \
+	FIELD_ENUM(owner, name, measure_names, OTHERWISE(MEASURE_NONE), __VA_ARGS__)
+#define FIELD_VERDICT(owner) FIELD_ENUM(owner, verdict, verdict_names, OTHERWISE(VERDICT_NOT_JUDGED))
+#define FIELD_STATE(owner) FIELD_ENUM(owner, state, sweep_state_names, OTHERWISE(SWEEP_STATE_COUNT))
+
+/* A trial. */
+
+static SHAPE(resolved,
+	FIELD(resolved, batch, ALWAYS), FIELD(resolved, rx_queues), FIELD(resolved, depth),
+	FIELD_ENUM(resolved, poll, polling_names), FIELD(resolved, tx_memory),
+	FIELD(resolved, rx_memory), FIELD(resolved, math_mode), FIELD(resolved, operand_bytes),
+	FIELD(resolved, fft_batch));
+
+static SHAPE(thread_load,
+	FIELD(thread_load, cpu), FIELD_ENUM(thread_load, role, role_names),
+	FIELD_ENUM(thread_load, poll, polling_names), FIELD(thread_load, busy_ratio),
+	FIELD(thread_load, useful_ratio));
+
+SHAPE(setup, FIELD_STRUCT(setup, resolved, resolved), FIELD_LIST(setup, cpus, thread_load));
+
+static SHAPE(port_name, FIELD(port_name, host), FIELD(port_name, device), FIELD(port_name, netns));
+
+SHAPE(trial_port,
+	FIELD_ENUM(trial_port, role, role_names), FIELD_STRUCT(trial_port, name, port_name, MERGED),
+	FIELD_RAW(trial_port, rises, MERGED));
+
+static SHAPE(trial_counts,
+	FIELD(trial_counts, sent_messages, ALWAYS), FIELD(trial_counts, received_messages, ALWAYS),
+	FIELD(trial_counts, sent_bytes, ALWAYS), FIELD(trial_counts, received_bytes, ALWAYS),
+	FIELD(trial_counts, reordered_messages, ALWAYS),
+	FIELD(trial_counts, duplicate_messages, ALWAYS), FIELD(trial_counts, lost_messages, ALWAYS),
+	FIELD(trial_counts, strays, ALWAYS), FIELD(trial_counts, corrupt_messages),
+	FIELD(trial_counts, unanswered_echoes), FIELD(trial_counts, gpu_calls),
+	FIELD(trial_counts, retransmits), FIELD_COUNTS(trial_counts, drops, drop_place_names, ALWAYS),
+	FIELD_LIST(trial_counts, ports, trial_port, ALWAYS));
+
+static SHAPE(search_probe,
+	FIELD(search_probe, offered_bps), FIELD(search_probe, throughput_bps),
+	FIELD(search_probe, sent_messages, ALWAYS), FIELD(search_probe, lost_messages, ALWAYS));
+
+static SHAPE(search_log,
+	FIELD(search_log, lossy_bps), FIELD_LIST(search_log, probes, search_probe, ALWAYS));
+
+SHAPE(trial,
+	FIELD_TIME(trial, started), FIELD(trial, seconds), FIELD(trial, window_seconds),
+	FIELD_ENUM(trial, status, status_names), FIELD(trial, error), FIELD(trial, declined),
+	FIELD_OF(trial, flags, &flags_field, ALWAYS), FIELD_OF(trial, notes, &notes_field, MERGED),
+	FIELD_ENUM(trial, wire, wire_names, OTHERWISE(WIRE_UNKNOWN)),
+	FIELD_ENUM(trial, limited_by, bottleneck_names, OTHERWISE(BOTTLENECK_COUNT)),
+	FIELD_POINTER(trial, counts, trial_counts, MERGED), FIELD_POINTER(trial, setup, setup, MERGED),
+	FIELD_MEASURED(trial, measures), FIELD_POINTER(trial, search, search_log),
+	FIELD_POINTER(trial, discarded, trial));
+
+/* A cell. */
+
+static SHAPE(cell_setting, FIELD(cell_setting, name), FIELD(cell_setting, value));
+
+SHAPE(identity,
+	FIELD_OF(identity, key.path, &word_field, AS("path")), FIELD(identity, peer),
+	FIELD_OF(identity, key.transport, &word_field, AS("transport")),
+	FIELD_OF(identity, key.name, &word_field, AS("cell")),
+	FIELD_OF(identity, settings, &settings_field, .shape = &cell_setting_shape),
+	FIELD(identity, with), FIELD_OF(identity, measure, &judged_on_field, MERGED),
+	FIELD(identity, position));
+
+static SHAPE(finding,
+	FIELD_MEASURE(finding, measure), FIELD_VERDICT(finding), FIELD(finding, value),
+	FIELD(finding, baseline), FIELD(finding, limit), FIELD(finding, under_minimum),
+	FIELD(finding, doubt), FIELD(finding, change_ratio), FIELD(finding, threshold_ratio));
+
+SHAPE(host_change,
+	FIELD(host_change, what), FIELD(host_change, before), FIELD(host_change, after));
+
+static SHAPE(baseline_used,
+	FIELD_ENUM(baseline_used, basis, basis_names), FIELD(baseline_used, baseline_sweeps),
+	FIELD(baseline_used, since), FIELD_LIST(baseline_used, host_changes, host_change, ALWAYS));
+
+static SHAPE(comparison,
+	FIELD_LIST(comparison, findings, finding, AS("measures"), KEYED),
+	FIELD_POINTER(comparison, baseline, baseline_used, MERGED), FIELD(comparison, summary));
+
+SHAPE(outcome, FIELD_VERDICT(outcome), FIELD_STRUCT(outcome, comparison, comparison));
+
+static SHAPE(cell_measure,
+	FIELD_MEASURE(cell_measure, measure), FIELD(cell_measure, value), FIELD(cell_measure, mean),
+	FIELD(cell_measure, std), FIELD(cell_measure, min), FIELD(cell_measure, max),
+	FIELD(cell_measure, n, ALWAYS));
+
+SHAPE(cell,
+	FIELD_STRUCT(cell, identity, identity, MERGED),
+	FIELD_ENUM(cell, status, status_names, OTHERWISE(STATUS_FAILED)), FIELD(cell, error),
+	FIELD_OF(cell, flags, &flags_field, ALWAYS), FIELD_OF(cell, notes, &notes_field, MERGED),
+	FIELD_ENUM(cell, wire, wire_names, OTHERWISE(WIRE_UNKNOWN)),
+	FIELD_ENUM(cell, limited_by, bottleneck_names), FIELD_POINTER(cell, setup, setup, MERGED),
+	FIELD_LIST(cell, measures, cell_measure, KEYED, ALWAYS),
+	FIELD_STRUCT(cell, outcome, outcome, MERGED), FIELD_LIST(cell, trials, trial, ALWAYS),
+	FIELD_LIST(cell, reruns, trial), FIELD(cell, host));
+
+/* A sweep. */
+
+static SHAPE(sweep_progress,
+	FIELD(sweep_progress, done, ALWAYS), FIELD(sweep_progress, total, ALWAYS),
+	FIELD(sweep_progress, reruns));
+
+static SHAPE(shard,
+	FIELD(shard, index), FIELD(shard, count), FIELD(shard, cells), FIELD(shard, plan));
+
+static SHAPE(import_origin,
+	FIELD(import_origin, formats, ALWAYS), FIELD(import_origin, notes, ALWAYS),
+	FIELD(import_origin, cut_off));
+
+SHAPE(sweep_heading,
+	FIELD(sweep_heading, id), FIELD(sweep_heading, name), FIELD(sweep_heading, labels, ALWAYS),
+	FIELD_STATE(sweep_heading), FIELD(sweep_heading, error), FIELD(sweep_heading, waiting_for),
+	FIELD_RAW(sweep_heading, job), FIELD_STRUCT(sweep_heading, progress, sweep_progress),
+	FIELD_COUNTS(sweep_heading, verdicts, verdict_names, ALWAYS),
+	FIELD(sweep_heading, pinned, ALWAYS), FIELD_POINTER(sweep_heading, shard, shard),
+	FIELD_POINTER(sweep_heading, import, import_origin), FIELD(sweep_heading, estimated_seconds),
+	FIELD_TIME(sweep_heading, created), FIELD_TIME(sweep_heading, started),
+	FIELD_TIME(sweep_heading, finished), FIELD(sweep_heading, store_error));
+
+static SHAPE(pcie_facts,
+	FIELD(pcie_facts, generation), FIELD(pcie_facts, width), FIELD(pcie_facts, max_generation),
+	FIELD(pcie_facts, max_width));
+
+SHAPE(port_facts,
+	FIELD_RAW(port_facts, whole, MERGED), FIELD_STRUCT(port_facts, name, port_name, MERGED),
+	FIELD(port_facts, driver), FIELD(port_facts, driver_version), FIELD(port_facts, firmware),
+	FIELD(port_facts, pci), FIELD(port_facts, fec), FIELD(port_facts, speed_bps),
+	FIELD(port_facts, lanes), FIELD(port_facts, mtu), FIELD_STRUCT(port_facts, pcie, pcie_facts));
+
+static SHAPE(gpu_facts, FIELD(gpu_facts, pci), FIELD(gpu_facts, facts, MERGED));
+
+SHAPE(host_facts,
+	FIELD(host_facts, peer), FIELD(host_facts, facts, MERGED), FIELD(host_facts, libraries),
+	FIELD_OF(host_facts, ports, &ports_field, .shape = &port_facts_shape),
+	FIELD_LIST(host_facts, gpus, gpu_facts, KEYED),
+	FIELD_LIST(host_facts, peers, host_facts, KEYED));
+
+SHAPE(skipped_cell,
+	FIELD_STRUCT(skipped_cell, identity, identity, MERGED), FIELD(skipped_cell, reason));
+
+SHAPE(cliff,
+	FIELD(cliff, path), FIELD(cliff, cell), FIELD(cliff, from_size), FIELD(cliff, to_size),
+	FIELD(cliff, drop_ratio), FIELD(cliff, recovered_size));
+
+SHAPE(sweep_details,
+	FIELD_RAW(sweep_details, request), FIELD(sweep_details, duration_seconds),
+	FIELD(sweep_details, warmup_seconds), FIELD(sweep_details, repeats, ALWAYS),
+	FIELD_STRUCT(sweep_details, host, host_facts, ALWAYS),
+	FIELD_LIST(sweep_details, skipped, skipped_cell, ALWAYS),
+	FIELD_LIST(sweep_details, cliffs, cliff, ALWAYS));
+
+static SHAPE(merged_shard,
+	FIELD(merged_shard, index), FIELD(merged_shard, id), FIELD_STATE(merged_shard),
+	FIELD_STRUCT(merged_shard, host, host_facts, ALWAYS));
+
+static SHAPE(merge,
+	FIELD_LIST(merge, shards, merged_shard, ALWAYS),
+	FIELD_OF(merge, missing_shards, &numbers_field));
+
+SHAPE(sweep,
+	FIELD_STRUCT(sweep, heading, sweep_heading, MERGED),
+	FIELD_STRUCT(sweep, details, sweep_details, MERGED), FIELD_POINTER(sweep, merge, merge, MERGED),
+	FIELD_LIST(sweep, cells, cell, ALWAYS));
+
+/* What verdicts go by. */
+
+#define FIELD_ENVIRONMENT(owner, ...) FIELD_OF(owner, environment, &environment_field, \
+	.shape = &environment_shape, AS("circumstances"), __VA_ARGS__)
+
+SHAPE(sample,
+	FIELD(sample, refusal), FIELD_MEASURED(sample, disturbed), FIELD_MEASURED(sample, values),
+	FIELD_MEASURED(sample, noise), FIELD(sample, low), FIELD(sample, high),
+	FIELD_OF(sample, flags, &flags_field), FIELD(sample, repeats), FIELD(sample, paced),
+	FIELD(sample, asleep), FIELD(sample, host_bound));
+
+SHAPE(environment,
+	FIELD_OF(environment, known, &presence_field, MERGED), FIELD(environment, facts, MERGED));
+
+static SHAPE(baseline_sample,
+	FIELD_MEASURED(baseline_sample, values), FIELD_MEASURED(baseline_sample, noise));
+
+SHAPE(baseline,
+	FIELD_ENUM(baseline, basis, basis_names), FIELD_LIST(baseline, samples, baseline_sample),
+	FIELD_MEASURED(baseline, best), FIELD(baseline, sweep), FIELD_ENVIRONMENT(baseline),
+	FIELD(baseline, set_aside));
+
+static SHAPE(digest_sample,
+	FIELD(digest_sample, key), FIELD_STRUCT(digest_sample, sample, baseline_sample, MERGED));
+
+static SHAPE(digest_environment,
+	FIELD(digest_environment, route), FIELD_ENVIRONMENT(digest_environment, MERGED));
+
+SHAPE(digest,
+	FIELD(digest, id), FIELD_LIST(digest, samples, digest_sample, KEYED, ALWAYS),
+	FIELD_LIST(digest, environments, digest_environment, AS("circumstances"), KEYED));
+
+static SHAPE(regression_terms,
+	FIELD_MEASURED(regression_terms, limits), FIELD(regression_terms, tolerance),
+	FIELD(regression_terms, found_by), FIELD(regression_terms, min_throughput),
+	FIELD(regression_terms, required_by));
+
+static SHAPE(regression_report,
+	FIELD(regression_report, first_sweep), FIELD_TIME(regression_report, since),
+	FIELD(regression_report, sweep), FIELD_TIME(regression_report, time),
+	FIELD(regression_report, name), FIELD(regression_report, imported, ALWAYS),
+	FIELD_STRUCT(regression_report, outcome, outcome, MERGED));
+
+SHAPE(regression,
+	FIELD_STRUCT(regression, report, regression_report, MERGED),
+	FIELD_STRUCT(regression, sample, sample), FIELD_STRUCT(regression, terms, regression_terms));
+
+SHAPE(regressed_cell,
+	FIELD_STRUCT(regressed_cell, identity, identity, MERGED),
+	FIELD_STRUCT(regressed_cell, report, regression_report, MERGED),
+	FIELD_MEASURE(regressed_cell, regressed_measure));
+
+SHAPE(past_result,
+	FIELD(past_result, sweep), FIELD_STRUCT(past_result, sample, sample),
+	FIELD_ENVIRONMENT(past_result), FIELD_STRUCT(past_result, outcome, outcome));
+
+SHAPE(latest_numbers,
+	FIELD(latest_numbers, valid, ALWAYS), FIELD_MEASURED(latest_numbers, shown, MERGED),
+	FIELD(latest_numbers, baseline_bps), FIELD(latest_numbers, baseline_seconds),
+	FIELD(latest_numbers, peer), FIELD(latest_numbers, imported),
+	FIELD_MEASURE(latest_numbers, regressed_measure));
+
+SHAPE(latest,
+	FIELD(latest, name), FIELD(latest, key.path), FIELD(latest, key.transport),
+	FIELD(latest, key.name), FIELD_STRUCT(latest, numbers, latest_numbers));
+/* clang-format on */

@@ -1,0 +1,25 @@
+#include "results/sweep.h"
+
+#include "common/clock.h"
+
+const char *const sweep_state_names[SWEEP_STATE_COUNT] = {
+	[SWEEP_QUEUED] = "queued",       [SWEEP_RUNNING] = "running",
+	[SWEEP_DONE] = "done",           [SWEEP_FAILED] = "failed",
+	[SWEEP_CANCELLED] = "cancelled", [SWEEP_INTERRUPTED] = "interrupted",
+};
+
+struct sweep sweep_make(uint64_t created, uint32_t random)
+{
+	time_t seconds = (time_t)(created / SECOND);
+	struct text id = { 0 };
+	struct tm utc = { 0 };
+	char time[32];
+
+	gmtime_r(&seconds, &utc);
+	strftime(time, sizeof(time), "%Y%m%d-%H%M%S", &utc);
+	text_addf(&id, "%s-%08x", time, random);
+	return (struct sweep){
+		.heading = { .id = id.data, .created = created },
+		.details = { .duration_seconds = NAN, .warmup_seconds = NAN },
+	};
+}

@@ -1,0 +1,153 @@
+/* A sweep's result, as the API shows it and as files hold it. */
+#pragma once
+
+#include "results/cell.h"
+
+#define MAX_CELLS 10000
+#define MAX_TRIALS 100000
+#define MAX_REPEATS 100
+
+enum sweep_state {
+	SWEEP_QUEUED,
+	SWEEP_RUNNING,
+	SWEEP_DONE,
+	SWEEP_FAILED,
+	SWEEP_CANCELLED,
+	SWEEP_INTERRUPTED,
+	SWEEP_STATE_COUNT
+};
+
+extern const char *const sweep_state_names[SWEEP_STATE_COUNT];
+
+struct sweep_progress {
+	uint64_t done, total, reruns; /* of trials; the first two leave the reruns out */
+};
+
+struct shard {
+	uint64_t index, count; /* from 1 */
+	uint64_t cells;        /* of the whole sweep */
+	char *plan;            /* a hash that is the same for all shards of one sweep */
+};
+
+struct import_origin {
+	struct names formats, notes;
+	bool cut_off;
+};
+
+/* What a list shows of a sweep. Times are of the wall clock, and 0 until they have come. */
+struct sweep_heading {
+	char *id, *name;
+	struct pairs labels;
+	enum sweep_state state; /* SWEEP_STATE_COUNT if a file does not say */
+	char *error;
+	char *waiting_for; /* a host that another sweep has */
+	char *job;         /* JSON, as the request gave it */
+	struct sweep_progress progress;
+	uint64_t verdicts[VERDICT_COUNT];
+	bool pinned;
+	struct shard *shard;
+	struct import_origin *import; /* NULL if it was measured by Warmwire */
+	double estimated_seconds;
+	uint64_t created, started, finished;
+	char *store_error;
+};
+
+struct pcie_facts {
+	uint64_t generation, width, max_generation, max_width;
+};
+
+struct port_facts {
+	char *whole; /* JSON, with more that is only ever shown */
+	struct port_name name;
+	char *driver, *driver_version, *firmware, *pci, *fec;
+	uint64_t speed_bps, lanes, mtu;
+	struct pcie_facts pcie;
+};
+
+struct gpu_facts {
+	char *pci;
+	struct pairs facts;
+};
+
+/* What a sweep records of a host, so that a later one can say what has changed. */
+struct host_facts {
+	char *peer;         /* of one among the peers: its name in the config file */
+	struct pairs facts; /* "name", "kernel", "cpu" and so on */
+	struct pairs libraries;
+	struct port_list {
+		size_t count;
+		struct port_facts *item;
+		bool known; /* and so written even if it is empty */
+	} ports;
+	LIST_OF(struct gpu_facts) gpus;
+	LIST_OF(struct host_facts) peers;
+};
+
+struct skipped_cell {
+	struct identity identity;
+	char *reason;
+};
+
+struct cliff {
+	char *path, *cell; /* the name of its cells, without the size */
+	uint64_t from_size, to_size, recovered_size;
+	double drop_ratio;
+};
+
+struct cliffs {
+	size_t count;
+	struct cliff *item;
+};
+
+struct sweep_details {
+	char *request; /* JSON, as it was given */
+	double duration_seconds, warmup_seconds;
+	uint64_t repeats;
+	struct host_facts host;
+	LIST_OF(struct skipped_cell) skipped;
+	struct cliffs cliffs;
+};
+
+struct merged_shard {
+	uint64_t index;
+	char *id;
+	enum sweep_state state;
+	struct host_facts host;
+};
+
+struct merge {
+	LIST_OF(struct merged_shard) shards;
+	struct shard_numbers {
+		size_t count;
+		uint64_t *item;
+	} missing_shards;
+};
+
+struct sweep {
+	struct sweep_heading heading;
+	struct sweep_details details;
+	struct merge *merge; /* NULL unless it was joined from shards */
+	LIST_OF(struct cell) cells;
+};
+
+DECLARE_SHAPE(port_facts);
+DECLARE_SHAPE(host_facts);
+DECLARE_SHAPE(skipped_cell);
+DECLARE_SHAPE(cliff);
+DECLARE_SHAPE(sweep_heading);
+DECLARE_SHAPE(sweep_details);
+DECLARE_SHAPE(sweep);
+
+/* A queued one with a new id, in which @random keeps hosts apart. */
+struct sweep sweep_make(uint64_t created, uint32_t random);
+
+static inline bool sweep_state_is_final(enum sweep_state state)
+{
+	return state != SWEEP_QUEUED && state != SWEEP_RUNNING;
+}
+
+/* "" if it is not known. */
+static inline const char *host_facts_name(const struct host_facts *host)
+{
+	return or_empty(pairs_get(&host->facts, "name"));
+}
