@@ -1,4 +1,5 @@
 """Man pages, examples and completion."""
+import re
 import shlex
 
 import pytest
@@ -48,3 +49,20 @@ def test_bash_completes(line, expected):
     completion = SOURCE / "etc/completion" / program
     offered = run("bash", "-c", script, completion, BUILD / program, *words)
     assert offered.stdout.strip() == expected
+
+
+def test_every_link_between_the_pages_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+                for heading in re.findall(r"(?m)^#+ (.*)", page.read_text())}
+    for page in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page, anchor)
+
+
+def test_the_glossary_defines_each_word_once_and_all_that_the_tutorial_introduces():
+    words = re.findall(r"(?m)^\| \[(.*?)\]", (SOURCE / "docs/glossary.md").read_text())
+    assert len(words) == len(set(words))
+    bold = re.findall(r"\*\*(.*?)\*\*", (SOURCE / "docs/tutorial.md").read_text())
+    assert bold and all(word in words or word.removesuffix("s") in words for word in bold)
