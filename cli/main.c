@@ -20,7 +20,7 @@ static const struct command *const commands[] = {
 static const struct option_spec common_options[] = {
 	{ "url", "URL", "the daemon (WARMWIRE_URL, or else " DEFAULT_URL ")", ONE_VALUE },
 	{ "token-file", "FILE", "its token (WARMWIRE_TOKEN_FILE)", ONE_VALUE },
-	{ "ca-file", "FILE", "who may vouch for its certificate (WARMWIRE_CA_FILE)", ONE_VALUE },
+	{ "ca-file", "FILE", "the CA that signed its certificate (WARMWIRE_CA_FILE)", ONE_VALUE },
 	{ "json", NULL, "print JSON", ONE_VALUE },
 	{ "version", NULL, "print the version", ONE_VALUE },
 	{ "help", NULL, "print this help", ONE_VALUE },

@@ -287,7 +287,7 @@ const struct key fleet_keys[] = {
 	{ "token_file", parse_file_name, FLEET(token_file), NULL,
 	  "the tokens of peers, which can only lease ends; by default those of `[daemon]`" },
 	{ "ca_file", parse_file_name, FLEET(ca_file), NULL,
-	  "the only authorities that may vouch for a peer; by default the system's" },
+	  "the CAs that may sign the certificate of a peer; by default the system's" },
 	{ "max_rate", parse_rate, FLEET(max_rate), "max",
 	  "the most that peers may send here, all together" },
 	{ 0 },

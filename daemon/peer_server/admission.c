@@ -113,7 +113,7 @@ int admit_run(const struct config *config, const struct path_config *offered, js
 	if (settings_need_gpu(settings, ROLE_RX) && !offers_gpu(offered))
 		return error_set(
 			error, EACCES,
-			"its [path %s] lends no GPU: it has no workload and no rx_memory = gpu",
+			"its [path %s] offers no GPU: it has no workload and no rx_memory = gpu",
 			offered->name);
 	settings->gpu = offered->settings.gpu;
 	if (!json_get(request, "party"))

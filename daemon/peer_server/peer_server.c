@@ -110,7 +110,7 @@ static struct lease *create_lease(struct peer_server *server, const char *id,
 
 	peer_server_release(server, json_get_string(request, "replaces"));
 	if (server->count == MAX_SERVED_ENDS) {
-		error_format(error, "the limit of %d lent ends is reached", MAX_SERVED_ENDS);
+		error_format(error, "the limit of %d served ends is reached", MAX_SERVED_ENDS);
 		return NULL;
 	}
 	if (admit_path(config, caller, request, &offered, error) < 0 ||
@@ -260,7 +260,7 @@ static const char *reason_to_close(const struct lease *lease)
 	    admit_caller(config, lease->sender, &ignored) < 0 ||
 	    (served->running && config->fleet.max_rate &&
 	     rate_served(server, NULL) > config->fleet.max_rate))
-		return "a reload changed what it lends";
+		return "a reload changed what it serves";
 	if (*lease->party && lock_admits(&server->paths->lock, lease->party))
 		return NULL;
 	if (server->rest == REST_PAUSE && (*lease->party || !served->running))

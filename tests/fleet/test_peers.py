@@ -164,7 +164,7 @@ def test_a_peer_s_pause_rests_the_path_and_raises_nothing(cluster):
     assert first.path("rail0")["restarts"] == restarts
 
 
-def test_the_receiver_decides_what_it_lends(cluster):
+def test_the_receiver_decides_what_it_serves(cluster):
     hosts = cluster(2)
     idle = {"warm": "no", "peer": "node2"}
     sender = hosts.hosts[0].start(hosts.config(
@@ -177,7 +177,7 @@ def test_the_receiver_decides_what_it_lends(cluster):
     assert trial["ports"][1]["device"] == "admin" and trial["cpus"][1]["cpu"] == cpu
     for request, cause in (({"rate": "6M"}, "its max_rate is 5Mbit, and this run asks for 6Mbit"),
                            ({"rate": "max"}, "asks for max"),
-                           ({"workload": "fft"}, "lends no GPU"),
+                           ({"workload": "fft"}, "offers no GPU"),
                            ({"path": "unknown"}, "has no [path unknown]"),
                            ({"path": "other"}, "its [path other] is udp"),
                            ({"path": "inside"}, "is on loopback")):
@@ -357,7 +357,7 @@ def test_a_reload_of_what_a_host_sends_leaves_what_it_receives_alone(cluster):
 
     first.reload(hosts.config(rail(0, "udp", rx_port=7100)))
     wait_for(lambda: second.path("rail0")["rx"].get("port") == 7100, "the new port")
-    assert "a reload changed what it lends" in second.log()
+    assert "a reload changed what it serves" in second.log()
 
 
 def test_the_log_tells_paths_of_one_name_apart(cluster):
