@@ -23,7 +23,8 @@ def figures_agree(shown, printed):
 
 
 def first_row(lines):
-    return dict(zip(*(re.split(r"\s{2,}", line.strip()) for line in lines[:2])))
+    heading, row = (re.split(r"\s{2,}", line.strip()) for line in [*lines, "", ""][:2])
+    return dict(zip(heading, row))
 
 
 def agrees(shown, printed):
