@@ -10,7 +10,8 @@ import pytest
 
 from harness.client import Client
 from harness.daemon import IDLE, section
-from harness.support import BUILD, PATIENCE, Process, free_port, need, need_root, wait_for
+from harness.support import (BUILD, PATIENCE, Process, free_port, need, need_root, need_two_cpus,
+                             process_status, wait_for)
 
 QUEUE_LINES = 2048
 
@@ -145,3 +146,13 @@ def test_a_worker_that_logs_is_not_held_up_either(launch, cleanup):
                                          dpdk_args="--log-level=lib.eal:debug"))
     assert daemon.cell(rate="1M")["measures"]["throughput_bps"]["value"] > 0
     wait_for(lambda: re.search(r"(?m)^net_memif\S*: EAL", pipe.read()), "the worker's lines")
+
+
+def test_every_thread_of_the_daemon_is_without_capabilities_and_off_the_paths_cpu(start):
+    cpu = need_two_cpus()[1]
+    daemon = start(section("a", "udp", tx_cpus=cpu, rx_cpus=cpu))
+    daemon.pause(keep_warm=True)
+    threads = [int(tid) for tid in os.listdir(f"/proc/{daemon.pid}/task")]
+    assert {"log-writer", "state-file"} <= {process_status(tid)["Name"] for tid in threads}
+    for tid in threads:
+        assert int(process_status(tid)["CapPrm"], 16) == 0 and cpu not in os.sched_getaffinity(tid)
