@@ -284,6 +284,7 @@ libdaemon_a_SOURCES = \
 	daemon/peer_client/names.c daemon/peer_client/names.h \
 	daemon/peer_client/peer_client.c daemon/peer_client/peer_client.h \
 	daemon/peer_client/remote.c daemon/peer_client/remote.h \
+	daemon/peer_client/resolver.c daemon/peer_client/resolver.h \
 	daemon/paths/end.c daemon/paths/end.h \
 	daemon/paths/end_port.c daemon/paths/end_port.h \
 	daemon/paths/path.c daemon/paths/path.h \

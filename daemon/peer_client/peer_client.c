@@ -1,5 +1,6 @@
 #include "daemon/peer_client/peer_client.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -124,6 +125,46 @@ int remote_lease_init(struct remote_lease *lease, const char *peer, const char *
 	return fleet_admit_peer(&client.config->fleet, peer, error);
 }
 
+/* Takes the host and the port from @url. False if that host is no name. */
+static bool find_name(struct peer_call *request, const char *url)
+{
+	CURLU *parts = must(curl_url());
+	char *host = NULL, *port = NULL;
+	bool named = !curl_url_set(parts, CURLUPART_URL, url, 0) &&
+		     !curl_url_get(parts, CURLUPART_HOST, &host, 0) &&
+		     !curl_url_get(parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT) &&
+		     *host != '[' && !inet_pton(AF_INET, host, &(struct in_addr){ 0 }) &&
+		     strcmp(host, "localhost") != 0;
+
+	if (named) {
+		text_copy(request->host, sizeof(request->host), host);
+		request->port = (uint16_t)strtoul(port, NULL, 10);
+	}
+	curl_free(host);
+	curl_free(port);
+	curl_url_cleanup(parts);
+	return named;
+}
+
+/* curl is handed the addresses: its own lookups are unbounded, and before 7.87 block the loop. */
+static void on_looked_up(struct lookup *lookup, int rc)
+{
+	struct peer_call *request = container_of(lookup, struct peer_call, lookup);
+	auto_text struct text entry = { 0 };
+
+	if (rc < 0) {
+		conclude(request,
+			 rc == -ETIMEDOUT ? CURLE_OPERATION_TIMEDOUT : CURLE_COULDNT_RESOLVE_HOST);
+		return;
+	}
+	text_addf(&entry, "%s:%u:%s", request->host, request->port, lookup_addresses(lookup));
+	curl_slist_free_all(request->addresses);
+	request->addresses = must(curl_slist_append(NULL, entry.data));
+	curl_easy_setopt(request->call.curl, CURLOPT_RESOLVE, request->addresses);
+	curl_multi_add_handle(client.multi, request->call.curl);
+}
+
+/* Only the first call of a lease looks its peer up, so a lease outlives the name server. */
 static void dispatch(struct peer_call *request, const struct remote_lease *lease, json_object *body,
 		     peer_call_fn *done)
 {
@@ -142,7 +183,12 @@ static void dispatch(struct peer_call *request, const struct remote_lease *lease
 	curl_easy_setopt(request->call.curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(request->call.curl, CURLOPT_TIMEOUT_MS,
 			 (long)(PEER_TIMEOUT / MILLISECOND));
-	curl_multi_add_handle(all, request->call.curl);
+	if (!find_name(request, url.data))
+		curl_multi_add_handle(all, request->call.curl);
+	else if (lookup_addresses(&request->lookup))
+		on_looked_up(&request->lookup, 0);
+	else
+		lookup_start(&request->lookup, request->host, on_looked_up);
 }
 
 void peer_call_start(struct peer_call *request, const struct remote_lease *lease, json_object *body,
@@ -160,8 +206,10 @@ void peer_call_free(struct peer_call *request)
 {
 	if (request->done)
 		curl_multi_remove_handle(client.multi, request->call.curl);
-	request->done = NULL;
+	lookup_cancel(&request->lookup);
 	call_free(&request->call);
+	curl_slist_free_all(request->addresses);
+	*request = (struct peer_call){ 0 };
 }
 
 static void end_release(struct peer_call *request, int rc, json_object *reply, struct error *error)
@@ -193,6 +241,7 @@ void peer_client_stop(void)
 		next = LIST_NEXT(release, link);
 		end_release(&release->request, 0, NULL, NULL);
 	}
+	resolver_stop();
 	curl_multi_cleanup(client.multi);
 	client.multi = NULL;
 	timer_cancel(&client.timer);

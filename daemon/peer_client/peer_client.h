@@ -5,6 +5,7 @@
 #include "common/peer_protocol.h"
 #include "config/secrets.h"
 #include "daemon/peer_client/names.h"
+#include "daemon/peer_client/resolver.h"
 
 /* All stay in place, and may change. */
 void peer_client_start(const struct config *config, const struct secrets *secrets,
@@ -22,6 +23,10 @@ typedef void peer_call_fn(struct peer_call *call, int rc, json_object *reply, st
 struct peer_call {
 	struct call call;
 	peer_call_fn *done; /* NULL while it is not under way */
+	struct lookup lookup;
+	struct curl_slist *addresses; /* as CURLOPT_RESOLVE takes them */
+	char host[HOST_SIZE];
+	uint16_t port;
 };
 
 /* Where a lease is kept: @route is one of those in peer_protocol.h. */

@@ -1,6 +1,7 @@
 """Names of hosts: one that moves, one that cannot be looked up, and one that two daemons have."""
 import json
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -45,17 +46,46 @@ def test_a_path_follows_its_peer_s_name_at_the_next_try(cluster, old_host):
         assert path["restarts"] - before[name] <= 3
 
 
-def test_a_silent_name_server_is_not_a_frozen_peer(cluster, cleanup):
-    hosts = cluster(2)
-    host = hosts.hosts[0]
-    move(hosts, "10.100.0.2 node2", "")
+def silence_name_server(hosts, host, cleanup):
+    """Each lookup that the hosts file does not answer hangs for over two minutes."""
     with host.namespace.entered():
         cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", 53))
-    (hosts.folder / "resolv.conf").write_text("nameserver 127.0.0.1\noptions timeout:10\n")
+    (hosts.folder / "resolv.conf").write_text(
+        "nameserver 127.0.0.1\noptions timeout:30 attempts:5\n")
     host.prefix += ("sh", "-c", 'mount --bind "$0" /etc/resolv.conf && exec "$@"',
                     hosts.folder / "resolv.conf")
-    node = host.start(hosts.config(TO_NODE2))
-    assert node.wait_state("rail0", "failed")["error"].endswith("the name server does not answer")
+
+
+def hanging_lookups(node):
+    """Each has a socket that is connected to port 53."""
+    sockets = Path(f"/proc/{node.status()['pid']}/net/udp").read_text().splitlines()
+    return sum(line.split()[2].endswith(":0035") for line in sockets)
+
+
+@pytest.mark.parametrize("names, lookups", [(1, 1), (20, 16)])
+def test_lookups_that_hang_are_bounded_and_are_not_a_frozen_peer(cluster, cleanup, names, lookups):
+    hosts = cluster(1)
+    silence_name_server(hosts, hosts.hosts[0], cleanup)
+    node = hosts.hosts[0].start("".join(
+        rail(0, "udp", name=f"p{i}", peer=f"http://gone{i % names}:9797") for i in range(20)))
+    wait_for(lambda: all(path["restarts"] for path in node.status()["paths"]), "a second try")
+    assert hanging_lookups(node) == lookups
+    for path in node.status()["paths"]:
+        assert path["error"].endswith("the name server does not answer")
+    node.stop()
+
+
+def test_a_peer_keeps_its_address_while_the_name_server_hangs(cluster, cleanup):
+    hosts = cluster(2)
+    silence_name_server(hosts, hosts.hosts[0], cleanup)
+    first, second = hosts.start(rail(0, "udp"))
+    move(hosts, "10.100.0.2 node2", "")
+    second.stop()
+    first.wait_state("rail0", "failed")
+    wait_for(lambda: hanging_lookups(first), "a lookup")
+    hosts.hosts[1].start(hosts.config(rail(0, "udp", warm="no")))
+    first.wait_state("rail0", "warm")
+    assert hanging_lookups(first) == 1
 
 
 def test_two_senders_with_one_name_are_told_by_their_peer_until_one_is_mended(cluster):
