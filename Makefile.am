@@ -36,6 +36,7 @@ warmwire_SOURCES = \
 	cli/doctor_gpu.c \
 	cli/doctor_host.c \
 	cli/doctor_ports.c \
+	cli/health.c cli/health.h \
 	cli/host_group.c cli/host_group.h \
 	cli/import.c \
 	cli/interrupt.c cli/interrupt.h \
@@ -266,7 +267,8 @@ libwarmwire_a_SOURCES = \
 	report/report_whole.c \
 	report/table.c report/table.h \
 	client/call.c client/call.h \
-	client/client.c client/client.h
+	client/client.c client/client.h \
+	client/status.c client/status.h
 
 libdaemon_a_SOURCES = \
 	daemon/loop/child.c daemon/loop/child.h \

@@ -1,7 +1,7 @@
 /* What the commands of the command line share. */
 #pragma once
 
-#include "client/client.h"
+#include "client/status.h"
 
 enum { EXIT_FINDING = 1, EXIT_TROUBLE = 2 };
 
@@ -50,7 +50,7 @@ const char *option_or_variable(const struct invocation *invocation, const char *
 int complain(const struct error *error);
 
 void print_json(json_object *object);
-void print_pauses(json_object *pauses);
+void print_pauses(const pause_list *pauses);
 
 /* For a command that has none of its own. */
 const struct option_spec *no_options(void);

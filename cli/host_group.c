@@ -28,7 +28,6 @@ void host_group_init(struct host_group *group, const struct names *hosts, const 
 				      must_calloc(hosts->count, sizeof(struct member)) };
 	for (size_t i = 0; i < hosts->count; i++) {
 		group->members[i].name = hosts->name[i];
-		group->members[i].devices = json_new_object();
 		fleet_format_url(&group->members[i].url, scheme, hosts->name[i], port);
 	}
 }
@@ -38,7 +37,8 @@ void host_group_free(struct host_group *group)
 	for_each_member(member, group) {
 		call_free(&member->call);
 		text_free(&member->url);
-		json_unref(&member->devices);
+		for_each_role(role)
+			pairs_free(&member->devices[role]);
 		json_unref(&member->request);
 		json_unref(&member->answer);
 	}
@@ -80,22 +80,23 @@ static void await_answers(struct host_group *group)
 	}
 }
 
+void member_set_device(struct member *member, enum role role, const char *path, const char *device)
+{
+	if (device && *device)
+		pairs_set(&member->devices[role], path, device);
+}
+
 static void read_status(struct member *member, const char *holder)
 {
-	json_object *pauses = json_get(member->answer, "pauses"),
-		    *paths = json_get(member->answer, "paths");
+	auto_struct(daemon_status) status = { 0 };
 
-	for (size_t i = 0; i < json_length(pauses); i++)
-		if (strcmp(json_get_string(json_at(pauses, i), "holder"), holder) != 0)
+	from_json(daemon_status, member->answer, &status);
+	list_for_each(pause, &status.pauses)
+		if (strcmp(or_empty(pause->holder), holder) != 0)
 			error_format(&member->excluded, "it is paused by '%s'",
-				     json_get_string(json_at(pauses, i), "holder"));
-	for (size_t i = 0; i < json_length(paths); i++) {
-		auto_text struct text key = { 0 };
-
-		text_addf(&key, "tx %s", json_get_string(json_at(paths, i), "name"));
-		json_put_string(member->devices, key.data,
-				json_get_string(json_get(json_at(paths, i), "tx"), "device"));
-	}
+				     or_empty(pause->holder));
+	list_for_each(path, &status.paths)
+		member_set_device(member, ROLE_TX, or_empty(path->name), path->tx.device);
 	json_unref(&member->answer);
 }
 
@@ -104,7 +105,7 @@ void host_group_read_status(struct host_group *group, const char *holder)
 	for_each_member(member, group)
 		if (member_is_present(member))
 			ask(group, member,
-			    (struct call_form){ .method = "GET", .route = "/api/v1/status" },
+			    (struct call_form){ .method = "GET", .route = STATUS_ROUTE },
 			    STATUS_SECONDS);
 	await_answers(group);
 	for_each_member(member, group)

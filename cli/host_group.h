@@ -1,13 +1,13 @@
 /* The daemons of many hosts, called all at the same time. */
 #pragma once
 
-#include "client/client.h"
+#include "client/status.h"
 
 struct member {
 	const char *name;
 	struct text url;
-	struct error excluded; /* why it takes no part; empty while it does */
-	json_object *devices;  /* by "tx PATH" and "rx PATH", as far as they are known */
+	struct error excluded;            /* why it takes no part; empty while it does */
+	struct pairs devices[ROLE_COUNT]; /* by path, as far as they are known */
 
 	json_object *request; /* a sweep to run, set by the caller */
 	json_object *answer;
@@ -36,11 +36,14 @@ static inline bool member_is_present(const struct member *member)
 	return !*member->excluded.message;
 }
 
-/* Those that do not answer, or are paused by another than @holder, are absent from now on. */
+/* @device may be NULL or empty. */
+void member_set_device(struct member *member, enum role role, const char *path, const char *device);
+
+/* Those that do not answer, or are paused by another than @holder, are excluded from now on. */
 void host_group_read_status(struct host_group *group, const char *holder);
 
 /*
- * Runs and frees each member's request. Its answer is then the sweep, unless it has objected or
- * become absent. An interrupt cancels the sweeps.
+ * Runs and frees each member's request. Its answer is then the sweep, unless it has refused or
+ * been excluded. An interrupt cancels the sweeps.
  */
 void host_group_sweep(struct host_group *group);

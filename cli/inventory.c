@@ -141,7 +141,7 @@ static void note_owners(struct inventory *inventory, const char *netns)
 		if (!address_of_entry(entry, &address, device))
 			continue;
 		text_addf(&key, "%s/%s", netns, address_format(&address).text);
-		json_put_string(inventory->owners, key.data, device);
+		pairs_set(&inventory->owners, key.data, device);
 	}
 	freeifaddrs(entries);
 }
@@ -154,8 +154,7 @@ const char *inventory_device_of(const struct inventory *inventory, const struct 
 	if (*end->device || scope)
 		return *end->device ? end->device : scope + 1;
 	text_addf(&key, "%s/%s", end->netns, end->address);
-	return json_get(inventory->owners, key.data) ? json_get_string(inventory->owners, key.data)
-						     : NULL;
+	return pairs_get(&inventory->owners, key.data);
 }
 
 static void read_namespace(struct inventory *inventory, const char *sysfs, const char *netns)
@@ -191,7 +190,6 @@ void inventory_read(struct inventory *inventory)
 	auto_close int home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 	struct stat own;
 
-	inventory->owners = json_new_object();
 	read_namespace(inventory, inventory->sysfs, "");
 	if (!inventory->everywhere || fstat(home, &own) < 0)
 		return;
@@ -205,7 +203,7 @@ void inventory_free(struct inventory *inventory)
 {
 	free(inventory->ports);
 	free(inventory->rdma);
-	json_unref(&inventory->owners);
+	pairs_free(&inventory->owners);
 }
 
 const struct inventory_port *inventory_find(const struct inventory *inventory, const char *netns,
@@ -218,11 +216,15 @@ const struct inventory_port *inventory_find(const struct inventory *inventory, c
 	return NULL;
 }
 
-struct port_label inventory_label(const struct inventory_port *port)
+struct port_label device_label(const char *netns, const char *device)
 {
 	struct port_label label;
 
-	snprintf(label.text, sizeof(label.text), "%s%s%s", port->netns, *port->netns ? "/" : "",
-		 port->port.device);
+	snprintf(label.text, sizeof(label.text), "%s%s%s", netns, *netns ? "/" : "", device);
 	return label;
+}
+
+struct port_label inventory_label(const struct inventory_port *port)
+{
+	return device_label(port->netns, port->port.device);
 }

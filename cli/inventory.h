@@ -1,6 +1,7 @@
 /* The host's ports, read without a daemon. */
 #pragma once
 
+#include "common/list.h"
 #include "config/config.h"
 #include "host/ports/module.h"
 #include "host/ports/rdma.h"
@@ -30,7 +31,7 @@ struct inventory {
 	size_t port_count, rdma_count;
 	struct inventory_port *ports;
 	struct inventory_rdma *rdma;
-	json_object *owners; /* devices, by "NETNS/ADDRESS" */
+	struct pairs owners; /* devices, by "NETNS/ADDRESS" */
 };
 
 void inventory_read(struct inventory *inventory);
@@ -47,7 +48,8 @@ const char *inventory_device_of(const struct inventory *inventory, const struct 
 
 /* "eth0", or "NETNS/eth0". */
 struct port_label {
-	char text[NAME_SIZE + IF_NAMESIZE];
+	char text[NAME_SIZE + RDMA_NAME_SIZE];
 };
 
+struct port_label device_label(const char *netns, const char *device);
 struct port_label inventory_label(const struct inventory_port *port);

@@ -78,23 +78,22 @@ static void go_by_url(const struct client *client, struct plan *plan)
 static int find_hosts(struct invocation *invocation, struct plan *plan, struct error *error)
 {
 	const char *list = option_or_variable(invocation, "hosts", "SLURM_JOB_NODELIST");
-	auto_json json_object *status = NULL;
-	json_object *fleet;
+	auto_struct(daemon_status) status = { 0 };
+	const struct fleet_status *fleet = &status.fleet;
 	int rc;
 
 	invocation->client.timeout = 5 * SECOND;
-	rc = client_call(&invocation->client, "GET", "/api/v1/status", NULL, &status, error);
-	fleet = json_get(status, "fleet");
+	rc = status_fetch(&invocation->client, &status, error);
 	if (rc < 0 && !list)
 		return rc;
-	if (!list && !json_get(fleet, "hosts"))
+	if (!list && !fleet->hosts)
 		return error_set(error, ENOENT,
 				 "the daemon has no [fleet] with hosts; give --hosts");
-	text_copy(plan->scheme, sizeof(plan->scheme), json_get_string(fleet, "scheme"));
-	plan->port = json_get_u64(fleet, "port");
-	if (!json_get(fleet, "hosts"))
+	text_copy(plan->scheme, sizeof(plan->scheme), or_empty(fleet->scheme));
+	plan->port = fleet->port;
+	if (!fleet->hosts)
 		go_by_url(&invocation->client, plan);
-	if (hostlist_expand(list ? list : json_get_string(fleet, "hosts"), &plan->hosts, error) < 0)
+	if (hostlist_expand(list ? list : fleet->hosts, &plan->hosts, error) < 0)
 		return error_blame(error, -EINVAL, "--hosts");
 	return plan->hosts.count > 1
 		       ? 0

@@ -2,6 +2,7 @@
 #include "cli/job.h"
 #include "cli/results.h"
 #include "common/clock.h"
+#include "common/units.h"
 
 /* A prolog must not hang on a daemon that is frozen. */
 #define TIMEOUT (8 * SECOND)
@@ -34,6 +35,7 @@ static int run(struct invocation *invocation)
 {
 	auto_json json_object *request = json_new_object(), *answer = NULL;
 	const char *holder = invocation_option(invocation, "holder");
+	auto_struct(pause_reply) reply = { 0 };
 	auto_text struct text route = { 0 };
 	struct error error;
 
@@ -48,25 +50,23 @@ static int run(struct invocation *invocation)
 		return invocation->client.call.status == HTTP_CONFLICT ? EXIT_FINDING
 								       : EXIT_TROUBLE;
 	}
+	from_json(pause_reply, answer, &reply);
 	if (invocation->json)
 		print_json(answer);
-	else if (json_get_bool(answer, "paused"))
-		print_pauses(json_get(answer, "pauses"));
+	else if (reply.paused)
+		print_pauses(&reply.pauses);
 	else
 		print_line("The host is not paused.");
 	warn_of_store(answer);
 	return EXIT_SUCCESS;
 }
 
-void print_pauses(json_object *pauses)
+void print_pauses(const pause_list *pauses)
 {
-	for (size_t i = 0; i < json_length(pauses); i++) {
-		json_object *pause = json_at(pauses, i);
-
+	list_for_each(pause, pauses)
 		print_line("%s paused by '%s' until %s.",
-			   json_get_bool(pause, "keep_warm") ? "Sweeps are" : "The host is",
-			   json_get_string(pause, "holder"), json_get_string(pause, "until"));
-	}
+			   pause->keep_warm ? "Sweeps are" : "The host is", or_empty(pause->holder),
+			   time_format(pause->until).text);
 }
 
 static const struct option_spec *pause_options(void)

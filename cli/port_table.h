@@ -1,8 +1,6 @@
-/* Ports, as the API and "warmwire ports" give them, for people to read. */
+/* The table of ports that "warmwire status" and "warmwire ports" share. */
 #pragma once
 
-#include "common/json.h"
+#include "client/status.h"
 
-/* @listing has "ports", and may have "rdma". */
-void ports_print_overview(json_object *listing);
-void ports_print_details(json_object *listing);
+void ports_print_overview(const struct port_status *ports, size_t count);

@@ -1,4 +1,5 @@
 /* warmwire ports. */
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,8 +12,94 @@
 
 #define LARGEST_LISTING (16 * MIB)
 
-static void put_twins(json_object *object, const struct inventory *inventory,
-		      const struct inventory_port *port)
+static void print_heading(const char *name)
+{
+	putchar('\n');
+	print_line("%s", name);
+}
+
+static void print_fact(const char *name, const char *value)
+{
+	if (value && *value)
+		print_line("  %s: %s", name, value);
+}
+
+static void print_count(const char *name, uint64_t value, bool saturated)
+{
+	print_line("  %-44s %20ju%s", name, (uintmax_t)value,
+		   saturated ? "  (stuck at its maximum)" : "");
+}
+
+static void print_counters(const struct port *port)
+{
+	auto_json json_object *counters = port_counters_to_json(&port->counters);
+
+	json_for_each(counters, name, value)
+		print_count(name, json_object_get_uint64(value), false);
+}
+
+static void add_light(struct table *table, double watts)
+{
+	if (watts > 0)
+		table_cell(table, "%.2f dBm", 10 * log10(1000 * watts));
+	else
+		table_cell(table, "%s", isnan(watts) ? "" : "dark");
+}
+
+static void print_module(const struct module *module)
+{
+	static const char *const headings[] = { ">  LANE", ">RX LIGHT", ">TX LIGHT", NULL };
+	struct table table = { 0 };
+
+	print_line("  %s module: %s %s, serial %s", module->standard, module->vendor, module->part,
+		   module->serial);
+	if (isfinite(module->celsius))
+		print_line("  %.1f degrees Celsius", module->celsius);
+	if (module->lanes)
+		table_columns(&table, headings);
+	for (unsigned int i = 0; i < module->lanes; i++) {
+		table_cell(&table, "%u", i);
+		add_light(&table, module->rx_watts[i]);
+		add_light(&table, module->tx_watts[i]);
+	}
+	table_print(&table);
+}
+
+static void print_port(const struct inventory_port *found, const struct port_status *status)
+{
+	print_heading(inventory_label(found).text);
+	print_fact("firmware", found->port.firmware);
+	print_fact("pci", found->port.pci);
+	print_fact("lower_device", found->port.lower);
+	print_fact("same_port_as", status->same_port_as);
+	print_fact("interrupt_cpus", status->interrupt_cpus);
+	print_fact("down_reason", found->port.down_reason);
+	print_fact("error", status->error);
+	print_counters(&found->port);
+	if (found->has_module)
+		print_module(&found->module);
+}
+
+static void print_rdma(const struct inventory_rdma *found)
+{
+	const struct rdma_port *port = &found->port;
+
+	putchar('\n');
+	print_line("%s port %u", device_label(found->netns, port->device).text, port->number);
+	print_fact("firmware", port->firmware);
+	print_fact("netdev", port->netdev);
+	print_fact("link_layer", port->link_layer);
+	for (int way = RDMA_RX; way <= RDMA_TX; way++)
+		if (*port->bytes[way].name)
+			print_line("  %s_bytes: %ju", way == RDMA_RX ? "rx" : "tx",
+				   (uintmax_t)port->bytes[way].value);
+	print_fact("error", found->error.message);
+	for (unsigned int i = 0; i < port->event_count; i++)
+		print_count(port->events[i].name, port->events[i].value, port->events[i].saturated);
+}
+
+/* The other devices of the same physical port. */
+static char *find_twins(const struct inventory *inventory, const struct inventory_port *port)
 {
 	auto_text struct text twins = { 0 };
 
@@ -21,7 +108,7 @@ static void put_twins(json_object *object, const struct inventory *inventory,
 		if (other != port && port_is_same(&port->port, &other->port))
 			text_addf(&twins, "%s%s", twins.length ? ", " : "",
 				  inventory_label(other).text);
-	json_put_string(object, "same_port_as", text_string(&twins));
+	return string_copy(text_string(&twins));
 }
 
 static void add_cpus_of_interrupt(cpu_set_t *cpus, const char *number)
@@ -32,7 +119,7 @@ static void add_cpus_of_interrupt(cpu_set_t *cpus, const char *number)
 		CPU_OR(cpus, cpus, &own);
 }
 
-static void put_interrupt_cpus(json_object *object, const char *sysfs, const struct port *port)
+static char *find_interrupt_cpus(const char *sysfs, const struct port *port)
 {
 	auto_names struct names vectors =
 		file_list("[0-9]*", "%s/bus/pci/devices/%s/msi_irqs", sysfs, port->pci);
@@ -48,23 +135,52 @@ static void put_interrupt_cpus(json_object *object, const char *sysfs, const str
 	    strcmp(legacy, "0") != 0)
 		add_cpus_of_interrupt(&cpus, legacy);
 	cpuset_format(&cpus, &list);
-	json_put_string(object, "interrupt_cpus", text_string(&list));
+	return string_copy(text_string(&list));
 }
 
-static json_object *port_to_json(const struct inventory *inventory,
-				 const struct inventory_port *found)
+static struct port_status status_of(const struct inventory *inventory,
+				    const struct inventory_port *found)
 {
-	json_object *object = port_describe(&found->port, found->netns);
-
-	put_twins(object, inventory, found);
-	put_interrupt_cpus(object, inventory->sysfs, &found->port);
-	port_put_counters(object, &found->port);
-	if (found->has_module)
-		json_put(object, "module", module_to_json(&found->module));
-	json_put_string(object, "error", found->error.message);
-	return object;
+	return (struct port_status){
+		.port = found->port,
+		.netns = string_copy(found->netns),
+		.pre_fec_error_ratio = NAN,
+		.post_fec_error_ratio = NAN,
+		.module = found->has_module ? module_to_json(&found->module) : NULL,
+		.same_port_as = find_twins(inventory, found),
+		.interrupt_cpus = find_interrupt_cpus(inventory->sysfs, &found->port),
+		.error = string_copy(found->error.message),
+	};
 }
 
+static void show_inventory(const struct inventory *inventory, json_object *listing)
+{
+	auto_free struct port_status *ports = must_calloc(inventory->port_count, sizeof(*ports));
+
+	for (size_t i = 0; i < inventory->port_count; i++)
+		ports[i] = status_of(inventory, &inventory->ports[i]);
+	if (listing) {
+		json_object *list = json_put(listing, "ports", json_new_array());
+		json_object *rdma = json_put(listing, "rdma", json_new_array());
+
+		for (size_t i = 0; i < inventory->port_count; i++)
+			json_append(list, to_json(port_status, &ports[i]));
+		for (size_t i = 0; i < inventory->rdma_count; i++)
+			json_put_string(json_append(rdma, rdma_to_json(&inventory->rdma[i].port,
+								       inventory->rdma[i].netns)),
+					"error", inventory->rdma[i].error.message);
+	} else {
+		ports_print_overview(ports, inventory->port_count);
+		for (size_t i = 0; i < inventory->port_count; i++)
+			print_port(&inventory->ports[i], &ports[i]);
+		for (size_t i = 0; i < inventory->rdma_count; i++)
+			print_rdma(&inventory->rdma[i]);
+	}
+	for (size_t i = 0; i < inventory->port_count; i++)
+		port_status_free(&ports[i]);
+}
+
+/* This and the other lists add to @listing, or print for people if that is NULL. */
 static int list_host(const struct invocation *invocation, json_object *listing, struct error *error)
 {
 	const char *sysfs = invocation_option(invocation, "sysfs-root");
@@ -75,22 +191,15 @@ static int list_host(const struct invocation *invocation, json_object *listing, 
 		.pattern_count = invocation->operand_count,
 		.patterns = invocation->operands,
 	};
-	json_object *ports = json_put(listing, "ports", json_new_array());
-	json_object *rdma = json_put(listing, "rdma", json_new_array());
 
 	if (!file_exists("%s/class", inventory.sysfs))
 		return error_set(error, ENOENT, "%s is no sysfs: it has no class folder",
 				 inventory.sysfs);
 	inventory_read(&inventory);
-	for (size_t i = 0; i < inventory.port_count; i++)
-		json_append(ports, port_to_json(&inventory, &inventory.ports[i]));
-	for (size_t i = 0; i < inventory.rdma_count; i++)
-		json_put_string(json_append(rdma, rdma_to_json(&inventory.rdma[i].port,
-							       inventory.rdma[i].netns)),
-				"error", inventory.rdma[i].error.message);
 	if (inventory.pattern_count && !inventory.port_count && !inventory.rdma_count)
 		return error_set(error, ENODEV, "there is no device '%.40s'",
 				 inventory.patterns[0]);
+	show_inventory(&inventory, listing);
 	return 0;
 }
 
@@ -105,13 +214,13 @@ static json_object *add_saved_port(json_object *listing, const char *file)
 	return object;
 }
 
-static void explain_no_counters(json_object *object, const struct port *port)
+static struct error explain_no_counters(const struct port *port)
 {
 	const char *nearest = drivers_nearest(port->driver);
-	struct error note;
+	struct error note = { 0 };
 
 	if (port->counters.present)
-		return;
+		return note;
 	if (nearest)
 		error_format(&note,
 			     "%s has no table of its own, and the standard groups are not here; "
@@ -119,7 +228,7 @@ static void explain_no_counters(json_object *object, const struct port *port)
 			     port->driver, nearest);
 	else
 		error_format(&note, "none of %s's port counters is here", port->driver);
-	json_put_string(object, "note", note.message);
+	return note;
 }
 
 static int list_statistics(const char *file, const char *driver, json_object *listing,
@@ -127,7 +236,6 @@ static int list_statistics(const char *file, const char *driver, json_object *li
 {
 	struct statistics statistics = { 0 };
 	auto_text struct text content = { 0 };
-	json_object *object = add_saved_port(listing, file);
 	struct port port = { 0 };
 	int rc;
 
@@ -143,9 +251,17 @@ static int list_statistics(const char *file, const char *driver, json_object *li
 		error_prefix(error, "%s: ", file);
 	drivers_translate(&port, &statistics);
 	statistics_free(&statistics);
-	json_put_string(object, "driver", port.driver);
-	port_put_counters(object, &port);
-	explain_no_counters(object, &port);
+	if (rc >= 0 && listing) {
+		json_object *object = add_saved_port(listing, file);
+
+		json_put_string(object, "driver", port.driver);
+		port_put_counters(object, &port);
+		json_put_string(object, "note", explain_no_counters(&port).message);
+	} else if (rc >= 0) {
+		print_heading(file);
+		print_fact("note", explain_no_counters(&port).message);
+		print_counters(&port);
+	}
 	return rc;
 }
 
@@ -162,7 +278,12 @@ static int list_module(const char *file, json_object *listing, struct error *err
 		error_prefix(error, "%s is not what 'ethtool -m DEVICE raw on' writes: ", file);
 		return -EINVAL;
 	}
-	json_put(add_saved_port(listing, file), "module", module_to_json(&module));
+	if (listing) {
+		json_put(add_saved_port(listing, file), "module", module_to_json(&module));
+	} else {
+		print_heading(file);
+		print_module(&module);
+	}
 	return 0;
 }
 
@@ -171,7 +292,7 @@ static int run(struct invocation *invocation)
 	const char *saved = invocation_option(invocation, "ethtool");
 	const char *driver = invocation_option(invocation, "driver");
 	const char *module = invocation_option(invocation, "module");
-	auto_json json_object *listing = json_new_object();
+	auto_json json_object *listing = invocation->json ? json_new_object() : NULL;
 	struct error error;
 	int rc;
 
@@ -186,12 +307,8 @@ static int run(struct invocation *invocation)
 			    : list_host(invocation, listing, &error);
 	if (rc < 0)
 		return complain(&error);
-	if (invocation->json)
+	if (listing)
 		print_json(listing);
-	if (!invocation->json && !saved && !module)
-		ports_print_overview(listing);
-	if (!invocation->json)
-		ports_print_details(listing);
 	return EXIT_SUCCESS;
 }
 

@@ -24,12 +24,9 @@ static json_object *describe_pairing(const struct tournament *tournament, size_t
 	return entry;
 }
 
-static const char *device_of(const struct member *member, const char *role, const char *path)
+static const char *device_of(const struct member *member, enum role role, const char *path)
 {
-	auto_text struct text key = { 0 };
-
-	text_addf(&key, "%s %s", role, path);
-	return json_get_string(member->devices, key.data);
+	return or_empty(pairs_get(&member->devices[role], path));
 }
 
 /*
@@ -61,7 +58,7 @@ static json_object *describe_fault(const struct tournament *tournament, size_t r
 {
 	const struct member *member = &tournament->group.members[culprit->host];
 	const char *path = tournament->paths.name[rail];
-	const char *tx = device_of(member, "tx", path), *rx = device_of(member, "rx", path);
+	const char *tx = device_of(member, ROLE_TX, path), *rx = device_of(member, ROLE_RX, path);
 	json_object *fault = json_new_object();
 
 	json_put_string(fault, "host", member->name);

@@ -1,41 +1,38 @@
 /* warmwire status. */
-#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/port_table.h"
-#include "common/text.h"
-#include "report/cell_text.h"
+#include "common/units.h"
 #include "report/table.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
 
-static void add_cpus(struct table *table, json_object *end)
+static void add_cpus(struct table *table, const struct cpulist *cpus)
 {
-	json_object *cpus = json_get(end, "cpus");
 	auto_text struct text list = { 0 };
 
-	for (size_t i = 0; i < json_length(cpus); i++)
-		text_addf(&list, "%s%d", i ? "," : "", json_object_get_int(json_at(cpus, i)));
+	for (unsigned int i = 0; i < cpus->count; i++)
+		text_addf(&list, "%s%d", i ? "," : "", cpus->cpu[i]);
 	table_cell(table, "%s", text_string(&list));
 }
 
-static void add_path(struct table *table, json_object *path)
+static void add_path(struct table *table, const struct path_status *path)
 {
-	table_cell(table, "%s", route_name(json_get_string(path, "name"), path).text);
-	table_cell(table, "%s", json_get_string(path, "transport"));
-	table_cell(table, "%s", json_get_string(path, "state"));
-	table_cell(table, "%s", json_get_string(path, "wire"));
-	table_quantity(table, json_get_double(path, "throughput_bps"), "bit/s");
-	table_percent(table, json_get_double(path, "loss_ratio"), 2);
-	table_quantity(table, json_get_double(path, "rtt_mean_seconds"), "s");
-	add_cpus(table, json_get(path, "tx"));
-	add_cpus(table, json_get(path, "rx"));
-	table_cell(table, "%ju", (uintmax_t)json_get_u64(path, "restarts"));
+	table_cell(table, "%s", path_title(path).text);
+	table_cell(table, "%s", or_empty(path->transport));
+	table_cell(table, "%s", or_empty(path->state));
+	table_cell(table, "%s", wire_names[path->wire]);
+	table_quantity(table, path->throughput_bps, "bit/s");
+	table_percent(table, path->loss_ratio, 2);
+	table_quantity(table, path->rtt_mean_seconds, "s");
+	add_cpus(table, &path->tx.cpus);
+	add_cpus(table, &path->rx.cpus);
+	table_cell(table, "%ju", (uintmax_t)path->restarts);
 }
 
-static void print_paths(json_object *paths)
+static void print_paths(const struct daemon_status *status)
 {
 	static const char *const headings[] = { "PATH",        "TRANSPORT", "STATE", "WIRE",
 						">THROUGHPUT", ">LOSS",     ">RTT",  "TX CPUS",
@@ -43,146 +40,127 @@ static void print_paths(json_object *paths)
 	struct table table = { 0 };
 
 	table_columns(&table, headings);
-	for (size_t i = 0; i < json_length(paths); i++)
-		add_path(&table, json_at(paths, i));
+	list_for_each(path, &status->paths)
+		add_path(&table, path);
 	table_print(&table);
-	for (size_t i = 0; i < json_length(paths); i++)
-		if (*json_get_string(json_at(paths, i), "error"))
-			print_line("%s: %s",
-				   route_name(json_get_string(json_at(paths, i), "name"),
-					      json_at(paths, i))
-					   .text,
-				   json_get_string(json_at(paths, i), "error"));
+	list_for_each(path, &status->paths)
+		if (path->error)
+			print_line("%s: %s", path_title(path).text, path->error);
 }
 
-static void print_lent(json_object *lent)
+static void print_served(const struct daemon_status *status)
 {
 	struct table table = { 0 };
 
-	if (!json_length(lent))
+	if (!status->served.count)
 		return;
 	putchar('\n');
 	table_columns(&table,
 		      (const char *const[]){ "RECEIVING", "FROM", "USE", "DEVICE", "CPUS", NULL });
-	for (size_t i = 0; i < json_length(lent); i++) {
-		json_object *end = json_at(lent, i);
-
-		table_cell(&table, "%s", json_get_string(end, "path"));
-		table_cell(&table, "%s", json_get_string(end, "from"));
-		table_cell(&table, "%s", json_get_string(end, "use"));
-		table_cell(&table, "%s", json_get_string(json_get(end, "rx"), "device"));
-		add_cpus(&table, json_get(end, "rx"));
+	list_for_each(end, &status->served) {
+		table_cell(&table, "%s", or_empty(end->path));
+		table_cell(&table, "%s", or_empty(end->from));
+		table_cell(&table, "%s", served_use_names[end->use]);
+		table_cell(&table, "%s", or_empty(end->rx.device));
+		add_cpus(&table, &end->rx.cpus);
 	}
 	table_print(&table);
 }
 
-static void print_cpus(json_object *cpus)
+static void print_cpus(const struct daemon_status *status)
 {
 	static const char *const headings[] = { ">CPU",  "ISOLATED", ">THREADS",
 						">BUSY", ">USEFUL",  NULL };
 	struct table table = { 0 };
 
-	table_columns(&table, headings);
-	for (size_t i = 0; i < json_length(cpus); i++) {
-		json_object *cpu = json_at(cpus, i);
-
-		table_cell(&table, "%ju", (uintmax_t)json_get_u64(cpu, "cpu"));
-		table_cell(&table, "%s", json_get_bool(cpu, "isolated") ? "yes" : "no");
-		table_cell(&table, "%ju", (uintmax_t)json_get_u64(cpu, "threads"));
-		table_percent(&table, json_get_double(cpu, "busy_ratio"), 0);
-		table_percent(&table, json_get_double(cpu, "useful_ratio"), 1);
-	}
+	if (!status->cpus.count)
+		return;
 	putchar('\n');
+	table_columns(&table, headings);
+	list_for_each(cpu, &status->cpus) {
+		table_cell(&table, "%u", cpu->cpu);
+		table_cell(&table, "%s", cpu->isolated ? "yes" : "no");
+		table_cell(&table, "%u", cpu->threads);
+		table_percent(&table, cpu->busy_ratio, 0);
+		table_percent(&table, cpu->useful_ratio, 1);
+	}
 	table_print(&table);
 }
 
-static void print_ports(json_object *status)
+static void print_ports(const struct daemon_status *status)
 {
-	json_object *failures = json_get(status, "sample_errors");
-
-	if (json_length(json_get(status, "ports"))) {
+	if (status->ports.count) {
 		putchar('\n');
-		ports_print_overview(status);
+		ports_print_overview(status->ports.item, status->ports.count);
 	}
-	json_for_each(failures, source, cause)
-		print_line("%s: %s", source, json_object_get_string(cause));
+	list_for_each(failure, &status->sample_errors)
+		print_line("%s: %s", failure->name, failure->value);
 }
 
-static void print_schedules(json_object *schedules)
+static void print_schedules(const struct daemon_status *status)
 {
 	struct table table = { 0 };
 
-	if (!json_length(schedules))
+	if (!status->schedules.count)
 		return;
 	putchar('\n');
 	table_columns(&table, (const char *const[]){ "SWEEP", "LAST (UTC)", "NEXT (UTC)",
 						     ">SKIPPED", NULL });
-	for (size_t i = 0; i < json_length(schedules); i++) {
-		json_object *schedule = json_at(schedules, i);
-
-		table_cell(&table, "%s", json_get_string(schedule, "name"));
-		table_time(&table, json_get_string(schedule, "last"));
-		table_time(&table, json_get_string(schedule, "next"));
-		table_cell(&table, "%ju", (uintmax_t)json_get_u64(schedule, "skipped"));
+	list_for_each(schedule, &status->schedules) {
+		table_cell(&table, "%s", or_empty(schedule->name));
+		table_time(&table, schedule->last ? time_format(schedule->last).text : "");
+		table_time(&table, schedule->next ? time_format(schedule->next).text : "");
+		table_cell(&table, "%ju", (uintmax_t)schedule->skipped);
 	}
 	table_print(&table);
 }
 
-static void print_warning(const char *warning)
+static void print_problem(const char *lead, const char *problem)
 {
-	if (!*warning)
+	if (!problem)
 		return;
 	putchar('\n');
-	print_line("Warning: %s", warning);
+	print_line("%s: %s", lead, problem);
 }
 
-static void print_status(json_object *status)
+static void print_status(json_object *reply)
 {
-	json_object *sweeps = json_get(status, "sweeps");
+	auto_struct(daemon_status) status = { 0 };
 
-	print_paths(json_get(status, "paths"));
-	print_pauses(json_get(status, "pauses"));
-	print_lent(json_get(status, "lent"));
-	if (json_length(json_get(status, "cpus")))
-		print_cpus(json_get(status, "cpus"));
-	print_ports(status);
-	print_schedules(json_get(status, "schedules"));
-	if (json_get(sweeps, "running")) {
+	from_json(daemon_status, reply, &status);
+	print_paths(&status);
+	print_pauses(&status.pauses);
+	print_served(&status);
+	print_cpus(&status);
+	print_ports(&status);
+	print_schedules(&status);
+	if (status.sweeps.running || status.fleet.locked_by)
 		putchar('\n');
-		print_line("Sweep %s is running, and %ju more are queued.",
-			   json_get_string(sweeps, "running"),
-			   (uintmax_t)json_get_u64(sweeps, "queued"));
-	} else if (json_get(json_get(status, "fleet"), "locked_by")) {
-		putchar('\n');
-		print_line("A sweep from %s has the host.",
-			   json_get_string(json_get(status, "fleet"), "locked_by"));
-	}
-	if (json_get(json_get(status, "store"), "error")) {
-		putchar('\n');
-		print_line("No sweep is saved: %s",
-			   json_get_string(json_get(status, "store"), "error"));
-	}
-	print_warning(json_get_string(json_get(status, "store"), "damage"));
-	print_warning(json_get_string(json_get(status, "fleet"), "certificate_error"));
-	print_warning(json_get_string(json_get(status, "fleet"), "name_conflict"));
-	if (json_get(status, "reload_error")) {
-		putchar('\n');
-		print_line("The last reload was refused: %s",
-			   json_get_string(status, "reload_error"));
-	}
+	if (status.sweeps.running)
+		print_line("Sweep %s is running, and %ju more are queued.", status.sweeps.running,
+			   (uintmax_t)status.sweeps.queued);
+	else if (status.fleet.locked_by)
+		print_line("A sweep from %s has the host.", status.fleet.locked_by);
+	print_problem("No sweep is saved", status.store.error);
+	print_problem("Warning", status.store.damage);
+	print_problem("Warning", status.fleet.certificate_error);
+	print_problem("Warning", status.fleet.name_conflict);
+	print_problem("The last reload was refused", status.reload_error);
 }
 
+/* --json prints the reply itself, since a newer daemon may send more than struct daemon_status
+ * holds. */
 static int show_once(struct invocation *invocation)
 {
-	auto_json json_object *status = NULL;
+	auto_json json_object *reply = NULL;
 	struct error error;
-	int rc = client_call(&invocation->client, "GET", "/api/v1/status", NULL, &status, &error);
+	int rc = client_call(&invocation->client, "GET", STATUS_ROUTE, NULL, &reply, &error);
 
 	if (invocation_option(invocation, "watch") && !invocation->json)
 		fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
 	if (rc < 0)
 		return complain(&error);
-	(invocation->json ? print_json : print_status)(status);
+	(invocation->json ? print_json : print_status)(reply);
 	return EXIT_SUCCESS;
 }
 

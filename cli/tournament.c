@@ -46,12 +46,11 @@ static void note_devices(struct member *from, struct member *to, json_object *ce
 	json_object *ports = json_get(json_at(json_get(cell, "trials"), 0), "ports");
 
 	for (size_t i = 0; i < json_length(ports); i++) {
-		const char *role = json_get_string(json_at(ports, i), "role");
-		auto_text struct text key = { 0 };
+		bool tx = !strcmp(json_get_string(json_at(ports, i), "role"), "tx");
 
-		text_addf(&key, "%s %s", role, json_get_string(cell, "path"));
-		json_put_string((!strcmp(role, "tx") ? from : to)->devices, key.data,
-				json_get_string(json_at(ports, i), "device"));
+		member_set_device(tx ? from : to, tx ? ROLE_TX : ROLE_RX,
+				  json_get_string(cell, "path"),
+				  json_get_string(json_at(ports, i), "device"));
 	}
 }
 

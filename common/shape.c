@@ -63,9 +63,14 @@ void shape_free(const struct shape *shape, void *it)
 	}
 }
 
+char *string_copy(const char *value)
+{
+	return value && *value ? must_strdup(value) : NULL;
+}
+
 void string_set(char **string, const char *value)
 {
-	char *copy = value && *value ? must_strdup(value) : NULL;
+	char *copy = string_copy(value);
 
 	free(*string);
 	*string = copy;
@@ -103,6 +108,17 @@ static void read_signed(const struct field *field, json_object *value, void *mem
 
 	number = MAX(-most, MIN(number, most));
 	memcpy(member, &number, field->size);
+}
+
+static json_object *write_index(const struct field *field, const void *member)
+{
+	return *(const int *)member < 0 ? NULL : json_object_new_int(*(const int *)member);
+}
+
+static void read_index(const struct field *field, json_object *value, void *member)
+{
+	*(int *)member =
+		json_object_is_type(value, json_type_int) ? json_object_get_int(value) : -1;
 }
 
 static json_object *write_unsigned(const struct field *field, const void *member)
@@ -203,6 +219,26 @@ static json_object *write_raw(const struct field *field, const void *member)
 static void read_raw(const struct field *field, json_object *value, void *member)
 {
 	string_set(member, value ? json_text(value) : NULL);
+}
+
+static json_object *write_json(const struct field *field, const void *member)
+{
+	return json_object_get(*(json_object *const *)member);
+}
+
+static void read_json(const struct field *field, json_object *value, void *member)
+{
+	*(json_object **)member = json_object_get(value);
+}
+
+static void unshare_json(const struct field *field, void *member)
+{
+	json_object_get(*(json_object **)member);
+}
+
+static void free_json(const struct field *field, void *member)
+{
+	json_unref(member);
 }
 
 static unsigned int find_name(const struct field *field, json_object *value)
@@ -469,6 +505,7 @@ static void free_list(const struct field *field, void *member)
 
 PLAIN(bool);
 PLAIN(signed);
+PLAIN(index);
 PLAIN(unsigned);
 PLAIN(optional);
 PLAIN(double);
@@ -479,6 +516,7 @@ PLAIN(bits);
 PLAIN(counts);
 OWNING(string, string);
 OWNING(raw, string);
+OWNING(json, json);
 OWNING(names, names);
 OWNING(pairs, pairs);
 OWNING(struct, struct);

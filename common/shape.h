@@ -85,6 +85,16 @@ extern const struct field_type bool_field, signed_field, unsigned_field, optiona
 #define FIELD_RAW(owner, name, ...) \
 	FIELD_OF(owner, name, CHECKED(&MEMBER_OF(owner, name), char **, &raw_field), __VA_ARGS__)
 
+extern const struct field_type json_field, index_field;
+
+/* Any JSON, kept as a reference to the object, so for one thread only. */
+#define FIELD_JSON(owner, name, ...) \
+	FIELD_OF(owner, name, CHECKED(MEMBER_OF(owner, name), json_object *, &json_field), __VA_ARGS__)
+
+/* The number of a CPU or a NUMA node, or -1 for none. */
+#define FIELD_INDEX(owner, name, ...) \
+	FIELD_OF(owner, name, CHECKED(MEMBER_OF(owner, name), int, &index_field), __VA_ARGS__)
+
 /* Nanoseconds of the wall clock, as RFC 3339 to the millisecond. */
 #define FIELD_TIME(owner, name, ...) \
 	FIELD_OF(owner, name, CHECKED(MEMBER_OF(owner, name), uint64_t, &time_field), __VA_ARGS__)
@@ -157,6 +167,9 @@ static inline const char *or_empty(const char *string)
 {
 	return string ? string : "";
 }
+
+/* An owned string: NULL if @value is NULL or empty. */
+char *string_copy(const char *value);
 
 /* Replaces an owned string. */
 void string_set(char **string, const char *value);

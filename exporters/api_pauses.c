@@ -4,6 +4,7 @@
 #include "common/spelling.h"
 #include "exporters/api.h"
 #include "exporters/reply.h"
+#include "exporters/status.h"
 #include "plan/values.h"
 
 #define DEFAULT_HOLDER "manual"
@@ -70,12 +71,11 @@ struct pending_answer {
 
 static json_object *describe(const struct pauses *pauses, const char *store_error)
 {
-	json_object *answer = json_new_object();
+	auto_struct(pause_reply)
+		reply = { .paused = pauses->count, .store_error = string_copy(store_error) };
 
-	json_put_bool(answer, "paused", pauses->count);
-	json_put(answer, "pauses", pauses_to_json(pauses));
-	json_put_string(answer, "store_error", store_error);
-	return answer;
+	status_list_pauses(&reply.pauses, pauses);
+	return to_json(pause_reply, &reply);
 }
 
 static bool may_wait(const struct http_request *request, uint64_t patience)

@@ -1,10 +1,24 @@
 #include "exporters/gpu_metrics.h"
 
-static void expose_condition(struct exposition *out, const struct path *path, json_object *gpu)
+#include "common/shape.h"
+
+/* What a worker says of its GPU, as far as it becomes a metric. */
+struct gpu_sample {
+	char name[256], throttled_by[64];
+	double clock_hertz, other_processes;
+};
+
+static SHAPE(gpu_sample, FIELD(gpu_sample, name), FIELD(gpu_sample, throttled_by),
+	     FIELD(gpu_sample, clock_hertz), FIELD(gpu_sample, other_processes));
+
+static void expose_condition(struct exposition *out, const struct path *path, json_object *reported)
 {
 	const struct setting *workload = setting_find("workload");
-	size_t mark = exposition_label(out, "name", json_get_string(gpu, "name"));
+	struct gpu_sample gpu;
+	size_t mark;
 
+	from_json(gpu_sample, reported, &gpu);
+	mark = exposition_label(out, "name", gpu.name);
 	exposition_label(out, "workload", workload->choices[path->config.settings.workload]);
 	for_each_role(role)
 		exposition_label(
@@ -12,11 +26,10 @@ static void expose_condition(struct exposition *out, const struct path *path, js
 			json_get_string(runner_reply(&path->runner, role, OP_OPEN), "memory"));
 	expose_count(out, METRIC_GPU_INFO, 1);
 	exposition_unlabel(out, mark);
-	expose_real(out, METRIC_GPU_CLOCK, json_get_double(gpu, "clock_hertz"));
-	expose_real(out, METRIC_GPU_OTHERS, json_get_double(gpu, "other_processes"));
-	if (json_get(gpu, "throttled_by"))
-		expose_count_with(out, METRIC_GPU_THROTTLED, "cause",
-				  json_get_string(gpu, "throttled_by"), 1);
+	expose_real(out, METRIC_GPU_CLOCK, gpu.clock_hertz);
+	expose_real(out, METRIC_GPU_OTHERS, gpu.other_processes);
+	if (*gpu.throttled_by)
+		expose_count_with(out, METRIC_GPU_THROTTLED, "cause", gpu.throttled_by, 1);
 	if (path->config.settings.workload)
 		expose_real(out, METRIC_GPU_BUSY, path->meter.gpu_busy_ratio);
 }

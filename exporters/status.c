@@ -13,120 +13,104 @@ static bool is_flowing(const struct path *path)
 }
 
 /* @meter is NULL unless warm traffic flows. */
-static void put_threads(json_object *end, const struct runner *runner, enum role role, bool running,
-			const struct run_meter *meter)
+static void fill_threads(struct end_status *end, const struct runner *runner, enum role role,
+			 bool running, const struct run_meter *meter)
 {
 	struct placement placement = runner_placement(runner);
 	json_object *tids = json_get(runner_reply(runner, role, OP_START), "tids");
-	json_object *cpus = json_put(end, "cpus", json_new_array());
-	json_object *threads = json_put(end, "threads", json_new_array());
 
 	for (unsigned int i = 0; i < placement.threads[role]; i++) {
 		struct thread_placement placed = placement.thread[role][i];
-		json_object *thread;
 
 		if (placed.cpu != CPU_UNPINNED)
-			json_append(cpus, json_object_new_int(placed.cpu));
-		if (!json_at(tids, i) || !running)
-			continue;
-		thread = json_append(threads, json_new_object());
-		json_put(thread, "tid", json_object_get(json_at(tids, i)));
-		if (placed.cpu != CPU_UNPINNED)
-			json_put_int(thread, "cpu", placed.cpu);
-		json_put_string(thread, "poll", placed.spin ? "spin" : "sleep");
-		if (meter)
-			json_put_double(thread, "useful_ratio", meter->useful_ratio[role][i]);
+			end->cpus.cpu[end->cpus.count++] = (uint16_t)placed.cpu;
+		if (json_at(tids, i) && running)
+			*list_append(&end->threads) = (struct thread_status){
+				.tid = json_object_get_uint64(json_at(tids, i)),
+				.cpu = placed.cpu,
+				.poll = placed.spin ? THREAD_SPINS : THREAD_SLEEPS,
+				.useful_ratio = meter ? meter->useful_ratio[role][i] : NAN,
+			};
 	}
 }
 
-static json_object *end_to_json(const struct runner *runner, enum role role, bool running,
-				const struct run_meter *meter)
+static void fill_end(struct end_status *end, const struct runner *runner, enum role role,
+		     bool running, const struct run_meter *meter)
 {
 	const struct child *worker = runner_end(runner, role)->worker;
-	json_object *endpoint = json_get(runner_reply(runner, role, OP_OPEN), "endpoint");
-	json_object *end = json_new_object();
+	json_object *located = runner_reply(runner, role, OP_LOCATE),
+		    *opened = runner_reply(runner, role, OP_OPEN);
+	json_object *endpoint = json_get(opened, "endpoint"), *port = json_get(endpoint, "port");
 
-	if (worker)
-		json_put_int(end, "pid", child_pid(worker));
+	*end = (struct end_status){
+		.pid = worker ? (uint64_t)child_pid(worker) : 0,
+		.device = string_copy(end_device(runner, role)),
+		.address = string_copy(json_get_string(located, "address")),
+		.mac = string_copy(json_get_string(endpoint, "mac")),
+		.port = { port != NULL, json_object_get_uint64(port) },
+		.rdma = json_object_get(end_rdma(runner, role)),
+		.gpu = json_object_get(runner_gpu(runner, role)),
+	};
 	if (runner_is_far(runner, role)) {
-		json_put_string(end, "host", end_host(runner, role));
-		json_copy(end, runner_reply(runner, role, OP_LOCATE), "pid");
-		json_put_string(end, "netns", end_netns(runner, role));
+		end->host = string_copy(end_host(runner, role));
+		end->pid = json_get_u64(located, "pid");
+		end->netns = string_copy(end_netns(runner, role));
 	} else {
-		json_put_string(end, "netns", runner->config->end[role].netns);
-		json_put_string(end, "address", runner->config->end[role].address);
+		end->netns = string_copy(runner->config->end[role].netns);
+		if (!end->address)
+			end->address = string_copy(runner->config->end[role].address);
 	}
-	json_put_string(end, "device", end_device(runner, role));
-	json_put_string(end, "address",
-			json_get_string(runner_reply(runner, role, OP_LOCATE), "address"));
-	json_put_string(end, "mac", json_get_string(endpoint, "mac"));
-	if (json_get(endpoint, "port"))
-		json_put_u64(end, "port", json_get_u64(endpoint, "port"));
-	if (end_rdma(runner, role))
-		json_put(end, "rdma", json_object_get(end_rdma(runner, role)));
-	if (runner_gpu(runner, role)) {
-		json_put(end, "gpu", json_object_get(runner_gpu(runner, role)));
-		json_put_string(end, "memory",
-				json_get_string(runner_reply(runner, role, OP_OPEN), "memory"));
-	}
-	put_threads(end, runner, role, running, meter);
-	return end;
+	if (end->gpu)
+		end->memory = string_copy(json_get_string(opened, "memory"));
+	fill_threads(end, runner, role, running, meter);
 }
 
-static void put_totals(json_object *object, const struct path *path)
+static void fill_counts(struct path_status *status, const struct path *path,
+			const struct run_meter *meter)
 {
+	bool computes = meter && path->config.settings.workload;
 	struct path_totals totals;
-	const uint64_t *tx = totals.tally[ROLE_TX].count, *rx = totals.tally[ROLE_RX].count;
 
 	path_read_totals(path, &totals);
-	json_put_u64(object, "restarts", path->fsm.restarts);
-	json_put_u64(object, "sent_messages", tx[COUNT_MESSAGES]);
-	json_put_u64(object, "received_messages", rx[COUNT_MESSAGES]);
-	json_put_u64(object, "lost_messages", rx[COUNT_LOST]);
+	status->sent_messages = totals.tally[ROLE_TX].count[COUNT_MESSAGES];
+	status->received_messages = totals.tally[ROLE_RX].count[COUNT_MESSAGES];
+	status->lost_messages = totals.tally[ROLE_RX].count[COUNT_LOST];
 	path_totals_free(&totals);
+	status->throughput_bps = meter ? meter->throughput_bps : NAN;
+	status->loss_ratio = meter ? meter->loss_ratio : NAN;
+	status->rtt_mean_seconds = meter ? meter->rtt_seconds : NAN;
+	status->gpu_calls_per_second = computes ? meter->gpu_calls_per_second : NAN;
+	status->gpu_busy_ratio = computes ? meter->gpu_busy_ratio : NAN;
 }
 
-static void put_recent(json_object *object, const struct path *path)
-{
-	json_put_double(object, "throughput_bps", path->meter.throughput_bps);
-	json_put_double(object, "loss_ratio", path->meter.loss_ratio);
-	json_put_double(object, "rtt_mean_seconds", path->meter.rtt_seconds);
-	if (!path->config.settings.workload)
-		return;
-	json_put_double(object, "gpu_calls_per_second", path->meter.gpu_calls_per_second);
-	json_put_double(object, "gpu_busy_ratio", path->meter.gpu_busy_ratio);
-}
-
-static json_object *path_to_json(const struct path *path)
+static void fill_path(struct path_status *status, const struct path *path)
 {
 	const struct path_config *config = &path->config;
-	json_object *object = json_new_object();
+	const struct run_meter *meter = is_flowing(path) ? &path->meter : NULL;
 
-	json_put_string(object, "name", config->name);
-	json_put_string(object, "transport", transports[config->transport].name);
-	json_put_string(object, "peer", config->peer);
+	*status = (struct path_status){
+		.name = string_copy(config->name),
+		.transport = string_copy(transports[config->transport].name),
+		.peer = string_copy(config->peer),
+		.state = string_copy(path_state_names[path->fsm.state]),
+		.failure.end = ROLE_COUNT,
+		.state_seconds = clock_seconds(clock_now() - path->fsm.since),
+		.warm = config->warm,
+		.wire = path_wire(path),
+		.wire_reason = string_copy(path->port_check.reason.message),
+		.settings = settings_to_json(&config->settings, config->transport),
+		.restarts = path->fsm.restarts,
+	};
 	if (*config->peer && config->warm)
-		json_put_bool(object, "peer_up", !path->fsm.peer_was_absent);
-	json_put_string(object, "state", path_state_names[path->fsm.state]);
-	json_put(object, "error",
-		 path->fsm.failure.kind ? json_object_new_string(path->fsm.failure.error.message)
-					: NULL);
-	if (path->fsm.failure.kind)
-		json_put(object, "failure", to_json(failure, &path->fsm.failure));
-	json_put_double(object, "state_seconds", clock_seconds(clock_now() - path->fsm.since));
-	json_put_bool(object, "warm", config->warm);
-	json_put_string(object, "wire", wire_names[path_wire(path)]);
-	json_put_string(object, "wire_reason", path->port_check.reason.message);
-	json_put(object, "settings", settings_to_json(&config->settings, config->transport));
+		status->peer_up = path->fsm.peer_was_absent ? TRISTATE_NO : TRISTATE_YES;
+	if (path->fsm.failure.kind) {
+		status->failure = path->fsm.failure;
+		status->error = string_copy(path->fsm.failure.error.message);
+	}
 	for_each_role(role)
-		json_put(object, role_name(role),
-			 end_to_json(&path->runner, role,
-				     !path_is_quiet(path) || path->fsm.phase == PHASE_TRIAL,
-				     is_flowing(path) ? &path->meter : NULL));
-	put_totals(object, path);
-	if (is_flowing(path))
-		put_recent(object, path);
-	return object;
+		fill_end(role == ROLE_TX ? &status->tx : &status->rx, &path->runner, role,
+			 !path_is_quiet(path) || path->fsm.phase == PHASE_TRIAL, meter);
+	fill_counts(status, path, meter);
 }
 
 /* Adds up the warm threads on each CPU; NAN where there is none to tell. */
@@ -151,156 +135,153 @@ static void sum_useful(const struct paths *paths, double useful[CPU_SETSIZE])
 	}
 }
 
-static json_object *cpus_to_json(const struct daemon *daemon)
+static void fill_cpus(struct daemon_status *status, const struct daemon *daemon)
 {
 	const struct cores *cores = daemon->cores;
-	json_object *cpus = json_new_array();
 	double useful[CPU_SETSIZE];
 
 	sum_useful(&daemon->paths, useful);
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		json_object *entry;
-
-		if (!CPU_ISSET(cpu, &cores->watched))
-			continue;
-		entry = json_append(cpus, json_new_object());
-		json_put_int(entry, "cpu", cpu);
-		json_put_bool(entry, "isolated", CPU_ISSET(cpu, &cores->topology.isolated));
-		json_put_u64(entry, "threads", cores->warm.threads[cpu]);
-		json_put_double(entry, "busy_ratio", cores_busy(cores, cpu));
-		json_put_double(entry, "useful_ratio", useful[cpu]);
-	}
-	return cpus;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &cores->watched))
+			*list_append(&status->cpus) = (struct cpu_status){
+				.cpu = (unsigned int)cpu,
+				.isolated = CPU_ISSET(cpu, &cores->topology.isolated),
+				.threads = cores->warm.threads[cpu],
+				.busy_ratio = cores_busy(cores, cpu),
+				.useful_ratio = useful[cpu],
+			};
 }
 
-static json_object *port_to_json(const struct monitor *monitor, const struct watched *watched)
+static void add_port(struct daemon_status *status, const struct monitor *monitor,
+		     const struct watched *watched)
 {
 	struct error_ratios ratios = fec_ratios(&watched->older, &watched->latest.port);
 	const struct module *module = monitor_module_of(monitor, watched);
-	json_object *port = port_describe(&watched->totals.port, watched->netns);
 
-	port_put_counters(port, &watched->totals.port);
-	json_put_double(port, "pre_fec_error_ratio", ratios.before_fec);
-	json_put_double(port, "post_fec_error_ratio", ratios.after_fec);
-	if (module)
-		json_put(port, "module", module_to_json(module));
-	return port;
+	*list_append(&status->ports) = (struct port_status){
+		.port = watched->totals.port,
+		.netns = string_copy(watched->netns),
+		.pre_fec_error_ratio = ratios.before_fec,
+		.post_fec_error_ratio = ratios.after_fec,
+		.module = module ? module_to_json(module) : NULL,
+	};
 }
 
-static void put_failure(json_object *failures, const char *name, const struct source *source)
+static void add_sample_error(struct daemon_status *status, const char *name,
+			     const struct source *source)
 {
 	if (source->failing)
-		json_put_string(failures, name, source->cause);
+		pairs_set(&status->sample_errors, name, source->cause);
 }
 
-static void put_ports(json_object *status, const struct monitor *monitor)
+static void fill_ports(struct daemon_status *status, const struct monitor *monitor)
 {
-	json_object *ports = json_put(status, "ports", json_new_array());
-	json_object *rdma = json_put(status, "rdma", json_new_array());
-	json_object *failures = json_put(status, "sample_errors", json_new_object());
 	const struct probe *probe;
 
-	put_failure(failures, "cpu", &monitor->cores->source);
+	status->rdma = json_new_array();
+	add_sample_error(status, "cpu", &monitor->cores->source);
 	TAILQ_FOREACH(probe, &monitor->probes, link)
-		put_failure(failures, probe->label, &probe->source);
+		add_sample_error(status, probe->label, &probe->source);
 	for (const struct watched *watched = NULL; (watched = monitor_next(monitor, watched));) {
-		put_failure(failures, watched->label, &watched->source);
+		add_sample_error(status, watched->label, &watched->source);
 		if (watched->latest.kind == READING_PORT && monitor_is_fresh(monitor, watched))
-			json_append(ports, port_to_json(monitor, watched));
+			add_port(status, monitor, watched);
 		if (watched->latest.kind == READING_RDMA && monitor_shows_rdma(monitor, watched))
-			json_append(rdma, rdma_to_json(&watched->totals.rdma, watched->netns));
+			json_append(status->rdma,
+				    rdma_to_json(&watched->totals.rdma, watched->netns));
 	}
 }
 
-static void put_store(json_object *status, const struct daemon *daemon)
+static void fill_store(struct store_status *store, const struct daemon *daemon)
 {
-	json_object *store = json_put(status, "store", json_new_object());
-
-	json_put_string(store, "file", *daemon->store.directory ? daemon->store.file : NULL);
-	json_put_string(store, "error", daemon->store.trouble.message);
-	json_put_string(store, "damage", daemon->store.damage.message);
+	store->file = string_copy(*daemon->store.directory ? daemon->store.file : NULL);
+	store->error = string_copy(daemon->store.trouble.message);
+	store->damage = string_copy(daemon->store.damage.message);
 }
 
-static json_object *schedules_to_json(const struct scheduler *scheduler)
+static void fill_schedules(struct daemon_status *status, const struct scheduler *scheduler)
 {
-	json_object *schedules = json_new_array();
-
 	for (size_t i = 0; i < scheduler->count; i++) {
 		const struct schedule *schedule = &scheduler->schedules[i];
-		json_object *entry = json_append(schedules, json_new_object());
 
-		json_put_string(entry, "name", schedule->config.name);
-		json_put_time(entry, "last", schedule->fired);
-		json_put_time(entry, "next", schedule->due == NEVER ? 0 : schedule->due);
-		json_put_u64(entry, "skipped", schedule->skipped);
+		*list_append(&status->schedules) = (struct schedule_status){
+			.name = string_copy(schedule->config.name),
+			.last = schedule->fired,
+			.next = schedule->due == NEVER ? 0 : schedule->due,
+			.skipped = schedule->skipped,
+		};
 	}
-	return schedules;
 }
 
-static json_object *served_ends_to_json(const struct peer_server *server)
+static void fill_served(struct daemon_status *status, const struct peer_server *server)
 {
-	json_object *list = json_new_array();
 	const struct lease *lease;
 
 	TAILQ_FOREACH(lease, &server->leases, link) {
 		const struct served_end *served = &lease->served;
 		struct tally received = { 0 };
-		json_object *entry;
+		struct served_status *entry;
 
 		if (*served->fault.message)
 			continue;
-		entry = json_append(list, json_new_object());
-		json_put_string(entry, "path", served->config.name);
-		json_put_string(entry, "from", lease->sender);
-		json_put_string(entry, "use",
-				!served->running ? "idle" : (*lease->party ? "trial" : "warm"));
+		entry = list_append(&status->served);
+		entry->path = string_copy(served->config.name);
+		entry->from = string_copy(lease->sender);
+		entry->use = !served->running ? SERVED_IDLE
+					      : (*lease->party ? SERVED_TRIAL : SERVED_WARM);
 		end_add_tally(runner_end(&served->runner, ROLE_RX), &received);
-		json_put_u64(entry, "received_bytes", received.count[COUNT_BYTES]);
-		json_put(entry, "rx", end_to_json(&served->runner, ROLE_RX, served->running, NULL));
+		entry->received_bytes = received.count[COUNT_BYTES];
+		fill_end(&entry->rx, &served->runner, ROLE_RX, served->running, NULL);
 	}
-	return list;
 }
 
-static void put_fleet(json_object *status, const struct daemon *daemon)
+static void fill_fleet(struct fleet_status *fleet, const struct daemon *daemon)
 {
-	json_object *fleet = json_put(status, "fleet", json_new_object());
 	const struct lock *lock = &daemon->paths.lock;
 	struct error error;
 
-	json_put(fleet, "self", json_object_new_string(daemon->config.fleet.self));
-	json_put_string(fleet, "hosts", daemon->config.fleet.host_list);
-	json_put_string(fleet, "scheme", fleet_scheme(&daemon->config));
-	json_put_u64(fleet, "port", fleet_port(&daemon->config));
-	if (lock_is_firm(lock))
-		json_put_string(fleet, "locked_by", lock->owner);
-	json_put_string(fleet, "name_conflict", peer_names_conflict(&daemon->peer_names));
+	fleet->self = string_copy(daemon->config.fleet.self);
+	fleet->hosts = string_copy(daemon->config.fleet.host_list);
+	fleet->scheme = string_copy(fleet_scheme(&daemon->config));
+	fleet->port = fleet_port(&daemon->config);
+	fleet->locked_by = string_copy(lock_is_firm(lock) ? lock->owner : NULL);
+	fleet->name_conflict = string_copy(peer_names_conflict(&daemon->peer_names));
 	if (secrets_check_dates(&daemon->secrets, &daemon->config, &error) < 0)
-		json_put_string(fleet, "certificate_error", error.message);
-	json_put(status, "lent", served_ends_to_json(&daemon->peer_server));
-	json_put(status, "pauses", pauses_to_json(&daemon->pauses));
+		fleet->certificate_error = string_copy(error.message);
+}
+
+void status_list_pauses(pause_list *list, const struct pauses *pauses)
+{
+	for (size_t i = 0; i < pauses->count; i++) {
+		const struct pause *pause = &pauses->pause[i];
+
+		*list_append(list) =
+			(struct pause_status){ string_copy(pause->holder), pause->keep_warm,
+					       pause->since, pause->until };
+	}
 }
 
 json_object *status_to_json(const struct daemon *daemon)
 {
-	json_object *status = json_new_object(), *sweeps, *paths;
+	auto_struct(daemon_status) status = {
+		.version = string_copy(VERSION),
+		.pid = (uint64_t)getpid(),
+		.started = daemon->started,
+		.reload_error = string_copy(daemon->reload_error.message),
+		.housekeeping_cpus = string_copy(text_string(&daemon->cores->housekeeping_list)),
+		.sweeps.queued = daemon->queue.waiting,
+	};
 
-	json_put_string(status, "version", VERSION);
-	json_put_int(status, "pid", getpid());
-	json_put_time(status, "started", daemon->started);
-	json_put_string(status, "reload_error", daemon->reload_error.message);
-	json_put_string(status, "housekeeping_cpus",
-			text_string(&daemon->cores->housekeeping_list));
-	sweeps = json_put(status, "sweeps", json_new_object());
-	json_put_string(sweeps, "running",
-			queue_current(&daemon->queue) ? queue_current(&daemon->queue)->id : NULL);
-	json_put_u64(sweeps, "queued", daemon->queue.waiting);
-	put_store(status, daemon);
-	put_fleet(status, daemon);
-	json_put(status, "schedules", schedules_to_json(&daemon->scheduler));
-	paths = json_put(status, "paths", json_new_array());
+	if (queue_current(&daemon->queue))
+		status.sweeps.running = string_copy(queue_current(&daemon->queue)->id);
+	fill_store(&status.store, daemon);
+	fill_fleet(&status.fleet, daemon);
+	fill_served(&status, &daemon->peer_server);
+	status_list_pauses(&status.pauses, &daemon->pauses);
+	fill_schedules(&status, &daemon->scheduler);
 	for (size_t i = 0; i < daemon->paths.count; i++)
-		json_append(paths, path_to_json(daemon->paths.path[i]));
-	put_ports(status, &daemon->monitor);
-	json_put(status, "cpus", cpus_to_json(daemon));
-	return status;
+		fill_path(list_append(&status.paths), daemon->paths.path[i]);
+	fill_ports(&status, &daemon->monitor);
+	fill_cpus(&status, daemon);
+	return to_json(daemon_status, &status);
 }

@@ -195,18 +195,3 @@ int pauses_admit(const struct pauses *pauses, const char *holder, struct error *
 					 pauses->pause[i].holder);
 	return 0;
 }
-
-json_object *pauses_to_json(const struct pauses *pauses)
-{
-	json_object *list = json_new_array();
-
-	for (size_t i = 0; i < pauses->count; i++) {
-		json_object *entry = json_append(list, json_new_object());
-
-		json_put_string(entry, "holder", pauses->pause[i].holder);
-		json_put_bool(entry, "keep_warm", pauses->pause[i].keep_warm);
-		json_put_time(entry, "since", pauses->pause[i].since);
-		json_put_time(entry, "until", pauses->pause[i].until);
-	}
-	return list;
-}

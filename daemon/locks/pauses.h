@@ -47,6 +47,3 @@ bool pauses_stop_traffic(const struct pauses *pauses);
 
 /* Whether a sweep that names @holder, or "", may run. -EPERM if not. */
 int pauses_admit(const struct pauses *pauses, const char *holder, struct error *error);
-
-/* [{"holder", "keep_warm", "since", "until"}] */
-json_object *pauses_to_json(const struct pauses *pauses);

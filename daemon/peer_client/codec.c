@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-enum field_type { FIELD_TEXT, FIELD_BOOL, FIELD_INT, FIELD_U64, FIELD_DOUBLE };
+enum value_type { FIELD_TEXT, FIELD_BOOL, FIELD_INT, FIELD_U64, FIELD_DOUBLE };
 
 /* A table of them ends with a NULL name. */
 struct field {
 	const char *name;
-	enum field_type type;
+	enum value_type type;
 	size_t offset, size;
 };
 

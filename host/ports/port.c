@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/shape.h"
 #include "common/text.h"
 
 _Static_assert(PORT_COUNTER_COUNT <= 64, "the counters that are present must fit one word");
@@ -113,58 +114,64 @@ double pcie_capacity(struct pcie_link link)
 	return link.transfers * 1e9 * coding * link.width;
 }
 
+static const char *const fec_names[] = {
+	[FEC_OFF] = "off", [FEC_BASE_R] = "base-r", [FEC_RS] = "rs", [FEC_LLRS] = "llrs"
+};
+
 const char *fec_mode_name(enum fec_mode mode)
 {
-	static const char *const names[] = {
-		[FEC_UNKNOWN] = "", [FEC_OFF] = "off",   [FEC_BASE_R] = "base-r",
-		[FEC_RS] = "rs",    [FEC_LLRS] = "llrs",
-	};
-
-	return names[mode];
+	return or_empty(fec_names[mode]);
 }
 
-static void put_if_known(json_object *object, const char *key, uint64_t value)
+/* JSON has both of a port's PCIe links in one object, and by generation. */
+struct pcie_summary {
+	uint8_t generation, max_generation;
+	unsigned int width, max_width;
+};
+
+static SHAPE(pcie_summary, FIELD(pcie_summary, generation), FIELD(pcie_summary, width),
+	     FIELD(pcie_summary, max_generation), FIELD(pcie_summary, max_width));
+
+static json_object *write_pcie(const struct field *field, const void *member)
 {
-	if (value)
-		json_put_u64(object, key, value);
+	const struct port *port = container_of(member, const struct port, pcie);
+	struct pcie_summary summary = { (uint8_t)pcie_generation(port->pcie),
+					(uint8_t)pcie_generation(port->pcie_best), port->pcie.width,
+					port->pcie_best.width };
+
+	return summary.width ? to_json(pcie_summary, &summary) : NULL;
 }
 
-static void put_pcie(json_object *object, const struct port *port)
+static struct pcie_link pcie_link_of(int generation, unsigned int width)
 {
-	json_object *pcie;
-
-	if (!port->pcie.width)
-		return;
-	pcie = json_put(object, "pcie", json_new_object());
-	put_if_known(pcie, "generation", pcie_generation(port->pcie));
-	put_if_known(pcie, "width", port->pcie.width);
-	put_if_known(pcie, "max_generation", pcie_generation(port->pcie_best));
-	put_if_known(pcie, "max_width", port->pcie_best.width);
+	return (struct pcie_link){ generation < 3 ? 2.5 * generation : ldexp(1, generation),
+				   width };
 }
+
+static void read_pcie(const struct field *field, json_object *value, void *member)
+{
+	struct port *port = container_of(member, struct port, pcie);
+	struct pcie_summary summary;
+
+	from_json(pcie_summary, value, &summary);
+	port->pcie = pcie_link_of(summary.generation, summary.width);
+	port->pcie_best = pcie_link_of(summary.max_generation, summary.max_width);
+}
+
+static const struct field_type pcie_field = { .write = write_pcie, .read = read_pcie };
+
+SHAPE(port, FIELD(port, host), FIELD(port, device), FIELD(port, lower, AS("lower_device")),
+      FIELD(port, driver), FIELD(port, driver_version), FIELD(port, firmware), FIELD(port, pci),
+      FIELD(port, port_name), FIELD(port, card), FIELD(port, up, ALWAYS), FIELD(port, down_reason),
+      FIELD(port, speed, AS("speed_bps")), FIELD(port, lanes), FIELD(port, mtu),
+      FIELD_ENUM(port, fec, fec_names), FIELD_OF(port, pcie, &pcie_field),
+      FIELD_INDEX(port, node, AS("numa_node")));
 
 json_object *port_describe(const struct port *port, const char *netns)
 {
-	json_object *object = json_new_object();
+	json_object *object = to_json(port, port);
 
-	json_put_string(object, "host", port->host);
-	json_put_string(object, "device", port->device);
 	json_put_string(object, "netns", netns);
-	json_put_string(object, "lower_device", port->lower);
-	json_put_string(object, "driver", port->driver);
-	json_put_string(object, "driver_version", port->driver_version);
-	json_put_string(object, "firmware", port->firmware);
-	json_put_string(object, "pci", port->pci);
-	json_put_string(object, "port_name", port->port_name);
-	json_put_string(object, "card", port->card);
-	json_put_bool(object, "up", port->up);
-	json_put_string(object, "down_reason", port->down_reason);
-	put_if_known(object, "speed_bps", port->speed);
-	put_if_known(object, "lanes", port->lanes);
-	put_if_known(object, "mtu", port->mtu);
-	json_put_string(object, "fec", fec_mode_name(port->fec));
-	put_pcie(object, port);
-	if (port->node >= 0)
-		json_put_int(object, "numa_node", port->node);
 	return object;
 }
 
@@ -181,25 +188,65 @@ static void put_fec_bins(json_object *object, const struct port *port)
 	}
 }
 
-/* A counter with a label is there as the sum under its name, and part by part as name{label}. */
-void port_put_counters(json_object *object, const struct port *port)
+struct counter_key {
+	char text[80];
+};
+
+static struct counter_key key_of(enum port_counter counter)
 {
-	json_object *counters = json_put(object, "counters", json_new_object());
+	struct counter_name name = port_counter_name(counter);
+	struct counter_key key;
+
+	if (name.label)
+		snprintf(key.text, sizeof(key.text), "%s{%s=\"%s\"}", name.name, name.label,
+			 name.label_value);
+	else
+		text_copy(key.text, sizeof(key.text), name.name);
+	return key;
+}
+
+json_object *port_counters_to_json(const struct port_counters *counters)
+{
+	json_object *object = json_new_object();
 
 	for (enum port_counter counter = 0; counter < PORT_COUNTER_COUNT; counter++) {
-		struct counter_name name = port_counter_name(counter);
-		uint64_t value = port->counters.value[counter];
-		char key[80];
+		const char *sum = port_counter_name(counter).name;
 
-		if (!counters_have(&port->counters, counter))
+		if (!counters_have(counters, counter))
 			continue;
-		json_put_u64(counters, name.name, json_get_u64(counters, name.name) + value);
-		if (!name.label)
-			continue;
-		snprintf(key, sizeof(key), "%s{%s=\"%s\"}", name.name, name.label,
-			 name.label_value);
-		json_put_u64(counters, key, value);
+		json_put_u64(object, sum, json_get_u64(object, sum) + counters->value[counter]);
+		json_put_u64(object, key_of(counter).text, counters->value[counter]);
 	}
+	return object;
+}
+
+void port_put_counters(json_object *object, const struct port *port)
+{
+	json_put(object, "counters", port_counters_to_json(&port->counters));
 	if (port->fec_bin_count)
 		put_fec_bins(object, port);
 }
+
+static json_object *write_counters(const struct field *field, const void *port)
+{
+	json_object *object = json_new_object();
+
+	port_put_counters(object, port);
+	return object;
+}
+
+/* Nothing reads the FEC histogram back. */
+static void read_counters(const struct field *field, json_object *object, void *member)
+{
+	json_object *counters = json_get(object, "counters");
+	struct port *port = member;
+
+	for (enum port_counter counter = 0; counter < PORT_COUNTER_COUNT; counter++) {
+		json_object *value = json_get(counters, key_of(counter).text);
+
+		if (value)
+			counters_set(&port->counters, counter, json_object_get_uint64(value));
+	}
+}
+
+const struct field_type port_counters_field = { .write = write_counters, .read = read_counters };

@@ -128,8 +128,15 @@ double pcie_capacity(struct pcie_link link);
 
 const char *fec_mode_name(enum fec_mode mode);
 
+/* What a port is, and apart from that, for a MERGED row, what port_put_counters() adds. */
+extern const struct shape port_shape;
+extern const struct field_type port_counters_field;
+
 /* What the port is. @netns is empty for the caller's own. */
 json_object *port_describe(const struct port *port, const char *netns);
+
+/* One with a label is there as the sum under its name, and part by part as name{label}. */
+json_object *port_counters_to_json(const struct port_counters *counters);
 
 /* Adds "counters", and the FEC histogram if there is one. */
 void port_put_counters(json_object *object, const struct port *port);
