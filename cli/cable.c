@@ -10,6 +10,24 @@ struct choice {
 	struct text passed_over;
 };
 
+/* As "ip -j route" lists it. */
+struct ip_route {
+	char dst[64], dev[IF_NAMESIZE], protocol[32];
+	LIST_OF(struct ip_route) nexthops;
+};
+
+DECLARE_SHAPE(ip_route);
+SHAPE(ip_route, FIELD(ip_route, dst), FIELD(ip_route, dev), FIELD(ip_route, protocol),
+      FIELD_LIST(ip_route, nexthops, ip_route));
+
+static bool leaves_by(const struct ip_route *route, const char *device)
+{
+	list_for_each(hop, &route->nexthops)
+		if (!strcmp(hop->dev, device))
+			return true;
+	return !strcmp(route->dev, device);
+}
+
 /* The routes that come with an address show no use. One that somebody added does. */
 static int check_routes(const char *device, const char *family, struct error *error)
 {
@@ -17,40 +35,36 @@ static int check_routes(const char *device, const char *family, struct error *er
 		tool_read_json(WORDS("ip", family, "-j", "route", "show", "table", "all"), error);
 
 	for (size_t i = 0; i < json_length(routes); i++) {
-		json_object *route = json_at(routes, i), *hops = json_get(route, "nexthops");
-		bool here = !strcmp(json_get_string(route, "dev"), device);
+		auto_struct(ip_route) route = { 0 };
 
-		for (size_t j = 0; j < json_length(hops); j++)
-			here |= !strcmp(json_get_string(json_at(hops, j), "dev"), device);
-		if (here && strcmp(json_get_string(route, "protocol"), "kernel") != 0)
+		from_json(ip_route, json_at(routes, i), &route);
+		if (leaves_by(&route, device) && strcmp(route.protocol, "kernel") != 0)
 			return error_set(error, EBUSY, "%s carries a route in use, to %s", device,
-					 json_get_string(route, "dst"));
+					 route.dst);
 	}
 	return routes ? 0 : -EIO;
 }
 
 static int check_connections(const char *device, struct error *error)
 {
-	auto_json json_object *links =
-		tool_read_json(WORDS("ip", "-j", "address", "show", "dev", device), error);
-	json_object *addresses = json_get(json_at(links, 0), "addr_info");
+	auto_json json_object *addresses = tool_read_addresses(device, error);
 
 	for (size_t i = 0; i < json_length(addresses); i++) {
-		json_object *address = json_at(addresses, i);
-		const char *local = json_get_string(address, "local");
 		auto_text struct text source = { 0 };
+		struct ip_address address;
 
-		text_addf(&source, strchr(local, ':') ? "[%s]" : "%s", local);
-		if (json_get_bool(address, "dynamic"))
+		from_json(ip_address, json_at(addresses, i), &address);
+		text_addf(&source, strchr(address.local, ':') ? "[%s]" : "%s", address.local);
+		if (address.dynamic)
 			return error_set(error, EBUSY,
 					 "%s is in use: it was given %s by its network", device,
-					 local);
+					 address.local);
 		if (tool_prints(WORDS("ss", "-Htn", "state", "established", "src", source.data),
 				""))
 			return error_set(error, EBUSY, "%s is in use: %s has open connections",
-					 device, local);
+					 device, address.local);
 	}
-	return links ? 0 : -EIO;
+	return addresses ? 0 : -EIO;
 }
 
 static int check_unused(const char *sysfs, const char *device, struct error *error)

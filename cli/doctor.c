@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "common/shape.h"
 #include "report/table.h"
 
 static const struct {
@@ -26,39 +27,37 @@ static const struct {
 	{ "port sharing", check_port_sharing, "no two devices are one physical port" },
 };
 
-static printf_like(3, 0) void put_sentence(json_object *finding, const char *key,
-					   const char *format, va_list arguments)
-{
-	char sentence[2 * ERROR_MESSAGE_SIZE];
+static const char *const level_names[] = {
+	[LEVEL_OK] = "ok", [LEVEL_NOTE] = "note", [LEVEL_WARNING] = "warning"
+};
 
-	vsnprintf(sentence, sizeof(sentence), format, arguments);
-	text_make_printable(sentence);
-	json_put_string(finding, key, sentence);
-}
+static SHAPE(doctor_finding, FIELD(doctor_finding, check),
+	     FIELD_ENUM(doctor_finding, level, level_names), FIELD(doctor_finding, finding),
+	     FIELD(doctor_finding, remedy));
+static SHAPE(doctor, FIELD_LIST(doctor, findings, doctor_finding, ALWAYS));
 
 void report(struct doctor *doctor, enum level level, const char *format, ...)
 {
-	static const char *const levels[] = {
-		[LEVEL_OK] = "ok", [LEVEL_NOTE] = "note", [LEVEL_WARNING] = "warning"
-	};
-	json_object *finding = json_append(doctor->findings, json_new_object());
+	struct doctor_finding *found = list_append(&doctor->findings);
 	va_list arguments;
 
-	json_put_string(finding, "check", doctor->check);
-	json_put_string(finding, "level", levels[level]);
+	text_copy(found->check, sizeof(found->check), doctor->check);
+	found->level = level;
 	va_start(arguments, format);
-	put_sentence(finding, "finding", format, arguments);
+	vsnprintf(found->finding, sizeof(found->finding), format, arguments);
 	va_end(arguments);
+	text_make_printable(found->finding);
 }
 
 void remedy(struct doctor *doctor, const char *format, ...)
 {
+	struct doctor_finding *last = &doctor->findings.item[doctor->findings.count - 1];
 	va_list arguments;
 
 	va_start(arguments, format);
-	put_sentence(json_at(doctor->findings, json_length(doctor->findings) - 1), "remedy", format,
-		     arguments);
+	vsnprintf(last->remedy, sizeof(last->remedy), format, arguments);
 	va_end(arguments);
+	text_make_printable(last->remedy);
 }
 
 static void find_pinned(struct doctor *doctor)
@@ -73,33 +72,29 @@ static void find_pinned(struct doctor *doctor)
 				CPU_SET(config->paths[i].end[role].cpus.cpu[j], &doctor->pinned);
 }
 
-static void examine(const struct config *config, json_object *findings)
+static void examine(struct doctor *doctor, const struct config *config)
 {
-	auto_free struct doctor *doctor = must_calloc(1, sizeof(*doctor));
-
 	doctor->config = config;
-	doctor->findings = findings;
 	doctor->inventory = (struct inventory){ .sysfs = config->sysfs_root,
 						.everywhere = !strcmp(config->sysfs_root, "/sys") };
 	topology_read(&doctor->topology, config->sysfs_root);
 	find_pinned(doctor);
 	inventory_read(&doctor->inventory);
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
-		size_t before = json_length(findings);
+		size_t before = doctor->findings.count;
 
 		doctor->check = checks[i].name;
 		checks[i].run(doctor);
-		if (json_length(findings) == before)
+		if (doctor->findings.count == before)
 			report(doctor, LEVEL_OK, "%s", checks[i].all_well);
 	}
 	inventory_free(&doctor->inventory);
 }
 
-static int examine_gpu(const struct invocation *invocation, json_object *findings,
+static int examine_gpu(struct doctor *doctor, const struct invocation *invocation,
 		       struct error *error)
 {
 	static const char *const names[] = { "gpu", "gemm_dim", "fft_len" };
-	auto_free struct doctor *doctor = must_calloc(1, sizeof(*doctor));
 	struct settings settings;
 
 	if (invocation_option(invocation, "config"))
@@ -117,12 +112,11 @@ static int examine_gpu(const struct invocation *invocation, json_object *finding
 		setting_set(setting, &settings, value);
 	}
 	doctor->check = "GPU";
-	doctor->findings = findings;
 	check_gpu(doctor, &settings);
 	return 0;
 }
 
-static int examine_host(const struct invocation *invocation, json_object *findings,
+static int examine_host(struct doctor *doctor, const struct invocation *invocation,
 			struct error *error)
 {
 	struct config config;
@@ -131,37 +125,38 @@ static int examine_host(const struct invocation *invocation, json_object *findin
 		return error_set(error, EINVAL, "--gemm_dim and --fft_len need --gpu");
 	if (config_load(&config, invocation_option(invocation, "config"), error) < 0)
 		return -EINVAL;
-	examine(&config, findings);
+	examine(doctor, &config);
 	config_free(&config);
 	return 0;
 }
 
-static void print_finding(json_object *finding)
+static void print_finding(const struct doctor_finding *found)
 {
-	print_line("%-8s %-15s %s", json_get_string(finding, "level"),
-		   json_get_string(finding, "check"), json_get_string(finding, "finding"));
-	if (json_get(finding, "remedy"))
-		print_line("%24s remedy: %s", "", json_get_string(finding, "remedy"));
+	print_line("%-8s %-15s %s", level_names[found->level], found->check, found->finding);
+	if (*found->remedy)
+		print_line("%24s remedy: %s", "", found->remedy);
 }
 
 static int run(struct invocation *invocation)
 {
-	auto_json json_object *result = json_new_object();
-	json_object *findings = json_put(result, "findings", json_new_array());
+	auto_free struct doctor *doctor = must_calloc(1, sizeof(*doctor));
+	auto_json json_object *result = NULL;
 	int status = EXIT_SUCCESS;
 	struct error error;
 
-	if ((invocation_option(invocation, "gpu") ? examine_gpu
-						  : examine_host)(invocation, findings, &error) < 0)
+	if ((invocation_option(invocation, "gpu") ? examine_gpu : examine_host)(doctor, invocation,
+										&error) < 0)
 		return complain(&error);
-	for (size_t i = 0; i < json_length(findings); i++) {
-		if (!strcmp(json_get_string(json_at(findings, i), "level"), "warning"))
+	list_for_each(found, &doctor->findings) {
+		if (found->level == LEVEL_WARNING)
 			status = EXIT_FINDING;
 		if (!invocation->json)
-			print_finding(json_at(findings, i));
+			print_finding(found);
 	}
+	result = to_json(doctor, doctor);
 	if (invocation->json)
 		print_json(result);
+	struct_free(doctor, doctor);
 	return status;
 }
 

@@ -6,6 +6,14 @@
 
 #define FAST_LINK (25 * GIGABIT)
 
+enum level { LEVEL_OK, LEVEL_NOTE, LEVEL_WARNING };
+
+struct doctor_finding {
+	char check[32];
+	enum level level;
+	char finding[2 * ERROR_MESSAGE_SIZE], remedy[2 * ERROR_MESSAGE_SIZE];
+};
+
 struct doctor {
 	const struct config *config;
 	struct topology topology;
@@ -13,10 +21,8 @@ struct doctor {
 	struct inventory inventory;
 
 	const char *check; /* the one that is running */
-	json_object *findings;
+	LIST_OF(struct doctor_finding) findings;
 };
-
-enum level { LEVEL_OK, LEVEL_NOTE, LEVEL_WARNING };
 
 /* A finding above LEVEL_OK is followed by its remedy. */
 void report(struct doctor *doctor, enum level level, const char *format, ...) printf_like(3, 4);

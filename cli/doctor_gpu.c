@@ -1,5 +1,4 @@
 /* The doctor's check of a GPU. It runs the self-test, so that this program needs no CUDA. */
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,24 +7,17 @@
 #include "common/programs.h"
 #include "gpu/gpu.h"
 
-static struct quantity number_text(uint64_t number)
+/* Each line begins with the word "ok" or "failed". Returns whether this one is a failure. */
+static bool take_line(struct doctor *doctor, char *line)
 {
-	struct quantity text;
+	bool ok = !strcmp(strsep(&line, " "), "ok");
 
-	snprintf(text.text, sizeof(text.text), "%ju", (uintmax_t)number);
-	return text;
-}
-
-static void take_line(struct doctor *doctor, const char *line)
-{
-	const char *finding = line + strcspn(line, " ");
-
-	if (!strncmp(line, "ok ", strlen("ok "))) {
-		report(doctor, LEVEL_OK, "%s", finding + 1);
-	} else if (*finding) {
-		report(doctor, LEVEL_WARNING, "%s", finding + 1);
+	if (!line)
+		return false;
+	report(doctor, ok ? LEVEL_OK : LEVEL_WARNING, "%s", line);
+	if (!ok)
 		remedy(doctor, "see what nvidia-smi and the kernel's log say");
-	}
+	return !ok;
 }
 
 void check_gpu(struct doctor *doctor, const struct settings *settings)
@@ -33,7 +25,7 @@ void check_gpu(struct doctor *doctor, const struct settings *settings)
 	const char *program = "./" GPU_TEST_PROGRAM;
 	auto_text struct text printed = { 0 };
 	struct error error;
-	char *rest;
+	bool explained = false;
 	int rc;
 
 	if (programs_enter_folder() < 0 || access(GPU_TEST_PROGRAM, X_OK) < 0) {
@@ -41,15 +33,15 @@ void check_gpu(struct doctor *doctor, const struct settings *settings)
 		remedy(doctor, "install the package warmwire-cuda, or configure --with-cuda");
 		return;
 	}
-	rc = tool_read(WORDS(program, number_text(settings->gpu).text,
-			     number_text(settings->gemm_dim).text,
-			     number_text(settings->fft_len).text),
+	rc = tool_read(WORDS(program, number_word(settings->gpu).text,
+			     number_word(settings->gemm_dim).text,
+			     number_word(settings->fft_len).text),
 		       &printed, &error);
-	if (rc < 0 && !strstr(text_string(&printed), "failed ")) {
+	for (char *rest = printed.data; rest;)
+		explained |= take_line(doctor, strsep(&rest, "\n"));
+	if (rc < 0 && !explained) {
 		report(doctor, LEVEL_WARNING, "%s", error.message);
 		remedy(doctor,
 		       "check that the CUDA libraries which it was built with are installed");
 	}
-	for (rest = printed.data; rest;)
-		take_line(doctor, strsep(&rest, "\n"));
 }

@@ -15,6 +15,14 @@
 /* Beyond its own time: a host may be busy with a sweep of its own. */
 #define LONGEST_DELAY (10 * MINUTE)
 
+/* What it takes to wait for a sweep. */
+struct awaited_sweep {
+	char id[128];
+	double estimated_seconds;
+};
+
+static SHAPE(awaited_sweep, FIELD(awaited_sweep, id), FIELD(awaited_sweep, estimated_seconds));
+
 void host_group_init(struct host_group *group, const struct names *hosts, const char *scheme,
 		     uint16_t port, const struct trust *trust)
 {
@@ -115,16 +123,17 @@ void host_group_read_status(struct host_group *group, const char *holder)
 /* Returns whether there is a sweep to wait for. */
 static bool follow(struct host_group *group, struct member *member, uint64_t waited)
 {
-	bool overdue = interrupted() ||
-		       clock_seconds(waited) >
-			       clock_seconds(LONGEST_DELAY) +
-				       json_get_double(member->answer, "estimated_seconds");
 	auto_text struct text route = { 0 };
+	struct awaited_sweep sweep;
+	bool overdue;
 
 	if (!member->answer || is_over(member->answer))
 		return false;
+	from_json(awaited_sweep, member->answer, &sweep);
+	overdue = interrupted() ||
+		  clock_seconds(waited) > clock_seconds(LONGEST_DELAY) + sweep.estimated_seconds;
 	text_add(&route, "/api/v1/sweeps/");
-	text_add_url_escaped(&route, json_get_string(member->answer, "id"));
+	text_add_url_escaped(&route, sweep.id);
 	text_add(&route, overdue ? "" : WAIT);
 	ask(group, member,
 	    (struct call_form){ .method = overdue ? "DELETE" : "GET", .route = route.data },

@@ -13,33 +13,42 @@
 #define LINK_TIMEOUT (20 * SECOND)
 #define LINK_POLL_INTERVAL (200 * MILLISECOND)
 
+/* What --json prints. */
+struct loopback_result {
+	bool up;
+	loopback_ends ends;
+	struct names commands;
+	char *config;
+};
+
+static SHAPE(loopback_result, FIELD(loopback_result, up, ALWAYS),
+	     FIELD_LIST(loopback_result, ends, loopback_end),
+	     FIELD(loopback_result, commands, ALWAYS), FIELD(loopback_result, config));
+
 /* Adds each end's link to the plan. Returns whether both are up. */
-static bool read_links(json_object *plan)
+static bool read_links(struct loopback_plan *plan)
 {
-	json_object *ends = json_get(plan, "ends");
-	const char *devices[] = { json_get_string(json_at(ends, 0), "device"),
-				  json_get_string(json_at(ends, 1), "device") };
+	const char *devices[] = { plan->ends.item[0].device, plan->ends.item[1].device };
 	auto_inventory struct inventory inventory = {
 		.sysfs = "/sys", .everywhere = true, .pattern_count = 2, .patterns = devices
 	};
 	bool both = true;
 
 	inventory_read(&inventory);
-	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
-		json_object *end = json_at(ends, i);
+	list_for_each(end, &plan->ends) {
 		const struct inventory_port *found =
-			inventory_find(&inventory, json_get_string(end, "netns"), devices[i]);
+			inventory_find(&inventory, end->netns, end->device);
 
 		both &= found && found->port.up;
-		json_put_string(end, "link",
-				found ? (found->port.up ? "up" : "down") : "not visible");
+		text_copy(end->link, sizeof(end->link),
+			  found ? (found->port.up ? "up" : "down") : "not visible");
 		if (found && found->port.speed)
-			json_put_u64(end, "speed_bps", found->port.speed);
+			end->speed_bps = found->port.speed;
 	}
 	return both;
 }
 
-static bool wait_for_links(json_object *plan)
+static bool wait_for_links(struct loopback_plan *plan)
 {
 	const struct timespec pause = clock_timespec(LINK_POLL_INTERVAL);
 	uint64_t deadline = clock_now() + LINK_TIMEOUT;
@@ -53,72 +62,64 @@ static bool wait_for_links(json_object *plan)
 }
 
 /* By address and not by device, so that the config outlasts a change of names. */
-static void write_path(struct text *config, json_object *plan, enum transport transport)
+static void write_path(struct text *config, const struct loopback_plan *plan,
+		       enum transport transport)
 {
-	json_object *ends = json_get(plan, "ends");
-	uint64_t speed = json_get_u64(json_at(ends, 0), "speed_bps");
+	const struct loopback_end *ends = plan->ends.item;
+	uint64_t speed = ends[0].speed_bps;
 
 	text_addf(config, "\n[path cable-%s]\ntransport = %s\n", transports[transport].name,
 		  transports[transport].name);
 	for_each_role(role)
 		text_addf(config, "%s_netns = %s\n%s_address = %s\n", role_name(role),
-			  json_get_string(json_at(ends, role), "netns"), role_name(role),
-			  json_get_string(json_at(ends, role), "address"));
+			  ends[role].netns, role_name(role), ends[role].address);
 	if (speed)
 		text_addf(config, "link_speed = %s\n", units_format(UNIT_RATE, speed).text);
 	if (transports[transport].sized_by_mtu)
-		text_addf(config, "size = %ju\n",
-			  (uintmax_t)json_get_u64(plan, "mtu") - IP_AND_UDP_HEADERS);
+		text_addf(config, "size = %u\n", plan->mtu - IP_AND_UDP_HEADERS);
 }
 
 /* DPDK would take the ports away from the other transports. */
-static bool is_available(json_object *plan, enum transport transport)
+static bool is_available(const struct loopback_plan *plan, enum transport transport)
 {
-	json_object *ends = json_get(plan, "ends");
+	const struct loopback_end *ends = plan->ends.item;
 
 	if (transports[transport].owns_device)
 		return false;
 	return !transports[transport].uses_rdma ||
-	       (programs_include(transports[transport].program) &&
-		json_length(json_get(json_at(ends, 0), "rdma")) &&
-		json_length(json_get(json_at(ends, 1), "rdma")));
+	       (programs_include(transports[transport].program) && ends[0].rdma.count &&
+		ends[1].rdma.count);
 }
 
-static void write_config(struct text *config, json_object *plan)
+static void write_config(struct text *config, const struct loopback_plan *plan)
 {
-	for_each_role(role) {
-		json_object *end = json_at(json_get(plan, "ends"), role);
-
-		text_addf(config, "# %s is in %s, with MTU %ju%s%s.\n",
-			  json_get_string(end, "device"), json_get_string(end, "netns"),
-			  (uintmax_t)json_get_u64(plan, "mtu"),
-			  json_get(end, "link") ? "; its link is " : "",
-			  json_get_string(end, "link"));
-	}
+	list_for_each(end, &plan->ends)
+		text_addf(config, "# %s is in %s, with MTU %u%s%s.\n", end->device, end->netns,
+			  plan->mtu, *end->link ? "; its link is " : "", end->link);
 	for (enum transport transport = 0; transport < TRANSPORT_COUNT; transport++)
 		if (is_available(plan, transport))
 			write_path(config, plan, transport);
 }
 
-static void show(const struct invocation *invocation, const struct tools *tools, json_object *plan)
+static void show(const struct invocation *invocation, const struct tools *tools,
+		 const struct loopback_plan *plan)
 {
-	auto_json json_object *result = json_new_object();
+	struct loopback_result result = { plan->ends.count, plan->ends, tools->changes, NULL };
 	auto_text struct text config = { 0 };
 
-	if (plan)
+	if (result.up)
 		write_config(&config, plan);
-	json_put_bool(result, "up", plan);
-	if (plan)
-		json_put(result, "ends", json_object_get(json_get(plan, "ends")));
-	json_put(result, "commands", json_object_get(tools->changes));
-	json_put_string(result, "config", text_string(&config));
+	result.config = config.data;
 	if (invocation->json) {
-		print_json(result);
+		auto_json json_object *object = to_json(loopback_result, &result);
+
+		print_json(object);
 		return;
 	}
-	for (size_t i = 0; tools->dry_run && i < json_length(tools->changes); i++)
-		printf("# would run: %s\n", json_object_get_string(json_at(tools->changes, i)));
-	fputs(plan ? config.data : (tools->dry_run ? "" : "# The loopback is down.\n"), stdout);
+	for (size_t i = 0; tools->dry_run && i < tools->changes.count; i++)
+		printf("# would run: %s\n", tools->changes.name[i]);
+	fputs(result.up ? config.data : (tools->dry_run ? "" : "# The loopback is down.\n"),
+	      stdout);
 }
 
 static int read_mtu(const struct invocation *invocation, uint64_t *mtu, struct error *error)
@@ -130,25 +131,23 @@ static int read_mtu(const struct invocation *invocation, uint64_t *mtu, struct e
 	return 0;
 }
 
-static int check_same_setup(const struct invocation *invocation, json_object *plan, uint64_t mtu,
-			    struct error *error)
+static int check_same_setup(const struct invocation *invocation, const struct loopback_plan *plan,
+			    uint64_t mtu, struct error *error)
 {
-	json_object *ends = json_get(plan, "ends");
-	bool same = !mtu || mtu == json_get_u64(plan, "mtu");
+	const struct loopback_end *ends = plan->ends.item;
+	bool same = !mtu || mtu == plan->mtu;
 
 	for (size_t i = 1; i < invocation->operand_count; i++)
-		same &= !strcmp(invocation->operands[i],
-				json_get_string(json_at(ends, i - 1), "device"));
+		same &= !strcmp(invocation->operands[i], ends[i - 1].device);
 	if (same)
 		return 0;
-	return error_set(
-		error, EBUSY, "it is up already, on %s and %s with MTU %ju; take it down first",
-		json_get_string(json_at(ends, 0), "device"),
-		json_get_string(json_at(ends, 1), "device"), (uintmax_t)json_get_u64(plan, "mtu"));
+	return error_set(error, EBUSY,
+			 "it is up already, on %s and %s with MTU %u; take it down first",
+			 ends[0].device, ends[1].device, plan->mtu);
 }
 
 static int build(const struct invocation *invocation, struct tools *tools, uint64_t mtu,
-		 json_object **plan, struct error *error)
+		 struct loopback_plan *plan, struct error *error)
 {
 	const char *sysfs = invocation_option(invocation, "sysfs-root");
 	auto_inventory struct inventory inventory = { .sysfs = sysfs ? sysfs : "/sys" };
@@ -160,30 +159,29 @@ static int build(const struct invocation *invocation, struct tools *tools, uint6
 			 invocation->operand_count > 1 ? invocation->operands + 1 : NULL, pair,
 			 error) < 0)
 		return -ENODEV;
-	*plan = setup_plan(inventory.sysfs, pair, (unsigned int)mtu, error);
-	if (!*plan)
+	if (setup_plan(plan, inventory.sysfs, pair, (unsigned int)mtu, error) < 0)
 		return -EINVAL;
-	if (!setup_build(tools, *plan, error))
+	if (!setup_build(tools, plan, error))
 		return 0;
-	if (!setup_tear_down(tools, *plan, &while_undoing))
+	if (!setup_tear_down(tools, plan, &while_undoing))
 		setup_remove_state();
 	return -EIO;
 }
 
-static int down(struct tools *tools, json_object **plan, struct error *error)
+static int down(struct tools *tools, struct loopback_plan *plan, struct error *error)
 {
-	if (*plan && setup_tear_down(tools, *plan, error) < 0)
+	if (setup_tear_down(tools, plan, error) < 0)
 		return -EIO;
 	if (!tools->dry_run)
 		setup_remove_state();
-	json_unref(plan);
+	loopback_plan_free(plan);
 	return 0;
 }
 
-static int up(const struct invocation *invocation, struct tools *tools, json_object **plan,
+static int up(const struct invocation *invocation, struct tools *tools, struct loopback_plan *plan,
 	      struct error *error)
 {
-	bool broken = *plan && !setup_is_intact(*plan);
+	bool broken = !setup_is_intact(plan);
 	uint64_t mtu = 0;
 
 	if (read_mtu(invocation, &mtu, error) < 0 || (broken && down(tools, plan, error) < 0))
@@ -193,16 +191,16 @@ static int up(const struct invocation *invocation, struct tools *tools, json_obj
 		      stderr);
 		return 0;
 	}
-	if ((*plan ? check_same_setup(invocation, *plan, mtu, error)
-		   : build(invocation, tools, mtu, plan, error)) < 0)
+	if ((plan->ends.count ? check_same_setup(invocation, plan, mtu, error)
+			      : build(invocation, tools, mtu, plan, error)) < 0)
 		return -EIO;
-	if (!tools->dry_run && !wait_for_links(*plan))
+	if (!tools->dry_run && !wait_for_links(plan))
 		fputs("warmwire: the ports are set up, but have no link: check the cable\n",
 		      stderr);
 	return 0;
 }
 
-static int act(const struct invocation *invocation, struct tools *tools, json_object **plan,
+static int act(const struct invocation *invocation, struct tools *tools, struct loopback_plan *plan,
 	       struct error *error)
 {
 	const char *verb = invocation->operand_count ? invocation->operands[0] : "";
@@ -215,7 +213,7 @@ static int act(const struct invocation *invocation, struct tools *tools, json_ob
 	if (setup_load(plan, error) < 0)
 		return -EIO;
 	if (is_status)
-		return *plan && read_links(*plan) ? EXIT_SUCCESS : EXIT_FINDING;
+		return plan->ends.count && read_links(plan) ? EXIT_SUCCESS : EXIT_FINDING;
 	if (geteuid() && !tools->dry_run)
 		return error_set(error, EPERM, "this takes root; --dry-run shows what it would do");
 	return is_up ? up(invocation, tools, plan, error) : down(tools, plan, error);
@@ -223,15 +221,15 @@ static int act(const struct invocation *invocation, struct tools *tools, json_ob
 
 static int run(struct invocation *invocation)
 {
-	auto_json json_object *plan = NULL, *changes = json_new_array();
-	struct tools tools = { invocation_option(invocation, "dry-run"), changes };
+	auto_struct(loopback_plan) plan = { 0 };
+	struct tools tools = { .dry_run = invocation_option(invocation, "dry-run") };
 	struct error error;
 	int status = act(invocation, &tools, &plan, &error);
 
-	if (status < 0)
-		return complain(&error);
-	show(invocation, &tools, plan);
-	return status;
+	if (status >= 0)
+		show(invocation, &tools, &plan);
+	names_free(&tools.changes);
+	return status < 0 ? complain(&error) : status;
 }
 
 static const struct option_spec *options(void)

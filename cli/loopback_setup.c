@@ -5,41 +5,37 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/file.h"
+#include "common/transport.h"
 #include "host/netns.h"
 
 #define PLAN_FILE "/run/warmwire-loopback.json"
 #define HOME_NETNS "warmwire-home"
 #define ETHERNET_MTU 1500
 
-static const struct {
-	const char *netns, *address;
-} sides[2] = { { "warmwire-a", "10.250.0.1" }, { "warmwire-b", "10.250.0.2" } };
+static SHAPE(original_port, FIELD(original_port, mtu, ALWAYS), FIELD(original_port, up, ALWAYS),
+	     FIELD_JSON(original_port, addresses));
 
-static const char *text_of(json_object *object, const char *key)
+SHAPE(loopback_end, FIELD(loopback_end, netns), FIELD(loopback_end, address),
+      FIELD(loopback_end, rdma, ALWAYS), FIELD_STRUCT(loopback_end, was, original_port),
+      FIELD(loopback_end, device), FIELD(loopback_end, pci), FIELD(loopback_end, port_name),
+      FIELD(loopback_end, link), FIELD(loopback_end, speed_bps));
+
+SHAPE(loopback_plan, FIELD_LIST(loopback_plan, ends, loopback_end), FIELD(loopback_plan, mtu),
+      FIELD(loopback_plan, rdma_was_shared), FIELD(loopback_plan, rdma_moved));
+
+static int plan_end(struct loopback_end *end, const char *sysfs, const struct port *port,
+		    struct error *error)
 {
-	return json_scalar(json_get(object, key));
-}
-
-static int plan_side(json_object *side, const char *sysfs, const struct port *port,
-		     struct error *error)
-{
-	auto_json json_object *links =
-		tool_read_json(WORDS("ip", "-j", "address", "show", "dev", port->device), error);
-	auto_names struct names devices =
-		file_list("*", "%s/class/net/%s/device/infiniband", sysfs, port->device);
-	json_object *rdma = json_put(side, "rdma", json_new_array());
-	json_object *was = json_put(side, "was", json_new_object());
-
-	json_put_string(side, "device", port->device);
-	json_put_string(side, "pci", port->pci);
-	json_put_string(side, "port_name", port->port_name);
-	for (size_t i = 0; i < devices.count; i++)
-		json_append(rdma, json_object_new_string(devices.name[i]));
-	json_put_u64(was, "mtu", port->mtu);
-	json_put_bool(was, "up", port->enabled);
-	json_put(was, "addresses", json_object_get(json_get(json_at(links, 0), "addr_info")));
-	return links ? 0 : -EIO;
+	if (netns_identity(end->netns))
+		return error_set(error, EEXIST,
+				 "there is a namespace %s already, and it is not ours", end->netns);
+	text_copy(end->device, sizeof(end->device), port->device);
+	text_copy(end->pci, sizeof(end->pci), port->pci);
+	text_copy(end->port_name, sizeof(end->port_name), port->port_name);
+	end->rdma = file_list("*", "%s/class/net/%s/device/infiniband", sysfs, port->device);
+	end->was = (struct original_port){ port->mtu, port->enabled,
+					   tool_read_addresses(port->device, error) };
+	return end->was.addresses ? 0 : -EIO;
 }
 
 static int choose_mtu(const struct port *const pair[2], unsigned int *mtu, struct error *error)
@@ -59,69 +55,53 @@ static int choose_mtu(const struct port *const pair[2], unsigned int *mtu, struc
 	return 0;
 }
 
-json_object *setup_plan(const char *sysfs, const struct port *const pair[2], unsigned int mtu,
-			struct error *error)
+int setup_plan(struct loopback_plan *plan, const char *sysfs, const struct port *const pair[2],
+	       unsigned int mtu, struct error *error)
 {
-	auto_json json_object *plan = json_new_object();
-	json_object *ends = json_put(plan, "ends", json_new_array());
+	static const struct loopback_end ends[2] = {
+		{ .netns = "warmwire-a", .address = "10.250.0.1" },
+		{ .netns = "warmwire-b", .address = "10.250.0.2" }
+	};
+	int rc = choose_mtu(pair, &mtu, error);
 
-	if (choose_mtu(pair, &mtu, error) < 0)
-		return NULL;
-	json_put_u64(plan, "mtu", mtu);
-	for (int i = 0; i < 2; i++) {
-		json_object *side = json_append(ends, json_new_object());
-
-		if (netns_identity(sides[i].netns)) {
-			error_format(error, "there is a namespace %s already, and it is not ours",
-				     sides[i].netns);
-			return NULL;
-		}
-		json_put_string(side, "netns", sides[i].netns);
-		json_put_string(side, "address", sides[i].address);
-		if (plan_side(side, sysfs, pair[i], error) < 0)
-			return NULL;
+	*plan = (struct loopback_plan){ .mtu = mtu };
+	for (size_t i = 0; i < ARRAY_SIZE(ends) && !rc; i++) {
+		*list_append(&plan->ends) = ends[i];
+		rc = plan_end(&plan->ends.item[i], sysfs, pair[i], error);
 	}
-	return json_object_get(plan);
+	return rc;
 }
 
 /*
  * RDMA devices can be moved only in exclusive mode, which the kernel grants only while there are no
  * other namespaces. In shared mode every namespace sees them, which serves as well.
  */
-static void make_rdma_movable(struct tools *tools, json_object *plan)
+static void make_rdma_movable(struct tools *tools, struct loopback_plan *plan)
 {
-	json_object *ends = json_get(plan, "ends");
 	struct error ignored;
-	bool exclusive;
 
-	if (!json_length(json_get(json_at(ends, 0), "rdma")) &&
-	    !json_length(json_get(json_at(ends, 1), "rdma")))
+	if (!plan->ends.item[0].rdma.count && !plan->ends.item[1].rdma.count)
 		return;
-	exclusive = tool_prints(WORDS("rdma", "system", "show"), "exclusive");
-	json_put_bool(plan, "rdma_was_shared", !exclusive);
-	json_put_bool(plan, "rdma_moved",
-		      exclusive ||
-			      !tool_change(tools,
-					   WORDS("rdma", "system", "set", "netns", "exclusive"),
-					   &ignored));
+	plan->rdma_was_shared = !tool_prints(WORDS("rdma", "system", "show"), "exclusive");
+	plan->rdma_moved =
+		!plan->rdma_was_shared ||
+		!tool_change(tools, WORDS("rdma", "system", "set", "netns", "exclusive"), &ignored);
 }
 
-static int build_side(struct tools *tools, json_object *plan, json_object *side,
-		      struct error *error)
+static int build_end(struct tools *tools, const struct loopback_plan *plan,
+		     const struct loopback_end *end, struct error *error)
 {
-	const char *netns = text_of(side, "netns"), *device = text_of(side, "device");
-	json_object *rdma = json_get_bool(plan, "rdma_moved") ? json_get(side, "rdma") : NULL;
+	const char *netns = end->netns, *device = end->device;
 	auto_text struct text address = { 0 };
 
-	text_addf(&address, "%s/24", text_of(side, "address"));
+	text_addf(&address, "%s/24", end->address);
 	if (tool_change(tools, WORDS("ip", "netns", "add", netns), error) < 0 ||
 	    tool_change(tools, WORDS("ip", "link", "set", "dev", device, "netns", netns), error) <
 		    0)
 		return -EIO;
-	for (size_t i = 0; i < json_length(rdma); i++)
+	for (size_t i = 0; plan->rdma_moved && i < end->rdma.count; i++)
 		if (tool_change(tools,
-				WORDS("rdma", "dev", "set",
-				      json_object_get_string(json_at(rdma, i)), "netns", netns),
+				WORDS("rdma", "dev", "set", end->rdma.name[i], "netns", netns),
 				error) < 0)
 			return -EIO;
 	if (tool_change(tools, WORDS("ip", "-n", netns, "link", "set", "dev", "lo", "up"), error) <
@@ -132,55 +112,67 @@ static int build_side(struct tools *tools, json_object *plan, json_object *side,
 		return -EIO;
 	return tool_change(tools,
 			   WORDS("ip", "-n", netns, "link", "set", "dev", device, "mtu",
-				 text_of(plan, "mtu"), "up"),
+				 number_word(plan->mtu).text, "up"),
 			   error);
 }
 
-int setup_build(struct tools *tools, json_object *plan, struct error *error)
+static int save(const struct loopback_plan *plan, struct error *error)
 {
-	json_object *ends = json_get(plan, "ends");
+	auto_close int fd = open(PLAN_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	auto_json json_object *saved = to_json(loopback_plan, plan);
+	const char *text = json_text(saved);
 
+	if (fd < 0 || write(fd, text, strlen(text)) != (ssize_t)strlen(text))
+		return error_from_errno(error, "cannot write " PLAN_FILE);
+	return 0;
+}
+
+int setup_build(struct tools *tools, struct loopback_plan *plan, struct error *error)
+{
 	make_rdma_movable(tools, plan);
-	if (!tools->dry_run && setup_save(plan, error) < 0)
+	if (!tools->dry_run && save(plan, error) < 0)
 		return -EIO;
-	for (size_t i = 0; i < json_length(ends); i++)
-		if (build_side(tools, plan, json_at(ends, i), error) < 0)
+	list_for_each(end, &plan->ends)
+		if (build_end(tools, plan, end, error) < 0)
 			return -EIO;
 	return 0;
 }
 
-static int restore_address(struct tools *tools, const char *device, json_object *address,
-			   struct error *error)
+static int restore_address(struct tools *tools, const char *device,
+			   const struct ip_address *address, struct error *error)
 {
-	static const char *const extras[][2] = { { "address", "peer" },
-						 { "broadcast", "broadcast" },
-						 { "label", "label" },
-						 { "scope", "scope" },
-						 { "metric", "metric" } };
-	const char *words[20] = { "ip", "address", "replace", NULL, "dev", device };
-	auto_text struct text prefixed = { 0 };
-	bool has_peer = json_get(address, "address");
+	struct number_word metric = number_word(address->metric);
+	char prefixed[sizeof(address->local) + 16];
+	const char *const extras[][2] = {
+		{ "peer", *address->peer ? prefixed : "" },
+		{ "broadcast", address->broadcast },
+		{ "label", address->label },
+		{ "scope", address->scope },
+		{ "metric", address->metric ? metric.text : "" },
+	};
+	const char *words[20] = { "ip",      "address",
+				  "replace", *address->peer ? address->local : prefixed,
+				  "dev",     device };
 	size_t count = 6;
 
 	/* The prefix goes with the peer's address, if there is one. */
-	text_addf(&prefixed, "%s/%s", text_of(address, has_peer ? "address" : "local"),
-		  text_of(address, "prefixlen"));
-	words[3] = has_peer ? text_of(address, "local") : prefixed.data;
+	snprintf(prefixed, sizeof(prefixed), "%s/%u",
+		 *address->peer ? address->peer : address->local, address->prefixlen);
 	for (size_t i = 0; i < ARRAY_SIZE(extras); i++) {
-		if (!json_get(address, extras[i][0]))
+		if (!*extras[i][1])
 			continue;
+		words[count++] = extras[i][0];
 		words[count++] = extras[i][1];
-		words[count++] = i ? text_of(address, extras[i][0]) : prefixed.data;
 	}
-	if (json_get_bool(address, "noprefixroute"))
+	if (address->noprefixroute)
 		words[count] = "noprefixroute";
 	return tool_change(tools, words, error);
 }
 
-static int restore_port(struct tools *tools, json_object *side, struct error *error)
+static int restore_port(struct tools *tools, const char *device, const struct original_port *was,
+			struct error *error)
 {
-	json_object *was = json_get(side, "was"), *addresses = json_get(was, "addresses");
-	const char *device = text_of(side, "device");
+	struct ip_address address;
 	int rc;
 
 	/* One that has been unplugged or renamed must not keep the setup from ever coming down. */
@@ -189,26 +181,28 @@ static int restore_port(struct tools *tools, json_object *side, struct error *er
 		return 0;
 	}
 	rc = tool_change(tools,
-			 WORDS("ip", "link", "set", "dev", device, "mtu", text_of(was, "mtu"),
-			       json_get_bool(was, "up") ? "up" : "down"),
+			 WORDS("ip", "link", "set", "dev", device, "mtu",
+			       number_word(was->mtu).text, was->up ? "up" : "down"),
 			 error);
-	for (size_t i = 0; i < json_length(addresses) && !rc; i++)
-		rc = restore_address(tools, device, json_at(addresses, i), error);
+	for (size_t i = 0; i < json_length(was->addresses) && !rc; i++) {
+		from_json(ip_address, json_at(was->addresses, i), &address);
+		rc = restore_address(tools, device, &address, error);
+	}
 	return rc;
 }
 
 /* rdma takes a namespace only by name, so our own is given one for a moment. */
-static int fetch_rdma(struct tools *tools, const char *netns, json_object *devices,
+static int fetch_rdma(struct tools *tools, const char *netns, const struct names *devices,
 		      const char *home, struct error *error)
 {
 	struct error ignored;
 	int rc;
 
-	if (!json_length(devices))
+	if (!devices->count)
 		return 0;
 	rc = tool_change(tools, WORDS("ip", "netns", "attach", HOME_NETNS, home), error);
-	for (size_t i = 0; i < json_length(devices) && !rc; i++) {
-		const char *device = json_object_get_string(json_at(devices, i));
+	for (size_t i = 0; i < devices->count && !rc; i++) {
+		const char *device = devices->name[i];
 
 		if (tool_prints(WORDS("ip", "netns", "exec", netns, "rdma", "dev", "show", device),
 				""))
@@ -222,11 +216,10 @@ static int fetch_rdma(struct tools *tools, const char *netns, json_object *devic
 }
 
 /* A worker may keep the namespace alive, so the devices are fetched, not left to fall out of it. */
-static int empty_namespace(struct tools *tools, json_object *plan, json_object *side,
-			   struct error *error)
+static int empty_namespace(struct tools *tools, const struct loopback_plan *plan,
+			   const struct loopback_end *end, struct error *error)
 {
-	const char *netns = text_of(side, "netns"), *device = text_of(side, "device");
-	json_object *rdma = json_get_bool(plan, "rdma_moved") ? json_get(side, "rdma") : NULL;
+	const char *netns = end->netns, *device = end->device;
 	char home[16];
 
 	if (!netns_identity(netns))
@@ -237,61 +230,50 @@ static int empty_namespace(struct tools *tools, json_object *plan, json_object *
 			WORDS("ip", "-n", netns, "link", "set", "dev", device, "netns", home),
 			error) < 0)
 		return -EIO;
-	if (fetch_rdma(tools, netns, rdma, home, error) < 0)
+	if (plan->rdma_moved && fetch_rdma(tools, netns, &end->rdma, home, error) < 0)
 		return -EIO;
 	return tool_change(tools, WORDS("ip", "netns", "delete", netns), error);
 }
 
-bool setup_is_intact(json_object *plan)
+bool setup_is_intact(const struct loopback_plan *plan)
 {
-	for (size_t i = 0; i < json_length(json_get(plan, "ends")); i++) {
-		json_object *side = json_at(json_get(plan, "ends"), i);
-
-		if (!tool_prints(WORDS("ip", "-n", text_of(side, "netns"), "link", "show", "dev",
-				       text_of(side, "device")),
+	list_for_each(end, &plan->ends)
+		if (!tool_prints(WORDS("ip", "-n", end->netns, "link", "show", "dev", end->device),
 				 ""))
 			return false;
-	}
 	return true;
 }
 
-int setup_tear_down(struct tools *tools, json_object *plan, struct error *error)
+int setup_tear_down(struct tools *tools, const struct loopback_plan *plan, struct error *error)
 {
-	json_object *ends = json_get(plan, "ends");
 	struct error while_namespaces_remain;
 	int outcome = 0;
 
-	for (size_t i = 0; i < json_length(ends); i++)
-		if (empty_namespace(tools, plan, json_at(ends, i), error) < 0 ||
-		    restore_port(tools, json_at(ends, i), error) < 0)
+	list_for_each(end, &plan->ends)
+		if (empty_namespace(tools, plan, end, error) < 0 ||
+		    restore_port(tools, end->device, &end->was, error) < 0)
 			outcome = -EIO;
-	if (json_get_bool(plan, "rdma_moved") && json_get_bool(plan, "rdma_was_shared"))
+	if (plan->rdma_moved && plan->rdma_was_shared)
 		tool_change(tools, WORDS("rdma", "system", "set", "netns", "shared"),
 			    &while_namespaces_remain);
 	return outcome;
 }
 
-int setup_load(json_object **plan, struct error *error)
+int setup_load(struct loopback_plan *plan, struct error *error)
 {
 	auto_text struct text content = { 0 };
+	auto_json json_object *saved = NULL;
 	int rc = file_read(PLAN_FILE, MIB, &content, error);
 
 	if (rc < 0)
 		return rc == -ENOENT ? 0 : rc;
-	rc = json_parse(content.data, content.length, plan, error);
+	rc = json_parse(content.data, content.length, &saved, error);
+	from_json(loopback_plan, saved, plan);
+	if (!rc && plan->ends.count != ROLE_COUNT)
+		rc = error_set(error, EINVAL, "it does not describe two ports");
 	if (rc < 0)
 		error_prefix(error, PLAN_FILE ": ");
 	return rc;
-}
-
-int setup_save(json_object *plan, struct error *error)
-{
-	auto_close int fd = open(PLAN_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-	const char *text = json_text(plan);
-
-	if (fd < 0 || write(fd, text, strlen(text)) != (ssize_t)strlen(text))
-		return error_from_errno(error, "cannot write " PLAN_FILE);
-	return 0;
 }
 
 void setup_remove_state(void)

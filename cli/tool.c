@@ -12,6 +12,14 @@
 
 #define LARGEST_OUTPUT (64 * MIB)
 
+struct number_word number_word(uint64_t number)
+{
+	struct number_word word;
+
+	snprintf(word.text, sizeof(word.text), "%ju", (uintmax_t)number);
+	return word;
+}
+
 /* An ordinary user's PATH lacks the sbin folders. */
 static int spawn(const char *const *words, int output, int complaints, pid_t *pid)
 {
@@ -74,7 +82,7 @@ int tool_change(struct tools *tools, const char *const *words, struct error *err
 	auto_text struct text line = { 0 }, printed = { 0 };
 
 	join(words, &line);
-	json_append(tools->changes, json_object_new_string(line.data));
+	names_addf(&tools->changes, "%s", line.data);
 	return tools->dry_run ? 0 : tool_read(words, &printed, error);
 }
 
@@ -98,4 +106,18 @@ bool tool_prints(const char *const *words, const char *wanted)
 
 	return !tool_read(words, &printed, &ignored) && printed.length &&
 	       strstr(printed.data, wanted);
+}
+
+SHAPE(ip_address, FIELD(ip_address, local), FIELD(ip_address, peer, AS("address")),
+      FIELD(ip_address, broadcast), FIELD(ip_address, label), FIELD(ip_address, scope),
+      FIELD(ip_address, prefixlen), FIELD(ip_address, metric), FIELD(ip_address, dynamic),
+      FIELD(ip_address, noprefixroute));
+
+json_object *tool_read_addresses(const char *device, struct error *error)
+{
+	auto_json json_object *links =
+		tool_read_json(WORDS("ip", "-j", "address", "show", "dev", device), error);
+	json_object *addresses = json_get(json_at(links, 0), "addr_info");
+
+	return addresses || !links ? json_object_get(addresses) : json_new_array();
 }

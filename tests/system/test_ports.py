@@ -192,6 +192,30 @@ def test_loopback_picks_one_function_of_each_port_and_spares_one_in_use(spark, t
         assert refusal.returncode == 2 and "z0 carries a route in use, to default" in refusal.stderr
 
 
+def test_loopback_down_restores_each_kind_of_address(spark, tmp_path):
+    """In a mount namespace, so that the plan and the namespaces go into a /run of their own."""
+    sysfs.write(tmp_path, {"class/net/z0/mtu": 1400})
+    for change in ("link set z0 mtu 1400 up", "link set y1 up",
+                   "address add 10.9.0.1/23 brd + dev z0 metric 300",
+                   "address add 10.8.0.1 peer 10.8.0.2/32 dev z0 label z0:a scope link",
+                   "address add fd09::1/64 dev y1 noprefixroute"):
+        spark.ip(change)
+    script = f"""mount -t tmpfs none /run && ip -j address > {tmp_path}/before &&
+        "$0" loopback up z0 y1 --sysfs-root {tmp_path} > {tmp_path}/config &&
+        "$0" loopback down --json && ip -j address > {tmp_path}/after"""
+    down = json.loads(spark.run("unshare", "-m", "sh", "-c", script, BUILD / "warmwire").stdout)
+
+    def state(name):
+        keys = "local address prefixlen broadcast label scope metric noprefixroute".split()
+        return {link["ifname"]: (link["mtu"], "UP" in link["flags"],
+                                 [list(map(entry.get, keys)) for entry in link["addr_info"]
+                                  if not entry["local"].startswith("fe80:")])
+                for link in json.loads((tmp_path / name).read_text())}
+    assert "# z0 is in warmwire-a, with MTU 9000" in (tmp_path / "config").read_text()
+    assert not down["up"] and "ip netns delete warmwire-b" in down["commands"]
+    assert state("after") == state("before")
+
+
 def test_the_doctor_gives_a_remedy_for_each_finding(spark, tmp_path):
     sysfs.write(tmp_path, {
         "devices/system/cpu/online": "0-3", "devices/system/cpu/isolated": "3",
