@@ -272,6 +272,7 @@ libwarmwire_a_SOURCES = \
 
 libdaemon_a_SOURCES = \
 	daemon/loop/child.c daemon/loop/child.h \
+	daemon/loop/job.c daemon/loop/job.h \
 	daemon/loop/launcher.c daemon/loop/launcher.h \
 	daemon/loop/loop.c daemon/loop/loop.h \
 	daemon/loop/state_file.c daemon/loop/state_file.h \
@@ -308,8 +309,11 @@ libdaemon_a_SOURCES = \
 	daemon/store/series.c daemon/store/series.h \
 	daemon/store/sql.c daemon/store/sql.h \
 	daemon/store/store.c daemon/store/store.h \
+	daemon/store/store_thread.c daemon/store/store_thread.h \
+	daemon/store/update.c daemon/store/update.h \
 	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
+	daemon/sweeps/executor_fsm.c daemon/sweeps/executor_fsm.h \
 	daemon/sweeps/importer.c daemon/sweeps/importer.h \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
 	daemon/sweeps/judge_host.c \
@@ -345,6 +349,7 @@ libexporters_a_SOURCES = \
 	exporters/openapi.c exporters/openapi.h \
 	exporters/openapi_schemas.c exporters/openapi_schemas.h \
 	exporters/port_metrics.c exporters/port_metrics.h \
+	exporters/query.c exporters/query.h \
 	exporters/reply.c exporters/reply.h \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_body.c exporters/sweep_body.h \

@@ -185,6 +185,15 @@ void json_copy_all(json_object *target, json_object *source)
 		json_put(target, key, json_object_get(value));
 }
 
+json_object *json_clone(json_object *source)
+{
+	json_object *copy = NULL;
+
+	if (source && json_object_deep_copy(source, &copy, NULL) < 0)
+		must(NULL);
+	return copy;
+}
+
 json_object *json_provide(json_object *object, const char *key, json_object *(*make)(void))
 {
 	return json_get(object, key) ? json_get(object, key) : json_put(object, key, make());

@@ -59,6 +59,9 @@ json_object *json_members(json_object *object);
 void json_copy(json_object *target, json_object *source, const char *key);
 void json_copy_all(json_object *target, json_object *source);
 
+/* A copy that shares nothing, and so may go to another thread. Takes NULL. */
+json_object *json_clone(json_object *source);
+
 /* The member, which @make makes first if it is absent. */
 json_object *json_provide(json_object *object, const char *key, json_object *(*make)(void));
 

@@ -124,6 +124,7 @@ static void configure(struct daemon *daemon)
 	paths_configure(&daemon->paths, &daemon->config);
 	monitor_start_round(&daemon->monitor);
 	scheduler_configure(&daemon->scheduler);
+	store_thread_set_retention(&daemon->store, daemon->config.retention);
 }
 
 int daemon_load(const char *file, struct config *config, struct secrets *secrets,
@@ -152,7 +153,8 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	daemon->secrets = *secrets;
 	daemon->started = clock_read(CLOCK_REALTIME);
 	choose_state_dir(daemon, &state_dir);
-	store_init(&daemon->store, options->standalone ? NULL : text_string(&state_dir));
+	job_thread_start(&daemon->background, "warmwire-jobs");
+	store_thread_start(&daemon->store, options->standalone ? NULL : text_string(&state_dir));
 	pauses_init(&daemon->pauses, options->standalone ? NULL : state_dir.data,
 		    daemon->store.taken);
 	daemon->pauses.changed = on_pauses;
@@ -166,7 +168,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	paths_heed_pauses(&daemon->paths);
 	queue_init(&daemon->queue, &daemon->paths, &daemon->store);
 	scheduler_init(&daemon->scheduler, &daemon->config, &daemon->queue);
-	importer_init(&daemon->importer, &daemon->config, &daemon->store);
+	importer_init(&daemon->importer, &daemon->config, &daemon->store, &daemon->background);
 	configure(daemon);
 	return daemon;
 }
@@ -239,16 +241,18 @@ void daemon_reload(struct daemon *daemon)
 void daemon_free(struct daemon *daemon)
 {
 	timer_cancel(&daemon->pause_deadline);
-	importer_free(&daemon->importer);
-	scheduler_free(&daemon->scheduler);
+	scheduler_stop(&daemon->scheduler);
 	queue_shut(&daemon->queue);
-	queue_free(&daemon->queue);
-	store_free(&daemon->store);
 	peer_server_free(&daemon->peer_server);
 	paths_free(&daemon->paths);
 	monitor_free(&daemon->monitor);
 	pauses_free(&daemon->pauses);
 	children_reap();
+	/* Only now, so that no traffic flows while a disk that hangs is waited for. */
+	job_thread_stop(&daemon->background);
+	store_thread_stop(&daemon->store);
+	queue_free(&daemon->queue);
+	scheduler_free(&daemon->scheduler);
 	cores_destroy(daemon->cores);
 	peer_client_stop();
 	peer_names_free(&daemon->peer_names);

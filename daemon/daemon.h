@@ -26,7 +26,8 @@ struct daemon {
 	struct peer_names peer_names;
 	struct paths paths;
 	struct peer_server peer_server;
-	struct store store;
+	struct store_thread store;
+	struct job_thread background; /* for long work that needs no store */
 	struct queue queue;
 	struct scheduler scheduler;
 	struct importer importer;

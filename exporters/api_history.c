@@ -5,6 +5,7 @@
 #include "common/spelling.h"
 #include "daemon/store/series.h"
 #include "exporters/api.h"
+#include "exporters/query.h"
 #include "exporters/reply.h"
 #include "plan/values.h"
 #include "results/changes.h"
@@ -14,11 +15,11 @@
 #define MOST_LISTED 1000
 
 /* The settings that the parameters name, in the form that a cell has them. */
-static int read_wanted(const struct http_request *request, json_object *wanted, struct error *error)
+static int read_wanted(const struct query *query, json_object *wanted, struct error *error)
 {
 	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
 	     setting++) {
-		const char *given = http_parameter(request, setting->name);
+		const char *given = pairs_get(&query->parameters, setting->name);
 		uint64_t value = 0;
 
 		/* Other tools have sizes that we have not. */
@@ -41,16 +42,17 @@ static bool has_settings(json_object *identity, json_object *wanted)
 	return true;
 }
 
-static int find_cells(struct http_request *request, json_object *found, struct error *error)
+static int find_cells(const struct query *query, struct store *store, json_object *found,
+		      struct error *error)
 {
 	auto_json json_object *wanted = json_new_object(), *all = json_new_array();
-	struct series_filter filter = { http_parameter(request, "path"),
-					http_parameter(request, "cell"),
-					http_parameter(request, "peer") };
-	int rc = read_wanted(request, wanted, error);
+	struct series_filter filter = { pairs_get(&query->parameters, "path"),
+					pairs_get(&query->parameters, "cell"),
+					pairs_get(&query->parameters, "peer") };
+	int rc = read_wanted(query, wanted, error);
 
 	if (!rc)
-		rc = series_list(&api_daemon(request)->store, filter,
+		rc = series_list(store, filter,
 				 json_object_object_length(wanted) ? MAX_CELLS : MOST_LISTED, all,
 				 error);
 	for (size_t i = 0; i < json_length(all) && json_length(found) < MOST_LISTED; i++)
@@ -60,10 +62,10 @@ static int find_cells(struct http_request *request, json_object *found, struct e
 }
 
 /* Each setting that its name has counts, and so does a size other than the path's own. */
-static size_t oddness(const struct path_config *path, json_object *identity)
+static size_t oddness(uint64_t path_size, json_object *identity)
 {
-	size_t count = !path ||
-		       path->settings.size != json_get_u64(json_get(identity, "settings"), "size");
+	size_t count =
+		!path_size || path_size != json_get_u64(json_get(identity, "settings"), "size");
 
 	for (const char *at = json_get_string(identity, "cell"); (at = strchr(at, ' ')); at++)
 		count += 2;
@@ -71,18 +73,17 @@ static size_t oddness(const struct path_config *path, json_object *identity)
 }
 
 /* Of several cells of a path the plainest is meant, if one is. */
-static json_object *cell_meant(const struct http_request *request, json_object *found)
+static json_object *cell_meant(const struct query *query, json_object *found)
 {
-	const char *name = http_parameter(request, "path");
-	const struct path_config *path =
-		config_find_path(&api_daemon(request)->config, name ? name : "");
+	const char *name = pairs_get(&query->parameters, "path");
 	json_object *plainest = json_at(found, 0);
 	bool tied = false;
 
 	if (json_length(found) > 1 && !name)
 		return NULL;
-	for (size_t i = 1; i < json_length(found) && !http_parameter(request, "cell"); i++) {
-		size_t its = oddness(path, json_at(found, i)), least = oddness(path, plainest);
+	for (size_t i = 1; i < json_length(found) && !pairs_get(&query->parameters, "cell"); i++) {
+		size_t its = oddness(query->path_size, json_at(found, i)),
+		       least = oddness(query->path_size, plainest);
 
 		tied = its == least || (tied && its > least);
 		plainest = its < least ? json_at(found, i) : plainest;
@@ -90,10 +91,10 @@ static json_object *cell_meant(const struct http_request *request, json_object *
 	return tied ? NULL : plainest;
 }
 
-static int choose_measure(const struct http_request *request, json_object *identity,
+static int choose_measure(const struct query *query, json_object *identity,
 			  const struct measure **chosen, struct error *error)
 {
-	struct spelling spelling = { .word = http_parameter(request, "measure") };
+	struct spelling spelling = { .word = pairs_get(&query->parameters, "measure") };
 	bool searched = strstr(json_get_string(identity, "cell"), "search=");
 
 	*chosen = &measure_table[searched ? MEASURE_LOSSFREE : MEASURE_THROUGHPUT];
@@ -130,60 +131,73 @@ static json_object *find_steps(json_object *points)
 	return steps;
 }
 
-static int put_history(struct http_request *request, json_object *history, json_object *identity,
-		       uint64_t limit, struct error *error)
+static int put_history(const struct query *query, struct store *store, json_object *identity,
+		       struct error *error)
 {
 	const struct measure *measure;
-	json_object *points;
-	int rc = choose_measure(request, identity, &measure, error);
+	json_object *history = query->result, *points;
+	int rc = choose_measure(query, identity, &measure, error);
 
 	if (rc < 0 || !identity)
 		return rc;
 	json_copy_all(history, identity);
 	json_put_string(history, "measure", measure->name);
 	points = json_put(history, "points", json_new_array());
-	rc = series_points(&api_daemon(request)->store, identity, measure, limit, points, error);
+	rc = series_points(store, identity, measure, query->limit, points, error);
 	json_put(history, "changes", find_steps(points));
+	return rc;
+}
+
+static int read_history(struct query *query, struct store *store, struct error *error)
+{
+	auto_json json_object *found = json_new_array();
+	const char *path = pairs_get(&query->parameters, "path");
+	int rc = find_cells(query, store, found, error);
+
+	if (!rc && path && !json_length(found)) {
+		error_format(error, "no such cell of '%.64s' has been swept", path);
+		rc = error_blame(error, -ENOENT, "path");
+	}
+	if (!rc)
+		rc = put_history(query, store, cell_meant(query, found), error);
+	json_put(query->result, "cells", json_object_get(found));
 	return rc;
 }
 
 void api_get_history(struct http_request *request)
 {
-	auto_json json_object *history = json_new_object(), *found = json_new_array();
-	const char *path = http_parameter(request, "path");
-	uint64_t limit = DEFAULT_POINTS;
-	struct error error;
-	int rc;
+	const char *name = http_parameter(request, "path");
+	const struct path_config *path =
+		config_find_path(&api_daemon(request)->config, name ? name : "");
+	struct query *query = query_create(request);
 
-	if (!read_parameter(request, "limit", UNIT_COUNT, 1, MOST_POINTS, &limit))
-		return;
-	rc = find_cells(request, found, &error);
-	if (!rc && path && !json_length(found)) {
-		error_format(&error, "no such cell of '%.64s' has been swept", path);
-		rc = error_blame(&error, -ENOENT, "path");
+	query->path_size = path ? path->settings.size : 0;
+	query->limit = DEFAULT_POINTS;
+	if (read_parameter(request, "limit", UNIT_COUNT, 1, MOST_POINTS, &query->limit))
+		query_start(query, read_history, query_reply);
+}
+
+static int read_regressions(struct query *query, struct store *store, struct error *error)
+{
+	return series_regressed(store, json_put(query->result, "regressions", json_new_array()),
+				error);
+}
+
+static void send_regressions(struct query *query)
+{
+	if (!query->job.rc) {
+		json_object *all = json_get(query->result, "regressions"),
+			    *shown = json_new_array();
+
+		for (size_t i = 0; i < json_length(all); i++)
+			if (daemon_shows(api_daemon(query->request), json_at(all, i)))
+				json_append(shown, json_object_get(json_at(all, i)));
+		json_put(query->result, "regressions", shown);
 	}
-	if (!rc)
-		rc = put_history(request, history, cell_meant(request, found), limit, &error);
-	json_put(history, "cells", json_object_get(found));
-	if (rc < 0)
-		reply_failure(request, rc, &error);
-	else
-		reply_json(request, MHD_HTTP_OK, json_object_get(history));
+	query_reply(query);
 }
 
 void api_get_regressions(struct http_request *request)
 {
-	auto_json json_object *answer = json_new_object(), *all = json_new_array();
-	json_object *shown = json_put(answer, "regressions", json_new_array());
-	struct daemon *daemon = api_daemon(request);
-	struct error error;
-	int rc = series_regressed(&daemon->store, all, &error);
-
-	for (size_t i = 0; i < json_length(all); i++)
-		if (daemon_shows(daemon, json_at(all, i)))
-			json_append(shown, json_object_get(json_at(all, i)));
-	if (rc < 0)
-		reply_failure(request, rc, &error);
-	else
-		reply_json(request, MHD_HTTP_OK, json_object_get(answer));
+	query_start(query_create(request), read_regressions, send_regressions);
 }

@@ -35,7 +35,7 @@ static void send_sweep(struct http_request *request, struct live_sweep *sweep)
 	reply_stream(request,
 		     (struct reply){ MHD_HTTP_CREATED, JSON_TYPE, MHD_HTTP_HEADER_LOCATION,
 				     location.data },
-		     sweep_body(&view, FORMAT_JSON));
+		     sweep_body(api_daemon(request), &view, FORMAT_JSON));
 }
 
 static void on_resumed(struct http_request *request)
@@ -43,11 +43,11 @@ static void on_resumed(struct http_request *request)
 	struct import_job *job = request->subject;
 
 	if (!job->over) {
-		job->cancelled = true;
+		job->job.cancelled = true;
 		reply_refusal(request, MHD_HTTP_SERVICE_UNAVAILABLE, NULL,
 			      "the import was broken off, and nothing is stored");
-	} else if (job->rc < 0) {
-		reply_failure(request, job->rc, &job->error);
+	} else if (job->job.rc < 0) {
+		reply_failure(request, job->job.rc, &job->job.error);
 	} else {
 		send_sweep(request, job->sweep);
 	}

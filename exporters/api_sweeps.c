@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "common/encoding.h"
+#include "daemon/store/history.h"
 #include "daemon/store/pins.h"
 #include "exporters/api.h"
+#include "exporters/query.h"
 #include "exporters/sweep_body.h"
 #include "plan/plan.h"
 
@@ -44,33 +46,54 @@ static int check_options(const struct http_request *request, struct reply_option
 	return error_blame(error, -EBUSY, "wait");
 }
 
-static void send_view(struct http_request *request, struct view *view,
-		      const struct reply_options *options)
+/* Of a request that check_options() has passed. */
+static struct reply_options options_of(const struct http_request *request)
 {
-	struct reply reply = { .status = MHD_HTTP_OK, .type = format_media_type(options->format) };
-	auto_text struct text location = { 0 };
+	struct reply_options options;
+	struct error none;
 
+	read_options(request, &options, &none);
+	return options;
+}
+
+static void send_view(struct query *query)
+{
+	struct http_request *request = query->request;
+	enum format format = options_of(request).format;
+	struct reply reply = { .status = MHD_HTTP_OK, .type = format_media_type(format) };
+	auto_text struct text location = { 0 };
+	struct view *view = &query->view;
+
+	if (view->sweep)
+		view_note_unsaved(&api_daemon(request)->queue, view->sweep, view->head);
 	if (view->sweep && !strcmp(request->method, "POST")) {
 		text_addf(&location, "/api/v1/sweeps/%s", view->sweep->id);
-		reply.status = sweep_is_over(view->sweep) ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED;
+		reply.status = view->over ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED;
 		reply.header = MHD_HTTP_HEADER_LOCATION;
 		reply.value = text_string(&location);
 	}
-	if (options->cells)
-		reply_stream(request, reply, sweep_body(view, options->format));
+	if (query->details)
+		reply_stream(request, reply, sweep_body(api_daemon(request), view, format));
 	else
 		reply_json(request, reply.status, json_object_get(view->head));
 }
 
+/* What a client is shown has been saved by then, unless the store is in trouble or overloaded. */
 static void send_sweep(struct http_request *request, struct live_sweep *sweep)
 {
-	auto_view struct view view = { 0 };
-	struct error checked_before;
-	struct reply_options options;
+	bool details = options_of(request).cells;
+	struct view view = { 0 };
+	struct query *query;
 
-	read_options(request, &options, &checked_before);
-	view_of(&view, sweep, options.cells);
-	send_view(request, &view, &options);
+	/* First, since the query takes the place of a subject that may hold the last reference. */
+	view_of(&view, sweep, details);
+	query = query_create(request);
+	query->view = view;
+	query->details = details;
+	if (sweep_is_saved(sweep, api_daemon(request)->store.generation))
+		send_view(query);
+	else
+		query_start(query, NULL, send_view);
 }
 
 static void on_resumed(struct http_request *request)
@@ -83,8 +106,10 @@ static void release_sweep(void *sweep)
 	sweep_release(sweep);
 }
 
-static void send_sweep_after(struct http_request *request, struct live_sweep *sweep, uint64_t wait)
+static void send_sweep_after(struct http_request *request, struct live_sweep *sweep)
 {
+	uint64_t wait = options_of(request).wait;
+
 	if (wait && !sweep_is_over(sweep))
 		http_suspend(request, wait, on_resumed, sweep_share(sweep), release_sweep);
 	else
@@ -123,54 +148,98 @@ static struct live_sweep *plan(struct http_request *request, struct error *error
 	return NULL;
 }
 
-void api_post_sweep(struct http_request *request)
+/* Takes over @sweep. */
+static void submit(struct http_request *request, struct live_sweep *sweep)
 {
-	struct live_sweep *sweep = NULL;
-	struct reply_options options;
 	struct error error;
-	int rc = check_options(request, &options, &error);
-
-	if (!rc) {
-		sweep = plan(request, &error);
-		rc = sweep ? queue_submit(&api_daemon(request)->queue, sweep, &error) : -EINVAL;
-	}
-	if (rc)
-		reply_failure(request, rc == -ENOENT ? -EINVAL : rc, &error);
-	else
-		send_sweep_after(request, sweep, options.wait);
-}
-
-static void refuse_id(struct http_request *request, int code, struct error *error,
-		      const char *field)
-{
-	reply_failure(request, code == -EIO ? code : error_blame(error, code, field), error);
-}
-
-static void answer_with_sweep(struct http_request *request, const struct reply_options *options)
-{
-	auto_view struct view view = { 0 };
-	struct error error;
-	int rc = view_open(&view, &api_daemon(request)->queue, api_addressed_id(request),
-			   options->cells, &error);
-
-	if (rc < 0)
-		refuse_id(request, rc, &error, "id");
-	else if (view.sweep)
-		send_sweep_after(request, view.sweep, options->wait);
-	else
-		send_view(request, &view, options);
-}
-
-void api_get_sweep(struct http_request *request)
-{
-	struct reply_options options;
-	struct error error;
-	int rc = check_options(request, &options, &error);
+	int rc = queue_submit(&api_daemon(request)->queue, sweep, &error);
 
 	if (rc < 0)
 		reply_failure(request, rc, &error);
 	else
-		answer_with_sweep(request, &options);
+		send_sweep_after(request, sweep);
+}
+
+static int resolve_baselines(struct query *query, struct store *store, struct error *error)
+{
+	int rc = history_resolve_baselines(store, query->result, error);
+
+	return rc == -ENOENT ? -EINVAL : rc;
+}
+
+static void on_resolved(struct query *query)
+{
+	struct live_sweep *sweep = query->view.sweep;
+
+	if (query->job.rc < 0) {
+		query_reply(query);
+		return;
+	}
+	json_unref(&sweep->baselines);
+	sweep->baselines = json_object_get(query->result);
+	submit(query->request, sweep_share(sweep));
+}
+
+void api_post_sweep(struct http_request *request)
+{
+	struct reply_options options;
+	struct error error;
+	int rc = check_options(request, &options, &error);
+	struct live_sweep *sweep = rc < 0 ? NULL : plan(request, &error);
+
+	if (!sweep) {
+		reply_failure(request, rc < 0 ? rc : -EINVAL, &error);
+	} else if (sweep_names_baselines(sweep)) {
+		struct query *query = query_create(request);
+
+		query->view.sweep = sweep;
+		json_unref(&query->result);
+		query->result = json_clone(sweep->baselines);
+		query_start(query, resolve_baselines, on_resolved);
+	} else {
+		submit(request, sweep);
+	}
+}
+
+static int blame_unless_store(struct error *error, int rc, const char *field)
+{
+	return !rc || rc == -EIO ? rc : error_blame(error, rc, field);
+}
+
+static int read_sweep(struct query *query, struct store *store, struct error *error)
+{
+	int rc = archive_read(store, query->id, query->details, &query->view.number,
+			      &query->view.head, error);
+
+	return blame_unless_store(error, rc, "id");
+}
+
+static void send_stored(struct query *query)
+{
+	if (query->job.rc < 0)
+		query_reply(query);
+	else
+		send_view(query);
+}
+
+void api_get_sweep(struct http_request *request)
+{
+	struct live_sweep *sweep =
+		queue_find(&api_daemon(request)->queue, api_addressed_id(request));
+	struct reply_options options;
+	struct error error;
+	int rc = check_options(request, &options, &error);
+
+	if (rc < 0) {
+		reply_failure(request, rc, &error);
+	} else if (sweep) {
+		send_sweep_after(request, sweep);
+	} else {
+		struct query *query = query_create(request);
+
+		query->details = options.cells;
+		query_start(query, read_sweep, send_stored);
+	}
 }
 
 void api_delete_sweep(struct http_request *request)
@@ -201,28 +270,74 @@ static void end_page(const struct http_request *request, json_object *page, json
 	json_put_string(page, "next", next.data);
 }
 
-static void list(struct http_request *request, bool pinned, uint64_t limit)
+static struct selection selection_of(const struct query *query)
 {
-	struct selection selection = { http_parameter(request, "before"),
-				       http_parameter(request, "name"), pinned, 0 };
-	struct daemon *daemon = api_daemon(request);
-	auto_json json_object *page = json_new_object();
-	json_object *headings = json_put(page, pinned ? "baselines" : "sweeps", json_new_array());
-	struct error error;
-	int rc;
+	return (struct selection){ pairs_get(&query->parameters, "before"),
+				   pairs_get(&query->parameters, "name"), query->pinned,
+				   query->limit + 1 };
+}
 
-	if (!read_parameter(request, "limit", UNIT_COUNT, 1, LARGEST_PAGE, &limit))
-		return;
-	selection.limit = limit + 1;
-	rc = pinned ? archive_list(&daemon->store, &selection, headings, &error)
-		    : view_list(&daemon->queue, selection, headings, &error);
-	if (rc < 0 && (rc != -EIO || pinned)) {
-		refuse_id(request, rc, &error, "before");
+static json_object *headings_in(const struct query *query, json_object *page)
+{
+	return json_provide(page, query->pinned ? "baselines" : "sweeps", json_new_array);
+}
+
+/* At the job's turn, so that each sweep is found either in memory or in the store. */
+static void prepare_list(struct job *job)
+{
+	struct query *query = container_of(job, struct query, job);
+
+	query->selection = selection_of(query);
+	if (!query->pinned)
+		view_list_memory(&api_daemon(query->request)->queue, &query->selection, false,
+				 headings_in(query, query->result));
+}
+
+static int read_list(struct query *query, struct store *store, struct error *error)
+{
+	int rc = archive_list(store, &query->selection, headings_in(query, query->result), error);
+
+	return blame_unless_store(error, rc, "before");
+}
+
+static void send_list_from_memory(struct query *query)
+{
+	struct selection selection = selection_of(query);
+	json_object *page = json_new_object(), *headings = headings_in(query, page);
+
+	view_list_memory(&api_daemon(query->request)->queue, &selection, true, headings);
+	end_page(query->request, page, headings, query->limit);
+	json_put_string(page, "store_error", query->job.error.message);
+	reply_json(query->request, MHD_HTTP_OK, page);
+}
+
+static void send_list(struct query *query)
+{
+	const struct daemon *daemon = api_daemon(query->request);
+
+	if (query->job.rc == -EIO && !query->pinned && *daemon->store.trouble.message) {
+		send_list_from_memory(query);
 		return;
 	}
-	end_page(request, page, headings, limit);
-	json_put_string(page, "store_error", daemon->store.trouble.message);
-	reply_json(request, MHD_HTTP_OK, json_object_get(page));
+	if (!query->job.rc) {
+		json_object *headings = headings_in(query, query->result);
+
+		view_update_list(&daemon->queue, headings);
+		end_page(query->request, query->result, headings, query->limit);
+		json_put_string(query->result, "store_error", daemon->store.trouble.message);
+	}
+	query_reply(query);
+}
+
+static void list(struct http_request *request, bool pinned, uint64_t limit)
+{
+	struct query *query = query_create(request);
+
+	query->pinned = pinned;
+	query->limit = limit;
+	query->job.prepare = prepare_list;
+	if (read_parameter(request, "limit", UNIT_COUNT, 1, LARGEST_PAGE, &query->limit))
+		query_start(query, read_list, send_list);
 }
 
 void api_list_sweeps(struct http_request *request)
@@ -235,14 +350,17 @@ void api_list_baselines(struct http_request *request)
 	list(request, true, LARGEST_PAGE);
 }
 
+static int change_pin(struct query *query, struct store *store, struct error *error)
+{
+	int rc = pins_set(store, query->id, query->pinned, error);
+
+	return rc < 0 ? blame_unless_store(error, rc, "id") : read_sweep(query, store, error);
+}
+
 void api_change_pin(struct http_request *request)
 {
-	struct error error;
-	int rc = pins_set(&api_daemon(request)->store, api_addressed_id(request),
-			  !strcmp(request->method, "PUT"), &error);
+	struct query *query = query_create(request);
 
-	if (rc < 0)
-		refuse_id(request, rc, &error, "id");
-	else
-		answer_with_sweep(request, &(struct reply_options){ .cells = false });
+	query->pinned = !strcmp(request->method, "PUT");
+	query_start(query, change_pin, send_stored);
 }

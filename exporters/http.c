@@ -288,10 +288,13 @@ struct http_server *http_start(const struct listeners *listeners, http_handler *
 	return server;
 }
 
-static void resume(struct http_request *request)
+void http_resume(struct http_request *request)
 {
+	if (!request->suspended)
+		return;
 	LIST_REMOVE(request, link);
-	request->server->suspended_count--;
+	request->server->suspended_count -= request->long_poll;
+	request->suspended = request->long_poll = false;
 	timer_cancel(&request->timer);
 	watch_stop(&request->hang_up);
 	MHD_resume_connection(request->connection);
@@ -300,8 +303,8 @@ static void resume(struct http_request *request)
 
 void http_stop(struct http_server *server)
 {
-	/* One pass resumes, one writes the headers, and one the body. */
-	const int passes = 4;
+	/* Passes are needed to resume, to wait for the store, and to write headers and body. */
+	const int passes = 8;
 	struct engine *engine;
 
 	for (int i = 0; i < passes; i++) {
@@ -361,7 +364,7 @@ bool http_can_suspend(const struct http_request *request)
 
 static void on_patience(struct timer *timer)
 {
-	resume(container_of(timer, struct http_request, timer));
+	http_resume(container_of(timer, struct http_request, timer));
 }
 
 static void on_hang_up(struct watch *watch)
@@ -369,19 +372,34 @@ static void on_hang_up(struct watch *watch)
 	struct http_request *request = container_of(watch, struct http_request, hang_up);
 
 	request->abandoned = true;
-	resume(request);
+	http_resume(request);
+}
+
+void http_attach(struct http_request *request, http_handler *resumed, void *subject,
+		 void (*release)(void *subject))
+{
+	if (request->release && request->subject != subject)
+		request->release(request->subject);
+	request->resumed = resumed;
+	request->subject = subject;
+	request->release = release;
+}
+
+void http_wait(struct http_request *request)
+{
+	request->suspended = true;
+	LIST_INSERT_HEAD(&request->server->suspended, request, link);
+	MHD_suspend_connection(request->connection);
 }
 
 void http_suspend(struct http_request *request, uint64_t patience, http_handler *resumed,
 		  void *subject, void (*release)(void *subject))
 {
-	request->resumed = resumed;
-	request->subject = subject;
-	request->release = release;
-	LIST_INSERT_HEAD(&request->server->suspended, request, link);
+	http_attach(request, resumed, subject, release);
+	http_wait(request);
+	request->long_poll = true;
 	request->server->suspended_count++;
 	connection_spare(request->connection);
-	MHD_suspend_connection(request->connection);
 	timer_set(&request->timer, patience, on_patience);
 	/* The library does not look at a suspended connection. */
 	watch_start(&request->hang_up, connection_socket(request->connection), EPOLLRDHUP,
@@ -397,6 +415,6 @@ void http_announce(struct http_server *server, const void *subject)
 	     request = next) {
 		next = LIST_NEXT(request, link);
 		if (!subject || request->subject == subject)
-			resume(request);
+			http_resume(request);
 	}
 }

@@ -30,7 +30,8 @@ struct http_request {
 	size_t allowance;
 	uint64_t arrived;
 	bool secure; /* it came over TLS */
-	bool replied, abandoned;
+	bool replied, abandoned, suspended;
+	bool long_poll; /* it is suspended by http_suspend() */
 
 	/* While suspended. */
 	http_handler *resumed;
@@ -77,3 +78,9 @@ bool http_can_suspend(const struct http_request *request);
 void http_suspend(struct http_request *request, uint64_t patience, http_handler *resumed,
 		  void *subject, void (*release)(void *subject));
 void http_announce(struct http_server *server, const void *subject);
+
+/* The parts of that, for a short wait whose end is certain. Any other subject is released. */
+void http_attach(struct http_request *request, http_handler *resumed, void *subject,
+		 void (*release)(void *subject));
+void http_wait(struct http_request *request);
+void http_resume(struct http_request *request); /* does nothing unless it is suspended */

@@ -8,7 +8,6 @@
 #include "exporters/connections.h"
 
 #define STREAM_BLOCK (64 * KIB)
-#define PIECES_AT_ONCE 16
 #define WORTH_COMPRESSING 512
 
 /* zlib's way of asking for a gzip wrapper. */
@@ -111,21 +110,30 @@ void reply_json(struct http_request *request, unsigned int status, json_object *
 	send_json(request, (struct reply){ .status = status }, body);
 }
 
+void producer_wake(struct producer *producer)
+{
+	producer->waiting = false;
+	http_resume(producer->request);
+}
+
 static ssize_t read_stream(void *context, uint64_t position, char *target, size_t room)
 {
 	struct stream_state *state = context;
+	struct producer *producer = state->producer;
 	size_t length;
 
-	if (state->taken == state->pending.length) {
+	if (state->taken == state->pending.length && state->more && !producer->waiting) {
 		text_clear(&state->pending);
 		state->taken = 0;
-		for (int i = 0; i < PIECES_AT_ONCE && state->more && state->pending.length < room;
-		     i++)
-			state->more = state->producer->next(state->producer, &state->pending);
+		state->more = producer->next(producer, &state->pending);
+		connection_charge(producer->request->connection,
+				  MAX(state->pending.length, 2 * STREAM_BLOCK));
 	}
-	if (state->producer->failed)
+	if (producer->failed)
 		return MHD_CONTENT_READER_END_WITH_ERROR;
 	length = MIN(room, state->pending.length - state->taken);
+	if (!length && producer->waiting)
+		http_wait(producer->request);
 	if (!length)
 		return state->more ? 0 : MHD_CONTENT_READER_END_OF_STREAM;
 	memcpy(target, state->pending.data + state->taken, length);
@@ -147,6 +155,7 @@ void reply_stream(struct http_request *request, struct reply reply, struct produ
 	struct stream_state *state = must_calloc(1, sizeof(*state));
 
 	*state = (struct stream_state){ .producer = producer, .more = true };
+	producer->request = request;
 	connection_charge(request->connection, 2 * STREAM_BLOCK);
 	send_response(request, reply,
 		      must(MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK,

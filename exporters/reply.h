@@ -25,9 +25,12 @@ struct producer {
 	/* Adds to @text. Returns false with the last piece. */
 	bool (*next)(struct producer *producer, struct text *text);
 	void (*destroy)(struct producer *producer);
-	bool failed; /* the connection is broken off, so that no client takes a part for the whole
-		      */
+	bool waiting; /* set by next(), which is not called again until producer_wake() */
+	bool failed;  /* the connection is closed, so that no client takes a part for the whole */
+	struct http_request *request;
 };
+
+void producer_wake(struct producer *producer);
 
 void reply_stream(struct http_request *request, struct reply reply, struct producer *producer);
 

@@ -194,7 +194,7 @@ static void fill_ports(struct daemon_status *status, const struct monitor *monit
 
 static void fill_store(struct store_status *store, const struct daemon *daemon)
 {
-	store->file = string_copy(*daemon->store.directory ? daemon->store.file : NULL);
+	store->file = string_copy(daemon->store.file);
 	store->error = string_copy(daemon->store.trouble.message);
 	store->damage = string_copy(daemon->store.damage.message);
 }

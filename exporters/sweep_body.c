@@ -4,48 +4,46 @@
 
 #include "report/csv.h"
 
+#define BATCH_CELLS 32
+#define BATCH_BYTES (64 * KIB)
+
 struct body {
 	struct producer producer;
-	struct view view;
+	struct daemon *daemon;
 	enum format format;
-	bool begun;
+	bool begun, awaits_turn;
+	TAILQ_ENTRY(body) link;
+
+	/* A thread's while the job runs. */
+	struct job job;
+	struct view view;
+	struct text batch;
+	enum { READING, ALL_READ, ENDED } stage;
 };
 
-/* Each is called once for each cell, and then with NULL. @trouble is empty unless that is early. */
-typedef void writer_fn(struct body *body, json_object *cell, const char *trouble,
-		       struct text *text);
+/* A report needs all its cells at once, so only the first of these is in the making. */
+static TAILQ_HEAD(, body) reports = TAILQ_HEAD_INITIALIZER(reports);
 
-static void write_json(struct body *body, json_object *cell, const char *trouble, struct text *text)
+static void begin_json(json_object *head, struct text *text)
 {
-	if (!body->begun) {
-		const char *head = json_text(body->view.head);
+	const char *whole = json_text(head);
 
-		text_add_bytes(text, head, strlen(head) - strlen("}"));
-		text_add(text, ",\"cells\":[");
-	}
-	if (cell) {
-		text_addf(text, "%s\n%s", body->begun ? "," : "", json_text(cell));
-	} else if (*trouble) {
-		auto_json json_object *quoted = json_object_new_string(trouble);
-
-		text_addf(text, "],\"store_error\":%s}\n", json_text(quoted));
-	} else {
-		text_add(text, "]}\n");
-	}
+	text_add_bytes(text, whole, strlen(whole) - strlen("}"));
+	text_add(text, ",\"cells\":[");
 }
 
-static void write_csv(struct body *body, json_object *cell, const char *trouble, struct text *text)
+static void add_json(struct view *view, json_object *cell, struct text *text)
 {
-	if (!body->begun)
-		csv_heading(text);
-	if (cell)
-		csv_row(text, body->view.head, cell);
-	body->producer.failed = *trouble;
+	text_addf(text, "%s\n%s", view->next > 1 ? "," : "", json_text(cell));
 }
 
-/* A report needs all cells at once, so little is kept of each. */
-static void write_markdown(struct body *body, json_object *cell, const char *trouble,
-			   struct text *text)
+static void add_csv(struct view *view, json_object *cell, struct text *text)
+{
+	csv_row(text, view->head, cell);
+}
+
+/* Keeps only what a report shows. */
+static void add_markdown(struct view *view, json_object *cell, struct text *text)
 {
 	static const char *const shown[] = { "throughput_bps",      "lossfree_bps",
 					     "messages_per_second", "loss_ratio",
@@ -53,31 +51,23 @@ static void write_markdown(struct body *body, json_object *cell, const char *tro
 					     "rx_useful_ratio",     "latency_seconds",
 					     "latency_p50_seconds", "latency_p99_seconds",
 					     "algbw_bps",           "busbw_bps" };
-	struct page page = { .markdown = true };
-	json_object *measures;
+	json_object *measures = json_new_object();
 
-	body->producer.failed = *trouble;
-	if (!cell) {
-		report_whole(&page, body->view.head);
-		text_add(text, text_string(&page.text));
-		text_free(&page.text);
-		return;
-	}
-	measures = json_new_object();
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
 		json_copy(measures, json_get(cell, "measures"), shown[i]);
 	json_put(cell, "measures", measures);
 	json_object_object_del(cell, "trials");
-	json_append(json_provide(body->view.head, "cells", json_new_array), json_object_get(cell));
+	json_append(json_provide(view->head, "cells", json_new_array), json_object_get(cell));
 }
 
 static const struct {
 	const char *type;
-	writer_fn *write;
+	void (*add)(struct view *view, json_object *cell, struct text *text);
+	const char *end; /* NULL for a report */
 } formats[] = {
-	[FORMAT_JSON] = { JSON_TYPE, write_json },
-	[FORMAT_CSV] = { "text/csv; charset=utf-8", write_csv },
-	[FORMAT_MARKDOWN] = { "text/markdown; charset=utf-8", write_markdown },
+	[FORMAT_JSON] = { JSON_TYPE, add_json, "]}\n" },
+	[FORMAT_CSV] = { "text/csv; charset=utf-8", add_csv, "" },
+	[FORMAT_MARKDOWN] = { "text/markdown; charset=utf-8", add_markdown, NULL },
 };
 
 const char *format_media_type(enum format format)
@@ -85,34 +75,137 @@ const char *format_media_type(enum format format)
 	return formats[format].type;
 }
 
+/* On the store's thread, or on the loop for a sweep in memory. */
+static int read_batch(struct job *job, void *store, struct error *error)
+{
+	struct body *body = container_of(job, struct body, job);
+	const char *end = formats[body->format].end;
+
+	for (int i = 0; i < BATCH_CELLS && body->batch.length < BATCH_BYTES; i++) {
+		auto_json json_object *cell = NULL;
+
+		if (view_next_cell(&body->view, store, &cell, error) < 0)
+			return -EIO;
+		if (!cell) {
+			text_add(&body->batch, end ? end : "");
+			body->stage = end ? ENDED : ALL_READ;
+			break;
+		}
+		formats[body->format].add(&body->view, cell, &body->batch);
+	}
+	return 0;
+}
+
+/* On the background thread. */
+static int write_report(struct job *job, void *unused, struct error *error)
+{
+	struct body *body = container_of(job, struct body, job);
+	struct page page = { .markdown = true };
+
+	report_whole(&page, body->view.head);
+	json_unref(&body->view.head);
+	text_free(&body->batch);
+	body->batch = page.text;
+	body->stage = ENDED;
+	return 0;
+}
+
+static void end_turn(struct body *body)
+{
+	bool first = body == TAILQ_FIRST(&reports);
+
+	if (!body->awaits_turn)
+		return;
+	body->awaits_turn = false;
+	TAILQ_REMOVE(&reports, body, link);
+	if (first && !TAILQ_EMPTY(&reports))
+		producer_wake(&TAILQ_FIRST(&reports)->producer);
+}
+
+static void on_done(struct job *job)
+{
+	struct body *body = container_of(job, struct body, job);
+
+	if (job->rc < 0 || body->stage == ENDED)
+		end_turn(body);
+	producer_wake(&body->producer);
+}
+
+static void begin(struct body *body, struct text *text)
+{
+	body->begun = true;
+	if (body->format == FORMAT_JSON) {
+		begin_json(body->view.head, text);
+	} else if (body->format == FORMAT_CSV) {
+		csv_heading(text);
+	} else {
+		body->awaits_turn = true;
+		TAILQ_INSERT_TAIL(&reports, body, link);
+	}
+}
+
+/* Only JSON can say that it is cut short. */
+static bool break_off(struct body *body, struct text *text)
+{
+	auto_json json_object *quoted = json_object_new_string(body->job.error.message);
+
+	text_addf(text, "],\"store_error\":%s}\n", json_text(quoted));
+	body->producer.failed = body->format != FORMAT_JSON;
+	return false;
+}
+
 static bool produce(struct producer *producer, struct text *text)
 {
 	struct body *body = container_of(producer, struct body, producer);
-	auto_json json_object *cell = NULL;
-	struct error trouble = { 0 };
 
-	if (view_next_cell(&body->view, &cell, &trouble) < 0)
-		json_unref(&cell);
-	formats[body->format].write(body, cell, trouble.message, text);
-	body->begun = true;
-	return cell;
+	if (!body->begun)
+		begin(body, text);
+	if (body->job.rc < 0)
+		return break_off(body, text);
+	text_add(text, text_string(&body->batch));
+	text_free(&body->batch);
+	if (body->stage == ENDED)
+		return false;
+	if (body->awaits_turn && body != TAILQ_FIRST(&reports)) {
+		producer->waiting = true;
+	} else if (body->stage == ALL_READ) {
+		body->job.run = write_report;
+		job_submit(&body->daemon->background, &body->job);
+		producer->waiting = true;
+	} else if (body->view.sweep) {
+		read_batch(&body->job, NULL, &body->job.error);
+	} else {
+		producer->waiting = !job_offer(&body->daemon->store.jobs, &body->job);
+	}
+	return true;
 }
 
-static void destroy(struct producer *producer)
+static void destroy(struct job *job)
 {
-	struct body *body = container_of(producer, struct body, producer);
+	struct body *body = container_of(job, struct body, job);
 
 	view_close(&body->view);
+	text_free(&body->batch);
 	free(body);
 }
 
-struct producer *sweep_body(struct view *view, enum format format)
+static void release(struct producer *producer)
+{
+	struct body *body = container_of(producer, struct body, producer);
+
+	end_turn(body);
+	job_release(&body->job);
+}
+
+struct producer *sweep_body(struct daemon *daemon, struct view *view, enum format format)
 {
 	struct body *body = must_calloc(1, sizeof(*body));
 
-	*body = (struct body){ .producer = { produce, destroy, false },
-			       .view = *view,
-			       .format = format };
+	*body = (struct body){ .producer = { .next = produce, .destroy = release },
+			       .daemon = daemon,
+			       .format = format,
+			       .job = { .run = read_batch, .done = on_done, .destroy = destroy },
+			       .view = *view };
 	*view = (struct view){ 0 };
 	return &body->producer;
 }

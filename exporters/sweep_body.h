@@ -1,6 +1,7 @@
-/* A whole sweep as the body of a reply, made a cell at a time as the client reads it. */
+/* A whole sweep as the body of a reply, made a few cells at a time as the client reads it. */
 #pragma once
 
+#include "daemon/daemon.h"
 #include "daemon/sweeps/view.h"
 #include "exporters/reply.h"
 #include "report/report.h"
@@ -8,4 +9,4 @@
 const char *format_media_type(enum format format);
 
 /* Takes over @view. */
-struct producer *sweep_body(struct view *view, enum format format);
+struct producer *sweep_body(struct daemon *daemon, struct view *view, enum format format);

@@ -9,24 +9,15 @@
 #include "daemon/sweeps/record.h"
 #include "results/old/summary.h"
 
-/* Few enough that a scrape hardly waits. */
-#define EXPIRED_AT_ONCE 20
+/* Rows in one transaction. Few, so that other jobs get their turn and SQLite needs little memory.
+ */
+#define EXPIRED_AT_ONCE 500
+#define ROWS_FOR_A_HEADING 20
 
-int64_t archive_number_of(const struct store *store, const struct live_sweep *sweep)
+static void save_heading(struct store *store, struct sweep_update *update)
 {
-	return store->db && sweep->saved.generation == store->generation ? sweep->saved.number : 0;
-}
-
-bool archive_has(const struct store *store, const struct live_sweep *sweep)
-{
-	return archive_number_of(store, sweep) && sweep->saved.state == sweep->state &&
-	       sweep->saved.trials == sweep->trial_count &&
-	       sweep->saved.cells == sweep->cells_judged;
-}
-
-static void save_heading(struct store *store, const struct live_sweep *sweep, struct saved *saved)
-{
-	auto_json json_object *heading = sweep_heading(sweep);
+	const struct live_sweep *sweep = &update->outline;
+	struct saved *saved = &update->saved;
 
 	if (!saved->number) {
 		sql_run(store, "DELETE FROM sweeps WHERE id = ?", SQL_VALUES(SQL_TEXT(sweep->id)));
@@ -35,51 +26,31 @@ static void save_heading(struct store *store, const struct live_sweep *sweep, st
 			"'')",
 			SQL_VALUES(SQL_TEXT(sweep->id), SQL_TEXT(sweep_name(sweep))));
 		saved->number = sql_run(store, "SELECT last_insert_rowid()", NULL);
+		saved->generation = store->generation;
 	}
 	sql_run(store, "UPDATE sweeps SET state = ?, saved = ?, heading = ? WHERE number = ?",
 		SQL_VALUES(SQL_TEXT(sweep_state_names[sweep->state]),
-			   SQL_INT(clock_read(CLOCK_REALTIME)), sql_json(heading),
+			   SQL_INT(clock_read(CLOCK_REALTIME)), SQL_TEXT(update->heading),
 			   SQL_INT(saved->number)));
+	if (update->details)
+		sql_run(store, "REPLACE INTO details VALUES (?, ?)",
+			SQL_VALUES(SQL_INT(saved->number), SQL_TEXT(update->details)));
 }
 
-/* Within one state only the host's facts change, with a trial and by growing. */
-static void save_details(struct store *store, const struct live_sweep *sweep, struct saved *saved)
+static void save_trial(struct store *store, int64_t number, const struct new_trial *new)
 {
-	auto_json json_object *details = NULL;
-	size_t host_length;
-
-	if (saved->host_length && saved->state == sweep->state &&
-	    saved->trials == sweep->trial_count)
-		return;
-	host_length = strlen(json_text(sweep->host));
-	if (saved->state == sweep->state && saved->host_length == host_length)
-		return;
-	details = sweep_details(sweep);
-	sql_run(store, "REPLACE INTO details VALUES (?, ?)",
-		SQL_VALUES(SQL_INT(saved->number), sql_json(details)));
-	saved->state = sweep->state;
-	saved->host_length = host_length;
-}
-
-static void save_trial(struct store *store, const struct live_sweep *sweep,
-		       const struct saved *saved)
-{
-	const struct kept_trial *trial = &sweep->trials[saved->trials];
-	const struct planned_cell *cell = &sweep->cells[trial->cell];
-
-	if (cell->trials[0] == saved->trials)
+	if (new->identity)
 		sql_run(store, "INSERT INTO cells (sweep, position, identity) VALUES (?, ?, ?)",
-			SQL_VALUES(SQL_INT(saved->number), SQL_INT(trial->cell),
-				   SQL_TEXT(cell->identity)));
+			SQL_VALUES(SQL_INT(number), SQL_INT(new->trial.cell),
+				   SQL_TEXT(new->identity)));
 	sql_run(store, "INSERT INTO trials VALUES (?, ?, ?, ?)",
-		SQL_VALUES(SQL_INT(saved->number), SQL_INT(trial->cell), SQL_INT(trial->rerun),
-			   SQL_TEXT(trial->record)));
+		SQL_VALUES(SQL_INT(number), SQL_INT(new->trial.cell), SQL_INT(new->trial.rerun),
+			   SQL_TEXT(new->trial.record)));
 }
 
-static void save_result(struct store *store, const struct live_sweep *sweep,
-			const struct saved *saved)
+static void save_result(struct store *store, const struct live_sweep *sweep, int64_t number,
+			const struct new_result *cell)
 {
-	const struct planned_cell *cell = &sweep->cells[saved->cells];
 	auto_json json_object *identity = json_from_own(cell->identity);
 	auto_json json_object *result = json_from_own(cell->result);
 	json_object *outcome = json_get(result, "outcome");
@@ -93,65 +64,37 @@ static void save_result(struct store *store, const struct live_sweep *sweep,
 			   SQL_TEXT(verdict_names[verdict_of(outcome)]),
 			   sql_json(json_get(result, "sample")),
 			   sql_json(json_get(result, "circumstances")), sql_json(outcome),
-			   SQL_INT(saved->number), SQL_INT(saved->cells)));
+			   SQL_INT(number), SQL_INT(cell->position)));
 	if (*sweep_name(sweep) && !cell->excused && !cell->foreign)
-		latest_add(store, sweep, saved->number, identity, result);
+		latest_add(store, sweep, number, identity, result);
 }
 
-struct saved archive_begin(struct store *store, const struct live_sweep *sweep)
+int archive_save(struct store *store, struct sweep_update *update, struct error *error)
 {
-	struct saved saved = sweep->saved;
+	const struct live_sweep *sweep = &update->outline;
 
 	store_begin_writing(store);
-	if (!archive_number_of(store, sweep))
-		saved = (struct saved){ .generation = store->generation };
-	save_heading(store, sweep, &saved);
-	save_details(store, sweep, &saved);
-	return saved;
-}
-
-bool archive_advance(struct store *store, const struct live_sweep *sweep, struct saved *saved)
-{
-	if (store->failed)
-		return false;
-	if (saved->trials < sweep->trial_count) {
-		save_trial(store, sweep, saved);
-		saved->trials++;
-	} else if (saved->cells < sweep->cells_judged) {
-		save_result(store, sweep, saved);
-		saved->cells++;
-	} else {
-		return false;
-	}
-	return true;
-}
-
-int archive_finish(struct store *store, struct live_sweep *sweep, struct saved saved)
-{
-	while (archive_advance(store, sweep, &saved))
-		;
+	if (update->saved.number && update->saved.generation != store->generation)
+		return store_conclude(store, -ESTALE, error);
+	save_heading(store, update);
+	list_for_each(trial, &update->trials)
+		save_trial(store, update->saved.number, trial);
+	list_for_each(result, &update->results)
+		if (!store->failed)
+			save_result(store, sweep, update->saved.number, result);
 	if (sweep_is_over(sweep) && *sweep_name(sweep))
-		latest_conclude(store, sweep, saved.number);
-	if (store_end(store) < 0)
-		return -EIO;
-	sweep->saved = saved;
-	latest_refresh(store);
-	return 0;
-}
-
-int archive_save(struct store *store, struct live_sweep *sweep)
-{
-	return archive_finish(store, sweep, archive_begin(store, sweep));
+		latest_conclude(store, sweep, update->saved.number);
+	return store_conclude(store, 0, error);
 }
 
 int archive_look_up(struct store *store, const char *id, int64_t *number, struct error *error)
 {
-	*number =
-		sql_run(store, "SELECT number FROM sweeps WHERE id = ?", SQL_VALUES(SQL_TEXT(id)));
+	*number = sql_run(store, "SELECT number FROM sweeps WHERE id = ? AND saved >= 0",
+			  SQL_VALUES(SQL_TEXT(id)));
 	return *number ? 0 : error_set(error, ENOENT, "there is no sweep '%.64s'", id);
 }
 
-#define HEADINGS "SELECT heading, state, pinned, id, name, saved FROM sweeps "
+#define HEADINGS "SELECT heading, state, pinned, id, name, saved FROM sweeps WHERE +saved >= 0 "
 
 #define UNREADABLE "cannot be read from the store"
 
@@ -195,7 +138,7 @@ static void read_details(struct store *store, int64_t number, json_object *head)
 static json_object *read_head(struct store *store, int64_t number, bool details)
 {
 	auto_rows struct rows rows =
-		sql_query(store, HEADINGS "WHERE number = ?", SQL_VALUES(SQL_INT(number)));
+		sql_query(store, HEADINGS "AND number = ?", SQL_VALUES(SQL_INT(number)));
 	json_object *head = rows_next(&rows) ? heading_in(&rows) : NULL;
 
 	if (head && details)
@@ -267,9 +210,15 @@ static json_object *read_cell(struct store *store, int64_t number, size_t positi
 int archive_read_cell(struct store *store, int64_t number, size_t position, json_object **cell,
 		      struct error *error)
 {
+	int rc = 0;
+
 	store_begin(store);
-	*cell = read_cell(store, number, position);
-	return store_conclude(store, 0, error);
+	if (sql_run(store, "SELECT saved >= 0 FROM sweeps WHERE number = ?",
+		    SQL_VALUES(SQL_INT(number))))
+		*cell = read_cell(store, number, position);
+	else
+		rc = error_set(error, EIO, "the sweep expired while it was being read");
+	return store_conclude(store, rc, error);
 }
 
 #define NEWEST_FIRST " ORDER BY number DESC LIMIT ?2"
@@ -280,11 +229,10 @@ static struct rows select_headings(struct store *store, const struct selection *
 	const struct sql_value *range = SQL_VALUES(SQL_INT(before), SQL_INT(selection->limit));
 
 	if (selection->pinned)
-		return sql_query(store, HEADINGS "WHERE number < ?1 AND pinned" NEWEST_FIRST,
-				 range);
+		return sql_query(store, HEADINGS "AND number < ?1 AND pinned" NEWEST_FIRST, range);
 	if (!selection->name)
-		return sql_query(store, HEADINGS "WHERE number < ?1" NEWEST_FIRST, range);
-	return sql_query(store, HEADINGS "WHERE number < ?1 AND name = ?3" NEWEST_FIRST,
+		return sql_query(store, HEADINGS "AND number < ?1" NEWEST_FIRST, range);
+	return sql_query(store, HEADINGS "AND number < ?1 AND name = ?3" NEWEST_FIRST,
 			 SQL_VALUES(range[0], range[1], SQL_TEXT(selection->name)));
 }
 
@@ -303,22 +251,41 @@ int archive_list(struct store *store, const struct selection *selection, json_ob
 	return store_conclude(store, rc, error);
 }
 
+/* Hides the sweep, and removes up to @budget of its rows. Returns what is left of that. */
+static int64_t expire_sweep(struct store *store, int64_t number, int64_t budget)
+{
+	static const char *const deletions[] = {
+		"DELETE FROM cells WHERE rowid IN (SELECT rowid FROM cells WHERE sweep = ? LIMIT "
+		"?)",
+		"DELETE FROM trials WHERE rowid IN (SELECT rowid FROM trials WHERE sweep = ? LIMIT "
+		"?)",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(deletions); i++) {
+		sql_run(store, deletions[i], SQL_VALUES(SQL_INT(number), SQL_INT(budget)));
+		budget -= sql_run(store, "SELECT changes()", NULL);
+	}
+	sql_run(store,
+		budget ? "DELETE FROM sweeps WHERE number = ?"
+		       : "UPDATE sweeps SET saved = -1 WHERE number = ?",
+		SQL_VALUES(SQL_INT(number)));
+	return budget - ROWS_FOR_A_HEADING;
+}
+
 bool archive_expire(struct store *store, uint64_t cutoff)
 {
-	int64_t removed;
+	int64_t budget = EXPIRED_AT_ONCE, number;
 
 	store_begin_writing(store);
-	sql_run(store,
-		"DELETE FROM sweeps WHERE number IN (SELECT number FROM sweeps"
-		" WHERE NOT pinned AND saved < ? AND state NOT IN ('queued', 'running') LIMIT ?)",
-		SQL_VALUES(SQL_INT(cutoff), SQL_INT(EXPIRED_AT_ONCE)));
-	removed = sql_run(store, "SELECT changes()", NULL);
-	if (removed < EXPIRED_AT_ONCE) {
-		history_expire(store, cutoff);
+	while (budget > 0 &&
+	       (number = sql_run(store,
+				 "SELECT number FROM sweeps WHERE NOT pinned AND saved < ?"
+				 " AND state NOT IN ('queued', 'running') ORDER BY saved LIMIT 1",
+				 SQL_VALUES(SQL_INT(cutoff)))))
+		budget = expire_sweep(store, number, budget);
+	if (budget > 0) {
 		latest_expire(store, cutoff);
+		budget -= history_expire(store, cutoff, budget);
 	}
-	if (store_end(store) < 0)
-		return false;
-	latest_refresh(store);
-	return removed == EXPIRED_AT_ONCE;
+	return !store_end(store) && budget <= 0;
 }

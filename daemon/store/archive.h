@@ -2,20 +2,10 @@
 #pragma once
 
 #include "daemon/store/store.h"
-#include "daemon/sweeps/sweep.h"
+#include "daemon/store/update.h"
 
-/* Adds what the store lacks of @sweep. On failure the store's trouble says why. */
-int archive_save(struct store *store, struct live_sweep *sweep);
-
-/* The same in steps, within one transaction. archive_advance() says whether it had a row to add. */
-struct saved archive_begin(struct store *store, const struct live_sweep *sweep);
-bool archive_advance(struct store *store, const struct live_sweep *sweep, struct saved *saved);
-int archive_finish(struct store *store, struct live_sweep *sweep, struct saved saved);
-
-bool archive_has(const struct store *store, const struct live_sweep *sweep);
-
-/* 0 if the store has nothing of it. */
-int64_t archive_number_of(const struct store *store, const struct live_sweep *sweep);
+/* -ESTALE if the store was opened anew since @update was made. */
+int archive_save(struct store *store, struct sweep_update *update, struct error *error);
 
 /* Within a transaction. -ENOENT if there is none. */
 int archive_look_up(struct store *store, const char *id, int64_t *number, struct error *error);
@@ -39,6 +29,5 @@ struct selection {
 int archive_list(struct store *store, const struct selection *selection, json_object *headings,
 		 struct error *error);
 
-/* Removes some of what was last saved before @cutoff and is not pinned. Returns whether more may
- * be. */
+/* Removes a little of what was saved before @cutoff and is not pinned. True if more may be left. */
 bool archive_expire(struct store *store, uint64_t cutoff);

@@ -128,7 +128,8 @@ void history_gather_digest(struct store *store, int64_t sweep, json_object *dige
 	}
 }
 
-int history_digest(struct store *store, const char *id, json_object **digest, struct error *error)
+static int read_digest(struct store *store, const char *id, json_object **digest,
+		       struct error *error)
 {
 	auto_json json_object *made = json_new_object();
 	int64_t number;
@@ -142,6 +143,22 @@ int history_digest(struct store *store, const char *id, json_object **digest, st
 	if (!rc)
 		*digest = json_object_get(made);
 	return rc;
+}
+
+int history_resolve_baselines(struct store *store, json_object *baselines, struct error *error)
+{
+	for (size_t i = 0; i < json_length(baselines); i++) {
+		json_object *digest = NULL;
+		int rc;
+
+		if (json_object_is_type(json_at(baselines, i), json_type_object))
+			continue;
+		rc = read_digest(store, json_scalar(json_at(baselines, i)), &digest, error);
+		if (rc < 0)
+			return error_blame(error, rc, "baseline");
+		json_object_array_put_idx(baselines, i, digest);
+	}
+	return 0;
 }
 
 static int64_t provide_series(struct store *store, json_object *identity)
@@ -176,10 +193,11 @@ int64_t history_add(struct store *store, const struct live_sweep *sweep, json_ob
 	return history.series;
 }
 
-void history_expire(struct store *store, uint64_t cutoff)
+int64_t history_expire(struct store *store, uint64_t cutoff, int64_t limit)
 {
 	sql_run(store,
-		"DELETE FROM series WHERE seen < ? AND NOT EXISTS (SELECT 1 FROM cells WHERE "
-		"series = number)",
-		SQL_VALUES(SQL_INT(cutoff)));
+		"DELETE FROM series WHERE number IN (SELECT number FROM series WHERE seen < ?"
+		" AND NOT EXISTS (SELECT 1 FROM cells WHERE series = number) LIMIT ?)",
+		SQL_VALUES(SQL_INT(cutoff), SQL_INT(limit)));
+	return sql_run(store, "SELECT changes()", NULL);
 }

@@ -8,7 +8,8 @@
  */
 void history_recall(struct store *store, json_object *identity, struct hearing *hearing);
 
-int history_digest(struct store *store, const char *id, json_object **digest, struct error *error);
+/* Replaces each id among a sweep's @baselines by the digest of that sweep. */
+int history_resolve_baselines(struct store *store, json_object *baselines, struct error *error);
 
 /* The rest are parts of a transaction. */
 
@@ -31,4 +32,6 @@ int64_t history_add(struct store *store, const struct live_sweep *sweep, json_ob
 		    json_object *result);
 
 void history_gather_digest(struct store *store, int64_t sweep, json_object *digest);
-void history_expire(struct store *store, uint64_t cutoff);
+
+/* Returns how many series it has removed, of at most @limit. */
+int64_t history_expire(struct store *store, uint64_t cutoff, int64_t limit);

@@ -2,7 +2,6 @@
 
 #include "daemon/store/archive.h"
 #include "daemon/store/history.h"
-#include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
 #include "results/old/regression.h"
 
@@ -159,7 +158,5 @@ int pins_set(struct store *store, const char *id, bool pinned, struct error *err
 			SQL_VALUES(SQL_INT(pinned), SQL_INT(number)));
 	if (!rc && sql_run(store, "SELECT changes()", NULL))
 		revise_cells(store, number, id, pinned);
-	rc = store_conclude(store, rc, error);
-	latest_refresh(store);
-	return rc;
+	return store_conclude(store, rc, error);
 }

@@ -6,6 +6,7 @@
  */
 /* clang-format off */
 const char store_schema[] =
+	/* saved is -1 while expiry removes the sweep's rows, and nobody sees the sweep then. */
 	"CREATE TABLE sweeps ("
 	"  number INTEGER PRIMARY KEY AUTOINCREMENT,"
 	"  id TEXT NOT NULL UNIQUE,"

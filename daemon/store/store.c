@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/log.h"
-#include "daemon/store/latest.h"
 #include "daemon/store/schema.h"
 #include "daemon/store/sql.h"
 
@@ -23,25 +23,20 @@
 
 #define MOVE_AWAY "move it away, with its -wal file, and a new one is made"
 
-/* The event loop waits for another program's write, but hardly at all once that has proved long. */
+/* The thread waits for another program's write, but hardly at all once that has proved long. */
 #define BUSY_WAIT_MS 1000
 #define BUSY_LOOK_MS 20
 
-/* Longer than a sweep that waits to be saved takes to try again, since that is the better test. */
-#define RETRY (3 * SECOND)
 #define LEAST_ROOM MIB
 
-static void retry(struct timer *timer);
+#define PREDECESSOR_WAIT (2 * SECOND)
+#define PREDECESSOR_POLL_US 20000
 
 static void set_trouble(struct store *store, const struct error *trouble)
 {
-	if (strcmp(store->trouble.message, trouble->message) != 0)
-		log_daemon(*trouble->message ? LOG_ERR : LOG_NOTICE, "%s",
-			   *trouble->message ? trouble->message : "the store works again");
 	store->trouble = *trouble;
+	store->troubled_at = clock_now();
 	store->busy = false;
-	if (*trouble->message)
-		timer_set(&store->retry, RETRY, retry);
 }
 
 void store_note_damage(struct store *store, const char *column)
@@ -137,28 +132,71 @@ static bool holds_directory(const struct store *store)
 	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
-/* Each daemon would take the other's running sweep for an interrupted one. */
-static int lock_directory(struct store *store, struct error *error)
+static int open_directory(const char *directory)
 {
-	if (holds_directory(store))
+	int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 && !make_directory(directory))
+		fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return fd;
+}
+
+static bool is_locked_by_another(int fd, uint64_t patience)
+{
+	uint64_t deadline = clock_now() + patience;
+
+	while (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+		if (clock_now() >= deadline)
+			return true;
+		usleep(PREDECESSOR_POLL_US);
+	}
+	return false;
+}
+
+/*
+ * Each daemon would take the other's running sweep for an interrupted one. A directory that was
+ * another's is never tried again, or it would be taken while that daemon restarts.
+ */
+static int lock_directory(struct store *store, uint64_t patience, struct error *error)
+{
+	if (*store->file == ':' || holds_directory(store))
 		return 0;
 	fd_close(&store->lock);
 	if (!*store->directory)
 		return error_set(
 			error, ENOENT,
 			"there is no store, since there is no home directory; set state_dir");
-	if (!make_directory(store->directory))
-		store->lock = open(store->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (store->lock < 0)
-		return error_from_errno(error, "there is no store: cannot use %.300s",
-					store->directory);
-	store->taken = flock(store->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	if (!store->taken) {
+		store->lock = open_directory(store->directory);
+		if (store->lock < 0)
+			return error_from_errno(error, "there is no store: cannot use %.300s",
+						store->directory);
+		store->taken = is_locked_by_another(store->lock, patience);
+	}
 	if (store->taken)
 		return error_set(error, EBUSY,
 				 "the store %.300s is another daemon's; give this one a state_dir "
 				 "of its own",
 				 store->file);
 	return 0;
+}
+
+void store_await_directory(struct store *store)
+{
+	struct error found_again_on_opening;
+
+	lock_directory(store, PREDECESSOR_WAIT, &found_again_on_opening);
+}
+
+/*
+ * SQLite writes to a mapped file even to read. On a frozen filesystem that page fault would wait
+ * with the process's memory map locked, and so stop the loop's next mmap(). This call changes
+ * nothing, and waits for the thaw with no such lock.
+ */
+static void await_thaw(const struct store *store)
+{
+	if (store->lock >= 0)
+		fremovexattr(store->lock, "user.warmwire.none");
 }
 
 static void set_patience(struct store *store)
@@ -236,13 +274,14 @@ static void open_file(struct store *store)
 
 	stat(store->file, &file);
 	store->failed = is_still_refused(store, &file);
-	if (!store->failed && *store->file != ':' && lock_directory(store, &trouble) < 0) {
+	if (!store->failed && lock_directory(store, 0, &trouble) < 0) {
 		set_trouble(store, &trouble);
 		store->failed = true;
 	}
 	if (store->failed)
 		return;
 	store->refused = false;
+	await_thaw(store);
 	code = sqlite3_open_v2(store->file, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
 			       NULL);
 	if (code != SQLITE_OK)
@@ -269,12 +308,10 @@ void store_init(struct store *store, const char *directory)
 		text_copy(store->directory, sizeof(store->directory), directory);
 		snprintf(store->file, sizeof(store->file), "%s/" STORE_FILE, store->directory);
 	}
-	open_file(store);
 }
 
 void store_free(struct store *store)
 {
-	timer_cancel(&store->retry);
 	close_file(store);
 	fd_close(&store->lock);
 	json_unref(&store->latest);
@@ -296,8 +333,7 @@ static void notice_removal(struct store *store)
 
 static void begin(struct store *store, const char *sql)
 {
-	if (store->hurry)
-		store->hurry(store->context);
+	await_thaw(store);
 	store->failed = false;
 	if (store->db)
 		notice_removal(store);
@@ -321,6 +357,7 @@ void store_begin_writing(struct store *store)
 
 int store_end(struct store *store)
 {
+	store->failed |= store->cancelled && *store->cancelled;
 	execute(store, "COMMIT");
 	if (store->refused)
 		close_file(store);
@@ -349,20 +386,18 @@ static bool lacks_room(const struct store *store)
 	       (uint64_t)disk.f_bavail * disk.f_frsize < LEAST_ROOM;
 }
 
-/* Another daemon's directory is not watched for, or it would be taken while that one restarts. */
-static void retry(struct timer *timer)
+void store_check(struct store *store)
 {
-	struct store *store = container_of(timer, struct store, retry);
-
-	if (!*store->trouble.message || store->taken)
+	await_thaw(store);
+	if (!*store->trouble.message) {
+		if (!store->db)
+			open_file(store);
 		return;
-	timer_set(timer, RETRY, retry);
-	if (lacks_room(store))
+	}
+	if (clock_now() - store->troubled_at < STORE_CHECK_INTERVAL || lacks_room(store))
 		return;
 	store_begin_writing(store);
 	execute(store, "PRAGMA user_version = " NUMBER(STORE_FORMAT));
-	if (store_end(store) < 0)
-		return;
-	set_trouble(store, &(struct error){ 0 });
-	latest_refresh(store);
+	if (!store_end(store))
+		set_trouble(store, &(struct error){ 0 });
 }

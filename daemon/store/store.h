@@ -1,18 +1,22 @@
 /*
  * The store: one SQLite file in the state directory. While it cannot be used, every transaction
- * fails, @trouble says why, and the next one tries again; if none comes, the store does by itself.
+ * fails, @trouble says why, and the next one tries again. For the store's thread only.
  */
 #pragma once
 
 #include <sqlite3.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "common/clock.h"
 #include "common/json.h"
 #include "config/config.h"
-#include "daemon/loop/loop.h"
 
 #define STORE_FILE "warmwire.db"
 #define STORE_FORMAT 1
+
+/* Longer than an unsaved sweep takes to try again, since that is the better test. */
+#define STORE_CHECK_INTERVAL (3 * SECOND)
 
 struct store {
 	char directory[DIRECTORY_SIZE]; /* empty for one that is only in memory */
@@ -28,17 +32,14 @@ struct store {
 	bool refused; /* the file is damaged or not ours, and is left alone until it changes */
 	struct stat refused_as;
 	bool busy;   /* the trouble is that another program is writing */
-	bool taken;  /* or that another daemon has the directory */
+	bool taken;  /* or that another daemon had the directory, which is final */
 	int changes; /* before the transaction */
-	struct timer retry;
+	uint64_t troubled_at;
+	const atomic_bool *cancelled; /* once this is true, nothing is committed; may be NULL */
 
 	struct error damage; /* of a row that could not be read; the rest still can */
 
-	/* Set while a transaction spans turns of the event loop. The next one calls it first. */
-	void (*hurry)(void *context);
-	void *context;
-
-	/* What the metrics show of named sweeps, so that no scrape comes here. */
+	/* What the metrics show of named sweeps, until the loop takes it over. */
 	json_object *latest;
 	bool latest_is_stale;
 	uint64_t cells_dropped;
@@ -47,6 +48,12 @@ struct store {
 /* A NULL @directory gives a store in memory; "" one that says that there is no directory. */
 void store_init(struct store *store, const char *directory);
 void store_free(struct store *store);
+
+/* Locks the directory, for which a daemon that is still exiting gets a moment. */
+void store_await_directory(struct store *store);
+
+/* Opens the store, or sees whether its trouble is over. Blocks if the disk is frozen. */
+void store_check(struct store *store);
 
 /* All SQL goes between these. After a failure it does nothing, and the end rolls all back. */
 void store_begin(struct store *store);

@@ -1,8 +1,5 @@
 #include "daemon/sweeps/importer.h"
 
-#include <string.h>
-#include <sys/eventfd.h>
-
 #include "common/log.h"
 #include "daemon/store/archive.h"
 #include "daemon/store/history.h"
@@ -10,225 +7,207 @@
 
 #define MOST_JOBS 64
 #define ALL_CONTENTS (2 * MAX_IMPORT_SIZE)
-#define SLICE (5 * MILLISECOND)
+
+/* Then other jobs get their turn at the store. */
+#define JUDGED_AT_ONCE 200
 
 /* While another program, such as a VACUUM, writes to the store. */
 #define BUSY_PATIENCE MINUTE
-#define BUSY_LOOK (200 * MILLISECOND)
+#define BUSY_RETRY (200 * MILLISECOND)
 
-static void begin(struct timer *timer);
-
-static void free_job(struct import_job *job)
+static struct import_job *import_of(struct job *job)
 {
-	import_free(&job->import);
-	text_free(&job->content);
-	sweep_release(job->sweep);
-	free(job);
+	return container_of(job, struct import_job, job);
 }
 
-void import_job_release(struct import_job *job)
+static int run_parse(struct job *job, void *unused, struct error *error)
 {
-	if (job->over)
-		free_job(job);
-	else
-		job->cancelled = job->released = true;
+	struct import_job *import = import_of(job);
+	int rc = import_read(&import->import, "the body", &import->content, NULL, error);
+
+	text_free(&import->content);
+	if (rc < 0)
+		return rc;
+	import->sweep = import_finish(&import->import);
+	names_swap(&import->sweep->sections, &import->sections);
+	import_free(&import->import);
+	return 0;
 }
 
-static void end_job(struct importer *importer)
+static void judge_cell(struct import_job *import, struct store *store)
 {
-	struct import_job *job = TAILQ_FIRST(&importer->jobs);
-
-	TAILQ_REMOVE(&importer->jobs, job, link);
-	importer->count--;
-	importer->bytes -= job->size;
-	ladders_free(&importer->ladders);
-	job->over = true;
-	if (job->released)
-		free_job(job);
-	else if (importer->ended)
-		importer->ended(importer->context, job);
-	if (importer->count)
-		timer_set(&importer->timer, 0, begin);
-}
-
-static void judge_cell(struct importer *importer, struct live_sweep *sweep)
-{
+	struct live_sweep *sweep = import->sweep;
 	auto_json json_object *cell = sweep_cell(sweep, sweep->cells_judged, sweep->trial_count);
 	struct hearing hearing = ruling_open(sweep, cell);
 
 	/* What was measured elsewhere, or long ago, must raise no alarm about a path here. */
 	sweep->cells[sweep->cells_judged].foreign =
 		!cell_is_imported(cell) &&
-		config_find_path(importer->config, json_get_string(cell, "path"));
-	history_recall(importer->store, cell, &hearing);
-	ladders_add(&importer->ladders, cell, hearing.sample);
+		names_find(&import->local_paths, json_get_string(cell, "path")) <
+			import->local_paths.count;
+	history_recall(store, cell, &hearing);
+	ladders_add(&import->ladders, cell, hearing.sample);
 	ruling_close(sweep, cell, &hearing);
 }
 
-static void on_saved(struct timer *timer)
+/* -EAGAIN while cells are left to judge, and -EBUSY if the store is locked. */
+static int run_store(struct job *job, void *context, struct error *error)
 {
-	end_job(container_of(timer, struct importer, timer));
+	struct import_job *import = import_of(job);
+	struct live_sweep *sweep = import->sweep;
+	struct store *store = context;
+	struct sweep_update update;
+	int rc;
+
+	for (size_t i = 0; sweep->cells_judged < sweep->cell_count; i++) {
+		if (i == JUDGED_AT_ONCE)
+			return -EAGAIN;
+		judge_cell(import, store);
+		if (sweep->cells_judged == sweep->cell_count) {
+			json_unref(&sweep->cliffs);
+			sweep->cliffs = ladders_find_cliffs(&import->ladders);
+		}
+	}
+	sweep_update_init(&update, sweep, 0);
+	rc = archive_save(store, &update, error);
+	sweep_update_free(&update);
+	return rc < 0 && store->busy ? -EBUSY : rc;
 }
 
-static void begin_saving(struct timer *timer);
-
-/* Also called from within whatever wants the store next, so the job's owner is told later. */
-static void finish_saving(void *context)
+static void start_first(struct importer *importer)
 {
-	struct importer *importer = context;
-	struct import_job *job = TAILQ_FIRST(&importer->jobs);
-	struct live_sweep *sweep = job->sweep;
+	if (importer->count)
+		job_submit(importer->background, &TAILQ_FIRST(&importer->jobs)->job);
+}
 
-	importer->store->hurry = NULL;
-	importer->store->failed |= job->cancelled;
-	job->rc = archive_finish(importer->store, sweep, importer->saved);
-	if (job->rc < 0 && importer->store->busy && !job->cancelled &&
-	    clock_now() < job->patience_ends) {
-		timer_set(&importer->timer, BUSY_LOOK, begin_saving);
+static void unlist(struct import_job *import)
+{
+	struct importer *importer = import->importer;
+	bool first = import == TAILQ_FIRST(&importer->jobs);
+
+	TAILQ_REMOVE(&importer->jobs, import, link);
+	importer->count--;
+	importer->bytes -= import->size;
+	import->over = true;
+	if (!first)
+		return;
+	timer_cancel(&importer->retry);
+	start_first(importer);
+}
+
+static void end_import(struct import_job *import)
+{
+	unlist(import);
+	if (import->importer->ended)
+		import->importer->ended(import->importer->context, import);
+}
+
+static void offer_to_store(struct timer *timer)
+{
+	struct importer *importer = container_of(timer, struct importer, retry);
+	struct import_job *import = TAILQ_FIRST(&importer->jobs);
+
+	if (job_offer(&importer->store->jobs, &import->job) < 0)
+		end_import(import);
+}
+
+static void on_stored(struct job *job)
+{
+	struct import_job *import = import_of(job);
+	const struct live_sweep *sweep = import->sweep;
+
+	if (job->rc == -EAGAIN || (job->rc == -EBUSY && clock_now() < import->patience_ends)) {
+		timer_set(&import->importer->retry, job->rc == -EBUSY ? BUSY_RETRY : 0,
+			  offer_to_store);
 		return;
 	}
 	if (job->rc < 0)
-		job->error = importer->store->trouble;
+		job->rc = -EIO;
 	else
 		log_sweep(sweep->verdicts[VERDICT_REGRESSED] ? LOG_WARNING : LOG_INFO, sweep->id,
 			  "imported, with %zu cells, of which %zu have regressed",
 			  sweep->cell_count, sweep->verdicts[VERDICT_REGRESSED]);
-	timer_set(&importer->timer, 0, on_saved);
+	end_import(import);
 }
 
-static void save_some(struct timer *timer)
+static void on_parsed(struct job *job)
 {
-	struct importer *importer = container_of(timer, struct importer, timer);
-	struct live_sweep *sweep = TAILQ_FIRST(&importer->jobs)->sweep;
-	uint64_t deadline = clock_now() + SLICE;
-	bool more = true;
-
-	while (more && clock_now() < deadline)
-		more = archive_advance(importer->store, sweep, &importer->saved);
-	if (more)
-		timer_set(timer, 0, save_some);
+	job->run = run_store;
+	job->done = on_stored;
+	if (job->rc < 0)
+		end_import(import_of(job));
 	else
-		finish_saving(importer);
+		offer_to_store(&import_of(job)->importer->retry);
 }
 
-/* The largest import takes a second to store, for which no scrape should wait. */
-static void begin_saving(struct timer *timer)
+static void copy_names(struct job *job)
 {
-	struct importer *importer = container_of(timer, struct importer, timer);
-	struct live_sweep *sweep = TAILQ_FIRST(&importer->jobs)->sweep;
+	struct import_job *import = import_of(job);
+	const struct config *config = import->importer->config;
 
-	importer->saved = archive_begin(importer->store, sweep);
-	importer->store->hurry = finish_saving;
-	importer->store->context = importer;
-	save_some(&importer->timer);
+	for (size_t i = 0; i < config->path_count; i++)
+		names_addf(&import->local_paths, "%s", config->paths[i].name);
+	for (size_t i = 0; i < config->schedule_count; i++)
+		names_addf(&import->sections, "%s", config->schedules[i].name);
+	job->prepare = NULL;
 }
 
-static void judge(struct timer *timer)
+static void destroy(struct job *job)
 {
-	struct importer *importer = container_of(timer, struct importer, timer);
-	struct import_job *job = TAILQ_FIRST(&importer->jobs);
-	uint64_t deadline = clock_now() + SLICE;
+	struct import_job *import = import_of(job);
 
-	if (job->rc || job->cancelled) {
-		end_job(importer);
-	} else if (job->sweep->cells_judged == job->sweep->cell_count) {
-		sweep_note_sections(job->sweep, importer->config);
-		json_unref(&job->sweep->cliffs);
-		job->sweep->cliffs = ladders_find_cliffs(&importer->ladders);
-		begin_saving(timer);
-	} else {
-		while (job->sweep->cells_judged < job->sweep->cell_count && clock_now() < deadline)
-			judge_cell(importer, job->sweep);
-		timer_set(timer, 0, judge);
-	}
+	import_free(&import->import);
+	text_free(&import->content);
+	names_free(&import->local_paths);
+	names_free(&import->sections);
+	ladders_free(&import->ladders);
+	sweep_release(import->sweep);
+	free(import);
 }
 
-static void *read_content(void *context)
+void import_job_release(struct import_job *job)
 {
-	struct importer *importer = context;
-	struct import_job *job = importer->in_hand;
-
-	job->rc = import_read(&job->import, "the body", &job->content, NULL, &job->error);
-	text_free(&job->content);
-	if (!job->rc)
-		job->sweep = import_finish(&job->import);
-	eventfd_write(importer->bell, 1);
-	return NULL;
+	if (!job->over)
+		unlist(job);
+	job_release(&job->job);
 }
 
-static void await_thread(struct importer *importer)
+void importer_init(struct importer *importer, const struct config *config,
+		   struct store_thread *store, struct job_thread *background)
 {
-	if (importer->in_hand)
-		pthread_join(importer->thread, NULL);
-	importer->in_hand = NULL;
-	watch_stop(&importer->watch);
-	fd_close(&importer->bell);
-}
-
-static void on_bell(struct watch *watch)
-{
-	struct importer *importer = container_of(watch, struct importer, watch);
-
-	await_thread(importer);
-	judge(&importer->timer);
-}
-
-static void begin(struct timer *timer)
-{
-	struct importer *importer = container_of(timer, struct importer, timer);
-	struct import_job *job = TAILQ_FIRST(&importer->jobs);
-
-	importer->in_hand = job;
-	importer->bell = eventfd(0, EFD_CLOEXEC);
-	if (importer->bell >= 0)
-		errno = pthread_create(&importer->thread, NULL, read_content, importer);
-	if (!errno) {
-		watch_start(&importer->watch, importer->bell, EPOLLIN, on_bell);
-		return;
-	}
-	error_format_errno(&job->error, "cannot start a thread for the import");
-	job->rc = -EIO;
-	importer->in_hand = NULL;
-	fd_close(&importer->bell);
-	end_job(importer);
-}
-
-void importer_init(struct importer *importer, const struct config *config, struct store *store)
-{
-	*importer = (struct importer){ .config = config, .store = store, .bell = -1 };
+	*importer = (struct importer){ .config = config, .store = store, .background = background };
 	TAILQ_INIT(&importer->jobs);
-}
-
-void importer_free(struct importer *importer)
-{
-	await_thread(importer);
-	if (importer->count && importer->store->hurry)
-		finish_saving(importer);
-	while (importer->count)
-		end_job(importer);
-	timer_cancel(&importer->timer);
 }
 
 int importer_submit(struct importer *importer, json_object *request, struct text *content,
 		    struct import_job **job, struct error *error)
 {
 	struct import_job *made = must_calloc(1, sizeof(*made));
-	int rc = import_begin(&made->import, request, error);
+	auto_json json_object *own_request = json_clone(request);
+	int rc;
 
-	made->content = *content;
-	made->size = content->length;
-	made->patience_ends = clock_now() + BUSY_PATIENCE;
+	*made = (struct import_job){
+		.importer = importer,
+		.job = { .prepare = copy_names,
+			 .run = run_parse,
+			 .done = on_parsed,
+			 .destroy = destroy },
+		.size = content->length,
+		.patience_ends = clock_now() + BUSY_PATIENCE,
+		.content = *content,
+	};
 	*content = (struct text){ 0 };
+	rc = import_begin(&made->import, own_request, error);
 	if (!rc && (importer->count == MOST_JOBS || importer->bytes + made->size > ALL_CONTENTS))
 		rc = error_set(error, EBUSY, "too many imports are waiting");
 	if (rc < 0) {
-		free_job(made);
+		destroy(&made->job);
 		return rc;
 	}
 	TAILQ_INSERT_TAIL(&importer->jobs, made, link);
 	importer->bytes += made->size;
 	if (!importer->count++)
-		timer_set(&importer->timer, 0, begin);
+		start_first(importer);
 	*job = made;
 	return 0;
 }

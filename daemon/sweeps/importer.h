@@ -1,50 +1,43 @@
 /*
- * Reads, judges and stores imports, one after the other, without holding the event loop up: a
- * thread reads the text, and the cells are then judged a few at a time.
+ * Takes in imports, one after the other. The text is parsed on the background thread, and the cells
+ * are judged and saved on the store's. The loop sees the sweep only once all that is done.
  */
 #pragma once
 
-#include <pthread.h>
-
-#include "daemon/loop/loop.h"
-#include "daemon/store/store.h"
+#include "daemon/store/store_thread.h"
 #include "import/import.h"
 #include "results/old/cliffs.h"
 
 struct import_job {
-	struct import import;
-	struct text content;
+	struct importer *importer;
+	struct job job; /* has the outcome */
+	bool over;
 	size_t size;
 	uint64_t patience_ends; /* with a store that another program has locked */
-
-	bool over;
-	bool cancelled; /* set by its owner: it is to store nothing */
-	bool released;
-	int rc;
-	struct error error;
-	struct live_sweep *sweep;
 	TAILQ_ENTRY(import_job) link;
+
+	/* The threads', until it has succeeded. */
+	struct import import;
+	struct text content;
+	struct names local_paths, sections;
+	struct ladders ladders;
+	struct live_sweep *sweep;
 };
 
 struct importer {
 	const struct config *config;
-	struct store *store;
+	struct store_thread *store;
+	struct job_thread *background;
 	void (*ended)(void *context, const struct import_job *job); /* optional */
 	void *context;
 
 	TAILQ_HEAD(, import_job) jobs;
 	size_t count, bytes;
-	struct import_job *in_hand; /* while the thread has it */
-	pthread_t thread;
-	int bell; /* rung by the thread */
-	struct watch watch;
-	struct timer timer;
-	struct ladders ladders;
-	struct saved saved; /* so far, in the transaction that is open */
+	struct timer retry;
 };
 
-void importer_init(struct importer *importer, const struct config *config, struct store *store);
-void importer_free(struct importer *importer);
+void importer_init(struct importer *importer, const struct config *config,
+		   struct store_thread *store, struct job_thread *background);
 
 /* Takes over @content. -EBUSY if too much is waiting. */
 int importer_submit(struct importer *importer, json_object *request, struct text *content,

@@ -4,7 +4,6 @@
 
 #include "common/log.h"
 #include "daemon/store/archive.h"
-#include "daemon/store/history.h"
 #include "plan/plan.h"
 
 #define MOST_UNSAVED 200
@@ -27,12 +26,13 @@ static void forget(struct queue *queue)
 		older = TAILQ_PREV(sweep, sweep_list, link);
 		if (!sweep_is_over(sweep))
 			continue;
-		if (archive_has(queue->store, sweep)) {
+		if (sweep_is_saved(sweep, queue->store->generation)) {
 			drop(queue, sweep);
 			continue;
 		}
 		trials += MAX(sweep->trial_count, sweep->cell_count);
-		if (++sweeps <= MOST_UNSAVED && (sweeps == 1 || trials <= MAX_TRIALS))
+		if (!*queue->store->trouble.message ||
+		    (++sweeps <= MOST_UNSAVED && (sweeps == 1 || trials <= MAX_TRIALS)))
 			continue;
 		log_sweep(LOG_ERR, sweep->id,
 			  "lost: it could not be saved, and memory holds no more");
@@ -40,29 +40,63 @@ static void forget(struct queue *queue)
 	}
 }
 
-static void retry(struct timer *timer);
-
-/* In order, so that what the store lacks is always the newest. */
 static void save(struct queue *queue)
 {
-	struct error failure = { 0 };
+	job_submit(&queue->store->jobs, &queue->save);
+	forget(queue);
+}
+
+static void prepare_save(struct job *job)
+{
+	struct queue *queue = container_of(job, struct queue, save);
 	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link) {
-		if (!*failure.message && !archive_has(queue->store, sweep) &&
-		    archive_save(queue->store, sweep) < 0)
-			failure = queue->store->trouble;
-		sweep->store_error =
-			archive_has(queue->store, sweep) ? (struct error){ 0 } : failure;
+		struct pending_save *pending;
+
+		if (sweep_is_saved(sweep, queue->store->generation))
+			continue;
+		pending = list_append(&queue->saves);
+		pending->sweep = sweep_share(sweep);
+		sweep_update_init(&pending->update, sweep, queue->store->generation);
 	}
-	if (*failure.message)
-		timer_set(&queue->retry, RETRY, retry);
-	forget(queue);
+}
+
+/* In order, so that what the store lacks is always the newest. */
+static int run_save(struct job *job, void *store, struct error *error)
+{
+	list_for_each(pending, &container_of(job, struct queue, save)->saves) {
+		int rc = archive_save(store, &pending->update, error);
+
+		if (rc < 0)
+			return rc;
+		pending->saved = true;
+	}
+	return 0;
 }
 
 static void retry(struct timer *timer)
 {
 	save(container_of(timer, struct queue, retry));
+}
+
+static void on_saved(struct job *job)
+{
+	struct queue *queue = container_of(job, struct queue, save);
+
+	list_for_each(pending, &queue->saves) {
+		if (pending->saved)
+			pending->sweep->saved = pending->update.saved;
+		sweep_update_free(&pending->update);
+		sweep_release(pending->sweep);
+	}
+	free(queue->saves.item);
+	memset(&queue->saves, 0, sizeof(queue->saves));
+	forget(queue);
+	if (job->rc == -ESTALE)
+		save(queue);
+	else if (job->rc < 0)
+		timer_set(&queue->retry, RETRY, retry);
 }
 
 /* The caller holds a reference. */
@@ -122,10 +156,11 @@ static void on_executor_ended(struct sweep_executor *executor)
 	save(queue);
 }
 
-void queue_init(struct queue *queue, struct paths *paths, struct store *store)
+void queue_init(struct queue *queue, struct paths *paths, struct store_thread *store)
 {
 	memset(queue, 0, sizeof(*queue));
 	queue->store = store;
+	queue->save = (struct job){ .prepare = prepare_save, .run = run_save, .done = on_saved };
 	queue->executor.paths = paths;
 	queue->executor.store = store;
 	queue->executor.progressed = on_progress;
@@ -141,34 +176,18 @@ void queue_shut(struct queue *queue)
 		conclude(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
 	}
 	save(queue);
-	timer_cancel(&queue->retry);
 }
 
 void queue_free(struct queue *queue)
 {
 	struct live_sweep *next;
 
+	timer_cancel(&queue->retry);
 	for (struct live_sweep *sweep = TAILQ_FIRST(&queue->sweeps); sweep; sweep = next) {
 		next = TAILQ_NEXT(sweep, link);
 		log_sweep(LOG_ERR, sweep->id, "lost: it could not be saved");
 		sweep_release(sweep);
 	}
-}
-
-static int fetch_baselines(struct store *store, json_object *baselines, struct error *error)
-{
-	for (size_t i = 0; i < json_length(baselines); i++) {
-		json_object *digest = NULL;
-		int rc;
-
-		if (json_object_is_type(json_at(baselines, i), json_type_object))
-			continue;
-		rc = history_digest(store, json_scalar(json_at(baselines, i)), &digest, error);
-		if (rc < 0)
-			return error_blame(error, rc, "baseline");
-		json_object_array_put_idx(baselines, i, digest);
-	}
-	return 0;
 }
 
 int queue_submit(struct queue *queue, struct live_sweep *sweep, struct error *error)
@@ -178,8 +197,6 @@ int queue_submit(struct queue *queue, struct live_sweep *sweep, struct error *er
 	if (!rc && queue->waiting == MAX_QUEUED)
 		rc = error_set(error, EBUSY, "the limit of %d queued sweeps is reached",
 			       MAX_QUEUED);
-	if (!rc)
-		rc = fetch_baselines(queue->store, sweep->baselines, error);
 	if (rc < 0) {
 		sweep_release(sweep);
 		return rc;

@@ -4,17 +4,28 @@
  */
 #pragma once
 
+#include "daemon/store/update.h"
 #include "daemon/sweeps/sweep_executor.h"
 
 #define MAX_QUEUED 64
 
 TAILQ_HEAD(sweep_list, live_sweep);
 
+struct pending_save {
+	struct live_sweep *sweep;
+	struct sweep_update update;
+	bool saved;
+};
+
 struct queue {
-	struct store *store;
+	struct store_thread *store;
 	struct sweep_list sweeps; /* oldest first */
 	size_t waiting;
 	struct sweep_executor executor;
+
+	/* Is queued at each change, so any job that is queued later finds that change saved. */
+	struct job save;
+	LIST_OF(struct pending_save) saves;
 	struct timer retry;
 
 	/* Optional. */
@@ -22,10 +33,12 @@ struct queue {
 	void *context;
 };
 
-void queue_init(struct queue *queue, struct paths *paths, struct store *store);
+void queue_init(struct queue *queue, struct paths *paths, struct store_thread *store);
 
 /* Marks what has not finished as interrupted. */
 void queue_shut(struct queue *queue);
+
+/* After the store's thread has stopped. */
 void queue_free(struct queue *queue);
 
 /* Takes over @sweep, also when it refuses it: with -EBUSY if it is full, or -EPERM if paused. */

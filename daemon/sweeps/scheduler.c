@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/log.h"
-#include "daemon/store/archive.h"
+#include "daemon/store/history.h"
 #include "daemon/store/sql.h"
 #include "daemon/sweeps/calendar.h"
 #include "plan/plan.h"
@@ -16,31 +16,108 @@
 #define MOST_QUEUED (MAX_QUEUED / 2)
 #define QUEUE_LOOK SECOND
 
-#define BETWEEN_EXPIRIES (10 * MILLISECOND)
-
-/* How long a step forward must hold before sweeps expire by it. It may be a mistake. */
-#define STEP_DOUBTED DAY
-
-static void remember(struct store *store, const struct schedule *schedule)
+static struct last_run *provide_run(struct scheduler *scheduler, const char *name)
 {
-	store_begin_writing(store);
-	sql_run(store, "REPLACE INTO schedules VALUES (?, ?)",
-		SQL_VALUES(SQL_TEXT(schedule->config.name), SQL_INT(schedule->fired)));
-	store_end(store);
+	struct last_run *added;
+
+	list_for_each(run, &scheduler->runs)
+		if (!strcmp(run->name, name))
+			return run;
+	added = list_append(&scheduler->runs);
+	text_copy(added->name, sizeof(added->name), name);
+	return added;
 }
 
-static uint64_t recall(struct store *store, const char *name)
+static int run_load(struct job *job, void *store, struct error *error)
 {
-	int64_t fired;
+	struct scheduler *scheduler = container_of(job, struct scheduler, load);
 
 	store_begin(store);
-	fired = sql_run(store, "SELECT fired FROM schedules WHERE name = ?",
-			SQL_VALUES(SQL_TEXT(name)));
-	store_end(store);
-	return (uint64_t)fired;
+	for (struct rows rows = sql_query(store, "SELECT name, fired FROM schedules", NULL);
+	     rows_next(&rows);) {
+		struct last_run *run = list_append(&scheduler->stored_runs);
+
+		text_copy(run->name, sizeof(run->name), rows_text(&rows, 0));
+		run->fired = (uint64_t)rows_int(&rows, 1);
+	}
+	return store_conclude(store, 0, error);
 }
 
-static void fire(struct scheduler *scheduler, struct schedule *schedule, uint64_t now)
+static void on_loaded(struct job *job)
+{
+	struct scheduler *scheduler = container_of(job, struct scheduler, load);
+
+	list_for_each(stored, &scheduler->stored_runs) {
+		struct last_run *run = provide_run(scheduler, stored->name);
+
+		run->fired = run->fired ? run->fired : stored->fired;
+	}
+}
+
+static void prepare_save(struct job *job)
+{
+	struct scheduler *scheduler = container_of(job, struct scheduler, save);
+
+	free(scheduler->stored_runs.item);
+	memset(&scheduler->stored_runs, 0, sizeof(scheduler->stored_runs));
+	list_for_each(run, &scheduler->runs)
+		if (run->fired)
+			*list_append(&scheduler->stored_runs) = *run;
+}
+
+static int run_save(struct job *job, void *store, struct error *error)
+{
+	store_begin_writing(store);
+	list_for_each(run, &container_of(job, struct scheduler, save)->stored_runs)
+		sql_run(store, "REPLACE INTO schedules VALUES (?, ?)",
+			SQL_VALUES(SQL_TEXT(run->name), SQL_INT(run->fired)));
+	return store_conclude(store, 0, error);
+}
+
+/* Queues @sweep, or if that is NULL counts a turn that was skipped because of @error. */
+static void take_turn(struct scheduler *scheduler, const char *name, struct live_sweep *sweep,
+		      struct error *error)
+{
+	bool queued = sweep && !queue_submit(scheduler->queue, sweep, error);
+	struct last_run *run = provide_run(scheduler, name);
+
+	if (queued) {
+		run->fired = scheduler->looked;
+		job_submit(&scheduler->queue->store->jobs, &scheduler->save);
+	} else {
+		log_daemon(LOG_WARNING, "[sweep %s] cannot run: %s", name, error->message);
+	}
+	for (size_t i = 0; i < scheduler->count; i++) {
+		if (strcmp(scheduler->schedules[i].config.name, name) != 0)
+			continue;
+		scheduler->schedules[i].fired = run->fired;
+		scheduler->schedules[i].skipped += !queued;
+	}
+}
+
+static int run_resolve(struct job *job, void *store, struct error *error)
+{
+	return history_resolve_baselines(
+		store, container_of(job, struct scheduler, resolve)->baselines, error);
+}
+
+static void on_resolved(struct job *job)
+{
+	struct scheduler *scheduler = container_of(job, struct scheduler, resolve);
+	struct live_sweep *sweep = scheduler->unresolved;
+
+	if (!sweep)
+		return;
+	json_unref(&sweep->baselines);
+	sweep->baselines = json_object_get(scheduler->baselines);
+	json_unref(&scheduler->baselines);
+	take_turn(scheduler, sweep_name(sweep), job->rc < 0 ? NULL : sweep_share(sweep),
+		  &job->error);
+	sweep_release(sweep);
+	scheduler->unresolved = NULL;
+}
+
+static void fire(struct scheduler *scheduler, struct schedule *schedule)
 {
 	auto_json json_object *request = json_new_object();
 	const char *name = schedule->config.name;
@@ -55,13 +132,13 @@ static void fire(struct scheduler *scheduler, struct schedule *schedule, uint64_
 	}
 	json_put_string(request, "run", name);
 	sweep = plan_sweep(request, scheduler->config, &error);
-	if (!sweep || queue_submit(scheduler->queue, sweep, &error) < 0) {
-		log_daemon(LOG_WARNING, "[sweep %s] cannot run: %s", name, error.message);
-		schedule->skipped++;
+	if (!sweep || !sweep_names_baselines(sweep)) {
+		take_turn(scheduler, name, sweep, &error);
 		return;
 	}
-	schedule->fired = now;
-	remember(scheduler->queue->store, schedule);
+	scheduler->unresolved = sweep;
+	scheduler->baselines = json_clone(sweep->baselines);
+	job_submit(&scheduler->queue->store->jobs, &scheduler->resolve);
 }
 
 static bool has_room(const struct queue *queue)
@@ -95,9 +172,9 @@ static uint64_t fire_those_due(struct scheduler *scheduler, uint64_t now)
 			scheduler->queue->executor.excused = now;
 			return LONGEST_SLEEP;
 		}
-		if (!has_room(scheduler->queue))
+		if (!has_room(scheduler->queue) || scheduler->unresolved)
 			return QUEUE_LOOK;
-		fire(scheduler, schedule, now);
+		fire(scheduler, schedule);
 		schedule->due = calendar_next(&schedule->config, scheduler->host, now);
 	}
 	return MIN(LONGEST_SLEEP, schedule->due - now);
@@ -119,39 +196,21 @@ static void look(struct timer *timer)
 		timer_set(timer, fire_those_due(scheduler, now), look);
 }
 
-static uint64_t believed_time(struct scheduler *scheduler)
-{
-	uint64_t wall = clock_read(CLOCK_REALTIME), uptime = clock_read(CLOCK_BOOTTIME);
-	uint64_t elapsed = uptime - scheduler->believed_at,
-		 expected = scheduler->believed + elapsed;
-
-	if (scheduler->believed && wall > expected + SECOND && elapsed < STEP_DOUBTED)
-		return expected;
-	scheduler->believed = wall;
-	scheduler->believed_at = uptime;
-	return wall;
-}
-
-static void expire(struct timer *timer)
-{
-	struct scheduler *scheduler = container_of(timer, struct scheduler, expiry);
-	uint64_t retention = scheduler->config->retention, now = believed_time(scheduler);
-	bool more =
-		archive_expire(scheduler->queue->store, retention ? now - MIN(now, retention) : 0);
-
-	timer_set(timer,
-		  more ? BETWEEN_EXPIRIES : MIN(retention ? retention : NEVER, LONGEST_SLEEP),
-		  expire);
-}
-
 void scheduler_init(struct scheduler *scheduler, const struct config *config, struct queue *queue)
 {
-	*scheduler = (struct scheduler){ .config = config, .queue = queue };
+	*scheduler = (struct scheduler){
+		.config = config,
+		.queue = queue,
+		.load = { .run = run_load, .done = on_loaded },
+		.save = { .prepare = prepare_save, .run = run_save },
+		.resolve = { .run = run_resolve, .done = on_resolved },
+	};
 	gethostname(scheduler->host, sizeof(scheduler->host) - 1);
+	job_submit(&queue->store->jobs, &scheduler->load);
+	job_thread_wait(&queue->store->jobs);
 }
 
-static struct schedule adopt(const struct scheduler *scheduler,
-			     const struct schedule_config *config)
+static struct schedule adopt(struct scheduler *scheduler, const struct schedule_config *config)
 {
 	struct schedule schedule = { .config = *config };
 
@@ -163,7 +222,7 @@ static struct schedule adopt(const struct scheduler *scheduler,
 			return scheduler->schedules[i];
 	}
 	schedule.config.request = NULL;
-	schedule.fired = recall(scheduler->queue->store, config->name);
+	schedule.fired = provide_run(scheduler, config->name)->fired;
 	schedule.due = calendar_resume(config, scheduler->host, schedule.fired,
 				       clock_read(CLOCK_REALTIME));
 	return schedule;
@@ -181,7 +240,6 @@ void scheduler_configure(struct scheduler *scheduler)
 	scheduler->schedules = next;
 	scheduler->count = config->schedule_count;
 	scheduler_wake(scheduler);
-	expire(&scheduler->expiry);
 }
 
 void scheduler_wake(struct scheduler *scheduler)
@@ -189,9 +247,17 @@ void scheduler_wake(struct scheduler *scheduler)
 	timer_set(&scheduler->timer, 0, look);
 }
 
-void scheduler_free(struct scheduler *scheduler)
+void scheduler_stop(struct scheduler *scheduler)
 {
 	timer_cancel(&scheduler->timer);
-	timer_cancel(&scheduler->expiry);
+	sweep_release(scheduler->unresolved);
+	scheduler->unresolved = NULL;
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+	json_unref(&scheduler->baselines);
+	free(scheduler->runs.item);
+	free(scheduler->stored_runs.item);
 	free(scheduler->schedules);
 }

@@ -1,4 +1,4 @@
-/* Queues the configured sweeps when they are due, and expires old ones. */
+/* Queues the configured sweeps when they are due. */
 #pragma once
 
 #include "daemon/sweeps/queue.h"
@@ -9,18 +9,31 @@ struct schedule {
 	uint64_t skipped;              /* turns that queued no sweep */
 };
 
+struct last_run {
+	char name[NAME_SIZE];
+	uint64_t fired;
+};
+
 struct scheduler {
 	const struct config *config;
 	struct queue *queue;
 	char host[256];
 	size_t count;
 	struct schedule *schedules;
-	struct timer timer, expiry;
+	struct timer timer;
 	uint64_t looked; /* the wall clock when the timer last fired */
-	uint64_t believed,
-		believed_at; /* the wall clock that expiry goes by, and the uptime then */
+
+	/* By name, also of sections that are gone; and the copy that the job loads or saves. */
+	LIST_OF(struct last_run) runs, stored_runs;
+	struct job load, save;
+
+	/* A sweep that is due, while the store resolves a copy of its baselines. */
+	struct live_sweep *unresolved;
+	json_object *baselines;
+	struct job resolve;
 };
 
+/* Waits for the times of the last runs, unless the disk hangs. */
 void scheduler_init(struct scheduler *scheduler, const struct config *config, struct queue *queue);
 
 /* Whenever the configuration has changed. */
@@ -28,4 +41,7 @@ void scheduler_configure(struct scheduler *scheduler);
 
 /* Whenever the pauses have. */
 void scheduler_wake(struct scheduler *scheduler);
+void scheduler_stop(struct scheduler *scheduler);
+
+/* After the store's thread has stopped. */
 void scheduler_free(struct scheduler *scheduler);

@@ -50,6 +50,14 @@ bool sweep_knows_section(const struct live_sweep *sweep, const char *name)
 	return names_find(&sweep->sections, name) < sweep->sections.count;
 }
 
+bool sweep_names_baselines(const struct live_sweep *sweep)
+{
+	for (size_t i = 0; i < json_length(sweep->baselines); i++)
+		if (!json_object_is_type(json_at(sweep->baselines, i), json_type_object))
+			return true;
+	return false;
+}
+
 void planned_cell_free(struct planned_cell *cell)
 {
 	free(cell->identity);

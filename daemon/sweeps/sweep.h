@@ -67,7 +67,6 @@ struct live_sweep {
 	size_t cells_judged, verdicts[VERDICT_COUNT];
 
 	struct saved saved;
-	struct error store_error; /* why the rest is not saved */
 	TAILQ_ENTRY(live_sweep) link;
 };
 
@@ -77,6 +76,9 @@ void sweep_release(struct live_sweep *sweep);
 
 void sweep_note_sections(struct live_sweep *sweep, const struct config *config);
 bool sweep_knows_section(const struct live_sweep *sweep, const char *name);
+
+/* Whether its baselines have an id, which the store must resolve before it is queued. */
+bool sweep_names_baselines(const struct live_sweep *sweep);
 
 void planned_cell_free(struct planned_cell *cell);
 

@@ -13,11 +13,16 @@
 
 #define TRIALS_IN_A_RERUN 3
 
-/* How long a sweep waits for a peer that it has just lost, which may only be restarting. */
-#define PEER_GRACE (5 * SECOND)
-#define PEER_LOOK (250 * MILLISECOND)
+/* Reads the baselines of the open hearings, into copies of what the store needs of them. */
+struct baseline_lookup {
+	struct job job;
+	struct sweep_executor *executor;
+	size_t count;
+	json_object *identities[MAX_TOGETHER];
+	struct hearing hearings[MAX_TOGETHER];
+};
 
-static void proceed(struct timer *timer);
+static void dispatch(struct sweep_executor *executor, enum executor_event event);
 
 static bool is_hearing(const struct live_sweep *sweep)
 {
@@ -40,8 +45,6 @@ static void open_hearing(struct sweep_executor *executor, size_t index, struct h
 	hearing->inconclusive = sweep->start_at ? UINT_MAX : 0;
 	if (sweep->baselines)
 		hearing->baseline = baseline_from_digests(sweep->baselines, cell);
-	else
-		history_recall(executor->store, cell, hearing);
 	ladders_add(&executor->ladders, cell, hearing->sample);
 }
 
@@ -174,48 +177,32 @@ static void on_trial(struct trial_runner *trial, json_object *records)
 	if (records && !sweep_is_over(executor->sweep) && !must_repeat(executor, records))
 		take_records(executor, records);
 	json_unref(&records);
-	timer_set(&executor->timer, 0, proceed);
+	dispatch(executor, ON_TRIAL_ENDED);
 }
 
-static void fail_trial(struct sweep_executor *executor, size_t count, const char *cause,
-		       bool declined)
+static const struct planned_cell *next_cells(const struct sweep_executor *executor)
+{
+	return &executor->sweep->cells[current_cell(executor->sweep)];
+}
+
+static void fail_trial(struct sweep_executor *executor, const char *cause, bool declined)
 {
 	auto_json json_object *records = json_new_array();
 
-	while (json_length(records) < count)
+	while (json_length(records) < next_cells(executor)->company)
 		json_append(records, record_failure(cause, declined));
 	take_records(executor, records);
-	timer_set(&executor->timer, 0, proceed);
 }
 
-static void handle_unavailable_host(struct sweep_executor *executor, size_t count, int code,
-				    const char *cause)
+static struct names next_peers(const struct sweep_executor *executor)
 {
-	if (clock_now() < executor->grace_ends) {
-		lock_set_release(&executor->lock_set);
-		timer_set(&executor->timer, PEER_LOOK, proceed);
-		return;
-	}
-	if (code == -EPERM)
-		excuse(executor);
-	fail_trial(executor, count, cause, true);
-}
+	const struct planned_cell *first = next_cells(executor);
+	struct names peers = { 0 };
 
-/* Returns false if they are yet to be had: the executor then proceeds again when they are. */
-static bool has_hosts(struct sweep_executor *executor, const struct planned_cell *company)
-{
-	auto_names struct names peers = { 0 };
-
-	for (const struct planned_cell *cell = company; cell < company + company->company; cell++)
+	for (const struct planned_cell *cell = first; cell < first + first->company; cell++)
 		if (*cell->peer && names_find(&peers, cell->peer) == peers.count)
 			names_addf(&peers, "%s", cell->peer);
-	if (lock_set_covers(&executor->lock_set, &peers))
-		return true;
-	if (executor->lock_set.broken)
-		executor->grace_ends = clock_now() + PEER_GRACE;
-	paths_remove_temporary(executor->paths);
-	lock_set_acquire(&executor->lock_set, &peers);
-	return false;
+	return peers;
 }
 
 static int make_spec(struct sweep_executor *executor, const struct planned_cell *cell,
@@ -234,68 +221,44 @@ static int make_spec(struct sweep_executor *executor, const struct planned_cell 
 	return 0;
 }
 
-static void start_trial(struct sweep_executor *executor)
+static int run_lookup(struct job *job, void *store, struct error *error)
 {
-	const struct planned_cell *cell = &executor->sweep->cells[current_cell(executor->sweep)];
-	struct trial_spec specs[MAX_TOGETHER];
-	struct error error;
-	int rc;
+	struct baseline_lookup *lookup = container_of(job, struct baseline_lookup, job);
 
-	if (!has_hosts(executor, cell))
-		return;
-	if (executor->sweep->search && !executor->search.probes)
-		search_begin(&executor->search, cell->settings.rate);
-	rc = lock_set_error(&executor->lock_set, &error);
-	if (rc < 0) {
-		handle_unavailable_host(executor, cell->company, rc, error.message);
-		return;
-	}
-	executor->grace_ends = 0;
-	for (size_t i = 0; i < cell->company && !rc; i++)
-		rc = make_spec(executor, &cell[i], &specs[i], &error);
-	if (rc < 0)
-		fail_trial(executor, cell->company, error.message, false);
-	else
-		trial_runner_start(&executor->trial, specs, cell->company);
+	for (size_t i = 0; i < lookup->count; i++)
+		history_recall(store, lookup->identities[i], &lookup->hearings[i]);
+	return 0;
 }
 
-static void hear(struct sweep_executor *executor)
+static void destroy_lookup(struct job *job)
 {
-	struct live_sweep *sweep = executor->sweep;
+	struct baseline_lookup *lookup = container_of(job, struct baseline_lookup, job);
 
-	for (; executor->hearing_count < sweep->cells[sweep->cells_judged].company;
-	     executor->hearing_count++)
-		open_hearing(executor, sweep->cells_judged + executor->hearing_count,
-			     &executor->hearings[executor->hearing_count]);
-	for (size_t i = 0; i < executor->hearing_count; i++) {
-		if (hearing_wants_rerun(&executor->hearings[i])) {
-			start_trial(executor);
-			return;
-		}
+	for (size_t i = 0; i < lookup->count; i++) {
+		json_unref(&lookup->identities[i]);
+		hearing_free(&lookup->hearings[i]);
 	}
-	for (size_t i = 0; i < executor->hearing_count; i++)
-		close_hearing(sweep, &executor->hearings[i]);
-	executor->hearing_count = 0;
-	executor->progressed(executor);
-	timer_set(&executor->timer, 0, proceed);
+	free(lookup);
 }
 
-static void proceed(struct timer *timer)
+static void end_lookup(struct sweep_executor *executor)
 {
-	struct sweep_executor *executor = container_of(timer, struct sweep_executor, timer);
-	struct live_sweep *sweep = executor->sweep;
+	job_release(executor->lookup);
+	executor->lookup = NULL;
+}
 
-	if (sweep_is_over(sweep)) {
-		executor->ended(executor);
-	} else if (!is_hearing(sweep)) {
-		start_trial(executor);
-	} else if (sweep->cells_judged < sweep->cell_count) {
-		hear(executor);
-	} else {
-		json_unref(&sweep->cliffs);
-		sweep->cliffs = ladders_find_cliffs(&executor->ladders);
-		executor->ended(executor);
+static void on_lookup(struct job *job)
+{
+	struct baseline_lookup *lookup = container_of(job, struct baseline_lookup, job);
+	struct sweep_executor *executor = lookup->executor;
+
+	for (size_t i = 0; i < lookup->count; i++) {
+		executor->hearings[i].baseline = json_object_get(lookup->hearings[i].baseline);
+		executor->hearings[i].lasting = lookup->hearings[i].lasting;
+		executor->hearings[i].forgetful = lookup->hearings[i].forgetful;
 	}
+	end_lookup(executor);
+	dispatch(executor, ON_BASELINES_READ);
 }
 
 static void on_quiet(void *context)
@@ -303,7 +266,185 @@ static void on_quiet(void *context)
 	struct sweep_executor *executor = context;
 
 	executor->trial.quiet_since = clock_now();
-	timer_set(&executor->timer, 0, proceed);
+	dispatch(executor, ON_QUIET);
+}
+
+static enum executor_event plan_trial(struct sweep_executor *executor)
+{
+	auto_names struct names peers = next_peers(executor);
+	struct error ignored;
+
+	if (!lock_set_covers(&executor->lock_set, &peers))
+		return executor->lock_set.broken ? ON_PEER_LOST : ON_NEED_HOSTS;
+	if (executor->sweep->search && !executor->search.probes)
+		search_begin(&executor->search, next_cells(executor)->settings.rate);
+	return lock_set_error(&executor->lock_set, &ignored) < 0 ? ON_HOST_UNAVAILABLE
+								 : ON_HOSTS_READY;
+}
+
+static enum executor_event plan_verdicts(struct sweep_executor *executor)
+{
+	struct live_sweep *sweep = executor->sweep;
+
+	if (!executor->hearing_count) {
+		executor->hearing_count = next_cells(executor)->company;
+		for (size_t i = 0; i < executor->hearing_count; i++)
+			open_hearing(executor, sweep->cells_judged + i, &executor->hearings[i]);
+		if (!sweep->baselines)
+			return ON_NEED_BASELINES;
+	}
+	for (size_t i = 0; i < executor->hearing_count; i++)
+		if (hearing_wants_rerun(&executor->hearings[i]))
+			return plan_trial(executor);
+	for (size_t i = 0; i < executor->hearing_count; i++)
+		close_hearing(sweep, &executor->hearings[i]);
+	executor->hearing_count = 0;
+	executor->progressed(executor);
+	return ON_STEP_DONE;
+}
+
+/* What is done on entering each state. It returns the event that follows at once, if one does. */
+
+static enum executor_event enter_idle(struct sweep_executor *executor)
+{
+	executor->ended(executor);
+	return ON_NOTHING;
+}
+
+static enum executor_event enter_planning(struct sweep_executor *executor)
+{
+	struct live_sweep *sweep = executor->sweep;
+
+	if (sweep_is_over(sweep))
+		return ON_FINISHED;
+	if (!is_hearing(sweep))
+		return plan_trial(executor);
+	if (sweep->cells_judged < sweep->cell_count)
+		return plan_verdicts(executor);
+	json_unref(&sweep->cliffs);
+	sweep->cliffs = ladders_find_cliffs(&executor->ladders);
+	return ON_FINISHED;
+}
+
+static enum executor_event enter_locking(struct sweep_executor *executor)
+{
+	auto_names struct names peers = next_peers(executor);
+
+	paths_remove_temporary(executor->paths);
+	lock_set_acquire(&executor->lock_set, &peers);
+	return ON_NOTHING;
+}
+
+static enum executor_event enter_quiescing(struct sweep_executor *executor)
+{
+	paths_hold(executor->paths, on_quiet, executor);
+	return ON_NOTHING;
+}
+
+static enum executor_event enter_awaiting_peer(struct sweep_executor *executor)
+{
+	lock_set_release(&executor->lock_set);
+	return ON_NOTHING;
+}
+
+static enum executor_event enter_failing_trial(struct sweep_executor *executor)
+{
+	struct error error;
+
+	if (lock_set_error(&executor->lock_set, &error) == -EPERM)
+		excuse(executor);
+	fail_trial(executor, error.message, true);
+	return ON_STEP_DONE;
+}
+
+static enum executor_event enter_trial(struct sweep_executor *executor)
+{
+	const struct planned_cell *cell = next_cells(executor);
+	struct trial_spec specs[MAX_TOGETHER];
+	struct error error;
+
+	for (size_t i = 0; i < cell->company; i++) {
+		if (make_spec(executor, &cell[i], &specs[i], &error) < 0) {
+			fail_trial(executor, error.message, false);
+			return ON_TRIAL_ENDED;
+		}
+	}
+	trial_runner_start(&executor->trial, specs, cell->company);
+	return ON_NOTHING;
+}
+
+static enum executor_event enter_aborting_trial(struct sweep_executor *executor)
+{
+	trial_runner_cancel(&executor->trial);
+	return ON_NOTHING;
+}
+
+static enum executor_event enter_reading_baselines(struct sweep_executor *executor)
+{
+	struct baseline_lookup *lookup = must_calloc(1, sizeof(*lookup));
+
+	lookup->job =
+		(struct job){ .run = run_lookup, .done = on_lookup, .destroy = destroy_lookup };
+	lookup->executor = executor;
+	lookup->count = executor->hearing_count;
+	for (size_t i = 0; i < lookup->count; i++) {
+		lookup->identities[i] = json_from_own(next_cells(executor)[i].identity);
+		lookup->hearings[i].sample = json_clone(executor->hearings[i].sample);
+		lookup->hearings[i].criteria = executor->hearings[i].criteria;
+	}
+	executor->lookup = &lookup->job;
+	job_submit(&executor->store->jobs, executor->lookup);
+	return ON_NOTHING;
+}
+
+/* A rerun takes the hosts anew. */
+static enum executor_event enter_awaiting_store(struct sweep_executor *executor)
+{
+	lock_set_release(&executor->lock_set);
+	paths_release(executor->paths);
+	return ON_NOTHING;
+}
+
+static enum executor_event enter_skipping_baselines(struct sweep_executor *executor)
+{
+	end_lookup(executor);
+	for (size_t i = 0; i < executor->hearing_count; i++) {
+		executor->hearings[i].baseline = baseline_create("history");
+		executor->hearings[i].forgetful = true;
+	}
+	return ON_STEP_DONE;
+}
+
+static enum executor_event (*const enter[EXECUTOR_STATE_COUNT])(struct sweep_executor *) = {
+	[EXECUTOR_IDLE] = enter_idle,
+	[EXECUTOR_PLANNING] = enter_planning,
+	[EXECUTOR_LOCKING] = enter_locking,
+	[EXECUTOR_QUIESCING] = enter_quiescing,
+	[EXECUTOR_AWAITING_PEER] = enter_awaiting_peer,
+	[EXECUTOR_FAILING_TRIAL] = enter_failing_trial,
+	[EXECUTOR_IN_TRIAL] = enter_trial,
+	[EXECUTOR_ABORTING_TRIAL] = enter_aborting_trial,
+	[EXECUTOR_READING_BASELINES] = enter_reading_baselines,
+	[EXECUTOR_AWAITING_STORE] = enter_awaiting_store,
+	[EXECUTOR_SKIPPING_BASELINES] = enter_skipping_baselines,
+};
+
+static void on_timeout(struct timer *timer)
+{
+	dispatch(container_of(timer, struct sweep_executor, timer), ON_TIMEOUT);
+}
+
+static void dispatch(struct sweep_executor *executor, enum executor_event event)
+{
+	struct executor_fsm *fsm = &executor->fsm;
+
+	fsm->store_blocked_since = executor->store->jobs.blocked_since;
+	for (uint64_t now = clock_now(); executor_fsm_step(fsm, event, now);) {
+		timer_cancel(&executor->timer);
+		if (fsm->deadline != NEVER)
+			timer_set(&executor->timer, fsm->deadline - now, on_timeout);
+		event = enter[fsm->state] ? enter[fsm->state](executor) : ON_NOTHING;
+	}
 }
 
 static void on_locked(struct lock_set *lock_set)
@@ -312,10 +453,8 @@ static void on_locked(struct lock_set *lock_set)
 	struct error ignored;
 
 	executor->sweep->waiting_for[0] = '\0';
-	if (lock_set_error(lock_set, &ignored) < 0)
-		timer_set(&executor->timer, 0, proceed);
-	else
-		paths_hold(executor->paths, on_quiet, executor);
+	dispatch(executor,
+		 lock_set_error(lock_set, &ignored) < 0 ? ON_HOST_UNAVAILABLE : ON_HOSTS_LOCKED);
 }
 
 static void on_refused(struct lock_set *lock_set, const char *host)
@@ -353,15 +492,12 @@ void executor_start(struct sweep_executor *executor, struct live_sweep *sweep)
 		.eager = sweep->search,
 		.done = on_trial,
 	};
-	timer_set(&executor->timer, 0, proceed);
+	dispatch(executor, ON_START);
 }
 
 void executor_cancel(struct sweep_executor *executor)
 {
-	if (executor->trial.count)
-		trial_runner_cancel(&executor->trial);
-	else
-		timer_set(&executor->timer, 0, proceed);
+	dispatch(executor, ON_CANCEL);
 }
 
 void executor_abandon(struct sweep_executor *executor)
@@ -371,7 +507,8 @@ void executor_abandon(struct sweep_executor *executor)
 	paths_stop_waiting(executor->paths);
 	lock_set_release(&executor->lock_set);
 	json_unref(&executor->first_try);
-	executor->grace_ends = 0;
+	end_lookup(executor);
+	executor->fsm = (struct executor_fsm){ 0 };
 	search_free(&executor->search);
 	ladders_free(&executor->ladders);
 	for (size_t i = 0; i < executor->hearing_count; i++) {

@@ -6,7 +6,8 @@
 
 #include "daemon/paths/paths.h"
 #include "daemon/peer_client/lock_set.h"
-#include "daemon/store/store.h"
+#include "daemon/store/store_thread.h"
+#include "daemon/sweeps/executor_fsm.h"
 #include "daemon/sweeps/search.h"
 #include "daemon/sweeps/sweep.h"
 #include "daemon/sweeps/trial_runner.h"
@@ -15,7 +16,7 @@
 struct sweep_executor {
 	/* Set by the caller. Neither function is called from within one below. */
 	struct paths *paths;
-	struct store *store;
+	struct store_thread *store;
 	void (*progressed)(struct sweep_executor *executor);
 	void (*ended)(struct sweep_executor *executor); /* all is done, or the sweep is over; no
 							   path is in a trial */
@@ -24,9 +25,10 @@ struct sweep_executor {
 	uint64_t epoch;           /* of the paths when it began */
 	struct lock_set lock_set;
 	struct trial_runner trial;
+	struct executor_fsm fsm;
 	struct timer timer;
+	struct job *lookup;     /* of the baselines; NULL if none is under way */
 	json_object *first_try; /* the records of the trial that is being run again */
-	uint64_t grace_ends;    /* until when a peer that was lost is waited for */
 	struct search search;
 
 	size_t hearing_count; /* 0 while none is open */

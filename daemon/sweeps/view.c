@@ -2,40 +2,33 @@
 
 #include <string.h>
 
-static json_object *heading_of(const struct live_sweep *sweep)
+void view_note_unsaved(const struct queue *queue, const struct live_sweep *sweep, json_object *head)
 {
-	json_object *heading = sweep_heading(sweep);
+	if (!sweep_is_saved(sweep, queue->store->generation))
+		json_put_string(head, "store_error", queue->store->trouble.message);
+}
 
-	json_put_string(heading, "store_error", sweep->store_error.message);
-	return heading;
+static json_object *head_of(const struct live_sweep *sweep, bool details)
+{
+	auto_json json_object *head = sweep_heading(sweep),
+			      *rest = details ? sweep_details(sweep) : NULL;
+
+	json_copy_all(head, rest);
+	return json_clone(head);
 }
 
 void view_of(struct view *view, struct live_sweep *sweep, bool details)
 {
-	auto_json json_object *rest = details ? sweep_details(sweep) : NULL;
-
 	view->sweep = sweep_share(sweep);
 	view->trials = sweep->trial_count;
-	view->head = heading_of(sweep);
-	json_copy_all(view->head, rest);
+	view->over = sweep_is_over(sweep);
+	view->head = head_of(sweep, details);
 }
 
-int view_open(struct view *view, struct queue *queue, const char *id, bool details,
-	      struct error *error)
-{
-	struct live_sweep *sweep = queue_find(queue, id);
-
-	view->store = queue->store;
-	if (!sweep)
-		return archive_read(view->store, id, details, &view->number, &view->head, error);
-	view_of(view, sweep, details);
-	return 0;
-}
-
-int view_next_cell(struct view *view, json_object **cell, struct error *error)
+int view_next_cell(struct view *view, struct store *store, json_object **cell, struct error *error)
 {
 	if (!view->sweep)
-		return archive_read_cell(view->store, view->number, view->next++, cell, error);
+		return archive_read_cell(store, view->number, view->next++, cell, error);
 	*cell = sweep_cell(view->sweep, view->next++, view->trials);
 	return 0;
 }
@@ -47,40 +40,44 @@ void view_close(struct view *view)
 	view->sweep = NULL;
 }
 
+static json_object *heading_of(const struct queue *queue, const struct live_sweep *sweep)
+{
+	json_object *heading = head_of(sweep, false);
+
+	view_note_unsaved(queue, sweep, heading);
+	return heading;
+}
+
 /* What the store has nothing of is newer than all that it has. */
-static void list_unsaved(struct queue *queue, struct selection *selection, json_object *headings)
+void view_list_memory(const struct queue *queue, struct selection *selection, bool all,
+		      json_object *headings)
 {
 	struct live_sweep *sweep = TAILQ_LAST(&queue->sweeps, sweep_list);
+	uint64_t generation = all ? 0 : queue->store->generation;
 
 	if (selection->before) {
 		sweep = queue_find(queue, selection->before);
-		if (!sweep || archive_number_of(queue->store, sweep))
+		if (!sweep || sweep_saved_number(sweep, generation))
 			return;
 		sweep = TAILQ_PREV(sweep, sweep_list, link);
 		selection->before = NULL;
 	}
 	for (; sweep && selection->limit; sweep = TAILQ_PREV(sweep, sweep_list, link)) {
-		if (archive_number_of(queue->store, sweep) ||
+		if (sweep_saved_number(sweep, generation) ||
 		    (selection->name && strcmp(selection->name, sweep_name(sweep)) != 0))
 			continue;
-		json_append(headings, heading_of(sweep));
+		json_append(headings, heading_of(queue, sweep));
 		selection->limit--;
 	}
 }
 
-int view_list(struct queue *queue, struct selection selection, json_object *headings,
-	      struct error *error)
+void view_update_list(const struct queue *queue, json_object *headings)
 {
-	int rc;
-
-	list_unsaved(queue, &selection, headings);
-	rc = archive_list(queue->store, &selection, headings, error);
 	for (size_t i = 0; i < json_length(headings); i++) {
 		struct live_sweep *sweep =
 			queue_find(queue, json_get_string(json_at(headings, i), "id"));
 
 		if (sweep)
-			json_object_array_put_idx(headings, i, heading_of(sweep));
+			json_object_array_put_idx(headings, i, heading_of(queue, sweep));
 	}
-	return rc;
 }

@@ -6,27 +6,32 @@
 
 /* Starts zeroed. */
 struct view {
-	json_object *head; /* all but the cells */
+	json_object *head; /* all but the cells; shares nothing with the sweep */
 	size_t next;
 
-	struct live_sweep *sweep;
+	struct live_sweep *sweep; /* NULL if it is read from the store, and so on that thread */
 	size_t trials;
-
-	struct store *store;
+	bool over;
 	int64_t number;
 };
 
 /* Without @details the head is only what a list shows. */
 void view_of(struct view *view, struct live_sweep *sweep, bool details);
-int view_open(struct view *view, struct queue *queue, const char *id, bool details,
-	      struct error *error);
 
-/* Leaves *@cell NULL after the last. */
-int view_next_cell(struct view *view, json_object **cell, struct error *error);
+/* Leaves *@cell NULL after the last. A sweep in memory needs no @store. */
+int view_next_cell(struct view *view, struct store *store, json_object **cell, struct error *error);
 void view_close(struct view *view);
 
-#define auto_view __attribute__((cleanup(view_close)))
+/* Adds why the store lacks some of @sweep, if it is in trouble. */
+void view_note_unsaved(const struct queue *queue, const struct live_sweep *sweep,
+		       json_object *head);
 
-/* The headings of all sweeps, saved or not. If the store fails, those in memory are still added. */
-int view_list(struct queue *queue, struct selection selection, json_object *headings,
-	      struct error *error);
+/*
+ * Appends the headings of the sweeps that are only in memory, or of @all that are there, and leaves
+ * in @selection what the store is to add.
+ */
+void view_list_memory(const struct queue *queue, struct selection *selection, bool all,
+		      json_object *headings);
+
+/* Brings those of @headings up to date whose sweeps are in memory. */
+void view_update_list(const struct queue *queue, json_object *headings);

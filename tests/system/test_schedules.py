@@ -76,6 +76,18 @@ def test_a_configured_sweep_runs_on_request_with_changes(start):
     assert refusal["field"] == "run" and "'manual'" in refusal["message"]
 
 
+def test_a_schedule_is_judged_by_the_sweep_that_it_names(start):
+    daemon = start(IDLE)
+    baseline = daemon.sweep(rate="10M")["id"]
+    daemon.reload(IDLE + schedule("known", every="1s", baseline=baseline)
+                  + schedule("unknown", every="1s", baseline="none-such"))
+    wait_for(lambda: [each for each in daemon.listed("&name=known") if each["state"] == "done"],
+             "a sweep")
+    wait_for(lambda: "[sweep unknown] cannot run: baseline: there is no sweep" in daemon.log(),
+             "a refusal")
+    assert not daemon.listed("&name=unknown")
+
+
 @pytest.mark.parametrize("lines, expected", [
     ("evry = 10m", ":2: evry: unknown key; the nearest is 'every'"),
     ("every = 10m\nat = 02:00", ":3: at: a sweep takes every or at, not both"),

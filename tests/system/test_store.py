@@ -185,6 +185,39 @@ def test_a_second_daemon_leaves_the_pauses_of_the_first_alone(start):
         "job 1"]
 
 
+def test_a_second_daemon_does_not_take_the_directory_while_the_first_restarts(start):
+    first = start(IDLE)
+    sweep = first.store_output(outputs.osu_bw())
+    first.pause(holder="job 1")
+    second = start(IDLE, state=first.state)
+    first.stop()
+    second.reload(IDLE)
+    assert second.request("GET", f"/api/v1/sweeps/{sweep['id']}").status == 503
+    again = start(IDLE, state=first.state)
+    assert [pause["holder"] for pause in again.status()["pauses"]] == ["job 1"]
+    assert again.result(sweep["id"]) == sweep and "another daemon's" in store_error(second)
+
+
+def test_a_sweep_that_expires_in_steps_is_seen_whole_or_not_at_all(start):
+    daemon = start(IDLE)
+    table = "# OSU MPI Bandwidth Test v7.4\n# Size Bandwidth (MB/s)\n" + "".join(
+        f"{size} 1.50\n" for size in range(1, 3001))
+    sweep = daemon.store_output(table)
+    route = f"/api/v1/sweeps/{sweep['id']}"
+    assert len(sweep["cells"]) == 3000
+    daemon.reload("[daemon]\nretention = 1s\n" + IDLE)
+
+    def is_gone():
+        reply = daemon.request("GET", route)
+        assert reply.status == 404 or reply.json() == sweep or "expired" in reply.json()[
+            "store_error"]
+        return reply.status == 404
+    wait_for(is_gone, "the expiry")
+    with contextlib.closing(sqlite3.connect(daemon.state / "warmwire.db")) as database:
+        wait_for(lambda: not any(database.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0]
+                                 for name in ("sweeps", "cells", "trials", "series")), "its rows")
+
+
 @pytest.mark.parametrize("table, column", [
     ("sweeps", "heading"), ("details", "body"), ("trials", "record"), ("cells", "identity"),
     ("cells", "outcome"), ("cells", "sample"), ("series", "identity"), ("series", "baseline"),
