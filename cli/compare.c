@@ -117,12 +117,17 @@ static bool has_nameless_table(json_object *cells, json_object *sweep)
 /* Returns false if two cells then have the same name. */
 static bool rename_cells(json_object *cells, json_object *shown)
 {
-	auto_json json_object *names = json_new_object();
+	auto_json json_object *names = json_new_object(), *owner = json_new_object();
+	auto_struct(identity) known = { 0 };
 
+	json_put(owner, "settings", json_object_get(shown));
+	from_json(identity, owner, &known);
 	for (size_t i = 0; i < json_length(cells); i++) {
+		auto_struct(identity) identity = { 0 };
 		auto_text struct text name = { 0 };
 
-		imported_cell_name(json_get(json_at(cells, i), "settings"), shown, &name);
+		from_json(identity, json_at(cells, i), &identity);
+		imported_cell_name(&identity, &known, &name);
 		json_put_string(json_at(cells, i), "path", IMPORTED);
 		json_put(json_at(cells, i), "cell", json_object_new_string(text_string(&name)));
 		json_put_bool(names, text_string(&name), true);

@@ -139,7 +139,7 @@ static int run(struct invocation *invocation)
 		complain(&error);
 		return rc == -ECHILD ? EXIT_FINDING : EXIT_TROUBLE;
 	}
-	sweep = import_conclude(&import);
+	sweep = import_to_json(&import);
 	if (!invocation_option(invocation, "dry-run") && submit(invocation, &sweep, &error) < 0)
 		return complain(&error);
 	print_sweep(sweep, format, true);

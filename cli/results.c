@@ -29,6 +29,13 @@ int read_operand(const char *word, struct text *content, struct error *error)
 	return read_operand_up_to(word, LARGEST_FILE, content, error);
 }
 
+json_object *import_to_json(struct import *import)
+{
+	auto_struct(sweep) sweep = import_conclude(import);
+
+	return to_json(sweep, &sweep);
+}
+
 static int import_operand(const char *word, struct text *content, json_object **sweep,
 			  struct error *error)
 {
@@ -38,7 +45,7 @@ static int import_operand(const char *word, struct text *content, json_object **
 	if (import_begin(&import, request, error) < 0 ||
 	    import_read(&import, operand_name(word), content, NULL, error) < 0)
 		return -EINVAL;
-	*sweep = import_conclude(&import);
+	*sweep = import_to_json(&import);
 	json_put_string(*sweep, "id", operand_name(word));
 	return 0;
 }

@@ -15,6 +15,9 @@ int read_operand(const char *word, struct text *content, struct error *error);
 int read_operand_up_to(const char *word, size_t limit, struct text *content, struct error *error);
 const char *operand_name(const char *word);
 
+/* Concludes it, in the form that the API gives. */
+json_object *import_to_json(struct import *import);
+
 /* Whether @word is an id for the daemon, and not a file. */
 bool names_an_id(const char *word);
 

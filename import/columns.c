@@ -55,7 +55,7 @@ void columns_open(struct reader *reader, const struct layout *layout, const char
 
 		heading = read_heading(layout, heading, column);
 		columns->sized |= column->kind == COLUMN_SIZE;
-		if (column->kind != COLUMN_FIGURE || column->which != FIGURE_LATENCY)
+		if (column->kind != COLUMN_FIGURE || column->which != MEASURE_LATENCY)
 			continue;
 		if (timed)
 			columns->second_half = columns->count;
@@ -181,7 +181,7 @@ static void begin_second_half(struct entry *entry)
 	row_set(&entry->row[0], TRAIT_IN_PLACE, "false");
 	entry->row[entry->count++] = entry->row[0];
 	row_set(&entry->row[1], TRAIT_IN_PLACE, "true");
-	entry->row[1].figures = 0;
+	entry->row[1].measures.known = 0;
 	entry->row[1].fault = NULL;
 }
 

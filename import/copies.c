@@ -5,8 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "plan/plan.h"
-
 #define MOST_MARKS (3 * MAX_TRIALS)
 
 /* Repeats of a steady benchmark spread over this share of its result. */
@@ -85,11 +83,6 @@ void copies_add_row(struct import *import, uint64_t digest, double result)
 		run->rarity += fmax(1, log2(digits_of(result) * LEAST_SPREAD));
 }
 
-void copies_name_run(struct import *import, uint64_t origin)
-{
-	import->run.origin = origin;
-}
-
 void copies_end_run(struct import *import)
 {
 	struct run_summary *run = &import->run;
@@ -98,7 +91,13 @@ void copies_end_run(struct import *import)
 
 	if (run->rows && (run->origin || run->rarity >= RARE_BITS) &&
 	    copies_check(import, &mark, 1)) {
-		import_drop_trials(import, run->trials);
+		for (import->trials -= run->trials; run->trials--;) {
+			struct trials *trials =
+				&import_cell(import, import->order.item[--import->order.count].cell)
+					 ->trials;
+
+			trial_free(&trials->item[--trials->count]);
+		}
 		import->surplus -= run->surplus;
 	}
 	*run = (struct run_summary){ 0 };

@@ -21,9 +21,7 @@ bool copies_check(struct import *import, const struct mark *marks, size_t count)
 
 /*
  * A run that equals an earlier one in every figure is a copy, unless it is so short or coarse that
- * a true repeat could. These add a row to the open run, give it an @origin that both would have to
- * share, and take its trials back if it is a copy.
+ * a true repeat could. These add a row to the open run, and take its trials back if it is a copy.
  */
 void copies_add_row(struct import *import, uint64_t digest, double result);
-void copies_name_run(struct import *import, uint64_t origin);
 void copies_end_run(struct import *import);

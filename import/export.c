@@ -1,141 +1,125 @@
 /* Warmwire's own JSON. Only the trials are taken: all else follows from them, here as there. */
 #include "import/reader.h"
-#include "plan/identity.h"
-#include "plan/request.h"
-#include "results/flags.h"
 
-#define MOST_MEASURES 64
-#define MOST_TRIAL_NOTES 256
+#define MOST_TRIAL_NOTES 255
 #define LONGEST_NAME 4096
 
-static void copy_typed(json_object *target, json_object *source, const char *key, json_type type)
-{
-	if (json_object_is_type(json_get(source, key), type))
-		json_copy(target, source, key);
-}
-
 /* What the import was given comes first. */
-static int read_description(struct live_sweep *sweep, struct span document, struct error *error)
+static int read_description(struct import *import, json_object *heading, struct error *error)
 {
-	auto_json json_object *found = json_new_object(),
-			      *labels = span_parse_member(document, "labels"),
-			      *name = span_parse_member(document, "name");
-	struct criteria ignored;
+	auto_json json_object *request = json_from_own(import->sweep.details.request),
+			      *labels = json_new_object();
 
-	json_copy_all(json_put(found, "labels", json_new_object()), labels);
-	json_copy_all(json_get(found, "labels"), json_get(sweep->request, "labels"));
-	if (name && !*sweep_name(sweep) && !sweep->cell_count)
-		json_put(found, "name", json_object_get(name));
-	if (request_read_description(found, &ignored, error) < 0)
-		return -EINVAL;
-	json_copy_all(sweep->request, found);
-	return 0;
+	json_copy_all(labels, json_get(heading, "labels"));
+	json_copy_all(labels, json_get(request, "labels"));
+	json_put(request, "labels", json_object_get(labels));
+	if (!import->sweep.heading.name && !import->sweep.cells.count)
+		json_copy(request, heading, "name");
+	return import_describe(import, request, error);
 }
 
-static void read_origin(struct import *import, struct span document)
+static void read_origin(struct import *import, const struct sweep_heading *heading,
+			const char *started)
 {
-	auto_json json_object *origin = span_parse_member(document, "import"),
-			      *host = span_parse_member(document, "host"),
-			      *id = span_parse_member(document, "id"),
-			      *started = span_parse_member(document, "started");
+	const struct import_origin *origin = heading->import;
 
-	if (!json_object_object_length(import->sweep->host))
-		json_copy_all(import->sweep->host, host);
-	for (size_t i = 0; i < json_length(json_get(origin, "formats")); i++)
-		import_add_format(import, json_scalar(json_at(json_get(origin, "formats"), i)));
-	for (size_t i = 0; i < json_length(json_get(origin, "notes")); i++)
-		import_add_note(import, "%s", json_scalar(json_at(json_get(origin, "notes"), i)));
-	copy_typed(import->sweep->import, origin, "cut_off", json_type_boolean);
-	if (origin)
+	if (!origin) {
+		import_add_format(import, "warmwire");
+		import_add_note(import, "It holds the trials of sweep %.64s%s%.40s.",
+				or_empty(heading->id), *started ? ", begun at " : "", started);
 		return;
-	import_add_format(import, "warmwire");
-	import_add_note(import, "It holds the trials of sweep %.64s%s%.40s.", json_scalar(id),
-			started ? ", begun at " : "", json_scalar(started));
+	}
+	for (size_t i = 0; i < origin->formats.count; i++)
+		import_add_format(import, origin->formats.name[i]);
+	for (size_t i = 0; i < origin->notes.count; i++)
+		import_add_note(import, "%s", origin->notes.name[i]);
+	import->sweep.heading.import->cut_off |= origin->cut_off;
 }
 
-static json_object *identity_in(json_object *cell, const char *name)
+static bool is_trial(const struct trial *trial)
 {
-	json_object *identity = json_new_object();
-
-	json_put_string(identity, "path",
-			*name && cell_is_imported(cell) ? name : json_get_string(cell, "path"));
-	copy_typed(identity, cell, "peer", json_type_string);
-	json_put_string(identity, "transport", json_get_string(cell, "transport"));
-	json_put_string(identity, "cell", json_get_string(cell, "cell"));
-	json_copy_all(json_put(identity, "settings", json_new_object()),
-		      json_get(cell, "settings"));
-	copy_typed(identity, cell, "with", json_type_array);
-	copy_typed(identity, cell, "measure", json_type_string);
-	return identity;
+	return trial->limited_by != BOTTLENECK_COUNT && trial->notes.count <= MOST_TRIAL_NOTES &&
+	       (trial->measures.known || trial->error || trial->flags);
 }
 
-static bool is_trial(json_object *trial)
+static bool is_cell(struct cell *cell)
 {
-	int measures = json_object_object_length(json_members(json_get(trial, "measures")));
-
-	return *json_get_string(trial, "limited_by") && measures <= MOST_MEASURES &&
-	       json_length(json_get(trial, "notes")) <= MOST_TRIAL_NOTES &&
-	       (measures || *json_get_string(trial, "error") ||
-		json_length(json_get(trial, "flags")));
-}
-
-static bool is_cell(json_object *cell)
-{
-	json_object *trials = json_get(cell, "trials");
+	const struct cell_key *key = &cell->identity.key;
 	struct error ignored;
 
-	for (size_t i = 0; i < json_length(trials); i++)
-		if (!is_trial(json_at(trials, i)))
+	list_for_each(trial, &cell->trials)
+		if (!is_trial(trial))
 			return false;
-	return json_length(trials) && !identity_complete(cell, &ignored) &&
-	       *json_get_string(cell, "transport") &&
-	       strlen(json_get_string(cell, "path")) + strlen(json_get_string(cell, "cell")) <
-		       LONGEST_NAME;
+	return cell->trials.count && !identity_check(&cell->identity, &ignored) &&
+	       *key->transport && strlen(key->path) + strlen(or_empty(key->name)) < LONGEST_NAME;
 }
 
-static void read_cell(struct import *import, json_object *cell)
+static void move_trial(struct trials *to, struct trial *trial)
 {
-	auto_json json_object *identity = identity_in(cell, sweep_name(import->sweep));
-	size_t index = import_provide_cell(import, identity);
-	json_object *trials = json_get(cell, "trials"), *reruns = json_get(cell, "reruns");
+	*list_append(to) = *trial;
+	*trial = (struct trial){ 0 };
+}
 
-	for (size_t i = 0; i < json_length(trials); i++) {
-		unsigned int flags = flags_from_json(json_get(json_at(trials, i), "flags"));
+static void take_cell(struct import *import, struct cell *cell)
+{
+	size_t index;
 
-		if (import_has_room(import, index, flags_status(flags) == STATUS_INVALID))
-			sweep_keep_trial(import->sweep, index, json_at(trials, i), false);
-	}
-	for (size_t i = 0; i < json_length(reruns); i++)
-		if (is_trial(json_at(reruns, i)) && import_has_room(import, index, false))
-			sweep_keep_trial(import->sweep, index, json_at(reruns, i), true);
+	if (import->sweep.heading.name && identity_is_imported(&cell->identity))
+		string_set(&cell->identity.key.path, import->sweep.heading.name);
+	cell->identity.position.known = false;
+	index = import_provide_cell(import, cell->identity);
+	cell->identity = (struct identity){ 0 };
+	list_for_each(trial, &cell->trials)
+		if (import_has_room(import, index, flags_status(trial->flags) == STATUS_INVALID))
+			move_trial(&import_cell(import, index)->trials, trial);
+	list_for_each(trial, &cell->reruns)
+		if (is_trial(trial) && import_has_room(import, index, false))
+			move_trial(&import_cell(import, index)->reruns, trial);
+}
+
+/* @mark has the hash of its sweep's id, or 0. */
+static void read_cell(struct reader *reader, struct span element, struct mark mark)
+{
+	auto_json json_object *object = span_parse(element);
+	auto_struct(cell) cell = { 0 };
+
+	from_json(cell, object, &cell);
+	mark.measurement += mark.measurement ? text_hash(json_text(object)) : 0;
+	if (!is_cell(&cell))
+		reader_note_unreadable(reader);
+	else if (copies_check(reader->import, &mark, 1))
+		reader->import->rows++;
+	else
+		take_cell(reader->import, &cell);
 }
 
 bool export_read_document(struct reader *reader, struct span document)
 {
+	static const char *const keys[] = { "id",      "name", "labels", "import",
+					    "started", "host", NULL };
 	struct span cells = span_member(document, "cells"), element;
-	uint64_t source = copies_new_source(reader->import);
-	auto_json json_object *id = NULL;
+	struct host_facts *host = &reader->import->sweep.details.host;
+	auto_struct(sweep_heading) heading = { 0 };
+	auto_json json_object *members = NULL;
+	struct mark mark;
 
 	if (span_is_empty(cells) || *cells.at != '[')
 		return false;
-	id = span_parse_member(document, "id");
 	copies_end_run(reader->import);
 	columns_close(reader);
 	reader->run = (struct row){ .tool = "warmwire" };
-	if (read_description(reader->import->sweep, document, &reader->complaint) < 0)
+	members = span_parse_members(document, keys);
+	if (read_description(reader->import, members, &reader->complaint) < 0)
 		return true;
-	read_origin(reader->import, document);
-	while (span_next(&cells, &element) && !*reader->import->excess.message) {
-		auto_json json_object *cell = span_parse(element);
-		struct mark mark = { id ? text_hash(json_text(id)) + text_hash(json_text(cell)) : 0,
-				     source };
-
-		if (!is_cell(cell))
-			reader_note_unreadable(reader);
-		else if (copies_check(reader->import, &mark, 1))
-			reader->import->rows++;
-		else
-			read_cell(reader->import, cell);
+	from_json(sweep_heading, members, &heading);
+	read_origin(reader->import, &heading, json_get_string(members, "started"));
+	if (!host->facts.count && !host->libraries.count) {
+		host_facts_free(host);
+		from_json(host_facts, json_get(members, "host"), host);
 	}
+	mark = (struct mark){ heading.id ? text_hash(heading.id) : 0,
+			      copies_new_source(reader->import) };
+	while (span_next(&cells, &element) && !*reader->import->excess.message)
+		read_cell(reader, element, mark);
 	return true;
 }

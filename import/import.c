@@ -5,56 +5,63 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "daemon/sweeps/ruling.h"
 #include "import/reader.h"
 #include "import/variants.h"
-#include "plan/plan.h"
 #include "plan/request.h"
-#include "results/old/cliffs.h"
+#include "results/assessment.h"
 
 #define MOST_NOTES 20
 #define LONGEST_FACT 200
 
-int import_begin(struct import *import, json_object *request, struct error *error)
+int import_describe(struct import *import, json_object *request, struct error *error)
 {
-	struct criteria criteria;
+	struct sweep_heading *heading = &import->sweep.heading;
+	auto_struct(sweep_heading) given = { 0 };
 
-	if (request_read_description(request, &criteria, error) < 0)
+	if (request_read_description(request, &import->criteria, error) < 0)
 		return -EINVAL;
-	import->positions = json_new_object();
-	import->marks = json_new_object();
-	import->sweep = sweep_create(request);
-	import->sweep->criteria = criteria;
-	import->sweep->import = json_new_object();
-	json_put(import->sweep->import, "formats", json_new_array());
-	json_put(import->sweep->import, "notes", json_new_array());
+	from_json(sweep_heading, request, &given);
+	string_set(&heading->name, given.name);
+	pairs_free(&heading->labels);
+	heading->labels = given.labels;
+	given.labels = (struct pairs){ 0 };
+	string_set(&import->sweep.details.request, json_text(request));
 	return 0;
 }
 
-size_t import_find_cell(const struct import *import, const char *key)
+int import_begin(struct import *import, json_object *request, struct error *error)
 {
-	return json_get(import->positions, key) ? json_get_u64(import->positions, key) : SIZE_MAX;
+	import->positions = json_new_object();
+	import->marks = json_new_object();
+	import->sweep = sweep_make(clock_read(CLOCK_REALTIME), (uint32_t)random_u64());
+	import->sweep.heading.import = must_calloc(1, sizeof(struct import_origin));
+	return import_describe(import, request, error);
 }
 
-size_t import_provide_cell(struct import *import, json_object *identity)
+size_t import_find_cell(const struct import *import, const struct cell_key *key)
 {
-	struct live_sweep *sweep = import->sweep;
-	auto_text struct text key = { 0 };
-	size_t index;
+	auto_text struct text text = { 0 };
 
-	cell_key(identity, &key);
-	index = import_find_cell(import, key.data);
-	if (index != SIZE_MAX)
-		return index;
-	if (sweep->cell_count == MAX_CELLS) {
+	cell_key_format(key, &text);
+	/* They are counted from 1, so that one that is absent gives SIZE_MAX. */
+	return json_get_u64(import->positions, text.data) - 1;
+}
+
+size_t import_provide_cell(struct import *import, struct identity identity)
+{
+	size_t index = import_find_cell(import, &identity.key);
+	auto_text struct text key = { 0 };
+
+	if (index == SIZE_MAX && import->sweep.cells.count == MAX_CELLS)
 		error_format(&import->excess, "more than the limit of %d cells", MAX_CELLS);
-		return SIZE_MAX;
+	if (index != SIZE_MAX || import->sweep.cells.count == MAX_CELLS) {
+		identity_free(&identity);
+		return index;
 	}
-	json_put_u64(import->positions, key.data, sweep->cell_count);
-	sweep->cells = array_grow(sweep->cells, sweep->cell_count, sizeof(struct planned_cell));
-	sweep->cells[sweep->cell_count] =
-		(struct planned_cell){ .company = 1, .identity = must_strdup(json_text(identity)) };
-	return sweep->cell_count++;
+	cell_key_format(&identity.key, &key);
+	*list_append(&import->sweep.cells) = cell_make(identity);
+	json_put_u64(import->positions, key.data, import->sweep.cells.count);
+	return import->sweep.cells.count - 1;
 }
 
 /* One row too many is kept if it is wrong, so that its cell cannot pass for sound. */
@@ -63,25 +70,15 @@ bool import_has_room(struct import *import, size_t cell, bool wrong)
 	if (cell == SIZE_MAX)
 		return false;
 	import->rows++;
-	if (import->sweep->cells[cell].trial_count >= (size_t)MAX_REPEATS + wrong) {
+	if (import_cell(import, cell)->trials.count + import_cell(import, cell)->reruns.count >=
+	    (size_t)MAX_REPEATS + wrong) {
 		import->surplus++;
 		import->run.surplus++;
 		return false;
 	}
-	if (import->sweep->trial_count >= MAX_TRIALS)
+	if (import->trials++ >= MAX_TRIALS)
 		error_format(&import->excess, "more than the limit of %d trials", MAX_TRIALS);
 	return !*import->excess.message;
-}
-
-void import_drop_trials(struct import *import, size_t count)
-{
-	struct live_sweep *sweep = import->sweep;
-
-	while (count--) {
-		sweep->cells[sweep->trials[--sweep->trial_count].cell].trial_count--;
-		free(sweep->trials[sweep->trial_count].record);
-		sweep->trials_done--;
-	}
 }
 
 static bool is_listed(const char *list, const char *value)
@@ -94,39 +91,41 @@ static bool is_listed(const char *list, const char *value)
 	return false;
 }
 
-void import_add_fact(struct import *import, const char *group, const char *name, const char *value)
+static void add_fact(struct pairs *facts, const char *name, const char *value)
 {
-	json_object *facts = import->sweep->host;
 	auto_text struct text list = { 0 };
 	char clean[LONGEST_FACT];
 
 	text_copy_printable(clean, sizeof(clean), value);
-	if (!*clean)
-		return;
-	facts = group ? json_provide(facts, group, json_new_object) : facts;
-	text_add(&list, json_get_string(facts, name));
-	if (!json_object_is_type(facts, json_type_object) || list.length > LONGEST_FACT ||
-	    is_listed(list.data, clean))
+	text_add(&list, or_empty(pairs_get(facts, name)));
+	if (!*clean || list.length > LONGEST_FACT || is_listed(list.data, clean))
 		return;
 	text_addf(&list, "%s%s", list.length ? ", " : "", clean);
-	json_put_string(facts, name, list.data);
+	pairs_set(facts, name, list.data);
 }
 
-static void add_once(json_object *list, const char *text)
+void import_add_fact(struct import *import, const char *name, const char *value)
+{
+	add_fact(&import->sweep.details.host.facts, name, value);
+}
+
+void import_add_library(struct import *import, const char *name, const char *version)
+{
+	add_fact(&import->sweep.details.host.libraries, name, version);
+}
+
+static void add_once(struct names *list, const char *text)
 {
 	struct error line;
 
 	error_format(&line, "%s", text);
-	for (size_t i = 0; i < json_length(list); i++)
-		if (!strcmp(json_scalar(json_at(list, i)), line.message))
-			return;
-	if (json_length(list) < MOST_NOTES)
-		json_append(list, json_object_new_string(line.message));
+	if (list->count < MOST_NOTES && names_find(list, line.message) == list->count)
+		names_addf(list, "%s", line.message);
 }
 
 void import_add_format(struct import *import, const char *format)
 {
-	add_once(json_get(import->sweep->import, "formats"), format);
+	add_once(&import->sweep.heading.import->formats, format);
 }
 
 void import_add_note(struct import *import, const char *format, ...)
@@ -137,7 +136,7 @@ void import_add_note(struct import *import, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(note, sizeof(note), format, arguments);
 	va_end(arguments);
-	add_once(json_get(import->sweep->import, "notes"), note);
+	add_once(&import->sweep.heading.import->notes, note);
 }
 
 static int explain_nothing(const struct reader *reader, struct error *error)
@@ -164,7 +163,7 @@ static void note_gaps(const struct reader *reader, const char *source)
 	struct import *import = reader->import;
 
 	if (reader->cut_off) {
-		json_put_bool(import->sweep->import, "cut_off", true);
+		import->sweep.heading.import->cut_off = true;
 		import_add_note(import, "%.200s is cut off; its whole rows are imported.", source);
 	}
 	if (reader->unreadable)
@@ -199,9 +198,9 @@ int import_read(struct import *import, const char *source, struct text *content,
 	return rc;
 }
 
-struct live_sweep *import_finish(struct import *import)
+struct sweep import_finish(struct import *import)
 {
-	struct live_sweep *sweep = import->sweep;
+	struct sweep sweep;
 
 	rows_import_held(import);
 	variants_name(import);
@@ -215,43 +214,27 @@ struct live_sweep *import_finish(struct import *import)
 		import_add_note(import,
 				"A cell keeps its first %d repeats, so %zu more are left out.",
 				MAX_REPEATS, import->surplus);
-	for (size_t i = 0; i < sweep->cell_count; i++) {
-		const struct planned_cell *cell = &sweep->cells[i];
-		size_t repeats = 0;
-
-		for (size_t j = 0; j < cell->trial_count; j++)
-			repeats += !sweep->trials[cell->trials[j]].rerun;
-		sweep->repeats = MAX(sweep->repeats, repeats);
+	sweep = import->sweep;
+	import->sweep = (struct sweep){ 0 };
+	list_for_each(cell, &sweep.cells) {
+		cell_summarise(cell);
+		sweep.details.repeats = MAX(sweep.details.repeats, cell->trials.count);
+		sweep.heading.progress.done += cell->trials.count;
+		sweep.heading.progress.reruns += cell->reruns.count;
 	}
-	sweep->state = SWEEP_DONE;
-	sweep->started = sweep->created;
-	sweep->finished = clock_read(CLOCK_REALTIME);
-	import->sweep = NULL;
+	sweep.heading.progress.total = sweep.heading.progress.done;
+	sweep.heading.state = SWEEP_DONE;
+	sweep.heading.started = sweep.heading.created;
+	sweep.heading.finished = clock_read(CLOCK_REALTIME);
 	return sweep;
 }
 
-json_object *import_conclude(struct import *import)
+struct sweep import_conclude(struct import *import)
 {
-	struct live_sweep *sweep = import_finish(import);
-	json_object *cells = json_new_array(), *whole;
-	auto_json json_object *details = NULL;
-	struct ladders ladders = { 0 };
+	struct sweep sweep = import_finish(import);
 
-	for (size_t i = 0; i < sweep->cell_count; i++) {
-		json_object *cell = json_append(cells, sweep_cell(sweep, i, sweep->trial_count));
-		struct hearing hearing = ruling_open(sweep, cell);
-
-		ladders_add(&ladders, cell, hearing.sample);
-		ruling_close(sweep, cell, &hearing);
-	}
-	whole = sweep_heading(sweep);
-	details = sweep_details(sweep);
-	json_copy_all(whole, details);
-	json_put(whole, "cliffs", ladders_find_cliffs(&ladders));
-	json_put(whole, "cells", cells);
-	ladders_free(&ladders);
-	sweep_release(sweep);
-	return whole;
+	sweep_assess(&sweep, NULL, import->criteria);
+	return sweep;
 }
 
 void import_free(struct import *import)
@@ -261,7 +244,8 @@ void import_free(struct import *import)
 	free(import->held);
 	pairs_free(&import->arguments);
 	json_unref(&import->marks);
-	sweep_release(import->sweep);
+	free(import->order.item);
+	sweep_free(&import->sweep);
 	json_unref(&import->positions);
 	*import = (struct import){ 0 };
 }

@@ -66,12 +66,12 @@ bool iperf3_import(const struct iperf3_run *run, const struct iperf3_result *res
 	observe_rate(&row, result->sent);
 	if (isnan(result->received)) {
 		option_set(&row.options, OPTION_COUNTED_BY, "sender", "");
-		row_measure(&row, FIGURE_THROUGHPUT, result->sent);
+		row_measure(&row, MEASURE_THROUGHPUT, result->sent);
 		row.note = "Cells with counted_by=sender have the sender's count: an iperf3 server "
 			   "that sends does not know what was received. The client's output does.";
 	} else {
-		row_measure(&row, FIGURE_THROUGHPUT, result->received);
-		row_measure(&row, FIGURE_LOSS, loss_of(&row, result));
+		row_measure(&row, MEASURE_THROUGHPUT, result->received);
+		row_measure(&row, MEASURE_LOSS, loss_of(&row, result));
 		row.note = result->note;
 	}
 	mark(run, &row, import);

@@ -92,9 +92,9 @@ static bool read_start(struct reader *reader, struct span object, struct iperf3_
 				      one.remote_port);
 	iperf3_set_cookie(run, start.cookie);
 	words_split(&system, start.system_info);
-	import_add_fact(reader->import, "libraries", tool, skip_blanks(version));
-	import_add_fact(reader->import, NULL, "name", words_at(&system, 1));
-	import_add_fact(reader->import, NULL, "kernel", words_at(&system, 2));
+	import_add_library(reader->import, tool, skip_blanks(version));
+	import_add_fact(reader->import, "name", words_at(&system, 1));
+	import_add_fact(reader->import, "kernel", words_at(&system, 2));
 	return true;
 }
 

@@ -356,7 +356,7 @@ static void read_version(struct reader *reader, const char *text)
 
 	words_split(&words, text);
 	if (!words_at(&words, 0)[strspn(words_at(&words, 0), "0123456789.+")])
-		import_add_fact(reader->import, "libraries", tool, words_at(&words, 0));
+		import_add_library(reader->import, tool, words_at(&words, 0));
 }
 
 /* The lines that begin with the program's name. */

@@ -21,15 +21,15 @@ static const struct column columns[] = {
 	{ "type", COLUMN_TRAIT, TRAIT_DATATYPE, 0 },
 	{ "redop", COLUMN_TRAIT, TRAIT_REDOP, 0 },
 	{ "root", COLUMN_TRAIT, TRAIT_ROOT, 0 },
-	{ "time", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "cputime", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "algbw", COLUMN_FIGURE, FIGURE_ALGBW, GIGABYTES },
-	{ "busbw", COLUMN_FIGURE, FIGURE_BUSBW, GIGABYTES },
+	{ "time", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "cputime", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "algbw", COLUMN_FIGURE, MEASURE_ALGBW, GIGABYTES },
+	{ "busbw", COLUMN_FIGURE, MEASURE_BUSBW, GIGABYTES },
 	{ "#wrong", COLUMN_WRONG, 0, 0 },
 	{ "error", COLUMN_ERROR, 0, 0 },
-	{ "i_min", COLUMN_FIGURE, FIGURE_LATENCY_MIN, MICROSECONDS },
-	{ "i_max", COLUMN_FIGURE, FIGURE_LATENCY_MAX, MICROSECONDS },
-	{ "i_p99", COLUMN_FIGURE, FIGURE_LATENCY_P99, MICROSECONDS },
+	{ "i_min", COLUMN_FIGURE, MEASURE_LATENCY_MIN, MICROSECONDS },
+	{ "i_max", COLUMN_FIGURE, MEASURE_LATENCY_MAX, MICROSECONDS },
+	{ "i_p99", COLUMN_FIGURE, MEASURE_LATENCY_P99, MICROSECONDS },
 	{ "i_cv%", COLUMN_OTHER, 0, 0 },
 	{ "timestamp", COLUMN_REST, 0, 0 },
 	{ 0 },
@@ -42,9 +42,9 @@ static const struct column first_columns[] = {
 	{ "type", COLUMN_TRAIT, TRAIT_DATATYPE, 0 },
 	{ "op", COLUMN_TRAIT, TRAIT_REDOP, 0 },
 	{ "root", COLUMN_TRAIT, TRAIT_ROOT, 0 },
-	{ "time", COLUMN_FIGURE, FIGURE_LATENCY, 1000 * MICROSECONDS },
-	{ "algbw", COLUMN_FIGURE, FIGURE_ALGBW, GIGABYTES },
-	{ "busbw", COLUMN_FIGURE, FIGURE_BUSBW, GIGABYTES },
+	{ "time", COLUMN_FIGURE, MEASURE_LATENCY, 1000 * MICROSECONDS },
+	{ "algbw", COLUMN_FIGURE, MEASURE_ALGBW, GIGABYTES },
+	{ "busbw", COLUMN_FIGURE, MEASURE_BUSBW, GIGABYTES },
 	{ "res", COLUMN_ERROR, 0, 0 },
 	{ 0 },
 };
@@ -81,7 +81,7 @@ static bool is_copy(struct reader *reader, uint64_t source)
 					     reader->run.trait[TRAIT_BENCHMARK]),
 			     source };
 
-	copies_name_run(reader->import, reader->nccl.origin);
+	reader->import->run.origin = reader->nccl.origin;
 	if (!reader->nccl.has_rows)
 		reader->nccl.is_copy = copies_check(reader->import, &mark, 1);
 	reader->nccl.has_rows = true;
@@ -97,9 +97,10 @@ static bool is_spliced(const struct reader *reader, const struct entry *entry)
 {
 	for (size_t i = 0; i < entry->count && reader->nccl.lists > 1 && reader->unreadable; i++) {
 		const struct row *row = &entry->row[i];
-		double rate = 8 * (double)row->size / row->figure[FIGURE_LATENCY];
+		double rate = 8 * (double)row->size / row->measures.value[MEASURE_LATENCY];
 
-		if (fabs(rate - row->figure[FIGURE_ALGBW]) > 0.02 * rate + 0.01 * GIGABYTES)
+		if (fabs(rate - row->measures.value[MEASURE_ALGBW]) >
+		    0.02 * rate + 0.01 * GIGABYTES)
 			return true;
 	}
 	return false;
@@ -150,7 +151,7 @@ static void begin_run(struct reader *reader, const char *name)
 	reader->nccl = (struct nccl_state){ .hosts = json_new_object(),
 					    .nodes = json_new_object(),
 					    .groups = json_new_object(),
-					    .first_trial = reader->import->sweep->trial_count };
+					    .first_trial = reader->import->order.count };
 }
 
 /* Whoever pastes a table may leave out the lines before it. */
@@ -205,7 +206,7 @@ static void add_library(struct reader *reader, uint64_t code)
 
 	snprintf(version, sizeof(version), "%ju.%ju.%ju", (uintmax_t)(code / major),
 		 (uintmax_t)(code % major / 100), (uintmax_t)(code % 100));
-	import_add_fact(reader->import, "libraries", "nccl", code ? version : "");
+	import_add_library(reader->import, "nccl", code ? version : "");
 }
 
 static void read_versions(struct reader *reader, const char *text)
@@ -213,7 +214,7 @@ static void read_versions(struct reader *reader, const char *text)
 	struct words words;
 
 	words_split(&words, text);
-	import_add_fact(reader->import, "libraries", tool, words_after(&words, "version"));
+	import_add_library(reader->import, tool, words_after(&words, "version"));
 	add_library(reader, text_count(text_after(text, "-library=")));
 }
 
@@ -227,9 +228,9 @@ static void read_banner(struct reader *reader, const char *text)
 	cuda = words.count ? strstr(words.word[0], "+cuda") : NULL;
 	if (cuda) {
 		*cuda = '\0';
-		import_add_fact(reader->import, "libraries", "cuda", cuda + strlen("+cuda"));
+		import_add_library(reader->import, "cuda", cuda + strlen("+cuda"));
 	}
-	import_add_fact(reader->import, "libraries", "nccl", words_at(&words, 0));
+	import_add_library(reader->import, "nccl", words_at(&words, 0));
 }
 
 static void read_name(struct reader *reader, const char *text)
@@ -409,14 +410,14 @@ static void read_half(struct reader *reader, const struct result *result, bool i
 	row_set(&row, TRAIT_ROOT, root[strspn(root, "0123456789")] ? "" : root);
 	row_set(&row, TRAIT_IN_PLACE, in_place ? "true" : "false");
 	option_observe(&row.options, OPTION_CPU_TIME, timing->on_gpu ? "no" : "yes", "no");
-	row_measure(&row, FIGURE_LATENCY,
+	row_measure(&row, MEASURE_LATENCY,
 		    MICROSECONDS * (timing->on_gpu ? timing->time : timing->cpu_time));
-	row_measure(&row, FIGURE_ALGBW, GIGABYTES * timing->alg_bw);
-	row_measure(&row, FIGURE_BUSBW, GIGABYTES * timing->bus_bw);
-	row_measure(&row, FIGURE_LATENCY_MIN, MICROSECONDS * spread->min_us);
-	row_measure(&row, FIGURE_LATENCY_MAX, MICROSECONDS * spread->max_us);
-	row_measure(&row, FIGURE_LATENCY_P50, MICROSECONDS * spread->p50_us);
-	row_measure(&row, FIGURE_LATENCY_P99, MICROSECONDS * spread->p99_us);
+	row_measure(&row, MEASURE_ALGBW, GIGABYTES * timing->alg_bw);
+	row_measure(&row, MEASURE_BUSBW, GIGABYTES * timing->bus_bw);
+	row_measure(&row, MEASURE_LATENCY_MIN, MICROSECONDS * spread->min_us);
+	row_measure(&row, MEASURE_LATENCY_MAX, MICROSECONDS * spread->max_us);
+	row_measure(&row, MEASURE_LATENCY_P50, MICROSECONDS * spread->p50_us);
+	row_measure(&row, MEASURE_LATENCY_P99, MICROSECONDS * spread->p99_us);
 	if (timing->nwrong > 0)
 		row.fault = WRONG_VALUES;
 	row_import(&row, reader->import);
@@ -425,13 +426,14 @@ static void read_half(struct reader *reader, const struct result *result, bool i
 /* Its list of devices may be too long to parse at once. */
 static void read_config(struct reader *reader, struct span config)
 {
+	static const char *const keys[] = {
+		"nthreads", "ngpus", "aggregated_iterations", "graph", "blocking_collectives", NULL
+	};
 	struct span devices = span_member(config, "devices"), element;
-	auto_json json_object *members = json_new_object();
+	auto_json json_object *members = span_parse_members(config, keys);
 	struct nccl_options options;
 	struct rank rank;
 
-	for (const struct field *field = nccl_options_shape.fields; field->type; field++)
-		json_put(members, field->member, span_parse_member(config, field->member));
 	from_json(nccl_options, members, &options);
 	set_options(reader, &options);
 	while (span_next(&devices, &element)) {

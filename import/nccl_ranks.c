@@ -27,7 +27,7 @@ static void begin_list(struct reader *reader, const struct rank *rank)
 	nccl->first_group = rank->group;
 	if (++nccl->lists > 1 && reader->launch.ranks > 1 && nccl->has_rows)
 		nccl_note_copies(reader);
-	import_add_fact(reader->import, NULL, "name", rank->host);
+	import_add_fact(reader->import, "name", rank->host);
 }
 
 /* NCCL_TESTS_SPLIT makes groups, which are timed at once, and may or may not span nodes. */
@@ -60,5 +60,5 @@ void nccl_add_rank(struct reader *reader, const struct rank *rank)
 	row_set_count(&reader->run, TRAIT_RANKS, rank->number + 1);
 	row_set_count(&reader->run, TRAIT_NODES,
 		      (uint64_t)json_object_object_length(reader->nccl.nodes));
-	import_add_fact(reader->import, NULL, "gpu", rank->gpu);
+	import_add_fact(reader->import, "gpu", rank->gpu);
 }

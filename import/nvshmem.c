@@ -15,18 +15,18 @@ static const struct column columns[] = {
 	{ "type", COLUMN_TRAIT, TRAIT_DATATYPE, 0 },
 	{ "redop", COLUMN_TRAIT, TRAIT_REDOP, 0 },
 	{ "scope", COLUMN_TRAIT, TRAIT_SCOPE, 0 },
-	{ "latency(us)", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "latency us", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "time (us)", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "time us", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "min_lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_MIN, MICROSECONDS },
-	{ "max_lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_MAX, MICROSECONDS },
-	{ "algbw(GB/s)", COLUMN_FIGURE, FIGURE_ALGBW, GIGABYTES },
-	{ "busbw(GB/s)", COLUMN_FIGURE, FIGURE_BUSBW, GIGABYTES },
-	{ "BW (GB/sec)", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
-	{ "BW GB/sec", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
-	{ "Bandwidth (GB)", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
-	{ "Bandwidth GB", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABYTES },
+	{ "latency(us)", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "latency us", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "time (us)", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "time us", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "min_lat(us)", COLUMN_FIGURE, MEASURE_LATENCY_MIN, MICROSECONDS },
+	{ "max_lat(us)", COLUMN_FIGURE, MEASURE_LATENCY_MAX, MICROSECONDS },
+	{ "algbw(GB/s)", COLUMN_FIGURE, MEASURE_ALGBW, GIGABYTES },
+	{ "busbw(GB/s)", COLUMN_FIGURE, MEASURE_BUSBW, GIGABYTES },
+	{ "BW (GB/sec)", COLUMN_FIGURE, MEASURE_THROUGHPUT, GIGABYTES },
+	{ "BW GB/sec", COLUMN_FIGURE, MEASURE_THROUGHPUT, GIGABYTES },
+	{ "Bandwidth (GB)", COLUMN_FIGURE, MEASURE_THROUGHPUT, GIGABYTES },
+	{ "Bandwidth GB", COLUMN_FIGURE, MEASURE_THROUGHPUT, GIGABYTES },
 	{ 0 },
 };
 
@@ -88,9 +88,9 @@ static void read_result(struct reader *reader, const char *text)
 	value = strtod(words.word[1], &end);
 	unit = words.word[2] + 1;
 	if (!strcmp(unit, "us"))
-		row_measure(&row, FIGURE_LATENCY, value * MICROSECONDS);
+		row_measure(&row, MEASURE_LATENCY, value * MICROSECONDS);
 	else if (!strcmp(unit, "GB/sec") || !strcmp(unit, "GB"))
-		row_measure(&row, FIGURE_THROUGHPUT, value * GIGABYTES);
+		row_measure(&row, MEASURE_THROUGHPUT, value * GIGABYTES);
 	if (row.size && !*end)
 		reader_import_record(reader, &row);
 }
@@ -101,7 +101,7 @@ static void read_version(struct reader *reader, const char *text)
 
 	words_split(&words, text);
 	if (isdigit((uint8_t)*text))
-		import_add_fact(reader->import, "libraries", tool, words.word[0]);
+		import_add_library(reader->import, tool, words.word[0]);
 }
 
 static void read_heading(struct reader *reader, const char *text)

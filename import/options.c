@@ -79,16 +79,19 @@ void option_observe_count(struct tool_options *options, enum tool_option option,
 	option_observe(options, option, value, count == usual ? value : "");
 }
 
-void options_put(const struct tool_options *options, uint64_t bits, json_object *settings)
+void setting_put(struct identity *identity, const char *name, const char *value, bool may_be_number)
 {
-	for (enum tool_option option = 0; option < OPTION_COUNT; option++) {
-		const char *value = options->value[option];
+	bool is_word = !may_be_number || value[strspn(value, "0123456789")];
+	char number[24];
 
-		if (!option_is_in(bits, option))
-			continue;
-		if (value[strspn(value, "0123456789")])
-			json_put_string(settings, names[option], value);
-		else
-			json_put_u64(settings, names[option], text_count(value));
-	}
+	snprintf(number, sizeof(number), "%ju", (uintmax_t)text_count(value));
+	if (*value)
+		identity_set(identity, name, is_word ? value : number, is_word);
+}
+
+void options_put(const struct tool_options *options, uint64_t bits, struct identity *identity)
+{
+	for (enum tool_option option = 0; option < OPTION_COUNT; option++)
+		if (option_is_in(bits, option))
+			setting_put(identity, names[option], options->value[option], true);
 }

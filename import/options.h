@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/json.h"
 #include "import/words.h"
+#include "results/identity.h"
 
 /*
  * In the order of a cell's name, which stored histories depend on: add at the end. ARGUMENTS is all
@@ -71,8 +71,12 @@ static inline bool option_is_in(uint64_t bits, enum tool_option option)
 	return bits >> option & 1;
 }
 
-/* Adds the options that @bits has to the @settings of a cell. */
-void options_put(const struct tool_options *options, uint64_t bits, json_object *settings);
+/* Adds the options that @bits has to the settings of a cell. */
+void options_put(const struct tool_options *options, uint64_t bits, struct identity *identity);
+
+/* Unless @value is empty. It is a number in JSON if it may be, and has only digits. */
+void setting_put(struct identity *identity, const char *name, const char *value,
+		 bool may_be_number);
 
 /* The name of a cell is words, of which each is a setting. This pads @word with zeros. */
 void setting_word(char *word, size_t size, const char *value);

@@ -9,21 +9,21 @@ static const char tool[] = "osu";
 
 static const struct column columns[] = {
 	{ "Size", COLUMN_SIZE, 0, 0 },
-	{ "Bandwidth (MB/s)", COLUMN_FIGURE, FIGURE_THROUGHPUT, MEGABYTES },
-	{ "Bi-Bandwidth (MB/s)", COLUMN_FIGURE, FIGURE_THROUGHPUT, MEGABYTES },
-	{ "MB/s", COLUMN_FIGURE, FIGURE_THROUGHPUT, MEGABYTES },
-	{ "P50 Tail BW(MB/s)", COLUMN_FIGURE, FIGURE_THROUGHPUT_P50, MEGABYTES },
-	{ "P90 Tail BW(MB/s)", COLUMN_FIGURE, FIGURE_THROUGHPUT_P90, MEGABYTES },
-	{ "P99 Tail BW(MB/s)", COLUMN_FIGURE, FIGURE_THROUGHPUT_P99, MEGABYTES },
-	{ "Messages/s", COLUMN_FIGURE, FIGURE_MESSAGES, 1 },
-	{ "Latency (us)", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "Avg Latency(us)", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "Overall(us)", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "Min Latency(us)", COLUMN_FIGURE, FIGURE_LATENCY_MIN, MICROSECONDS },
-	{ "Max Latency(us)", COLUMN_FIGURE, FIGURE_LATENCY_MAX, MICROSECONDS },
-	{ "P50 Tail Lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_P50, MICROSECONDS },
-	{ "P90 Tail Lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_P90, MICROSECONDS },
-	{ "P99 Tail Lat(us)", COLUMN_FIGURE, FIGURE_LATENCY_P99, MICROSECONDS },
+	{ "Bandwidth (MB/s)", COLUMN_FIGURE, MEASURE_THROUGHPUT, MEGABYTES },
+	{ "Bi-Bandwidth (MB/s)", COLUMN_FIGURE, MEASURE_THROUGHPUT, MEGABYTES },
+	{ "MB/s", COLUMN_FIGURE, MEASURE_THROUGHPUT, MEGABYTES },
+	{ "P50 Tail BW(MB/s)", COLUMN_FIGURE, MEASURE_THROUGHPUT_P50, MEGABYTES },
+	{ "P90 Tail BW(MB/s)", COLUMN_FIGURE, MEASURE_THROUGHPUT_P90, MEGABYTES },
+	{ "P99 Tail BW(MB/s)", COLUMN_FIGURE, MEASURE_THROUGHPUT_P99, MEGABYTES },
+	{ "Messages/s", COLUMN_FIGURE, MEASURE_MESSAGES, 1 },
+	{ "Latency (us)", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "Avg Latency(us)", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "Overall(us)", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "Min Latency(us)", COLUMN_FIGURE, MEASURE_LATENCY_MIN, MICROSECONDS },
+	{ "Max Latency(us)", COLUMN_FIGURE, MEASURE_LATENCY_MAX, MICROSECONDS },
+	{ "P50 Tail Lat(us)", COLUMN_FIGURE, MEASURE_LATENCY_P50, MICROSECONDS },
+	{ "P90 Tail Lat(us)", COLUMN_FIGURE, MEASURE_LATENCY_P90, MICROSECONDS },
+	{ "P99 Tail Lat(us)", COLUMN_FIGURE, MEASURE_LATENCY_P99, MICROSECONDS },
 	{ "Iterations", COLUMN_OTHER, 0, 0 },
 	{ "Validation", COLUMN_VALIDATION, 0, 0 },
 	{ 0 },
@@ -35,9 +35,9 @@ static void complete(struct reader *reader, struct entry *entry)
 	struct row *row = entry->row;
 
 	reader->osu.new_datatype = false;
-	if (row->figures == 1U << FIGURE_MESSAGES)
-		row_measure(row, FIGURE_THROUGHPUT,
-			    8 * (double)row->size * row->figure[FIGURE_MESSAGES]);
+	if (row->measures.known == UINT64_C(1) << MEASURE_MESSAGES)
+		row_measure(row, MEASURE_THROUGHPUT,
+			    8 * (double)row->size * row->measures.value[MEASURE_MESSAGES]);
 }
 
 /* osu_mbw_mr --vary-window has a column for each window. */
@@ -50,7 +50,7 @@ static void import_windows(struct reader *reader, struct entry *entry)
 			continue;
 		option_set_count(&entry->row->options, OPTION_WINDOW, (uint64_t)column->which,
 				 DEFAULT_WINDOW);
-		row_measure(entry->row, FIGURE_THROUGHPUT, entry->series[i] * MEGABYTES);
+		row_measure(entry->row, MEASURE_THROUGHPUT, entry->series[i] * MEGABYTES);
 		columns_import(reader, entry->row);
 	}
 	entry->count = 0;
@@ -133,7 +133,7 @@ static void read_title(struct reader *reader, const char *title)
 	memory = title[strcspn(title, " -")] == '-' ? "gpu" : "host";
 	row_set(&reader->run, TRAIT_MEMORY, reader->launch.memory ? reader->launch.memory : memory);
 	words_split(&words, text_after(title, "Test v"));
-	import_add_fact(reader->import, "libraries", tool, words_at(&words, 0));
+	import_add_library(reader->import, tool, words_at(&words, 0));
 }
 
 /* "DEVICE (D) and Receive Buffer on HOST (H)" */

@@ -13,15 +13,15 @@ static const struct column columns[] = {
 	{ "#bytes", COLUMN_SIZE, 0, 0 },
 	{ "#sl", COLUMN_OPTION, OPTION_SERVICE_LEVEL, 0 },
 	{ "#iterations", COLUMN_ELEMENTS, 0, 0 },
-	{ "BW average[MB/sec]", COLUMN_FIGURE, FIGURE_THROUGHPUT, MEBIBYTES },
-	{ "BW average[MiB/sec]", COLUMN_FIGURE, FIGURE_THROUGHPUT, MEBIBYTES },
-	{ "BW average[Gb/sec]", COLUMN_FIGURE, FIGURE_THROUGHPUT, GIGABITS },
-	{ "MsgRate[Mpps]", COLUMN_FIGURE, FIGURE_MESSAGES, 1e6 },
-	{ "t_min[usec]", COLUMN_FIGURE, FIGURE_LATENCY_MIN, MICROSECONDS },
-	{ "t_max[usec]", COLUMN_FIGURE, FIGURE_LATENCY_MAX, MICROSECONDS },
-	{ "t_typical[usec]", COLUMN_FIGURE, FIGURE_LATENCY_P50, MICROSECONDS },
-	{ "t_avg[usec]", COLUMN_FIGURE, FIGURE_LATENCY, MICROSECONDS },
-	{ "99% percentile[usec]", COLUMN_FIGURE, FIGURE_LATENCY_P99, MICROSECONDS },
+	{ "BW average[MB/sec]", COLUMN_FIGURE, MEASURE_THROUGHPUT, MEBIBYTES },
+	{ "BW average[MiB/sec]", COLUMN_FIGURE, MEASURE_THROUGHPUT, MEBIBYTES },
+	{ "BW average[Gb/sec]", COLUMN_FIGURE, MEASURE_THROUGHPUT, GIGABITS },
+	{ "MsgRate[Mpps]", COLUMN_FIGURE, MEASURE_MESSAGES, 1e6 },
+	{ "t_min[usec]", COLUMN_FIGURE, MEASURE_LATENCY_MIN, MICROSECONDS },
+	{ "t_max[usec]", COLUMN_FIGURE, MEASURE_LATENCY_MAX, MICROSECONDS },
+	{ "t_typical[usec]", COLUMN_FIGURE, MEASURE_LATENCY_P50, MICROSECONDS },
+	{ "t_avg[usec]", COLUMN_FIGURE, MEASURE_LATENCY, MICROSECONDS },
+	{ "99% percentile[usec]", COLUMN_FIGURE, MEASURE_LATENCY_P99, MICROSECONDS },
 	{ 0 },
 };
 
@@ -37,7 +37,7 @@ static void mark(const struct reader *reader, struct row *row, uint64_t source)
 	const struct perftest_state *state = &reader->perftest;
 	uint64_t connection =
 		state->ends[0] && state->ends[1] ? state->ends[0] + state->ends[1] : 0;
-	bool timed = row->figures & 1U << FIGURE_LATENCY;
+	bool timed = row_has(row, MEASURE_LATENCY);
 
 	row->from_server = source == SOURCE_SERVER;
 	row->marks[0] = (struct mark){ copies_identify(connection, "%ju", (uintmax_t)row->size),
@@ -48,8 +48,8 @@ static void mark(const struct reader *reader, struct row *row, uint64_t source)
 	row->marks[1] = (struct mark){
 		copies_identify(row->size, "%s %.9g %.9g %.9g", row->trait[TRAIT_BENCHMARK],
 				row_result(row),
-				row->figure[timed ? FIGURE_LATENCY_MIN : FIGURE_MESSAGES],
-				timed ? row->figure[FIGURE_LATENCY_MAX] : 0),
+				row->measures.value[timed ? MEASURE_LATENCY_MIN : MEASURE_MESSAGES],
+				timed ? row->measures.value[MEASURE_LATENCY_MAX] : 0),
 		source
 	};
 }
@@ -59,12 +59,11 @@ static void finish_row(const struct reader *reader, struct row *row, uint64_t so
 	char moderation[OPTION_SIZE];
 
 	/* Older releases print no mean, and round a small bandwidth to 0. */
-	if ((row->figures & (1U << FIGURE_LATENCY | 1U << FIGURE_LATENCY_P50)) ==
-	    1U << FIGURE_LATENCY_P50)
-		row_measure(row, FIGURE_LATENCY, row->figure[FIGURE_LATENCY_P50]);
-	if (row->figures & 1U << FIGURE_MESSAGES && row_result(row) == 0)
-		row_measure(row, FIGURE_THROUGHPUT,
-			    8 * (double)row->size * row->figure[FIGURE_MESSAGES]);
+	if (row_has(row, MEASURE_LATENCY_P50) && !row_has(row, MEASURE_LATENCY))
+		row_measure(row, MEASURE_LATENCY, row->measures.value[MEASURE_LATENCY_P50]);
+	if (row_has(row, MEASURE_MESSAGES) && row_result(row) == 0)
+		row_measure(row, MEASURE_THROUGHPUT,
+			    8 * (double)row->size * row->measures.value[MEASURE_MESSAGES]);
 	text_copy(moderation, sizeof(moderation), row->options.value[OPTION_CQ_MODERATION]);
 	if (strcmp(moderation, NOT_GIVEN) != 0)
 		option_observe(&row->options, OPTION_CQ_MODERATION, moderation,
@@ -227,7 +226,7 @@ static bool read_preamble(struct perftest_state *state, const char *line)
 static void read_options(struct reader *reader, const char *text)
 {
 	perftest_read_options(&reader->run, text);
-	import_add_fact(reader->import, NULL, "device", field_in(text, "Device").text);
+	import_add_fact(reader->import, "device", field_in(text, "Device").text);
 }
 
 /* "local address: LID 0000 QPN 0x0129 PSN 0x57279d RKey 0x184300" */
@@ -321,8 +320,8 @@ static void read_bandwidth(struct row *row, const char *text)
 
 	if (isnan(average) || isnan(messages))
 		return;
-	row_measure(row, FIGURE_MESSAGES, messages);
-	row_measure(row, FIGURE_THROUGHPUT,
+	row_measure(row, MEASURE_MESSAGES, messages);
+	row_measure(row, MEASURE_THROUGHPUT,
 		    average * (bits > average * sqrt(MEBIBYTES * GIGABITS) ? GIGABITS : MEBIBYTES));
 }
 
@@ -330,12 +329,12 @@ static void read_result(struct reader *reader, const char *text)
 {
 	static const struct {
 		const char *key;
-		enum figure figure;
-	} times[] = { { "t_avg", FIGURE_LATENCY },
-		      { "t_min", FIGURE_LATENCY_MIN },
-		      { "t_max", FIGURE_LATENCY_MAX },
-		      { "t_typical", FIGURE_LATENCY_P50 },
-		      { "percentile_99", FIGURE_LATENCY_P99 } };
+		enum measure_id figure;
+	} times[] = { { "t_avg", MEASURE_LATENCY },
+		      { "t_min", MEASURE_LATENCY_MIN },
+		      { "t_max", MEASURE_LATENCY_MAX },
+		      { "t_typical", MEASURE_LATENCY_P50 },
+		      { "percentile_99", MEASURE_LATENCY_P99 } };
 	struct row row = reader->run;
 
 	row.size = text_count(field_in(text, "MsgSize").text);

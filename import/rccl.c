@@ -39,9 +39,9 @@ static void read_record(struct reader *reader, const struct record *record)
 	 */
 	if (record->gpus || record->nodes > 1)
 		row_set_count(&row, TRAIT_NODES, record->gpus ? 1 : record->nodes);
-	row_measure(&row, FIGURE_LATENCY, MICROSECONDS * record->time);
-	row_measure(&row, FIGURE_ALGBW, GIGABYTES * record->algbw);
-	row_measure(&row, FIGURE_BUSBW, GIGABYTES * record->busbw);
+	row_measure(&row, MEASURE_LATENCY, MICROSECONDS * record->time);
+	row_measure(&row, MEASURE_ALGBW, GIGABYTES * record->algbw);
+	row_measure(&row, MEASURE_BUSBW, GIGABYTES * record->busbw);
 	if (record->wrong > 0 || record->old_wrong > 0)
 		row.fault = WRONG_VALUES;
 	if (!*record->name || isnan(record->time))

@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "common/units.h"
-#include "host/ports/wire.h"
 #include "import/variants.h"
-#include "results/flags.h"
 
 #define KNOWN_ROWS 2048
 #define MOST_HELD_ROWS 10000
@@ -42,23 +40,6 @@ static const struct {
 	[TRAIT_NODES] = { "nodes", json_type_int, "" },
 };
 
-static const char *const figure_names[FIGURE_COUNT] = {
-	[FIGURE_THROUGHPUT] = "throughput_bps",
-	[FIGURE_THROUGHPUT_P50] = "throughput_p50_bps",
-	[FIGURE_THROUGHPUT_P90] = "throughput_p90_bps",
-	[FIGURE_THROUGHPUT_P99] = "throughput_p99_bps",
-	[FIGURE_MESSAGES] = "messages_per_second",
-	[FIGURE_LOSS] = "loss_ratio",
-	[FIGURE_LATENCY] = "latency_seconds",
-	[FIGURE_LATENCY_MIN] = "latency_min_seconds",
-	[FIGURE_LATENCY_MAX] = "latency_max_seconds",
-	[FIGURE_LATENCY_P50] = "latency_p50_seconds",
-	[FIGURE_LATENCY_P90] = "latency_p90_seconds",
-	[FIGURE_LATENCY_P99] = "latency_p99_seconds",
-	[FIGURE_ALGBW] = "algbw_bps",
-	[FIGURE_BUSBW] = "busbw_bps",
-};
-
 const char *trait_name(enum trait trait)
 {
 	return traits[trait].name;
@@ -74,61 +55,65 @@ void row_set_count(struct row *row, enum trait trait, uint64_t count)
 	snprintf(row->trait[trait], TRAIT_SIZE, "%.0ju", (uintmax_t)count);
 }
 
-void row_measure(struct row *row, enum figure figure, double value)
+void row_measure(struct row *row, enum measure_id figure, double value)
 {
-	row->figures |= 1U << figure;
-	row->figure[figure] = value;
+	row->measures.known |= UINT64_C(1) << figure;
+	row->measures.value[figure] = value;
 }
 
-static void name_size(uint64_t size, struct text *name)
+static void add_term(struct text *text, const char *name, const char *value)
 {
-	text_add(name, size ? "size=" : "");
-	text_add(name, size ? units_format(UNIT_BYTES, size).text : "");
-}
-
-static void name_trait(enum trait trait, const char *value, bool first, struct text *name)
-{
-	if (!*value || !strcmp(value, traits[trait].usual))
-		return;
-	text_add(name, first ? "" : " ");
-	text_add(name, traits[trait].name);
-	text_add(name, "=");
-	text_add(name, traits[trait].type == json_type_boolean ? "yes" : value);
-}
-
-static void name_option(enum tool_option option, const char *value, struct text *name)
-{
-	if (*value)
-		text_addf(name, " %s=%s", option_name(option), value);
+	text_addf(text, "%s%s=%s", text->length ? " " : "", name, value);
 }
 
 /* No direction is the forward one, and perftest says so if its memory is not the host's. */
-static bool is_always_known(enum trait trait, json_object *settings)
+static bool is_always_known(enum trait trait, const struct identity *identity)
 {
 	return trait == TRAIT_DIRECTION ||
 	       (trait == TRAIT_MEMORY &&
-		!strncmp(json_get_string(settings, "benchmark"), "ib_", strlen("ib_")));
+		!strncmp(or_empty(identity_setting(identity, "benchmark")), "ib_", strlen("ib_")));
 }
 
-void imported_cell_name(json_object *settings, json_object *shown, struct text *name)
+void imported_cell_name(const struct identity *identity, const struct identity *shown,
+			struct text *name)
 {
-	name_size(json_get(shown, "size") ? json_get_u64(settings, "size") : 0, name);
-	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-		if (json_get(shown, traits[trait].name) || is_always_known(trait, settings))
-			name_trait(trait, json_scalar(json_get(settings, traits[trait].name)),
-				   !name->length, name);
+	uint64_t size = identity_number(identity, "size");
+
+	text_add(name, "");
+	if (size && identity_setting(shown, "size"))
+		add_term(name, "size", units_format(UNIT_BYTES, size).text);
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
+		const char *value = identity_setting(identity, traits[trait].name);
+
+		if (value && *value && strcmp(value, traits[trait].usual) != 0 &&
+		    (identity_setting(shown, traits[trait].name) ||
+		     is_always_known(trait, identity)))
+			add_term(name, traits[trait].name,
+				 traits[trait].type == json_type_boolean ? "yes" : value);
+	}
 	for (enum tool_option option = 0; option < OPTION_COUNT; option++)
-		name_option(option, json_scalar(json_get(settings, option_name(option))), name);
+		if (identity_setting(identity, option_name(option)))
+			add_term(name, option_name(option),
+				 identity_setting(identity, option_name(option)));
 }
 
-static enum figure main_figure(const struct row *row)
+void imported_cell_rename(struct identity *identity)
 {
-	return row->figures & 1U << FIGURE_THROUGHPUT ? FIGURE_THROUGHPUT : FIGURE_LATENCY;
+	struct text name = { 0 };
+
+	imported_cell_name(identity, identity, &name);
+	free(identity->key.name);
+	identity->key.name = name.data;
+}
+
+static enum measure_id main_figure(const struct row *row)
+{
+	return row_has(row, MEASURE_THROUGHPUT) ? MEASURE_THROUGHPUT : MEASURE_LATENCY;
 }
 
 double row_result(const struct row *row)
 {
-	return row->figures & 1U << main_figure(row) ? row->figure[main_figure(row)] : NAN;
+	return row_has(row, main_figure(row)) ? row->measures.value[main_figure(row)] : NAN;
 }
 
 uint64_t row_digest(const struct row *row)
@@ -142,54 +127,24 @@ uint64_t row_digest(const struct row *row)
 	return hash;
 }
 
-static json_object *identity_of_row(const struct row *row, const char *path, const char *name)
-{
-	json_object *identity = json_new_object(), *settings;
-
-	json_put_string(identity, "path", path);
-	json_put_string(identity, "transport", IMPORTED);
-	json_put_string(identity, "cell", name);
-	settings = json_put(identity, "settings", json_new_object());
-	if (row->size)
-		json_put_u64(settings, "size", row->size);
-	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
-		const char *value = row->trait[trait];
-
-		if (*value && traits[trait].type == json_type_int)
-			json_put_u64(settings, traits[trait].name, text_count(value));
-		else if (*value && traits[trait].type == json_type_boolean)
-			json_put_bool(settings, traits[trait].name, !strcmp(value, "true"));
-		else
-			json_put_string(settings, traits[trait].name, value);
-	}
-	options_put(&row->options, row->options.given, settings);
-	json_put_string(identity, "measure", figure_names[main_figure(row)]);
-	return identity;
-}
-
-/* A long log has many rows of few cells, so a known cell is found without making any JSON. */
 static size_t provide_cell(const struct row *row, struct import *import)
 {
-	const char *path = *sweep_name(import->sweep) ? sweep_name(import->sweep) : row->tool;
-	auto_json json_object *identity = NULL;
-	auto_text struct text key = { 0 };
-	size_t start, cell;
+	struct identity identity =
+		identity_make(import->sweep.heading.name ?: row->tool, IMPORTED, "");
+	char size[24];
 
-	text_add(&key, path);
-	text_add(&key, " " IMPORTED " ");
-	start = key.length;
-	name_size(row->size, &key);
+	snprintf(size, sizeof(size), "%.0ju", (uintmax_t)row->size);
+	setting_put(&identity, "size", size, true);
 	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-		name_trait(trait, row->trait[trait], key.length == start, &key);
-	for (enum tool_option option = 0; option < OPTION_COUNT; option++)
-		if (option_is_in(row->options.given, option))
-			name_option(option, row->options.value[option], &key);
-	cell = import_find_cell(import, key.data);
-	if (cell == SIZE_MAX) {
-		identity = identity_of_row(row, path, key.data + start);
-		cell = import_provide_cell(import, identity);
-	}
-	return variants_provide(import, cell, &row->options);
+		if (traits[trait].type == json_type_boolean && *row->trait[trait])
+			identity_set(&identity, traits[trait].name, row->trait[trait], false);
+		else
+			setting_put(&identity, traits[trait].name, row->trait[trait],
+				    traits[trait].type == json_type_int);
+	options_put(&row->options, row->options.given, &identity);
+	identity.measure = main_figure(row);
+	imported_cell_rename(&identity);
+	return variants_provide(import, import_provide_cell(import, identity), &row->options);
 }
 
 /*
@@ -215,29 +170,26 @@ static size_t cell_of(const struct row *row, struct import *import)
 	return known->cell;
 }
 
-static void put_fault(json_object *trial, const char *fault)
+static void condemn(struct trial *trial, const char *fault)
 {
-	unsigned int flags = fault ? 1U << FLAG_CORRUPT : 0;
-
-	json_put_string(trial, "status", status_names[flags_status(flags)]);
-	json_put(trial, "flags", flags_to_json(flags));
-	json_put(trial, "notes", json_new_array());
-	if (fault)
-		json_append(json_get(trial, "notes"), json_object_new_string(fault));
+	trial->flags |= 1U << FLAG_CORRUPT;
+	trial->status = flags_status(trial->flags);
+	notes_add(&trial->notes, CAUSE_COUNT, fault);
 }
 
-static json_object *trial_of(const struct row *row, const char *fault, uint64_t time)
+/* Its values are rounded as JSON rounds them, so that an export has the same statistics. */
+static struct trial trial_of_row(const struct row *row, const char *fault, uint64_t time)
 {
-	json_object *trial = json_new_object(), *measures;
+	struct trial trial = trial_make(time);
 
-	json_put_time(trial, "started", time);
-	put_fault(trial, fault);
-	json_put_string(trial, "wire", wire_names[WIRE_UNKNOWN]);
-	json_put_string(trial, "limited_by", "unknown");
-	measures = json_put(trial, "measures", json_new_object());
-	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
-		if (row->figures & 1U << figure && row->figure[figure] >= 0)
-			json_put_double(measures, figure_names[figure], row->figure[figure]);
+	for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
+		double value = measured_get(&row->measures, id);
+		auto_json json_object *number = value >= 0 ? json_new_double(value) : NULL;
+
+		measured_set(&trial.measures, id, json_number(number));
+	}
+	if (fault)
+		condemn(&trial, fault);
 	return trial;
 }
 
@@ -247,11 +199,11 @@ static uint64_t hash_figures(const struct row *row, size_t cell)
 	uint64_t digest =
 		2 * cell + !row->fault + row->marks[0].measurement + row->marks[1].measurement;
 
-	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+	for (enum measure_id figure = 0; figure < MEASURE_COUNT; figure++) {
 		uint64_t bits = 0;
 
-		if (row->figures & 1U << figure)
-			memcpy(&bits, &row->figure[figure], sizeof(bits));
+		if (row_has(row, figure))
+			memcpy(&bits, &row->measures.value[figure], sizeof(bits));
 		digest = (digest ^ digest >> 32) * UINT64_C(0x100000001b3) + bits;
 	}
 	return digest;
@@ -261,7 +213,7 @@ static void keep_row(const struct row *row, struct import *import)
 {
 	double value = row_result(row);
 	const char *fault = row->fault;
-	auto_json json_object *trial = NULL;
+	struct trials *trials;
 	size_t cell;
 
 	if (copies_check(import, row->marks, ARRAY_SIZE(row->marks))) {
@@ -277,13 +229,14 @@ static void keep_row(const struct row *row, struct import *import)
 	import->run.trials++;
 	if (row->note)
 		import_add_note(import, "%s", row->note);
-	trial = trial_of(row, fault, import->sweep->created);
-	sweep_keep_trial(import->sweep, cell, trial, false);
+	trials = &import_cell(import, cell)->trials;
+	*list_append(&import->order) = (struct trial_place){ cell, trials->count };
+	*list_append(trials) = trial_of_row(row, fault, import->sweep.heading.created);
 }
 
 void row_import(const struct row *row, struct import *import)
 {
-	if (!(row->figures & 1U << main_figure(row)))
+	if (!(row_has(row, main_figure(row))))
 		return;
 	if (!row->from_server) {
 		keep_row(row, import);
@@ -313,12 +266,9 @@ void rows_import_held(struct import *import)
 void rows_condemn(struct import *import, size_t first_trial, const char *fault)
 {
 	import->run.digest++;
-	for (size_t i = first_trial; i < import->sweep->trial_count; i++) {
-		char **record = &import->sweep->trials[i].record;
-		auto_json json_object *trial = json_from_own(*record);
+	for (size_t i = first_trial; i < import->order.count; i++) {
+		struct trial_place place = import->order.item[i];
 
-		put_fault(trial, fault);
-		free(*record);
-		*record = must_strdup(json_text(trial));
+		condemn(&import_cell(import, place.cell)->trials.item[place.trial], fault);
 	}
 }

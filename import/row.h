@@ -23,24 +23,6 @@ enum trait {
 	TRAIT_COUNT
 };
 
-enum figure {
-	FIGURE_THROUGHPUT,
-	FIGURE_THROUGHPUT_P50,
-	FIGURE_THROUGHPUT_P90,
-	FIGURE_THROUGHPUT_P99,
-	FIGURE_MESSAGES,
-	FIGURE_LOSS,
-	FIGURE_LATENCY,
-	FIGURE_LATENCY_MIN,
-	FIGURE_LATENCY_MAX,
-	FIGURE_LATENCY_P50,
-	FIGURE_LATENCY_P90,
-	FIGURE_LATENCY_P99,
-	FIGURE_ALGBW,
-	FIGURE_BUSBW,
-	FIGURE_COUNT
-};
-
 /* The tools' units in ours, which are bits per second and seconds. */
 #define MEGABYTES 8e6
 #define MEBIBYTES (8.0 * MIB)
@@ -57,10 +39,9 @@ struct row {
 	uint64_t size;                       /* 0 for a benchmark that has none */
 	char trait[TRAIT_COUNT][TRAIT_SIZE]; /* empty where unknown */
 	struct tool_options options;
-	unsigned int figures; /* a bit for each that it has */
-	double figure[FIGURE_COUNT];
-	const char *fault; /* a sentence on what the tool found wrong; NULL if nothing */
-	const char *note;  /* one for the import's notes; NULL if none */
+	struct measured measures; /* one that the tool printed as nan is known to be that */
+	const char *fault;        /* a sentence on what the tool found wrong; NULL if nothing */
+	const char *note;         /* one for the import's notes; NULL if none */
 	struct mark marks[3];
 	bool begins_run;  /* of a row that is held */
 	bool from_server; /* which knows less, so that its client's row is preferred */
@@ -71,7 +52,12 @@ const char *trait_name(enum trait trait);
 /* A count of 0 is unknown. */
 void row_set(struct row *row, enum trait trait, const char *value);
 void row_set_count(struct row *row, enum trait trait, uint64_t count);
-void row_measure(struct row *row, enum figure figure, double value);
+void row_measure(struct row *row, enum measure_id figure, double value);
+
+static inline bool row_has(const struct row *row, enum measure_id id)
+{
+	return row->measures.known >> id & 1;
+}
 
 /* What it is judged on; NAN if it has nothing. */
 double row_result(const struct row *row);
@@ -88,7 +74,11 @@ void rows_import_held(struct import *import);
 void rows_condemn(struct import *import, size_t first_trial, const char *fault);
 
 /*
- * "size=64K benchmark=osu_bw memory=gpu": its @settings, less what is usual and what @shown
+ * "size=64K benchmark=osu_bw memory=gpu": its settings, less what is usual and what @shown
  * lacks. A setting whose absence means the default is never left out for @shown's sake.
  */
-void imported_cell_name(json_object *settings, json_object *shown, struct text *name);
+void imported_cell_name(const struct identity *identity, const struct identity *shown,
+			struct text *name);
+
+/* Gives it the name that all of its settings make. */
+void imported_cell_rename(struct identity *identity);

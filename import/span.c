@@ -109,6 +109,16 @@ json_object *span_parse(struct span value)
 	return json_mend_numbers(parsed);
 }
 
+json_object *span_parse_members(struct span object, const char *const *keys)
+{
+	json_object *members = json_new_object(), *value;
+
+	for (; *keys; keys++)
+		if ((value = span_parse_member(object, *keys)))
+			json_put(members, *keys, value);
+	return members;
+}
+
 bool span_read_shape(const struct shape *shape, struct span span, void *to)
 {
 	auto_json json_object *object = span_parse(span);

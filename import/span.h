@@ -28,6 +28,9 @@ bool span_next(struct span *array, struct span *element);
 /* NULL if it is empty, malformed, or holds more values than any real result has. */
 json_object *span_parse(struct span value);
 
+/* An object of some members of one that may be too large to parse. @keys ends with NULL. */
+json_object *span_parse_members(struct span object, const char *const *keys);
+
 /* Like from_json(). Returns false if it cannot be parsed; @to is then as of an empty object. */
 #define span_read(owner, span, to) span_read_shape(&owner##_shape, span, POINTER_TO(owner, to))
 bool span_read_shape(const struct shape *shape, struct span span, void *to);

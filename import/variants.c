@@ -46,16 +46,17 @@ static struct variant *variant_of(struct import *import, size_t cell)
 
 static size_t add_variant(struct import *import, size_t first, size_t number)
 {
-	auto_json json_object *identity = json_from_own(import->sweep->cells[first].identity);
 	auto_text struct text name = { 0 };
+	struct identity identity;
 
 	if (number > MOST_VARIANTS) {
 		error_format(&import->excess, "more than the limit of %d kinds of run for one cell",
 			     MOST_VARIANTS);
 		return SIZE_MAX;
 	}
-	text_addf(&name, "%s variant=%zu", json_get_string(identity, "cell"), number);
-	json_put_string(identity, "cell", name.data);
+	struct_copy(identity, &identity, &import_cell(import, first)->identity);
+	text_addf(&name, "%s variant=%zu", identity.key.name, number);
+	string_set(&identity.key.name, name.data);
 	return import_provide_cell(import, identity);
 }
 
@@ -81,26 +82,23 @@ size_t variants_provide(struct import *import, size_t first, const struct tool_o
 static void name_variant(struct import *import, size_t first, size_t cell, uint64_t telling)
 {
 	const struct tool_options *options = &import->variants[cell].options;
-	char **stored = &import->sweep->cells[cell].identity;
-	auto_json json_object *identity = json_from_own(*stored);
-	json_object *settings = json_get(identity, "settings");
-	auto_text struct text name = { 0 }, key = { 0 };
+	const char *arguments = pairs_get(&import->arguments, options->value[OPTION_ARGUMENTS]);
+	struct identity *stored = &import_cell(import, cell)->identity;
+	auto_struct(identity) named = { 0 };
 	size_t holder;
 
+	struct_copy(identity, &named, stored);
 	telling &= options->observed & ~options->usual;
-	options_put(options, telling, settings);
-	if (option_is_in(telling, OPTION_ARGUMENTS))
-		json_put_string(settings, option_name(OPTION_ARGUMENTS),
-				pairs_get(&import->arguments, options->value[OPTION_ARGUMENTS]));
-	imported_cell_name(settings, settings, &name);
-	json_put_string(identity, "cell", name.data);
-	cell_key(identity, &key);
+	options_put(options, telling, &named);
+	if (option_is_in(telling, OPTION_ARGUMENTS) && arguments)
+		identity_set(&named, option_name(OPTION_ARGUMENTS), arguments, true);
+	imported_cell_rename(&named);
 	/* An export that is part of this import may have the name already. */
-	holder = import_find_cell(import, key.data);
+	holder = import_find_cell(import, &named.key);
 	if (holder != SIZE_MAX && holder != first)
 		return;
-	free(*stored);
-	*stored = must_strdup(json_text(identity));
+	identity_free(stored);
+	struct_copy(identity, stored, &named);
 }
 
 static void name_variants(struct import *import, size_t first)

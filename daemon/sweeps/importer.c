@@ -20,6 +20,44 @@ static struct import_job *import_of(struct job *job)
 	return container_of(job, struct import_job, job);
 }
 
+static void keep_trials(struct live_sweep *live, const struct trials *trials, bool rerun)
+{
+	list_for_each(trial, trials) {
+		auto_json json_object *record = to_json(trial, trial);
+
+		sweep_keep_trial(live, live->cell_count - 1, record, rerun);
+	}
+}
+
+static struct live_sweep *finish_as_live_sweep(struct import *import)
+{
+	auto_struct(sweep) sweep = import_finish(import);
+	auto_json json_object *request = json_from_own(sweep.details.request),
+			      *heading = to_json(sweep_heading, &sweep.heading);
+	struct live_sweep *live = sweep_create(request);
+
+	text_copy(live->id, sizeof(live->id), sweep.heading.id);
+	live->state = SWEEP_DONE;
+	live->created = live->started = sweep.heading.created;
+	live->finished = sweep.heading.finished;
+	live->criteria = import->criteria;
+	live->repeats = sweep.details.repeats;
+	live->import = json_object_get(json_get(heading, "import"));
+	json_unref(&live->host);
+	live->host = to_json(host_facts, &sweep.details.host);
+	live->cells = must_calloc(sweep.cells.count, sizeof(*live->cells));
+	list_for_each(cell, &sweep.cells) {
+		auto_json json_object *identity = to_json(identity, &cell->identity);
+
+		live->cells[live->cell_count++] =
+			(struct planned_cell){ .company = 1,
+					       .identity = must_strdup(json_text(identity)) };
+		keep_trials(live, &cell->trials, false);
+		keep_trials(live, &cell->reruns, true);
+	}
+	return live;
+}
+
 static int run_parse(struct job *job, void *unused, struct error *error)
 {
 	struct import_job *import = import_of(job);
@@ -28,7 +66,7 @@ static int run_parse(struct job *job, void *unused, struct error *error)
 	text_free(&import->content);
 	if (rc < 0)
 		return rc;
-	import->sweep = import_finish(&import->import);
+	import->sweep = finish_as_live_sweep(&import->import);
 	names_swap(&import->sweep->sections, &import->sections);
 	import_free(&import->import);
 	return 0;

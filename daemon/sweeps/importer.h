@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/store/store_thread.h"
+#include "daemon/sweeps/sweep.h"
 #include "import/import.h"
 #include "results/old/cliffs.h"
 

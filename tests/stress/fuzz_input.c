@@ -70,6 +70,7 @@ void fuzz_import(struct text *input)
 {
 	auto_json json_object *request = json_new_object(), *sweep = NULL;
 	auto_import struct import import = { 0 };
+	auto_struct(sweep) typed = { 0 };
 	struct error error = { 0 };
 
 	if (import_begin(&import, request, &error) < 0 ||
@@ -77,7 +78,8 @@ void fuzz_import(struct text *input)
 		check_refusal(&error);
 		return;
 	}
-	sweep = import_conclude(&import);
+	typed = import_conclude(&import);
+	sweep = to_json(sweep, &typed);
 	show(sweep);
 }
 
