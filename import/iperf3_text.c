@@ -236,87 +236,70 @@ static void take_report(struct reader *reader, uint64_t title, const struct repo
 		take_interval(text, report);
 }
 
-static void read_rule(struct iperf3_text *text, const struct words *words)
-{
-	text->after_rule = true;
-}
-
-static void read_heading(struct iperf3_text *text, const struct words *words)
-{
-	text->in_summary = text->after_rule;
-	text->sends_udp |= *words_after(words, "Total");
-}
-
-static void read_reverse(struct iperf3_text *text, const struct words *words)
-{
-	row_set(&text->run.row, TRAIT_DIRECTION, "reverse");
-}
-
 static uint64_t count_at(const struct words *words, size_t index)
 {
 	return text_count(words_at(words, index));
 }
 
-/* "192.0.2.1 port 40000 connected to 192.0.2.2 port 5201" */
-static void read_connection(struct iperf3_text *text, const struct words *words)
-{
-	if (!strcmp(words_at(words, 3), "connected"))
-		iperf3_add_connection(&text->run, words_at(words, 0), count_at(words, 2),
-				      words_at(words, 5), count_at(words, 7));
-}
+enum detail { RULE, HEADING, REVERSE, CONNECTION, COOKIE, MSS, BITRATE, TEST, CONGESTION };
 
-static void read_cookie(struct iperf3_text *text, const struct words *words)
-{
-	iperf3_set_cookie(&text->run, words_at(words, 0));
-}
+static const char *const details[] = {
+	[RULE] = "- - - - - -",
+	[HEADING] = "[ ID]",
+	[REVERSE] = "Reverse mode, remote host",
+	[CONNECTION] = "] local ",
+	[COOKIE] = "Cookie: ",
+	[MSS] = "TCP MSS: ",
+	[BITRATE] = "Target Bitrate: ",
+	[TEST] = "Starting Test: protocol: ",
+	[CONGESTION] = "snd_tcp_congestion ",
+};
 
-/* That of the default is followed by "(default)". */
-static void read_mss(struct iperf3_text *text, const struct words *words)
-{
-	if (words->count == 1)
-		option_set_count(&text->run.row.options, OPTION_MSS, count_at(words, 0), 0);
-}
-
-static void read_rate(struct iperf3_text *text, const struct words *words)
-{
-	text->stream_rate = count_at(words, 0);
-}
-
-/* "TCP, 1 streams, 131072 byte blocks, omitting 0 seconds, 10 second test, tos 0" */
-static void read_test(struct iperf3_text *text, const struct words *words)
+static void take_detail(struct iperf3_text *text, enum detail detail, const struct words *words)
 {
 	struct row *row = &text->run.row;
 
-	row_set(row, TRAIT_PROTOCOL, words_at(words, 0));
-	*strchrnul(row->trait[TRAIT_PROTOCOL], ',') = '\0';
-	row->size = count_at(words, 3);
-	option_set(&row->options, OPTION_TOS, words_after(words, "tos"), "0");
-}
-
-static void read_congestion(struct iperf3_text *text, const struct words *words)
-{
-	option_observe(&text->run.row.options, OPTION_CONGESTION, words_at(words, 0), "cubic");
+	switch (detail) {
+	case RULE:
+		text->after_rule = true;
+		break;
+	case HEADING:
+		text->in_summary = text->after_rule;
+		text->sends_udp |= *words_after(words, "Total");
+		break;
+	case REVERSE:
+		row_set(row, TRAIT_DIRECTION, "reverse");
+		break;
+	case CONNECTION: /* "192.0.2.1 port 40000 connected to 192.0.2.2 port 5201" */
+		if (!strcmp(words_at(words, 3), "connected"))
+			iperf3_add_connection(&text->run, words_at(words, 0), count_at(words, 2),
+					      words_at(words, 5), count_at(words, 7));
+		break;
+	case COOKIE:
+		iperf3_set_cookie(&text->run, words_at(words, 0));
+		break;
+	case MSS: /* That of the default is followed by "(default)". */
+		if (words->count == 1)
+			option_set_count(&row->options, OPTION_MSS, count_at(words, 0), 0);
+		break;
+	case BITRATE:
+		text->stream_rate = count_at(words, 0);
+		break;
+	case TEST: /* "TCP, 1 streams, 131072 byte blocks, omitting 0 seconds, ..., tos 0" */
+		row_set(row, TRAIT_PROTOCOL, words_at(words, 0));
+		*strchrnul(row->trait[TRAIT_PROTOCOL], ',') = '\0';
+		row->size = count_at(words, 3);
+		option_set(&row->options, OPTION_TOS, words_after(words, "tos"), "0");
+		break;
+	case CONGESTION:
+		option_observe(&row->options, OPTION_CONGESTION, words_at(words, 0), "cubic");
+	}
 }
 
 static bool read_detail(struct reader *reader, const char *line)
 {
-	static const struct {
-		const char *phrase;
-		void (*read)(struct iperf3_text *text, const struct words *rest);
-	} details[] = {
-		{ "- - - - - -", read_rule },
-		{ "[ ID]", read_heading },
-		{ "Reverse mode, remote host", read_reverse },
-		{ "] local ", read_connection },
-		{ "Cookie: ", read_cookie },
-		{ "TCP MSS: ", read_mss },
-		{ "Target Bitrate: ", read_rate },
-		{ "Starting Test: protocol: ", read_test },
-		{ "snd_tcp_congestion ", read_congestion },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(details); i++) {
-		const char *at = strstr(line, details[i].phrase), *start;
+	for (enum detail detail = 0; detail < ARRAY_SIZE(details); detail++) {
+		const char *at = strstr(line, details[detail]), *start;
 		struct iperf3_text *text;
 		struct words words;
 
@@ -324,9 +307,9 @@ static bool read_detail(struct reader *reader, const char *line)
 			continue;
 		start = *at == ']' ? memrchr(line, '[', (size_t)(at - line)) : at;
 		text = find_run(&reader->iperf3, title_before(line, start ?: at));
-		words_split(&words, at + strlen(details[i].phrase));
+		words_split(&words, at + strlen(details[detail]));
 		if (text)
-			details[i].read(text, &words);
+			take_detail(text, detail, &words);
 		return true;
 	}
 	return false;

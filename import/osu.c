@@ -170,8 +170,7 @@ static bool is_benchmark(const struct reader *reader, const char *name)
 }
 
 /* In the words of the options -w and -s. */
-static void read_one_sided(struct reader *reader, const char *text, enum tool_option option,
-			   const char *standard)
+static void read_one_sided(struct reader *reader, const char *text)
 {
 	static const struct {
 		const char *call, *word;
@@ -179,9 +178,13 @@ static void read_one_sided(struct reader *reader, const char *text, enum tool_op
 		      { "lock/unlock", "lock" },
 		      { "lock_all/unlock_all", "lock_all" },
 		      { "post/start/complete/wait", "pscw" } };
+	enum tool_option option =
+		skip_phrase(text, "Window") ? OPTION_WINDOW_CREATION : OPTION_SYNC;
+	const char *word, *standard = is_benchmark(reader, "osu_put_bibw") ? "pscw" : "flush";
 	struct words words;
-	const char *word;
 
+	standard = option == OPTION_SYNC ? standard : "allocate";
+	text = text_after(text, ":");
 	words_split(&words, skip_phrase(text, "MPI_Win_") ?: text);
 	word = words_at(&words, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
@@ -194,17 +197,6 @@ static void read_one_sided(struct reader *reader, const char *text, enum tool_op
 			       option == OPTION_SYNC ? "lock" : "create");
 	else
 		option_set(&reader->run.options, option, word, standard);
-}
-
-static void read_window_creation(struct reader *reader, const char *text)
-{
-	read_one_sided(reader, text, OPTION_WINDOW_CREATION, "allocate");
-}
-
-static void read_synchronization(struct reader *reader, const char *text)
-{
-	read_one_sided(reader, text, OPTION_SYNC,
-		       is_benchmark(reader, "osu_put_bibw") ? "pscw" : "flush");
 }
 
 /* "Sender threads: 4", or "forked processes in receiver: 2" */
@@ -255,8 +247,8 @@ static bool read_setting(struct reader *reader, const char *text)
 		{ "Send Buffer on", read_buffers, false },
 		{ "Rank 0 Memory on", read_buffers, false },
 		{ "[ pairs:", read_pairs, false },
-		{ "Window creation:", read_window_creation, false },
-		{ "Synchronization:", read_synchronization, false },
+		{ "Window creation:", read_one_sided, true },
+		{ "Synchronization:", read_one_sided, true },
 		{ "Uni-directional Bandwidth", begin_windows, false },
 		{ "Message Rate Profile", skip_message_rates, false },
 		{ "Operation Million ops/s", refuse_operations, false },
