@@ -199,11 +199,8 @@ static uint64_t hash_figures(const struct row *row, size_t cell)
 	uint64_t digest =
 		2 * cell + !row->fault + row->marks[0].measurement + row->marks[1].measurement;
 
-	for (enum measure_id figure = 0; figure < MEASURE_COUNT; figure++) {
-		uint64_t bits = 0;
-
-		if (row_has(row, figure))
-			memcpy(&bits, &row->measures.value[figure], sizeof(bits));
+	for (uint64_t left = row->measures.known, bits; left; left &= left - 1) {
+		memcpy(&bits, &row->measures.value[__builtin_ctzll(left)], sizeof(bits));
 		digest = (digest ^ digest >> 32) * UINT64_C(0x100000001b3) + bits;
 	}
 	return digest;
