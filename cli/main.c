@@ -251,9 +251,11 @@ static int parse(struct invocation *invocation, int argc, char **argv, struct er
 
 	while (!rc && optind < argc)
 		rc = take_next(invocation, argc, argv, error);
-	if (rc > 0 && invocation->command && invocation->command->runs_a_program)
+	if (rc > 0 && invocation->command && invocation->command->runs_a_program) {
 		invocation->program = argv + optind;
-	while (rc >= 0 && !invocation->program && optind < argc)
+		return 0;
+	}
+	while (rc >= 0 && optind < argc)
 		rc = take_operand(invocation, argv[optind++], error);
 	return rc;
 }

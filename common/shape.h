@@ -67,7 +67,7 @@ extern const struct field_type bool_field, signed_field, unsigned_field, optiona
 
 #define FIELD_OF(owner, name, its_type, ...) { \
 	.member = #name, .type = (its_type), .offset = offsetof(struct owner, name), \
-	.size = sizeof(MEMBER_OF(owner, name)), __VA_ARGS__ }
+	.size = sizeof(typeof(MEMBER_OF(owner, name))), __VA_ARGS__ }
 
 #define CHECKED(expression, type, result) \
 	_Generic(expression, type: (result)) /* NOLINT(bugprone-macro-parentheses) */
