@@ -47,6 +47,8 @@ warmwire_SOURCES = \
 	cli/loopback_setup.c cli/loopback_setup.h \
 	cli/main.c \
 	cli/merge.c \
+	cli/mesh.c cli/mesh.h \
+	cli/mesh_result.c cli/mesh_result.h \
 	cli/pairs.c \
 	cli/pause.c \
 	cli/port_table.c cli/port_table.h \
@@ -54,11 +56,9 @@ warmwire_SOURCES = \
 	cli/results.c cli/results.h \
 	cli/show.c \
 	cli/standalone.c cli/standalone.h \
-	cli/standings.c cli/standings.h \
 	cli/status.c \
 	cli/sweep.c \
-	cli/tool.c cli/tool.h \
-	cli/tournament.c cli/tournament.h
+	cli/tool.c cli/tool.h
 
 warmwire_socket_LDADD = libworker.a $(COMMON)
 warmwire_socket_SOURCES = \
@@ -261,9 +261,11 @@ libwarmwire_a_SOURCES = \
 	import/words.c import/words.h \
 	report/cell_text.c report/cell_text.h \
 	report/csv.c report/csv.h \
+	report/name_index.c report/name_index.h \
 	report/report.c report/report.h \
 	report/report_grid.c \
 	report/report_remarks.c \
+	report/report_rows.c \
 	report/report_whole.c \
 	report/table.c report/table.h \
 	client/call.c client/call.h \

@@ -1,10 +1,18 @@
 /* warmwire compare: the second sweep, judged with the first as its only baseline. */
-#include <string.h>
-
 #include "cli/results.h"
 #include "import/row.h"
-#include "results/old/circumstances.h"
-#include "results/old/verdict.h"
+#include "results/assessment.h"
+
+/* One of the two may be NULL. */
+struct cell_pair {
+	const struct cell *before, *after;
+};
+
+struct side_by_side {
+	const struct sweep *before, *after;
+	LIST_OF(struct cell_pair) pairs;
+	bool share_a_cell;
+};
 
 static const struct option_spec *options(void)
 {
@@ -18,324 +26,343 @@ static const struct option_spec *options(void)
 	return specs;
 }
 
-static json_object *side_of(json_object *cell)
+static const char *benchmark_of(const struct cell *cell)
 {
-	static const char *const kept[] = { "status", "flags", "measures" };
-	json_object *side = json_new_object();
-
-	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
-		json_copy(side, cell, kept[i]);
-	return side;
+	return or_empty(identity_setting(&cell->identity, "benchmark"));
 }
 
-/* @pairs holds, by key, each cell's identity and what either sweep has of it. */
-static json_object *pair_for(json_object *pairs, json_object *cell)
-{
-	static const char *const identity[] = { "path", "peer", "transport", "cell", "settings" };
-	auto_text struct text key = { 0 };
-	json_object *pair;
+/* The cells of one benchmark in one sweep. Starts zeroed. */
+struct benchmark_side {
+	LIST_OF(struct cell *) cells;
+	struct identity known; /* has every setting that any of them has */
+	bool nameless;         /* a table without a name has that of its tool */
+};
 
-	cell_key(cell, &key);
-	pair = json_provide(pairs, key.data, json_new_object);
-	for (size_t i = 0; i < ARRAY_SIZE(identity); i++)
-		json_copy(pair, cell, identity[i]);
-	json_put_string(pair, "verdict", verdict_names[VERDICT_NOT_JUDGED]);
-	return pair;
+struct benchmark {
+	struct benchmark_side side[2];
+};
+
+static void add_to_side(struct benchmark_side *side, struct cell *cell, const struct sweep *sweep)
+{
+	const struct import_origin *import = sweep->heading.import;
+
+	*list_append(&side->cells) = cell;
+	list_for_each(setting, &cell->identity.settings)
+		identity_set(&side->known, setting->name, "", true);
+	for (size_t i = 0; import && i < import->formats.count; i++)
+		side->nameless |= !strcmp(benchmark_of(cell), import->formats.name[i]) &&
+				  strcmp(import->formats.name[i], "iperf3") != 0;
 }
 
-static json_object *judge_cell(json_object *cell, json_object *sweep, json_object *digests,
-			       double tolerance)
+/* Returns false if there are none, or two then have the same name. */
+static bool rename_cells(const struct benchmark_side *side, const struct identity *shown)
 {
-	struct hearing hearing = {
-		.sample = sample_of(cell, json_get(cell, "trials")),
-		.baseline = baseline_from_digests(digests, cell),
-		.circumstances =
-			circumstances_of(cell, json_get(sweep, "host"), json_get(sweep, "labels")),
-		.criteria.tolerance = tolerance,
-	};
-	json_object *outcome = hearing_outcome(&hearing);
+	auto_name_index struct name_index names = { 0 };
 
-	hearing_free(&hearing);
-	return outcome;
-}
-
-static json_object *compare(json_object *before, json_object *after, double tolerance)
-{
-	json_object *old = json_get(before, "cells"), *new = json_get(after, "cells");
-	auto_json json_object *pairs = json_new_object(), *digests = json_new_array();
-	json_object *comparison = json_new_object(), *cells;
-
-	json_append(digests, old_digest_of(before));
-	for (size_t i = 0; i < json_length(old); i++)
-		json_put(pair_for(pairs, json_at(old, i)), "before", side_of(json_at(old, i)));
-	for (size_t i = 0; i < json_length(new); i++) {
-		auto_json json_object *outcome =
-			judge_cell(json_at(new, i), after, digests, tolerance);
-		json_object *pair = pair_for(pairs, json_at(new, i));
-
-		json_put(pair, "after", side_of(json_at(new, i)));
-		json_copy_all(pair, outcome);
-	}
-	json_put_string(comparison, "before", json_get_string(before, "id"));
-	json_put_string(comparison, "after", json_get_string(after, "id"));
-	cells = json_put(comparison, "cells", json_new_array());
-	json_for_each(pairs, key, pair)
-		if (key)
-			json_append(cells, json_object_get(pair));
-	return comparison;
-}
-
-static const char *benchmark_of(json_object *cell)
-{
-	return json_get_string(json_get(cell, "settings"), "benchmark");
-}
-
-static json_object *settings_known(json_object *cells)
-{
-	json_object *known = json_new_object();
-
-	for (size_t i = 0; i < json_length(cells); i++)
-		json_copy_all(known, json_get(json_at(cells, i), "settings"));
-	return known;
-}
-
-/* A table without a name has that of its tool. */
-static bool has_nameless_table(json_object *cells, json_object *sweep)
-{
-	json_object *formats = json_get(json_get(sweep, "import"), "formats");
-
-	for (size_t i = 0; i < json_length(formats); i++) {
-		const char *tool = json_scalar(json_at(formats, i));
-
-		for (size_t j = 0; j < json_length(cells) && strcmp(tool, "iperf3") != 0; j++)
-			if (!strcmp(benchmark_of(json_at(cells, j)), tool))
-				return true;
-	}
-	return false;
-}
-
-/* Returns false if two cells then have the same name. */
-static bool rename_cells(json_object *cells, json_object *shown)
-{
-	auto_json json_object *names = json_new_object(), *owner = json_new_object();
-	auto_struct(identity) known = { 0 };
-
-	json_put(owner, "settings", json_object_get(shown));
-	from_json(identity, owner, &known);
-	for (size_t i = 0; i < json_length(cells); i++) {
-		auto_struct(identity) identity = { 0 };
+	list_for_each(cell, &side->cells) {
+		struct identity *identity = &(*cell)->identity;
 		auto_text struct text name = { 0 };
 
-		from_json(identity, json_at(cells, i), &identity);
-		imported_cell_name(&identity, &known, &name);
-		json_put_string(json_at(cells, i), "path", IMPORTED);
-		json_put(json_at(cells, i), "cell", json_object_new_string(text_string(&name)));
-		json_put_bool(names, text_string(&name), true);
+		imported_cell_name(identity, shown, &name);
+		string_set(&identity->key.path, IMPORTED);
+		free(identity->key.name);
+		identity->key.name = must_strdup(text_string(&name));
+		name_index_add(&names, identity->key.name);
 	}
-	return (size_t)json_object_object_length(names) == json_length(cells);
+	return names.count && names.count == side->cells.count;
 }
 
-static void align_cells(json_object *before, json_object *after, bool nameless)
+/* Frees both sides. */
+static void align_cells(struct benchmark_side *old, struct benchmark_side *new, bool nameless)
 {
-	auto_json json_object *old = settings_known(before), *new = settings_known(after),
-			      *shown = json_new_object();
+	auto_struct(identity) shown = { 0 };
 
-	json_for_each(old, name, value)
-		if (value && !(nameless && !strcmp(name, "benchmark")))
-			json_copy(shown, new, name);
-	if (json_length(before) && json_length(after) && rename_cells(before, shown) &&
-	    rename_cells(after, shown))
-		return;
-	json_copy_all(old, new);
-	rename_cells(before, old);
-	rename_cells(after, old);
-}
-
-/* Lists the cells under the name of their benchmark, or under "" if @other does not have it. */
-static json_object *group_cells(json_object *sweep, json_object *other)
-{
-	json_object *cells = json_get(sweep, "cells"), *others = json_get(other, "cells");
-	json_object *groups = json_new_object();
-	auto_json json_object *shared = json_new_object();
-
-	for (size_t i = 0; i < json_length(others); i++)
-		json_put_bool(shared, benchmark_of(json_at(others, i)), true);
-	json_put(groups, "", json_new_array());
-	for (size_t i = 0; i < json_length(cells); i++) {
-		const char *name = benchmark_of(json_at(cells, i));
-
-		json_append(
-			json_provide(groups, json_get(shared, name) ? name : "", json_new_array),
-			json_object_get(json_at(cells, i)));
+	list_for_each(setting, &new->known.settings) {
+		if (identity_setting(&old->known, setting->name) &&
+		    !(nameless && !strcmp(setting->name, "benchmark")))
+			identity_set(&shown, setting->name, "", true);
+		identity_set(&old->known, setting->name, "", true);
 	}
-	return groups;
+	if (!rename_cells(old, &shown) || !rename_cells(new, &shown)) {
+		rename_cells(old, &old->known);
+		rename_cells(new, &old->known);
+	}
+	identity_free(&old->known);
+	identity_free(&new->known);
+	free(old->cells.item);
+	free(new->cells.item);
 }
 
 /*
  * One release of a tool prints what another does not, and one paste has the command line. So the
- * cells of each benchmark are matched by the settings that both sides know of it.
+ * cells of each benchmark are matched by the settings that both sides know of it. Those whose
+ * benchmark the other side lacks are taken together, as "".
  */
-static void align_imports(json_object *before, json_object *after)
+static void align_imports(struct sweep sweeps[2])
 {
-	auto_json json_object *old = group_cells(before, after), *new = group_cells(after, before);
+	auto_name_index struct name_index first = { 0 }, shared = { 0 };
+	auto_free struct benchmark *benchmarks = NULL;
 
-	json_for_each(old, name, cells)
-		align_cells(cells, json_get(new, name),
-			    !*name && (has_nameless_table(cells, before) ||
-				       has_nameless_table(json_get(new, name), after)));
+	name_index_add(&shared, "");
+	list_for_each(cell, &sweeps[0].cells)
+		name_index_add(&first, benchmark_of(cell));
+	list_for_each(cell, &sweeps[1].cells)
+		if (name_index_find(&first, benchmark_of(cell)) < first.count)
+			name_index_add(&shared, benchmark_of(cell));
+	benchmarks = must_calloc(shared.count, sizeof(*benchmarks));
+	for (size_t i = 0; i < 2; i++) {
+		list_for_each(cell, &sweeps[i].cells) {
+			size_t found = name_index_find(&shared, benchmark_of(cell));
+
+			add_to_side(&benchmarks[found < shared.count ? found : 0].side[i], cell,
+				    &sweeps[i]);
+		}
+	}
+	for (size_t i = 0; i < shared.count; i++) {
+		struct benchmark_side *side = benchmarks[i].side;
+
+		align_cells(&side[0], &side[1], !i && (side[0].nameless || side[1].nameless));
+	}
 }
 
-static void add_side(struct table *table, json_object *side)
+static bool is_all_imported(const struct sweep *sweep)
 {
-	const char *status = json_get_string(side, "status");
-	bool doubtful = *status && strcmp(status, "valid") != 0;
-
-	table_cell(table, "%s%s%s%s", doubtful ? "(" : "", doubtful ? status : "",
-		   doubtful ? ") " : "", cell_mean(side, cell_main_measure(side)).text);
+	list_for_each(cell, &sweep->cells)
+		if (!identity_is_imported(&cell->identity))
+			return false;
+	return sweep->cells.count;
 }
 
-static json_object *finding_of(json_object *pair)
+/* Gives the second sweep new verdicts. A cell that only the first has is not judged. */
+static void judge(struct sweep sweeps[2], struct criteria criteria)
 {
-	return json_get(json_get(json_get(pair, "comparison"), "measures"),
-			cell_main_measure(json_get(pair, "after")));
+	struct digests given = { 0 };
+
+	if (is_all_imported(&sweeps[0]) && is_all_imported(&sweeps[1]))
+		align_imports(sweeps);
+	digests_add(&given, digest_of(&sweeps[0]));
+	sweep_assess(&sweeps[1], &given, criteria);
+	digests_free(&given);
+	list_for_each(cell, &sweeps[0].cells) {
+		outcome_free(&cell->outcome);
+		cell->outcome.verdict = VERDICT_NOT_JUDGED;
+	}
 }
 
-static void add_results(struct table *table, json_object *pair)
+static struct side_by_side pair_cells(const struct sweep sweeps[2])
 {
-	const struct measure *regressed = old_outcome_regressed_measure(pair);
-	json_object *finding = finding_of(pair);
+	struct side_by_side both = { .before = &sweeps[0], .after = &sweeps[1] };
+	auto_name_index struct name_index keys = { 0 };
 
-	add_side(table, json_get(pair, "before"));
-	add_side(table, json_get(pair, "after"));
-	if (json_get(finding, "change_ratio"))
-		table_cell(table, "%+.1f%%", 100 * json_get_double(finding, "change_ratio"));
-	else
+	for (size_t i = 0; i < 2; i++) {
+		list_for_each(cell, &sweeps[i].cells) {
+			auto_text struct text key = { 0 };
+			struct cell_pair *pair;
+
+			cell_key_format(&cell->identity.key, &key);
+			pair = list_provide(&both.pairs, &keys, key.data);
+			*(i ? &pair->after : &pair->before) = cell;
+			both.share_a_cell |= pair->before && pair->after;
+		}
+	}
+	return both;
+}
+
+/* The one that gives the pair its identity and its outcome. */
+static const struct cell *later_of(const struct cell_pair *pair)
+{
+	return pair->after ? pair->after : pair->before;
+}
+
+/* Adds to @target those of the @keys that @cell has in an export. */
+static json_object *put_parts(json_object *target, const struct cell *cell, const char *const *keys)
+{
+	struct cell summary = *cell;
+	auto_json json_object *whole = NULL;
+
+	summary.trials = summary.reruns = (struct trials){ 0 };
+	whole = to_json(cell, &summary);
+	for (; *keys; keys++)
+		json_copy(target, whole, *keys);
+	return target;
+}
+
+static void print_as_json(const struct side_by_side *both)
+{
+	static const char *const name[] = { "path",     "peer",    "transport", "cell",
+					    "settings", "verdict", NULL };
+	static const char *const side[] = { "status", "flags", "measures", NULL };
+	auto_json json_object *whole = json_new_object();
+	json_object *cells;
+
+	json_put_string(whole, "before", both->before->heading.id);
+	json_put_string(whole, "after", both->after->heading.id);
+	cells = json_put(whole, "cells", json_new_array());
+	list_for_each(pair, &both->pairs) {
+		json_object *entry =
+			json_append(cells, put_parts(json_new_object(), later_of(pair), name));
+
+		if (pair->before)
+			json_put(entry, "before", put_parts(json_new_object(), pair->before, side));
+		if (pair->after)
+			json_put(entry, "after", put_parts(json_new_object(), pair->after, side));
+		put_parts(entry, later_of(pair), (const char *const[]){ "comparison", NULL });
+	}
+	print_json(whole);
+}
+
+static void add_side(struct table *table, const struct cell *cell)
+{
+	if (!cell)
 		table_cell(table, "-");
-	table_percent(table, json_get_double(finding, "threshold_ratio"), 1);
-	if (regressed && old_outcome_finding(pair, regressed) != finding)
-		table_verdict(table, pair);
+	else if (cell->status == STATUS_VALID)
+		table_cell(table, "%s", cell_mean(cell, cell_leading_measure(cell)).text);
 	else
-		table_cell(table, "%s", json_get_string(pair, "verdict"));
+		table_cell(table, "(%s) %s", status_names[cell->status],
+			   cell_mean(cell, cell_leading_measure(cell)).text);
 }
 
-static void write_table(struct page *page, json_object *comparison)
+static const struct finding *leading_finding(const struct cell *cell)
+{
+	return outcome_finding(&cell->outcome, cell_leading_measure(cell));
+}
+
+static void add_results(struct table *table, const struct cell_pair *pair)
+{
+	const struct cell *cell = later_of(pair);
+	const struct measure *regressed = outcome_regressed_measure(&cell->outcome);
+	const struct finding *finding = leading_finding(cell);
+
+	add_side(table, pair->before);
+	add_side(table, pair->after);
+	if (isnan(finding->change_ratio))
+		table_cell(table, "-");
+	else
+		table_cell(table, "%+.1f%%", 100 * json_round(finding->change_ratio));
+	table_percent(table, json_round(finding->threshold_ratio), 1);
+	table_cell(table, "%s",
+		   regressed && regressed != cell_leading_measure(cell)
+			   ? cell_verdict(cell).text
+			   : verdict_names[cell->outcome.verdict]);
+}
+
+static void write_table(struct page *page, const struct side_by_side *both)
 {
 	static const char *const results[] = { ">BEFORE",    ">AFTER",  ">CHANGE",
 					       ">THRESHOLD", "VERDICT", NULL };
-	auto_json json_object *settings = sweep_is_of_other_tools(comparison)
-						  ? sweep_telling_settings(comparison, false)
-						  : NULL;
-	json_object *pairs = json_get(comparison, "cells");
+	auto_report struct report report = { .sweep = both->after };
 	struct table table = { 0 };
 
-	if (!settings)
+	list_for_each(pair, &both->pairs)
+		report_add(&report, later_of(pair));
+	if (report_is_of_other_tools(&report))
+		report_setting_columns(&table, &report, false);
+	else
 		table_columns(&table, (const char *const[]){ "PATH", "CELL", NULL });
-	table_setting_columns(&table, settings);
 	table_columns(&table, results);
-	for (size_t i = 0; i < json_length(pairs); i++) {
-		if (!settings) {
-			table_cell(&table, "%s", json_get_string(json_at(pairs, i), "path"));
-			table_cell(&table, "%s", json_get_string(json_at(pairs, i), "cell"));
+	for (size_t i = 0; i < both->pairs.count; i++) {
+		const struct cell_pair *pair = &both->pairs.item[i];
+
+		if (report_is_of_other_tools(&report)) {
+			report_settings(&table, &report, &report.rows.item[i], false);
+		} else {
+			table_cell(&table, "%s", later_of(pair)->identity.key.path);
+			table_cell(&table, "%s", later_of(pair)->identity.key.name);
 		}
-		table_settings(&table, json_at(pairs, i), settings);
-		add_results(&table, json_at(pairs, i));
+		add_results(&table, pair);
 	}
 	page_table(page, &table);
 }
 
-/* What holds for many cells goes into @remarks, as its keys, so that it is said once. */
-static void remark_on(struct page *page, json_object *pair, json_object *remarks)
+/* What holds for many cells goes into @remarks, so that it is said once. */
+static void remark_on(struct page *page, const struct cell *cell, struct name_index *remarks)
 {
-	json_object *details = json_get(pair, "comparison");
-	const char *doubt = json_get_string(finding_of(pair), "doubt");
-	auto_text struct text changed = { 0 }, remark = { 0 };
+	const struct comparison *comparison = &cell->outcome.comparison;
+	enum verdict verdict = cell->outcome.verdict;
+	const char *doubt = leading_finding(cell)->doubt;
+	auto_text struct text changed = { 0 }, noted = { 0 };
 
-	if (details && (verdict_of(pair) == VERDICT_NOT_JUDGED ||
-			(verdict_of(pair) == VERDICT_REGRESSED && !cell_is_imported(pair))))
-		page_item(page, "%s %s: %s", json_get_string(pair, "path"),
-			  json_get_string(pair, "cell"), json_get_string(details, "summary"));
-	circumstances_describe(json_get(details, "host_changes"), &changed);
-	text_addf(&remark, "Changed: %s.", text_string(&changed));
-	if (changed.length)
-		json_put_bool(remarks, remark.data, true);
-	text_clear(&remark);
-	text_addf(&remark, "%s: %s", json_get_string(pair, "verdict"), doubt);
-	if (*doubt)
-		json_put_bool(remarks, remark.data, true);
+	if (verdict == VERDICT_NOT_JUDGED ||
+	    (verdict == VERDICT_REGRESSED && !identity_is_imported(&cell->identity)))
+		page_item(page, "%s %s: %s", cell->identity.key.path, cell->identity.key.name,
+			  or_empty(comparison->summary));
+	if (comparison->baseline && comparison->baseline->host_changes.count) {
+		text_add(&changed, "Changed: ");
+		host_changes_describe(&comparison->baseline->host_changes, &changed);
+		text_add(&changed, ".");
+		name_index_add(remarks, changed.data);
+	}
+	if (doubt) {
+		text_addf(&noted, "%s: %s", verdict_names[verdict], doubt);
+		name_index_add(remarks, noted.data);
+	}
 }
 
-static void print_comparison(json_object *comparison, bool markdown)
+static void print_as_text(const struct side_by_side *both, bool markdown)
 {
-	auto_json json_object *remarks = json_new_object();
-	json_object *pairs = json_get(comparison, "cells");
+	auto_name_index struct name_index remarks = { 0 };
 	struct page page = { .markdown = markdown };
 
-	write_table(&page, comparison);
-	for (size_t i = 0; i < json_length(pairs); i++)
-		remark_on(&page, json_at(pairs, i), remarks);
-	json_for_each(remarks, sentence, present)
-		if (present)
-			page_line(&page, "%s", sentence);
+	write_table(&page, both);
+	list_for_each(pair, &both->pairs)
+		if (pair->after)
+			remark_on(&page, pair->after, &remarks);
+	list_for_each(sentence, &remarks)
+		page_line(&page, "%s", *sentence);
 	page_line(&page, "Sweep %s against %s: medians, with no rerun.",
-		  json_get_string(comparison, "after"), json_get_string(comparison, "before"));
+		  or_empty(both->after->heading.id), or_empty(both->before->heading.id));
 	page_print(&page);
 }
 
-static bool share_a_cell(json_object *comparison)
+static struct cell_key first_key(const struct sweep *sweep)
 {
-	json_object *pairs = json_get(comparison, "cells");
-
-	for (size_t i = 0; i < json_length(pairs); i++)
-		if (json_get(json_at(pairs, i), "before") && json_get(json_at(pairs, i), "after"))
-			return true;
-	return false;
+	return sweep->cells.count ? sweep->cells.item->identity.key : (struct cell_key){ 0 };
 }
 
-static int refuse_strangers(json_object *before, json_object *after)
+static int print_comparison(const struct side_by_side *both, enum format format,
+			    struct error *error)
 {
-	json_object *old = json_at(json_get(before, "cells"), 0);
-	json_object *new = json_at(json_get(after, "cells"), 0);
-	struct error error;
+	struct cell_key old = first_key(both->before), new = first_key(both->after);
 
-	error_format(&error,
-		     "the two sweeps have no cell of the same path and settings: one begins with "
-		     "'%s %s', and the other with '%s %s'",
-		     json_get_string(old, "path"), json_get_string(old, "cell"),
-		     json_get_string(new, "path"), json_get_string(new, "cell"));
-	return complain(&error);
+	if (format == FORMAT_CSV)
+		return error_set(error, EINVAL, "for CSV, use 'warmwire show' on both sweeps");
+	if (!both->share_a_cell)
+		return error_set(error, EINVAL,
+				 "the two sweeps have no cell of the same path and settings: one "
+				 "begins with '%s %s', and the other with '%s %s'",
+				 or_empty(old.path), or_empty(old.name), or_empty(new.path),
+				 or_empty(new.name));
+	if (format == FORMAT_JSON)
+		print_as_json(both);
+	else
+		print_as_text(both, format == FORMAT_MARKDOWN);
+	return 0;
 }
 
 static int run(struct invocation *invocation)
 {
 	const char *given = invocation_option(invocation, "tolerance");
-	auto_json json_object *sweeps = json_new_array(), *comparison = NULL;
-	double tolerance = 0;
+	auto_sweeps struct sweeps sweeps = { 0 };
+	struct criteria criteria = { 0 };
+	struct side_by_side both;
 	enum format format;
 	struct error error;
+	int rc;
 
 	if (invocation_count_operands(invocation, 2, 2, &error) < 0 ||
 	    choose_format(invocation, &format, &error) < 0 ||
-	    (given && units_parse_share(given, &tolerance, &error) < 0) ||
-	    load_operands(invocation, sweeps, &error) < 0)
+	    (given && units_parse_share(given, &criteria.tolerance, &error) < 0) ||
+	    load_operands(invocation, &sweeps, &error) < 0)
 		return complain(&error);
-	warn_of_gaps(json_at(sweeps, 0));
-	warn_of_gaps(json_at(sweeps, 1));
-	if (sweep_is_of_other_tools(json_at(sweeps, 0)) &&
-	    sweep_is_of_other_tools(json_at(sweeps, 1)))
-		align_imports(json_at(sweeps, 0), json_at(sweeps, 1));
-	comparison = compare(json_at(sweeps, 0), json_at(sweeps, 1), tolerance);
-	if (format == FORMAT_CSV) {
-		error_format(&error, "for CSV, use 'warmwire show' on both sweeps");
+	list_for_each(sweep, &sweeps)
+		warn_of_gaps(sweep);
+	judge(sweeps.item, criteria);
+	both = pair_cells(sweeps.item);
+	rc = print_comparison(&both, format, &error);
+	free(both.pairs.item);
+	if (rc < 0)
 		return complain(&error);
-	}
-	if (!share_a_cell(comparison))
-		return refuse_strangers(json_at(sweeps, 0), json_at(sweeps, 1));
-	if (format == FORMAT_JSON)
-		print_json(comparison);
-	else
-		print_comparison(comparison, format == FORMAT_MARKDOWN);
-	return has_bad_result(comparison) || has_bad_measurement(json_at(sweeps, 1)) ? EXIT_FINDING
-										     : EXIT_SUCCESS;
+	return has_bad_result(both.after) ? EXIT_FINDING : EXIT_SUCCESS;
 }
 
 const struct command compare_command = {

@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 
 #include "cli/interrupt.h"
-#include "cli/results.h"
 #include "common/clock.h"
 #include "config/fleet.h"
 
@@ -15,15 +14,7 @@
 /* Beyond its own time: a host may be busy with a sweep of its own. */
 #define LONGEST_DELAY (10 * MINUTE)
 
-/* What it takes to wait for a sweep. */
-struct awaited_sweep {
-	char id[128];
-	double estimated_seconds;
-};
-
-static SHAPE(awaited_sweep, FIELD(awaited_sweep, id), FIELD(awaited_sweep, estimated_seconds));
-
-void host_group_init(struct host_group *group, const struct names *hosts, const char *scheme,
+void host_group_init(struct host_group *group, const struct names *names, const char *scheme,
 		     uint16_t port, const struct trust *trust)
 {
 	struct rlimit limit = { 0 };
@@ -32,49 +23,57 @@ void host_group_init(struct host_group *group, const struct names *hosts, const 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
-	*group = (struct host_group){ *trust, must(curl_multi_init()), hosts->count,
-				      must_calloc(hosts->count, sizeof(struct member)) };
-	for (size_t i = 0; i < hosts->count; i++) {
-		group->members[i].name = hosts->name[i];
-		fleet_format_url(&group->members[i].url, scheme, hosts->name[i], port);
+	*group = (struct host_group){ *trust, must(curl_multi_init()), names->count,
+				      must_calloc(names->count, sizeof(struct remote_host)) };
+	for (size_t i = 0; i < names->count; i++) {
+		group->hosts[i].name = names->name[i];
+		fleet_format_url(&group->hosts[i].url, scheme, names->name[i], port);
 	}
+}
+
+static void forget_sweep(struct remote_host *host)
+{
+	if (host->sweep)
+		sweep_free(host->sweep);
+	free(host->sweep);
+	host->sweep = NULL;
 }
 
 void host_group_free(struct host_group *group)
 {
-	for_each_member(member, group) {
-		call_free(&member->call);
-		text_free(&member->url);
+	for_each_host(host, group) {
+		call_free(&host->call);
+		text_free(&host->url);
 		for_each_role(role)
-			pairs_free(&member->devices[role]);
-		json_unref(&member->request);
-		json_unref(&member->answer);
+			pairs_free(&host->devices[role]);
+		json_unref(&host->request);
+		forget_sweep(host);
 	}
-	free(group->members);
+	free(group->hosts);
 	curl_multi_cleanup(group->multi);
 }
 
-static void ask(struct host_group *group, struct member *member, struct call_form form,
+static void ask(struct host_group *group, struct remote_host *host, struct call_form form,
 		long seconds)
 {
-	form.daemon = member->url.data;
-	call_prepare(&member->call, &group->trust, &form);
-	curl_easy_setopt(member->call.curl, CURLOPT_PRIVATE, member);
-	curl_easy_setopt(member->call.curl, CURLOPT_TIMEOUT, seconds);
-	curl_multi_add_handle(group->multi, member->call.curl);
+	form.daemon = host->url.data;
+	call_prepare(&host->call, &group->trust, &form);
+	curl_easy_setopt(host->call.curl, CURLOPT_PRIVATE, host);
+	curl_easy_setopt(host->call.curl, CURLOPT_TIMEOUT, seconds);
+	curl_multi_add_handle(group->multi, host->call.curl);
 }
 
 static void take_answer(struct host_group *group, const CURLMsg *message)
 {
-	struct member *member = NULL;
+	struct remote_host *host = NULL;
 	struct error error;
 
-	curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, (char **)&member);
-	if (call_conclude(&member->call, message->data.result, &member->answer, &error) < 0) {
-		*(!strcmp(error.field, "peer") ? &member->refusal : &member->excluded) = error;
-		json_unref(&member->answer);
+	curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, (char **)&host);
+	if (call_conclude(&host->call, message->data.result, &host->answer, &error) < 0) {
+		*(!strcmp(error.field, "peer") ? &host->refusal : &host->excluded) = error;
+		json_unref(&host->answer);
 	}
-	curl_multi_remove_handle(group->multi, member->call.curl);
+	curl_multi_remove_handle(group->multi, host->call.curl);
 }
 
 static void await_answers(struct host_group *group)
@@ -88,54 +87,59 @@ static void await_answers(struct host_group *group)
 	}
 }
 
-void member_set_device(struct member *member, enum role role, const char *path, const char *device)
+void host_set_device(struct remote_host *host, enum role role, const char *path, const char *device)
 {
 	if (device && *device)
-		pairs_set(&member->devices[role], path, device);
+		pairs_set(&host->devices[role], path, device);
 }
 
-static void read_status(struct member *member, const char *holder)
+static void read_status(struct remote_host *host, const char *holder)
 {
 	auto_struct(daemon_status) status = { 0 };
 
-	from_json(daemon_status, member->answer, &status);
+	from_json(daemon_status, host->answer, &status);
 	list_for_each(pause, &status.pauses)
 		if (strcmp(or_empty(pause->holder), holder) != 0)
-			error_format(&member->excluded, "it is paused by '%s'",
+			error_format(&host->excluded, "it is paused by '%s'",
 				     or_empty(pause->holder));
 	list_for_each(path, &status.paths)
-		member_set_device(member, ROLE_TX, or_empty(path->name), path->tx.device);
-	json_unref(&member->answer);
+		host_set_device(host, ROLE_TX, or_empty(path->name), path->tx.device);
+	json_unref(&host->answer);
 }
 
 void host_group_read_status(struct host_group *group, const char *holder)
 {
-	for_each_member(member, group)
-		if (member_is_present(member))
-			ask(group, member,
+	for_each_host(host, group)
+		if (host_takes_part(host))
+			ask(group, host,
 			    (struct call_form){ .method = "GET", .route = STATUS_ROUTE },
 			    STATUS_SECONDS);
 	await_answers(group);
-	for_each_member(member, group)
-		read_status(member, holder);
+	for_each_host(host, group)
+		read_status(host, holder);
 }
 
 /* Returns whether there is a sweep to wait for. */
-static bool follow(struct host_group *group, struct member *member, uint64_t waited)
+static bool follow(struct host_group *group, struct remote_host *host, uint64_t waited)
 {
 	auto_text struct text route = { 0 };
-	struct awaited_sweep sweep;
 	bool overdue;
 
-	if (!member->answer || is_over(member->answer))
+	if (!host->answer)
 		return false;
-	from_json(awaited_sweep, member->answer, &sweep);
+	host->sweep = must_calloc(1, sizeof(*host->sweep));
+	from_json(sweep, host->answer, host->sweep);
+	json_unref(&host->answer);
+	if (sweep_state_is_final(host->sweep->heading.state))
+		return false;
 	overdue = interrupted() ||
-		  clock_seconds(waited) > clock_seconds(LONGEST_DELAY) + sweep.estimated_seconds;
+		  clock_seconds(waited) >
+			  clock_seconds(LONGEST_DELAY) + host->sweep->heading.estimated_seconds;
 	text_add(&route, "/api/v1/sweeps/");
-	text_add_url_escaped(&route, sweep.id);
+	text_add_url_escaped(&route, or_empty(host->sweep->heading.id));
+	forget_sweep(host);
 	text_add(&route, overdue ? "" : WAIT);
-	ask(group, member,
+	ask(group, host,
 	    (struct call_form){ .method = overdue ? "DELETE" : "GET", .route = route.data },
 	    WAIT_SECONDS);
 	return true;
@@ -146,20 +150,20 @@ void host_group_sweep(struct host_group *group)
 	uint64_t began = clock_now();
 	bool pending = true;
 
-	for_each_member(member, group) {
-		json_unref(&member->answer);
-		member->refusal.message[0] = '\0';
-		if (member->request && member_is_present(member) && !interrupted())
-			ask(group, member,
+	for_each_host(host, group) {
+		forget_sweep(host);
+		host->refusal.message[0] = '\0';
+		if (host->request && host_takes_part(host) && !interrupted())
+			ask(group, host,
 			    (struct call_form){ NULL, "POST", "/api/v1/sweeps" WAIT,
-						member->request },
+						host->request },
 			    WAIT_SECONDS);
-		json_unref(&member->request);
+		json_unref(&host->request);
 	}
 	while (pending) {
 		await_answers(group);
 		pending = false;
-		for_each_member(member, group)
-			pending |= follow(group, member, clock_now() - began);
+		for_each_host(host, group)
+			pending |= follow(group, host, clock_now() - began);
 	}
 }

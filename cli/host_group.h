@@ -2,8 +2,9 @@
 #pragma once
 
 #include "client/status.h"
+#include "results/sweep.h"
 
-struct member {
+struct remote_host {
 	const char *name;
 	struct text url;
 	struct error excluded;            /* why it takes no part; empty while it does */
@@ -11,6 +12,7 @@ struct member {
 
 	json_object *request; /* a sweep to run, set by the caller */
 	json_object *answer;
+	struct sweep *sweep;  /* what came of that request, or NULL */
 	struct error refusal; /* why it would not send to the peer of that request */
 	struct call call;
 };
@@ -19,31 +21,32 @@ struct host_group {
 	struct trust trust;
 	CURLM *multi;
 	size_t count;
-	struct member *members;
+	struct remote_host *hosts;
 };
 
-#define for_each_member(member, group)                                                             \
-	for (struct member * (member) = (group)->members;                                          \
-	     (member) < (group)->members + (group)->count; (member)++)
+#define for_each_host(host, group)                                                                 \
+	for (struct remote_host * (host) = (group)->hosts;                                         \
+	     (host) < (group)->hosts + (group)->count; (host)++)
 
-/* @hosts stays in place. */
-void host_group_init(struct host_group *group, const struct names *hosts, const char *scheme,
+/* @names stays in place. */
+void host_group_init(struct host_group *group, const struct names *names, const char *scheme,
 		     uint16_t port, const struct trust *trust);
 void host_group_free(struct host_group *group);
 
-static inline bool member_is_present(const struct member *member)
+static inline bool host_takes_part(const struct remote_host *host)
 {
-	return !*member->excluded.message;
+	return !*host->excluded.message;
 }
 
 /* @device may be NULL or empty. */
-void member_set_device(struct member *member, enum role role, const char *path, const char *device);
+void host_set_device(struct remote_host *host, enum role role, const char *path,
+		     const char *device);
 
 /* Those that do not answer, or are paused by another than @holder, are excluded from now on. */
 void host_group_read_status(struct host_group *group, const char *holder);
 
 /*
- * Runs and frees each member's request. Its answer is then the sweep, unless it has refused or
+ * Runs and frees each host's request. It then has a sweep, unless it has refused or
  * been excluded. An interrupt cancels the sweeps.
  */
 void host_group_sweep(struct host_group *group);

@@ -96,34 +96,38 @@ static int run_program(struct invocation *invocation, struct import *import, int
 }
 
 /* What a command printed is in no file yet. */
-static void rescue(json_object *sweep)
+static void rescue(const char *id, json_object *sweep)
 {
 	auto_text struct text name = { 0 };
 
-	text_addf(&name, "warmwire-%s.json", json_get_string(sweep, "id"));
+	text_addf(&name, "warmwire-%s.json", id);
 	if (!json_object_to_file(name.data, sweep))
 		fprintf(stderr, "warmwire: the results are kept in %s; import that later\n",
 			name.data);
 }
 
-static int submit(struct invocation *invocation, json_object **sweep, struct error *error)
+/* Replaces @sweep with what the daemon makes of it. */
+static int submit(struct invocation *invocation, struct sweep *sweep, json_object **received,
+		  struct error *error)
 {
 	const char *tolerance = invocation_option(invocation, "tolerance");
+	auto_json json_object *body = to_json(sweep, sweep);
 	auto_text struct text route = { 0 };
 	int rc;
 
 	text_add(&route, tolerance ? "/api/v1/imports?tolerance=" : "/api/v1/imports");
 	text_add_url_escaped(&route, tolerance ? tolerance : "");
-	rc = client_call(&invocation->client, "POST", route.data, *sweep, sweep, error);
+	rc = call_for_sweep(&invocation->client, "POST", route.data, body, sweep, received, error);
 	if (rc < 0 && invocation->program)
-		rescue(*sweep);
+		rescue(sweep->heading.id, body);
 	return rc;
 }
 
 static int run(struct invocation *invocation)
 {
 	auto_import struct import import = { 0 };
-	auto_json json_object *sweep = NULL;
+	auto_struct(sweep) sweep = { 0 };
+	auto_json json_object *received = NULL;
 	enum format format;
 	struct error error;
 	int rc;
@@ -139,13 +143,14 @@ static int run(struct invocation *invocation)
 		complain(&error);
 		return rc == -ECHILD ? EXIT_FINDING : EXIT_TROUBLE;
 	}
-	sweep = import_to_json(&import);
-	if (!invocation_option(invocation, "dry-run") && submit(invocation, &sweep, &error) < 0)
+	sweep = import_conclude(&import);
+	if (!invocation_option(invocation, "dry-run") &&
+	    submit(invocation, &sweep, &received, &error) < 0)
 		return complain(&error);
-	print_sweep(sweep, format, true);
+	print_sweep(&sweep, received, format, true);
 	if (format == FORMAT_JSON || format == FORMAT_CSV)
-		warn_of_gaps(sweep);
-	return has_bad_result(sweep) ? EXIT_FINDING : EXIT_SUCCESS;
+		warn_of_gaps(&sweep);
+	return has_bad_result(&sweep) ? EXIT_FINDING : EXIT_SUCCESS;
 }
 
 const struct command import_command = {

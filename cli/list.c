@@ -1,30 +1,40 @@
 /* warmwire list, cancel and baseline: the sweeps that a daemon has. */
-#include <string.h>
-
 #include "cli/results.h"
 
-static void print_headings(json_object *headings)
+/* An answer has one of the two lists. */
+struct sweep_listing {
+	struct headings {
+		size_t count;
+		struct sweep_heading *item;
+	} sweeps, baselines;
+	char *next, *store_error;
+};
+
+static SHAPE(sweep_listing, FIELD_LIST(sweep_listing, sweeps, sweep_heading),
+	     FIELD_LIST(sweep_listing, baselines, sweep_heading), FIELD(sweep_listing, next),
+	     FIELD(sweep_listing, store_error));
+
+static void print_headings(const struct headings *headings, bool more)
 {
 	static const char *const columns[] = { "ID",      "NAME",   "CREATED (UTC)", "STATE",
 					       ">TRIALS", "PINNED", "VERDICTS",      NULL };
 	struct table table = { 0 };
 
 	table_columns(&table, columns);
-	for (size_t i = 0; i < json_length(headings); i++) {
-		json_object *sweep = json_at(headings, i), *progress = json_get(sweep, "progress");
-		auto_text struct text verdicts = { 0 };
-
-		sweep_count_verdicts(sweep, &verdicts);
-		table_cell(&table, "%s", json_get_string(sweep, "id"));
-		table_cell(&table, "%s", json_get_string(sweep, "name"));
-		table_time(&table, json_get_string(sweep, "created"));
-		table_cell(&table, "%s", json_get_string(sweep, "state"));
-		table_cell(&table, "%ju/%ju", (uintmax_t)json_get_u64(progress, "done"),
-			   (uintmax_t)json_get_u64(progress, "total"));
-		table_cell(&table, "%s", json_get_bool(sweep, "pinned") ? "yes" : "");
-		table_cell(&table, "%s", text_string(&verdicts));
+	list_for_each(sweep, headings) {
+		table_cell(&table, "%s", or_empty(sweep->id));
+		table_cell(&table, "%s", or_empty(sweep->name));
+		table_time(&table, time_format(sweep->created).text);
+		table_cell(&table, "%s", sweep_state_name(sweep->state));
+		table_cell(&table, "%ju/%ju", (uintmax_t)sweep->progress.done,
+			   (uintmax_t)sweep->progress.total);
+		table_cell(&table, "%s", sweep->pinned ? "yes" : "");
+		table_cell(&table, "%s", verdict_counts(sweep).text);
 	}
 	table_print(&table);
+	if (more && headings->count)
+		print_line("There are more before %s.",
+			   or_empty(headings->item[headings->count - 1].id));
 }
 
 static const struct option_spec *list_options(void)
@@ -39,13 +49,14 @@ static const struct option_spec *list_options(void)
 	return specs;
 }
 
-/* @kind is both the route's last word and the list's name in the answer. */
+/* @kind is the route's last word. */
 static int list(struct invocation *invocation, const char *kind)
 {
 	auto_json json_object *page = NULL;
 	auto_text struct text route = { 0 };
-	json_object *headings;
+	struct sweep_listing listing;
 	struct error error;
+	int status;
 
 	text_addf(&route, "/api/v1/%s", kind);
 	for (const struct option_spec *spec = list_options(); spec->name; spec++) {
@@ -56,16 +67,16 @@ static int list(struct invocation *invocation, const char *kind)
 	}
 	if (client_call(&invocation->client, "GET", route.data, NULL, &page, &error) < 0)
 		return complain(&error);
-	headings = json_get(page, kind);
+	from_json(sweep_listing, page, &listing);
 	if (invocation->json)
 		print_json(page);
 	else
-		print_headings(headings);
-	if (!invocation->json && json_get(page, "next"))
-		print_line("There are more before %s.",
-			   json_get_string(json_at(headings, json_length(headings) - 1), "id"));
-	warn_of_store(page);
-	return json_get(page, "store_error") ? EXIT_FINDING : EXIT_SUCCESS;
+		print_headings(listing.sweeps.count ? &listing.sweeps : &listing.baselines,
+			       listing.next);
+	print_warning(listing.store_error);
+	status = listing.store_error ? EXIT_FINDING : EXIT_SUCCESS;
+	struct_free(sweep_listing, &listing);
+	return status;
 }
 
 static int run_list(struct invocation *invocation)
@@ -83,20 +94,23 @@ const struct command list_command = {
 
 static int run_cancel(struct invocation *invocation)
 {
-	auto_json json_object *sweep = NULL;
+	auto_json json_object *received = NULL;
 	struct page page = { 0 };
 	struct error error;
 
 	if (invocation_count_operands(invocation, 1, SIZE_MAX, &error) < 0)
 		return complain(&error);
 	for (size_t i = 0; i < invocation->operand_count; i++) {
+		auto_struct(sweep) sweep = { 0 };
+
 		if (client_call_on(&invocation->client, "DELETE", "/api/v1/sweeps/",
-				   invocation->operands[i], &sweep, &error) < 0)
+				   invocation->operands[i], &received, &error) < 0)
 			return complain(&error);
+		from_json(sweep, received, &sweep);
 		if (invocation->json)
-			print_json(sweep);
+			print_json(received);
 		else
-			report_state(&page, sweep);
+			report_state(&page, &sweep);
 		page_print(&page);
 	}
 	return EXIT_SUCCESS;
@@ -115,18 +129,23 @@ const struct command cancel_command = {
 static int change_pin(struct invocation *invocation, const char *word, bool pin,
 		      struct error *error)
 {
-	auto_json json_object *exported = NULL, *sweep = NULL;
+	auto_struct(sweep) exported = { 0 };
+	auto_struct(sweep_heading) heading = { 0 };
+	auto_json json_object *received = NULL;
 
-	if (!names_an_id(word) && load_sweep(&invocation->client, word, &exported, error) < 0)
+	if (!names_an_id(word)) {
+		if (load_sweep(&invocation->client, word, &exported, error) < 0)
+			return -EINVAL;
+		word = or_empty(exported.heading.id);
+	}
+	if (client_call_on(&invocation->client, pin ? "PUT" : "DELETE", "/api/v1/baselines/", word,
+			   &received, error) < 0)
 		return -EINVAL;
-	if (client_call_on(&invocation->client, pin ? "PUT" : "DELETE", "/api/v1/baselines/",
-			   exported ? json_get_string(exported, "id") : word, &sweep, error) < 0)
-		return -EINVAL;
+	from_json(sweep_heading, received, &heading);
 	if (invocation->json)
-		print_json(sweep);
+		print_json(received);
 	else
-		print_line("Sweep %s is %spinned.", json_get_string(sweep, "id"),
-			   pin ? "" : "not ");
+		print_line("Sweep %s is %spinned.", or_empty(heading.id), pin ? "" : "not ");
 	return 0;
 }
 

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/interrupt.h"
 #include "cli/job.h"
-#include "cli/standings.h"
+#include "cli/mesh_result.h"
 #include "common/clock.h"
 #include "config/fleet.h"
 
@@ -140,48 +140,47 @@ static int read_plan(struct invocation *invocation, struct plan *plan, struct er
 	return 0;
 }
 
-static int report(const struct invocation *invocation, const struct tournament *tournament,
-		  bool together)
+static int report(const struct invocation *invocation, const struct mesh *mesh)
 {
-	auto_json json_object *standings = standings_of(tournament, together);
-	json_object *first = json_at(json_get(standings, "absent"), 0);
+	auto_struct(mesh_result) result = mesh_result_of(mesh);
+	auto_json json_object *json = NULL;
 	struct error error;
 
 	if (interrupted()) {
 		error_format(&error, "interrupted; the sweeps are cancelled");
 		return complain(&error);
 	}
-	if (tournament_count_present(tournament) < 2) {
-		for_each_member(member, &tournament->group)
-			if (*member->excluded.field)
-				return complain(&member->excluded);
+	if (mesh_count_hosts(mesh) < 2) {
+		for_each_host(host, &mesh->group)
+			if (*host->excluded.field)
+				return complain(&host->excluded);
 		error_format(&error, "fewer than two hosts can take part; %s: %s",
-			     json_get_string(first, "host"), json_get_string(first, "error"));
+			     result.absent.item->host, result.absent.item->error);
 		return complain(&error);
 	}
 	if (invocation->json)
-		print_json(standings);
+		print_json(json = to_json(mesh_result, &result));
 	else
-		standings_print(tournament, standings);
-	return standings_are_clean(standings) ? EXIT_SUCCESS : EXIT_FINDING;
+		mesh_result_print(&result, mesh);
+	return mesh_result_is_clean(&result) ? EXIT_SUCCESS : EXIT_FINDING;
 }
 
 static int measure(struct invocation *invocation, const struct plan *plan,
 		   const struct trust *trust)
 {
-	struct tournament tournament = { .request = build_request(invocation),
-					 .tolerance = plan->tolerance };
+	struct mesh mesh = { .request = build_request(invocation), .tolerance = plan->tolerance };
 	int status;
 
-	host_group_init(&tournament.group, &plan->hosts, plan->scheme, (uint16_t)plan->port, trust);
-	host_group_read_status(&tournament.group, json_get_string(tournament.request, "holder"));
+	mesh.holder = json_get_string(mesh.request, "holder");
+	host_group_init(&mesh.group, &plan->hosts, plan->scheme, (uint16_t)plan->port, trust);
+	host_group_read_status(&mesh.group, mesh.holder);
 	interrupt_catch();
 	if (!plan->together)
-		tournament_play(&tournament, plan->rounds);
-	else if (tournament_count_present(&tournament) > 1)
-		tournament_melee(&tournament, plan->start_in);
-	status = report(invocation, &tournament, plan->together);
-	tournament_free(&tournament);
+		mesh_run_rounds(&mesh, plan->rounds);
+	else if (mesh_count_hosts(&mesh) > 1)
+		mesh_run_all_at_once(&mesh, plan->start_in);
+	status = report(invocation, &mesh);
+	mesh_free(&mesh);
 	return status;
 }
 

@@ -57,7 +57,7 @@ static int run(struct invocation *invocation)
 		print_pauses(&reply.pauses);
 	else
 		print_line("The host is not paused.");
-	warn_of_store(answer);
+	print_warning(reply.store_error);
 	return EXIT_SUCCESS;
 }
 

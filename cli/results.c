@@ -1,14 +1,9 @@
 #include "cli/results.h"
 
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/encoding.h"
-#include "common/file.h"
-#include "plan/identity.h"
 #include "report/csv.h"
-#include "results/flags.h"
 
 #define LARGEST_FILE GIB
 
@@ -29,14 +24,7 @@ int read_operand(const char *word, struct text *content, struct error *error)
 	return read_operand_up_to(word, LARGEST_FILE, content, error);
 }
 
-json_object *import_to_json(struct import *import)
-{
-	auto_struct(sweep) sweep = import_conclude(import);
-
-	return to_json(sweep, &sweep);
-}
-
-static int import_operand(const char *word, struct text *content, json_object **sweep,
+static int import_operand(const char *word, struct text *content, struct sweep *sweep,
 			  struct error *error)
 {
 	auto_json json_object *request = json_new_object();
@@ -45,8 +33,8 @@ static int import_operand(const char *word, struct text *content, json_object **
 	if (import_begin(&import, request, error) < 0 ||
 	    import_read(&import, operand_name(word), content, NULL, error) < 0)
 		return -EINVAL;
-	*sweep = import_to_json(&import);
-	json_put_string(*sweep, "id", operand_name(word));
+	*sweep = import_conclude(&import);
+	string_set(&sweep->heading.id, operand_name(word));
 	return 0;
 }
 
@@ -55,54 +43,92 @@ bool names_an_id(const char *word)
 	return strcmp(word, "-") != 0 && !strpbrk(word, "/.") && access(word, F_OK) != 0;
 }
 
-static int check_export(json_object *sweep, struct error *error)
+int call_for_sweep(struct client *client, const char *method, const char *route, json_object *body,
+		   struct sweep *sweep, json_object **received, struct error *error)
 {
-	json_object *cells = json_get(sweep, "cells");
+	int rc = client_call(client, method, route, body, received, error);
 
-	if (!json_object_is_type(cells, json_type_array))
-		return error_set(error, EINVAL, "it has no list of cells");
-	for (size_t i = 0; i < json_length(cells); i++)
-		if (identity_complete(json_at(cells, i), error) < 0)
-			return -EINVAL;
+	if (rc < 0)
+		return rc;
+	sweep_free(sweep);
+	from_json(sweep, *received, sweep);
 	return 0;
 }
 
-int load_sweep(struct client *client, const char *word, json_object **sweep, struct error *error)
+/* Cells that were exported without a name get one, in @exported too. */
+static int read_export(json_object *exported, struct sweep *sweep, struct error *error)
+{
+	json_object *cells = json_get(exported, "cells");
+
+	if (!json_object_is_type(cells, json_type_array))
+		return error_set(error, EINVAL, "it has no list of cells");
+	from_json(sweep, exported, sweep);
+	for (size_t i = 0; i < sweep->cells.count; i++) {
+		struct identity *identity = &sweep->cells.item[i].identity;
+
+		if (identity_check(identity, error) < 0)
+			return -EINVAL;
+		json_put_string(json_at(cells, i), "cell", identity->key.name);
+	}
+	return 0;
+}
+
+static int load(struct client *client, const char *word, struct sweep *sweep,
+		json_object **received, struct error *error)
 {
 	auto_text struct text content = { 0 };
 
 	if (!*word)
 		return error_set(error, EINVAL, "an empty word names no sweep");
 	if (names_an_id(word)) {
-		if (!client_call_on(client, "GET", "/api/v1/sweeps/", word, sweep, error))
-			return 0;
-		error_prefix(error, "%.64s is no file here, and: ", word);
-		return -ENOENT;
+		if (client_call_on(client, "GET", "/api/v1/sweeps/", word, received, error) < 0) {
+			error_prefix(error, "%.64s is no file here, and: ", word);
+			return -ENOENT;
+		}
+		from_json(sweep, *received, sweep);
+		return 0;
 	}
 	if (read_operand(word, &content, error) < 0)
 		return -ENOENT;
-	if (encoding_parse_json(&content, sweep, error) < 0 || !json_get(*sweep, "cells")) {
-		json_unref(sweep);
+	if (encoding_parse_json(&content, received, error) < 0 || !json_get(*received, "cells")) {
+		json_unref(received);
 		return import_operand(word, &content, sweep, error);
 	}
-	if (!check_export(*sweep, error))
+	if (!read_export(*received, sweep, error))
 		return 0;
 	error_prefix(error, "%.200s is not a sweep as --json exports it: ", word);
 	return -EINVAL;
 }
 
-int load_operands(struct invocation *invocation, json_object *sweeps, struct error *error)
+int load_sweep(struct client *client, const char *word, struct sweep *sweep, struct error *error)
 {
-	for (size_t i = 0; i < invocation->operand_count; i++) {
-		auto_json json_object *sweep = NULL;
+	auto_json json_object *received = NULL;
 
-		if (load_sweep(&invocation->client, invocation->operands[i], &sweep, error) < 0)
+	return load(client, word, sweep, &received, error);
+}
+
+int load_operands(struct invocation *invocation, struct sweeps *sweeps, struct error *error)
+{
+	sweeps->received = json_new_array();
+	for (size_t i = 0; i < invocation->operand_count; i++) {
+		struct sweep *sweep = list_append(sweeps);
+		auto_json json_object *received = NULL;
+
+		if (load(&invocation->client, invocation->operands[i], sweep, &received, error) < 0)
 			return -EINVAL;
 		if (names_an_id(invocation->operands[i]))
-			warn_of_store(sweep);
-		json_append(sweeps, json_object_get(sweep));
+			print_warning(sweep->heading.store_error);
+		json_object_array_add(sweeps->received, json_object_get(received));
 	}
 	return 0;
+}
+
+void sweeps_free(struct sweeps *sweeps)
+{
+	list_for_each(sweep, sweeps)
+		sweep_free(sweep);
+	free(sweeps->item);
+	json_unref(&sweeps->received);
 }
 
 int choose_format(const struct invocation *invocation, enum format *format, struct error *error)
@@ -118,79 +144,62 @@ int choose_format(const struct invocation *invocation, enum format *format, stru
 	return 0;
 }
 
-void print_sweep(json_object *sweep, enum format format, bool first)
+static void write_report(struct page *page, const struct sweep *sweep)
+{
+	auto_report struct report report = report_of(sweep, NULL);
+
+	if (page->markdown) {
+		report_whole(page, &report);
+		return;
+	}
+	report_cells(page, &report);
+	report_remarks(page, &report);
+	report_state(page, sweep);
+}
+
+void print_sweep(const struct sweep *sweep, json_object *received, enum format format, bool first)
 {
 	struct page page = { .markdown = format == FORMAT_MARKDOWN };
-	json_object *cells = json_get(sweep, "cells");
 
 	if (format == FORMAT_JSON) {
-		print_json(sweep);
+		auto_json json_object *whole =
+			received ? json_object_get(received) : to_json(sweep, sweep);
+
+		print_json(whole);
 	} else if (format == FORMAT_CSV) {
 		if (first)
 			csv_heading(&page.text);
-		for (size_t i = 0; i < json_length(cells); i++)
-			csv_row(&page.text, sweep, json_at(cells, i));
-	} else if (format == FORMAT_MARKDOWN) {
-		text_add(&page.text, first ? "" : "\n");
-		report_whole(&page, sweep);
+		list_for_each(cell, &sweep->cells)
+			csv_row(&page.text, sweep, cell);
 	} else {
 		text_add(&page.text, first ? "" : "\n");
-		report_cells(&page, sweep);
-		report_remarks(&page, sweep);
-		report_state(&page, sweep);
+		write_report(&page, sweep);
 	}
 	page_print(&page);
 }
 
-void warn_of_store(json_object *answer)
+void print_warning(const char *warning)
 {
-	struct error warning;
+	struct error error;
 
-	error_format(&warning, "%s", json_get_string(answer, "store_error"));
-	if (*warning.message)
-		complain(&warning);
+	error_format(&error, "%s", or_empty(warning));
+	if (*error.message)
+		complain(&error);
 }
 
-void warn_of_gaps(json_object *sweep)
+void warn_of_gaps(const struct sweep *sweep)
 {
-	json_object *notes = json_get(json_get(sweep, "import"), "notes");
-	struct error warning;
-
-	for (size_t i = 0; i < json_length(notes); i++) {
-		error_format(&warning, "%s", json_scalar(json_at(notes, i)));
-		complain(&warning);
-	}
+	for (size_t i = 0; sweep->heading.import && i < sweep->heading.import->notes.count; i++)
+		print_warning(sweep->heading.import->notes.name[i]);
 }
 
-bool is_over(json_object *sweep)
+bool has_bad_result(const struct sweep *sweep)
 {
-	const char *state = json_get_string(sweep, "state");
-
-	return strcmp(state, "queued") != 0 && strcmp(state, "running") != 0;
-}
-
-bool has_bad_measurement(json_object *sweep)
-{
-	json_object *cells = json_get(sweep, "cells");
-
-	for (size_t i = 0; i < json_length(cells); i++) {
-		json_object *cell = json_at(cells, i);
-		unsigned int flags = flags_from_json(json_get(cell, "flags"));
-
-		if (json_get(cell, "error") || flags_status(flags) == STATUS_INVALID ||
-		    (flags & 1U << FLAG_STALLED))
+	list_for_each(cell, &sweep->cells)
+		if (cell->error || flags_status(cell->flags) == STATUS_INVALID ||
+		    cell->flags & 1U << FLAG_STALLED ||
+		    cell->outcome.verdict == VERDICT_REGRESSED ||
+		    outcome_is_unproven(&cell->outcome))
 			return true;
-	}
-	return !strcmp(json_get_string(sweep, "state"), sweep_state_names[SWEEP_FAILED]);
-}
-
-bool has_bad_result(json_object *sweep)
-{
-	json_object *cells = json_get(sweep, "cells");
-
-	for (size_t i = 0; i < json_length(cells); i++)
-		if (verdict_of(json_at(cells, i)) == VERDICT_REGRESSED ||
-		    old_outcome_is_unproven(json_at(cells, i)))
-			return true;
-	return has_bad_measurement(sweep);
+	return sweep->heading.state == SWEEP_FAILED;
 }

@@ -15,33 +15,42 @@ int read_operand(const char *word, struct text *content, struct error *error);
 int read_operand_up_to(const char *word, size_t limit, struct text *content, struct error *error);
 const char *operand_name(const char *word);
 
-/* Concludes it, in the form that the API gives. */
-json_object *import_to_json(struct import *import);
-
 /* Whether @word is an id for the daemon, and not a file. */
 bool names_an_id(const char *word);
 
-/* From the daemon, an exported file, or another tool's output. */
-int load_sweep(struct client *client, const char *word, json_object **sweep, struct error *error);
+/* client_call(), for an answer that is a sweep or its heading. It replaces @sweep too. */
+int call_for_sweep(struct client *client, const char *method, const char *route, json_object *body,
+		   struct sweep *sweep, json_object **received, struct error *error);
 
-/* Appends the sweep that each operand names. */
-int load_operands(struct invocation *invocation, json_object *sweeps, struct error *error);
+/* From the daemon, an exported file, or another tool's output. */
+int load_sweep(struct client *client, const char *word, struct sweep *sweep, struct error *error);
+
+/* Starts zeroed. */
+struct sweeps {
+	size_t count;
+	struct sweep *item;
+	json_object *received; /* an array with each as it came, or null if it was no JSON */
+};
+
+/* The sweep that each operand names. */
+int load_operands(struct invocation *invocation, struct sweeps *sweeps, struct error *error);
+void sweeps_free(struct sweeps *sweeps);
+
+#define auto_sweeps __attribute__((cleanup(sweeps_free)))
 
 int choose_format(const struct invocation *invocation, enum format *format, struct error *error);
 
-/* Several sweeps in CSV share one heading, which comes with the @first. */
-void print_sweep(json_object *sweep, enum format format, bool first);
+/*
+ * As JSON it is printed as it was @received, unless that is NULL. Several sweeps in CSV share one
+ * heading, which comes with the @first.
+ */
+void print_sweep(const struct sweep *sweep, json_object *received, enum format format, bool first);
 
-/* Says on standard error if the daemon could not store it. */
-void warn_of_store(json_object *answer);
+/* On standard error, unless @warning is NULL or empty. */
+void print_warning(const char *warning);
 
 /* Likewise what an import has left out. */
-void warn_of_gaps(json_object *sweep);
+void warn_of_gaps(const struct sweep *sweep);
 
-bool is_over(json_object *sweep);
-
-/* Whether it failed, or has a cell that is invalid, stalled or failed. */
-bool has_bad_measurement(json_object *sweep);
-
-/* Likewise, or one that regressed. */
-bool has_bad_result(json_object *sweep);
+/* Whether it failed, or has a cell that is invalid, stalled or failed, or one that regressed. */
+bool has_bad_result(const struct sweep *sweep);

@@ -1,6 +1,4 @@
 /* warmwire show. */
-#include <string.h>
-
 #include "cli/results.h"
 #include "common/spelling.h"
 
@@ -19,31 +17,45 @@ static const struct option_spec *options(void)
 	return specs;
 }
 
-/* Replaces *@word with the spelling that some cell has among its settings or measures. */
-static int find_member(json_object *sweep, const char *group, const char **word,
-		       struct error *error)
+/* Replaces *@word with the spelling that is among the @known settings or measures. */
+static int find_among(const struct name_index *known, const char *what, const char **word,
+		      struct error *error)
 {
-	json_object *cells = json_get(sweep, "cells");
 	struct spelling spelling = { .word = *word };
 
-	if (!*word || !json_length(cells) || (!strcmp(*word, "path") && !strcmp(group, "settings")))
-		return 0;
-	for (size_t i = 0; i < json_length(cells); i++) {
-		json_for_each(json_get(json_at(cells, i), group), name, value) {
-			if (value && text_same_key(name, *word)) {
-				*word = name;
-				return 0;
-			}
-			spelling_offer(&spelling, name);
+	list_for_each(name, known) {
+		if (text_same_key(*name, *word)) {
+			*word = *name;
+			return 0;
 		}
+		spelling_offer(&spelling, *name);
 	}
 	spelling_refuse(&spelling, "", error);
-	error_prefix(error, "'%.40s' is not among the sweep's %s", *word, group);
+	error_prefix(error, "'%.40s' is not among the sweep's %s", *word, what);
 	return -EINVAL;
 }
 
-static int print_grid(json_object *sweep, struct grid grid, enum format format, struct error *error)
+static int find_axis(const struct report *report, const char **word, struct error *error)
 {
+	if (!*word || !report->rows.count || !strcmp(*word, "path"))
+		return 0;
+	return find_among(&report->setting_names, "settings", word, error);
+}
+
+static int check_measure(const struct report *report, const char *word, struct error *error)
+{
+	auto_name_index struct name_index known = { 0 };
+
+	for_each_measure(measure)
+		if (report->measures & measure_bit(measure))
+			name_index_add(&known, measure->name);
+	return word && report->rows.count ? find_among(&known, "measures", &word, error) : 0;
+}
+
+static int print_grid(const struct sweep *sweep, struct grid grid, const char *measure,
+		      enum format format, struct error *error)
+{
+	auto_report struct report report = report_of(sweep, measure_find(or_empty(measure)));
 	struct page page = { .markdown = format == FORMAT_MARKDOWN };
 
 	grid.rows = grid.rows ? grid.rows : "size";
@@ -51,13 +63,13 @@ static int print_grid(json_object *sweep, struct grid grid, enum format format, 
 		return error_set(
 			error, EINVAL,
 			"--rows, --columns and --measure are for the formats table and markdown");
-	if (find_member(sweep, "settings", &grid.rows, error) < 0 ||
-	    find_member(sweep, "settings", &grid.columns, error) < 0 ||
-	    find_member(sweep, "measures", &grid.measure, error) < 0)
+	if (find_axis(&report, &grid.rows, error) < 0 ||
+	    find_axis(&report, &grid.columns, error) < 0 ||
+	    check_measure(&report, measure, error) < 0)
 		return -EINVAL;
 	if (grid.columns && !strcmp(grid.rows, grid.columns))
 		return error_set(error, EINVAL, "the rows are %.40s already", grid.rows);
-	report_grid(&page, sweep, grid);
+	report_grid(&page, &report, grid);
 	report_state(&page, sweep);
 	page_print(&page);
 	return 0;
@@ -66,23 +78,23 @@ static int print_grid(json_object *sweep, struct grid grid, enum format format, 
 static int run(struct invocation *invocation)
 {
 	struct grid grid = { invocation_option(invocation, "rows"),
-			     invocation_option(invocation, "columns"),
-			     invocation_option(invocation, "measure") };
-	auto_json json_object *sweeps = json_new_array();
+			     invocation_option(invocation, "columns") };
+	const char *measure = invocation_option(invocation, "measure");
+	auto_sweeps struct sweeps sweeps = { 0 };
 	bool bad = false;
 	enum format format;
 	struct error error;
 
 	if (invocation_count_operands(invocation, 1, SIZE_MAX, &error) < 0 ||
 	    choose_format(invocation, &format, &error) < 0 ||
-	    load_operands(invocation, sweeps, &error) < 0)
+	    load_operands(invocation, &sweeps, &error) < 0)
 		return complain(&error);
-	for (size_t i = 0; i < json_length(sweeps); i++) {
-		if (!grid.rows && !grid.columns && !grid.measure)
-			print_sweep(json_at(sweeps, i), format, !i);
-		else if (print_grid(json_at(sweeps, i), grid, format, &error) < 0)
+	for (size_t i = 0; i < sweeps.count; i++) {
+		if (!grid.rows && !grid.columns && !measure)
+			print_sweep(&sweeps.item[i], json_at(sweeps.received, i), format, !i);
+		else if (print_grid(&sweeps.item[i], grid, measure, format, &error) < 0)
 			return complain(&error);
-		bad |= has_bad_result(json_at(sweeps, i));
+		bad |= has_bad_result(&sweeps.item[i]);
 	}
 	return bad ? EXIT_FINDING : EXIT_SUCCESS;
 }

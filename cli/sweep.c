@@ -8,6 +8,7 @@
 #include "cli/results.h"
 #include "cli/standalone.h"
 #include "plan/request.h"
+#include "results/baseline.h"
 
 #define MAX_OPTIONS 64
 #define BAR_WIDTH 30
@@ -68,14 +69,17 @@ static int add_baselines(struct invocation *invocation, json_object *request, js
 
 	for (size_t i = 0; i < json_length(given); i++) {
 		const char *word = json_scalar(json_at(given, i));
-		auto_json json_object *sweep = NULL;
+		auto_struct(sweep) sweep = { 0 };
+		auto_struct(digest) digest = { 0 };
 
-		if (names_an_id(word) && !invocation_option(invocation, "standalone"))
+		if (names_an_id(word) && !invocation_option(invocation, "standalone")) {
 			json_append(baselines, json_object_new_string(word));
-		else if (!load_sweep(&invocation->client, word, &sweep, error))
-			json_append(baselines, old_digest_of(sweep));
-		else
+			continue;
+		}
+		if (load_sweep(&invocation->client, word, &sweep, error) < 0)
 			return -EINVAL;
+		digest = digest_of(&sweep);
+		json_append(baselines, to_json(digest, &digest));
 	}
 	return 0;
 }
@@ -102,90 +106,84 @@ static int build_request(struct invocation *invocation, json_object *request, st
 	return rc;
 }
 
-static void draw_progress(json_object *sweep)
+static void draw_progress(const struct sweep_heading *sweep)
 {
-	json_object *progress = json_get(sweep, "progress");
-	uint64_t done = json_get_u64(progress, "done"),
-		 total = MAX(json_get_u64(progress, "total"), 1);
-	double left =
-		json_get_double(sweep, "estimated_seconds") * (1 - (double)done / (double)total);
+	uint64_t done = sweep->progress.done, total = MAX(sweep->progress.total, 1);
+	double left = sweep->estimated_seconds * (1 - (double)done / (double)total);
 
 	fputs(ERASE_LINE "[", stderr);
 	for (uint64_t i = 0; i < BAR_WIDTH; i++)
 		fputc(i < BAR_WIDTH * done / total ? '#' : '.', stderr);
-	if (json_get(sweep, "waiting_for"))
-		fprintf(stderr, "] waiting for a sweep that has %s",
-			json_get_string(sweep, "waiting_for"));
-	else if (!strcmp(json_get_string(sweep, "state"), "queued"))
+	if (sweep->waiting_for)
+		fprintf(stderr, "] waiting for a sweep that has %s", sweep->waiting_for);
+	else if (sweep->state == SWEEP_QUEUED)
 		fputs("] waiting for another sweep", stderr);
 	else if (done >= total)
 		fprintf(stderr, "] rerunning what looks worse: %ju trials so far",
-			(uintmax_t)json_get_u64(progress, "reruns"));
+			(uintmax_t)sweep->progress.reruns);
 	else
 		fprintf(stderr, "] %ju of %ju trials, about %.0f s left", (uintmax_t)done,
 			(uintmax_t)total, left);
 }
 
 /* Asking takes CPU time that the trials may need, so it is done rarely, and for little. */
-static int follow(struct client *client, json_object **sweep, struct error *error)
+static int follow(struct client *client, struct sweep *sweep, json_object **received,
+		  struct error *error)
 {
 	auto_text struct text route = { 0 }, progress = { 0 };
+	const struct sweep_heading *heading = &sweep->heading;
 	bool watched = isatty(STDERR_FILENO);
 	int rc = 0;
 
-	text_addf(&route, "/api/v1/sweeps/%s", json_get_string(*sweep, "id"));
-	text_addf(&progress, "%s?cells=no&wait=%s", text_string(&route), watched ? "1s" : "60s");
+	text_addf(&route, "/api/v1/sweeps/%s", or_empty(heading->id));
+	text_addf(&progress, "%s?cells=no&wait=%s", route.data, watched ? "1s" : "60s");
 	client->interrupted = interrupted;
-	while (!rc && !is_over(*sweep) && !interrupted()) {
+	while (!rc && !sweep_state_is_final(heading->state) && !interrupted()) {
 		if (watched)
-			draw_progress(*sweep);
-		rc = client_call(client, "GET", text_string(&progress), NULL, sweep, error);
+			draw_progress(heading);
+		rc = call_for_sweep(client, "GET", progress.data, NULL, sweep, received, error);
 	}
 	client->interrupted = NULL;
 	if (watched)
 		fputs(ERASE_LINE, stderr);
 	if (rc < 0 && !interrupted())
 		return rc;
-	if (!strcmp(json_get_string(*sweep, "state"), "interrupted"))
+	if (heading->state == SWEEP_INTERRUPTED)
 		return error_set(error, EINTR, "%s, which interrupted the sweep",
-				 json_get_string(*sweep, "error"));
-	return client_call(client, interrupted() ? "DELETE" : "GET", text_string(&route), NULL,
-			   sweep, error);
+				 or_empty(heading->error));
+	return call_for_sweep(client, interrupted() ? "DELETE" : "GET", route.data, NULL, sweep,
+			      received, error);
 }
 
-static size_t count_without_verdict(json_object *sweep)
+static size_t count_without_verdict(const struct sweep *sweep)
 {
-	json_object *cells = json_get(sweep, "cells");
 	size_t count = 0;
 
-	for (size_t i = 0; i < json_length(cells); i++) {
-		enum verdict verdict = verdict_of(json_at(cells, i));
-
-		count += verdict != VERDICT_OK && verdict != VERDICT_IMPROVED &&
-			 verdict != VERDICT_REGRESSED;
-	}
+	list_for_each(cell, &sweep->cells)
+		count += cell->outcome.verdict != VERDICT_OK &&
+			 cell->outcome.verdict != VERDICT_IMPROVED &&
+			 cell->outcome.verdict != VERDICT_REGRESSED;
 	return count;
 }
 
-static int exit_status(const struct invocation *invocation, json_object *sweep)
+static int exit_status(const struct invocation *invocation, const struct sweep *sweep)
 {
+	uint64_t no_baseline = sweep->heading.verdicts[VERDICT_NO_BASELINE];
 	size_t lacking =
 		invocation_option(invocation, "require-verdict") ? count_without_verdict(sweep) : 0;
 
-	if (invocation_option(invocation, "baseline") &&
-	    json_get(json_get(sweep, "verdicts"), "no_baseline"))
+	if (invocation_option(invocation, "baseline") && no_baseline)
 		fprintf(stderr, "warmwire: cells of which --baseline has no usable result: %ju\n",
-			(uintmax_t)json_get_u64(json_get(sweep, "verdicts"), "no_baseline"));
+			(uintmax_t)no_baseline);
 	if (lacking)
 		fprintf(stderr, "warmwire: cells without a verdict: %zu\n", lacking);
-	return lacking || has_bad_result(sweep) ||
-			       strcmp(json_get_string(sweep, "state"), "done") != 0
+	return lacking || has_bad_result(sweep) || sweep->heading.state != SWEEP_DONE
 		       ? EXIT_FINDING
 		       : EXIT_SUCCESS;
 }
 
-static int measure(struct invocation *invocation, json_object *request, json_object **sweep,
-		   struct error *error)
+static int measure(struct invocation *invocation, json_object *request, struct sweep *sweep,
+		   json_object **received, struct error *error)
 {
 	const char *config = invocation_option(invocation, "config");
 	struct standalone standalone = { 0 };
@@ -203,9 +201,9 @@ static int measure(struct invocation *invocation, json_object *request, json_obj
 				 "--config is for --standalone; a daemon that runs has its own");
 	}
 	interrupt_catch();
-	rc = client_call(&client, "POST", "/api/v1/sweeps", request, sweep, error);
+	rc = call_for_sweep(&client, "POST", "/api/v1/sweeps", request, sweep, received, error);
 	if (!rc)
-		rc = follow(&client, sweep, error);
+		rc = follow(&client, sweep, received, error);
 	client_close(&client);
 	standalone_stop(&standalone, error);
 	return rc;
@@ -213,17 +211,18 @@ static int measure(struct invocation *invocation, json_object *request, json_obj
 
 static int run(struct invocation *invocation)
 {
-	auto_json json_object *request = json_new_object(), *sweep = NULL;
+	auto_json json_object *request = json_new_object(), *received = NULL;
+	auto_struct(sweep) sweep = { 0 };
 	enum format format;
 	struct error error;
 
 	if (choose_format(invocation, &format, &error) < 0 ||
 	    build_request(invocation, request, &error) < 0 ||
-	    measure(invocation, request, &sweep, &error) < 0)
+	    measure(invocation, request, &sweep, &received, &error) < 0)
 		return complain(&error);
-	print_sweep(sweep, format, true);
-	warn_of_store(sweep);
-	return exit_status(invocation, sweep);
+	print_sweep(&sweep, received, format, true);
+	print_warning(sweep.heading.store_error);
+	return exit_status(invocation, &sweep);
 }
 
 const struct command sweep_command = {

@@ -17,11 +17,16 @@ struct body {
 	/* A thread's while the job runs. */
 	struct job job;
 	struct view view;
+	struct sweep head; /* of the view, for CSV and Markdown */
+	struct report report;
 	struct text batch;
 	enum { READING, ALL_READ, ENDED } stage;
 };
 
-/* A report needs all its cells at once, so only the first of these is in the making. */
+/*
+ * A report keeps a row for each cell until it is written, so only the first of these is in the
+ * making. Its text then counts against the limit on replies that are not yet sent.
+ */
 static TAILQ_HEAD(, body) reports = TAILQ_HEAD_INITIALIZER(reports);
 
 static void begin_json(json_object *head, struct text *text)
@@ -32,42 +37,29 @@ static void begin_json(json_object *head, struct text *text)
 	text_add(text, ",\"cells\":[");
 }
 
-static void add_json(struct view *view, json_object *cell, struct text *text)
+static void add_cell(struct body *body, json_object *json)
 {
-	text_addf(text, "%s\n%s", view->next > 1 ? "," : "", json_text(cell));
-}
+	auto_struct(cell) cell = { 0 };
 
-static void add_csv(struct view *view, json_object *cell, struct text *text)
-{
-	csv_row(text, view->head, cell);
-}
-
-/* Keeps only what a report shows. */
-static void add_markdown(struct view *view, json_object *cell, struct text *text)
-{
-	static const char *const shown[] = { "throughput_bps",      "lossfree_bps",
-					     "messages_per_second", "loss_ratio",
-					     "rtt_p50_seconds",     "tx_useful_ratio",
-					     "rx_useful_ratio",     "latency_seconds",
-					     "latency_p50_seconds", "latency_p99_seconds",
-					     "algbw_bps",           "busbw_bps" };
-	json_object *measures = json_new_object();
-
-	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
-		json_copy(measures, json_get(cell, "measures"), shown[i]);
-	json_put(cell, "measures", measures);
-	json_object_object_del(cell, "trials");
-	json_append(json_provide(view->head, "cells", json_new_array), json_object_get(cell));
+	if (body->format == FORMAT_JSON) {
+		text_addf(&body->batch, "%s\n%s", body->view.next > 1 ? "," : "", json_text(json));
+		return;
+	}
+	json_object_object_del(json, "trials"); /* the bulk of a cell, and not shown */
+	from_json(cell, json, &cell);
+	if (body->format == FORMAT_CSV)
+		csv_row(&body->batch, &body->head, &cell);
+	else
+		report_add(&body->report, &cell);
 }
 
 static const struct {
 	const char *type;
-	void (*add)(struct view *view, json_object *cell, struct text *text);
 	const char *end; /* NULL for a report */
 } formats[] = {
-	[FORMAT_JSON] = { JSON_TYPE, add_json, "]}\n" },
-	[FORMAT_CSV] = { "text/csv; charset=utf-8", add_csv, "" },
-	[FORMAT_MARKDOWN] = { "text/markdown; charset=utf-8", add_markdown, NULL },
+	[FORMAT_JSON] = { JSON_TYPE, "]}\n" },
+	[FORMAT_CSV] = { "text/csv; charset=utf-8", "" },
+	[FORMAT_MARKDOWN] = { "text/markdown; charset=utf-8", NULL },
 };
 
 const char *format_media_type(enum format format)
@@ -91,7 +83,7 @@ static int read_batch(struct job *job, void *store, struct error *error)
 			body->stage = end ? ENDED : ALL_READ;
 			break;
 		}
-		formats[body->format].add(&body->view, cell, &body->batch);
+		add_cell(body, cell);
 	}
 	return 0;
 }
@@ -102,8 +94,8 @@ static int write_report(struct job *job, void *unused, struct error *error)
 	struct body *body = container_of(job, struct body, job);
 	struct page page = { .markdown = true };
 
-	report_whole(&page, body->view.head);
-	json_unref(&body->view.head);
+	report_whole(&page, &body->report);
+	report_free(&body->report);
 	text_free(&body->batch);
 	body->batch = page.text;
 	body->stage = ENDED;
@@ -136,7 +128,10 @@ static void begin(struct body *body, struct text *text)
 	body->begun = true;
 	if (body->format == FORMAT_JSON) {
 		begin_json(body->view.head, text);
-	} else if (body->format == FORMAT_CSV) {
+		return;
+	}
+	from_json(sweep, body->view.head, &body->head);
+	if (body->format == FORMAT_CSV) {
 		csv_heading(text);
 	} else {
 		body->awaits_turn = true;
@@ -185,6 +180,8 @@ static void destroy(struct job *job)
 	struct body *body = container_of(job, struct body, job);
 
 	view_close(&body->view);
+	report_free(&body->report);
+	sweep_free(&body->head);
 	text_free(&body->batch);
 	free(body);
 }
@@ -205,7 +202,8 @@ struct producer *sweep_body(struct daemon *daemon, struct view *view, enum forma
 			       .daemon = daemon,
 			       .format = format,
 			       .job = { .run = read_batch, .done = on_done, .destroy = destroy },
-			       .view = *view };
+			       .view = *view,
+			       .report.sweep = &body->head };
 	*view = (struct view){ 0 };
 	return &body->producer;
 }

@@ -1,24 +1,10 @@
 #include "report/csv.h"
 
-#include <string.h>
-
-#include "common/settings.h"
 #include "import/row.h"
-#include "report/cell_text.h"
-#include "results/old/verdict.h"
 
-/* clang-format off */
-static const char *const measures[] = {
-	"throughput_bps", "offered_bps", "wire_bps", "messages_per_second", "loss_ratio",
-	"lossfree_bps", "throughput_p1_bps", "throughput_p10_bps", "throughput_p50_bps",
-	"throughput_p90_bps", "throughput_p99_bps", "rtt_p50_seconds", "rtt_p90_seconds",
-	"rtt_p99_seconds", "rtt_p999_seconds", "rtt_max_seconds", "tx_busy_ratio", "rx_busy_ratio",
-	"tx_useful_ratio", "rx_useful_ratio", "gpu_calls_per_second", "gpu_flops", "gpu_busy_ratio",
-	"gpu_stall_ratio", "gpu_clock_hertz", "latency_seconds", "latency_min_seconds",
-	"latency_max_seconds", "latency_p50_seconds", "latency_p90_seconds", "latency_p99_seconds",
-	"algbw_bps", "busbw_bps",
-};
-/* clang-format on */
+/* The columns of a release keep their places. Later settings and measures end the row. */
+#define INNER_SETTINGS 19
+#define INNER_TRAITS (TRAIT_NODES + 1)
 
 /* The one list of columns writes either their names or their values. */
 struct line {
@@ -44,101 +30,141 @@ static void add_string(struct text *text, const char *string)
 static void put_text(struct line *line, const char *name, const char *value)
 {
 	text_add(line->text, line->begun ? "," : "");
-	add_string(line->text, line->heading ? name : value);
+	add_string(line->text, line->heading ? name : or_empty(value));
 	line->begun = true;
 }
 
-static void put(struct line *line, const char *name, json_object *value)
+/* A minus sign is no formula here. */
+static void put_digits(struct line *line, const char *name, const char *digits)
 {
-	bool number = json_object_is_type(value, json_type_int) ||
-		      json_object_is_type(value, json_type_double);
-	auto_text struct text joined = { 0 };
-
-	if (json_object_is_type(value, json_type_array))
-		join_strings(value, " ", &joined);
-	else if (!number)
-		text_add(&joined, json_scalar(value));
-	put_text(line, name, text_string(&joined));
-	text_add(line->text, number ? json_scalar(value) : "");
+	put_text(line, name, "");
+	text_add(line->text, line->heading ? "" : digits);
 }
 
-static void put_member(struct line *line, json_object *object, const char *name)
+static void put_number(struct line *line, const char *name, double value)
 {
-	put(line, name, json_get(object, name));
+	auto_json json_object *number = json_new_double(value);
+
+	put_digits(line, name, json_scalar(number));
 }
 
-static void put_measures(struct line *line, json_object *cell)
+static void put_setting(struct line *line, const struct cell *cell, const char *name)
 {
-	json_object *all = json_get(cell, "measures"),
-		    *throughput = json_get(all, "throughput_bps");
-
-	for (size_t i = 0; i < ARRAY_SIZE(measures); i++)
-		put(line, measures[i], json_get(json_get(all, measures[i]), "value"));
-	put(line, "throughput_mean_bps", json_get(throughput, "mean"));
-	put(line, "throughput_std_bps", json_get(throughput, "std"));
-	put(line, "throughput_min_bps", json_get(throughput, "min"));
-	put(line, "throughput_max_bps", json_get(throughput, "max"));
-	put(line, "trials", json_get(json_get(all, cell_main_measure(cell)), "n"));
+	list_for_each(setting, &cell->identity.settings) {
+		if (!strcmp(setting->name, name)) {
+			(setting->is_word ? put_text : put_digits)(line, name, setting->value);
+			return;
+		}
+	}
+	put_text(line, name, "");
 }
 
-/* The columns of the change are about the main measure, which need not be the one that regressed.
- */
-static void put_regression(struct line *line, json_object *cell)
+static void put_settings(struct line *line, const struct cell *cell, bool inner)
 {
-	const struct measure *measure = old_outcome_regressed_measure(cell);
-	json_object *finding = measure ? old_outcome_finding(cell, measure) : NULL;
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		if ((i < INNER_SETTINGS) == inner)
+			put_setting(line, cell, setting_table[i].name);
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+		if ((trait < INNER_TRAITS) == inner && !setting_find(trait_name(trait)))
+			put_setting(line, cell, trait_name(trait));
+}
+
+static void put_measures(struct line *line, const struct cell *cell, bool inner)
+{
+	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
+		if ((id <= LAST_INNER_CSV_MEASURE) == inner)
+			put_number(line, measure_names[id], cell_statistics(cell, id)->value);
+}
+
+static void put_identity(struct line *line, const struct sweep *sweep, const struct cell *cell)
+{
+	put_text(line, "sweep", sweep->heading.id);
+	put_text(line, "name", sweep->heading.name);
+	put_text(line, "started", time_format(sweep->heading.started).text);
+	put_text(line, "host", cell->host ? cell->host : host_facts_name(&sweep->details.host));
+	put_text(line, "path", cell->identity.key.path);
+	put_text(line, "peer", cell->identity.peer);
+	put_text(line, "transport", cell->identity.key.transport);
+	put_text(line, "cell", cell->identity.key.name);
+}
+
+static void put_verdict(struct line *line, const struct cell *cell)
+{
+	const struct measure *leading = cell_leading_measure(cell);
+	const struct finding *finding = outcome_finding(&cell->outcome, leading);
+	bool timed = measure_id(leading) == MEASURE_LATENCY;
+	auto_text struct text flags = { 0 };
+
+	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+		if (cell->flags & 1U << flag)
+			text_addf(&flags, "%s%s", flags.length ? " " : "", flag_table[flag].name);
+	put_text(line, "status", status_names[cell->status]);
+	put_text(line, "flags", flags.data);
+	put_text(line, "wire", wire_names[cell->wire]);
+	put_text(line, "limited_by", bottleneck_names[cell->limited_by]);
+	put_text(line, "verdict", verdict_names[cell->outcome.verdict]);
+	put_number(line, "baseline_bps", timed ? NAN : finding->baseline);
+	put_number(line, "baseline_seconds", timed ? finding->baseline : NAN);
+	put_number(line, "change_ratio", finding->change_ratio);
+	put_number(line, "threshold_ratio", finding->threshold_ratio);
+}
+
+static void put_spread(struct line *line, const struct cell *cell)
+{
+	const struct cell_measure *throughput = cell_statistics(cell, MEASURE_THROUGHPUT);
+	uint64_t trials = cell_statistics(cell, measure_id(cell_leading_measure(cell)))->n;
+
+	put_number(line, "throughput_mean_bps", throughput->mean);
+	put_number(line, "throughput_std_bps", throughput->std);
+	put_number(line, "throughput_min_bps", throughput->min);
+	put_number(line, "throughput_max_bps", throughput->max);
+	put_number(line, "trials", trials ? (double)trials : NAN);
+}
+
+static void put_words(struct line *line, const struct sweep *sweep, const struct cell *cell)
+{
+	auto_text struct text labels = { 0 }, notes = { 0 };
+
+	list_for_each(label, &sweep->heading.labels)
+		text_addf(&labels, "%s%s=%s", labels.length ? ", " : "", label->name, label->value);
+	list_for_each(note, &cell->notes)
+		text_addf(&notes, "%s%s", notes.length ? " " : "", note->text);
+	put_text(line, "labels", labels.data);
+	put_text(line, "notes", notes.data);
+	put_text(line, "error", cell->error);
+}
+
+/* The measure that regressed need not be the leading one, which the other columns are about. */
+static void put_regression(struct line *line, const struct outcome *outcome)
+{
+	const struct measure *measure = outcome_regressed_measure(outcome);
+	const struct finding *finding = measure ? outcome_finding(outcome, measure) : NULL;
 
 	put_text(line, "regressed_measure", measure ? measure->name : "");
-	put(line, "regressed_value", json_get(finding, "value"));
-	put(line, "regressed_limit", json_get(finding, "limit"));
+	put_number(line, "regressed_value", finding ? finding->value : NAN);
+	put_number(line, "regressed_limit", finding ? finding->limit : NAN);
 }
 
-static void write_line(struct line line, json_object *sweep, json_object *cell)
+static void write_line(struct line line, const struct sweep *sweep, const struct cell *cell)
 {
-	static const char *const judgement[] = { "status", "flags", "wire", "limited_by",
-						 "verdict" };
-	json_object *finding = json_get(json_get(json_get(cell, "comparison"), "measures"),
-					cell_main_measure(cell));
-	bool timed = !strcmp(cell_main_measure(cell), "latency_seconds");
-	auto_text struct text labels = { 0 };
-
-	put(&line, "sweep", json_get(sweep, "id"));
-	put_member(&line, sweep, "name");
-	put_member(&line, sweep, "started");
-	put(&line, "host",
-	    json_get(cell, "host") ? json_get(cell, "host")
-				   : json_get(json_get(sweep, "host"), "name"));
-	put_member(&line, cell, "path");
-	put_member(&line, cell, "peer");
-	put_member(&line, cell, "transport");
-	put_member(&line, cell, "cell");
-	for (size_t i = 0; i < SETTING_COUNT; i++)
-		put_member(&line, json_get(cell, "settings"), setting_table[i].name);
-	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-		if (!setting_find(trait_name(trait)))
-			put_member(&line, json_get(cell, "settings"), trait_name(trait));
-	for (size_t i = 0; i < ARRAY_SIZE(judgement); i++)
-		put_member(&line, cell, judgement[i]);
-	put(&line, "baseline_bps", timed ? NULL : json_get(finding, "baseline"));
-	put(&line, "baseline_seconds", timed ? json_get(finding, "baseline") : NULL);
-	put_member(&line, finding, "change_ratio");
-	put_member(&line, finding, "threshold_ratio");
-	put_measures(&line, cell);
-	json_for_each(json_get(sweep, "labels"), name, value)
-		text_addf(&labels, "%s%s=%s", labels.length ? ", " : "", name, json_scalar(value));
-	put_text(&line, "labels", text_string(&labels));
-	put_member(&line, cell, "notes");
-	put_member(&line, cell, "error");
-	put_regression(&line, cell);
+	put_identity(&line, sweep, cell);
+	put_settings(&line, cell, true);
+	put_verdict(&line, cell);
+	put_measures(&line, cell, true);
+	put_spread(&line, cell);
+	put_words(&line, sweep, cell);
+	put_regression(&line, &cell->outcome);
+	put_measures(&line, cell, false);
+	put_settings(&line, cell, false);
 	text_add(line.text, "\r\n");
 }
 
 void csv_heading(struct text *text)
 {
-	write_line((struct line){ text, true, false }, NULL, NULL);
+	write_line((struct line){ text, true, false }, &(struct sweep){ 0 }, &(struct cell){ 0 });
 }
 
-void csv_row(struct text *text, json_object *sweep, json_object *cell)
+void csv_row(struct text *text, const struct sweep *sweep, const struct cell *cell)
 {
 	write_line((struct line){ text, false, false }, sweep, cell);
 }

@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include <string.h>
+#include <ctype.h>
 
 int format_parse(const char *name, enum format count, enum format *format, struct error *error)
 {
@@ -16,95 +16,102 @@ int format_parse(const char *name, enum format count, enum format *format, struc
 	return error_blame(error, -EINVAL, "format");
 }
 
+void report_setting_columns(struct table *table, const struct report *report, bool asked)
+{
+	list_for_each(setting, &report->settings) {
+		auto_text struct text heading = { 0 };
+
+		text_add(&heading, setting->name);
+		for (char *letter = heading.data; *letter; letter++)
+			*letter = (char)toupper((uint8_t)*letter);
+		if (setting->telling || (asked && setting->asked))
+			table_right_column(table, heading.data);
+	}
+}
+
+void report_settings(struct table *table, const struct report *report, const struct report_row *row,
+		     bool asked)
+{
+	list_for_each(setting, &report->settings)
+		if (setting->telling || (asked && setting->asked))
+			table_cell(table, "%s", text_named(&row->label.settings, setting->name));
+}
+
 /* Other tools differ in what they measure, so only columns that some cell has are shown. */
-static void report_imported_cells(struct page *page, json_object *cells, json_object *settings)
+static bool has_column(const struct report *report, const struct measure *measure)
 {
-	static const struct {
-		const char *measure, *heading;
-	} columns[] = {
-		{ "throughput_bps", ">THROUGHPUT" }, { "messages_per_second", ">MSG/S" },
-		{ "loss_ratio", ">LOSS" },           { "latency_seconds", ">LATENCY" },
-		{ "latency_p50_seconds", ">P50" },   { "latency_p99_seconds", ">P99" },
-		{ "algbw_bps", ">ALGBW" },           { "busbw_bps", ">BUSBW" },
-	};
-	bool shown[ARRAY_SIZE(columns)] = { 0 };
-	struct table table = { 0 };
-
-	table_setting_columns(&table, settings);
-	for (size_t j = 0; j < ARRAY_SIZE(columns); j++) {
-		for (size_t i = 0; i < json_length(cells) && !shown[j]; i++)
-			shown[j] = json_get(json_get(json_at(cells, i), "measures"),
-					    columns[j].measure);
-		if (shown[j])
-			table_column(&table, columns[j].heading);
-	}
-	table_columns(&table, (const char *const[]){ "VERDICT", "STATUS", NULL });
-	for (size_t i = 0; i < json_length(cells); i++) {
-		table_settings(&table, json_at(cells, i), settings);
-		for (size_t j = 0; j < ARRAY_SIZE(columns); j++)
-			if (shown[j])
-				table_cell(&table, "%s",
-					   cell_mean(json_at(cells, i), columns[j].measure).text);
-		table_verdict(&table, json_at(cells, i));
-		table_status(&table, json_at(cells, i));
-	}
-	page_table(page, &table);
+	return measure->column && report->measures & measure_bit(measure);
 }
 
-static void add_results(struct table *table, json_object *cell)
+static void add_imported_cells(struct table *table, const struct report *report)
 {
-	table_cell(table, "%s", cell_mean(cell, cell_main_measure(cell)).text);
-	table_quantity(table, cell_measure(cell, "messages_per_second", "value"), "");
-	table_percent(table, cell_measure(cell, "loss_ratio", "value"), 2);
-	table_quantity(table, cell_measure(cell, "rtt_p50_seconds", "value"), "s");
-	table_percent(table, cell_measure(cell, "tx_useful_ratio", "value"), 0);
-	table_percent(table, cell_measure(cell, "rx_useful_ratio", "value"), 0);
-	table_cell(table, "%s", json_get_string(cell, "wire"));
-	table_cell(table, "%s", json_get_string(cell, "limited_by"));
-	table_verdict(table, cell);
-	table_status(table, cell);
+	report_setting_columns(table, report, true);
+	for_each_measure(measure)
+		if (has_column(report, measure))
+			table_right_column(table, measure->column);
+	table_columns(table, (const char *const[]){ "VERDICT", "STATUS", NULL });
+	list_for_each(row, &report->rows) {
+		report_settings(table, report, row, true);
+		for_each_measure(measure)
+			if (has_column(report, measure))
+				table_cell(table, "%s", text_named(&row->means, measure->name));
+		table_cell(table, "%s", row->verdict);
+		table_cell(table, "%s", row->status_text);
+	}
 }
 
-void report_cells(struct page *page, json_object *sweep)
+static void add_own_cells(struct table *table, const struct report *report)
 {
 	static const char *const results[] = { ">MSG/S",  ">LOSS", ">RTT",       ">TX USE",
 					       ">RX USE", "WIRE",  "LIMITED BY", "VERDICT",
 					       "STATUS",  NULL };
-	auto_json json_object *settings = sweep_telling_settings(sweep, true);
-	json_object *cells = json_get(sweep, "cells");
-	bool searched = strstr(json_get_string(json_at(cells, 0), "cell"), "search=");
+
+	table_column(table, "PATH");
+	report_setting_columns(table, report, true);
+	table_right_column(table, report->is_search ? "LOSS-FREE" : "THROUGHPUT");
+	table_columns(table, results);
+	list_for_each(row, &report->rows) {
+		table_cell(table, "%s", row->label.route);
+		report_settings(table, report, row, true);
+		table_cell(table, "%s", row->mean);
+		table_quantity(table, row->messages, "");
+		table_percent(table, row->loss, 2);
+		table_quantity(table, row->rtt, "s");
+		table_percent(table, row->tx_useful, 0);
+		table_percent(table, row->rx_useful, 0);
+		table_cell(table, "%s", wire_names[row->wire]);
+		table_cell(table, "%s", bottleneck_names[row->limited_by]);
+		table_cell(table, "%s", row->verdict);
+		table_cell(table, "%s", row->status_text);
+	}
+}
+
+void report_cells(struct page *page, const struct report *report)
+{
 	struct table table = { 0 };
 
-	if (sweep_is_of_other_tools(sweep)) {
-		report_imported_cells(page, cells, settings);
-		return;
-	}
-	table_column(&table, "PATH");
-	table_setting_columns(&table, settings);
-	table_column(&table, searched ? ">LOSS-FREE" : ">THROUGHPUT");
-	table_columns(&table, results);
-	for (size_t i = 0; i < json_length(cells); i++) {
-		table_cell(&table, "%s", cell_route(json_at(cells, i)).text);
-		table_settings(&table, json_at(cells, i), settings);
-		add_results(&table, json_at(cells, i));
-	}
+	if (report_is_of_other_tools(report))
+		add_imported_cells(&table, report);
+	else
+		add_own_cells(&table, report);
 	page_table(page, &table);
 }
 
-void report_state(struct page *page, json_object *sweep)
+void report_state(struct page *page, const struct sweep *sweep)
 {
-	json_object *progress = json_get(sweep, "progress"), *shard = json_get(sweep, "shard");
-	auto_text struct text verdicts = { 0 }, missing = { 0 }, part = { 0 };
+	const struct sweep_heading *heading = &sweep->heading;
+	struct spelt verdicts = verdict_counts(heading);
+	auto_text struct text missing = { 0 }, part = { 0 };
 
-	sweep_count_verdicts(sweep, &verdicts);
-	join_strings(json_get(sweep, "missing_shards"), ", ", &missing);
-	if (shard)
-		text_addf(&part, ", shard %ju/%ju", (uintmax_t)json_get_u64(shard, "index"),
-			  (uintmax_t)json_get_u64(shard, "count"));
-	page_line(page, "Sweep %s%s: %s, with %ju of %ju trials%s%s%s%s.",
-		  json_get_string(sweep, "id"), text_string(&part), json_get_string(sweep, "state"),
-		  (uintmax_t)json_get_u64(progress, "done"),
-		  (uintmax_t)json_get_u64(progress, "total"), verdicts.length ? "; " : "",
-		  text_string(&verdicts), missing.length ? "; missing shards: " : "",
-		  text_string(&missing));
+	if (sweep->merge)
+		list_for_each(shard, &sweep->merge->missing_shards)
+			text_addf(&missing, "%s%ju",
+				  missing.length ? ", " : "; missing shards: ", (uintmax_t)*shard);
+	if (heading->shard)
+		text_addf(&part, ", shard %ju/%ju", (uintmax_t)heading->shard->index,
+			  (uintmax_t)heading->shard->count);
+	page_line(page, "Sweep %s%s: %s, with %ju of %ju trials%s%s%s.", or_empty(heading->id),
+		  text_string(&part), sweep_state_name(heading->state),
+		  (uintmax_t)heading->progress.done, (uintmax_t)heading->progress.total,
+		  *verdicts.text ? "; " : "", verdicts.text, text_string(&missing));
 }

@@ -1,44 +1,47 @@
-/*
- * One setting against another. Objects keep the order of their keys, and so serve as ordered
- * sets.
- */
-#include <string.h>
-
+/* One setting against another. */
 #include "report/report.h"
-#include "results/flags.h"
 
-static void add_value(struct table *table, json_object *cell, const char *measure, bool *marked)
+struct entry {
+	size_t row, column;
+	const struct report_row *cell;
+};
+
+/* One table. */
+struct layout {
+	struct name_index rows, columns;
+	LIST_OF(struct entry) entries;
+};
+
+static void add_value(struct table *table, const struct report_row *cell,
+		      const struct measure *measure, bool *marked)
 {
-	struct spelt mean = cell_mean(cell, measure ? measure : cell_main_measure(cell));
-	const char *status = json_get_string(cell, "status");
-	bool doubtful = cell && strcmp(status, status_names[STATUS_VALID]) != 0;
-	bool suspect = !strcmp(status, status_names[STATUS_SUSPECT]);
-
-	*marked |= suspect;
-	if (doubtful && !suspect)
-		table_cell(table, "%s", status);
-	else
-		table_cell(table, "%s%s", suspect ? "? " : "", mean.text);
+	if (!cell || cell->status > STATUS_SUSPECT) {
+		table_cell(table, "%s", cell ? status_names[cell->status] : "");
+		return;
+	}
+	*marked |= cell->status == STATUS_SUSPECT;
+	table_cell(table, "%s%s", cell->status == STATUS_SUSPECT ? "? " : "",
+		   measure ? text_named(&cell->means, measure->name) : cell->mean);
 }
 
-static void write_grid(struct page *page, json_object *layout, struct grid grid, bool *marked)
+static void write_grid(struct page *page, const struct layout *layout, const char *rows,
+		       const struct measure *measure, bool *marked)
 {
-	auto_text struct text heading = { 0 };
+	size_t width = layout->columns.count;
+	auto_free const struct report_row **cells =
+		must_calloc(layout->rows.count * width, sizeof(struct report_row *));
 	struct table table = { 0 };
 
-	text_addf(&heading, ">%s", grid.rows);
-	table_column(&table, heading.data);
-	json_for_each(json_get(layout, "columns"), name, present) {
-		text_clear(&heading);
-		text_addf(&heading, ">%s",
-			  *name && present ? name : (grid.measure ? grid.measure : "throughput"));
-		table_column(&table, heading.data);
-	}
-	json_for_each(json_get(layout, "rows"), row, cells) {
-		table_cell(&table, "%s", row);
-		json_for_each(json_get(layout, "columns"), column, any)
-			add_value(&table, any ? json_get(cells, column) : NULL, grid.measure,
-				  marked);
+	list_for_each(entry, &layout->entries)
+		cells[entry->row * width + entry->column] = entry->cell;
+	table_right_column(&table, rows);
+	list_for_each(name, &layout->columns)
+		table_right_column(&table,
+				   **name ? *name : (measure ? measure->name : "throughput"));
+	for (size_t row = 0; row < layout->rows.count; row++) {
+		table_cell(&table, "%s", layout->rows.item[row]);
+		for (size_t column = 0; column < width; column++)
+			add_value(&table, cells[row * width + column], measure, marked);
 	}
 	page_table(page, &table);
 }
@@ -48,39 +51,48 @@ static bool is_axis(struct grid grid, const char *name)
 	return !strcmp(grid.rows, name) || (grid.columns && !strcmp(grid.columns, name));
 }
 
-static void place(json_object *layouts, json_object *cell, json_object *rest, struct grid grid)
+static const char *value_on(const struct cell_label *label, const char *axis)
 {
-	auto_text struct text title = { 0 }, column = { 0 };
-	json_object *layout, *row;
-
-	text_add(&title, is_axis(grid, "path") ? "" : cell_route(cell).text);
-	text_add(&column, "");
-	cell_name_settings(cell, rest, grid.columns ? &title : &column);
-	if (grid.columns && *cell_setting(cell, grid.columns).text)
-		text_addf(&column, "%s=%s", grid.columns, cell_setting(cell, grid.columns).text);
-	layout = json_provide(layouts, title.data, json_new_object);
-	json_put_bool(json_provide(layout, "columns", json_new_object), column.data, true);
-	row = json_provide(json_provide(layout, "rows", json_new_object),
-			   cell_setting(cell, grid.rows).text, json_new_object);
-	json_put(row, column.data, json_object_get(cell));
+	return !strcmp(axis, "path") ? label->route : text_named(&label->settings, axis);
 }
 
-void report_grid(struct page *page, json_object *sweep, struct grid grid)
+static void name_place(const struct report *report, const struct cell_label *label,
+		       struct grid grid, struct text *title, struct text *column)
 {
-	auto_json json_object *rest = sweep_telling_settings(sweep, false),
-			      *layouts = json_new_object();
-	json_object *cells = json_get(sweep, "cells");
+	text_add(title, is_axis(grid, "path") ? "" : label->route);
+	list_for_each(setting, &report->settings)
+		if (setting->telling && !is_axis(grid, setting->name))
+			label_add_term(label, setting->name, grid.columns ? title : column);
+	if (grid.columns && *value_on(label, grid.columns))
+		text_addf(column, "%s=%s", grid.columns, value_on(label, grid.columns));
+}
+
+void report_grid(struct page *page, const struct report *report, struct grid grid)
+{
+	auto_name_index struct name_index titles = { 0 };
+	LIST_OF(struct layout) layouts = { 0 };
 	bool marked = false;
 
-	json_object_object_del(rest, grid.rows);
-	json_object_object_del(rest, grid.columns ? grid.columns : grid.rows);
-	for (size_t i = 0; i < json_length(cells); i++)
-		place(layouts, json_at(cells, i), rest, grid);
-	json_for_each(layouts, title, layout) {
-		if (*title)
-			page_heading(page, 3, "%s", title);
-		write_grid(page, layout, grid, &marked);
+	list_for_each(cell, &report->rows) {
+		auto_text struct text title = { 0 }, column = { 0 };
+		struct layout *layout;
+
+		name_place(report, &cell->label, grid, &title, &column);
+		layout = list_provide(&layouts, &titles, text_string(&title));
+		*list_append(&layout->entries) = (struct entry){
+			name_index_add(&layout->rows, value_on(&cell->label, grid.rows)),
+			name_index_add(&layout->columns, text_string(&column)), cell
+		};
 	}
+	list_for_each(layout, &layouts) {
+		if (*titles.item[layout - layouts.item])
+			page_heading(page, 3, "%s", titles.item[layout - layouts.item]);
+		write_grid(page, layout, grid.rows, report->grid_measure, &marked);
+		name_index_free(&layout->rows);
+		name_index_free(&layout->columns);
+		free(layout->entries.item);
+	}
+	free(layouts.item);
 	if (marked)
 		page_line(page, "? marks a suspect cell.");
 }

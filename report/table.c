@@ -18,17 +18,21 @@ static printf_like(1, 0) char *printable(const char *format, va_list arguments)
 	return text;
 }
 
-static void add(struct table *table, char *text)
+static void add_column(struct table *table, const char *heading, bool right)
 {
-	table->cells = array_grow(table->cells, table->count, sizeof(char *));
-	table->cells[table->count++] = text;
+	table->right = array_grow(table->right, table->columns, sizeof(bool));
+	table->right[table->columns++] = right;
+	table_cell(table, "%s", heading);
 }
 
 void table_column(struct table *table, const char *heading)
 {
-	table->right = array_grow(table->right, table->columns, sizeof(bool));
-	table->right[table->columns++] = *heading == '>';
-	table_cell(table, "%s", heading + (*heading == '>'));
+	add_column(table, heading + (*heading == '>'), *heading == '>');
+}
+
+void table_right_column(struct table *table, const char *heading)
+{
+	add_column(table, heading, true);
 }
 
 void table_columns(struct table *table, const char *const *headings)
@@ -39,11 +43,14 @@ void table_columns(struct table *table, const char *const *headings)
 
 void table_cell(struct table *table, const char *format, ...)
 {
+	auto_free char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	add(table, printable(format, arguments));
+	text = printable(format, arguments);
 	va_end(arguments);
+	text_add_bytes(&table->cells, text, strlen(text) + 1);
+	table->count++;
 }
 
 void table_time(struct table *table, const char *time)
@@ -157,35 +164,46 @@ static void add_rule(struct text *text, const struct table *table, const int *wi
 	text_add(text, "|\n");
 }
 
-static void add_row(struct page *page, const struct table *table, char *const *row,
+/* Puts the cell at *@next into @shown, moves on, and returns its width. */
+static int take_cell(const struct page *page, const char **next, struct text *shown)
+{
+	text_clear(shown);
+	add_text(shown, page->markdown, **next ? *next : "-");
+	*next += strlen(*next) + 1;
+	return width_of(shown->data);
+}
+
+static void add_row(struct page *page, const struct table *table, const char **next,
 		    const int *widths)
 {
+	auto_text struct text shown = { 0 };
+
 	for (size_t column = 0; column < table->columns; column++) {
-		int room = widths[column] - width_of(row[column]);
+		int room = widths[column] - take_cell(page, next, &shown);
 		bool last = column + 1 == table->columns, right = table->right[column];
 
 		text_add(&page->text,
 			 page->markdown ? (column ? " | " : "| ") : (column ? "  " : ""));
-		text_addf(&page->text, "%*s%s%*s", right ? room : 0, "", row[column],
+		text_addf(&page->text, "%*s%s%*s", right ? room : 0, "", shown.data,
 			  right || (last && !page->markdown) ? 0 : room, "");
 	}
 	text_add(&page->text, page->markdown ? " |\n" : "\n");
 }
 
-static void write_table(struct page *page, struct table *table)
+static void write_table(struct page *page, const struct table *table)
 {
 	auto_free int *widths = must_calloc(table->columns, sizeof(int));
+	auto_text struct text shown = { 0 };
+	const char *next = table->cells.data;
 
 	for (size_t i = 0; i < table->count; i++) {
-		struct text shown = { 0 };
+		int width = take_cell(page, &next, &shown);
 
-		add_text(&shown, page->markdown, *table->cells[i] ? table->cells[i] : "-");
-		free(table->cells[i]);
-		table->cells[i] = shown.data;
-		widths[i % table->columns] = MAX(widths[i % table->columns], width_of(shown.data));
+		widths[i % table->columns] = MAX(widths[i % table->columns], width);
 	}
+	next = table->cells.data;
 	for (size_t i = 0; i < table->count; i += table->columns) {
-		add_row(page, table, &table->cells[i], widths);
+		add_row(page, table, &next, widths);
 		if (!i && page->markdown)
 			add_rule(&page->text, table, widths);
 	}
@@ -193,9 +211,7 @@ static void write_table(struct page *page, struct table *table)
 
 static void table_free(struct table *table)
 {
-	for (size_t i = 0; i < table->count; i++)
-		free(table->cells[i]);
-	free(table->cells);
+	text_free(&table->cells);
 	free(table->right);
 	*table = (struct table){ 0 };
 }

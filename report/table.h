@@ -10,11 +10,12 @@
 struct table {
 	size_t columns, count;
 	bool *right;
-	char **cells;
+	struct text cells; /* each ends with a NUL */
 };
 
 /* All columns come before the first cell. A heading that begins with '>' is aligned right. */
 void table_column(struct table *table, const char *heading);
+void table_right_column(struct table *table, const char *heading);
 void table_columns(struct table *table, const char *const *headings);
 
 /* An empty cell shows as "-". */

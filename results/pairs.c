@@ -4,18 +4,22 @@
 
 #include "common/statistics.h"
 
-/* With four hosts of which two are bad, only one pairing in six is sound. */
+/* With four hosts of which two are bad, only one pair in six is healthy. */
 #define REFERENCE_QUANTILE 0.9
 
-/* One slow pairing has two hosts, and cannot tell them apart. */
-#define FEWEST_WITNESSES 2
-#define SHARE_OF_WITNESSES 0.75
+/* One slow pair has two hosts, and cannot tell them apart. */
+#define FEWEST_SLOW_PAIRS 2
+#define SHARE_OF_SLOW_PAIRS 0.75
 
 enum direction { SENDS, RECEIVES, DIRECTIONS };
 
-struct record {
+struct pair_counts {
 	size_t slow[DIRECTIONS], all[DIRECTIONS];
 };
+
+SHAPE(pair_evidence, FIELD(pair_evidence, sweep), FIELD_ENUM(pair_evidence, status, status_names),
+      FIELD(pair_evidence, flags, ALWAYS), FIELD_ENUM(pair_evidence, wire, wire_names),
+      FIELD(pair_evidence, error));
 
 size_t rounds_for(size_t hosts)
 {
@@ -34,28 +38,28 @@ size_t round_partner(size_t hosts, size_t round, size_t host)
 	return (2 * round + circle - host) % MAX(circle, 1);
 }
 
-void rail_add(struct rail *rail, struct pairing pairing)
+void rail_add(struct rail *rail, struct pair_result pair)
 {
-	rail->pairings = must_resize(rail->pairings, rail->count + 1, sizeof(pairing));
-	rail->pairings[rail->count++] = pairing;
+	rail->pairs = must_resize(rail->pairs, rail->count + 1, sizeof(pair));
+	rail->pairs[rail->count++] = pair;
 }
 
 void rail_drop_host(struct rail *rail, size_t host)
 {
 	size_t kept = 0;
 
-	for (struct pairing *each = rail->pairings; each < rail->pairings + rail->count; each++) {
+	for (struct pair_result *each = rail->pairs; each < rail->pairs + rail->count; each++) {
 		if (each->from == host || each->to == host)
-			json_unref(&each->about);
+			pair_evidence_free(&each->evidence);
 		else
-			rail->pairings[kept++] = *each;
+			rail->pairs[kept++] = *each;
 	}
 	rail->count = kept;
 }
 
 static int by_hosts(const void *first, const void *second)
 {
-	const struct pairing *a = first, *b = second;
+	const struct pair_result *a = first, *b = second;
 
 	return a->from != b->from ? (a->from > b->from) - (a->from < b->from)
 				  : (a->to > b->to) - (a->to < b->to);
@@ -63,7 +67,7 @@ static int by_hosts(const void *first, const void *second)
 
 static int by_hosts_and_rate(const void *first, const void *second)
 {
-	const struct pairing *a = first, *b = second;
+	const struct pair_result *a = first, *b = second;
 	int order = by_hosts(a, b);
 
 	return order ? order : (a->rate < b->rate) - (a->rate > b->rate);
@@ -73,12 +77,12 @@ static void keep_the_best(struct rail *rail)
 {
 	size_t kept = 0;
 
-	qsort(rail->pairings, rail->count, sizeof(*rail->pairings), by_hosts_and_rate);
-	for (struct pairing *each = rail->pairings; each < rail->pairings + rail->count; each++) {
-		if (kept && !by_hosts(each, &rail->pairings[kept - 1]))
-			json_unref(&each->about);
+	qsort(rail->pairs, rail->count, sizeof(*rail->pairs), by_hosts_and_rate);
+	for (struct pair_result *each = rail->pairs; each < rail->pairs + rail->count; each++) {
+		if (kept && !by_hosts(each, &rail->pairs[kept - 1]))
+			pair_evidence_free(&each->evidence);
 		else
-			rail->pairings[kept++] = *each;
+			rail->pairs[kept++] = *each;
 	}
 	rail->count = kept;
 }
@@ -89,39 +93,39 @@ static void mark_the_slow(struct rail *rail, double tolerance)
 	size_t count = 0;
 
 	for (size_t i = 0; i < rail->count; i++)
-		if (rail->pairings[i].rate > 0)
-			rates[count++] = rail->pairings[i].rate;
+		if (rail->pairs[i].rate > 0)
+			rates[count++] = rail->pairs[i].rate;
 	sort_numbers(rates, count);
 	rail->reference =
 		count ? rates[(size_t)ceil(REFERENCE_QUANTILE * (double)(count - 1))] : NAN;
-	for (struct pairing *each = rail->pairings; each < rail->pairings + rail->count; each++) {
+	for (struct pair_result *each = rail->pairs; each < rail->pairs + rail->count; each++) {
 		each->slow = !(each->rate >= (1 - tolerance) * rail->reference);
 		each->explained = false;
 	}
 }
 
-static size_t host_of(const struct pairing *pairing, enum direction direction)
+static size_t host_of(const struct pair_result *pair, enum direction direction)
 {
-	return direction == SENDS ? pairing->from : pairing->to;
+	return direction == SENDS ? pair->from : pair->to;
 }
 
-static size_t witnesses(const struct record *record, enum direction direction)
+static size_t slow_count(const struct pair_counts *counts, enum direction direction)
 {
-	size_t slow = record->slow[direction];
+	size_t slow = counts->slow[direction];
 
-	return slow >= FEWEST_WITNESSES &&
-			       (double)slow >= SHARE_OF_WITNESSES * (double)record->all[direction]
+	return slow >= FEWEST_SLOW_PAIRS &&
+			       (double)slow >= SHARE_OF_SLOW_PAIRS * (double)counts->all[direction]
 		       ? slow
 		       : 0;
 }
 
-/* Takes the host's pairings in that direction out of the reckoning, and returns their median. */
+/* Takes the host's pairs in that direction out of the count, and returns their median. */
 static double explain(struct rail *rail, size_t host, enum direction direction)
 {
 	auto_free double *rates = must_calloc(rail->count, sizeof(double));
 	size_t count = 0;
 
-	for (struct pairing *each = rail->pairings; each < rail->pairings + rail->count; each++) {
+	for (struct pair_result *each = rail->pairs; each < rail->pairs + rail->count; each++) {
 		if (each->explained || host_of(each, direction) != host)
 			continue;
 		each->explained = true;
@@ -133,40 +137,40 @@ static double explain(struct rail *rail, size_t host, enum direction direction)
 /* The host with most against it. What that explains no longer counts against its partners. */
 static bool blame_one(struct rail *rail, size_t hosts)
 {
-	auto_free struct record *records = must_calloc(hosts, sizeof(*records));
+	auto_free struct pair_counts *tally = must_calloc(hosts, sizeof(*tally));
 	size_t worst = 0, most = 0;
-	struct culprit culprit;
+	struct host_fault fault;
 
-	for (const struct pairing *each = rail->pairings; each < rail->pairings + rail->count;
+	for (const struct pair_result *each = rail->pairs; each < rail->pairs + rail->count;
 	     each++) {
 		for (enum direction direction = 0; direction < DIRECTIONS && !each->explained;
 		     direction++) {
-			records[host_of(each, direction)].all[direction]++;
-			records[host_of(each, direction)].slow[direction] += each->slow;
+			tally[host_of(each, direction)].all[direction]++;
+			tally[host_of(each, direction)].slow[direction] += each->slow;
 		}
 	}
 	for (size_t host = 0; host < hosts; host++) {
 		size_t against =
-			witnesses(&records[host], SENDS) + witnesses(&records[host], RECEIVES);
+			slow_count(&tally[host], SENDS) + slow_count(&tally[host], RECEIVES);
 
 		worst = against > most ? host : worst;
 		most = MAX(most, against);
 	}
 	if (!most)
 		return false;
-	culprit = (struct culprit){ worst, NAN, NAN };
-	if (witnesses(&records[worst], SENDS))
-		culprit.sends = explain(rail, worst, SENDS);
-	if (witnesses(&records[worst], RECEIVES))
-		culprit.receives = explain(rail, worst, RECEIVES);
-	rail->culprits = must_resize(rail->culprits, rail->culprit_count + 1, sizeof(culprit));
-	rail->culprits[rail->culprit_count++] = culprit;
+	fault = (struct host_fault){ worst, NAN, NAN };
+	if (slow_count(&tally[worst], SENDS))
+		fault.sends = explain(rail, worst, SENDS);
+	if (slow_count(&tally[worst], RECEIVES))
+		fault.receives = explain(rail, worst, RECEIVES);
+	rail->faults = must_resize(rail->faults, rail->fault_count + 1, sizeof(fault));
+	rail->faults[rail->fault_count++] = fault;
 	return true;
 }
 
 void rail_judge(struct rail *rail, size_t hosts, double tolerance)
 {
-	rail->culprit_count = 0;
+	rail->fault_count = 0;
 	rail->reference = NAN;
 	if (!rail->count)
 		return;
@@ -177,18 +181,17 @@ void rail_judge(struct rail *rail, size_t hosts, double tolerance)
 		continue;
 }
 
-const struct pairing *rail_find(const struct rail *rail, size_t from, size_t to)
+const struct pair_result *rail_find(const struct rail *rail, size_t from, size_t to)
 {
-	const struct pairing key = { .from = from, .to = to };
+	const struct pair_result key = { .from = from, .to = to };
 
-	return rail->count ? bsearch(&key, rail->pairings, rail->count, sizeof(key), by_hosts)
-			   : NULL;
+	return rail->count ? bsearch(&key, rail->pairs, rail->count, sizeof(key), by_hosts) : NULL;
 }
 
 void rail_free(struct rail *rail)
 {
 	for (size_t i = 0; i < rail->count; i++)
-		json_unref(&rail->pairings[i].about);
-	free(rail->pairings);
-	free(rail->culprits);
+		pair_evidence_free(&rail->pairs[i].evidence);
+	free(rail->pairs);
+	free(rail->faults);
 }

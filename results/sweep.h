@@ -141,6 +141,12 @@ DECLARE_SHAPE(sweep);
 /* A queued one with a new id, in which @random keeps hosts apart. */
 struct sweep sweep_make(uint64_t created, uint32_t random);
 
+/* "" if it is not known. */
+static inline const char *sweep_state_name(enum sweep_state state)
+{
+	return state < SWEEP_STATE_COUNT ? sweep_state_names[state] : "";
+}
+
 static inline bool sweep_state_is_final(enum sweep_state state)
 {
 	return state != SWEEP_QUEUED && state != SWEEP_RUNNING;

@@ -54,23 +54,24 @@ void fuzz_request(struct text *input)
 	sweep_release(sweep);
 }
 
-static void show(json_object *sweep)
+static void show(const struct sweep *sweep)
 {
-	json_object *cells = json_get(sweep, "cells");
+	auto_json json_object *whole = to_json(sweep, sweep);
+	auto_report struct report report = report_of(sweep, NULL);
 	struct page page = { .markdown = true };
 
-	check_json(sweep);
-	report_whole(&page, sweep);
-	for (size_t i = 0; i < json_length(cells); i++)
-		csv_row(&page.text, sweep, json_at(cells, i));
+	check_json(whole);
+	report_whole(&page, &report);
+	list_for_each(cell, &sweep->cells)
+		csv_row(&page.text, sweep, cell);
 	text_free(&page.text);
 }
 
 void fuzz_import(struct text *input)
 {
-	auto_json json_object *request = json_new_object(), *sweep = NULL;
+	auto_json json_object *request = json_new_object();
 	auto_import struct import import = { 0 };
-	auto_struct(sweep) typed = { 0 };
+	auto_struct(sweep) sweep = { 0 };
 	struct error error = { 0 };
 
 	if (import_begin(&import, request, &error) < 0 ||
@@ -78,9 +79,8 @@ void fuzz_import(struct text *input)
 		check_refusal(&error);
 		return;
 	}
-	typed = import_conclude(&import);
-	sweep = to_json(sweep, &typed);
-	show(sweep);
+	sweep = import_conclude(&import);
+	show(&sweep);
 }
 
 void fuzz_column(struct text *input)

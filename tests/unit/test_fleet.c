@@ -62,7 +62,7 @@ static struct rail judge_rail(size_t hosts, const double *sends, const double *r
 		for (size_t to = 0; to < hosts; to++)
 			if (from != to)
 				rail_add(&rail,
-					 (struct pairing){
+					 (struct pair_result){
 						 .from = from,
 						 .to = to,
 						 .rate = fmin(sends[from], receives[to]) *
@@ -77,16 +77,16 @@ TEST(blame_falls_on_the_slow_hosts_and_their_direction)
 	struct rail rail =
 		judge_rail(4, (double[]){ 50, 100, 0, 100 }, (double[]){ 50, 100, 0, 100 });
 
-	assert_int_equal(rail.culprit_count, 2);
-	assert_true(rail.culprits[0].host == 0 && rail.culprits[1].host == 2);
+	assert_int_equal(rail.fault_count, 2);
+	assert_true(rail.faults[0].host == 0 && rail.faults[1].host == 2);
 	rail_free(&rail);
 	rail = judge_rail(3, sound, (double[]){ 100, 60, 100 });
-	assert_true(rail.culprit_count == 1 && rail.culprits[0].host == 1 &&
-		    isnan(rail.culprits[0].sends));
-	assert_near(rail.culprits[0].receives, 57, 3);
+	assert_true(rail.fault_count == 1 && rail.faults[0].host == 1 &&
+		    isnan(rail.faults[0].sends));
+	assert_near(rail.faults[0].receives, 57, 3);
 	rail_free(&rail);
 	rail = judge_rail(4, (double[4]){ 0 }, sound);
-	assert_true(!rail.culprit_count && rail_find(&rail, 1, 0)->slow);
+	assert_true(!rail.fault_count && rail_find(&rail, 1, 0)->slow);
 	rail_free(&rail);
 }
 
@@ -95,10 +95,10 @@ TEST(one_slow_pair_blames_nobody_and_a_retest_clears_it)
 	const double sound[] = { 100, 100, 100, 100 };
 	struct rail rail = judge_rail(4, sound, sound);
 
-	rail.pairings[0].rate = 10;
+	rail.pairs[0].rate = 10;
 	rail_judge(&rail, 4, 0.2);
-	assert_true(!rail.culprit_count && rail_find(&rail, 0, 1)->slow);
-	rail_add(&rail, (struct pairing){ .from = 0, .to = 1, .rate = 95 });
+	assert_true(!rail.fault_count && rail_find(&rail, 0, 1)->slow);
+	rail_add(&rail, (struct pair_result){ .from = 0, .to = 1, .rate = 95 });
 	rail_judge(&rail, 4, 0.2);
 	assert_true(rail.count == 12 && !rail_find(&rail, 0, 1)->slow);
 	rail_free(&rail);
