@@ -125,6 +125,7 @@ libcommon_a_SOURCES = \
 	common/cpulist.c common/cpulist.h \
 	common/dpdk.h \
 	common/encoding.c common/encoding.h \
+	common/end_messages.c common/end_messages.h \
 	common/error.c common/error.h \
 	common/failure.c common/failure.h \
 	common/file.c common/file.h \
@@ -284,8 +285,8 @@ libdaemon_a_SOURCES = \
 	daemon/monitor/watched.c daemon/monitor/watched.h \
 	daemon/locks/lock.c daemon/locks/lock.h \
 	daemon/locks/pauses.c daemon/locks/pauses.h \
-	daemon/peer_client/codec.c daemon/peer_client/codec.h \
 	daemon/peer_client/lock_set.c daemon/peer_client/lock_set.h \
+	daemon/peer_client/messages.c daemon/peer_client/messages.h \
 	daemon/peer_client/names.c daemon/peer_client/names.h \
 	daemon/peer_client/peer_client.c daemon/peer_client/peer_client.h \
 	daemon/peer_client/remote.c daemon/peer_client/remote.h \

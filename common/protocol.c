@@ -36,14 +36,18 @@ uint64_t op_time_limit(enum op op)
 	return ops[op].time_limit;
 }
 
-enum op protocol_op(json_object *message)
+enum op op_find(const char *name)
 {
-	const char *name = json_get_string(message, "op");
 	enum op op = 0;
 
 	while (op < OP_COUNT && strcmp(name, ops[op].name) != 0)
 		op++;
 	return op;
+}
+
+enum op protocol_op(json_object *message)
+{
+	return op_find(json_get_string(message, "op"));
 }
 
 static int send_message(int fd, const char *key, const char *value, json_object *body)

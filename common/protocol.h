@@ -3,7 +3,7 @@
  *
  * The daemon sends {"version", "op", ...}. The worker answers every request, in order, with the
  * same "op" and either results or "error". A worker whose run breaks sends {"fault": cause}
- * unasked. docs/architecture.md lists the fields of each step.
+ * unasked. end_messages.h has the fields of each step.
  */
 #pragma once
 
@@ -37,7 +37,8 @@ const char *op_name(enum op op);
 /* How long the step may take the worker. The daemon allows a little more. */
 uint64_t op_time_limit(enum op op);
 
-/* The step that a request or reply belongs to; OP_COUNT if none. */
+/* The step of that name, and the one that a request or reply belongs to. OP_COUNT if none. */
+enum op op_find(const char *name);
 enum op protocol_op(json_object *message);
 
 /* These never block, and take over @body. */

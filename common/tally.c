@@ -79,49 +79,57 @@ void mark_subtract(struct mark *later, const struct mark *earlier)
 	histogram_subtract(&later->rtt, &earlier->rtt);
 }
 
-json_object *mark_to_json(const struct mark *mark)
+static SHAPE(tally, FIELD_COUNTS(tally, count, count_names, MERGED));
+
+static json_object *write_streams(const struct field *field, const void *member)
 {
-	json_object *object = json_new_object();
-	json_object *streams = json_put(object, "streams", json_new_array());
-	json_object *buckets = json_put(object, "rtt_buckets", json_new_array());
+	const struct mark *mark = container_of(member, struct mark, streams);
+	json_object *streams = json_new_array();
 
-	json_put_u64(object, "time_ns", mark->time);
-	json_put_u64(object, "rtt_sum_ns", mark->rtt.sum);
-	for (unsigned int i = 0; i < mark->streams; i++) {
-		json_object *stream = json_append(streams, json_new_object());
-
-		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
-			if (mark->stream[i].count[kind])
-				json_put_u64(stream, count_names[kind],
-					     mark->stream[i].count[kind]);
-	}
-	/* Index and count in turn, for the buckets that hold anything. */
-	for (unsigned int i = 0; i < HISTOGRAM_BUCKETS; i++) {
-		if (!mark->rtt.bucket[i])
-			continue;
-		json_append(buckets, json_object_new_uint64(i));
-		json_append(buckets, json_object_new_uint64(mark->rtt.bucket[i]));
-	}
-	return object;
+	for (unsigned int i = 0; i < mark->streams; i++)
+		json_append(streams, to_json(tally, &mark->stream[i]));
+	return streams;
 }
 
-void mark_from_json(struct mark *mark, json_object *object)
+static void read_streams(const struct field *field, json_object *streams, void *member)
 {
-	json_object *streams = json_get(object, "streams");
-	json_object *buckets = json_get(object, "rtt_buckets");
+	struct mark *mark = container_of(member, struct mark, streams);
 
-	memset(mark, 0, sizeof(*mark));
-	mark->time = json_get_u64(object, "time_ns");
-	mark->rtt.sum = json_get_u64(object, "rtt_sum_ns");
 	mark->streams = MIN(json_length(streams), MAX_STREAMS);
 	for (unsigned int i = 0; i < mark->streams; i++)
-		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
-			mark->stream[i].count[kind] =
-				json_get_u64(json_at(streams, i), count_names[kind]);
+		from_json(tally, json_at(streams, i), &mark->stream[i]);
+}
+
+/* Index and count in turn, for the buckets that hold anything. */
+static json_object *write_buckets(const struct field *field, const void *member)
+{
+	const struct histogram *rtt = member;
+	json_object *buckets = json_new_array();
+
+	for (unsigned int i = 0; i < HISTOGRAM_BUCKETS; i++) {
+		if (!rtt->bucket[i])
+			continue;
+		json_append(buckets, json_object_new_uint64(i));
+		json_append(buckets, json_object_new_uint64(rtt->bucket[i]));
+	}
+	return buckets;
+}
+
+static void read_buckets(const struct field *field, json_object *buckets, void *member)
+{
+	struct histogram *rtt = member;
+
 	for (size_t i = 0; i + 1 < json_length(buckets); i += 2) {
 		uint64_t index = json_object_get_uint64(json_at(buckets, i));
 
 		if (index < HISTOGRAM_BUCKETS)
-			mark->rtt.bucket[index] = json_object_get_uint64(json_at(buckets, i + 1));
+			rtt->bucket[index] = json_object_get_uint64(json_at(buckets, i + 1));
 	}
 }
+
+static const struct field_type streams_field = { write_streams, read_streams, NULL, NULL },
+			       buckets_field = { write_buckets, read_buckets, NULL, NULL };
+
+SHAPE(mark, FIELD(mark, time, AS("time_ns")), FIELD(mark, rtt.sum, AS("rtt_sum_ns")),
+      FIELD_OF(mark, streams, &streams_field),
+      FIELD_OF(mark, rtt, &buckets_field, AS("rtt_buckets")));

@@ -6,6 +6,7 @@
 #include "common/counter.h"
 #include "common/histogram.h"
 #include "common/settings.h"
+#include "common/shape.h"
 
 enum count {
 	/* Written by the stream's thread. */
@@ -54,6 +55,8 @@ struct mark {
 	struct histogram rtt;
 };
 
+DECLARE_SHAPE(mark);
+
 /* @part may be a live tally on a scoreboard. */
 void tally_add(struct tally *total, const struct tally *part);
 
@@ -65,6 +68,3 @@ struct tally mark_total(const struct mark *mark);
 
 /* Leaves in @later what happened since @earlier; its time becomes the time between them. */
 void mark_subtract(struct mark *later, const struct mark *earlier);
-
-json_object *mark_to_json(const struct mark *mark);
-void mark_from_json(struct mark *mark, json_object *object);

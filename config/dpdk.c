@@ -325,12 +325,12 @@ static void complete_af_packet(struct text *device, const struct end_config *end
 		text_add(device, ",framecnt=2048");
 }
 
-static void add_word(json_object *words, const char *word)
+static void add_word(struct names *words, const char *word)
 {
-	json_append(words, json_object_new_string(word));
+	names_addf(words, "%s", word);
 }
 
-static void add_device(json_object *words, const struct path_config *path, enum role role,
+static void add_device(struct names *words, const struct path_config *path, enum role role,
 		       const struct settings *settings, uint64_t daemon)
 {
 	const struct end_config *end = &path->end[role];
@@ -348,7 +348,7 @@ static void add_device(json_object *words, const struct path_config *path, enum 
 }
 
 /* Either way EAL makes no file, so there is none to clean up. */
-static void add_memory(json_object *words, const struct path_config *path, enum role role,
+static void add_memory(struct names *words, const struct path_config *path, enum role role,
 		       const struct settings *settings)
 {
 	char megabytes[24];
@@ -365,12 +365,11 @@ static void add_memory(json_object *words, const struct path_config *path, enum 
 	add_word(words, megabytes);
 }
 
-json_object *dpdk_eal_arguments(const struct path_config *path, enum role role,
-				const struct settings *settings, uint64_t daemon)
+void dpdk_eal_arguments(struct names *words, const struct path_config *path, enum role role,
+			const struct settings *settings, uint64_t daemon)
 {
 	auto_free char *extra = must_strdup(path->dpdk_args);
 	auto_text struct text prefix = { 0 };
-	json_object *words = json_new_array();
 
 	text_addf(&prefix, "--file-prefix=warmwire-%06" PRIx64 "-%s-%s", daemon & 0xffffff,
 		  path->name, role_name(role));
@@ -384,7 +383,6 @@ json_object *dpdk_eal_arguments(const struct path_config *path, enum role role,
 		if (strcmp(word, "--no-huge") != 0)
 			add_word(words, word);
 	}
-	return words;
 }
 
 bool dpdk_same_port(const struct path_config *path, const struct settings *a,

@@ -12,8 +12,8 @@ int dpdk_check_path(const struct config *config, const struct path_config *path,
 		    struct error *error);
 
 /* For one end's worker. @daemon keeps the names apart from those of another daemon. */
-json_object *dpdk_eal_arguments(const struct path_config *path, enum role role,
-				const struct settings *settings, uint64_t daemon);
+void dpdk_eal_arguments(struct names *words, const struct path_config *path, enum role role,
+			const struct settings *settings, uint64_t daemon);
 
 /* A port is set up once in a worker's life, and serves all settings that are alike in this. */
 bool dpdk_same_port(const struct path_config *path, const struct settings *a,

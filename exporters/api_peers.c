@@ -17,7 +17,7 @@ static bool check_id(struct http_request *request)
 }
 
 /* NULL if it has refused the request. */
-static json_object *read_request(struct http_request *request)
+static json_object *read_request(struct http_request *request, struct peer_header *header)
 {
 	auto_json json_object *body = NULL;
 	struct error error;
@@ -26,15 +26,15 @@ static json_object *read_request(struct http_request *request)
 	if (!check_id(request))
 		return NULL;
 	rc = api_read_body(request, &body, &error);
-	if (!rc && json_get_u64(body, "protocol") != PEER_PROTOCOL)
+	from_json(peer_header, body, header);
+	if (!rc && header->protocol != PEER_PROTOCOL)
 		rc = error_set(&error, EPROTO,
 			       "its Warmwire " VERSION
 			       " speaks version %d of the peers' protocol, and the "
 			       "sender version %ju; upgrade the older one",
-			       PEER_PROTOCOL, (uintmax_t)json_get_u64(body, "protocol"));
+			       PEER_PROTOCOL, (uintmax_t)header->protocol);
 	if (!rc)
-		rc = admit_caller(&api_daemon(request)->config, json_get_string(body, "from"),
-				  &error);
+		rc = admit_caller(&api_daemon(request)->config, header->from, &error);
 	if (!rc)
 		return json_object_get(body);
 	reply_error(request,
@@ -44,15 +44,16 @@ static json_object *read_request(struct http_request *request)
 	return NULL;
 }
 
-/* Fills in @caller, whose strings are those of @body. */
-static void identify(const struct http_request *request, json_object *body, struct caller *caller)
+/* Fills in @caller, whose strings are those of @header. */
+static void identify(const struct http_request *request, const struct peer_header *header,
+		     struct caller *caller)
 {
 	struct daemon *daemon = api_daemon(request);
 
-	*caller = (struct caller){ .name = json_get_string(body, "from"),
+	*caller = (struct caller){ .name = header->from,
 				   .called = http_called_address(request),
-				   .instance = json_get_string(body, "instance"),
-				   .callee = json_get_string(body, "to") };
+				   .instance = header->instance,
+				   .callee = header->to };
 	memcpy(&caller->source, http_client(request), address_length(http_client(request)));
 	peer_names_check(&daemon->peer_names, &daemon->config.fleet, caller);
 }
@@ -66,16 +67,19 @@ static void send_status(struct http_request *request)
 
 void api_post_end(struct http_request *request)
 {
-	auto_json json_object *body = read_request(request);
+	struct peer_header header;
+	auto_json json_object *body = read_request(request, &header);
+	auto_struct(lease_request) asked = { 0 };
 	struct caller caller;
 	const void *awaited;
 	struct error error;
 
 	if (!body)
 		return;
-	identify(request, body, &caller);
+	identify(request, &header, &caller);
+	from_json(lease_request, body, &asked);
 	if (peer_server_handle(&api_daemon(request)->peer_server, api_addressed_id(request),
-			       &caller, body, &awaited, &error) < 0)
+			       &caller, &asked, &awaited, &error) < 0)
 		reply_failure(request, -EPERM, &error);
 	else if (awaited && http_can_suspend(request))
 		http_suspend(request, PEER_ANSWER_TIME, send_status, (void *)awaited, NULL);
@@ -92,46 +96,42 @@ void api_delete_end(struct http_request *request)
 }
 
 /* Being turned away is part of the conversation, and so no error of HTTP. */
-static json_object *try_lock(struct paths *paths, const char *id, json_object *body)
+static json_object *try_lock(struct paths *paths, const char *id, const struct caller *caller,
+			     const struct lock_message *message)
 {
 	struct lock_request asked = {
-		.id = id,
-		.from = json_get_string(body, "from"),
-		.party = json_get_string(body, "party"),
-		.holder = json_get_string(body, "holder"),
-		.firm = json_get_bool(body, "firm"),
-		.leased = true,
+		id, caller->name, message->party, message->holder, message->firm, .leased = true
 	};
-	json_object *answer = json_new_object();
+	auto_struct(lock_answer)
+		answer = { .name_conflict = string_copy(caller->name_conflict.message) };
 	struct error error;
 	int rc = lock_take(&paths->lock, &asked, &error);
 
-	if (rc < 0) {
-		json_put_string(answer, "refusal", error.message);
-		json_put_bool(answer, "paused", rc == -EPERM);
-	} else {
-		json_put_bool(answer, "quiet", asked.firm && paths_are_quiet(paths));
-	}
-	return answer;
+	answer.refusal = rc < 0 ? string_copy(error.message) : NULL;
+	answer.paused = rc == -EPERM;
+	answer.quiet = !rc && asked.firm && paths_are_quiet(paths);
+	return to_json(lock_answer, &answer);
 }
 
 void api_post_lock(struct http_request *request)
 {
-	auto_json json_object *body = read_request(request);
+	struct peer_header header;
+	auto_json json_object *body = read_request(request, &header);
+	struct lock_message message;
 	struct caller caller;
 	struct error error;
-	json_object *answer;
 
 	if (!body)
 		return;
-	if (name_check(json_get_string(body, "party"), &error) < 0) {
+	from_json(lock_message, body, &message);
+	if (name_check(message.party, &error) < 0) {
 		reply_failure(request, error_blame(&error, -EINVAL, "party"), &error);
 		return;
 	}
-	identify(request, body, &caller);
-	answer = try_lock(&api_daemon(request)->paths, api_addressed_id(request), body);
-	json_put_string(answer, "name_conflict", caller.name_conflict.message);
-	reply_json(request, MHD_HTTP_OK, answer);
+	identify(request, &header, &caller);
+	reply_json(request, MHD_HTTP_OK,
+		   try_lock(&api_daemon(request)->paths, api_addressed_id(request), &caller,
+			    &message));
 }
 
 void api_delete_lock(struct http_request *request)

@@ -1,35 +1,23 @@
 #include "exporters/gpu_metrics.h"
 
-#include "common/shape.h"
-
-/* What a worker says of its GPU, as far as it becomes a metric. */
-struct gpu_sample {
-	char name[256], throttled_by[64];
-	double clock_hertz, other_processes;
-};
-
-static SHAPE(gpu_sample, FIELD(gpu_sample, name), FIELD(gpu_sample, throttled_by),
-	     FIELD(gpu_sample, clock_hertz), FIELD(gpu_sample, other_processes));
-
-static void expose_condition(struct exposition *out, const struct path *path, json_object *reported)
+static void expose_condition(struct exposition *out, const struct path *path,
+			     const struct gpu_report *gpu)
 {
 	const struct setting *workload = setting_find("workload");
-	struct gpu_sample gpu;
-	size_t mark;
+	size_t mark = exposition_label(out, "name", gpu->name);
 
-	from_json(gpu_sample, reported, &gpu);
-	mark = exposition_label(out, "name", gpu.name);
 	exposition_label(out, "workload", workload->choices[path->config.settings.workload]);
 	for_each_role(role)
-		exposition_label(
-			out, role == ROLE_TX ? "tx_memory" : "rx_memory",
-			json_get_string(runner_reply(&path->runner, role, OP_OPEN), "memory"));
+		exposition_label(out, role == ROLE_TX ? "tx_memory" : "rx_memory",
+				 runner_reply(&path->runner, role, OP_OPEN)->worker.memory);
 	expose_count(out, METRIC_GPU_INFO, 1);
 	exposition_unlabel(out, mark);
-	expose_real(out, METRIC_GPU_CLOCK, gpu.clock_hertz);
-	expose_real(out, METRIC_GPU_OTHERS, gpu.other_processes);
-	if (*gpu.throttled_by)
-		expose_count_with(out, METRIC_GPU_THROTTLED, "cause", gpu.throttled_by, 1);
+	if (gpu->clock_hertz)
+		expose_real(out, METRIC_GPU_CLOCK, (double)gpu->clock_hertz);
+	if (gpu->other_processes.known)
+		expose_real(out, METRIC_GPU_OTHERS, (double)gpu->other_processes.value);
+	if (*gpu->throttled_by)
+		expose_count_with(out, METRIC_GPU_THROTTLED, "cause", gpu->throttled_by, 1);
 	if (path->config.settings.workload)
 		expose_real(out, METRIC_GPU_BUSY, path->meter.gpu_busy_ratio);
 }
@@ -38,7 +26,7 @@ void expose_gpu(struct exposition *out, const struct path *path, const struct pa
 {
 	const struct settings *settings = &path->config.settings;
 	const uint64_t *count = totals->tally[ROLE_RX].count;
-	json_object *gpu = runner_gpu(&path->runner, settings_gpu_end(settings));
+	const struct gpu_report *gpu = runner_gpu(&path->runner, settings_gpu_end(settings));
 	size_t mark;
 
 	if (!settings_use_gpu(settings))

@@ -17,16 +17,16 @@ static void fill_threads(struct end_status *end, const struct runner *runner, en
 			 bool running, const struct run_meter *meter)
 {
 	struct placement placement = runner_placement(runner);
-	json_object *tids = json_get(runner_reply(runner, role, OP_START), "tids");
+	const struct per_stream *tids = &runner_reply(runner, role, OP_START)->worker.tids;
 
 	for (unsigned int i = 0; i < placement.threads[role]; i++) {
 		struct thread_placement placed = placement.thread[role][i];
 
 		if (placed.cpu != CPU_UNPINNED)
 			end->cpus.cpu[end->cpus.count++] = (uint16_t)placed.cpu;
-		if (json_at(tids, i) && running)
+		if (i < tids->count && running)
 			*list_append(&end->threads) = (struct thread_status){
-				.tid = json_object_get_uint64(json_at(tids, i)),
+				.tid = tids->value[i],
 				.cpu = placed.cpu,
 				.poll = placed.spin ? THREAD_SPINS : THREAD_SLEEPS,
 				.useful_ratio = meter ? meter->useful_ratio[role][i] : NAN,
@@ -38,22 +38,23 @@ static void fill_end(struct end_status *end, const struct runner *runner, enum r
 		     bool running, const struct run_meter *meter)
 {
 	const struct child *worker = runner_end(runner, role)->worker;
-	json_object *located = runner_reply(runner, role, OP_LOCATE),
-		    *opened = runner_reply(runner, role, OP_OPEN);
-	json_object *endpoint = json_get(opened, "endpoint"), *port = json_get(endpoint, "port");
+	const struct step_reply *located = runner_reply(runner, role, OP_LOCATE);
+	const struct end_reply *opened = &runner_reply(runner, role, OP_OPEN)->worker;
+	const struct rdma_link *rdma = end_rdma(runner, role);
+	const struct gpu_report *gpu = runner_gpu(runner, role);
 
 	*end = (struct end_status){
 		.pid = worker ? (uint64_t)child_pid(worker) : 0,
 		.device = string_copy(end_device(runner, role)),
-		.address = string_copy(json_get_string(located, "address")),
-		.mac = string_copy(json_get_string(endpoint, "mac")),
-		.port = { port != NULL, json_object_get_uint64(port) },
-		.rdma = json_object_get(end_rdma(runner, role)),
-		.gpu = json_object_get(runner_gpu(runner, role)),
+		.address = string_copy(located->worker.address),
+		.mac = string_copy(opened->endpoint.mac),
+		.port = opened->endpoint.port,
+		.rdma = rdma ? to_json(rdma_link, rdma) : NULL,
+		.gpu = gpu ? to_json(gpu_report, gpu) : NULL,
 	};
 	if (runner_is_far(runner, role)) {
 		end->host = string_copy(end_host(runner, role));
-		end->pid = json_get_u64(located, "pid");
+		end->pid = located->pid;
 		end->netns = string_copy(end_netns(runner, role));
 	} else {
 		end->netns = string_copy(runner->config->end[role].netns);
@@ -61,7 +62,7 @@ static void fill_end(struct end_status *end, const struct runner *runner, enum r
 			end->address = string_copy(runner->config->end[role].address);
 	}
 	if (end->gpu)
-		end->memory = string_copy(json_get_string(opened, "memory"));
+		end->memory = string_copy(opened->memory);
 	fill_threads(end, runner, role, running, meter);
 }
 

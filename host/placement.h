@@ -1,13 +1,9 @@
 /* Chooses a CPU for every thread of a run, and whether it spins. A pure function. */
 #pragma once
 
+#include "common/end_messages.h"
 #include "config/config.h"
 #include "host/topology.h"
-
-struct thread_placement {
-	int16_t cpu; /* or CPU_UNPINNED */
-	bool spin;
-};
 
 struct placement {
 	unsigned int threads[ROLE_COUNT]; /* 0 while it is empty */

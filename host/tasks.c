@@ -76,22 +76,14 @@ static uint64_t ticks_since(const struct census *earlier, const struct task_time
 	return task->ticks - (same && same->born == task->born ? MIN(same->ticks, task->ticks) : 0);
 }
 
-static bool is_among(json_object *cpus, int cpu)
-{
-	for (size_t i = 0; i < json_length(cpus); i++)
-		if (json_object_get_int(json_at(cpus, i)) == cpu)
-			return true;
-	return false;
-}
-
 static json_object *compare(const struct census *earlier, const struct census *later,
-			    json_object *cpus)
+			    const cpu_set_t *cpus)
 {
 	json_object *users = json_new_array();
 
 	for (size_t i = 0; i < later->count; i++) {
 		const struct task_time *task = &later->tasks[i];
-		uint64_t ticks = is_among(cpus, task->cpu) ? ticks_since(earlier, task) : 0;
+		uint64_t ticks = CPU_ISSET(task->cpu, cpus) ? ticks_since(earlier, task) : 0;
 		json_object *user;
 
 		if (!ticks)
@@ -108,7 +100,7 @@ static json_object *compare(const struct census *earlier, const struct census *l
 	return users;
 }
 
-json_object *census_update(struct census *census, const char *procfs, json_object *cpus)
+json_object *census_update(struct census *census, const char *procfs, const cpu_set_t *cpus)
 {
 	auto_names struct names processes = file_list("[0-9]*", "%s", procfs);
 	struct census later = { 0 };

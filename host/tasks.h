@@ -1,6 +1,7 @@
 /* Who used which CPU: the difference between two looks at every thread of the host. */
 #pragma once
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include "common/json.h"
@@ -20,4 +21,4 @@ struct census {
  * Looks again. Returns, for the threads that have run since the last look and were last on one of
  * @cpus, {"name", "pid", "cpu", "seconds"}, the busiest first.
  */
-json_object *census_update(struct census *census, const char *procfs, json_object *cpus);
+json_object *census_update(struct census *census, const char *procfs, const cpu_set_t *cpus);

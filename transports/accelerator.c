@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include "common/text.h"
+
 const char *const memory_way_names[WAY_COUNT] = {
 	[WAY_HOST] = "host",     [WAY_STAGED] = "staged",   [WAY_PINNED] = "pinned",
 	[WAY_DMABUF] = "dmabuf", [WAY_PEERMEM] = "peermem",
@@ -47,24 +49,21 @@ int accelerator_open(unsigned int index, struct error *error)
 	return 0;
 }
 
-json_object *accelerator_describe(void)
+struct gpu_report *accelerator_describe(void)
 {
-	json_object *gpu = json_new_object();
+	struct gpu_report *gpu = must_calloc(1, sizeof(*gpu));
 	struct gpu_condition condition;
 
-	json_put_string(gpu, "name", accelerator.facts.name);
-	json_put_string(gpu, "pci", accelerator.facts.bus);
-	json_put_string(gpu, "cuda", accelerator.facts.runtime);
+	text_copy(gpu->name, sizeof(gpu->name), accelerator.facts.name);
+	text_copy(gpu->pci, sizeof(gpu->pci), accelerator.facts.bus);
+	text_copy(gpu->cuda, sizeof(gpu->cuda), accelerator.facts.runtime);
 	if (!accelerator.module->observe(&condition))
 		return gpu;
-	json_put_string(gpu, "driver", condition.driver);
-	json_put_string(gpu, "throttled_by", condition.throttled_by);
-	if (condition.clock_mhz)
-		json_put_u64(gpu, "clock_hertz", UINT64_C(1000000) * condition.clock_mhz);
-	if (condition.memory_clock_mhz)
-		json_put_u64(gpu, "memory_clock_hertz",
-			     UINT64_C(1000000) * condition.memory_clock_mhz);
+	text_copy(gpu->driver, sizeof(gpu->driver), condition.driver);
+	text_copy(gpu->throttled_by, sizeof(gpu->throttled_by), or_empty(condition.throttled_by));
+	gpu->clock_hertz = UINT64_C(1000000) * condition.clock_mhz;
+	gpu->memory_clock_hertz = UINT64_C(1000000) * condition.memory_clock_mhz;
 	if (condition.others >= 0)
-		json_put_int(gpu, "other_processes", condition.others);
+		gpu->other_processes = OPTIONAL((uint64_t)condition.others);
 	return gpu;
 }

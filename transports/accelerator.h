@@ -1,6 +1,7 @@
 /* The worker's GPU: loading the module, and telling the daemon of it. */
 #pragma once
 
+#include "common/end_messages.h"
 #include "common/settings.h"
 #include "gpu/gpu.h"
 
@@ -30,4 +31,4 @@ extern struct accelerator {
 int accelerator_open(unsigned int index, struct error *error);
 
 /* What the GPU is, and how it is doing just now. */
-json_object *accelerator_describe(void);
+struct gpu_report *accelerator_describe(void);

@@ -6,7 +6,7 @@
 
 #include <poll.h>
 
-#include "common/tally.h"
+#include "common/end_messages.h"
 #include "transports/accelerator.h"
 #include "transports/message.h"
 #include "transports/pool.h"
@@ -80,10 +80,11 @@ struct burst_ops {
 	 * Called by the control thread. @request and @reply are those of the protocol step of the
 	 * same name. The first call of a run is locate and the last is close, whatever fails.
 	 */
-	int (*locate)(struct run *run, json_object *request, json_object *reply,
+	int (*locate)(struct run *run, const struct end_request *request, struct end_reply *reply,
 		      struct error *error);
-	int (*open)(struct run *run, json_object *request, json_object *reply, struct error *error);
-	int (*connect)(struct run *run, json_object *endpoint, json_object *reply,
+	int (*open)(struct run *run, const struct end_request *request, struct end_reply *reply,
+		    struct error *error);
+	int (*connect)(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
 		       struct error *error);
 	/* Why nothing arrives. What happened before @since did not keep it from arriving. */
 	void (*diagnose)(struct run *run, uint64_t since, struct error *finding);
@@ -93,7 +94,7 @@ struct burst_ops {
 	/* Optional: pushes out what a stopped sender holds. */
 	void (*flush)(struct run *run);
 	/* Optional: a reading of a port that only this process can see; NULL if there is none. */
-	json_object *(*read_port)(void);
+	struct port_report *(*read_port)(void);
 
 	/* Called by a stream's thread. After prepare none of these blocks, locks or allocates. */
 	int (*prepare)(struct lane *lane, struct error *error);

@@ -14,11 +14,9 @@ struct clues {
 	char device[IF_NAMESIZE];
 };
 
-static int read_clues(struct clues *clues, json_object *request, struct error *error)
+static int read_clues(struct clues *clues, const struct end_request *request, struct error *error)
 {
-	const char *address = json_get_string(request, "address");
-	const char *device = json_get_string(request, "device");
-	const char *other = json_get_string(request, "other");
+	const char *address = request->address, *device = request->device, *other = request->other;
 
 	if (*address && address_parse(address, &clues->address, clues->device, error) < 0)
 		return -EINVAL;
@@ -113,7 +111,7 @@ static int search_devices(const struct clues *clues, struct site *best, struct e
 }
 
 /* sysfs shows the daemon's namespace and not ours, but a bus address means the same in both. */
-static void put_bus_address(const struct site *site, json_object *reply)
+static void put_bus_address(const struct site *site, struct end_reply *reply)
 {
 	auto_close int fd = socket(site->address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
@@ -124,10 +122,11 @@ static void put_bus_address(const struct site *site, json_object *reply)
 		return;
 	driver.bus_info[sizeof(driver.bus_info) - 1] = '\0';
 	text_make_printable(driver.bus_info);
-	json_put_string(reply, "bus", driver.bus_info);
+	text_copy(reply->bus, sizeof(reply->bus), driver.bus_info);
 }
 
-int site_locate(struct site *site, json_object *request, json_object *reply, struct error *error)
+int site_locate(struct site *site, const struct end_request *request, struct end_reply *reply,
+		struct error *error)
 {
 	struct clues clues = { 0 };
 	int rc = read_clues(&clues, request, error);
@@ -138,30 +137,29 @@ int site_locate(struct site *site, json_object *request, json_object *reply, str
 		rc = search_devices(&clues, site, error);
 	if (rc < 0)
 		return rc;
-	json_put_string(reply, "address", address_format(&site->address).text);
-	json_put_string(reply, "device", site->device);
-	json_put_bool(reply, "local", site->loopback);
+	text_copy(reply->address, sizeof(reply->address), address_format(&site->address).text);
+	text_copy(reply->device, sizeof(reply->device), site->device);
+	reply->local = site->loopback;
 	put_bus_address(site, reply);
 	return 0;
 }
 
-json_object *endpoint_to_json(const union address *address)
+struct endpoint endpoint_at(const union address *address)
 {
-	json_object *endpoint = json_new_object();
+	struct endpoint endpoint = { .port = OPTIONAL(address_port(address)) };
 
-	json_put_string(endpoint, "address", address_format(address).text);
-	json_put_u64(endpoint, "port", address_port(address));
+	text_copy(endpoint.address, sizeof(endpoint.address), address_format(address).text);
 	return endpoint;
 }
 
-int endpoint_from_json(json_object *endpoint, const struct site *site, union address *address,
-		       struct error *error)
+int endpoint_address(const struct endpoint *endpoint, const struct site *site,
+		     union address *address, struct error *error)
 {
-	int rc = address_parse(json_get_string(endpoint, "address"), address, NULL, error);
+	int rc = address_parse(endpoint->address, address, NULL, error);
 
 	if (rc < 0)
 		return rc;
-	address_set_port(address, (uint16_t)json_get_u64(endpoint, "port"));
+	address_set_port(address, (uint16_t)endpoint->port.value);
 	if (address_is_link_local(address))
 		address->v6.sin6_scope_id = if_nametoindex(site->device);
 	return 0;

@@ -1,8 +1,7 @@
 /* Where an end sits in its network namespace: its IP address, and the device that owns it. */
 #pragma once
 
-#include "common/address.h"
-#include "common/json.h"
+#include "common/end_messages.h"
 
 struct site {
 	union address address;
@@ -14,9 +13,10 @@ struct site {
  * Answers a locate request. Of "address" and "device" either may be missing; if both are, the site
  * is where the route to "other" starts. "other", the far end's address, also chooses the family.
  */
-int site_locate(struct site *site, json_object *request, json_object *reply, struct error *error);
+int site_locate(struct site *site, const struct end_request *request, struct end_reply *reply,
+		struct error *error);
 
-/* An endpoint is an address and a port. It is read as seen from @site. */
-json_object *endpoint_to_json(const union address *address);
-int endpoint_from_json(json_object *endpoint, const struct site *site, union address *address,
-		       struct error *error);
+/* An endpoint's address and port, which are read as seen from @site. */
+struct endpoint endpoint_at(const union address *address);
+int endpoint_address(const struct endpoint *endpoint, const struct site *site,
+		     union address *address, struct error *error);

@@ -139,7 +139,7 @@ void stream_join(struct stream *stream)
 	fd_close(&stream->wake_fd);
 }
 
-void stream_settle(struct stream *stream, json_object *sent)
+void stream_settle(struct stream *stream, const struct per_stream *sent)
 {
 	const struct settings *settings = &stream->lane.run->settings;
 
@@ -149,8 +149,7 @@ void stream_settle(struct stream *stream, json_object *sent)
 
 		counter_set(&stream->settle_limit[turn],
 			    share_dealt(settings_share(settings, ROLE_TX, sender),
-					flow / settings->streams,
-					json_object_get_uint64(json_at(sent, sender))));
+					flow / settings->streams, sent->value[sender]));
 	}
 	if (stream->running)
 		eventfd_write(stream->wake_fd, 1);

@@ -35,7 +35,7 @@ void stream_ask_to_stop(struct stream *stream);
 void stream_join(struct stream *stream);
 
 /* @sent has each sending thread's count of the messages that have had time to arrive. */
-void stream_settle(struct stream *stream, json_object *sent);
+void stream_settle(struct stream *stream, const struct per_stream *sent);
 const struct error *stream_fault(const struct stream *stream);
 
 /* Updates the thread's CPU time, and puts it back on its core if something moved it. */

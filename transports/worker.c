@@ -35,8 +35,8 @@ struct worker {
 	struct windows windows;
 };
 
-typedef int step_fn(struct worker *worker, json_object *request, json_object *reply,
-		    struct error *error);
+typedef int step_fn(struct worker *worker, const struct end_request *request,
+		    struct end_reply *reply, struct error *error);
 
 int run_wait(struct pollfd *fds, unsigned int count, uint64_t deadline)
 {
@@ -76,18 +76,16 @@ static uint64_t bytes_received(const struct worker *worker)
 	return bytes;
 }
 
-static void put_mark(struct worker *worker, json_object *reply)
+static void put_mark(struct worker *worker, struct end_reply *reply)
 {
-	struct mark mark;
-
-	mark_take(&mark, worker->board, worker->stream_count);
-	json_put(reply, "mark", mark_to_json(&mark));
+	reply->mark = must_calloc(1, sizeof(*reply->mark));
+	mark_take(reply->mark, worker->board, worker->stream_count);
 }
 
-static void put_gpu(const struct worker *worker, json_object *reply)
+static void put_gpu(const struct worker *worker, struct end_reply *reply)
 {
 	if (settings_need_gpu(&worker->run.settings, worker->run.role))
-		json_put(reply, "gpu", accelerator_describe());
+		reply->gpu = accelerator_describe();
 }
 
 static void end_run(struct worker *worker)
@@ -107,11 +105,11 @@ static void end_run(struct worker *worker)
 	windows_begin(&worker->windows, 0, 0);
 }
 
-static int step_locate(struct worker *worker, json_object *request, json_object *reply,
-		       struct error *error)
+static int step_locate(struct worker *worker, const struct end_request *request,
+		       struct end_reply *reply, struct error *error)
 {
 	struct run *run = &worker->run;
-	const char *name = json_get_string(request, "transport");
+	const char *name = request->transport;
 
 	end_run(worker);
 	if (transport_parse(name, &run->transport, error) < 0)
@@ -119,42 +117,44 @@ static int step_locate(struct worker *worker, json_object *request, json_object 
 	if (!worker->offered[run->transport])
 		return error_set(error, EINVAL, "this worker does not carry %s", name);
 	run->ops = worker->offered[run->transport];
-	run->role = json_get_bool(request, "sends") ? ROLE_TX : ROLE_RX;
+	run->role = request->sends ? ROLE_TX : ROLE_RX;
 	run->board = worker->board;
 	return run->ops->locate(run, request, reply, error);
 }
 
-static int step_open(struct worker *worker, json_object *request, json_object *reply,
-		     struct error *error)
+static int step_open(struct worker *worker, const struct end_request *request,
+		     struct end_reply *reply, struct error *error)
 {
 	struct run *run = &worker->run;
-	int rc = settings_from_json(json_get(request, "settings"), run->transport, &run->settings,
-				    error);
+	int rc = settings_from_json(request->settings, run->transport, &run->settings, error);
 
 	if (rc < 0)
 		return rc;
-	run->token = json_get_u64(request, "token");
-	run->trial = json_get_bool(request, "trial");
+	run->token = request->token;
+	run->trial = request->trial;
 	run->way = settings_memory_is_gpu(&run->settings, run->role) ? WAY_STAGED : WAY_HOST;
 	if (settings_need_gpu(&run->settings, run->role) &&
 	    accelerator_open((unsigned int)run->settings.gpu, error) < 0)
 		return -ENODEV;
 	rc = run->ops->open(run, request, reply, error);
-	json_put_string(reply, "memory", memory_way_names[run->way]);
-	json_put_u64(reply, "batch", run->batch);
+	text_copy(reply->memory, sizeof(reply->memory), memory_way_names[run->way]);
+	reply->batch = run->batch;
 	return rc;
 }
 
-static int step_connect(struct worker *worker, json_object *request, json_object *reply,
-			struct error *error)
+static int step_connect(struct worker *worker, const struct end_request *request,
+			struct end_reply *reply, struct error *error)
 {
-	return worker->run.ops->connect(&worker->run, json_get(request, "endpoint"), reply, error);
+	return worker->run.ops->connect(&worker->run, &request->endpoint, reply, error);
 }
 
-static int start_stream(struct worker *worker, json_object *request, struct error *error)
+static int start_stream(struct worker *worker, const struct end_request *request,
+			struct error *error)
 {
 	unsigned int index = worker->stream_count++;
-	json_object *placed = json_at(json_get(request, "threads"), index);
+	struct thread_placement placed = index < request->threads.count
+						 ? request->threads.item[index]
+						 : (struct thread_placement){ .cpu = CPU_UNPINNED };
 	struct stream *stream = &worker->streams[index];
 
 	stream->lane = (struct lane){
@@ -164,16 +164,15 @@ static int start_stream(struct worker *worker, json_object *request, struct erro
 		.tag = header_tag(worker->run.token, index),
 		.tally = &worker->board->stream[index].tally,
 	};
-	stream->cpu = json_get(placed, "cpu") ? (int)json_get_u64(placed, "cpu") : CPU_UNPINNED;
-	stream->spin = json_get_bool(placed, "spin");
+	stream->cpu = placed.cpu;
+	stream->spin = placed.spin;
 	stream->fault_fd = worker->fault_fd;
 	return stream_start(stream, &worker->inherited, error);
 }
 
-static int step_start(struct worker *worker, json_object *request, json_object *reply,
-		      struct error *error)
+static int step_start(struct worker *worker, const struct end_request *request,
+		      struct end_reply *reply, struct error *error)
 {
-	json_object *tids = json_put(reply, "tids", json_new_array());
 	unsigned int threads = settings_threads(&worker->run.settings, worker->run.role);
 
 	worker->streams = must_calloc(threads, sizeof(struct stream));
@@ -182,56 +181,57 @@ static int step_start(struct worker *worker, json_object *request, json_object *
 
 		if (rc < 0)
 			return rc;
-		json_append(tids, json_object_new_int(worker->streams[i].tid));
+		reply->tids.value[reply->tids.count++] = (uint64_t)worker->streams[i].tid;
 	}
-	json_put_u64(reply, "quantum", worker->streams[0].quantum);
-	json_put_string(reply, "math_mode", worker->streams[0].math_mode);
+	reply->quantum = worker->streams[0].quantum;
+	text_copy(reply->math_mode, sizeof(reply->math_mode),
+		  or_empty(worker->streams[0].math_mode));
 	put_gpu(worker, reply);
 	return 0;
 }
 
 /* Tells each receiving thread how many messages have had time to arrive. */
-static void settle(struct worker *worker, json_object *sent)
+static void settle(struct worker *worker, const struct per_stream *sent)
 {
-	if (transports[worker->run.transport].reliable || !sent)
+	if (transports[worker->run.transport].reliable || !sent->count)
 		return;
 	for (unsigned int i = 0; i < worker->stream_count; i++)
 		stream_settle(&worker->streams[i], sent);
 }
 
-static int step_tick(struct worker *worker, json_object *request, json_object *reply,
-		     struct error *error)
+static int step_tick(struct worker *worker, const struct end_request *request,
+		     struct end_reply *reply, struct error *error)
 {
-	settle(worker, json_get(request, "sent"));
+	settle(worker, &request->orders.sent);
 	put_gpu(worker, reply);
 	return inspect(worker, error);
 }
 
-static int step_mark(struct worker *worker, json_object *request, json_object *reply,
-		     struct error *error)
+static int step_mark(struct worker *worker, const struct end_request *request,
+		     struct end_reply *reply, struct error *error)
 {
 	int rc = inspect(worker, error);
 
 	put_mark(worker, reply);
-	json_put(reply, "windows", windows_end(&worker->windows));
-	windows_begin(&worker->windows, json_get_u64(request, "window_ns"), bytes_received(worker));
+	reply->windows = windows_end(&worker->windows);
+	windows_begin(&worker->windows, request->orders.window_ns, bytes_received(worker));
 	put_gpu(worker, reply);
 	return rc;
 }
 
-static int step_diagnose(struct worker *worker, json_object *request, json_object *reply,
-			 struct error *error)
+static int step_diagnose(struct worker *worker, const struct end_request *request,
+			 struct end_reply *reply, struct error *error)
 {
-	uint64_t now = clock_now(), silence = json_get_u64(request, "silence_ns");
+	uint64_t now = clock_now(), silence = request->silence_ns;
 	struct error finding = { 0 };
 
 	worker->run.ops->diagnose(&worker->run, now - MIN(now, silence), &finding);
-	json_put_string(reply, "finding", finding.message);
+	string_set(&reply->finding, finding.message);
 	return 0;
 }
 
-static int step_stop(struct worker *worker, json_object *request, json_object *reply,
-		     struct error *error)
+static int step_stop(struct worker *worker, const struct end_request *request,
+		     struct end_reply *reply, struct error *error)
 {
 	int rc;
 
@@ -278,20 +278,19 @@ static int wait_for_tail(struct worker *worker, uint64_t expected, uint64_t quie
 	return -EAGAIN;
 }
 
-static int step_drain(struct worker *worker, json_object *request, json_object *reply,
-		      struct error *error)
+static int step_drain(struct worker *worker, const struct end_request *request,
+		      struct end_reply *reply, struct error *error)
 {
-	if (wait_for_tail(worker, json_get_u64(request, "bytes"),
-			  json_get_u64(request, "quiet_ns")) < 0) {
-		json_put_bool(reply, "again", true);
+	if (wait_for_tail(worker, request->orders.bytes, request->orders.quiet_ns) < 0) {
+		reply->again = true;
 		return 0;
 	}
-	settle(worker, json_get(request, "sent"));
+	settle(worker, &request->orders.sent);
 	return step_stop(worker, request, reply, error);
 }
 
-static int step_close(struct worker *worker, json_object *request, json_object *reply,
-		      struct error *error)
+static int step_close(struct worker *worker, const struct end_request *request,
+		      struct end_reply *reply, struct error *error)
 {
 	end_run(worker);
 	return 0;
@@ -314,25 +313,27 @@ static const struct {
 	[OP_CLOSE] = { step_close, STAGE_ANY, STAGE_IDLE, true },
 };
 
-static int answer(struct worker *worker, enum op op, json_object *request)
+static int answer(struct worker *worker, enum op op, json_object *message)
 {
 	const struct burst_ops *ops = worker->run.ops;
-	json_object *reply = json_new_object();
+	auto_struct(end_request) request = { 0 };
+	auto_struct(end_reply) reply = { 0 };
 	struct error error;
 	int rc;
 
-	cpuset_move_to(json_get_string(request, "housekeeping"));
+	from_json(end_request, message, &request);
+	cpuset_move_to(or_empty(request.housekeeping));
 	if (!steps[op].take || (steps[op].before != STAGE_ANY && steps[op].before != worker->stage))
 		rc = error_set(&error, EPROTO, "'%s' came out of turn", op_name(op));
 	else
-		rc = steps[op].take(worker, request, reply, &error);
+		rc = steps[op].take(worker, &request, &reply, &error);
 	if (rc < 0)
-		json_put_string(reply, "error", error.message);
+		string_set(&reply.error, error.message);
 	else if (steps[op].after != STAGE_ANY)
 		worker->stage = steps[op].after;
 	if (rc >= 0 && steps[op].reads_port && ops && ops->read_port)
-		json_put(reply, "port", ops->read_port());
-	return protocol_send(WORKER_CONTROL_FD, op, reply);
+		reply.port = ops->read_port();
+	return protocol_send(WORKER_CONTROL_FD, op, to_json(end_reply, &reply));
 }
 
 static int serve_request(struct worker *worker)

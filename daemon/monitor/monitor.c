@@ -140,36 +140,29 @@ static void on_failed(struct child_listener *listener, enum failure_kind kind, c
 	fall_idle(probe);
 }
 
-static json_object *patterns_of(const struct config *config)
-{
-	auto_free char *copy = must_strdup(config->ports);
-	json_object *patterns = json_new_array();
-
-	for (char *rest = copy; rest && *rest;)
-		json_append(patterns, json_object_new_string(strsep(&rest, " ")));
-	return patterns;
-}
-
 static json_object *compose_request(const struct probe *probe)
 {
 	struct monitor *monitor = probe->monitor;
 	const struct config *config = monitor->config;
-	json_object *request = json_new_object();
+	auto_free char *globs = must_strdup(config->ports);
+	auto_struct(probe_request) request = {
+		.housekeeping = string_copy(text_string(&monitor->cores->housekeeping_list)),
+		.module_ns = config->module_interval,
+		.hush = monitor->timed_trials,
+		.thorough = probe->answering,
+	};
 
-	json_put(request, "devices", json_object_get(probe->devices));
-	json_put_string(request, "housekeeping", text_string(&monitor->cores->housekeeping_list));
-	json_put_bool(request, "thorough", probe->answering);
-	json_put_bool(request, "hush", monitor->timed_trials);
-	if (config->module_interval)
-		json_put_u64(request, "module_ns", config->module_interval);
+	for (size_t i = 0; i < probe->devices.count; i++)
+		names_addf(&request.devices, "%s", probe->devices.name[i]);
 	if (*probe->netns)
-		return request;
-	json_put_string(request, "sysfs", config->sysfs_root);
-	json_put_string(request, "procfs", config->procfs_root);
-	json_put(request, "patterns", patterns_of(config));
-	json_put(request, "tasks", monitor->census);
+		return to_json(probe_request, &request);
+	request.sysfs = string_copy(config->sysfs_root);
+	request.procfs = string_copy(config->procfs_root);
+	for (char *rest = globs; rest && *rest;)
+		names_addf(&request.patterns, "%s", strsep(&rest, " "));
+	request.tasks = monitor->census;
 	monitor->census = NULL;
-	return request;
+	return to_json(probe_request, &request);
 }
 
 static void ask(struct probe *probe)
@@ -209,8 +202,7 @@ static struct probe *probe_for(struct monitor *monitor, const char *netns)
 		TAILQ_INIT(&probe->watched);
 		TAILQ_INSERT_TAIL(&monitor->probes, probe, link);
 	}
-	if (!probe->devices)
-		probe->devices = json_new_array();
+	probe->wanted = true;
 	return probe;
 }
 
@@ -219,18 +211,18 @@ static void remove_probe(struct monitor *monitor, struct probe *probe)
 	TAILQ_REMOVE(&monitor->probes, probe, link);
 	dismiss(probe);
 	forget_unlisted(probe, NEVER);
-	json_unref(&probe->devices);
+	names_free(&probe->devices);
 	free(probe);
 }
 
 void monitor_want(struct monitor *monitor, const char *netns, const char *device)
 {
-	json_object *devices = probe_for(monitor, netns)->devices;
+	struct names *devices = &probe_for(monitor, netns)->devices;
 
-	for (size_t i = 0; i < json_length(devices); i++)
-		if (!strcmp(json_object_get_string(json_at(devices, i)), device))
+	for (size_t i = 0; i < devices->count; i++)
+		if (!strcmp(devices->name[i], device))
 			return;
-	json_append(devices, json_object_new_string(device));
+	names_addf(devices, "%s", device);
 }
 
 void monitor_report(struct monitor *monitor, const struct port *port)
@@ -249,7 +241,8 @@ static void begin_round(struct probe *probe)
 {
 	struct watched *each;
 
-	json_unref(&probe->devices);
+	names_free(&probe->devices);
+	probe->wanted = false;
 	TAILQ_FOREACH(each, &probe->watched, link)
 		each->gone |= each->reported;
 }
@@ -280,13 +273,12 @@ void monitor_start_round(struct monitor *monitor)
 		probe_for(monitor, "");
 	monitor->gather(monitor->context);
 	for (probe = TAILQ_FIRST(&monitor->probes); probe; probe = next) {
-		bool has_work =
-			json_length(probe->devices) || (!*probe->netns && *monitor->config->ports);
+		bool has_work = probe->devices.count || (!*probe->netns && *monitor->config->ports);
 
 		next = TAILQ_NEXT(probe, link);
 		if (probe->busy)
 			continue;
-		if (!probe->devices && !remembers_a_report(probe))
+		if (!probe->wanted && !remembers_a_report(probe))
 			remove_probe(monitor, probe);
 		else if (!has_work)
 			take_readings(probe, 0);
@@ -313,7 +305,7 @@ void monitor_free(struct monitor *monitor)
 	}
 	timer_cancel(&monitor->timer);
 	timer_cancel(&monitor->delivery);
-	json_unref(&monitor->census);
+	free(monitor->census);
 	json_unref(&monitor->tasks);
 }
 
@@ -325,15 +317,12 @@ void monitor_order_port(struct monitor *monitor, const char *netns, const char *
 
 void monitor_order_census(struct monitor *monitor)
 {
-	json_object *cpus;
-
 	json_unref(&monitor->tasks);
-	json_unref(&monitor->census);
-	monitor->census = json_new_object();
-	cpus = json_put(monitor->census, "cpus", json_new_array());
+	free(monitor->census);
+	monitor->census = must_calloc(1, sizeof(*monitor->census));
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (monitor->cores->trial[cpu])
-			json_append(cpus, json_object_new_int(cpu));
+			CPU_SET(cpu, &monitor->census->cpus);
 	monitor->census_ordered = clock_now();
 	probe_for(monitor, "")->ordered = true;
 }

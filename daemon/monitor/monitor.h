@@ -10,7 +10,8 @@ struct probe {
 	char netns[NAME_SIZE];
 	char label[sizeof("probe:") + NAME_SIZE];
 	struct source source;
-	json_object *devices; /* wanted in this round */
+	bool wanted;          /* in this round */
+	struct names devices; /* likewise */
 	TAILQ_HEAD(, watched) watched;
 
 	struct child_listener listener;
@@ -45,7 +46,8 @@ struct monitor {
 
 	TAILQ_HEAD(, monitor_waiter) waiters;
 	struct timer delivery;
-	json_object *census, *tasks;
+	struct census_request *census; /* ordered, and not yet asked for */
+	json_object *tasks;            /* the answer: see census_update() */
 	uint64_t census_ordered;
 };
 

@@ -1,8 +1,5 @@
 #include "daemon/paths/end_port.h"
 
-#include "daemon/peer_client/codec.h"
-#include "host/ports/report.h"
-
 const char *end_device(const struct runner *runner, enum role role)
 {
 	const char *found = runner->side[role].device;
@@ -13,7 +10,7 @@ const char *end_device(const struct runner *runner, enum role role)
 const char *end_netns(const struct runner *runner, enum role role)
 {
 	if (runner_is_far(runner, role))
-		return json_get_string(runner_reply(runner, role, OP_OPEN), "netns");
+		return runner_reply(runner, role, OP_OPEN)->netns;
 	return runner->side[role].in_kernel ? runner->config->end[role].netns : "";
 }
 
@@ -27,21 +24,20 @@ bool end_is_local(const struct runner *runner, enum role role)
 	return runner->side[role].local;
 }
 
-json_object *end_rdma(const struct runner *runner, enum role role)
+const struct rdma_link *end_rdma(const struct runner *runner, enum role role)
 {
-	return json_get(runner_reply(runner, role, OP_CONNECT), "rdma");
+	return runner_reply(runner, role, OP_CONNECT)->worker.rdma;
 }
 
 const struct watched *end_watched_rdma(const struct runner *runner, enum role role,
 				       const struct monitor *monitor)
 {
-	json_object *rdma = end_rdma(runner, role);
+	const struct rdma_link *rdma = end_rdma(runner, role);
 	auto_text struct text name = { 0 };
 
 	if (!rdma)
 		return NULL;
-	text_addf(&name, "%s/%ju", json_get_string(rdma, "device"),
-		  (uintmax_t)json_get_u64(rdma, "port"));
+	text_addf(&name, "%s/%u", rdma->device, rdma->port);
 	return monitor_find(monitor, READING_RDMA, runner->config->end[role].netns, name.data);
 }
 
@@ -62,15 +58,10 @@ static const struct watched *watched_port(const struct runner *runner, enum role
 
 void end_want_port(const struct runner *runner, enum role role, struct monitor *monitor)
 {
-	const struct side *side = &runner->side[role];
-	struct port port;
-
-	if (needs_probe(runner, role)) {
+	if (needs_probe(runner, role))
 		monitor_want(monitor, end_netns(runner, role), end_device(runner, role));
-	} else if (side->port) {
-		port_from_report(&port, side->port, side->port_time);
-		monitor_report(monitor, &port);
-	}
+	else if (runner->side[role].port)
+		monitor_report(monitor, runner->side[role].port);
 }
 
 bool end_port_totals(const struct runner *runner, enum role role, const struct monitor *monitor,
@@ -79,8 +70,8 @@ bool end_port_totals(const struct runner *runner, enum role role, const struct m
 	const struct watched *watched;
 
 	if (runner_is_far(runner, role)) {
-		decode_port(json_get(runner_reply(runner, role, OP_TICK), "reading"),
-			    end_host(runner, role), clock_now(), port);
+		*port = port_from_peer(runner_reply(runner, role, OP_TICK)->reading,
+				       end_host(runner, role), clock_now());
 		return port->time;
 	}
 	watched = watched_port(runner, role, monitor);
@@ -98,13 +89,13 @@ void end_order_port(const struct runner *runner, enum role role, struct monitor 
 void end_read_port(const struct runner *runner, enum role role, const struct monitor *monitor,
 		   uint64_t ordered, struct port *port, struct rdma_port *rdma)
 {
-	json_object *sample = runner_reply(runner, role, OP_SAMPLE);
+	const struct step_reply *sample = runner_reply(runner, role, OP_SAMPLE);
 	const struct watched *watched;
 
 	/* The clocks are not compared: the peer's readings are no older than our order. */
 	if (runner_is_far(runner, role)) {
-		decode_port(json_get(sample, "reading"), end_host(runner, role), ordered, port);
-		decode_rdma(json_get(sample, "rdma_reading"), rdma);
+		*port = port_from_peer(sample->reading, end_host(runner, role), ordered);
+		*rdma = sample->rdma_reading ? sample->rdma_reading->port : (struct rdma_port){ 0 };
 		return;
 	}
 	watched = end_watched_rdma(runner, role, monitor);
@@ -112,10 +103,11 @@ void end_read_port(const struct runner *runner, enum role role, const struct mon
 		*rdma = watched->latest.rdma;
 	watched = watched_port(runner, role, monitor);
 	/* A worker reads its port as it connects, and as it closes. */
-	if (runner->side[role].port)
-		port_from_report(port, runner->side[role].port, clock_now());
-	else if (watched && watched->latest.port.time >= ordered)
-		*port = watched->latest.port;
-	else
-		*port = (struct port){ 0 };
+	if (runner->side[role].port) {
+		*port = *runner->side[role].port;
+		port->time = clock_now();
+	} else {
+		*port = watched && watched->latest.port.time >= ordered ? watched->latest.port
+									: (struct port){ 0 };
+	}
 }

@@ -15,7 +15,7 @@ const char *end_host(const struct runner *runner, enum role role);
 bool end_is_local(const struct runner *runner, enum role role);
 
 /* What the end's worker said of its RDMA device in this run, or NULL; and that device's watch. */
-json_object *end_rdma(const struct runner *runner, enum role role);
+const struct rdma_link *end_rdma(const struct runner *runner, enum role role);
 const struct watched *end_watched_rdma(const struct runner *runner, enum role role,
 				       const struct monitor *monitor);
 

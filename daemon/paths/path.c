@@ -57,21 +57,21 @@ static void on_failure(void *owner, const struct failure *failure)
 
 static void start_run(struct path *path)
 {
-	json_unref(&path->sent);
+	path->sent.count = 0;
 	run_meter_start(&path->meter, &path->config, clock_now());
 	runner_connect(&path->runner, &path->config.settings, false, on_connected);
 }
 
 static void tick(struct path *path)
 {
-	json_object *due = NULL;
+	struct per_stream due = { 0 };
 
-	if (!path->sent || clock_now() - path->meter.time >= PATH_TICK) {
+	if (!path->sent.count || clock_now() - path->meter.time >= PATH_TICK) {
 		due = path->sent;
 		path->sent = runner_sent(&path->runner);
 		run_meter_measure(&path->meter, &path->runner, clock_now());
 	}
-	runner_tick(&path->runner, due, on_ticked);
+	runner_tick(&path->runner, &due, on_ticked);
 }
 
 static void carry_out(struct path *path, unsigned int actions)
@@ -172,7 +172,6 @@ void path_destroy(struct path *path)
 {
 	fail_trial(path, "a reload removed the path");
 	path_cut_off(path);
-	json_unref(&path->sent);
 	path_totals_free(&path->totals);
 	port_check_free(&path->port_check);
 	free(path);

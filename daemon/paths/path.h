@@ -21,7 +21,7 @@ struct path {
 	struct path_fsm fsm;
 	struct timer timer; /* for its deadline */
 
-	json_object *sent; /* by the last tick */
+	struct per_stream sent; /* by the last tick */
 	struct run_meter meter;
 	struct path_totals totals;
 	struct port_check port_check;

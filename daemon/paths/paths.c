@@ -48,7 +48,7 @@ static void want_ports(void *context)
 /* How old the readings of a path's ports may be. */
 static uint64_t port_interval(const struct path *path, const struct monitor *monitor)
 {
-	uint64_t peer = json_get_u64(runner_reply(&path->runner, ROLE_RX, OP_TICK), "interval_ns");
+	uint64_t peer = runner_reply(&path->runner, ROLE_RX, OP_TICK)->interval_ns;
 	uint64_t interval = MAX(monitor->config->sample_interval, MIN(peer, HOUR));
 
 	/* A worker reports its port once a second, and so does a peer. */

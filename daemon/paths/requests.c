@@ -3,25 +3,25 @@
 #include <math.h>
 
 #include "config/dpdk.h"
-#include "daemon/peer_client/codec.h"
 
 /* A drain ends early after so long without a byte. TCP may be waiting to retransmit. */
 #define QUIET_UNRELIABLE (250 * MILLISECOND)
 #define QUIET_RELIABLE (3 * SECOND)
 #define SLOWEST_DRAIN UINT64_C(20000000)
 
-static void describe_locate(const struct runner *runner, enum role role, json_object *request)
+static void describe_locate(const struct runner *runner, enum role role,
+			    struct end_request *request)
 {
-	const struct end_config *end = &runner->config->end[role];
-	json_object *receiver = runner_reply(runner, ROLE_RX, OP_LOCATE);
+	const struct path_config *config = runner->config;
 
-	json_put_string(request, "transport", transports[runner->config->transport].name);
-	json_put_bool(request, "sends", role == ROLE_TX);
-	json_put_string(request, "address", end->address);
-	json_put_string(request, "device", end->device);
-	json_put_string(request, "other",
-			role == ROLE_TX ? json_get_string(receiver, "address")
-					: runner->config->end[ROLE_TX].address);
+	text_copy(request->transport, sizeof(request->transport),
+		  transports[config->transport].name);
+	request->sends = role == ROLE_TX;
+	text_copy(request->address, sizeof(request->address), config->end[role].address);
+	text_copy(request->device, sizeof(request->device), config->end[role].device);
+	text_copy(request->other, sizeof(request->other),
+		  role == ROLE_TX ? runner_reply(runner, ROLE_RX, OP_LOCATE)->worker.address
+				  : config->end[ROLE_TX].address);
 }
 
 static uint64_t daemon_nonce(void)
@@ -32,34 +32,43 @@ static uint64_t daemon_nonce(void)
 	return nonce;
 }
 
-static void describe_open(const struct runner *runner, enum role role, json_object *request)
+static void describe_open(const struct runner *runner, enum role role, struct end_request *request)
 {
 	if (transports[runner->config->transport].uses_eal)
-		json_put(request, "eal",
-			 dpdk_eal_arguments(runner->config, role, &runner->settings,
-					    daemon_nonce()));
-	json_put_bool(request, "trial", runner->trial);
-	json_put(request, "settings",
-		 settings_to_json(&runner->settings, runner->config->transport));
-	json_put_u64(request, "token", runner->token);
-	if (role == ROLE_RX)
-		json_put_u64(request, "port", runner->config->rx_port);
+		dpdk_eal_arguments(&request->eal, runner->config, role, &runner->settings,
+				   daemon_nonce());
+	request->trial = runner->trial;
+	request->settings = settings_to_json(&runner->settings, runner->config->transport);
+	request->token = runner->token;
+	request->port = role == ROLE_RX ? runner->config->rx_port : 0;
 }
 
-static void describe_connect(const struct runner *runner, enum role role, json_object *request)
+static void describe_connect(const struct runner *runner, enum role role,
+			     struct end_request *request)
 {
-	json_object *opened = runner_reply(runner, ROLE_RX, OP_OPEN);
-
 	if (role == ROLE_TX)
-		json_copy(request, opened, "endpoint");
+		request->endpoint = runner_reply(runner, ROLE_RX, OP_OPEN)->worker.endpoint;
 }
 
-static void describe_start(const struct runner *runner, enum role role, json_object *request)
+static void describe_start(const struct runner *runner, enum role role, struct end_request *request)
 {
 	struct placement placement = runner_placement(runner);
 
-	json_put(request, "threads", encode_placement(&placement, role));
+	for (unsigned int i = 0; i < placement.threads[role]; i++)
+		*list_append(&request->threads) = placement.thread[role][i];
 }
+
+static void describe_diagnose(const struct runner *runner, enum role role,
+			      struct end_request *request)
+{
+	request->silence_ns = runner->silence;
+}
+
+static void (*const describe[OP_COUNT])(const struct runner *, enum role, struct end_request *) = {
+	[OP_LOCATE] = describe_locate,     [OP_OPEN] = describe_open,
+	[OP_CONNECT] = describe_connect,   [OP_START] = describe_start,
+	[OP_DIAGNOSE] = describe_diagnose,
+};
 
 static uint64_t quiet_time(const struct runner *runner)
 {
@@ -75,68 +84,45 @@ static uint64_t quiet_time(const struct runner *runner)
 	return QUIET_UNRELIABLE + (isnan(longest) ? 0 : (uint64_t)(2 * longest));
 }
 
-static void describe_drain(const struct runner *runner, json_object *request)
+static struct end_orders receiver_orders(const struct runner *runner, enum op op)
 {
 	struct tally sent = { 0 };
 
+	if (op != OP_DRAIN || runner->serves_peer)
+		return runner->orders;
 	end_add_tally(runner_end(runner, ROLE_TX), &sent);
-	json_put(request, "sent", runner_sent(runner));
-	json_put_u64(request, "bytes", sent.count[COUNT_BYTES]);
-	json_put_u64(request, "quiet_ns", quiet_time(runner));
+	return (struct end_orders){ .sent = runner_sent(runner),
+				    .bytes = sent.count[COUNT_BYTES],
+				    .quiet_ns = quiet_time(runner) };
 }
 
-static void describe_diagnose(const struct runner *runner, enum role role, json_object *request)
-{
-	json_copy(request, runner->orders, "silence_ns");
-}
-
-static void (*const describe[OP_COUNT])(const struct runner *, enum role, json_object *) = {
-	[OP_LOCATE] = describe_locate,     [OP_OPEN] = describe_open,
-	[OP_CONNECT] = describe_connect,   [OP_START] = describe_start,
-	[OP_DIAGNOSE] = describe_diagnose,
-};
-
-/* The peer finds all else in its own section of that name. */
-static void describe_lease(const struct runner *runner, json_object *request)
+static json_object *request_for_peer(const struct runner *runner, enum op op)
 {
 	const struct path_config *config = runner->config;
+	auto_struct(lease_request) request = { .orders = receiver_orders(runner, op) };
 
-	json_put_string(request, "path", config->name);
-	json_put_string(request, "transport", transports[config->transport].name);
-	json_put(request, "settings", settings_to_json(&runner->settings, config->transport));
-	json_put_u64(request, "token", runner->token);
-	json_put_string(request, "party", runner->trial ? runner->party : NULL);
-	json_put_bool(request, "eager", runner->trial && runner->eager);
-	json_put_string(request, "replaces", runner->peer.lease);
-}
-
-/*
- * All that a receiver is told of the traffic, which is all that a peer may tell it: no address, no
- * device and no CPU.
- */
-static void orders_copy(json_object *target, json_object *source)
-{
-	static const char *const keys[] = { "sent", "bytes", "quiet_ns", "window_ns", "census" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		json_copy(target, source, keys[i]);
+	if (op != OP_LOCATE)
+		return to_json(lease_request, &request);
+	text_copy(request.path, sizeof(request.path), config->name);
+	text_copy(request.transport, sizeof(request.transport), transports[config->transport].name);
+	request.settings = settings_to_json(&runner->settings, config->transport);
+	request.token = runner->token;
+	text_copy(request.party, sizeof(request.party), runner->trial ? runner->party : "");
+	request.eager = runner->trial && runner->eager;
+	text_copy(request.replaces, sizeof(request.replaces), runner->peer.lease);
+	return to_json(lease_request, &request);
 }
 
 json_object *request_for_end(const struct runner *runner, enum role role, enum op op)
 {
-	json_object *request = json_new_object();
+	auto_struct(end_request) request = { 0 };
 
+	if (runner_is_far(runner, role))
+		return request_for_peer(runner, op);
 	if (role == ROLE_RX)
-		orders_copy(request, runner->orders);
-	if (op == OP_DRAIN && !runner->serves_peer)
-		describe_drain(runner, request);
-	if (runner_is_far(runner, role)) {
-		if (op == OP_LOCATE)
-			describe_lease(runner, request);
-		return request;
-	}
+		request.orders = receiver_orders(runner, op);
 	if (describe[op])
-		describe[op](runner, role, request);
-	json_put_string(request, "housekeeping", text_string(&runner->cores->housekeeping_list));
-	return request;
+		describe[op](runner, role, &request);
+	request.housekeeping = string_copy(text_string(&runner->cores->housekeeping_list));
+	return to_json(end_request, &request);
 }

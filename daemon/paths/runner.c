@@ -4,7 +4,7 @@
 
 #include "config/dpdk.h"
 #include "daemon/paths/requests.h"
-#include "daemon/peer_client/codec.h"
+#include "host/ports/report.h"
 
 /* When a worker dies the other one complains, often sooner. The death is the better explanation. */
 #define WAIT_FOR_BETTER_CAUSE (50 * MILLISECOND)
@@ -12,6 +12,8 @@
 /* How long new workers wait for killed ones to let go of a port or a device. */
 #define EXIT_POLL (10 * MILLISECOND)
 #define EXIT_TIMEOUT (5 * SECOND)
+
+#define NO_ORDERS ((struct end_orders){ 0 })
 
 enum { TX = 1 << ROLE_TX, RX = 1 << ROLE_RX };
 
@@ -119,25 +121,33 @@ static void charge_cores(struct runner *runner, enum role role)
 	}
 }
 
-static void keep_reply(struct side *side, enum op op, json_object *reply)
+static void drop_reply(struct side *side, enum op op)
 {
-	json_unref(&side->reply[op]);
-	side->reply[op] = json_object_get(reply);
+	if (side->reply[op])
+		step_reply_free(side->reply[op]);
+	free(side->reply[op]);
+	side->reply[op] = NULL;
+}
+
+static const struct end_reply *keep_reply(struct side *side, enum op op, json_object *message)
+{
+	struct step_reply *reply = must_calloc(1, sizeof(*reply));
+
+	from_json(step_reply, message, reply);
+	drop_reply(side, op);
+	side->reply[op] = reply;
 	charge_cores(side->runner, side - side->runner->side);
 	note_peer_state(side, false);
-	if (side->end.remote && json_get(reply, "seats"))
-		decode_placement(json_get(reply, "seats"), &side->runner->peer.placement, ROLE_RX);
-	if (json_get(reply, "device")) {
-		text_copy_printable(side->device, sizeof(side->device),
-				    json_get_string(reply, "device"));
-		side->local = json_get_bool(reply, "local");
-		side->in_kernel = !json_get_bool(reply, "bypass");
+	if (*reply->worker.device) {
+		text_copy(side->device, sizeof(side->device), reply->worker.device);
+		side->local = reply->worker.local;
+		side->in_kernel = !reply->worker.bypass;
 	}
-	if (json_get(reply, "port") && !side->end.remote) {
-		json_unref(&side->port);
-		side->port = json_object_get(json_get(reply, "port"));
-		side->port_time = clock_now();
+	if (reply->worker.port && !side->end.remote) {
+		side->port = must_resize(side->port, 1, sizeof(*side->port));
+		port_from_report(side->port, reply->worker.port, clock_now());
 	}
+	return &reply->worker;
 }
 
 static void end_script(struct timer *timer)
@@ -148,18 +158,20 @@ static void end_script(struct timer *timer)
 	runner->then(runner->owner);
 }
 
-static void side_replied(struct child_listener *listener, enum op op, json_object *reply)
+static void side_replied(struct child_listener *listener, enum op op, json_object *message)
 {
 	struct side *side = container_of(listener, struct side, listener);
 	struct runner *runner = side->runner;
+	const struct end_reply *reply;
 
 	/* An abort has overtaken the step that this answers. */
 	if (--side->awaited)
 		return;
-	if (json_get(reply, "error"))
-		side_failed(listener, FAILURE_REPORTED, json_get_string(reply, "error"));
-	keep_reply(side, op, reply);
-	if (json_get_bool(reply, "again") && !is_failing(runner))
+	reply = keep_reply(side, op, message);
+	if (reply->error)
+		side_failed(listener, FAILURE_REPORTED, reply->error);
+	/* A peer repeats a step by itself. */
+	if (reply->again && !side->end.remote && !is_failing(runner))
 		ask(runner, side - runner->side, op);
 	if (is_failing(runner) || runner->side[ROLE_TX].awaited || runner->side[ROLE_RX].awaited)
 		return;
@@ -169,11 +181,9 @@ static void side_replied(struct child_listener *listener, enum op op, json_objec
 		end_script(&runner->pause);
 }
 
-/* Takes over @orders, which may be NULL. */
-static void run_script(struct runner *runner, const struct step *script, json_object *orders,
+static void run_script(struct runner *runner, const struct step *script, struct end_orders orders,
 		       runner_fn *then)
 {
-	json_unref(&runner->orders);
 	runner->orders = orders;
 	runner->then = then;
 	take_step(runner, script);
@@ -264,7 +274,8 @@ static void end_workers(struct runner *runner)
 		text_copy(runner->peer.lease, sizeof(runner->peer.lease), remote_lease(remote));
 	for_each_role(role) {
 		end_close(&runner->side[role].end);
-		json_unref(&runner->side[role].port);
+		free(runner->side[role].port);
+		runner->side[role].port = NULL;
 		runner->side[role].holds_gpu = false;
 		runner->side[role].awaited = 0;
 	}
@@ -296,10 +307,9 @@ static int place_threads(struct runner *runner, struct failure *failure)
 		return 0;
 	for_each_role(role) {
 		request.elsewhere[role] = runner_is_far(runner, role);
-		request.bus[role] =
-			request.elsewhere[role]
-				? ""
-				: json_get_string(runner_reply(runner, role, OP_LOCATE), "bus");
+		request.bus[role] = request.elsewhere[role]
+					    ? ""
+					    : runner_reply(runner, role, OP_LOCATE)->worker.bus;
 	}
 	return cores_allocate(runner->cores, &request, placement, &failure->error);
 }
@@ -308,9 +318,8 @@ static void forget_run(struct runner *runner)
 {
 	for_each_role(role)
 		for (enum op op = 0; op < OP_COUNT; op++)
-			json_unref(&runner->side[role].reply[op]);
-	json_unref(&runner->orders);
-	runner->peer.placement.threads[ROLE_RX] = 0;
+			drop_reply(&runner->side[role], op);
+	runner->orders = NO_ORDERS;
 	cores_release(runner->cores, &runner->trial_placement);
 }
 
@@ -359,7 +368,7 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 	runner_prepare(runner, settings, trial);
 	/* Never 0, which a datagram of zeroes would match. */
 	runner->token = random_u64() >> (64 - TOKEN_BITS) | 1;
-	run_script(runner, script, NULL, then);
+	run_script(runner, script, NO_ORDERS, then);
 }
 
 static int make_room(struct runner *runner, struct failure *failure)
@@ -375,10 +384,11 @@ void runner_start(struct runner *runner, runner_fn *then)
 					      { OP_START, TX, NULL },
 					      { 0 } };
 
-	run_script(runner, script, NULL, then);
+	run_script(runner, script, NO_ORDERS, then);
 }
 
-void runner_follow(struct runner *runner, enum op op, json_object *request, runner_fn *then)
+void runner_follow(struct runner *runner, enum op op, const struct end_orders *orders,
+		   runner_fn *then)
 {
 	static const struct step scripts[OP_SAMPLE][2] = {
 		[OP_LOCATE] = { { OP_LOCATE, RX, start_workers } },
@@ -392,43 +402,36 @@ void runner_follow(struct runner *runner, enum op op, json_object *request, runn
 		[OP_CLOSE] = { { OP_CLOSE, RX, NULL } },
 	};
 
-	run_script(runner, scripts[op], json_object_get(request), then);
+	run_script(runner, scripts[op], *orders, then);
 }
 
-static json_object *order(const char *key, json_object *value)
-{
-	json_object *orders = json_new_object();
-
-	json_put(orders, key, value);
-	return orders;
-}
-
-void runner_tick(struct runner *runner, json_object *sent, runner_fn *then)
+void runner_tick(struct runner *runner, const struct per_stream *sent, runner_fn *then)
 {
 	static const struct step script[] = { { OP_TICK, TX | RX, check_namespaces }, { 0 } };
 
-	run_script(runner, script, order("sent", sent), then);
+	run_script(runner, script, (struct end_orders){ .sent = *sent }, then);
 }
 
 void runner_mark(struct runner *runner, uint64_t window, runner_fn *then)
 {
 	static const struct step script[] = { { OP_MARK, TX | RX, check_namespaces }, { 0 } };
 
-	run_script(runner, script, order("window_ns", json_object_new_uint64(window)), then);
+	run_script(runner, script, (struct end_orders){ .window_ns = window }, then);
 }
 
 void runner_sample(struct runner *runner, bool census, runner_fn *then)
 {
 	static const struct step script[] = { { OP_SAMPLE, RX, NULL }, { 0 } };
 
-	run_script(runner, script, order("census", json_object_new_boolean(census)), then);
+	run_script(runner, script, (struct end_orders){ .census = census }, then);
 }
 
 void runner_diagnose(struct runner *runner, uint64_t silence, runner_fn *then)
 {
 	static const struct step script[] = { { OP_DIAGNOSE, TX, NULL }, { 0 } };
 
-	run_script(runner, script, order("silence_ns", json_object_new_uint64(silence)), then);
+	runner->silence = silence;
+	run_script(runner, script, NO_ORDERS, then);
 }
 
 void runner_finish(struct runner *runner, runner_fn *then)
@@ -440,7 +443,7 @@ void runner_finish(struct runner *runner, runner_fn *then)
 		{ 0 },
 	};
 
-	run_script(runner, script, NULL, then);
+	run_script(runner, script, NO_ORDERS, then);
 }
 
 /* All threads stop before any socket closes, or they would take the reset for a fault. */
@@ -469,37 +472,47 @@ void runner_close(struct runner *runner)
 	runner->step = NULL;
 }
 
+const struct step_reply *runner_reply(const struct runner *runner, enum role role, enum op op)
+{
+	static const struct step_reply none;
+
+	return runner->side[role].reply[op] ? runner->side[role].reply[op] : &none;
+}
+
 struct placement runner_placement(const struct runner *runner)
 {
 	struct placement placement =
 		runner->trial ? runner->trial_placement : runner->warm_placement;
+	const struct step_reply *peer = runner_reply(runner, ROLE_RX, OP_START);
 
-	if (runner_is_far(runner, ROLE_RX)) {
-		placement.threads[ROLE_RX] = runner->peer.placement.threads[ROLE_RX];
-		memcpy(placement.thread[ROLE_RX], runner->peer.placement.thread[ROLE_RX],
-		       sizeof(placement.thread[ROLE_RX]));
-	}
+	if (!runner_is_far(runner, ROLE_RX))
+		return placement;
+	peer = peer->placement.count ? peer : runner_reply(runner, ROLE_RX, OP_OPEN);
+	placement.threads[ROLE_RX] = MIN(peer->placement.count, MAX_STREAMS);
+	for (unsigned int i = 0; i < placement.threads[ROLE_RX]; i++)
+		placement.thread[ROLE_RX][i] = peer->placement.item[i];
 	return placement;
 }
 
-json_object *runner_sent(const struct runner *runner)
+struct per_stream runner_sent(const struct runner *runner)
 {
 	const struct end *sender = runner_end(runner, ROLE_TX);
-	json_object *sent = json_new_array();
+	struct per_stream sent = { .count = sender->streams };
 
-	for (unsigned int i = 0; i < sender->streams; i++)
-		json_append(sent, json_object_new_uint64(end_count(sender, i, COUNT_MESSAGES)));
+	for (unsigned int i = 0; i < sent.count; i++)
+		sent.value[i] = end_count(sender, i, COUNT_MESSAGES);
 	return sent;
 }
 
 const char *runner_finding(const struct runner *runner)
 {
-	return json_get_string(runner_reply(runner, ROLE_TX, OP_DIAGNOSE), "finding");
+	return or_empty(runner_reply(runner, ROLE_TX, OP_DIAGNOSE)->worker.finding);
 }
 
-json_object *runner_gpu(const struct runner *runner, enum role role)
+const struct gpu_report *runner_gpu(const struct runner *runner, enum role role)
 {
-	json_object *latest = runner_reply(runner, role, runner->trial ? OP_MARK : OP_TICK);
+	const struct step_reply *latest =
+		runner->side[role].reply[runner->trial ? OP_MARK : OP_TICK];
 
-	return json_get(latest ? latest : runner_reply(runner, role, OP_START), "gpu");
+	return (latest ? latest : runner_reply(runner, role, OP_START))->worker.gpu;
 }

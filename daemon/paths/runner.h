@@ -13,6 +13,7 @@
 #include "daemon/monitor/cores.h"
 #include "daemon/paths/end.h"
 #include "daemon/paths/path_fsm.h"
+#include "daemon/peer_client/messages.h"
 
 typedef void runner_fn(void *owner);
 typedef void runner_failure_fn(void *owner, const struct failure *failure);
@@ -29,14 +30,13 @@ struct runner {
 		struct runner *runner;
 		struct child_listener listener;
 		struct end end;
-		json_object *reply[OP_COUNT]; /* the latest to each step of this run */
+		struct step_reply *reply[OP_COUNT]; /* the latest to each step of this run */
 		unsigned int awaited;
 		/* Where it was last located. These outlast a failure. */
 		char device[NAME_SIZE];
 		bool local, in_kernel;
 		/* The latest reading of a port that only the worker can see, or NULL. */
-		json_object *port;
-		uint64_t port_time;
+		struct port *port;
 		bool holds_gpu;
 		uint64_t gpu;
 		uint64_t charged[MAX_STREAMS]; /* CPU time that the cores have been told of */
@@ -49,11 +49,11 @@ struct runner {
 	uint64_t token;
 	struct placement warm_placement; /* kept from run to run, so that a path does not wander */
 	struct placement trial_placement;
-	json_object *orders; /* what the next step is to know of the traffic */
+	struct end_orders orders; /* what the receiver is to know for the next step */
+	uint64_t silence;         /* what the sender is to explain */
 
 	/* Of a peer, as last heard. These outlast a failure. */
 	struct {
-		struct placement placement;
 		char lease[24];
 		struct peer_status status;
 	} peer;
@@ -79,8 +79,8 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 		    runner_fn *then);
 void runner_start(struct runner *runner, runner_fn *then);
 
-/* Takes over @sent, each stream's count of messages that should have arrived by now, or NULL. */
-void runner_tick(struct runner *runner, json_object *sent, runner_fn *then);
+/* @sent has each stream's count of messages that should have arrived by now, or is empty. */
+void runner_tick(struct runner *runner, const struct per_stream *sent, runner_fn *then);
 
 /* From this mark to the next the receiver times windows of that length, unless it is 0. */
 void runner_mark(struct runner *runner, uint64_t window, runner_fn *then);
@@ -103,7 +103,8 @@ void runner_close(struct runner *runner);
 /* For one that serves a peer: forgets the last run, and then takes each step of the next as it is
  * told. */
 void runner_prepare(struct runner *runner, const struct settings *settings, bool trial);
-void runner_follow(struct runner *runner, enum op op, json_object *request, runner_fn *then);
+void runner_follow(struct runner *runner, enum op op, const struct end_orders *orders,
+		   runner_fn *then);
 
 /* Whether the end is on another host. */
 static inline bool runner_is_far(const struct runner *runner, enum role role)
@@ -111,10 +112,8 @@ static inline bool runner_is_far(const struct runner *runner, enum role role)
 	return runner->serves_peer ? role == ROLE_TX : role == ROLE_RX && *runner->config->peer;
 }
 
-static inline json_object *runner_reply(const struct runner *runner, enum role role, enum op op)
-{
-	return runner->side[role].reply[op];
-}
+/* The latest to that step in this run. It is all empty if there has been none. */
+const struct step_reply *runner_reply(const struct runner *runner, enum role role, enum op op);
 
 static inline const struct end *runner_end(const struct runner *runner, enum role role)
 {
@@ -125,10 +124,10 @@ static inline const struct end *runner_end(const struct runner *runner, enum rol
 struct placement runner_placement(const struct runner *runner);
 
 /* What the sender has counted by now, stream by stream, in the form that runner_tick() takes. */
-json_object *runner_sent(const struct runner *runner);
+struct per_stream runner_sent(const struct runner *runner);
 
 /* What the end last said of its GPU in this run; NULL if it has none. */
-json_object *runner_gpu(const struct runner *runner, enum role role);
+const struct gpu_report *runner_gpu(const struct runner *runner, enum role role);
 
 /* The sender's explanation of a stall, after runner_diagnose(); may be empty. */
 const char *runner_finding(const struct runner *runner);

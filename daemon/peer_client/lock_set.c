@@ -95,32 +95,32 @@ static void take_answer(struct host_lock *host_lock, int rc, bool quiet, const c
 			  ask_peer);
 }
 
-static void on_answer(struct peer_call *call, int rc, json_object *answer, struct error *error)
+static void on_answer(struct peer_call *call, int rc, json_object *body, struct error *error)
 {
 	struct host_lock *host_lock = container_of(call, struct host_lock, call);
+	auto_struct(lock_answer) answer = { 0 };
 
+	from_json(lock_answer, body, &answer);
 	if (rc < 0)
 		take_answer(host_lock, -EIO, false, error->message);
-	else if (json_get(answer, "refusal"))
-		take_answer(host_lock, json_get_bool(answer, "paused") ? -EPERM : -EBUSY, false,
-			    json_get_string(answer, "refusal"));
+	else if (answer.refusal)
+		take_answer(host_lock, answer.paused ? -EPERM : -EBUSY, false, answer.refusal);
 	else
-		take_answer(host_lock, 0, json_get_bool(answer, "quiet"), NULL);
+		take_answer(host_lock, 0, answer.quiet, NULL);
 }
 
 static void ask_peer(struct timer *timer)
 {
 	struct host_lock *host_lock = container_of(timer, struct host_lock, renewal);
-	json_object *request;
+	struct lock_message message = { .firm = host_lock->state >= FIRM };
 
 	timer_cancel(timer);
 	if (host_lock->call.done)
 		return;
-	request = json_new_object();
-	json_put_string(request, "party", host_lock->set->party);
-	json_put_string(request, "holder", host_lock->set->holder);
-	json_put_bool(request, "firm", host_lock->state >= FIRM);
-	peer_call_start(&host_lock->call, &host_lock->lease, request, on_answer);
+	text_copy(message.party, sizeof(message.party), host_lock->set->party);
+	text_copy(message.holder, sizeof(message.holder), or_empty(host_lock->set->holder));
+	peer_call_start(&host_lock->call, &host_lock->lease, to_json(lock_message, &message),
+			on_answer);
 }
 
 /* The caller sees to the quiet of this host. */

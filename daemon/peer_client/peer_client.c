@@ -37,13 +37,15 @@ static void conclude(struct peer_call *request, CURLcode outcome)
 	peer_call_fn *done = request->done;
 	struct error error = { 0 };
 	int rc = call_conclude(&request->call, outcome, &reply, &error);
+	const char *conflict;
 
 	curl_multi_remove_handle(client.multi, request->call.curl);
 	request->done = NULL;
 	if (rc == -EINVAL && request->call.status == HTTP_NOT_FOUND)
 		error_format(&error, "its Warmwire is too old to be a peer; upgrade it");
-	if (*json_get_string(reply, "name_conflict"))
-		peer_names_report(client.names, json_get_string(reply, "name_conflict"));
+	conflict = json_get_string(reply, "name_conflict");
+	if (*conflict)
+		peer_names_report(client.names, conflict);
 	done(request, rc, reply, &error);
 }
 
@@ -194,10 +196,14 @@ static void dispatch(struct peer_call *request, const struct remote_lease *lease
 void peer_call_start(struct peer_call *request, const struct remote_lease *lease, json_object *body,
 		     peer_call_fn *done)
 {
-	json_put_u64(body, "protocol", PEER_PROTOCOL);
-	json_put_string(body, "from", client.config->fleet.self);
-	json_put_string(body, "instance", client.names->instance);
-	json_put_string(body, "to", lease->peer);
+	struct peer_header header = { .protocol = PEER_PROTOCOL };
+	auto_json json_object *members = NULL;
+
+	text_copy(header.from, sizeof(header.from), client.config->fleet.self);
+	text_copy(header.instance, sizeof(header.instance), client.names->instance);
+	text_copy(header.to, sizeof(header.to), lease->peer);
+	members = to_json(peer_header, &header);
+	json_copy_all(body, members);
 	dispatch(request, lease, body, done);
 	json_unref(&body);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/call.h"
-#include "common/peer_protocol.h"
 #include "config/secrets.h"
+#include "daemon/peer_client/messages.h"
 #include "daemon/peer_client/names.h"
 #include "daemon/peer_client/resolver.h"
 

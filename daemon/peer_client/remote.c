@@ -29,7 +29,7 @@ struct remote {
 	uint64_t clock;
 };
 
-static void on_answer(struct peer_call *call, int rc, json_object *answer, struct error *error);
+static void on_answer(struct peer_call *call, int rc, json_object *body, struct error *error);
 
 /* A request without a step renews the lease, and waits for the step in progress. */
 static void send_next(struct timer *timer)
@@ -53,26 +53,23 @@ static void fail(struct remote *remote, enum failure_kind kind, const char *caus
 	listener->failed(listener, kind, cause);
 }
 
-static void take_status(struct remote *remote, json_object *answer)
+static void take_status(struct remote *remote, const struct lease_answer *answer)
 {
-	struct mark counts;
+	const struct mark *counts = answer->counts;
 
 	remote->rest = REST_NONE;
-	if (json_get(answer, "rest"))
-		remote->rest = !strcmp(json_get_string(answer, "rest"), rest_name(REST_PAUSE))
-				       ? REST_PAUSE
-				       : REST_SWEEP;
+	if (*answer->rest)
+		remote->rest =
+			!strcmp(answer->rest, rest_name(REST_PAUSE)) ? REST_PAUSE : REST_SWEEP;
 	/* Until it has begun the new run, the peer still has the counts of the last. */
-	if (!json_get(answer, "counts") ||
-	    (remote->pending_count && protocol_op(remote->pending[0]) == OP_LOCATE))
+	if (!counts || (remote->pending_count && protocol_op(remote->pending[0]) == OP_LOCATE))
 		return;
-	mark_from_json(&counts, json_get(answer, "counts"));
-	remote->clock = counts.time;
-	for (unsigned int i = 0; i < counts.streams; i++)
+	remote->clock = counts->time;
+	for (unsigned int i = 0; i < counts->streams; i++)
 		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
 			remote->board->stream[i].tally.count[kind] =
 				MAX(remote->board->stream[i].tally.count[kind],
-				    counts.stream[i].count[kind]);
+				    counts->stream[i].count[kind]);
 }
 
 static void take_reply(struct remote *remote, json_object *reply)
@@ -84,27 +81,26 @@ static void take_reply(struct remote *remote, json_object *reply)
 		--remote->pending_count * sizeof(json_object *));
 	remote->asked = 0;
 	timer_set(&remote->timer, remote->pending_count ? 0 : RENEWAL, send_next);
-	json_object_object_del(reply, "again");
 	remote->listener->replied(remote->listener, op, reply);
 }
 
-static void on_answer(struct peer_call *call, int rc, json_object *answer, struct error *error)
+static void on_answer(struct peer_call *call, int rc, json_object *body, struct error *error)
 {
 	struct remote *remote = container_of(call, struct remote, call);
-	json_object *reply = json_get(answer, "reply");
+	auto_struct(lease_answer) answer = { 0 };
 
 	if (rc < 0) {
 		fail(remote, FAILURE_ABSENT, error->message);
 		return;
 	}
-	take_status(remote, answer);
-	if (json_get(answer, "fault"))
-		fail(remote, json_get_bool(answer, "may_echo") ? FAILURE_REPORTED : FAILURE_SILENT,
-		     json_get_string(answer, "fault"));
+	from_json(lease_answer, body, &answer);
+	take_status(remote, &answer);
+	if (answer.fault)
+		fail(remote, answer.may_echo ? FAILURE_REPORTED : FAILURE_SILENT, answer.fault);
 	else if (!remote->asked)
 		timer_set(&remote->timer, remote->pending_count ? 0 : RENEWAL, send_next);
-	else if (json_object_is_type(reply, json_type_object))
-		take_reply(remote, reply);
+	else if (json_object_is_type(answer.reply, json_type_object))
+		take_reply(remote, answer.reply);
 	else if (clock_now() - remote->asked > LONGEST_STEP)
 		fail(remote, FAILURE_SILENT, "the peer does not finish a step");
 	else

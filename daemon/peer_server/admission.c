@@ -25,16 +25,17 @@ static bool is_on_loopback(const struct end_config *end)
 		address_is_loopback(&address));
 }
 
-int admit_path(const struct config *config, const struct caller *caller, json_object *request,
-	       struct path_config *offered, struct error *error)
+int admit_path(const struct config *config, const struct caller *caller,
+	       const struct lease_request *request, struct path_config *offered,
+	       struct error *error)
 {
-	const char *name = json_get_string(request, "path");
+	const char *name = request->path;
 	const struct path_config *section = config_find_path(config, name);
 	struct end_config *rx = &offered->end[ROLE_RX];
 
 	if (!section)
 		return error_set(error, ENOENT, "its config file has no [path %.64s]", name);
-	if (strcmp(json_get_string(request, "transport"), transports[section->transport].name) != 0)
+	if (strcmp(request->transport, transports[section->transport].name) != 0)
 		return error_set(error, EINVAL, "its [path %s] is %s", name,
 				 transports[section->transport].name);
 	*offered = *section;
@@ -102,10 +103,11 @@ static int check_rate(uint64_t limit, uint64_t taken, uint64_t rate, struct erro
 			 setting_format(setting_find("rate"), rate).text);
 }
 
-int admit_run(const struct config *config, const struct path_config *offered, json_object *request,
-	      uint64_t taken, struct settings *settings, struct error *error)
+int admit_run(const struct config *config, const struct path_config *offered,
+	      const struct lease_request *request, uint64_t taken, struct settings *settings,
+	      struct error *error)
 {
-	json_object *given = json_get(request, "settings");
+	json_object *given = request->settings;
 
 	if (check_known(given, error) < 0 ||
 	    settings_from_json(given, offered->transport, settings, error) < 0)
@@ -116,7 +118,7 @@ int admit_run(const struct config *config, const struct path_config *offered, js
 			"its [path %s] offers no GPU: it has no workload and no rx_memory = gpu",
 			offered->name);
 	settings->gpu = offered->settings.gpu;
-	if (!json_get(request, "party"))
+	if (!*request->party)
 		settings->poll = offered->settings.poll;
 	return check_rate(config->fleet.max_rate, taken, settings->rate, error);
 }

@@ -101,14 +101,14 @@ static bool port_is_taken(const struct peer_server *server, const struct path_co
 }
 
 static struct lease *create_lease(struct peer_server *server, const char *id,
-				  const struct caller *caller, json_object *request,
+				  const struct caller *caller, const struct lease_request *request,
 				  struct error *error)
 {
 	const struct config *config = server->paths->cores->config;
 	struct lease *lease;
 	struct path_config offered;
 
-	peer_server_release(server, json_get_string(request, "replaces"));
+	peer_server_release(server, request->replaces);
 	if (server->count == MAX_SERVED_ENDS) {
 		error_format(error, "the limit of %d served ends is reached", MAX_SERVED_ENDS);
 		return NULL;
@@ -147,7 +147,7 @@ static uint64_t rate_served(const struct peer_server *server, const struct lease
 	return total;
 }
 
-static int begin_run(struct lease *lease, json_object *request, struct error *error)
+static int begin_run(struct lease *lease, const struct lease_request *request, struct error *error)
 {
 	struct peer_server *server = lease->server;
 	struct settings settings;
@@ -157,7 +157,7 @@ static int begin_run(struct lease *lease, json_object *request, struct error *er
 	if (admit_run(server->paths->cores->config, &lease->served.config, request,
 		      rate_served(server, lease), &settings, error) < 0)
 		return -EACCES;
-	text_copy(lease->party, sizeof(lease->party), json_get_string(request, "party"));
+	text_copy(lease->party, sizeof(lease->party), request->party);
 	served_end_begin(&lease->served, &settings, request);
 	return 0;
 }
@@ -174,21 +174,19 @@ static bool exceeds_its_rate(const struct served_end *served)
 	return served->running && (double)received.count[COUNT_BYTES] > allowed;
 }
 
-static bool is_admitted(const struct peer_server *server, json_object *request)
+static bool is_admitted(const struct peer_server *server, const struct lease_request *request)
 {
-	return json_get(request, "party")
-		       ? lock_admits(&server->paths->lock, json_get_string(request, "party"))
-		       : !server->rest;
+	return *request->party ? lock_admits(&server->paths->lock, request->party) : !server->rest;
 }
 
-static int proceed(struct lease *lease, json_object *request, struct error *error)
+static int proceed(struct lease *lease, const struct lease_request *request, struct error *error)
 {
-	enum op op = protocol_op(request);
+	enum op op = op_find(request->op);
 
 	if (lease->server->paths->cores->config->fleet.max_rate && exceeds_its_rate(&lease->served))
 		return error_set(error, ERANGE,
 				 "the sender does not keep to the rate that it asked for");
-	if (!json_get(request, "op") || !has_worker(lease))
+	if (!*request->op || !has_worker(lease))
 		return 0;
 	if (op == OP_LOCATE && begin_run(lease, request, error) < 0)
 		return -EACCES;
@@ -196,10 +194,11 @@ static int proceed(struct lease *lease, json_object *request, struct error *erro
 }
 
 int peer_server_handle(struct peer_server *server, const char *id, const struct caller *caller,
-		       json_object *request, const void **awaited, struct error *error)
+		       const struct lease_request *request, const void **awaited,
+		       struct error *error)
 {
 	struct lease *lease = find(server, id);
-	bool begins = protocol_op(request) == OP_LOCATE;
+	bool begins = op_find(request->op) == OP_LOCATE;
 
 	*awaited = NULL;
 	if (begins && !is_admitted(server, request)) {
@@ -224,20 +223,21 @@ int peer_server_handle(struct peer_server *server, const char *id, const struct 
 json_object *peer_server_status(struct peer_server *server, const char *id)
 {
 	struct lease *lease = find(server, id);
-	json_object *status = json_new_object();
+	auto_struct(lease_answer) answer = { 0 };
 
 	/* A pause may be over by the time that the sender hears what it ended. */
-	json_put_string(status, "rest",
-			rest_name(MAX(server->rest, lease ? lease->rest : REST_NONE)));
-	json_put_string(status, "name_conflict", lease ? lease->name_conflict.message : NULL);
-	if (lease)
-		served_end_report(&lease->served, status);
-	else
-		json_put_string(status, "fault",
-				server->rest ? reason_to_rest(server)
-					     : "its daemon has restarted, or heard nothing from "
-					       "here for too long");
-	return status;
+	text_copy(answer.rest, sizeof(answer.rest),
+		  rest_name(MAX(server->rest, lease ? lease->rest : REST_NONE)));
+	if (lease) {
+		answer.name_conflict = string_copy(lease->name_conflict.message);
+		served_end_report(&lease->served, &answer);
+	} else {
+		answer.fault = string_copy(
+			server->rest ? reason_to_rest(server)
+				     : "its daemon has restarted, or heard nothing from "
+				       "here for too long");
+	}
+	return to_json(lease_answer, &answer);
 }
 
 void peer_server_release(struct peer_server *server, const char *id)

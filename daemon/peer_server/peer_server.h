@@ -39,7 +39,8 @@ void peer_server_init(struct peer_server *server, struct paths *paths);
  * *@awaited becomes the served end if a step is in progress, and else NULL.
  */
 int peer_server_handle(struct peer_server *server, const char *id, const struct caller *caller,
-		       json_object *request, const void **awaited, struct error *error);
+		       const struct lease_request *request, const void **awaited,
+		       struct error *error);
 
 /* The end's counts, or its fault, for the next reply. */
 json_object *peer_server_status(struct peer_server *server, const char *id);

@@ -9,19 +9,19 @@
 #include "host/ports/sampler.h"
 #include "host/tasks.h"
 
-static json_object *answer(json_object *request, struct probe_board *board, struct census *census)
+static json_object *answer(json_object *message, struct probe_board *board, struct census *census)
 {
-	json_object *reply = json_new_object(), *tasks = json_get(request, "tasks");
+	auto_struct(probe_request) request = { 0 };
+	json_object *reply = json_new_object();
 	char mounted[32];
 
-	cpuset_move_to(json_get_string(request, "housekeeping"));
+	from_json(probe_request, message, &request);
+	cpuset_move_to(or_empty(request.housekeeping));
 	snprintf(mounted, sizeof(mounted), "/proc/self/fd/%d", PROBE_SYSFS_FD);
-	if (tasks)
+	if (request.tasks)
 		json_put(reply, "tasks",
-			 census_update(census, json_get_string(request, "procfs"),
-				       json_get(tasks, "cpus")));
-	sampler_sample(json_get(request, "sysfs") ? json_get_string(request, "sysfs") : mounted,
-		       request, board);
+			 census_update(census, or_empty(request.procfs), &request.tasks->cpus));
+	sampler_sample(request.sysfs ? request.sysfs : mounted, &request, board);
 	return reply;
 }
 

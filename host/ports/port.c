@@ -114,13 +114,13 @@ double pcie_capacity(struct pcie_link link)
 	return link.transfers * 1e9 * coding * link.width;
 }
 
-static const char *const fec_names[] = {
+const char *const fec_mode_names[FEC_LLRS + 1] = {
 	[FEC_OFF] = "off", [FEC_BASE_R] = "base-r", [FEC_RS] = "rs", [FEC_LLRS] = "llrs"
 };
 
 const char *fec_mode_name(enum fec_mode mode)
 {
-	return or_empty(fec_names[mode]);
+	return or_empty(fec_mode_names[mode]);
 }
 
 /* JSON has both of a port's PCIe links in one object, and by generation. */
@@ -164,7 +164,7 @@ SHAPE(port, FIELD(port, host), FIELD(port, device), FIELD(port, lower, AS("lower
       FIELD(port, driver), FIELD(port, driver_version), FIELD(port, firmware), FIELD(port, pci),
       FIELD(port, port_name), FIELD(port, card), FIELD(port, up, ALWAYS), FIELD(port, down_reason),
       FIELD(port, speed, AS("speed_bps")), FIELD(port, lanes), FIELD(port, mtu),
-      FIELD_ENUM(port, fec, fec_names), FIELD_OF(port, pcie, &pcie_field),
+      FIELD_ENUM(port, fec, fec_mode_names), FIELD_OF(port, pcie, &pcie_field),
       FIELD_INDEX(port, node, AS("numa_node")));
 
 json_object *port_describe(const struct port *port, const char *netns)

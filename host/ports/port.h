@@ -126,6 +126,7 @@ unsigned int pcie_generation(struct pcie_link link);
 /* Bits per second in each direction, before packet headers; 0 if unknown. */
 double pcie_capacity(struct pcie_link link);
 
+extern const char *const fec_mode_names[FEC_LLRS + 1];
 const char *fec_mode_name(enum fec_mode mode);
 
 /* What a port is, and apart from that, for a MERGED row, what port_put_counters() adds. */

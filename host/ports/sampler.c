@@ -105,14 +105,14 @@ static struct task *want(enum reading_kind kind, const char *name)
 	return task;
 }
 
-static bool matches(json_object *patterns, const char *name)
+static bool matches(const struct names *patterns, const char *name)
 {
 	char copy[RDMA_NAME_SIZE];
 
 	if (!text_copy_printable(copy, sizeof(copy), name))
 		return false;
-	for (size_t i = 0; i < json_length(patterns); i++)
-		if (!fnmatch(json_object_get_string(json_at(patterns, i)), name, 0))
+	for (size_t i = 0; i < patterns->count; i++)
+		if (!fnmatch(patterns->name[i], name, 0))
 			return true;
 	return false;
 }
@@ -152,15 +152,14 @@ static void want_rdma_ports(const char *sysfs, const char *device, bool named)
 }
 
 /* Only names are listed here: no device that was not asked for is ever read. */
-static void choose(const char *sysfs, json_object *request)
+static void choose(const char *sysfs, const struct probe_request *request)
 {
-	json_object *devices = json_get(request, "devices"),
-		    *patterns = json_get(request, "patterns");
+	const struct names *patterns = &request->patterns;
 	auto_names struct names netdevs = file_list("*", "%s/class/net", sysfs);
 	auto_names struct names rdma = file_list("*", "%s/class/infiniband", sysfs);
 
-	for (size_t i = 0; i < json_length(devices); i++)
-		want(READING_PORT, json_object_get_string(json_at(devices, i)));
+	for (size_t i = 0; i < request->devices.count; i++)
+		want(READING_PORT, request->devices.name[i]);
 	for (size_t i = 0; i < netdevs.count; i++)
 		if (matches(patterns, netdevs.name[i]) &&
 		    file_exists("%s/class/net/%s/ifindex", sysfs, netdevs.name[i]))
@@ -245,14 +244,15 @@ static void publish(struct task *task, struct reading *reading, uint64_t module_
 	task->finished = false;
 }
 
-static bool is_due(const struct task *task, json_object *request)
+static bool is_due(const struct task *task, const struct probe_request *request)
 {
 	if (!task->wanted || task->busy || clock_now() < task->due)
 		return false;
-	return task->kind != READING_MODULE || (!task->finished && !json_get_bool(request, "hush"));
+	return task->kind != READING_MODULE || (!task->finished && !request->hush);
 }
 
-void sampler_sample(const char *sysfs, json_object *request, struct probe_board *board)
+void sampler_sample(const char *sysfs, const struct probe_request *request,
+		    struct probe_board *board)
 {
 	struct timespec deadline = clock_timespec(clock_now() + READ_PATIENCE);
 	struct task *task;
@@ -261,19 +261,18 @@ void sampler_sample(const char *sysfs, json_object *request, struct probe_board 
 	TAILQ_FOREACH(task, &tasks, link)
 		task->wanted = task->started = false;
 	choose(sysfs, request);
-	if (json_get(request, "module_ns"))
+	if (request->module_ns)
 		choose_modules();
 	drop_unwanted();
 	TAILQ_FOREACH(task, &tasks, link)
 		if (is_due(task, request))
 			start(task, sysfs);
-	while (any_awaited(json_get_bool(request, "thorough")) &&
+	while (any_awaited(request->thorough) &&
 	       !pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &deadline))
 		;
 	board->count = 0;
 	TAILQ_FOREACH(task, &tasks, link)
 		if (task->wanted && board->count < MAX_READINGS)
-			publish(task, &board->reading[board->count++],
-				json_get_u64(request, "module_ns"));
+			publish(task, &board->reading[board->count++], request->module_ns);
 	pthread_mutex_unlock(&lock);
 }

@@ -1,5 +1,5 @@
 /* Host lists, rounds, blame, and what travels between peers. */
-#include "daemon/peer_client/codec.h"
+#include "daemon/peer_client/messages.h"
 #include "results/pairs.h"
 #include "tests/unit/unit.h"
 
@@ -116,11 +116,14 @@ TEST(a_peer_s_port_arrives_whole_and_is_never_our_own)
 			    .pcie = { 16, 8 } },
 		    far;
 	auto_json json_object *sent = NULL;
+	auto_struct(step_reply) heard = { 0 };
 
 	counters_set(&own.counters, PORT_RX_BYTES, UINT64_MAX);
 	counters_set(&own.counters, PORT_LANE_CORRECTIONS + 3, 0);
-	sent = encode_port(&own);
-	decode_port(sent, "node2", 1, &far);
+	sent = to_json(step_reply,
+		       (&(struct step_reply){ .reading = &(struct port_reading){ own } }));
+	from_json(step_reply, sent, &heard);
+	far = port_from_peer(heard.reading, "node2", 1);
 	assert_memory_equal(&far.counters, &own.counters, sizeof(own.counters));
 	assert_true(far.speed == own.speed && far.up && far.fec == FEC_RS && far.node == -1);
 	assert_near(pcie_capacity(far.pcie), pcie_capacity(own.pcie), 0);

@@ -27,10 +27,12 @@ static struct port reported(const char *driver)
 	auto_json json_object *report = json_tokener_parse(
 		"{\"statistics\": {\"rx_good_bytes\": 6000, \"rx_good_packets\": 100,"
 		"\"rx_missed_errors\": 7, \"rx_mbuf_allocation_errors\": 2}}");
+	auto_struct(port_report) parsed = { 0 };
 	struct port port;
 
 	json_put_string(report, "driver", driver);
-	port_from_report(&port, report, 1);
+	from_json(port_report, report, &parsed);
+	port_from_report(&port, &parsed, 1);
 	return port;
 }
 

@@ -89,9 +89,9 @@ TEST(a_window_is_exact_wherever_the_counts_stand_and_after_a_journey_as_json)
 
 			marks[j].streams = 1;
 			marks[j].time = marks[j].stream[0].count[COUNT_BYTES] = base + j * rise;
-			sent = mark_to_json(&marks[j]);
+			sent = to_json(mark, &marks[j]);
 			heard = json_from_own(json_text(sent));
-			mark_from_json(&marks[j], heard);
+			from_json(mark, heard, &marks[j]);
 		}
 		mark_subtract(&marks[1], &marks[0]);
 		assert_int_equal(marks[1].time, rise);

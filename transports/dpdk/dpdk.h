@@ -76,7 +76,7 @@ static inline uint16_t nic_queue_of(unsigned int flow)
 }
 
 /* eal.c */
-int eal_start(json_object *arguments, struct error *error);
+int eal_start(const struct names *arguments, struct error *error);
 
 /* Describes a failed call: @code is its negative errno. Adds what DPDK has logged meanwhile. */
 int eal_failure(struct error *error, int code, const char *format, ...) printf_like(3, 4);
@@ -112,7 +112,7 @@ int steering_isolate(struct error *error);
 int steering_set_up(const struct link *link, struct error *error);
 
 /* report.c: fits struct burst_ops. */
-json_object *report_port(void);
+struct port_report *report_port(void);
 
 /* send.c and receive.c: these fit struct burst_ops. */
 int dpdk_prepare_receiver(struct lane *lane, struct error *error);

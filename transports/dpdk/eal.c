@@ -94,10 +94,10 @@ static void listen_to_dpdk(void)
 }
 
 /* EAL keeps pointers into its arguments, so they are never freed. It also pins its caller. */
-int eal_start(json_object *arguments, struct error *error)
+int eal_start(const struct names *arguments, struct error *error)
 {
 	static char lcores[32], **words;
-	size_t count = OWN_ARGUMENTS + json_length(arguments);
+	size_t count = OWN_ARGUMENTS + arguments->count;
 	cpu_set_t affinity;
 	int rc;
 
@@ -107,8 +107,7 @@ int eal_start(json_object *arguments, struct error *error)
 	words[1] = lcores;
 	words[2] = "--log-level=*:warning";
 	for (size_t i = OWN_ARGUMENTS; i < count; i++)
-		words[i] =
-			must_strdup(json_object_get_string(json_at(arguments, i - OWN_ARGUMENTS)));
+		words[i] = must_strdup(arguments->name[i - OWN_ARGUMENTS]);
 	/* It makes folders there, even when it has nothing to put in them, unless it cannot. */
 	setenv("RUNTIME_DIRECTORY", "/dev/null", true);
 	listen_to_dpdk();

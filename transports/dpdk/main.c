@@ -21,30 +21,30 @@
 #define PROBES 3
 #define PROBE_PATIENCE (300 * MILLISECOND)
 
-static int locate(struct run *run, json_object *request, json_object *reply, struct error *error)
+static int locate(struct run *run, const struct end_request *request, struct end_reply *reply,
+		  struct error *error)
 {
-	const char *given = json_get_string(request, "address");
+	const char *given = request->address;
 	const char *fallback = run->role == ROLE_TX ? DPDK_TX_ADDRESS : DPDK_RX_ADDRESS;
 	struct link *link = run->state = must_calloc(1, sizeof(*link));
 	union address address;
 
-	text_copy(nic.name, sizeof(nic.name), json_get_string(request, "device"));
+	text_copy(nic.name, sizeof(nic.name), request->device);
 	if (address_parse(*given ? given : fallback, &address, NULL, error) < 0)
 		return -EINVAL;
 	link->near.address = address.v4.sin_addr.s_addr;
-	json_put_string(reply, "address", address_format(&address).text);
-	json_put_string(json_put(reply, "libraries", json_new_object()), "dpdk",
-			rte_version() + strcspn(rte_version(), "0123456789"));
+	text_copy(reply->address, sizeof(reply->address), address_format(&address).text);
+	pairs_set(&reply->libraries, "dpdk", rte_version() + strcspn(rte_version(), "0123456789"));
 	if (!dpdk_is_pci(nic.name))
 		return 0;
-	json_put_string(reply, "bus", nic.name);
+	text_copy(reply->bus, sizeof(reply->bus), nic.name);
 	return host_check_device(nic.name, error);
 }
 
-static bool has_argument(json_object *arguments, const char *part)
+static bool has_argument(const struct names *arguments, const char *part)
 {
-	for (size_t i = 0; i < json_length(arguments); i++)
-		if (strstr(json_object_get_string(json_at(arguments, i)), part))
+	for (size_t i = 0; i < arguments->count; i++)
+		if (strstr(arguments->name[i], part))
 			return true;
 	return false;
 }
@@ -58,7 +58,7 @@ static int shed_capabilities(struct error *error)
 }
 
 /* A memif's client starts only in the next step, when its server is sure to be listening. */
-static int bring_up(const struct run *run, json_object *arguments, struct error *error)
+static int bring_up(const struct run *run, const struct names *arguments, struct error *error)
 {
 	nic.layout = layout_of(run, nic.name);
 	if (!has_argument(arguments, "--no-huge") &&
@@ -83,28 +83,26 @@ static uint64_t choose_nap(const struct run *run)
 			 run->trial ? TRIAL_NAP : WARM_NAP);
 }
 
-static void announce(const struct link *link, enum role role, json_object *reply)
+static void announce(const struct link *link, enum role role, struct end_reply *reply)
 {
 	union address address = { .v4 = { AF_INET, htobe16(link->port), { link->near.address } } };
-	json_object *endpoint = json_put(reply, "endpoint", endpoint_to_json(&address));
-	char mac[RTE_ETHER_ADDR_FMT_SIZE];
 
-	rte_ether_format_addr(mac, sizeof(mac), &link->near.mac);
-	json_put_string(endpoint, "mac", mac);
-	if (role == ROLE_TX)
-		json_object_object_del(endpoint, "port");
-	json_put_string(reply, "device", *nic.netdev ? nic.netdev : nic.name);
-	json_put_bool(reply, "bypass", !*nic.netdev);
-	json_put_bool(reply, "local", nic.layout.paired || !strcmp(nic.netdev, "lo"));
-	json_put_u64(reply, "nap_ns", link->nap);
+	reply->endpoint = endpoint_at(&address);
+	reply->endpoint.port.known = role == ROLE_RX;
+	rte_ether_format_addr(reply->endpoint.mac, sizeof(reply->endpoint.mac), &link->near.mac);
+	text_copy(reply->device, sizeof(reply->device), *nic.netdev ? nic.netdev : nic.name);
+	reply->bypass = !*nic.netdev;
+	reply->local = nic.layout.paired || !strcmp(nic.netdev, "lo");
+	reply->nap_ns = link->nap;
 }
 
-static int open_end(struct run *run, json_object *request, json_object *reply, struct error *error)
+static int open_end(struct run *run, const struct end_request *request, struct end_reply *reply,
+		    struct error *error)
 {
 	struct link *link = run->state;
 
 	if ((nic.rx_pool ? nic_check_size(run->settings.size, error)
-			 : bring_up(run, json_get(request, "eal"), error)) < 0)
+			 : bring_up(run, &request->eal, error)) < 0)
 		return -EIO;
 	run->batch =
 		MIN(run->settings.batch ? run->settings.batch : AUTOMATIC_BATCH, LARGEST_BATCH);
@@ -112,26 +110,26 @@ static int open_end(struct run *run, json_object *request, json_object *reply, s
 	run->way = nic.way;
 	run->headless = nic_splits();
 	link->nap = choose_nap(run);
-	link->port = json_get_u64(request, "port") ? json_get_u64(request, "port") : DEFAULT_PORT;
+	link->port = request->port ? request->port : DEFAULT_PORT;
 	rte_eth_macaddr_get(nic.id, &link->near.mac);
 	announce(link, run->role, reply);
 	return 0;
 }
 
-static int meet(struct link *link, json_object *endpoint, struct error *error)
+static int meet(struct link *link, const struct endpoint *endpoint, struct error *error)
 {
 	union address far;
 
-	if (endpoint_from_json(endpoint, &(struct site){ 0 }, &far, error) < 0)
+	if (endpoint_address(endpoint, &(struct site){ 0 }, &far, error) < 0)
 		return -EINVAL;
-	if (rte_ether_unformat_addr(json_get_string(endpoint, "mac"), &link->far.mac) < 0)
+	if (rte_ether_unformat_addr(endpoint->mac, &link->far.mac) < 0)
 		return error_set(error, EPROTO, "the other end has no MAC address");
 	link->far.address = far.v4.sin_addr.s_addr;
 	link->port = address_port(&far) ? address_port(&far) : link->port;
 	return 0;
 }
 
-static int connect_end(struct run *run, json_object *endpoint, json_object *reply,
+static int connect_end(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
 		       struct error *error)
 {
 	struct link *link = run->state;
@@ -144,7 +142,7 @@ static int connect_end(struct run *run, json_object *endpoint, json_object *repl
 	if (run->role == ROLE_RX)
 		frame_send_header(run, &link->near, (struct header){ .sequence = SEQUENCE_PROBE });
 	link->missed = nic_missed();
-	json_put_bool(reply, "hands_over", nic.inbox[0]);
+	reply->hands_over = nic.inbox[0];
 	return 0;
 }
 

@@ -26,51 +26,41 @@ static json_object *read_statistics(void)
 	return statistics;
 }
 
-static void put_pcie(json_object *report, const char *which)
+static struct pcie_report read_pcie(const char *which)
 {
 	long long width = file_read_number(0, PCI_DEVICES "/%s/%s_link_width", nic.name, which);
-	json_object *link;
 	char speed[48];
 
 	if (width <= 0 || width > 32 ||
 	    !file_read_attribute(speed, sizeof(speed), PCI_DEVICES "/%s/%s_link_speed", nic.name,
 				 which))
-		return;
-	link = json_put(report, which, json_new_object());
-	json_put_double(link, "transfers", strtod(speed, NULL));
-	json_put_int(link, "width", width);
-}
-
-static void put_hardware(json_object *report, const struct rte_eth_link *link)
-{
-	char firmware[64] = "";
-
-	if (!rte_eth_dev_fw_version_get(nic.id, firmware, sizeof(firmware)))
-		json_put_string(report, "firmware", firmware);
-	json_put_string(report, "pci", nic.name);
-	if (link->link_status && link->link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
-		json_put_u64(report, "speed_bps", link->link_speed * MEGABIT);
-	if (rte_eth_dev_socket_id(nic.id) >= 0)
-		json_put_int(report, "node", rte_eth_dev_socket_id(nic.id));
-	put_pcie(report, "current");
-	put_pcie(report, "max");
+		return (struct pcie_report){ 0 };
+	return (struct pcie_report){ strtod(speed, NULL), (unsigned int)width };
 }
 
 /* A virtual device without a netdev is no port at all. */
-json_object *report_port(void)
+struct port_report *report_port(void)
 {
 	struct rte_eth_link link = { 0 };
-	json_object *report;
+	struct port_report *report;
+	char firmware[64] = "";
 
 	if (!nic.started || *nic.netdev || !dpdk_is_pci(nic.name))
 		return NULL;
-	report = json_new_object();
-	json_put_bool(report, "up", !rte_eth_link_get_nowait(nic.id, &link) && link.link_status);
-	json_put_string(report, "device", nic.name);
-	json_put_string(report, "driver", nic.info.driver_name);
-	json_put_string(report, "driver_version", rte_version());
-	json_put_u64(report, "mtu", nic.mtu);
-	put_hardware(report, &link);
-	json_put(report, "statistics", read_statistics());
+	report = must_calloc(1, sizeof(*report));
+	report->up = !rte_eth_link_get_nowait(nic.id, &link) && link.link_status;
+	text_copy(report->device, sizeof(report->device), nic.name);
+	text_copy(report->pci, sizeof(report->pci), nic.name);
+	text_copy(report->driver, sizeof(report->driver), nic.info.driver_name);
+	text_copy(report->driver_version, sizeof(report->driver_version), rte_version());
+	if (!rte_eth_dev_fw_version_get(nic.id, firmware, sizeof(firmware)))
+		text_copy(report->firmware, sizeof(report->firmware), firmware);
+	if (link.link_status && link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
+		report->speed_bps = link.link_speed * MEGABIT;
+	report->mtu = nic.mtu;
+	report->node = rte_eth_dev_socket_id(nic.id);
+	report->current = read_pcie("current");
+	report->max = read_pcie("max");
+	report->statistics = read_statistics();
 	return report;
 }

@@ -188,14 +188,14 @@ static bool all_established(const struct run *run)
 }
 
 /* Those that are still looking for the receiver's address are left to it. */
-static int dial_missing(struct run *run, json_object *endpoint, struct error *error)
+static int dial_missing(struct run *run, const struct endpoint *endpoint, struct error *error)
 {
 	struct fabric *fabric = run->state;
 	union address far;
-	int rc = endpoint_from_json(endpoint, &fabric->site, &far, error);
+	int rc = endpoint_address(endpoint, &fabric->site, &far, error);
 
-	fabric->far_address = json_get_u64(endpoint, "region");
-	fabric->far_key = (uint32_t)json_get_u64(endpoint, "key");
+	fabric->far_address = endpoint->region;
+	fabric->far_key = endpoint->key;
 	for (struct queue_pair *pair = fabric->pair;
 	     pair < fabric->pair + run->settings.streams && !rc; pair++) {
 		if (pair->established || (pair->id && !pair->qp))
@@ -215,7 +215,7 @@ static int give_up(const struct run *run, struct error *error)
 			 *fabric->setback.message ? "; " : "", fabric->setback.message);
 }
 
-int connection_make(struct run *run, json_object *endpoint, struct error *error)
+int connection_make(struct run *run, const struct endpoint *endpoint, struct error *error)
 {
 	struct fabric *fabric = run->state;
 	bool sends = run->role == ROLE_TX;

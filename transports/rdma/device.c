@@ -160,36 +160,34 @@ int device_open(struct run *run, uint16_t port, struct error *error)
 	return rc < 0 ? rc : memory_register(run, error);
 }
 
-static void put_gid(json_object *object, const struct fabric *fabric)
+static void put_gid(struct rdma_link *link, const struct fabric *fabric)
 {
 	static const char *const types[] = { [IBV_GID_TYPE_IB] = "InfiniBand",
 					     [IBV_GID_TYPE_ROCE_V1] = "RoCE v1",
 					     [IBV_GID_TYPE_ROCE_V2] = "RoCE v2" };
-	char text[INET6_ADDRSTRLEN] = "";
 	struct ibv_gid_entry entry;
 
 	if (ibv_query_gid_ex(fabric->home->verbs, fabric->home->port_num,
 			     (uint32_t)fabric->gid_index, &entry, 0))
 		return;
-	inet_ntop(AF_INET6, entry.gid.raw, text, sizeof(text));
-	json_put_string(object, "gid", text);
-	json_put_int(object, "gid_index", fabric->gid_index);
-	json_put_string(object, "gid_type",
-			entry.gid_type < ARRAY_SIZE(types) ? types[entry.gid_type] : NULL);
+	inet_ntop(AF_INET6, entry.gid.raw, link->gid, sizeof(link->gid));
+	link->gid_index = OPTIONAL((uint64_t)fabric->gid_index);
+	if (entry.gid_type < ARRAY_SIZE(types))
+		text_copy(link->gid_type, sizeof(link->gid_type), types[entry.gid_type]);
 }
 
-json_object *device_describe(const struct fabric *fabric)
+struct rdma_link *device_describe(const struct fabric *fabric)
 {
-	json_object *object = json_new_object();
+	struct rdma_link *link = must_calloc(1, sizeof(*link));
 	struct ibv_qp_init_attr made_with;
 	struct ibv_qp_attr pair;
 
-	json_put_string(object, "device", fabric_device(fabric));
-	json_put_u64(object, "port", fabric->home->port_num);
-	put_gid(object, fabric);
+	text_copy(link->device, sizeof(link->device), fabric_device(fabric));
+	link->port = fabric->home->port_num;
+	put_gid(link, fabric);
 	if (ibv_query_qp(fabric->pair[0].qp, &pair, IBV_QP_PATH_MTU | IBV_QP_AV, &made_with))
-		return object;
-	json_put_u64(object, "mtu", 128U << pair.path_mtu);
-	json_put_u64(object, "service_level", pair.ah_attr.sl);
-	return object;
+		return link;
+	link->mtu = 128U << pair.path_mtu;
+	link->service_level = OPTIONAL(pair.ah_attr.sl);
+	return link;
 }

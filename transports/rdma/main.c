@@ -7,7 +7,7 @@
 #define BACKLOG (2 * MAX_STREAMS)
 
 /* rdma-core has no call that tells its version, but its libraries' file names end with it. */
-static void put_library(json_object *reply)
+static void put_library(struct end_reply *reply)
 {
 	auto_free char *file = NULL;
 	Dl_info library;
@@ -15,11 +15,11 @@ static void put_library(json_object *reply)
 	if (dladdr(ibv_wc_status_str(IBV_WC_SUCCESS), &library))
 		file = realpath(library.dli_fname, NULL);
 	if (file && strstr(file, ".so."))
-		json_put_string(json_put(reply, "libraries", json_new_object()), "libibverbs",
-				strstr(file, ".so.") + strlen(".so."));
+		pairs_set(&reply->libraries, "libibverbs", strstr(file, ".so.") + strlen(".so."));
 }
 
-static int locate(struct run *run, json_object *request, json_object *reply, struct error *error)
+static int locate(struct run *run, const struct end_request *request, struct end_reply *reply,
+		  struct error *error)
 {
 	struct fabric *fabric = run->state = must_calloc(1, sizeof(*fabric));
 
@@ -27,33 +27,33 @@ static int locate(struct run *run, json_object *request, json_object *reply, str
 	return site_locate(&fabric->site, request, reply, error);
 }
 
-static int open_end(struct run *run, json_object *request, json_object *reply, struct error *error)
+static int open_end(struct run *run, const struct end_request *request, struct end_reply *reply,
+		    struct error *error)
 {
 	struct fabric *fabric = run->state;
 	union address address = fabric->site.address;
-	json_object *endpoint;
 
-	if (device_open(run, (uint16_t)json_get_u64(request, "port"), error) < 0)
+	if (device_open(run, request->port, error) < 0)
 		return -EIO;
-	json_put_u64(reply, "depth", fabric->depth);
+	reply->depth = fabric->depth;
 	if (run->role == ROLE_TX)
 		return 0;
 	if (rdma_listen(fabric->home, BACKLOG) < 0)
 		return error_from_errno(error, "cannot listen");
 	address_set_port(&address, be16toh(rdma_get_src_port(fabric->home)));
-	endpoint = json_put(reply, "endpoint", endpoint_to_json(&address));
-	json_put_u64(endpoint, "region", (uintptr_t)fabric->base);
-	json_put_u64(endpoint, "key", fabric->region->rkey);
+	reply->endpoint = endpoint_at(&address);
+	reply->endpoint.region = (uintptr_t)fabric->base;
+	reply->endpoint.key = fabric->region->rkey;
 	return 0;
 }
 
-static int connect_end(struct run *run, json_object *endpoint, json_object *reply,
+static int connect_end(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
 		       struct error *error)
 {
 	int rc = connection_make(run, endpoint, error);
 
 	if (!rc)
-		json_put(reply, "rdma", device_describe(run->state));
+		reply->rdma = device_describe(run->state);
 	return rc;
 }
 
@@ -67,13 +67,13 @@ static int inspect(struct run *run, struct error *error)
 static void diagnose(struct run *run, uint64_t since, struct error *finding)
 {
 	const struct fabric *fabric = run->state;
-	auto_json json_object *device = device_describe(fabric);
+	auto_free struct rdma_link *device = device_describe(fabric);
 
 	if (!inspect(run, finding))
 		error_format(finding,
 			     "%s is up and connected, but the receiver is silent, or packets of "
-			     "%ju bytes do not reach it",
-			     fabric_device(fabric), (uintmax_t)json_get_u64(device, "mtu"));
+			     "%u bytes do not reach it",
+			     fabric_device(fabric), device->mtu);
 }
 
 static void close_end(struct run *run)

@@ -86,7 +86,7 @@ static inline unsigned int fabric_queue_size(const struct fabric *fabric)
 /* device.c: the device of the site's address. */
 int device_open(struct run *run, uint16_t port, struct error *error);
 int device_check(const struct run *run, struct error *error);
-json_object *device_describe(const struct fabric *fabric);
+struct rdma_link *device_describe(const struct fabric *fabric);
 
 /* memory.c */
 int memory_register(struct run *run, struct error *error);
@@ -105,7 +105,7 @@ int pair_poll(struct queue_pair *pair, struct error *error);
 struct pollfd pair_descriptor(struct lane *lane);
 
 /* connection.c */
-int connection_make(struct run *run, json_object *endpoint, struct error *error);
+int connection_make(struct run *run, const struct endpoint *endpoint, struct error *error);
 int connection_check(struct run *run, struct error *error);
 
 /* send.c and receive.c: most of these fit struct burst_ops. */

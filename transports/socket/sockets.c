@@ -4,7 +4,8 @@
 #define LENT_TO_GPU (8 * MIB)
 #define MOST_LENT 256
 
-int sockets_locate(struct run *run, json_object *request, json_object *reply, struct error *error)
+int sockets_locate(struct run *run, const struct end_request *request, struct end_reply *reply,
+		   struct error *error)
 {
 	struct sockets *sockets = must_calloc(1, sizeof(*sockets));
 
@@ -76,13 +77,13 @@ int sockets_bind(const struct run *run, int fd, uint16_t *port, struct error *er
 	return 0;
 }
 
-void sockets_announce(const struct run *run, uint16_t port, json_object *reply)
+void sockets_announce(const struct run *run, uint16_t port, struct end_reply *reply)
 {
 	const struct sockets *sockets = run->state;
 	union address address = sockets->site.address;
 
 	address_set_port(&address, port);
-	json_put(reply, "endpoint", endpoint_to_json(&address));
+	reply->endpoint = endpoint_at(&address);
 }
 
 int lane_make_pool(struct lane *lane, size_t count, size_t size, struct error *error)

@@ -32,7 +32,8 @@ static inline int socket_set(int fd, int level, int option, int value)
 }
 
 /* These fit struct burst_ops. */
-int sockets_locate(struct run *run, json_object *request, json_object *reply, struct error *error);
+int sockets_locate(struct run *run, const struct end_request *request, struct end_reply *reply,
+		   struct error *error);
 void sockets_close(struct run *run);
 void sockets_release(struct lane *lane, const struct span *span);
 struct pollfd sockets_descriptor(struct lane *lane, bool for_room);
@@ -47,7 +48,7 @@ int sockets_create(const struct run *run, int type, struct error *error);
 int sockets_bind(const struct run *run, int fd, uint16_t *port, struct error *error);
 
 /* Puts the receiver's endpoint into the reply to open. */
-void sockets_announce(const struct run *run, uint16_t port, json_object *reply);
+void sockets_announce(const struct run *run, uint16_t port, struct end_reply *reply);
 
 /* Buffers for a lane: huge pages pay at full rate, and would only waste memory below it. */
 int lane_make_pool(struct lane *lane, size_t count, size_t size, struct error *error);

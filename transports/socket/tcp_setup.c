@@ -38,10 +38,11 @@ static void tune(const struct run *run, int fd)
 		socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
-int tcp_open(struct run *run, json_object *request, json_object *reply, struct error *error)
+int tcp_open(struct run *run, const struct end_request *request, struct end_reply *reply,
+	     struct error *error)
 {
 	struct sockets *sockets = run->state;
-	uint16_t port = (uint16_t)json_get_u64(request, "port");
+	uint16_t port = request->port;
 	uint64_t burst = run->settings.copy ? AUTOMATIC_BURST : BODY_PERIOD;
 
 	sockets_choose_batch(run, burst / run->settings.size);
@@ -88,11 +89,11 @@ static int greet(struct run *run, unsigned int index, uint64_t deadline, struct 
 	return 0;
 }
 
-static int connect_streams(struct run *run, json_object *endpoint, struct error *error)
+static int connect_streams(struct run *run, const struct endpoint *endpoint, struct error *error)
 {
 	struct sockets *sockets = run->state;
 	uint64_t deadline = clock_now() + CONNECT_PATIENCE;
-	int rc = endpoint_from_json(endpoint, &sockets->site, &sockets->far, error);
+	int rc = endpoint_address(endpoint, &sockets->site, &sockets->far, error);
 
 	for (unsigned int i = 0; i < run->settings.streams && !rc; i++)
 		rc = dial(run, i, error);
@@ -164,7 +165,8 @@ static int accept_streams(struct run *run, struct error *error)
 	return missing ? error_set(error, ETIMEDOUT, "the sender did not connect") : 0;
 }
 
-int tcp_connect(struct run *run, json_object *endpoint, json_object *reply, struct error *error)
+int tcp_connect(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
+		struct error *error)
 {
 	return run->role == ROLE_TX ? connect_streams(run, endpoint, error)
 				    : accept_streams(run, error);

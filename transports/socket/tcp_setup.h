@@ -3,8 +3,10 @@
 
 #include "transports/socket/sockets.h"
 
-int tcp_open(struct run *run, json_object *request, json_object *reply, struct error *error);
-int tcp_connect(struct run *run, json_object *endpoint, json_object *reply, struct error *error);
+int tcp_open(struct run *run, const struct end_request *request, struct end_reply *reply,
+	     struct error *error);
+int tcp_connect(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
+		struct error *error);
 int tcp_inspect(struct run *run, struct error *error);
 void tcp_flush(struct run *run);
 void tcp_diagnose(struct run *run, uint64_t since, struct error *finding);

@@ -60,9 +60,10 @@ static int bind_receivers(struct run *run, uint16_t *port, struct error *error)
 	return run->settings.streams > 1 ? steer_by_flow(sockets->stream[0], error) : 0;
 }
 
-static int udp_open(struct run *run, json_object *request, json_object *reply, struct error *error)
+static int udp_open(struct run *run, const struct end_request *request, struct end_reply *reply,
+		    struct error *error)
 {
-	uint16_t port = (uint16_t)json_get_u64(request, "port");
+	uint16_t port = request->port;
 	int rc;
 
 	sockets_choose_batch(run, (uint64_t)AUTOMATIC_DATAGRAMS * udp_segments(run->settings.size));
@@ -88,14 +89,14 @@ static int dial(const struct run *run, struct error *error)
 }
 
 /* There is no handshake: a link that drops everything must read as 100% loss, not as a failure. */
-static int udp_connect(struct run *run, json_object *endpoint, json_object *reply,
+static int udp_connect(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
 		       struct error *error)
 {
 	struct sockets *sockets = run->state;
 
 	if (run->role == ROLE_RX)
 		return 0;
-	if (endpoint_from_json(endpoint, &sockets->site, &sockets->far, error) < 0)
+	if (endpoint_address(endpoint, &sockets->site, &sockets->far, error) < 0)
 		return -EINVAL;
 	for (unsigned int i = 0; i < run->settings.streams; i++) {
 		sockets->stream[i] = dial(run, error);

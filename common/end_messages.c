@@ -1,0 +1,103 @@
+#include "common/end_messages.h"
+
+static json_object *write_per_stream(const struct field *field, const void *member)
+{
+	const struct per_stream *numbers = member;
+	json_object *array = numbers->count ? json_new_array() : NULL;
+
+	for (unsigned int i = 0; i < numbers->count; i++)
+		json_append(array, json_object_new_uint64(numbers->value[i]));
+	return array;
+}
+
+static void read_per_stream(const struct field *field, json_object *array, void *member)
+{
+	struct per_stream *numbers = member;
+
+	numbers->count = MIN(json_length(array), MAX_STREAMS);
+	for (unsigned int i = 0; i < numbers->count; i++)
+		numbers->value[i] = json_object_get_uint64(json_at(array, i));
+}
+
+static json_object *write_cpu(const struct field *field, const void *member)
+{
+	return index_field.write(field, &(int){ *(const int16_t *)member });
+}
+
+static void read_cpu(const struct field *field, json_object *value, void *member)
+{
+	int cpu;
+
+	index_field.read(field, value, &cpu);
+	*(int16_t *)member = (int16_t)(cpu >= 0 && cpu < CPU_SETSIZE ? cpu : CPU_UNPINNED);
+}
+
+static json_object *write_cpus(const struct field *field, const void *member)
+{
+	json_object *array = json_new_array();
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, (const cpu_set_t *)member))
+			json_append(array, json_object_new_int(cpu));
+	return array;
+}
+
+static void read_cpus(const struct field *field, json_object *array, void *member)
+{
+	for (size_t i = 0; i < json_length(array); i++)
+		CPU_SET(json_object_get_uint64(json_at(array, i)), (cpu_set_t *)member);
+}
+
+static const struct field_type cpus_field = { write_cpus, read_cpus, NULL, NULL },
+			       per_stream_field = { write_per_stream, read_per_stream, NULL, NULL },
+			       cpu_field = { write_cpu, read_cpu, NULL, NULL };
+
+SHAPE(thread_placement, FIELD_OF(thread_placement, cpu, &cpu_field),
+      FIELD(thread_placement, spin, ALWAYS));
+
+static SHAPE(endpoint, FIELD(endpoint, address), FIELD(endpoint, port), FIELD(endpoint, mac),
+	     FIELD(endpoint, region), FIELD(endpoint, key));
+
+SHAPE(end_orders, FIELD_OF(end_orders, sent, &per_stream_field), FIELD(end_orders, bytes),
+      FIELD(end_orders, quiet_ns), FIELD(end_orders, window_ns), FIELD(end_orders, census));
+
+SHAPE(end_request, FIELD(end_request, housekeeping),
+      FIELD_STRUCT(end_request, orders, end_orders, MERGED), FIELD(end_request, transport),
+      FIELD(end_request, sends), FIELD(end_request, address), FIELD(end_request, device),
+      FIELD(end_request, other), FIELD_JSON(end_request, settings), FIELD(end_request, token),
+      FIELD(end_request, trial), FIELD(end_request, port), FIELD(end_request, eal),
+      FIELD_STRUCT(end_request, endpoint, endpoint),
+      FIELD_LIST(end_request, threads, thread_placement), FIELD(end_request, silence_ns));
+
+SHAPE(rdma_link, FIELD(rdma_link, device), FIELD(rdma_link, port, ALWAYS), FIELD(rdma_link, gid),
+      FIELD(rdma_link, gid_index), FIELD(rdma_link, gid_type), FIELD(rdma_link, mtu),
+      FIELD(rdma_link, service_level));
+
+SHAPE(gpu_report, FIELD(gpu_report, name), FIELD(gpu_report, pci), FIELD(gpu_report, cuda),
+      FIELD(gpu_report, driver), FIELD(gpu_report, throttled_by), FIELD(gpu_report, clock_hertz),
+      FIELD(gpu_report, memory_clock_hertz), FIELD(gpu_report, other_processes));
+
+static SHAPE(pcie_report, FIELD(pcie_report, transfers), FIELD(pcie_report, width));
+
+SHAPE(port_report, FIELD(port_report, device), FIELD(port_report, driver),
+      FIELD(port_report, driver_version), FIELD(port_report, firmware), FIELD(port_report, pci),
+      FIELD(port_report, up), FIELD(port_report, speed_bps), FIELD(port_report, mtu),
+      FIELD_INDEX(port_report, node), FIELD_STRUCT(port_report, current, pcie_report),
+      FIELD_STRUCT(port_report, max, pcie_report), FIELD_JSON(port_report, statistics));
+
+SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_reply, device),
+      FIELD(end_reply, bus), FIELD(end_reply, local), FIELD(end_reply, bypass),
+      FIELD(end_reply, libraries), FIELD_STRUCT(end_reply, endpoint, endpoint),
+      FIELD(end_reply, batch), FIELD(end_reply, depth), FIELD(end_reply, nap_ns),
+      FIELD(end_reply, memory), FIELD_POINTER(end_reply, rdma, rdma_link),
+      FIELD(end_reply, hands_over), FIELD_OF(end_reply, tids, &per_stream_field),
+      FIELD(end_reply, quantum), FIELD(end_reply, math_mode), FIELD_POINTER(end_reply, mark, mark),
+      FIELD_JSON(end_reply, windows), FIELD(end_reply, again), FIELD(end_reply, finding),
+      FIELD_POINTER(end_reply, gpu, gpu_report), FIELD_POINTER(end_reply, port, port_report));
+
+static SHAPE(census_request, FIELD_OF(census_request, cpus, &cpus_field));
+
+SHAPE(probe_request, FIELD(probe_request, housekeeping), FIELD(probe_request, sysfs),
+      FIELD(probe_request, procfs), FIELD(probe_request, devices), FIELD(probe_request, patterns),
+      FIELD(probe_request, module_ns), FIELD(probe_request, hush), FIELD(probe_request, thorough),
+      FIELD_POINTER(probe_request, tasks, census_request));

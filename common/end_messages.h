@@ -1,0 +1,144 @@
+/*
+ * What the daemon and a worker or probe say in the steps of protocol.h. Each step uses a few
+ * members, and leaves the others empty.
+ */
+#pragma once
+
+#include "common/address.h"
+#include "common/cpulist.h"
+#include "common/tally.h"
+
+/* A number for each stream of an end. */
+struct per_stream {
+	unsigned int count;
+	uint64_t value[MAX_STREAMS];
+};
+
+struct thread_placement {
+	int16_t cpu; /* or CPU_UNPINNED */
+	bool spin;
+};
+
+DECLARE_SHAPE(thread_placement);
+
+/* Where a receiver is to be reached. */
+struct endpoint {
+	char address[ADDRESS_TEXT_SIZE];
+	struct optional port;
+	char mac[18];    /* DPDK's */
+	uint64_t region; /* RDMA's, with its key */
+	unsigned int key;
+};
+
+/* All that a receiver is told of the traffic, and so all that a peer may tell it. */
+struct end_orders {
+	struct per_stream sent;   /* tick, drain: the messages that are due */
+	uint64_t bytes, quiet_ns; /* drain */
+	uint64_t window_ns;       /* mark */
+	bool census;              /* sample */
+};
+
+DECLARE_SHAPE(end_orders);
+
+struct end_request {
+	char *housekeeping;
+	struct end_orders orders;
+
+	/* locate */
+	char transport[16];
+	bool sends;
+	char address[ADDRESS_TEXT_SIZE], device[64], other[ADDRESS_TEXT_SIZE];
+
+	/* open */
+	json_object *settings; /* for settings_from_json() */
+	uint64_t token;
+	bool trial;
+	uint16_t port;
+	struct names eal;
+
+	struct endpoint endpoint;                 /* connect */
+	LIST_OF(struct thread_placement) threads; /* start */
+	uint64_t silence_ns;                      /* diagnose */
+};
+
+DECLARE_SHAPE(end_request);
+
+struct rdma_link {
+	char device[64], gid[INET6_ADDRSTRLEN], gid_type[16];
+	unsigned int port, mtu;
+	struct optional gid_index, service_level;
+};
+
+DECLARE_SHAPE(rdma_link);
+
+struct gpu_report {
+	char name[256], pci[32], cuda[16], driver[80], throttled_by[64];
+	uint64_t clock_hertz, memory_clock_hertz; /* 0 if unknown */
+	struct optional other_processes;
+};
+
+DECLARE_SHAPE(gpu_report);
+
+/* A reading of a port that only its worker can see. */
+struct port_report {
+	char device[64], driver[32], driver_version[32], firmware[32], pci[32];
+	bool up;
+	uint64_t speed_bps;
+	unsigned int mtu;
+	int node; /* or -1 */
+	struct pcie_report {
+		double transfers;
+		unsigned int width; /* 0 if unknown */
+	} current, max;
+	json_object *statistics; /* by the driver's names */
+};
+
+DECLARE_SHAPE(port_report);
+
+struct end_reply {
+	char *error;
+
+	/* locate; DPDK knows its device only at open */
+	char address[ADDRESS_TEXT_SIZE], device[64], bus[32];
+	bool local, bypass;
+	struct pairs libraries;
+
+	/* open */
+	struct endpoint endpoint;
+	uint64_t batch, depth, nap_ns;
+	char memory[32];
+
+	/* connect */
+	struct rdma_link *rdma;
+	bool hands_over;
+
+	/* start */
+	struct per_stream tids;
+	uint64_t quantum;
+	char math_mode[32];
+
+	struct mark *mark;        /* mark, stop, drain */
+	json_object *windows;     /* mark: percentiles, named as measures */
+	bool again;               /* drain */
+	char *finding;            /* diagnose */
+	struct gpu_report *gpu;   /* start, tick, mark */
+	struct port_report *port; /* connect, tick, close */
+};
+
+DECLARE_SHAPE(end_reply);
+
+/* A probe's one step. It leaves its readings in shared memory. */
+struct probe_request {
+	char *housekeeping;
+	char *sysfs, *procfs;  /* only for the probe of the daemon's own namespace */
+	struct names devices;  /* to read */
+	struct names patterns; /* globs of more netdevs and RDMA devices */
+	uint64_t module_ns;    /* how often modules are read; 0 for never */
+	bool hush;             /* they are not read just now */
+	bool thorough;         /* wait for them too */
+	struct census_request {
+		cpu_set_t cpus;
+	} * tasks; /* also list the tasks that ran on these */
+};
+
+DECLARE_SHAPE(probe_request);

@@ -1,0 +1,117 @@
+#include "daemon/peer_client/messages.h"
+
+/* A trial waits this long for a port's counters, so a peer must not be able to say a day. */
+#define LONGEST_LAG (10 * SECOND)
+
+static const char *counter_key(enum port_counter counter, struct text *key)
+{
+	struct counter_name name = port_counter_name(counter);
+
+	text_clear(key);
+	text_addf(key, "%s%s%s", name.name, name.label ? ":" : "",
+		  name.label ? name.label_value : "");
+	return key->data;
+}
+
+static json_object *write_counters(const struct field *field, const void *member)
+{
+	const struct port_counters *counters = member;
+	json_object *object = json_new_object();
+	auto_text struct text key = { 0 };
+
+	for (enum port_counter counter = 0; counter < PORT_COUNTER_COUNT; counter++)
+		if (counters_have(counters, counter))
+			json_put_u64(object, counter_key(counter, &key), counters->value[counter]);
+	return object;
+}
+
+static void read_counters(const struct field *field, json_object *object, void *member)
+{
+	auto_text struct text key = { 0 };
+
+	for (enum port_counter counter = 0; counter < PORT_COUNTER_COUNT; counter++)
+		if (json_get(object, counter_key(counter, &key)))
+			counters_set(member, counter, json_get_u64(object, key.data));
+}
+
+static SHAPE(rdma_counter, FIELD(rdma_counter, name), FIELD(rdma_counter, value),
+	     FIELD(rdma_counter, saturated), FIELD(rdma_counter, may_wrap));
+
+static json_object *write_events(const struct field *field, const void *member)
+{
+	const struct rdma_port *port = container_of(member, struct rdma_port, event_count);
+	json_object *events = json_new_array();
+
+	for (unsigned int i = 0; i < port->event_count; i++)
+		json_append(events, to_json(rdma_counter, &port->events[i]));
+	return events;
+}
+
+static void read_events(const struct field *field, json_object *events, void *member)
+{
+	struct rdma_port *port = container_of(member, struct rdma_port, event_count);
+
+	port->event_count = MIN(json_length(events), MAX_RDMA_EVENTS);
+	for (unsigned int i = 0; i < port->event_count; i++)
+		from_json(rdma_counter, json_at(events, i), &port->events[i]);
+}
+
+static const struct field_type keyed_counters_field = { write_counters, read_counters, NULL, NULL },
+			       events_field = { write_events, read_events, NULL, NULL };
+
+#define PORT(name) FIELD(port_reading, port.name, AS(#name))
+#define RDMA(name) FIELD(rdma_reading, port.name, AS(#name))
+
+static SHAPE(port_reading, PORT(device), PORT(lower), PORT(index), PORT(driver),
+	     PORT(driver_version), PORT(firmware), PORT(pci), PORT(port_name), PORT(card),
+	     PORT(hardware), PORT(ethernet), PORT(virtual_function), PORT(enabled), PORT(up),
+	     PORT(down_reason), PORT(carrier_changes), PORT(speed), PORT(lanes), PORT(mtu),
+	     PORT(pcie.transfers), PORT(pcie.width), PORT(pcie_best.transfers),
+	     PORT(pcie_best.width), PORT(node), PORT(lag), PORT(known_driver),
+	     FIELD_ENUM(port_reading, port.fec, fec_mode_names, AS("fec")),
+	     FIELD_OF(port_reading, port.counters, &keyed_counters_field, AS("counters")));
+
+static SHAPE(rdma_reading, RDMA(device), RDMA(number), RDMA(link_layer), RDMA(speed),
+	     FIELD_OF(rdma_reading, port.event_count, &events_field, AS("events")));
+
+static SHAPE(core_evidence, FIELD(core_evidence, busy), FIELD(core_evidence, task_seconds),
+	     FIELD(core_evidence, stolen_seconds));
+
+SHAPE(peer_header, FIELD(peer_header, protocol), FIELD(peer_header, from), FIELD(peer_header, to),
+      FIELD(peer_header, instance));
+
+SHAPE(lease_request, FIELD(lease_request, op),
+      FIELD_STRUCT(lease_request, orders, end_orders, MERGED), FIELD(lease_request, path),
+      FIELD(lease_request, transport), FIELD_JSON(lease_request, settings),
+      FIELD(lease_request, token), FIELD(lease_request, party), FIELD(lease_request, eager),
+      FIELD(lease_request, replaces));
+
+SHAPE(lease_answer, FIELD(lease_answer, rest), FIELD(lease_answer, name_conflict),
+      FIELD(lease_answer, fault), FIELD(lease_answer, may_echo),
+      FIELD_POINTER(lease_answer, counts, mark), FIELD_JSON(lease_answer, reply));
+
+SHAPE(step_reply, FIELD_STRUCT(step_reply, worker, end_reply, MERGED), FIELD(step_reply, pid),
+      FIELD_JSON(step_reply, host),
+      FIELD_LIST(step_reply, placement, thread_placement, AS("seats")), FIELD(step_reply, netns),
+      FIELD(step_reply, interval_ns), FIELD_POINTER(step_reply, reading, port_reading),
+      FIELD_LIST(step_reply, cores, core_evidence),
+      FIELD_POINTER(step_reply, rdma_reading, rdma_reading), FIELD_JSON(step_reply, tasks));
+
+SHAPE(lock_message, FIELD(lock_message, party), FIELD(lock_message, holder),
+      FIELD(lock_message, firm, ALWAYS));
+
+SHAPE(lock_answer, FIELD(lock_answer, name_conflict), FIELD(lock_answer, refusal),
+      FIELD(lock_answer, paused, ALWAYS), FIELD(lock_answer, quiet, ALWAYS));
+
+struct port port_from_peer(const struct port_reading *reading, const char *host, uint64_t time)
+{
+	struct port port = { 0 };
+
+	if (!reading)
+		return port;
+	port = reading->port;
+	text_copy(port.host, sizeof(port.host), host);
+	port.time = time;
+	port.lag = MIN(port.lag, LONGEST_LAG);
+	return port;
+}
