@@ -13,6 +13,7 @@ import cost
 import dpdk
 import gpu
 import imports
+import reports
 import ring
 import round_trip
 import scale
@@ -99,6 +100,7 @@ PARTS = {
     "paths": scale.paths,
     "cells": scale.cells,
     "crowd": scale.crowd,
+    "reports": reports.markdown,
     "DPDK": lambda directory, given: dpdk.compare(directory, given.rounds, given.seconds),
     "GPU": lambda directory, given: gpu.compare(directory, given.rounds, given.seconds),
     "RDMA": rdma_in_a_guest,

@@ -3,6 +3,7 @@ import pytest
 
 from harness.crowd import MIB, SWEEPS, Crowd, limits, many_paths
 from harness.daemon import section
+from harness.large_sweep import CELLS, CONFIG, readers, store_large_sweep
 from harness.support import BUILD, peak_bytes, run, wait_for
 
 # A sanitizer's shadow memory would not fit under the cap.
@@ -63,3 +64,14 @@ def test_replies_that_nobody_reads_do_not_pile_up(start):
     with Crowd(daemon, 400 * MIB // size, [b"GET /metrics HTTP/1.1\r\n\r\n"]):
         assert daemon.request("GET", "/metrics").status == 200
     assert peak_bytes(daemon.pid) < 200 * MIB
+
+
+def test_readers_of_a_large_report_share_little_memory(start, tmp_path):
+    state, route = store_large_sweep(tmp_path)
+    daemon = start(CONFIG, state=state, prefix=CAPPED)
+    before = peak_bytes(daemon.pid)
+    with readers(daemon, route, 8) as replies:
+        reports = {reply.result().body.decode() for reply in replies}
+    assert peak_bytes(daemon.pid) - before < 50e6
+    report, = reports
+    assert report.split("## All cells")[1].count("\n| a ") == CELLS
