@@ -24,7 +24,7 @@ static void print_headings(const struct headings *headings, bool more)
 	list_for_each(sweep, headings) {
 		table_cell(&table, "%s", or_empty(sweep->id));
 		table_cell(&table, "%s", or_empty(sweep->name));
-		table_time(&table, time_format(sweep->created).text);
+		table_time(&table, sweep->created);
 		table_cell(&table, "%s", sweep_state_name(sweep->state));
 		table_cell(&table, "%ju/%ju", (uintmax_t)sweep->progress.done,
 			   (uintmax_t)sweep->progress.total);

@@ -108,8 +108,8 @@ static void print_schedules(const struct daemon_status *status)
 						     ">SKIPPED", NULL });
 	list_for_each(schedule, &status->schedules) {
 		table_cell(&table, "%s", or_empty(schedule->name));
-		table_time(&table, schedule->last ? time_format(schedule->last).text : "");
-		table_time(&table, schedule->next ? time_format(schedule->next).text : "");
+		table_time(&table, schedule->last);
+		table_time(&table, schedule->next);
 		table_cell(&table, "%ju", (uintmax_t)schedule->skipped);
 	}
 	table_print(&table);

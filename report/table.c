@@ -53,9 +53,11 @@ void table_cell(struct table *table, const char *format, ...)
 	table->count++;
 }
 
-void table_time(struct table *table, const char *time)
+void table_time(struct table *table, uint64_t nanoseconds)
 {
-	table_cell(table, "%.*s", (int)strcspn(time, "."), time);
+	struct time_text time = time_format(nanoseconds);
+
+	table_cell(table, "%.*s", (int)strcspn(time.text, "."), time.text);
 }
 
 void table_quantity(struct table *table, double value, const char *symbol)

@@ -21,8 +21,8 @@ void table_columns(struct table *table, const char *const *headings);
 /* An empty cell shows as "-". */
 void table_cell(struct table *table, const char *format, ...) printf_like(2, 3);
 
-/* Of the API's form, to the second. */
-void table_time(struct table *table, const char *time);
+/* Of the wall clock, to the second; 0 shows as "-". */
+void table_time(struct table *table, uint64_t nanoseconds);
 
 /* These show NAN as "-". */
 void table_quantity(struct table *table, double value, const char *symbol);
