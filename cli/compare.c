@@ -46,7 +46,7 @@ static void add_to_side(struct benchmark_side *side, struct cell *cell, const st
 {
 	const struct import_origin *import = sweep->heading.import;
 
-	*list_append(&side->cells) = cell;
+	*list_append(&side->cells) = cell; /* NOLINT(bugprone-sizeof-expression) */
 	list_for_each(setting, &cell->identity.settings)
 		identity_set(&side->known, setting->name, "", true);
 	for (size_t i = 0; import && i < import->formats.count; i++)
