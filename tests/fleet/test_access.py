@@ -111,48 +111,48 @@ def wait_error(daemon, part):
 
 def test_an_untrusted_certificate_is_refused_with_the_reason_until_a_reload(start, tmp_path):
     ours, theirs = Authority(tmp_path, "ours"), Authority(tmp_path, "theirs")
-    lent = section("a", "udp", warm="no")
-    lender = start(lent)
-    url = f"https://127.0.0.1:{lender.port}"
-    borrowed = section("a", "udp", rate="1M", peer=url)
-    borrower = start(f"[fleet]\nca_file = {ours.file}\n" + borrowed, ready=False)
-    wait_error(borrower, f"no TLS with {url}")
+    served = section("a", "udp", warm="no")
+    server = start(served)
+    url = f"https://127.0.0.1:{server.port}"
+    leasing = section("a", "udp", rate="1M", peer=url)
+    client = start(f"[fleet]\nca_file = {ours.file}\n" + leasing, ready=False)
+    wait_error(client, f"no TLS with {url}")
 
-    lender.reload("[daemon]\n" + ours.issue("other", name="misnamed") + lent)
-    assert "certificate of" in wait_error(borrower, "matches target host name '127.0.0.1'")
-    lender.reload("[daemon]\n" + theirs.issue("127.0.0.1", name="foreign") + lent)
-    assert subject_shown(lender, theirs) == "foreign"
-    wait_error(borrower, "unable to get local issuer certificate")
+    server.reload("[daemon]\n" + ours.issue("other", name="misnamed") + served)
+    assert "certificate of" in wait_error(client, "matches target host name '127.0.0.1'")
+    server.reload("[daemon]\n" + theirs.issue("127.0.0.1", name="foreign") + served)
+    assert subject_shown(server, theirs) == "foreign"
+    wait_error(client, "unable to get local issuer certificate")
     command = (BUILD / "warmwire", "status", "--url", url, "--ca-file")
     assert "is refused" in run(*command, ours.file, check=False).stderr
     run(*command, theirs.file)
 
-    borrower.reload(f"[fleet]\nca_file = {theirs.file}\n" + borrowed)
-    restarts = borrower.wait_state("a", "warm")["restarts"]
-    lender.reload("[daemon]\n" + theirs.issue("127.0.0.1", name="renewed") + lent)
-    assert subject_shown(lender, theirs) == "renewed"
-    received = borrower.path("a")["received_messages"]
-    wait_for(lambda: borrower.path("a")["received_messages"] > received + 300, "three more ticks")
-    assert borrower.path("a")["restarts"] == restarts
+    client.reload(f"[fleet]\nca_file = {theirs.file}\n" + leasing)
+    restarts = client.wait_state("a", "warm")["restarts"]
+    server.reload("[daemon]\n" + theirs.issue("127.0.0.1", name="renewed") + served)
+    assert subject_shown(server, theirs) == "renewed"
+    received = client.path("a")["received_messages"]
+    wait_for(lambda: client.path("a")["received_messages"] > received + 300, "three more ticks")
+    assert client.path("a")["restarts"] == restarts
 
-    lender.reload(f"[daemon]\ntls_cert = {tmp_path}/foreign.pem\ntls_key = {ours.key}\n" + lent)
-    assert "do not match" in lender.status()["reload_error"]
-    assert subject_shown(lender, theirs) == "renewed"
-    borrower.reload(f"[fleet]\nca_file = {ours.file}\n" + borrowed)
-    wait_error(borrower, "unable to get local issuer certificate")
+    server.reload(f"[daemon]\ntls_cert = {tmp_path}/foreign.pem\ntls_key = {ours.key}\n" + served)
+    assert "do not match" in server.status()["reload_error"]
+    assert subject_shown(server, theirs) == "renewed"
+    client.reload(f"[fleet]\nca_file = {ours.file}\n" + leasing)
+    wait_error(client, "unable to get local issuer certificate")
 
 
 def test_other_hosts_need_tls_and_the_token_and_the_server_has_no_capability(cluster, tmp_path):
     hosts = cluster(2)
-    lender = hosts.hosts[1].start(hosts.config(rail(0, warm="no")))
+    server = hosts.hosts[1].start(hosts.config(rail(0, warm="no")))
     plain = run(*hosts.hosts[0].prefix, "curl", "-s", "--noproxy", "*", "http://node2:9797/metrics")
     assert "only over HTTPS" in plain.stdout
     (tmp_path / "wrong").write_text("wrong")
-    borrower = hosts.hosts[0].start(
+    client = hosts.hosts[0].start(
         hosts.config(rail(0, name="a"), f"token_file = {tmp_path}/wrong"))
-    wait_error(borrower, "rx at node2: the token is not one of the daemon's")
-    assert not lender.workers()
-    assert {int(process_status(lender.pid)[kind], 16)
+    wait_error(client, "rx at node2: the token is not one of the daemon's")
+    assert not server.workers()
+    assert {int(process_status(server.pid)[kind], 16)
             for kind in ("CapPrm", "CapEff", "CapAmb")} == {0}
 
 

@@ -83,14 +83,14 @@ def test_dpdk_runs_between_two_hosts(cluster):
 def test_a_peer_that_is_killed_or_restarted_is_reported_and_the_path_returns(cluster):
     hosts = cluster(2)
     first, second = hosts.start(rail(0, "udp"))
-    workers, lent = second.workers(), first.status()["lent"][0]["rx"]["pid"]
+    workers, served = second.workers(), first.status()["lent"][0]["rx"]["pid"]
     second.stop(signal.SIGKILL)
     assert "Connection refused" in wait_error(first, "rx at node2: cannot reach the daemon")
     assert first.path("rail0")["failure"] == {"kind": "peer_unavailable", "end": "rx",
                                               "host": "node2"}
     assert first.metrics()("path_peer_up", path="rail0") == 0
     assert first.cli("check", check=False).returncode == 1
-    wait_for(lambda: not any(map(is_alive, [*workers, lent])), "the workers to end")
+    wait_for(lambda: not any(map(is_alive, [*workers, served])), "the workers to end")
     assert "node2 has fallen silent" in first.log()
     assert "cannot reach" in first.cell(rate="1M")["error"]
 
@@ -198,19 +198,19 @@ def step(node, op=None, **fields):
 def test_a_receiver_sends_nothing_to_an_address_that_a_request_names(cluster, cleanup, transport):
     hosts = cluster(3)
     device = {"udp": "rail0", "dpdk": "net_af_packet,iface=rail0"}[transport]
-    lender = hosts.hosts[1].start(hosts.config(rail(0, transport, warm="no", tx_device=device,
-                                                    rx_device=device)))
+    receiver = hosts.hosts[1].start(hosts.config(rail(0, transport, warm="no", tx_device=device,
+                                                      rx_device=device)))
     with hosts.hosts[2].namespace.entered():
         third = cleanup.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_RAW))
         third.bind(("rail0", 0x0800))
     third.setblocking(False)
     aim = {"address": "10.101.0.3", "port": 9, "mac": third.getsockname()[4].hex(":")}
     hostile = {"sends": True, "endpoint": aim, "other": aim["address"], "address": "10.100.0.2"}
-    located = step(lender, "locate", path="rail0", transport=transport, token=1,
+    located = step(receiver, "locate", path="rail0", transport=transport, token=1,
                    settings={"rate": 1000000}, **hostile)
     assert located["reply"]["address"] != "10.100.0.2"
     for op in ("open", "connect", "start", "tick", "stop", "close"):
-        assert "fault" not in step(lender, op, **hostile)
+        assert "fault" not in step(receiver, op, **hostile)
     with pytest.raises(BlockingIOError):
         while third.recv(2000)[23] != socket.IPPROTO_UDP:
             continue
@@ -218,44 +218,44 @@ def test_a_receiver_sends_nothing_to_an_address_that_a_request_names(cluster, cl
 
 def test_a_sender_that_breaks_its_rate_loses_its_end(cluster, cleanup):
     hosts = cluster(2)
-    lender = hosts.hosts[1].start(hosts.config(rail(0, "udp", warm="no"), "max_rate = 1Mbit"))
-    step(lender, "locate", path="rail0", transport="udp", token=1,
+    receiver = hosts.hosts[1].start(hosts.config(rail(0, "udp", warm="no"), "max_rate = 1Mbit"))
+    step(receiver, "locate", path="rail0", transport="udp", token=1,
          settings={"rate": 1000, "size": 60000})
-    endpoint = step(lender, "open")["reply"]["endpoint"]
-    step(lender, "connect"), step(lender, "start")
+    endpoint = step(receiver, "open")["reply"]["endpoint"]
+    step(receiver, "connect"), step(receiver, "start")
     with hosts.hosts[0].namespace.entered():
         sender = cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     for sequence in range(40):
         message = (1).to_bytes(8, "little") + sequence.to_bytes(8, "little")
         sender.sendto(message.ljust(60000), (endpoint["address"], endpoint["port"]))
     renewal = {"protocol": 1, "from": "node1"}
-    wait_for(lambda: b"does not keep to the rate" in lender.request(
+    wait_for(lambda: b"does not keep to the rate" in receiver.request(
         "POST", "/api/v1/ends/abc", renewal).body, "the refusal")
-    wait_for(lambda: not lender.workers(), "the worker to end")
+    wait_for(lambda: not receiver.workers(), "the worker to end")
 
 
 def test_an_end_that_a_pause_closed_is_excused_after_the_pause_too(cluster):
     hosts = cluster(2)
-    lender = hosts.hosts[1].start(hosts.config(rail(0, warm="no")))
-    step(lender, "locate", path="rail0", transport="tcp", token=1)
-    lender.pause(holder="job")
-    lender.resume(holder="job")
-    news = step(lender)
-    assert (news["fault"], news.get("rest")) == ("the host is paused", "pause")
+    receiver = hosts.hosts[1].start(hosts.config(rail(0, warm="no")))
+    step(receiver, "locate", path="rail0", transport="tcp", token=1)
+    receiver.pause(holder="job")
+    receiver.resume(holder="job")
+    answer = step(receiver)
+    assert (answer["fault"], answer.get("rest")) == ("the host is paused", "pause")
 
 
 def test_another_version_works_or_says_why_not(cluster):
     hosts = cluster(2)
-    lender = hosts.hosts[1].start(hosts.config(rail(0, warm="no")))
+    receiver = hosts.hosts[1].start(hosts.config(rail(0, warm="no")))
     wish = {"protocol": 1, "from": "node1", "op": "locate", "path": "rail0", "transport": "tcp"}
     for change, cause in (({"protocol": 2}, "version 1 of the peers' protocol, and the sender "
                                             "version 2"),
                           ({"settings": {"warp": 9}}, "does not know the setting warp"),
                           ({"from": "stranger"}, "stranger is not among the hosts")):
-        reply = lender.request("POST", "/api/v1/ends/abc", {**wish, **change})
+        reply = receiver.request("POST", "/api/v1/ends/abc", {**wish, **change})
         assert reply.status >= 400 and cause in reply.json()["error"]["message"]
-    assert "reply" in step(lender, added_later=True, **wish)
-    reply = lender.request("POST", "/api/v1/ends/abc", {**wish, "op": "warp"})
+    assert "reply" in step(receiver, added_later=True, **wish)
+    reply = receiver.request("POST", "/api/v1/ends/abc", {**wish, "op": "warp"})
     assert "does not know the step 'warp'" in reply.json()["error"]["message"]
 
 

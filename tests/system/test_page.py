@@ -143,12 +143,12 @@ def test_the_keyboard_alone_starts_a_sweep_and_the_token_is_asked_for_once(start
 
 
 def test_peers_and_pauses_show(start, page):
-    lender = start(IDLE)
-    peer = f"http://127.0.0.1:{lender.port}"
+    receiver = start(IDLE)
+    peer = f"http://127.0.0.1:{receiver.port}"
     daemon = start(section("idle", "udp", peer=peer))
     page.open(daemon)
     page.wait_text(f"idle to {peer}", "tbody")
-    lender.pause()
+    receiver.pause()
     page.wait_text("peer paused", "tbody")
     daemon.pause(holder=MARKUP)
     page.wait_text(f"Paused by {MARKUP}", "#health")
