@@ -14,7 +14,7 @@ pkglibexec_PROGRAMS = warmwire-socket warmwire-probe
 noinst_LIBRARIES = libcommon.a libworker.a libwarmwire.a libdaemon.a libexporters.a
 
 COMMON = libcommon.a $(JSON_LIBS) -lm
-DAEMON = libexporters.a libdaemon.a libwarmwire.a libdaemon.a libwarmwire.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS) $(MNL_LIBS) \
+DAEMON = libexporters.a libdaemon.a libwarmwire.a $(COMMON) $(SYSTEMD_LIBS) $(HTTPD_LIBS) $(MNL_LIBS) \
 	$(SQLITE_LIBS) $(CURL_LIBS) $(GNUTLS_LIBS)
 
 warmwired_SOURCES = daemon/warmwired/main.c
@@ -23,7 +23,7 @@ warmwired_LDADD = $(DAEMON)
 warmwire_probe_SOURCES = daemon/probe/main.c
 warmwire_probe_LDADD = libwarmwire.a $(COMMON) $(MNL_LIBS)
 
-warmwire_LDADD = libwarmwire.a libdaemon.a libwarmwire.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
+warmwire_LDADD = libwarmwire.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
 warmwire_SOURCES = \
 	cli/cable.c cli/cable.h \
 	cli/capture.c cli/capture.h \
@@ -176,7 +176,6 @@ libwarmwire_a_SOURCES = \
 	results/baseline.c results/baseline.h \
 	results/causes.c results/causes.h \
 	results/cell.c results/cell.h \
-	results/changes.c results/changes.h \
 	results/cliffs.c results/cliffs.h \
 	results/environment.c results/environment.h \
 	results/flags.c results/flags.h \
@@ -190,23 +189,15 @@ libwarmwire_a_SOURCES = \
 	results/pairs.c results/pairs.h \
 	results/regression.c results/regression.h \
 	results/sample.c results/sample.h \
+	results/series.c results/series.h \
 	results/sweep.c results/sweep.h \
 	results/trial.c results/trial.h \
-	results/old/baseline.c results/old/baseline.h \
-	results/old/circumstances.c results/old/circumstances.h \
-	results/old/cliffs.c results/old/cliffs.h \
-	results/old/merge.c results/old/merge.h \
-	results/old/regression.c results/old/regression.h \
-	results/old/sample.c results/old/sample.h \
-	results/old/summary.c results/old/summary.h \
-	results/old/verdict.c results/old/verdict.h \
 	config/certificates.c config/certificates.h \
 	config/config.c config/config.h \
 	config/dpdk.c config/dpdk.h \
 	config/fleet.c config/fleet.h \
 	config/ini.c config/ini.h \
 	config/keys.c config/keys.h \
-	config/schedule.c config/schedule.h \
 	config/secrets.c config/secrets.h \
 	host/cputime.c host/cputime.h \
 	host/facts.c host/facts.h \
@@ -230,10 +221,11 @@ libwarmwire_a_SOURCES = \
 	host/ports/sampler.c host/ports/sampler.h \
 	host/ports/statistics.c host/ports/statistics.h \
 	host/ports/wire.c host/ports/wire.h \
-	plan/identity.c plan/identity.h \
+	plan/naming.c plan/naming.h \
 	plan/plan.c plan/plan.h \
 	plan/presets.c plan/presets.h \
 	plan/request.c plan/request.h \
+	plan/schedule.c plan/schedule.h \
 	plan/shard.c plan/shard.h \
 	plan/values.c plan/values.h \
 	import/arguments.c import/arguments.h \
@@ -307,13 +299,12 @@ libdaemon_a_SOURCES = \
 	daemon/store/archive.c daemon/store/archive.h \
 	daemon/store/history.c daemon/store/history.h \
 	daemon/store/latest.c daemon/store/latest.h \
-	daemon/store/pins.c daemon/store/pins.h \
 	daemon/store/schema.c daemon/store/schema.h \
 	daemon/store/series.c daemon/store/series.h \
 	daemon/store/sql.c daemon/store/sql.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/store/store_thread.c daemon/store/store_thread.h \
-	daemon/store/update.c daemon/store/update.h \
+	daemon/store/update.h \
 	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
 	daemon/sweeps/executor_fsm.c daemon/sweeps/executor_fsm.h \
@@ -321,12 +312,11 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
 	daemon/sweeps/judge_host.c \
 	daemon/sweeps/judge_link.c \
+	daemon/sweeps/live_sweep.c daemon/sweeps/live_sweep.h \
 	daemon/sweeps/queue.c daemon/sweeps/queue.h \
 	daemon/sweeps/record.c daemon/sweeps/record.h \
-	daemon/sweeps/ruling.c daemon/sweeps/ruling.h \
 	daemon/sweeps/scheduler.c daemon/sweeps/scheduler.h \
 	daemon/sweeps/search.c daemon/sweeps/search.h \
-	daemon/sweeps/sweep.c daemon/sweeps/sweep.h \
 	daemon/sweeps/sweep_executor.c daemon/sweeps/sweep_executor.h \
 	daemon/sweeps/trial_path.c daemon/sweeps/trial_path.h \
 	daemon/sweeps/trial_runner.c daemon/sweeps/trial_runner.h \

@@ -3,7 +3,7 @@
 
 #include "cli/column.h"
 #include "cli/results.h"
-#include "results/changes.h"
+#include "results/series.h"
 
 static const struct option_spec *options(void)
 {
@@ -16,22 +16,20 @@ static const struct option_spec *options(void)
 	return specs;
 }
 
-static void print_changes(json_object *changes, size_t count)
+static void print_changes(const struct steps *steps, size_t count)
 {
 	struct table table = { 0 };
 
-	if (!json_length(changes)) {
+	if (!steps->count) {
 		print_line("No step in %zu numbers.", count);
 		return;
 	}
 	table_columns(&table,
 		      (const char *const[]){ ">INDEX", ">BEFORE", ">AFTER", ">CHANGE", NULL });
-	for (size_t i = 0; i < json_length(changes); i++) {
-		json_object *change = json_at(changes, i);
-		double before = json_get_double(change, "before"),
-		       after = json_get_double(change, "after");
+	list_for_each(step, steps) {
+		double before = step->before, after = step->after;
 
-		table_cell(&table, "%ju", (uintmax_t)json_get_u64(change, "index"));
+		table_cell(&table, "%ju", (uintmax_t)step->index);
 		table_cell(&table, "%.6g", before);
 		table_cell(&table, "%.6g", after);
 		if (fabs(before) > 0)
@@ -45,16 +43,18 @@ static void print_changes(json_object *changes, size_t count)
 static void report(const struct column *column, bool json)
 {
 	auto_json json_object *answer = json_new_object();
-	json_object *changes =
-		json_put(answer, "changes", changes_find(column->values, column->count));
+	json_object *changes = json_put(answer, "changes", json_new_array());
+	struct steps steps = steps_find(column->values, column->count);
 
-	for (size_t i = 0; i < json_length(changes); i++)
-		json_put_u64(json_at(changes, i), "index",
-			     column->row[json_get_u64(json_at(changes, i), "index")]);
+	list_for_each(step, &steps) {
+		step->index = column->row[step->index];
+		json_append(changes, to_json(step, step));
+	}
 	if (json)
 		print_json(answer);
 	else
-		print_changes(changes, column->count);
+		print_changes(&steps, column->count);
+	free(steps.item);
 }
 
 static int run(struct invocation *invocation)

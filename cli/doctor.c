@@ -7,6 +7,7 @@
 
 #include "cli/command.h"
 #include "common/shape.h"
+#include "plan/schedule.h"
 #include "report/table.h"
 
 static const struct {
@@ -123,7 +124,7 @@ static int examine_host(struct doctor *doctor, const struct invocation *invocati
 
 	if (invocation_option(invocation, "gemm_dim") || invocation_option(invocation, "fft_len"))
 		return error_set(error, EINVAL, "--gemm_dim and --fft_len need --gpu");
-	if (config_load(&config, invocation_option(invocation, "config"), error) < 0)
+	if (config_load(&config, invocation_option(invocation, "config"), schedule_read, error) < 0)
 		return -EINVAL;
 	examine(doctor, &config);
 	config_free(&config);

@@ -8,7 +8,6 @@
 #include "config/fleet.h"
 #include "config/ini.h"
 #include "config/keys.h"
-#include "config/schedule.h"
 
 static const char built_in[] = "[path loop-tcp]\ntransport = tcp\n"
 			       "[path loop-udp]\ntransport = udp\n";
@@ -201,13 +200,12 @@ static int read_fleet(struct config *config, const struct ini *ini,
 static const struct section_kind {
 	const char *name;
 	bool named;
-	int (*read)(struct config *config, const struct ini *ini, const struct ini_section *section,
-		    struct error *error);
+	section_reader *read; /* NULL for the caller's */
 } section_kinds[] = {
 	{ "daemon", false, read_daemon },
 	{ "fleet", false, read_fleet },
 	{ "path", true, read_path },
-	{ "sweep", true, schedule_read },
+	{ "sweep", true, NULL },
 };
 
 static const struct section_kind *kind_of(const struct ini_section *section, struct error *error)
@@ -251,7 +249,8 @@ static int check_heading(const struct ini *ini, const struct ini_section *sectio
 }
 
 static int read_sections(struct config *config, const struct ini *ini,
-			 const struct section_kind *wanted, struct error *error)
+			 const struct section_kind *wanted, section_reader *read,
+			 struct error *error)
 {
 	for (size_t i = 0; i < ini->count; i++) {
 		const struct ini_section *section = &ini->sections[i];
@@ -259,14 +258,14 @@ static int read_sections(struct config *config, const struct ini *ini,
 
 		if (!kind || (kind == wanted && check_heading(ini, section, kind, error) < 0))
 			return ini_blame(ini, section->line, error);
-		if (kind == wanted && kind->read(config, ini, section, error) < 0)
+		if (kind == wanted && read(config, ini, section, error) < 0)
 			return -EINVAL;
 	}
 	return 0;
 }
 
 int config_parse(struct config *config, const char *file, const struct text *content,
-		 struct error *error)
+		 section_reader *read_sweep, struct error *error)
 {
 	struct ini ini = { .file = file };
 	int rc;
@@ -277,7 +276,9 @@ int config_parse(struct config *config, const char *file, const struct text *con
 	rc = ini_parse(&ini, error);
 	config->empty = !ini.count;
 	for (size_t i = 0; i < ARRAY_SIZE(section_kinds) && !rc; i++)
-		rc = read_sections(config, &ini, &section_kinds[i], error);
+		rc = read_sections(config, &ini, &section_kinds[i],
+				   section_kinds[i].read ? section_kinds[i].read : read_sweep,
+				   error);
 	ini_free(&ini);
 	if (rc < 0)
 		config_free(config);
@@ -286,7 +287,8 @@ int config_parse(struct config *config, const char *file, const struct text *con
 	return rc;
 }
 
-int config_load(struct config *config, const char *file, struct error *error)
+int config_load(struct config *config, const char *file, section_reader *read_sweep,
+		struct error *error)
 {
 	auto_text struct text content = { 0 };
 
@@ -294,7 +296,7 @@ int config_load(struct config *config, const char *file, struct error *error)
 		text_add(&content, built_in);
 	else if (file_read(file, MAX_CONFIG_SIZE, &content, error) < 0)
 		return -EINVAL;
-	return config_parse(config, file ? file : "built-in", &content, error);
+	return config_parse(config, file ? file : "built-in", &content, read_sweep, error);
 }
 
 void config_free(struct config *config)
@@ -322,4 +324,19 @@ const struct path_config *config_find_path(const struct config *config, const ch
 bool path_config_equal(const struct path_config *a, const struct path_config *b)
 {
 	return !memcmp((const char *)a, (const char *)b, sizeof(*a));
+}
+
+const struct schedule_config *config_find_schedule(const struct config *config, const char *name,
+						   struct error *error)
+{
+	struct spelling spelling = { .word = name };
+
+	for (size_t i = 0; i < config->schedule_count; i++) {
+		if (!strcasecmp(config->schedules[i].name, name))
+			return &config->schedules[i];
+		spelling_offer(&spelling, config->schedules[i].name);
+	}
+	spelling_refuse(&spelling, "is not a [sweep NAME] of the config file", error);
+	error_prefix(error, "'%.64s' ", name);
+	return NULL;
 }

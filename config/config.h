@@ -80,10 +80,18 @@ struct config {
 	struct schedule_config *schedules;
 };
 
+struct ini;
+struct ini_section;
+
+/* A [sweep] section holds a request, so the caller passes its reader: schedule_read(). */
+typedef int section_reader(struct config *config, const struct ini *ini,
+			   const struct ini_section *section, struct error *error);
+
 /* A NULL @file gives the built-in configuration. On failure nothing is left to free. */
-int config_load(struct config *config, const char *file, struct error *error);
+int config_load(struct config *config, const char *file, section_reader *read_sweep,
+		struct error *error);
 int config_parse(struct config *config, const char *file, const struct text *content,
-		 struct error *error);
+		 section_reader *read_sweep, struct error *error);
 void config_free(struct config *config);
 
 const struct path_config *config_find_path(const struct config *config, const char *name);

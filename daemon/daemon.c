@@ -5,24 +5,17 @@
 
 #include "common/log.h"
 #include "config/fleet.h"
+#include "plan/schedule.h"
 
-static bool reaches(const struct config *config, const struct path_config *path, const char *peer)
+bool daemon_can_measure(const struct daemon *daemon, const struct cell_key *key, const char *peer)
 {
+	const struct path_config *path = config_find_path(&daemon->config, key->path);
 	struct error ignored;
 
-	return *peer ? !fleet_admit_peer(&config->fleet, peer, &ignored) : !*path->peer;
-}
-
-bool daemon_shows(const struct daemon *daemon, json_object *result)
-{
-	const struct path_config *path =
-		config_find_path(&daemon->config, json_get_string(result, "path"));
-	const char *transport = json_get_string(result, "transport");
-
-	if (json_get_bool(result, "imported"))
-		return true;
-	return path && (!*transport || !strcmp(transport, transports[path->transport].name)) &&
-	       reaches(&daemon->config, path, json_get_string(result, "peer"));
+	if (!path ||
+	    (*key->transport && strcmp(key->transport, transports[path->transport].name) != 0))
+		return false;
+	return peer ? !fleet_admit_peer(&daemon->config.fleet, peer, &ignored) : !*path->peer;
 }
 
 static bool sweep_is_ending(const struct daemon *daemon)
@@ -36,7 +29,7 @@ int daemon_check_settled(const struct daemon *daemon, struct error *error)
 {
 	if (sweep_is_ending(daemon))
 		return error_set(error, EBUSY, "sweep %s has not stopped yet",
-				 queue_current(&daemon->queue)->id);
+				 sweep_id(queue_current(&daemon->queue)));
 	if (!pauses_stop_traffic(&daemon->pauses))
 		return 0;
 	if (!paths_are_quiet(&daemon->paths))
@@ -130,7 +123,7 @@ static void configure(struct daemon *daemon)
 int daemon_load(const char *file, struct config *config, struct secrets *secrets,
 		struct error *error)
 {
-	if (config_load(config, file, error) < 0)
+	if (config_load(config, file, schedule_read, error) < 0)
 		return -EINVAL;
 	/* So a full disk leaves it, and so does a tool that has yet to write it. */
 	if (config->empty)

@@ -48,9 +48,8 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 int daemon_load(const char *file, struct config *config, struct secrets *secrets,
 		struct error *error);
 
-/* Of a latest result or a regression. Nothing could end one whose path, transport or peer is gone.
- */
-bool daemon_shows(const struct daemon *daemon, json_object *result);
+/* A result is shown only while this holds, since otherwise nothing could end its regression. */
+bool daemon_can_measure(const struct daemon *daemon, const struct cell_key *key, const char *peer);
 
 /* Fails, and says what is left, until all that the pauses forbid has stopped and its workers are
  * gone. */

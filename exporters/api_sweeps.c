@@ -4,7 +4,6 @@
 
 #include "common/encoding.h"
 #include "daemon/store/history.h"
-#include "daemon/store/pins.h"
 #include "exporters/api.h"
 #include "exporters/query.h"
 #include "exporters/sweep_body.h"
@@ -65,17 +64,18 @@ static void send_view(struct query *query)
 	struct view *view = &query->view;
 
 	if (view->sweep)
-		view_note_unsaved(&api_daemon(request)->queue, view->sweep, view->head);
+		view_note_unsaved(&api_daemon(request)->queue, view->sweep, &view->head.heading);
 	if (view->sweep && !strcmp(request->method, "POST")) {
-		text_addf(&location, "/api/v1/sweeps/%s", view->sweep->id);
-		reply.status = view->over ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED;
+		text_addf(&location, "/api/v1/sweeps/%s", sweep_id(view->sweep));
+		reply.status = sweep_state_is_final(view->head.heading.state) ? MHD_HTTP_OK
+									      : MHD_HTTP_ACCEPTED;
 		reply.header = MHD_HTTP_HEADER_LOCATION;
 		reply.value = text_string(&location);
 	}
 	if (query->details)
 		reply_stream(request, reply, sweep_body(api_daemon(request), view, format));
 	else
-		reply_json(request, reply.status, json_object_get(view->head));
+		reply_json(request, reply.status, to_json(sweep_heading, &view->head.heading));
 }
 
 /* What a client is shown has been saved by then, unless the store is in trouble or overloaded. */
@@ -103,7 +103,7 @@ static void on_resumed(struct http_request *request)
 
 static void release_sweep(void *sweep)
 {
-	sweep_release(sweep);
+	live_sweep_release(sweep);
 }
 
 static void send_sweep_after(struct http_request *request, struct live_sweep *sweep)
@@ -111,7 +111,7 @@ static void send_sweep_after(struct http_request *request, struct live_sweep *sw
 	uint64_t wait = options_of(request).wait;
 
 	if (wait && !sweep_is_over(sweep))
-		http_suspend(request, wait, on_resumed, sweep_share(sweep), release_sweep);
+		http_suspend(request, wait, on_resumed, live_sweep_share(sweep), release_sweep);
 	else
 		send_sweep(request, sweep);
 }
@@ -123,7 +123,7 @@ static void blame_syntax(struct http_request *request, struct error *error)
 	struct error syntax = *error, cause = { 0 };
 
 	if (!encoding_parse_json(&request->body, &body, &cause))
-		sweep_release(plan_sweep(body, &api_daemon(request)->config, &cause));
+		live_sweep_release(live_sweep_plan(body, &api_daemon(request)->config, &cause));
 	if (!*cause.field) {
 		error_blame(error, -EINVAL, "body");
 		return;
@@ -138,7 +138,7 @@ static struct live_sweep *plan(struct http_request *request, struct error *error
 	int rc = api_read_body(request, &body, error);
 
 	if (!rc)
-		return plan_sweep(body, &api_daemon(request)->config, error);
+		return live_sweep_plan(body, &api_daemon(request)->config, error);
 	if (!request->body.length)
 		error_format(error, "empty; send {} to measure every path as it is");
 	if (rc == -E2BIG)
@@ -162,22 +162,17 @@ static void submit(struct http_request *request, struct live_sweep *sweep)
 
 static int resolve_baselines(struct query *query, struct store *store, struct error *error)
 {
-	int rc = history_resolve_baselines(store, query->result, error);
+	int rc = history_resolve_baselines(store, &query->view.sweep->plan.baselines, error);
 
 	return rc == -ENOENT ? -EINVAL : rc;
 }
 
 static void on_resolved(struct query *query)
 {
-	struct live_sweep *sweep = query->view.sweep;
-
-	if (query->job.rc < 0) {
+	if (query->job.rc < 0)
 		query_reply(query);
-		return;
-	}
-	json_unref(&sweep->baselines);
-	sweep->baselines = json_object_get(query->result);
-	submit(query->request, sweep_share(sweep));
+	else
+		submit(query->request, live_sweep_share(query->view.sweep));
 }
 
 void api_post_sweep(struct http_request *request)
@@ -189,12 +184,10 @@ void api_post_sweep(struct http_request *request)
 
 	if (!sweep) {
 		reply_failure(request, rc < 0 ? rc : -EINVAL, &error);
-	} else if (sweep_names_baselines(sweep)) {
+	} else if (plan_names_baselines(&sweep->plan)) {
 		struct query *query = query_create(request);
 
 		query->view.sweep = sweep;
-		json_unref(&query->result);
-		query->result = json_clone(sweep->baselines);
 		query_start(query, resolve_baselines, on_resolved);
 	} else {
 		submit(request, sweep);
@@ -248,26 +241,33 @@ void api_delete_sweep(struct http_request *request)
 	struct live_sweep *sweep = queue_find(queue, api_addressed_id(request));
 
 	if (sweep) {
-		queue_cancel(queue, sweep_share(sweep));
-		sweep_release(sweep);
+		queue_cancel(queue, live_sweep_share(sweep));
+		live_sweep_release(sweep);
 	}
 	api_get_sweep(request);
 }
 
 /* One more than a page was asked for, to learn whether another follows. */
-static void end_page(const struct http_request *request, json_object *page, json_object *headings,
-		     size_t limit)
+static json_object *page_of(const struct query *query, const char *store_error)
 {
-	const char *name = http_parameter(request, "name");
+	const char *name = http_parameter(query->request, "name");
+	json_object *page = json_new_object(),
+		    *list = json_put(page, query->pinned ? "baselines" : "sweeps",
+				     json_new_array());
 	auto_text struct text next = { 0 };
 
-	if (json_length(headings) <= limit)
-		return;
-	json_object_array_del_idx(headings, limit, 1);
-	text_addf(&next, "%s?limit=%zu&before=%s%s", request->path, limit,
-		  json_get_string(json_at(headings, limit - 1), "id"), name ? "&name=" : "");
-	text_add_url_escaped(&next, name ? name : "");
+	for (size_t i = 0; i < MIN(query->headings.count, query->limit); i++)
+		json_append(list, to_json(sweep_heading, &query->headings.item[i]));
+	if (query->headings.count > query->limit) {
+		text_addf(&next, "%s?limit=%ju&before=%s%s", query->request->path,
+			  (uintmax_t)query->limit,
+			  or_empty(query->headings.item[query->limit - 1].id),
+			  name ? "&name=" : "");
+		text_add_url_escaped(&next, or_empty(name));
+	}
 	json_put_string(page, "next", next.data);
+	json_put_string(page, "store_error", store_error);
+	return page;
 }
 
 static struct selection selection_of(const struct query *query)
@@ -275,11 +275,6 @@ static struct selection selection_of(const struct query *query)
 	return (struct selection){ pairs_get(&query->parameters, "before"),
 				   pairs_get(&query->parameters, "name"), query->pinned,
 				   query->limit + 1 };
-}
-
-static json_object *headings_in(const struct query *query, json_object *page)
-{
-	return json_provide(page, query->pinned ? "baselines" : "sweeps", json_new_array);
 }
 
 /* At the job's turn, so that each sweep is found either in memory or in the store. */
@@ -290,12 +285,12 @@ static void prepare_list(struct job *job)
 	query->selection = selection_of(query);
 	if (!query->pinned)
 		view_list_memory(&api_daemon(query->request)->queue, &query->selection, false,
-				 headings_in(query, query->result));
+				 &query->headings);
 }
 
 static int read_list(struct query *query, struct store *store, struct error *error)
 {
-	int rc = archive_list(store, &query->selection, headings_in(query, query->result), error);
+	int rc = archive_list(store, &query->selection, &query->headings, error);
 
 	return blame_unless_store(error, rc, "before");
 }
@@ -303,12 +298,11 @@ static int read_list(struct query *query, struct store *store, struct error *err
 static void send_list_from_memory(struct query *query)
 {
 	struct selection selection = selection_of(query);
-	json_object *page = json_new_object(), *headings = headings_in(query, page);
 
-	view_list_memory(&api_daemon(query->request)->queue, &selection, true, headings);
-	end_page(query->request, page, headings, query->limit);
-	json_put_string(page, "store_error", query->job.error.message);
-	reply_json(query->request, MHD_HTTP_OK, page);
+	while (query->headings.count)
+		sweep_heading_free(&query->headings.item[--query->headings.count]);
+	view_list_memory(&api_daemon(query->request)->queue, &selection, true, &query->headings);
+	reply_json(query->request, MHD_HTTP_OK, page_of(query, query->job.error.message));
 }
 
 static void send_list(struct query *query)
@@ -320,11 +314,9 @@ static void send_list(struct query *query)
 		return;
 	}
 	if (!query->job.rc) {
-		json_object *headings = headings_in(query, query->result);
-
-		view_update_list(&daemon->queue, headings);
-		end_page(query->request, query->result, headings, query->limit);
-		json_put_string(query->result, "store_error", daemon->store.trouble.message);
+		view_update_list(&daemon->queue, &query->headings);
+		json_unref(&query->result);
+		query->result = page_of(query, daemon->store.trouble.message);
 	}
 	query_reply(query);
 }
@@ -352,7 +344,7 @@ void api_list_baselines(struct http_request *request)
 
 static int change_pin(struct query *query, struct store *store, struct error *error)
 {
-	int rc = pins_set(store, query->id, query->pinned, error);
+	int rc = history_pin(store, query->id, query->pinned, error);
 
 	return rc < 0 ? blame_unless_store(error, rc, "id") : read_sweep(query, store, error);
 }

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "daemon/sweeps/sweep.h"
+#include "daemon/sweeps/live_sweep.h"
 #include "exporters/api_imports.h"
 #include "exporters/openapi_schemas.h"
 #include "host/ports/wire.h"

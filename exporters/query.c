@@ -29,6 +29,12 @@ static void destroy(struct job *job)
 	free(query->id);
 	json_unref(&query->result);
 	view_close(&query->view);
+	list_for_each(heading, &query->headings)
+		sweep_heading_free(heading);
+	free(query->headings.item);
+	list_for_each(cell, &query->regressions)
+		regressed_cell_free(cell);
+	free(query->regressions.item);
 	text_free(&query->body);
 	free(query);
 }

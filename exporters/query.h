@@ -30,6 +30,8 @@ struct query {
 
 	json_object *result; /* starts as an empty object */
 	struct view view;
+	struct sweep_headings headings;
+	struct regressed_cells regressions;
 	struct text body;
 };
 

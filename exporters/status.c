@@ -274,7 +274,7 @@ json_object *status_to_json(const struct daemon *daemon)
 	};
 
 	if (queue_current(&daemon->queue))
-		status.sweeps.running = string_copy(queue_current(&daemon->queue)->id);
+		status.sweeps.running = string_copy(sweep_id(queue_current(&daemon->queue)));
 	fill_store(&status.store, daemon);
 	fill_fleet(&status.fleet, daemon);
 	fill_served(&status, &daemon->peer_server);

@@ -17,7 +17,6 @@ struct body {
 	/* A thread's while the job runs. */
 	struct job job;
 	struct view view;
-	struct sweep head; /* of the view, for CSV and Markdown */
 	struct report report;
 	struct text batch;
 	enum { READING, ALL_READ, ENDED } stage;
@@ -29,28 +28,25 @@ struct body {
  */
 static TAILQ_HEAD(, body) reports = TAILQ_HEAD_INITIALIZER(reports);
 
-static void begin_json(json_object *head, struct text *text)
+/* It ends with its empty list of cells, which is left open. */
+static void begin_json(const struct sweep *head, struct text *text)
 {
-	const char *whole = json_text(head);
+	auto_json json_object *object = to_json(sweep, head);
+	const char *whole = json_text(object);
 
-	text_add_bytes(text, whole, strlen(whole) - strlen("}"));
-	text_add(text, ",\"cells\":[");
+	text_add_bytes(text, whole, strlen(whole) - strlen("]}"));
 }
 
-static void add_cell(struct body *body, json_object *json)
+static void add_cell(struct body *body, struct cell *cell)
 {
-	auto_struct(cell) cell = { 0 };
+	auto_json json_object *json = body->format == FORMAT_JSON ? to_json(cell, cell) : NULL;
 
-	if (body->format == FORMAT_JSON) {
+	if (json)
 		text_addf(&body->batch, "%s\n%s", body->view.next > 1 ? "," : "", json_text(json));
-		return;
-	}
-	json_object_object_del(json, "trials"); /* the bulk of a cell, and not shown */
-	from_json(cell, json, &cell);
-	if (body->format == FORMAT_CSV)
-		csv_row(&body->batch, &body->head, &cell);
+	else if (body->format == FORMAT_CSV)
+		csv_row(&body->batch, &body->view.head, cell);
 	else
-		report_add(&body->report, &cell);
+		report_add(&body->report, cell);
 }
 
 static const struct {
@@ -74,16 +70,17 @@ static int read_batch(struct job *job, void *store, struct error *error)
 	const char *end = formats[body->format].end;
 
 	for (int i = 0; i < BATCH_CELLS && body->batch.length < BATCH_BYTES; i++) {
-		auto_json json_object *cell = NULL;
+		auto_struct(cell) cell = { 0 };
+		int rc = view_next_cell(&body->view, store, &cell, error);
 
-		if (view_next_cell(&body->view, store, &cell, error) < 0)
+		if (rc < 0)
 			return -EIO;
-		if (!cell) {
+		if (!rc) {
 			text_add(&body->batch, end ? end : "");
 			body->stage = end ? ENDED : ALL_READ;
 			break;
 		}
-		add_cell(body, cell);
+		add_cell(body, &cell);
 	}
 	return 0;
 }
@@ -127,11 +124,8 @@ static void begin(struct body *body, struct text *text)
 {
 	body->begun = true;
 	if (body->format == FORMAT_JSON) {
-		begin_json(body->view.head, text);
-		return;
-	}
-	from_json(sweep, body->view.head, &body->head);
-	if (body->format == FORMAT_CSV) {
+		begin_json(&body->view.head, text);
+	} else if (body->format == FORMAT_CSV) {
 		csv_heading(text);
 	} else {
 		body->awaits_turn = true;
@@ -181,7 +175,6 @@ static void destroy(struct job *job)
 
 	view_close(&body->view);
 	report_free(&body->report);
-	sweep_free(&body->head);
 	text_free(&body->batch);
 	free(body);
 }
@@ -203,7 +196,7 @@ struct producer *sweep_body(struct daemon *daemon, struct view *view, enum forma
 			       .format = format,
 			       .job = { .run = read_batch, .done = on_done, .destroy = destroy },
 			       .view = *view,
-			       .report.sweep = &body->head };
+			       .report.sweep = &body->view.head };
 	*view = (struct view){ 0 };
 	return &body->producer;
 }

@@ -1,35 +1,60 @@
 #include "exporters/sweep_metrics.h"
 
-static void expose_latest(struct exposition *out, json_object *latest)
+static enum metric metric_named(const char *name)
 {
-	size_t mark = exposition_label(out, "sweep", json_get_string(latest, "name"));
-	const char *measure = json_get_string(latest, "regressed_measure");
+	enum metric metric = 0;
 
-	exposition_label(out, "path", json_get_string(latest, "path"));
-	exposition_label(out, "peer", json_get_string(latest, "peer"));
-	exposition_label(out, "cell", json_get_string(latest, "cell"));
-	expose_real(out, METRIC_SWEEP_THROUGHPUT, json_get_double(latest, "throughput_bps") / 8);
-	expose_real(out, METRIC_SWEEP_BASELINE, json_get_double(latest, "baseline_bps") / 8);
-	expose_real(out, METRIC_SWEEP_LATENCY, json_get_double(latest, "latency_seconds"));
-	expose_real(out, METRIC_SWEEP_BASELINE_LATENCY,
-		    json_get_double(latest, "baseline_seconds"));
-	expose_real(out, METRIC_SWEEP_LOSS, json_get_double(latest, "loss_ratio"));
-	expose_count(out, METRIC_SWEEP_VALID, json_get_bool(latest, "valid"));
-	expose_count(out, METRIC_SWEEP_REGRESSED, json_get_bool(latest, "regressed"));
-	if (json_get_bool(latest, "regressed"))
+	while (strcmp(catalogue[metric].name, name) != 0)
+		metric++;
+	return metric;
+}
+
+/* Prometheus counts in bytes. */
+static void expose_measures(struct exposition *out, const struct measured *shown)
+{
+	static enum metric metrics[MEASURE_COUNT];
+
+	for_each_measure(measure) {
+		enum measure_id id = measure_id(measure);
+
+		if (!measure->metric)
+			continue;
+		metrics[id] = metrics[id] ? metrics[id] : metric_named(measure->metric);
+		expose_real(out, metrics[id],
+			    measured_get(shown, id) /
+				    (strcmp(measure->symbol, "bit/s") != 0 ? 1 : 8));
+	}
+}
+
+static void expose_latest(struct exposition *out, const struct latest *latest)
+{
+	const struct latest_numbers *numbers = &latest->numbers;
+	size_t mark = exposition_label(out, "sweep", latest->name);
+
+	exposition_label(out, "path", latest->key.path);
+	exposition_label(out, "peer", or_empty(numbers->peer));
+	exposition_label(out, "cell", latest->key.name);
+	expose_measures(out, &numbers->shown);
+	expose_real(out, METRIC_SWEEP_BASELINE, numbers->baseline_bps / 8);
+	expose_real(out, METRIC_SWEEP_BASELINE_LATENCY, numbers->baseline_seconds);
+	expose_count(out, METRIC_SWEEP_VALID, numbers->valid);
+	expose_count(out, METRIC_SWEEP_REGRESSED, latest->regressed);
+	if (latest->regressed)
 		expose_count_with(out, METRIC_SWEEP_REGRESSION, "measure",
-				  *measure ? measure : "unknown", 1);
-	expose_time(out, METRIC_SWEEP_LAST_RUN, json_get_u64(latest, "time"));
+				  numbers->regressed_measure == MEASURE_NONE
+					  ? "unknown"
+					  : measure_names[numbers->regressed_measure],
+				  1);
+	expose_time(out, METRIC_SWEEP_LAST_RUN, latest->time);
 	exposition_unlabel(out, mark);
 }
 
 void expose_sweeps(struct exposition *out, const struct daemon *daemon)
 {
-	json_object *latest = daemon->store.latest;
-
-	for (size_t i = 0; i < json_length(latest); i++)
-		if (daemon_shows(daemon, json_at(latest, i)))
-			expose_latest(out, json_at(latest, i));
+	list_for_each(latest, &daemon->store.latest)
+		if (latest->numbers.imported ||
+		    daemon_can_measure(daemon, &latest->key, latest->numbers.peer))
+			expose_latest(out, latest);
 	for (size_t i = 0; i < daemon->config.schedule_count; i++) {
 		const struct schedule_config *schedule = &daemon->config.schedules[i];
 

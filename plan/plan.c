@@ -1,25 +1,28 @@
 #include "plan/plan.h"
 
-#include <string.h>
-
 #include "common/clock.h"
 #include "config/fleet.h"
-#include "daemon/sweeps/search.h"
-#include "plan/identity.h"
+#include "plan/naming.h"
 #include "plan/request.h"
 #include "plan/shard.h"
 
 #define LINK_STEPS 10
 
+/* Beyond its warm-up and window: any trial; one that waits for lost messages; one with a GPU. */
+#define SETTING_UP (10 * MILLISECOND)
+#define WAIT_FOR_LOST (250 * MILLISECOND)
+#define SETTING_UP_GPU (300 * MILLISECOND)
+
 /* The cells of one trial: of one path, or of all that run together. */
-struct company {
+struct group {
 	const struct values *values; /* for each setting */
 	size_t count;
 	struct planned_cell cell[MAX_TOGETHER];
 };
 
 struct planner {
-	struct live_sweep *sweep;
+	struct plan *plan;
+	struct sweep *sweep;
 	const struct request *request;
 	double cells;
 	struct error *error; /* the reason for the last cell that was skipped */
@@ -29,31 +32,29 @@ struct planner {
  * The settings that decide which others matter are chosen first, and the rest for each of those
  * choices. Either choice is a number, read as one digit for each setting; the size turns fastest.
  */
-static size_t breadth(const struct company *company, size_t index, bool deciding)
+static size_t breadth(const struct group *group, size_t index, bool deciding)
 {
 	const struct setting *setting = &setting_table[index];
 
-	for (size_t i = 0; i < company->count && setting->decides == deciding; i++)
-		if (setting_matters(setting, &company->cell[i].settings,
-				    company->cell[i].transport))
-			return company->values[index].count;
+	for (size_t i = 0; i < group->count && setting->decides == deciding; i++)
+		if (setting_matters(setting, &group->cell[i].settings, group->cell[i].transport))
+			return group->values[index].count;
 	return 0;
 }
 
 /* In floating point, because it can be beyond any integer. */
-static double count_choices(const struct company *company, bool deciding)
+static double count_choices(const struct group *group, bool deciding)
 {
 	double choices = 1;
 
 	for (size_t i = 0; i < SETTING_COUNT; i++)
-		choices *= (double)MAX(breadth(company, i, deciding), 1);
+		choices *= (double)MAX(breadth(group, i, deciding), 1);
 	return choices;
 }
 
-static void choose(const struct company *from, bool deciding, size_t number, struct company *to)
+static void choose(const struct group *from, bool deciding, size_t number, struct group *to)
 {
-	memcpy(to, from,
-	       offsetof(struct company, cell) + from->count * sizeof(struct planned_cell));
+	memcpy(to, from, offsetof(struct group, cell) + from->count * sizeof(struct planned_cell));
 	for (size_t i = 0; i < SETTING_COUNT; i++) {
 		const struct setting *setting = &setting_table[i];
 		size_t count = breadth(from, i, deciding);
@@ -67,9 +68,9 @@ static void choose(const struct company *from, bool deciding, size_t number, str
 	}
 }
 
-static void count_cells(struct planner *planner, const struct company *plain)
+static void count_cells(struct planner *planner, const struct group *plain)
 {
-	struct company decided;
+	struct group decided;
 
 	for (size_t i = 0; i < (size_t)count_choices(plain, true); i++) {
 		choose(plain, true, i, &decided);
@@ -89,47 +90,46 @@ static int check_cell(const struct planner *planner, const struct planned_cell *
 }
 
 /* If one cell cannot exist, neither can those that were to run with it. */
-static void add_company(struct planner *planner, const struct company *company)
+static void add_group(struct planner *planner, const struct group *group)
 {
-	struct live_sweep *sweep = planner->sweep;
+	struct sweep *sweep = planner->sweep;
 	bool possible = true;
 
-	for (size_t i = 0; i < company->count && possible; i++)
-		possible = !check_cell(planner, &company->cell[i]);
-	for (size_t i = 0; i < company->count; i++) {
-		auto_json json_object *identity =
-			identity_of(company->cell, company->count, i, sweep->search);
-		struct planned_cell cell = company->cell[i];
+	for (size_t i = 0; i < group->count && possible; i++)
+		possible = !check_cell(planner, &group->cell[i]);
+	for (size_t i = 0; i < group->count; i++) {
+		struct identity identity =
+			planned_identity(group->cell, group->count, i, planner->request->search);
+		struct planned_cell cell = group->cell[i];
 
 		if (!possible) {
-			json_put_string(identity, "reason", planner->error->message);
-			json_append(sweep->skipped, json_object_get(identity));
+			*list_append(&sweep->details.skipped) =
+				(struct skipped_cell){ identity,
+						       must_strdup(planner->error->message) };
 			continue;
 		}
-		cell.company = i ? 0 : company->count;
-		cell.identity = must_strdup(json_text(identity));
-		sweep->cells = array_grow(sweep->cells, sweep->cell_count, sizeof(cell));
-		sweep->cells[sweep->cell_count++] = cell;
+		cell.group_size = i ? 0 : group->count;
+		*list_append(&planner->plan->cells) = cell;
+		*list_append(&sweep->cells) = cell_make(identity);
 	}
 }
 
-static void add_cells(struct planner *planner, const struct company *plain)
+static void add_cells(struct planner *planner, const struct group *plain)
 {
-	struct company decided, chosen;
+	struct group decided, chosen;
 
 	for (size_t i = 0; i < (size_t)count_choices(plain, true); i++) {
 		choose(plain, true, i, &decided);
 		for (size_t j = 0; j < (size_t)count_choices(&decided, false); j++) {
 			choose(&decided, false, j, &chosen);
-			add_company(planner, &chosen);
+			add_group(planner, &chosen);
 		}
 	}
 }
 
-typedef void company_fn(struct planner *planner, const struct company *plain);
+typedef void group_fn(struct planner *planner, const struct group *plain);
 
-static void visit(struct planner *planner, struct company *company, uint64_t link_speed,
-		  company_fn *take)
+static void visit(struct planner *planner, struct group *group, uint64_t link_speed, group_fn *take)
 {
 	struct values values[SETTING_COUNT];
 	uint64_t rates[LINK_STEPS + 1] = { [LINK_STEPS] = RATE_MAX };
@@ -140,10 +140,10 @@ static void visit(struct planner *planner, struct company *company, uint64_t lin
 	if (planner->request->rates_follow_link && link_speed)
 		values[setting_find("rate") - setting_table] =
 			(struct values){ ARRAY_SIZE(rates), rates };
-	company->values = values;
-	take(planner, company);
-	company->values = NULL;
-	company->count = 0;
+	group->values = values;
+	take(planner, group);
+	group->values = NULL;
+	group->count = 0;
 }
 
 /* Of section number @index, if the request has chosen it. @own is for the caller to free. */
@@ -158,10 +158,10 @@ static const struct names *peers_of(const struct request *request, size_t index,
 	return own;
 }
 
-static void for_each_company(struct planner *planner, company_fn *take)
+static void for_each_group(struct planner *planner, group_fn *take)
 {
 	const struct config *config = planner->request->config;
-	struct company company = { 0 };
+	struct group group = { 0 };
 
 	for (size_t i = 0; i < config->path_count; i++) {
 		const struct path_config *path = &config->paths[i];
@@ -174,13 +174,13 @@ static void for_each_company(struct planner *planner, company_fn *take)
 		cell.settings.rate = RATE_MAX;
 		for (size_t j = 0; j < peers->count; j++) {
 			text_copy(cell.peer, sizeof(cell.peer), peers->name[j]);
-			company.cell[company.count++] = cell;
+			group.cell[group.count++] = cell;
 			if (!planner->request->together)
-				visit(planner, &company, path->link_speed, take);
+				visit(planner, &group, path->link_speed, take);
 		}
 	}
-	if (company.count)
-		visit(planner, &company, 0, take);
+	if (group.count)
+		visit(planner, &group, 0, take);
 }
 
 static const char *widest_field(const struct request *request)
@@ -217,7 +217,7 @@ static int check_cell_count(struct planner *planner, struct error *error)
 		error_format(error, "%zu paths are more than the limit of %d", paths, MAX_TOGETHER);
 		return error_blame(error, -E2BIG, "together");
 	}
-	for_each_company(planner, count_cells);
+	for_each_group(planner, count_cells);
 	if (planner->cells > MAX_CELLS) {
 		error_format(error, "%.0f cells are more than the limit of %d", planner->cells,
 			     MAX_CELLS);
@@ -226,102 +226,166 @@ static int check_cell_count(struct planner *planner, struct error *error)
 	return 0;
 }
 
-static int check_length(struct live_sweep *sweep, struct error *error)
+uint64_t plan_trial_time(const struct plan *plan, const struct planned_cell *cell)
+{
+	bool may_lose = false, uses_gpu = false;
+
+	for (size_t i = 0; i < cell->group_size; i++) {
+		may_lose |= !transports[cell[i].transport].reliable &&
+			    cell[i].settings.rate == RATE_MAX;
+		uses_gpu |= settings_use_gpu(&cell[i].settings);
+	}
+	return (plan->search ? TYPICAL_PROBES : 1) *
+	       (plan->warmup + plan->duration + SETTING_UP + may_lose * WAIT_FOR_LOST +
+		uses_gpu * SETTING_UP_GPU);
+}
+
+static int check_length(const struct plan *plan, struct sweep_heading *heading, struct error *error)
 {
 	double runs = 0, hours;
 
-	for (size_t i = 0; i < sweep->cell_count; i += sweep->cells[i].company) {
-		runs += (double)sweep->repeats * (sweep->search ? TYPICAL_PROBES : 1);
-		sweep->estimated_seconds += (double)sweep->repeats *
-					    clock_seconds(trial_estimate(sweep, &sweep->cells[i]));
+	list_for_each(cell, &plan->cells) {
+		if (!cell->group_size)
+			continue;
+		runs += (double)plan->repeats * (plan->search ? TYPICAL_PROBES : 1);
+		heading->estimated_seconds +=
+			(double)plan->repeats * clock_seconds(plan_trial_time(plan, cell));
 	}
-	hours = runs * (double)(sweep->warmup + sweep->duration) / (double)HOUR;
+	hours = runs * (double)(plan->warmup + plan->duration) / (double)HOUR;
+	heading->progress.total = plan->cells.count * plan->repeats;
 	if (hours > 24) {
 		error_format(error, "the sweep would take %.1f hours; the limit is 24 hours",
 			     hours);
 		return error_blame(error, -E2BIG, "duration");
 	}
-	if (sweep_trials(sweep) > MAX_TRIALS) {
-		error_format(error, "%zu trials are more than the limit of %d", sweep_trials(sweep),
-			     MAX_TRIALS);
+	if (heading->progress.total > MAX_TRIALS) {
+		error_format(error, "%ju trials are more than the limit of %d",
+			     (uintmax_t)heading->progress.total, MAX_TRIALS);
 		return error_blame(error, -E2BIG, "repeats");
 	}
 	return 0;
 }
 
-/* The request that is kept names the sweeps that it was given, and does not hold them. */
-static void take_baselines(struct live_sweep *sweep, json_object *given)
+static int lay_out(struct planner *planner, struct error *error)
 {
-	json_object *ids = json_new_array();
+	const struct request *request = planner->request;
+	struct plan *plan = planner->plan;
 
-	sweep->baselines = json_object_get(given);
-	for (size_t i = 0; i < json_length(given); i++) {
-		json_object *entry = json_at(given, i);
-
-		json_append(ids, json_object_new_string(json_object_is_type(entry, json_type_object)
-								? json_get_string(entry, "id")
-								: json_scalar(entry)));
-	}
-	json_for_each(sweep->request, key, value)
-		if (value && text_same_key(key, "baseline"))
-			json_put(sweep->request, key, json_object_get(ids));
-	json_unref(&ids);
-}
-
-static int lay_out(struct live_sweep *sweep, const struct request *request, struct error *error)
-{
-	struct planner planner = { sweep, request, 0, error };
-
-	if (check_cell_count(&planner, error) < 0)
+	if (check_cell_count(planner, error) < 0)
 		return -E2BIG;
-	sweep->duration = request->duration;
-	sweep->warmup = request->warmup;
-	sweep->repeats = request->repeats;
-	sweep->search = request->search;
-	sweep->criteria = request->criteria;
-	text_copy(sweep->party, sizeof(sweep->party), request->party);
-	sweep->start_at = request->start_in ? clock_now() + request->start_in : 0;
-	take_baselines(sweep, request->baselines);
-	for_each_company(&planner, add_cells);
-	if (!sweep->cell_count) {
+	for_each_group(planner, add_cells);
+	if (!plan->cells.count) {
 		error_prefix(error, "no cell is possible: ");
 		return -EINVAL;
 	}
-	if (sweep->start_at && (sweep->search || sweep_trials(sweep) > sweep->cells->company)) {
+	if (plan->start_at &&
+	    (plan->search || plan->cells.count * plan->repeats > plan->cells.item->group_size)) {
 		error_format(error,
 			     "is for one trial: one cell, or cells together, and repeats = 1");
 		return error_blame(error, -EINVAL, "start_in");
 	}
 	if (request->shards)
-		shard_select(sweep, request->shard, request->shards);
-	return check_length(sweep, error);
+		shard_select(plan, planner->sweep, request->shard, request->shards);
+	return check_length(plan, &planner->sweep->heading, error);
 }
 
-static bool adds_to_the_plan(json_object *body)
+/* The request that is kept names the sweeps that it was given, and does not hold them. */
+static void keep_request(struct sweep *sweep, json_object *body, const struct digests *given)
 {
-	return json_object_object_length(body) >
-	       1 + !!request_member(body, "holder") + !!request_member(body, "job");
+	auto_json json_object *ids = json_new_array();
+
+	list_for_each(digest, given)
+		json_append(ids, json_object_new_string(or_empty(digest->id)));
+	json_for_each(body, key, value)
+		if (value && text_same_key(key, "baseline"))
+			json_put(body, key, json_object_get(ids));
+	string_set(&sweep->details.request, json_text(body));
 }
 
-struct live_sweep *plan_sweep(json_object *body, const struct config *config, struct error *error)
+static void describe(struct sweep *sweep, json_object *body, const struct request *request)
+{
+	json_object *job = request_member(body, "job");
+
+	string_set(&sweep->heading.name, json_scalar(request_member(body, "name")));
+	string_set(&sweep->heading.job, job ? json_text(job) : NULL);
+	json_for_each(request_member(body, "labels"), name, value)
+		pairs_set(&sweep->heading.labels, name, json_scalar(value));
+	sweep->details.duration_seconds = clock_seconds(request->duration);
+	sweep->details.warmup_seconds = clock_seconds(request->warmup);
+	sweep->details.repeats = request->repeats;
+}
+
+static void take_request(struct plan *plan, json_object *body, struct request *request)
+{
+	plan->duration = request->duration;
+	plan->warmup = request->warmup;
+	plan->repeats = request->repeats;
+	plan->start_at = request->start_in ? clock_now() + request->start_in : 0;
+	plan->search = request->search;
+	text_copy(plan->party, sizeof(plan->party), request->party);
+	string_set(&plan->holder, json_scalar(request_member(body, "holder")));
+	string_set(&plan->shared_job, request->shared_job);
+	plan->criteria = request->criteria;
+	plan->baselines = request->baselines;
+	request->baselines = (struct digests){ 0 };
+	plan_note_sections(plan, request->config);
+}
+
+static enum sweep_origin origin_of(json_object *body)
+{
+	int neutral = 1 + !!request_member(body, "holder") + !!request_member(body, "job");
+
+	if (!request_member(body, "run"))
+		return AD_HOC;
+	return json_object_object_length(body) > neutral ? VARIED : AS_CONFIGURED;
+}
+
+int plan_sweep(json_object *body, const struct config *config, struct plan *plan,
+	       struct sweep *sweep, struct error *error)
 {
 	auto_json json_object *expanded = request_expand(body, config, error);
 	struct request request;
-	struct live_sweep *sweep;
 	int rc;
 
 	if (!expanded)
-		return NULL;
-	sweep = sweep_create(expanded);
-	sweep_note_sections(sweep, config);
-	if (request_member(body, "run"))
-		sweep->origin = adds_to_the_plan(body) ? VARIED : AS_CONFIGURED;
+		return -EINVAL;
+	*plan = (struct plan){ .origin = origin_of(body) };
+	*sweep = sweep_make(clock_read(CLOCK_REALTIME), (uint32_t)random_u64());
 	rc = request_read(&request, expanded, config, error);
-	if (!rc)
-		rc = lay_out(sweep, &request, error);
+	if (!rc) {
+		describe(sweep, expanded, &request);
+		take_request(plan, expanded, &request);
+		keep_request(sweep, expanded, &plan->baselines);
+		rc = lay_out(&(struct planner){ plan, sweep, &request, 0, error }, error);
+	}
 	request_free(&request);
 	if (!rc)
-		return sweep;
-	sweep_release(sweep);
-	return NULL;
+		return 0;
+	plan_free(plan);
+	sweep_free(sweep);
+	return -EINVAL;
+}
+
+void plan_note_sections(struct plan *plan, const struct config *config)
+{
+	for (size_t i = 0; i < config->schedule_count; i++)
+		names_addf(&plan->sections, "%s", config->schedules[i].name);
+}
+
+bool plan_names_baselines(const struct plan *plan)
+{
+	list_for_each(digest, &plan->baselines)
+		if (digest->only_named)
+			return true;
+	return false;
+}
+
+void plan_free(struct plan *plan)
+{
+	free(plan->cells.item);
+	free(plan->holder);
+	free(plan->shared_job);
+	names_free(&plan->sections);
+	digests_free(&plan->baselines);
+	*plan = (struct plan){ 0 };
 }

@@ -178,18 +178,26 @@ static int read_minimum(struct request *request, json_object *given, struct erro
 
 static int add_baseline_id(char *id, void *baselines, struct error *error)
 {
-	json_append(baselines, json_object_new_string(id));
+	digests_add(baselines, (struct digest){ .id = must_strdup(id), .only_named = true });
 	return check_text(id, error);
 }
 
-static int add_baseline(json_object *baselines, json_object *given, struct error *error)
+static int add_baseline(struct digests *baselines, json_object *given, struct error *error)
 {
+	auto_struct(sweep) sweep = { 0 };
+	struct digest digest;
+
 	if (!json_object_is_type(given, json_type_object))
 		return items_for_each(given, add_baseline_id, baselines, error);
-	if (!json_get(given, "samples") && !json_get(given, "cells"))
+	if (json_get(given, "cells")) {
+		from_json(sweep, given, &sweep);
+		digest = digest_of(&sweep);
+	} else if (json_get(given, "samples")) {
+		from_json(digest, given, &digest);
+	} else {
 		return error_set(error, EINVAL, "an object here must be an exported sweep");
-	json_append(baselines,
-		    json_get(given, "cells") ? old_digest_of(given) : json_object_get(given));
+	}
+	digests_add(baselines, digest);
 	return 0;
 }
 
@@ -197,12 +205,13 @@ static int read_baseline(struct request *request, json_object *given, struct err
 {
 	size_t count = json_length(given);
 
-	request->baselines = json_new_array();
-	for (size_t i = 0; i < MAX(count, 1); i++)
-		if (add_baseline(request->baselines, count ? json_at(given, i) : given, error) < 0)
+	for (size_t i = 0; i < MAX(count, 1); i++) {
+		if (add_baseline(&request->baselines, count ? json_at(given, i) : given, error) < 0)
 			return -EINVAL;
-	if (json_length(request->baselines) > MAX_BASELINES)
-		return error_set(error, E2BIG, "more than the limit of %d sweeps", MAX_BASELINES);
+		if (request->baselines.count > MAX_BASELINES)
+			return error_set(error, E2BIG, "more than the limit of %d sweeps",
+					 MAX_BASELINES);
+	}
 	return 0;
 }
 
@@ -261,12 +270,13 @@ static int read_start(struct request *request, json_object *given, struct error 
 static int read_job(struct request *request, json_object *given, struct error *error)
 {
 	json_object *exclusive = json_get(given, "exclusive");
+	const char *id = json_get_string(given, "id");
 
-	if (!*json_get_string(given, "id") ||
-	    (exclusive && !json_object_is_type(exclusive, json_type_boolean)) ||
+	if (!*id || (exclusive && !json_object_is_type(exclusive, json_type_boolean)) ||
 	    json_object_object_length(given) != 1 + !!exclusive)
 		return error_set(error, EINVAL, "not like {\"id\": \"4711\", \"exclusive\": true}");
-	return check_text(json_get_string(given, "id"), error);
+	request->shared_job = exclusive && !json_object_get_boolean(exclusive) ? id : NULL;
+	return check_text(id, error);
 }
 
 #define LIST "string array "
@@ -475,6 +485,6 @@ void request_free(struct request *request)
 {
 	for (size_t i = 0; i < SETTING_COUNT; i++)
 		values_free(&request->values[i]);
-	json_unref(&request->baselines);
+	digests_free(&request->baselines);
 	names_free(&request->peers);
 }

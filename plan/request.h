@@ -4,7 +4,7 @@
 #include "common/spelling.h"
 #include "config/config.h"
 #include "plan/values.h"
-#include "results/old/verdict.h"
+#include "results/baseline.h"
 
 struct request {
 	const struct config *config;
@@ -12,12 +12,13 @@ struct request {
 	struct values values[SETTING_COUNT]; /* empty where the path's own setting holds */
 	struct names peers;                  /* empty where the path's own hold */
 	char party[NAME_SIZE];
+	const char *shared_job; /* the id of its Slurm job, if that is not exclusive */
 	uint64_t duration, warmup, repeats, start_in;
 	bool search, together;
 	bool rates_follow_link; /* where a path has a link_speed, shares of it replace the rates */
 	uint64_t shard, shards; /* from 1; both 0 for a whole sweep */
 	struct criteria criteria;
-	json_object *baselines;
+	struct digests baselines;
 };
 
 /* What a request takes besides the settings. The table ends with a NULL name. */

@@ -1,10 +1,7 @@
 /* Splits a sweep so that every host arrives at the same parts, without a word between them. */
 #pragma once
 
-#include "daemon/sweeps/sweep.h"
+#include "plan/plan.h"
 
-/* Of one trial of the cells that begin with @cell. From the request alone, never from the host. */
-uint64_t trial_estimate(const struct live_sweep *sweep, const struct planned_cell *cell);
-
-/* Drops the cells of all shards but number @index, from 1, of @count. */
-void shard_select(struct live_sweep *sweep, uint64_t index, uint64_t count);
+/* Leaves only the cells of shard @index, from 1, of @count. Their times are about equal. */
+void shard_select(struct plan *plan, struct sweep *sweep, uint64_t index, uint64_t count);

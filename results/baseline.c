@@ -125,12 +125,18 @@ static int by_key(const void *a, const void *b)
 		      or_empty(((const struct digest_sample *)b)->key));
 }
 
-void digests_add(struct digests *digests, struct digest digest)
+void digest_replace(struct digest *old, struct digest digest)
 {
 	if (digest.samples.count)
 		qsort(digest.samples.item, digest.samples.count, sizeof(struct digest_sample),
 		      by_key);
-	*list_append(digests) = digest;
+	digest_free(old);
+	*old = digest;
+}
+
+void digests_add(struct digests *digests, struct digest digest)
+{
+	digest_replace(list_append(digests), digest);
 }
 
 void digests_free(struct digests *digests)

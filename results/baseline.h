@@ -49,6 +49,7 @@ struct digest_environment {
 
 struct digest {
 	char *id;
+	bool only_named; /* the store is yet to fill it in */
 	LIST_OF(struct digest_sample) samples;
 	LIST_OF(struct digest_environment) environments;
 };
@@ -64,7 +65,8 @@ struct digest digest_of(const struct sweep *sweep);
 void digest_add(struct digest *digest, const struct identity *identity, const struct sample *sample,
 		const struct environment *environment);
 
-/* Takes over @digest, and indexes it. */
+/* These take over @digest, and index it. */
+void digest_replace(struct digest *old, struct digest digest);
 void digests_add(struct digests *digests, struct digest digest);
 void digests_free(struct digests *digests);
 

@@ -94,47 +94,10 @@ void notes_add(struct notes *notes, unsigned int cause, const char *text)
 	*list_append(notes) = (struct note){ must_strdup(text), cause };
 }
 
-bool notes_have_cause(const struct notes *notes, unsigned int cause)
-{
-	list_for_each(note, notes)
-		if (note->cause == cause)
-			return true;
-	return false;
-}
-
 void notes_free(struct notes *notes)
 {
 	list_for_each(note, notes)
 		free(note->text);
 	free(notes->item);
 	*notes = (struct notes){ 0 };
-}
-
-static bool has_note(json_object *notes, const char *note)
-{
-	for (size_t i = 0; i < json_length(notes); i++)
-		if (!strcmp(json_scalar(json_at(notes, i)), note))
-			return true;
-	return false;
-}
-
-void note_add(json_object *owner, const char *cause, const char *note)
-{
-	json_object *notes = json_provide(owner, "notes", json_new_array), *text;
-
-	if (has_note(notes, note))
-		return;
-	text = json_append(notes, json_object_new_string(note));
-	if (*cause)
-		json_append(json_provide(json_provide(owner, "causes", json_new_object), cause,
-					 json_new_array),
-			    json_object_get(text));
-}
-
-const char *note_cause(json_object *owner, const char *note)
-{
-	json_for_each(json_get(owner, "causes"), cause, notes)
-		if (has_note(notes, note))
-			return cause;
-	return "";
 }

@@ -54,11 +54,4 @@ struct notes {
 
 /* Leaves out a @text that is there already. */
 void notes_add(struct notes *notes, unsigned int cause, const char *text);
-bool notes_have_cause(const struct notes *notes, unsigned int cause);
 void notes_free(struct notes *notes);
-
-/* Adds to the "notes" of a trial or a cell, and to its "causes": {NAME: [NOTE]}. */
-void note_add(json_object *owner, const char *cause, const char *note);
-
-/* The name of its cause; "" if it has none, as in older results. */
-const char *note_cause(json_object *owner, const char *note);

@@ -1,6 +1,7 @@
 /* How results are spelt in JSON: in the API, in exported files and in the store. */
 #include "results/history.h"
 #include "results/latest.h"
+#include "results/series.h"
 
 /* Of a trial or a cell. Only a file that was made up has more. */
 #define MOST_NOTES 256
@@ -382,12 +383,12 @@ SHAPE(port_facts,
 	FIELD(port_facts, pci), FIELD(port_facts, fec), FIELD(port_facts, speed_bps),
 	FIELD(port_facts, lanes), FIELD(port_facts, mtu), FIELD_STRUCT(port_facts, pcie, pcie_facts));
 
-static SHAPE(gpu_facts, FIELD(gpu_facts, pci), FIELD(gpu_facts, facts, MERGED));
+static SHAPE(host_gpu, FIELD(host_gpu, pci), FIELD(host_gpu, facts, MERGED));
 
 SHAPE(host_facts,
 	FIELD(host_facts, peer), FIELD(host_facts, facts, MERGED), FIELD(host_facts, libraries),
 	FIELD_OF(host_facts, ports, &ports_field, .shape = &port_facts_shape),
-	FIELD_LIST(host_facts, gpus, gpu_facts, KEYED),
+	FIELD_LIST(host_facts, gpus, host_gpu, KEYED),
 	FIELD_LIST(host_facts, peers, host_facts, KEYED));
 
 SHAPE(skipped_cell,
@@ -468,6 +469,19 @@ SHAPE(regressed_cell,
 	FIELD_STRUCT(regressed_cell, identity, identity, MERGED),
 	FIELD_STRUCT(regressed_cell, report, regression_report, MERGED),
 	FIELD_MEASURE(regressed_cell, regressed_measure));
+
+static SHAPE(series_point,
+	FIELD(series_point, sweep), FIELD_TIME(series_point, time), FIELD(series_point, value),
+	FIELD_VERDICT(series_point), FIELD_OF(series_point, flags, &flags_field),
+	FIELD_LIST(series_point, host_changes, host_change));
+
+SHAPE(step,
+	FIELD(step, index, ALWAYS), FIELD(step, before), FIELD(step, after), FIELD(step, sweep),
+	FIELD_TIME(step, time), FIELD_LIST(step, host_changes, host_change));
+
+SHAPE(series,
+	FIELD_MEASURE(series, measure), FIELD_LIST(series, points, series_point, ALWAYS),
+	FIELD_LIST(series, changes, step, ALWAYS));
 
 SHAPE(past_result,
 	FIELD(past_result, sweep), FIELD_STRUCT(past_result, sample, sample),

@@ -52,6 +52,11 @@ struct sweep_heading {
 	char *store_error;
 };
 
+struct sweep_headings {
+	size_t count;
+	struct sweep_heading *item;
+};
+
 struct pcie_facts {
 	uint64_t generation, width, max_generation, max_width;
 };
@@ -64,7 +69,7 @@ struct port_facts {
 	struct pcie_facts pcie;
 };
 
-struct gpu_facts {
+struct host_gpu {
 	char *pci;
 	struct pairs facts;
 };
@@ -79,7 +84,7 @@ struct host_facts {
 		struct port_facts *item;
 		bool known; /* and so written even if it is empty */
 	} ports;
-	LIST_OF(struct gpu_facts) gpus;
+	LIST_OF(struct host_gpu) gpus;
 	LIST_OF(struct host_facts) peers;
 };
 

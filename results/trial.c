@@ -46,6 +46,19 @@ struct trial trial_make_failed(uint64_t started, const char *error)
 	return trial;
 }
 
+struct trials trials_make_failed(size_t count, uint64_t started, const char *error, bool declined)
+{
+	struct trials trials = { 0 };
+
+	while (trials.count < count) {
+		struct trial *trial = list_append(&trials);
+
+		*trial = trial_make_failed(started, error);
+		trial->declined = declined;
+	}
+	return trials;
+}
+
 void trial_note(struct trial *trial, unsigned int cause, const char *format, ...)
 {
 	char text[ERROR_MESSAGE_SIZE];

@@ -126,6 +126,9 @@ static inline double trial_measure(const struct trial *trial, enum measure_id id
 	return measured_get(&trial->measures, id);
 }
 
+/* One for each of @count paths that were to run together. */
+struct trials trials_make_failed(size_t count, uint64_t started, const char *error, bool declined);
+
 void trials_free(struct trials *trials);
 
 bool port_name_equal(const struct port_name *a, const struct port_name *b);

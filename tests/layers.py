@@ -3,7 +3,7 @@ import re
 import sys
 from pathlib import Path
 
-LIBRARIES = "common results results/old config host/ports host plan import report client".split()
+LIBRARIES = "common results config host/ports host plan import report client".split()
 WORKERS = "gpu transports transports/socket transports/rdma transports/dpdk".split()
 DAEMON = """daemon/probe daemon/loop daemon/monitor daemon/locks daemon/peer_client daemon/paths
     daemon/peer_server daemon/store daemon/sweeps daemon exporters daemon/warmwired""".split()

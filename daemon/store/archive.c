@@ -1,13 +1,9 @@
 #include "daemon/store/archive.h"
 
-#include <string.h>
-
 #include "common/clock.h"
 #include "daemon/store/history.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
-#include "daemon/sweeps/record.h"
-#include "results/old/summary.h"
 
 /* Rows in one transaction. Few, so that other jobs get their turn and SQLite needs little memory.
  */
@@ -16,74 +12,74 @@
 
 static void save_heading(struct store *store, struct sweep_update *update)
 {
-	const struct live_sweep *sweep = &update->outline;
+	const struct sweep_source *source = &update->source;
 	struct saved *saved = &update->saved;
 
 	if (!saved->number) {
-		sql_run(store, "DELETE FROM sweeps WHERE id = ?", SQL_VALUES(SQL_TEXT(sweep->id)));
+		sql_run(store, "DELETE FROM sweeps WHERE id = ?", SQL_VALUES(SQL_TEXT(source->id)));
 		sql_run(store,
 			"INSERT INTO sweeps (id, name, state, saved, heading) VALUES (?, ?, '', 0, "
 			"'')",
-			SQL_VALUES(SQL_TEXT(sweep->id), SQL_TEXT(sweep_name(sweep))));
+			SQL_VALUES(SQL_TEXT(source->id), SQL_TEXT(source->name)));
 		saved->number = sql_run(store, "SELECT last_insert_rowid()", NULL);
 		saved->generation = store->generation;
 	}
 	sql_run(store, "UPDATE sweeps SET state = ?, saved = ?, heading = ? WHERE number = ?",
-		SQL_VALUES(SQL_TEXT(sweep_state_names[sweep->state]),
-			   SQL_INT(clock_read(CLOCK_REALTIME)), SQL_TEXT(update->heading),
-			   SQL_INT(saved->number)));
+		SQL_VALUES(SQL_TEXT(sweep_state_names[update->heading.state]),
+			   SQL_INT(clock_read(CLOCK_REALTIME)),
+			   SQL_SHAPED(sweep_heading, &update->heading), SQL_INT(saved->number)));
 	if (update->details)
 		sql_run(store, "REPLACE INTO details VALUES (?, ?)",
-			SQL_VALUES(SQL_INT(saved->number), SQL_TEXT(update->details)));
+			SQL_VALUES(SQL_INT(saved->number),
+				   SQL_SHAPED(sweep_details, update->details)));
 }
 
 static void save_trial(struct store *store, int64_t number, const struct new_trial *new)
 {
 	if (new->identity)
 		sql_run(store, "INSERT INTO cells (sweep, position, identity) VALUES (?, ?, ?)",
-			SQL_VALUES(SQL_INT(number), SQL_INT(new->trial.cell),
-				   SQL_TEXT(new->identity)));
+			SQL_VALUES(SQL_INT(number), SQL_INT(new->position),
+				   SQL_SHAPED(identity, new->identity)));
 	sql_run(store, "INSERT INTO trials VALUES (?, ?, ?, ?)",
-		SQL_VALUES(SQL_INT(number), SQL_INT(new->trial.cell), SQL_INT(new->trial.rerun),
-			   SQL_TEXT(new->trial.record)));
+		SQL_VALUES(SQL_INT(number), SQL_INT(new->position), SQL_INT(new->rerun),
+			   SQL_SHAPED(trial, new->trial)));
 }
 
-static void save_result(struct store *store, const struct live_sweep *sweep, int64_t number,
+static void save_result(struct store *store, const struct sweep_update *update,
 			const struct new_result *cell)
 {
-	auto_json json_object *identity = json_from_own(cell->identity);
-	auto_json json_object *result = json_from_own(cell->result);
-	json_object *outcome = json_get(result, "outcome");
-	bool apart = cell->foreign || cell->one_off;
-	int64_t series = history_add(store, sweep, identity, apart ? NULL : result);
+	const struct cell_result *result = cell->result;
+	bool standing;
+	int64_t series = history_add(store, &update->source, cell, &standing);
 
 	sql_run(store,
 		"UPDATE cells SET series = ?, time = ?, verdict = ?, sample = ?, circumstances = ?,"
 		" outcome = ? WHERE sweep = ? AND position = ?",
-		SQL_VALUES(SQL_INT(series), apart ? SQL_TEXT(NULL) : SQL_INT(sweep->started),
-			   SQL_TEXT(verdict_names[verdict_of(outcome)]),
-			   sql_json(json_get(result, "sample")),
-			   sql_json(json_get(result, "circumstances")), sql_json(outcome),
-			   SQL_INT(number), SQL_INT(cell->position)));
-	if (*sweep_name(sweep) && !cell->excused && !cell->foreign)
-		latest_add(store, sweep, number, identity, result);
+		SQL_VALUES(SQL_INT(series),
+			   cell->in_history ? SQL_INT(update->source.started) : SQL_TEXT(NULL),
+			   SQL_TEXT(verdict_names[result->outcome.verdict]),
+			   SQL_SHAPED(sample, &result->sample),
+			   SQL_SHAPED(environment, &result->environment),
+			   SQL_SHAPED(outcome, &result->outcome), SQL_INT(update->saved.number),
+			   SQL_INT(cell->position)));
+	if (cell->in_metrics)
+		latest_save(store, update, cell, standing);
 }
 
 int archive_save(struct store *store, struct sweep_update *update, struct error *error)
 {
-	const struct live_sweep *sweep = &update->outline;
-
 	store_begin_writing(store);
 	if (update->saved.number && update->saved.generation != store->generation)
 		return store_conclude(store, -ESTALE, error);
 	save_heading(store, update);
 	list_for_each(trial, &update->trials)
-		save_trial(store, update->saved.number, trial);
+		if (!store->failed)
+			save_trial(store, update->saved.number, trial);
 	list_for_each(result, &update->results)
 		if (!store->failed)
-			save_result(store, sweep, update->saved.number, result);
-	if (sweep_is_over(sweep) && *sweep_name(sweep))
-		latest_conclude(store, sweep, update->saved.number);
+			save_result(store, update, result);
+	if (sweep_state_is_final(update->heading.state) && *update->source.name)
+		latest_conclude(store, update);
 	return store_conclude(store, 0, error);
 }
 
@@ -98,124 +94,111 @@ int archive_look_up(struct store *store, const char *id, int64_t *number, struct
 
 #define UNREADABLE "cannot be read from the store"
 
-/* Its cells may be whole, so the sweep stays in reach. */
-static json_object *heading_in_outline(const struct rows *rows)
+/* The state and the pin can change after the daemon has let go of the sweep. */
+static struct sweep_heading heading_in(const struct rows *rows)
 {
-	json_object *heading = json_from_own("{\"labels\": {}, \"verdicts\": {},"
-					     "\"progress\": {\"done\": 0, \"total\": 0},"
-					     "\"estimated_seconds\": 0}");
+	struct sweep_heading heading;
 
-	json_put_string(heading, "id", rows_text(rows, 3));
-	json_put_string(heading, "name", rows_text(rows, 4));
-	json_put_time(heading, "created", (uint64_t)rows_int(rows, 5));
-	json_put_string(heading, "store_error", "the sweep's heading " UNREADABLE);
+	/* Its cells may be whole, so the sweep stays in reach. */
+	if (!rows_read(rows, 0, sweep_heading, &heading)) {
+		string_set(&heading.id, rows_text(rows, 3));
+		string_set(&heading.name, rows_text(rows, 4));
+		string_set(&heading.store_error, "the sweep's heading " UNREADABLE);
+		heading.created = (uint64_t)rows_int(rows, 5);
+		heading.estimated_seconds = 0;
+	}
+	for (enum sweep_state state = 0; state < SWEEP_STATE_COUNT; state++)
+		if (!strcmp(rows_text(rows, 1), sweep_state_names[state]))
+			heading.state = state;
+	heading.pinned = rows_int(rows, 2);
 	return heading;
 }
 
-/* The two columns can change after the daemon has let go of the sweep. */
-static json_object *heading_in(const struct rows *rows)
+static void read_head(struct store *store, int64_t number, bool details, struct sweep *head)
 {
-	json_object *heading = rows_json(rows, 0);
-
-	heading = heading ? heading : heading_in_outline(rows);
-	json_put_string(heading, "state", rows_text(rows, 1));
-	json_put_bool(heading, "pinned", rows_int(rows, 2));
-	return heading;
-}
-
-static void read_details(struct store *store, int64_t number, json_object *head)
-{
-	auto_rows struct rows rows = sql_query(store, "SELECT body FROM details WHERE sweep = ?",
-					       SQL_VALUES(SQL_INT(number)));
-	auto_json json_object *body = rows_next(&rows) ? rows_json(&rows, 0) : NULL;
-
-	if (body)
-		json_copy_all(head, body);
-	else
-		json_put_string(head, "store_error", "the sweep's request and host " UNREADABLE);
-}
-
-static json_object *read_head(struct store *store, int64_t number, bool details)
-{
-	auto_rows struct rows rows =
+	auto_rows struct rows heading =
 		sql_query(store, HEADINGS "AND number = ?", SQL_VALUES(SQL_INT(number)));
-	json_object *head = rows_next(&rows) ? heading_in(&rows) : NULL;
+	auto_rows struct rows body = sql_query(store, "SELECT body FROM details WHERE sweep = ?",
+					       SQL_VALUES(SQL_INT(number)));
 
-	if (head && details)
-		read_details(store, number, head);
-	return head;
+	struct_init(sweep, head);
+	if (rows_next(&heading))
+		head->heading = heading_in(&heading);
+	if (details && !(rows_next(&body) && rows_read(&body, 0, sweep_details, &head->details)))
+		string_set(&head->heading.store_error, "the sweep's request and host " UNREADABLE);
 }
 
 int archive_read(struct store *store, const char *id, bool details, int64_t *number,
-		 json_object **head, struct error *error)
+		 struct sweep *head, struct error *error)
 {
 	int rc;
 
 	store_begin(store);
 	rc = archive_look_up(store, id, number, error);
 	if (!rc)
-		*head = read_head(store, *number, details);
+		read_head(store, *number, details, head);
 	return store_conclude(store, rc, error);
 }
 
 /* The row has a copy of it for the cell, and another for the cell's series. */
-static json_object *identity_in(const struct rows *row)
+static struct identity identity_in(const struct rows *row)
 {
-	json_object *identity = rows_json(row, 0);
+	struct identity identity;
 
-	identity = identity ? identity : rows_json(row, 2);
-	return identity ? identity
-			: json_from_own("{\"path\": \"unknown\", \"transport\": \"unknown\","
-					"\"cell\": \"unknown\", \"settings\": {}}");
+	for (int column = 0; column < 2; column++) {
+		if (rows_read(row, column, identity, &identity))
+			return identity;
+		identity_free(&identity);
+	}
+	return identity_make("unknown", "unknown", "unknown");
 }
 
 /* One that is lost counts as failed, so that the rest do not pass for the whole. */
-static json_object *trial_in(const struct rows *rows)
+static struct trial trial_in(const struct rows *rows)
 {
-	json_object *trial = rows_json(rows, 1);
+	struct trial trial;
 
-	return trial ? trial : record_failure("its record " UNREADABLE, false);
+	return rows_read(rows, 1, trial, &trial)
+		       ? trial
+		       : trial_make_failed(clock_read(CLOCK_REALTIME), "its record " UNREADABLE);
 }
 
-static json_object *read_cell(struct store *store, int64_t number, size_t position)
+static bool read_cell(struct store *store, int64_t number, size_t position, struct cell *cell)
 {
 	const struct sql_value *place = SQL_VALUES(SQL_INT(number), SQL_INT(position));
 	auto_rows struct rows row =
 		sql_query(store,
-			  "SELECT cells.identity, outcome, series.identity FROM cells"
+			  "SELECT cells.identity, series.identity, outcome FROM cells"
 			  " LEFT JOIN series ON series = number WHERE sweep = ? AND position = ?",
 			  place);
 	auto_rows struct rows trials = sql_query(
 		store,
 		"SELECT rerun, record FROM trials WHERE sweep = ? AND cell = ? ORDER BY rowid",
 		place);
-	auto_json json_object *outcome = NULL;
-	json_object *cell;
 
 	if (!rows_next(&row))
-		return NULL;
-	cell = identity_in(&row);
-	outcome = rows_json(&row, 1);
-	if (!outcome && *rows_text(&row, 1))
-		outcome = json_from_own("{\"comparison\": {\"summary\": \"Its verdict " UNREADABLE
-					".\"}}");
-	while (rows_next(&trials))
-		json_append(json_provide(cell, rows_int(&trials, 0) ? "reruns" : "trials",
-					 json_new_array),
-			    trial_in(&trials));
-	summarise(cell, outcome);
-	return cell;
+		return false;
+	*cell = cell_make(identity_in(&row));
+	if (!rows_read(&row, 2, outcome, &cell->outcome) && *rows_text(&row, 2))
+		string_set(&cell->outcome.comparison.summary, "Its verdict " UNREADABLE ".");
+	while (rows_next(&trials)) {
+		struct trials *list = rows_int(&trials, 0) ? &cell->reruns : &cell->trials;
+
+		*list_append(list) = trial_in(&trials);
+	}
+	cell_summarise(cell);
+	return true;
 }
 
-int archive_read_cell(struct store *store, int64_t number, size_t position, json_object **cell,
+int archive_read_cell(struct store *store, int64_t number, size_t position, struct cell *cell,
 		      struct error *error)
 {
-	int rc = 0;
+	int rc;
 
 	store_begin(store);
 	if (sql_run(store, "SELECT saved >= 0 FROM sweeps WHERE number = ?",
 		    SQL_VALUES(SQL_INT(number))))
-		*cell = read_cell(store, number, position);
+		rc = read_cell(store, number, position, cell);
 	else
 		rc = error_set(error, EIO, "the sweep expired while it was being read");
 	return store_conclude(store, rc, error);
@@ -236,8 +219,8 @@ static struct rows select_headings(struct store *store, const struct selection *
 			 SQL_VALUES(range[0], range[1], SQL_TEXT(selection->name)));
 }
 
-int archive_list(struct store *store, const struct selection *selection, json_object *headings,
-		 struct error *error)
+int archive_list(struct store *store, const struct selection *selection,
+		 struct sweep_headings *headings, struct error *error)
 {
 	int64_t before = INT64_MAX;
 	struct rows rows;
@@ -247,7 +230,7 @@ int archive_list(struct store *store, const struct selection *selection, json_ob
 	if (selection->before)
 		rc = archive_look_up(store, selection->before, &before, error);
 	for (rows = select_headings(store, selection, before); rows_next(&rows);)
-		json_append(headings, heading_in(&rows));
+		*list_append(headings) = heading_in(&rows);
 	return store_conclude(store, rc, error);
 }
 

@@ -10,12 +10,12 @@ int archive_save(struct store *store, struct sweep_update *update, struct error 
 /* Within a transaction. -ENOENT if there is none. */
 int archive_look_up(struct store *store, const char *id, int64_t *number, struct error *error);
 
-/* @head gets the heading, and the details if they are wanted. */
+/* @head gets the heading, the details if they are wanted, and no cells. */
 int archive_read(struct store *store, const char *id, bool details, int64_t *number,
-		 json_object **head, struct error *error);
+		 struct sweep *head, struct error *error);
 
-/* Leaves *@cell NULL beyond the last. */
-int archive_read_cell(struct store *store, int64_t number, size_t position, json_object **cell,
+/* Returns 1 if it has filled in @cell, and 0 beyond the last. */
+int archive_read_cell(struct store *store, int64_t number, size_t position, struct cell *cell,
 		      struct error *error);
 
 struct selection {
@@ -26,8 +26,8 @@ struct selection {
 };
 
 /* Appends headings, newest first. */
-int archive_list(struct store *store, const struct selection *selection, json_object *headings,
-		 struct error *error);
+int archive_list(struct store *store, const struct selection *selection,
+		 struct sweep_headings *headings, struct error *error);
 
 /* Removes a little of what was saved before @cutoff and is not pinned. True if more may be left. */
 bool archive_expire(struct store *store, uint64_t cutoff);

@@ -3,194 +3,219 @@
 #include "daemon/store/archive.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
-#include "results/old/regression.h"
+#include "results/history.h"
 
-#define SERIES_OF(identity)                                                                        \
-	SQL_TEXT(json_get_string(identity, "path")), SQL_TEXT(json_get_string(identity, "cell")),  \
-		SQL_TEXT(json_get_string(identity, "transport"))
+/* How far back a pin looks, for a recovery and for the start of a regression. */
+#define RECENT_RESULTS 1000
 
-static int64_t find_series(struct store *store, json_object *identity)
+#define KEY_VALUES(key) SQL_TEXT((key)->path), SQL_TEXT((key)->name), SQL_TEXT((key)->transport)
+#define PAST_RESULTS "SELECT id, sweep, time, sample, circumstances, outcome, series "
+
+static int64_t find_series(struct store *store, const struct cell_key *key)
 {
 	return sql_run(store,
 		       "SELECT number FROM series WHERE path = ? AND cell = ? AND transport = ?",
-		       SQL_VALUES(SERIES_OF(identity)));
+		       SQL_VALUES(KEY_VALUES(key)));
 }
 
-struct old_history history_load(struct store *store, int64_t series)
+static struct history load(struct store *store, int64_t series)
 {
 	auto_rows struct rows rows =
 		sql_query(store, "SELECT baseline, regression FROM series WHERE number = ?",
 			  SQL_VALUES(SQL_INT(series)));
-	struct old_history history = { .series = series };
+	struct history history = { 0 };
 
-	if (rows_next(&rows)) {
-		history.baseline = rows_json(&rows, 0);
-		history.regression = rows_json(&rows, 1);
-	}
-	history.baseline = history.baseline ? history.baseline : baseline_create("history");
+	if (!rows_next(&rows))
+		return history;
+	rows_read(&rows, 0, baseline, &history.baseline);
+	history.regression = must_calloc(1, sizeof(*history.regression));
+	if (rows_read(&rows, 1, regression, history.regression))
+		regression_infer_terms(history.regression);
+	else
+		regression_end(&history.regression);
 	return history;
 }
 
-void history_save(struct store *store, const struct old_history *history)
+static void save(struct store *store, int64_t series, const struct history *history)
 {
 	if (!history->regression &&
 	    sql_run(store, "SELECT regression IS NOT NULL FROM series WHERE number = ?",
-		    SQL_VALUES(SQL_INT(history->series))))
-		latest_pardon(store, history->series);
+		    SQL_VALUES(SQL_INT(series))))
+		latest_clear_regressed(store, series);
 	sql_run(store, "UPDATE series SET baseline = ?, regression = ? WHERE number = ?",
-		SQL_VALUES(sql_json(history->baseline), sql_json(history->regression),
-			   SQL_INT(history->series)));
+		SQL_VALUES(SQL_SHAPED(baseline, &history->baseline),
+			   SQL_SHAPED(regression, history->regression), SQL_INT(series)));
 }
 
-void old_history_free(struct old_history *history)
+static struct past_result past_result_in(const struct rows *rows)
 {
-	json_unref(&history->baseline);
-	json_unref(&history->regression);
+	struct past_result result = { .sweep = must_strdup(rows_text(rows, 0)),
+				      .order = rows_int(rows, 1),
+				      .time = (uint64_t)rows_int(rows, 2) };
+
+	rows_read(rows, 3, sample, &result.sample);
+	rows_read(rows, 4, environment, &result.environment);
+	rows_read(rows, 5, outcome, &result.outcome);
+	return result;
 }
 
-/* A pin in which the cell had moved sets aside the older ones, unless they show the same move. */
-static bool sets_aside(json_object *newer, json_object *older)
+static struct past_results read_past_results(struct rows rows)
 {
-	json_object *a = json_get(newer, "sample"), *b = json_get(older, "sample");
-	enum verdict verdict = verdict_of(json_get(newer, "outcome"));
+	struct past_results results = { 0 };
 
-	if (verdict != VERDICT_REGRESSED && verdict != VERDICT_IMPROVED)
-		return false;
-	return verdict_of(json_get(older, "outcome")) != verdict || old_sample_is_worse(a, b) ||
-	       old_sample_is_worse(b, a);
+	while (rows_next(&rows))
+		*list_append(&results) = past_result_in(&rows);
+	return results;
 }
 
-/* Newest first. */
-static void gather_pins(struct store *store, const struct old_history *history, json_object *pins)
+static struct history load_with_pins(struct store *store, int64_t series)
 {
-	json_object *set_aside = json_get(history->baseline, "set_aside");
-	auto_rows struct rows rows =
-		sql_query(store,
-			  "SELECT id, sample, circumstances, outcome FROM sweeps CROSS JOIN cells"
-			  " WHERE pinned AND series = ? AND sweep = number ORDER BY number DESC",
-			  SQL_VALUES(SQL_INT(history->series)));
+	struct history history = load(store, series);
 
-	while (json_length(pins) < BASELINE_SAMPLES && rows_next(&rows)) {
-		auto_json json_object *pin = json_new_object();
-
-		json_put_string(pin, "id", rows_text(&rows, 0));
-		json_put(pin, "sample", rows_json(&rows, 1));
-		json_put(pin, "circumstances", rows_json(&rows, 2));
-		json_put(pin, "outcome", rows_json(&rows, 3));
-		if (!old_sample_is_clean(json_get(pin, "sample")) ||
-		    json_get(set_aside, rows_text(&rows, 0)))
-			continue;
-		if (json_length(pins) && sets_aside(json_at(pins, json_length(pins) - 1), pin))
-			return;
-		json_append(pins, json_object_get(pin));
-	}
+	history.pins = read_past_results(sql_query(
+		store,
+		PAST_RESULTS "FROM sweeps CROSS JOIN cells"
+			     " WHERE pinned AND series = ? AND sweep = number ORDER BY number DESC",
+		SQL_VALUES(SQL_INT(series))));
+	return history;
 }
 
-json_object *history_baseline(struct store *store, const struct old_history *history)
+void history_recall(struct store *store, const struct cell_key *key, struct assessment *assessment)
 {
-	auto_json json_object *pins = json_new_array();
-	json_object *baseline;
-
-	gather_pins(store, history, pins);
-	if (!json_length(pins))
-		return json_object_get(history->baseline);
-	baseline = baseline_create("pinned");
-	for (size_t i = json_length(pins); i--;)
-		old_baseline_add(baseline, json_get(json_at(pins, i), "sample"),
-				 json_get_string(json_at(pins, i), "id"),
-				 json_get(json_at(pins, i), "circumstances"));
-	return baseline;
-}
-
-void history_recall(struct store *store, json_object *identity, struct hearing *hearing)
-{
-	auto_history struct old_history history = { 0 };
+	auto_struct(history) history = { 0 };
 
 	store_begin(store);
-	history = history_load(store, find_series(store, identity));
-	hearing->baseline = history_baseline(store, &history);
-	hearing->lasting = old_regression_lasting(history.regression, hearing);
-	hearing->forgetful = store_end(store) < 0;
+	history = load_with_pins(store, find_series(store, key));
+	history_inform(&history, assessment);
+	assessment->baseline_unreadable = store_end(store) < 0;
 }
 
-void history_gather_digest(struct store *store, int64_t sweep, json_object *digest)
+static int64_t provide_series(struct store *store, const struct identity *identity)
 {
-	auto_rows struct rows rows = sql_query(
-		store, "SELECT identity, sample, circumstances FROM cells WHERE sweep = ?",
-		SQL_VALUES(SQL_INT(sweep)));
-
-	while (rows_next(&rows)) {
-		auto_json json_object *identity = rows_json(&rows, 0),
-				      *sample = rows_json(&rows, 1),
-				      *circumstances = rows_json(&rows, 2);
-
-		old_digest_add(digest, identity, sample, circumstances);
-	}
-}
-
-static int read_digest(struct store *store, const char *id, json_object **digest,
-		       struct error *error)
-{
-	auto_json json_object *made = json_new_object();
-	int64_t number;
-	int rc;
-
-	json_put_string(made, "id", id);
-	store_begin(store);
-	rc = archive_look_up(store, id, &number, error);
-	history_gather_digest(store, number, made);
-	rc = store_conclude(store, rc, error);
-	if (!rc)
-		*digest = json_object_get(made);
-	return rc;
-}
-
-int history_resolve_baselines(struct store *store, json_object *baselines, struct error *error)
-{
-	for (size_t i = 0; i < json_length(baselines); i++) {
-		json_object *digest = NULL;
-		int rc;
-
-		if (json_object_is_type(json_at(baselines, i), json_type_object))
-			continue;
-		rc = read_digest(store, json_scalar(json_at(baselines, i)), &digest, error);
-		if (rc < 0)
-			return error_blame(error, rc, "baseline");
-		json_object_array_put_idx(baselines, i, digest);
-	}
-	return 0;
-}
-
-static int64_t provide_series(struct store *store, json_object *identity)
-{
-	int64_t series = find_series(store, identity);
+	int64_t series = find_series(store, &identity->key);
+	struct identity anywhere = *identity;
 
 	if (series)
 		return series;
-	json_object_object_del(identity, "position");
+	anywhere.position.known = false;
 	sql_run(store,
 		"INSERT INTO series (path, cell, transport, seen, identity) VALUES (?, ?, ?, 0, ?)",
-		SQL_VALUES(SERIES_OF(identity), sql_json(identity)));
+		SQL_VALUES(KEY_VALUES(&identity->key), SQL_SHAPED(identity, &anywhere)));
 	return sql_run(store, "SELECT last_insert_rowid()", NULL);
 }
 
-int64_t history_add(struct store *store, const struct live_sweep *sweep, json_object *identity,
-		    json_object *result)
+int64_t history_add(struct store *store, const struct sweep_source *source,
+		    const struct new_result *cell, bool *standing)
 {
-	auto_history struct old_history history =
-		history_load(store, provide_series(store, identity));
+	int64_t series = provide_series(store, cell->identity);
+	auto_struct(history) history = load(store, series);
 
-	if (result)
+	if (cell->in_history) {
+		history_take(&history, source, cell->result);
+		save(store, series, &history);
 		sql_run(store, "UPDATE series SET seen = ? WHERE number = ?",
-			SQL_VALUES(SQL_INT(sweep->started), SQL_INT(history.series)));
-	if (verdict_of(json_get(result, "outcome")) == VERDICT_NOT_JUDGED)
-		return history.series;
-	old_regression_update(&history.regression, sweep, result);
-	if (!history.regression && !json_get_bool(result, "disproved"))
-		old_baseline_add(history.baseline, json_get(result, "sample"), sweep->id,
-				 json_get(result, "circumstances"));
-	history_save(store, &history);
-	return history.series;
+			SQL_VALUES(SQL_INT(source->started), SQL_INT(series)));
+	}
+	*standing = history.regression;
+	return series;
+}
+
+static struct digest read_digest(struct store *store, int64_t number, const char *id)
+{
+	struct rows rows = sql_query(
+		store, "SELECT identity, sample, circumstances FROM cells WHERE sweep = ?",
+		SQL_VALUES(SQL_INT(number)));
+	struct digest digest = { .id = must_strdup(id) };
+
+	while (rows_next(&rows)) {
+		auto_struct(identity) identity = { 0 };
+		auto_struct(sample) sample = { 0 };
+		auto_struct(environment) environment = { 0 };
+
+		rows_read(&rows, 0, identity, &identity);
+		rows_read(&rows, 1, sample, &sample);
+		rows_read(&rows, 2, environment, &environment);
+		digest_add(&digest, &identity, &sample, &environment);
+	}
+	return digest;
+}
+
+int history_resolve_baselines(struct store *store, struct digests *baselines, struct error *error)
+{
+	int64_t number;
+	int rc = 0;
+
+	store_begin(store);
+	list_for_each(digest, baselines)
+		if (!rc && digest->only_named &&
+		    !(rc = archive_look_up(store, digest->id, &number, error)))
+			digest_replace(digest, read_digest(store, number, digest->id));
+	rc = store_conclude(store, rc, error);
+	return rc < 0 ? error_blame(error, rc, "baseline") : 0;
+}
+
+static void take_pin(struct store *store, int64_t series, const struct past_result *pin)
+{
+	auto_struct(history) history = load_with_pins(store, series);
+	struct past_results recent;
+
+	if (!history_minds_pin(&history, pin))
+		return;
+	recent = read_past_results(sql_query(
+		store,
+		PAST_RESULTS "FROM cells CROSS JOIN sweeps ON number = sweep WHERE series = ?"
+			     " AND time IS NOT NULL AND verdict != 'not_judged'"
+			     " ORDER BY sweep DESC LIMIT ?",
+		SQL_VALUES(SQL_INT(series), SQL_INT(RECENT_RESULTS))));
+	history_take_pin(&history, pin, &recent);
+	save(store, series, &history);
+	past_results_free(&recent);
+}
+
+static void take_pins(struct store *store, int64_t number)
+{
+	struct rows rows = sql_query(store,
+				     PAST_RESULTS "FROM sweeps CROSS JOIN cells ON number = sweep"
+						  " WHERE number = ? AND series IS NOT NULL",
+				     SQL_VALUES(SQL_INT(number)));
+
+	while (rows_next(&rows)) {
+		auto_struct(past_result) pin = past_result_in(&rows);
+
+		take_pin(store, rows_int(&rows, 6), &pin);
+	}
+}
+
+static int check_pinnable(struct store *store, int64_t number, struct error *error)
+{
+	auto_struct(digest) digest = read_digest(store, number, "");
+
+	if (sql_run(store, "SELECT state IN ('queued', 'running') FROM sweeps WHERE number = ?",
+		    SQL_VALUES(SQL_INT(number))))
+		return error_set(error, EPERM, "that sweep has not ended yet");
+	if (!digest.samples.count)
+		return error_set(error, EPERM,
+				 "that sweep has no cell that can be a baseline: each was left "
+				 "unfinished, is not_judged, or has a fault of the link among its "
+				 "flags");
+	return 0;
+}
+
+int history_pin(struct store *store, const char *id, bool pinned, struct error *error)
+{
+	int64_t number;
+	int rc;
+
+	store_begin_writing(store);
+	rc = archive_look_up(store, id, &number, error);
+	if (!rc && pinned)
+		rc = check_pinnable(store, number, error);
+	if (!rc)
+		sql_run(store, "UPDATE sweeps SET pinned = ?1 WHERE number = ?2 AND pinned != ?1",
+			SQL_VALUES(SQL_INT(pinned), SQL_INT(number)));
+	if (!rc && sql_run(store, "SELECT changes()", NULL))
+		take_pins(store, number);
+	return store_conclude(store, rc, error);
 }
 
 int64_t history_expire(struct store *store, uint64_t cutoff, int64_t limit)

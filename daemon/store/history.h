@@ -1,37 +1,23 @@
-/* What the store remembers of each cell for its next verdict: a baseline and a regression. */
+/* Loads and saves the histories of cells. results/history.h decides what happens to them. */
 #pragma once
 
 #include "daemon/store/store.h"
-#include "daemon/sweeps/sweep.h"
+#include "daemon/store/update.h"
 
-/* Gives @hearing the cell's baseline and what has lasted of its regression, or makes it forgetful.
- */
-void history_recall(struct store *store, json_object *identity, struct hearing *hearing);
+/* Gives @assessment what the cell's history has for it, or says that it is unreadable. */
+void history_recall(struct store *store, const struct cell_key *key, struct assessment *assessment);
 
-/* Replaces each id among a sweep's @baselines by the digest of that sweep. */
-int history_resolve_baselines(struct store *store, json_object *baselines, struct error *error);
+/* Fills in those that are only named. */
+int history_resolve_baselines(struct store *store, struct digests *baselines, struct error *error);
+
+/* -EPERM if the sweep has no use as a pin. */
+int history_pin(struct store *store, const char *id, bool pinned, struct error *error);
 
 /* The rest are parts of a transaction. */
 
-struct old_history {
-	int64_t series; /* 0 if the cell is new */
-	json_object *baseline, *regression;
-};
-
-struct old_history history_load(struct store *store, int64_t series);
-void history_save(struct store *store, const struct old_history *history);
-void old_history_free(struct old_history *history);
-
-#define auto_history __attribute__((cleanup(old_history_free)))
-
-/* The one in force: of the cell's pinned sweeps if it has any, else of its history. */
-json_object *history_baseline(struct store *store, const struct old_history *history);
-
-/* Takes a cell's result or NULL, and returns the number of its series. */
-int64_t history_add(struct store *store, const struct live_sweep *sweep, json_object *identity,
-		    json_object *result);
-
-void history_gather_digest(struct store *store, int64_t sweep, json_object *digest);
+/* Returns the number of the cell's series. *@standing says whether it is regressed. */
+int64_t history_add(struct store *store, const struct sweep_source *source,
+		    const struct new_result *cell, bool *standing);
 
 /* Returns how many series it has removed, of at most @limit. */
 int64_t history_expire(struct store *store, uint64_t cutoff, int64_t limit);

@@ -1,22 +1,15 @@
-/* The latest result of each cell of each named sweep, which is what the metrics show. */
+/* The table of the latest results of named sweeps. results/latest.h decides what it holds. */
 #pragma once
 
 #include "daemon/store/store.h"
-#include "daemon/sweeps/sweep.h"
+#include "daemon/store/update.h"
 
-/* Of cells that are neither regressed nor of a [sweep] section. Those are all kept. */
-#define MAX_LATEST 500
-
-/* These are parts of a transaction. @result is a cell's. */
-void latest_add(struct store *store, const struct live_sweep *sweep, int64_t number,
-		json_object *identity, json_object *result);
-void latest_conclude(struct store *store, const struct live_sweep *sweep, int64_t number);
-void latest_pardon(struct store *store, int64_t series);
+/* These are parts of a transaction. @standing says whether the cell's history is regressed. */
+void latest_save(struct store *store, const struct sweep_update *update,
+		 const struct new_result *cell, bool standing);
+void latest_conclude(struct store *store, const struct sweep_update *update);
+void latest_clear_regressed(struct store *store, int64_t series);
 void latest_expire(struct store *store, uint64_t cutoff);
 
-/*
- * Brings store->latest up to date, if those have changed it: [{"name", "path", "cell", "time",
- * "peer", "transport", "imported", "regressed", "regressed_measure", "valid", "throughput_bps",
- * "baseline_bps", "latency_seconds", "baseline_seconds", "loss_ratio"}]
- */
+/* Makes store->latest anew, if those have changed it. */
 void latest_refresh(struct store *store);

@@ -1,12 +1,6 @@
 #include "daemon/store/series.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "daemon/store/sql.h"
-#include "results/old/circumstances.h"
-#include "results/old/regression.h"
-#include "results/old/sample.h"
 
 /* SQLite fails the whole statement for a row that is no JSON. */
 #define MATCHING                                                                                   \
@@ -15,18 +9,14 @@
 	" THEN ifnull(json_extract(identity, '$.peer'), '') END = ?2 COLLATE NOCASE)"
 
 /* The three columns after it say enough to find the cell by. */
-static json_object *identity_in(const struct rows *rows)
+static struct identity identity_in(const struct rows *rows)
 {
-	json_object *identity = rows_json(rows, 0);
+	struct identity identity;
 
-	if (identity)
+	if (rows_read(rows, 0, identity, &identity))
 		return identity;
-	identity = json_new_object();
-	json_put_string(identity, "path", rows_text(rows, 1));
-	json_put_string(identity, "cell", rows_text(rows, 2));
-	json_put_string(identity, "transport", rows_text(rows, 3));
-	json_put(identity, "settings", json_new_object());
-	return identity;
+	identity_free(&identity);
+	return identity_make(rows_text(rows, 1), rows_text(rows, 3), rows_text(rows, 2));
 }
 
 static struct rows select_series(struct store *store, struct series_filter filter, size_t limit)
@@ -41,81 +31,82 @@ static struct rows select_series(struct store *store, struct series_filter filte
 }
 
 int series_list(struct store *store, struct series_filter filter, size_t limit,
-		json_object *identities, struct error *error)
+		struct identities *identities, struct error *error)
 {
 	store_begin(store);
 	for (struct rows rows = select_series(store, filter, limit); rows_next(&rows);)
-		json_append(identities, identity_in(&rows));
+		*list_append(identities) = identity_in(&rows);
 	return store_conclude(store, 0, error);
 }
 
-/* The rows come newest first, so a change is found from the point before it. */
-struct walk {
-	json_object *later, *its_circumstances;
-	struct text their_text;
+/* It seldom changes, so it is parsed only when its text does. */
+struct last_environment {
+	struct environment environment;
+	struct text text;
 };
 
-static void note_changes(struct walk *walk, const struct rows *rows, int column)
+static struct host_changes changes_since(struct last_environment *last, const struct rows *rows,
+					 int column)
 {
-	auto_json json_object *changes = NULL;
-	json_object *circumstances;
+	auto_struct(environment) before = { 0 };
 
-	if (!strcmp(text_string(&walk->their_text), rows_text(rows, column)))
-		return;
-	circumstances = rows_json(rows, column);
-	changes = circumstances_changes(circumstances, walk->its_circumstances);
-	if (json_length(changes))
-		json_put(walk->later, "host_changes", json_object_get(changes));
-	json_unref(&walk->its_circumstances);
-	walk->its_circumstances = circumstances;
-	text_clear(&walk->their_text);
-	text_add(&walk->their_text, rows_text(rows, column));
+	if (!strcmp(text_string(&last->text), rows_text(rows, column)))
+		return (struct host_changes){ 0 };
+	before = last->environment;
+	rows_read(rows, column, environment, &last->environment);
+	text_clear(&last->text);
+	text_add(&last->text, rows_text(rows, column));
+	return environment_changes(&before, &last->environment);
 }
 
-static void gather_points(struct rows *rows, const struct measure *measure, json_object *points)
+static void add_point(struct series *series, const struct rows *rows, struct last_environment *last)
 {
-	struct walk walk = { 0 };
+	auto_struct(sample) sample = { 0 };
+	enum verdict verdict = 0;
+	double value;
 
-	while (rows_next(rows)) {
-		auto_json json_object *sample = rows_json(rows, 3);
-
-		if (isnan(old_sample_value(sample, measure)))
-			continue;
-		note_changes(&walk, rows, 4);
-		walk.later = json_append(points, json_new_object());
-		json_put_string(walk.later, "sweep", rows_text(rows, 0));
-		json_put_time(walk.later, "time", (uint64_t)rows_int(rows, 1));
-		json_put_double(walk.later, "value", old_sample_value(sample, measure));
-		json_put_string(walk.later, "verdict", rows_text(rows, 2));
-		json_copy(walk.later, sample, "flags");
-	}
-	json_unref(&walk.its_circumstances);
-	text_free(&walk.their_text);
+	rows_read(rows, 3, sample, &sample);
+	value = sample_value(&sample, &measure_table[series->measure]);
+	while (verdict < VERDICT_NOT_JUDGED &&
+	       strcmp(verdict_names[verdict], rows_text(rows, 2)) != 0)
+		verdict++;
+	if (!isnan(value))
+		*list_append(&series->points) =
+			(struct series_point){ must_strdup(rows_text(rows, 0)),
+					       (uint64_t)rows_int(rows, 1),
+					       value,
+					       verdict,
+					       sample.flags,
+					       changes_since(last, rows, 4) };
 }
 
-int series_points(struct store *store, json_object *identity, const struct measure *measure,
-		  size_t limit, json_object *points, struct error *error)
+int series_read(struct store *store, const struct cell_key *key, size_t limit,
+		struct series *series, struct error *error)
 {
-	auto_json json_object *backwards = json_new_array();
+	struct last_environment last = { 0 };
 	struct rows rows;
 
 	store_begin(store);
 	rows = sql_query(
 		store,
-		"SELECT id, time, verdict, sample, circumstances"
-		" FROM cells CROSS JOIN sweeps ON number = sweep WHERE series ="
-		" (SELECT number FROM series WHERE path = ? AND cell = ? AND transport = ?)"
-		" AND time IS NOT NULL ORDER BY sweep DESC LIMIT ?",
-		SQL_VALUES(SQL_TEXT(json_get_string(identity, "path")),
-			   SQL_TEXT(json_get_string(identity, "cell")),
-			   SQL_TEXT(json_get_string(identity, "transport")), SQL_INT(limit)));
-	gather_points(&rows, measure, backwards);
-	for (size_t i = json_length(backwards); i--;)
-		json_append(points, json_object_get(json_at(backwards, i)));
+		"WITH own AS (SELECT number FROM series WHERE path = ? AND cell = ? AND transport "
+		"= ?)"
+		" SELECT id, time, verdict, sample, circumstances"
+		" FROM cells CROSS JOIN sweeps ON number = sweep"
+		" WHERE series = (SELECT number FROM own) AND time IS NOT NULL AND sweep >= ifnull("
+		" (SELECT sweep FROM cells WHERE series = (SELECT number FROM own)"
+		" AND time IS NOT NULL ORDER BY sweep DESC LIMIT 1 OFFSET ? - 1), 0) ORDER BY "
+		"sweep",
+		SQL_VALUES(SQL_TEXT(key->path), SQL_TEXT(key->name), SQL_TEXT(key->transport),
+			   SQL_INT(limit)));
+	while (rows_next(&rows))
+		add_point(series, &rows, &last);
+	environment_free(&last.environment);
+	text_free(&last.text);
 	return store_conclude(store, 0, error);
 }
 
-int series_regressed(struct store *store, json_object *regressions, struct error *error)
+int series_regressed(struct store *store, struct regressed_cells *cells, struct error *error)
 {
 	struct rows rows;
 
@@ -125,11 +116,16 @@ int series_regressed(struct store *store, json_object *regressions, struct error
 			 " WHERE regression IS NOT NULL ORDER BY path, cell",
 			 NULL);
 	while (rows_next(&rows)) {
-		auto_json json_object *regression = rows_json(&rows, 4);
+		auto_struct(regression) regression = { 0 };
+		const struct measure *measure;
 
-		if (regression)
-			old_regression_show(regression,
-					    json_append(regressions, identity_in(&rows)));
+		if (!rows_read(&rows, 4, regression, &regression))
+			continue;
+		measure = outcome_regressed_measure(&regression.report.outcome);
+		*list_append(cells) =
+			(struct regressed_cell){ identity_in(&rows), regression.report,
+						 measure ? measure_id(measure) : MEASURE_NONE };
+		regression.report = (struct regression_report){ 0 };
 	}
 	return store_conclude(store, 0, error);
 }

@@ -7,9 +7,11 @@ struct statement {
 	sqlite3_stmt *prepared;
 };
 
-struct sql_value sql_json(json_object *value)
+struct sql_value sql_shaped(const struct shape *shape, const void *from)
 {
-	return SQL_TEXT(value ? json_text(value) : NULL);
+	json_object *object = from ? shape_write(shape, from) : NULL;
+
+	return (struct sql_value){ SQL_TEXT, 0, object ? json_text(object) : NULL, object };
 }
 
 static sqlite3_stmt *prepare(struct store *store, const char *sql)
@@ -46,6 +48,8 @@ struct rows sql_query(struct store *store, const char *sql, const struct sql_val
 		if (code != SQLITE_OK)
 			store_fail(store, code);
 	}
+	for (int i = 0; values && values[i].type != SQL_END; i++)
+		json_object_put(values[i].source);
 	return (struct rows){ store, statement };
 }
 
@@ -83,15 +87,16 @@ const char *rows_text(const struct rows *rows, int column)
 	return text ? (const char *)text : "";
 }
 
-json_object *rows_json(const struct rows *rows, int column)
+bool rows_shaped(const struct rows *rows, int column, const struct shape *shape, void *to)
 {
 	const char *text = rows_text(rows, column);
-	json_object *object = NULL;
+	auto_json json_object *object = NULL;
 	struct error ignored;
 
 	if (sqlite3_column_type(rows->statement, column) != SQLITE_NULL &&
 	    json_parse(text, strlen(text), &object, &ignored) < 0)
 		store_note_damage(rows->store, sqlite3_column_name(rows->statement, column));
+	shape_read(shape, object, to);
 	return object;
 }
 

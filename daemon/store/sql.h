@@ -1,19 +1,23 @@
 /* Statements within a transaction of the store. Values are only ever bound, never pasted in. */
 #pragma once
 
+#include "common/shape.h"
 #include "daemon/store/store.h"
 
 struct sql_value {
 	enum { SQL_END, SQL_INT, SQL_TEXT } type;
 	int64_t number;
-	const char *text; /* NULL is SQL's */
+	const char *text;    /* NULL is SQL's */
+	json_object *source; /* of the text, which the statement frees */
 };
 
-#define SQL_INT(value) ((struct sql_value){ SQL_INT, (int64_t)(value), NULL })
-#define SQL_TEXT(value) ((struct sql_value){ SQL_TEXT, 0, (value) })
-#define SQL_VALUES(...) ((const struct sql_value[]){ __VA_ARGS__, { SQL_END, 0, NULL } })
+#define SQL_INT(value) ((struct sql_value){ SQL_INT, (int64_t)(value), NULL, NULL })
+#define SQL_TEXT(value) ((struct sql_value){ SQL_TEXT, 0, (value), NULL })
+#define SQL_VALUES(...) ((const struct sql_value[]){ __VA_ARGS__, { SQL_END, 0, NULL, NULL } })
 
-struct sql_value sql_json(json_object *value);
+/* The JSON of a struct with a shape, or NULL for NULL. It lasts until the statement has it. */
+#define SQL_SHAPED(owner, from) sql_shaped(&owner##_shape, POINTER_TO(owner, from))
+struct sql_value sql_shaped(const struct shape *shape, const void *from);
 
 struct rows {
 	struct store *store;
@@ -30,8 +34,10 @@ void rows_close(struct rows *rows);
 int64_t rows_int(const struct rows *rows, int column);
 const char *rows_text(const struct rows *rows, int column); /* "" for NULL */
 
-/* NULL for NULL, and for damage, which the store notes. */
-json_object *rows_json(const struct rows *rows, int column);
+/* For NULL, and for damage, which the store notes, it reads as empty and returns false. */
+#define rows_read(rows, column, owner, to)                                                         \
+	rows_shaped(rows, column, &owner##_shape, POINTER_TO(owner, to))
+bool rows_shaped(const struct rows *rows, int column, const struct shape *shape, void *to);
 
 /* Returns the first column of the first row, or 0. */
 int64_t sql_run(struct store *store, const char *sql, const struct sql_value *values);

@@ -314,7 +314,9 @@ void store_free(struct store *store)
 {
 	close_file(store);
 	fd_close(&store->lock);
-	json_unref(&store->latest);
+	if (store->latest)
+		latest_list_free(store->latest);
+	free(store->latest);
 }
 
 /* SQLite would go on writing to a file that nobody can open again. */

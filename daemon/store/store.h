@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
-#include "common/json.h"
 #include "config/config.h"
+#include "results/latest.h"
 
 #define STORE_FILE "warmwire.db"
 #define STORE_FORMAT 1
@@ -40,7 +40,7 @@ struct store {
 	struct error damage; /* of a row that could not be read; the rest still can */
 
 	/* What the metrics show of named sweeps, until the loop takes it over. */
-	json_object *latest;
+	struct latest_list *latest;
 	bool latest_is_stale;
 	uint64_t cells_dropped;
 };

@@ -48,8 +48,9 @@ static void on_changed(struct job_thread *jobs)
 	thread->generation = store->db ? store->generation : 0;
 	thread->cells_dropped = store->cells_dropped;
 	if (store->latest) {
-		json_unref(&thread->latest);
-		thread->latest = store->latest;
+		latest_list_free(&thread->latest);
+		thread->latest = *store->latest;
+		free(store->latest);
 		store->latest = NULL;
 	}
 }
@@ -146,5 +147,5 @@ void store_thread_stop(struct store_thread *thread)
 	job_thread_stop(&thread->jobs);
 	timer_cancel(&thread->expiry_timer);
 	store_free(&thread->store);
-	json_unref(&thread->latest);
+	latest_list_free(&thread->latest);
 }

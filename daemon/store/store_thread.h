@@ -15,7 +15,7 @@ struct store_thread {
 	/* As the last job left the store, so that no scrape has to wait for it. */
 	struct error trouble, damage;
 	uint64_t generation; /* 0 while it is closed */
-	json_object *latest; /* see latest_refresh() */
+	struct latest_list latest;
 	uint64_t cells_dropped;
 
 	struct store store; /* the thread's */

@@ -51,17 +51,18 @@ struct evidence {
 	 * The evidence of all paths that ran together, this one's included. NULL if it ran
 	 * alone.
 	 */
-	const struct evidence *company;
-	size_t company_size;
+	const struct evidence *concurrent;
+	size_t concurrent_count;
 };
 
 static inline const struct evidence *evidence_next_concurrent(const struct evidence *evidence,
 							      const struct evidence *each)
 {
 	if (!each)
-		return evidence->company ? evidence->company : evidence;
-	return evidence->company && each + 1 < evidence->company + evidence->company_size ? each + 1
-											  : NULL;
+		return evidence->concurrent ? evidence->concurrent : evidence;
+	return evidence->concurrent && each + 1 < evidence->concurrent + evidence->concurrent_count
+		       ? each + 1
+		       : NULL;
 }
 
 #define for_each_concurrent(each, evidence)                                                        \

@@ -3,7 +3,6 @@
 #include "common/log.h"
 #include "daemon/store/archive.h"
 #include "daemon/store/history.h"
-#include "daemon/sweeps/ruling.h"
 
 #define MOST_JOBS 64
 #define ALL_CONTENTS (2 * MAX_IMPORT_SIZE)
@@ -20,44 +19,6 @@ static struct import_job *import_of(struct job *job)
 	return container_of(job, struct import_job, job);
 }
 
-static void keep_trials(struct live_sweep *live, const struct trials *trials, bool rerun)
-{
-	list_for_each(trial, trials) {
-		auto_json json_object *record = to_json(trial, trial);
-
-		sweep_keep_trial(live, live->cell_count - 1, record, rerun);
-	}
-}
-
-static struct live_sweep *finish_as_live_sweep(struct import *import)
-{
-	auto_struct(sweep) sweep = import_finish(import);
-	auto_json json_object *request = json_from_own(sweep.details.request),
-			      *heading = to_json(sweep_heading, &sweep.heading);
-	struct live_sweep *live = sweep_create(request);
-
-	text_copy(live->id, sizeof(live->id), sweep.heading.id);
-	live->state = SWEEP_DONE;
-	live->created = live->started = sweep.heading.created;
-	live->finished = sweep.heading.finished;
-	live->criteria = import->criteria;
-	live->repeats = sweep.details.repeats;
-	live->import = json_object_get(json_get(heading, "import"));
-	json_unref(&live->host);
-	live->host = to_json(host_facts, &sweep.details.host);
-	live->cells = must_calloc(sweep.cells.count, sizeof(*live->cells));
-	list_for_each(cell, &sweep.cells) {
-		auto_json json_object *identity = to_json(identity, &cell->identity);
-
-		live->cells[live->cell_count++] =
-			(struct planned_cell){ .company = 1,
-					       .identity = must_strdup(json_text(identity)) };
-		keep_trials(live, &cell->trials, false);
-		keep_trials(live, &cell->reruns, true);
-	}
-	return live;
-}
-
 static int run_parse(struct job *job, void *unused, struct error *error)
 {
 	struct import_job *import = import_of(job);
@@ -66,8 +27,9 @@ static int run_parse(struct job *job, void *unused, struct error *error)
 	text_free(&import->content);
 	if (rc < 0)
 		return rc;
-	import->sweep = finish_as_live_sweep(&import->import);
-	names_swap(&import->sweep->sections, &import->sections);
+	import->plan.criteria = import->import.criteria;
+	import->sweep = live_sweep_create(import_finish(&import->import), import->plan);
+	import->plan = (struct plan){ 0 };
 	import_free(&import->import);
 	return 0;
 }
@@ -75,17 +37,19 @@ static int run_parse(struct job *job, void *unused, struct error *error)
 static void judge_cell(struct import_job *import, struct store *store)
 {
 	struct live_sweep *sweep = import->sweep;
-	auto_json json_object *cell = sweep_cell(sweep, sweep->cells_judged, sweep->trial_count);
-	struct hearing hearing = ruling_open(sweep, cell);
+	const struct cell *cell = &sweep->result.cells.item[sweep->cells_judged];
+	struct assessment assessment = assessment_begin(cell, &sweep->result, sweep->plan.criteria);
 
 	/* What was measured elsewhere, or long ago, must raise no alarm about a path here. */
 	sweep->cells[sweep->cells_judged].foreign =
-		!cell_is_imported(cell) &&
-		names_find(&import->local_paths, json_get_string(cell, "path")) <
+		!identity_is_imported(&cell->identity) &&
+		names_find(&import->local_paths, cell->identity.key.path) <
 			import->local_paths.count;
-	history_recall(store, cell, &hearing);
-	ladders_add(&import->ladders, cell, hearing.sample);
-	ruling_close(sweep, cell, &hearing);
+	history_recall(store, &cell->identity.key, &assessment);
+	size_curves_add(&import->curves, &cell->identity, &assessment.sample);
+	live_sweep_judge(sweep, &assessment);
+	if (sweep->cells_judged == sweep->result.cells.count)
+		size_curves_finish(&import->curves, &sweep->result.details.cliffs);
 }
 
 /* -EAGAIN while cells are left to judge, and -EBUSY if the store is locked. */
@@ -97,14 +61,10 @@ static int run_store(struct job *job, void *context, struct error *error)
 	struct sweep_update update;
 	int rc;
 
-	for (size_t i = 0; sweep->cells_judged < sweep->cell_count; i++) {
+	for (size_t i = 0; sweep->cells_judged < sweep->result.cells.count; i++) {
 		if (i == JUDGED_AT_ONCE)
 			return -EAGAIN;
 		judge_cell(import, store);
-		if (sweep->cells_judged == sweep->cell_count) {
-			json_unref(&sweep->cliffs);
-			sweep->cliffs = ladders_find_cliffs(&import->ladders);
-		}
 	}
 	sweep_update_init(&update, sweep, 0);
 	rc = archive_save(store, &update, error);
@@ -153,6 +113,7 @@ static void on_stored(struct job *job)
 {
 	struct import_job *import = import_of(job);
 	const struct live_sweep *sweep = import->sweep;
+	uint64_t regressed = sweep->result.heading.verdicts[VERDICT_REGRESSED];
 
 	if (job->rc == -EAGAIN || (job->rc == -EBUSY && clock_now() < import->patience_ends)) {
 		timer_set(&import->importer->retry, job->rc == -EBUSY ? BUSY_RETRY : 0,
@@ -162,9 +123,9 @@ static void on_stored(struct job *job)
 	if (job->rc < 0)
 		job->rc = -EIO;
 	else
-		log_sweep(sweep->verdicts[VERDICT_REGRESSED] ? LOG_WARNING : LOG_INFO, sweep->id,
-			  "imported, with %zu cells, of which %zu have regressed",
-			  sweep->cell_count, sweep->verdicts[VERDICT_REGRESSED]);
+		log_sweep(regressed ? LOG_WARNING : LOG_INFO, sweep_id(sweep),
+			  "imported, with %zu cells, of which %ju have regressed",
+			  sweep->result.cells.count, (uintmax_t)regressed);
 	end_import(import);
 }
 
@@ -185,8 +146,7 @@ static void copy_names(struct job *job)
 
 	for (size_t i = 0; i < config->path_count; i++)
 		names_addf(&import->local_paths, "%s", config->paths[i].name);
-	for (size_t i = 0; i < config->schedule_count; i++)
-		names_addf(&import->sections, "%s", config->schedules[i].name);
+	plan_note_sections(&import->plan, config);
 	job->prepare = NULL;
 }
 
@@ -197,9 +157,9 @@ static void destroy(struct job *job)
 	import_free(&import->import);
 	text_free(&import->content);
 	names_free(&import->local_paths);
-	names_free(&import->sections);
-	ladders_free(&import->ladders);
-	sweep_release(import->sweep);
+	plan_free(&import->plan);
+	size_curves_free(&import->curves);
+	live_sweep_release(import->sweep);
 	free(import);
 }
 

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "daemon/store/store_thread.h"
-#include "daemon/sweeps/sweep.h"
+#include "daemon/sweeps/live_sweep.h"
 #include "import/import.h"
-#include "results/old/cliffs.h"
+#include "results/cliffs.h"
 
 struct import_job {
 	struct importer *importer;
@@ -20,8 +20,9 @@ struct import_job {
 	/* The threads', until it has succeeded. */
 	struct import import;
 	struct text content;
-	struct names local_paths, sections;
-	struct ladders ladders;
+	struct names local_paths;
+	struct plan plan;
+	struct size_curves curves;
 	struct live_sweep *sweep;
 };
 

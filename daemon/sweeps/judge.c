@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "common/clock.h"
 
@@ -22,21 +20,7 @@
 /* For each thread, one operand is being filled at a mark and one worked on. */
 #define OPERANDS_IN_HAND 2
 
-void judgement_note(struct judgement *judgement, unsigned int cause, const char *format, ...)
-{
-	char note[ERROR_MESSAGE_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(note, sizeof(note), format, arguments);
-	va_end(arguments);
-	text_make_printable(note);
-	note_add(judgement->words, cause_name(cause), note);
-	if (cause < FLAG_COUNT)
-		judgement->flags |= 1U << cause;
-}
-
-static void check_delivery(const struct evidence *evidence, struct judgement *judgement)
+static void check_delivery(const struct evidence *evidence, struct trial *trial)
 {
 	const uint64_t *tx = evidence->end[ROLE_TX].run.count,
 		       *rx = evidence->end[ROLE_RX].run.count;
@@ -46,37 +30,36 @@ static void check_delivery(const struct evidence *evidence, struct judgement *ju
 	const char *finding = explained ? "" : evidence->finding.message;
 
 	if (rx[COUNT_CORRUPT])
-		judgement_note(judgement, FLAG_CORRUPT, "Messages with wrong bytes: %" PRIu64 ".",
-			       rx[COUNT_CORRUPT]);
+		trial_note(trial, FLAG_CORRUPT, "Messages with wrong bytes: %" PRIu64 ".",
+			   rx[COUNT_CORRUPT]);
 	if (drops.at[DROP_SOCKET])
-		judgement_note(judgement, CAUSE_SOCKET_OVERFLOW,
-			       "The receiver's socket buffer overflowed: that loss is the "
-			       "host's, not the link's.");
+		trial_note(trial, CAUSE_SOCKET_OVERFLOW,
+			   "The receiver's socket buffer overflowed: that loss is the "
+			   "host's, not the link's.");
 	if (rx[COUNT_BYTES] >= tx[COUNT_BYTES])
 		return;
 	if (!evidence_count(evidence, ROLE_RX, COUNT_BYTES))
-		judgement_note(judgement, FLAG_STALLED, "Nothing arrived%s%s.",
-			       *finding ? ": " : "", finding);
+		trial_note(trial, FLAG_STALLED, "Nothing arrived%s%s.", *finding ? ": " : "",
+			   finding);
 	else if (transports[evidence->transport].reliable)
-		judgement_note(judgement, FLAG_STALLED, "The last %" PRIu64 " bytes never arrived.",
-			       tx[COUNT_BYTES] - rx[COUNT_BYTES]);
+		trial_note(trial, FLAG_STALLED, "The last %" PRIu64 " bytes never arrived.",
+			   tx[COUNT_BYTES] - rx[COUNT_BYTES]);
 }
 
 /* A burst falls wholly on one side of a mark, so a rate is only as fine as one burst in so many. */
-static void check_sample_size(const struct evidence *evidence, struct judgement *judgement)
+static void check_sample_size(const struct evidence *evidence, struct trial *trial)
 {
 	uint64_t messages = evidence_count(evidence, ROLE_TX, COUNT_MESSAGES);
 	uint64_t bytes =
 		evidence_count(evidence, ROLE_TX, COUNT_BYTES) / evidence->settings.streams;
 
-	if (judgement_has(judgement, FLAG_STALLED))
+	if (trial_has(trial, FLAG_STALLED))
 		return;
 	if (messages < FEW_MESSAGES)
-		judgement_note(judgement, FLAG_FEW_MESSAGES, "Fewer than %d messages were sent.",
-			       FEW_MESSAGES);
+		trial_note(trial, FLAG_FEW_MESSAGES, "Fewer than %d messages were sent.",
+			   FEW_MESSAGES);
 	else if (bytes < FEW_BURSTS * evidence->quantum)
-		judgement_note(judgement, FLAG_FEW_MESSAGES, "Fewer than %d bursts were sent.",
-			       FEW_BURSTS);
+		trial_note(trial, FLAG_FEW_MESSAGES, "Fewer than %d bursts were sent.", FEW_BURSTS);
 }
 
 static bool holds_the_rate(const struct evidence *evidence, enum role role)
@@ -89,19 +72,18 @@ static bool holds_the_rate(const struct evidence *evidence, enum role role)
 		       (1 - RATE_TOLERANCE) * (double)evidence->settings.rate;
 }
 
-static void check_rate(const struct evidence *evidence, struct judgement *judgement)
+static void check_rate(const struct evidence *evidence, struct trial *trial)
 {
 	double offered = 8 * evidence_per_second(evidence, ROLE_TX, COUNT_BYTES);
 
 	if (evidence->settings.rate != RATE_MAX && !holds_the_rate(evidence, ROLE_TX))
-		judgement_note(judgement, FLAG_MISSED_RATE,
-			       "The sender offered %s of the %s asked for.",
-			       units_approximate(offered, "bit/s").text,
-			       units_approximate((double)evidence->settings.rate, "bit/s").text);
+		trial_note(trial, FLAG_MISSED_RATE, "The sender offered %s of the %s asked for.",
+			   units_approximate(offered, "bit/s").text,
+			   units_approximate((double)evidence->settings.rate, "bit/s").text);
 }
 
 /* The operands take up a whole second of excess before the receiver has to wait. */
-static void check_backlog(const struct evidence *evidence, struct judgement *judgement)
+static void check_backlog(const struct evidence *evidence, struct trial *trial)
 {
 	double seconds = evidence_seconds(evidence, ROLE_RX), operand, worked, in_hand;
 	double received = (double)evidence_count(evidence, ROLE_RX, COUNT_BYTES);
@@ -113,9 +95,9 @@ static void check_backlog(const struct evidence *evidence, struct judgement *jud
 	worked = operand * (double)evidence_count(evidence, ROLE_RX, COUNT_GPU_CALLS);
 	in_hand = operand * OPERANDS_IN_HAND * evidence->placement.threads[ROLE_RX];
 	if (received - worked > fmax(in_hand, RATE_TOLERANCE * received))
-		judgement_note(judgement, FLAG_GPU_BEHIND,
-			       "The GPU worked off only %s, and the rest piled up.",
-			       units_approximate(8 * worked / seconds, "bit/s").text);
+		trial_note(trial, FLAG_GPU_BEHIND,
+			   "The GPU processed only %s, and the rest piled up.",
+			   units_approximate(8 * worked / seconds, "bit/s").text);
 }
 
 static bool fills_pcie(const struct evidence *evidence, double rate)
@@ -141,50 +123,45 @@ static double port_load(const struct evidence *evidence)
 	return fmax(load[ROLE_TX], load[ROLE_RX]);
 }
 
-static const char *find_limit(const struct evidence *evidence, const struct judgement *judgement)
+static enum bottleneck find_limit(const struct evidence *evidence, const struct trial *trial)
 {
-	double rate = fmax(judgement->wire_bps, port_load(evidence));
+	double rate = fmax(trial_measure(trial, MEASURE_WIRE), port_load(evidence));
 	double tx = evidence_most_useful(evidence, ROLE_TX),
 	       rx = evidence_most_useful(evidence, ROLE_RX);
-	bool on_wire = judgement->wire == WIRE_CROSSED || judgement->wire == WIRE_UNKNOWN;
+	bool on_wire = trial->wire == WIRE_CROSSED || trial->wire == WIRE_UNKNOWN;
 	struct drops drops = evidence_drops(evidence);
 	double overflow = (double)(drops.at[DROP_SOCKET] + drops.at[DROP_RING]) /
 			  (double)evidence->end[ROLE_TX].run.count[COUNT_MESSAGES];
 
-	if (judgement_has(judgement, FLAG_STALLED))
-		return "unknown";
-	if (judgement_has(judgement, FLAG_GPU_BEHIND))
-		return "gpu";
+	if (trial_has(trial, FLAG_STALLED))
+		return LIMITED_BY_UNKNOWN;
+	if (trial_has(trial, FLAG_GPU_BEHIND))
+		return LIMITED_BY_GPU;
 	if (holds_the_rate(evidence, ROLE_RX))
-		return "target_rate";
+		return LIMITED_BY_TARGET_RATE;
 	if (on_wire && rate >= LINK_FULL * evidence_line_rate(evidence))
-		return "wire";
+		return LIMITED_BY_WIRE;
 	if (evidence_gpu_stall(evidence) > GPU_STALL)
-		return "gpu";
-	if (judgement->wire != WIRE_LOCAL && fills_pcie(evidence, rate))
-		return "pcie";
+		return LIMITED_BY_GPU;
+	if (trial->wire != WIRE_LOCAL && fills_pcie(evidence, rate))
+		return LIMITED_BY_PCIE;
 	if (overflow > RATE_TOLERANCE || (rx >= THREAD_FULL && rx > tx))
-		return "receiver_cpu";
+		return LIMITED_BY_RECEIVER_CPU;
 	if (tx >= THREAD_FULL && !holds_the_rate(evidence, ROLE_TX))
-		return "sender_cpu";
+		return LIMITED_BY_SENDER_CPU;
 	if (transports[evidence->transport].reliable && fmax(tx, rx) < THREAD_RELAXED &&
-	    !judgement_has(judgement, FLAG_CONTENDED) &&
-	    !judgement_has(judgement, FLAG_SHARED_CORE))
-		return "window";
-	return "unknown";
+	    !trial_has(trial, FLAG_CONTENDED) && !trial_has(trial, FLAG_SHARED_CORE))
+		return LIMITED_BY_WINDOW;
+	return LIMITED_BY_UNKNOWN;
 }
 
-struct judgement judge(const struct evidence *evidence)
+void judge(const struct evidence *evidence, struct trial *trial)
 {
-	struct judgement judgement = { .words = json_new_object(), .wire_bps = NAN };
-
-	json_put(judgement.words, "notes", json_new_array());
-	check_delivery(evidence, &judgement);
-	judge_link(evidence, &judgement);
-	judge_host(evidence, &judgement);
-	check_sample_size(evidence, &judgement);
-	check_rate(evidence, &judgement);
-	check_backlog(evidence, &judgement);
-	judgement.limited_by = find_limit(evidence, &judgement);
-	return judgement;
+	check_delivery(evidence, trial);
+	judge_link(evidence, trial);
+	judge_host(evidence, trial);
+	check_sample_size(evidence, trial);
+	check_rate(evidence, trial);
+	check_backlog(evidence, trial);
+	trial->limited_by = find_limit(evidence, trial);
 }

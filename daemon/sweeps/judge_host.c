@@ -119,7 +119,7 @@ static bool is_watched(const struct evidence *evidence, enum role role)
 }
 
 /* A trial without the flag would otherwise pass for one that had its CPUs to itself. */
-static void note_unwatched(const struct evidence *evidence, struct judgement *judgement)
+static void note_unwatched(const struct evidence *evidence, struct trial *trial)
 {
 	auto_text struct text ends = { 0 };
 
@@ -130,14 +130,14 @@ static void note_unwatched(const struct evidence *evidence, struct judgement *ju
 		name_end(evidence, role, &ends);
 	}
 	if (ends.length)
-		judgement_note(judgement, CAUSE_UNWATCHED,
-			       "Contention was not looked for at %s: that takes a pinned thread, "
-			       "and its CPU's times.",
-			       ends.data);
+		trial_note(trial, CAUSE_UNWATCHED,
+			   "Contention was not looked for at %s: that takes a pinned thread, "
+			   "and its CPU's times.",
+			   ends.data);
 }
 
 static void check_core(const struct evidence *evidence, enum role role, unsigned int stream,
-		       struct judgement *judgement)
+		       struct trial *trial)
 {
 	double share = contention(evidence, role, stream);
 	double stolen = evidence->end[role].core[stream].stolen_seconds - SAMPLED_SLACK;
@@ -148,29 +148,28 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 	name_end(evidence, role, &end);
 	if (share > 0) {
 		name_rivals(&evidence->end[role], cpu, &names);
-		judgement_note(judgement, FLAG_CONTENDED,
-			       "CPU %d (%s) was taken %.0f%% of the time by %s.", cpu, end.data,
-			       100 * share, names.data);
+		trial_note(trial, FLAG_CONTENDED, "CPU %d (%s) was taken %.0f%% of the time by %s.",
+			   cpu, end.data, 100 * share, names.data);
 	}
 	if (stolen > STOLEN_SHARE * window)
-		judgement_note(judgement, CAUSE_STOLEN_TIME,
-			       "The hypervisor withheld CPU %d (%s) %.0f%% of the time.", cpu,
-			       end.data, 100 * (stolen + SAMPLED_SLACK) / window);
+		trial_note(trial, CAUSE_STOLEN_TIME,
+			   "The hypervisor withheld CPU %d (%s) %.0f%% of the time.", cpu, end.data,
+			   100 * (stolen + SAMPLED_SLACK) / window);
 }
 
 /* Paced threads that sleep can share a CPU and be none the worse for it. */
 static void check_sharing(const struct evidence *evidence, enum role role,
-			  struct thread_placement placed, struct judgement *judgement)
+			  struct thread_placement placed, struct trial *trial)
 {
 	unsigned int threads = evidence_threads_on(evidence, role, placed.cpu);
 
 	if (threads > 1 && (placed.spin || evidence->settings.rate == RATE_MAX) &&
-	    !judgement_has(judgement, FLAG_SHARED_CORE))
-		judgement_note(judgement, FLAG_SHARED_CORE,
-			       "%u of the trial's threads shared CPU %d.", threads, placed.cpu);
+	    !trial_has(trial, FLAG_SHARED_CORE))
+		trial_note(trial, FLAG_SHARED_CORE, "%u of the trial's threads shared CPU %d.",
+			   threads, placed.cpu);
 }
 
-static void check_pairs(const struct evidence *evidence, struct judgement *judgement)
+static void check_pairs(const struct evidence *evidence, struct trial *trial)
 {
 	const struct placement *placement = &evidence->placement;
 
@@ -185,14 +184,13 @@ static void check_pairs(const struct evidence *evidence, struct judgement *judge
 		if (first == CPU_UNPINNED || second == CPU_UNPINNED ||
 		    (tx->cluster == rx->cluster && tx->type == rx->type))
 			continue;
-		judgement_note(judgement, CAUSE_UNLIKE_CPUS, "CPUs %d and %d are %s.", first,
-			       second,
-			       tx->cluster != rx->cluster ? "in two clusters" : "of two kinds");
+		trial_note(trial, CAUSE_UNLIKE_CPUS, "CPUs %d and %d are %s.", first, second,
+			   tx->cluster != rx->cluster ? "in two clusters" : "of two kinds");
 		return;
 	}
 }
 
-static void check_gpu(const struct evidence *evidence, enum role role, struct judgement *judgement)
+static void check_gpu(const struct evidence *evidence, enum role role, struct trial *trial)
 {
 	const struct end_evidence *end = &evidence->end[role];
 	auto_text struct text gpu = { 0 };
@@ -202,14 +200,14 @@ static void check_gpu(const struct evidence *evidence, enum role role, struct ju
 	else
 		text_addf(&gpu, "GPU %ju", (uintmax_t)evidence->settings.gpu);
 	if (end->gpu.others)
-		judgement_note(judgement, FLAG_GPU_SHARED, "Other processes on %s: %ju.", gpu.data,
-			       (uintmax_t)end->gpu.others);
+		trial_note(trial, FLAG_GPU_SHARED, "Other processes on %s: %ju.", gpu.data,
+			   (uintmax_t)end->gpu.others);
 	if (*end->gpu.throttled_by)
-		judgement_note(judgement, CAUSE_GPU_THROTTLED, "%s was throttled by %s.", gpu.data,
-			       end->gpu.throttled_by);
+		trial_note(trial, CAUSE_GPU_THROTTLED, "%s was throttled by %s.", gpu.data,
+			   end->gpu.throttled_by);
 }
 
-void judge_host(const struct evidence *evidence, struct judgement *judgement)
+void judge_host(const struct evidence *evidence, struct trial *trial)
 {
 	bool one_host = evidence_same_host(&evidence->end[ROLE_TX], &evidence->end[ROLE_RX]);
 	cpu_set_t seen = { 0 };
@@ -218,28 +216,27 @@ void judge_host(const struct evidence *evidence, struct judgement *judgement)
 		if (!one_host)
 			CPU_ZERO(&seen);
 		if (!one_host || role == settings_gpu_end(&evidence->settings))
-			check_gpu(evidence, role, judgement);
+			check_gpu(evidence, role, trial);
 		for (unsigned int i = 0; i < evidence->placement.threads[role]; i++) {
 			struct thread_placement placed = evidence->placement.thread[role][i];
 
 			if (placed.cpu == CPU_UNPINNED || CPU_ISSET(placed.cpu, &seen))
 				continue;
 			CPU_SET(placed.cpu, &seen);
-			check_core(evidence, role, i, judgement);
-			check_sharing(evidence, role, placed, judgement);
+			check_core(evidence, role, i, trial);
+			check_sharing(evidence, role, placed, trial);
 		}
 	}
-	note_unwatched(evidence, judgement);
+	note_unwatched(evidence, trial);
 	if (one_host)
-		check_pairs(evidence, judgement);
+		check_pairs(evidence, trial);
 	if (evidence->nap && !evidence->placement.thread[ROLE_RX][0].spin &&
 	    evidence->settings.rate != RATE_MAX)
-		judgement_note(
-			judgement, CAUSE_RECEIVER_NAPS,
-			"The receiver looked for frames every %s, which round trips include.",
-			units_approximate(clock_seconds(evidence->nap), "s").text);
+		trial_note(trial, CAUSE_RECEIVER_NAPS,
+			   "The receiver looked for frames every %s, which round trips include.",
+			   units_approximate(clock_seconds(evidence->nap), "s").text);
 	if (evidence->handed_over)
-		judgement_note(judgement, CAUSE_NO_STEERING,
-			       "The device cannot steer flows to queues, so the receiving "
-			       "threads passed frames to each other.");
+		trial_note(trial, CAUSE_NO_STEERING,
+			   "The device cannot steer flows to queues, so the receiving "
+			   "threads passed frames to each other.");
 }

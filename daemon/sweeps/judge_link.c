@@ -52,7 +52,7 @@ static bool has_port_to_itself(const struct evidence *evidence, enum role role)
 }
 
 static void check_foreign(const struct evidence *evidence, const struct port_observation *end,
-			  enum role role, struct judgement *judgement)
+			  enum role role, struct trial *trial)
 {
 	double own = 0, foreign;
 
@@ -62,14 +62,14 @@ static void check_foreign(const struct evidence *evidence, const struct port_obs
 	/* RDMA goes back and sends everything again, and nothing says how much that was. */
 	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES &&
 	    !(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS) > 0))
-		judgement_note(judgement, FLAG_FOREIGN_TRAFFIC,
-			       "%s %s at least %s that were not the trial's.",
-			       port_title(end->before).text, role == ROLE_TX ? "sent" : "received",
-			       units_approximate(foreign, "B").text);
+		trial_note(trial, FLAG_FOREIGN_TRAFFIC,
+			   "%s %s at least %s that were not the trial's.",
+			   port_title(end->before).text, role == ROLE_TX ? "sent" : "received",
+			   units_approximate(foreign, "B").text);
 }
 
 static void check_state(const struct evidence *evidence, const struct port_observation *end,
-			struct judgement *judgement)
+			struct trial *trial)
 {
 	const struct port *before = end->before, *after = end->after;
 	const char *reason = *after->down_reason ? after->down_reason : before->down_reason;
@@ -78,17 +78,16 @@ static void check_state(const struct evidence *evidence, const struct port_obser
 
 	if (!before->up || !after->up || before->carrier_changes != after->carrier_changes ||
 	    port_rise(before, after, PORT_LINK_DOWNS, 1) > 0)
-		judgement_note(judgement, FLAG_LINK_FLAP, "The link of %s %s down%s%s.",
-			       port_title(after).text, before->up ? "went" : "was",
-			       *reason ? ": " : "", reason);
+		trial_note(trial, FLAG_LINK_FLAP, "The link of %s %s down%s%s.",
+			   port_title(after).text, before->up ? "went" : "was", *reason ? ": " : "",
+			   reason);
 	if (evidence->link_speed && speed && speed != evidence->link_speed)
-		judgement_note(judgement, FLAG_WRONG_LINK_SPEED,
-			       "%s runs at %s, and link_speed is %s.", port_title(after).text,
-			       units_approximate((double)speed, "bit/s").text,
-			       units_approximate((double)evidence->link_speed, "bit/s").text);
+		trial_note(trial, FLAG_WRONG_LINK_SPEED, "%s runs at %s, and link_speed is %s.",
+			   port_title(after).text, units_approximate((double)speed, "bit/s").text,
+			   units_approximate((double)evidence->link_speed, "bit/s").text);
 }
 
-static void check_errors(const struct port_observation *end, struct judgement *judgement)
+static void check_errors(const struct port_observation *end, struct trial *trial)
 {
 	static const enum port_counter unmended[] = { PORT_CRC_ERRORS, PORT_SYMBOL_ERRORS,
 						      PORT_FEC_UNCORRECTABLE_BLOCKS };
@@ -99,17 +98,17 @@ static void check_errors(const struct port_observation *end, struct judgement *j
 		double rise = port_rise(end->before, end->after, unmended[i], 1);
 
 		if (rise > 0)
-			judgement_note(judgement, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
-				       port_title(end->after).text,
-				       port_counter_name(unmended[i]).name, rise);
+			trial_note(trial, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
+				   port_title(end->after).text, port_counter_name(unmended[i]).name,
+				   rise);
 	}
 	if (ratio >= NEAR_FEC_LIMIT * limit)
-		judgement_note(judgement, ratio >= limit ? FLAG_LINK_ERRORS : CAUSE_FEC_MARGIN,
-			       "On %s the error ratio before FEC is %.1e, and FEC's limit %.1e.",
-			       port_title(end->after).text, ratio, limit);
+		trial_note(trial, ratio >= limit ? FLAG_LINK_ERRORS : CAUSE_FEC_MARGIN,
+			   "On %s the error ratio before FEC is %.1e, and FEC's limit %.1e.",
+			   port_title(end->after).text, ratio, limit);
 }
 
-static void note_brakes(const struct port_observation *end, struct judgement *judgement)
+static void note_brakes(const struct port_observation *end, struct trial *trial)
 {
 	static const struct {
 		enum port_counter first;
@@ -129,25 +128,24 @@ static void note_brakes(const struct port_observation *end, struct judgement *ju
 		double rise = port_rise(end->before, port, brakes[i].first, brakes[i].count);
 
 		if (rise > 0)
-			judgement_note(judgement, brakes[i].cause, "On %s, %s: %.0f.",
-				       port_title(port).text, brakes[i].what, rise);
+			trial_note(trial, brakes[i].cause, "On %s, %s: %.0f.",
+				   port_title(port).text, brakes[i].what, rise);
 	}
 	if (port->pcie.width && pcie_capacity(port->pcie) < (double)port->speed)
-		judgement_note(judgement, CAUSE_SLOW_SLOT,
-			       "%s is on PCIe Gen%u x%u, which is slower than its link.",
-			       port_title(port).text, pcie_generation(port->pcie),
-			       port->pcie.width);
+		trial_note(trial, CAUSE_SLOW_SLOT,
+			   "%s is on PCIe Gen%u x%u, which is slower than its link.",
+			   port_title(port).text, pcie_generation(port->pcie), port->pcie.width);
 }
 
-static void note_rdma(const struct evidence *evidence, enum role role, struct judgement *judgement)
+static void note_rdma(const struct evidence *evidence, enum role role, struct trial *trial)
 {
 	for (enum rdma_trouble trouble = 0; trouble < RDMA_TROUBLES; trouble++)
 		if (evidence_rdma(evidence, role, trouble) > 0)
-			judgement_note(judgement, CAUSE_RDMA_ERRORS, "On %s%s%s, %s rose by %.0f.",
-				       evidence->end[role].rdma_after.device,
-				       *evidence->end[role].host ? " at " : "",
-				       evidence->end[role].host, rdma_trouble_names[trouble],
-				       evidence_rdma(evidence, role, trouble));
+			trial_note(trial, CAUSE_RDMA_ERRORS, "On %s%s%s, %s rose by %.0f.",
+				   evidence->end[role].rdma_after.device,
+				   *evidence->end[role].host ? " at " : "",
+				   evidence->end[role].host, rdma_trouble_names[trouble],
+				   evidence_rdma(evidence, role, trouble));
 }
 
 /* The window's payload, with the overhead that the receiving port saw over the whole run. */
@@ -164,45 +162,45 @@ static double wire_rate(const struct evidence *evidence)
 	       (double)(rx->run.count[COUNT_BYTES] + came_and_went);
 }
 
-static void check_line_rate(const struct evidence *evidence, struct judgement *judgement)
+static void check_line_rate(const struct evidence *evidence, struct trial *trial)
 {
 	double payload = 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES);
-	double line = evidence_line_rate(evidence), rate = fmax(payload, judgement->wire_bps);
+	double line = evidence_line_rate(evidence),
+	       rate = fmax(payload, trial_measure(trial, MEASURE_WIRE));
 
 	if (rate > (1 + LINE_RATE_TOLERANCE) * line)
-		judgement_note(judgement, FLAG_OVER_LINE_RATE,
-			       "%s%s is more than a link of %s carries.",
-			       units_approximate(rate, "bit/s").text,
-			       rate > payload ? " with headers" : "",
-			       units_approximate(line, "bit/s").text);
+		trial_note(trial, FLAG_OVER_LINE_RATE, "%s%s is more than a link of %s carries.",
+			   units_approximate(rate, "bit/s").text,
+			   rate > payload ? " with headers" : "",
+			   units_approximate(line, "bit/s").text);
 }
 
-void judge_link(const struct evidence *evidence, struct judgement *judgement)
+void judge_link(const struct evidence *evidence, struct trial *trial)
 {
 	const struct port *tx = &evidence->end[ROLE_TX].before,
 			  *rx = &evidence->end[ROLE_RX].before;
 	struct error reason;
 
-	judgement->wire = evidence_wire(evidence, &reason);
-	if (judgement->wire == WIRE_NOT_CROSSED)
-		judgement_note(judgement, FLAG_NOT_CROSSED, "%s", reason.message);
+	trial->wire = evidence_wire(evidence, &reason);
+	if (trial->wire == WIRE_NOT_CROSSED)
+		trial_note(trial, FLAG_NOT_CROSSED, "%s", reason.message);
 	else if (*reason.message)
-		judgement_note(judgement, CAUSE_WIRE_UNKNOWN, "%s", reason.message);
+		trial_note(trial, CAUSE_WIRE_UNKNOWN, "%s", reason.message);
 	for_each_role(role) {
 		struct port_observation end = evidence_port_observation(evidence, role);
 
 		if (!end.before)
 			continue;
-		check_foreign(evidence, &end, role, judgement);
+		check_foreign(evidence, &end, role, trial);
 		if (role == ROLE_RX && port_is_same(tx, rx))
 			continue;
-		check_state(evidence, &end, judgement);
-		check_errors(&end, judgement);
-		note_brakes(&end, judgement);
-		note_rdma(evidence, role, judgement);
+		check_state(evidence, &end, trial);
+		check_errors(&end, trial);
+		note_brakes(&end, trial);
+		note_rdma(evidence, role, trial);
 	}
-	if (judgement->wire == WIRE_CROSSED && !judgement_has(judgement, FLAG_FOREIGN_TRAFFIC) &&
+	if (trial->wire == WIRE_CROSSED && !trial_has(trial, FLAG_FOREIGN_TRAFFIC) &&
 	    has_port_to_itself(evidence, ROLE_RX))
-		judgement->wire_bps = wire_rate(evidence);
-	check_line_rate(evidence, judgement);
+		measured_set(&trial->measures, MEASURE_WIRE, wire_rate(evidence));
+	check_line_rate(evidence, trial);
 }

@@ -4,7 +4,6 @@
 
 #include "common/log.h"
 #include "daemon/store/archive.h"
-#include "plan/plan.h"
 
 #define MOST_UNSAVED 200
 #define RETRY (2 * SECOND)
@@ -12,7 +11,7 @@
 static void drop(struct queue *queue, struct live_sweep *sweep)
 {
 	TAILQ_REMOVE(&queue->sweeps, sweep, link);
-	sweep_release(sweep);
+	live_sweep_release(sweep);
 }
 
 /* Whatever its size, the newest sweep that is over stays until it is saved. */
@@ -30,11 +29,11 @@ static void forget(struct queue *queue)
 			drop(queue, sweep);
 			continue;
 		}
-		trials += MAX(sweep->trial_count, sweep->cell_count);
+		trials += MAX(sweep->trials.count, sweep->result.cells.count);
 		if (!*queue->store->trouble.message ||
 		    (++sweeps <= MOST_UNSAVED && (sweeps == 1 || trials <= MAX_TRIALS)))
 			continue;
-		log_sweep(LOG_ERR, sweep->id,
+		log_sweep(LOG_ERR, sweep_id(sweep),
 			  "lost: it could not be saved, and memory holds no more");
 		drop(queue, sweep);
 	}
@@ -57,7 +56,7 @@ static void prepare_save(struct job *job)
 		if (sweep_is_saved(sweep, queue->store->generation))
 			continue;
 		pending = list_append(&queue->saves);
-		pending->sweep = sweep_share(sweep);
+		pending->sweep = live_sweep_share(sweep);
 		sweep_update_init(&pending->update, sweep, queue->store->generation);
 	}
 }
@@ -88,7 +87,7 @@ static void on_saved(struct job *job)
 		if (pending->saved)
 			pending->sweep->saved = pending->update.saved;
 		sweep_update_free(&pending->update);
-		sweep_release(pending->sweep);
+		live_sweep_release(pending->sweep);
 	}
 	free(queue->saves.item);
 	memset(&queue->saves, 0, sizeof(queue->saves));
@@ -102,12 +101,18 @@ static void on_saved(struct job *job)
 /* The caller holds a reference. */
 static void conclude(struct queue *queue, struct live_sweep *sweep, enum sweep_state state)
 {
-	queue->waiting -= sweep->state == SWEEP_QUEUED;
-	sweep->state = state;
-	sweep->finished = clock_read(CLOCK_REALTIME);
-	log_sweep(state == SWEEP_FAILED ? LOG_WARNING : LOG_INFO, sweep->id,
-		  "%s after %zu of %zu trials%s%s", sweep_state_names[state], sweep->trials_done,
-		  sweep_trials(sweep), *sweep->error.message ? "; " : "", sweep->error.message);
+	struct sweep_heading *heading = &sweep->result.heading;
+
+	queue->waiting -= heading->state == SWEEP_QUEUED;
+	heading->state = state;
+	heading->finished = clock_read(CLOCK_REALTIME);
+	string_set(&heading->waiting_for, NULL);
+	if (state == SWEEP_FAILED || state == SWEEP_INTERRUPTED)
+		string_set(&heading->error, sweep->error.message);
+	log_sweep(state == SWEEP_FAILED ? LOG_WARNING : LOG_INFO, heading->id,
+		  "%s after %ju of %ju trials%s%s", sweep_state_names[state],
+		  (uintmax_t)heading->progress.done, (uintmax_t)heading->progress.total,
+		  *sweep->error.message ? "; " : "", sweep->error.message);
 	save(queue);
 	if (queue->ended)
 		queue->ended(queue->context, sweep);
@@ -132,9 +137,10 @@ static void start_next_sweep(struct queue *queue)
 		return;
 	}
 	queue->waiting--;
-	sweep->state = SWEEP_RUNNING;
-	sweep->started = clock_read(CLOCK_REALTIME);
-	log_sweep(LOG_INFO, sweep->id, "running, for about %.0f s", sweep->estimated_seconds);
+	sweep->result.heading.state = SWEEP_RUNNING;
+	sweep->result.heading.started = clock_read(CLOCK_REALTIME);
+	log_sweep(LOG_INFO, sweep_id(sweep), "running, for about %.0f s",
+		  sweep->result.heading.estimated_seconds);
 	executor_start(&queue->executor, sweep);
 }
 
@@ -147,7 +153,8 @@ static void on_executor_ended(struct sweep_executor *executor)
 {
 	struct queue *queue = container_of(executor, struct queue, executor);
 	struct live_sweep *sweep = executor->sweep;
-	bool failed = sweep->trials_failed && sweep->trials_failed == sweep->trials_done;
+	bool failed =
+		sweep->trials_failed && sweep->trials_failed == sweep->result.heading.progress.done;
 
 	if (!sweep_is_over(sweep))
 		conclude(queue, sweep, failed ? SWEEP_FAILED : SWEEP_DONE);
@@ -171,9 +178,10 @@ void queue_init(struct queue *queue, struct paths *paths, struct store_thread *s
 void queue_shut(struct queue *queue)
 {
 	executor_abandon(&queue->executor);
-	for (struct live_sweep *sweep; (sweep = first_unfinished(queue)); sweep_release(sweep)) {
+	for (struct live_sweep *sweep; (sweep = first_unfinished(queue));
+	     live_sweep_release(sweep)) {
 		error_format(&sweep->error, "the daemon stopped");
-		conclude(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
+		conclude(queue, live_sweep_share(sweep), SWEEP_INTERRUPTED);
 	}
 	save(queue);
 }
@@ -185,20 +193,20 @@ void queue_free(struct queue *queue)
 	timer_cancel(&queue->retry);
 	for (struct live_sweep *sweep = TAILQ_FIRST(&queue->sweeps); sweep; sweep = next) {
 		next = TAILQ_NEXT(sweep, link);
-		log_sweep(LOG_ERR, sweep->id, "lost: it could not be saved");
-		sweep_release(sweep);
+		log_sweep(LOG_ERR, sweep_id(sweep), "lost: it could not be saved");
+		live_sweep_release(sweep);
 	}
 }
 
 int queue_submit(struct queue *queue, struct live_sweep *sweep, struct error *error)
 {
-	int rc = pauses_admit(queue_pauses(queue), sweep_holder(sweep), error);
+	int rc = pauses_admit(queue_pauses(queue), or_empty(sweep->plan.holder), error);
 
 	if (!rc && queue->waiting == MAX_QUEUED)
 		rc = error_set(error, EBUSY, "the limit of %d queued sweeps is reached",
 			       MAX_QUEUED);
 	if (rc < 0) {
-		sweep_release(sweep);
+		live_sweep_release(sweep);
 		return rc;
 	}
 	TAILQ_INSERT_TAIL(&queue->sweeps, sweep, link);
@@ -228,16 +236,18 @@ static struct live_sweep *first_unwelcome(const struct queue *queue)
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
 		if (!sweep_is_over(sweep) &&
-		    pauses_admit(queue_pauses(queue), sweep_holder(sweep), &sweep->error) < 0)
+		    pauses_admit(queue_pauses(queue), or_empty(sweep->plan.holder), &sweep->error) <
+			    0)
 			break;
 	return sweep;
 }
 
 void queue_yield(struct queue *queue)
 {
-	for (struct live_sweep *sweep; (sweep = first_unwelcome(queue)); sweep_release(sweep)) {
+	for (struct live_sweep *sweep; (sweep = first_unwelcome(queue));
+	     live_sweep_release(sweep)) {
 		queue->executor.excused = clock_read(CLOCK_REALTIME);
-		stop(queue, sweep_share(sweep), SWEEP_INTERRUPTED);
+		stop(queue, live_sweep_share(sweep), SWEEP_INTERRUPTED);
 	}
 }
 
@@ -246,7 +256,7 @@ struct live_sweep *queue_find(const struct queue *queue, const char *id)
 	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
-		if (!strcmp(sweep->id, id))
+		if (!strcmp(sweep_id(sweep), id))
 			break;
 	return sweep;
 }

@@ -1,12 +1,6 @@
-/* A trial as it is kept and shown: its evidence and judgement in JSON. */
+/* Makes a trial of its evidence: the counts, the measures and the judge's findings. */
 #pragma once
 
 #include "daemon/sweeps/evidence.h"
 
-json_object *record_trial(const struct evidence *evidence);
-
-/*
- * A trial that gave no number. @declined: a peer's daemon took no part, so the failure says nothing
- * of the link.
- */
-json_object *record_failure(const char *cause, bool declined);
+struct trial record_trial(const struct evidence *evidence);

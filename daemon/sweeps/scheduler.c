@@ -98,7 +98,8 @@ static void take_turn(struct scheduler *scheduler, const char *name, struct live
 static int run_resolve(struct job *job, void *store, struct error *error)
 {
 	return history_resolve_baselines(
-		store, container_of(job, struct scheduler, resolve)->baselines, error);
+		store, &container_of(job, struct scheduler, resolve)->unresolved->plan.baselines,
+		error);
 }
 
 static void on_resolved(struct job *job)
@@ -108,12 +109,9 @@ static void on_resolved(struct job *job)
 
 	if (!sweep)
 		return;
-	json_unref(&sweep->baselines);
-	sweep->baselines = json_object_get(scheduler->baselines);
-	json_unref(&scheduler->baselines);
-	take_turn(scheduler, sweep_name(sweep), job->rc < 0 ? NULL : sweep_share(sweep),
+	take_turn(scheduler, sweep_name(sweep), job->rc < 0 ? NULL : live_sweep_share(sweep),
 		  &job->error);
-	sweep_release(sweep);
+	live_sweep_release(sweep);
 	scheduler->unresolved = NULL;
 }
 
@@ -131,13 +129,12 @@ static void fire(struct scheduler *scheduler, struct schedule *schedule)
 		return;
 	}
 	json_put_string(request, "run", name);
-	sweep = plan_sweep(request, scheduler->config, &error);
-	if (!sweep || !sweep_names_baselines(sweep)) {
+	sweep = live_sweep_plan(request, scheduler->config, &error);
+	if (!sweep || !plan_names_baselines(&sweep->plan)) {
 		take_turn(scheduler, name, sweep, &error);
 		return;
 	}
 	scheduler->unresolved = sweep;
-	scheduler->baselines = json_clone(sweep->baselines);
 	job_submit(&scheduler->queue->store->jobs, &scheduler->resolve);
 }
 
@@ -147,7 +144,8 @@ static bool has_room(const struct queue *queue)
 	struct live_sweep *sweep;
 
 	TAILQ_FOREACH(sweep, &queue->sweeps, link)
-		configured += sweep->state == SWEEP_QUEUED && sweep->origin == AS_CONFIGURED;
+		configured += sweep->result.heading.state == SWEEP_QUEUED &&
+			      sweep->plan.origin == AS_CONFIGURED;
 	return queue->waiting < MAX_QUEUED && configured < MOST_QUEUED;
 }
 
@@ -250,13 +248,12 @@ void scheduler_wake(struct scheduler *scheduler)
 void scheduler_stop(struct scheduler *scheduler)
 {
 	timer_cancel(&scheduler->timer);
-	sweep_release(scheduler->unresolved);
+	live_sweep_release(scheduler->unresolved);
 	scheduler->unresolved = NULL;
 }
 
 void scheduler_free(struct scheduler *scheduler)
 {
-	json_unref(&scheduler->baselines);
 	free(scheduler->runs.item);
 	free(scheduler->stored_runs.item);
 	free(scheduler->schedules);

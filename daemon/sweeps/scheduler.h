@@ -27,9 +27,8 @@ struct scheduler {
 	LIST_OF(struct last_run) runs, stored_runs;
 	struct job load, save;
 
-	/* A sweep that is due, while the store resolves a copy of its baselines. */
+	/* A sweep that is due, while the store fills in its baselines. */
 	struct live_sweep *unresolved;
-	json_object *baselines;
 	struct job resolve;
 };
 

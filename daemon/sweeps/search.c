@@ -4,11 +4,6 @@
  */
 #include "daemon/sweeps/search.h"
 
-#include <math.h>
-
-#include "results/causes.h"
-#include "results/old/sample.h"
-
 #define PRECISION 1.01
 #define FIRST_STRIDE 0.02
 #define MOST_PROBES 40
@@ -23,44 +18,37 @@
 
 void search_free(struct search *search)
 {
-	json_unref(&search->best);
-	json_unref(&search->probes);
+	trial_free(&search->best);
+	free(search->log.probes.item);
+	*search = (struct search){ 0 };
 }
 
 void search_begin(struct search *search, uint64_t ceiling)
 {
 	search_free(search);
-	*search = (struct search){ .rate = ceiling, .stride = FIRST_STRIDE };
-	search->probes = json_new_array();
+	*search = (struct search){ .begun = true, .rate = ceiling, .stride = FIRST_STRIDE };
 }
 
-static void note_probe(struct search *search, json_object *record)
+static void make_result(struct search *search, struct trial *trial)
 {
-	json_object *probe = json_append(search->probes, json_new_object());
+	bool found = search->best.counts;
 
-	json_copy(probe, json_get(record, "measures"), "offered_bps");
-	json_copy(probe, json_get(record, "measures"), "throughput_bps");
-	json_copy(probe, record, "sent_messages");
-	json_copy(probe, record, "lost_messages");
-}
-
-static json_object *result(struct search *search, json_object *last)
-{
-	json_object *record = json_object_get(search->best ? search->best : last);
-	json_object *account = json_put(record, "search", json_new_object());
-
-	json_put_double(json_get(record, "measures"), "lossfree_bps",
-			search->best ? measure_in(record, "throughput_bps") : 0);
-	json_put_double(account, "lossy_bps", search->lossy > 0 ? search->lossy : NAN);
-	json_put(account, "probes", json_object_get(search->probes));
-	if (!search->best)
-		note_add(record, cause_name(CAUSE_ALWAYS_LOSSY),
-			 "Messages were lost at every rate tried.");
+	if (found) {
+		trial_free(trial);
+		struct_copy(trial, trial, &search->best);
+	}
+	measured_set(&trial->measures, MEASURE_LOSSFREE,
+		     found ? trial_measure(trial, MEASURE_THROUGHPUT) : 0);
+	trial->search = must_calloc(1, sizeof(*trial->search));
+	*trial->search = search->log;
+	trial->search->lossy_bps = search->lossy > 0 ? search->lossy : NAN;
+	search->log = (struct search_log){ 0 };
+	if (!found)
+		trial_note(trial, CAUSE_ALWAYS_LOSSY, "Messages were lost at every rate tried.");
 	else if (!search->lossy)
-		note_add(record, cause_name(CAUSE_NO_LOSS_FOUND),
-			 "Nothing was lost at the highest rate offered, so the link may carry "
-			 "more.");
-	return record;
+		trial_note(trial, CAUSE_NO_LOSS_FOUND,
+			   "Nothing was lost at the highest rate offered, so the link may carry "
+			   "more.");
 }
 
 static double next_rate(struct search *search)
@@ -73,38 +61,52 @@ static double next_rate(struct search *search)
 	return fmin(search->clean * stride, sqrt(search->clean * search->lossy));
 }
 
-static void take_clean(struct search *search, json_object *record)
+static void take_clean(struct search *search, const struct trial *trial)
 {
-	search->clean = search->rate ? (double)search->rate : measure_in(record, "offered_bps");
-	if (search->best &&
-	    measure_in(record, "throughput_bps") < measure_in(search->best, "throughput_bps"))
+	search->clean = search->rate ? (double)search->rate : trial_measure(trial, MEASURE_OFFERED);
+	if (trial_measure(trial, MEASURE_THROUGHPUT) <
+	    trial_measure(&search->best, MEASURE_THROUGHPUT))
 		return;
-	json_unref(&search->best);
-	search->best = json_object_get(record);
+	trial_free(&search->best);
+	struct_copy(trial, &search->best, trial);
 }
 
-json_object *search_take(struct search *search, json_object *record)
+/* Returns false if there is no other rate to try. */
+static bool choose_rate(struct search *search, const struct trial *trial)
 {
-	auto_json json_object *last = record;
-	bool first = !json_length(search->probes);
-	double offered = measure_in(record, "offered_bps"), next, lowest;
+	const struct trial_counts *counts = trial->counts;
+	struct search_probe probe = { trial_measure(trial, MEASURE_OFFERED),
+				      trial_measure(trial, MEASURE_THROUGHPUT),
+				      counts->sent_messages, counts->lost_messages };
+	bool first = !search->log.probes.count;
+	double next, lowest;
 
-	if (json_get(record, "error"))
-		return json_object_get(record);
-	note_probe(search, record);
-	if (!json_get_u64(record, "lost_messages") && json_get_u64(record, "received_messages"))
-		take_clean(search, record);
-	else if (!first && measure_in(record, "loss_ratio") < SMALL_LOSS &&
+	*list_append(&search->log.probes) = probe;
+	if (!counts->lost_messages && counts->received_messages)
+		take_clean(search, trial);
+	else if (!first && trial_measure(trial, MEASURE_LOSS) < SMALL_LOSS &&
 		 ++search->strikes < STRIKES)
-		return NULL;
+		return true;
 	else
-		search->lossy = first ? offered : (double)search->rate;
+		search->lossy = first ? probe.offered_bps : (double)search->rate;
 	search->strikes = 0;
-	next = first ? measure_in(record, "throughput_bps") : next_rate(search);
-	lowest = LOWEST_SHARE * json_get_double(json_at(search->probes, 0), "offered_bps");
+	next = first ? probe.throughput_bps : next_rate(search);
+	lowest = LOWEST_SHARE * search->log.probes.item->offered_bps;
 	if (search->lossy <= PRECISION * search->clean || !(next >= fmax(lowest, LOWEST_RATE)) ||
-	    json_length(search->probes) >= MOST_PROBES)
-		return result(search, record);
+	    search->log.probes.count >= MOST_PROBES)
+		return false;
 	search->rate = (uint64_t)fmin(next, search->lossy / sqrt(PRECISION));
-	return NULL;
+	return true;
+}
+
+bool search_take(struct search *search, struct trial *trial)
+{
+	if (!trial->error && choose_rate(search, trial)) {
+		trial_free(trial);
+		return false;
+	}
+	if (!trial->error)
+		make_result(search, trial);
+	search_free(search);
+	return true;
 }

@@ -1,197 +1,161 @@
 #include "daemon/sweeps/sweep_executor.h"
 
 #include <limits.h>
-#include <string.h>
 
 #include "common/log.h"
 #include "daemon/store/history.h"
-#include "daemon/sweeps/record.h"
-#include "daemon/sweeps/ruling.h"
 #include "host/facts.h"
-#include "plan/request.h"
-#include "results/causes.h"
 
 #define TRIALS_IN_A_RERUN 3
 
-/* Reads the baselines of the open hearings, into copies of what the store needs of them. */
+/* Reads the baselines of the open assessments, into copies of what the store needs of them. */
 struct baseline_lookup {
 	struct job job;
 	struct sweep_executor *executor;
-	size_t count;
-	json_object *identities[MAX_TOGETHER];
-	struct hearing hearings[MAX_TOGETHER];
+	struct live_sweep *sweep; /* for the keys of its cells, which never change */
+	size_t first, count;
+	struct assessment assessments[MAX_TOGETHER];
 };
 
 static void dispatch(struct sweep_executor *executor, enum executor_event event);
 
-static bool is_hearing(const struct live_sweep *sweep)
-{
-	return sweep->trials_done == sweep_trials(sweep);
-}
-
 /* Repeats are interleaved, so that drift touches all cells alike. */
 static size_t current_cell(const struct live_sweep *sweep)
 {
-	return is_hearing(sweep) ? sweep->cells_judged : sweep->trials_done % sweep->cell_count;
+	return sweep_has_all_trials(sweep)
+		       ? sweep->cells_judged
+		       : sweep->result.heading.progress.done % sweep->plan.cells.count;
 }
 
-static void open_hearing(struct sweep_executor *executor, size_t index, struct hearing *hearing)
+static const struct planned_cell *next_cells(const struct sweep_executor *executor)
+{
+	return &executor->sweep->plan.cells.item[current_cell(executor->sweep)];
+}
+
+static struct assessment open_assessment(struct sweep_executor *executor, size_t index)
 {
 	const struct live_sweep *sweep = executor->sweep;
-	auto_json json_object *cell = sweep_cell(sweep, index, sweep->trials_done);
+	const struct cell *cell = &sweep->result.cells.item[index];
+	struct assessment assessment = assessment_begin(cell, &sweep->result, sweep->plan.criteria);
 
-	*hearing = ruling_open(sweep, cell);
 	/* The rest of its party would not run again, so no rerun could tell. */
-	hearing->inconclusive = sweep->start_at ? UINT_MAX : 0;
-	if (sweep->baselines)
-		hearing->baseline = baseline_from_digests(sweep->baselines, cell);
-	ladders_add(&executor->ladders, cell, hearing->sample);
+	assessment.inconclusive = sweep->plan.start_at ? UINT_MAX : 0;
+	if (sweep->plan.baselines.count)
+		assessment.baseline = baseline_given(&sweep->plan.baselines, &cell->identity);
+	size_curves_add(&executor->curves, &cell->identity, &assessment.sample);
+	return assessment;
 }
 
-static void close_hearing(struct live_sweep *sweep, struct hearing *hearing)
+static void close_assessment(struct live_sweep *sweep, struct assessment *assessment)
 {
-	auto_json json_object *cell = sweep_cell(sweep, sweep->cells_judged, sweep->trials_done);
+	const struct cell *cell = &sweep->result.cells.item[sweep->cells_judged];
 
-	ruling_close(sweep, cell, hearing);
-	if (verdict_of(cell) == VERDICT_REGRESSED)
-		log_sweep(LOG_WARNING, sweep->id, "%s %s has regressed. %s",
-			  json_get_string(cell, "path"), json_get_string(cell, "cell"),
-			  json_get_string(json_get(cell, "comparison"), "summary"));
+	live_sweep_judge(sweep, assessment);
+	if (cell->outcome.verdict == VERDICT_REGRESSED)
+		log_sweep(LOG_WARNING, sweep_id(sweep), "%s %s has regressed. %s",
+			  cell->identity.key.path, cell->identity.key.name,
+			  cell->outcome.comparison.summary);
 }
 
-static void take_rerun(struct sweep_executor *executor, size_t index, json_object *record)
+/* Once its last trial has come. */
+static void take_rerun(struct sweep_executor *executor, size_t index)
 {
 	const struct live_sweep *sweep = executor->sweep;
-	auto_json json_object *identity = NULL, *sample = NULL;
-	json_object **trials = &executor->reruns[index];
+	const struct cell *cell = &sweep->result.cells.item[sweep->cells_judged + index];
+	size_t length = sweep->plan.search ? 1 : MIN(sweep->plan.repeats, TRIALS_IN_A_RERUN);
+	auto_struct(sample) sample = { 0 };
 
-	*trials = *trials ? *trials : json_new_array();
-	json_append(*trials, json_object_get(record));
-	if (json_length(*trials) < (sweep->search ? 1 : MIN(sweep->repeats, TRIALS_IN_A_RERUN)))
+	if (cell->reruns.count % length || !assessment_wants_rerun(&executor->assessments[index]))
 		return;
-	identity = json_from_own(sweep->cells[sweep->cells_judged + index].identity);
-	sample = sample_of(identity, *trials);
-	if (hearing_wants_rerun(&executor->hearings[index]))
-		hearing_take_rerun(&executor->hearings[index], sample);
-	json_unref(trials);
+	sample = sample_of_trials(
+		&cell->identity,
+		&(struct trials){ length, cell->reruns.item + cell->reruns.count - length });
+	assessment_take_rerun(&executor->assessments[index], &sample);
 }
 
-static bool has_failed(json_object *records)
+static bool has_failed(const struct trials *trials)
 {
-	return json_get(json_at(records, 0), "error");
+	return trials->count && trials->item->error;
 }
 
 /*
  * A trial that the host disturbed is run once more. So is one that broke off at a peer: only taking
  * the peer's lock anew tells whether it was paused or restarted.
  */
-static bool must_repeat(struct sweep_executor *executor, json_object *records)
+static bool must_repeat(const struct sweep_executor *executor, const struct trials *trials)
 {
-	bool lost_peer = has_failed(records) && executor->lock_set.count > 1;
 	unsigned int flags = 0;
 
-	for (size_t i = 0; i < json_length(records); i++)
-		flags |= flags_from_json(json_get(json_at(records, i), "flags"));
-	if (executor->sweep->start_at ||
-	    (lost_peer ? has_failed(executor->first_try)
-		       : executor->first_try || !(flags & FLAGS_OF_DISTURBANCE)))
+	list_for_each(trial, trials)
+		flags |= trial->flags;
+	if (executor->sweep->plan.start_at)
 		return false;
-	json_unref(&executor->first_try);
-	executor->first_try = json_object_get(records);
-	executor->lock_set.broken |= lost_peer;
-	return true;
+	if (has_failed(trials) && executor->lock_set.count > 1)
+		return !has_failed(&executor->first_try);
+	return !executor->first_try.count && flags & FLAGS_OF_DISTURBANCE;
 }
 
-/* The second try counts, and carries the first. */
-static void attach_first_try(struct sweep_executor *executor, json_object *records)
+static void keep_trial(struct sweep_executor *executor, size_t cell, struct trial trial)
 {
-	for (size_t i = 0; i < json_length(executor->first_try); i++)
-		json_put(json_at(records, i), "discarded",
-			 json_object_get(json_at(executor->first_try, i)));
-	json_unref(&executor->first_try);
+	const char *job = executor->sweep->plan.shared_job;
+
+	if (job)
+		trial_note(&trial, CAUSE_SHARED_NODE,
+			   "Job %s ran on a shared node, where other jobs may have been at work.",
+			   job);
+	live_sweep_add_trial(executor->sweep, cell, trial);
 }
 
-/* Once a search has ended, its result takes the place of its last probe. */
-static bool must_search_on(struct sweep_executor *executor, json_object *records)
-{
-	json_object *result;
-
-	if (!executor->sweep->search)
-		return false;
-	result = search_take(&executor->search, json_object_get(json_at(records, 0)));
-	if (!result)
-		return true;
-	json_object_array_put_idx(records, 0, result);
-	search_free(&executor->search);
-	return false;
-}
-
-static void note_job(const struct live_sweep *sweep, json_object *record)
-{
-	json_object *job = request_member(sweep->request, "job");
-	auto_text struct text note = { 0 };
-
-	if (!json_get(job, "exclusive") || json_get_bool(job, "exclusive"))
-		return;
-	text_addf(&note, "Job %s ran on a shared node, where other jobs may have been at work.",
-		  json_scalar(json_get(job, "id")));
-	note_add(record, cause_name(CAUSE_SHARED_NODE), note.data);
-}
-
-static void keep(struct sweep_executor *executor, json_object *records)
+/* Takes over @trials. A second try counts, and carries the first. */
+static void take_trials(struct sweep_executor *executor, struct trials trials)
 {
 	size_t first = current_cell(executor->sweep);
-	bool rerun = is_hearing(executor->sweep);
+	bool rerun = sweep_has_all_trials(executor->sweep);
 
-	for (size_t i = 0; i < json_length(records); i++) {
-		note_job(executor->sweep, json_at(records, i));
-		sweep_add_trial(executor->sweep, first + i, json_at(records, i));
-		if (rerun)
-			take_rerun(executor, i, json_at(records, i));
+	for (size_t i = 0; i < executor->first_try.count; i++) {
+		trials.item[i].discarded = must_calloc(1, sizeof(struct trial));
+		struct_copy(trial, trials.item[i].discarded, &executor->first_try.item[i]);
 	}
-	executor->progressed(executor);
+	trials_free(&executor->first_try);
+	if (!executor->sweep->plan.search || search_take(&executor->search, trials.item)) {
+		for (size_t i = 0; i < trials.count; i++) {
+			keep_trial(executor, first + i, trials.item[i]);
+			if (rerun)
+				take_rerun(executor, i);
+		}
+		executor->progressed(executor);
+	}
+	free(trials.item);
 }
 
 /* A peer's pause says nothing of the link, so the cells keep the metrics that they had. */
 static void excuse(struct sweep_executor *executor)
 {
-	struct planned_cell *cell = &executor->sweep->cells[current_cell(executor->sweep)];
-
-	for (size_t i = 0; i < cell->company; i++)
-		cell[i].excused = true;
-	executor->sweep->excused = true;
+	for (size_t i = 0; i < next_cells(executor)->group_size; i++)
+		executor->sweep->cells[current_cell(executor->sweep) + i].excused = true;
 	executor->excused = clock_read(CLOCK_REALTIME);
 }
 
-static void take_records(struct sweep_executor *executor, json_object *records)
+static void on_trial(struct trial_runner *runner, struct trials trials)
 {
-	attach_first_try(executor, records);
-	if (!must_search_on(executor, records))
-		keep(executor, records);
-}
+	struct sweep_executor *executor = container_of(runner, struct sweep_executor, trial);
 
-static void on_trial(struct trial_runner *trial, json_object *records)
-{
-	struct sweep_executor *executor = container_of(trial, struct sweep_executor, trial);
-
-	if (records && !sweep_is_over(executor->sweep) && !must_repeat(executor, records))
-		take_records(executor, records);
-	json_unref(&records);
+	if (!trials.count || sweep_is_over(executor->sweep)) {
+		trials_free(&trials);
+	} else if (must_repeat(executor, &trials)) {
+		executor->lock_set.broken |= has_failed(&trials);
+		trials_free(&executor->first_try);
+		executor->first_try = trials;
+	} else {
+		take_trials(executor, trials);
+	}
 	dispatch(executor, ON_TRIAL_ENDED);
-}
-
-static const struct planned_cell *next_cells(const struct sweep_executor *executor)
-{
-	return &executor->sweep->cells[current_cell(executor->sweep)];
 }
 
 static void fail_trial(struct sweep_executor *executor, const char *cause, bool declined)
 {
-	auto_json json_object *records = json_new_array();
-
-	while (json_length(records) < next_cells(executor)->company)
-		json_append(records, record_failure(cause, declined));
-	take_records(executor, records);
+	take_trials(executor, trials_make_failed(next_cells(executor)->group_size,
+						 clock_read(CLOCK_REALTIME), cause, declined));
 }
 
 static struct names next_peers(const struct sweep_executor *executor)
@@ -199,7 +163,7 @@ static struct names next_peers(const struct sweep_executor *executor)
 	const struct planned_cell *first = next_cells(executor);
 	struct names peers = { 0 };
 
-	for (const struct planned_cell *cell = first; cell < first + first->company; cell++)
+	for (const struct planned_cell *cell = first; cell < first + first->group_size; cell++)
 		if (*cell->peer && names_find(&peers, cell->peer) == peers.count)
 			names_addf(&peers, "%s", cell->peer);
 	return peers;
@@ -216,7 +180,7 @@ static int make_spec(struct sweep_executor *executor, const struct planned_cell 
 	if (path->epoch > executor->epoch || path->config.transport != cell->transport)
 		return error_set(error, ESTALE, "a reload changed the path");
 	*spec = (struct trial_spec){ path, cell->settings };
-	if (executor->sweep->search)
+	if (executor->sweep->plan.search)
 		spec->settings.rate = executor->search.rate;
 	return 0;
 }
@@ -226,7 +190,9 @@ static int run_lookup(struct job *job, void *store, struct error *error)
 	struct baseline_lookup *lookup = container_of(job, struct baseline_lookup, job);
 
 	for (size_t i = 0; i < lookup->count; i++)
-		history_recall(store, lookup->identities[i], &lookup->hearings[i]);
+		history_recall(store,
+			       &lookup->sweep->result.cells.item[lookup->first + i].identity.key,
+			       &lookup->assessments[i]);
 	return 0;
 }
 
@@ -234,10 +200,9 @@ static void destroy_lookup(struct job *job)
 {
 	struct baseline_lookup *lookup = container_of(job, struct baseline_lookup, job);
 
-	for (size_t i = 0; i < lookup->count; i++) {
-		json_unref(&lookup->identities[i]);
-		hearing_free(&lookup->hearings[i]);
-	}
+	for (size_t i = 0; i < lookup->count; i++)
+		assessment_free(&lookup->assessments[i]);
+	live_sweep_release(lookup->sweep);
 	free(lookup);
 }
 
@@ -253,9 +218,11 @@ static void on_lookup(struct job *job)
 	struct sweep_executor *executor = lookup->executor;
 
 	for (size_t i = 0; i < lookup->count; i++) {
-		executor->hearings[i].baseline = json_object_get(lookup->hearings[i].baseline);
-		executor->hearings[i].lasting = lookup->hearings[i].lasting;
-		executor->hearings[i].forgetful = lookup->hearings[i].forgetful;
+		executor->assessments[i].baseline = lookup->assessments[i].baseline;
+		lookup->assessments[i].baseline = (struct baseline){ 0 };
+		executor->assessments[i].lasting = lookup->assessments[i].lasting;
+		executor->assessments[i].baseline_unreadable =
+			lookup->assessments[i].baseline_unreadable;
 	}
 	end_lookup(executor);
 	dispatch(executor, ON_BASELINES_READ);
@@ -276,7 +243,7 @@ static enum executor_event plan_trial(struct sweep_executor *executor)
 
 	if (!lock_set_covers(&executor->lock_set, &peers))
 		return executor->lock_set.broken ? ON_PEER_LOST : ON_NEED_HOSTS;
-	if (executor->sweep->search && !executor->search.probes)
+	if (executor->sweep->plan.search && !executor->search.begun)
 		search_begin(&executor->search, next_cells(executor)->settings.rate);
 	return lock_set_error(&executor->lock_set, &ignored) < 0 ? ON_HOST_UNAVAILABLE
 								 : ON_HOSTS_READY;
@@ -286,19 +253,20 @@ static enum executor_event plan_verdicts(struct sweep_executor *executor)
 {
 	struct live_sweep *sweep = executor->sweep;
 
-	if (!executor->hearing_count) {
-		executor->hearing_count = next_cells(executor)->company;
-		for (size_t i = 0; i < executor->hearing_count; i++)
-			open_hearing(executor, sweep->cells_judged + i, &executor->hearings[i]);
-		if (!sweep->baselines)
+	if (!executor->assessment_count) {
+		executor->assessment_count = next_cells(executor)->group_size;
+		for (size_t i = 0; i < executor->assessment_count; i++)
+			executor->assessments[i] =
+				open_assessment(executor, sweep->cells_judged + i);
+		if (!sweep->plan.baselines.count)
 			return ON_NEED_BASELINES;
 	}
-	for (size_t i = 0; i < executor->hearing_count; i++)
-		if (hearing_wants_rerun(&executor->hearings[i]))
+	for (size_t i = 0; i < executor->assessment_count; i++)
+		if (assessment_wants_rerun(&executor->assessments[i]))
 			return plan_trial(executor);
-	for (size_t i = 0; i < executor->hearing_count; i++)
-		close_hearing(sweep, &executor->hearings[i]);
-	executor->hearing_count = 0;
+	for (size_t i = 0; i < executor->assessment_count; i++)
+		close_assessment(sweep, &executor->assessments[i]);
+	executor->assessment_count = 0;
 	executor->progressed(executor);
 	return ON_STEP_DONE;
 }
@@ -317,12 +285,11 @@ static enum executor_event enter_planning(struct sweep_executor *executor)
 
 	if (sweep_is_over(sweep))
 		return ON_FINISHED;
-	if (!is_hearing(sweep))
+	if (!sweep_has_all_trials(sweep))
 		return plan_trial(executor);
-	if (sweep->cells_judged < sweep->cell_count)
+	if (sweep->cells_judged < sweep->plan.cells.count)
 		return plan_verdicts(executor);
-	json_unref(&sweep->cliffs);
-	sweep->cliffs = ladders_find_cliffs(&executor->ladders);
+	size_curves_finish(&executor->curves, &sweep->result.details.cliffs);
 	return ON_FINISHED;
 }
 
@@ -363,13 +330,13 @@ static enum executor_event enter_trial(struct sweep_executor *executor)
 	struct trial_spec specs[MAX_TOGETHER];
 	struct error error;
 
-	for (size_t i = 0; i < cell->company; i++) {
+	for (size_t i = 0; i < cell->group_size; i++) {
 		if (make_spec(executor, &cell[i], &specs[i], &error) < 0) {
 			fail_trial(executor, error.message, false);
 			return ON_TRIAL_ENDED;
 		}
 	}
-	trial_runner_start(&executor->trial, specs, cell->company);
+	trial_runner_start(&executor->trial, specs, cell->group_size);
 	return ON_NOTHING;
 }
 
@@ -386,11 +353,13 @@ static enum executor_event enter_reading_baselines(struct sweep_executor *execut
 	lookup->job =
 		(struct job){ .run = run_lookup, .done = on_lookup, .destroy = destroy_lookup };
 	lookup->executor = executor;
-	lookup->count = executor->hearing_count;
+	lookup->sweep = live_sweep_share(executor->sweep);
+	lookup->first = executor->sweep->cells_judged;
+	lookup->count = executor->assessment_count;
 	for (size_t i = 0; i < lookup->count; i++) {
-		lookup->identities[i] = json_from_own(next_cells(executor)[i].identity);
-		lookup->hearings[i].sample = json_clone(executor->hearings[i].sample);
-		lookup->hearings[i].criteria = executor->hearings[i].criteria;
+		struct_copy(sample, &lookup->assessments[i].sample,
+			    &executor->assessments[i].sample);
+		lookup->assessments[i].criteria = executor->assessments[i].criteria;
 	}
 	executor->lookup = &lookup->job;
 	job_submit(&executor->store->jobs, executor->lookup);
@@ -408,10 +377,8 @@ static enum executor_event enter_awaiting_store(struct sweep_executor *executor)
 static enum executor_event enter_skipping_baselines(struct sweep_executor *executor)
 {
 	end_lookup(executor);
-	for (size_t i = 0; i < executor->hearing_count; i++) {
-		executor->hearings[i].baseline = baseline_create("history");
-		executor->hearings[i].forgetful = true;
-	}
+	for (size_t i = 0; i < executor->assessment_count; i++)
+		executor->assessments[i].baseline_unreadable = true;
 	return ON_STEP_DONE;
 }
 
@@ -452,7 +419,7 @@ static void on_locked(struct lock_set *lock_set)
 	struct sweep_executor *executor = container_of(lock_set, struct sweep_executor, lock_set);
 	struct error ignored;
 
-	executor->sweep->waiting_for[0] = '\0';
+	string_set(&executor->sweep->result.heading.waiting_for, NULL);
 	dispatch(executor,
 		 lock_set_error(lock_set, &ignored) < 0 ? ON_HOST_UNAVAILABLE : ON_HOSTS_LOCKED);
 }
@@ -461,35 +428,36 @@ static void on_refused(struct lock_set *lock_set, const char *host)
 {
 	struct sweep_executor *executor = container_of(lock_set, struct sweep_executor, lock_set);
 
-	text_copy(executor->sweep->waiting_for, sizeof(executor->sweep->waiting_for), host);
+	if (!sweep_is_over(executor->sweep))
+		string_set(&executor->sweep->result.heading.waiting_for, host);
 	paths_release(executor->paths);
 }
 
 void executor_start(struct sweep_executor *executor, struct live_sweep *sweep)
 {
 	const struct cores *cores = executor->paths->cores;
+	auto_json json_object *facts = host_facts(cores->config, &cores->topology);
 
-	executor->sweep = sweep_share(sweep);
+	executor->sweep = live_sweep_share(sweep);
 	executor->epoch = executor->paths->epoch;
-	json_unref(&sweep->host);
-	sweep->host = host_facts(cores->config, &cores->topology);
+	from_json(host_facts, facts, &sweep->result.details.host);
 	executor->lock_set = (struct lock_set){
 		.lock = &executor->paths->lock,
 		.self = cores->config->fleet.self,
-		.party = *sweep->party ? sweep->party : sweep->id,
-		.holder = sweep_holder(sweep),
+		.party = *sweep->plan.party ? sweep->plan.party : sweep_id(sweep),
+		.holder = or_empty(sweep->plan.holder),
 		.ready = on_locked,
 		.refused = on_refused,
 	};
 	executor->trial = (struct trial_runner){
 		.monitor = executor->paths->monitor,
 		.party = executor->lock_set.party,
-		.start_at = sweep->start_at,
-		.host = sweep->host,
-		.warmup = sweep->warmup,
-		.duration = sweep->duration,
+		.start_at = sweep->plan.start_at,
+		.host = &sweep->result.details.host,
+		.warmup = sweep->plan.warmup,
+		.duration = sweep->plan.duration,
 		/* A sender that sleeps sends in bursts, which a short queue loses. */
-		.eager = sweep->search,
+		.eager = sweep->plan.search,
 		.done = on_trial,
 	};
 	dispatch(executor, ON_START);
@@ -506,16 +474,14 @@ void executor_abandon(struct sweep_executor *executor)
 	trial_runner_abandon(&executor->trial);
 	paths_stop_waiting(executor->paths);
 	lock_set_release(&executor->lock_set);
-	json_unref(&executor->first_try);
+	trials_free(&executor->first_try);
 	end_lookup(executor);
 	executor->fsm = (struct executor_fsm){ 0 };
 	search_free(&executor->search);
-	ladders_free(&executor->ladders);
-	for (size_t i = 0; i < executor->hearing_count; i++) {
-		hearing_free(&executor->hearings[i]);
-		json_unref(&executor->reruns[i]);
-	}
-	executor->hearing_count = 0;
-	sweep_release(executor->sweep);
+	size_curves_free(&executor->curves);
+	for (size_t i = 0; i < executor->assessment_count; i++)
+		assessment_free(&executor->assessments[i]);
+	executor->assessment_count = 0;
+	live_sweep_release(executor->sweep);
 	executor->sweep = NULL;
 }

@@ -1,6 +1,6 @@
 /*
  * Takes one sweep from its first trial to its last verdict: the planned trials, and then for each
- * cell a hearing, with the reruns that it may ask for.
+ * cell an assessment, with the reruns that it may ask for.
  */
 #pragma once
 
@@ -8,10 +8,10 @@
 #include "daemon/peer_client/lock_set.h"
 #include "daemon/store/store_thread.h"
 #include "daemon/sweeps/executor_fsm.h"
+#include "daemon/sweeps/live_sweep.h"
 #include "daemon/sweeps/search.h"
-#include "daemon/sweeps/sweep.h"
 #include "daemon/sweeps/trial_runner.h"
-#include "results/old/cliffs.h"
+#include "results/cliffs.h"
 
 struct sweep_executor {
 	/* Set by the caller. Neither function is called from within one below. */
@@ -27,14 +27,13 @@ struct sweep_executor {
 	struct trial_runner trial;
 	struct executor_fsm fsm;
 	struct timer timer;
-	struct job *lookup;     /* of the baselines; NULL if none is under way */
-	json_object *first_try; /* the records of the trial that is being run again */
+	struct job *lookup;      /* of the baselines; NULL if none is under way */
+	struct trials first_try; /* of the trial that is being run again, one for each path */
 	struct search search;
 
-	size_t hearing_count; /* 0 while none is open */
-	struct hearing hearings[MAX_TOGETHER];
-	json_object *reruns[MAX_TOGETHER]; /* for each, the trials of the rerun in progress */
-	struct ladders ladders;
+	size_t assessment_count; /* 0 while none is open */
+	struct assessment assessments[MAX_TOGETHER];
+	struct size_curves curves;
 
 	uint64_t excused; /* wall clock: when a pause, here or at a peer, last kept a sweep from
 			     running */

@@ -189,60 +189,73 @@ uint64_t trial_path_read_ports_after(struct trial_path *member, const struct mon
 	return lag;
 }
 
-static void note_port(json_object *known, const struct end_evidence *end)
+static void note_port(struct host_facts *host, const struct end_evidence *end)
 {
-	for (size_t i = 0; i < json_length(known); i++)
-		if (!strcmp(json_get_string(json_at(known, i), "device"), end->before.device) &&
-		    !strcmp(json_get_string(json_at(known, i), "host"), end->host) &&
-		    !strcmp(json_get_string(json_at(known, i), "netns"), end->netns))
+	auto_json json_object *described = port_describe(&end->before, end->netns);
+	auto_struct(port_facts) port = { 0 };
+
+	from_json(port_facts, described, &port);
+	list_for_each(known, &host->ports)
+		if (port_name_equal(&known->name, &port.name))
 			return;
 	if (end->before.time)
-		json_append(known, port_describe(&end->before, end->netns));
+		struct_copy(port_facts, list_append(&host->ports), &port);
 }
 
-static void note_gpu(json_object *host, const struct gpu_report *seen)
+static void note_gpu(struct host_facts *host, const struct gpu_report *seen)
 {
-	json_object *gpu;
+	struct host_gpu *gpu;
 
 	if (!seen)
 		return;
-	gpu = json_put(json_provide(host, "gpus", json_new_object), seen->pci, json_new_object());
-	json_put_string(gpu, "name", seen->name);
-	json_put_string(gpu, "driver", seen->driver);
-	json_put_string(gpu, "cuda", seen->cuda);
+	list_for_each(known, &host->gpus)
+		if (!strcmp(or_empty(known->pci), seen->pci))
+			return;
+	gpu = list_append(&host->gpus);
+	string_set(&gpu->pci, seen->pci);
+	pairs_set(&gpu->facts, "name", seen->name);
+	if (*seen->driver)
+		pairs_set(&gpu->facts, "driver", seen->driver);
+	pairs_set(&gpu->facts, "cuda", seen->cuda);
 }
 
-static void note_libraries(json_object *host, const struct end_reply *located)
+static void note_libraries(struct host_facts *host, const struct trial_path *member, enum role role)
 {
-	list_for_each(library, &located->libraries)
-		json_put_string(json_get(host, "libraries"), library->name, library->value);
+	list_for_each(library, &reply(member, role, OP_LOCATE)->libraries)
+		pairs_set(&host->libraries, library->name, library->value);
 }
 
-/* Whatever a peer sends, what is kept of it is an object that this can add to. */
-static json_object *facts_of_peer(const struct trial_path *member, json_object *host)
+/* Of what a peer sends, only its plain facts and its libraries are kept. */
+static struct host_facts *facts_of_peer(const struct trial_path *member, struct host_facts *host)
 {
-	json_object *given = runner_reply(member->runner, ROLE_RX, OP_LOCATE)->host,
-		    *facts = json_new_object();
+	const char *name = end_host(member->runner, ROLE_RX);
+	auto_struct(host_facts) given = { 0 };
+	struct host_facts *peer = NULL;
 
-	json_for_each(given, name, value)
-		if (json_object_is_type(value, json_type_string))
-			json_copy(facts, given, name);
-	json_copy_all(json_put(facts, "libraries", json_new_object()),
-		      json_get(given, "libraries"));
-	note_libraries(facts, reply(member, ROLE_RX, OP_LOCATE));
-	return json_put(json_provide(host, "peers", json_new_object),
-			end_host(member->runner, ROLE_RX), facts);
+	list_for_each(known, &host->peers)
+		peer = strcmp(known->peer, name) != 0 ? peer : known;
+	if (!peer) {
+		from_json(host_facts, runner_reply(member->runner, ROLE_RX, OP_LOCATE)->host,
+			  &given);
+		peer = list_append(&host->peers);
+		struct_copy(host_facts, peer,
+			    (&(struct host_facts){ .peer = (char *)name,
+						   .facts = given.facts,
+						   .libraries = given.libraries }));
+	}
+	note_libraries(peer, member, ROLE_RX);
+	return peer;
 }
 
-void trial_path_add_host_facts(const struct trial_path *member, json_object *host)
+void trial_path_add_host_facts(const struct trial_path *member, struct host_facts *host)
 {
 	bool met_peer = runner_is_far(member->runner, ROLE_RX) &&
 			member->runner->side[ROLE_RX].reply[OP_LOCATE];
 
 	for_each_role(role)
-		note_port(json_get(host, "ports"), &member->evidence->end[role]);
+		note_port(host, &member->evidence->end[role]);
 	note_gpu(host, runner_gpu(member->runner, ROLE_TX));
 	note_gpu(met_peer ? facts_of_peer(member, host) : host,
 		 runner_gpu(member->runner, ROLE_RX));
-	note_libraries(host, reply(member, ROLE_TX, OP_LOCATE));
+	note_libraries(host, member, ROLE_TX);
 }

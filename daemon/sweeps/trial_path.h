@@ -3,6 +3,7 @@
 
 #include "daemon/paths/path.h"
 #include "daemon/sweeps/evidence.h"
+#include "results/sweep.h"
 
 struct trial_path {
 	struct trial_runner *trial;
@@ -28,4 +29,4 @@ typedef uint64_t trial_path_reader(struct trial_path *member, const struct monit
 trial_path_reader trial_path_read_ports_before, trial_path_read_ports_after;
 
 /* Adds the ports, libraries and GPUs that it used to the facts of the host, and a peer's own. */
-void trial_path_add_host_facts(const struct trial_path *member, json_object *host);
+void trial_path_add_host_facts(const struct trial_path *member, struct host_facts *host);

@@ -9,10 +9,10 @@
 struct trial_runner;
 
 /*
- * Takes over @records: one for each path, or NULL if the trial was cancelled. The paths are back by
+ * Takes over @trials: one for each path, or none if the trial was cancelled. The paths are back by
  * then. If one fails, all do.
  */
-typedef void trial_fn(struct trial_runner *trial, json_object *records);
+typedef void trial_fn(struct trial_runner *trial, struct trials trials);
 
 struct trial_spec {
 	struct path *path;
@@ -22,9 +22,9 @@ struct trial_spec {
 struct trial_runner {
 	/* Set by the caller. */
 	struct monitor *monitor;
-	const char *party; /* under which its hosts are locked */
-	uint64_t start_at; /* 0 for as soon as it can */
-	json_object *host; /* is told what the trial used */
+	const char *party;       /* under which its hosts are locked */
+	uint64_t start_at;       /* 0 for as soon as it can */
+	struct host_facts *host; /* is told what the trial used */
 	uint64_t warmup, duration;
 	bool eager; /* paced threads spin where they would at full rate */
 	trial_fn *done;

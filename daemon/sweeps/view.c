@@ -1,56 +1,68 @@
 #include "daemon/sweeps/view.h"
 
-#include <string.h>
+struct trial_totals {
+	size_t trials, reruns;
+};
 
-void view_note_unsaved(const struct queue *queue, const struct live_sweep *sweep, json_object *head)
+void view_note_unsaved(const struct queue *queue, const struct live_sweep *sweep,
+		       struct sweep_heading *heading)
 {
 	if (!sweep_is_saved(sweep, queue->store->generation))
-		json_put_string(head, "store_error", queue->store->trouble.message);
-}
-
-static json_object *head_of(const struct live_sweep *sweep, bool details)
-{
-	auto_json json_object *head = sweep_heading(sweep),
-			      *rest = details ? sweep_details(sweep) : NULL;
-
-	json_copy_all(head, rest);
-	return json_clone(head);
+		string_set(&heading->store_error, queue->store->trouble.message);
 }
 
 void view_of(struct view *view, struct live_sweep *sweep, bool details)
 {
-	view->sweep = sweep_share(sweep);
-	view->trials = sweep->trial_count;
-	view->over = sweep_is_over(sweep);
-	view->head = head_of(sweep, details);
+	const struct sweep *result = &sweep->result;
+
+	view->sweep = live_sweep_share(sweep);
+	struct_copy(sweep_heading, &view->head.heading, &result->heading);
+	if (!details)
+		return;
+	struct_copy(sweep_details, &view->head.details, &result->details);
+	view->totals = must_calloc(result->cells.count, sizeof(*view->totals));
+	for (size_t i = 0; i < result->cells.count; i++)
+		view->totals[i] = (struct trial_totals){ result->cells.item[i].trials.count,
+							 result->cells.item[i].reruns.count };
 }
 
-int view_next_cell(struct view *view, struct store *store, json_object **cell, struct error *error)
+int view_next_cell(struct view *view, struct store *store, struct cell *cell, struct error *error)
 {
+	size_t index = view->next++;
+	struct cell then;
+
 	if (!view->sweep)
-		return archive_read_cell(store, view->number, view->next++, cell, error);
-	*cell = sweep_cell(view->sweep, view->next++, view->trials);
-	return 0;
+		return archive_read_cell(store, view->number, index, cell, error);
+	if (index >= view->sweep->result.cells.count || !view->totals[index].trials)
+		return 0;
+	then = view->sweep->result.cells.item[index];
+	then.trials.count = view->totals[index].trials;
+	then.reruns.count = view->totals[index].reruns;
+	struct_copy(cell, cell, &then);
+	cell_summarise(cell);
+	return 1;
 }
 
 void view_close(struct view *view)
 {
-	json_unref(&view->head);
-	sweep_release(view->sweep);
-	view->sweep = NULL;
+	sweep_free(&view->head);
+	free(view->totals);
+	live_sweep_release(view->sweep);
+	*view = (struct view){ 0 };
 }
 
-static json_object *heading_of(const struct queue *queue, const struct live_sweep *sweep)
+static struct sweep_heading heading_of(const struct queue *queue, const struct live_sweep *sweep)
 {
-	json_object *heading = head_of(sweep, false);
+	struct sweep_heading heading;
 
-	view_note_unsaved(queue, sweep, heading);
+	struct_copy(sweep_heading, &heading, &sweep->result.heading);
+	view_note_unsaved(queue, sweep, &heading);
 	return heading;
 }
 
 /* What the store has nothing of is newer than all that it has. */
 void view_list_memory(const struct queue *queue, struct selection *selection, bool all,
-		      json_object *headings)
+		      struct sweep_headings *headings)
 {
 	struct live_sweep *sweep = TAILQ_LAST(&queue->sweeps, sweep_list);
 	uint64_t generation = all ? 0 : queue->store->generation;
@@ -66,18 +78,19 @@ void view_list_memory(const struct queue *queue, struct selection *selection, bo
 		if (sweep_saved_number(sweep, generation) ||
 		    (selection->name && strcmp(selection->name, sweep_name(sweep)) != 0))
 			continue;
-		json_append(headings, heading_of(queue, sweep));
+		*list_append(headings) = heading_of(queue, sweep);
 		selection->limit--;
 	}
 }
 
-void view_update_list(const struct queue *queue, json_object *headings)
+void view_update_list(const struct queue *queue, struct sweep_headings *headings)
 {
-	for (size_t i = 0; i < json_length(headings); i++) {
-		struct live_sweep *sweep =
-			queue_find(queue, json_get_string(json_at(headings, i), "id"));
+	list_for_each(heading, headings) {
+		struct live_sweep *sweep = queue_find(queue, or_empty(heading->id));
 
-		if (sweep)
-			json_object_array_put_idx(headings, i, heading_of(queue, sweep));
+		if (!sweep)
+			continue;
+		sweep_heading_free(heading);
+		*heading = heading_of(queue, sweep);
 	}
 }

@@ -10,6 +10,7 @@
 #include "daemon/daemon.h"
 #include "daemon/loop/launcher.h"
 #include "exporters/api.h"
+#include "plan/schedule.h"
 
 #define EXIT_USAGE 2
 #define CARRY_ON (-1)
@@ -235,7 +236,7 @@ int main(int argc, char **argv)
 	}
 	if (options.check)
 		return check(options.daemon.config_file);
-	if (config_load(&config, options.daemon.config_file, &error) < 0) {
+	if (config_load(&config, options.daemon.config_file, schedule_read, &error) < 0) {
 		log_daemon(LOG_ERR, "%s", error.message);
 		return EXIT_USAGE;
 	}

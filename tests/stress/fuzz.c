@@ -1,5 +1,6 @@
 /* One program for all targets. FUZZ_TARGET says which. */
 #include "tests/stress/fuzz.h"
+#include "plan/schedule.h"
 
 #include <err.h>
 #include <string.h>
@@ -39,7 +40,7 @@ const struct config *fuzz_host_config(void)
 			"[path r]\ntransport = rdma\nrx_address = 192.0.2.1\nworkload = fft\n"
 			"[path d]\ntransport = dpdk\ntx_device = net_memif\nrx_device = net_memif\n"
 			"[sweep s]\nevery = 1h\nsize = 64, 1K\n");
-	if (config_parse(&config, "host", &file, &error) < 0)
+	if (config_parse(&config, "host", &file, schedule_read, &error) < 0)
 		errx(2, "%s", error.message);
 	return &config;
 }

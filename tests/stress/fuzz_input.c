@@ -3,12 +3,13 @@
 
 #include "cli/column.h"
 #include "common/encoding.h"
+#include "daemon/sweeps/live_sweep.h"
 #include "import/import.h"
-#include "plan/plan.h"
+#include "plan/schedule.h"
 #include "plan/values.h"
 #include "report/csv.h"
 #include "report/report.h"
-#include "results/changes.h"
+#include "results/series.h"
 #include "tests/stress/fuzz.h"
 
 static void check_refusal(struct error *error)
@@ -30,7 +31,7 @@ void fuzz_config(struct text *input)
 	struct error error = { 0 };
 	struct config config;
 
-	if (config_parse(&config, "file", input, &error) < 0)
+	if (config_parse(&config, "file", input, schedule_read, &error) < 0)
 		check_refusal(&error);
 	else
 		config_free(&config);
@@ -43,15 +44,16 @@ void fuzz_request(struct text *input)
 	struct live_sweep *sweep = NULL;
 
 	if (!encoding_parse_request(input, &body, &error))
-		sweep = plan_sweep(body, fuzz_host_config(), &error);
+		sweep = live_sweep_plan(body, fuzz_host_config(), &error);
 	if (!sweep) {
 		check_refusal(&error);
 		return;
 	}
-	assert(sweep->cell_count <= MAX_CELLS && sweep_trials(sweep) <= MAX_TRIALS);
-	details = sweep_details(sweep);
+	assert(sweep->plan.cells.count <= MAX_CELLS &&
+	       sweep->result.heading.progress.total <= MAX_TRIALS);
+	details = to_json(sweep, &sweep->result);
 	check_json(details);
-	sweep_release(sweep);
+	live_sweep_release(sweep);
 }
 
 static void show(const struct sweep *sweep)

@@ -196,6 +196,37 @@ def test_a_good_pin_or_an_old_dip_accepts_nothing(night):
     assert verdict(night(800)) == "regressed"
 
 
+def test_an_old_dip_that_is_pinned_by_mistake_gives_no_level_up(night):
+    night.pin(*[night(1000) for _ in range(5)][:2])
+    dip = night(500)
+    assert [verdict(night(rate)) for rate in (1000, 1000, 800)] == ["ok", "ok", "regressed"]
+    night.pin(dip)
+    night.unpin(dip)
+    assert verdict(night(800)) == "regressed"
+
+
+@pytest.mark.parametrize("pins, level, later, options", [
+    (3, 800, 845, {"repeats": 1}), (0, 800, 845, {"repeats": 1}),
+    (3, 970, None, {"tolerance": "1%"}), (5, 800, None, {"tolerance": "30%"})])
+def test_a_lower_level_is_accepted_whatever_its_verdict_was(night, pins, level, later, options):
+    for sweep in [night(1000) for _ in range(5)][:pins]:
+        night.pin(sweep)
+    lower = night(level, **options)
+    if later:
+        night(later, **options)
+    night.pin(lower)
+    assert verdict(night(level, tolerance="1%")) == "ok"
+    night.unpin(lower)
+    assert verdict(night(level, tolerance="1%")) != "regressed"
+
+
+def test_a_missed_limit_is_stated_beside_the_baseline(start):
+    daemon = start(SLOW)
+    daemon.cli("baseline", "pin", daemon.undisturbed(**PACED)["id"])
+    (cell,) = daemon.undisturbed(**PACED, min_throughput="1G")["cells"]
+    assert "the limit is 1.00 Gbit/s, and the baseline" in cell["comparison"]["summary"]
+
+
 def test_a_regression_ends_with_the_pin_that_alone_made_it_one(night):
     for _ in range(3):
         night(800)

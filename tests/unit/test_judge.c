@@ -9,7 +9,7 @@
 
 static struct evidence evidence;
 static struct end_evidence *const tx = &evidence.end[ROLE_TX], *const rx = &evidence.end[ROLE_RX];
-static struct judgement verdict;
+static struct trial verdict;
 
 static struct port make_port(enum role role, uint64_t time)
 {
@@ -68,19 +68,26 @@ static void clean_trial(uint64_t messages, uint64_t seconds)
 
 static void expect(enum wire wire, unsigned int flags, const char *note)
 {
-	verdict = judge(&evidence);
+	auto_text struct text notes = { 0 };
+
+	verdict = trial_make(0);
+	judge(&evidence, &verdict);
 	assert_string_equal(wire_names[verdict.wire], wire_names[wire]);
 	assert_int_equal(verdict.flags, flags);
-	assert_contains(json_text(json_get(verdict.words, "notes")), note);
-	json_unref(&verdict.words);
+	text_add(&notes, "[");
+	list_for_each(each, &verdict.notes)
+		text_add(&notes, each->text);
+	text_add(&notes, "]");
+	assert_contains(notes.data, note);
+	notes_free(&verdict.notes);
 }
 
 TEST(a_full_link_is_crossed_valid_and_limited_by_the_wire)
 {
 	clean_trial(1540000, 1);
 	expect(WIRE_CROSSED, 0, "[]");
-	assert_near(verdict.wire_bps, 1540000.0 * 8 * (SIZE + 66), 1);
-	assert_string_equal(verdict.limited_by, "wire");
+	assert_near(trial_measure(&verdict, MEASURE_WIRE), 1540000.0 * 8 * (SIZE + 66), 1);
+	assert_string_equal(bottleneck_names[verdict.limited_by], "wire");
 }
 
 TEST(twenty_two_stray_packets_do_not_pass_for_23_million_messages)
@@ -115,7 +122,7 @@ TEST(a_counter_reset_in_mid_trial_proves_nothing)
 	for (enum port_counter counter = 0; counter < PORT_RX_BITS; counter++)
 		rx->after.counters.value[counter] = 1000;
 	expect(WIRE_UNKNOWN, 0, "reset");
-	assert_true(isnan(verdict.wire_bps));
+	assert_true(isnan(trial_measure(&verdict, MEASURE_WIRE)));
 }
 
 TEST(cached_counters_convict_only_once_they_have_had_their_time)
@@ -217,13 +224,13 @@ TEST(the_limit_is_the_part_that_is_full)
 	clean_trial(900000, 1);
 	tx->window.stream[0].count[COUNT_USEFUL_NS] = 990 * MILLISECOND;
 	expect(WIRE_CROSSED, 0, "");
-	assert_string_equal(verdict.limited_by, "sender_cpu");
+	assert_string_equal(bottleneck_names[verdict.limited_by], "sender_cpu");
 	rx->before.pcie = (struct pcie_link){ 8, 8 };
 	expect(WIRE_CROSSED, 0, "");
-	assert_string_equal(verdict.limited_by, "pcie");
+	assert_string_equal(bottleneck_names[verdict.limited_by], "pcie");
 	evidence.settings.rate = UINT64_C(900000) * SIZE * 8;
 	expect(WIRE_CROSSED, 0, "");
-	assert_string_equal(verdict.limited_by, "target_rate");
+	assert_string_equal(bottleneck_names[verdict.limited_by], "target_rate");
 }
 
 /* Second by second, at 1 MB/s, of which the ports see @on_wire. */

@@ -4,7 +4,8 @@
 #include "common/statistics.h"
 #include "common/tally.h"
 #include "daemon/monitor/watched.h"
-#include "plan/plan.h"
+#include "daemon/sweeps/live_sweep.h"
+#include "plan/schedule.h"
 #include "plan/shard.h"
 #include "tests/unit/unit.h"
 
@@ -128,7 +129,7 @@ static struct live_sweep *plan_shard(const struct config *config, const char *fi
 	text_addf(&text, "{%s, \"shard\": \"%ju/%ju\"}", fields, (uintmax_t)index,
 		  (uintmax_t)count);
 	request = json_from_own(text.data);
-	sweep = plan_sweep(request, config, &error);
+	sweep = live_sweep_plan(request, config, &error);
 	if (!sweep)
 		fail_msg("%s: %s", text.data, error.message);
 	return sweep;
@@ -143,12 +144,13 @@ static void check_shards(const struct config *config, const char *fields, uint64
 		struct live_sweep *shard = plan_shard(config, fields, index, count);
 		uint64_t time = 0;
 
-		for (size_t i = 0; i < shard->cell_count; i++) {
-			const struct planned_cell *cell = &shard->cells[i];
-			auto_json json_object *identity = json_from_own(cell->identity);
-			const char *position = json_scalar(json_get(identity, "position"));
-			uint64_t own = cell->company ? trial_estimate(shard, cell) : 0;
+		for (size_t i = 0; i < shard->plan.cells.count; i++) {
+			const struct planned_cell *cell = &shard->plan.cells.item[i];
+			uint64_t own = cell->group_size ? plan_trial_time(&shard->plan, cell) : 0;
+			char position[32];
 
+			snprintf(position, sizeof(position), "%ju",
+				 (uintmax_t)shard->result.cells.item[i].identity.position.value);
 			assert_false(json_get_bool(seen, position));
 			json_put_bool(seen, position, true);
 			time += own;
@@ -156,8 +158,8 @@ static void check_shards(const struct config *config, const char *fields, uint64
 		}
 		least = MIN(least, time);
 		most = MAX(most, time);
-		planned = json_get_u64(shard->shard, "cells");
-		sweep_release(shard);
+		planned = shard->result.heading.shard->cells;
+		live_sweep_release(shard);
 	}
 	assert_int_equal(json_object_object_length(seen), planned);
 	assert_true(planned && most - least <= longest);
@@ -170,7 +172,7 @@ TEST(shards_are_disjoint_complete_and_differ_by_no_more_than_a_trial)
 	struct error error;
 
 	text_add(&file, "[path t]\ntransport = tcp\n[path u]\ntransport = udp\n");
-	assert_int_equal(config_parse(&config, "file", &file, &error), 0);
+	assert_int_equal(config_parse(&config, "file", &file, schedule_read, &error), 0);
 	for (int i = 0; i < CASES / 4; i++) {
 		char fields[200];
 

@@ -1,31 +1,33 @@
 #include "daemon/sweeps/search.h"
-#include "results/changes.h"
+#include "plan/plan.h"
+#include "results/series.h"
 #include "tests/unit/unit.h"
 
 /* A link that is clean up to @clean, carries at most @most, and loses a little in one trial of
  * @hiccups. */
 static double search_link(double clean, double most, uint64_t hiccups, size_t *probes)
 {
-	auto_json json_object *result = NULL;
+	auto_struct(trial) trial = { 0 };
 	struct search search = { 0 };
+	bool ended = false;
 
 	search_begin(&search, 0);
-	for (*probes = 0; !result; ++*probes) {
-		json_object *record =
-			json_from_own("{'measures': {}, 'notes': [], 'received_messages': 1}");
+	for (*probes = 0; !ended; ++*probes) {
 		double offered = search.rate ? (double)search.rate : 10e9;
 		bool lossy = offered > clean || (hiccups && *probes % hiccups == 1);
 		double received =
 			fmin(lossy ? 0.999 * offered : offered, offered > clean ? most : INFINITY);
 
-		json_put_u64(record, "lost_messages", lossy);
-		json_put_double(json_get(record, "measures"), "offered_bps", offered);
-		json_put_double(json_get(record, "measures"), "throughput_bps", received);
-		json_put_double(json_get(record, "measures"), "loss_ratio", 1 - received / offered);
-		result = search_take(&search, record);
+		trial = trial_make(0);
+		trial.counts = must_calloc(1, sizeof(*trial.counts));
+		*trial.counts =
+			(struct trial_counts){ .received_messages = 1, .lost_messages = lossy };
+		measured_set(&trial.measures, MEASURE_OFFERED, offered);
+		measured_set(&trial.measures, MEASURE_THROUGHPUT, received);
+		measured_set(&trial.measures, MEASURE_LOSS, 1 - received / offered);
+		ended = search_take(&search, &trial);
 	}
-	search_free(&search);
-	return json_get_double(json_get(result, "measures"), "lossfree_bps");
+	return trial_measure(&trial, MEASURE_LOSSFREE);
 }
 
 TEST(search_ends_within_a_percent_below_the_truth)
@@ -55,20 +57,18 @@ TEST(search_ends_on_a_link_that_never_or_always_loses)
 
 TEST(changes_finds_steps_and_passes_over_spikes)
 {
-	auto_json json_object *changes = NULL;
+	struct steps steps;
 	double values[300];
 
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
 		values[i] = (i >= 100 && i < 130 ? 90 : 100) + (double)unit_random(300) / 100 +
 			    (i % 41 ? 0 : 500);
-	changes = changes_find(values, ARRAY_SIZE(values));
-	assert_int_equal(json_length(changes), 2);
-	assert_int_equal(json_get_u64(json_at(changes, 0), "index"), 100);
-	assert_int_equal(json_get_u64(json_at(changes, 1), "index"), 130);
-	assert_near(json_get_double(json_at(changes, 0), "after"), 91.5, 1);
-	for (size_t count = 0; count < 3; count++) {
-		json_unref(&changes);
-		changes = changes_find((double[]){ 0, 1e308 }, count);
-		assert_int_equal(json_length(changes), 0);
-	}
+	steps = steps_find(values, ARRAY_SIZE(values));
+	assert_int_equal(steps.count, 2);
+	assert_int_equal(steps.item[0].index, 100);
+	assert_int_equal(steps.item[1].index, 130);
+	assert_near(steps.item[0].after, 91.5, 1);
+	free(steps.item);
+	for (size_t count = 0; count < 3; count++)
+		assert_int_equal(steps_find((double[]){ 0, 1e308 }, count).count, 0);
 }

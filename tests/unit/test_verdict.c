@@ -1,54 +1,63 @@
-#include "common/text.h"
-#include "results/old/cliffs.h"
-#include "results/old/summary.h"
-#include "results/old/verdict.h"
+#include "results/cliffs.h"
+#include "results/history.h"
 #include "tests/unit/unit.h"
 
-static json_object *history, *outcome;
+static struct history history;
+static struct outcome outcome;
 static bool unpaced;
 
 /* @more holds further members of a trial, which replace the usual ones. */
-static json_object *make_trial(double rate, const char *more)
+static struct trial make_trial(double rate, const char *more)
 {
-	json_object *trial =
-		json_from_own("{'wire': 'crossed', 'resolved': {'poll': 'spin'}, 'measures': "
-			      "{'loss_ratio': 0, 'rtt_p50_seconds': 0.0001}}");
+	auto_json json_object *given = json_from_own(
+		"{'wire': 'crossed', 'resolved': {'poll': 'spin'}, 'sent_messages': 1000, "
+		"'measures': {'loss_ratio': 0, 'rtt_p50_seconds': 0.0001}}");
 	auto_json json_object *own = json_from_own(more);
+	struct trial trial;
 
-	json_copy_all(trial, own);
-	json_put_double(json_get(trial, "measures"), "throughput_bps", rate);
+	json_copy_all(given, own);
+	from_json(trial, given, &trial);
+	measured_set(&trial.measures, MEASURE_THROUGHPUT, rate);
 	return trial;
 }
 
-static json_object *make_sample(double rate, const char *more)
+static struct cell make_cell(double rate, const char *more)
 {
-	auto_json json_object *cell = json_from_own(unpaced ? "{}"
-							    : "{'settings': {'rate': 1000}}"),
-			      *trials = json_new_array();
+	struct cell cell = cell_make(identity_make("a", "udp", "size=1"));
 
+	if (!unpaced)
+		identity_set(&cell.identity, "rate", "1000", false);
 	for (int i = -1; i <= 1; i++)
-		json_append(trials, make_trial(rate * (1 + i * 0.001), more));
-	return sample_of(cell, trials);
+		*list_append(&cell.trials) = make_trial(rate * (1 + i * 0.001), more);
+	return cell;
+}
+
+static struct sample make_sample(double rate, const char *more)
+{
+	auto_struct(cell) cell = make_cell(rate, more);
+
+	return sample_of_trials(&cell.identity, &cell.trials);
 }
 
 /* One sweep as the daemon takes it, with reruns that give @again. Returns the verdict. */
 static const char *sweep_with(double rate, const char *more, double again, const char *more_again)
 {
-	struct hearing hearing = { .sample = make_sample(rate, more),
-				   .baseline = json_object_get(history) };
+	auto_struct(cell) cell = make_cell(rate, more);
+	struct assessment assessment =
+		assessment_begin(&cell, &(struct sweep){ 0 }, (struct criteria){ 0 });
+	auto_struct(cell_result) result = { 0 };
 
-	while (hearing_wants_rerun(&hearing)) {
-		auto_json json_object *rerun = make_sample(again, more_again);
+	history_inform(&history, &assessment);
+	while (assessment_wants_rerun(&assessment)) {
+		auto_struct(sample) rerun = make_sample(again, more_again);
 
-		hearing_take_rerun(&hearing, rerun);
+		assessment_take_rerun(&assessment, &rerun);
 	}
-	json_unref(&outcome);
-	outcome = hearing_outcome(&hearing);
-	if (verdict_of(outcome) != VERDICT_REGRESSED && verdict_of(outcome) != VERDICT_NOT_JUDGED &&
-	    !hearing_disproved_sample(&hearing))
-		old_baseline_add(history, hearing.sample, "id", NULL);
-	hearing_free(&hearing);
-	return json_get_string(outcome, "verdict");
+	result = assessment_end(&assessment, &cell);
+	history_take(&history, &(struct sweep_source){ .id = "id", .name = "" }, &result);
+	outcome_free(&outcome);
+	struct_copy(outcome, &outcome, &result.outcome);
+	return verdict_names[outcome.verdict];
 }
 
 static const char *sweep(double rate, const char *more)
@@ -58,15 +67,15 @@ static const char *sweep(double rate, const char *more)
 
 static void begin_history(const char *more)
 {
-	json_unref(&history);
-	history = baseline_create("history");
+	history_free(&history);
+	history = (struct history){ 0 };
 	for (int i = 0; i < 5; i++)
 		assert_string_equal(sweep(1e9, more), i < 3 ? "no_baseline" : "ok");
 }
 
 static const char *summary(void)
 {
-	return json_get_string(json_get(outcome, "comparison"), "summary");
+	return outcome.comparison.summary;
 }
 
 TEST(verdict_has_a_threshold_of_five_percent_on_a_steady_link)
@@ -84,7 +93,7 @@ TEST(verdict_needs_reruns_that_agree)
 	begin_history("{}");
 	assert_string_equal(sweep_with(0.8e9, "{}", 1e9, "{}"), "ok");
 	assert_contains(summary(), "A rerun was in order");
-	assert_int_equal(json_length(json_get(history, "samples")), 5);
+	assert_int_equal(history.baseline.samples.count, 5);
 	assert_string_equal(sweep_with(0.8e9, "{}", 0.8e9, "{'flags': ['contended']}"),
 			    "not_judged");
 }
@@ -97,7 +106,7 @@ TEST(verdict_is_given_on_a_bad_link_and_not_on_a_busy_host)
 	assert_string_equal(sweep(0.5e9, "{'flags': ['link_errors']}"), "regressed");
 	assert_contains(summary(), "Likely cause: link_errors");
 	assert_string_equal(sweep(1e9, "{'flags': ['link_errors']}"), "ok");
-	assert_int_equal(json_length(json_get(history, "samples")), 5);
+	assert_int_equal(history.baseline.samples.count, 5);
 }
 
 TEST(verdict_catches_a_slow_decline_and_keeps_to_it)
@@ -162,8 +171,8 @@ TEST(verdict_calls_wide_noise_what_it_is)
 {
 	unsigned int noisy = 0;
 
-	json_unref(&history);
-	history = baseline_create("history");
+	history_free(&history);
+	history = (struct history){ 0 };
 	for (int i = 0; i < 100; i++)
 		noisy += !strcmp(sweep_with(wobble(0.5), "{}", wobble(0.5), "{}"), "too_noisy");
 	assert_in_range(noisy, 70, 97);
@@ -172,12 +181,25 @@ TEST(verdict_calls_wide_noise_what_it_is)
 
 static void assert_flags(const double *rates, size_t count, const char *expected)
 {
-	auto_json json_object *cell = json_from_own("{'trials': []}");
+	auto_struct(cell) cell = { 0 };
+	auto_json json_object *flags = NULL;
 
 	for (size_t i = 0; i < count; i++)
-		json_append(json_get(cell, "trials"), make_trial(rates[i], "{}"));
-	summarise(cell, NULL);
-	assert_string_equal(json_text(json_get(cell, "flags")), expected);
+		*list_append(&cell.trials) = make_trial(rates[i], "{}");
+	cell_summarise(&cell);
+	flags = flags_to_json(cell.flags);
+	assert_string_equal(json_text(flags), expected);
+}
+
+TEST(a_cell_has_each_cause_of_any_of_its_trials_once)
+{
+	auto_struct(cell) cell = make_cell(1e9, "{}");
+
+	trial_note(&cell.trials.item[0], CAUSE_SOCKET_OVERFLOW, "First.");
+	trial_note(&cell.trials.item[2], CAUSE_SOCKET_OVERFLOW, "Second.");
+	cell_summarise(&cell);
+	assert_int_equal(cell.notes.count, 1);
+	assert_string_equal(cell.notes.item->text, "First.");
 }
 
 TEST(cells_whose_trials_disagree_are_flagged)
@@ -191,28 +213,23 @@ TEST(cells_whose_trials_disagree_are_flagged)
 /* Sizes double from 1, and are given from the largest down. */
 static void assert_cliffs(const double *rates, size_t count, const char *expected)
 {
-	struct ladders ladders = { 0 };
-	auto_json json_object *cliffs = NULL;
+	auto_struct(sweep_details) details = { 0 };
 	auto_text struct text found = { 0 };
+	struct size_curves curves = { 0 };
 
 	while (count--) {
-		auto_json json_object *cell =
-			json_from_own("{'path': 'a', 'cell': 'size=1', 'settings': {}}");
-		auto_json json_object *sample = make_sample(rates[count], "{}");
+		auto_struct(cell) cell = make_cell(rates[count], "{}");
+		auto_struct(sample) sample = make_sample(rates[count], "{}");
 
-		json_put_u64(json_get(cell, "settings"), "size", UINT64_C(1) << count);
-		ladders_add(&ladders, cell, sample);
+		identity_set(&cell.identity, "size", units_format(UNIT_COUNT, 1U << count).text,
+			     false);
+		size_curves_add(&curves, &cell.identity, &sample);
 	}
-	cliffs = ladders_find_cliffs(&ladders);
-	for (size_t i = 0; i < json_length(cliffs); i++) {
-		json_object *cliff = json_at(cliffs, i);
-
-		text_addf(&found, "%s-%s:%.2f>%s ", json_scalar(json_get(cliff, "from_size")),
-			  json_scalar(json_get(cliff, "to_size")),
-			  json_get_double(cliff, "drop_ratio"),
-			  json_scalar(json_get(cliff, "recovered_size")));
-	}
-	ladders_free(&ladders);
+	size_curves_finish(&curves, &details.cliffs);
+	list_for_each(cliff, &details.cliffs)
+		text_addf(&found, "%ju-%ju:%.2f>%.0ju ", (uintmax_t)cliff->from_size,
+			  (uintmax_t)cliff->to_size, cliff->drop_ratio,
+			  (uintmax_t)cliff->recovered_size);
 	assert_string_equal(text_string(&found), expected);
 }
 

@@ -1,4 +1,4 @@
-#include "config/schedule.h"
+#include "plan/schedule.h"
 
 #include <string.h>
 
@@ -80,7 +80,8 @@ int schedule_read(struct config *config, const struct ini *ini, const struct ini
 	struct schedule_config schedule = { .at = NEVER };
 	auto_json json_object *request = json_new_object();
 	const struct ini_entry *entry;
-	struct live_sweep *planned;
+	auto_struct(sweep) sweep = { 0 };
+	struct plan plan;
 
 	text_copy(schedule.name, sizeof(schedule.name), section->name);
 	json_put_string(request, "name", schedule.name);
@@ -90,27 +91,11 @@ int schedule_read(struct config *config, const struct ini *ini, const struct ini
 			return ini_blame(ini, entry->line, error);
 		}
 	}
-	planned = plan_sweep(request, config, error);
-	if (!planned)
+	if (plan_sweep(request, config, &plan, &sweep, error) < 0)
 		return ini_blame_key(ini, section, error);
-	sweep_release(planned);
+	plan_free(&plan);
 	schedule.request = must_strdup(json_text(request));
 	config->schedules = array_grow(config->schedules, config->schedule_count, sizeof(schedule));
 	config->schedules[config->schedule_count++] = schedule;
 	return 0;
-}
-
-const struct schedule_config *config_find_schedule(const struct config *config, const char *name,
-						   struct error *error)
-{
-	struct spelling spelling = { .word = name };
-
-	for (size_t i = 0; i < config->schedule_count; i++) {
-		if (!strcasecmp(config->schedules[i].name, name))
-			return &config->schedules[i];
-		spelling_offer(&spelling, config->schedules[i].name);
-	}
-	spelling_refuse(&spelling, "is not a [sweep NAME] of the config file", error);
-	error_prefix(error, "'%.64s' ", name);
-	return NULL;
 }

@@ -4,7 +4,7 @@
  * normal the noise is. So then the weakest step is removed until each passes a test that holds for
  * any noise: Fisher's, on which side of halfway the points of its two levels lie.
  */
-#include "results/changes.h"
+#include "results/series.h"
 
 #include <float.h>
 #include <math.h>
@@ -170,22 +170,37 @@ static void prune(struct fit *fit)
 	}
 }
 
-json_object *changes_find(const double *values, size_t count)
+struct steps steps_find(const double *values, size_t count)
 {
 	struct fit fit = { values, count, must_calloc(count, sizeof(double)), NULL, 0 };
-	json_object *changes = json_new_array();
+	struct steps steps = { 0 };
 
 	if (count)
 		propose(&fit);
 	prune(&fit);
-	for (size_t i = 1; i < fit.segment_count; i++) {
-		json_object *change = json_append(changes, json_new_object());
-
-		json_put_u64(change, "index", fit.segments[i].start);
-		json_put_double(change, "before", fit.segments[i - 1].level);
-		json_put_double(change, "after", fit.segments[i].level);
-	}
+	for (size_t i = 1; i < fit.segment_count; i++)
+		*list_append(&steps) = (struct step){ .index = fit.segments[i].start,
+						      .before = fit.segments[i - 1].level,
+						      .after = fit.segments[i].level };
 	free(fit.segments);
 	free(fit.scratch);
-	return changes;
+	return steps;
+}
+
+void series_find_steps(struct series *series)
+{
+	auto_free double *values = must_calloc(series->points.count, sizeof(double));
+
+	for (size_t i = 0; i < series->points.count; i++)
+		values[i] = series->points.item[i].value;
+	series->changes = steps_find(values, series->points.count);
+	list_for_each(step, &series->changes) {
+		const struct series_point *point = &series->points.item[step->index];
+		struct step shared = *step;
+
+		shared.sweep = point->sweep;
+		shared.time = point->time;
+		shared.host_changes = point->host_changes;
+		struct_copy(step, step, &shared);
+	}
 }
