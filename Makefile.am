@@ -373,7 +373,7 @@ nobase_pkgdata_DATA = etc/dpdk-memif.conf \
 	etc/grafana/provisioning/datasources/warmwire.yml
 CLEANFILES = units/warmwire.service units/warmwire-loopback.service \
 	etc/slurm/warmwire-benchmarks@.service
-EXTRA_DIST = LICENSE README.md bootstrap debian docs etc tests units \
+EXTRA_DIST = CONTRIBUTING.md LICENSE README.md bootstrap debian docs etc tests units \
 	.ci .clang-format .clang-tidy .flake8 $(WEB_FILES) exporters/web/types.d.ts
 
 dist-hook:
