@@ -16,27 +16,7 @@ static void read_tristate(const struct field *field, json_object *value, void *m
 			json_object_get_boolean(value) ? TRISTATE_YES : TRISTATE_NO;
 }
 
-static json_object *write_cpus(const struct field *field, const void *member)
-{
-	const struct cpulist *list = member;
-	json_object *array = json_new_array();
-
-	for (unsigned int i = 0; i < list->count; i++)
-		json_append(array, json_object_new_int(list->cpu[i]));
-	return array;
-}
-
-static void read_cpus(const struct field *field, json_object *value, void *member)
-{
-	struct cpulist *list = member;
-
-	list->count = (unsigned int)MIN(json_length(value), ARRAY_SIZE(list->cpu));
-	for (unsigned int i = 0; i < list->count; i++)
-		list->cpu[i] = (uint16_t)json_object_get_int(json_at(value, i));
-}
-
 static const struct field_type tristate_field = { .write = write_tristate, .read = read_tristate };
-static const struct field_type cpus_field = { .write = write_cpus, .read = read_cpus };
 
 static const char *const poll_names[] = { [THREAD_SLEEPS] = "sleep", [THREAD_SPINS] = "spin" };
 
@@ -50,7 +30,8 @@ static SHAPE(thread_status, FIELD(thread_status, tid, ALWAYS), FIELD_INDEX(threa
 static SHAPE(end_status, FIELD(end_status, pid), FIELD(end_status, host), FIELD(end_status, netns),
 	     FIELD(end_status, device), FIELD(end_status, address), FIELD(end_status, mac),
 	     FIELD(end_status, port), FIELD_JSON(end_status, rdma), FIELD_JSON(end_status, gpu),
-	     FIELD(end_status, memory), FIELD_OF(end_status, cpus, &cpus_field),
+	     FIELD(end_status, memory),
+	     FIELD_ARRAY(end_status, cpus.cpu, cpus.count, AS("cpus"), ALWAYS),
 	     FIELD_LIST(end_status, threads, thread_status, ALWAYS));
 
 static SHAPE(path_status, FIELD(path_status, name), FIELD(path_status, transport),

@@ -1,24 +1,5 @@
 #include "common/end_messages.h"
 
-static json_object *write_per_stream(const struct field *field, const void *member)
-{
-	const struct per_stream *numbers = member;
-	json_object *array = numbers->count ? json_new_array() : NULL;
-
-	for (unsigned int i = 0; i < numbers->count; i++)
-		json_append(array, json_object_new_uint64(numbers->value[i]));
-	return array;
-}
-
-static void read_per_stream(const struct field *field, json_object *array, void *member)
-{
-	struct per_stream *numbers = member;
-
-	numbers->count = MIN(json_length(array), MAX_STREAMS);
-	for (unsigned int i = 0; i < numbers->count; i++)
-		numbers->value[i] = json_object_get_uint64(json_at(array, i));
-}
-
 static json_object *write_cpu(const struct field *field, const void *member)
 {
 	return index_field.write(field, &(int){ *(const int16_t *)member });
@@ -48,9 +29,8 @@ static void read_cpus(const struct field *field, json_object *array, void *membe
 		CPU_SET(json_object_get_uint64(json_at(array, i)), (cpu_set_t *)member);
 }
 
-static const struct field_type cpus_field = { write_cpus, read_cpus, NULL, NULL },
-			       per_stream_field = { write_per_stream, read_per_stream, NULL, NULL },
-			       cpu_field = { write_cpu, read_cpu, NULL, NULL };
+static const struct field_type cpus_field = { .write = write_cpus, .read = read_cpus },
+			       cpu_field = { .write = write_cpu, .read = read_cpu };
 
 SHAPE(thread_placement, FIELD_OF(thread_placement, cpu, &cpu_field),
       FIELD(thread_placement, spin, ALWAYS));
@@ -58,8 +38,9 @@ SHAPE(thread_placement, FIELD_OF(thread_placement, cpu, &cpu_field),
 static SHAPE(endpoint, FIELD(endpoint, address), FIELD(endpoint, port), FIELD(endpoint, mac),
 	     FIELD(endpoint, region), FIELD(endpoint, key));
 
-SHAPE(end_orders, FIELD_OF(end_orders, sent, &per_stream_field), FIELD(end_orders, bytes),
-      FIELD(end_orders, quiet_ns), FIELD(end_orders, window_ns), FIELD(end_orders, census));
+SHAPE(end_orders, FIELD_ARRAY(end_orders, sent.value, sent.count, AS("sent")),
+      FIELD(end_orders, bytes), FIELD(end_orders, quiet_ns), FIELD(end_orders, window_ns),
+      FIELD(end_orders, census));
 
 SHAPE(end_request, FIELD(end_request, housekeeping),
       FIELD_STRUCT(end_request, orders, end_orders, MERGED), FIELD(end_request, transport),
@@ -90,7 +71,7 @@ SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_r
       FIELD(end_reply, libraries), FIELD_STRUCT(end_reply, endpoint, endpoint),
       FIELD(end_reply, batch), FIELD(end_reply, depth), FIELD(end_reply, nap_ns),
       FIELD(end_reply, memory), FIELD_POINTER(end_reply, rdma, rdma_link),
-      FIELD(end_reply, hands_over), FIELD_OF(end_reply, tids, &per_stream_field),
+      FIELD(end_reply, hands_over), FIELD_ARRAY(end_reply, tids.value, tids.count, AS("tids")),
       FIELD(end_reply, quantum), FIELD(end_reply, math_mode), FIELD_POINTER(end_reply, mark, mark),
       FIELD_JSON(end_reply, windows), FIELD(end_reply, again), FIELD(end_reply, finding),
       FIELD_POINTER(end_reply, gpu, gpu_report), FIELD_POINTER(end_reply, port, port_report));

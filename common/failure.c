@@ -8,7 +8,5 @@ static const char *const kind_names[FAILURE_KINDS] = {
 	[FAILURE_STALL] = "stall",
 };
 
-static const char *const end_names[ROLE_COUNT] = { [ROLE_TX] = "tx", [ROLE_RX] = "rx" };
-
 SHAPE(failure, FIELD_ENUM(failure, kind, kind_names),
-      FIELD_ENUM(failure, end, end_names, OTHERWISE(ROLE_COUNT)), FIELD(failure, host));
+      FIELD_ENUM(failure, end, role_names, OTHERWISE(ROLE_COUNT)), FIELD(failure, host));

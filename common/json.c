@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/units.h"
-
 void json_unref(json_object **object)
 {
 	json_object_put(*object);
@@ -81,22 +79,10 @@ json_object *json_new_double(double value)
 	return json_object_new_double_s(strtod(text, NULL), text);
 }
 
-json_object *json_new_time(uint64_t nanoseconds)
-{
-	struct time_text text = time_format(nanoseconds);
-
-	return *text.text ? json_object_new_string(text.text) : NULL;
-}
-
 void json_put_double(json_object *object, const char *key, double value)
 {
 	if (isfinite(value))
 		json_put(object, key, json_new_double(value));
-}
-
-void json_put_time(json_object *object, const char *key, uint64_t nanoseconds)
-{
-	json_put_string(object, key, time_format(nanoseconds).text);
 }
 
 double json_number(json_object *value)

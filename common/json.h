@@ -15,9 +15,8 @@ json_object *json_new_array(void);
 /* To the digits that JSON keeps. */
 double json_round(double value);
 
-/* NULL for NAN, and for a time of 0. */
+/* NULL for NAN. */
 json_object *json_new_double(double value);
-json_object *json_new_time(uint64_t nanoseconds);
 
 /* These take over @value, and return it. */
 json_object *json_put(json_object *object, const char *key, json_object *value);
@@ -30,9 +29,6 @@ void json_put_bool(json_object *object, const char *key, bool value);
 /* What is unknown is absent: these leave out a NULL or empty string, and NAN. */
 void json_put_string(json_object *object, const char *key, const char *value);
 void json_put_double(json_object *object, const char *key, double value);
-
-/* A wall-clock time in RFC 3339 form; left out if 0. */
-void json_put_time(json_object *object, const char *key, uint64_t nanoseconds);
 
 json_object *json_get(json_object *object, const char *key);
 const char *json_get_string(json_object *object, const char *key); /* "" if absent */

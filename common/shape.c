@@ -12,6 +12,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are cut by t
 #define for_each_field(field, shape)                                                               \
 	for (const struct field *(field) = (shape)->fields; (field)->type; (field)++)
 
+#define METHOD(field, name)                                                                        \
+	((field)->type->name || !(field)->type->like ? (field)->type->name                         \
+						     : (field)->type->like->name)
+
 static const char *key_of(const struct field *field)
 {
 	return field->key ? field->key : field->member;
@@ -23,7 +27,7 @@ json_object *shape_write(const struct shape *shape, const void *from)
 
 	for_each_field(field, shape) {
 		auto_json json_object *value =
-			field->type->write(field, (const char *)from + field->offset);
+			METHOD(field, write)(field, (const char *)from + field->offset);
 
 		if (field->merged)
 			json_copy_all(object, value);
@@ -37,15 +41,16 @@ void shape_read(const struct shape *shape, json_object *object, void *to)
 {
 	memset(to, 0, shape->size);
 	for_each_field(field, shape)
-		field->type->read(field, field->merged ? object : json_get(object, key_of(field)),
-				  (char *)to + field->offset);
+		METHOD(field, read)
+		(field, field->merged ? object : json_get(object, key_of(field)),
+		 (char *)to + field->offset);
 }
 
 static void unshare(const struct shape *shape, void *it)
 {
 	for_each_field(field, shape)
-		if (field->type->unshare)
-			field->type->unshare(field, (char *)it + field->offset);
+		if (METHOD(field, unshare))
+			METHOD(field, unshare)(field, (char *)it + field->offset);
 }
 
 void shape_copy(const struct shape *shape, void *to, const void *from)
@@ -56,9 +61,9 @@ void shape_copy(const struct shape *shape, void *to, const void *from)
 void shape_free(const struct shape *shape, void *it)
 {
 	for_each_field(field, shape) {
-		if (!field->type->free)
+		if (!METHOD(field, free))
 			continue;
-		field->type->free(field, (char *)it + field->offset);
+		METHOD(field, free)(field, (char *)it + field->offset);
 		memset((char *)it + field->offset, 0, field->size);
 	}
 }
@@ -164,7 +169,9 @@ static void read_double(const struct field *field, json_object *value, void *mem
 
 static json_object *write_time(const struct field *field, const void *member)
 {
-	return json_new_time(*(const uint64_t *)member);
+	struct time_text time = time_format(*(const uint64_t *)member);
+
+	return *time.text ? json_object_new_string(time.text) : NULL;
 }
 
 static void read_time(const struct field *field, json_object *value, void *member)
@@ -241,15 +248,6 @@ static void free_json(const struct field *field, void *member)
 	json_unref(member);
 }
 
-static unsigned int find_name(const struct field *field, json_object *value)
-{
-	unsigned int i = 0;
-
-	while (i < field->count && !(field->names[i] && !strcmp(field->names[i], string_in(value))))
-		i++;
-	return i;
-}
-
 static json_object *write_enum(const struct field *field, const void *member)
 {
 	unsigned int value = *(const unsigned int *)member;
@@ -261,9 +259,11 @@ static json_object *write_enum(const struct field *field, const void *member)
 
 static void read_enum(const struct field *field, json_object *value, void *member)
 {
-	unsigned int found = find_name(field, value);
+	unsigned int i = 0;
 
-	*(unsigned int *)member = found < field->count ? found : field->otherwise;
+	while (i < field->count && !(field->names[i] && !strcmp(field->names[i], string_in(value))))
+		i++;
+	*(unsigned int *)member = i < field->count ? i : field->otherwise;
 }
 
 /* Collections. */
@@ -273,25 +273,6 @@ static json_object *unless_empty(const struct field *field, json_object *collect
 	if (!count && !field->always)
 		json_unref(&collection);
 	return collection;
-}
-
-static json_object *write_bits(const struct field *field, const void *member)
-{
-	json_object *names = json_new_array();
-
-	for (unsigned int i = 0; i < field->count; i++)
-		if (*(const unsigned int *)member & 1U << i)
-			json_append(names, json_object_new_string(field->names[i]));
-	return unless_empty(field, names, json_length(names));
-}
-
-static void read_bits(const struct field *field, json_object *value, void *member)
-{
-	for (size_t i = 0; i < json_length(value); i++) {
-		unsigned int found = find_name(field, json_at(value, i));
-
-		*(unsigned int *)member |= found < field->count ? 1U << found : 0;
-	}
 }
 
 static json_object *write_counts(const struct field *field, const void *member)
@@ -429,6 +410,36 @@ static void free_pointer(const struct field *field, void *member)
 	free(*(void **)member);
 }
 
+static struct field array_item(const struct field *array)
+{
+	return (struct field){ .type = array->shape ? &struct_field : &unsigned_field,
+			       .size = array->size / array->count,
+			       .always = true,
+			       .shape = array->shape };
+}
+
+static json_object *write_array(const struct field *field, const void *member)
+{
+	unsigned int used =
+		*(const unsigned int *)((const char *)member - field->offset + field->used);
+	struct field item = array_item(field);
+	json_object *array = json_new_array();
+
+	for (unsigned int i = 0; i < used; i++)
+		json_append(array, item.type->write(&item, (const char *)member + i * item.size));
+	return unless_empty(field, array, used);
+}
+
+static void read_array(const struct field *field, json_object *value, void *member)
+{
+	unsigned int *used = (unsigned int *)((char *)member - field->offset + field->used);
+	struct field item = array_item(field);
+
+	*used = MIN(json_length(value), field->count);
+	for (unsigned int i = 0; i < *used; i++)
+		item.type->read(&item, json_at(value, i), (char *)member + i * item.size);
+}
+
 static void *item_at(const struct field *field, const any_list *list, size_t index)
 {
 	return list->item + index * field->shape->size;
@@ -476,7 +487,7 @@ static void read_list(const struct field *field, json_object *value, void *membe
 		char *item = new_item(field, member);
 
 		shape_read(field->shape, its, item);
-		first->type->read(first, key, item + first->offset);
+		METHOD(first, read)(first, key, item + first->offset);
 	}
 }
 
@@ -498,10 +509,11 @@ static void free_list(const struct field *field, void *member)
 	free(list->item);
 }
 
-#define PLAIN(name) const struct field_type name##_field = { write_##name, read_##name, NULL, NULL }
-#define OWNING(name, like)                                                                         \
-	const struct field_type name##_field = { write_##name, read_##name, unshare_##like,        \
-						 free_##like }
+#define PLAIN(name)                                                                                \
+	const struct field_type name##_field = { .write = write_##name, .read = read_##name }
+#define OWNING(name, as)                                                                           \
+	const struct field_type name##_field = { write_##name, read_##name, unshare_##as,          \
+						 free_##as, NULL }
 
 PLAIN(bool);
 PLAIN(signed);
@@ -512,7 +524,7 @@ PLAIN(double);
 PLAIN(time);
 PLAIN(chars);
 PLAIN(enum);
-PLAIN(bits);
+PLAIN(array);
 PLAIN(counts);
 OWNING(string, string);
 OWNING(raw, string);

@@ -32,6 +32,8 @@ struct field_type {
 	/* For a type that owns memory. @member starts as a bitwise copy of another. */
 	void (*unshare)(const struct field *field, void *member);
 	void (*free)(const struct field *field, void *member);
+	const struct field_type
+		*like; /* optional: a stock type that does what this one leaves NULL */
 };
 
 struct field {
@@ -40,9 +42,10 @@ struct field {
 	size_t offset, size;
 	bool always, or_null, merged, keyed;
 
-	const struct shape *shape; /* of a struct, or of a list's items */
-	const char *const *names;  /* of an enum's values, or of a set's bits */
+	const struct shape *shape; /* of a struct, or of the items of a list or array */
+	const char *const *names;  /* of an enum's values, or of counts */
 	unsigned int count, otherwise;
+	size_t used; /* the offset of the member that says how much of an array is in use */
 };
 
 struct shape {
@@ -60,7 +63,7 @@ struct shape {
 
 extern const struct field_type bool_field, signed_field, unsigned_field, optional_field,
 	double_field, chars_field, string_field, names_field, pairs_field, raw_field, time_field,
-	enum_field, bits_field, counts_field, struct_field, pointer_field, list_field;
+	enum_field, counts_field, array_field, struct_field, pointer_field, list_field;
 
 /* clang-format off */
 #define MEMBER_OF(owner, name) (((struct owner *)0)->name)
@@ -104,10 +107,12 @@ extern const struct field_type json_field, index_field;
 	FIELD_OF(owner, name, CHECKED(MEMBER_OF(owner, name), unsigned int, &enum_field), \
 		 .names = (array), .count = ARRAY_SIZE(array), __VA_ARGS__)
 
-/* A set, as the list of its bits' names. */
-#define FIELD_BITS(owner, name, array, ...) \
-	FIELD_OF(owner, name, CHECKED(MEMBER_OF(owner, name), unsigned int, &bits_field), \
-		 .names = (array), .count = ARRAY_SIZE(array), __VA_ARGS__)
+/* The first @length items of an array: unsigned numbers, or structs that ITEMS() names. */
+#define FIELD_ARRAY(owner, name, length, ...) \
+	FIELD_OF(owner, name, CHECKED(MEMBER_OF(owner, length), unsigned int, &array_field), \
+		 .count = ARRAY_SIZE(MEMBER_OF(owner, name)), \
+		 .used = offsetof(struct owner, length), __VA_ARGS__)
+#define ITEMS(inner) .shape = &inner##_shape
 
 /* An array with a count for each name, as an object. */
 #define FIELD_COUNTS(owner, name, array, ...) \

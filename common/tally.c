@@ -81,25 +81,6 @@ void mark_subtract(struct mark *later, const struct mark *earlier)
 
 static SHAPE(tally, FIELD_COUNTS(tally, count, count_names, MERGED));
 
-static json_object *write_streams(const struct field *field, const void *member)
-{
-	const struct mark *mark = container_of(member, struct mark, streams);
-	json_object *streams = json_new_array();
-
-	for (unsigned int i = 0; i < mark->streams; i++)
-		json_append(streams, to_json(tally, &mark->stream[i]));
-	return streams;
-}
-
-static void read_streams(const struct field *field, json_object *streams, void *member)
-{
-	struct mark *mark = container_of(member, struct mark, streams);
-
-	mark->streams = MIN(json_length(streams), MAX_STREAMS);
-	for (unsigned int i = 0; i < mark->streams; i++)
-		from_json(tally, json_at(streams, i), &mark->stream[i]);
-}
-
 /* Index and count in turn, for the buckets that hold anything. */
 static json_object *write_buckets(const struct field *field, const void *member)
 {
@@ -127,9 +108,8 @@ static void read_buckets(const struct field *field, json_object *buckets, void *
 	}
 }
 
-static const struct field_type streams_field = { write_streams, read_streams, NULL, NULL },
-			       buckets_field = { write_buckets, read_buckets, NULL, NULL };
+static const struct field_type buckets_field = { .write = write_buckets, .read = read_buckets };
 
 SHAPE(mark, FIELD(mark, time, AS("time_ns")), FIELD(mark, rtt.sum, AS("rtt_sum_ns")),
-      FIELD_OF(mark, streams, &streams_field),
+      FIELD_ARRAY(mark, stream, streams, ITEMS(tally), AS("streams"), ALWAYS),
       FIELD_OF(mark, rtt, &buckets_field, AS("rtt_buckets")));

@@ -36,6 +36,8 @@ enum role { ROLE_TX, ROLE_RX, ROLE_COUNT };
 
 #define for_each_role(each) for (enum role each = ROLE_TX; (each) < ROLE_COUNT; (each)++)
 
+static const char *const role_names[ROLE_COUNT] = { [ROLE_TX] = "tx", [ROLE_RX] = "rx" };
+
 static inline const char *role_name(enum role role)
 {
 	return role == ROLE_TX ? "tx" : "rx";

@@ -6,8 +6,6 @@
 /* Of a trial or a cell. Only a file that was made up has more. */
 #define MOST_NOTES 256
 
-static const char *const role_names[ROLE_COUNT] = { [ROLE_TX] = "tx", [ROLE_RX] = "rx" };
-
 /* Members that no plain row describes. */
 
 static json_object *write_measured(const struct field *field, const void *member)
@@ -62,20 +60,6 @@ static void read_notes(const struct field *field, json_object *owner, void *memb
 			  json_scalar(json_at(texts, i)));
 }
 
-static void unshare_notes(const struct field *field, void *member)
-{
-	struct notes shared = *(struct notes *)member;
-
-	*(struct notes *)member = (struct notes){ 0 };
-	list_for_each(note, &shared)
-		notes_add(member, note->cause, note->text);
-}
-
-static void free_notes(const struct field *field, void *member)
-{
-	notes_free(member);
-}
-
 static json_object *write_flags(const struct field *field, const void *member)
 {
 	return *(const unsigned int *)member || field->always
@@ -92,21 +76,6 @@ static void read_flags(const struct field *field, json_object *value, void *memb
 static void read_word(const struct field *field, json_object *value, void *member)
 {
 	*(char **)member = must_strdup(json_scalar(value));
-}
-
-static json_object *write_string(const struct field *field, const void *member)
-{
-	return string_field.write(field, member);
-}
-
-static void unshare_string(const struct field *field, void *member)
-{
-	string_field.unshare(field, member);
-}
-
-static void free_string(const struct field *field, void *member)
-{
-	string_field.free(field, member);
 }
 
 static json_object *write_settings(const struct field *field, const void *member)
@@ -129,16 +98,6 @@ static void read_settings(const struct field *field, json_object *value, void *m
 				!json_object_is_type(its, json_type_int) &&
 					!json_object_is_type(its, json_type_boolean)
 			};
-}
-
-static void unshare_list(const struct field *field, void *member)
-{
-	list_field.unshare(field, member);
-}
-
-static void free_list(const struct field *field, void *member)
-{
-	list_field.free(field, member);
 }
 
 /* A search's cell has no "measure", and is known by the term in its name. */
@@ -192,21 +151,6 @@ static json_object *write_environment(const struct field *field, const void *mem
 							   : NULL;
 }
 
-static void read_struct(const struct field *field, json_object *value, void *member)
-{
-	struct_field.read(field, value, member);
-}
-
-static void unshare_struct(const struct field *field, void *member)
-{
-	struct_field.unshare(field, member);
-}
-
-static void free_struct(const struct field *field, void *member)
-{
-	struct_field.free(field, member);
-}
-
 static json_object *write_numbers(const struct field *field, const void *member)
 {
 	json_object *array = json_new_array();
@@ -223,38 +167,30 @@ static void read_numbers(const struct field *field, json_object *value, void *me
 			json_object_get_uint64(json_at(value, i));
 }
 
-static void unshare_numbers(const struct field *field, void *member)
-{
-	struct shard_numbers shared = *(struct shard_numbers *)member,
-			     *own = memset(member, 0, sizeof(*own));
-
-	list_for_each(number, &shared)
-		*list_append(own) = *number;
-}
-
-static void free_numbers(const struct field *field, void *member)
-{
-	free(((struct shard_numbers *)member)->item);
-}
-
 /* clang-format off */
 static const struct field_type
-	measured_field = { write_measured, read_measured, NULL, NULL },
-	notes_field = { write_notes, read_notes, unshare_notes, free_notes },
-	flags_field = { write_flags, read_flags, NULL, NULL },
-	word_field = { write_string, read_word, unshare_string, free_string },
-	settings_field = { write_settings, read_settings, unshare_list, free_list },
-	judged_on_field = { write_judged_on, read_judged_on, NULL, NULL },
-	ports_field = { write_ports, read_ports, unshare_list, free_list },
-	presence_field = { write_nothing, read_presence, NULL, NULL },
-	environment_field = { write_environment, read_struct, unshare_struct, free_struct },
-	numbers_field = { write_numbers, read_numbers, unshare_numbers, free_numbers };
+	measured_field = { .write = write_measured, .read = read_measured },
+	notes_field = { .write = write_notes, .read = read_notes, .like = &list_field },
+	flags_field = { .write = write_flags, .read = read_flags },
+	word_field = { .read = read_word, .like = &string_field },
+	settings_field = { .write = write_settings, .read = read_settings, .like = &list_field },
+	judged_on_field = { .write = write_judged_on, .read = read_judged_on },
+	ports_field = { .write = write_ports, .read = read_ports, .like = &list_field },
+	presence_field = { .write = write_nothing, .read = read_presence },
+	environment_field = { .write = write_environment, .like = &struct_field },
+	numbers_field = { .write = write_numbers, .read = read_numbers, .like = &list_field };
+
+/* For the items of those lists, which are only copied and freed by their shapes. */
+static SHAPE(note, FIELD(note, text));
+static SHAPE(cell_setting, FIELD(cell_setting, name), FIELD(cell_setting, value));
+static const struct shape number_shape = { sizeof(uint64_t), (const struct field[]){ { 0 } } };
 
 #define FIELD_MEASURED(owner, name, ...) FIELD_OF(owner, name, \
 	CHECKED(&MEMBER_OF(owner, name), struct measured *, &measured_field), __VA_ARGS__)
 #define FIELD_MEASURE(owner, name, ...) \
 	FIELD_ENUM(owner, name, measure_names, OTHERWISE(MEASURE_NONE), __VA_ARGS__)
 #define FIELD_VERDICT(owner) FIELD_ENUM(owner, verdict, verdict_names, OTHERWISE(VERDICT_NOT_JUDGED))
+#define FIELD_NOTES(owner) FIELD_OF(owner, notes, &notes_field, ITEMS(note), MERGED)
 #define FIELD_STATE(owner) FIELD_ENUM(owner, state, sweep_state_names, OTHERWISE(SWEEP_STATE_COUNT))
 
 /* A trial. */
@@ -298,7 +234,7 @@ static SHAPE(search_log,
 SHAPE(trial,
 	FIELD_TIME(trial, started), FIELD(trial, seconds), FIELD(trial, window_seconds),
 	FIELD_ENUM(trial, status, status_names), FIELD(trial, error), FIELD(trial, declined),
-	FIELD_OF(trial, flags, &flags_field, ALWAYS), FIELD_OF(trial, notes, &notes_field, MERGED),
+	FIELD_OF(trial, flags, &flags_field, ALWAYS), FIELD_NOTES(trial),
 	FIELD_ENUM(trial, wire, wire_names, OTHERWISE(WIRE_UNKNOWN)),
 	FIELD_ENUM(trial, limited_by, bottleneck_names, OTHERWISE(BOTTLENECK_COUNT)),
 	FIELD_POINTER(trial, counts, trial_counts, MERGED), FIELD_POINTER(trial, setup, setup, MERGED),
@@ -307,13 +243,11 @@ SHAPE(trial,
 
 /* A cell. */
 
-static SHAPE(cell_setting, FIELD(cell_setting, name), FIELD(cell_setting, value));
-
 SHAPE(identity,
 	FIELD_OF(identity, key.path, &word_field, AS("path")), FIELD(identity, peer),
 	FIELD_OF(identity, key.transport, &word_field, AS("transport")),
 	FIELD_OF(identity, key.name, &word_field, AS("cell")),
-	FIELD_OF(identity, settings, &settings_field, .shape = &cell_setting_shape),
+	FIELD_OF(identity, settings, &settings_field, ITEMS(cell_setting)),
 	FIELD(identity, with), FIELD_OF(identity, measure, &judged_on_field, MERGED),
 	FIELD(identity, position));
 
@@ -343,7 +277,7 @@ static SHAPE(cell_measure,
 SHAPE(cell,
 	FIELD_STRUCT(cell, identity, identity, MERGED),
 	FIELD_ENUM(cell, status, status_names, OTHERWISE(STATUS_FAILED)), FIELD(cell, error),
-	FIELD_OF(cell, flags, &flags_field, ALWAYS), FIELD_OF(cell, notes, &notes_field, MERGED),
+	FIELD_OF(cell, flags, &flags_field, ALWAYS), FIELD_NOTES(cell),
 	FIELD_ENUM(cell, wire, wire_names, OTHERWISE(WIRE_UNKNOWN)),
 	FIELD_ENUM(cell, limited_by, bottleneck_names), FIELD_POINTER(cell, setup, setup, MERGED),
 	FIELD_LIST(cell, measures, cell_measure, KEYED, ALWAYS),
@@ -387,7 +321,7 @@ static SHAPE(host_gpu, FIELD(host_gpu, pci), FIELD(host_gpu, facts, MERGED));
 
 SHAPE(host_facts,
 	FIELD(host_facts, peer), FIELD(host_facts, facts, MERGED), FIELD(host_facts, libraries),
-	FIELD_OF(host_facts, ports, &ports_field, .shape = &port_facts_shape),
+	FIELD_OF(host_facts, ports, &ports_field, ITEMS(port_facts)),
 	FIELD_LIST(host_facts, gpus, host_gpu, KEYED),
 	FIELD_LIST(host_facts, peers, host_facts, KEYED));
 
@@ -411,7 +345,7 @@ static SHAPE(merged_shard,
 
 static SHAPE(merge,
 	FIELD_LIST(merge, shards, merged_shard, ALWAYS),
-	FIELD_OF(merge, missing_shards, &numbers_field));
+	FIELD_OF(merge, missing_shards, &numbers_field, ITEMS(number)));
 
 SHAPE(sweep,
 	FIELD_STRUCT(sweep, heading, sweep_heading, MERGED),

@@ -37,27 +37,8 @@ static void read_counters(const struct field *field, json_object *object, void *
 static SHAPE(rdma_counter, FIELD(rdma_counter, name), FIELD(rdma_counter, value),
 	     FIELD(rdma_counter, saturated), FIELD(rdma_counter, may_wrap));
 
-static json_object *write_events(const struct field *field, const void *member)
-{
-	const struct rdma_port *port = container_of(member, struct rdma_port, event_count);
-	json_object *events = json_new_array();
-
-	for (unsigned int i = 0; i < port->event_count; i++)
-		json_append(events, to_json(rdma_counter, &port->events[i]));
-	return events;
-}
-
-static void read_events(const struct field *field, json_object *events, void *member)
-{
-	struct rdma_port *port = container_of(member, struct rdma_port, event_count);
-
-	port->event_count = MIN(json_length(events), MAX_RDMA_EVENTS);
-	for (unsigned int i = 0; i < port->event_count; i++)
-		from_json(rdma_counter, json_at(events, i), &port->events[i]);
-}
-
-static const struct field_type keyed_counters_field = { write_counters, read_counters, NULL, NULL },
-			       events_field = { write_events, read_events, NULL, NULL };
+static const struct field_type keyed_counters_field = { .write = write_counters,
+							.read = read_counters };
 
 #define PORT(name) FIELD(port_reading, port.name, AS(#name))
 #define RDMA(name) FIELD(rdma_reading, port.name, AS(#name))
@@ -72,7 +53,8 @@ static SHAPE(port_reading, PORT(device), PORT(lower), PORT(index), PORT(driver),
 	     FIELD_OF(port_reading, port.counters, &keyed_counters_field, AS("counters")));
 
 static SHAPE(rdma_reading, RDMA(device), RDMA(number), RDMA(link_layer), RDMA(speed),
-	     FIELD_OF(rdma_reading, port.event_count, &events_field, AS("events")));
+	     FIELD_ARRAY(rdma_reading, port.events, port.event_count, ITEMS(rdma_counter),
+			 AS("events"), ALWAYS));
 
 static SHAPE(core_evidence, FIELD(core_evidence, busy), FIELD(core_evidence, task_seconds),
 	     FIELD(core_evidence, stolen_seconds));
