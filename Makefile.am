@@ -325,12 +325,12 @@ libdaemon_a_SOURCES = \
 
 libexporters_a_SOURCES = \
 	exporters/api.c exporters/api.h \
-	exporters/api_history.c exporters/api_history.h \
-	exporters/api_imports.c exporters/api_imports.h \
-	exporters/api_pauses.c exporters/api_pauses.h \
-	exporters/api_peers.c exporters/api_peers.h \
-	exporters/api_sweeps.c exporters/api_sweeps.h \
-	exporters/catalogue.c exporters/catalogue.h \
+	exporters/api_history.c \
+	exporters/api_imports.c \
+	exporters/api_pauses.c \
+	exporters/api_peers.c \
+	exporters/api_sweeps.c \
+	exporters/catalogue.c exporters/catalogue.h exporters/metric_rows.h \
 	exporters/connections.c exporters/connections.h \
 	exporters/engine.c exporters/engine.h \
 	exporters/exposition.c exporters/exposition.h \
@@ -347,7 +347,7 @@ libexporters_a_SOURCES = \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_body.c exporters/sweep_body.h \
 	exporters/sweep_metrics.c exporters/sweep_metrics.h \
-	exporters/web.c exporters/web.h
+	exporters/web.c
 
 # The assembler reads the page's files, which the compiler's list of dependencies cannot know.
 WEB_FILES = exporters/web/index.html exporters/web/style.css exporters/web/api.js \

@@ -6,17 +6,11 @@
 #include "common/encoding.h"
 #include "common/log.h"
 #include "common/spelling.h"
-#include "exporters/api_history.h"
-#include "exporters/api_imports.h"
-#include "exporters/api_pauses.h"
-#include "exporters/api_peers.h"
-#include "exporters/api_sweeps.h"
 #include "exporters/guard.h"
 #include "exporters/metrics.h"
 #include "exporters/openapi.h"
 #include "exporters/reply.h"
 #include "exporters/status.h"
-#include "exporters/web.h"
 
 #define OPENMETRICS_TYPE "application/openmetrics-text"
 
@@ -254,19 +248,9 @@ static void route_request(struct http_request *request)
 	refuse_route(request, text_string(&allowed));
 }
 
-static void on_sweep_ended(void *context, const struct live_sweep *sweep)
+static void announce(void *server, const void *subject)
 {
-	http_announce(context, sweep);
-}
-
-static void on_step_over(void *context, const void *served)
-{
-	http_announce(context, served);
-}
-
-static void on_import_over(void *context, const struct import_job *job)
-{
-	http_announce(context, job);
+	http_announce(server, subject);
 }
 
 static int present_certificate(const struct api *api, struct error *error)
@@ -294,9 +278,9 @@ struct api *api_start(struct daemon *daemon, const struct listeners *listeners, 
 		free(api);
 		return NULL;
 	}
-	daemon->queue.ended = on_sweep_ended;
-	daemon->peer_server.answered = on_step_over;
-	daemon->importer.ended = on_import_over;
+	daemon->queue.ended = announce;
+	daemon->peer_server.answered = announce;
+	daemon->importer.ended = announce;
 	daemon->importer.context = daemon->queue.context = daemon->peer_server.context =
 		api->server;
 	daemon->reloaded = on_reloaded;

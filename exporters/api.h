@@ -6,6 +6,8 @@
 #include "daemon/daemon.h"
 #include "exporters/http.h"
 
+#define IMPORTS_ROUTE "/api/v1/imports"
+
 struct api {
 	struct daemon *daemon;
 	struct http_server *server;
@@ -14,6 +16,15 @@ struct api {
 struct api *api_start(struct daemon *daemon, const struct listeners *listeners,
 		      struct error *error);
 void api_stop(struct api *api);
+
+/* Each line is one file's. */
+http_handler api_post_sweep, api_list_sweeps, api_get_sweep, api_delete_sweep, api_list_baselines,
+	api_change_pin;
+http_handler api_get_history, api_get_regressions;
+http_handler api_post_import;
+http_handler api_post_pause, api_post_resume;
+http_handler api_post_end, api_delete_end, api_post_lock, api_delete_lock;
+http_handler web_get_page, web_get_file;
 
 /* The body as a JSON object. */
 int api_read_body(const struct http_request *request, json_object **body, struct error *error);

@@ -1,8 +1,8 @@
-#include "exporters/api_history.h"
+/* The routes of cells over time. */
+#include "exporters/api.h"
 
 #include "common/spelling.h"
 #include "daemon/store/series.h"
-#include "exporters/api.h"
 #include "exporters/query.h"
 #include "exporters/reply.h"
 #include "results/series.h"

@@ -1,6 +1,6 @@
-#include "exporters/api_imports.h"
-
+/* The route that takes other tools' output. */
 #include "exporters/api.h"
+
 #include "exporters/sweep_body.h"
 #include "plan/request.h"
 

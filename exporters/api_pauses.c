@@ -1,8 +1,8 @@
-#include "exporters/api_pauses.h"
+/* The routes that pause and resume the host. */
+#include "exporters/api.h"
 
 #include "common/log.h"
 #include "common/spelling.h"
-#include "exporters/api.h"
 #include "exporters/reply.h"
 #include "exporters/status.h"
 #include "plan/values.h"

@@ -1,8 +1,8 @@
-#include "exporters/api_peers.h"
+/* The routes that one daemon calls on another. */
+#include "exporters/api.h"
 
 #include <string.h>
 
-#include "exporters/api.h"
 #include "exporters/reply.h"
 
 /* Our own sweep's share of the lock has a name that is not hexadecimal. */

@@ -1,10 +1,10 @@
-#include "exporters/api_sweeps.h"
+/* The routes of sweeps and baselines. */
+#include "exporters/api.h"
 
 #include <string.h>
 
 #include "common/encoding.h"
 #include "daemon/store/history.h"
-#include "exporters/api.h"
 #include "exporters/query.h"
 #include "exporters/sweep_body.h"
 #include "plan/plan.h"

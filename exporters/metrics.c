@@ -174,7 +174,7 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 	expose_count_with(&out, METRIC_BUILD_INFO, "version", VERSION, 1);
 	expose_count_with(&out, METRIC_HOST_INFO, "host", daemon->config.fleet.self, 1);
 	expose_count(&out, METRIC_PAUSED, daemon->pauses.count > 0);
-	expose_count(&out, METRIC_LENT_ENDS, daemon->peer_server.count);
+	expose_count(&out, METRIC_SERVED_ENDS, daemon->peer_server.count);
 	expose_count(&out, METRIC_RELOAD_SUCCESS, !*daemon->reload_error.message);
 	expose_count(&out, METRIC_NAME_CONFLICT, *peer_names_conflict(&daemon->peer_names) != '\0');
 	expose_expiry(&out, "tls_cert", daemon->secrets.certificate_validity);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "daemon/sweeps/live_sweep.h"
-#include "exporters/api_imports.h"
+#include "exporters/api.h"
 #include "exporters/openapi_schemas.h"
 #include "host/ports/wire.h"
 #include "plan/request.h"

@@ -1,4 +1,5 @@
-#include "exporters/web.h"
+/* The page at "/", and the files that it loads. */
+#include "exporters/api.h"
 
 #include <string.h>
 

@@ -30,7 +30,7 @@ struct importer {
 	const struct config *config;
 	struct store_thread *store;
 	struct job_thread *background;
-	void (*ended)(void *context, const struct import_job *job); /* optional */
+	void (*ended)(void *context, const void *job); /* optional */
 	void *context;
 
 	TAILQ_HEAD(, import_job) jobs;

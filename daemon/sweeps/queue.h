@@ -29,7 +29,7 @@ struct queue {
 	struct timer retry;
 
 	/* Optional. */
-	void (*ended)(void *context, const struct live_sweep *sweep);
+	void (*ended)(void *context, const void *sweep);
 	void *context;
 };
 
