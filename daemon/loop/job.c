@@ -94,10 +94,10 @@ static void check_progress(struct job_thread *thread)
 	if (!pthread_getcpuclockid(thread->id, &clock))
 		thread->cpu_time = clock_read(clock);
 	thread->idle_checks = thread->cpu_time == before ? thread->idle_checks + 1 : 0;
-	if (thread->idle_checks == IDLE_CHECKS_IF_BLOCKED && !thread->blocked_since &&
-	    thread->changed) {
+	if (thread->idle_checks == IDLE_CHECKS_IF_BLOCKED && !thread->blocked_since) {
 		thread->blocked_since = clock_now();
-		thread->changed(thread);
+		if (thread->changed)
+			thread->changed(thread);
 	}
 }
 

@@ -65,7 +65,7 @@ struct job_thread {
 
 void job_thread_start(struct job_thread *thread, const char *name);
 
-/* For the daemon's start: returns once the queue is empty, or the thread is blocked. */
+/* For the daemon's start and exit: returns once the queue is empty, or the thread is blocked. */
 void job_thread_wait(struct job_thread *thread);
 
 /* Finishes all jobs first, however long that takes. */

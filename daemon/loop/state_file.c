@@ -3,77 +3,54 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "common/thread.h"
-
-#define FLUSH_PATIENCE (2 * SECOND)
+#include "daemon/loop/job.h"
 
 struct state_file {
 	char *path;
-	pthread_t thread;
-	bool started;
-
-	pthread_mutex_t lock; /* of what follows; never held during I/O */
-	pthread_cond_t changed;
-	char *waiting;        /* the newest content, until the thread takes it */
-	uint64_t version;     /* of that */
+	struct job_thread thread;
+	struct job write;
+	struct file_version {
+		uint64_t number;
+		char *content;
+	} newest, writing;    /* the content moves to the second when its turn comes */
 	uint64_t finished;    /* the version of the last write that has ended */
 	struct error failure; /* of that write; empty if it succeeded */
-	bool stopping;
 };
 
-static int replace_file(const char *path, const char *content, struct error *error)
+static void prepare_write(struct job *job)
 {
+	struct state_file *file = container_of(job, struct state_file, write);
+
+	file->writing = file->newest;
+	file->newest.content = NULL;
+}
+
+static int run_write(struct job *job, void *context, struct error *error)
+{
+	const struct state_file *file = context;
 	auto_text struct text draft = { 0 };
 	auto_close int fd = -1;
 
-	text_addf(&draft, "%s.new", path);
+	text_addf(&draft, "%s.new", file->path);
 	fd = open(draft.data, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-	if (fd < 0 || dprintf(fd, "%s\n", content) < 0 || rename(draft.data, path) < 0)
-		return error_from_errno(error, "cannot write %s", path);
+	if (fd < 0 || dprintf(fd, "%s\n", file->writing.content) < 0 ||
+	    rename(draft.data, file->path) < 0)
+		return error_from_errno(error, "a restart will not know of this: cannot write %s",
+					file->path);
 	return 0;
 }
 
-/* With the lock held. */
-static void finish(struct state_file *file, uint64_t version, const struct error *failure)
+static void on_written(struct job *job)
 {
-	file->finished = version;
-	file->failure = *failure;
-	if (!*failure->message)
-		return;
-	error_prefix(&file->failure, "a restart will not know of this: ");
-	log_daemon(LOG_WARNING, "%s", file->failure.message);
-}
+	struct state_file *file = container_of(job, struct state_file, write);
 
-/* Called with the lock held, which it lets go of meanwhile. */
-static void write_waiting(struct state_file *file)
-{
-	auto_free char *content = file->waiting;
-	uint64_t version = file->version;
-	struct error failure = { 0 };
-
-	file->waiting = NULL;
-	pthread_mutex_unlock(&file->lock);
-	replace_file(file->path, content, &failure);
-	pthread_mutex_lock(&file->lock);
-	finish(file, version, &failure);
-}
-
-static void *write_versions(void *argument)
-{
-	struct state_file *file = argument;
-
-	pthread_mutex_lock(&file->lock);
-	while (file->waiting || !file->stopping) {
-		if (file->waiting)
-			write_waiting(file);
-		else
-			pthread_cond_wait(&file->changed, &file->lock);
-	}
-	pthread_mutex_unlock(&file->lock);
-	return NULL;
+	free(file->writing.content);
+	file->finished = file->writing.number;
+	file->failure = job->error;
+	if (job->rc < 0)
+		log_daemon(LOG_WARNING, "%s", file->failure.message);
 }
 
 struct state_file *state_file_create(const char *path)
@@ -81,8 +58,10 @@ struct state_file *state_file_create(const char *path)
 	struct state_file *file = must_calloc(1, sizeof(*file));
 
 	file->path = must_strdup(path);
-	pthread_mutex_init(&file->lock, NULL);
-	pthread_cond_init(&file->changed, NULL);
+	file->write =
+		(struct job){ .prepare = prepare_write, .run = run_write, .done = on_written };
+	file->thread.context = file;
+	job_thread_start(&file->thread, "state-file");
 	return file;
 }
 
@@ -90,54 +69,35 @@ void state_file_free(struct state_file *file)
 {
 	if (!file)
 		return;
-	pthread_mutex_lock(&file->lock);
-	file->stopping = true;
-	pthread_cond_signal(&file->changed);
-	pthread_mutex_unlock(&file->lock);
-	if (file->started && !thread_join_within(file->thread, FLUSH_PATIENCE)) {
+	job_thread_wait(&file->thread);
+	if (file->thread.blocked_since) {
 		log_daemon(LOG_WARNING, "gave up waiting for %s to be written", file->path);
 		return; /* the thread still uses it */
 	}
-	free(file->waiting);
+	job_thread_stop(&file->thread);
 	free(file->path);
 	free(file);
 }
 
 void state_file_write(struct state_file *file, const char *content)
 {
-	struct error error;
-
-	if (!file->started)
-		file->started =
-			!thread_start(&file->thread, "state-file", write_versions, file, &error);
-	pthread_mutex_lock(&file->lock);
-	free(file->waiting);
-	file->waiting = must_strdup(content);
-	file->version++;
-	if (!file->started)
-		finish(file, file->version, &error);
-	pthread_cond_signal(&file->changed);
-	pthread_mutex_unlock(&file->lock);
+	free(file->newest.content);
+	file->newest.content = must_strdup(content);
+	file->newest.number++;
+	job_submit(&file->thread, &file->write);
 }
 
-/* Only the caller's own thread changes it. */
 uint64_t state_file_version(const struct state_file *file)
 {
-	return file->version;
+	return file->newest.number;
 }
 
-int state_file_check(struct state_file *file, uint64_t version, struct error *error)
+int state_file_check(const struct state_file *file, uint64_t version, struct error *error)
 {
-	int rc = 0;
-
-	pthread_mutex_lock(&file->lock);
 	if (file->finished < version)
-		rc = error_set(error, EINPROGRESS,
-			       "a restart may not know of this: the disk has not yet finished "
-			       "writing %.300s",
-			       file->path);
-	else if (*file->failure.message)
-		rc = error_set(error, EIO, "%s", file->failure.message);
-	pthread_mutex_unlock(&file->lock);
-	return rc;
+		return error_set(error, EINPROGRESS,
+				 "a restart may not know of this: the disk has not yet finished "
+				 "writing %.300s",
+				 file->path);
+	return *file->failure.message ? error_set(error, EIO, "%s", file->failure.message) : 0;
 }

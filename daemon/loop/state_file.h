@@ -12,7 +12,7 @@ struct state_file;
 
 struct state_file *state_file_create(const char *path);
 
-/* Waits at most two seconds for the last write. */
+/* Waits for the last write, unless the disk hangs. */
 void state_file_free(struct state_file *file);
 
 /* Makes a new version, of @content and a newline. A failure is logged. */
@@ -20,4 +20,4 @@ void state_file_write(struct state_file *file, const char *content);
 uint64_t state_file_version(const struct state_file *file);
 
 /* 0 if @version or a later one is in the file, and -EINPROGRESS while that is being written. */
-int state_file_check(struct state_file *file, uint64_t version, struct error *error);
+int state_file_check(const struct state_file *file, uint64_t version, struct error *error);
