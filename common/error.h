@@ -34,3 +34,7 @@ void error_prefix(struct error *error, const char *format, ...) printf_like(2, 3
 
 /* Names the field at fault, both in the message and apart. Returns @code. */
 int error_blame(struct error *error, int code, const char *field);
+
+/* Sets the message, blames @field, and yields -@code. */
+#define error_in(error, code, field, ...)                                                          \
+	(error_format(error, __VA_ARGS__), error_blame(error, -(code), field))

@@ -107,12 +107,9 @@ struct names file_list(const char *pattern, const char *format, ...)
 	folder = opendir(path);
 	if (!folder)
 		return names;
-	while ((entry = readdir(folder))) {
-		if (fnmatch(pattern, entry->d_name, FNM_PERIOD) != 0)
-			continue;
-		names.name = array_grow(names.name, names.count, sizeof(char *));
-		names.name[names.count++] = must_strdup(entry->d_name);
-	}
+	while ((entry = readdir(folder)))
+		if (!fnmatch(pattern, entry->d_name, FNM_PERIOD))
+			names_addf(&names, "%s", entry->d_name);
 	closedir(folder);
 	if (names.count)
 		qsort(names.name, names.count, sizeof(char *), in_natural_order);

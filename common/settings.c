@@ -308,19 +308,16 @@ int settings_check(const struct settings *settings, enum transport transport, st
 {
 	const struct transport_facts *facts = &transports[transport];
 
-	if (settings->size > facts->max_size) {
-		error_format(error, "a %s message holds at most %" PRIu64 " bytes, not %" PRIu64,
-			     facts->name, facts->max_size, settings->size);
-		return error_blame(error, -ERANGE, "size");
-	}
-	if (settings->verify && !settings->copy) {
-		error_format(error, "with copy = no the receiver never sees the payload");
-		return error_blame(error, -EINVAL, "verify");
-	}
-	if (settings_use_gpu(settings) && !settings->copy) {
-		error_format(error, "without copies no payload can come from a GPU or go to one");
-		return error_blame(error, -EINVAL, "copy");
-	}
+	if (settings->size > facts->max_size)
+		return error_in(error, ERANGE, "size",
+				"a %s message holds at most %" PRIu64 " bytes, not %" PRIu64,
+				facts->name, facts->max_size, settings->size);
+	if (settings->verify && !settings->copy)
+		return error_in(error, EINVAL, "verify",
+				"with copy = no the receiver never sees the payload");
+	if (settings_use_gpu(settings) && !settings->copy)
+		return error_in(error, EINVAL, "copy",
+				"without copies no payload can come from a GPU or go to one");
 	return 0;
 }
 

@@ -88,9 +88,9 @@ int validity_check(struct validity validity, const char *key, const char *file, 
 		return 0;
 	if (gmtime_r(expired ? &validity.until : &validity.from, &utc))
 		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &utc);
-	error_format(error,
-		     expired ? "the certificate in %.200s expired at %s"
-			     : "the certificate in %.200s is not valid until %s; check the clock",
-		     file, date);
-	return error_blame(error, -EKEYEXPIRED, key);
+	return error_in(
+		error, EKEYEXPIRED, key,
+		expired ? "the certificate in %.200s expired at %s"
+			: "the certificate in %.200s is not valid until %s; check the clock",
+		file, date);
 }

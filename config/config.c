@@ -98,18 +98,16 @@ static int settle_addresses(struct path_config *path, struct error *error)
 	if (!*rx->address && !*rx->device && (!*path->peer || *rx->netns)) {
 		if (*path->peer || strcmp(tx->netns, rx->netns) != 0 ||
 		    (*tx->device && strcmp(tx->device, "lo") != 0) ||
-		    (*tx->address && !address_is_loopback(&sender))) {
-			error_format(error, "missing; only a loopback path can do without it or "
-					    "rx_device");
-			return error_blame(error, -EINVAL, "rx_address");
-		}
+		    (*tx->address && !address_is_loopback(&sender)))
+			return error_in(error, EINVAL, "rx_address",
+					"missing; only a loopback path can do without it or "
+					"rx_device");
 		text_copy(rx->address, sizeof(rx->address),
 			  family_of(tx) == AF_INET6 ? "::1" : "127.0.0.1");
 	}
-	if (family_of(tx) && family_of(rx) && family_of(tx) != family_of(rx)) {
-		error_format(error, "one end has an IPv4 address and the other an IPv6 address");
-		return error_blame(error, -EINVAL, "rx_address");
-	}
+	if (family_of(tx) && family_of(rx) && family_of(tx) != family_of(rx))
+		return error_in(error, EINVAL, "rx_address",
+				"one end has an IPv4 address and the other an IPv6 address");
 	return 0;
 }
 
@@ -127,8 +125,8 @@ static int check_port_is_free(const struct config *config, const struct path_con
 		    strcmp(its->netns, rx->netns) != 0 || strcmp(its->address, rx->address) != 0 ||
 		    strcmp(its->device, rx->device) != 0)
 			continue;
-		error_format(error, "[path %s] has that port already", other->name);
-		return error_blame(error, -EADDRINUSE, "rx_port");
+		return error_in(error, EADDRINUSE, "rx_port", "[path %s] has that port already",
+				other->name);
 	}
 	return 0;
 }
@@ -137,10 +135,8 @@ static int check_port_is_free(const struct config *config, const struct path_con
 static int check_path(const struct config *config, struct path_config *path,
 		      const struct ini_section *section, struct error *error)
 {
-	if (!ini_find(section, "transport")) {
-		error_format(error, "missing from [path %s]", path->name);
-		return error_blame(error, -EINVAL, "transport");
-	}
+	if (!ini_find(section, "transport"))
+		return error_in(error, EINVAL, "transport", "missing from [path %s]", path->name);
 	if (settings_check(&path->settings, path->transport, error) < 0 ||
 	    fleet_check_path(config, path, error) < 0)
 		return -EINVAL;

@@ -182,10 +182,9 @@ static int check_end(const struct config *config, const struct path_config *path
 {
 	const struct end_config *end = &path->end[role];
 
-	if (strchr(end->address, ':')) {
-		error_format(error, "the frames of DPDK are IPv4");
-		return error_blame(error, -EINVAL, role == ROLE_TX ? "tx_address" : "rx_address");
-	}
+	if (strchr(end->address, ':'))
+		return error_in(error, EINVAL, role == ROLE_TX ? "tx_address" : "rx_address",
+				"the frames of DPDK are IPv4");
 	/* With a peer, a host may have only the one end. */
 	if (!*end->device && *path->peer && *path->end[role_opposite(role)].device &&
 	    (role == ROLE_RX || !path->warm))
@@ -227,15 +226,13 @@ static bool is_same_netdev(const struct end_config *tx, const struct end_config 
 static int check_ends_differ(const struct end_config *tx, const struct end_config *rx,
 			     struct error *error)
 {
-	if (is_same_netdev(tx, rx)) {
-		error_format(error, "the other end has that iface, which does not hear itself");
-		return error_blame(error, -EINVAL, "rx_device");
-	}
+	if (is_same_netdev(tx, rx))
+		return error_in(error, EINVAL, "rx_device",
+				"the other end has that iface, which does not hear itself");
 	if (!strcmp(*tx->address ? tx->address : DPDK_TX_ADDRESS,
-		    *rx->address ? rx->address : DPDK_RX_ADDRESS)) {
-		error_format(error, "the other end has that address");
-		return error_blame(error, -EINVAL, *rx->address ? "rx_address" : "tx_address");
-	}
+		    *rx->address ? rx->address : DPDK_RX_ADDRESS))
+		return error_in(error, EINVAL, *rx->address ? "rx_address" : "tx_address",
+				"the other end has that address");
 	return 0;
 }
 
@@ -249,11 +246,10 @@ int dpdk_check_path(const struct config *config, const struct path_config *path,
 		return error_blame(error, -EINVAL, "rx_device");
 	if (!*path->peer && check_ends_differ(&path->end[ROLE_TX], &path->end[ROLE_RX], error) < 0)
 		return -EINVAL;
-	if (path->rx_port > UINT16_MAX - MAX_STREAMS) {
-		error_format(error, "each flow takes a port, so the first is at most %d",
-			     UINT16_MAX - MAX_STREAMS);
-		return error_blame(error, -ERANGE, "rx_port");
-	}
+	if (path->rx_port > UINT16_MAX - MAX_STREAMS)
+		return error_in(error, ERANGE, "rx_port",
+				"each flow takes a port, so the first is at most %d",
+				UINT16_MAX - MAX_STREAMS);
 	return 0;
 }
 

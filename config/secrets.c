@@ -23,8 +23,7 @@ static int load_pem(const char *key, const char *file, struct text *pem, struct 
 		return error_blame(error, -EINVAL, key);
 	if (!encoding_normalise(pem, error) && strstr(text_string(pem), "-----BEGIN "))
 		return 0;
-	error_format(error, "%.200s is not in PEM", file);
-	return error_blame(error, -EINVAL, key);
+	return error_in(error, EINVAL, key, "%.200s is not in PEM", file);
 }
 
 static gnutls_datum_t datum_of(const struct text *pem)

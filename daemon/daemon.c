@@ -34,7 +34,7 @@ int daemon_check_settled(const struct daemon *daemon, struct error *error)
 		return 0;
 	if (!paths_are_quiet(&daemon->paths))
 		return error_set(error, EBUSY, "warm traffic has not stopped yet");
-	if (children_dying())
+	if (children_one_dying())
 		return error_set(error, EBUSY,
 				 "process %d was killed but has not exited, so it may hold a core, "
 				 "a device or a GPU",

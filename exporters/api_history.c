@@ -64,8 +64,8 @@ static int find_cells(const struct query *query, struct store *store, struct ide
 	pairs_free(&wanted);
 	if (rc < 0 || kept || !filter.path)
 		return rc;
-	error_format(error, "no such cell of '%.64s' has been swept", filter.path);
-	return error_blame(error, -ENOENT, "path");
+	return error_in(error, ENOENT, "path", "no such cell of '%.64s' has been swept",
+			filter.path);
 }
 
 /* Each term of its key counts, and so does a size other than the path's own. */

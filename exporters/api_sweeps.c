@@ -41,8 +41,7 @@ static int check_options(const struct http_request *request, struct reply_option
 		return -EINVAL;
 	if (!options->wait || http_can_suspend(request))
 		return 0;
-	error_format(error, "too many requests are waiting");
-	return error_blame(error, -EBUSY, "wait");
+	return error_in(error, EBUSY, "wait", "too many requests are waiting");
 }
 
 /* Of a request that check_options() has passed. */

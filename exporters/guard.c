@@ -35,16 +35,14 @@ static int check_place(const struct credentials *credentials, struct error *erro
 		return error_set(error, EPERM,
 				 "without a token_file, requests that change something are taken "
 				 "only from loopback");
-	if (credentials->host && !names_this_host(credentials->host)) {
-		error_format(error, "'%.64s' is not this host; use localhost or an IP address",
-			     credentials->host);
-		return error_blame(error, -EPERM, "Host");
-	}
+	if (credentials->host && !names_this_host(credentials->host))
+		return error_in(error, EPERM, "Host",
+				"'%.64s' is not this host; use localhost or an IP address",
+				credentials->host);
 	if ((credentials->origin && !same_origin(credentials->origin, credentials->host)) ||
-	    (site && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0)) {
-		error_format(error, "another site's page may not change anything");
-		return error_blame(error, -EPERM, "Origin");
-	}
+	    (site && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0))
+		return error_in(error, EPERM, "Origin",
+				"another site's page may not change anything");
 	return 0;
 }
 

@@ -98,8 +98,7 @@ static void expose_traffic(struct exposition *out, const struct path *path,
 
 static void expose_workers(struct exposition *out, const struct path_totals *totals)
 {
-	for (size_t i = 0; i < totals->core_count; i++) {
-		const struct core_time *core = &totals->cores[i];
+	list_for_each(core, &totals->cores) {
 		size_t mark = exposition_label(out, "end", role_name(core->role));
 
 		if (core->cpu == CPU_UNPINNED)

@@ -134,21 +134,29 @@ void expose_rdma(struct exposition *out, const struct watched *watched)
 	exposition_unlabel(out, mark);
 }
 
+static void expose_watched(struct exposition *out, const struct monitor *monitor,
+			   const struct watched *watched)
+{
+	enum reading_kind kind = watched->latest.kind;
+
+	if (kind != READING_MODULE || watched->latest.usable || watched->source.errors)
+		expose_source(out, watched->label, &watched->source);
+	if (kind == READING_PORT && monitor_is_fresh(monitor, watched))
+		expose_port(out, watched, monitor_module_of(monitor, watched));
+	else if (kind == READING_RDMA && monitor_shows_rdma(monitor, watched))
+		expose_rdma(out, watched);
+}
+
 void expose_ports(struct exposition *out, const struct monitor *monitor)
 {
+	const struct watched *watched;
 	const struct probe *probe;
 
 	TAILQ_FOREACH(probe, &monitor->probes, link)
 		if (probe->source.errors || !TAILQ_EMPTY(&probe->watched))
 			expose_source(out, probe->label, &probe->source);
-	for (const struct watched *watched = NULL; (watched = monitor_next(monitor, watched));) {
-		enum reading_kind kind = watched->latest.kind;
-
-		if (kind != READING_MODULE || watched->latest.usable || watched->source.errors)
-			expose_source(out, watched->label, &watched->source);
-		if (kind == READING_PORT && monitor_is_fresh(monitor, watched))
-			expose_port(out, watched, monitor_module_of(monitor, watched));
-		else if (kind == READING_RDMA && monitor_shows_rdma(monitor, watched))
-			expose_rdma(out, watched);
-	}
+	TAILQ_FOREACH(probe, &monitor->probes, link)
+		TAILQ_FOREACH(watched, &probe->watched, link)
+			if (!watched->gone)
+				expose_watched(out, monitor, watched);
 }

@@ -175,22 +175,29 @@ static void add_sample_error(struct daemon_status *status, const char *name,
 		pairs_set(&status->sample_errors, name, source->cause);
 }
 
+static void add_watched(struct daemon_status *status, const struct monitor *monitor,
+			const struct watched *watched)
+{
+	add_sample_error(status, watched->label, &watched->source);
+	if (watched->latest.kind == READING_PORT && monitor_is_fresh(monitor, watched))
+		add_port(status, monitor, watched);
+	if (watched->latest.kind == READING_RDMA && monitor_shows_rdma(monitor, watched))
+		json_append(status->rdma, rdma_to_json(&watched->totals.rdma, watched->netns));
+}
+
 static void fill_ports(struct daemon_status *status, const struct monitor *monitor)
 {
+	const struct watched *watched;
 	const struct probe *probe;
 
 	status->rdma = json_new_array();
 	add_sample_error(status, "cpu", &monitor->cores->source);
 	TAILQ_FOREACH(probe, &monitor->probes, link)
 		add_sample_error(status, probe->label, &probe->source);
-	for (const struct watched *watched = NULL; (watched = monitor_next(monitor, watched));) {
-		add_sample_error(status, watched->label, &watched->source);
-		if (watched->latest.kind == READING_PORT && monitor_is_fresh(monitor, watched))
-			add_port(status, monitor, watched);
-		if (watched->latest.kind == READING_RDMA && monitor_shows_rdma(monitor, watched))
-			json_append(status->rdma,
-				    rdma_to_json(&watched->totals.rdma, watched->netns));
-	}
+	TAILQ_FOREACH(probe, &monitor->probes, link)
+		TAILQ_FOREACH(watched, &probe->watched, link)
+			if (!watched->gone)
+				add_watched(status, monitor, watched);
 }
 
 static void fill_store(struct store_status *store, const struct daemon *daemon)
@@ -253,13 +260,11 @@ static void fill_fleet(struct fleet_status *fleet, const struct daemon *daemon)
 
 void status_list_pauses(pause_list *list, const struct pauses *pauses)
 {
-	for (size_t i = 0; i < pauses->count; i++) {
-		const struct pause *pause = &pauses->pause[i];
+	list_for_each(pause, pauses)
 
 		*list_append(list) =
 			(struct pause_status){ string_copy(pause->holder), pause->keep_warm,
 					       pause->since, pause->until };
-	}
 }
 
 json_object *status_to_json(const struct daemon *daemon)

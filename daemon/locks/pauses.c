@@ -19,7 +19,7 @@ static SHAPE(saved_pauses, FIELD_LIST(saved_pauses, pauses, pause, ALWAYS));
 
 static void save(struct pauses *pauses)
 {
-	struct saved_pauses saved = { { pauses->count, pauses->pause } };
+	struct saved_pauses saved = { { pauses->count, pauses->item } };
 	auto_json json_object *content = to_json(saved_pauses, &saved);
 	struct error error;
 
@@ -31,26 +31,16 @@ static void save(struct pauses *pauses)
 
 static struct pause *find(const struct pauses *pauses, const char *holder)
 {
-	for (size_t i = 0; i < pauses->count; i++)
-		if (!strcmp(pauses->pause[i].holder, holder))
-			return &pauses->pause[i];
+	list_for_each(pause, pauses)
+		if (!strcmp(pause->holder, holder))
+			return pause;
 	return NULL;
 }
 
 static void drop(struct pauses *pauses, struct pause *pause)
 {
 	pauses->count--;
-	memmove(pause, pause + 1, (size_t)(pauses->pause + pauses->count - pause) * sizeof(*pause));
-}
-
-static struct pause *append(struct pauses *pauses, const char *holder)
-{
-	struct pause *pause;
-
-	pauses->pause = must_resize(pauses->pause, pauses->count + 1, sizeof(*pause));
-	pause = memset(&pauses->pause[pauses->count++], 0, sizeof(*pause));
-	text_copy(pause->holder, sizeof(pause->holder), holder);
-	return pause;
+	memmove(pause, pause + 1, (size_t)(pauses->item + pauses->count - pause) * sizeof(*pause));
 }
 
 static void on_time(struct timer *timer);
@@ -62,7 +52,7 @@ static bool expire(struct pauses *pauses)
 	size_t before = pauses->count;
 
 	for (size_t i = before; i--;) {
-		struct pause *pause = &pauses->pause[i];
+		struct pause *pause = &pauses->item[i];
 
 		if (pause->deadline > now) {
 			sleep = MIN(sleep, pause->deadline - now);
@@ -106,11 +96,11 @@ static void load(struct pauses *pauses)
 	from_json(saved_pauses, parsed, &saved);
 	list_for_each(pause, &saved.pauses)
 		pause->deadline = clock_now() + pause->until - MIN(now, pause->until);
-	pauses->pause = saved.pauses.item;
+	pauses->item = saved.pauses.item;
 	pauses->count = MIN(saved.pauses.count, MAX_HOLDERS);
 	expire(pauses);
-	for (size_t i = 0; i < pauses->count; i++)
-		log_daemon(LOG_INFO, "still paused by '%s'", pauses->pause[i].holder);
+	list_for_each(pause, pauses)
+		log_daemon(LOG_INFO, "still paused by '%s'", pause->holder);
 }
 
 void pauses_init(struct pauses *pauses, const char *directory, bool foreign)
@@ -131,7 +121,7 @@ void pauses_free(struct pauses *pauses)
 	timer_cancel(&pauses->timer);
 	state_file_free(pauses->file);
 	text_free(&pauses->path);
-	free(pauses->pause);
+	free(pauses->item);
 }
 
 uint64_t pauses_version(const struct pauses *pauses)
@@ -158,7 +148,8 @@ int pauses_add(struct pauses *pauses, const char *holder, bool keep_warm, uint64
 
 	if (!pause && pauses->count == MAX_HOLDERS)
 		return error_set(error, EBUSY, "the limit of %d holders is reached", MAX_HOLDERS);
-	pause = pause ? pause : append(pauses, holder);
+	pause = pause ? pause : list_append(pauses);
+	text_copy(pause->holder, sizeof(pause->holder), holder);
 	pause->keep_warm = keep_warm;
 	pause->since = pause->since ? pause->since : now;
 	pause->until = now + length;
@@ -181,17 +172,16 @@ void pauses_remove(struct pauses *pauses, const char *holder)
 
 bool pauses_stop_traffic(const struct pauses *pauses)
 {
-	for (size_t i = 0; i < pauses->count; i++)
-		if (!pauses->pause[i].keep_warm)
+	list_for_each(pause, pauses)
+		if (!pause->keep_warm)
 			return true;
 	return false;
 }
 
 int pauses_admit(const struct pauses *pauses, const char *holder, struct error *error)
 {
-	for (size_t i = 0; i < pauses->count; i++)
-		if (strcmp(pauses->pause[i].holder, holder) != 0)
-			return error_set(error, EPERM, "the host is paused by '%s'",
-					 pauses->pause[i].holder);
+	list_for_each(pause, pauses)
+		if (strcmp(pause->holder, holder) != 0)
+			return error_set(error, EPERM, "the host is paused by '%s'", pause->holder);
 	return 0;
 }

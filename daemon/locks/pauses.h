@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "common/list.h"
 #include "common/text.h"
 #include "daemon/loop/loop.h"
 #include "daemon/loop/state_file.h"
@@ -24,8 +25,7 @@ struct pauses {
 
 	struct text path;        /* empty without a state directory */
 	struct state_file *file; /* NULL without one, or if it is another daemon's */
-	size_t count;
-	struct pause *pause;
+	LIST_OF(struct pause);
 	struct timer timer;
 };
 

@@ -250,14 +250,9 @@ void child_end(struct child *child)
 	LIST_INSERT_HEAD(&dying, child, link);
 }
 
-bool children_dying(void)
-{
-	return !LIST_EMPTY(&dying);
-}
-
 pid_t children_one_dying(void)
 {
-	return children_dying() ? LIST_FIRST(&dying)->pid : 0;
+	return LIST_EMPTY(&dying) ? 0 : LIST_FIRST(&dying)->pid;
 }
 
 void children_reap(void)

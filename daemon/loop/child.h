@@ -32,7 +32,6 @@ pid_t child_pid(const struct child *child);
 /* Kills it. It is reaped later, and may hold its ports until then. Takes NULL. */
 void child_end(struct child *child);
 
-bool children_dying(void);
 pid_t children_one_dying(void); /* 0 if there is none */
 
 /* At exit: waits a moment for those that were ended. */

@@ -388,25 +388,3 @@ bool monitor_shows_rdma(const struct monitor *monitor, const struct watched *rdm
 	}
 	return false;
 }
-
-static const struct watched *following(const struct monitor *monitor,
-				       const struct watched *previous)
-{
-	const struct probe *probe = TAILQ_FIRST(&monitor->probes);
-
-	if (previous && TAILQ_NEXT(previous, link))
-		return TAILQ_NEXT(previous, link);
-	if (previous)
-		probe = TAILQ_NEXT(find_probe(monitor, previous->netns), link);
-	while (probe && TAILQ_EMPTY(&probe->watched))
-		probe = TAILQ_NEXT(probe, link);
-	return probe ? TAILQ_FIRST(&probe->watched) : NULL;
-}
-
-const struct watched *monitor_next(const struct monitor *monitor, const struct watched *previous)
-{
-	do
-		previous = following(monitor, previous);
-	while (previous && previous->gone);
-	return previous;
-}

@@ -82,6 +82,3 @@ const struct module *monitor_module_of(const struct monitor *monitor, const stru
 
 /* An RDMA device may be visible from several namespaces. True for the first that is fresh. */
 bool monitor_shows_rdma(const struct monitor *monitor, const struct watched *rdma);
-
-/* All sources of all probes, starting from NULL. */
-const struct watched *monitor_next(const struct monitor *monitor, const struct watched *previous);

@@ -54,18 +54,12 @@ static void add_port(struct watched *watched, const struct port *port)
 /* Turns a reading of a counter into its total. */
 static void carry(struct watched *watched, struct rdma_counter *counter)
 {
-	struct rdma_history *history;
-	size_t i = 0;
+	struct rdma_history *history = NULL;
 
-	while (i < watched->history_count &&
-	       strcmp(watched->history[i].last.name, counter->name) != 0)
-		i++;
-	if (i == watched->history_count) {
-		watched->history =
-			array_grow(watched->history, watched->history_count++, sizeof(*history));
-		watched->history[i] = (struct rdma_history){ 0 };
-	}
-	history = &watched->history[i];
+	list_for_each(known, &watched->history)
+		if (!strcmp(known->last.name, counter->name))
+			history = known;
+	history = history ? history : list_append(&watched->history);
 	history->total += rdma_rise(&history->last, counter);
 	history->last = *counter;
 	counter->value = history->total;
@@ -105,7 +99,7 @@ void watched_update(struct watched *watched, const struct reading *reading)
 
 void watched_free(struct watched *watched)
 {
-	free(watched->history);
+	free(watched->history.item);
 	free(watched->label);
 	free(watched);
 }

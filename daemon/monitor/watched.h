@@ -3,8 +3,14 @@
 
 #include <sys/queue.h>
 
+#include "common/list.h"
 #include "daemon/monitor/source.h"
 #include "host/ports/board.h"
+
+struct rdma_history {
+	struct rdma_counter last;
+	uint64_t total;
+};
 
 struct watched {
 	char *label; /* "port:eth0", or "port:NETNS/eth0" */
@@ -22,11 +28,7 @@ struct watched {
 	struct port older, newer;
 
 	/* Every counter that an RDMA port has ever shown, since one may be missing for a while. */
-	size_t history_count;
-	struct rdma_history {
-		struct rdma_counter last;
-		uint64_t total;
-	} * history;
+	LIST_OF(struct rdma_history) history;
 
 	TAILQ_ENTRY(watched) link;
 };

@@ -2,12 +2,11 @@
 
 static struct core_time *core_entry(struct path_totals *totals, enum role role, int cpu)
 {
-	for (size_t i = 0; i < totals->core_count; i++)
-		if (totals->cores[i].role == role && totals->cores[i].cpu == cpu)
-			return &totals->cores[i];
-	totals->cores = array_grow(totals->cores, totals->core_count, sizeof(*totals->cores));
-	totals->cores[totals->core_count] = (struct core_time){ .role = role, .cpu = cpu };
-	return &totals->cores[totals->core_count++];
+	list_for_each(core, &totals->cores)
+		if (core->role == role && core->cpu == cpu)
+			return core;
+	*list_append(&totals->cores) = (struct core_time){ .role = role, .cpu = cpu };
+	return &totals->cores.item[totals->cores.count - 1];
 }
 
 static struct histogram *round_trips(struct path_totals *totals)
@@ -46,13 +45,13 @@ void path_totals_copy(struct path_totals *copy, const struct path_totals *totals
 				      .gpu_operations = totals->gpu_operations };
 	if (totals->round_trips)
 		*round_trips(copy) = *totals->round_trips;
-	for (size_t i = 0; i < totals->core_count; i++)
-		*core_entry(copy, totals->cores[i].role, totals->cores[i].cpu) = totals->cores[i];
+	list_for_each(core, &totals->cores)
+		*list_append(&copy->cores) = *core;
 }
 
 void path_totals_free(struct path_totals *totals)
 {
 	free(totals->round_trips);
-	free(totals->cores);
+	free(totals->cores.item);
 	*totals = (struct path_totals){ 0 };
 }

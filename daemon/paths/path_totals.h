@@ -14,8 +14,7 @@ struct path_totals {
 	struct tally tally[ROLE_COUNT];
 	struct histogram *round_trips; /* NULL until there is one */
 	double gpu_operations;
-	size_t core_count;
-	struct core_time *cores;
+	LIST_OF(struct core_time) cores;
 };
 
 /* Adds what the runner's ends have counted in their present run. */

@@ -192,7 +192,7 @@ static void run_script(struct runner *runner, const struct step *script, struct 
 static bool must_wait_for_exits(const struct runner *runner)
 {
 	return (runner->config->rx_port || transports[runner->config->transport].owns_device) &&
-	       children_dying() && clock_now() < runner->prepared + EXIT_TIMEOUT;
+	       children_one_dying() && clock_now() < runner->prepared + EXIT_TIMEOUT;
 }
 
 static int open_side(struct runner *runner, enum role role, struct error *error)

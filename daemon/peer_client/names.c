@@ -31,7 +31,7 @@ void peer_names_init(struct peer_names *names, bool anonymous)
 
 void peer_names_free(struct peer_names *names)
 {
-	free(names->callers);
+	free(names->callers.item);
 }
 
 const char *peer_names_conflict(const struct peer_names *names)
@@ -53,9 +53,9 @@ void peer_names_report(struct peer_names *names, const char *conflict)
 
 static void forget_silent(struct peer_names *names, uint64_t now)
 {
-	for (size_t i = names->count; i--;)
-		if (now - names->callers[i].last_heard > LEASE)
-			names->callers[i] = names->callers[--names->count];
+	for (size_t i = names->callers.count; i--;)
+		if (now - names->callers.item[i].last_heard > LEASE)
+			names->callers.item[i] = names->callers.item[--names->callers.count];
 }
 
 /* NULL if there are too many. */
@@ -67,19 +67,15 @@ static struct known_caller *remember(struct peer_names *names, const struct call
 	text_copy(heard.name, sizeof(heard.name), caller->name);
 	text_copy(heard.instance, sizeof(heard.instance), caller->instance);
 	forget_silent(names, heard.last_heard);
-	for (size_t i = 0; i < names->count; i++) {
-		struct known_caller *known = &names->callers[i];
-
+	list_for_each(known, &names->callers) {
 		if (!strcmp(known->instance, heard.instance) && !strcmp(known->name, heard.name)) {
 			known->last_heard = heard.last_heard;
 			return known;
 		}
 	}
-	if (names->count == MAX_CALLERS)
+	if (names->callers.count == MAX_CALLERS)
 		return NULL;
-	names->callers = must_resize(names->callers, names->count + 1, sizeof(heard));
-	names->callers[names->count] = heard;
-	return &names->callers[names->count++];
+	return memcpy(list_append(&names->callers), &heard, sizeof(heard));
 }
 
 /* A daemon that has restarted is two instances too, but one after the other. */
@@ -105,13 +101,11 @@ static bool find_namesake(struct peer_names *names, const struct caller *caller,
 {
 	const struct known_caller *own = remember(names, caller);
 
-	for (size_t i = 0; own && i < names->count; i++) {
-		const struct known_caller *other = &names->callers[i];
-
-		if (other != own && !strcasecmp(other->name, own->name) && ran_together(own, other))
+	list_for_each(other, &names->callers)
+		if (own && other != own && !strcasecmp(other->name, own->name) &&
+		    ran_together(own, other))
 			return describe_pair(own->name, own->address.text, other->address.text,
 					     conflict);
-	}
 	return false;
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/list.h"
 #include "config/config.h"
 
 #define INSTANCE_SIZE 24
@@ -22,8 +23,7 @@ bool caller_is_local(const struct caller *caller);
 
 struct peer_names {
 	char instance[INSTANCE_SIZE]; /* drawn at each start; empty if it is not to be told */
-	size_t count;
-	struct known_caller *callers;
+	LIST_OF(struct known_caller) callers;
 	struct error conflict;
 	uint64_t conflict_seen;
 };

@@ -19,17 +19,15 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
 	sqlite3_stmt *prepared = NULL;
 	int code;
 
-	for (size_t i = 0; i < store->statement_count; i++)
-		if (store->statements[i].sql == sql)
-			return store->statements[i].prepared;
+	list_for_each(known, &store->statements)
+		if (known->sql == sql)
+			return known->prepared;
 	code = sqlite3_prepare_v2(store->db, sql, -1, &prepared, NULL);
 	if (code != SQLITE_OK) {
 		store_fail(store, code);
 		return NULL;
 	}
-	store->statements =
-		array_grow(store->statements, store->statement_count, sizeof(struct statement));
-	store->statements[store->statement_count++] = (struct statement){ sql, prepared };
+	*list_append(&store->statements) = (struct statement){ sql, prepared };
 	return prepared;
 }
 
@@ -109,8 +107,8 @@ int64_t sql_run(struct store *store, const char *sql, const struct sql_value *va
 
 void sql_forget_statements(struct store *store)
 {
-	while (store->statement_count)
-		sqlite3_finalize(store->statements[--store->statement_count].prepared);
-	free(store->statements);
-	store->statements = NULL;
+	list_for_each(known, &store->statements)
+		sqlite3_finalize(known->prepared);
+	free(store->statements.item);
+	memset(&store->statements, 0, sizeof(store->statements));
 }

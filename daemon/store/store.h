@@ -24,8 +24,7 @@ struct store {
 	int lock;
 	sqlite3 *db;
 	uint64_t generation; /* how often it has been opened */
-	size_t statement_count;
-	struct statement *statements;
+	LIST_OF(struct statement) statements;
 
 	struct error trouble; /* empty if all is well */
 	bool failed;          /* the transaction in progress has */

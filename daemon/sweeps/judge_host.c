@@ -75,24 +75,28 @@ bool judge_suspects_contention(const struct evidence *evidence)
 	return false;
 }
 
-/* The census is sorted. Those far below the first are bystanders. */
-static void name_rivals(const struct end_evidence *end, int cpu, struct text *names)
+/* The census is sorted. Those far below the first are left out. */
+static void name_competitors(const struct end_evidence *end, int cpu, struct text *names)
 {
-	double busiest = 0;
+	uint64_t pids[MOST_NAMED];
 	unsigned int named = 0;
+	double busiest = 0;
 
 	for (size_t i = 0; i < json_length(end->tasks) && named < MOST_NAMED; i++) {
 		json_object *task = json_at(end->tasks, i);
 		double seconds = json_get_double(task, "seconds");
-		char pid[32];
+		uint64_t pid = json_get_u64(task, "pid");
+		bool repeated = false;
 
-		snprintf(pid, sizeof(pid), " (pid %ju)", (uintmax_t)json_get_u64(task, "pid"));
-		if (!ran_on(task, cpu) || is_named(task, SOFTIRQ_THREAD) ||
-		    is_named(task, NAPI_THREAD) || seconds < busiest / 4 ||
-		    strstr(text_string(names), pid))
+		for (unsigned int j = 0; j < named; j++)
+			repeated |= pids[j] == pid;
+		if (repeated || !ran_on(task, cpu) || is_named(task, SOFTIRQ_THREAD) ||
+		    is_named(task, NAPI_THREAD) || seconds < busiest / 4)
 			continue;
 		busiest = fmax(busiest, seconds);
-		text_addf(names, "%s%s%s", named++ ? ", " : "", json_get_string(task, "name"), pid);
+		text_addf(names, "%s%s (pid %ju)", named ? ", " : "", json_get_string(task, "name"),
+			  (uintmax_t)pid);
+		pids[named++] = pid;
 	}
 	if (!named)
 		text_add(names,
@@ -147,7 +151,7 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 
 	name_end(evidence, role, &end);
 	if (share > 0) {
-		name_rivals(&evidence->end[role], cpu, &names);
+		name_competitors(&evidence->end[role], cpu, &names);
 		trial_note(trial, FLAG_CONTENDED, "CPU %d (%s) was taken %.0f%% of the time by %s.",
 			   cpu, end.data, 100 * share, names.data);
 	}
