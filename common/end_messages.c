@@ -80,5 +80,5 @@ static SHAPE(census_request, FIELD_OF(census_request, cpus, &cpus_field));
 
 SHAPE(probe_request, FIELD(probe_request, housekeeping), FIELD(probe_request, sysfs),
       FIELD(probe_request, procfs), FIELD(probe_request, devices), FIELD(probe_request, patterns),
-      FIELD(probe_request, module_ns), FIELD(probe_request, hush), FIELD(probe_request, thorough),
-      FIELD_POINTER(probe_request, tasks, census_request));
+      FIELD(probe_request, module_ns), FIELD(probe_request, skip_modules),
+      FIELD(probe_request, thorough), FIELD_POINTER(probe_request, tasks, census_request));

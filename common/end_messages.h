@@ -134,7 +134,7 @@ struct probe_request {
 	struct names devices;  /* to read */
 	struct names patterns; /* globs of more netdevs and RDMA devices */
 	uint64_t module_ns;    /* how often modules are read; 0 for never */
-	bool hush;             /* they are not read just now */
+	bool skip_modules;     /* they are not read just now */
 	bool thorough;         /* wait for them too */
 	struct census_request {
 		cpu_set_t cpus;

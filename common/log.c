@@ -17,7 +17,7 @@
 
 /* Two for each of the most paths that a config file may have. */
 #define QUEUE_LINES 2048
-#define FLUSH_PATIENCE SECOND
+#define FLUSH_TIMEOUT SECOND
 
 struct subject {
 	const char *noun;
@@ -175,12 +175,12 @@ void log_stop(void)
 {
 	if (!queue.started)
 		return;
-	thread_join_within(relay, FLUSH_PATIENCE);
+	thread_join_within(relay, FLUSH_TIMEOUT);
 	pthread_mutex_lock(&queue.lock);
 	queue.stopping = true;
 	pthread_mutex_unlock(&queue.lock);
 	pthread_cond_signal(&queue.changed);
-	thread_join_within(writer, FLUSH_PATIENCE);
+	thread_join_within(writer, FLUSH_TIMEOUT);
 }
 
 static printf_like(3, 0) void log_line(int priority, const struct subject *subject,

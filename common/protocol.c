@@ -77,7 +77,7 @@ int protocol_receive(int fd, json_object **message, struct error *error)
 	ssize_t length = recv(fd, packet, sizeof(packet), MSG_DONTWAIT);
 	uint64_t version;
 
-	/* A side that left with requests unread shows as a reset, ahead of its last words. */
+	/* A side that left with requests unread shows as a reset, ahead of its last message. */
 	if (length < 0 && errno == ECONNRESET)
 		length = recv(fd, packet, sizeof(packet), MSG_DONTWAIT);
 	if (length < 0)

@@ -22,11 +22,11 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	return 0;
 }
 
-bool thread_join_within(pthread_t thread, uint64_t patience)
+bool thread_join_within(pthread_t thread, uint64_t timeout)
 {
 	/* The sanitizers do not know pthread_clockjoin_np(), which could use the monotonic clock.
 	 */
-	struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + patience);
+	struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + timeout);
 
 	if (!pthread_timedjoin_np(thread, NULL, &deadline))
 		return true;

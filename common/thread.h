@@ -13,8 +13,8 @@
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		 struct error *error);
 
-/* Returns false if it has not ended within @patience. It is then detached, and keeps running. */
-bool thread_join_within(pthread_t thread, uint64_t patience);
+/* Returns false if it has not ended within @timeout. It is then detached, and keeps running. */
+bool thread_join_within(pthread_t thread, uint64_t timeout);
 
 /* Moves every thread of this process. */
 void threads_set_affinity(const cpu_set_t *cpus);

@@ -4,7 +4,7 @@
 #include "exporters/sweep_body.h"
 #include "plan/request.h"
 
-#define PATIENCE (10 * MINUTE)
+#define IMPORT_TIMEOUT (10 * MINUTE)
 
 static enum MHD_Result gather_label(void *labels, enum MHD_ValueKind kind, const char *name,
 				    const char *value)
@@ -74,5 +74,5 @@ void api_post_import(struct http_request *request)
 	if (rc < 0)
 		reply_failure(request, rc, &error);
 	else
-		http_suspend(request, PATIENCE, on_resumed, job, release_job);
+		http_suspend(request, IMPORT_TIMEOUT, on_resumed, job, release_job);
 }

@@ -11,8 +11,8 @@
 #define LONGEST_PAUSE (366 * DAY)
 
 /* Longer than the paths take to be cut off, and shorter than a prolog should wait. */
-#define SETTLING_PATIENCE (5 * SECOND)
-#define SAVING_PATIENCE (2 * SECOND)
+#define SETTLING_TIMEOUT (5 * SECOND)
+#define SAVING_TIMEOUT (2 * SECOND)
 #define POLL_INTERVAL (10 * MILLISECOND)
 
 struct pause_request {
@@ -78,10 +78,10 @@ static json_object *describe(const struct pauses *pauses, const char *store_erro
 	return to_json(pause_reply, &reply);
 }
 
-static bool may_wait(const struct http_request *request, uint64_t patience)
+static bool may_wait(const struct http_request *request, uint64_t timeout)
 {
 	return !request->abandoned && http_can_suspend(request) &&
-	       clock_now() - request->arrived < patience;
+	       clock_now() - request->arrived < timeout;
 }
 
 static void answer_when_done(struct http_request *request)
@@ -93,8 +93,8 @@ static void answer_when_done(struct http_request *request)
 	bool saving =
 		pauses_check_saved(&daemon->pauses, pending->version, &unsaved) == -EINPROGRESS;
 
-	if ((is_busy && may_wait(request, SETTLING_PATIENCE)) ||
-	    (saving && may_wait(request, SAVING_PATIENCE))) {
+	if ((is_busy && may_wait(request, SETTLING_TIMEOUT)) ||
+	    (saving && may_wait(request, SAVING_TIMEOUT))) {
 		http_suspend(request, POLL_INTERVAL, answer_when_done, request->subject, free);
 		return;
 	}

@@ -7,48 +7,48 @@
 
 #define ALL_UNREAD_REPLIES (64 * MIB)
 
-struct visitor {
+struct client {
 	int fd;
 	bool listed;
 	size_t unread;
-	TAILQ_ENTRY(visitor) link;
+	TAILQ_ENTRY(client) link;
 };
 
 /* Those that may have to make way, the quietest first. */
-static TAILQ_HEAD(, visitor) visitors = TAILQ_HEAD_INITIALIZER(visitors);
-static size_t visitor_count, all_unread;
+static TAILQ_HEAD(, client) clients = TAILQ_HEAD_INITIALIZER(clients);
+static size_t client_count, all_unread;
 
-static void unlist(struct visitor *visitor)
+static void unlist(struct client *client)
 {
-	if (!visitor->listed)
+	if (!client->listed)
 		return;
-	TAILQ_REMOVE(&visitors, visitor, link);
-	visitor_count--;
-	all_unread -= visitor->unread;
-	visitor->listed = false;
+	TAILQ_REMOVE(&clients, client, link);
+	client_count--;
+	all_unread -= client->unread;
+	client->listed = false;
 }
 
-static void list_last(struct visitor *visitor, size_t unread)
+static void list_last(struct client *client, size_t unread)
 {
-	unlist(visitor);
-	TAILQ_INSERT_TAIL(&visitors, visitor, link);
-	visitor_count++;
+	unlist(client);
+	TAILQ_INSERT_TAIL(&clients, client, link);
+	client_count++;
 	all_unread += unread;
-	visitor->unread = unread;
-	visitor->listed = true;
+	client->unread = unread;
+	client->listed = true;
 }
 
 /* The library finds the socket dead, and closes it. */
-static void turn_out(struct visitor *visitor)
+static void evict(struct client *client)
 {
-	unlist(visitor);
-	setsockopt(visitor->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = true },
+	unlist(client);
+	setsockopt(client->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = true },
 		   sizeof(struct linger));
-	shutdown(visitor->fd, SHUT_RDWR);
+	shutdown(client->fd, SHUT_RDWR);
 }
 
 /* Half of the descriptors are kept for workers and the store. */
-static size_t most_visitors(void)
+static size_t most_clients(void)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
@@ -64,21 +64,21 @@ int connection_socket(struct MHD_Connection *connection)
 void connections_notice(void *context, struct MHD_Connection *connection, void **state,
 			enum MHD_ConnectionNotificationCode code)
 {
-	struct visitor *visitor = *state;
+	struct client *client = *state;
 
 	if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
-		unlist(visitor);
-		free(visitor);
+		unlist(client);
+		free(client);
 		return;
 	}
-	if (visitor_count >= most_visitors())
-		turn_out(TAILQ_FIRST(&visitors));
-	*state = visitor = must_calloc(1, sizeof(*visitor));
-	visitor->fd = connection_socket(connection);
-	list_last(visitor, 0);
+	if (client_count >= most_clients())
+		evict(TAILQ_FIRST(&clients));
+	*state = client = must_calloc(1, sizeof(*client));
+	client->fd = connection_socket(connection);
+	list_last(client, 0);
 }
 
-static struct visitor *visitor_of(struct MHD_Connection *connection)
+static struct client *client_of(struct MHD_Connection *connection)
 {
 	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
 		->socket_context;
@@ -86,23 +86,23 @@ static struct visitor *visitor_of(struct MHD_Connection *connection)
 
 void connection_touch(struct MHD_Connection *connection)
 {
-	list_last(visitor_of(connection), 0);
+	list_last(client_of(connection), 0);
 }
 
 void connection_charge(struct MHD_Connection *connection, size_t bytes)
 {
-	struct visitor *next;
+	struct client *next;
 
-	for (struct visitor *visitor = TAILQ_FIRST(&visitors);
-	     visitor && all_unread + bytes > ALL_UNREAD_REPLIES; visitor = next) {
-		next = TAILQ_NEXT(visitor, link);
-		if (visitor->unread)
-			turn_out(visitor);
+	for (struct client *client = TAILQ_FIRST(&clients);
+	     client && all_unread + bytes > ALL_UNREAD_REPLIES; client = next) {
+		next = TAILQ_NEXT(client, link);
+		if (client->unread)
+			evict(client);
 	}
-	list_last(visitor_of(connection), bytes);
+	list_last(client_of(connection), bytes);
 }
 
 void connection_spare(struct MHD_Connection *connection)
 {
-	unlist(visitor_of(connection));
+	unlist(client_of(connection));
 }

@@ -362,7 +362,7 @@ bool http_can_suspend(const struct http_request *request)
 	return request->server->suspended_count < MAX_SUSPENDED;
 }
 
-static void on_patience(struct timer *timer)
+static void on_timeout(struct timer *timer)
 {
 	http_resume(container_of(timer, struct http_request, timer));
 }
@@ -392,7 +392,7 @@ void http_wait(struct http_request *request)
 	MHD_suspend_connection(request->connection);
 }
 
-void http_suspend(struct http_request *request, uint64_t patience, http_handler *resumed,
+void http_suspend(struct http_request *request, uint64_t timeout, http_handler *resumed,
 		  void *subject, void (*release)(void *subject))
 {
 	http_attach(request, resumed, subject, release);
@@ -400,7 +400,7 @@ void http_suspend(struct http_request *request, uint64_t patience, http_handler 
 	request->long_poll = true;
 	request->server->suspended_count++;
 	connection_spare(request->connection);
-	timer_set(&request->timer, patience, on_patience);
+	timer_set(&request->timer, timeout, on_timeout);
 	/* The library does not look at a suspended connection. */
 	watch_start(&request->hang_up, connection_socket(request->connection), EPOLLRDHUP,
 		    on_hang_up);

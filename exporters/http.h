@@ -72,10 +72,10 @@ bool http_is_last(const struct http_request *request);
 bool http_can_suspend(const struct http_request *request);
 
 /*
- * Calls @resumed once @subject is announced, @patience runs out, or the client leaves. @release is
+ * Calls @resumed once @subject is announced, @timeout runs out, or the client leaves. @release is
  * called on @subject when the request is over.
  */
-void http_suspend(struct http_request *request, uint64_t patience, http_handler *resumed,
+void http_suspend(struct http_request *request, uint64_t timeout, http_handler *resumed,
 		  void *subject, void (*release)(void *subject));
 void http_announce(struct http_server *server, const void *subject);
 

@@ -13,8 +13,8 @@ enum drawback {
 	FAR_FROM_DEVICE = 24,
 	UNLIKE_PARTNER = 26, /* in another cluster, or of another design */
 	NOT_ISOLATED = 28,
-	SHARES_CORE = 30, /* with a thread of this run, as a hyperthread */
-	PER_RIVAL = 32,   /* for each thread there, if it or ours spins */
+	SHARES_CORE = 30,    /* with a thread of this run, as a hyperthread */
+	PER_COMPETITOR = 32, /* for each thread there, if it or ours spins */
 	HOSTS_OTHER_END = 56,
 };
 
@@ -25,7 +25,7 @@ struct candidate {
 	uint64_t cost;
 };
 
-struct shortlist {
+struct candidates {
 	unsigned int count;
 	struct candidate entry[CPU_SETSIZE];
 };
@@ -73,7 +73,7 @@ static uint64_t cost_alone(const struct plan *plan, enum role role, int cpu)
 		    in->node[role] != NODE_UNKNOWN && facts->node != in->node[role]) +
 	       COST(NOT_ISOLATED, !CPU_ISSET(cpu, &in->topology->isolated)) +
 	       COST(SHARES_CORE, plan->greedy && plan->core_taken[core_of(plan, cpu)]) +
-	       COST(PER_RIVAL, plan->greedy ? threads : in->occupancy->spinners[cpu]) +
+	       COST(PER_COMPETITOR, plan->greedy ? threads : in->occupancy->spinners[cpu]) +
 	       COST(HOSTS_OTHER_END, plan->taken[role_opposite(role)][cpu] > 0);
 }
 
@@ -95,8 +95,8 @@ static int given_cpu(const struct cpu_choice *choice, unsigned int stream)
 }
 
 /* An end that has run out of threads offers the one that this flow joins. */
-static void draw_up(const struct plan *plan, const struct placement *placement, enum role role,
-		    unsigned int stream, struct shortlist *list)
+static void list_candidates(const struct plan *plan, const struct placement *placement,
+			    enum role role, unsigned int stream, struct candidates *list)
 {
 	const struct cpu_choice *choice = plan->in->choice[role];
 
@@ -121,11 +121,11 @@ static void draw_up(const struct plan *plan, const struct placement *placement, 
 
 static void place_stream(struct plan *plan, unsigned int stream, struct placement *placement)
 {
-	struct shortlist senders, receivers;
+	struct candidates senders, receivers;
 	uint64_t lowest = UINT64_MAX;
 
-	draw_up(plan, placement, ROLE_TX, stream, &senders);
-	draw_up(plan, placement, ROLE_RX, stream, &receivers);
+	list_candidates(plan, placement, ROLE_TX, stream, &senders);
+	list_candidates(plan, placement, ROLE_RX, stream, &receivers);
 	for (unsigned int i = 0; i < senders.count; i++) {
 		for (unsigned int j = 0; j < receivers.count; j++) {
 			struct candidate tx = senders.entry[i], rx = receivers.entry[j];

@@ -7,7 +7,7 @@
 #define MAX_SHARES 1024
 
 /* Longer than any wait between two tries, so that a host with a long queue lets others in. */
-#define COURTESY (600 * MILLISECOND)
+#define HOLD_OFF (600 * MILLISECOND)
 
 struct lock_share {
 	struct lock *lock;
@@ -53,7 +53,7 @@ static int check_turn(struct lock *lock, const struct lock_request *request, str
 		return error_set(error, EBUSY, "a sweep from %s has the host", lock->owner);
 	}
 	if (!lock->count && !strcmp(lock->owner, request->from) &&
-	    now - lock->released < COURTESY && lock->released - lock->refused < COURTESY)
+	    now - lock->released < HOLD_OFF && lock->released - lock->refused < HOLD_OFF)
 		return error_set(error, EBUSY, "it is another host's turn");
 	return 0;
 }

@@ -19,7 +19,7 @@
 
 /* Beyond the time that the child itself allows for a step. */
 #define REPLY_MARGIN SECOND
-#define REAP_PATIENCE (2 * SECOND)
+#define REAP_TIMEOUT (2 * SECOND)
 #define MAX_PENDING 4
 #define LOADER_FAILED 127
 
@@ -50,8 +50,8 @@ static void fail(struct child *child, enum failure_kind kind, const char *cause)
 		listener->failed(listener, kind, cause);
 }
 
-/* One that left with a request unread shows as a reset, once, ahead of its last words. */
-static bool has_spoken(const struct child *child)
+/* One that left with a request unread shows as a reset, once, ahead of its last message. */
+static bool has_unread_message(const struct child *child)
 {
 	ssize_t length;
 
@@ -70,7 +70,7 @@ static void on_deadline(struct timer *timer)
 	struct error error;
 
 	/* If it was the daemon that stood still, the reply is there. */
-	if (has_spoken(child)) {
+	if (has_unread_message(child)) {
 		await_reply(child);
 		return;
 	}
@@ -143,8 +143,8 @@ static void on_exit_seen(struct watch *watch)
 	struct error error;
 	siginfo_t status;
 
-	/* Its last words come first. */
-	if (child->control_watch.source && has_spoken(child)) {
+	/* What it sent before it exited comes first. */
+	if (child->control_watch.source && has_unread_message(child)) {
 		on_control(&child->control_watch);
 		return;
 	}
@@ -257,7 +257,7 @@ pid_t children_one_dying(void)
 
 void children_reap(void)
 {
-	uint64_t deadline = clock_now() + REAP_PATIENCE;
+	uint64_t deadline = clock_now() + REAP_TIMEOUT;
 	struct child *next;
 
 	for (struct child *child = LIST_FIRST(&dying); child; child = next) {

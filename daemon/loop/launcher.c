@@ -20,21 +20,21 @@
 #include "host/netns.h"
 #include "host/ports/board.h"
 
-#define LAUNCH_PATIENCE_SECONDS 10
+#define LAUNCH_TIMEOUT_SECONDS 10
 #define MAX_PASSED 2
 
-struct order {
+struct launch_request {
 	char program[NAME_SIZE];
 	char netns[NAME_SIZE];
 };
 
-struct receipt {
+struct launch_reply {
 	int error;
 	pid_t pid;
 };
 
 /* A packet, and the descriptors that travel with it. */
-struct parcel {
+struct packet {
 	void *data;
 	size_t size;
 	int fds[MAX_PASSED];
@@ -44,28 +44,28 @@ struct parcel {
 static int channel = -1;
 static pid_t launcher_pid;
 
-static int send_parcel(int fd, const struct parcel *parcel)
+static int send_packet(int fd, const struct packet *packet)
 {
-	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(parcel->fds))] = { 0 };
-	struct iovec data = { parcel->data, parcel->size };
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(packet->fds))] = { 0 };
+	struct iovec data = { packet->data, packet->size };
 	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
-	size_t length = parcel->count * sizeof(int);
+	size_t length = packet->count * sizeof(int);
 
-	if (parcel->count) {
+	if (packet->count) {
 		struct cmsghdr header = { CMSG_LEN(length), SOL_SOCKET, SCM_RIGHTS };
 
 		memcpy(control, &header, sizeof(header));
-		memcpy(control + CMSG_LEN(0), parcel->fds, length);
+		memcpy(control + CMSG_LEN(0), packet->fds, length);
 		message.msg_control = control;
 		message.msg_controllen = CMSG_SPACE(length);
 	}
 	return sendmsg(fd, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
 
-static int receive_parcel(int fd, struct parcel *parcel)
+static int receive_packet(int fd, struct packet *packet)
 {
-	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(parcel->fds))];
-	struct iovec data = { parcel->data, parcel->size };
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(packet->fds))];
+	struct iovec data = { packet->data, packet->size };
 	struct msghdr message = { NULL, 0, &data, 1, control, sizeof(control), 0 };
 	const struct cmsghdr *header;
 	ssize_t length;
@@ -73,12 +73,12 @@ static int receive_parcel(int fd, struct parcel *parcel)
 	do
 		length = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
 	while (length < 0 && errno == EINTR);
-	if (length != (ssize_t)parcel->size)
+	if (length != (ssize_t)packet->size)
 		return length < 0 ? -errno : -EPIPE;
 	header = CMSG_FIRSTHDR(&message);
-	parcel->count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+	packet->count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
 	if (header)
-		memcpy(parcel->fds, CMSG_DATA(header), parcel->count * sizeof(int));
+		memcpy(packet->fds, CMSG_DATA(header), packet->count * sizeof(int));
 	return 0;
 }
 
@@ -88,13 +88,13 @@ static int die_with(pid_t daemon)
 }
 
 /* sysfs shows the namespace of whoever mounted it, so a probe gets a mount of its own. */
-static int enter_namespace(const struct order *order, struct error *error)
+static int enter_namespace(const struct launch_request *request, struct error *error)
 {
 	int sysfs;
 
-	if (netns_enter(order->netns, error) < 0)
+	if (netns_enter(request->netns, error) < 0)
 		return -EPERM;
-	if (strcmp(order->program, PROBE_PROGRAM) != 0)
+	if (strcmp(request->program, PROBE_PROGRAM) != 0)
 		return 0;
 	sysfs = netns_open_sysfs(error);
 	if (sysfs < 0)
@@ -132,43 +132,45 @@ static int place_descriptors(int *control, int scoreboard, struct error *error)
 }
 
 /* Returns only if it fails. Dropping capabilities clears the death signal, so that is set last. */
-static void become(struct order *order, int *fds, pid_t daemon, struct error *error)
+static void exec_program(struct launch_request *request, int *fds, pid_t daemon,
+			 struct error *error)
 {
 	char path[sizeof("./") + NAME_SIZE], directory[PATH_MAX];
 	uint64_t capabilities = 0;
 
-	if (capabilities_of(order->program, &capabilities, error) < 0 ||
+	if (capabilities_of(request->program, &capabilities, error) < 0 ||
 	    place_descriptors(&fds[0], fds[1], error) < 0 ||
-	    (*order->netns && enter_namespace(order, error) < 0) ||
+	    (*request->netns && enter_namespace(request, error) < 0) ||
 	    privilege_keep_only(capabilities, error) < 0 || die_with(daemon) < 0)
 		return;
-	snprintf(path, sizeof(path), "./%s", order->program);
-	execl(path, order->program, (char *)NULL);
+	snprintf(path, sizeof(path), "./%s", request->program);
+	execl(path, request->program, (char *)NULL);
 	error_format_errno(error,
 			   errno == ENOENT ? "this transport was not built or installed: %s/%s"
 					   : "cannot run %s/%s",
-			   getcwd(directory, sizeof(directory)) ? directory : ".", order->program);
+			   getcwd(directory, sizeof(directory)) ? directory : ".",
+			   request->program);
 }
 
-static void fill_order(struct order *order, struct parcel *in, pid_t daemon)
+static void handle_request(struct launch_request *request, struct packet *in, pid_t daemon)
 {
-	struct receipt receipt = { .error = EMFILE };
-	struct parcel out = { &receipt, sizeof(receipt), { -1 }, 0 };
+	struct launch_reply reply = { .error = EMFILE };
+	struct packet out = { &reply, sizeof(reply), { -1 }, 0 };
 	struct error error = { 0 };
 
-	order->program[NAME_SIZE - 1] = order->netns[NAME_SIZE - 1] = '\0';
+	request->program[NAME_SIZE - 1] = request->netns[NAME_SIZE - 1] = '\0';
 	if (in->count == MAX_PASSED) {
-		receipt.pid = (pid_t)syscall(SYS_clone, CLONE_PARENT | CLONE_PIDFD | SIGCHLD, NULL,
-					     &out.fds[0], NULL, NULL);
-		receipt.error = receipt.pid < 0 ? errno : 0;
+		reply.pid = (pid_t)syscall(SYS_clone, CLONE_PARENT | CLONE_PIDFD | SIGCHLD, NULL,
+					   &out.fds[0], NULL, NULL);
+		reply.error = reply.pid < 0 ? errno : 0;
 	}
-	if (!receipt.error && !receipt.pid) {
-		become(order, in->fds, daemon, &error);
+	if (!reply.error && !reply.pid) {
+		exec_program(request, in->fds, daemon, &error);
 		protocol_send_fault(in->fds[0], error.message);
 		_exit(EXIT_FAILURE);
 	}
-	out.count = !receipt.error;
-	send_parcel(channel, &out);
+	out.count = !reply.error;
+	send_packet(channel, &out);
 	fd_close(&out.fds[0]);
 	for (size_t i = 0; i < in->count; i++)
 		close(in->fds[i]);
@@ -176,8 +178,8 @@ static void fill_order(struct order *order, struct parcel *in, pid_t daemon)
 
 static _Noreturn void serve(pid_t daemon)
 {
-	struct order order;
-	struct parcel parcel = { .data = &order, .size = sizeof(order) };
+	struct launch_request request;
+	struct packet packet = { .data = &request, .size = sizeof(request) };
 
 	/* These reach a terminal's whole process group, and are the daemon's to act on. */
 	signal(SIGINT, SIG_IGN);
@@ -191,14 +193,14 @@ static _Noreturn void serve(pid_t daemon)
 		_exit(EXIT_FAILURE);
 	/* They are run from there, which root may be unable to reach without its capabilities. */
 	programs_enter_folder();
-	while (!receive_parcel(channel, &parcel))
-		fill_order(&order, &parcel, daemon);
+	while (!receive_packet(channel, &packet))
+		handle_request(&request, &packet, daemon);
 	_exit(EXIT_SUCCESS);
 }
 
 int launcher_start(int *output, struct error *error)
 {
-	struct timeval patience = { .tv_sec = LAUNCH_PATIENCE_SECONDS };
+	struct timeval timeout = { .tv_sec = LAUNCH_TIMEOUT_SECONDS };
 	pid_t daemon = getpid();
 	int ends[2], log_pipe[2], pidfd;
 
@@ -218,7 +220,7 @@ int launcher_start(int *output, struct error *error)
 	pidfd = launcher_pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, launcher_pid, 0);
 	if (pidfd < 0)
 		return error_from_errno(error, "cannot start the launcher");
-	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	return pidfd;
 }
 
@@ -234,27 +236,29 @@ void launcher_stop(void)
 
 int launcher_launch(const struct launch *launch, pid_t *pid, struct error *error)
 {
-	struct order order = { 0 };
-	struct receipt receipt = { 0 };
-	struct parcel out = { &order, sizeof(order), { launch->control, launch->scoreboard }, 2 };
-	struct parcel in = { .data = &receipt, .size = sizeof(receipt) };
+	struct launch_request request = { 0 };
+	struct launch_reply reply = { 0 };
+	struct packet out = {
+		&request, sizeof(request), { launch->control, launch->scoreboard }, 2
+	};
+	struct packet in = { .data = &reply, .size = sizeof(reply) };
 
-	text_copy(order.program, sizeof(order.program), launch->program);
-	text_copy(order.netns, sizeof(order.netns), launch->netns);
-	if (send_parcel(channel, &out) < 0 || receive_parcel(channel, &in) < 0) {
-		/* A late receipt would pass for the next one. Its death ends the daemon. */
+	text_copy(request.program, sizeof(request.program), launch->program);
+	text_copy(request.netns, sizeof(request.netns), launch->netns);
+	if (send_packet(channel, &out) < 0 || receive_packet(channel, &in) < 0) {
+		/* A late reply would pass for the next one. Its death ends the daemon. */
 		if (launcher_pid > 0)
 			kill(launcher_pid, SIGKILL);
 		return error_set(error, EPIPE, "the launcher does not answer");
 	}
 	/* It was started, but no descriptor was left for its pidfd. */
-	if (!in.count && !receipt.error && receipt.pid > 0) {
-		kill(receipt.pid, SIGKILL);
-		waitpid(receipt.pid, NULL, 0);
+	if (!in.count && !reply.error && reply.pid > 0) {
+		kill(reply.pid, SIGKILL);
+		waitpid(reply.pid, NULL, 0);
 	}
-	errno = receipt.error ? receipt.error : EMFILE;
+	errno = reply.error ? reply.error : EMFILE;
 	if (!in.count)
 		return error_from_errno(error, "cannot start %s", launch->program);
-	*pid = receipt.pid;
+	*pid = reply.pid;
 	return in.fds[0];
 }

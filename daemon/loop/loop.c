@@ -12,7 +12,7 @@ static bool quitting;
 static int quit_status;
 
 /* These calls fail only for want of kernel memory, and a daemon without its timers would hang. */
-static void insist(int rc)
+static void abort_on_error(int rc)
 {
 	if (rc >= 0)
 		return;
@@ -23,7 +23,7 @@ static void insist(int rc)
 sd_event *loop_get(void)
 {
 	if (!loop)
-		insist(sd_event_new(&loop));
+		abort_on_error(sd_event_new(&loop));
 	return loop;
 }
 
@@ -35,7 +35,7 @@ void loop_free(void)
 int loop_run(void)
 {
 	for (quitting = false; !quitting;)
-		insist(sd_event_run(loop_get(), UINT64_MAX));
+		abort_on_error(sd_event_run(loop_get(), UINT64_MAX));
 	return quit_status;
 }
 
@@ -58,9 +58,9 @@ void timer_set(struct timer *timer, uint64_t delay, timer_fn *fire)
 {
 	timer_cancel(timer);
 	timer->fire = fire;
-	insist(sd_event_add_time(loop_get(), &timer->source, CLOCK_MONOTONIC,
-				 (clock_now() + delay) / MICROSECOND, TIMER_ACCURACY_US, on_time,
-				 timer));
+	abort_on_error(sd_event_add_time(loop_get(), &timer->source, CLOCK_MONOTONIC,
+					 (clock_now() + delay) / MICROSECOND, TIMER_ACCURACY_US,
+					 on_time, timer));
 }
 
 void timer_cancel(struct timer *timer)
@@ -80,7 +80,7 @@ void watch_start(struct watch *watch, int fd, uint32_t events, watch_fn *fire)
 {
 	watch_stop(watch);
 	watch->fire = fire;
-	insist(sd_event_add_io(loop_get(), &watch->source, fd, events, on_io, watch));
+	abort_on_error(sd_event_add_io(loop_get(), &watch->source, fd, events, on_io, watch));
 }
 
 void watch_stop(struct watch *watch)

@@ -42,7 +42,7 @@ static void move_housekeeping(struct cores *cores)
 	threads_set_affinity(&home);
 }
 
-static void survey(struct cores *cores)
+static void read_topology(struct cores *cores)
 {
 	const struct config *config = cores->config;
 
@@ -150,7 +150,7 @@ static void sample(struct timer *timer)
 	sched_getaffinity(0, sizeof(present), &present);
 	if (!CPU_EQUAL(&present, &cores->housekeeping) ||
 	    !CPU_EQUAL(&cores->earlier.present, &cores->latest.present)) {
-		survey(cores);
+		read_topology(cores);
 		CPU_ZERO(&cores->housekeeping);
 		move_housekeeping(cores);
 	}
@@ -168,7 +168,7 @@ struct cores *cores_create(const struct config *config)
 
 void cores_configure(struct cores *cores)
 {
-	survey(cores);
+	read_topology(cores);
 	count_demand(cores);
 	move_housekeeping(cores);
 	sample(&cores->timer);

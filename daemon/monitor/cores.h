@@ -1,4 +1,4 @@
-/* Who sits on which CPU, where that leaves the daemon's own threads, and how busy each CPU is. */
+/* Which thread runs on which CPU, where that leaves our own threads, and how busy each CPU is. */
 #pragma once
 
 #include "daemon/loop/loop.h"

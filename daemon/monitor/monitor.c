@@ -116,7 +116,7 @@ static void on_replied(struct child_listener *listener, enum op op, json_object 
 	fall_idle(probe);
 }
 
-static void dismiss(struct probe *probe)
+static void stop_probe(struct probe *probe)
 {
 	child_end(probe->child);
 	probe->child = NULL;
@@ -128,7 +128,7 @@ static void dismiss(struct probe *probe)
 static void note_failure(struct probe *probe, const char *cause)
 {
 	source_failed(&probe->source, probe->label, cause);
-	dismiss(probe);
+	stop_probe(probe);
 	probe->retry = clock_now() + RETRY_AFTER;
 }
 
@@ -148,7 +148,7 @@ static json_object *compose_request(const struct probe *probe)
 	auto_struct(probe_request) request = {
 		.housekeeping = string_copy(text_string(&monitor->cores->housekeeping_list)),
 		.module_ns = config->module_interval,
-		.hush = monitor->timed_trials,
+		.skip_modules = monitor->timed_trials,
 		.thorough = probe->answering,
 	};
 
@@ -172,7 +172,7 @@ static void ask(struct probe *probe)
 
 	probe->ordered = false;
 	if (probe->child && child_is_stranded(probe->child))
-		dismiss(probe);
+		stop_probe(probe);
 	if (!probe->child) {
 		void *board = NULL;
 
@@ -209,7 +209,7 @@ static struct probe *probe_for(struct monitor *monitor, const char *netns)
 static void remove_probe(struct monitor *monitor, struct probe *probe)
 {
 	TAILQ_REMOVE(&monitor->probes, probe, link);
-	dismiss(probe);
+	stop_probe(probe);
 	forget_unlisted(probe, NEVER);
 	names_free(&probe->devices);
 	free(probe);

@@ -40,7 +40,7 @@ static void on_diagnosed(void *owner)
 	struct failure stall = { .kind = FAILURE_STALL, .end = ROLE_COUNT };
 
 	error_format(&stall.error, "nothing arrived for %s%s%s",
-		     units_approximate(clock_seconds(path->meter.patience), "s").text,
+		     units_approximate(clock_seconds(path->meter.stall_timeout), "s").text,
 		     *finding ? ": " : "", finding);
 	dispatch(path, (struct path_event){ .type = EV_DIAGNOSED, .failure = &stall });
 }
@@ -87,7 +87,7 @@ static void carry_out(struct path *path, unsigned int actions)
 	if (actions & DO_TICK)
 		tick(path);
 	if (actions & DO_DIAGNOSE)
-		runner_diagnose(&path->runner, path->meter.patience, on_diagnosed);
+		runner_diagnose(&path->runner, path->meter.stall_timeout, on_diagnosed);
 	if (actions & DO_FINISH)
 		runner_finish(&path->runner, on_ended);
 	if (actions & DO_ABORT)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#define LEAST_PATIENCE (3 * SECOND)
-#define PATIENCE_IN_MESSAGES 3
+#define LEAST_STALL_TIMEOUT (3 * SECOND)
+#define STALL_MESSAGES 3
 
 /* What a link at full rate is taken to carry at the least. */
 #define SLOWEST_LINK UINT64_C(100000000)
@@ -17,7 +17,7 @@ void run_meter_start(struct run_meter *meter, const struct path_config *config, 
 	uint64_t message_time = settings_piece_time(settings, config->transport, rate);
 
 	memset(meter, 0, sizeof(*meter));
-	meter->patience = MAX(LEAST_PATIENCE, PATIENCE_IN_MESSAGES * message_time);
+	meter->stall_timeout = MAX(LEAST_STALL_TIMEOUT, STALL_MESSAGES * message_time);
 	meter->throughput_bps = meter->loss_ratio = meter->rtt_seconds = NAN;
 	meter->gpu_calls_per_second = meter->gpu_busy_ratio = NAN;
 	for (unsigned int i = 0; i < settings_flows(settings); i++) {
@@ -36,7 +36,7 @@ enum flow_state run_meter_check(struct run_meter *meter, const struct runner *ru
 		if (bytes != meter->received[i])
 			meter->moved[i] = now;
 		meter->received[i] = bytes;
-		if (now - meter->moved[i] >= meter->patience)
+		if (now - meter->moved[i] >= meter->stall_timeout)
 			flow = FLOW_STALLED;
 		else if (!bytes && flow == FLOW_MOVING)
 			flow = FLOW_WAITING;

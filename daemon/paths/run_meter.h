@@ -4,7 +4,7 @@
 #include "daemon/paths/runner.h"
 
 struct run_meter {
-	uint64_t patience;
+	uint64_t stall_timeout;
 	uint64_t received[MAX_STREAMS];
 	uint64_t moved[MAX_STREAMS]; /* when each of those last rose */
 	uint64_t time;

@@ -96,8 +96,8 @@ static bool describe_pair(const char *name, const char *one, const char *other,
 	return true;
 }
 
-static bool find_namesake(struct peer_names *names, const struct caller *caller,
-			  struct error *conflict)
+static bool find_duplicate_name(struct peer_names *names, const struct caller *caller,
+				struct error *conflict)
 {
 	const struct known_caller *own = remember(names, caller);
 
@@ -147,7 +147,7 @@ static bool find_conflict(struct peer_names *names, const struct fleet_config *f
 	if (!strcasecmp(caller->name, fleet->self))
 		return describe_pair(fleet->self, address_format_unmapped(&caller->source).text,
 				     address_format_unmapped(&caller->called).text, conflict);
-	return find_namesake(names, caller, conflict);
+	return find_duplicate_name(names, caller, conflict);
 }
 
 void peer_names_check(struct peer_names *names, const struct fleet_config *fleet,

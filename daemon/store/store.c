@@ -141,9 +141,9 @@ static int open_directory(const char *directory)
 	return fd;
 }
 
-static bool is_locked_by_another(int fd, uint64_t patience)
+static bool is_locked_by_another(int fd, uint64_t timeout)
 {
-	uint64_t deadline = clock_now() + patience;
+	uint64_t deadline = clock_now() + timeout;
 
 	while (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
 		if (clock_now() >= deadline)
@@ -157,7 +157,7 @@ static bool is_locked_by_another(int fd, uint64_t patience)
  * Each daemon would take the other's running sweep for an interrupted one. A directory that was
  * another's is never tried again, or it would be taken while that daemon restarts.
  */
-static int lock_directory(struct store *store, uint64_t patience, struct error *error)
+static int lock_directory(struct store *store, uint64_t timeout, struct error *error)
 {
 	if (*store->file == ':' || holds_directory(store))
 		return 0;
@@ -171,7 +171,7 @@ static int lock_directory(struct store *store, uint64_t patience, struct error *
 		if (store->lock < 0)
 			return error_from_errno(error, "there is no store: cannot use %.300s",
 						store->directory);
-		store->taken = is_locked_by_another(store->lock, patience);
+		store->taken = is_locked_by_another(store->lock, timeout);
 	}
 	if (store->taken)
 		return error_set(error, EBUSY,
@@ -199,7 +199,7 @@ static void await_thaw(const struct store *store)
 		fremovexattr(store->lock, "user.warmwire.none");
 }
 
-static void set_patience(struct store *store)
+static void set_busy_timeout(struct store *store)
 {
 	if (store->db)
 		sqlite3_busy_timeout(store->db, store->busy ? BUSY_LOOK_MS : BUSY_WAIT_MS);
@@ -286,7 +286,7 @@ static void open_file(struct store *store)
 			       NULL);
 	if (code != SQLITE_OK)
 		store_fail(store, code);
-	set_patience(store);
+	set_busy_timeout(store);
 	leave_file_alone(store, true);
 	is_new = examine(store, file.st_size < LARGEST_CHECKED);
 	set_up(store, is_new);
@@ -341,7 +341,7 @@ static void begin(struct store *store, const char *sql)
 		notice_removal(store);
 	if (!store->db)
 		open_file(store);
-	set_patience(store);
+	set_busy_timeout(store);
 	execute(store, sql);
 	store->changes = store->db ? sqlite3_total_changes(store->db) : 0;
 }

@@ -18,15 +18,15 @@ bool evidence_same_port(const struct end_evidence *a, const struct end_evidence 
 		 (!strcmp(a->netns, b->netns) && !strcmp(a->before.device, b->before.device))));
 }
 
-struct tenants {
+struct cpu_usage {
 	unsigned int threads;
 	uint64_t used;
 };
 
-static struct tenants tenants_of(const struct evidence *evidence, const struct end_evidence *end,
-				 int cpu)
+static struct cpu_usage cpu_usage_of(const struct evidence *evidence,
+				     const struct end_evidence *end, int cpu)
 {
-	struct tenants tenants = { 0 };
+	struct cpu_usage cpu_usage = { 0 };
 
 	for_each_concurrent(each, evidence)
 	{
@@ -35,23 +35,23 @@ static struct tenants tenants_of(const struct evidence *evidence, const struct e
 				if (each->placement.thread[role][i].cpu != cpu ||
 				    !evidence_same_host(&each->end[role], end))
 					continue;
-				tenants.threads++;
-				tenants.used +=
+				cpu_usage.threads++;
+				cpu_usage.used +=
 					each->end[role].window.stream[i].count[COUNT_CPU_NS];
 			}
 		}
 	}
-	return tenants;
+	return cpu_usage;
 }
 
 unsigned int evidence_threads_on(const struct evidence *evidence, enum role role, int cpu)
 {
-	return tenants_of(evidence, &evidence->end[role], cpu).threads;
+	return cpu_usage_of(evidence, &evidence->end[role], cpu).threads;
 }
 
 double evidence_seconds_on(const struct evidence *evidence, enum role role, int cpu)
 {
-	return clock_seconds(tenants_of(evidence, &evidence->end[role], cpu).used);
+	return clock_seconds(cpu_usage_of(evidence, &evidence->end[role], cpu).used);
 }
 
 double evidence_seconds(const struct evidence *evidence, enum role role)

@@ -11,7 +11,7 @@
 #define JUDGED_AT_ONCE 200
 
 /* While another program, such as a VACUUM, writes to the store. */
-#define BUSY_PATIENCE MINUTE
+#define BUSY_TIMEOUT MINUTE
 #define BUSY_RETRY (200 * MILLISECOND)
 
 static struct import_job *import_of(struct job *job)
@@ -115,7 +115,7 @@ static void on_stored(struct job *job)
 	const struct live_sweep *sweep = import->sweep;
 	uint64_t regressed = sweep->result.heading.verdicts[VERDICT_REGRESSED];
 
-	if (job->rc == -EAGAIN || (job->rc == -EBUSY && clock_now() < import->patience_ends)) {
+	if (job->rc == -EAGAIN || (job->rc == -EBUSY && clock_now() < import->busy_deadline)) {
 		timer_set(&import->importer->retry, job->rc == -EBUSY ? BUSY_RETRY : 0,
 			  offer_to_store);
 		return;
@@ -191,7 +191,7 @@ int importer_submit(struct importer *importer, json_object *request, struct text
 			 .done = on_parsed,
 			 .destroy = destroy },
 		.size = content->length,
-		.patience_ends = clock_now() + BUSY_PATIENCE,
+		.busy_deadline = clock_now() + BUSY_TIMEOUT,
 		.content = *content,
 	};
 	*content = (struct text){ 0 };

@@ -14,7 +14,7 @@ struct import_job {
 	struct job job; /* has the outcome */
 	bool over;
 	size_t size;
-	uint64_t patience_ends; /* with a store that another program has locked */
+	uint64_t busy_deadline; /* with a store that another program has locked */
 	TAILQ_ENTRY(import_job) link;
 
 	/* The threads', until it has succeeded. */

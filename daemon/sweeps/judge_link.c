@@ -89,18 +89,18 @@ static void check_state(const struct evidence *evidence, const struct port_obser
 
 static void check_errors(const struct port_observation *end, struct trial *trial)
 {
-	static const enum port_counter unmended[] = { PORT_CRC_ERRORS, PORT_SYMBOL_ERRORS,
-						      PORT_FEC_UNCORRECTABLE_BLOCKS };
+	static const enum port_counter uncorrected[] = { PORT_CRC_ERRORS, PORT_SYMBOL_ERRORS,
+							 PORT_FEC_UNCORRECTABLE_BLOCKS };
 	double ratio = fec_ratios(end->before, end->after).before_fec,
 	       limit = fec_limit(end->after);
 
-	for (size_t i = 0; i < ARRAY_SIZE(unmended); i++) {
-		double rise = port_rise(end->before, end->after, unmended[i], 1);
+	for (size_t i = 0; i < ARRAY_SIZE(uncorrected); i++) {
+		double rise = port_rise(end->before, end->after, uncorrected[i], 1);
 
 		if (rise > 0)
 			trial_note(trial, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
-				   port_title(end->after).text, port_counter_name(unmended[i]).name,
-				   rise);
+				   port_title(end->after).text,
+				   port_counter_name(uncorrected[i]).name, rise);
 	}
 	if (ratio >= NEAR_FEC_LIMIT * limit)
 		trial_note(trial, ratio >= limit ? FLAG_LINK_ERRORS : CAUSE_FEC_MARGIN,
@@ -108,14 +108,14 @@ static void check_errors(const struct port_observation *end, struct trial *trial
 			   port_title(end->after).text, ratio, limit);
 }
 
-static void note_brakes(const struct port_observation *end, struct trial *trial)
+static void note_limits(const struct port_observation *end, struct trial *trial)
 {
 	static const struct {
 		enum port_counter first;
 		unsigned int count;
 		enum cause cause;
 		const char *what;
-	} brakes[] = {
+	} limits[] = {
 		{ PORT_RX_PAUSE, 1 + PRIORITIES, CAUSE_PAUSE_FRAMES, "pause frames received" },
 		{ PORT_TX_PAUSE, 1 + PRIORITIES, CAUSE_PAUSE_FRAMES, "pause frames sent" },
 		{ PORT_ALLOWANCE, ALLOWANCES, CAUSE_ALLOWANCE,
@@ -124,12 +124,12 @@ static void note_brakes(const struct port_observation *end, struct trial *trial)
 	};
 	const struct port *port = end->after;
 
-	for (size_t i = 0; i < ARRAY_SIZE(brakes); i++) {
-		double rise = port_rise(end->before, port, brakes[i].first, brakes[i].count);
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		double rise = port_rise(end->before, port, limits[i].first, limits[i].count);
 
 		if (rise > 0)
-			trial_note(trial, brakes[i].cause, "On %s, %s: %.0f.",
-				   port_title(port).text, brakes[i].what, rise);
+			trial_note(trial, limits[i].cause, "On %s, %s: %.0f.",
+				   port_title(port).text, limits[i].what, rise);
 	}
 	if (port->pcie.width && pcie_capacity(port->pcie) < (double)port->speed)
 		trial_note(trial, CAUSE_SLOW_SLOT,
@@ -196,7 +196,7 @@ void judge_link(const struct evidence *evidence, struct trial *trial)
 			continue;
 		check_state(evidence, &end, trial);
 		check_errors(&end, trial);
-		note_brakes(&end, trial);
+		note_limits(&end, trial);
 		note_rdma(evidence, role, trial);
 	}
 	if (trial->wire == WIRE_CROSSED && !trial_has(trial, FLAG_FOREIGN_TRAFFIC) &&

@@ -230,7 +230,7 @@ void queue_cancel(struct queue *queue, struct live_sweep *sweep)
 		stop(queue, sweep, SWEEP_CANCELLED);
 }
 
-static struct live_sweep *first_unwelcome(const struct queue *queue)
+static struct live_sweep *first_not_admitted(const struct queue *queue)
 {
 	struct live_sweep *sweep;
 
@@ -244,7 +244,7 @@ static struct live_sweep *first_unwelcome(const struct queue *queue)
 
 void queue_yield(struct queue *queue)
 {
-	for (struct live_sweep *sweep; (sweep = first_unwelcome(queue));
+	for (struct live_sweep *sweep; (sweep = first_not_admitted(queue));
 	     live_sweep_release(sweep)) {
 		queue->executor.excused = clock_read(CLOCK_REALTIME);
 		stop(queue, live_sweep_share(sweep), SWEEP_INTERRUPTED);

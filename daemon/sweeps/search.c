@@ -10,7 +10,7 @@
 
 /* A small loss may be a hiccup of the host, so one clean trial in three clears a rate. */
 #define SMALL_LOSS 0.05
-#define STRIKES 3
+#define TRIES_PER_RATE 3
 
 /* Below this share of what was first offered, or this rate, the link loses at any rate. */
 #define LOWEST_SHARE 1e-4
@@ -85,11 +85,11 @@ static bool choose_rate(struct search *search, const struct trial *trial)
 	if (!counts->lost_messages && counts->received_messages)
 		take_clean(search, trial);
 	else if (!first && trial_measure(trial, MEASURE_LOSS) < SMALL_LOSS &&
-		 ++search->strikes < STRIKES)
+		 ++search->lossy_tries < TRIES_PER_RATE)
 		return true;
 	else
 		search->lossy = first ? probe.offered_bps : (double)search->rate;
-	search->strikes = 0;
+	search->lossy_tries = 0;
 	next = first ? probe.throughput_bps : next_rate(search);
 	lowest = LOWEST_SHARE * search->log.probes.item->offered_bps;
 	if (search->lossy <= PRECISION * search->clean || !(next >= fmax(lowest, LOWEST_RATE)) ||

@@ -9,8 +9,8 @@ struct search {
 	uint64_t rate;       /* to try next */
 	double clean, lossy; /* the highest rate that lost nothing, and the lowest that did; or 0 */
 	double stride;       /* how far beyond the one to look for the other */
-	unsigned int strikes; /* losses at @rate */
-	struct trial best;    /* has no counts until one was clean */
+	unsigned int lossy_tries; /* losses at @rate */
+	struct trial best;        /* has no counts until one was clean */
 	struct search_log log;
 };
 

@@ -99,7 +99,7 @@ static void block_signals(void)
 	sigprocmask(SIG_BLOCK, &blocked, NULL);
 }
 
-/* Returns the exit status. Later signals stay blocked, while the daemon takes its leave. */
+/* Returns the exit status. Later signals stay blocked, while the daemon shuts down. */
 static int run_loop(struct daemon *daemon)
 {
 	sd_event_source *sources[ARRAY_SIZE(handled_signals)] = { 0 };

@@ -9,7 +9,7 @@
 enum { LINKSTATE_DOWN_COUNT = 7, FEC_STAT_HISTOGRAM = 5 };
 enum { FEC_BIN_LOW = 2, FEC_BIN_HIGH, FEC_BIN_VALUE };
 
-struct conversation {
+struct exchange {
 	struct netlink *netlink;
 	uint64_t family;
 	unsigned int index;
@@ -161,13 +161,13 @@ static void take_modes(struct attributes reply, struct port *port, struct statis
 	port->lanes = (unsigned int)lanes;
 }
 
-static const struct question {
+static const struct query {
 	uint8_t command;
 	uint16_t header;
 	uint32_t flags;
 	void (*take)(struct attributes reply, struct port *port, struct statistics *statistics);
 	const char *subject;
-} questions[] = {
+} queries[] = {
 	{ ETHTOOL_MSG_STATS_GET, ETHTOOL_A_STATS_HEADER, 0, take_groups, "standard counters" },
 	{ ETHTOOL_MSG_FEC_GET, ETHTOOL_A_FEC_HEADER, ETHTOOL_FLAG_STATS, take_fec, "FEC" },
 	{ ETHTOOL_MSG_PAUSE_GET, ETHTOOL_A_PAUSE_HEADER, ETHTOOL_FLAG_STATS, take_pause, "pause" },
@@ -179,54 +179,55 @@ static const struct question {
 void ethtool_netlink_take(uint8_t command, struct attributes reply, struct port *port,
 			  struct statistics *statistics)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(questions); i++)
-		if (questions[i].command == command)
-			questions[i].take(reply, port, statistics);
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
+		if (queries[i].command == command)
+			queries[i].take(reply, port, statistics);
 }
 
 static int on_reply(const struct nlmsghdr *message, void *context)
 {
-	struct conversation *talk = context;
+	struct exchange *exchange = context;
 	struct attributes reply = attributes_of_message(message, GENL_HDRLEN);
 	struct attributes data =
 		attributes_in(attributes_find(reply, ETHTOOL_A_MODULE_EEPROM_DATA));
 
-	if (!talk->family)
-		attributes_number(reply, CTRL_ATTR_FAMILY_ID, &talk->family);
-	else if (talk->port)
-		ethtool_netlink_take(talk->command, reply, talk->port, talk->statistics);
+	if (!exchange->family)
+		attributes_number(reply, CTRL_ATTR_FAMILY_ID, &exchange->family);
+	else if (exchange->port)
+		ethtool_netlink_take(exchange->command, reply, exchange->port,
+				     exchange->statistics);
 	else if (data.length)
-		memcpy(talk->page, data.start, MIN(data.length, HALF_PAGE));
+		memcpy(exchange->page, data.start, MIN(data.length, HALF_PAGE));
 	return MNL_CB_OK;
 }
 
-static struct nlmsghdr *begin(struct conversation *talk, uint16_t family, uint8_t command)
+static struct nlmsghdr *begin(struct exchange *exchange, uint16_t family, uint8_t command)
 {
-	struct nlmsghdr *request = netlink_begin(talk->netlink, family, 0);
+	struct nlmsghdr *request = netlink_begin(exchange->netlink, family, 0);
 	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
 
 	*header = (struct genlmsghdr){ .cmd = command, .version = ETHTOOL_GENL_VERSION };
-	talk->command = command;
+	exchange->command = command;
 	return request;
 }
 
-static bool find_family(struct conversation *talk)
+static bool find_family(struct exchange *exchange)
 {
-	if (!talk->netlink)
+	if (!exchange->netlink)
 		return false;
-	mnl_attr_put_strz(begin(talk, GENL_ID_CTRL, CTRL_CMD_GETFAMILY), CTRL_ATTR_FAMILY_NAME,
+	mnl_attr_put_strz(begin(exchange, GENL_ID_CTRL, CTRL_CMD_GETFAMILY), CTRL_ATTR_FAMILY_NAME,
 			  ETHTOOL_GENL_NAME);
-	return !netlink_finish(talk->netlink, on_reply, talk) && talk->family;
+	return !netlink_finish(exchange->netlink, on_reply, exchange) && exchange->family;
 }
 
-static struct nlmsghdr *begin_question(struct conversation *talk, const struct question *question)
+static struct nlmsghdr *begin_query(struct exchange *exchange, const struct query *query)
 {
-	struct nlmsghdr *request = begin(talk, (uint16_t)talk->family, question->command);
-	struct nlattr *header = mnl_attr_nest_start(request, question->header);
+	struct nlmsghdr *request = begin(exchange, (uint16_t)exchange->family, query->command);
+	struct nlattr *header = mnl_attr_nest_start(request, query->header);
 
-	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_DEV_INDEX, talk->index);
+	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_DEV_INDEX, exchange->index);
 	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_FLAGS,
-			 question->flags | ETHTOOL_FLAG_COMPACT_BITSETS);
+			 query->flags | ETHTOOL_FLAG_COMPACT_BITSETS);
 	mnl_attr_nest_end(request, header);
 	return request;
 }
@@ -243,16 +244,16 @@ static void choose_groups(struct nlmsghdr *request)
 }
 
 /* A kernel from before the reply had counters refuses the flag that asks for them. */
-static int ask(struct conversation *talk, struct question question)
+static int ask(struct exchange *exchange, struct query query)
 {
-	for (;; question.flags = 0) {
-		struct nlmsghdr *request = begin_question(talk, &question);
+	for (;; query.flags = 0) {
+		struct nlmsghdr *request = begin_query(exchange, &query);
 		int rc;
 
-		if (question.command == ETHTOOL_MSG_STATS_GET)
+		if (query.command == ETHTOOL_MSG_STATS_GET)
 			choose_groups(request);
-		rc = netlink_finish(talk->netlink, on_reply, talk);
-		if (!question.flags || (rc != -EINVAL && rc != -EOPNOTSUPP))
+		rc = netlink_finish(exchange->netlink, on_reply, exchange);
+		if (!query.flags || (rc != -EINVAL && rc != -EOPNOTSUPP))
 			return rc;
 	}
 }
@@ -260,33 +261,33 @@ static int ask(struct conversation *talk, struct question question)
 int ethtool_netlink_read(struct port *port, struct statistics *statistics, struct error *error)
 {
 	auto_netlink struct netlink *netlink = netlink_open(NETLINK_GENERIC);
-	struct conversation talk = { netlink, 0, port->index, 0, port, statistics, { 0 }, NULL };
+	struct exchange exchange = { netlink, 0, port->index, 0, port, statistics, { 0 }, NULL };
 	int outcome = 0;
 
-	if (!find_family(&talk))
+	if (!find_family(&exchange))
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
-		errno = -ask(&talk, questions[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
+		errno = -ask(&exchange, queries[i]);
 		/* Drivers refuse some of these while the link is down. */
 		if (errno && errno != EOPNOTSUPP && port->up)
-			outcome = error_from_errno(error, "cannot read %s", questions[i].subject);
+			outcome = error_from_errno(error, "cannot read %s", queries[i].subject);
 	}
 	return outcome;
 }
 
 static int read_half_page(struct eeprom *eeprom, struct half_page which, uint8_t bytes[HALF_PAGE])
 {
-	static const struct question question = { .command = ETHTOOL_MSG_MODULE_EEPROM_GET,
-						  .header = ETHTOOL_A_MODULE_EEPROM_HEADER };
-	struct conversation *talk = container_of(eeprom, struct conversation, eeprom);
-	struct nlmsghdr *request = begin_question(talk, &question);
+	static const struct query query = { .command = ETHTOOL_MSG_MODULE_EEPROM_GET,
+					    .header = ETHTOOL_A_MODULE_EEPROM_HEADER };
+	struct exchange *exchange = container_of(eeprom, struct exchange, eeprom);
+	struct nlmsghdr *request = begin_query(exchange, &query);
 
 	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_OFFSET, which.upper ? HALF_PAGE : 0);
 	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_LENGTH, HALF_PAGE);
 	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_PAGE, which.page);
 	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, which.i2c);
-	talk->page = memset(bytes, 0, HALF_PAGE);
-	errno = -netlink_finish(talk->netlink, on_reply, talk);
+	exchange->page = memset(bytes, 0, HALF_PAGE);
+	errno = -netlink_finish(exchange->netlink, on_reply, exchange);
 	/* For a driver that cannot turn pages, the kernel refuses those beyond its flat view. */
 	return which.page && (errno == EINVAL || errno == EOPNOTSUPP) ? -ENODATA : -errno;
 }
@@ -294,11 +295,11 @@ static int read_half_page(struct eeprom *eeprom, struct half_page which, uint8_t
 int ethtool_netlink_read_module(unsigned int index, struct module *module, struct error *error)
 {
 	auto_netlink struct netlink *netlink = netlink_open(NETLINK_GENERIC);
-	struct conversation talk = { .netlink = netlink,
+	struct exchange exchange = { .netlink = netlink,
 				     .index = index,
 				     .eeprom.read = read_half_page };
 
-	if (!find_family(&talk))
+	if (!find_family(&exchange))
 		return error_set(error, EOPNOTSUPP, "the kernel has no ethtool netlink");
-	return module_decode(&talk.eeprom, module, error);
+	return module_decode(&exchange.eeprom, module, error);
 }

@@ -9,7 +9,7 @@
 #include "common/clock.h"
 #include "host/ports/reader.h"
 
-#define READ_PATIENCE (1500 * MILLISECOND)
+#define READ_TIMEOUT (1500 * MILLISECOND)
 #define LONGEST_BACK_OFF MINUTE
 #define THREAD_STACK (512 * KIB)
 
@@ -210,7 +210,7 @@ static bool any_awaited(bool modules)
 
 	TAILQ_FOREACH(task, &tasks, link)
 		if (task->busy && (task->kind == READING_MODULE
-					   ? modules && clock_now() < task->began + READ_PATIENCE
+					   ? modules && clock_now() < task->began + READ_TIMEOUT
 					   : task->started))
 			return true;
 	return false;
@@ -228,8 +228,8 @@ static void schedule(struct task *task, uint64_t module_interval)
 
 static void publish(struct task *task, struct reading *reading, uint64_t module_interval)
 {
-	bool late = task->busy && (task->kind != READING_MODULE ||
-				   clock_now() >= task->began + 2 * READ_PATIENCE);
+	bool late = task->busy &&
+		    (task->kind != READING_MODULE || clock_now() >= task->began + 2 * READ_TIMEOUT);
 
 	if (task->finished) {
 		*reading = task->reading;
@@ -248,13 +248,13 @@ static bool is_due(const struct task *task, const struct probe_request *request)
 {
 	if (!task->wanted || task->busy || clock_now() < task->due)
 		return false;
-	return task->kind != READING_MODULE || (!task->finished && !request->hush);
+	return task->kind != READING_MODULE || (!task->finished && !request->skip_modules);
 }
 
 void sampler_sample(const char *sysfs, const struct probe_request *request,
 		    struct probe_board *board)
 {
-	struct timespec deadline = clock_timespec(clock_now() + READ_PATIENCE);
+	struct timespec deadline = clock_timespec(clock_now() + READ_TIMEOUT);
 	struct task *task;
 
 	pthread_mutex_lock(&lock);
