@@ -187,7 +187,7 @@ static int up(const struct invocation *invocation, struct tools *tools, struct l
 	if (read_mtu(invocation, &mtu, error) < 0 || (broken && down(tools, plan, error) < 0))
 		return -EIO;
 	if (broken && tools->dry_run) {
-		fputs("warmwire: these steps clear a broken rig, which is then built again\n",
+		fputs("warmwire: these steps clear a broken setup, which is then built again\n",
 		      stderr);
 		return 0;
 	}

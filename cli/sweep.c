@@ -28,7 +28,7 @@ static struct option_spec option_for(const struct request_field *field)
 	if (!strcmp(field->name, "baseline"))
 		return (struct option_spec){ field->name, "SWEEP...", field->help, MANY_VALUES };
 	return (struct option_spec){ field->name, "VALUE", field->help,
-				     strstr(field->types, "boolean") ? VALUE_OR_YES : ONE_VALUE };
+				     field->types & TAKES_BOOLEAN ? VALUE_OR_YES : ONE_VALUE };
 }
 
 static const char *values_of(const struct setting *setting)

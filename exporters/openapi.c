@@ -126,14 +126,16 @@ static void describe_route(json_object *paths, const struct route *route)
 	add_response(operation, "default", "Refused", route->schema ? "Error" : NULL);
 }
 
-static void add_field(json_object *properties, const char *name, const char *types,
+static void add_field(json_object *properties, const char *name, unsigned int types,
 		      const char *help)
 {
+	static const char *const names[] = { "string", "number", "boolean", "array", "object" };
 	json_object *field = add_object(properties, name),
 		    *list = json_put(field, "type", json_new_array());
 
-	for (; *types; types = strchr(types, ' ') + 1)
-		json_append(list, json_object_new_string_len(types, (int)strcspn(types, " ")));
+	for (size_t bit = 0; bit < ARRAY_SIZE(names); bit++)
+		if (types & 1U << bit)
+			json_append(list, json_object_new_string(names[bit]));
 	json_put_string(field, "description", help);
 }
 
@@ -146,7 +148,8 @@ static void describe_request(json_object *schemas)
 	for (const struct request_field *field = request_fields; field->name; field++)
 		add_field(properties, field->name, field->types, field->help);
 	for (size_t i = 0; i < SETTING_COUNT; i++)
-		add_field(properties, setting_table[i].name, "string number boolean array ",
+		add_field(properties, setting_table[i].name,
+			  TAKES_STRING | TAKES_NUMBER | TAKES_BOOLEAN | TAKES_ARRAY,
 			  setting_table[i].help);
 }
 

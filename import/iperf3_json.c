@@ -157,7 +157,8 @@ static void read_half(struct reader *reader, const struct iperf3_run *run, struc
 					.sent = (has_sent ? sent : sum).bits_per_second,
 					.received = received.bits_per_second,
 					.loss = sum.lost_percent / 100 };
-	bool receives = run->server == !strstr(direction, "reverse");
+	bool reverse = !strcmp(direction, "reverse") || !strcmp(direction, "both-reverse");
+	bool receives = run->server != reverse;
 
 	if (run->server && !receives)
 		result.received = NAN;

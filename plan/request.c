@@ -279,8 +279,8 @@ static int read_job(struct request *request, json_object *given, struct error *e
 	return check_text(id, error);
 }
 
-#define LIST "string array "
-#define QUANTITY "string number "
+#define LIST (TAKES_STRING | TAKES_ARRAY)
+#define QUANTITY (TAKES_STRING | TAKES_NUMBER)
 
 /* "run" and "preset" have had their effect by the time that they are read. */
 const struct request_field request_fields[] = {
@@ -288,28 +288,29 @@ const struct request_field request_fields[] = {
 	{ "duration", read_duration, "1s", "the measured time of a trial", QUANTITY },
 	{ "warmup", read_warmup, "200ms", "traffic before that, which is not measured", QUANTITY },
 	{ "repeats", read_repeats, "3", "trials of each cell", QUANTITY },
-	{ "name", read_text, NULL, "a name; only named sweeps have metrics", "string " },
-	{ "labels", read_labels, NULL, "notes to keep with it, as names and values", "object " },
+	{ "name", read_text, NULL, "a name; only named sweeps have metrics", TAKES_STRING },
+	{ "labels", read_labels, NULL, "notes to keep with it, as names and values", TAKES_OBJECT },
 	{ "run", read_text, NULL, "a configured sweep, whose fields the others replace",
-	  "string " },
+	  TAKES_STRING },
 	{ "preset", read_text, NULL, "quick, sizes, queues, gpu, drop-curve or latency",
-	  "string " },
+	  TAKES_STRING },
 	{ "search", read_search, "none", "lossfree: find the highest rate that loses nothing",
-	  "string " },
-	{ "together", read_together, "no", "the paths run at the same time", "boolean string " },
-	{ "shard", read_shard, NULL, "I/N: only that part of the cells", "string " },
+	  TAKES_STRING },
+	{ "together", read_together, "no", "the paths run at the same time",
+	  TAKES_BOOLEAN | TAKES_STRING },
+	{ "shard", read_shard, NULL, "I/N: only that part of the cells", TAKES_STRING },
 	{ "tolerance", read_tolerance, NULL,
 	  "how much worse is a regression, noise permitting; by default 5%", QUANTITY },
 	{ "min_throughput", read_minimum, NULL, "less is a regression, with or without a baseline",
 	  QUANTITY },
 	{ "baseline", read_baseline, NULL, "sweeps to judge by, in place of pins and history",
-	  LIST "object " },
+	  LIST | TAKES_OBJECT },
 	{ "peer", read_peer, NULL,
 	  "hosts of the fleet that receive, in place of the paths' own peers", LIST },
 	{ "holder", read_text, NULL, "runs during a pause, if that is its only holder", QUANTITY },
-	{ "job", read_job, NULL, "the Slurm job's id, and whether it is exclusive", "object " },
+	{ "job", read_job, NULL, "the Slurm job's id, and whether it is exclusive", TAKES_OBJECT },
 	{ "party", read_party, NULL, "a name under which sweeps of several hosts run at once",
-	  "string " },
+	  TAKES_STRING },
 	{ "start_in", read_start, NULL, "when its one trial starts; with a party, in step",
 	  QUANTITY },
 	{ 0 },

@@ -21,13 +21,22 @@ struct request {
 	struct digests baselines;
 };
 
+/* The types of JSON that a field takes, as a set. */
+enum {
+	TAKES_STRING = 1 << 0,
+	TAKES_NUMBER = 1 << 1,
+	TAKES_BOOLEAN = 1 << 2,
+	TAKES_ARRAY = 1 << 3,
+	TAKES_OBJECT = 1 << 4,
+};
+
 /* What a request takes besides the settings. The table ends with a NULL name. */
 struct request_field {
 	const char *name;
 	int (*read)(struct request *request, json_object *given, struct error *error);
 	const char *initial;
 	const char *help;
-	const char *types; /* those of JSON that it takes, each followed by a space */
+	unsigned int types;
 };
 
 extern const struct request_field request_fields[];

@@ -36,7 +36,7 @@ struct lane {
 	size_t largest_burst; /* bytes, when sending */
 	uint64_t nap;         /* for want of a descriptor: the longest sleep; else 0 */
 	char *staged;         /* if not NULL, what to send: the messages of a burst, back to back */
-	bool starved;         /* the last receive had no buffer, since all were lent */
+	bool starved;         /* the last receive had no buffer, since all were in use */
 	struct tally *tally;
 	struct pool pool;
 	void *state; /* the transport's, and freed with the lane */
@@ -50,14 +50,14 @@ struct burst {
 	size_t bytes;
 };
 
-/* Consecutive messages that arrived. They are lent until released, which happens in order. */
+/* Consecutive messages that arrived. They are held until released, which happens in order. */
 struct span {
 	uint64_t sequence; /* of the first */
 	size_t offset;     /* bytes of the first that came before */
 	size_t bytes;
 	uint64_t messages; /* that end here */
 	const char *data;  /* NULL if the payload was never copied in */
-	void *loan;
+	void *buffer;      /* what the transport needs to release them */
 	unsigned int turn; /* which of the lane's flows */
 };
 

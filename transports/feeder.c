@@ -21,7 +21,7 @@ struct feeder {
 	uint64_t fed, gathered, added; /* to the engine; to it or the ring; to the queue */
 	struct gpu_progress progress;
 
-	uint64_t oldest, next, end; /* in the queue: still lent; not wholly gathered; free */
+	uint64_t oldest, next, end; /* in the queue: still held; not wholly gathered; free */
 	struct entry {
 		struct span span;
 		uint64_t end;

@@ -1,5 +1,5 @@
 /*
- * One thread's buffers. They are lent by reference count, and the last one returned is the first
+ * One thread's buffers. Each has a reference count, and the last one released is the first
  * one taken, so that a thread which keeps up stays within its cache.
  */
 #pragma once
@@ -38,7 +38,7 @@ size_t pool_extent(const struct pool *pool);
 int pool_write(const struct pool *pool, void *target, const void *source, size_t size,
 	       struct error *error);
 
-/* A buffer with one reference; NULL while all are lent. */
+/* A buffer with one reference; NULL while all are in use. */
 static inline struct buffer *pool_take(struct pool *pool)
 {
 	struct buffer *buffer = pool->free;

@@ -18,7 +18,7 @@
 #include "transports/burst.h"
 
 #define LARGEST_BATCH 256
-#define MOST_LENT 2048 /* by each thread */
+#define MOST_HELD 2048 /* by each thread */
 #define SHORTEST_NAP (20 * MICROSECOND)
 #define PCI_DEVICES "/sys/bus/pci/devices"
 

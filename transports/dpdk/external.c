@@ -25,7 +25,7 @@ static enum memory_way way_on_offer(enum role role)
 }
 
 /* A virtual device reaches the memory with the CPU. */
-static bool lend_to_nic(const struct rte_pktmbuf_extmem *memory)
+static bool map_for_nic(const struct rte_pktmbuf_extmem *memory)
 {
 	if (rte_extmem_register(memory->buf_ptr, memory->buf_len, NULL, 0, (size_t)getpagesize()) <
 	    0)
@@ -53,7 +53,7 @@ static int create_body_pool(enum role role, enum memory_way way, struct error *e
 	memory.buf_len = pool_extent(&nic.memory);
 	if (way != WAY_PINNED)
 		fd_close(&(int){ accelerator.module->share(memory.buf_ptr, memory.buf_len) });
-	if (!lend_to_nic(&memory)) {
+	if (!map_for_nic(&memory)) {
 		pool_free(&nic.memory);
 		return 0;
 	}

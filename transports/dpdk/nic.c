@@ -57,7 +57,7 @@ struct layout layout_of(const struct run *run, const char *device)
 	layout.rx_buffers = in_rings * layout.queues * (layout.rx_ring + ECHO_RING) +
 			    (layout.threads + 1) * HELD_BY_A_THREAD;
 	if (run->role == ROLE_RX && settings_need_gpu(&run->settings, ROLE_RX))
-		layout.rx_buffers += layout.threads * MOST_LENT;
+		layout.rx_buffers += layout.threads * MOST_HELD;
 	layout.tx_buffers = in_rings * layout.tx_ring + HELD_BY_A_THREAD;
 	return layout;
 }

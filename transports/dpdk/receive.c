@@ -6,7 +6,7 @@
 #define PREFETCH_AHEAD 4
 
 struct frame_receiver {
-	unsigned int lent;
+	unsigned int held;
 };
 
 int dpdk_prepare_receiver(struct lane *lane, struct error *error)
@@ -84,8 +84,8 @@ static unsigned int deliver(struct lane *lane, struct rte_mbuf **buffers, unsign
 		/* Before a body there is headroom, which can stand for the header. */
 		span->data = nic_splits() ? rte_pktmbuf_mtod(buffers[0]->next, char *) - HEADER_SIZE
 					  : frame_of(buffers[0])->message;
-		span->loan = buffers[0];
-		((struct frame_receiver *)lane->state)->lent++;
+		span->buffer = buffers[0];
+		((struct frame_receiver *)lane->state)->held++;
 	} else {
 		/*
 		 * They are in one piece, ours alone and of one pool, so there is nothing to
@@ -104,7 +104,7 @@ ssize_t dpdk_receive(struct lane *lane, struct delivery *delivery, struct error 
 	struct rte_mbuf *buffers[MOST_POLLED];
 	unsigned int polled;
 
-	lane->starved = ((struct frame_receiver *)lane->state)->lent > MOST_LENT;
+	lane->starved = ((struct frame_receiver *)lane->state)->held > MOST_HELD;
 	polled = lane->starved ? 0 : frames_poll(lane, buffers, lane->run->batch);
 	for (unsigned int i = 0; i < polled;)
 		i += admit(lane, buffers[i]) ? deliver(lane, buffers + i, polled - i,
@@ -115,6 +115,6 @@ ssize_t dpdk_receive(struct lane *lane, struct delivery *delivery, struct error 
 
 void dpdk_release(struct lane *lane, const struct span *span)
 {
-	((struct frame_receiver *)lane->state)->lent -= span->loan != NULL;
-	rte_pktmbuf_free(span->loan);
+	((struct frame_receiver *)lane->state)->held -= span->buffer != NULL;
+	rte_pktmbuf_free(span->buffer);
 }

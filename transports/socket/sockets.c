@@ -1,8 +1,8 @@
 #include "transports/socket/sockets.h"
 
 /* What may be on its way to the GPU while more is received. */
-#define LENT_TO_GPU (8 * MIB)
-#define MOST_LENT 256
+#define HELD_FOR_GPU (8 * MIB)
+#define MOST_HELD 256
 
 int sockets_locate(struct run *run, const struct end_request *request, struct end_reply *reply,
 		   struct error *error)
@@ -31,7 +31,7 @@ void sockets_close(struct run *run)
 
 void sockets_release(struct lane *lane, const struct span *span)
 {
-	pool_release(&lane->pool, span->loan);
+	pool_release(&lane->pool, span->buffer);
 }
 
 struct pollfd sockets_descriptor(struct lane *lane, bool for_room)
@@ -89,7 +89,7 @@ void sockets_announce(const struct run *run, uint16_t port, struct end_reply *re
 int lane_make_pool(struct lane *lane, size_t count, size_t size, struct error *error)
 {
 	if (run_feeds_gpu(lane->run))
-		return pool_init(&lane->pool, count + clamp_u64(LENT_TO_GPU / size, 2, MOST_LENT),
+		return pool_init(&lane->pool, count + clamp_u64(HELD_FOR_GPU / size, 2, MOST_HELD),
 				 size, POOL_PINNED, error);
 	return pool_init(&lane->pool, count, size,
 			 lane->run->settings.rate == RATE_MAX ? POOL_HUGE : POOL_PLAIN, error);

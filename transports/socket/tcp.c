@@ -202,7 +202,7 @@ static ssize_t tcp_receive(struct lane *lane, struct delivery *delivery, struct 
 		.bytes = (size_t)length,
 		.messages = (tcp->offset + (size_t)length) / tcp->size,
 		.data = tcp->copy ? buffer->data : NULL,
-		.loan = buffer,
+		.buffer = buffer,
 	};
 	delivery->count = 1;
 	tcp->sequence += span->messages;

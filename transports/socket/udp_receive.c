@@ -119,7 +119,7 @@ static void unpack(struct lane *lane, unsigned int index, struct delivery *deliv
 			continue;
 		}
 		*span = span_from(lane, data, length - at, udp->size);
-		span->loan = buffer_share(slot->buffer);
+		span->buffer = buffer_share(slot->buffer);
 		delivery->count++;
 		at += span->bytes;
 	} while (at < length);

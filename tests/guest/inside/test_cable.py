@@ -151,7 +151,7 @@ def test_a_setup_that_was_deleted_by_hand_is_built_again(cleanup):
     for netns in ("warmwire-a", "warmwire-b"):
         ip(f"netns delete {netns}")
     wait_for(lambda: "left" in ip("link") and "right" in ip("link"), "the ports to fall out")
-    assert "broken rig" in loopback("up", "left", "right", "--dry-run").stderr
+    assert "broken setup" in loopback("up", "left", "right", "--dry-run").stderr
     assert "its link is up" in loopback("up", "left", "right").stdout
 
 
