@@ -113,30 +113,30 @@ static int in_lasting_order(const void *first, const void *second)
 	return order ? order : strcmp(a->pci, b->pci);
 }
 
-static void keep(struct choice *choice, bool (*wanted)(const struct choice *choice, size_t index))
+/* Unless fewer than two would be left. */
+static void keep(struct choice *choice, bool (*wanted)(const struct port *port))
 {
-	auto_free bool *kept = must_calloc(choice->count, sizeof(bool));
 	size_t count = 0;
 
 	for (size_t i = 0; i < choice->count; i++)
-		count += kept[i] = wanted(choice, i);
+		count += wanted(choice->port[i]);
 	if (count < 2)
 		return;
 	count = 0;
 	for (size_t i = 0; i < choice->count; i++)
-		if (kept[i])
+		if (wanted(choice->port[i]))
 			choice->port[count++] = choice->port[i];
 	choice->count = count;
 }
 
-static bool has_link(const struct choice *choice, size_t index)
+static bool has_link(const struct port *port)
 {
-	return choice->port[index]->up;
+	return port->up;
 }
 
-static bool has_port_name(const struct choice *choice, size_t index)
+static bool has_port_name(const struct port *port)
 {
-	return *choice->port[index]->port_name;
+	return *port->port_name;
 }
 
 /* A port is taken through its first function, and is in use if any of its functions is. */
@@ -186,16 +186,13 @@ int cable_choose(const struct inventory *inventory, const char *const *named,
 
 	if (named)
 		return take_named(inventory, named, pair, error);
-	choice.port = must_calloc(inventory->port_count, sizeof(const struct port *));
-	for (size_t i = 0; i < inventory->port_count; i++)
-		if (is_physical(&inventory->ports[i].port))
-			choice.port[choice.count++] = &inventory->ports[i].port;
+	choice.port = must_calloc(inventory->ports.count, sizeof(const struct port *));
+	list_for_each(found, &inventory->ports)
+		if (is_physical(&found->port))
+			choice.port[choice.count++] = &found->port;
 	qsort(choice.port, choice.count, sizeof(const struct port *), in_lasting_order);
 	sift(inventory, &choice);
-	/*
-	 * A port that is switched off shows no link, cabled or not, so neither of these is a
-	 * must.
-	 */
+	/* A port that is switched off shows no link, cabled or not, so neither is required. */
 	if (choice.count > 2)
 		keep(&choice, has_link);
 	if (choice.count > 2)

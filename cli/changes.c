@@ -5,16 +5,11 @@
 #include "cli/results.h"
 #include "results/series.h"
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "column", "COLUMN", "of a file with several: its heading, or its number from 1",
-		  ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ "column", "COLUMN", "of a file with several: its heading, or its number from 1",
+	  ONE_VALUE },
+	{ 0 },
+};
 
 static void print_changes(const struct steps *steps, size_t count)
 {
@@ -24,8 +19,7 @@ static void print_changes(const struct steps *steps, size_t count)
 		print_line("No step in %zu numbers.", count);
 		return;
 	}
-	table_columns(&table,
-		      (const char *const[]){ ">INDEX", ">BEFORE", ">AFTER", ">CHANGE", NULL });
+	table_columns(&table, ">INDEX", ">BEFORE", ">AFTER", ">CHANGE");
 	list_for_each(step, steps) {
 		double before = step->before, after = step->after;
 

@@ -63,6 +63,5 @@ const struct command check_command = {
 	.summary = "Exit with 0, 1, 2 or 3: well, a warning, this host at fault, or unknown",
 	.examples = "warmwire check\n",
 	.misuse = HEALTH_UNKNOWN,
-	.options = no_options,
 	.run = run,
 };

@@ -30,8 +30,9 @@ struct command {
 	const char *examples; /* whole lines */
 	bool runs_a_program;
 	int misuse; /* the exit status for a bad command line, if not EXIT_TROUBLE */
-	const struct option_spec *(*options)(void);
-	int (*run)(struct invocation *invocation); /* returns the exit status */
+	const struct option_spec *options;
+	const struct option_spec *(*make_options)(void); /* in place of a fixed list */
+	int (*run)(struct invocation *invocation);       /* returns the exit status */
 };
 
 extern const struct command status_command, sweep_command, list_command, show_command,
@@ -51,9 +52,6 @@ int complain(const struct error *error);
 
 void print_json(json_object *object);
 void print_pauses(const pause_list *pauses);
-
-/* For a command that has none of its own. */
-const struct option_spec *no_options(void);
 
 /* Fails unless there are from @least to @most operands. */
 int invocation_count_operands(const struct invocation *invocation, size_t least, size_t most,

@@ -14,17 +14,12 @@ struct side_by_side {
 	bool share_a_cell;
 };
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "format", "FORMAT", "table, markdown or json", ONE_VALUE },
-		{ "tolerance", "SHARE",
-		  "how much worse is a regression, noise permitting; by default 5%", ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ "format", "FORMAT", "table, markdown or json", ONE_VALUE },
+	{ "tolerance", "SHARE", "how much worse is a regression, noise permitting; by default 5%",
+	  ONE_VALUE },
+	{ 0 },
+};
 
 static const char *benchmark_of(const struct cell *cell)
 {
@@ -248,8 +243,6 @@ static void add_results(struct table *table, const struct cell_pair *pair)
 
 static void write_table(struct page *page, const struct side_by_side *both)
 {
-	static const char *const results[] = { ">BEFORE",    ">AFTER",  ">CHANGE",
-					       ">THRESHOLD", "VERDICT", NULL };
 	auto_report struct report report = { .sweep = both->after };
 	struct table table = { 0 };
 
@@ -258,8 +251,8 @@ static void write_table(struct page *page, const struct side_by_side *both)
 	if (report_is_of_other_tools(&report))
 		report_setting_columns(&table, &report, false);
 	else
-		table_columns(&table, (const char *const[]){ "PATH", "CELL", NULL });
-	table_columns(&table, results);
+		table_columns(&table, "PATH", "CELL");
+	table_columns(&table, ">BEFORE", ">AFTER", ">CHANGE", ">THRESHOLD", "VERDICT");
 	for (size_t i = 0; i < both->pairs.count; i++) {
 		const struct cell_pair *pair = &both->pairs.item[i];
 

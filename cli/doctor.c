@@ -161,20 +161,14 @@ static int run(struct invocation *invocation)
 	return status;
 }
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "config", "FILE", "also check the CPUs and devices that this config names",
-		  ONE_VALUE },
-		{ "gpu", "NUMBER", "test a GPU instead: check each workload's results, and time it",
-		  VALUE_OR_YES },
-		{ "gemm_dim", "N", "for that test", ONE_VALUE },
-		{ "fft_len", "N", "likewise", ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ "config", "FILE", "also check the CPUs and devices that this config names", ONE_VALUE },
+	{ "gpu", "NUMBER", "test a GPU instead: check each workload's results, and time it",
+	  VALUE_OR_YES },
+	{ "gemm_dim", "N", "for that test", ONE_VALUE },
+	{ "fft_len", "N", "likewise", ONE_VALUE },
+	{ 0 },
+};
 
 const struct command doctor_command = {
 	.name = "doctor",

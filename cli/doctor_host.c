@@ -1,5 +1,4 @@
 /* The doctor's checks of CPUs, memory and the kernel's settings. */
-#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -135,7 +134,7 @@ void check_memlock(struct doctor *doctor)
 
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) < 0 || limit.rlim_cur >= ENOUGH_LOCKED)
 		return;
-	report(doctor, doctor->inventory.rdma_count ? LEVEL_WARNING : LEVEL_NOTE,
+	report(doctor, doctor->inventory.rdma.count ? LEVEL_WARNING : LEVEL_NOTE,
 	       "what is started from here may lock only %s, too little for RDMA",
 	       units_approximate((double)limit.rlim_cur, "B").text);
 	remedy(doctor, "ulimit -l unlimited; for a service, LimitMEMLOCK=infinity, since systemd "
@@ -195,8 +194,8 @@ void check_socket_buffers(struct doctor *doctor)
 		remedy(doctor, "sysctl net.core.rmem_max=%ju, or run it as the service",
 		       (uintmax_t)ENOUGH_BUFFER);
 	}
-	for (size_t i = 0; i < doctor->inventory.port_count; i++)
-		fast |= doctor->inventory.ports[i].port.speed >= FAST_LINK;
+	list_for_each(found, &doctor->inventory.ports)
+		fast |= found->port.speed >= FAST_LINK;
 	if (fast) {
 		check_tcp_buffer(doctor, "tcp_rmem");
 		check_tcp_buffer(doctor, "tcp_wmem");

@@ -7,11 +7,6 @@
 #define BAD_LANE_SHARE 0.9
 #define BAD_LANE_CORRECTIONS 1000000
 
-#define for_each_port(found, doctor)                                                               \
-	for (const struct inventory_port *(found) = (doctor)->inventory.ports;                     \
-	     (found) && (found) < (doctor)->inventory.ports + (doctor)->inventory.port_count;      \
-	     (found)++)
-
 static bool is_physical(const struct inventory_port *found)
 {
 	return found->port.hardware && !*found->port.lower;
@@ -57,16 +52,14 @@ static void check_end(struct doctor *doctor, const struct path_config *path, enu
 
 void check_links(struct doctor *doctor)
 {
-	for_each_port(found, doctor) {
+	list_for_each(found, &doctor->inventory.ports) {
 		if (!*found->error.message)
 			continue;
 		report(doctor, LEVEL_WARNING, "%s: %s", inventory_label(found).text,
 		       found->error.message);
 		remedy(doctor, "see what the driver says in dmesg");
 	}
-	for (size_t i = 0; i < doctor->inventory.rdma_count; i++) {
-		const struct inventory_rdma *rdma = &doctor->inventory.rdma[i];
-
+	list_for_each(rdma, &doctor->inventory.rdma) {
 		if (!*rdma->error.message)
 			continue;
 		report(doctor, LEVEL_WARNING, "%s: %s", rdma->port.device, rdma->error.message);
@@ -91,7 +84,7 @@ void check_mtu(struct doctor *doctor)
 		remedy(doctor, "give both the same: ip link set DEVICE mtu %u",
 		       MIN(tx->port.mtu, rx->port.mtu));
 	}
-	for_each_port(found, doctor) {
+	list_for_each(found, &doctor->inventory.ports) {
 		const struct port *port = &found->port;
 
 		if (!is_physical(found) || !port->ethernet || port->speed < FAST_LINK ||
@@ -107,7 +100,7 @@ void check_mtu(struct doctor *doctor)
 
 void check_pcie(struct doctor *doctor)
 {
-	for_each_port(found, doctor) {
+	list_for_each(found, &doctor->inventory.ports) {
 		const struct port *port = &found->port;
 		double capacity = pcie_capacity(port->pcie);
 		bool limits = capacity < (double)port->speed;
@@ -155,7 +148,7 @@ static void check_lanes(struct doctor *doctor, const struct inventory_port *foun
 
 void check_fec(struct doctor *doctor)
 {
-	for_each_port(found, doctor) {
+	list_for_each(found, &doctor->inventory.ports) {
 		const struct port *port = &found->port;
 		uint64_t blocks = port->counters.value[PORT_FEC_UNCORRECTABLE_BLOCKS];
 		uint64_t frames = port->counters.value[PORT_CRC_ERRORS];
@@ -206,8 +199,8 @@ void check_port_sharing(struct doctor *doctor)
 {
 	for (size_t i = 0; i < doctor->config->path_count; i++)
 		check_path_ends(doctor, &doctor->config->paths[i]);
-	for_each_port(found, doctor) {
-		const struct inventory_port *first = doctor->inventory.ports;
+	list_for_each(found, &doctor->inventory.ports) {
+		const struct inventory_port *first = doctor->inventory.ports.item;
 
 		while (first < found &&
 		       !(is_physical(first) && port_is_same(&first->port, &found->port)))

@@ -1,29 +1,22 @@
 /* warmwire import. It reads all here, and hands the daemon one sweep to judge and store. */
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/capture.h"
 #include "cli/results.h"
 #include "plan/request.h"
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "name", "NAME",
-		  "what was run; imports of one name share a history, and have metrics",
-		  ONE_VALUE },
-		{ "label", "NAME=VALUE", "a note to keep with it, such as a version", ONE_VALUE },
-		{ "tolerance", "SHARE", "how much worse is a regression, even in a single sample",
-		  ONE_VALUE },
-		{ "repeats", "N", "how often to run the command; by default once", ONE_VALUE },
-		{ "dry-run", NULL, "only print it, which needs no daemon", ONE_VALUE },
-		FORMAT_OPTION,
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ "name", "NAME", "what was run; imports of one name share a history, and have metrics",
+	  ONE_VALUE },
+	{ "label", "NAME=VALUE", "a note to keep with it, such as a version", ONE_VALUE },
+	{ "tolerance", "SHARE", "how much worse is a regression, even in a single sample",
+	  ONE_VALUE },
+	{ "repeats", "N", "how often to run the command; by default once", ONE_VALUE },
+	{ "dry-run", NULL, "only print it, which needs no daemon", ONE_VALUE },
+	{ FORMAT_OPTION },
+	{ 0 },
+};
 
 static int begin(const struct invocation *invocation, struct import *import, struct error *error)
 {

@@ -89,15 +89,13 @@ static void add_port(struct inventory *inventory, const char *sysfs, const char 
 	text_copy(job.port.netns, sizeof(job.port.netns), netns);
 	text_copy(job.port.port.device, sizeof(job.port.port.device), name);
 	read_with_timeout(&job, sysfs, read_port);
-	inventory->ports = array_grow(inventory->ports, inventory->port_count, sizeof(job.port));
-	inventory->ports[inventory->port_count++] = job.port;
+	*list_append(&inventory->ports) = job.port;
 }
 
 static bool has_rdma_port(const struct inventory *inventory, const struct rdma_port *port)
 {
-	for (size_t i = 0; i < inventory->rdma_count; i++)
-		if (!strcmp(inventory->rdma[i].port.device, port->device) &&
-		    inventory->rdma[i].port.number == port->number)
+	list_for_each(known, &inventory->rdma)
+		if (!strcmp(known->port.device, port->device) && known->port.number == port->number)
 			return true;
 	return false;
 }
@@ -121,9 +119,7 @@ static void add_rdma(struct inventory *inventory, const char *sysfs, const char 
 		       is_wanted(inventory, port->netdev))))
 			continue;
 		read_with_timeout(&job, sysfs, read_rdma);
-		inventory->rdma =
-			array_grow(inventory->rdma, inventory->rdma_count, sizeof(job.rdma));
-		inventory->rdma[inventory->rdma_count++] = job.rdma;
+		*list_append(&inventory->rdma) = job.rdma;
 	}
 }
 
@@ -201,18 +197,17 @@ void inventory_read(struct inventory *inventory)
 
 void inventory_free(struct inventory *inventory)
 {
-	free(inventory->ports);
-	free(inventory->rdma);
+	free(inventory->ports.item);
+	free(inventory->rdma.item);
 	pairs_free(&inventory->owners);
 }
 
 const struct inventory_port *inventory_find(const struct inventory *inventory, const char *netns,
 					    const char *device)
 {
-	for (size_t i = 0; i < inventory->port_count; i++)
-		if (!strcmp(inventory->ports[i].netns, netns) &&
-		    !strcmp(inventory->ports[i].port.device, device))
-			return &inventory->ports[i];
+	list_for_each(found, &inventory->ports)
+		if (!strcmp(found->netns, netns) && !strcmp(found->port.device, device))
+			return found;
 	return NULL;
 }
 

@@ -28,9 +28,8 @@ struct inventory {
 	size_t pattern_count; /* 0 for every device but loopback */
 	const char *const *patterns;
 
-	size_t port_count, rdma_count;
-	struct inventory_port *ports;
-	struct inventory_rdma *rdma;
+	LIST_OF(struct inventory_port) ports;
+	LIST_OF(struct inventory_rdma) rdma;
 	struct pairs owners; /* devices, by "NETNS/ADDRESS" */
 };
 

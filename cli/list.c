@@ -3,10 +3,7 @@
 
 /* An answer has one of the two lists. */
 struct sweep_listing {
-	struct headings {
-		size_t count;
-		struct sweep_heading *item;
-	} sweeps, baselines;
+	struct sweep_headings sweeps, baselines;
 	char *next, *store_error;
 };
 
@@ -14,13 +11,12 @@ static SHAPE(sweep_listing, FIELD_LIST(sweep_listing, sweeps, sweep_heading),
 	     FIELD_LIST(sweep_listing, baselines, sweep_heading), FIELD(sweep_listing, next),
 	     FIELD(sweep_listing, store_error));
 
-static void print_headings(const struct headings *headings, bool more)
+static void print_headings(const struct sweep_headings *headings, bool more)
 {
-	static const char *const columns[] = { "ID",      "NAME",   "CREATED (UTC)", "STATE",
-					       ">TRIALS", "PINNED", "VERDICTS",      NULL };
 	struct table table = { 0 };
 
-	table_columns(&table, columns);
+	table_columns(&table, "ID", "NAME", "CREATED (UTC)", "STATE", ">TRIALS", "PINNED",
+		      "VERDICTS");
 	list_for_each(sweep, headings) {
 		table_cell(&table, "%s", or_empty(sweep->id));
 		table_cell(&table, "%s", or_empty(sweep->name));
@@ -37,17 +33,12 @@ static void print_headings(const struct headings *headings, bool more)
 			   or_empty(headings->item[headings->count - 1].id));
 }
 
-static const struct option_spec *list_options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "limit", "N", "how many; by default 50", ONE_VALUE },
-		{ "before", "ID", "only those older than this one", ONE_VALUE },
-		{ "name", "NAME", "only those of this name", ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec list_options[] = {
+	{ "limit", "N", "how many; by default 50", ONE_VALUE },
+	{ "before", "ID", "only those older than this one", ONE_VALUE },
+	{ "name", "NAME", "only those of this name", ONE_VALUE },
+	{ 0 },
+};
 
 /* @kind is the route's last word. */
 static int list(struct invocation *invocation, const char *kind)
@@ -59,7 +50,7 @@ static int list(struct invocation *invocation, const char *kind)
 	int status;
 
 	text_addf(&route, "/api/v1/%s", kind);
-	for (const struct option_spec *spec = list_options(); spec->name; spec++) {
+	for (const struct option_spec *spec = list_options; spec->name; spec++) {
 		if (!invocation_option(invocation, spec->name))
 			continue;
 		text_addf(&route, "%c%s=", strchr(route.data, '?') ? '&' : '?', spec->name);
@@ -121,7 +112,6 @@ const struct command cancel_command = {
 	.operands = "ID...",
 	.summary = "Cancel sweeps; their finished trials are kept",
 	.examples = "warmwire cancel \"$id\"\n",
-	.options = no_options,
 	.run = run_cancel,
 };
 
@@ -171,6 +161,5 @@ const struct command baseline_command = {
 	.summary = "Choose the sweeps that later ones are judged by",
 	.examples = "warmwire baseline pin \"$id\"\n"
 		    "warmwire baseline list\n",
-	.options = no_options,
 	.run = run_baseline,
 };

@@ -232,17 +232,12 @@ static int run(struct invocation *invocation)
 	return status < 0 ? complain(&error) : status;
 }
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "mtu", "BYTES", "by default 9000, or the most that the ports can do", ONE_VALUE },
-		{ "dry-run", NULL, "list the commands, and change nothing", ONE_VALUE },
-		{ "sysfs-root", "DIR", "where sysfs is mounted", ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ "mtu", "BYTES", "by default 9000, or the most that the ports can do", ONE_VALUE },
+	{ "dry-run", NULL, "list the commands, and change nothing", ONE_VALUE },
+	{ "sysfs-root", "DIR", "where sysfs is mounted", ONE_VALUE },
+	{ 0 },
+};
 
 const struct command loopback_command = {
 	.name = "loopback",

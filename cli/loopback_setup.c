@@ -83,9 +83,8 @@ static void make_rdma_movable(struct tools *tools, struct loopback_plan *plan)
 	if (!plan->ends.item[0].rdma.count && !plan->ends.item[1].rdma.count)
 		return;
 	plan->rdma_was_shared = !tool_prints(WORDS("rdma", "system", "show"), "exclusive");
-	plan->rdma_moved =
-		!plan->rdma_was_shared ||
-		!tool_change(tools, WORDS("rdma", "system", "set", "netns", "exclusive"), &ignored);
+	plan->rdma_moved = !plan->rdma_was_shared || !tool_change(tools, &ignored, "rdma", "system",
+								  "set", "netns", "exclusive");
 }
 
 static int build_end(struct tools *tools, const struct loopback_plan *plan,
@@ -95,25 +94,19 @@ static int build_end(struct tools *tools, const struct loopback_plan *plan,
 	auto_text struct text address = { 0 };
 
 	text_addf(&address, "%s/24", end->address);
-	if (tool_change(tools, WORDS("ip", "netns", "add", netns), error) < 0 ||
-	    tool_change(tools, WORDS("ip", "link", "set", "dev", device, "netns", netns), error) <
-		    0)
+	if (tool_change(tools, error, "ip", "netns", "add", netns) < 0 ||
+	    tool_change(tools, error, "ip", "link", "set", "dev", device, "netns", netns) < 0)
 		return -EIO;
 	for (size_t i = 0; plan->rdma_moved && i < end->rdma.count; i++)
-		if (tool_change(tools,
-				WORDS("rdma", "dev", "set", end->rdma.name[i], "netns", netns),
-				error) < 0)
+		if (tool_change(tools, error, "rdma", "dev", "set", end->rdma.name[i], "netns",
+				netns) < 0)
 			return -EIO;
-	if (tool_change(tools, WORDS("ip", "-n", netns, "link", "set", "dev", "lo", "up"), error) <
-		    0 ||
-	    tool_change(tools,
-			WORDS("ip", "-n", netns, "address", "add", address.data, "dev", device),
-			error) < 0)
+	if (tool_change(tools, error, "ip", "-n", netns, "link", "set", "dev", "lo", "up") < 0 ||
+	    tool_change(tools, error, "ip", "-n", netns, "address", "add", address.data, "dev",
+			device) < 0)
 		return -EIO;
-	return tool_change(tools,
-			   WORDS("ip", "-n", netns, "link", "set", "dev", device, "mtu",
-				 number_word(plan->mtu).text, "up"),
-			   error);
+	return tool_change(tools, error, "ip", "-n", netns, "link", "set", "dev", device, "mtu",
+			   number_word(plan->mtu).text, "up");
 }
 
 static int save(const struct loopback_plan *plan, struct error *error)
@@ -166,7 +159,7 @@ static int restore_address(struct tools *tools, const char *device,
 	}
 	if (address->noprefixroute)
 		words[count] = "noprefixroute";
-	return tool_change(tools, words, error);
+	return tool_change_words(tools, error, words);
 }
 
 static int restore_port(struct tools *tools, const char *device, const struct original_port *was,
@@ -180,10 +173,8 @@ static int restore_port(struct tools *tools, const char *device, const struct or
 		fprintf(stderr, "warmwire: %s is gone, and cannot be restored\n", device);
 		return 0;
 	}
-	rc = tool_change(tools,
-			 WORDS("ip", "link", "set", "dev", device, "mtu",
-			       number_word(was->mtu).text, was->up ? "up" : "down"),
-			 error);
+	rc = tool_change(tools, error, "ip", "link", "set", "dev", device, "mtu",
+			 number_word(was->mtu).text, was->up ? "up" : "down");
 	for (size_t i = 0; i < json_length(was->addresses) && !rc; i++) {
 		from_json(ip_address, json_at(was->addresses, i), &address);
 		rc = restore_address(tools, device, &address, error);
@@ -200,18 +191,16 @@ static int fetch_rdma(struct tools *tools, const char *netns, const struct names
 
 	if (!devices->count)
 		return 0;
-	rc = tool_change(tools, WORDS("ip", "netns", "attach", HOME_NETNS, home), error);
+	rc = tool_change(tools, error, "ip", "netns", "attach", HOME_NETNS, home);
 	for (size_t i = 0; i < devices->count && !rc; i++) {
 		const char *device = devices->name[i];
 
 		if (tool_prints(WORDS("ip", "netns", "exec", netns, "rdma", "dev", "show", device),
 				""))
-			rc = tool_change(tools,
-					 WORDS("ip", "netns", "exec", netns, "rdma", "dev", "set",
-					       device, "netns", HOME_NETNS),
-					 error);
+			rc = tool_change(tools, error, "ip", "netns", "exec", netns, "rdma", "dev",
+					 "set", device, "netns", HOME_NETNS);
 	}
-	tool_change(tools, WORDS("ip", "netns", "delete", HOME_NETNS), &ignored);
+	tool_change(tools, &ignored, "ip", "netns", "delete", HOME_NETNS);
 	return rc;
 }
 
@@ -226,13 +215,12 @@ static int empty_namespace(struct tools *tools, const struct loopback_plan *plan
 		return 0;
 	snprintf(home, sizeof(home), "%d", getpid());
 	if (tool_prints(WORDS("ip", "-n", netns, "link", "show", "dev", device), "") &&
-	    tool_change(tools,
-			WORDS("ip", "-n", netns, "link", "set", "dev", device, "netns", home),
-			error) < 0)
+	    tool_change(tools, error, "ip", "-n", netns, "link", "set", "dev", device, "netns",
+			home) < 0)
 		return -EIO;
 	if (plan->rdma_moved && fetch_rdma(tools, netns, &end->rdma, home, error) < 0)
 		return -EIO;
-	return tool_change(tools, WORDS("ip", "netns", "delete", netns), error);
+	return tool_change(tools, error, "ip", "netns", "delete", netns);
 }
 
 bool setup_is_intact(const struct loopback_plan *plan)
@@ -254,8 +242,8 @@ int setup_tear_down(struct tools *tools, const struct loopback_plan *plan, struc
 		    restore_port(tools, end->device, &end->was, error) < 0)
 			outcome = -EIO;
 	if (plan->rdma_moved && plan->rdma_was_shared)
-		tool_change(tools, WORDS("rdma", "system", "set", "netns", "shared"),
-			    &while_namespaces_remain);
+		tool_change(tools, &while_namespaces_remain, "rdma", "system", "set", "netns",
+			    "shared");
 	return outcome;
 }
 

@@ -57,11 +57,14 @@ void print_json(json_object *object)
 	puts(json_text(object));
 }
 
-const struct option_spec *no_options(void)
+/* Those beside the common ones. @command may be NULL. */
+static const struct option_spec *options_of(const struct command *command)
 {
 	static const struct option_spec none[] = { { 0 } };
 
-	return none;
+	if (command && command->make_options)
+		return command->make_options();
+	return command && command->options ? command->options : none;
 }
 
 int invocation_count_operands(const struct invocation *invocation, size_t least, size_t most,
@@ -94,15 +97,14 @@ static void print_help(const struct command *command)
 {
 	if (command) {
 		printf("Usage: warmwire %s [OPTION]...%s%s\n%s.\n\n", command->name,
-		       command->operands ? " " : "", command->operands ? command->operands : "",
-		       command->summary);
-		print_options(command->options());
+		       command->operands ? " " : "", or_empty(command->operands), command->summary);
+		print_options(options_of(command));
 	} else {
 		puts("Usage: warmwire COMMAND [OPTION]...\n");
 		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 			printf("  %-24s%s\n", commands[i]->name, commands[i]->summary);
 	}
-	if (!command || command->options()->name)
+	if (!command || options_of(command)->name)
 		putchar('\n');
 	print_options(common_options);
 	print_examples(command ? command->examples
@@ -149,8 +151,8 @@ static const struct option_spec *respell(const struct command *command, const ch
 	struct spelling spelling = { .word = name };
 	const struct option_spec *spec = find_in(common_options, &spelling);
 
-	if (!spec && command)
-		spec = find_in(command->options(), &spelling);
+	if (!spec)
+		spec = find_in(options_of(command), &spelling);
 	if (spec)
 		text_addf(declared, "--%s%s", spec->name, strchrnul(word, '='));
 	else
@@ -160,8 +162,7 @@ static const struct option_spec *respell(const struct command *command, const ch
 
 static struct option *list_long_options(const struct command *command)
 {
-	const struct option_spec *lists[] = { common_options,
-					      command ? command->options() : no_options() };
+	const struct option_spec *lists[] = { common_options, options_of(command) };
 	LIST_OF(struct option) all = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)

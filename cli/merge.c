@@ -4,12 +4,7 @@
 #include "cli/results.h"
 #include "results/merge.h"
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = { FORMAT_OPTION, { 0 } };
-
-	return specs;
-}
+static const struct option_spec options[] = { { FORMAT_OPTION }, { 0 } };
 
 static int run(struct invocation *invocation)
 {

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "cli/interrupt.h"
-#include "common/clock.h"
 #include "common/units.h"
 
 /* With these, a faulty host has the two slow pairs that name it, and a healthy one is cleared. */
@@ -32,12 +31,10 @@ static struct rail *rail_named(struct mesh *mesh, const char *path)
 {
 	size_t index = names_find(&mesh->paths, path);
 
-	if (index == mesh->paths.count) {
-		mesh->rails = array_grow(mesh->rails, index, sizeof(struct rail));
-		mesh->rails[index] = (struct rail){ 0 };
-		names_addf(&mesh->paths, "%s", path);
-	}
-	return &mesh->rails[index];
+	if (index < mesh->paths.count)
+		return &mesh->rails.item[index];
+	names_addf(&mesh->paths, "%s", path);
+	return list_append(&mesh->rails);
 }
 
 static void note_devices(struct remote_host *from, struct remote_host *to, const struct cell *cell)
@@ -151,21 +148,19 @@ static void judge(struct mesh *mesh)
 	struct host_group *group = &mesh->group;
 
 	host_group_read_status(group, mesh->holder);
-	for (size_t i = 0; i < mesh->paths.count; i++) {
+	list_for_each(rail, &mesh->rails) {
 		for (size_t host = 0; host < group->count; host++)
 			if (!host_takes_part(&group->hosts[host]))
-				rail_drop_host(&mesh->rails[i], host);
-		rail_judge(&mesh->rails[i], group->count, mesh->tolerance);
+				rail_drop_host(rail, host);
+		rail_judge(rail, group->count, mesh->tolerance);
 	}
 }
 
 /* Marks the hosts of slow pairs, and adds the pairs that no host's fault explains. */
 static void find_suspects(const struct mesh *mesh, bool *suspect, struct host_pairs *retests)
 {
-	for (const struct rail *rail = mesh->rails; rail < mesh->rails + mesh->paths.count;
-	     rail++) {
-		for (const struct pair_result *each = rail->pairs; each < rail->pairs + rail->count;
-		     each++) {
+	list_for_each(rail, &mesh->rails) {
+		list_for_each(each, &rail->pairs) {
 			suspect[each->from] |= each->slow;
 			suspect[each->to] |= each->slow;
 			if (each->slow && !each->explained && !isnan(rail->reference))
@@ -176,7 +171,7 @@ static void find_suspects(const struct mesh *mesh, bool *suspect, struct host_pa
 
 static bool were_paired(const struct mesh *mesh, size_t a, size_t b)
 {
-	return mesh->rails && rail_find(mesh->rails, a, b);
+	return mesh->rails.count && rail_find(mesh->rails.item, a, b);
 }
 
 /* The partners go round, so that the retests need few rounds. Healthy ones are tried first. */
@@ -201,10 +196,7 @@ static void add_partners(const struct mesh *mesh, const bool *suspect, struct ho
 	}
 }
 
-/*
- * Moves to @round as many pairs as have no host in common. Those that come twice are run
- * once.
- */
+/* Moves to @round as many pairs as share no host. Those that come twice are run once. */
 static void fill_round(struct host_pairs *waiting, struct host_pairs *round, size_t hosts)
 {
 	auto_free size_t *partner = must_calloc(hosts, sizeof(size_t));
@@ -246,13 +238,13 @@ static void run_waiting(struct mesh *mesh, struct host_pairs *waiting)
 static void measure_left_out(struct mesh *mesh)
 {
 	auto_free bool *unmeasured = must_calloc(mesh->group.count, sizeof(bool));
-	const struct rail *rail = mesh->rails;
+	const struct rail *rail = mesh->rails.item;
 	struct host_pairs waiting = { 0 };
 
 	for (size_t host = 0; rail && host < mesh->group.count; host++)
 		unmeasured[host] = host_takes_part(&mesh->group.hosts[host]);
-	for (size_t i = 0; rail && i < rail->count; i++)
-		unmeasured[rail->pairs[i].from] = unmeasured[rail->pairs[i].to] = false;
+	for (size_t i = 0; rail && i < rail->pairs.count; i++)
+		unmeasured[rail->pairs.item[i].from] = unmeasured[rail->pairs.item[i].to] = false;
 	add_partners(mesh, unmeasured, &waiting);
 	run_waiting(mesh, &waiting);
 }
@@ -328,9 +320,7 @@ size_t mesh_count_hosts(const struct mesh *mesh)
 
 void mesh_free(struct mesh *mesh)
 {
-	for (size_t i = 0; i < mesh->paths.count; i++)
-		rail_free(&mesh->rails[i]);
-	free(mesh->rails);
+	list_release(&mesh->rails, rail_free);
 	free(mesh->refused.item);
 	names_free(&mesh->paths);
 	json_unref(&mesh->request);

@@ -18,7 +18,7 @@ struct mesh {
 	double tolerance;
 
 	struct names paths;
-	struct rail *rails; /* one for each of those */
+	LIST_OF(struct rail) rails; /* one for each of those */
 	size_t rounds, retest_rounds;
 	bool all_at_once; /* pairs then share their links, so no single one is called slow */
 	LIST_OF(struct refused_pair) refused;

@@ -75,8 +75,7 @@ static struct faulty_host describe_fault(const struct mesh *mesh, const struct r
 		.reference_bps = rail->reference,
 	};
 
-	for (const struct pair_result *pair = rail->pairs; pair < rail->pairs + rail->count;
-	     pair++) {
+	list_for_each(pair, &rail->pairs) {
 		const struct names *flags = &pair->evidence.flags;
 
 		if (!pair->slow || (pair->from != fault->host && pair->to != fault->host))
@@ -97,8 +96,7 @@ static struct host_rates sum_rates(const struct mesh *mesh, const struct rail *r
 	struct host_rates rates = { string_copy(mesh->group.hosts[host].name), string_copy(path),
 				    NAN, NAN, mesh->refused.count };
 
-	for (const struct pair_result *pair = rail->pairs; pair < rail->pairs + rail->count;
-	     pair++) {
+	list_for_each(pair, &rail->pairs) {
 		double *sum = pair->from == host ? &rates.sends_bps : &rates.receives_bps;
 
 		if (pair->from != host && pair->to != host)
@@ -114,10 +112,11 @@ static struct host_rates sum_rates(const struct mesh *mesh, const struct rail *r
 static void add_rail(struct mesh_result *result, const struct mesh *mesh, const struct rail *rail,
 		     char *path)
 {
-	for (size_t i = 0; i < rail->count; i++)
-		add_pair(result, mesh, path, &rail->pairs[i]);
-	for (size_t i = 0; i < rail->fault_count && !mesh->all_at_once; i++)
-		*list_append(&result->faults) = describe_fault(mesh, rail, path, &rail->faults[i]);
+	list_for_each(pair, &rail->pairs)
+		add_pair(result, mesh, path, pair);
+	for (size_t i = 0; i < rail->faults.count && !mesh->all_at_once; i++)
+		*list_append(&result->faults) =
+			describe_fault(mesh, rail, path, &rail->faults.item[i]);
 	for (size_t i = 0; i < mesh->group.count && mesh->all_at_once; i++)
 		if (host_takes_part(&mesh->group.hosts[i]))
 			*list_append(&result->rates) = sum_rates(mesh, rail, path, i);
@@ -148,7 +147,7 @@ struct mesh_result mesh_result_of(const struct mesh *mesh)
 						       string_copy(pair->reason.message) };
 	}
 	for (size_t i = 0; i < mesh->paths.count; i++)
-		add_rail(&result, mesh, &mesh->rails[i], mesh->paths.name[i]);
+		add_rail(&result, mesh, &mesh->rails.item[i], mesh->paths.name[i]);
 	return result;
 }
 
@@ -164,14 +163,14 @@ static void add_entry(struct table *table, const struct pair_result *pair, doubl
 
 static void print_matrix(const struct mesh *mesh, size_t index)
 {
-	const struct rail *rail = &mesh->rails[index];
+	const struct rail *rail = &mesh->rails.item[index];
 	const struct host_group *group = &mesh->group;
 	bool giga = rail->reference >= 10e9;
 	struct table table = { 0 };
 
 	print_line("%s, in %s, from each row's host to each column's:", mesh->paths.name[index],
 		   giga ? "Gbit/s" : "Mbit/s");
-	table_column(&table, "FROM");
+	table_columns(&table, "FROM");
 	for_each_host(host, group)
 		table_right_column(&table, host->name);
 	for (size_t from = 0; from < group->count; from++) {
@@ -188,8 +187,7 @@ static void print_rates(const struct mesh_result *result)
 {
 	struct table table = { 0 };
 
-	table_columns(&table, (const char *const[]){ "HOST", "PATH", ">SENDS", ">RECEIVES", "PAIRS",
-						     NULL });
+	table_columns(&table, "HOST", "PATH", ">SENDS", ">RECEIVES", "PAIRS");
 	list_for_each(rates, &result->rates) {
 		table_cell(&table, "%s", rates->host);
 		table_cell(&table, "%s", or_empty(rates->path));

@@ -22,30 +22,23 @@ struct plan {
 	bool together;
 };
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "hosts", "LIST", "by default the Slurm job's, or else the fleet's", ONE_VALUE },
-		{ "path", "GLOB", "by default every path that has a peer", ONE_VALUE },
-		{ "rounds", "N", "only so many, and then retests of what looked slow", ONE_VALUE },
-		{ "tolerance", "SHARE", "how much less than others is slow; by default 20%",
-		  ONE_VALUE },
-		{ "all-at-once", NULL, "every host sends to every other at the same time",
-		  ONE_VALUE },
-		{ "start-in", "TIME", "how long they may take to get ready for that; by default 5s",
-		  ONE_VALUE },
-		{ "duration", "TIME", "of each trial; by default 1s", ONE_VALUE },
-		{ "warmup", "TIME", "as in a sweep", ONE_VALUE },
-		{ "size", "BYTES", "likewise", ONE_VALUE },
-		{ "streams", "N", "likewise", ONE_VALUE },
-		{ "rate", "RATE", "likewise", ONE_VALUE },
-		{ "holder", "NAME",
-		  "of the pause that the hosts are under; by default the Slurm job", ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ "hosts", "LIST", "by default the Slurm job's, or else the fleet's", ONE_VALUE },
+	{ "path", "GLOB", "by default every path that has a peer", ONE_VALUE },
+	{ "rounds", "N", "only so many, and then retests of what looked slow", ONE_VALUE },
+	{ "tolerance", "SHARE", "how much less than others is slow; by default 20%", ONE_VALUE },
+	{ "all-at-once", NULL, "every host sends to every other at the same time", ONE_VALUE },
+	{ "start-in", "TIME", "how long they may take to get ready for that; by default 5s",
+	  ONE_VALUE },
+	{ "duration", "TIME", "of each trial; by default 1s", ONE_VALUE },
+	{ "warmup", "TIME", "as in a sweep", ONE_VALUE },
+	{ "size", "BYTES", "likewise", ONE_VALUE },
+	{ "streams", "N", "likewise", ONE_VALUE },
+	{ "rate", "RATE", "likewise", ONE_VALUE },
+	{ "holder", "NAME", "of the pause that the hosts are under; by default the Slurm job",
+	  ONE_VALUE },
+	{ 0 },
+};
 
 static json_object *build_request(const struct invocation *invocation)
 {

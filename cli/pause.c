@@ -12,10 +12,7 @@
 #define LONGEST_JOB (30 * DAY)
 
 #define HOLDER_OPTION                                                                              \
-	{                                                                                          \
-		"holder", "NAME", "whose pause; by default the Slurm job's, or 'manual'",          \
-			ONE_VALUE                                                                  \
-	}
+	"holder", "NAME", "whose pause; by default the Slurm job's, or 'manual'", ONE_VALUE
 
 static void put_expiry(const struct invocation *invocation, json_object *request)
 {
@@ -69,26 +66,15 @@ void print_pauses(const pause_list *pauses)
 			   time_format(pause->until).text);
 }
 
-static const struct option_spec *pause_options(void)
-{
-	static const struct option_spec specs[] = {
-		HOLDER_OPTION,
-		{ "for", "TIME",
-		  "when it expires; by default after the job's time limit, or in a day",
-		  ONE_VALUE },
-		{ "keep-warm", "YES", "stop only sweeps", VALUE_OR_YES },
-		{ 0 },
-	};
+static const struct option_spec pause_options[] = {
+	{ HOLDER_OPTION },
+	{ "for", "TIME", "when it expires; by default after the job's time limit, or in a day",
+	  ONE_VALUE },
+	{ "keep-warm", "YES", "stop only sweeps", VALUE_OR_YES },
+	{ 0 },
+};
 
-	return specs;
-}
-
-static const struct option_spec *resume_options(void)
-{
-	static const struct option_spec specs[] = { HOLDER_OPTION, { 0 } };
-
-	return specs;
-}
+static const struct option_spec resume_options[] = { { HOLDER_OPTION }, { 0 } };
 
 const struct command pause_command = {
 	.name = "pause",

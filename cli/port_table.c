@@ -16,11 +16,6 @@ static void add_pcie(struct table *table, struct pcie_link now, struct pcie_link
 		table_cell(table, "-");
 }
 
-static void add_number(struct table *table, bool known, uint64_t number)
-{
-	table_cell(table, known ? "%ju" : "-", (uintmax_t)number);
-}
-
 static void add_bytes(struct table *table, const struct port *port, enum port_counter counter)
 {
 	table_quantity(table,
@@ -37,24 +32,22 @@ static void add_port(struct table *table, const struct port *port, const char *n
 	table_cell(table, "%s", port->port_name);
 	table_cell(table, "%s", port->up ? "up" : "down");
 	table_quantity(table, port->speed ? (double)port->speed : NAN, "bit/s");
-	add_number(table, port->mtu, port->mtu);
+	table_count(table, port->mtu, port->mtu);
 	table_cell(table, "%s", fec_mode_name(port->fec));
 	add_pcie(table, port->pcie, port->pcie_best);
-	add_number(table, port->node >= 0, (uint64_t)port->node);
+	table_count(table, port->node >= 0, (uint64_t)port->node);
 	add_bytes(table, port, PORT_RX_BYTES);
 	add_bytes(table, port, PORT_TX_BYTES);
-	add_number(table, counters_have(&port->counters, PORT_CRC_ERRORS),
-		   port->counters.value[PORT_CRC_ERRORS]);
+	table_count(table, counters_have(&port->counters, PORT_CRC_ERRORS),
+		    port->counters.value[PORT_CRC_ERRORS]);
 }
 
 void ports_print_overview(const struct port_status *ports, size_t count)
 {
-	static const char *const headings[] = { "DEVICE",  "DRIVER", "PORT", "LINK",  ">SPEED",
-						">MTU",    "FEC",    "PCIE", ">NODE", ">PHY RX",
-						">PHY TX", ">CRC",   NULL };
 	struct table table = { 0 };
 
-	table_columns(&table, headings);
+	table_columns(&table, "DEVICE", "DRIVER", "PORT", "LINK", ">SPEED", ">MTU", "FEC", "PCIE",
+		      ">NODE", ">PHY RX", ">PHY TX", ">CRC");
 	for (size_t i = 0; i < count; i++)
 		add_port(&table, &ports[i].port, or_empty(ports[i].netns));
 	table_print(&table);

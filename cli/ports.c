@@ -48,7 +48,6 @@ static void add_light(struct table *table, double watts)
 
 static void print_module(const struct module *module)
 {
-	static const char *const headings[] = { ">  LANE", ">RX LIGHT", ">TX LIGHT", NULL };
 	struct table table = { 0 };
 
 	print_line("  %s module: %s %s, serial %s", module->standard, module->vendor, module->part,
@@ -56,7 +55,7 @@ static void print_module(const struct module *module)
 	if (isfinite(module->celsius))
 		print_line("  %.1f degrees Celsius", module->celsius);
 	if (module->lanes)
-		table_columns(&table, headings);
+		table_columns(&table, ">  LANE", ">RX LIGHT", ">TX LIGHT");
 	for (unsigned int i = 0; i < module->lanes; i++) {
 		table_cell(&table, "%u", i);
 		add_light(&table, module->rx_watts[i]);
@@ -103,8 +102,7 @@ static char *find_twins(const struct inventory *inventory, const struct inventor
 {
 	auto_text struct text twins = { 0 };
 
-	for (const struct inventory_port *other = inventory->ports;
-	     other < inventory->ports + inventory->port_count; other++)
+	list_for_each(other, &inventory->ports)
 		if (other != port && port_is_same(&port->port, &other->port))
 			text_addf(&twins, "%s%s", twins.length ? ", " : "",
 				  inventory_label(other).text);
@@ -155,29 +153,27 @@ static struct port_status status_of(const struct inventory *inventory,
 
 static void show_inventory(const struct inventory *inventory, json_object *listing)
 {
-	auto_free struct port_status *ports = must_calloc(inventory->port_count, sizeof(*ports));
+	LIST_OF(struct port_status) ports = { 0 };
 
-	for (size_t i = 0; i < inventory->port_count; i++)
-		ports[i] = status_of(inventory, &inventory->ports[i]);
+	list_for_each(found, &inventory->ports)
+		*list_append(&ports) = status_of(inventory, found);
 	if (listing) {
 		json_object *list = json_put(listing, "ports", json_new_array());
 		json_object *rdma = json_put(listing, "rdma", json_new_array());
 
-		for (size_t i = 0; i < inventory->port_count; i++)
-			json_append(list, to_json(port_status, &ports[i]));
-		for (size_t i = 0; i < inventory->rdma_count; i++)
-			json_put_string(json_append(rdma, rdma_to_json(&inventory->rdma[i].port,
-								       inventory->rdma[i].netns)),
-					"error", inventory->rdma[i].error.message);
+		list_for_each(port, &ports)
+			json_append(list, to_json(port_status, port));
+		list_for_each(found, &inventory->rdma)
+			json_put_string(json_append(rdma, rdma_to_json(&found->port, found->netns)),
+					"error", found->error.message);
 	} else {
-		ports_print_overview(ports, inventory->port_count);
-		for (size_t i = 0; i < inventory->port_count; i++)
-			print_port(&inventory->ports[i], &ports[i]);
-		for (size_t i = 0; i < inventory->rdma_count; i++)
-			print_rdma(&inventory->rdma[i]);
+		ports_print_overview(ports.item, ports.count);
+		for (size_t i = 0; i < ports.count; i++)
+			print_port(&inventory->ports.item[i], &ports.item[i]);
+		list_for_each(found, &inventory->rdma)
+			print_rdma(found);
 	}
-	for (size_t i = 0; i < inventory->port_count; i++)
-		port_status_free(&ports[i]);
+	list_release(&ports, port_status_free);
 }
 
 /* This and the other lists add to @listing, or print for people if that is NULL. */
@@ -196,7 +192,7 @@ static int list_host(const struct invocation *invocation, json_object *listing, 
 		return error_set(error, ENOENT, "%s is no sysfs: it has no class folder",
 				 inventory.sysfs);
 	inventory_read(&inventory);
-	if (inventory.pattern_count && !inventory.port_count && !inventory.rdma_count)
+	if (inventory.pattern_count && !inventory.ports.count && !inventory.rdma.count)
 		return error_set(error, ENODEV, "there is no device '%.40s'",
 				 inventory.patterns[0]);
 	show_inventory(&inventory, listing);
@@ -312,20 +308,14 @@ static int run(struct invocation *invocation)
 	return EXIT_SUCCESS;
 }
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "ethtool", "FILE", "read what 'ethtool -S' printed instead; - is standard input",
-		  ONE_VALUE },
-		{ "driver", "NAME", "the driver that printed it", ONE_VALUE },
-		{ "module", "FILE", "read what 'ethtool -m DEVICE raw on' wrote instead",
-		  ONE_VALUE },
-		{ "sysfs-root", "DIR", "where sysfs is mounted", ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ "ethtool", "FILE", "read what 'ethtool -S' printed instead; - is standard input",
+	  ONE_VALUE },
+	{ "driver", "NAME", "the driver that printed it", ONE_VALUE },
+	{ "module", "FILE", "read what 'ethtool -m DEVICE raw on' wrote instead", ONE_VALUE },
+	{ "sysfs-root", "DIR", "where sysfs is mounted", ONE_VALUE },
+	{ 0 },
+};
 
 const struct command ports_command = {
 	.name = "ports",

@@ -125,9 +125,7 @@ int load_operands(struct invocation *invocation, struct sweeps *sweeps, struct e
 
 void sweeps_free(struct sweeps *sweeps)
 {
-	list_for_each(sweep, sweeps)
-		sweep_free(sweep);
-	free(sweeps->item);
+	list_release(sweeps, sweep_free);
 	json_unref(&sweeps->received);
 }
 

@@ -5,10 +5,7 @@
 #include "import/import.h"
 #include "report/report.h"
 
-#define FORMAT_OPTION                                                                              \
-	{                                                                                          \
-		"format", "FORMAT", "table, markdown, csv or json", ONE_VALUE                      \
-	}
+#define FORMAT_OPTION "format", "FORMAT", "table, markdown, csv or json", ONE_VALUE
 
 /* Reads a file, or standard input for "-". */
 int read_operand(const char *word, struct text *content, struct error *error);

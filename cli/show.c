@@ -2,20 +2,13 @@
 #include "cli/results.h"
 #include "common/spelling.h"
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		FORMAT_OPTION,
-		{ "rows", "SETTING", "a table of this setting, or of path, against the others",
-		  ONE_VALUE },
-		{ "columns", "SETTING", "or against only this one", ONE_VALUE },
-		{ "measure", "MEASURE", "what that table holds; by default throughput_bps",
-		  ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ FORMAT_OPTION },
+	{ "rows", "SETTING", "a table of this setting, or of path, against the others", ONE_VALUE },
+	{ "columns", "SETTING", "or against only this one", ONE_VALUE },
+	{ "measure", "MEASURE", "what that table holds; by default throughput_bps", ONE_VALUE },
+	{ 0 },
+};
 
 /* Replaces *@word with the spelling that is among the @known settings or measures. */
 static int find_among(const struct name_index *known, const char *what, const char **word,

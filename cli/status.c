@@ -4,7 +4,6 @@
 
 #include "cli/command.h"
 #include "cli/port_table.h"
-#include "common/units.h"
 #include "report/table.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -34,12 +33,10 @@ static void add_path(struct table *table, const struct path_status *path)
 
 static void print_paths(const struct daemon_status *status)
 {
-	static const char *const headings[] = { "PATH",        "TRANSPORT", "STATE", "WIRE",
-						">THROUGHPUT", ">LOSS",     ">RTT",  "TX CPUS",
-						"RX CPUS",     ">RESTARTS", NULL };
 	struct table table = { 0 };
 
-	table_columns(&table, headings);
+	table_columns(&table, "PATH", "TRANSPORT", "STATE", "WIRE", ">THROUGHPUT", ">LOSS", ">RTT",
+		      "TX CPUS", "RX CPUS", ">RESTARTS");
 	list_for_each(path, &status->paths)
 		add_path(&table, path);
 	table_print(&table);
@@ -55,8 +52,7 @@ static void print_served(const struct daemon_status *status)
 	if (!status->served.count)
 		return;
 	putchar('\n');
-	table_columns(&table,
-		      (const char *const[]){ "RECEIVING", "FROM", "USE", "DEVICE", "CPUS", NULL });
+	table_columns(&table, "RECEIVING", "FROM", "USE", "DEVICE", "CPUS");
 	list_for_each(end, &status->served) {
 		table_cell(&table, "%s", or_empty(end->path));
 		table_cell(&table, "%s", or_empty(end->from));
@@ -69,14 +65,12 @@ static void print_served(const struct daemon_status *status)
 
 static void print_cpus(const struct daemon_status *status)
 {
-	static const char *const headings[] = { ">CPU",  "ISOLATED", ">THREADS",
-						">BUSY", ">USEFUL",  NULL };
 	struct table table = { 0 };
 
 	if (!status->cpus.count)
 		return;
 	putchar('\n');
-	table_columns(&table, headings);
+	table_columns(&table, ">CPU", "ISOLATED", ">THREADS", ">BUSY", ">USEFUL");
 	list_for_each(cpu, &status->cpus) {
 		table_cell(&table, "%u", cpu->cpu);
 		table_cell(&table, "%s", cpu->isolated ? "yes" : "no");
@@ -104,8 +98,7 @@ static void print_schedules(const struct daemon_status *status)
 	if (!status->schedules.count)
 		return;
 	putchar('\n');
-	table_columns(&table, (const char *const[]){ "SWEEP", "LAST (UTC)", "NEXT (UTC)",
-						     ">SKIPPED", NULL });
+	table_columns(&table, "SWEEP", "LAST (UTC)", "NEXT (UTC)", ">SKIPPED");
 	list_for_each(schedule, &status->schedules) {
 		table_cell(&table, "%s", or_empty(schedule->name));
 		table_time(&table, schedule->last);
@@ -176,15 +169,10 @@ static int run(struct invocation *invocation)
 	return status;
 }
 
-static const struct option_spec *options(void)
-{
-	static const struct option_spec specs[] = {
-		{ "watch", NULL, "show it again every second", ONE_VALUE },
-		{ 0 },
-	};
-
-	return specs;
-}
+static const struct option_spec options[] = {
+	{ "watch", NULL, "show it again every second", ONE_VALUE },
+	{ 0 },
+};
 
 const struct command status_command = {
 	.name = "status",

@@ -18,7 +18,7 @@ static const struct option_spec own_options[] = {
 	{ "standalone", NULL, "use a private daemon, which keeps nothing", ONE_VALUE },
 	{ "config", "FILE", "that daemon's paths", ONE_VALUE },
 	{ "require-verdict", NULL, "exit with 1 unless every cell is ok or improved", ONE_VALUE },
-	FORMAT_OPTION,
+	{ FORMAT_OPTION },
 };
 
 static struct option_spec option_for(const struct request_field *field)
@@ -231,6 +231,6 @@ const struct command sweep_command = {
 	.examples = "warmwire sweep --path 'cable-*' --size 64:8K --streams 1,2\n"
 		    "warmwire sweep --preset quick --format markdown\n"
 		    "warmwire sweep --standalone --config ci.conf --baseline good.json\n",
-	.options = options,
+	.make_options = options,
 	.run = run,
 };

@@ -77,7 +77,7 @@ int tool_read(const char *const *words, struct text *printed, struct error *erro
 	return error_set(error, EIO, "'%s' failed: %s", line.data, complaint.data);
 }
 
-int tool_change(struct tools *tools, const char *const *words, struct error *error)
+int tool_change_words(struct tools *tools, struct error *error, const char *const *words)
 {
 	auto_text struct text line = { 0 }, printed = { 0 };
 

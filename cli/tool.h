@@ -18,7 +18,8 @@ struct tools {
 
 /* A failure is described in the program's own words. What it printed is kept either way. */
 int tool_read(const char *const *words, struct text *printed, struct error *error);
-int tool_change(struct tools *tools, const char *const *words, struct error *error);
+int tool_change_words(struct tools *tools, struct error *error, const char *const *words);
+#define tool_change(tools, error, ...) tool_change_words(tools, error, WORDS(__VA_ARGS__))
 
 /* For a command that only looks, and prints a JSON array. NULL if it fails. */
 json_object *tool_read_json(const char *const *words, struct error *error);

@@ -20,6 +20,15 @@
 	for (typeof (&*(list)->item)(each) = (list)->item;                                         \
 	     (each) && (each) < (list)->item + (list)->count; (each)++)
 
+/* Frees each item with @free_item, and leaves the list empty. */
+#define list_release(list, free_item)                                                              \
+	do {                                                                                       \
+		list_for_each(item_, list)                                                         \
+			free_item(item_);                                                          \
+		free((list)->item);                                                                \
+		memset(list, 0, sizeof(*(list)));                                                  \
+	} while (0)
+
 /* Names with values, in the order in which they were added. */
 struct pair {
 	char *name, *value;

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/text.h"
-
 static_assert(OPTION_COUNT <= 64, "each option is a bit of a word");
 
 #define OPTION_NAME(id, name) #name,

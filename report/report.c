@@ -49,7 +49,7 @@ static void add_imported_cells(struct table *table, const struct report *report)
 	for_each_measure(measure)
 		if (has_column(report, measure))
 			table_right_column(table, measure->column);
-	table_columns(table, (const char *const[]){ "VERDICT", "STATUS", NULL });
+	table_columns(table, "VERDICT", "STATUS");
 	list_for_each(row, &report->rows) {
 		report_settings(table, report, row, true);
 		for_each_measure(measure)
@@ -62,14 +62,11 @@ static void add_imported_cells(struct table *table, const struct report *report)
 
 static void add_own_cells(struct table *table, const struct report *report)
 {
-	static const char *const results[] = { ">MSG/S",  ">LOSS", ">RTT",       ">TX USE",
-					       ">RX USE", "WIRE",  "LIMITED BY", "VERDICT",
-					       "STATUS",  NULL };
-
-	table_column(table, "PATH");
+	table_columns(table, "PATH");
 	report_setting_columns(table, report, true);
 	table_right_column(table, report->is_search ? "LOSS-FREE" : "THROUGHPUT");
-	table_columns(table, results);
+	table_columns(table, ">MSG/S", ">LOSS", ">RTT", ">TX USE", ">RX USE", "WIRE", "LIMITED BY",
+		      "VERDICT", "STATUS");
 	list_for_each(row, &report->rows) {
 		table_cell(table, "%s", row->label.route);
 		report_settings(table, report, row, true);

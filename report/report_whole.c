@@ -11,28 +11,19 @@ static void add_facts(struct table *table, const char *prefix, const struct pair
 	}
 }
 
-static void add_count(struct table *table, bool known, uint64_t count)
-{
-	if (known)
-		table_cell(table, "%ju", (uintmax_t)count);
-	else
-		table_cell(table, "-");
-}
-
 static void report_ports(struct page *page, const struct port_list *ports)
 {
-	static const char *const headings[] = { "PORT", "NAMESPACE", "DRIVER", "FIRMWARE", "PCI",
-						"FEC",  ">MTU",      ">SPEED", NULL };
 	struct table table = { 0 };
 
-	table_columns(&table, headings);
+	table_columns(&table, "PORT", "NAMESPACE", "DRIVER", "FIRMWARE", "PCI", "FEC", ">MTU",
+		      ">SPEED");
 	list_for_each(port, ports) {
 		const char *words[] = { port->name.device, port->name.netns, port->driver,
 					port->firmware,    port->pci,        port->fec };
 
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 			table_cell(&table, "%s", or_empty(words[i]));
-		add_count(&table, port->mtu, port->mtu);
+		table_count(&table, port->mtu, port->mtu);
 		table_quantity(&table, port->speed_bps ? (double)port->speed_bps : NAN, "bit/s");
 	}
 	page_table(page, &table);
@@ -54,7 +45,7 @@ static void report_system(struct page *page, const struct sweep *sweep)
 	struct table table = { 0 };
 
 	page_heading(page, 2, "System under test");
-	table_columns(&table, (const char *const[]){ "WHAT", "IS", NULL });
+	table_columns(&table, "WHAT", "IS");
 	add_facts(&table, "", &host->facts);
 	add_facts(&table, "version of ", &host->libraries);
 	list_for_each(gpu, &host->gpus) {
@@ -72,13 +63,11 @@ static void report_system(struct page *page, const struct sweep *sweep)
 
 static void report_best(struct page *page, const struct report *report)
 {
-	static const char *const headings[] = { "PATH",   "TRANSPORT", "CELL",       ">THROUGHPUT",
-						">LOSS",  "WIRE",      "LIMITED BY", "VERDICT",
-						"STATUS", NULL };
 	struct table table = { 0 };
 
 	page_heading(page, 2, "Best cell of each path");
-	table_columns(&table, headings);
+	table_columns(&table, "PATH", "TRANSPORT", "CELL", ">THROUGHPUT", ">LOSS", "WIRE",
+		      "LIMITED BY", "VERDICT", "STATUS");
 	list_for_each(best, &report->best) {
 		const struct report_row *row = &report->rows.item[best->row];
 
@@ -97,17 +86,15 @@ static void report_best(struct page *page, const struct report *report)
 
 static void report_cores(struct page *page, const struct report *report)
 {
-	static const char *const headings[] = { "PATH",  "END",     ">CPU", "POLL",
-						">BUSY", ">USEFUL", NULL };
 	struct table table = { 0 };
 
 	page_heading(page, 2, "Cores in the best cells");
-	table_columns(&table, headings);
+	table_columns(&table, "PATH", "END", ">CPU", "POLL", ">BUSY", ">USEFUL");
 	list_for_each(best, &report->best) {
 		list_for_each(thread, &best->setup.cpus) {
 			table_cell(&table, "%s", report->rows.item[best->row].label.route);
 			table_cell(&table, "%s", role_name(thread->role));
-			add_count(&table, thread->cpu.known, thread->cpu.value);
+			table_count(&table, thread->cpu.known, thread->cpu.value);
 			table_cell(&table, "%s", polling_names[thread->poll]);
 			table_percent(&table, thread->busy_ratio, 0);
 			table_percent(&table, thread->useful_ratio, 0);

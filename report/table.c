@@ -25,20 +25,15 @@ static void add_column(struct table *table, const char *heading, bool right)
 	table_cell(table, "%s", heading);
 }
 
-void table_column(struct table *table, const char *heading)
-{
-	add_column(table, heading + (*heading == '>'), *heading == '>');
-}
-
 void table_right_column(struct table *table, const char *heading)
 {
 	add_column(table, heading, true);
 }
 
-void table_columns(struct table *table, const char *const *headings)
+void table_add_columns(struct table *table, const char *const *headings)
 {
-	while (*headings)
-		table_column(table, *headings++);
+	for (; *headings; headings++)
+		add_column(table, *headings + (**headings == '>'), **headings == '>');
 }
 
 void table_cell(struct table *table, const char *format, ...)
@@ -58,6 +53,11 @@ void table_time(struct table *table, uint64_t nanoseconds)
 	struct time_text time = time_format(nanoseconds);
 
 	table_cell(table, "%.*s", (int)strcspn(time.text, "."), time.text);
+}
+
+void table_count(struct table *table, bool known, uint64_t count)
+{
+	table_cell(table, known ? "%ju" : "-", (uintmax_t)count);
 }
 
 void table_quantity(struct table *table, double value, const char *symbol)

@@ -14,15 +14,19 @@ struct table {
 };
 
 /* All columns come before the first cell. A heading that begins with '>' is aligned right. */
-void table_column(struct table *table, const char *heading);
+#define table_columns(table, ...)                                                                  \
+	table_add_columns(table, (const char *const[]){ __VA_ARGS__, NULL })
+void table_add_columns(struct table *table, const char *const *headings);
 void table_right_column(struct table *table, const char *heading);
-void table_columns(struct table *table, const char *const *headings);
 
 /* An empty cell shows as "-". */
 void table_cell(struct table *table, const char *format, ...) printf_like(2, 3);
 
 /* Of the wall clock, to the second; 0 shows as "-". */
 void table_time(struct table *table, uint64_t nanoseconds);
+
+/* Shows "-" unless it is @known. */
+void table_count(struct table *table, bool known, uint64_t count);
 
 /* These show NAN as "-". */
 void table_quantity(struct table *table, double value, const char *symbol);

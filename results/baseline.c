@@ -141,10 +141,7 @@ void digests_add(struct digests *digests, struct digest digest)
 
 void digests_free(struct digests *digests)
 {
-	list_for_each(digest, digests)
-		digest_free(digest);
-	free(digests->item);
-	*digests = (struct digests){ 0 };
+	list_release(digests, digest_free);
 }
 
 struct baseline baseline_given(const struct digests *digests, const struct identity *identity)

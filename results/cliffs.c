@@ -100,10 +100,7 @@ void size_curves_finish(struct size_curves *curves, struct cliffs *cliffs)
 {
 	struct size_point *points = curves->item;
 
-	list_for_each(cliff, cliffs)
-		cliff_free(cliff);
-	free(cliffs->item);
-	*cliffs = (struct cliffs){ 0 };
+	list_release(cliffs, cliff_free);
 	if (points)
 		qsort(points, curves->count, sizeof(*points), compare_points);
 	for (size_t first = 0, end = 0; points && first < curves->count; first = end) {

@@ -5,10 +5,7 @@
 
 void past_results_free(struct past_results *results)
 {
-	list_for_each(result, results)
-		past_result_free(result);
-	free(results->item);
-	*results = (struct past_results){ 0 };
+	list_release(results, past_result_free);
 }
 
 void history_free(struct history *history)

@@ -5,10 +5,7 @@
 
 void latest_list_free(struct latest_list *all)
 {
-	list_for_each(latest, all)
-		latest_free(latest);
-	free(all->item);
-	*all = (struct latest_list){ 0 };
+	list_release(all, latest_free);
 }
 
 /* A regression stays if the result could not be judged, or if the history says that it stands. */

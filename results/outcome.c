@@ -49,11 +49,3 @@ void host_changes_describe(const struct host_changes *changes, struct text *text
 			  or_empty(change->what), change->before ? change->before : "none",
 			  change->after ? change->after : "none");
 }
-
-void host_changes_free(struct host_changes *changes)
-{
-	list_for_each(change, changes)
-		host_change_free(change);
-	free(changes->item);
-	*changes = (struct host_changes){ 0 };
-}

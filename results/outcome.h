@@ -78,4 +78,3 @@ struct text;
 
 /* "mtu of eth0 from 1500 to 9000; kernel from 6.1 to 6.6" */
 void host_changes_describe(const struct host_changes *changes, struct text *text);
-void host_changes_free(struct host_changes *changes);

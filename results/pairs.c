@@ -40,21 +40,20 @@ size_t round_partner(size_t hosts, size_t round, size_t host)
 
 void rail_add(struct rail *rail, struct pair_result pair)
 {
-	rail->pairs = must_resize(rail->pairs, rail->count + 1, sizeof(pair));
-	rail->pairs[rail->count++] = pair;
+	*list_append(&rail->pairs) = pair;
 }
 
 void rail_drop_host(struct rail *rail, size_t host)
 {
 	size_t kept = 0;
 
-	for (struct pair_result *each = rail->pairs; each < rail->pairs + rail->count; each++) {
+	list_for_each(each, &rail->pairs) {
 		if (each->from == host || each->to == host)
 			pair_evidence_free(&each->evidence);
 		else
-			rail->pairs[kept++] = *each;
+			rail->pairs.item[kept++] = *each;
 	}
-	rail->count = kept;
+	rail->pairs.count = kept;
 }
 
 static int by_hosts(const void *first, const void *second)
@@ -77,28 +76,28 @@ static void keep_the_best(struct rail *rail)
 {
 	size_t kept = 0;
 
-	qsort(rail->pairs, rail->count, sizeof(*rail->pairs), by_hosts_and_rate);
-	for (struct pair_result *each = rail->pairs; each < rail->pairs + rail->count; each++) {
-		if (kept && !by_hosts(each, &rail->pairs[kept - 1]))
+	qsort(rail->pairs.item, rail->pairs.count, sizeof(*rail->pairs.item), by_hosts_and_rate);
+	list_for_each(each, &rail->pairs) {
+		if (kept && !by_hosts(each, &rail->pairs.item[kept - 1]))
 			pair_evidence_free(&each->evidence);
 		else
-			rail->pairs[kept++] = *each;
+			rail->pairs.item[kept++] = *each;
 	}
-	rail->count = kept;
+	rail->pairs.count = kept;
 }
 
 static void mark_the_slow(struct rail *rail, double tolerance)
 {
-	auto_free double *rates = must_calloc(rail->count, sizeof(double));
+	auto_free double *rates = must_calloc(rail->pairs.count, sizeof(double));
 	size_t count = 0;
 
-	for (size_t i = 0; i < rail->count; i++)
-		if (rail->pairs[i].rate > 0)
-			rates[count++] = rail->pairs[i].rate;
+	list_for_each(each, &rail->pairs)
+		if (each->rate > 0)
+			rates[count++] = each->rate;
 	sort_numbers(rates, count);
 	rail->reference =
 		count ? rates[(size_t)ceil(REFERENCE_QUANTILE * (double)(count - 1))] : NAN;
-	for (struct pair_result *each = rail->pairs; each < rail->pairs + rail->count; each++) {
+	list_for_each(each, &rail->pairs) {
 		each->slow = !(each->rate >= (1 - tolerance) * rail->reference);
 		each->explained = false;
 	}
@@ -122,10 +121,10 @@ static size_t slow_count(const struct pair_counts *counts, enum direction direct
 /* Takes the host's pairs in that direction out of the count, and returns their median. */
 static double explain(struct rail *rail, size_t host, enum direction direction)
 {
-	auto_free double *rates = must_calloc(rail->count, sizeof(double));
+	auto_free double *rates = must_calloc(rail->pairs.count, sizeof(double));
 	size_t count = 0;
 
-	for (struct pair_result *each = rail->pairs; each < rail->pairs + rail->count; each++) {
+	list_for_each(each, &rail->pairs) {
 		if (each->explained || host_of(each, direction) != host)
 			continue;
 		each->explained = true;
@@ -141,8 +140,7 @@ static bool blame_one(struct rail *rail, size_t hosts)
 	size_t worst = 0, most = 0;
 	struct host_fault fault;
 
-	for (const struct pair_result *each = rail->pairs; each < rail->pairs + rail->count;
-	     each++) {
+	list_for_each(each, &rail->pairs) {
 		for (enum direction direction = 0; direction < DIRECTIONS && !each->explained;
 		     direction++) {
 			tally[host_of(each, direction)].all[direction]++;
@@ -163,16 +161,15 @@ static bool blame_one(struct rail *rail, size_t hosts)
 		fault.sends = explain(rail, worst, SENDS);
 	if (slow_count(&tally[worst], RECEIVES))
 		fault.receives = explain(rail, worst, RECEIVES);
-	rail->faults = must_resize(rail->faults, rail->fault_count + 1, sizeof(fault));
-	rail->faults[rail->fault_count++] = fault;
+	*list_append(&rail->faults) = fault;
 	return true;
 }
 
 void rail_judge(struct rail *rail, size_t hosts, double tolerance)
 {
-	rail->fault_count = 0;
+	rail->faults.count = 0;
 	rail->reference = NAN;
-	if (!rail->count)
+	if (!rail->pairs.count)
 		return;
 	keep_the_best(rail);
 	mark_the_slow(rail, tolerance);
@@ -185,13 +182,15 @@ const struct pair_result *rail_find(const struct rail *rail, size_t from, size_t
 {
 	const struct pair_result key = { .from = from, .to = to };
 
-	return rail->count ? bsearch(&key, rail->pairs, rail->count, sizeof(key), by_hosts) : NULL;
+	return rail->pairs.count
+		       ? bsearch(&key, rail->pairs.item, rail->pairs.count, sizeof(key), by_hosts)
+		       : NULL;
 }
 
 void rail_free(struct rail *rail)
 {
-	for (size_t i = 0; i < rail->count; i++)
-		pair_evidence_free(&rail->pairs[i].evidence);
-	free(rail->pairs);
-	free(rail->faults);
+	list_for_each(each, &rail->pairs)
+		pair_evidence_free(&each->evidence);
+	free(rail->pairs.item);
+	free(rail->faults.item);
 }

@@ -35,12 +35,10 @@ struct host_fault {
 
 /* Starts zeroed. */
 struct rail {
-	size_t count;
-	struct pair_result *pairs;
+	LIST_OF(struct pair_result) pairs;
 
 	double reference; /* what healthy pairs reach */
-	size_t fault_count;
-	struct host_fault *faults;
+	LIST_OF(struct host_fault) faults;
 };
 
 /* Takes over pair.evidence. */

@@ -76,10 +76,7 @@ void trial_note(struct trial *trial, unsigned int cause, const char *format, ...
 
 void trials_free(struct trials *trials)
 {
-	list_for_each(trial, trials)
-		trial_free(trial);
-	free(trials->item);
-	*trials = (struct trials){ 0 };
+	list_release(trials, trial_free);
 }
 
 bool port_name_equal(const struct port_name *a, const struct port_name *b)

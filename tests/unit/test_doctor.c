@@ -21,7 +21,7 @@ TEST(the_doctor_finds_missing_fec_errors_and_a_bad_lane)
 	static struct inventory_port found = {
 		.port = { .hardware = true, .speed = 100000000000, .fec = FEC_RS }
 	};
-	static struct doctor doctor = { .inventory = { .port_count = 1, .ports = &found } };
+	static struct doctor doctor = { .inventory.ports = { 1, &found } };
 
 	check_fec(&doctor);
 	assert_int_equal(findings, 0);

@@ -77,16 +77,16 @@ TEST(blame_falls_on_the_slow_hosts_and_their_direction)
 	struct rail rail =
 		judge_rail(4, (double[]){ 50, 100, 0, 100 }, (double[]){ 50, 100, 0, 100 });
 
-	assert_int_equal(rail.fault_count, 2);
-	assert_true(rail.faults[0].host == 0 && rail.faults[1].host == 2);
+	assert_int_equal(rail.faults.count, 2);
+	assert_true(rail.faults.item[0].host == 0 && rail.faults.item[1].host == 2);
 	rail_free(&rail);
 	rail = judge_rail(3, sound, (double[]){ 100, 60, 100 });
-	assert_true(rail.fault_count == 1 && rail.faults[0].host == 1 &&
-		    isnan(rail.faults[0].sends));
-	assert_near(rail.faults[0].receives, 57, 3);
+	assert_true(rail.faults.count == 1 && rail.faults.item[0].host == 1 &&
+		    isnan(rail.faults.item[0].sends));
+	assert_near(rail.faults.item[0].receives, 57, 3);
 	rail_free(&rail);
 	rail = judge_rail(4, (double[4]){ 0 }, sound);
-	assert_true(!rail.fault_count && rail_find(&rail, 1, 0)->slow);
+	assert_true(!rail.faults.count && rail_find(&rail, 1, 0)->slow);
 	rail_free(&rail);
 }
 
@@ -95,12 +95,12 @@ TEST(one_slow_pair_blames_nobody_and_a_retest_clears_it)
 	const double sound[] = { 100, 100, 100, 100 };
 	struct rail rail = judge_rail(4, sound, sound);
 
-	rail.pairs[0].rate = 10;
+	rail.pairs.item[0].rate = 10;
 	rail_judge(&rail, 4, 0.2);
-	assert_true(!rail.fault_count && rail_find(&rail, 0, 1)->slow);
+	assert_true(!rail.faults.count && rail_find(&rail, 0, 1)->slow);
 	rail_add(&rail, (struct pair_result){ .from = 0, .to = 1, .rate = 95 });
 	rail_judge(&rail, 4, 0.2);
-	assert_true(rail.count == 12 && !rail_find(&rail, 0, 1)->slow);
+	assert_true(rail.pairs.count == 12 && !rail_find(&rail, 0, 1)->slow);
 	rail_free(&rail);
 }
 
