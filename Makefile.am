@@ -330,7 +330,7 @@ libexporters_a_SOURCES = \
 	exporters/api_pauses.c \
 	exporters/api_peers.c \
 	exporters/api_sweeps.c \
-	exporters/catalogue.c exporters/catalogue.h exporters/metric_rows.h \
+	exporters/catalogue.c exporters/catalogue.h \
 	exporters/connections.c exporters/connections.h \
 	exporters/engine.c exporters/engine.h \
 	exporters/exposition.c exporters/exposition.h \
@@ -338,6 +338,7 @@ libexporters_a_SOURCES = \
 	exporters/guard.c exporters/guard.h \
 	exporters/http.c exporters/http.h \
 	exporters/listeners.c exporters/listeners.h \
+	exporters/metric_rows.h \
 	exporters/metrics.c exporters/metrics.h \
 	exporters/openapi.c exporters/openapi.h \
 	exporters/openapi_schemas.c exporters/openapi_schemas.h \

@@ -86,7 +86,7 @@ static int load(struct client *client, const char *word, struct sweep *sweep,
 			return -ENOENT;
 		}
 		from_json(sweep, *received, sweep);
-		return 0;
+		return sweep_check_whole(sweep, error);
 	}
 	if (read_operand(word, &content, error) < 0)
 		return -ENOENT;
@@ -95,7 +95,7 @@ static int load(struct client *client, const char *word, struct sweep *sweep,
 		return import_operand(word, &content, sweep, error);
 	}
 	if (!read_export(*received, sweep, error))
-		return 0;
+		return sweep_check_whole(sweep, error);
 	error_prefix(error, "%.200s is not a sweep as --json exports it: ", word);
 	return -EINVAL;
 }

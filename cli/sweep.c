@@ -151,8 +151,10 @@ static int follow(struct client *client, struct sweep *sweep, json_object **rece
 	if (heading->state == SWEEP_INTERRUPTED)
 		return error_set(error, EINTR, "%s, which interrupted the sweep",
 				 or_empty(heading->error));
-	return call_for_sweep(client, interrupted() ? "DELETE" : "GET", route.data, NULL, sweep,
-			      received, error);
+	if (call_for_sweep(client, interrupted() ? "DELETE" : "GET", route.data, NULL, sweep,
+			   received, error) < 0)
+		return -EIO;
+	return sweep_check_whole(sweep, error);
 }
 
 static size_t count_without_verdict(const struct sweep *sweep)

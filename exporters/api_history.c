@@ -111,7 +111,7 @@ static int choose_measure(const struct query *query, const struct measure **chos
 }
 
 static int put_series(const struct query *query, struct store *store,
-		      const struct identity *identity, struct error *error)
+		      const struct identity *identity, json_object *answer, struct error *error)
 {
 	const struct measure *measure = identity ? identity_measure(identity) : NULL;
 	auto_json json_object *cell = NULL, *values = NULL;
@@ -123,25 +123,27 @@ static int put_series(const struct query *query, struct store *store,
 	series.measure = measure_id(measure);
 	rc = series_read(store, &identity->key, query->limit, &series, error);
 	series_find_steps(&series);
-	json_copy_all(query->result, cell = to_json(identity, identity));
-	json_copy_all(query->result, values = to_json(series, &series));
+	json_copy_all(answer, cell = to_json(identity, identity));
+	json_copy_all(answer, values = to_json(series, &series));
 	return rc;
 }
 
 static int read_history(struct query *query, struct store *store, struct error *error)
 {
+	auto_json json_object *answer = json_new_object();
 	struct identities found = { 0 };
 	int rc = find_cells(query, store, &found, error);
 	json_object *cells;
 
 	if (!rc)
-		rc = put_series(query, store, cell_meant(query, &found), error);
-	cells = json_put(query->result, "cells", json_new_array());
+		rc = put_series(query, store, cell_meant(query, &found), answer, error);
+	cells = json_put(answer, "cells", json_new_array());
 	list_for_each(identity, &found) {
 		json_append(cells, to_json(identity, identity));
 		identity_free(identity);
 	}
 	free(found.item);
+	text_addf(&query->body, "%s\n", json_text(answer));
 	return rc;
 }
 
@@ -158,38 +160,44 @@ void api_get_history(struct http_request *request)
 		query_start(query, read_history, query_reply);
 }
 
-static int read_regressions(struct query *query, struct store *store, struct error *error)
+static void add_regression(void *context, const struct regressed_cell *cell)
 {
-	return series_regressed(store, &query->regressions, error);
+	struct regression_text *entry = list_append(&((struct query *)context)->regressions);
+	auto_json json_object *object = to_json(regressed_cell, cell);
+	const struct cell_key *key = &cell->identity.key;
+
+	entry->identity = identity_make(key->path, key->transport, "");
+	string_set(&entry->identity.peer, cell->identity.peer);
+	entry->imported = cell->report.imported;
+	entry->json = must_strdup(json_text(object));
 }
 
-static int write_regressions(struct query *query, struct store *store, struct error *error)
+static int read_regressions(struct query *query, struct store *store, struct error *error)
 {
-	json_object *list = json_put(query->result, "regressions", json_new_array());
-
-	list_for_each(cell, &query->regressions)
-		json_append(list, to_json(regressed_cell, cell));
-	return 0;
+	return series_for_each_regressed(store, add_regression, query, error);
 }
 
 /* Only the loop may read the configuration. */
 static void send_regressions(struct query *query)
 {
-	size_t kept = 0;
+	const char *separator = "";
 
-	list_for_each(cell, &query->regressions) {
-		if (cell->report.imported ||
-		    daemon_can_measure(api_daemon(query->request), &cell->identity.key,
-				       cell->identity.peer))
-			query->regressions.item[kept++] = *cell;
-		else
-			regressed_cell_free(cell);
-	}
-	query->regressions.count = kept;
-	if (query->job.rc < 0)
+	if (query->job.rc < 0) {
 		query_reply(query);
-	else
-		query_start(query, write_regressions, query_reply);
+		return;
+	}
+	text_add(&query->body, "{\"regressions\":[");
+	list_for_each(cell, &query->regressions) {
+		if (cell->imported ||
+		    daemon_can_measure(api_daemon(query->request), &cell->identity.key,
+				       cell->identity.peer)) {
+			text_addf(&query->body, "%s%s", separator, cell->json);
+			separator = ",";
+		}
+		string_set(&cell->json, NULL);
+	}
+	text_add(&query->body, "]}\n");
+	query_reply(query);
 }
 
 void api_get_regressions(struct http_request *request)

@@ -310,14 +310,13 @@ static void send_list(struct query *query)
 
 	if (query->job.rc == -EIO && !query->pinned && *daemon->store.trouble.message) {
 		send_list_from_memory(query);
-		return;
-	}
-	if (!query->job.rc) {
+	} else if (query->job.rc < 0) {
+		query_reply(query);
+	} else {
 		view_update_list(&daemon->queue, &query->headings);
-		json_unref(&query->result);
-		query->result = page_of(query, daemon->store.trouble.message);
+		reply_json(query->request, MHD_HTTP_OK,
+			   page_of(query, daemon->store.trouble.message));
 	}
-	query_reply(query);
 }
 
 static void list(struct http_request *request, bool pinned, uint64_t limit)

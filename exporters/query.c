@@ -27,13 +27,14 @@ static void destroy(struct job *job)
 
 	pairs_free(&query->parameters);
 	free(query->id);
-	json_unref(&query->result);
 	view_close(&query->view);
 	list_for_each(heading, &query->headings)
 		sweep_heading_free(heading);
 	free(query->headings.item);
-	list_for_each(cell, &query->regressions)
-		regressed_cell_free(cell);
+	list_for_each(cell, &query->regressions) {
+		identity_free(&cell->identity);
+		free(cell->json);
+	}
 	free(query->regressions.item);
 	text_free(&query->body);
 	free(query);
@@ -68,8 +69,7 @@ struct query *query_create(struct http_request *request)
 
 	*query = (struct query){ .job = { .run = run_job, .done = on_done, .destroy = destroy },
 				 .request = request,
-				 .id = must_strdup(api_addressed_id(request)),
-				 .result = json_new_object() };
+				 .id = must_strdup(api_addressed_id(request)) };
 	MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, copy_parameter,
 				  &query->parameters);
 	http_attach(request, on_resumed, query, release);
@@ -87,14 +87,7 @@ void query_start(struct query *query, query_run_fn *run, query_fn *then)
 		then(query);
 }
 
-static int serialise(struct query *query, struct store *store, struct error *error)
-{
-	text_addf(&query->body, "%s\n", json_text(query->result));
-	json_unref(&query->result);
-	return 0;
-}
-
-static void send_body(struct query *query)
+void query_reply(struct query *query)
 {
 	if (query->job.rc < 0)
 		reply_failure(query->request, query->job.rc, &query->job.error);
@@ -102,13 +95,4 @@ static void send_body(struct query *query)
 		reply_text(query->request,
 			   (struct reply){ .status = MHD_HTTP_OK, .type = JSON_TYPE },
 			   &query->body);
-}
-
-void query_reply(struct query *query)
-{
-	query->job.prepare = NULL;
-	if (query->job.rc < 0)
-		send_body(query);
-	else
-		query_start(query, serialise, send_body);
 }

@@ -13,6 +13,13 @@ typedef int query_run_fn(struct query *query, struct store *store, struct error 
 /* On the loop. It must reply, or start the query again. job.rc and job.error have the outcome. */
 typedef void query_fn(struct query *query);
 
+/* A tree takes ten times the memory of its text, and every reader would have one. */
+struct regression_text {
+	struct identity identity; /* only its key and peer */
+	bool imported;
+	char *json;
+};
+
 /* It goes with its request. */
 struct query {
 	struct job job;
@@ -28,10 +35,9 @@ struct query {
 	bool pinned, details;
 	struct selection selection;
 
-	json_object *result; /* starts as an empty object */
 	struct view view;
 	struct sweep_headings headings;
-	struct regressed_cells regressions;
+	LIST_OF(struct regression_text) regressions;
 	struct text body;
 };
 
@@ -40,5 +46,5 @@ struct query *query_create(struct http_request *request);
 /* A NULL @run only waits for the jobs that are queued before it. */
 void query_start(struct query *query, query_run_fn *run, query_fn *then);
 
-/* Replies with the failure, or with the result, which is serialised on the store's thread. */
+/* Replies with the failure, or with the body, which is JSON. */
 void query_reply(struct query *query);

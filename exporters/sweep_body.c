@@ -164,7 +164,9 @@ static bool produce(struct producer *producer, struct text *text)
 	} else if (body->view.sweep) {
 		read_batch(&body->job, NULL, &body->job.error);
 	} else {
-		producer->waiting = !job_offer(&body->daemon->store.jobs, &body->job);
+		/* The status is sent, so the reply waits out a disk that stalls. */
+		job_submit(&body->daemon->store.jobs, &body->job);
+		producer->waiting = true;
 	}
 	return true;
 }

@@ -95,12 +95,13 @@ static void read_cell(struct reader *reader, struct span element, struct mark ma
 
 bool export_read_document(struct reader *reader, struct span document)
 {
-	static const char *const keys[] = { "id",      "name", "labels", "import",
-					    "started", "host", NULL };
+	static const char *const keys[] = { "id",   "name",     "labels",      "import", "started",
+					    "host", "progress", "store_error", NULL };
 	struct span cells = span_member(document, "cells"), element;
 	struct host_facts *host = &reader->import->sweep.details.host;
 	auto_struct(sweep_heading) heading = { 0 };
 	auto_json json_object *members = NULL;
+	size_t rows = reader->import->rows;
 	struct mark mark;
 
 	if (span_is_empty(cells) || *cells.at != '[')
@@ -121,5 +122,7 @@ bool export_read_document(struct reader *reader, struct span document)
 			      copies_new_source(reader->import) };
 	while (span_next(&cells, &element) && !*reader->import->excess.message)
 		read_cell(reader, element, mark);
+	reader->cut_off |=
+		heading.store_error && reader->import->rows - rows < heading.progress.done;
 	return true;
 }

@@ -75,7 +75,8 @@ static void read_flags(const struct field *field, json_object *value, void *memb
 /* Never NULL. */
 static void read_word(const struct field *field, json_object *value, void *member)
 {
-	*(char **)member = must_strdup(json_scalar(value));
+	*(char **)member =
+		must_strdup(json_object_is_type(value, json_type_string) ? json_scalar(value) : "");
 }
 
 static json_object *write_settings(const struct field *field, const void *member)

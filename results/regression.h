@@ -52,11 +52,6 @@ struct regressed_cell {
 	enum measure_id regressed_measure;
 };
 
-struct regressed_cells {
-	size_t count;
-	struct regressed_cell *item;
-};
-
 DECLARE_SHAPE(regression);
 DECLARE_SHAPE(regressed_cell);
 

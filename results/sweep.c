@@ -23,3 +23,16 @@ struct sweep sweep_make(uint64_t created, uint32_t random)
 		.details = { .duration_seconds = NAN, .warmup_seconds = NAN },
 	};
 }
+
+int sweep_check_whole(const struct sweep *sweep, struct error *error)
+{
+	uint64_t trials = 0;
+
+	list_for_each(cell, &sweep->cells)
+		trials += cell->trials.count;
+	if (!sweep->heading.store_error || trials >= sweep->heading.progress.done)
+		return 0;
+	return error_set(error, EIO, "sweep %.64s has only %ju of its %ju trials: %s",
+			 or_empty(sweep->heading.id), (uintmax_t)trials,
+			 (uintmax_t)sweep->heading.progress.done, sweep->heading.store_error);
+}

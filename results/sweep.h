@@ -152,6 +152,10 @@ static inline const char *sweep_state_name(enum sweep_state state)
 	return state < SWEEP_STATE_COUNT ? sweep_state_names[state] : "";
 }
 
+/* Fails for a reply that the store's failure cut short, whose missing cells would pass for sound.
+ */
+int sweep_check_whole(const struct sweep *sweep, struct error *error);
+
 static inline bool sweep_state_is_final(enum sweep_state state)
 {
 	return state != SWEEP_QUEUED && state != SWEEP_RUNNING;

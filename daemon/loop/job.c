@@ -107,6 +107,9 @@ static void time_out_overdue(struct job_thread *thread)
 		refuse(thread, job);
 		dequeue(job);
 		job->cancelled = job->timed_out = true;
+		if (job->committing)
+			error_prefix(&job->error, "the write has begun, and may yet be completed, "
+						  "so look before you repeat it: ");
 		job->done(job);
 	}
 }

@@ -32,7 +32,8 @@ struct job {
 	struct error error;
 	bool timed_out;
 
-	atomic_bool cancelled; /* for run(): nobody will take the result */
+	atomic_bool cancelled;  /* for run(): nobody will take the result */
+	atomic_bool committing; /* from run(): it may be too late to cancel what it writes */
 
 	struct job_thread *thread;
 	bool queued, released;
@@ -72,7 +73,7 @@ void job_thread_wait(struct job_thread *thread);
 void job_thread_stop(struct job_thread *thread);
 
 /*
- * For the daemon's own jobs, whose number is fixed: never refused, and never timed out. Does
+ * For the daemon's own jobs, whose number is bounded: never refused, and never timed out. Does
  * nothing to a job that is queued already. One that is running will run again.
  */
 void job_submit(struct job_thread *thread, struct job *job);

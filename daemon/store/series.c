@@ -106,7 +106,8 @@ int series_read(struct store *store, const struct cell_key *key, size_t limit,
 	return store_conclude(store, 0, error);
 }
 
-int series_regressed(struct store *store, struct regressed_cells *cells, struct error *error)
+int series_for_each_regressed(struct store *store, regressed_fn *take, void *context,
+			      struct error *error)
 {
 	struct rows rows;
 
@@ -117,15 +118,15 @@ int series_regressed(struct store *store, struct regressed_cells *cells, struct 
 			 NULL);
 	while (rows_next(&rows)) {
 		auto_struct(regression) regression = { 0 };
+		auto_struct(identity) identity = identity_in(&rows);
 		const struct measure *measure;
 
 		if (!rows_read(&rows, 4, regression, &regression))
 			continue;
 		measure = outcome_regressed_measure(&regression.report.outcome);
-		*list_append(cells) =
-			(struct regressed_cell){ identity_in(&rows), regression.report,
-						 measure ? measure_id(measure) : MEASURE_NONE };
-		regression.report = (struct regression_report){ 0 };
+		take(context,
+		     &(struct regressed_cell){ identity, regression.report,
+					       measure ? measure_id(measure) : MEASURE_NONE });
 	}
 	return store_conclude(store, 0, error);
 }

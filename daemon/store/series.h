@@ -1,4 +1,4 @@
-/* Cells over time, as the API shows them. Each function appends to a list. */
+/* Cells over time, as the API shows them. */
 #pragma once
 
 #include "daemon/store/store.h"
@@ -17,4 +17,7 @@ int series_list(struct store *store, struct series_filter filter, size_t limit,
 int series_read(struct store *store, const struct cell_key *key, size_t limit,
 		struct series *series, struct error *error);
 
-int series_regressed(struct store *store, struct regressed_cells *cells, struct error *error);
+typedef void regressed_fn(void *context, const struct regressed_cell *cell);
+
+int series_for_each_regressed(struct store *store, regressed_fn *take, void *context,
+			      struct error *error);

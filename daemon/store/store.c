@@ -359,7 +359,10 @@ void store_begin_writing(struct store *store)
 
 int store_end(struct store *store)
 {
-	store->failed |= store->cancelled && *store->cancelled;
+	/* In this order, so that whoever cancels the job knows whether that was in time. */
+	if (store->job && store->db && sqlite3_total_changes(store->db) != store->changes)
+		store->job->committing = true;
+	store->failed |= store->job && store->job->cancelled;
 	execute(store, "COMMIT");
 	if (store->refused)
 		close_file(store);

@@ -5,11 +5,11 @@
 #pragma once
 
 #include <sqlite3.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "common/clock.h"
 #include "config/config.h"
+#include "daemon/loop/job.h"
 #include "results/latest.h"
 
 #define STORE_FILE "warmwire.db"
@@ -34,7 +34,7 @@ struct store {
 	bool taken;  /* or that another daemon had the directory, which is final */
 	int changes; /* before the transaction */
 	uint64_t troubled_at;
-	const atomic_bool *cancelled; /* once this is true, nothing is committed; may be NULL */
+	struct job *job; /* that is running, or NULL. Once it is cancelled, nothing is committed */
 
 	struct error damage; /* of a row that could not be read; the rest still can */
 

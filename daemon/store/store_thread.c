@@ -17,9 +17,9 @@ static int run_job(struct job *job, void *context, struct error *error)
 	struct store *store = context;
 	int rc;
 
-	store->cancelled = &job->cancelled;
+	store->job = job;
 	rc = job->run(job, store, error);
-	store->cancelled = NULL;
+	store->job = NULL;
 	if (store->db && !store->failed)
 		latest_refresh(store);
 	return rc;

@@ -28,6 +28,13 @@ static struct last_run *provide_run(struct scheduler *scheduler, const char *nam
 	return added;
 }
 
+static void resume(struct scheduler *scheduler, struct schedule *schedule)
+{
+	schedule->fired = provide_run(scheduler, schedule->config.name)->fired;
+	schedule->due = calendar_resume(&schedule->config, scheduler->host, schedule->fired,
+					clock_read(CLOCK_REALTIME));
+}
+
 static int run_load(struct job *job, void *store, struct error *error)
 {
 	struct scheduler *scheduler = container_of(job, struct scheduler, load);
@@ -52,6 +59,11 @@ static void on_loaded(struct job *job)
 
 		run->fired = run->fired ? run->fired : stored->fired;
 	}
+	/* If the disk hung at the start, the schedules were made without these. */
+	for (size_t i = 0; i < scheduler->count; i++)
+		if (!scheduler->schedules[i].fired)
+			resume(scheduler, &scheduler->schedules[i]);
+	scheduler_wake(scheduler);
 }
 
 static void prepare_save(struct job *job)
@@ -95,24 +107,47 @@ static void take_turn(struct scheduler *scheduler, const char *name, struct live
 	}
 }
 
+struct resolve {
+	struct job job;
+	struct scheduler *scheduler;
+	struct live_sweep *sweep;
+};
+
 static int run_resolve(struct job *job, void *store, struct error *error)
 {
 	return history_resolve_baselines(
-		store, &container_of(job, struct scheduler, resolve)->unresolved->plan.baselines,
-		error);
+		store, &container_of(job, struct resolve, job)->sweep->plan.baselines, error);
+}
+
+static void destroy_resolve(struct job *job)
+{
+	live_sweep_release(container_of(job, struct resolve, job)->sweep);
+	free(container_of(job, struct resolve, job));
 }
 
 static void on_resolved(struct job *job)
 {
-	struct scheduler *scheduler = container_of(job, struct scheduler, resolve);
-	struct live_sweep *sweep = scheduler->unresolved;
+	struct resolve *resolve = container_of(job, struct resolve, job);
 
-	if (!sweep)
-		return;
-	take_turn(scheduler, sweep_name(sweep), job->rc < 0 ? NULL : live_sweep_share(sweep),
-		  &job->error);
-	live_sweep_release(sweep);
-	scheduler->unresolved = NULL;
+	take_turn(resolve->scheduler, sweep_name(resolve->sweep),
+		  job->rc < 0 ? NULL : live_sweep_share(resolve->sweep), &job->error);
+	resolve->scheduler->resolve = NULL;
+	job_release(job);
+}
+
+/* The other schedules wait meanwhile, so it is not for long. */
+static void resolve_baselines(struct scheduler *scheduler, struct live_sweep *sweep)
+{
+	struct resolve *resolve = must_calloc(1, sizeof(*resolve));
+
+	*resolve = (struct resolve){
+		{ .run = run_resolve, .done = on_resolved, .destroy = destroy_resolve },
+		scheduler,
+		sweep
+	};
+	scheduler->resolve = &resolve->job;
+	if (job_offer(&scheduler->queue->store->jobs, &resolve->job) < 0)
+		on_resolved(&resolve->job);
 }
 
 static void fire(struct scheduler *scheduler, struct schedule *schedule)
@@ -130,12 +165,10 @@ static void fire(struct scheduler *scheduler, struct schedule *schedule)
 	}
 	json_put_string(request, "run", name);
 	sweep = live_sweep_plan(request, scheduler->config, &error);
-	if (!sweep || !plan_names_baselines(&sweep->plan)) {
+	if (sweep && plan_names_baselines(&sweep->plan))
+		resolve_baselines(scheduler, sweep);
+	else
 		take_turn(scheduler, name, sweep, &error);
-		return;
-	}
-	scheduler->unresolved = sweep;
-	job_submit(&scheduler->queue->store->jobs, &scheduler->resolve);
 }
 
 static bool has_room(const struct queue *queue)
@@ -170,7 +203,7 @@ static uint64_t fire_those_due(struct scheduler *scheduler, uint64_t now)
 			scheduler->queue->executor.excused = now;
 			return LONGEST_SLEEP;
 		}
-		if (!has_room(scheduler->queue) || scheduler->unresolved)
+		if (!has_room(scheduler->queue) || scheduler->resolve)
 			return QUEUE_LOOK;
 		fire(scheduler, schedule);
 		schedule->due = calendar_next(&schedule->config, scheduler->host, now);
@@ -201,7 +234,6 @@ void scheduler_init(struct scheduler *scheduler, const struct config *config, st
 		.queue = queue,
 		.load = { .run = run_load, .done = on_loaded },
 		.save = { .prepare = prepare_save, .run = run_save },
-		.resolve = { .run = run_resolve, .done = on_resolved },
 	};
 	gethostname(scheduler->host, sizeof(scheduler->host) - 1);
 	job_submit(&queue->store->jobs, &scheduler->load);
@@ -220,9 +252,7 @@ static struct schedule adopt(struct scheduler *scheduler, const struct schedule_
 			return scheduler->schedules[i];
 	}
 	schedule.config.request = NULL;
-	schedule.fired = provide_run(scheduler, config->name)->fired;
-	schedule.due = calendar_resume(config, scheduler->host, schedule.fired,
-				       clock_read(CLOCK_REALTIME));
+	resume(scheduler, &schedule);
 	return schedule;
 }
 
@@ -248,12 +278,13 @@ void scheduler_wake(struct scheduler *scheduler)
 void scheduler_stop(struct scheduler *scheduler)
 {
 	timer_cancel(&scheduler->timer);
-	live_sweep_release(scheduler->unresolved);
-	scheduler->unresolved = NULL;
+	job_release(scheduler->resolve);
+	scheduler->resolve = NULL;
 }
 
 void scheduler_free(struct scheduler *scheduler)
 {
+	timer_cancel(&scheduler->timer);
 	free(scheduler->runs.item);
 	free(scheduler->stored_runs.item);
 	free(scheduler->schedules);

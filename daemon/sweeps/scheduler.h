@@ -27,9 +27,7 @@ struct scheduler {
 	LIST_OF(struct last_run) runs, stored_runs;
 	struct job load, save;
 
-	/* A sweep that is due, while the store fills in its baselines. */
-	struct live_sweep *unresolved;
-	struct job resolve;
+	struct job *resolve; /* of the baselines of a sweep that is due; NULL if there is none */
 };
 
 /* Waits for the times of the last runs, unless the disk hangs. */

@@ -7,6 +7,11 @@ def osu_bw(slower=1, version="7.4", title="MPI Bandwidth"):
         f"{size:<10}{rate / slower:20.2f}\n" for size, rate in zip(SIZES, (100, 1500, 12000))))
 
 
+def long_osu_bw(cells, rate=1000):
+    return osu_bw().partition("\n64 ")[0] + "".join(
+        f"\n{size:<10}{rate:20.2f}" for size in range(1, cells + 1)) + "\n"
+
+
 def osu_alltoall(slower=1, title="MPI-CUDA All-to-All Personalized Exchange Latency"):
     headings = ["Avg Latency(us)", "Min Latency(us)", "Max Latency(us)", "Iterations",
                 "P50 Tail Lat(us)", "P95 Tail Lat(us)", "P99 Tail Lat(us)", "Validation"]

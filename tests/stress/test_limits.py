@@ -1,6 +1,7 @@
 """Crowds, and every limit from both sides, under a cap on the daemon's memory."""
 import pytest
 
+from harness import outputs
 from harness.crowd import MIB, SWEEPS, Crowd, limits, many_paths
 from harness.daemon import section
 from harness.large_sweep import CELLS, CONFIG, readers, store_large_sweep
@@ -64,6 +65,20 @@ def test_replies_that_nobody_reads_do_not_pile_up(start):
     with Crowd(daemon, 400 * MIB // size, [b"GET /metrics HTTP/1.1\r\n\r\n"]):
         assert daemon.request("GET", "/metrics").status == 200
     assert peak_bytes(daemon.pid) < 200 * MIB
+
+
+def test_readers_of_many_regressions_share_little_memory(start):
+    first = start(CONFIG)
+    for rate in 1000, 500:
+        sweep = first.store_output(outputs.long_osu_bw(CELLS, rate), name="n", tolerance="5%")
+        if rate == 1000:
+            first.call("PUT", f"/api/v1/baselines/{sweep['id']}")
+    first.stop()
+    daemon = start(CONFIG, state=first.state, prefix=CAPPED)
+    before = peak_bytes(daemon.pid)
+    with readers(daemon, "/api/v1/regressions", 6) as replies:
+        assert {len(reply.result().json()["regressions"]) for reply in replies} == {CELLS}
+    assert peak_bytes(daemon.pid) - before < 100e6
 
 
 def test_readers_of_a_large_report_share_little_memory(start, tmp_path):

@@ -1,10 +1,15 @@
 """The state directory on a filesystem that takes no writes, and does not refuse them either."""
+import http.client
+import json
 import signal
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 
 from harness import outputs
-from harness.daemon import IDLE, section
+from harness.daemon import IDLE, schedule, section
 from harness.disk import Disk
 from harness.support import wait_for
 
@@ -69,3 +74,53 @@ def test_a_daemon_starts_on_a_frozen_disk(start, disk):
         assert CAUSE in daemon.status()["store"]["error"]
     daemon.wait_metric("store_up", 1)
     assert daemon.result(sweep["id"]) == sweep
+
+
+def test_a_sweep_that_is_being_sent_waits_for_the_disk(start, disk):
+    daemon = start(IDLE, state=disk.folder)
+    sweep = daemon.store_output(outputs.long_osu_bw(8000))
+    with closing(http.client.HTTPConnection(daemon.host, daemon.port)) as connection:
+        connection.request("GET", f"/api/v1/sweeps/{sweep['id']}")
+        reply = connection.getresponse()
+        with disk.frozen():
+            daemon.submit(**BRIEF)
+            wait_for(lambda: daemon.metrics()("store_up") == 0, "the disk to be missed")
+        assert json.load(reply) == sweep
+
+    cut = json.dumps({**sweep, "cells": sweep["cells"][:2], "store_error": CAUSE})
+    result = daemon.cli("show", "-", input=cut, check=False)
+    assert result.returncode == 2 and "has only 2 of its" in result.stderr
+    assert daemon.store_output(cut)["import"]["cut_off"]
+
+
+def test_a_write_that_hangs_in_its_sync_is_not_said_to_have_failed(start, disk, cleanup):
+    inner = Disk(disk.folder, cleanup)
+    daemon = start(IDLE, state=inner.folder)
+    with disk.frozen():
+        reply = daemon.request("POST", "/api/v1/imports", outputs.long_osu_bw(4000))
+    assert reply.status == 503 and "may yet be completed" in reply.json()["error"]["message"]
+    daemon.wait_metric("store_up", 1)
+    assert len(daemon.listed()) == 1
+
+
+def test_a_schedule_that_needs_the_store_holds_up_no_other(start, disk):
+    daemon = start(IDLE, state=disk.folder)
+    sweep = daemon.store_output(outputs.osu_bw())
+    with disk.frozen():
+        daemon.reload(IDLE + schedule("given", every="1s", baseline=sweep["id"])
+                      + schedule("plain", every="1s"))
+        wait_for(lambda: all(plan["skipped"] >= 2 for plan in daemon.status()["schedules"]),
+                 "turns of both")
+
+
+def test_a_missed_turn_is_made_up_for_after_a_start_on_a_frozen_disk(start, disk):
+    start(IDLE, state=disk.folder).stop()
+    with closing(sqlite3.connect(disk.folder / "warmwire.db", isolation_level=None)) as database:
+        database.execute("INSERT INTO schedules VALUES ('daily', ?)",
+                         (time.time_ns() - 86400 * 10**9 - 600 * 10**9,))
+    missed = time.strftime("%H:%M", time.localtime(time.time() - 300))
+    with disk.frozen():
+        daemon = start(IDLE + schedule("daily", at=missed), state=disk.folder)
+    wait_for(lambda: daemon.status()["schedules"][0].get("last"), "the last run")
+    (plan,) = daemon.status()["schedules"]
+    assert daemon.listed() or plan["next"] < time.strftime("%FT%T", time.gmtime(time.time() + 3600))
