@@ -334,20 +334,20 @@ libexporters_a_SOURCES = \
 	exporters/connections.c exporters/connections.h \
 	exporters/engine.c exporters/engine.h \
 	exporters/exposition.c exporters/exposition.h \
-	exporters/gpu_metrics.c exporters/gpu_metrics.h \
+	exporters/gpu_metrics.c \
 	exporters/guard.c exporters/guard.h \
 	exporters/http.c exporters/http.h \
 	exporters/listeners.c exporters/listeners.h \
 	exporters/metric_rows.h \
 	exporters/metrics.c exporters/metrics.h \
 	exporters/openapi.c exporters/openapi.h \
-	exporters/openapi_schemas.c exporters/openapi_schemas.h \
+	exporters/openapi_schemas.c \
 	exporters/port_metrics.c exporters/port_metrics.h \
 	exporters/query.c exporters/query.h \
 	exporters/reply.c exporters/reply.h \
 	exporters/status.c exporters/status.h \
 	exporters/sweep_body.c exporters/sweep_body.h \
-	exporters/sweep_metrics.c exporters/sweep_metrics.h \
+	exporters/sweep_metrics.c \
 	exporters/web.c
 
 # The assembler reads the page's files, which the compiler's list of dependencies cannot know.

@@ -13,24 +13,7 @@ static void read_cpu(const struct field *field, json_object *value, void *member
 	*(int16_t *)member = (int16_t)(cpu >= 0 && cpu < CPU_SETSIZE ? cpu : CPU_UNPINNED);
 }
 
-static json_object *write_cpus(const struct field *field, const void *member)
-{
-	json_object *array = json_new_array();
-
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, (const cpu_set_t *)member))
-			json_append(array, json_object_new_int(cpu));
-	return array;
-}
-
-static void read_cpus(const struct field *field, json_object *array, void *member)
-{
-	for (size_t i = 0; i < json_length(array); i++)
-		CPU_SET(json_object_get_uint64(json_at(array, i)), (cpu_set_t *)member);
-}
-
-static const struct field_type cpus_field = { .write = write_cpus, .read = read_cpus },
-			       cpu_field = { .write = write_cpu, .read = read_cpu };
+static const struct field_type cpu_field = { .write = write_cpu, .read = read_cpu };
 
 SHAPE(thread_placement, FIELD_OF(thread_placement, cpu, &cpu_field),
       FIELD(thread_placement, spin, ALWAYS));
@@ -76,9 +59,8 @@ SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_r
       FIELD_JSON(end_reply, windows), FIELD(end_reply, again), FIELD(end_reply, finding),
       FIELD_POINTER(end_reply, gpu, gpu_report), FIELD_POINTER(end_reply, port, port_report));
 
-static SHAPE(census_request, FIELD_OF(census_request, cpus, &cpus_field));
-
 SHAPE(probe_request, FIELD(probe_request, housekeeping), FIELD(probe_request, sysfs),
       FIELD(probe_request, procfs), FIELD(probe_request, devices), FIELD(probe_request, patterns),
       FIELD(probe_request, module_ns), FIELD(probe_request, skip_modules),
-      FIELD(probe_request, thorough), FIELD_POINTER(probe_request, tasks, census_request));
+      FIELD(probe_request, thorough), FIELD(probe_request, census),
+      FIELD(probe_request, census_cpus));

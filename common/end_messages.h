@@ -136,9 +136,8 @@ struct probe_request {
 	uint64_t module_ns;    /* how often modules are read; 0 for never */
 	bool skip_modules;     /* they are not read just now */
 	bool thorough;         /* wait for them too */
-	struct census_request {
-		cpu_set_t cpus;
-	} * tasks; /* also list the tasks that ran on these */
+	bool census;           /* also list the tasks that ran */
+	char *census_cpus;     /* on these */
 };
 
 DECLARE_SHAPE(probe_request);

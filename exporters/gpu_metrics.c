@@ -1,4 +1,5 @@
-#include "exporters/gpu_metrics.h"
+/* The metrics of a path's GPU. The label "path" must be set. */
+#include "exporters/metrics.h"
 
 static void expose_condition(struct exposition *out, const struct path *path,
 			     const struct gpu_report *gpu)

@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "exporters/gpu_metrics.h"
 #include "exporters/port_metrics.h"
-#include "exporters/sweep_metrics.h"
 
 #define RANKS 1000000
 

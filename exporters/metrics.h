@@ -2,5 +2,10 @@
 #pragma once
 
 #include "daemon/daemon.h"
+#include "exporters/exposition.h"
 
 void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *result);
+
+/* Its parts. */
+void expose_gpu(struct exposition *out, const struct path *path, const struct path_totals *totals);
+void expose_sweeps(struct exposition *out, const struct daemon *daemon);

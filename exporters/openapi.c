@@ -5,7 +5,6 @@
 
 #include "daemon/sweeps/live_sweep.h"
 #include "exporters/api.h"
-#include "exporters/openapi_schemas.h"
 #include "host/ports/wire.h"
 #include "plan/request.h"
 #include "results/flags.h"

@@ -6,6 +6,7 @@
 
 /* Among a route's parameters, this stands for the name of every setting. */
 #define ANY_SETTING "SETTING"
+#define SCHEMAS "#/components/schemas/"
 
 struct route {
 	const char *method, *pattern; /* a '*' is an id */
@@ -16,3 +17,4 @@ struct route {
 };
 
 json_object *openapi_describe(const struct route *routes, size_t count);
+json_object *openapi_schemas(void);

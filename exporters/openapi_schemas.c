@@ -1,4 +1,5 @@
-#include "exporters/openapi_schemas.h"
+/* The shapes of the API's answers, as JSON Schema. */
+#include "exporters/openapi.h"
 
 #include <ctype.h>
 #include <string.h>

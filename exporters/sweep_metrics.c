@@ -1,4 +1,5 @@
-#include "exporters/sweep_metrics.h"
+/* The metrics of sweeps, schedules and the store. */
+#include "exporters/metrics.h"
 
 static enum metric metric_named(const char *name)
 {

@@ -160,8 +160,9 @@ static json_object *compose_request(const struct probe *probe)
 	request.procfs = string_copy(config->procfs_root);
 	for (char *rest = globs; rest && *rest;)
 		names_addf(&request.patterns, "%s", strsep(&rest, " "));
-	request.tasks = monitor->census;
-	monitor->census = NULL;
+	request.census = monitor->census;
+	request.census_cpus = string_copy(monitor->census_cpus.data);
+	monitor->census = false;
 	return to_json(probe_request, &request);
 }
 
@@ -305,7 +306,7 @@ void monitor_free(struct monitor *monitor)
 	}
 	timer_cancel(&monitor->timer);
 	timer_cancel(&monitor->delivery);
-	free(monitor->census);
+	text_free(&monitor->census_cpus);
 	json_unref(&monitor->tasks);
 }
 
@@ -317,12 +318,15 @@ void monitor_order_port(struct monitor *monitor, const char *netns, const char *
 
 void monitor_order_census(struct monitor *monitor)
 {
+	cpu_set_t cpus = { 0 };
+
 	json_unref(&monitor->tasks);
-	free(monitor->census);
-	monitor->census = must_calloc(1, sizeof(*monitor->census));
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (monitor->cores->trial[cpu])
-			CPU_SET(cpu, &monitor->census->cpus);
+			CPU_SET(cpu, &cpus);
+	text_clear(&monitor->census_cpus);
+	cpuset_format(&cpus, &monitor->census_cpus);
+	monitor->census = true;
 	monitor->census_ordered = clock_now();
 	probe_for(monitor, "")->ordered = true;
 }

@@ -46,8 +46,9 @@ struct monitor {
 
 	TAILQ_HEAD(, monitor_waiter) waiters;
 	struct timer delivery;
-	struct census_request *census; /* ordered, and not yet asked for */
-	json_object *tasks;            /* the answer: see census_update() */
+	struct text census_cpus;
+	bool census;        /* ordered, and not yet asked for */
+	json_object *tasks; /* the answer: see census_update() */
 	uint64_t census_ordered;
 };
 

@@ -13,14 +13,15 @@ static json_object *answer(json_object *message, struct probe_board *board, stru
 {
 	auto_struct(probe_request) request = { 0 };
 	json_object *reply = json_new_object();
+	struct error ignored;
 	char mounted[32];
+	cpu_set_t cpus;
 
 	from_json(probe_request, message, &request);
 	cpuset_move_to(or_empty(request.housekeeping));
 	snprintf(mounted, sizeof(mounted), "/proc/self/fd/%d", PROBE_SYSFS_FD);
-	if (request.tasks)
-		json_put(reply, "tasks",
-			 census_update(census, or_empty(request.procfs), &request.tasks->cpus));
+	if (request.census && !cpuset_parse(or_empty(request.census_cpus), &cpus, &ignored))
+		json_put(reply, "tasks", census_update(census, or_empty(request.procfs), &cpus));
 	sampler_sample(request.sysfs ? request.sysfs : mounted, &request, board);
 	return reply;
 }
