@@ -41,13 +41,13 @@ SHAPE(gpu_report, FIELD(gpu_report, name), FIELD(gpu_report, pci), FIELD(gpu_rep
       FIELD(gpu_report, driver), FIELD(gpu_report, throttled_by), FIELD(gpu_report, clock_hertz),
       FIELD(gpu_report, memory_clock_hertz), FIELD(gpu_report, other_processes));
 
-static SHAPE(pcie_report, FIELD(pcie_report, transfers), FIELD(pcie_report, width));
+static SHAPE(pcie_link, FIELD(pcie_link, transfers), FIELD(pcie_link, width));
 
 SHAPE(port_report, FIELD(port_report, device), FIELD(port_report, driver),
       FIELD(port_report, driver_version), FIELD(port_report, firmware), FIELD(port_report, pci),
       FIELD(port_report, up), FIELD(port_report, speed_bps), FIELD(port_report, mtu),
-      FIELD_INDEX(port_report, node), FIELD_STRUCT(port_report, current, pcie_report),
-      FIELD_STRUCT(port_report, max, pcie_report), FIELD_JSON(port_report, statistics));
+      FIELD_INDEX(port_report, node), FIELD_STRUCT(port_report, current, pcie_link),
+      FIELD_STRUCT(port_report, max, pcie_link), FIELD_JSON(port_report, statistics));
 
 SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_reply, device),
       FIELD(end_reply, bus), FIELD(end_reply, local), FIELD(end_reply, bypass),

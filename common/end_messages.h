@@ -6,6 +6,7 @@
 
 #include "common/address.h"
 #include "common/cpulist.h"
+#include "common/pcie.h"
 #include "common/tally.h"
 
 /* A number for each stream of an end. */
@@ -86,10 +87,7 @@ struct port_report {
 	uint64_t speed_bps;
 	unsigned int mtu;
 	int node; /* or -1 */
-	struct pcie_report {
-		double transfers;
-		unsigned int width; /* 0 if unknown */
-	} current, max;
+	struct pcie_link current, max;
 	json_object *statistics; /* by the driver's names */
 };
 

@@ -298,8 +298,7 @@ static void send_list_from_memory(struct query *query)
 {
 	struct selection selection = selection_of(query);
 
-	while (query->headings.count)
-		sweep_heading_free(&query->headings.item[--query->headings.count]);
+	list_release(&query->headings, sweep_heading_free);
 	view_list_memory(&api_daemon(query->request)->queue, &selection, true, &query->headings);
 	reply_json(query->request, MHD_HTTP_OK, page_of(query, query->job.error.message));
 }

@@ -308,7 +308,7 @@ SHAPE(sweep_heading,
 	FIELD_TIME(sweep_heading, created), FIELD_TIME(sweep_heading, started),
 	FIELD_TIME(sweep_heading, finished), FIELD(sweep_heading, store_error));
 
-static SHAPE(pcie_facts,
+SHAPE(pcie_facts,
 	FIELD(pcie_facts, generation), FIELD(pcie_facts, width), FIELD(pcie_facts, max_generation),
 	FIELD(pcie_facts, max_width));
 

@@ -61,6 +61,8 @@ struct pcie_facts {
 	uint64_t generation, width, max_generation, max_width;
 };
 
+DECLARE_SHAPE(pcie_facts);
+
 struct port_facts {
 	char *whole; /* JSON, with more that is only ever shown */
 	struct port_name name;

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/shape.h"
 #include "common/text.h"
+#include "results/sweep.h"
 
 _Static_assert(PORT_COUNTER_COUNT <= 64, "the counters that are present must fit one word");
 
@@ -124,36 +124,28 @@ const char *fec_mode_name(enum fec_mode mode)
 }
 
 /* JSON has both of a port's PCIe links in one object, and by generation. */
-struct pcie_summary {
-	uint8_t generation, max_generation;
-	unsigned int width, max_width;
-};
-
-static SHAPE(pcie_summary, FIELD(pcie_summary, generation), FIELD(pcie_summary, width),
-	     FIELD(pcie_summary, max_generation), FIELD(pcie_summary, max_width));
-
 static json_object *write_pcie(const struct field *field, const void *member)
 {
 	const struct port *port = container_of(member, const struct port, pcie);
-	struct pcie_summary summary = { (uint8_t)pcie_generation(port->pcie),
-					(uint8_t)pcie_generation(port->pcie_best), port->pcie.width,
-					port->pcie_best.width };
+	struct pcie_facts summary = { pcie_generation(port->pcie), port->pcie.width,
+				      pcie_generation(port->pcie_best), port->pcie_best.width };
 
-	return summary.width ? to_json(pcie_summary, &summary) : NULL;
+	return summary.width ? to_json(pcie_facts, &summary) : NULL;
 }
 
-static struct pcie_link pcie_link_of(int generation, unsigned int width)
+static struct pcie_link pcie_link_of(uint64_t generation, uint64_t width)
 {
-	return (struct pcie_link){ generation < 3 ? 2.5 * generation : ldexp(1, generation),
-				   width };
+	return (struct pcie_link){ generation < 3 ? 2.5 * (double)generation
+						  : ldexp(1, (int)MIN(generation, UINT8_MAX)),
+				   (unsigned int)MIN(width, UINT_MAX) };
 }
 
 static void read_pcie(const struct field *field, json_object *value, void *member)
 {
 	struct port *port = container_of(member, struct port, pcie);
-	struct pcie_summary summary;
+	struct pcie_facts summary;
 
-	from_json(pcie_summary, value, &summary);
+	from_json(pcie_facts, value, &summary);
 	port->pcie = pcie_link_of(summary.generation, summary.width);
 	port->pcie_best = pcie_link_of(summary.max_generation, summary.max_width);
 }

@@ -5,6 +5,7 @@
 
 #include "common/hostlist.h"
 #include "common/json.h"
+#include "common/pcie.h"
 
 #define MAX_LANES 8
 #define PRIORITIES 8
@@ -54,12 +55,6 @@ enum fec_mode { FEC_UNKNOWN, FEC_OFF, FEC_BASE_R, FEC_RS, FEC_LLRS };
 struct fec_bin {
 	uint32_t low, high;
 	uint64_t count;
-};
-
-/* 0 where unknown. */
-struct pcie_link {
-	double transfers; /* GT/s */
-	unsigned int width;
 };
 
 /* Holds no pointer, so that it can pass through shared memory. Unknown is 0 or empty. */

@@ -2,11 +2,6 @@
 
 #include "host/ports/drivers.h"
 
-static struct pcie_link pcie_of(struct pcie_report link)
-{
-	return (struct pcie_link){ link.width ? link.transfers : 0, link.width };
-}
-
 static void read_statistics(struct port *port, json_object *given)
 {
 	struct statistics statistics = { 0 };
@@ -29,8 +24,8 @@ void port_from_report(struct port *port, const struct port_report *report, uint6
 		.speed = report->speed_bps,
 		.mtu = report->mtu,
 		.node = report->node,
-		.pcie = pcie_of(report->current),
-		.pcie_best = pcie_of(report->max),
+		.pcie = report->current,
+		.pcie_best = report->max,
 	};
 	text_copy(port->device, sizeof(port->device), report->device);
 	text_copy(port->driver, sizeof(port->driver), report->driver);

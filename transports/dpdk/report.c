@@ -26,7 +26,7 @@ static json_object *read_statistics(void)
 	return statistics;
 }
 
-static struct pcie_report read_pcie(const char *which)
+static struct pcie_link read_pcie(const char *which)
 {
 	long long width = file_read_number(0, PCI_DEVICES "/%s/%s_link_width", nic.name, which);
 	char speed[48];
@@ -34,8 +34,8 @@ static struct pcie_report read_pcie(const char *which)
 	if (width <= 0 || width > 32 ||
 	    !file_read_attribute(speed, sizeof(speed), PCI_DEVICES "/%s/%s_link_speed", nic.name,
 				 which))
-		return (struct pcie_report){ 0 };
-	return (struct pcie_report){ strtod(speed, NULL), (unsigned int)width };
+		return (struct pcie_link){ 0 };
+	return (struct pcie_link){ strtod(speed, NULL), (unsigned int)width };
 }
 
 /* A virtual device without a netdev is no port at all. */
