@@ -12,9 +12,13 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are cut by t
 #define for_each_field(field, shape)                                                               \
 	for (const struct field *(field) = (shape)->fields; (field)->type; (field)++)
 
-#define METHOD(field, name)                                                                        \
-	((field)->type->name || !(field)->type->like ? (field)->type->name                         \
-						     : (field)->type->like->name)
+/* Every type can write and read, by itself or through the one that it is like. */
+#define METHOD(field, name) ((field)->type->name ? (field)->type->name : (field)->type->like->name)
+
+static bool owns_memory(const struct field *field)
+{
+	return field->type->free || (field->type->like && field->type->like->free);
+}
 
 static const char *key_of(const struct field *field)
 {
@@ -42,14 +46,14 @@ void shape_read(const struct shape *shape, json_object *object, void *to)
 	memset(to, 0, shape->size);
 	for_each_field(field, shape)
 		METHOD(field, read)
-		(field, field->merged ? object : json_get(object, key_of(field)),
-		 (char *)to + field->offset);
+	(field, field->merged ? object : json_get(object, key_of(field)),
+	 (char *)to + field->offset);
 }
 
 static void unshare(const struct shape *shape, void *it)
 {
 	for_each_field(field, shape)
-		if (METHOD(field, unshare))
+		if (owns_memory(field))
 			METHOD(field, unshare)(field, (char *)it + field->offset);
 }
 
@@ -61,7 +65,7 @@ void shape_copy(const struct shape *shape, void *to, const void *from)
 void shape_free(const struct shape *shape, void *it)
 {
 	for_each_field(field, shape) {
-		if (!METHOD(field, free))
+		if (!owns_memory(field))
 			continue;
 		METHOD(field, free)(field, (char *)it + field->offset);
 		memset((char *)it + field->offset, 0, field->size);

@@ -112,7 +112,7 @@ extern const struct field_type json_field, index_field;
 	FIELD_OF(owner, name, CHECKED(MEMBER_OF(owner, length), unsigned int, &array_field), \
 		 .count = ARRAY_SIZE(MEMBER_OF(owner, name)), \
 		 .used = offsetof(struct owner, length), __VA_ARGS__)
-#define ITEMS(inner) .shape = &inner##_shape
+#define ITEMS(inner) .shape = (&inner##_shape)
 
 /* An array with a count for each name, as an object. */
 #define FIELD_COUNTS(owner, name, array, ...) \
