@@ -135,7 +135,8 @@ libcommon_a_SOURCES = \
 	common/json.c common/json.h \
 	common/list.c common/list.h \
 	common/log.c common/log.h \
-	common/pcie.h common/peer_protocol.h \
+	common/pcie.h \
+	common/peer_protocol.h \
 	common/privilege.c common/privilege.h \
 	common/programs.c common/programs.h \
 	common/protocol.c common/protocol.h \

@@ -339,8 +339,7 @@ static json_object *write_pairs(const struct field *field, const void *member)
 static void read_pairs(const struct field *field, json_object *value, void *member)
 {
 	json_for_each(value, name, its)
-		if (its && !json_object_is_type(its, json_type_object) &&
-		    !json_object_is_type(its, json_type_array))
+		if (field->merged ? json_object_is_type(its, json_type_string) : its != NULL)
 			*list_append((struct pairs *)member) =
 				(struct pair){ must_strdup(name), must_strdup(json_scalar(its)) };
 }

@@ -11,13 +11,13 @@ static void add_facts(struct table *table, const char *prefix, const struct pair
 	}
 }
 
-static void report_ports(struct page *page, const struct port_list *ports)
+static void report_ports(struct page *page, const struct host_facts *host)
 {
 	struct table table = { 0 };
 
 	table_columns(&table, "PORT", "NAMESPACE", "DRIVER", "FIRMWARE", "PCI", "FEC", ">MTU",
 		      ">SPEED");
-	list_for_each(port, ports) {
+	list_for_each(port, &host->ports) {
 		const char *words[] = { port->name.device, port->name.netns, port->driver,
 					port->firmware,    port->pci,        port->fec };
 
@@ -58,7 +58,7 @@ static void report_system(struct page *page, const struct sweep *sweep)
 	if (sweep->merge)
 		add_shard_hosts(&table, sweep->merge);
 	page_table(page, &table);
-	report_ports(page, &host->ports);
+	report_ports(page, host);
 }
 
 static void report_best(struct page *page, const struct report *report)

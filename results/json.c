@@ -121,20 +121,6 @@ static void read_judged_on(const struct field *field, json_object *owner, void *
 	*(enum measure_id *)member = named && named->leads ? measure_id(named) : MEASURE_NONE;
 }
 
-static json_object *write_ports(const struct field *field, const void *member)
-{
-	struct field listed = *field;
-
-	listed.always = ((const struct port_list *)member)->known;
-	return list_field.write(&listed, member);
-}
-
-static void read_ports(const struct field *field, json_object *value, void *member)
-{
-	list_field.read(field, value, member);
-	((struct port_list *)member)->known = value;
-}
-
 static json_object *write_nothing(const struct field *field, const void *member)
 {
 	return NULL;
@@ -176,7 +162,6 @@ static const struct field_type
 	word_field = { .read = read_word, .like = &string_field },
 	settings_field = { .write = write_settings, .read = read_settings, .like = &list_field },
 	judged_on_field = { .write = write_judged_on, .read = read_judged_on },
-	ports_field = { .write = write_ports, .read = read_ports, .like = &list_field },
 	presence_field = { .write = write_nothing, .read = read_presence },
 	environment_field = { .write = write_environment, .like = &struct_field },
 	numbers_field = { .write = write_numbers, .read = read_numbers, .like = &list_field };
@@ -321,8 +306,9 @@ SHAPE(port_facts,
 static SHAPE(host_gpu, FIELD(host_gpu, pci), FIELD(host_gpu, facts, MERGED));
 
 SHAPE(host_facts,
-	FIELD(host_facts, peer), FIELD(host_facts, facts, MERGED), FIELD(host_facts, libraries),
-	FIELD_OF(host_facts, ports, &ports_field, ITEMS(port_facts)),
+	FIELD(host_facts, peer), FIELD_RAW(host_facts, whole, MERGED),
+	FIELD(host_facts, facts, MERGED), FIELD(host_facts, libraries),
+	FIELD_LIST(host_facts, ports, port_facts),
 	FIELD_LIST(host_facts, gpus, host_gpu, KEYED),
 	FIELD_LIST(host_facts, peers, host_facts, KEYED));
 

@@ -79,13 +79,10 @@ struct host_gpu {
 /* What a sweep records of a host, so that a later one can say what has changed. */
 struct host_facts {
 	char *peer;         /* of one among the peers: its name in the config file */
+	char *whole;        /* JSON as it was read, so that what a later release adds is kept */
 	struct pairs facts; /* "name", "kernel", "cpu" and so on */
 	struct pairs libraries;
-	struct port_list {
-		size_t count;
-		struct port_facts *item;
-		bool known; /* and so written even if it is empty */
-	} ports;
+	LIST_OF(struct port_facts) ports;
 	LIST_OF(struct host_gpu) gpus;
 	LIST_OF(struct host_facts) peers;
 };

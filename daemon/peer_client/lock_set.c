@@ -71,7 +71,9 @@ static void back_off(struct host_lock *busy)
 {
 	struct lock_set *set = busy->set;
 
-	for_each_host_lock(host_lock, set) if (host_lock->state != UNOBTAINABLE) unlock(host_lock);
+	for_each_host_lock(host_lock, set)
+		if (host_lock->state != UNOBTAINABLE)
+			unlock(host_lock);
 	timer_set(&set->timer, SHORTEST_RETRY + random_u64() % RETRY_JITTER, advance);
 	set->refused(set, busy->host);
 }
@@ -143,7 +145,9 @@ static void ask(struct host_lock *host_lock)
 
 static struct host_lock *first_with(const struct lock_set *set, enum lock_state state)
 {
-	for_each_host_lock(host_lock, set) if (host_lock->state == state) return host_lock;
+	for_each_host_lock(host_lock, set)
+		if (host_lock->state == state)
+			return host_lock;
 	return NULL;
 }
 
@@ -154,8 +158,9 @@ static void advance(struct timer *timer)
 	struct host_lock *next = first_with(set, WANTED);
 
 	if (first_with(set, UNOBTAINABLE)) {
-		for_each_host_lock(host_lock, set) if (host_lock->state != UNOBTAINABLE)
-			unlock(host_lock);
+		for_each_host_lock(host_lock, set)
+			if (host_lock->state != UNOBTAINABLE)
+				unlock(host_lock);
 	} else if (next) {
 		ask(next);
 		return;
@@ -174,11 +179,11 @@ bool lock_set_covers(const struct lock_set *set, const struct names *peers)
 {
 	if (!set->settled || set->broken || set->count != peers->count + 1)
 		return false;
-	for_each_host_lock(
-		host_lock,
-		set) if ((!host_lock->own && names_find(peers, host_lock->host) == peers->count) ||
-			 (host_lock->state == UNOBTAINABLE &&
-			  clock_now() - host_lock->since > ERROR_LIFE)) return false;
+	for_each_host_lock(host_lock, set)
+		if ((!host_lock->own && names_find(peers, host_lock->host) == peers->count) ||
+		    (host_lock->state == UNOBTAINABLE &&
+		     clock_now() - host_lock->since > ERROR_LIFE))
+			return false;
 	return true;
 }
 
@@ -217,7 +222,8 @@ int lock_set_error(const struct lock_set *set, struct error *error)
 void lock_set_release(struct lock_set *set)
 {
 	timer_cancel(&set->timer);
-	for_each_host_lock(host_lock, set) unlock(host_lock);
+	for_each_host_lock(host_lock, set)
+		unlock(host_lock);
 	free(set->locks);
 	set->locks = NULL;
 	set->count = 0;

@@ -28,8 +28,7 @@ static struct cpu_usage cpu_usage_of(const struct evidence *evidence,
 {
 	struct cpu_usage cpu_usage = { 0 };
 
-	for_each_concurrent(each, evidence)
-	{
+	for_each_concurrent(each, evidence) {
 		for_each_role(role) {
 			for (unsigned int i = 0; i < each->placement.threads[role]; i++) {
 				if (each->placement.thread[role][i].cpu != cpu ||
@@ -137,11 +136,10 @@ enum wire evidence_wire(const struct evidence *evidence, struct error *reason)
 	uint64_t delivered = 0;
 
 	/* Otherwise one path's bytes on the wire could vouch for another's. */
-	for_each_concurrent(
-		each,
-		evidence) if (evidence_same_port(&each->end[ROLE_TX], &evidence->end[ROLE_TX]) &&
-			      evidence_same_port(&each->end[ROLE_RX], &evidence->end[ROLE_RX]))
-		delivered += each->end[ROLE_RX].run.count[COUNT_BYTES];
+	for_each_concurrent(each, evidence)
+		if (evidence_same_port(&each->end[ROLE_TX], &evidence->end[ROLE_TX]) &&
+		    evidence_same_port(&each->end[ROLE_RX], &evidence->end[ROLE_RX]))
+			delivered += each->end[ROLE_RX].run.count[COUNT_BYTES];
 	return wire_judge(end, (double)delivered, reason);
 }
 

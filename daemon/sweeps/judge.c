@@ -117,9 +117,9 @@ static double port_load(const struct evidence *evidence)
 	double load[ROLE_COUNT] = { 0 };
 
 	for_each_role(role)
-		for_each_concurrent(each, evidence) if (evidence_same_port(&each->end[role],
-									   &evidence->end[role]))
-			load[role] += 8 * evidence_per_second(each, ROLE_RX, COUNT_BYTES);
+		for_each_concurrent(each, evidence)
+			if (evidence_same_port(&each->end[role], &evidence->end[role]))
+				load[role] += 8 * evidence_per_second(each, ROLE_RX, COUNT_BYTES);
 	return fmax(load[ROLE_TX], load[ROLE_RX]);
 }
 

@@ -44,10 +44,9 @@ static bool uses_port(const struct evidence *each, const struct end_evidence *en
 
 static bool has_port_to_itself(const struct evidence *evidence, enum role role)
 {
-	for_each_concurrent(each,
-			    evidence) if (each != evidence &&
-					  evidence_same_port(&each->end[role],
-							     &evidence->end[role])) return false;
+	for_each_concurrent(each, evidence)
+		if (each != evidence && evidence_same_port(&each->end[role], &evidence->end[role]))
+			return false;
 	return true;
 }
 
@@ -56,8 +55,9 @@ static void check_foreign(const struct evidence *evidence, const struct port_obs
 {
 	double own = 0, foreign;
 
-	for_each_concurrent(each, evidence) if (uses_port(each, &evidence->end[role])) own +=
-		own_bytes(each, end, role);
+	for_each_concurrent(each, evidence)
+		if (uses_port(each, &evidence->end[role]))
+			own += own_bytes(each, end, role);
 	foreign = wire_bytes(end, role) - own;
 	/* RDMA goes back and sends everything again, and nothing says how much that was. */
 	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES &&

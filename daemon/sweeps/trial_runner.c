@@ -60,8 +60,7 @@ void trial_runner_abandon(struct trial_runner *trial)
 	cputime_free(&trial->after);
 	set_timing(trial, false);
 	monitor_withdraw(trial->monitor, &trial->waiter);
-	for_each_member(member, trial)
-	{
+	for_each_member(member, trial) {
 		release_path(member);
 		for_each_role(role)
 			json_unref(&member->evidence->end[role].tasks);
@@ -94,7 +93,9 @@ static void on_aborted(void *owner)
 	struct trial_runner *trial = ((struct trial_path *)owner)->trial;
 
 	release_path(owner);
-	for_each_member(member, trial) if (member->path) return;
+	for_each_member(member, trial)
+		if (member->path)
+			return;
 	conclude(trial);
 }
 
@@ -105,8 +106,9 @@ static void abort_members(struct trial_runner *trial, const struct trial_path *f
 	trial->aborting = true;
 	timer_cancel(&trial->timer);
 	monitor_withdraw(trial->monitor, &trial->waiter);
-	for_each_member(member, trial) if (member != failed)
-		runner_abort(member->runner, on_aborted);
+	for_each_member(member, trial)
+		if (member != failed)
+			runner_abort(member->runner, on_aborted);
 }
 
 static void on_failure(void *owner, const struct failure *failure)
@@ -142,8 +144,7 @@ static void read_ports(struct trial_runner *trial, bool census,
 		monitor_order_census(trial->monitor);
 		trial->census_taken = clock_now();
 	}
-	for_each_member(member, trial)
-	{
+	for_each_member(member, trial) {
 		for_each_role(role)
 			end_order_port(member->runner, role, trial->monitor);
 		if (runner_is_far(member->runner, ROLE_RX)) {
@@ -161,8 +162,7 @@ static bool must_wait(struct trial_runner *trial, trial_path_reader *read, uint6
 {
 	uint64_t longest = 0, due;
 
-	for_each_member(member, trial)
-	{
+	for_each_member(member, trial) {
 		uint64_t lag = read(member, trial->monitor, trial->ordered);
 
 		longest = MAX(longest, lag);
@@ -190,7 +190,8 @@ static void read_ports_after(struct timer *timer)
 
 static void on_census(struct trial_runner *trial)
 {
-	for_each_member(member, trial) trial_path_take_census(member, trial->monitor);
+	for_each_member(member, trial)
+		trial_path_take_census(member, trial->monitor);
 	on_ports_after(trial);
 }
 
@@ -200,8 +201,7 @@ static void on_finished(struct trial_runner *trial)
 	bool suspicious = false;
 
 	set_timing(trial, false);
-	for_each_member(member, trial)
-	{
+	for_each_member(member, trial) {
 		trial_path_finished(member);
 		suspicious |= judge_suspects_contention(member->evidence);
 	}
@@ -217,8 +217,7 @@ static void on_second_mark(struct trial_runner *trial)
 {
 	cores_read(trial->monitor->cores, &trial->after);
 	await_members(trial, on_finished);
-	for_each_member(member, trial)
-	{
+	for_each_member(member, trial) {
 		trial_path_marked_second(member, &trial->before, &trial->after);
 		if (evidence_count(member->evidence, ROLE_RX, COUNT_BYTES))
 			finish_member(member);
@@ -233,14 +232,16 @@ static void end_window(struct timer *timer)
 	struct trial_runner *trial = container_of(timer, struct trial_runner, timer);
 
 	await_members(trial, on_second_mark);
-	for_each_member(member, trial) runner_mark(member->runner, 0, on_member);
+	for_each_member(member, trial)
+		runner_mark(member->runner, 0, on_member);
 }
 
 static void on_first_mark(struct trial_runner *trial)
 {
 	timer_set(&trial->timer, trial->duration, end_window);
 	cores_read(trial->monitor->cores, &trial->before);
-	for_each_member(member, trial) trial_path_marked_first(member);
+	for_each_member(member, trial)
+		trial_path_marked_first(member);
 }
 
 static void end_warmup(struct timer *timer)
@@ -254,7 +255,8 @@ static void end_warmup(struct timer *timer)
 
 static void on_started(struct trial_runner *trial)
 {
-	for_each_member(member, trial) trial_path_started(member, trial->duration);
+	for_each_member(member, trial)
+		trial_path_started(member, trial->duration);
 	timer_set(&trial->timer, trial->warmup, end_warmup);
 }
 
@@ -266,7 +268,8 @@ static void start_traffic(struct timer *timer)
 
 	set_timing(trial, true);
 	await_members(trial, on_started);
-	for_each_member(member, trial) runner_start(member->runner, on_member);
+	for_each_member(member, trial)
+		runner_start(member->runner, on_member);
 }
 
 /* Counters that have yet to show earlier traffic would credit it to this trial. */
@@ -298,7 +301,8 @@ static void read_ports_before(struct timer *timer)
 
 static void on_connected(struct trial_runner *trial)
 {
-	for_each_member(member, trial) trial_path_connected(member);
+	for_each_member(member, trial)
+		trial_path_connected(member);
 	read_ports_before(&trial->timer);
 }
 

@@ -41,9 +41,10 @@ static bool overlap(const char *a, size_t a_size, const char *b, size_t b_size)
 void insist_on_idle(const void *pointer, size_t size)
 {
 	pthread_mutex_lock(&lock);
-	for_each_task(task) if (overlap(pointer, size, task->source, task->read) ||
-				overlap(pointer, size, task->target, task->written))
-		misuse("memory was freed while work on it was pending");
+	for_each_task(task)
+		if (overlap(pointer, size, task->source, task->read) ||
+		    overlap(pointer, size, task->target, task->written))
+			misuse("memory was freed while work on it was pending");
 	pthread_mutex_unlock(&lock);
 }
 
@@ -53,8 +54,7 @@ void insist_on_idle(const void *pointer, size_t size)
  */
 static void check_order(const struct task *task)
 {
-	for_each_task(other)
-	{
+	for_each_task(other) {
 		if (other->ticket >= task->ticket)
 			continue;
 		if (overlap(task->target, task->written, other->source, other->read))

@@ -93,6 +93,6 @@ void fuzz_column(struct text *input)
 	if (column_read(&column, input, input->length % 2 ? "2" : NULL, &error) < 0)
 		check_refusal(&error);
 	else
-		json_object_put(changes_find(column.values, column.count));
+		free(steps_find(column.values, column.count).item);
 	column_free(&column);
 }
