@@ -107,6 +107,7 @@ PARTS = {
     "changes": changes.score,
     "verdicts": verdicts.unchanged,
     "store": store.large,
+    "expiry": store.expiry,
     "imports": imports.large,
     "ring": ring.hold,
 }
