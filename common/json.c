@@ -61,10 +61,17 @@ void json_put_string(json_object *object, const char *key, const char *value)
 /* json-c's seventeen digits would only print rounding noise. */
 #define DIGITS "%.12g"
 
+/* Arithmetic gives the same far sooner, if the scale is exact and the value is not near a tie. */
 double json_round(double value)
 {
+	double scale = 1, digits;
 	char text[32];
 
+	while (fabs(value) * scale < 1e11 && scale < 1e22)
+		scale *= 10;
+	digits = rint(value * scale);
+	if (!value || (scale < 1e22 && fabs(value) < 1e12 && fabs(digits - value * scale) < 0.49))
+		return digits / scale;
 	snprintf(text, sizeof(text), DIGITS, value);
 	return strtod(text, NULL);
 }
@@ -76,7 +83,7 @@ json_object *json_new_double(double value)
 	if (!isfinite(value))
 		return NULL;
 	snprintf(text, sizeof(text), DIGITS, value);
-	return json_object_new_double_s(strtod(text, NULL), text);
+	return json_object_new_double_s(json_round(value), text);
 }
 
 void json_put_double(json_object *object, const char *key, double value)

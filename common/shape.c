@@ -35,8 +35,10 @@ json_object *shape_write(const struct shape *shape, const void *from)
 
 		if (field->merged)
 			json_copy_all(object, value);
-		else if (value || field->or_null)
-			json_put(object, key_of(field), json_object_get(value));
+		else if ((value || field->or_null) &&
+			 json_object_object_add_ex(object, key_of(field), json_object_get(value),
+						   JSON_C_OBJECT_KEY_IS_CONSTANT) < 0)
+			must(NULL);
 	}
 	return object;
 }

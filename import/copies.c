@@ -92,9 +92,8 @@ void copies_end_run(struct import *import)
 	if (run->rows && (run->origin || run->rarity >= RARE_BITS) &&
 	    copies_check(import, &mark, 1)) {
 		for (import->trials -= run->trials; run->trials--;) {
-			struct trials *trials =
-				&import_cell(import, import->order.item[--import->order.count].cell)
-					 ->trials;
+			size_t cell = import->order.item[--import->order.count].cell;
+			struct trials *trials = &import_cell(import, cell)->trials;
 
 			trial_free(&trials->item[--trials->count]);
 		}

@@ -401,7 +401,7 @@ bool iperf3_read_line(struct reader *reader, const char *line)
 	/* With --bidir, a client prints its second half after its server's output. */
 	if (at && (!state->quoting || (report.bidirectional && !report.from_server)))
 		take_report(reader, title_before(line, at), &report);
-	if (at || read_first_line(reader, line))
+	if (at || (strchr(line, ',') && read_first_line(reader, line)))
 		return true;
 	at = strstr(line, "iperf");
 	if (at && read_own_line(reader, line, at))
@@ -409,7 +409,8 @@ bool iperf3_read_line(struct reader *reader, const char *line)
 	if (state->text_count)
 		return !state->quoting &&
 		       (read_between_runs(reader, line) || read_detail(reader, line));
-	if (strstr(line, "TCP window size: ") || strstr(line, "UDP buffer size: "))
+	if (strchr(line, 'z') &&
+	    (strstr(line, "TCP window size: ") || strstr(line, "UDP buffer size: ")))
 		error_format(&reader->complaint, "this is the text of iperf 2, which is not read");
 	return false;
 }

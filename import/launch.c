@@ -26,13 +26,13 @@ static const char *tool_of(const char *word)
 			 { "ib_*_bw", "perftest" },
 			 { "ib_*_lat", "perftest" },
 			 { "*_latency", "nvshmem" },
-			 { "shmem_*", "nvshmem" },
-			 { "iperf3", "iperf3" } };
+			 { "shmem_*", "nvshmem" } };
+	const char *name = *word == '-' || strchr(word, '=') ? "" : base_name(word);
 
-	for (size_t i = 0; i < ARRAY_SIZE(programs) && *word != '-' && !strchr(word, '='); i++)
-		if (!fnmatch(programs[i].pattern, base_name(word), 0))
+	for (size_t i = 0; i < ARRAY_SIZE(programs) && strchr(name, '_'); i++)
+		if (!fnmatch(programs[i].pattern, name, 0))
 			return programs[i].tool;
-	return NULL;
+	return strcmp(name, "iperf3") != 0 ? NULL : "iperf3";
 }
 
 static bool is_benchmark(const char *word)

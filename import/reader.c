@@ -16,9 +16,8 @@ void reader_begin_run(struct reader *reader, const char *tool, const char *title
 	/* Records that stand alone have no title but their tool; see reader_import_record(). */
 	if (title != tool || reader->run.tool != tool || reader->columns.layout)
 		copies_end_run(reader->import);
-	if (reader->launched && (!title || hash != reader->launched))
-		reader->launch = reader->given;
-	if (!launch_may_run(&reader->launch, tool))
+	if ((reader->launched && (!title || hash != reader->launched)) ||
+	    !launch_may_run(&reader->launch, tool))
 		reader->launch = reader->given;
 	reader->launched = hash;
 	reader->cut_off |= reader->awaits_end;
@@ -145,11 +144,11 @@ static bool begins_document(const char *text)
 }
 
 /* Documents may be the elements of an array. */
-static char *skip_to_element(char *text)
+static char *skip_to_element(const char *text)
 {
-	char *next = (char *)skip_blanks(text + (*text != '\0'));
+	const char *next = skip_blanks(text + (*text != '\0'));
 
-	return (*text == '[' || *text == ',') && *next == '{' ? next : text;
+	return (char *)((*text == '[' || *text == ',') && *next == '{' ? next : text);
 }
 
 /* JSON cannot be read across them. Returns the new end of the text. */
@@ -225,8 +224,7 @@ int reader_read(struct reader *reader, struct text *content, const char *command
 		/* Thousands of documents may share a line. */
 		stop = stop && stop >= line ? stop : strchrnul(line, '\n');
 		start = memchr(line, '{', (size_t)(stop - line))
-				? skip_to_element(
-					  (char *)skip_blanks(skip_prefixes(line, ~0U, &prefixes)))
+				? skip_to_element(skip_blanks(skip_prefixes(line, ~0U, &prefixes)))
 				: stop;
 		if (start < stop && *start == '{' && prefixes && prefixed &&
 		    *skip_blanks(start + 1) == '\n') {

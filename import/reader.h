@@ -83,10 +83,7 @@ void reader_begin_run(struct reader *reader, const char *tool, const char *title
 /* For a row outside any table. Its run ends with its benchmark, or where that starts anew. */
 void reader_import_record(struct reader *reader, const struct row *row);
 
-/*
- * Tables without a name are repeats of each other if they have the same shape, and else
- * numbered.
- */
+/* Tables without a name are repeats of each other if they have the same shape, or else numbered. */
 void reader_name_table(struct reader *reader, struct row *row, const char *shape);
 
 void reader_note_unreadable(struct reader *reader);

@@ -147,10 +147,7 @@ static size_t provide_cell(const struct row *row, struct import *import)
 	return variants_provide(import, import_provide_cell(import, identity), &row->options);
 }
 
-/*
- * A long log has the same few cells a million times, and naming one takes longer than reading
- * it.
- */
+/* A long log has the same few cells a million times, and naming one is slower than reading it. */
 static size_t cell_of(const struct row *row, struct import *import)
 {
 	uint64_t hash = row->size + row->options.given, start;
@@ -177,17 +174,13 @@ static void condemn(struct trial *trial, const char *fault)
 	notes_add(&trial->notes, CAUSE_COUNT, fault);
 }
 
-/* Its values are rounded as JSON rounds them, so that an export has the same statistics. */
 static struct trial trial_of_row(const struct row *row, const char *fault, uint64_t time)
 {
 	struct trial trial = trial_make(time);
 
-	for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
-		double value = measured_get(&row->measures, id);
-		auto_json json_object *number = value >= 0 ? json_new_double(value) : NULL;
-
-		measured_set(&trial.measures, id, json_number(number));
-	}
+	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
+		if (measured_get(&row->measures, id) >= 0)
+			measured_set(&trial.measures, id, row->measures.value[id]);
 	if (fault)
 		condemn(&trial, fault);
 	return trial;
@@ -233,7 +226,7 @@ static void keep_row(const struct row *row, struct import *import)
 
 void row_import(const struct row *row, struct import *import)
 {
-	if (!(row_has(row, main_figure(row))))
+	if (!row_has(row, main_figure(row)))
 		return;
 	if (!row->from_server) {
 		keep_row(row, import);

@@ -342,7 +342,7 @@ static void begin(struct store *store, const char *sql)
 	if (!store->db)
 		open_file(store);
 	set_busy_timeout(store);
-	execute(store, sql);
+	sql_run(store, sql, NULL);
 	store->changes = store->db ? sqlite3_total_changes(store->db) : 0;
 }
 
@@ -363,7 +363,7 @@ int store_end(struct store *store)
 	if (store->job && store->db && sqlite3_total_changes(store->db) != store->changes)
 		store->job->committing = true;
 	store->failed |= store->job && store->job->cancelled;
-	execute(store, "COMMIT");
+	sql_run(store, "COMMIT", NULL);
 	if (store->refused)
 		close_file(store);
 	else if (store->failed && store->db)

@@ -1,6 +1,7 @@
 /* What must hold for any input, tried on many from a fixed seed. */
 #include <stdio.h>
 
+#include "common/json.h"
 #include "common/statistics.h"
 #include "common/tally.h"
 #include "daemon/monitor/watched.h"
@@ -185,4 +186,22 @@ TEST(shards_are_disjoint_complete_and_differ_by_no_more_than_a_trial)
 		check_shards(&config, fields, 1 + unit_random(12));
 	}
 	config_free(&config);
+}
+
+/* Of either sign and all magnitudes, at ties, and on both sides of them and of powers of ten. */
+TEST(a_number_is_rounded_as_printf_rounds_it)
+{
+	for (int i = 0; i < 1000 * CASES; i++) {
+		uint64_t digits =
+			i % 7 ? unit_random(1000000) * 10000000 + unit_random(10000000) : 1;
+		char text[48];
+		double value;
+
+		snprintf(text, sizeof(text), "%s%jue%d", i % 2 ? "-" : "", (uintmax_t)digits,
+			 (int)unit_random(50) - 30);
+		value = strtod(text, NULL);
+		value = i % 3 ? nextafter(value, i % 3 == 1 ? INFINITY : -INFINITY) : value;
+		snprintf(text, sizeof(text), "%.12g", value);
+		assert_true(json_round(value) == strtod(text, NULL));
+	}
 }
