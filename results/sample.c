@@ -90,12 +90,12 @@ static struct sample sample_without(const struct identity *identity, const struc
 				    unsigned int flags, size_t *count)
 {
 	struct sample sample = { .low = NAN, .high = NAN };
-	chosen_trials chosen = { 0 };
+	chosen_trials chosen = { .item = must_calloc(trials->count, sizeof(const struct trial *)) };
 
 	list_for_each(trial, trials) {
 		if (trial->error || trial->flags & flags)
 			continue;
-		*list_append(&chosen) = trial;
+		chosen.item[chosen.count++] = trial;
 		take_conditions(&sample, trial);
 	}
 	take_measures(&sample, identity, &chosen);
