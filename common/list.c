@@ -28,6 +28,15 @@ const char *pairs_get(const struct pairs *pairs, const char *name)
 	return pair ? pair->value : NULL;
 }
 
+bool pairs_equal(const struct pairs *a, const struct pairs *b)
+{
+	for (size_t i = 0; i < a->count && a->count == b->count; i++)
+		if (strcmp(a->item[i].name, b->item[i].name) != 0 ||
+		    strcmp(a->item[i].value, b->item[i].value) != 0)
+			return false;
+	return a->count == b->count;
+}
+
 void pairs_free(struct pairs *pairs)
 {
 	list_for_each(pair, pairs) {

@@ -45,4 +45,7 @@ void pairs_set(struct pairs *pairs, const char *name, const char *value);
 /* NULL if there is none. */
 const char *pairs_get(const struct pairs *pairs, const char *name);
 
+/* In the same order. */
+bool pairs_equal(const struct pairs *a, const struct pairs *b);
+
 void pairs_free(struct pairs *pairs);

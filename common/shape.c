@@ -25,14 +25,16 @@ static const char *key_of(const struct field *field)
 	return field->key ? field->key : field->member;
 }
 
-json_object *shape_write(const struct shape *shape, const void *from)
+static void write_members(const struct shape *shape, const char *from, json_object *object)
 {
-	json_object *object = json_new_object();
-
 	for_each_field(field, shape) {
-		auto_json json_object *value =
-			METHOD(field, write)(field, (const char *)from + field->offset);
+		auto_json json_object *value = NULL;
 
+		if (field->merged && field->type == &struct_field) {
+			write_members(field->shape, from + field->offset, object);
+			continue;
+		}
+		value = METHOD(field, write)(field, from + field->offset);
 		if (field->merged)
 			json_copy_all(object, value);
 		else if ((value || field->or_null) &&
@@ -40,6 +42,13 @@ json_object *shape_write(const struct shape *shape, const void *from)
 						   JSON_C_OBJECT_KEY_IS_CONSTANT) < 0)
 			must(NULL);
 	}
+}
+
+json_object *shape_write(const struct shape *shape, const void *from)
+{
+	json_object *object = json_new_object();
+
+	write_members(shape, from, object);
 	return object;
 }
 

@@ -342,11 +342,13 @@ struct cell_result assessment_end(struct assessment *assessment, struct cell *ce
 
 	usual.criteria.tolerance = 0;
 	result.rests_on_tolerance = still_worse(&usual) != still_worse(assessment);
+	cell_summarise(cell);
 	list_for_each(statistics, &cell->measures)
 		if (measure_table[statistics->measure].metric && cell->status != STATUS_INVALID)
 			measured_set(&result.shown, statistics->measure, statistics->value);
+	cell_drop_summary(cell);
 	outcome_free(&cell->outcome);
-	struct_copy(outcome, &cell->outcome, &result.outcome);
+	cell->outcome = result.outcome;
 	baseline_free(&assessment->baseline);
 	*assessment = (struct assessment){ 0 };
 	return result;
@@ -361,7 +363,6 @@ void assessment_free(struct assessment *assessment)
 
 void cell_result_free(struct cell_result *result)
 {
-	outcome_free(&result->outcome);
 	sample_free(&result->sample);
 	environment_free(&result->environment);
 }

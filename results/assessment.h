@@ -21,7 +21,7 @@ struct assessment {
 
 /* What a verdict leaves for the cell's history. */
 struct cell_result {
-	struct outcome outcome;
+	struct outcome outcome; /* the cell's, which owns it */
 	struct sample sample;
 	struct environment environment;
 	struct measured limits;  /* of the measures that have regressed from the baseline */
@@ -41,7 +41,7 @@ void assessment_take_rerun(struct assessment *assessment, const struct sample *s
 struct outcome assessment_outcome(const struct assessment *assessment);
 struct measured assessment_limits(const struct assessment *assessment);
 
-/* Gives the summarised @cell its outcome, and frees @assessment. */
+/* Gives @cell its outcome, and frees @assessment. */
 struct cell_result assessment_end(struct assessment *assessment, struct cell *cell);
 
 void assessment_free(struct assessment *assessment);

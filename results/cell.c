@@ -167,7 +167,7 @@ static enum wire wire_of(const struct trials *trials)
 	return worst == WIRE_COUNT ? WIRE_UNKNOWN : worst;
 }
 
-static void forget_summary(struct cell *cell)
+void cell_drop_summary(struct cell *cell)
 {
 	struct cell old = { .error = cell->error,
 			    .notes = cell->notes,
@@ -188,7 +188,7 @@ void cell_summarise(struct cell *cell)
 	const struct trial *typical;
 	enum measure_id id;
 
-	forget_summary(cell);
+	cell_drop_summary(cell);
 	for_each_measure(measure)
 		describe_measure(cell, measure_id(measure), values);
 	id = has_measure(cell, MEASURE_LATENCY) ? MEASURE_LATENCY : MEASURE_THROUGHPUT;

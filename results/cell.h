@@ -37,6 +37,7 @@ struct cell cell_make(struct identity identity);
 
 /* Anew, whenever its trials have changed. */
 void cell_summarise(struct cell *cell);
+void cell_drop_summary(struct cell *cell);
 
 /* If it has no such measure, n is 0 and the rest NAN. */
 const struct cell_measure *cell_statistics(const struct cell *cell, enum measure_id id);

@@ -41,6 +41,8 @@ void live_sweep_release(struct live_sweep *sweep)
 	if (!sweep || --sweep->references)
 		return;
 	for (size_t i = 0; i < sweep->cells_judged; i++) {
+		if (sweep->cells[i].shares_environment)
+			sweep->cells[i].result->environment = (struct environment){ 0 };
 		cell_result_free(sweep->cells[i].result);
 		free(sweep->cells[i].result);
 	}
@@ -69,13 +71,26 @@ void live_sweep_add_trial(struct live_sweep *sweep, size_t index, struct trial t
 		error_prefix(&sweep->error, "%s: ", cell->identity.key.path);
 }
 
+/* It is the largest part of a result, and the same for most cells of a path. */
+static void share_environment(struct live_cell *cell, struct cell_result *result)
+{
+	const struct environment *previous = &cell[-1].result->environment;
+
+	cell->shares_environment = pairs_equal(&previous->facts, &result->environment.facts);
+	if (!cell->shares_environment)
+		return;
+	environment_free(&result->environment);
+	result->environment = *previous;
+}
+
 void live_sweep_judge(struct live_sweep *sweep, struct assessment *assessment)
 {
 	struct cell *cell = &sweep->result.cells.item[sweep->cells_judged];
 	struct cell_result *result = must_calloc(1, sizeof(*result));
 
-	cell_summarise(cell);
 	*result = assessment_end(assessment, cell);
+	if (sweep->cells_judged)
+		share_environment(&sweep->cells[sweep->cells_judged], result);
 	sweep->result.heading.verdicts[cell->outcome.verdict]++;
 	sweep->cells[sweep->cells_judged++].result = result;
 }

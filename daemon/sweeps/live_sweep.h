@@ -9,6 +9,7 @@
 struct live_cell {
 	bool excused;               /* a trial failed because the peer was paused */
 	bool foreign;               /* it is imported, and has the name of a path of this host */
+	bool shares_environment;    /* its result has that of the cell before it */
 	struct cell_result *result; /* NULL until it is judged */
 };
 
@@ -19,7 +20,7 @@ struct trial_index {
 
 struct live_sweep {
 	unsigned int references;
-	struct sweep result; /* a cell is summarised when it is judged or shown */
+	struct sweep result; /* a cell is summarised only to be shown */
 	struct plan plan;    /* of an import: only its criteria and sections */
 	struct live_cell *cells;
 	LIST_OF(struct trial_index) trials; /* in the order in which they came */
