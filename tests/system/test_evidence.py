@@ -41,6 +41,7 @@ def test_a_trial_says_when_contention_was_not_looked_for(start):
     assert note in cell["notes"] and note in cell["trials"][0]["notes"]
 
 
+@pytest.mark.quiet
 def test_on_a_busy_host_a_report_says_each_cause_once(start):
     first, second = need_two_cpus()
     daemon = start("".join(section(name, name, warm="no", tx_cpus=first, rx_cpus=second)
