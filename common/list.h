@@ -26,7 +26,8 @@
 		list_for_each(item_, list)                                                         \
 			free_item(item_);                                                          \
 		free((list)->item);                                                                \
-		memset(list, 0, sizeof(*(list)));                                                  \
+		(list)->item = NULL;                                                               \
+		(list)->count = 0;                                                                 \
 	} while (0)
 
 /* Names with values, in the order in which they were added. */
