@@ -222,6 +222,9 @@ libwarmwire_a_SOURCES = \
 	host/ports/sampler.c host/ports/sampler.h \
 	host/ports/statistics.c host/ports/statistics.h \
 	host/ports/wire.c host/ports/wire.h \
+	watch/finding.c watch/finding.h \
+	watch/incident.c watch/incident.h \
+	watch/movements.c watch/movements.h \
 	plan/naming.c plan/naming.h \
 	plan/plan.c plan/plan.h \
 	plan/presets.c plan/presets.h \

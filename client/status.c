@@ -46,7 +46,9 @@ static SHAPE(path_status, FIELD(path_status, name), FIELD(path_status, transport
 	     FIELD(path_status, received_messages, ALWAYS),
 	     FIELD(path_status, lost_messages, ALWAYS), FIELD(path_status, throughput_bps),
 	     FIELD(path_status, loss_ratio), FIELD(path_status, rtt_mean_seconds),
-	     FIELD(path_status, gpu_calls_per_second), FIELD(path_status, gpu_busy_ratio));
+	     FIELD(path_status, gpu_calls_per_second), FIELD(path_status, gpu_busy_ratio),
+	     FIELD(path_status, minute_loss_ratio), FIELD(path_status, network_rtt_seconds),
+	     FIELD(path_status, host_delay_seconds), FIELD(path_status, retransmit_ratio));
 
 static SHAPE(served_status, FIELD(served_status, path), FIELD(served_status, from),
 	     FIELD_ENUM(served_status, use, served_use_names),
@@ -84,6 +86,7 @@ SHAPE(daemon_status, FIELD(daemon_status, version), FIELD(daemon_status, pid),
       FIELD(daemon_status, housekeeping_cpus), FIELD_STRUCT(daemon_status, sweeps, queue_status),
       FIELD_STRUCT(daemon_status, store, store_status, ALWAYS),
       FIELD_STRUCT(daemon_status, fleet, fleet_status),
+      FIELD_LIST(daemon_status, incidents, incident, ALWAYS),
       FIELD_LIST(daemon_status, served, served_status, AS("lent"), ALWAYS),
       FIELD_LIST(daemon_status, pauses, pause_status, ALWAYS),
       FIELD_LIST(daemon_status, schedules, schedule_status, ALWAYS),

@@ -8,6 +8,7 @@
 #include "common/cpulist.h"
 #include "common/failure.h"
 #include "host/ports/wire.h"
+#include "watch/incident.h"
 
 /* For a yes or no that does not always apply. */
 enum tristate { TRISTATE_UNKNOWN, TRISTATE_NO, TRISTATE_YES };
@@ -41,6 +42,8 @@ struct path_status {
 	struct end_status tx, rx;
 	uint64_t restarts, sent_messages, received_messages, lost_messages;
 	double throughput_bps, loss_ratio, rtt_mean_seconds, gpu_calls_per_second, gpu_busy_ratio;
+	double minute_loss_ratio; /* over the last minute */
+	double network_rtt_seconds, host_delay_seconds, retransmit_ratio;
 };
 
 /* The receiving end of a peer's path. */
@@ -96,6 +99,7 @@ struct daemon_status {
 		char *self, *hosts, *scheme, *locked_by, *name_conflict, *certificate_error;
 		uint16_t port;
 	} fleet;
+	incident_list incidents; /* the open ones */
 	LIST_OF(struct served_status) served;
 	pause_list pauses;
 	LIST_OF(struct schedule_status) schedules;

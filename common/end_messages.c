@@ -49,6 +49,8 @@ SHAPE(port_report, FIELD(port_report, device), FIELD(port_report, driver),
       FIELD_INDEX(port_report, node), FIELD_STRUCT(port_report, current, pcie_link),
       FIELD_STRUCT(port_report, max, pcie_link), FIELD_JSON(port_report, statistics));
 
+static SHAPE(mtu_report, FIELD(mtu_report, device), FIELD(mtu_report, passes));
+
 SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_reply, device),
       FIELD(end_reply, bus), FIELD(end_reply, local), FIELD(end_reply, bypass),
       FIELD(end_reply, libraries), FIELD_STRUCT(end_reply, endpoint, endpoint),
@@ -57,7 +59,8 @@ SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_r
       FIELD(end_reply, hands_over), FIELD_ARRAY(end_reply, tids.value, tids.count, AS("tids")),
       FIELD(end_reply, quantum), FIELD(end_reply, math_mode), FIELD_POINTER(end_reply, mark, mark),
       FIELD_JSON(end_reply, windows), FIELD(end_reply, again), FIELD(end_reply, finding),
-      FIELD_POINTER(end_reply, gpu, gpu_report), FIELD_POINTER(end_reply, port, port_report));
+      FIELD_POINTER(end_reply, gpu, gpu_report), FIELD_POINTER(end_reply, port, port_report),
+      FIELD_STRUCT(end_reply, mtu, mtu_report), FIELD(end_reply, dscp));
 
 SHAPE(probe_request, FIELD(probe_request, housekeeping), FIELD(probe_request, sysfs),
       FIELD(probe_request, procfs), FIELD(probe_request, devices), FIELD(probe_request, patterns),

@@ -93,6 +93,12 @@ struct port_report {
 
 DECLARE_SHAPE(port_report);
 
+/* What a probe of the route has found, in bytes of an IP packet. */
+struct mtu_report {
+	unsigned int device; /* what the ends' devices allow; 0 if no probe has ended */
+	unsigned int passes;
+};
+
 struct end_reply {
 	char *error;
 
@@ -121,6 +127,8 @@ struct end_reply {
 	char *finding;            /* diagnose */
 	struct gpu_report *gpu;   /* start, tick, mark */
 	struct port_report *port; /* connect, tick, close */
+	struct mtu_report mtu;    /* tick, from the sender: once for each probe */
+	struct optional dscp;     /* tick, from the receiver: what has arrived since the last */
 };
 
 DECLARE_SHAPE(end_reply);

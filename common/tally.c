@@ -31,6 +31,7 @@ static const char *const count_names[COUNT_KINDS] = {
 	[COUNT_MIGRATIONS] = "migrations",
 	[COUNT_RETRANSMITS] = "retransmits",
 	[COUNT_STRAY_CONNECTIONS] = "stray_connections",
+	[COUNT_SEGMENTS] = "segments",
 };
 
 void tally_add(struct tally *total, const struct tally *part)

@@ -33,6 +33,7 @@ enum count {
 	COUNT_MIGRATIONS,
 	COUNT_RETRANSMITS,
 	COUNT_STRAY_CONNECTIONS,
+	COUNT_SEGMENTS, /* the packets of which COUNT_RETRANSMITS is a share */
 	COUNT_KINDS
 };
 
@@ -40,10 +41,22 @@ struct tally {
 	uint64_t count[COUNT_KINDS];
 };
 
+/* One echo, in nanoseconds. The parts are 0 unless the kernel has stamped it at both ends. */
+struct round_trip {
+	uint64_t total;
+	uint64_t network; /* the rest of the total is the hosts' */
+	uint64_t queued;  /* of the network's: in the queue of the sender's own port */
+	uint64_t far;     /* of the hosts': the receiver's */
+};
+
+#define RECENT_ROUND_TRIPS 32
+
 /* Shared memory that the daemon owns, so that the counts outlive a worker. Zeroed for each run. */
 struct scoreboard {
 	struct stream_score {
 		alignas(128) struct tally tally;
+		/* Answer number N is at N % RECENT_ROUND_TRIPS before COUNT_ANSWERED passes N. */
+		struct round_trip recent[RECENT_ROUND_TRIPS];
 		struct histogram rtt;
 	} stream[MAX_STREAMS];
 };

@@ -27,13 +27,21 @@ static const struct {
 	{ "Status", "version!:string pid!:integer started!:string reload_error:string "
 		"housekeeping_cpus:string sweeps!:object store!:Store schedules!:[Schedule "
 		"paths!:[object=Path ports!:[object rdma!:[object sample_errors!:object cpus!:[object "
-		"fleet!:Fleet pauses!:[Pause lent!:[object" },
+		"fleet!:Fleet pauses!:[Pause lent!:[object incidents:[Incident" },
+	{ "Incidents", "incidents!:[Incident next:string store_error:string" },
+	{ "Incident", "id!:string kind!:string path:string peer:string device:string netns:string "
+		"began!:string ended!:any detected!:string last_seen!:string outcome:string "
+		"episodes!:integer value:number usual:number samples:number blame!:string "
+		"summary!:string cause:string beside!:[Beside series:object" },
+	{ "Beside", "what!:string device:string host:string cpu:integer rise:number before:string "
+		"after:string" },
 	{ "Path", "name!:string transport!:string peer:string peer_up:boolean state!:string "
 		"error!:any failure:Failure state_seconds!:number warm!:boolean wire!:Wire "
 		"wire_reason:string settings!:object tx!:object rx!:object restarts!:integer "
 		"sent_messages!:integer received_messages!:integer lost_messages!:integer "
 		"throughput_bps:number loss_ratio:number rtt_mean_seconds:number "
-		"gpu_calls_per_second:number gpu_busy_ratio:number" },
+		"gpu_calls_per_second:number gpu_busy_ratio:number minute_loss_ratio:number "
+		"network_rtt_seconds:number host_delay_seconds:number retransmit_ratio:number" },
 	{ "Failure", "kind!:string end:string host:string" },
 	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string "
 		"name_conflict:string certificate_error:string" },

@@ -77,6 +77,8 @@ static void fill_counts(struct path_status *status, const struct path *path,
 	status->received_messages = totals.tally[ROLE_RX].count[COUNT_MESSAGES];
 	status->lost_messages = totals.tally[ROLE_RX].count[COUNT_LOST];
 	path_totals_free(&totals);
+	status->minute_loss_ratio = status->network_rtt_seconds = NAN;
+	status->host_delay_seconds = status->retransmit_ratio = NAN;
 	status->throughput_bps = meter ? meter->throughput_bps : NAN;
 	status->loss_ratio = meter ? meter->loss_ratio : NAN;
 	status->rtt_mean_seconds = meter ? meter->rtt_seconds : NAN;

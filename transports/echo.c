@@ -48,6 +48,8 @@ void echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now)
 	if (index == echoes->outstanding || echo_at(echoes, index)->sequence != sequence)
 		return;
 	histogram_add(&echoes->score->rtt, now - echo_at(echoes, index)->asked);
+	echoes->score->recent[echoes->score->tally.count[COUNT_ANSWERED] % RECENT_ROUND_TRIPS] =
+		(struct round_trip){ .total = now - echo_at(echoes, index)->asked };
 	counter_add(&echoes->score->tally.count[COUNT_ANSWERED], 1);
 	retire(echoes, index + 1, index);
 }

@@ -104,6 +104,7 @@ struct path_fsm {
 	uint64_t since;
 	struct failure failure; /* while stalled or failed */
 	bool peer_was_absent;   /* at the last failure */
+	uint64_t peer_left;     /* when it said that it stops; 0 again once traffic flows */
 
 	uint64_t back_off;
 	uint64_t began;   /* the present run */

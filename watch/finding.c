@@ -1,0 +1,53 @@
+#include "watch/finding.h"
+
+#include <math.h>
+
+void incident_begin(struct incident *incident, const struct finding *finding, uint64_t wall_offset)
+{
+	incident->began = incident->last_seen = finding->began + wall_offset;
+	incident->value = incident->usual = incident->weight = NAN;
+}
+
+/* Another blame is another fault. */
+bool incident_is_rejoined(const struct incident *incident, const struct finding *finding,
+			  uint64_t wall_offset)
+{
+	return incident->outcome == OUTCOME_RECOVERED &&
+	       finding->began + wall_offset < incident->ended + REJOIN_WITHIN &&
+	       (!finding->blame || !incident->blame || finding->blame == incident->blame);
+}
+
+static bool adds_up(enum incident_kind kind)
+{
+	return kind == INCIDENT_DOWN || kind == INCIDENT_LINK_ERRORS || kind == INCIDENT_LINK_FLAP;
+}
+
+static void take_size(struct incident *incident, const struct earlier_episodes *earlier,
+		      const struct finding *finding)
+{
+	incident->value = finding->value;
+	incident->usual = finding->usual;
+	if (adds_up(incident->kind))
+		incident->value += earlier->value;
+	if (!finding->weight)
+		return;
+	incident->weight = earlier->weight + finding->weight;
+	incident->value = (earlier->value * earlier->weight + finding->value * finding->weight) /
+			  incident->weight;
+}
+
+void incident_follow(struct incident *incident, const struct earlier_episodes *earlier,
+		     const struct finding *finding, uint64_t wall_offset)
+{
+	if (finding->last) {
+		/* The wall clock may have been set back meanwhile. */
+		incident->last_seen = MAX(finding->last + wall_offset, incident->began);
+		incident->blame = finding->blame;
+		string_set(&incident->cause, finding->cause);
+		take_size(incident, earlier, finding);
+	}
+	incident->episodes = earlier->count + 1;
+	incident->ended = finding->open ? 0 : incident->last_seen;
+	incident->outcome = finding->open ? OUTCOME_OPEN : OUTCOME_RECOVERED;
+	incident_summarise(incident);
+}

@@ -1,0 +1,40 @@
+/* What a detector makes of one kind of trouble, and how that becomes an incident. */
+#pragma once
+
+#include "common/clock.h"
+#include "watch/incident.h"
+
+/* Trouble that comes back within this time is the same incident. */
+#define REJOIN_WITHIN (5 * MINUTE)
+
+/*
+ * Of the present episode or, once that is over, of the last. Times are monotonic. A detector that
+ * carries on an incident from before a restart is @open with a @last of 0, until it has seen the
+ * trouble for itself.
+ */
+struct finding {
+	bool open;
+	uint64_t began, last; /* the first and the latest trouble */
+	double value, usual;
+	/* Episodes are averaged by this. With 0, the kind says whether values add up or replace. */
+	double weight;
+	enum blame blame;
+	const char *cause; /* or NULL */
+};
+
+/* What the earlier episodes of an incident came to. Starts zeroed. */
+struct earlier_episodes {
+	double value, weight;
+	unsigned int count;
+};
+
+/* @wall_offset turns a monotonic time into one of the wall clock. */
+void incident_begin(struct incident *incident, const struct finding *finding, uint64_t wall_offset);
+
+/* Whether @finding, which has just opened, is @incident come back. */
+bool incident_is_rejoined(const struct incident *incident, const struct finding *finding,
+			  uint64_t wall_offset);
+
+/* Takes in what is found now, and ends the incident if that is no longer open. */
+void incident_follow(struct incident *incident, const struct earlier_episodes *earlier,
+		     const struct finding *finding, uint64_t wall_offset);
