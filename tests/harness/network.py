@@ -3,9 +3,12 @@ import contextlib
 import ctypes
 import json
 import secrets
+import subprocess
+import sys
+from pathlib import Path
 
 from harness.daemon import section
-from harness.support import run, wait_for
+from harness.support import Process, run, wait_for
 
 LIBC = ctypes.CDLL(None)
 
@@ -89,6 +92,27 @@ class Link:
         """With a short queue, so that any excess is lost."""
         command = f"tc qdisc replace dev pb root tbf rate {rate} burst 64k limit 64k"
         self.middle.run(*command.split())
+
+    @contextlib.contextmanager
+    def queue(self, seconds=0.02, at_the_sender=False, megabits=20):
+        """Delays all on its way to the receiver, and loses nothing, for five minutes at most.
+
+        The queue is the switch's, or that of the sender's own port. Cross traffic keeps it filled.
+        """
+        side, device = (self.tx, "va") if at_the_sender else (self.middle, "pb")
+        side.run(*f"tc qdisc replace dev {device} root tbf rate {megabits}mbit burst 4k limit 8m"
+                 .split())
+        try:
+            with Process(*side.prefix, sys.executable, Path(__file__).with_name("cross_traffic.py"),
+                         device, int(seconds * megabits * 1e6 / 8), 300,
+                         stdout=subprocess.PIPE) as filler:
+                assert filler.stdout.readline()
+                yield
+            # Deleting the queue drops what it holds.
+            wait_for(lambda: "backlog 0b" in side.run("tc", "-s", "qdisc", "show", "dev",
+                                                      device).stdout, "the queue to empty")
+        finally:
+            side.run("tc", "qdisc", "del", "dev", device, "root")
 
     def received_bytes(self):
         return json.loads(self.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"]

@@ -1,9 +1,12 @@
 """Where things are, how to run them, and how to wait for them."""
+import contextlib
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -79,6 +82,26 @@ def is_alive(pid):
 def children_of(pid):
     everyone = (int(path.name) for path in Path("/proc").glob("[0-9]*"))
     return [child for child in everyone if process_status(child).get("PPid") == str(pid)]
+
+
+@contextlib.contextmanager
+def kept_off_its_cpu(pid, stopped=0.09, running=0.007):
+    """Lets a process run only now and then, as a throttled cgroup would."""
+    def throttle():
+        with contextlib.suppress(ProcessLookupError):
+            while not over.wait(running):
+                os.kill(pid, signal.SIGSTOP)
+                over.wait(stopped)
+                os.kill(pid, signal.SIGCONT)
+
+    over = threading.Event()
+    thread = threading.Thread(target=throttle)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
 
 
 def cpu_seconds(pid):
