@@ -309,6 +309,7 @@ libdaemon_a_SOURCES = \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/store/store_thread.c daemon/store/store_thread.h \
 	daemon/store/update.h \
+	daemon/store/watch_expiry.c daemon/store/watch_expiry.h \
 	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
 	daemon/sweeps/executor_fsm.c daemon/sweeps/executor_fsm.h \

@@ -231,3 +231,98 @@ uint64_t time_parse(const char *text)
 		return 0;
 	return (uint64_t)seconds * SECOND + (uint64_t)lround(1000 * fraction) * MILLISECOND;
 }
+
+/* Any more is a count of seconds since 1970, and would be misread as an age. */
+#define GREATEST_AGE (10000 * DAY)
+
+/* Steps over one character, if it is among @any. */
+static bool skip_one_of(const char **text, const char *any)
+{
+	bool found = **text && strchr(any, **text);
+
+	*text += found;
+	return found;
+}
+
+/* Exactly @digits of them, and at most @max. */
+static bool read_digits(const char **text, int digits, int max, int *value)
+{
+	for (*value = 0; digits && isdigit((uint8_t)(*text)[0]); digits--)
+		*value = 10 * *value + *(*text)++ - '0';
+	return !digits && *value <= max;
+}
+
+static bool read_date(const char **text, int64_t *seconds)
+{
+	int year, month, day;
+	struct tm utc;
+
+	if (!read_digits(text, 4, 9999, &year) || !skip_one_of(text, "-") ||
+	    !read_digits(text, 2, 12, &month) || !skip_one_of(text, "-") ||
+	    !read_digits(text, 2, 31, &day))
+		return false;
+	utc = (struct tm){ .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
+	*seconds = timegm(&utc);
+	return utc.tm_mon == month - 1;
+}
+
+static bool add_time_of_day(const char **text, int64_t *seconds, uint64_t *fraction)
+{
+	int hour, minute, second = 0;
+	uint64_t place = SECOND;
+
+	if (!read_digits(text, 2, 23, &hour) || !skip_one_of(text, ":") ||
+	    !read_digits(text, 2, 59, &minute) ||
+	    (skip_one_of(text, ":") && !read_digits(text, 2, 60, &second)))
+		return false;
+	*seconds += 3600 * hour + 60 * minute + second;
+	if (!skip_one_of(text, ".,"))
+		return true;
+	while (isdigit((uint8_t)(*text)[0]))
+		*fraction += (place /= 10) * (uint64_t)(*(*text)++ - '0');
+	return place < SECOND;
+}
+
+/* In a URL, a '+' that was not escaped arrives as a space. */
+static bool subtract_offset(const char **text, int64_t *seconds)
+{
+	int64_t sign = **text == '-' ? -1 : 1;
+	int hours, minutes = 0;
+
+	if (skip_one_of(text, "Zz") || !skip_one_of(text, "+- "))
+		return true;
+	if (!read_digits(text, 2, 23, &hours) ||
+	    ((skip_one_of(text, ":") || **text) && !read_digits(text, 2, 59, &minutes)))
+		return false;
+	*seconds -= sign * (3600 * hours + 60 * minutes);
+	return true;
+}
+
+static bool read_iso_8601(const char *text, uint64_t *wall)
+{
+	uint64_t fraction = 0;
+	int64_t seconds;
+
+	if (!read_date(&text, &seconds) ||
+	    (skip_one_of(&text, "Tt ") &&
+	     !(add_time_of_day(&text, &seconds, &fraction) && subtract_offset(&text, &seconds))) ||
+	    *text)
+		return false;
+	*wall = MAX(MIN((uint64_t)MAX(seconds, 0), INT64_MAX / SECOND - 1) * SECOND + fraction, 1);
+	return true;
+}
+
+int time_parse_moment(const char *text, uint64_t now, uint64_t *wall, struct error *error)
+{
+	uint64_t age;
+
+	if (read_iso_8601(text, wall))
+		return 0;
+	if (units_parse(UNIT_TIME, text, &age, error) < 0 || age > GREATEST_AGE)
+		return error_set(error, EINVAL,
+				 "'%.40s' is neither a time, such as 2026-05-01T14:30:00Z, nor an "
+				 "age, such as 2h",
+				 text);
+	*wall = now > age ? now - age : 1;
+	return 0;
+}

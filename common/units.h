@@ -36,3 +36,9 @@ struct time_text {
 
 struct time_text time_format(uint64_t nanoseconds);
 uint64_t time_parse(const char *text);
+
+/*
+ * As people give one: ISO 8601, in UTC unless it has an offset, or an age such as "2h" before @now.
+ * *@wall is from 1 to INT64_MAX.
+ */
+int time_parse_moment(const char *text, uint64_t now, uint64_t *wall, struct error *error);

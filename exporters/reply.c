@@ -238,3 +238,14 @@ bool read_parameter(struct http_request *request, const char *name, enum unit un
 	reply_refusal(request, MHD_HTTP_BAD_REQUEST, name, "%s", error.message);
 	return false;
 }
+
+bool read_time_parameter(struct http_request *request, const char *name, uint64_t *wall)
+{
+	const char *text = http_parameter(request, name);
+	struct error error;
+
+	if (!text || !time_parse_moment(text, clock_read(CLOCK_REALTIME), wall, &error))
+		return true;
+	reply_refusal(request, MHD_HTTP_BAD_REQUEST, name, "%s", error.message);
+	return false;
+}

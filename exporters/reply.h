@@ -48,5 +48,8 @@ void reply_refusal(struct http_request *request, unsigned int status, const char
 bool read_parameter(struct http_request *request, const char *name, enum unit unit, uint64_t min,
 		    uint64_t max, uint64_t *value);
 
+/* Likewise, for a time of the wall clock: see time_parse_moment(). */
+bool read_time_parameter(struct http_request *request, const char *name, uint64_t *wall);
+
 /* Whether a header such as Accept lists @token, and with what preference; 0 if not. */
 double http_preference(const char *header, const char *token);

@@ -1,11 +1,11 @@
 #include "daemon/store/schema.h"
 
 /*
- * Times are nanoseconds since 1970. What is only ever shown is JSON, as the API has it. A change
- * here needs a new STORE_FORMAT, and a migration from each older one.
+ * Times are nanoseconds since 1970. What is only ever shown is JSON, as the API has it. A format
+ * that has been released never changes: add another.
  */
 /* clang-format off */
-const char store_schema[] =
+static const char format_1[] =
 	/* saved is -1 while expiry removes the sweep's rows, and nobody sees the sweep then. */
 	"CREATE TABLE sweeps ("
 	"  number INTEGER PRIMARY KEY AUTOINCREMENT,"
@@ -72,4 +72,50 @@ const char store_schema[] =
 	"  UNIQUE (name, path, cell));"
 
 	"CREATE TABLE schedules (name TEXT PRIMARY KEY, fired INTEGER NOT NULL);";
+
+static const char format_2[] =
+	/* In these two, ended is NULL while the row is open. */
+	"CREATE TABLE incidents ("
+	"  number INTEGER PRIMARY KEY,"
+	"  id TEXT NOT NULL UNIQUE,"
+	"  kind TEXT NOT NULL,"
+	"  path TEXT NOT NULL,"
+	"  peer TEXT NOT NULL,"
+	"  device TEXT NOT NULL,"
+	"  began INTEGER NOT NULL,"
+	"  ended INTEGER,"
+	"  body TEXT NOT NULL);"
+	"CREATE INDEX incidents_by_start ON incidents (began, id);"
+	"CREATE INDEX incidents_by_end ON incidents (ended);"
+
+	"CREATE TABLE events ("
+	"  number INTEGER PRIMARY KEY,"
+	"  id TEXT NOT NULL UNIQUE,"
+	"  began INTEGER NOT NULL,"
+	"  ended INTEGER,"
+	"  body TEXT NOT NULL);"
+	"CREATE INDEX events_by_start ON events (began);"
+
+	/* What the detectors have learnt to be usual. */
+	"CREATE TABLE levels (subject TEXT PRIMARY KEY, saved INTEGER NOT NULL, body TEXT NOT NULL);"
+
+	/* A path, port or core that has blocks. None of them ends after until. */
+	"CREATE TABLE timeseries ("
+	"  number INTEGER PRIMARY KEY AUTOINCREMENT,"
+	"  kind INTEGER NOT NULL,"
+	"  name TEXT NOT NULL,"
+	"  scope TEXT NOT NULL,"
+	"  until INTEGER NOT NULL,"
+	"  UNIQUE (kind, name, scope));"
+
+	/* See watch/timeseries.h. The index is by time, so that a save writes few of its pages. */
+	"CREATE TABLE blocks ("
+	"  tier INTEGER NOT NULL,"
+	"  start INTEGER NOT NULL,"
+	"  timeseries INTEGER NOT NULL,"
+	"  tag INTEGER NOT NULL,"
+	"  steps BLOB NOT NULL,"
+	"  UNIQUE (tier, start, timeseries, tag));";
 /* clang-format on */
+
+const char *const store_migrations[STORE_FORMAT] = { format_1, format_2 };

@@ -1,4 +1,7 @@
 /* The tables of the store's format. */
 #pragma once
 
-extern const char store_schema[];
+#include "daemon/store/store.h"
+
+/* Each takes a file from the format of its index to the next. An empty file has format 0. */
+extern const char *const store_migrations[STORE_FORMAT];

@@ -65,6 +65,8 @@ void store_fail(struct store *store, int code)
 	int system = store->db ? sqlite3_system_errno(store->db) : 0;
 	struct error trouble;
 
+	/* Or that they are yet to be made, and the trouble says why. */
+	store->failed |= code == SQLITE_ERROR && store->db && store->outdated;
 	if (store->failed)
 		return;
 	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR) {
@@ -234,6 +236,33 @@ static bool examine(struct store *store, bool thoroughly)
 	return false;
 }
 
+/* Within a transaction. */
+static void migrate(struct store *store)
+{
+	int64_t format = sql_run(store, "PRAGMA user_version", NULL);
+
+	while (format >= 0 && format < STORE_FORMAT)
+		execute(store, store_migrations[format++]);
+	execute(store, "PRAGMA application_id = " NUMBER(APPLICATION_ID));
+	execute(store, "PRAGMA user_version = " NUMBER(STORE_FORMAT));
+}
+
+/* A transaction of its own, so that a file with no room to grow stays as it is, and open. */
+static void update_format(struct store *store)
+{
+	if (store->failed || sql_run(store, "PRAGMA user_version", NULL) == STORE_FORMAT)
+		return;
+	store->outdated = false;
+	execute(store, "BEGIN IMMEDIATE");
+	migrate(store);
+	execute(store, "COMMIT");
+	store->outdated = store->failed;
+	if (store->failed)
+		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	else
+		log_daemon(LOG_NOTICE, "the store %s now has format %d", store->file, STORE_FORMAT);
+}
+
 /*
  * With a write-ahead log and no sync at each commit, a transaction survives the daemon's death as
  * soon as it is written. A power cut can lose the last few, and damages nothing.
@@ -244,13 +273,8 @@ static void set_up(struct store *store, bool is_new)
 		"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
 		"PRAGMA journal_size_limit = 8000000; PRAGMA temp_store = MEMORY;"
 		"BEGIN IMMEDIATE");
-	if (is_new) {
-		execute(store, store_schema);
-		execute(store,
-			"PRAGMA application_id = " NUMBER(
-				APPLICATION_ID) ";"
-						"PRAGMA user_version = " NUMBER(STORE_FORMAT));
-	}
+	if (is_new)
+		migrate(store);
 	execute(store,
 		"UPDATE sweeps SET state = 'interrupted' WHERE state IN ('queued', 'running');"
 		"COMMIT");
@@ -280,7 +304,7 @@ static void open_file(struct store *store)
 	}
 	if (store->failed)
 		return;
-	store->refused = false;
+	store->refused = store->outdated = false;
 	await_thaw(store);
 	code = sqlite3_open_v2(store->file, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
 			       NULL);
@@ -290,12 +314,15 @@ static void open_file(struct store *store)
 	leave_file_alone(store, true);
 	is_new = examine(store, file.st_size < LARGEST_CHECKED);
 	set_up(store, is_new);
-	if (store->failed) {
+	update_format(store);
+	if (store->refused || (store->failed && !store->outdated)) {
 		close_file(store);
 		return;
 	}
 	leave_file_alone(store, false);
-	set_trouble(store, &trouble);
+	if (!store->outdated)
+		set_trouble(store, &trouble);
+	store->failed = false;
 	store->damage = trouble;
 	store->generation++;
 	store->latest_is_stale = true;
@@ -333,7 +360,7 @@ static void notice_removal(struct store *store)
 	close_file(store);
 }
 
-static void begin(struct store *store, const char *sql)
+static void begin(struct store *store, bool writing)
 {
 	await_thaw(store);
 	store->failed = false;
@@ -342,19 +369,21 @@ static void begin(struct store *store, const char *sql)
 	if (!store->db)
 		open_file(store);
 	set_busy_timeout(store);
-	sql_run(store, sql, NULL);
+	if (writing && store->outdated)
+		update_format(store);
+	sql_run(store, writing ? "BEGIN IMMEDIATE" : "BEGIN", NULL);
 	store->changes = store->db ? sqlite3_total_changes(store->db) : 0;
 }
 
 void store_begin(struct store *store)
 {
-	begin(store, "BEGIN");
+	begin(store, false);
 }
 
 /* SQLite waits for the lock only if the transaction has not read anything yet. */
 void store_begin_writing(struct store *store)
 {
-	begin(store, "BEGIN IMMEDIATE");
+	begin(store, true);
 }
 
 int store_end(struct store *store)

@@ -13,7 +13,7 @@
 #include "results/latest.h"
 
 #define STORE_FILE "warmwire.db"
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
 
 /* Longer than an unsaved sweep takes to try again, since that is the better test. */
 #define STORE_CHECK_INTERVAL (3 * SECOND)
@@ -24,6 +24,7 @@ struct store {
 	int lock;
 	sqlite3 *db;
 	uint64_t generation; /* how often it has been opened */
+	bool outdated;       /* it has an older format, and can be read but not yet migrated */
 	LIST_OF(struct statement) statements;
 
 	struct error trouble; /* empty if all is well */

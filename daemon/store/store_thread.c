@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "daemon/store/archive.h"
 #include "daemon/store/latest.h"
+#include "daemon/store/watch_expiry.h"
 
 /* Another program that waits to write gets the lock in this gap. */
 #define BETWEEN_EXPIRIES (10 * MILLISECOND)
@@ -97,7 +98,9 @@ static void prepare_expiry(struct job *job)
 
 static int run_expiry(struct job *job, void *store, struct error *error)
 {
-	return archive_expire(store, container_of(job, struct store_thread, expiry)->cutoff);
+	uint64_t cutoff = container_of(job, struct store_thread, expiry)->cutoff;
+
+	return archive_expire(store, cutoff) || watch_expire(store, cutoff);
 }
 
 static void expire(struct timer *timer)

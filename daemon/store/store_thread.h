@@ -29,7 +29,7 @@ struct store_thread {
 /* Takes a @directory as store_init() does. Waits for the store to open, unless the disk hangs. */
 void store_thread_start(struct store_thread *thread, const char *directory);
 
-/* From now on, sweeps expire at that age; with 0, never. */
+/* From now on, sweeps, incidents and series expire at that age; with 0, never. */
 void store_thread_set_retention(struct store_thread *thread, uint64_t retention);
 
 /* Finishes all jobs first. */

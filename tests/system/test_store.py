@@ -89,7 +89,7 @@ def overwrite(file, offset, length):
 
 
 @pytest.mark.parametrize("spoil, expected", [
-    (lambda file: alter(file, "PRAGMA user_version = 2"), "format 2, which is newer"),
+    (lambda file: alter(file, "PRAGMA user_version = 3"), "format 3, which is newer"),
     (lambda file: alter(file, "PRAGMA application_id = 5"), "is not Warmwire's"),
     (lambda file: file.write_text("not a database\n" * 100), "is damaged"),
     (lambda file: overwrite(file, 8192, 20000), "is damaged"),
