@@ -1,6 +1,8 @@
 /* What two daemons must agree on. docs/architecture.md describes their conversation. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/clock.h"
 
 /* Raised only by a change that an older daemon would get wrong. Unknown fields are disregarded. */
@@ -17,10 +19,27 @@
 #define LEASE (8 * SECOND)
 #define RENEWAL (1500 * MILLISECOND)
 
-/* Why warm traffic must not flow. */
-enum rest { REST_NONE, REST_SWEEP, REST_PAUSE };
+/* How soon a sender that was told to rest asks again. */
+#define PEER_POLL SECOND
+
+/*
+ * Why warm traffic must not flow. Only a peer gives the last two: its reload has changed what it
+ * serves, or its daemon stops. A reason that a sender does not know counts as a sweep.
+ */
+enum rest { REST_NONE, REST_SWEEP, REST_PAUSE, REST_RELOAD, REST_STOP };
 
 static inline const char *rest_name(enum rest rest)
 {
-	return (const char *const[]){ "", "sweep", "pause" }[rest];
+	return (const char *const[]){ "", "sweep", "pause", "reload", "stop" }[rest];
+}
+
+static inline const char *rest_cause(enum rest rest)
+{
+	return (const char *const[]){ "", "a sweep has the host", "the host is paused",
+				      "a reload changed what it serves", "its daemon stops" }[rest];
+}
+
+static inline bool rest_is_leaving(enum rest rest)
+{
+	return rest == REST_RELOAD || rest == REST_STOP;
 }

@@ -97,6 +97,9 @@ static void carry_out(struct path *path, unsigned int actions)
 		log_path(LOG_WARNING, config->name, config->peer, "%s: %s",
 			 path_state_names[path->fsm.state], path->fsm.failure.error.message);
 	}
+	if (actions & DO_LOG_PEER_LEFT)
+		log_path(LOG_INFO, config->name, config->peer, "resting for the peer: %s",
+			 rest_cause(path->fsm.peer_left_for));
 	if (actions & (DO_LOG_WARM | DO_LOG_RECOVERY))
 		log_path(actions & DO_LOG_WARM ? LOG_INFO : LOG_NOTICE, config->name, config->peer,
 			 "warm");

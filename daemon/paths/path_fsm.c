@@ -4,7 +4,6 @@
 #define FIRST_BACK_OFF (250 * MILLISECOND)
 #define LONGEST_BACK_OFF (16 * SECOND)
 #define BACK_OFF_RESET (10 * SECOND)
-#define PEER_POLL SECOND
 
 /* A stalled run goes on for at least this long, in case the link comes back by itself. */
 #define STALL_GRACE (2 * SECOND)
@@ -64,7 +63,7 @@ static void set_resting(struct path_fsm *fsm, const struct path_event *event)
 		set_state(fsm, PATH_PAUSED, event->now);
 	else if (peer == REST_PAUSE)
 		set_state(fsm, PATH_PEER_PAUSED, event->now);
-	else if (!is_down(fsm) || (peer && fsm->peer_was_absent))
+	else if (!is_down(fsm) || (peer == REST_SWEEP && fsm->peer_was_absent))
 		set_state(fsm, PATH_RESTING, event->now);
 }
 
@@ -74,7 +73,7 @@ static void set_warm(struct path_fsm *fsm, uint64_t now)
 		fsm->actions |= DO_LOG_RECOVERY;
 	else if (fsm->state == PATH_STARTING)
 		fsm->actions |= DO_LOG_WARM;
-	fsm->give_up = 0;
+	fsm->give_up = fsm->peer_left = 0;
 	set_state(fsm, PATH_WARM, now);
 	if (now - fsm->since > BACK_OFF_RESET)
 		fsm->back_off = 0;
@@ -267,6 +266,32 @@ void path_fsm_init(struct path_fsm *fsm, struct path_policy policy, uint64_t now
 				  .since = now };
 }
 
+void peer_status_update(struct peer_status *peer, enum rest rest, bool absent, uint64_t now)
+{
+	peer->absent = absent;
+	peer->rest = absent && rest != REST_STOP ? REST_NONE : rest;
+	if (rest_is_leaving(peer->rest)) {
+		peer->left = peer->left_for == rest ? peer->left : now;
+		peer->left_for = rest;
+	} else if (!absent) {
+		peer->left = 0;
+		peer->left_for = REST_NONE;
+	}
+}
+
+/* A restart does not excuse a path that was down before it. */
+static void note_leaving(struct path_fsm *fsm, const struct peer_status *peer)
+{
+	if (!peer->left && peer->rest)
+		fsm->peer_left = 0;
+	if (!peer->left || !fsm->policy.warm || is_down(fsm) ||
+	    (fsm->peer_left && fsm->peer_left_for >= peer->left_for))
+		return;
+	fsm->peer_left = peer->left;
+	fsm->peer_left_for = peer->left_for;
+	fsm->actions |= DO_LOG_PEER_LEFT;
+}
+
 unsigned int path_fsm_handle(struct path_fsm *fsm, const struct path_event *event)
 {
 	transition_fn *transition = transitions[fsm->phase][event->type];
@@ -275,6 +300,7 @@ unsigned int path_fsm_handle(struct path_fsm *fsm, const struct path_event *even
 	if (!transition)
 		return 0;
 	fsm->actions = 0;
+	note_leaving(fsm, &event->peer);
 	fsm->phase = transition(fsm, event);
 	if (fsm->phase != PHASE_BACK_OFF && fsm->phase != PHASE_RUNNING)
 		fsm->deadline = NEVER;

@@ -53,7 +53,13 @@ struct path_policy {
 struct peer_status {
 	enum rest rest;
 	bool absent;
+	/* While its last word is that it reloads or stops: which, and since when. */
+	enum rest left_for;
+	uint64_t left;
 };
+
+/* @rest is the last that the peer gave under the present lease, also if it is @absent now. */
+void peer_status_update(struct peer_status *peer, enum rest rest, bool absent, uint64_t now);
 
 enum path_event_type {
 	EV_DEADLINE,
@@ -92,6 +98,7 @@ enum path_action {
 	DO_LOG_FAILURE = 1 << 7,
 	DO_LOG_WARM = 1 << 8,
 	DO_LOG_RECOVERY = 1 << 9,
+	DO_LOG_PEER_LEFT = 1 << 10,
 };
 
 struct path_fsm {
@@ -104,7 +111,12 @@ struct path_fsm {
 	uint64_t since;
 	struct failure failure; /* while stalled or failed */
 	bool peer_was_absent;   /* at the last failure */
-	uint64_t peer_left;     /* when it said that it stops; 0 again once traffic flows */
+	/*
+	 * When the peer of a sound path said that it stops or reloads, and which. 0 again once
+	 * traffic flows, or the peer is back and has another reason to rest.
+	 */
+	uint64_t peer_left;
+	enum rest peer_left_for;
 
 	uint64_t back_off;
 	uint64_t began;   /* the present run */

@@ -51,10 +51,9 @@ static void fail(struct runner *runner, const struct failure *failure)
 
 static void note_peer_state(const struct side *side, bool absent)
 {
-	if (!side->end.remote)
-		return;
-	side->runner->peer.status.absent = absent;
-	side->runner->peer.status.rest = absent ? REST_NONE : remote_rest(side->end.remote);
+	if (side->end.remote)
+		peer_status_update(&side->runner->peer.status, remote_rest(side->end.remote),
+				   absent, clock_now());
 }
 
 static void side_failed(struct child_listener *listener, enum failure_kind kind, const char *cause)

@@ -53,14 +53,19 @@ static void fail(struct remote *remote, enum failure_kind kind, const char *caus
 	listener->failed(listener, kind, cause);
 }
 
+static enum rest read_rest(const char *name)
+{
+	for (enum rest rest = REST_NONE; rest <= REST_STOP; rest++)
+		if (!strcmp(name, rest_name(rest)))
+			return rest;
+	return REST_SWEEP;
+}
+
 static void take_status(struct remote *remote, const struct lease_answer *answer)
 {
 	const struct mark *counts = answer->counts;
 
-	remote->rest = REST_NONE;
-	if (*answer->rest)
-		remote->rest =
-			!strcmp(answer->rest, rest_name(REST_PAUSE)) ? REST_PAUSE : REST_SWEEP;
+	remote->rest = read_rest(answer->rest);
 	/* Until it has begun the new run, the peer still has the counts of the last. */
 	if (!counts || (remote->pending_count && protocol_op(remote->pending[0]) == OP_LOCATE))
 		return;

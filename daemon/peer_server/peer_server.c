@@ -9,6 +9,9 @@
 #define EXCESS 1.5
 #define EXCESS_BYTES (1 * MIB)
 
+#define STOP_POLL (20 * MILLISECOND)
+#define POLL_SLACK (300 * MILLISECOND)
+
 static struct lease *find(const struct peer_server *server, const char *id)
 {
 	struct lease *lease;
@@ -60,9 +63,15 @@ static bool has_worker(const struct lease *lease)
 	return !*lease->served.fault.message;
 }
 
-static const char *reason_to_rest(const struct peer_server *server)
+/* Its warm run may still drain, and then the end is closed. */
+static bool is_outdated(const struct lease *lease)
 {
-	return server->rest == REST_PAUSE ? "the host is paused" : "a sweep has the host";
+	return lease->rest == REST_RELOAD;
+}
+
+static enum rest rest_of_host(const struct peer_server *server)
+{
+	return server->stop_by ? REST_STOP : server->rest;
 }
 
 /* One that is idle has no need of it: its sender rests, and will ask again. */
@@ -141,7 +150,7 @@ static uint64_t rate_served(const struct peer_server *server, const struct lease
 	TAILQ_FOREACH(lease, &server->leases, link) {
 		uint64_t rate = lease->served.runner.settings.rate;
 
-		if (lease != except && lease->served.running)
+		if (lease != except && lease->served.running && !is_outdated(lease))
 			total += rate == RATE_MAX ? setting_find("rate")->max : rate;
 	}
 	return total;
@@ -176,7 +185,8 @@ static bool exceeds_its_rate(const struct served_end *served)
 
 static bool is_admitted(const struct peer_server *server, const struct lease_request *request)
 {
-	return *request->party ? lock_admits(&server->paths->lock, request->party) : !server->rest;
+	return *request->party ? lock_admits(&server->paths->lock, request->party)
+			       : !rest_of_host(server);
 }
 
 static int proceed(struct lease *lease, const struct lease_request *request, struct error *error)
@@ -186,6 +196,8 @@ static int proceed(struct lease *lease, const struct lease_request *request, str
 	if (lease->server->paths->cores->config->fleet.max_rate && exceeds_its_rate(&lease->served))
 		return error_set(error, ERANGE,
 				 "the sender does not keep to the rate that it asked for");
+	if (op == OP_LOCATE && is_outdated(lease))
+		close_end(lease, rest_cause(REST_RELOAD));
 	if (!*request->op || !has_worker(lease))
 		return 0;
 	if (op == OP_LOCATE && begin_run(lease, request, error) < 0)
@@ -223,19 +235,21 @@ int peer_server_handle(struct peer_server *server, const char *id, const struct 
 json_object *peer_server_status(struct peer_server *server, const char *id)
 {
 	struct lease *lease = find(server, id);
+	/* A pause may be over by the time that the sender hears what it ended. */
+	enum rest rest = MAX(rest_of_host(server), lease ? lease->rest : REST_NONE);
 	auto_struct(lease_answer) answer = { 0 };
 
-	/* A pause may be over by the time that the sender hears what it ended. */
-	text_copy(answer.rest, sizeof(answer.rest),
-		  rest_name(MAX(server->rest, lease ? lease->rest : REST_NONE)));
+	text_copy(answer.rest, sizeof(answer.rest), rest_name(rest));
+	if (rest && rest != REST_STOP && !(lease && *lease->party))
+		server->asked_again = clock_now() + PEER_POLL + POLL_SLACK;
 	if (lease) {
+		lease->dismissed = rest == REST_STOP && (*lease->party || !lease->served.running);
 		answer.name_conflict = string_copy(lease->name_conflict.message);
 		served_end_report(&lease->served, &answer);
 	} else {
-		answer.fault = string_copy(
-			server->rest ? reason_to_rest(server)
-				     : "its daemon has restarted, or heard nothing from "
-				       "here for too long");
+		answer.fault = string_copy(rest ? rest_cause(rest)
+						: "its daemon has restarted, or heard nothing from "
+						  "here for too long");
 	}
 	return to_json(lease_answer, &answer);
 }
@@ -248,24 +262,55 @@ void peer_server_release(struct peer_server *server, const char *id)
 		end_lease(lease);
 }
 
-static const char *reason_to_close(const struct lease *lease)
+static bool is_still_offered(const struct lease *lease)
+{
+	const struct config *config = lease->server->paths->cores->config;
+	const struct path_config *section = config_find_path(config, lease->section.name);
+
+	return section && admission_is_unchanged(&lease->section, section) &&
+	       !(lease->served.running && config->fleet.max_rate &&
+		 rate_served(lease->server, NULL) > config->fleet.max_rate);
+}
+
+static void on_reload_timeout(struct timer *timer)
+{
+	struct peer_server *server = container_of(timer, struct peer_server, reload_timer);
+	struct lease *lease;
+
+	TAILQ_FOREACH(lease, &server->leases, link)
+		if (is_outdated(lease))
+			close_end(lease, rest_cause(REST_RELOAD));
+}
+
+/*
+ * A warm run gets time to drain, unless its sender may no longer ask, or it holds a device that the
+ * new configuration may need.
+ */
+static void heed_config(struct lease *lease)
+{
+	struct error ignored;
+	bool admitted = !admit_caller(lease->server->paths->cores->config, lease->sender, &ignored);
+
+	if (admitted && (is_outdated(lease) || is_still_offered(lease)))
+		return;
+	lease->rest = REST_RELOAD;
+	if (admitted && lease->served.running && !*lease->party &&
+	    !transports[lease->section.transport].owns_device)
+		timer_set(&lease->server->reload_timer, DRAIN_TIMEOUT, on_reload_timeout);
+	else
+		close_end(lease, rest_cause(REST_RELOAD));
+}
+
+static void heed_rest(struct lease *lease)
 {
 	const struct peer_server *server = lease->server;
-	const struct config *config = server->paths->cores->config;
-	const struct path_config *section = config_find_path(config, lease->section.name);
-	const struct served_end *served = &lease->served;
-	struct error ignored;
 
-	if (!section || !admission_is_unchanged(&lease->section, section) ||
-	    admit_caller(config, lease->sender, &ignored) < 0 ||
-	    (served->running && config->fleet.max_rate &&
-	     rate_served(server, NULL) > config->fleet.max_rate))
-		return "a reload changed what it serves";
 	if (*lease->party && lock_admits(&server->paths->lock, lease->party))
-		return NULL;
-	if (server->rest == REST_PAUSE && (*lease->party || !served->running))
-		return reason_to_rest(server);
-	return *lease->party && served->running ? "the sweep has lost its lock on the host" : NULL;
+		return;
+	if (server->rest == REST_PAUSE && (*lease->party || !lease->served.running))
+		close_end(lease, rest_cause(REST_PAUSE));
+	else if (*lease->party && lease->served.running)
+		close_end(lease, "the sweep has lost its lock on the host");
 }
 
 /* A pause does not wait for the senders of warm runs any longer. */
@@ -276,7 +321,7 @@ static void on_drain_timeout(struct timer *timer)
 
 	TAILQ_FOREACH(lease, &server->leases, link)
 		if (server->rest == REST_PAUSE && !*lease->party)
-			close_end(lease, reason_to_rest(server));
+			close_end(lease, rest_cause(REST_PAUSE));
 }
 
 /* Closes the ends that may not go on. */
@@ -289,10 +334,10 @@ static void enforce(struct inbound *inbound)
 		timer_set(&server->drain_timer, DRAIN_TIMEOUT, on_drain_timeout);
 	server->rest = server->paths->rest;
 	TAILQ_FOREACH(lease, &server->leases, link) {
-		const char *reason = has_worker(lease) ? reason_to_close(lease) : NULL;
-
-		if (reason)
-			close_end(lease, reason);
+		if (has_worker(lease))
+			heed_config(lease);
+		if (has_worker(lease))
+			heed_rest(lease);
 	}
 }
 
@@ -326,11 +371,40 @@ void peer_server_init(struct peer_server *server, struct paths *paths)
 	paths->inbound = &server->inbound;
 }
 
+static bool all_are_dismissed(const struct peer_server *server)
+{
+	const struct lease *lease;
+
+	TAILQ_FOREACH(lease, &server->leases, link)
+		if (!lease->dismissed)
+			return false;
+	return clock_now() >= server->asked_again;
+}
+
+static void await_senders(struct timer *timer)
+{
+	struct peer_server *server = container_of(timer, struct peer_server, stop_timer);
+
+	if (all_are_dismissed(server) || clock_now() >= server->stop_by)
+		server->stopped();
+	else
+		timer_set(timer, STOP_POLL, await_senders);
+}
+
+void peer_server_stop(struct peer_server *server, void (*stopped)(void))
+{
+	server->stop_by = clock_now() + STOP_TIMEOUT;
+	server->stopped = stopped;
+	await_senders(&server->stop_timer);
+}
+
 void peer_server_free(struct peer_server *server)
 {
 	struct lease *next;
 
 	timer_cancel(&server->drain_timer);
+	timer_cancel(&server->reload_timer);
+	timer_cancel(&server->stop_timer);
 	for (struct lease *lease = TAILQ_FIRST(&server->leases); lease; lease = next) {
 		next = TAILQ_NEXT(lease, link);
 		end_lease(lease);

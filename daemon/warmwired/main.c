@@ -73,15 +73,27 @@ static int read_options(int argc, char **argv, struct options *options)
 	return EXIT_USAGE;
 }
 
-static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *daemon)
+static void quit(void)
 {
-	if (info->ssi_signo != SIGHUP) {
-		loop_quit(EXIT_SUCCESS);
-		return 0;
+	loop_quit(EXIT_SUCCESS);
+}
+
+/* The first signal to stop lets the peers' warm runs drain, and a second does not wait. */
+static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
+{
+	struct daemon *daemon = context;
+	bool stopping = daemon->peer_server.stop_by;
+
+	if (info->ssi_signo == SIGHUP && !stopping) {
+		sd_notify(false, "RELOADING=1");
+		daemon_reload(daemon);
+		sd_notify(false, "READY=1");
+	} else if (!stopping) {
+		sd_notify(false, "STOPPING=1");
+		peer_server_stop(&daemon->peer_server, quit);
+	} else if (info->ssi_signo != SIGHUP) {
+		quit();
 	}
-	sd_notify(false, "RELOADING=1");
-	daemon_reload(daemon);
-	sd_notify(false, "READY=1");
 	return 0;
 }
 
@@ -117,6 +129,7 @@ static int run_loop(struct daemon *daemon)
 static void on_launcher_gone(struct watch *watch)
 {
 	log_daemon(LOG_CRIT, "the launcher has died");
+	sd_notify(false, "STOPPING=1");
 	loop_quit(EXIT_FAILURE);
 }
 
@@ -136,7 +149,6 @@ static int serve(const struct options *options, const struct config *config,
 		listeners_announce(listeners, secrets->key.length ? "https" : "http");
 		sd_notify(false, "READY=1");
 		status = run_loop(daemon);
-		sd_notify(false, "STOPPING=1");
 		watch_stop(&launcher_watch);
 		queue_shut(&daemon->queue);
 		api_stop(api);

@@ -98,6 +98,8 @@ def test_a_peer_that_is_killed_or_restarted_is_reported_and_the_path_returns(clu
     wait_flowing(first)
     restarts = first.path("rail0")["restarts"]
     second.stop()
+    wait_error(first, "rx at node2: cannot reach the daemon")
+    assert first.metrics()("path_peer_up", path="rail0") == 0
     second = hosts.hosts[1].start(hosts.config(rail(0, "udp")))
     wait_for(lambda: first.path("rail0")["restarts"] > restarts, "a restart")
     wait_flowing(first)

@@ -1,5 +1,6 @@
 """Hosts in namespaces: each has a name, a port for management, and a port on each rail."""
 import secrets
+import signal
 import subprocess
 
 from harness.certificates import Authority
@@ -27,6 +28,11 @@ class Node(Daemon):
         super().__init__(host.cluster.folder, config, f":{PORT}", host.prefix, host.build,
                          host.state)
         self.place, self.token = host, host.cluster.token
+
+    def __exit__(self, *exception):
+        """With a second signal, it does not wait for its senders."""
+        self.process.send_signal(signal.SIGINT)
+        super().__exit__(*exception)
 
     def request(self, *arguments, **options):
         with self.place.namespace.entered():

@@ -118,6 +118,25 @@ def test_a_peer_s_pause_rests_the_path_and_admits_only_its_holder(mixed):
     assert sender.path("rail0")["restarts"] == restarts
 
 
+@pytest.mark.parametrize("transport", ["tcp", "udp"])
+def test_a_path_outlasts_a_peer_s_reload_and_restart_and_drains_if_the_peer_says_so(mixed,
+                                                                                    transport):
+    hosts = mixed(2)
+    peer_is_new = hosts.hosts[1].build == BUILD
+    sender, receiver = hosts.start(rail(0, transport, peer="node2"))
+    paths = hosts.config(rail(0, transport, peer="node2", rx_port=7000))
+    receiver.reload(paths)
+    wait_for(lambda: sender.path("rail0")["rx"].get("port") == 7000, "the new port")
+    wait_flowing(sender)
+    assert ("failed" not in sender.log()) == peer_is_new
+    receiver.stop()
+    path = wait_for(lambda: not (now := sender.path("rail0"))["peer_up"] and now, "the failure")
+    assert (path["state"], path["lost_messages"]) == ("failed", 0)
+    assert path["received_messages"] == path["sent_messages"] or not peer_is_new
+    hosts.hosts[1].start(paths)
+    wait_flowing(sender)
+
+
 def test_pairs_finds_the_slow_host(mixed):
     hosts = mixed(4)
     for host in hosts.hosts:

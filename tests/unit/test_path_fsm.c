@@ -9,7 +9,15 @@
 #define LATENCY MILLISECOND
 #define RATE 8000000
 
-enum fault { HEALTHY, CABLE_PULLED, WORKER_FAILS, PEER_GONE, PEER_PAUSED };
+enum fault {
+	HEALTHY,
+	CABLE_PULLED,
+	PEER_RELOADS,
+	PEER_STOPS,
+	WORKER_FAILS,
+	PEER_GONE,
+	PEER_PAUSED
+};
 
 struct simulation {
 	struct path_fsm fsm;
@@ -20,6 +28,7 @@ struct simulation {
 	enum fault fault;
 	uint64_t now;
 	struct peer_status peer;
+	enum rest said; /* by the peer, under the present lease */
 
 	bool has_workers;
 	enum path_event_type answer; /* that the ends owe */
@@ -51,6 +60,7 @@ static void feed(struct path_event event)
 	sim.recoveries_logged += !!(actions & DO_LOG_RECOVERY);
 	if (actions & DO_CLOSE || event.type == EV_FAILED) {
 		sim.has_workers = false;
+		sim.said = REST_NONE;
 		sim.answer_due = NEVER;
 	}
 	if (actions & DO_CONNECT) {
@@ -82,6 +92,8 @@ static void answer(void)
 		[CABLE_PULLED] = { .kind = FAILURE_STALL,
 				   .end = ROLE_COUNT,
 				   .error.message = "stall" },
+		[PEER_RELOADS] = { .kind = FAILURE_STALL, .end = ROLE_COUNT },
+		[PEER_STOPS] = { .kind = FAILURE_STALL, .end = ROLE_COUNT },
 		[WORKER_FAILS] = { .kind = FAILURE_SILENT,
 				   .end = ROLE_TX,
 				   .error.message = "died" },
@@ -90,12 +102,16 @@ static void answer(void)
 				  .end = ROLE_RX,
 				  .error.message = "paused" },
 	};
+	static const enum rest rests[] = {
+		[PEER_RELOADS] = REST_RELOAD, [PEER_STOPS] = REST_STOP, [PEER_PAUSED] = REST_PAUSE
+	};
 	struct path_event event = { .type = sim.fault >= WORKER_FAILS ? EV_FAILED : sim.answer,
 				    .failure = &failures[sim.fault] };
 
 	sim.answer_due = NEVER;
-	sim.peer = (struct peer_status){ sim.fault == PEER_PAUSED ? REST_PAUSE : REST_NONE,
-					 sim.fault == PEER_GONE };
+	if (sim.fault != PEER_GONE)
+		sim.said = rests[sim.fault];
+	peer_status_update(&sim.peer, sim.said, sim.fault == PEER_GONE, sim.now);
 	if (event.type == EV_TICKED) {
 		sim.board.stream[0].tally.count[COUNT_BYTES] += sim.fault == HEALTHY;
 		event.flow = run_meter_check(&sim.meter, &sim.runner, sim.now);
@@ -248,6 +264,68 @@ TEST(only_a_reload_or_ten_warm_seconds_reset_the_back_off)
 	assert_int_equal(expect(WORKER_FAILS, 15 * SECOND, PATH_FAILED), 0);
 	reload(true);
 	assert_int_equal(expect(WORKER_FAILS, SECOND, PATH_FAILED), 2);
+}
+
+/* Until the sender has heard, and drained its run. Returns when it heard. */
+static uint64_t hear(enum fault fault)
+{
+	while (path_fsm_has_run(&sim.fsm))
+		run(fault, LATENCY);
+	return sim.peer.left;
+}
+
+TEST(a_peer_s_reload_or_quick_restart_is_no_failure)
+{
+	start(TRANSPORT_TCP);
+	for (enum fault fault = PEER_RELOADS; fault <= PEER_STOPS; fault++) {
+		expect(HEALTHY, MINUTE, PATH_WARM);
+		assert_int_equal(sim.fsm.peer_left, 0);
+		hear(fault);
+		assert_in_range(sim.fsm.peer_left, sim.now - 10 * LATENCY, sim.now);
+		assert_int_equal(sim.fsm.state, PATH_RESTING);
+	}
+	expect(HEALTHY, 2 * SECOND, PATH_WARM);
+	assert_int_equal(sim.fsm.peer_left, 0);
+	assert_int_equal(sim.fsm.restarts + sim.aborts + sim.failures_logged, 0);
+}
+
+TEST(a_peer_that_stays_away_fails_the_path_and_is_known_to_have_left)
+{
+	uint64_t heard;
+
+	start(TRANSPORT_UDP);
+	expect(HEALTHY, MINUTE, PATH_WARM);
+	heard = hear(PEER_STOPS);
+	expect(PEER_GONE, 2 * SECOND, PATH_FAILED);
+	expect(PEER_GONE, HOUR, PATH_FAILED);
+	assert_true(heard && sim.fsm.peer_left == heard && sim.fsm.peer_was_absent);
+
+	/* Once it has been back, even if paused, its death is news. */
+	expect(PEER_PAUSED, MINUTE, PATH_PEER_PAUSED);
+	expect(PEER_GONE, 2 * SECOND, PATH_FAILED);
+	assert_int_equal(sim.fsm.peer_left, 0);
+}
+
+TEST(a_peer_that_exits_in_the_midst_of_the_drain_has_still_left_in_order)
+{
+	start(TRANSPORT_TCP);
+	expect(HEALTHY, MINUTE, PATH_WARM);
+	while (sim.fsm.phase != PHASE_ENDING)
+		run(PEER_STOPS, LATENCY);
+	expect(PEER_GONE, 10 * LATENCY, PATH_RESTING);
+	expect(HEALTHY, 2 * SECOND, PATH_WARM);
+	assert_int_equal(sim.failures_logged, 0);
+}
+
+TEST(a_peer_s_restart_does_not_excuse_a_path_that_was_down)
+{
+	start(TRANSPORT_UDP);
+	expect(HEALTHY, MINUTE, PATH_WARM);
+	expect(CABLE_PULLED, 4 * SECOND, PATH_STALLED);
+	hear(PEER_STOPS);
+	assert_int_equal(sim.fsm.state, PATH_STALLED);
+	expect(PEER_GONE, 5 * SECOND, PATH_FAILED);
+	assert_int_equal(sim.fsm.peer_left, 0);
 }
 
 static uint64_t draw(uint64_t below)
