@@ -32,7 +32,7 @@ static const struct {
 	{ "Incident", "id!:string kind!:string path:string peer:string device:string netns:string "
 		"began!:string ended!:any detected!:string last_seen!:string outcome:string "
 		"episodes!:integer value:number usual:number samples:number blame!:string "
-		"summary!:string cause:string beside!:[Beside series:object" },
+		"imported:boolean summary!:string cause:string beside!:[Beside series:object" },
 	{ "Beside", "what!:string device:string host:string cpu:integer rise:number before:string "
 		"after:string" },
 	{ "Path", "name!:string transport!:string peer:string peer_up:boolean state!:string "

@@ -46,7 +46,7 @@ SHAPE(incident, FIELD(incident, id), FIELD_ENUM(incident, kind, incident_kind_na
       FIELD_TIME(incident, last_seen), FIELD_ENUM(incident, outcome, outcome_names),
       FIELD(incident, episodes), FIELD(incident, value), FIELD(incident, usual),
       FIELD(incident, weight, AS("samples")), FIELD_ENUM(incident, blame, blame_names),
-      FIELD(incident, summary), FIELD(incident, cause),
+      FIELD(incident, imported), FIELD(incident, summary), FIELD(incident, cause),
       FIELD_LIST(incident, beside, beside, ALWAYS));
 
 SHAPE(incident_page, FIELD_LIST(incident_page, incidents, incident, ALWAYS),

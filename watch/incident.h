@@ -85,6 +85,7 @@ struct incident {
 	double value, usual;   /* NAN if unknown */
 	double weight;         /* of a value that is a mean: over how many messages, or seconds */
 	enum blame blame;
+	bool imported; /* a regression of another tool's results, which may have run on any hosts */
 	char *cause;   /* for people: what is known beyond the figures, or NULL */
 	char *summary; /* likewise, all of it; see incident_summarise() */
 	beside_list beside;
