@@ -64,6 +64,7 @@ warmwire_socket_LDADD = libworker.a $(COMMON)
 warmwire_socket_SOURCES = \
 	transports/socket/main.c \
 	transports/socket/sockets.c transports/socket/sockets.h \
+	transports/socket/stamping.c transports/socket/stamping.h \
 	transports/socket/tcp.c \
 	transports/socket/tcp_setup.c transports/socket/tcp_setup.h \
 	transports/socket/udp.c transports/socket/udp.h \
@@ -167,6 +168,7 @@ libworker_a_SOURCES = \
 	transports/sequence.c transports/sequence.h \
 	transports/site.c transports/site.h \
 	transports/source.c transports/source.h \
+	transports/stamps.c transports/stamps.h \
 	transports/stream.c transports/stream.h \
 	transports/windows.c transports/windows.h \
 	transports/worker.c transports/worker.h

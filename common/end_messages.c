@@ -19,11 +19,12 @@ SHAPE(thread_placement, FIELD_OF(thread_placement, cpu, &cpu_field),
       FIELD(thread_placement, spin, ALWAYS));
 
 static SHAPE(endpoint, FIELD(endpoint, address), FIELD(endpoint, port), FIELD(endpoint, mac),
-	     FIELD(endpoint, region), FIELD(endpoint, key));
+	     FIELD(endpoint, region), FIELD(endpoint, key), FIELD(endpoint, long_echoes),
+	     FIELD(endpoint, probe_port));
 
 SHAPE(end_orders, FIELD_ARRAY(end_orders, sent.value, sent.count, AS("sent")),
       FIELD(end_orders, bytes), FIELD(end_orders, quiet_ns), FIELD(end_orders, window_ns),
-      FIELD(end_orders, census));
+      FIELD(end_orders, census), FIELD(end_orders, long_echoes));
 
 SHAPE(end_request, FIELD(end_request, housekeeping),
       FIELD_STRUCT(end_request, orders, end_orders, MERGED), FIELD(end_request, transport),

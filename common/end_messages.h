@@ -29,10 +29,13 @@ struct endpoint {
 	char mac[18];    /* DPDK's */
 	uint64_t region; /* RDMA's, with its key */
 	unsigned int key;
+	bool long_echoes;    /* it sends them, as it was asked to */
+	uint16_t probe_port; /* UDP's, where it answers probes of the MTU; else 0 */
 };
 
 /* All that a receiver is told of the traffic, and so all that a peer may tell it. */
 struct end_orders {
+	bool long_echoes;         /* open: the sender can read them */
 	struct per_stream sent;   /* tick, drain: the messages that are due */
 	uint64_t bytes, quiet_ns; /* drain */
 	uint64_t window_ns;       /* mark */
@@ -95,7 +98,7 @@ DECLARE_SHAPE(port_report);
 
 /* What a probe of the route has found, in bytes of an IP packet. */
 struct mtu_report {
-	unsigned int device; /* what the ends' devices allow; 0 if no probe has ended */
+	unsigned int device; /* what the sender's device and route allow; 0 if no probe has ended */
 	unsigned int passes;
 };
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/clock.h"
 #include "common/counter.h"
 #include "common/util.h"
 
@@ -75,4 +76,49 @@ double histogram_quantile(const struct histogram *histogram, double quantile)
 		rank -= inside;
 	}
 	return NAN;
+}
+
+const struct coarse_edge coarse_edges[COARSE_BUCKETS] = {
+	{ 5 * MICROSECOND, "5e-06" },
+	{ 10 * MICROSECOND, "1e-05" },
+	{ 25 * MICROSECOND, "2.5e-05" },
+	{ 50 * MICROSECOND, "5e-05" },
+	{ 100 * MICROSECOND, "0.0001" },
+	{ 250 * MICROSECOND, "0.00025" },
+	{ 500 * MICROSECOND, "0.0005" },
+	{ MILLISECOND, "0.001" },
+	{ 2500 * MICROSECOND, "0.0025" },
+	{ 10 * MILLISECOND, "0.01" },
+	{ 50 * MILLISECOND, "0.05" },
+	{ 250 * MILLISECOND, "0.25" },
+	{ NEVER, "+Inf" },
+};
+
+void coarse_histogram_add(struct coarse_histogram *histogram, uint64_t nanoseconds)
+{
+	unsigned int i = 0;
+
+	while (nanoseconds > coarse_edges[i].nanoseconds)
+		i++;
+	counter_add(&histogram->bucket[i], 1);
+	counter_add(&histogram->sum, nanoseconds);
+}
+
+void coarse_histogram_merge(struct coarse_histogram *total, const struct coarse_histogram *part)
+{
+	total->sum += counter_get(&part->sum);
+	for (unsigned int i = 0; i < COARSE_BUCKETS; i++)
+		total->bucket[i] += counter_get(&part->bucket[i]);
+}
+
+struct coarse_histogram histogram_coarsen(const struct histogram *histogram)
+{
+	struct coarse_histogram coarse = { .sum = histogram->sum };
+	unsigned int bucket = 0;
+
+	for (unsigned int i = 0; i < COARSE_BUCKETS; i++)
+		for (unsigned int last = histogram_bucket_of(coarse_edges[i].nanoseconds);
+		     bucket <= last; bucket++)
+			coarse.bucket[i] += histogram->bucket[bucket];
+	return coarse;
 }

@@ -16,6 +16,24 @@ struct histogram {
 	uint64_t bucket[HISTOGRAM_BUCKETS];
 };
 
+/* The same in the few buckets that metrics show. */
+#define COARSE_BUCKETS 13
+
+struct coarse_histogram {
+	uint64_t sum;
+	uint64_t bucket[COARSE_BUCKETS];
+};
+
+/* Each is an exact edge of struct histogram, and spelt as Prometheus 3 would respell it. */
+extern const struct coarse_edge {
+	uint64_t nanoseconds;
+	const char *text;
+} coarse_edges[COARSE_BUCKETS];
+
+void coarse_histogram_add(struct coarse_histogram *histogram, uint64_t nanoseconds);
+void coarse_histogram_merge(struct coarse_histogram *total, const struct coarse_histogram *part);
+struct coarse_histogram histogram_coarsen(const struct histogram *histogram);
+
 void histogram_add(struct histogram *histogram, uint64_t nanoseconds);
 void histogram_merge(struct histogram *total, const struct histogram *part);
 void histogram_subtract(struct histogram *later, const struct histogram *earlier);

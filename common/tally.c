@@ -40,6 +40,19 @@ void tally_add(struct tally *total, const struct tally *part)
 		total->count[kind] += counter_get(&part->count[kind]);
 }
 
+void round_trip_publish(struct stream_score *score, const struct round_trip *trip)
+{
+	uint64_t *answered = &score->tally.count[COUNT_ANSWERED], number = counter_get(answered);
+
+	histogram_add(&score->rtt, trip->total);
+	if (trip->network) {
+		coarse_histogram_add(&score->delays.network, trip->network);
+		coarse_histogram_add(&score->delays.hosts, trip->total - trip->network);
+	}
+	score->recent[number % RECENT_ROUND_TRIPS] = *trip;
+	__atomic_store_n(answered, number + 1, __ATOMIC_RELEASE);
+}
+
 uint64_t tally_strays(const struct tally *tally)
 {
 	return tally->count[COUNT_STRAY] + tally->count[COUNT_STRAY_CONNECTIONS];

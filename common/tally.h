@@ -51,12 +51,21 @@ struct round_trip {
 
 #define RECENT_ROUND_TRIPS 32
 
+/* The two parts of the round trips that were stamped. */
+struct delays {
+	struct coarse_histogram network, hosts;
+};
+
 /* Shared memory that the daemon owns, so that the counts outlive a worker. Zeroed for each run. */
 struct scoreboard {
 	struct stream_score {
 		alignas(128) struct tally tally;
-		/* Answer number N is at N % RECENT_ROUND_TRIPS before COUNT_ANSWERED passes N. */
+		/*
+		 * Answer number N is at N % RECENT_ROUND_TRIPS before COUNT_ANSWERED passes N. A
+		 * reader acquires that count, and keeps away from the oldest entries.
+		 */
 		struct round_trip recent[RECENT_ROUND_TRIPS];
+		struct delays delays;
 		struct histogram rtt;
 	} stream[MAX_STREAMS];
 };
@@ -72,6 +81,9 @@ DECLARE_SHAPE(mark);
 
 /* @part may be a live tally on a scoreboard. */
 void tally_add(struct tally *total, const struct tally *part);
+
+/* For the stream's thread: counts an echo as answered. */
+void round_trip_publish(struct stream_score *score, const struct round_trip *trip);
 
 /* Strays of either kind: datagrams, and connections. */
 uint64_t tally_strays(const struct tally *tally);

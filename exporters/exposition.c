@@ -8,26 +8,6 @@
 
 #define PREFIX "warmwire_"
 
-/* Each is an exact edge of struct histogram, and spelt as Prometheus 3 would respell it. */
-static const struct {
-	uint64_t nanoseconds;
-	const char *text;
-} edges[] = {
-	{ 5 * MICROSECOND, "5e-06" },
-	{ 10 * MICROSECOND, "1e-05" },
-	{ 25 * MICROSECOND, "2.5e-05" },
-	{ 50 * MICROSECOND, "5e-05" },
-	{ 100 * MICROSECOND, "0.0001" },
-	{ 250 * MICROSECOND, "0.00025" },
-	{ 500 * MICROSECOND, "0.0005" },
-	{ MILLISECOND, "0.001" },
-	{ 2500 * MICROSECOND, "0.0025" },
-	{ 10 * MILLISECOND, "0.01" },
-	{ 50 * MILLISECOND, "0.05" },
-	{ 250 * MILLISECOND, "0.25" },
-	{ NEVER, "+Inf" },
-};
-
 size_t exposition_label(struct exposition *out, const char *name, const char *value)
 {
 	size_t mark = out->labels.length;
@@ -117,16 +97,15 @@ void expose_count_with(struct exposition *out, enum metric metric, const char *l
 	exposition_unlabel(out, mark);
 }
 
-void expose_histogram(struct exposition *out, enum metric metric, const struct histogram *histogram)
+void expose_histogram(struct exposition *out, enum metric metric,
+		      const struct coarse_histogram *histogram)
 {
-	unsigned int bucket = 0;
 	uint64_t count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
-		size_t mark = exposition_label(out, "le", edges[i].text);
+	for (size_t i = 0; i < COARSE_BUCKETS; i++) {
+		size_t mark = exposition_label(out, "le", coarse_edges[i].text);
 
-		for (unsigned int last = histogram_bucket_of(edges[i].nanoseconds); bucket <= last;)
-			count += histogram->bucket[bucket++];
+		count += histogram->bucket[i];
 		end_with_count(begin_sample(out, metric, "_bucket"), count);
 		exposition_unlabel(out, mark);
 	}

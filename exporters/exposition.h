@@ -26,7 +26,7 @@ void expose_real(struct exposition *out, enum metric metric, double value);
 void expose_count_with(struct exposition *out, enum metric metric, const char *label,
 		       const char *text, uint64_t value);
 void expose_histogram(struct exposition *out, enum metric metric,
-		      const struct histogram *histogram);
+		      const struct coarse_histogram *histogram);
 
 /* Also frees @out. */
 void exposition_finish(struct exposition *out, bool openmetrics, struct text *result);

@@ -47,6 +47,10 @@ METRIC(PATH_RETRANSMITS, "path_retransmits", COUNTER, PATH,
 	"Packets that TCP sent again; for RDMA, the go-back-N events of the sender's port.")
 METRIC(PATH_RTT, "path_rtt_seconds", HISTOGRAM, PATH,
 	"Round trips from the sending thread to the receiving thread and back.")
+METRIC(PATH_NETWORK_RTT, "path_network_rtt_seconds", HISTOGRAM, PATH,
+	"The network's part of each round trip that both kernels stamped.")
+METRIC(PATH_HOST_DELAY, "path_host_delay_seconds", HISTOGRAM, PATH,
+	"The rest of those round trips: the time that the two hosts took.")
 METRIC(PATH_UNANSWERED_ECHOES, "path_unanswered_echoes", COUNTER, PATH,
 	"Round trips that were begun and never completed.")
 METRIC(PATH_MIGRATIONS, "path_migrations", COUNTER, PATH,

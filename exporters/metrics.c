@@ -87,8 +87,14 @@ static void expose_traffic(struct exposition *out, const struct path *path,
 			expose_count_with(out, METRIC_PATH_DROPS, "place", drop_place_names[place],
 					  path->port_check.placed.at[place]);
 	if (totals->round_trips) {
-		expose_histogram(out, METRIC_PATH_RTT, totals->round_trips);
+		struct coarse_histogram round_trips = histogram_coarsen(totals->round_trips);
+
+		expose_histogram(out, METRIC_PATH_RTT, &round_trips);
 		expose_count(out, METRIC_PATH_UNANSWERED_ECHOES, tx->count[COUNT_UNANSWERED]);
+	}
+	if (totals->delays.network.sum) {
+		expose_histogram(out, METRIC_PATH_NETWORK_RTT, &totals->delays.network);
+		expose_histogram(out, METRIC_PATH_HOST_DELAY, &totals->delays.hosts);
 	}
 	expose_count(out, METRIC_PATH_MIGRATIONS,
 		     tx->count[COUNT_MIGRATIONS] + rx->count[COUNT_MIGRATIONS]);

@@ -23,6 +23,7 @@ struct run {
 	unsigned int train;  /* likewise, if not 0: the most messages that a paced sender gathers */
 	enum memory_way way; /* open may find a better one than a staged copy */
 	bool headless;       /* likewise: a message's header is not where its body is */
+	bool long_echoes;    /* set by the receiver's open and the sender's connect, if both can */
 	struct scoreboard *board;
 	void *state; /* the transport's */
 };
@@ -37,6 +38,7 @@ struct lane {
 	uint64_t nap;         /* for want of a descriptor: the longest sleep; else 0 */
 	char *staged;         /* if not NULL, what to send: the messages of a burst, back to back */
 	bool starved;         /* the last receive had no buffer, since all were in use */
+	uint64_t dscp;        /* see lane_saw_class(); the control thread takes it */
 	struct tally *tally;
 	struct pool pool;
 	void *state; /* the transport's, and freed with the lane */
@@ -103,6 +105,8 @@ struct burst_ops {
 	/* Returns how many sequence numbers came back. */
 	int (*collect_echoes)(struct lane *lane, uint64_t sequences[MAX_ECHOES],
 			      struct error *error);
+	/* Only with long echoes: fills in the parts of @trip, for one that has just come back. */
+	void (*split_round_trip)(struct lane *lane, uint64_t sequence, struct round_trip *trip);
 	/* Also answers echo requests and counts strays. Returns 0 only if nothing was waiting. */
 	ssize_t (*receive)(struct lane *lane, struct delivery *delivery, struct error *error);
 	void (*release)(struct lane *lane, const struct span *span);
@@ -111,6 +115,12 @@ struct burst_ops {
 	/* Optional: the thread's last call, also if prepare failed. */
 	void (*finish)(struct lane *lane);
 };
+
+/* For a receiver: the IP traffic class with which one of the run's messages has arrived. */
+static inline void lane_saw_class(struct lane *lane, uint8_t class)
+{
+	counter_set(&lane->dscp, 1 + (class >> 2));
+}
 
 /* If not, a transport need not keep messages apart, or keep them at all. */
 static inline bool run_reads_payload(const struct run *run)

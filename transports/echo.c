@@ -1,9 +1,5 @@
 #include "transports/echo.h"
 
-#include "common/clock.h"
-
-#define ECHO_PATIENCE (10 * SECOND)
-
 /* How many intervals a request may be put off for the sake of its spacing. */
 #define LONGEST_DELAY 19
 
@@ -39,17 +35,16 @@ void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now)
 	echoes->earliest = sequence + echoes->spacing;
 }
 
-void echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now)
+uint64_t echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now)
 {
 	unsigned int index = 0;
+	uint64_t asked;
 
 	while (index < echoes->outstanding && echo_at(echoes, index)->sequence < sequence)
 		index++;
 	if (index == echoes->outstanding || echo_at(echoes, index)->sequence != sequence)
-		return;
-	histogram_add(&echoes->score->rtt, now - echo_at(echoes, index)->asked);
-	echoes->score->recent[echoes->score->tally.count[COUNT_ANSWERED] % RECENT_ROUND_TRIPS] =
-		(struct round_trip){ .total = now - echo_at(echoes, index)->asked };
-	counter_add(&echoes->score->tally.count[COUNT_ANSWERED], 1);
+		return 0;
+	asked = echo_at(echoes, index)->asked;
 	retire(echoes, index + 1, index);
+	return MAX(now - asked, 1);
 }

@@ -1,9 +1,11 @@
 /* Round trips. The sender keeps the time at which it asked for each echo, so one clock suffices. */
 #pragma once
 
+#include "common/clock.h"
 #include "common/tally.h"
 
 #define ECHOES_OUTSTANDING 1024
+#define ECHO_PATIENCE (10 * SECOND)
 
 struct echoes {
 	struct stream_score *score;
@@ -22,5 +24,5 @@ bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now);
 
 void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now);
 
-/* Earlier requests that are still open count as unanswered. */
-void echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now);
+/* Returns the round trip, or 0 if nobody asked. Earlier requests still open count as unanswered. */
+uint64_t echoes_answered(struct echoes *echoes, uint64_t sequence, uint64_t now);

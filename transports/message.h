@@ -1,6 +1,7 @@
 /*
  * What travels. A message is a 16-byte header and a body that follows from the run's token, so the
- * receiver can check every byte without having been sent a copy. An echo is a header alone.
+ * receiver can check every byte without having been sent a copy. An echo is a header alone,
+ * unless the ends have agreed on long ones.
  */
 #pragma once
 
@@ -46,6 +47,29 @@ static inline struct header header_read(const void *source)
 
 	memcpy(&header, source, sizeof(header));
 	return (struct header){ le64toh(header.tag), le64toh(header.sequence) };
+}
+
+struct long_echo {
+	struct header header;
+	uint64_t held;  /* nanoseconds since the receiver's kernel had it; 0 if unknown */
+	uint64_t bytes; /* of a probe: its length; in a stream: those read after the header */
+};
+
+/* As it travels. */
+static inline struct long_echo long_echo_make(struct header header, uint64_t held, uint64_t bytes)
+{
+	struct long_echo echo = { .held = htole64(held), .bytes = htole64(bytes) };
+
+	header_write(&echo.header, header.tag, header.sequence);
+	return echo;
+}
+
+static inline struct long_echo long_echo_read(const void *source)
+{
+	struct long_echo echo;
+
+	memcpy(&echo, source, sizeof(echo));
+	return (struct long_echo){ header_read(source), le64toh(echo.held), le64toh(echo.bytes) };
 }
 
 /* The bytes that a message of @size occupies in a sender's memory. */

@@ -74,8 +74,16 @@ static int collect_echoes(struct sender *sender, struct error *error)
 	int count = sender->ops->collect_echoes(sender->lane, sequences, error);
 	uint64_t now = count > 0 ? clock_now() : 0;
 
-	for (int i = 0; i < count; i++)
-		echoes_answered(&sender->echoes, sequences[i], now);
+	for (int i = 0; i < count; i++) {
+		struct round_trip trip = { .total = echoes_answered(&sender->echoes, sequences[i],
+								    now) };
+
+		if (!trip.total)
+			continue;
+		if (sender->lane->run->long_echoes)
+			sender->ops->split_round_trip(sender->lane, sequences[i], &trip);
+		round_trip_publish(sender->echoes.score, &trip);
+	}
 	return MIN(count, 0);
 }
 

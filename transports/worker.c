@@ -199,11 +199,24 @@ static void settle(struct worker *worker, const struct per_stream *sent)
 		stream_settle(&worker->streams[i], sent);
 }
 
+/* Where streams differ, one that was remarked is the news. */
+static void put_dscp(struct worker *worker, struct end_reply *reply)
+{
+	for (unsigned int i = 0; i < worker->stream_count; i++) {
+		uint64_t seen =
+			__atomic_exchange_n(&worker->streams[i].lane.dscp, 0, __ATOMIC_RELAXED);
+
+		if (seen && (!reply->dscp.known || seen - 1 != worker->run.settings.dscp))
+			reply->dscp = OPTIONAL(seen - 1);
+	}
+}
+
 static int step_tick(struct worker *worker, const struct end_request *request,
 		     struct end_reply *reply, struct error *error)
 {
 	settle(worker, &request->orders.sent);
 	put_gpu(worker, reply);
+	put_dscp(worker, reply);
 	return inspect(worker, error);
 }
 

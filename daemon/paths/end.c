@@ -59,6 +59,7 @@ void end_reset(struct end *end, unsigned int streams)
 		struct stream_score *score = &end->board->stream[i];
 
 		memset(&score->tally, 0, sizeof(score->tally));
+		memset(&score->delays, 0, sizeof(score->delays));
 		if (has_round_trips(end, i))
 			memset(&score->rtt, 0, sizeof(score->rtt));
 	}
@@ -82,4 +83,12 @@ void end_add_round_trips(const struct end *end, struct histogram *total)
 	for (unsigned int i = 0; i < end->streams; i++)
 		if (has_round_trips(end, i))
 			histogram_merge(total, &end->board->stream[i].rtt);
+}
+
+void end_add_delays(const struct end *end, struct delays *total)
+{
+	for (unsigned int i = 0; i < end->streams; i++) {
+		coarse_histogram_merge(&total->network, &end->board->stream[i].delays.network);
+		coarse_histogram_merge(&total->hosts, &end->board->stream[i].delays.hosts);
+	}
 }

@@ -31,6 +31,7 @@ void end_reset(struct end *end, unsigned int streams);
 uint64_t end_count(const struct end *end, unsigned int stream, enum count kind);
 void end_add_tally(const struct end *end, struct tally *total);
 void end_add_round_trips(const struct end *end, struct histogram *total);
+void end_add_delays(const struct end *end, struct delays *total);
 
 /* @now or, for an end at a peer, that host's clock when it last counted. */
 uint64_t end_clock(const struct end *end, uint64_t now);

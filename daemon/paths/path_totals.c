@@ -37,11 +37,13 @@ void path_totals_add_run(struct path_totals *totals, const struct runner *runner
 	totals->gpu_operations += (double)calls * work_operations(settings_work(&runner->settings));
 	if (runner->settings.copy)
 		end_add_round_trips(runner_end(runner, ROLE_TX), round_trips(totals));
+	end_add_delays(runner_end(runner, ROLE_TX), &totals->delays);
 }
 
 void path_totals_copy(struct path_totals *copy, const struct path_totals *totals)
 {
 	*copy = (struct path_totals){ .tally = { totals->tally[ROLE_TX], totals->tally[ROLE_RX] },
+				      .delays = totals->delays,
 				      .gpu_operations = totals->gpu_operations };
 	if (totals->round_trips)
 		*round_trips(copy) = *totals->round_trips;

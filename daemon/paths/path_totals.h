@@ -13,6 +13,7 @@ struct core_time {
 struct path_totals {
 	struct tally tally[ROLE_COUNT];
 	struct histogram *round_trips; /* NULL until there is one */
+	struct delays delays;
 	double gpu_operations;
 	LIST_OF(struct core_time) cores;
 };

@@ -88,6 +88,8 @@ static struct end_orders receiver_orders(const struct runner *runner, enum op op
 {
 	struct tally sent = { 0 };
 
+	if (op == OP_OPEN && !runner->serves_peer)
+		return (struct end_orders){ .long_echoes = !runner->trial };
 	if (op != OP_DRAIN || runner->serves_peer)
 		return runner->orders;
 	end_add_tally(runner_end(runner, ROLE_TX), &sent);

@@ -98,6 +98,7 @@ class Link:
         """Delays all on its way to the receiver, and loses nothing, for five minutes at most.
 
         The queue is the switch's, or that of the sender's own port. Cross traffic keeps it filled.
+        The paths that cross it must together stay below its rate.
         """
         side, device = (self.tx, "va") if at_the_sender else (self.middle, "pb")
         side.run(*f"tc qdisc replace dev {device} root tbf rate {megabits}mbit burst 4k limit 8m"

@@ -19,13 +19,15 @@ TEST(label_values_stay_text)
 TEST(a_bucket_includes_its_edge)
 {
 	static struct histogram histogram;
+	struct coarse_histogram coarse;
 	struct exposition out = { 0 };
 	auto_text struct text result = { 0 };
 
 	histogram_add(&histogram, 25 * MICROSECOND);
 	histogram_add(&histogram, 25 * MICROSECOND + 1);
 	histogram_add(&histogram, HOUR);
-	expose_histogram(&out, METRIC_PATH_RTT, &histogram);
+	coarse = histogram_coarsen(&histogram);
+	expose_histogram(&out, METRIC_PATH_RTT, &coarse);
 	exposition_finish(&out, true, &result);
 	assert_contains(result.data, "{le=\"2.5e-05\"} 1\n");
 	assert_contains(result.data, "{le=\"0.25\"} 2\n");

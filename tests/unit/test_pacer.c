@@ -61,10 +61,9 @@ TEST(echoes_are_timed_or_counted_as_unanswered)
 		echoes_asked(&echoes, 10 * i, i * MILLISECOND);
 		assert_false(echoes_wanted(&echoes, 10 * i, i * MILLISECOND + 1));
 	}
-	echoes_answered(&echoes, 15, 4 * MILLISECOND);
-	echoes_answered(&echoes, 20, 5 * MILLISECOND);
-	echoes_answered(&echoes, 20, 6 * MILLISECOND);
-	assert_int_equal(score.rtt.sum, 3 * MILLISECOND);
+	assert_int_equal(echoes_answered(&echoes, 15, 4 * MILLISECOND), 0);
+	assert_int_equal(echoes_answered(&echoes, 20, 5 * MILLISECOND), 3 * MILLISECOND);
+	assert_int_equal(echoes_answered(&echoes, 20, 6 * MILLISECOND), 0);
 	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 2);
 	echoes_wanted(&echoes, 40, MINUTE);
 	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 3);

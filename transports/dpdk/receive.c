@@ -24,10 +24,11 @@ static bool holds_message(const struct rte_mbuf *buffer, size_t size)
 }
 
 /* A receiver is told of no address. It only answers the source of a frame with the token. */
-static void answer(const struct lane *lane, const struct frame *frame, struct header header)
+static void answer(struct lane *lane, const struct frame *frame, struct header header)
 {
 	struct station source = frame_source(frame);
 
+	lane_saw_class(lane, frame->ip.type_of_service);
 	if (rte_is_unicast_ether_addr(&source.mac))
 		frame_send_header(lane->run, &source, header);
 }

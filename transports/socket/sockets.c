@@ -84,6 +84,7 @@ void sockets_announce(const struct run *run, uint16_t port, struct end_reply *re
 
 	address_set_port(&address, port);
 	reply->endpoint = endpoint_at(&address);
+	reply->endpoint.long_echoes = run->long_echoes;
 }
 
 int lane_make_pool(struct lane *lane, size_t count, size_t size, struct error *error)

@@ -181,17 +181,25 @@ static struct tcp_info info_of(int fd)
 	return info;
 }
 
-static void count_retransmits(struct run *run)
+/* The kernel's counts have 32 bits, and so has this difference. */
+static void follow_count(uint64_t *count, uint32_t kernel_count)
+{
+	if (kernel_count)
+		counter_add(count, kernel_count - (uint32_t)*count);
+}
+
+/* Both count packets on the wire, however many TSO made of one, and the first includes the second.
+ */
+static void count_segments(struct run *run)
 {
 	const struct sockets *sockets = run->state;
 
 	for (unsigned int i = 0; i < run->settings.streams; i++) {
-		uint64_t *count = &run->board->stream[i].tally.count[COUNT_RETRANSMITS];
+		uint64_t *count = run->board->stream[i].tally.count;
 		struct tcp_info info = info_of(sockets->stream[i]);
 
-		/* The kernel's count has 32 bits, and so has this difference. */
-		if (info.tcpi_total_retrans)
-			counter_add(count, info.tcpi_total_retrans - (uint32_t)*count);
+		follow_count(&count[COUNT_SEGMENTS], info.tcpi_data_segs_out);
+		follow_count(&count[COUNT_RETRANSMITS], info.tcpi_total_retrans);
 	}
 }
 
@@ -212,7 +220,7 @@ static void refuse_latecomers(struct run *run)
 int tcp_inspect(struct run *run, struct error *error)
 {
 	if (run->role == ROLE_TX)
-		count_retransmits(run);
+		count_segments(run);
 	else
 		refuse_latecomers(run);
 	return 0;

@@ -69,6 +69,7 @@ static int udp_open(struct run *run, const struct end_request *request, struct e
 	sockets_choose_batch(run, (uint64_t)AUTOMATIC_DATAGRAMS * udp_segments(run->settings.size));
 	if (run->role == ROLE_TX)
 		return 0;
+	run->long_echoes = request->orders.long_echoes;
 	rc = bind_receivers(run, &port, error);
 	if (!rc)
 		sockets_announce(run, port, reply);
@@ -98,6 +99,7 @@ static int udp_connect(struct run *run, const struct endpoint *endpoint, struct 
 		return 0;
 	if (endpoint_address(endpoint, &sockets->site, &sockets->far, error) < 0)
 		return -EINVAL;
+	run->long_echoes = endpoint->long_echoes;
 	for (unsigned int i = 0; i < run->settings.streams; i++) {
 		sockets->stream[i] = dial(run, error);
 		if (sockets->stream[i] < 0)
@@ -174,6 +176,7 @@ const struct burst_ops udp_ops = {
 	.prepare = udp_prepare,
 	.send = udp_send,
 	.collect_echoes = udp_collect_echoes,
+	.split_round_trip = udp_split_round_trip,
 	.receive = udp_receive,
 	.release = sockets_release,
 	.descriptor = sockets_descriptor,

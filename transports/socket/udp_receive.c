@@ -1,6 +1,7 @@
 /* Receiving UDP: several datagrams a call, each of which may be many messages merged by GRO. */
 #include <netinet/udp.h>
 
+#include "transports/socket/stamping.h"
 #include "transports/socket/udp.h"
 
 #define SLOTS (MAX_SPANS / MOST_SEGMENTS)
@@ -10,7 +11,7 @@ struct slot {
 	struct buffer *buffer;
 	struct iovec room;
 	union address source;
-	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct control control;
 };
 
 struct datagram_receiver {
@@ -20,6 +21,7 @@ struct datagram_receiver {
 	unsigned int empty; /* so many slots, from the first, lack a buffer */
 	struct slot slot[SLOTS];
 	struct mmsghdr datagrams[SLOTS];
+	struct stamping stamping;
 };
 
 int udp_prepare_receiver(struct lane *lane, struct error *error)
@@ -32,6 +34,11 @@ int udp_prepare_receiver(struct lane *lane, struct error *error)
 	/* A kernel without GRO hands over one message a slot, which is read the same way. */
 	if (lane->run->batch > 1)
 		socket_set(udp->fd, SOL_UDP, UDP_GRO, 1);
+	if (lane->run->long_echoes) {
+		stamping_start(&udp->stamping, udp->fd);
+		socket_set(udp->fd, SOL_IP, IP_RECVTOS, 1);
+		socket_set(udp->fd, SOL_IPV6, IPV6_RECVTCLASS, 1);
+	}
 	return lane_make_pool(lane, udp->slots, SLOT_SIZE, error);
 }
 
@@ -50,25 +57,47 @@ static bool fill_slots(struct lane *lane, struct datagram_receiver *udp)
 			.msg_namelen = sizeof(slot->source),
 			.msg_iov = &slot->room,
 			.msg_iovlen = 1,
-			.msg_control = slot->control,
+			.msg_control = &slot->control,
 			.msg_controllen = sizeof(slot->control),
 		};
 	}
 	return true;
 }
 
-static size_t segment_size(const struct mmsghdr *datagram)
+static size_t segment_size(struct mmsghdr *datagram)
 {
-	const struct cmsghdr *control = CMSG_FIRSTHDR(&datagram->msg_hdr);
 	int size = 0;
 
-	if (control && control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO)
-		memcpy(&size, CMSG_DATA(control), sizeof(size));
+	control_find(&datagram->msg_hdr, SOL_UDP, UDP_GRO, &size, sizeof(size));
 	return size > 0 ? (size_t)size : datagram->msg_len;
 }
 
+static void note_class(struct lane *lane, struct msghdr *datagram)
+{
+	uint8_t tos;
+	int class;
+
+	if (control_find(datagram, SOL_IP, IP_TOS, &tos, sizeof(tos)))
+		lane_saw_class(lane, tos);
+	else if (control_find(datagram, SOL_IPV6, IPV6_TCLASS, &class, sizeof(class)))
+		lane_saw_class(lane, (uint8_t) class);
+}
+
+static void answer(struct lane *lane, struct msghdr *datagram, struct header header, size_t length)
+{
+	struct datagram_receiver *udp = lane->state;
+	bool probe = header.sequence == SEQUENCE_PROBE;
+	struct long_echo echo =
+		stamping_answer(&udp->stamping, datagram, header, probe ? length : 0);
+
+	sendto(udp->fd, &echo, lane->run->long_echoes ? sizeof(echo) : HEADER_SIZE, 0,
+	       datagram->msg_name, datagram->msg_namelen);
+	if (!probe)
+		note_class(lane, datagram);
+}
+
 /* Answers and counts. Returns whether the segment is one of the run's messages. */
-static bool admit(struct lane *lane, const struct slot *slot, const char *data, size_t length)
+static bool admit(struct lane *lane, struct msghdr *datagram, const char *data, size_t length)
 {
 	const struct datagram_receiver *udp = lane->state;
 	struct header header = length >= HEADER_SIZE ? header_read(data) : (struct header){ 0 };
@@ -79,8 +108,7 @@ static bool admit(struct lane *lane, const struct slot *slot, const char *data, 
 		return false;
 	}
 	if (header.tag & TAG_ECHO)
-		sendto(udp->fd, data, HEADER_SIZE, 0, &slot->source.any,
-		       address_length(&slot->source));
+		answer(lane, datagram, header, length);
 	return !probe;
 }
 
@@ -113,7 +141,7 @@ static void unpack(struct lane *lane, unsigned int index, struct delivery *deliv
 		const char *data = slot->buffer->data + at;
 		struct span *span = &delivery->span[delivery->count];
 
-		if (!admit(lane, slot, data, MIN(segment, length - at)) ||
+		if (!admit(lane, &udp->datagrams[index].msg_hdr, data, MIN(segment, length - at)) ||
 		    delivery->count == MAX_SPANS) {
 			at += segment;
 			continue;

@@ -2,6 +2,7 @@
 #include <netinet/udp.h>
 
 #include "common/clock.h"
+#include "transports/socket/stamping.h"
 #include "transports/socket/udp.h"
 
 struct datagram_sender {
@@ -9,6 +10,7 @@ struct datagram_sender {
 	size_t size;
 	unsigned int segments;
 	char *frames;
+	struct stamping stamping;
 	struct iovec *pieces;
 	struct mmsghdr datagrams[];
 };
@@ -33,6 +35,8 @@ int udp_prepare_sender(struct lane *lane, struct error *error)
 		udp->datagrams[i].msg_hdr =
 			(struct msghdr){ .msg_iov = &udp->pieces[i], .msg_iovlen = 1 };
 	set_segments(udp, MIN(udp_segments(size), most));
+	if (lane->run->long_echoes)
+		stamping_start(&udp->stamping, udp->fd);
 	udp->frames = frames_create(lane, error);
 	return udp->frames ? 0 : -ENOMEM;
 }
@@ -50,6 +54,29 @@ static ssize_t send_datagrams(struct datagram_sender *udp, size_t bytes)
 		udp->pieces[count++] = (struct iovec){ udp->frames + at, MIN(step, bytes - at) };
 	sent = sendmmsg(udp->fd, udp->datagrams, count, 0);
 	return sent < 0 ? -1 : (ssize_t)MIN((size_t)sent * step, bytes);
+}
+
+/* The datagram that asks for an echo goes by itself, and is the only one to be stamped. */
+static ssize_t send_request(struct datagram_sender *udp, const struct burst *burst)
+{
+	struct iovec piece = { udp->frames, MIN(burst->bytes, udp->segments * udp->size) };
+	struct msghdr message = { .msg_iov = &piece, .msg_iovlen = 1 };
+	uint64_t since = wall_clock_read(&udp->stamping.clock);
+	ssize_t sent;
+
+	stamping_request(&message);
+	sent = sendmsg(udp->fd, &message, 0);
+	if (sent < 0)
+		return sent;
+	stamping_collect(&udp->stamping, udp->fd);
+	departures_asked(&udp->stamping.departures, burst->sequence, since);
+	return sent;
+}
+
+static ssize_t send_burst(struct datagram_sender *udp, const struct burst *burst)
+{
+	return burst->echo && udp->stamping.on ? send_request(udp, burst)
+					       : send_datagrams(udp, burst->bytes);
 }
 
 /* "Too long" stops nothing: we then send without segments, and the kernel fragments. */
@@ -82,10 +109,10 @@ ssize_t udp_send(struct lane *lane, const struct burst *burst, struct error *err
 	ssize_t sent;
 
 	frames_stamp(udp->frames, lane, burst);
-	sent = send_datagrams(udp, burst->bytes);
+	sent = send_burst(udp, burst);
 	if (sent < 0 && is_old_news()) {
 		note_refusal(lane);
-		sent = send_datagrams(udp, burst->bytes);
+		sent = send_burst(udp, burst);
 	}
 	if (sent >= 0)
 		return sent;
@@ -106,17 +133,30 @@ ssize_t udp_send(struct lane *lane, const struct burst *burst, struct error *err
 /* One at a time, since looking for a second would count toward the round trip of the first. */
 int udp_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error)
 {
-	const struct datagram_sender *udp = lane->state;
-	char echo[HEADER_SIZE];
-	ssize_t length = recv(udp->fd, echo, sizeof(echo), MSG_TRUNC);
+	struct datagram_sender *udp = lane->state;
+	struct long_echo echo;
+	struct control control;
+	struct iovec room = { &echo, lane->run->long_echoes ? sizeof(echo) : HEADER_SIZE };
+	struct msghdr message = control_message(&room, &control);
+	ssize_t length = recvmsg(udp->fd, &message, MSG_TRUNC);
 
-	if (length == sizeof(echo) && header_read(echo).tag == (lane->tag | TAG_ECHO)) {
-		sequences[0] = header_read(echo).sequence;
+	if (length == (ssize_t)room.iov_len && header_read(&echo).tag == (lane->tag | TAG_ECHO)) {
+		sequences[0] = header_read(&echo).sequence;
+		if (udp->stamping.on)
+			stamping_heard(&udp->stamping, &message, &echo);
 		return 1;
 	}
 	if (length >= 0)
 		counter_add(&lane->tally->count[COUNT_STRAY], 1);
 	else if (errno != EAGAIN)
 		note_refusal(lane);
+	stamping_collect(&udp->stamping, udp->fd);
 	return 0;
+}
+
+void udp_split_round_trip(struct lane *lane, uint64_t sequence, struct round_trip *trip)
+{
+	struct datagram_sender *udp = lane->state;
+
+	stamping_split(&udp->stamping, udp->fd, sequence, trip);
 }

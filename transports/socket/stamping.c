@@ -1,0 +1,113 @@
+#include "transports/socket/stamping.h"
+
+#include <linux/errqueue.h>
+#include <linux/net_tstamp.h>
+
+#include "common/clock.h"
+#include "transports/socket/sockets.h"
+
+#define STAMPS_AT_ONCE 8
+
+bool control_find(struct msghdr *message, int level, int type, void *value, size_t size)
+{
+	for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part))
+		if (part->cmsg_level == level && part->cmsg_type == type &&
+		    part->cmsg_len >= CMSG_LEN(size)) {
+			memcpy(value, CMSG_DATA(part), size);
+			return true;
+		}
+	return false;
+}
+
+/* 0 if it has none. */
+static uint64_t stamp_of(struct msghdr *message)
+{
+	struct timespec time = { 0 };
+
+	control_find(message, SOL_SOCKET, SO_TIMESTAMPING, &time, sizeof(time));
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+void stamping_start(struct stamping *stamping, int fd)
+{
+	wall_clock_read(&stamping->clock);
+	stamping->on = !socket_set(fd, SOL_SOCKET, SO_TIMESTAMPING,
+				   SOF_TIMESTAMPING_SOFTWARE | SOF_TIMESTAMPING_RX_SOFTWARE |
+					   SOF_TIMESTAMPING_OPT_ID | SOF_TIMESTAMPING_OPT_TSONLY);
+}
+
+/*
+ * The clock is read last. What follows is one system call's way down to the port, a few
+ * microseconds, and only a thread that loses its CPU just then adds to the network's time.
+ */
+struct long_echo stamping_answer(struct stamping *stamping, struct msghdr *message,
+				 struct header header, uint64_t bytes)
+{
+	uint64_t arrived = message ? stamp_of(message) : 0;
+	uint64_t now = arrived ? wall_clock_read(&stamping->clock) : 0;
+
+	return long_echo_make(header, now > arrived ? now - arrived : 0, bytes);
+}
+
+void stamping_request(struct msghdr *message)
+{
+	static const struct {
+		struct cmsghdr head;
+		uint32_t flags;
+	} request = {
+		{ .cmsg_len = CMSG_LEN(sizeof(uint32_t)),
+		  .cmsg_level = SOL_SOCKET,
+		  .cmsg_type = SO_TIMESTAMPING },
+		SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_TX_SOFTWARE,
+	};
+
+	message->msg_control = (void *)&request;
+	message->msg_controllen = sizeof(request);
+}
+
+static void note_departure(struct departures *departures, struct msghdr *message)
+{
+	struct sock_extended_err what;
+
+	if (!control_find(message, SOL_IP, IP_RECVERR, &what, sizeof(what)) &&
+	    !control_find(message, SOL_IPV6, IPV6_RECVERR, &what, sizeof(what)))
+		return;
+	if (what.ee_origin != SO_EE_ORIGIN_TIMESTAMPING)
+		return;
+	if (what.ee_info == SCM_TSTAMP_SCHED)
+		departures_queued(departures, what.ee_data, stamp_of(message));
+	else if (what.ee_info == SCM_TSTAMP_SND)
+		departures_sent(departures, what.ee_data, stamp_of(message));
+}
+
+void stamping_collect(struct stamping *stamping, int fd)
+{
+	for (int count = STAMPS_AT_ONCE; stamping->on && count == STAMPS_AT_ONCE;) {
+		struct control control[STAMPS_AT_ONCE];
+		struct mmsghdr stamps[STAMPS_AT_ONCE];
+
+		for (int i = 0; i < STAMPS_AT_ONCE; i++)
+			stamps[i].msg_hdr = (struct msghdr){ .msg_control = &control[i],
+							     .msg_controllen = sizeof(control[i]) };
+		count = recvmmsg(fd, stamps, STAMPS_AT_ONCE, MSG_ERRQUEUE, NULL);
+		for (int i = 0; i < count; i++)
+			note_departure(&stamping->departures, &stamps[i].msg_hdr);
+	}
+}
+
+void stamping_heard(struct stamping *stamping, struct msghdr *message, const void *echo)
+{
+	struct long_echo heard = long_echo_read(echo);
+
+	stamping->sequence = heard.header.sequence;
+	stamping->echo = (struct echo_stamps){ heard.held, heard.bytes, stamp_of(message) };
+}
+
+void stamping_split(struct stamping *stamping, int fd, uint64_t sequence, struct round_trip *trip)
+{
+	if (!stamping->on || stamping->sequence != sequence)
+		return;
+	stamping_collect(stamping, fd);
+	if (wall_clock_read(&stamping->clock))
+		round_trip_split(trip, &stamping->departures, sequence, &stamping->echo);
+}
