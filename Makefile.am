@@ -224,6 +224,7 @@ libwarmwire_a_SOURCES = \
 	host/ports/sampler.c host/ports/sampler.h \
 	host/ports/statistics.c host/ports/statistics.h \
 	host/ports/wire.c host/ports/wire.h \
+	watch/event.c watch/event.h \
 	watch/finding.c watch/finding.h \
 	watch/incident.c watch/incident.h \
 	watch/movements.c watch/movements.h \
@@ -303,6 +304,7 @@ libdaemon_a_SOURCES = \
 	daemon/peer_server/peer_server.c daemon/peer_server/peer_server.h \
 	daemon/peer_server/served_end.c daemon/peer_server/served_end.h \
 	daemon/store/archive.c daemon/store/archive.h \
+	daemon/store/event_log.c daemon/store/event_log.h \
 	daemon/store/history.c daemon/store/history.h \
 	daemon/store/latest.c daemon/store/latest.h \
 	daemon/store/schema.c daemon/store/schema.h \
@@ -328,10 +330,12 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/trial_path.c daemon/sweeps/trial_path.h \
 	daemon/sweeps/trial_runner.c daemon/sweeps/trial_runner.h \
 	daemon/sweeps/view.c daemon/sweeps/view.h \
+	daemon/watch/events.c daemon/watch/events.h \
 	daemon/daemon.c daemon/daemon.h
 
 libexporters_a_SOURCES = \
 	exporters/api.c exporters/api.h \
+	exporters/api_events.c \
 	exporters/api_history.c \
 	exporters/api_imports.c \
 	exporters/api_pauses.c \

@@ -50,6 +50,12 @@ static void announce_state(const struct paths *paths)
 		   paths->held ? rest : "");
 }
 
+static void on_paths_changed(const struct paths *paths)
+{
+	announce_state(paths);
+	events_observe(&container_of(paths, struct daemon, paths)->events);
+}
+
 /* A trial ends by asking its peer, which may be frozen for longer than a job can wait. */
 static void on_pause_deadline(struct timer *timer)
 {
@@ -157,9 +163,10 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
 	paths_init(&daemon->paths, daemon->cores, &daemon->monitor, &daemon->pauses);
 	peer_server_init(&daemon->peer_server, &daemon->paths);
-	daemon->paths.changed = announce_state;
+	daemon->paths.changed = on_paths_changed;
 	paths_heed_pauses(&daemon->paths);
 	queue_init(&daemon->queue, &daemon->paths, &daemon->store);
+	events_init(&daemon->events, &daemon->queue, daemon->started);
 	scheduler_init(&daemon->scheduler, &daemon->config, &daemon->queue);
 	importer_init(&daemon->importer, &daemon->config, &daemon->store, &daemon->background);
 	configure(daemon);
@@ -226,6 +233,7 @@ void daemon_reload(struct daemon *daemon)
 	secrets_free(&daemon->secrets);
 	daemon->secrets = secrets;
 	configure(daemon);
+	events_note_reload(&daemon->events);
 	if (daemon->reloaded)
 		daemon->reloaded(daemon->context);
 	log_daemon(LOG_INFO, "reloaded");
@@ -236,6 +244,7 @@ void daemon_free(struct daemon *daemon)
 	timer_cancel(&daemon->pause_deadline);
 	scheduler_stop(&daemon->scheduler);
 	queue_shut(&daemon->queue);
+	events_stop(&daemon->events);
 	peer_server_free(&daemon->peer_server);
 	paths_free(&daemon->paths);
 	monitor_free(&daemon->monitor);
@@ -244,6 +253,7 @@ void daemon_free(struct daemon *daemon)
 	/* Only now, so that no traffic flows while a disk that hangs is waited for. */
 	job_thread_stop(&daemon->background);
 	store_thread_stop(&daemon->store);
+	events_free(&daemon->events);
 	queue_free(&daemon->queue);
 	scheduler_free(&daemon->scheduler);
 	cores_destroy(daemon->cores);

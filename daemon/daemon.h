@@ -5,6 +5,7 @@
 #include "daemon/peer_server/peer_server.h"
 #include "daemon/sweeps/importer.h"
 #include "daemon/sweeps/scheduler.h"
+#include "daemon/watch/events.h"
 
 struct daemon_options {
 	const char *config_file; /* NULL for the built-in configuration */
@@ -29,6 +30,7 @@ struct daemon {
 	struct store_thread store;
 	struct job_thread background; /* for long work that needs no store */
 	struct queue queue;
+	struct events events;
 	struct scheduler scheduler;
 	struct importer importer;
 

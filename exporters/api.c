@@ -106,6 +106,8 @@ static const struct route routes[] = {
 		"History", "One cell over time, with its step changes" },
 	{ "GET", "/api/v1/regressions", api_get_regressions, "", "Regressions",
 		"The cells that are regressed now" },
+	{ "GET", EVENTS_ROUTE, api_list_events, "since until limit before ", "Events",
+		"Pauses, sweeps, reloads and restarts, newest first" },
 	{ "POST", IMPORTS_ROUTE, api_post_import, "name label tolerance ", "Sweep",
 		"Store another tool's output, or an exported sweep, as a sweep" },
 	{ "POST", "/api/v1/pause", api_post_pause, "", "Pauses",

@@ -20,6 +20,7 @@ void api_stop(struct api *api);
 /* Each line is one file's. */
 http_handler api_post_sweep, api_list_sweeps, api_get_sweep, api_delete_sweep, api_list_baselines,
 	api_change_pin;
+http_handler api_list_events;
 http_handler api_get_history, api_get_regressions;
 http_handler api_post_import;
 http_handler api_post_pause, api_post_resume;

@@ -42,6 +42,10 @@ static const struct {
 		"throughput_bps:number loss_ratio:number rtt_mean_seconds:number "
 		"gpu_calls_per_second:number gpu_busy_ratio:number minute_loss_ratio:number "
 		"network_rtt_seconds:number host_delay_seconds:number retransmit_ratio:number" },
+	{ "Events", "events!:[Event next:string store_error:string" },
+	{ "Event", "id!:string kind!:string began!:string ended!:any holder:string keep_warm:boolean "
+		"until:string sweep:string name:string by:string peer:string orderly:boolean "
+		"summary!:string" },
 	{ "Failure", "kind!:string end:string host:string" },
 	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string "
 		"name_conflict:string certificate_error:string" },

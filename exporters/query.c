@@ -28,6 +28,7 @@ static void destroy(struct job *job)
 	pairs_free(&query->parameters);
 	free(query->id);
 	view_close(&query->view);
+	list_release(&query->events, event_free);
 	list_release(&query->headings, sweep_heading_free);
 	list_for_each(cell, &query->regressions) {
 		identity_free(&cell->identity);

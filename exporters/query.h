@@ -4,6 +4,7 @@
 #include "common/list.h"
 #include "daemon/sweeps/view.h"
 #include "exporters/http.h"
+#include "watch/event.h"
 
 struct query;
 
@@ -33,9 +34,11 @@ struct query {
 	char *id;
 	uint64_t limit, path_size;
 	bool pinned, details;
+	struct event_filter event_filter;
 	struct selection selection;
 
 	struct view view;
+	event_list events;
 	struct sweep_headings headings;
 	LIST_OF(struct regression_text) regressions;
 	struct text body;

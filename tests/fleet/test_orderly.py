@@ -21,7 +21,8 @@ def wait_flowing(*nodes):
 
 
 def wait_left(node, cause, times=1):
-    wait_for(lambda: node.log().count(f"resting for the peer: {cause}") == times * len(NAMES), cause)
+    line = f"resting for the peer: {cause}"
+    wait_for(lambda: node.log().count(line) == times * len(NAMES), cause)
 
 
 def troubles(node):
@@ -32,6 +33,12 @@ def harm(node):
     """A host that starts before its peer has some to begin with."""
     return troubles(node), [(path["lost_messages"], path["restarts"])
                             for path in node.status()["paths"]]
+
+
+def events(node):
+    """Oldest first."""
+    return [(each["kind"], each.get("peer") or each.get("by"), bool(each["ended"]))
+            for each in reversed(node.get("/api/v1/events")["events"])]
 
 
 def tcp_count(host, name):
@@ -48,6 +55,7 @@ def test_reloads_sweeps_and_pauses_at_either_end_harm_no_path(cluster):
     wait_left(first, "a reload changed what it serves")
     wait_flowing(*nodes)
     assert [path["rx"]["port"] for path in first.status()["paths"]] == [7100, 7100]
+    assert events(first) == [("reload", "node2", True)]
 
     for node in nodes:
         node.config_file.write_text(hosts.config(paths(rx_port=7200, streams=2)))
@@ -58,6 +66,7 @@ def test_reloads_sweeps_and_pauses_at_either_end_harm_no_path(cluster):
     wait_flowing(*nodes)
     first.sweep(path="udp", rate="1M")
     wait_flowing(*nodes)
+    assert events(second)[-1] == ("sweep", "node1", True)
     first.pause(), first.resume()
     wait_flowing(*nodes)
     assert [harm(node) for node in nodes] == before
@@ -74,10 +83,12 @@ def test_a_peer_that_stops_lets_every_message_arrive_and_then_is_missed(cluster)
         assert path["received_messages"] == path["sent_messages"] > 0 == path["lost_messages"]
     assert all("cannot reach the daemon" in line for line in troubles(first))
     assert tcp_count(hosts.hosts[0], "RetransSegs") == 0
+    assert events(first) == [("peer_restart", "node2", False)]
 
     # Senders that a pause has sent away hold no end, and are told all the same.
     second = hosts.hosts[1].start(hosts.config(paths(peer="node2")))
     wait_flowing(first)
+    assert events(first) == [("peer_restart", "node2", True)]
     second.pause()
     for name in NAMES:
         first.wait_state(name, "peer_paused")
