@@ -7,6 +7,7 @@ import pytest
 
 from harness import sysfs
 from harness.daemon import section
+from harness.nic import Nics
 from harness.support import BUILD, children_of, process_status, run, wait_for
 
 
@@ -246,3 +247,20 @@ def test_the_doctor_finds_a_paths_ports_by_their_addresses(link, tmp_path):
     (tmp_path / "conf").write_text(link.section("a", "tcp", tx_address="10.77.0.1"))
     report = warmwire("doctor", "--config", tmp_path / "conf", check=False).stdout
     assert "path a: vb is down" in report and "va has 1500 and vb has 1400" in report
+
+
+def test_fec_and_light_come_through_ethtool(start, namespace, tmp_path):
+    nics = Nics(tmp_path, namespace())
+    port = nics.add("eth0")
+    port.set(rx_crc_errors_phy=7, uncorrectable_blocks=3)
+    port.error_ratio(2e-7)
+    port.histogram(1000, 10)
+    port.module(rx_dbm=(0, -10, 0, 0))
+    daemon = nics.start(start)
+    with nics.home.entered():
+        wait_for(lambda: daemon.metrics().find("port_module_rx_power_watts"), "the module")
+        metrics = daemon.wait_metric("port_pre_fec_error_ratio", 1e-9)
+    assert metrics("port_pre_fec_error_ratio") == pytest.approx(2e-7, rel=0.01)
+    assert metrics("port_crc_errors_total") == 7
+    assert metrics("port_fec_uncorrectable_blocks_total") == 3
+    assert metrics("port_module_rx_power_watts", lane=1) == pytest.approx(1e-4)
