@@ -228,6 +228,10 @@ libwarmwire_a_SOURCES = \
 	watch/finding.c watch/finding.h \
 	watch/incident.c watch/incident.h \
 	watch/movements.c watch/movements.h \
+	watch/port_observations.c watch/port_observations.h \
+	watch/recording.c watch/recording.h \
+	watch/resample.c watch/resample.h \
+	watch/timeseries.c watch/timeseries.h \
 	plan/naming.c plan/naming.h \
 	plan/plan.c plan/plan.h \
 	plan/presets.c plan/presets.h \
@@ -305,6 +309,7 @@ libdaemon_a_SOURCES = \
 	daemon/peer_server/served_end.c daemon/peer_server/served_end.h \
 	daemon/store/archive.c daemon/store/archive.h \
 	daemon/store/event_log.c daemon/store/event_log.h \
+	daemon/store/blocks.c daemon/store/blocks.h \
 	daemon/store/history.c daemon/store/history.h \
 	daemon/store/latest.c daemon/store/latest.h \
 	daemon/store/schema.c daemon/store/schema.h \
@@ -331,6 +336,8 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/trial_runner.c daemon/sweeps/trial_runner.h \
 	daemon/sweeps/view.c daemon/sweeps/view.h \
 	daemon/watch/events.c daemon/watch/events.h \
+	daemon/watch/host_recorder.c daemon/watch/host_recorder.h \
+	daemon/watch/recorder.c daemon/watch/recorder.h \
 	daemon/daemon.c daemon/daemon.h
 
 libexporters_a_SOURCES = \
@@ -340,6 +347,7 @@ libexporters_a_SOURCES = \
 	exporters/api_imports.c \
 	exporters/api_pauses.c \
 	exporters/api_peers.c \
+	exporters/api_series.c \
 	exporters/api_sweeps.c \
 	exporters/catalogue.c exporters/catalogue.h \
 	exporters/connections.c exporters/connections.h \

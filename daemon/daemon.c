@@ -154,6 +154,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	choose_state_dir(daemon, &state_dir);
 	job_thread_start(&daemon->background, "warmwire-jobs");
 	store_thread_start(&daemon->store, options->standalone ? NULL : text_string(&state_dir));
+	daemon->recorder = recorder_start(&daemon->store);
 	pauses_init(&daemon->pauses, options->standalone ? NULL : state_dir.data,
 		    daemon->store.taken);
 	daemon->pauses.changed = on_pauses;
@@ -161,6 +162,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	peer_client_start(&daemon->config, &daemon->secrets, &daemon->peer_names);
 	daemon->cores = cores_create(&daemon->config);
 	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
+	daemon->host_recorder = host_recorder_start(daemon->recorder, &daemon->monitor);
 	paths_init(&daemon->paths, daemon->cores, &daemon->monitor, &daemon->pauses);
 	peer_server_init(&daemon->peer_server, &daemon->paths);
 	daemon->paths.changed = on_paths_changed;
@@ -247,12 +249,15 @@ void daemon_free(struct daemon *daemon)
 	events_stop(&daemon->events);
 	peer_server_free(&daemon->peer_server);
 	paths_free(&daemon->paths);
+	host_recorder_free(daemon->host_recorder);
 	monitor_free(&daemon->monitor);
 	pauses_free(&daemon->pauses);
 	children_reap();
 	/* Only now, so that no traffic flows while a disk that hangs is waited for. */
 	job_thread_stop(&daemon->background);
+	recorder_stop(daemon->recorder);
 	store_thread_stop(&daemon->store);
+	recorder_free(daemon->recorder);
 	events_free(&daemon->events);
 	queue_free(&daemon->queue);
 	scheduler_free(&daemon->scheduler);

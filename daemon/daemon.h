@@ -6,6 +6,7 @@
 #include "daemon/sweeps/importer.h"
 #include "daemon/sweeps/scheduler.h"
 #include "daemon/watch/events.h"
+#include "daemon/watch/host_recorder.h"
 
 struct daemon_options {
 	const char *config_file; /* NULL for the built-in configuration */
@@ -28,6 +29,8 @@ struct daemon {
 	struct paths paths;
 	struct peer_server peer_server;
 	struct store_thread store;
+	struct recorder *recorder;
+	struct host_recorder *host_recorder;
 	struct job_thread background; /* for long work that needs no store */
 	struct queue queue;
 	struct events events;

@@ -92,6 +92,8 @@ static const struct route routes[] = {
 	{ "GET", "/healthz", get_health, NULL, NULL, "Whether the daemon lives" },
 	{ "GET", "/readyz", get_readiness, NULL, NULL, "200 if every path is up, and else 503" },
 	{ "GET", "/api/v1/status", get_status, "", "Status", "Paths, ports, CPUs and schedules" },
+	{ "GET", "/api/v1/series", api_get_series, "path peer device netns cpu since until points ",
+		"Series", "The measures of a path, port or pinned core over time" },
 	{ "GET", "/api/v1/sweeps", api_list_sweeps, "limit before name ", "Sweeps",
 		"List sweeps, newest first" },
 	{ "POST", "/api/v1/sweeps", api_post_sweep, "wait format ", "Sweep", "Queue a sweep" },

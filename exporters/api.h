@@ -22,10 +22,18 @@ http_handler api_post_sweep, api_list_sweeps, api_get_sweep, api_delete_sweep, a
 	api_change_pin;
 http_handler api_list_events;
 http_handler api_get_history, api_get_regressions;
+http_handler api_get_series;
 http_handler api_post_import;
 http_handler api_post_pause, api_post_resume;
 http_handler api_post_end, api_delete_end, api_post_lock, api_delete_lock;
 http_handler web_get_page, web_get_file;
+
+/*
+ * Replies with @base, which it takes over, and the series of @subject in it. It may be called from
+ * a query's then(), and that query is gone afterwards.
+ */
+void api_reply_with_series(struct http_request *request, json_object *base,
+			   const struct subject *subject, uint64_t since, uint64_t until);
 
 /* The body as a JSON object. */
 int api_read_body(const struct http_request *request, json_object **body, struct error *error);

@@ -32,7 +32,7 @@ static const struct {
 	{ "Incident", "id!:string kind!:string path:string peer:string device:string netns:string "
 		"began!:string ended!:any detected!:string last_seen!:string outcome:string "
 		"episodes!:integer value:number usual:number samples:number blame!:string "
-		"imported:boolean summary!:string cause:string beside!:[Beside series:object" },
+		"imported:boolean summary!:string cause:string beside!:[Beside series:Series" },
 	{ "Beside", "what!:string device:string host:string cpu:integer rise:number before:string "
 		"after:string" },
 	{ "Path", "name!:string transport!:string peer:string peer_up:boolean state!:string "
@@ -46,6 +46,8 @@ static const struct {
 	{ "Event", "id!:string kind!:string began!:string ended!:any holder:string keep_warm:boolean "
 		"until:string sweep:string name:string by:string peer:string orderly:boolean "
 		"summary!:string" },
+	{ "Series", "step_seconds!:integer times!:[string measures!:{array worst!:{array "
+		"store_error:string" },
 	{ "Failure", "kind!:string end:string host:string" },
 	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string "
 		"name_conflict:string certificate_error:string" },

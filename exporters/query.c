@@ -27,6 +27,8 @@ static void destroy(struct job *job)
 
 	pairs_free(&query->parameters);
 	free(query->id);
+	if (query->extra)
+		query->free_extra(query->extra);
 	view_close(&query->view);
 	list_release(&query->events, event_free);
 	list_release(&query->headings, sweep_heading_free);

@@ -36,6 +36,8 @@ struct query {
 	bool pinned, details;
 	struct event_filter event_filter;
 	struct selection selection;
+	void *extra;
+	void (*free_extra)(void *extra);
 
 	struct view view;
 	event_list events;

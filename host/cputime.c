@@ -57,6 +57,16 @@ int cputime_read(struct cputime *sample, const char *procfs, struct error *error
 	return rc;
 }
 
+void cputime_copy(struct cputime *copy, const struct cputime *sample)
+{
+	void *spent = must_resize(copy->spent, (size_t)sample->rows, sizeof(*copy->spent));
+
+	*copy = *sample;
+	copy->spent = spent;
+	if (sample->rows)
+		memcpy(spent, sample->spent, (size_t)sample->rows * sizeof(*copy->spent));
+}
+
 void cputime_free(struct cputime *sample)
 {
 	free(sample->spent);

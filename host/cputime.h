@@ -28,6 +28,7 @@ struct cputime {
 /* @sample starts zeroed, and may be read into again and again. */
 int cputime_read(struct cputime *sample, const char *procfs, struct error *error);
 void cputime_parse(struct cputime *sample, const char *text, uint64_t time);
+void cputime_copy(struct cputime *copy, const struct cputime *sample);
 void cputime_free(struct cputime *sample);
 
 /* Never negative, though the kernel's idle and iowait can fall; 0 if either sample lacks @cpu. */

@@ -31,17 +31,24 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
 	return prepared;
 }
 
+static int bind_value(sqlite3_stmt *statement, int index, const struct sql_value *value)
+{
+	if (value->type == SQL_INT)
+		return sqlite3_bind_int64(statement, index, value->number);
+	if (value->type == SQL_BLOB)
+		return sqlite3_bind_blob64(statement, index, value->text, (uint64_t)value->number,
+					   SQLITE_TRANSIENT);
+	return sqlite3_bind_text64(statement, index, value->text,
+				   value->text ? strlen(value->text) : 0, SQLITE_TRANSIENT,
+				   SQLITE_UTF8);
+}
+
 struct rows sql_query(struct store *store, const char *sql, const struct sql_value *values)
 {
 	sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql);
 
 	for (int i = 0; statement && values && values[i].type != SQL_END; i++) {
-		int code =
-			values[i].type == SQL_INT
-				? sqlite3_bind_int64(statement, i + 1, values[i].number)
-				: sqlite3_bind_text64(statement, i + 1, values[i].text,
-						      values[i].text ? strlen(values[i].text) : 0,
-						      SQLITE_TRANSIENT, SQLITE_UTF8);
+		int code = bind_value(statement, i + 1, &values[i]);
 
 		if (code != SQLITE_OK)
 			store_fail(store, code);
@@ -83,6 +90,14 @@ const char *rows_text(const struct rows *rows, int column)
 	const unsigned char *text = sqlite3_column_text(rows->statement, column);
 
 	return text ? (const char *)text : "";
+}
+
+const uint8_t *rows_blob(const struct rows *rows, int column, size_t *length)
+{
+	const uint8_t *bytes = sqlite3_column_blob(rows->statement, column);
+
+	*length = (size_t)sqlite3_column_bytes(rows->statement, column);
+	return bytes;
 }
 
 bool rows_shaped(const struct rows *rows, int column, const struct shape *shape, void *to)

@@ -5,14 +5,15 @@
 #include "daemon/store/store.h"
 
 struct sql_value {
-	enum { SQL_END, SQL_INT, SQL_TEXT } type;
-	int64_t number;
+	enum { SQL_END, SQL_INT, SQL_TEXT, SQL_BLOB } type;
+	int64_t number;      /* or the length of a blob */
 	const char *text;    /* NULL is SQL's */
 	json_object *source; /* of the text, which the statement frees */
 };
 
 #define SQL_INT(value) ((struct sql_value){ SQL_INT, (int64_t)(value), NULL, NULL })
 #define SQL_TEXT(value) ((struct sql_value){ SQL_TEXT, 0, (value), NULL })
+#define SQL_BLOB(bytes, length) ((struct sql_value){ SQL_BLOB, (int64_t)(length), (bytes), NULL })
 #define SQL_VALUES(...) ((const struct sql_value[]){ __VA_ARGS__, { SQL_END, 0, NULL, NULL } })
 
 /* The JSON of a struct with a shape, or NULL for NULL. It lasts until the statement has it. */
@@ -33,6 +34,7 @@ void rows_close(struct rows *rows);
 
 int64_t rows_int(const struct rows *rows, int column);
 const char *rows_text(const struct rows *rows, int column); /* "" for NULL */
+const uint8_t *rows_blob(const struct rows *rows, int column, size_t *length);
 
 /* For NULL, and for damage, which the store notes, it reads as empty and returns false. */
 #define rows_read(rows, column, owner, to)                                                         \

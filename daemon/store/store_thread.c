@@ -100,7 +100,8 @@ static int run_expiry(struct job *job, void *store, struct error *error)
 {
 	uint64_t cutoff = container_of(job, struct store_thread, expiry)->cutoff;
 
-	return archive_expire(store, cutoff) || watch_expire(store, cutoff);
+	return archive_expire(store, cutoff) ||
+	       watch_expire(store, cutoff, clock_read(CLOCK_REALTIME));
 }
 
 static void expire(struct timer *timer)

@@ -83,6 +83,12 @@ struct port {
 	uint64_t lag; /* how old the driver lets its counters be */
 	bool known_driver;
 	struct port_counters counters;
+
+	/* Of the netdev, and no evidence of what was on the wire. */
+	struct {
+		bool known;
+		uint64_t rx_bytes, tx_bytes;
+	} kernel;
 };
 
 static inline bool counters_have(const struct port_counters *counters, enum port_counter counter)

@@ -137,11 +137,18 @@ static int on_qdisc(const struct nlmsghdr *message, void *context)
 
 static int on_link(const struct nlmsghdr *message, void *context)
 {
+	struct attributes all = attributes_of_message(message, sizeof(struct ifinfomsg));
+	struct attributes found = attributes_in(attributes_find(all, IFLA_STATS64));
+	struct rtnl_link_stats64 counts = { 0 };
 	struct port *port = context;
 	uint64_t most = 0;
 
-	attributes_number(attributes_of_message(message, sizeof(struct ifinfomsg)), IFLA_MAX_MTU,
-			  &most);
+	attributes_number(all, IFLA_MAX_MTU, &most);
+	if (found.length)
+		memcpy(&counts, found.start, MIN(found.length, sizeof(counts)));
+	port->kernel.known = found.length;
+	port->kernel.rx_bytes = counts.rx_bytes;
+	port->kernel.tx_bytes = counts.tx_bytes;
 	port->max_mtu = (unsigned int)most;
 	return MNL_CB_OK;
 }
