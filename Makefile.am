@@ -225,11 +225,19 @@ libwarmwire_a_SOURCES = \
 	host/ports/statistics.c host/ports/statistics.h \
 	host/ports/wire.c host/ports/wire.h \
 	watch/event.c watch/event.h \
+	watch/fec_margin.c watch/fec_margin.h \
 	watch/finding.c watch/finding.h \
 	watch/incident.c watch/incident.h \
+	watch/link_degraded.c watch/link_degraded.h \
+	watch/link_errors.c watch/link_errors.h \
+	watch/link_interval.c watch/link_interval.h \
+	watch/module_health.c watch/module_health.h \
 	watch/movements.c watch/movements.h \
+	watch/pause_frames.c watch/pause_frames.h \
+	watch/port_detectors.c watch/port_detectors.h \
 	watch/port_observations.c watch/port_observations.h \
 	watch/recording.c watch/recording.h \
+	watch/recurrence.c watch/recurrence.h \
 	watch/resample.c watch/resample.h \
 	watch/timeseries.c watch/timeseries.h \
 	plan/naming.c plan/naming.h \

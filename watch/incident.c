@@ -79,7 +79,8 @@ bool incident_can_be_accepted(enum incident_kind kind)
 {
 	return kind == INCIDENT_LATENCY || kind == INCIDENT_HOST_DELAY ||
 	       kind == INCIDENT_RETRANSMITS || kind == INCIDENT_RATE || kind == INCIDENT_MTU ||
-	       kind == INCIDENT_REMARKED || kind == INCIDENT_LINK_DEGRADED;
+	       kind == INCIDENT_REMARKED || kind == INCIDENT_LINK_DEGRADED ||
+	       kind == INCIDENT_FEC_MARGIN || kind == INCIDENT_MODULE;
 }
 
 enum figure { FIGURE_COUNT, FIGURE_SHARE, FIGURE_TIME, FIGURE_RATE, FIGURE_RATIO };
@@ -108,6 +109,11 @@ static const struct wording {
 	[INCIDENT_PAUSE] = { FIGURE_COUNT, "", " pause frames a second", NULL },
 };
 
+static const char *const after_one[INCIDENT_KINDS] = {
+	[INCIDENT_LINK_ERRORS] = " link error",
+	[INCIDENT_LINK_FLAP] = " loss of the link",
+};
+
 static void add_figure(struct text *text, enum figure figure, double value)
 {
 	if (figure == FIGURE_COUNT)
@@ -133,7 +139,9 @@ void incident_summarise(struct incident *incident)
 	if (wording->before && !isnan(incident->value)) {
 		text_add(&text, wording->before);
 		add_figure(&text, wording->figure, incident->value);
-		text_add(&text, wording->after);
+		text_add(&text, incident->value == 1 && after_one[incident->kind]
+					? after_one[incident->kind]
+					: wording->after);
 	}
 	if (text.length && wording->usual && !isnan(incident->usual)) {
 		text_add(&text, wording->usual);

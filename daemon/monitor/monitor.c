@@ -238,14 +238,34 @@ void monitor_report(struct monitor *monitor, const struct port *port)
 	watched_update(watched, &reading);
 }
 
+void monitor_note_use(struct monitor *monitor, const char *netns, const char *device,
+		      struct port_use use)
+{
+	const struct probe *probe = find_probe(monitor, netns);
+	struct watched *watched = probe ? find_watched(probe, READING_PORT, device) : NULL;
+
+	if (!watched)
+		return;
+	watched->use.link_speed = MAX(watched->use.link_speed, use.link_speed);
+	watched->use.restarts |= use.restarts;
+}
+
+void monitor_note_rest(struct monitor *monitor, bool swept, bool resting)
+{
+	monitor->swept_until = swept ? NEVER : MIN(monitor->swept_until, clock_now());
+	monitor->rested_until = resting ? NEVER : MIN(monitor->rested_until, clock_now());
+}
+
 static void begin_round(struct probe *probe)
 {
 	struct watched *each;
 
 	names_free(&probe->devices);
 	probe->wanted = false;
-	TAILQ_FOREACH(each, &probe->watched, link)
+	TAILQ_FOREACH(each, &probe->watched, link) {
 		each->gone |= each->reported;
+		each->use = (struct port_use){ 0 };
+	}
 }
 
 /* Its totals must outlast the worker's restart. */
@@ -270,7 +290,8 @@ void monitor_start_round(struct monitor *monitor)
 
 	TAILQ_FOREACH(probe, &monitor->probes, link)
 		begin_round(probe);
-	if (*monitor->config->ports || monitor->sweeping)
+	/* A sweep needs the probe of our own namespace, ports or none. */
+	if (*monitor->config->ports || monitor->swept_until == NEVER)
 		probe_for(monitor, "");
 	monitor->gather(monitor->context);
 	for (probe = TAILQ_FIRST(&monitor->probes); probe; probe = next) {
@@ -363,11 +384,19 @@ bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watch
 				       : config->sample_interval);
 }
 
-const struct watched *monitor_find(const struct monitor *monitor, enum reading_kind kind,
-				   const char *netns, const char *name)
+const struct watched *monitor_find_listed(const struct monitor *monitor, enum reading_kind kind,
+					  const char *netns, const char *name)
 {
 	const struct probe *probe = find_probe(monitor, netns);
 	const struct watched *watched = probe ? find_watched(probe, kind, name) : NULL;
+
+	return watched && !watched->gone ? watched : NULL;
+}
+
+const struct watched *monitor_find(const struct monitor *monitor, enum reading_kind kind,
+				   const char *netns, const char *name)
+{
+	const struct watched *watched = monitor_find_listed(monitor, kind, netns, name);
 
 	return watched && monitor_is_fresh(monitor, watched) ? watched : NULL;
 }

@@ -40,7 +40,8 @@ struct monitor {
 	void (*gather)(void *context);
 	void *context;
 
-	bool sweeping; /* the probe of our own namespace is kept, ports or none */
+	/* When a sweep, and any rest of the warm traffic, last ended: NEVER during one. */
+	uint64_t swept_until, rested_until;
 	/* Trials that are being timed: modules, whose reading can delay packets, must wait. */
 	unsigned int timed_trials;
 
@@ -61,6 +62,13 @@ void monitor_want(struct monitor *monitor, const char *netns, const char *device
 /* In its place, for a port that a worker reads. It counts as one of our own namespace. */
 void monitor_report(struct monitor *monitor, const struct port *port);
 
+/* After either. */
+void monitor_note_use(struct monitor *monitor, const char *netns, const char *device,
+		      struct port_use use);
+
+/* Whenever either may have changed. */
+void monitor_note_rest(struct monitor *monitor, bool swept, bool resting);
+
 /*
  * An order is for readings that are begun after it was placed. Add ports or a census of the tasks
  * on the trials' CPUs to it, then wait. @served is called whether or not they could be had.
@@ -74,7 +82,9 @@ void monitor_withdraw(struct monitor *monitor, struct monitor_waiter *waiter);
 /* Whether its values may be shown. */
 bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watched);
 
-/* NULL unless it is fresh. */
+/* NULL unless it is still watched; and for the second, fresh. */
+const struct watched *monitor_find_listed(const struct monitor *monitor, enum reading_kind kind,
+					  const char *netns, const char *name);
 const struct watched *monitor_find(const struct monitor *monitor, enum reading_kind kind,
 				   const char *netns, const char *name);
 

@@ -12,13 +12,20 @@ struct rdma_history {
 	uint64_t total;
 };
 
+/* What the paths through a port say of it. */
+struct port_use {
+	uint64_t link_speed; /* or 0 */
+	bool restarts;       /* with each run, as under DPDK */
+};
+
 struct watched {
 	char *label; /* "port:eth0", or "port:NETNS/eth0" */
 	const char *netns;
 	struct source source;
 	uint64_t listed; /* when the probe last had it */
 	bool gone;
-	bool reported; /* by a worker, and not by the probe */
+	bool reported;       /* by a worker, and not by the probe */
+	struct port_use use; /* in this round */
 
 	/* The latest that was usable. Of a port and an RDMA port, @totals is like it but for
 	 * counts. */

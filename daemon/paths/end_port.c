@@ -58,10 +58,17 @@ static const struct watched *watched_port(const struct runner *runner, enum role
 
 void end_want_port(const struct runner *runner, enum role role, struct monitor *monitor)
 {
+	const struct path_config *config = runner->config;
+	struct port_use use = { config->link_speed, transports[config->transport].owns_device };
+
 	if (needs_probe(runner, role))
 		monitor_want(monitor, end_netns(runner, role), end_device(runner, role));
 	else if (runner->side[role].port)
 		monitor_report(monitor, runner->side[role].port);
+	else
+		return;
+	if (use.link_speed || use.restarts)
+		monitor_note_use(monitor, end_netns(runner, role), end_device(runner, role), use);
 }
 
 bool end_port_totals(const struct runner *runner, enum role role, const struct monitor *monitor,

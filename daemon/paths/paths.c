@@ -111,7 +111,7 @@ static void apply_holds(struct paths *paths)
 
 	if (rest > paths->rest || (rest && !paths->sweeping && rest > paths->held))
 		timer_set(&paths->drain_timer, DRAIN_TIMEOUT, on_drain_timeout);
-	paths->monitor->sweeping = swept;
+	monitor_note_rest(paths->monitor, swept, rest);
 	paths->held = paths->sweeping ? REST_SWEEP : rest;
 	for (size_t i = 0; i < paths->count; i++)
 		path_hold(paths->path[i], paths->held);

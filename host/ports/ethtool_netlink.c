@@ -295,9 +295,10 @@ static int read_half_page(struct eeprom *eeprom, struct half_page which, uint8_t
 int ethtool_netlink_read_module(unsigned int index, struct module *module, struct error *error)
 {
 	auto_netlink struct netlink *netlink = netlink_open(NETLINK_GENERIC);
+	struct module last = *module;
 	struct exchange exchange = { .netlink = netlink,
 				     .index = index,
-				     .eeprom.read = read_half_page };
+				     .eeprom = { read_half_page, &last } };
 
 	if (!find_family(&exchange))
 		return error_set(error, EOPNOTSUPP, "the kernel has no ethtool netlink");

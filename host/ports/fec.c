@@ -4,6 +4,9 @@
 
 #include "common/clock.h"
 
+#define TAIL_BINS 3
+#define FEWEST_IN_BIN 10
+
 /* Lanes of 50 Gbit/s and more are PAM4, and use RS(544,514) in place of RS(528,514). */
 static bool has_long_code(const struct port *port)
 {
@@ -65,4 +68,37 @@ double fec_worst_symbols(const struct port *before, const struct port *after)
 		worst = fmax(worst, rose ? after->fec_bins[i].low : 0);
 	}
 	return worst;
+}
+
+/* Codewords for each number of symbols in the bin; NAN after a reset. */
+static double bin_rise(const struct port *before, const struct port *after, unsigned int bin)
+{
+	const struct fec_bin *old = &before->fec_bins[bin], *new = &after->fec_bins[bin];
+
+	if (new->count < old->count || new->low != old->low || new->high < new->low)
+		return NAN;
+	return (double)(new->count - old->count) / (new->high - new->low + 1.0);
+}
+
+/* As in SONiC, counts fall by a constant factor from bin to bin. Only the last ones show which. */
+double fec_predicted_loss(const struct port *before, const struct port *after)
+{
+	double symbols[TAIL_BINS], counts[TAIL_BINS], factor;
+	unsigned int bins = MIN(before->fec_bin_count, after->fec_bin_count), found = 0;
+	bool long_code = bins && after->fec_bins[bins - 1].high > 8;
+
+	if (!bins)
+		return NAN;
+	for (unsigned int bin = bins; bin-- && found < TAIL_BINS;) {
+		symbols[found] = after->fec_bins[bin].low;
+		counts[found] = bin_rise(before, after, bin);
+		if (isnan(counts[found]))
+			return NAN;
+		found += symbols[found] > 0 && counts[found] >= FEWEST_IN_BIN;
+	}
+	if (found < TAIL_BINS)
+		return 0;
+	factor = pow(counts[0] / counts[TAIL_BINS - 1], 1 / (symbols[0] - symbols[TAIL_BINS - 1]));
+	return counts[0] * pow(fmin(factor, 1), (long_code ? 16 : 8) - symbols[0]) /
+	       (line_bits(before, after) / (long_code ? 5440 : 5280));
 }

@@ -57,7 +57,7 @@ static void read_lanes(double *values, unsigned int lanes, const uint8_t *bytes,
 /* An externally calibrated SFP has a slope in 8.8 fixed point and an offset for each value. */
 static double calibrated(double raw, const uint8_t *constants)
 {
-	return constants ? raw * word(constants) / 256 + (int16_t)word(constants + 2) : raw;
+	return raw * word(constants) / 256 + (int16_t)word(constants + 2);
 }
 
 /* For received power it has a polynomial instead, in five floats from the fourth power down. */
@@ -76,11 +76,67 @@ static double calibrated_power(double raw, const uint8_t *constants)
 	return power;
 }
 
+static double in_base_unit(enum sensor sensor, const uint8_t *bytes, const uint8_t *calibration)
+{
+	static const double units[SENSORS] = { CELSIUS, VOLTS, AMPERES, WATTS, WATTS };
+	static const uint8_t constants[SENSORS] = { 84, 88, 76, 80, 56 };
+	double raw = sensor == SENSOR_CELSIUS ? (int16_t)word(bytes) : word(bytes);
+
+	if (calibration && sensor == SENSOR_RX)
+		raw = calibrated_power(raw, calibration + constants[sensor]);
+	else if (calibration)
+		raw = calibrated(raw, calibration + constants[sensor]);
+	return units[sensor] * raw;
+}
+
+/* Thresholds that were never programmed, or a page that did not turn, are out of order. */
+static void take_thresholds(struct module *module, const uint8_t *bytes,
+			    const uint8_t offsets[SENSORS], const uint8_t *calibration)
+{
+	for (enum sensor sensor = 0; sensor < SENSORS; sensor++) {
+		double at[THRESHOLDS];
+
+		for (size_t i = 0; i < THRESHOLDS; i++)
+			at[i] = in_base_unit(sensor, bytes + offsets[sensor] + 2 * i, calibration);
+		if (at[LOW_ALARM] <= at[LOW_WARNING] && at[LOW_WARNING] < at[HIGH_WARNING] &&
+		    at[HIGH_WARNING] <= at[HIGH_ALARM])
+			memcpy(module->thresholds[sensor], at, sizeof(at));
+	}
+}
+
+bool module_is_same(const struct module *a, const struct module *b)
+{
+	return !strcmp(a->serial, b->serial) && !strcmp(a->part, b->part) &&
+	       !strcmp(a->vendor, b->vendor);
+}
+
+/* @offsets are within the upper half. The readings are good without thresholds. */
+static void read_thresholds(struct eeprom *eeprom, struct module *module, uint8_t page,
+			    const uint8_t offsets[SENSORS], int bias_factor)
+{
+	const struct module *last = eeprom->last;
+	uint8_t bytes[HALF_PAGE];
+	int rc;
+
+	if (last && last->thresholds_read && module_is_same(last, module)) {
+		memcpy(module->thresholds, last->thresholds, sizeof(module->thresholds));
+		module->thresholds_read = true;
+		return;
+	}
+	rc = eeprom->read(eeprom, (struct half_page){ I2C_IDENTITY, page, true }, bytes);
+	module->thresholds_read = !rc || rc == -ENODATA;
+	if (!rc)
+		take_thresholds(module, bytes, offsets, NULL);
+	for (size_t i = 0; i < THRESHOLDS; i++)
+		module->thresholds[SENSOR_BIAS][i] *= bias_factor;
+}
+
 static int decode_sff8472(struct window *window, struct module *module)
 {
-	bool monitored = window->at[92] & 0x40, external = window->at[92] & 0x10;
+	bool monitored = window->at[92] & 0x40, has_thresholds = window->at[93] & 0x80;
 	struct half_page diagnostics = { I2C_DIAGNOSTICS, 0, false };
 	uint8_t at[HALF_PAGE];
+	const uint8_t *calibration = window->at[92] & 0x10 ? at : NULL;
 	int rc;
 
 	name_module(module, "SFF-8472", window->at + 20, window->at + 40, window->at + 68);
@@ -88,19 +144,20 @@ static int decode_sff8472(struct window *window, struct module *module)
 	if (!monitored || rc < 0)
 		return rc;
 	module->lanes = 1;
-	module->celsius = CELSIUS * calibrated((int16_t)word(at + 96), external ? at + 84 : NULL);
-	module->volts = VOLTS * calibrated(word(at + 98), external ? at + 88 : NULL);
-	module->bias_amperes[0] = AMPERES * calibrated(word(at + 100), external ? at + 76 : NULL);
-	module->tx_watts[0] = WATTS * calibrated(word(at + 102), external ? at + 80 : NULL);
-	module->rx_watts[0] =
-		WATTS * (external ? calibrated_power(word(at + 104), at + 56) : word(at + 104));
+	module->celsius = in_base_unit(SENSOR_CELSIUS, at + 96, calibration);
+	module->volts = in_base_unit(SENSOR_VOLTS, at + 98, calibration);
+	module->bias_amperes[0] = in_base_unit(SENSOR_BIAS, at + 100, calibration);
+	module->tx_watts[0] = in_base_unit(SENSOR_TX, at + 102, calibration);
+	module->rx_watts[0] = in_base_unit(SENSOR_RX, at + 104, calibration);
+	if (has_thresholds)
+		take_thresholds(module, at, (const uint8_t[]){ 0, 8, 16, 24, 32 }, calibration);
 	return 0;
 }
 
 static int decode_sff8636(struct window *window, struct module *module)
 {
 	const uint8_t *at = window->at;
-	bool ready = !(at[2] & 0x01);
+	bool ready = !(at[2] & 0x01), flat = at[2] & 0x04;
 	int rc = turn_to(window, 0);
 
 	if (rc < 0)
@@ -115,6 +172,9 @@ static int decode_sff8636(struct window *window, struct module *module)
 	read_lanes(module->bias_amperes, 4, at + 42, AMPERES);
 	if (at[220] & 0x04)
 		read_lanes(module->tx_watts, 4, at + 50, WATTS);
+	if (!flat)
+		read_thresholds(window->eeprom, module, 0x03,
+				(const uint8_t[]){ 0, 16, 56, 64, 48 }, 1);
 	return 0;
 }
 
@@ -123,7 +183,7 @@ static int decode_cmis(struct window *window, struct module *module)
 	const uint8_t *at = window->at;
 	bool flat = at[2] & 0x80;
 	uint8_t monitors;
-	int rc = turn_to(window, 0);
+	int bias_factor, rc = turn_to(window, 0);
 
 	if (rc < 0)
 		return rc;
@@ -133,13 +193,18 @@ static int decode_cmis(struct window *window, struct module *module)
 	module->celsius = CELSIUS * (int16_t)word(at + 14);
 	module->volts = VOLTS * word(at + 16);
 	rc = turn_to(window, 0x01);
+	if (rc < 0)
+		return rc;
 	monitors = at[160];
-	if (rc < 0 || (rc = turn_to(window, 0x11)) < 0)
+	bias_factor = 1 << (monitors >> 3 & 3);
+	read_thresholds(window->eeprom, module, 0x02, (const uint8_t[]){ 0, 8, 56, 48, 64 },
+			bias_factor);
+	rc = turn_to(window, 0x11);
+	if (rc < 0)
 		return rc;
 	module->lanes = MAX_LANES;
 	if (monitors & 0x01)
-		read_lanes(module->bias_amperes, MAX_LANES, at + 170,
-			   AMPERES * (1 << (monitors >> 3 & 3)));
+		read_lanes(module->bias_amperes, MAX_LANES, at + 170, AMPERES * bias_factor);
 	if (monitors & 0x02)
 		read_lanes(module->tx_watts, MAX_LANES, at + 154, WATTS);
 	if (monitors & 0x04)
@@ -193,6 +258,9 @@ int module_decode(struct eeprom *eeprom, struct module *module, struct error *er
 	*module = (struct module){ .celsius = NAN, .volts = NAN };
 	for (size_t i = 0; i < MAX_LANES; i++)
 		module->rx_watts[i] = module->tx_watts[i] = module->bias_amperes[i] = NAN;
+	for (enum sensor sensor = 0; sensor < SENSORS; sensor++)
+		for (size_t i = 0; i < THRESHOLDS; i++)
+			module->thresholds[sensor][i] = NAN;
 	if (!rc)
 		rc = decode(&window, module);
 	drop_what_is_not_measured(module);
@@ -219,7 +287,7 @@ static int read_dump(struct eeprom *eeprom, struct half_page which, uint8_t byte
 
 struct eeprom_dump eeprom_from_dump(const void *bytes, size_t length)
 {
-	return (struct eeprom_dump){ { read_dump }, bytes, length };
+	return (struct eeprom_dump){ { .read = read_dump }, bytes, length };
 }
 
 json_object *module_to_json(const struct module *module)

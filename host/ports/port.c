@@ -99,6 +99,15 @@ bool port_name_is_physical(const char *name)
 	return digits && !name[digits];
 }
 
+struct pcie_link pcie_read(const char *folder, const char *device, const char *which)
+{
+	long long width = file_read_number(0, "%s/%s/%s_link_width", folder, device, which);
+	char speed[48];
+
+	file_read_attribute(speed, sizeof(speed), "%s/%s/%s_link_speed", folder, device, which);
+	return (struct pcie_link){ strtod(speed, NULL), width > 0 && width <= 32 ? width : 0 };
+}
+
 unsigned int pcie_generation(struct pcie_link link)
 {
 	if (link.transfers < 8)

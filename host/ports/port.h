@@ -78,9 +78,9 @@ struct port {
 	unsigned int fec_bin_count;
 	struct fec_bin fec_bins[MAX_FEC_BINS];
 
-	struct pcie_link pcie, pcie_best;
-	int node;     /* or -1 */
-	uint64_t lag; /* how old the driver lets its counters be */
+	struct pcie_link pcie, pcie_best, pcie_slot; /* now, and the most of card and slot */
+	int node;                                    /* or -1 */
+	uint64_t lag;                                /* how old the driver lets its counters be */
 	bool known_driver;
 	struct port_counters counters;
 
@@ -121,6 +121,9 @@ struct port_title port_title(const struct port *port);
 
 /* Whether phys_port_name is that of a port, and not of a switch's representor. */
 bool port_name_is_physical(const char *name);
+
+/* Of the device whose folder in sysfs is @folder/@device. @which is "current" or "max". */
+struct pcie_link pcie_read(const char *folder, const char *device, const char *which);
 
 unsigned int pcie_generation(struct pcie_link link);
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "host/ports/port.h"
 
 #define DEVICE "%s/class/infiniband/%s"
 #define AVOID_FOR MINUTE
@@ -178,10 +179,17 @@ static void read_facts(const char *sysfs, const char *folder, struct rdma_port *
 			    port->device);
 	text_make_printable(port->link_layer);
 	text_make_printable(port->firmware);
-	port->up = file_read_number(0, "%s/state", folder) == 4; /* "4: ACTIVE" */
+	port->up = file_read_number(0, "%s/state", folder) == 4;           /* "4: ACTIVE" */
+	port->enabled = file_read_number(0, "%s/phys_state", folder) != 3; /* "3: Disabled" */
 	file_read_attribute(rate, sizeof(rate), "%s/rate", folder);
 	port->speed =
 		port->up && isdigit((uint8_t)*rate) ? (uint64_t)(strtod(rate, NULL) * 1e9) : 0;
+	/* "100 Gb/sec (4X EDR)" */
+	port->lanes =
+		strchr(rate, '(') ? (unsigned int)strtoul(strchr(rate, '(') + 1, NULL, 10) : 0;
+	port->pcie = pcie_read(folder, "../../device", "current");
+	port->pcie_best = pcie_read(folder, "../../device", "max");
+	port->pcie_slot = pcie_read(folder, "../../device/..", "max");
 }
 
 int rdma_read(const char *sysfs, struct rdma_port *port, struct rdma_memory *memory,

@@ -5,6 +5,7 @@
 
 #include "common/file.h"
 #include "common/json.h"
+#include "common/pcie.h"
 
 #define RDMA_NAME_SIZE 64
 #define MAX_RDMA_EVENTS 128
@@ -23,8 +24,10 @@ struct rdma_port {
 	char device[RDMA_NAME_SIZE];
 	unsigned int number;
 	char netdev[IF_NAMESIZE], link_layer[16], firmware[32];
-	bool up;
-	uint64_t speed;               /* bits per second; 0 if unknown */
+	bool enabled, up;
+	uint64_t speed;     /* bits per second; 0 if unknown */
+	unsigned int lanes; /* likewise */
+	struct pcie_link pcie, pcie_best, pcie_slot;
 	struct rdma_counter bytes[2]; /* without a name if absent */
 	unsigned int event_count;
 	struct rdma_counter events[MAX_RDMA_EVENTS]; /* those that tell of trouble come first */

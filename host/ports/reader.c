@@ -58,15 +58,6 @@ static void read_link(const char *folder, struct port *port)
 		port->speed = (uint64_t)speed * MEGABIT;
 }
 
-static struct pcie_link read_pcie(const char *folder, const char *which)
-{
-	long long width = file_read_number(0, "%s/device/%s_link_width", folder, which);
-	char speed[48];
-
-	file_read_attribute(speed, sizeof(speed), "%s/device/%s_link_speed", folder, which);
-	return (struct pcie_link){ strtod(speed, NULL), width > 0 && width <= 32 ? width : 0 };
-}
-
 static void read_card(const char *folder, struct port *port)
 {
 	auto_names struct names rdma = file_list("*", "%s/device/infiniband", folder);
@@ -89,8 +80,9 @@ static void read_hardware(const char *folder, struct port *port)
 	if (!port->hardware)
 		return;
 	port->virtual_function = file_exists("%s/device/physfn", folder);
-	port->pcie = read_pcie(folder, "current");
-	port->pcie_best = read_pcie(folder, "max");
+	port->pcie = pcie_read(folder, "device", "current");
+	port->pcie_best = pcie_read(folder, "device", "max");
+	port->pcie_slot = pcie_read(folder, "device/..", "max");
 	read_card(folder, port);
 }
 

@@ -12,5 +12,8 @@
  */
 int port_read(const char *sysfs, const char *device, struct port *port, struct error *error);
 
-/* -ENOMEDIUM if the port has no module, or none that we may read. */
+/*
+ * -ENOMEDIUM if the port has no module, or none that we may read. @module must be zeroed, or hold
+ * the last reading.
+ */
 int port_read_module(const struct port *port, struct module *module, struct error *error);

@@ -169,6 +169,23 @@ TEST(a_cmis_module_shows_the_lanes_that_it_has_and_a_dark_one)
 	assert_near(module.celsius, 40, 0);
 }
 
+TEST(thresholds_are_taken_only_if_they_are_in_order)
+{
+	static uint8_t bytes[640] = { [0] = 0x11, [22] = 40 };
+	struct eeprom_dump dump = eeprom_from_dump(bytes, sizeof(bytes));
+	struct module module;
+	struct error error;
+
+	memcpy(bytes + 0x200, (uint8_t[]){ 75, 0, 0xfb, 0, 70, 0, 0, 0 }, 8);
+	memcpy(bytes + 0x230, (uint8_t[]){ 0x40, 0, 1, 0, 0x20, 0, 2, 0 }, 8);
+	memcpy(bytes + 0x240, (char[]){ 'n', 'o', 't', ' ', 'p', 'a', 'g', 'e' }, 8);
+	assert_int_equal(module_decode(&dump.eeprom, &module, &error), 0);
+	assert_near(module.thresholds[SENSOR_CELSIUS][LOW_ALARM], -5, 0);
+	assert_near(module.thresholds[SENSOR_RX][LOW_WARNING], 51.2e-6, 1e-12);
+	assert_true(isnan(module.thresholds[SENSOR_TX][LOW_ALARM]));
+	assert_true(isnan(module.thresholds[SENSOR_VOLTS][HIGH_ALARM]));
+}
+
 static size_t count_series(struct exposition *out)
 {
 	auto_text struct text result = { 0 };
