@@ -272,6 +272,7 @@ static void set_up(struct store *store, bool is_new)
 	execute(store,
 		"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
 		"PRAGMA journal_size_limit = 8000000; PRAGMA temp_store = MEMORY;"
+		"PRAGMA secure_delete = FAST;"
 		"BEGIN IMMEDIATE");
 	if (is_new)
 		migrate(store);

@@ -17,6 +17,7 @@ import reports
 import ring
 import round_trip
 import scale
+import series
 import store
 import verdicts
 from harness.bench import IPERF3, alternate, iperf3_pair, print_contest
@@ -108,6 +109,8 @@ PARTS = {
     "verdicts": verdicts.unchanged,
     "store": store.large,
     "expiry": store.expiry,
+    "series": series.in_the_store,
+    "watch": series.cost_of_the_watch,
     "imports": imports.large,
     "ring": ring.hold,
 }

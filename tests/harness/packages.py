@@ -20,6 +20,15 @@ def unpack_tarball(folder):
     return folder / f"warmwire-{version}"
 
 
+def build_commit(commit, folder, *options):
+    """Leaves the programs in the folder. The options are for configure."""
+    run("git", "-C", SOURCE, "archive", "--output", folder / "source.tar", commit)
+    run("tar", "-xf", "source.tar", cwd=folder)
+    build("autoreconf", "--install", cwd=folder)
+    build("./configure", *options, cwd=folder)
+    build("make", JOBS, cwd=folder)
+
+
 class Packages:
     def __init__(self, folder, profiles, options=""):
         need_program("dh")

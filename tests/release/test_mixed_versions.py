@@ -9,7 +9,7 @@ from compatibility.promise import (assert_none, assert_still_true, changed_answe
                                    differences, fields_of, releases)
 from harness.client import over_all_tries
 from harness.cluster import rail
-from harness.packages import JOBS, build
+from harness.packages import build_commit
 from harness.support import BUILD, SOURCE, need, run, wait_for
 
 
@@ -26,11 +26,7 @@ def released(release, tmp_path_factory):
     if run("git", "-C", SOURCE, "cat-file", "-e", release.name, check=False).returncode:
         pytest.skip(f"needs commit {release.name}, which git does not find in this checkout")
     folder = tmp_path_factory.mktemp(release.name)
-    run("git", "-C", SOURCE, "archive", "--output", folder / "source.tar", release.name)
-    run("tar", "-xf", "source.tar", cwd=folder)
-    build("autoreconf", "--install", cwd=folder)
-    build("./configure", "--without-cuda", "CFLAGS=-O1", cwd=folder)
-    build("make", JOBS, cwd=folder)
+    build_commit(release.name, folder, "--without-cuda", "CFLAGS=-O1")
     return folder
 
 

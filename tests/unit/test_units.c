@@ -83,3 +83,53 @@ TEST(a_spread_has_the_textbook_values)
 	assert_near(spread.deviation, 2.13809, 1e-5);
 	assert_true(isnan(spread_of((double[]){ 3 }, 1).deviation));
 }
+
+TEST(a_moment_is_a_time_with_any_offset_or_an_age)
+{
+	/* By date -u -d 2024-02-29T12:30:00Z +%s. */
+	const uint64_t noon = 1709209800 * SECOND, now = noon + 2 * HOUR;
+	static const char *const same[] = {
+		"2024-02-29T12:30:00Z",
+		"2024-02-29T12:30:00.000Z",
+		"2024-02-29T14:30:00+02:00",
+		"2024-02-29T14:30:00 02:00",
+		"2024-02-29t07:00-0530",
+		"2024-03-01T00:30+12",
+		"2024-02-29 12:30",
+		"2h",
+		"7200",
+	};
+	static const char *const wrong[] = {
+		"",
+		"yesterday",
+		"-2h",
+		"1709209800",
+		"2023-02-29",
+		"2024-13-01",
+		"2024-02-00",
+		"2024-02-29T",
+		"2024-02-29T24:00",
+		"2024-02-29T12:30:00Zx",
+		"2024-02-29T12:30:00.",
+		"2024-02-29T12:30+2",
+		"2024-02-29Z",
+		"2024-2-9",
+	};
+	struct error error;
+	uint64_t wall;
+
+	for (size_t i = 0; i < ARRAY_SIZE(same); i++) {
+		assert_int_equal(time_parse_moment(same[i], now, &wall, &error), 0);
+		assert_int_equal(wall, noon);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		assert_int_equal(time_parse_moment(wrong[i], now, &wall, &error), -EINVAL);
+	time_parse_moment("2024-02-29", now, &wall, &error);
+	assert_int_equal(wall, noon - 750 * MINUTE);
+	time_parse_moment("2024-02-29T12:30:00.25Z", now, &wall, &error);
+	assert_int_equal(wall, noon + 250 * MILLISECOND);
+	time_parse_moment("9999-12-31", now, &wall, &error);
+	assert_in_range(wall, now, INT64_MAX);
+	time_parse_moment("0001-01-01", now, &wall, &error);
+	assert_int_equal(wall, 1);
+}
