@@ -263,7 +263,7 @@ const struct key daemon_keys[] = {
 	  "where the store is; by default systemd's state directory, or "
 	  "`~/.local/state/warmwire`" },
 	{ "retention", parse_retention, DAEMON(retention), "90d",
-	  "how long sweeps are kept unless they are pinned, or `forever`" },
+	  "how long incidents, events, series and unpinned sweeps are kept, or `forever`" },
 	{ "sample_interval", parse_interval, DAEMON(sample_interval), "1s",
 	  "how often the host's counters are read" },
 	{ "ports", parse_ports, DAEMON(ports), NULL,

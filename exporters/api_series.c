@@ -217,16 +217,32 @@ static bool read_window(struct http_request *request, struct time_window *window
 	return window->since <= window->until;
 }
 
-/* A path that is configured goes before any of its name that has been. */
-static void list_scopes(const struct daemon *daemon, const struct timeseries_key *key,
+static void list_peers(const struct paths *paths, const char *name, struct names *peers)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (!paths->path[i]->temporary && !strcmp(paths->path[i]->config.name, name))
+			names_addf(peers, "%s", paths->path[i]->config.peer);
+}
+
+static void list_namespaces(const struct monitor *monitor, const char *device, struct names *found)
+{
+	const struct probe *probe;
+
+	TAILQ_FOREACH(probe, &monitor->probes, link)
+		if (monitor_find(monitor, READING_PORT, probe->netns, device))
+			names_addf(found, "%s", probe->netns);
+}
+
+/* What is watched now, even if it has no value yet, goes before what has been. */
+static void list_scopes(const struct daemon *daemon, const struct timeseries_key *key, uint64_t cpu,
 			struct names *scopes)
 {
-	for (size_t i = 0; key->kind == TIMESERIES_PATH && i < daemon->paths.count; i++) {
-		const struct path *path = daemon->paths.path[i];
-
-		if (!path->temporary && !strcmp(path->config.name, key->name))
-			names_addf(scopes, "%s", path->config.peer);
-	}
+	if (key->kind == TIMESERIES_PATH)
+		list_peers(&daemon->paths, key->name, scopes);
+	else if (key->kind == TIMESERIES_PORT)
+		list_namespaces(&daemon->monitor, key->name, scopes);
+	else if (CPU_ISSET(cpu, &daemon->cores->watched))
+		names_addf(scopes, "%s", "");
 	if (!scopes->count)
 		recorder_list_scopes(daemon->recorder, key, scopes);
 }
@@ -246,7 +262,7 @@ void api_get_series(struct http_request *request)
 		return;
 	number = units_format(UNIT_COUNT, cpu);
 	key.name = key.kind == TIMESERIES_CORE ? number.text : key.name;
-	list_scopes(api_daemon(request), &key, &scopes);
+	list_scopes(api_daemon(request), &key, cpu, &scopes);
 	if (!key.scope && choose_scope(&key, &scopes, &error) < 0) {
 		reply_failure(request, -EINVAL, &error);
 		return;

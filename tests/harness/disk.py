@@ -1,7 +1,19 @@
-"""A real filesystem that a test can freeze."""
+"""A real filesystem that a test can freeze or fill."""
 import contextlib
+import errno
 
 from harness.support import need, need_program, need_root, run
+
+
+def fill(file):
+    """Writes the file until its filesystem is full, and returns it."""
+    with file.open("wb", buffering=0) as filler:
+        try:
+            while True:
+                filler.write(bytes(1024))
+        except OSError as error:
+            assert error.errno == errno.ENOSPC
+    return file
 
 
 class Disk:

@@ -207,7 +207,8 @@ def test_openapi_describes_the_real_routes(start):
     for path, operations in document["paths"].items():
         for method in "get", "post", "put", "delete", "patch":
             for sweep in daemon.listed()[-5:] if path.endswith("sweeps/{id}") else [good]:
-                query = "?path=idle&size=1000&rate=100M" if path.endswith("history") else ""
+                query = {"/api/v1/history": "?path=idle&size=1000&rate=100M",
+                         "/api/v1/series": "?path=idle&points=10"}.get(path, "")
                 reply = daemon.request(method.upper(), path.format(id=sweep["id"]) + query,
                                        request if method == "post" else None)
                 responses = operations.get(method, {}).get("responses")

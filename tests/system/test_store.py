@@ -1,6 +1,6 @@
 """The store: what outlives the daemon, and what happens when the file cannot be used."""
 import contextlib
-import errno
+import os
 import random
 import signal
 import sqlite3
@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from compatibility.promise import RELEASES, Release, assert_none, changed_answers, config
 from harness import outputs
 from harness.daemon import IDLE, section
+from harness.disk import fill
 from harness.support import PATIENCE, need_root, run, wait_for
 
 PACED = {"path": "idle", "rate": "100M"}
@@ -121,20 +123,53 @@ def test_a_store_that_cannot_be_used_is_left_alone(start, spoil, expected):
     assert start(WARM, state=first.state).result(sweep["id"])["cells"] == sweep["cells"]
 
 
-def fill(file):
-    with file.open("wb", buffering=0) as filler, pytest.raises(OSError) as full:
-        while True:
-            filler.write(bytes(4096))
-    assert full.value.errno == errno.ENOSPC
+@pytest.fixture
+def disk(tmp_path, cleanup):
+    need_root()
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    run("mount", "-t", "tmpfs", "-o", "size=2m", "none", folder)
+    cleanup.callback(run, "umount", "--lazy", folder)
+    return folder
+
+
+def stored_format(folder):
+    with contextlib.closing(sqlite3.connect(folder / "warmwire.db")) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def test_a_store_of_format_1_is_read_as_it_is_until_there_is_room_to_migrate(start, disk):
+    release = Release(RELEASES / "89a8047")
+    release.copy_state(disk / "state")
+    filler = fill(disk / "filler")
+    # Room for SQLite's index of its log, and too little for the new tables.
+    os.truncate(filler, filler.stat().st_size - 48 * 1024)
+    daemon = start(config() + section("warm", "udp"), state=disk / "state", ready=False)
+    assert "the disk is full" in store_error(daemon)
+    for name, sweep_id in release.read("stored.json")["ids"].items():
+        assert daemon.result(sweep_id)["cells"], name
+    assert "the disk is full" in daemon.get("/api/v1/series?path=warm")["store_error"]
+    assert stored_format(disk / "state") == 1
+
+    filler.unlink()
+    daemon.wait_metric("store_up", 1)
+    assert stored_format(disk / "state") == 2
+    assert_none(changed_answers(daemon, release))
+
+
+def test_a_store_of_format_1_on_a_read_only_disk_is_left_as_it_is(start, disk):
+    release = Release(RELEASES / "89a8047")
+    release.copy_state(disk / "state")
+    run("mount", "-o", "remount,ro", disk)
+    daemon = start(config(), state=disk / "state")
+    assert "cannot be used" in store_error(daemon)
+    run("mount", "-o", "remount,rw", disk)
+    daemon.wait_metric("store_up", 1)
+    assert_none(changed_answers(daemon, release))
 
 
 @pytest.mark.parametrize("from_the_start", [False, True])
-def test_a_full_disk_loses_nothing(start, tmp_path, cleanup, from_the_start):
-    need_root()
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    run("mount", "-t", "tmpfs", "-o", "size=2m", "none", disk)
-    cleanup.callback(run, "umount", "--lazy", disk)
+def test_a_full_disk_loses_nothing(start, disk, from_the_start):
     daemon = start(WARM, state=disk)
     before = daemon.sweep(**PACED)
     if from_the_start:
