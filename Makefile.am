@@ -224,6 +224,9 @@ libwarmwire_a_SOURCES = \
 	host/ports/sampler.c host/ports/sampler.h \
 	host/ports/statistics.c host/ports/statistics.h \
 	host/ports/wire.c host/ports/wire.h \
+	watch/count_detector.c watch/count_detector.h \
+	watch/delay_detector.c watch/delay_detector.h \
+	watch/episode.c watch/episode.h \
 	watch/event.c watch/event.h \
 	watch/fec_margin.c watch/fec_margin.h \
 	watch/finding.c watch/finding.h \
@@ -233,6 +236,9 @@ libwarmwire_a_SOURCES = \
 	watch/link_interval.c watch/link_interval.h \
 	watch/module_health.c watch/module_health.h \
 	watch/movements.c watch/movements.h \
+	watch/outage.c watch/outage.h \
+	watch/path_detectors.c watch/path_detectors.h \
+	watch/path_interval.c watch/path_interval.h \
 	watch/pause_frames.c watch/pause_frames.h \
 	watch/port_detectors.c watch/port_detectors.h \
 	watch/port_observations.c watch/port_observations.h \
@@ -240,6 +246,7 @@ libwarmwire_a_SOURCES = \
 	watch/recurrence.c watch/recurrence.h \
 	watch/resample.c watch/resample.h \
 	watch/timeseries.c watch/timeseries.h \
+	watch/usual.h \
 	plan/naming.c plan/naming.h \
 	plan/plan.c plan/plan.h \
 	plan/presets.c plan/presets.h \
@@ -319,6 +326,7 @@ libdaemon_a_SOURCES = \
 	daemon/store/event_log.c daemon/store/event_log.h \
 	daemon/store/blocks.c daemon/store/blocks.h \
 	daemon/store/history.c daemon/store/history.h \
+	daemon/store/incident_rows.c daemon/store/incident_rows.h \
 	daemon/store/latest.c daemon/store/latest.h \
 	daemon/store/schema.c daemon/store/schema.h \
 	daemon/store/series.c daemon/store/series.h \
@@ -345,6 +353,10 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/view.c daemon/sweeps/view.h \
 	daemon/watch/events.c daemon/watch/events.h \
 	daemon/watch/host_recorder.c daemon/watch/host_recorder.h \
+	daemon/watch/incident_saver.c daemon/watch/incident_saver.h \
+	daemon/watch/incidents.c daemon/watch/incidents.h \
+	daemon/watch/levels.c daemon/watch/levels.h \
+	daemon/watch/path_watch.c daemon/watch/path_watch.h \
 	daemon/watch/recorder.c daemon/watch/recorder.h \
 	daemon/daemon.c daemon/daemon.h
 
@@ -353,6 +365,7 @@ libexporters_a_SOURCES = \
 	exporters/api_events.c \
 	exporters/api_history.c \
 	exporters/api_imports.c \
+	exporters/api_incidents.c \
 	exporters/api_pauses.c \
 	exporters/api_peers.c \
 	exporters/api_series.c \

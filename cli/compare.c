@@ -217,7 +217,7 @@ static void add_side(struct table *table, const struct cell *cell)
 			   cell_mean(cell, cell_leading_measure(cell)).text);
 }
 
-static const struct finding *leading_finding(const struct cell *cell)
+static const struct measure_finding *leading_finding(const struct cell *cell)
 {
 	return outcome_finding(&cell->outcome, cell_leading_measure(cell));
 }
@@ -226,7 +226,7 @@ static void add_results(struct table *table, const struct cell_pair *pair)
 {
 	const struct cell *cell = later_of(pair);
 	const struct measure *regressed = outcome_regressed_measure(&cell->outcome);
-	const struct finding *finding = leading_finding(cell);
+	const struct measure_finding *finding = leading_finding(cell);
 
 	add_side(table, pair->before);
 	add_side(table, pair->after);

@@ -85,7 +85,7 @@ void call_prepare(struct call *call, const struct trust *trust, const struct cal
 }
 
 /* What curl says of a connection holds its timing, and would never be the same twice. */
-static int explain(const struct call *call, CURLcode outcome, struct error *error)
+static int explain(struct call *call, CURLcode outcome, struct error *error)
 {
 	const char *daemon = text_string(&call->daemon), *cause = curl_easy_strerror(outcome);
 	curl_off_t looked_up = 0;
@@ -93,6 +93,9 @@ static int explain(const struct call *call, CURLcode outcome, struct error *erro
 
 	curl_easy_getinfo(call->curl, CURLINFO_NAMELOOKUP_TIME_T, &looked_up);
 	curl_easy_getinfo(call->curl, CURLINFO_OS_ERRNO, &code);
+	call->unreachable = outcome == CURLE_OPERATION_TIMEDOUT ||
+			    outcome == CURLE_COULDNT_RESOLVE_HOST ||
+			    (outcome == CURLE_COULDNT_CONNECT && code != ECONNREFUSED);
 	if (outcome == CURLE_PEER_FAILED_VERIFICATION)
 		return error_set(error, ECONNREFUSED, "the certificate of %.200s is refused: %s",
 				 daemon, call->complaint);
@@ -115,6 +118,7 @@ int call_conclude(struct call *call, CURLcode outcome, json_object **reply, stru
 	auto_json json_object *parsed = NULL;
 
 	call->status = 0;
+	call->unreachable = false;
 	if (outcome == CURLE_ABORTED_BY_CALLBACK)
 		return error_set(error, EINTR, "interrupted");
 	if (outcome != CURLE_OK)

@@ -19,7 +19,8 @@ struct call {
 	CURL *curl;
 	struct curl_slist *headers;
 	struct text daemon, received;
-	size_t limit; /* of the answer; 0 for none */
+	size_t limit;     /* of the answer; 0 for none */
+	bool unreachable; /* not even the host has answered */
 	long status;
 	char complaint[CURL_ERROR_SIZE];
 };

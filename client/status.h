@@ -42,8 +42,8 @@ struct path_status {
 	struct end_status tx, rx;
 	uint64_t restarts, sent_messages, received_messages, lost_messages;
 	double throughput_bps, loss_ratio, rtt_mean_seconds, gpu_calls_per_second, gpu_busy_ratio;
-	double minute_loss_ratio; /* over the last minute */
-	double network_rtt_seconds, host_delay_seconds, retransmit_ratio;
+	double minute_loss_ratio, retransmit_ratio; /* over the last minute */
+	double network_rtt_seconds, host_delay_seconds;
 };
 
 /* The receiving end of a peer's path. */

@@ -19,7 +19,8 @@ struct failure {
 	enum failure_kind kind;
 	enum role end;        /* ROLE_COUNT if it is not known to be at one end */
 	char host[HOST_SIZE]; /* the peer that has that end; empty for this host */
-	struct error error;   /* not in its JSON */
+	struct error error;   /* not in its JSON, nor is the next */
+	bool unreachable;     /* of a peer that is absent: its host does not answer either */
 };
 
 DECLARE_SHAPE(failure);

@@ -76,6 +76,12 @@ static void on_pauses(struct pauses *pauses)
 	scheduler_wake(&daemon->scheduler);
 }
 
+/* So that its series outlasts a crash, as the incident does. */
+static void on_incident(struct incidents *incidents)
+{
+	recorder_save_soon(container_of(incidents, struct daemon, incidents)->recorder);
+}
+
 static void choose_state_dir(const struct daemon *daemon, struct text *directory)
 {
 	const char *of_unit = getenv("STATE_DIRECTORY"), *xdg = getenv("XDG_STATE_HOME"),
@@ -155,6 +161,8 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	job_thread_start(&daemon->background, "warmwire-jobs");
 	store_thread_start(&daemon->store, options->standalone ? NULL : text_string(&state_dir));
 	daemon->recorder = recorder_start(&daemon->store);
+	incidents_init(&daemon->incidents, &daemon->store);
+	daemon->incidents.changed = on_incident;
 	pauses_init(&daemon->pauses, options->standalone ? NULL : state_dir.data,
 		    daemon->store.taken);
 	daemon->pauses.changed = on_pauses;
@@ -164,6 +172,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	monitor_init(&daemon->monitor, &daemon->config, daemon->cores);
 	daemon->host_recorder = host_recorder_start(daemon->recorder, &daemon->monitor);
 	paths_init(&daemon->paths, daemon->cores, &daemon->monitor, &daemon->pauses);
+	path_watch_start(&daemon->path_watch, &daemon->paths, &daemon->incidents, daemon->recorder);
 	peer_server_init(&daemon->peer_server, &daemon->paths);
 	daemon->paths.changed = on_paths_changed;
 	paths_heed_pauses(&daemon->paths);
@@ -247,11 +256,13 @@ void daemon_free(struct daemon *daemon)
 	scheduler_stop(&daemon->scheduler);
 	queue_shut(&daemon->queue);
 	events_stop(&daemon->events);
+	path_watch_stop(&daemon->path_watch);
 	peer_server_free(&daemon->peer_server);
 	paths_free(&daemon->paths);
 	host_recorder_free(daemon->host_recorder);
 	monitor_free(&daemon->monitor);
 	pauses_free(&daemon->pauses);
+	incidents_stop(&daemon->incidents);
 	children_reap();
 	/* Only now, so that no traffic flows while a disk that hangs is waited for. */
 	job_thread_stop(&daemon->background);
@@ -259,6 +270,7 @@ void daemon_free(struct daemon *daemon)
 	store_thread_stop(&daemon->store);
 	recorder_free(daemon->recorder);
 	events_free(&daemon->events);
+	incidents_free(&daemon->incidents);
 	queue_free(&daemon->queue);
 	scheduler_free(&daemon->scheduler);
 	cores_destroy(daemon->cores);

@@ -7,6 +7,8 @@
 #include "daemon/sweeps/scheduler.h"
 #include "daemon/watch/events.h"
 #include "daemon/watch/host_recorder.h"
+#include "daemon/watch/incidents.h"
+#include "daemon/watch/path_watch.h"
 
 struct daemon_options {
 	const char *config_file; /* NULL for the built-in configuration */
@@ -36,6 +38,8 @@ struct daemon {
 	struct events events;
 	struct scheduler scheduler;
 	struct importer importer;
+	struct incidents incidents;
+	struct path_watch path_watch;
 
 	/* Optional. */
 	void (*reloaded)(void *context);

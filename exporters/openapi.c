@@ -109,11 +109,13 @@ static void describe_post(json_object *operation, const struct route *route)
 
 static void describe_route(json_object *paths, const struct route *route)
 {
+	const char *id = strchr(route->pattern, '*');
 	auto_text struct text path = { 0 }, method = { 0 };
 	json_object *operation, *success;
 
-	text_addf(&path, "%.*s%s", (int)strcspn(route->pattern, "*"), route->pattern,
-		  strchr(route->pattern, '*') ? "{id}" : "");
+	text_add_bytes(&path, route->pattern, strcspn(route->pattern, "*"));
+	if (id)
+		text_addf(&path, "{id}%s", id + 1);
 	for (const char *letter = route->method; *letter; letter++)
 		text_addf(&method, "%c", tolower(*letter));
 	operation = add_object(add_object(paths, path.data), text_string(&method));

@@ -37,6 +37,7 @@ static void destroy(struct job *job)
 		free(cell->json);
 	}
 	free(query->regressions.item);
+	list_release(&query->incidents, incident_free);
 	text_free(&query->body);
 	free(query);
 }

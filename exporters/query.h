@@ -5,6 +5,7 @@
 #include "daemon/sweeps/view.h"
 #include "exporters/http.h"
 #include "watch/event.h"
+#include "watch/incident.h"
 
 struct query;
 
@@ -38,11 +39,13 @@ struct query {
 	struct selection selection;
 	void *extra;
 	void (*free_extra)(void *extra);
+	struct incident_filter filter;
 
 	struct view view;
 	event_list events;
 	struct sweep_headings headings;
 	LIST_OF(struct regression_text) regressions;
+	incident_list incidents;
 	struct text body;
 };
 

@@ -77,8 +77,10 @@ static void fill_counts(struct path_status *status, const struct path *path,
 	status->received_messages = totals.tally[ROLE_RX].count[COUNT_MESSAGES];
 	status->lost_messages = totals.tally[ROLE_RX].count[COUNT_LOST];
 	path_totals_free(&totals);
-	status->minute_loss_ratio = status->network_rtt_seconds = NAN;
-	status->host_delay_seconds = status->retransmit_ratio = NAN;
+	status->minute_loss_ratio = path_watch_minute_loss(path);
+	status->retransmit_ratio = path_watch_minute_retransmits(path);
+	status->network_rtt_seconds = meter ? meter->network_rtt_seconds : NAN;
+	status->host_delay_seconds = meter ? meter->host_delay_seconds : NAN;
 	status->throughput_bps = meter ? meter->throughput_bps : NAN;
 	status->loss_ratio = meter ? meter->loss_ratio : NAN;
 	status->rtt_mean_seconds = meter ? meter->rtt_seconds : NAN;
@@ -284,6 +286,7 @@ json_object *status_to_json(const struct daemon *daemon)
 		status.sweeps.running = string_copy(sweep_id(queue_current(&daemon->queue)));
 	fill_store(&status.store, daemon);
 	fill_fleet(&status.fleet, daemon);
+	incidents_list_open(&daemon->incidents, &status.incidents);
 	fill_served(&status, &daemon->peer_server);
 	status_list_pauses(&status.pauses, &daemon->pauses);
 	fill_schedules(&status, &daemon->scheduler);

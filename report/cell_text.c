@@ -65,7 +65,8 @@ struct spelt cell_status(const struct cell *cell)
 }
 
 /* Loss is mostly compared with none, so its change as a ratio would say nothing. */
-static struct spelt regression_text(const struct finding *finding, const struct measure *measure)
+static struct spelt regression_text(const struct measure_finding *finding,
+				    const struct measure *measure)
 {
 	if (finding->under_minimum)
 		return spell("regressed (under min_throughput)");

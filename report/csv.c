@@ -91,7 +91,7 @@ static void put_identity(struct line *line, const struct sweep *sweep, const str
 static void put_verdict(struct line *line, const struct cell *cell)
 {
 	const struct measure *leading = cell_leading_measure(cell);
-	const struct finding *finding = outcome_finding(&cell->outcome, leading);
+	const struct measure_finding *finding = outcome_finding(&cell->outcome, leading);
 	bool timed = measure_id(leading) == MEASURE_LATENCY;
 	auto_text struct text flags = { 0 };
 
@@ -138,7 +138,7 @@ static void put_words(struct line *line, const struct sweep *sweep, const struct
 static void put_regression(struct line *line, const struct outcome *outcome)
 {
 	const struct measure *measure = outcome_regressed_measure(outcome);
-	const struct finding *finding = measure ? outcome_finding(outcome, measure) : NULL;
+	const struct measure_finding *finding = measure ? outcome_finding(outcome, measure) : NULL;
 
 	put_text(line, "regressed_measure", measure ? measure->name : "");
 	put_number(line, "regressed_value", finding ? finding->value : NAN);

@@ -183,7 +183,7 @@ static void explain(struct text *text, const struct assessment *assessment,
 static void add_finding(struct comparison *comparison, const struct measure *measure,
 			const struct check *check)
 {
-	*list_append(&comparison->findings) = (struct finding){
+	*list_append(&comparison->findings) = (struct measure_finding){
 		.measure = measure_id(measure),
 		.verdict = check->verdict,
 		.value = check->value,

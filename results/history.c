@@ -106,7 +106,7 @@ static bool is_pinned(const struct history *history, const struct past_result *r
 static bool fell_at_the_time(const struct past_result *result)
 {
 	for_each_judged_measure(measure) {
-		const struct finding *finding = outcome_finding(&result->outcome, measure);
+		const struct measure_finding *finding = outcome_finding(&result->outcome, measure);
 
 		if ((finding->verdict == VERDICT_REGRESSED || finding->doubt) &&
 		    !finding->under_minimum &&

@@ -237,10 +237,10 @@ SHAPE(identity,
 	FIELD(identity, with), FIELD_OF(identity, measure, &judged_on_field, MERGED),
 	FIELD(identity, position));
 
-static SHAPE(finding,
-	FIELD_MEASURE(finding, measure), FIELD_VERDICT(finding), FIELD(finding, value),
-	FIELD(finding, baseline), FIELD(finding, limit), FIELD(finding, under_minimum),
-	FIELD(finding, doubt), FIELD(finding, change_ratio), FIELD(finding, threshold_ratio));
+static SHAPE(measure_finding,
+	FIELD_MEASURE(measure_finding, measure), FIELD_VERDICT(measure_finding), FIELD(measure_finding, value),
+	FIELD(measure_finding, baseline), FIELD(measure_finding, limit), FIELD(measure_finding, under_minimum),
+	FIELD(measure_finding, doubt), FIELD(measure_finding, change_ratio), FIELD(measure_finding, threshold_ratio));
 
 SHAPE(host_change,
 	FIELD(host_change, what), FIELD(host_change, before), FIELD(host_change, after));
@@ -250,7 +250,7 @@ static SHAPE(baseline_used,
 	FIELD(baseline_used, since), FIELD_LIST(baseline_used, host_changes, host_change, ALWAYS));
 
 static SHAPE(comparison,
-	FIELD_LIST(comparison, findings, finding, AS("measures"), KEYED),
+	FIELD_LIST(comparison, findings, measure_finding, AS("measures"), KEYED),
 	FIELD_POINTER(comparison, baseline, baseline_used, MERGED), FIELD(comparison, summary));
 
 SHAPE(outcome, FIELD_VERDICT(outcome), FIELD_STRUCT(outcome, comparison, comparison));

@@ -13,9 +13,10 @@ const char *const verdict_names[VERDICT_COUNT] = {
 
 const char *const basis_names[BASIS_COUNT] = { "history", "pinned", "given" };
 
-const struct finding *outcome_finding(const struct outcome *outcome, const struct measure *measure)
+const struct measure_finding *outcome_finding(const struct outcome *outcome,
+					      const struct measure *measure)
 {
-	static const struct finding none = {
+	static const struct measure_finding none = {
 		MEASURE_NONE, VERDICT_NOT_JUDGED, NAN, NAN, NAN, false, NULL, NAN, NAN
 	};
 

@@ -25,7 +25,7 @@ struct criteria {
 };
 
 /* Of one measure. */
-struct finding {
+struct measure_finding {
 	enum measure_id measure;
 	enum verdict verdict;
 	double value, baseline;
@@ -52,7 +52,7 @@ struct baseline_used {
 };
 
 struct comparison {
-	LIST_OF(struct finding) findings;
+	LIST_OF(struct measure_finding) findings;
 	struct baseline_used *baseline; /* NULL if there was none */
 	char *summary;                  /* NULL if the cell was never compared */
 };
@@ -66,7 +66,8 @@ DECLARE_SHAPE(host_change);
 DECLARE_SHAPE(outcome);
 
 /* If it has no such finding, one that is not_judged and has NAN throughout. */
-const struct finding *outcome_finding(const struct outcome *outcome, const struct measure *measure);
+const struct measure_finding *outcome_finding(const struct outcome *outcome,
+					      const struct measure *measure);
 
 /* The measure that its verdict is about: the first that has regressed; NULL if none has. */
 const struct measure *outcome_regressed_measure(const struct outcome *outcome);

@@ -25,7 +25,7 @@ void regression_infer_terms(struct regression *regression)
 	if (regression->sample.repeats == 1)
 		terms->tolerance = sample_main_measure(&regression->sample)->threshold;
 	for_each_judged_measure(measure) {
-		const struct finding *finding =
+		const struct measure_finding *finding =
 			outcome_finding(&regression->report.outcome, measure);
 
 		if (finding->verdict != VERDICT_REGRESSED)

@@ -2,9 +2,21 @@
 
 #include <math.h>
 
+/* As JSON has it, so that a time which was read from an incident finds that incident. */
+static uint64_t wall_time(uint64_t time, uint64_t wall_offset)
+{
+	return (time + wall_offset) / MILLISECOND * MILLISECOND;
+}
+
+struct earlier_episodes incident_episodes_so_far(const struct incident *incident)
+{
+	return (struct earlier_episodes){ isnan(incident->value) ? 0 : incident->value,
+					  fmax(incident->weight, 0), incident->episodes };
+}
+
 void incident_begin(struct incident *incident, const struct finding *finding, uint64_t wall_offset)
 {
-	incident->began = incident->last_seen = finding->began + wall_offset;
+	incident->began = incident->last_seen = wall_time(finding->began, wall_offset);
 	incident->value = incident->usual = incident->weight = NAN;
 }
 
@@ -41,7 +53,7 @@ void incident_follow(struct incident *incident, const struct earlier_episodes *e
 {
 	if (finding->last) {
 		/* The wall clock may have been set back meanwhile. */
-		incident->last_seen = MAX(finding->last + wall_offset, incident->began);
+		incident->last_seen = MAX(wall_time(finding->last, wall_offset), incident->began);
 		incident->blame = finding->blame;
 		string_set(&incident->cause, finding->cause);
 		take_size(incident, earlier, finding);

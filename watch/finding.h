@@ -28,6 +28,8 @@ struct earlier_episodes {
 	unsigned int count;
 };
 
+struct earlier_episodes incident_episodes_so_far(const struct incident *incident);
+
 /* @wall_offset turns a monotonic time into one of the wall clock. */
 void incident_begin(struct incident *incident, const struct finding *finding, uint64_t wall_offset);
 

@@ -28,7 +28,7 @@ const char *const blame_names[BLAME_COUNT] = {
 	[BLAME_HOST] = "host",       [BLAME_PEER] = "peer",
 };
 
-static const char *const outcome_names[OUTCOME_COUNT] = {
+const char *const incident_outcome_names[OUTCOME_COUNT] = {
 	[OUTCOME_RECOVERED] = "recovered",
 	[OUTCOME_ACCEPTED] = "accepted",
 	[OUTCOME_UNWATCHED] = "unwatched",
@@ -40,10 +40,11 @@ SHAPE(subject, FIELD(subject, path), FIELD(subject, peer), FIELD(subject, device
 SHAPE(beside, FIELD(beside, what), FIELD(beside, device), FIELD(beside, host),
       FIELD_INDEX(beside, cpu), FIELD(beside, rise), FIELD(beside, before), FIELD(beside, after));
 
-SHAPE(incident, FIELD(incident, id), FIELD_ENUM(incident, kind, incident_kind_names),
+SHAPE(incident, FIELD(incident, id),
+      FIELD_ENUM(incident, kind, incident_kind_names, OTHERWISE(INCIDENT_KINDS)),
       FIELD_STRUCT(incident, subject, subject, MERGED), FIELD_TIME(incident, began),
       FIELD_TIME(incident, ended, OR_NULL), FIELD_TIME(incident, detected),
-      FIELD_TIME(incident, last_seen), FIELD_ENUM(incident, outcome, outcome_names),
+      FIELD_TIME(incident, last_seen), FIELD_ENUM(incident, outcome, incident_outcome_names),
       FIELD(incident, episodes), FIELD(incident, value), FIELD(incident, usual),
       FIELD(incident, weight, AS("samples")), FIELD_ENUM(incident, blame, blame_names),
       FIELD(incident, imported), FIELD(incident, summary), FIELD(incident, cause),
@@ -62,6 +63,36 @@ bool subject_equal(const struct subject *a, const struct subject *b)
 	if (a->path || b->path)
 		return same(a->path, b->path) && same(a->peer, b->peer);
 	return same(a->device, b->device) && same(a->netns, b->netns);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return strcmp(((const struct incident *)b)->id, ((const struct incident *)a)->id);
+}
+
+void incident_list_sort(incident_list *list)
+{
+	if (list->count)
+		qsort(list->item, list->count, sizeof(*list->item), compare_ids);
+}
+
+static bool admits(const char *wanted, const char *value)
+{
+	return !wanted || same(wanted, value);
+}
+
+bool incident_matches(const struct incident *incident, const struct incident_filter *filter)
+{
+	const struct subject *subject = &incident->subject;
+
+	if (incident_is_open(incident) ? filter->only_ended
+				       : filter->only_open || incident->ended < filter->since)
+		return false;
+	return incident->began <= filter->until && admits(filter->id, incident->id) &&
+	       (!filter->before || strcmp(incident->id, filter->before) < 0) &&
+	       admits(filter->kind, incident_kind_names[incident->kind]) &&
+	       admits(filter->path, subject->path) && admits(filter->peer, subject->peer) &&
+	       admits(filter->device, subject->device);
 }
 
 struct subject_title subject_title(const struct subject *subject)
@@ -94,8 +125,7 @@ static const struct wording {
 	[INCIDENT_DOWN] = { FIGURE_TIME, "no traffic for ", "", NULL },
 	[INCIDENT_LOSS] = { FIGURE_SHARE, "", " of messages lost", NULL },
 	[INCIDENT_LATENCY] = { FIGURE_TIME, "a round trip of ", "", ", usually " },
-	[INCIDENT_HOST_DELAY] = { FIGURE_TIME, "", " of each round trip spent in the hosts",
-				  ", usually " },
+	[INCIDENT_HOST_DELAY] = { FIGURE_TIME, "delays of ", " in the hosts", ", usually " },
 	[INCIDENT_RATE] = { FIGURE_RATE, "a rate of ", "", " instead of " },
 	[INCIDENT_RETRANSMITS] = { FIGURE_SHARE, "", " of packets sent again", ", usually " },
 	[INCIDENT_MTU] = { FIGURE_COUNT, "an MTU of ", " on the way", " instead of " },
@@ -136,7 +166,9 @@ void incident_summarise(struct incident *incident)
 	const struct wording *wording = &wordings[incident->kind];
 	auto_text struct text text = { 0 };
 
-	if (wording->before && !isnan(incident->value)) {
+	if (incident->kind == INCIDENT_DOWN && incident->value < 1e-3) {
+		text_add(&text, "no traffic");
+	} else if (wording->before && !isnan(incident->value)) {
 		text_add(&text, wording->before);
 		add_figure(&text, wording->figure, incident->value);
 		text_add(&text, incident->value == 1 && after_one[incident->kind]

@@ -45,6 +45,8 @@ enum incident_outcome {
 	OUTCOME_COUNT
 };
 
+extern const char *const incident_outcome_names[OUTCOME_COUNT];
+
 /*
  * A path, with the device that it sends on; or a port of this host, which has no @path. What does
  * not apply is NULL.
@@ -94,6 +96,19 @@ struct incident {
 DECLARE_SHAPE(incident);
 
 typedef LIST_OF(struct incident) incident_list;
+
+/* The latest to begin first. */
+void incident_list_sort(incident_list *list);
+
+/* It owns nothing, and NULL matches any. */
+struct incident_filter {
+	const char *id, *kind, *path, *peer, *device;
+	const char *before; /* an id */
+	bool only_open, only_ended;
+	uint64_t since, until; /* it lasted into that time */
+};
+
+bool incident_matches(const struct incident *incident, const struct incident_filter *filter);
 
 #define INCIDENTS_ROUTE "/api/v1/incidents"
 

@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-#include "common/clock.h"
-#include "common/units.h"
-
 /* Enough to reach back to the start of all but the slowest detections. */
 #define MAX_MOVEMENTS 256
 #define REMEMBERED (10 * MINUTE)
@@ -141,10 +138,11 @@ static void merge(beside_list *list, const struct beside *beside)
 		struct_copy(beside, list_append(list), beside);
 }
 
-void movements_collect(const struct movements *movements, uint64_t since, beside_list *list)
+void movements_collect(const struct movements *movements, uint64_t since, uint64_t until,
+		       beside_list *list)
 {
 	list_for_each(movement, movements)
-		if (movement->time > since)
+		if (movement->time > since && movement->time <= until)
 			merge(list, &movement->beside);
 }
 

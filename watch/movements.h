@@ -4,8 +4,12 @@
  */
 #pragma once
 
+#include "common/clock.h"
 #include "host/ports/port.h"
 #include "watch/incident.h"
+
+/* Readings are not in step with the traffic, so a cause may be seen this long before or after. */
+#define MOVEMENT_LEAD (3 * SECOND)
 
 /* Starts zeroed. */
 struct movements {
@@ -27,8 +31,9 @@ void movements_add_busy_core(struct movements *movements, uint64_t now, int cpu,
 void movements_add_port(struct movements *movements, uint64_t now, const struct port *before,
 			const struct port *after);
 
-/* Adds to @list those later than @since. */
-void movements_collect(const struct movements *movements, uint64_t since, beside_list *list);
+/* Adds to @list those after @since, and up to @until. */
+void movements_collect(const struct movements *movements, uint64_t since, uint64_t until,
+		       beside_list *list);
 
 void movements_free(struct movements *movements);
 

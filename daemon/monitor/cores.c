@@ -116,13 +116,16 @@ static void count_foreign(struct cores *cores)
 {
 	int64_t interval = (int64_t)(cores->latest.time - cores->earlier.time);
 
+	memset(cores->foreign_share, 0, sizeof(cores->foreign_share));
 	for (int cpu = 0; cpu < cores->latest.rows && !cores->swept; cpu++) {
-		int64_t *balance = &cores->unexplained[cpu];
+		int64_t *balance = &cores->unexplained[cpu], foreign;
 		int64_t unreported =
 			cores->warm.spinners[cpu] ? UNREPORTED_SPINNING : UNREPORTED_SLEEPING;
 
 		*balance += (int64_t)cputime_of_tasks(&cores->earlier, &cores->latest, cpu);
-		cores->foreign[cpu] += (uint64_t)MAX(*balance - unreported, 0);
+		foreign = MAX(*balance - unreported, 0);
+		cores->foreign[cpu] += (uint64_t)foreign;
+		cores->foreign_share[cpu] = (float)MIN(foreign, interval) / (float)interval;
 		/* Our threads' time includes softirqs, which must not build up into a cover for
 		 * others. */
 		*balance = MAX(MIN(*balance, unreported), -MIN(interval, unreported));

@@ -27,7 +27,8 @@ struct cores {
 	/* The time of all tasks, less that of our warm threads, which is reported a tick later. */
 	int64_t unexplained[CPU_SETSIZE];
 	uint64_t foreign[CPU_SETSIZE];
-	bool swept; /* a trial has run since the last sample */
+	float foreign_share[CPU_SETSIZE]; /* of the last sample interval */
+	bool swept;                       /* a trial has run since the last sample */
 };
 
 /* @config stays in place, and cores_configure() is called whenever it has changed. */

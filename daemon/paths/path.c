@@ -62,6 +62,16 @@ static void start_run(struct path *path)
 	runner_connect(&path->runner, &path->config.settings, false, on_connected);
 }
 
+static void measure(struct path *path)
+{
+	struct path_watcher *watcher = path->observer->watcher;
+	struct path_interval interval;
+
+	run_meter_measure(&path->meter, &path->runner, clock_now(), &interval);
+	if (watcher)
+		watcher->measured(watcher, path, &interval);
+}
+
 static void tick(struct path *path)
 {
 	struct per_stream due = { 0 };
@@ -69,7 +79,7 @@ static void tick(struct path *path)
 	if (!path->sent.count || clock_now() - path->meter.time >= PATH_TICK) {
 		due = path->sent;
 		path->sent = runner_sent(&path->runner);
-		run_meter_measure(&path->meter, &path->runner, clock_now());
+		measure(path);
 	}
 	runner_tick(&path->runner, &due, on_ticked);
 }
@@ -78,8 +88,10 @@ static void carry_out(struct path *path, unsigned int actions)
 {
 	const struct path_config *config = &path->config;
 
-	if (actions & DO_COUNT_RUN)
+	if (actions & DO_COUNT_RUN) {
 		path_totals_add_run(&path->totals, &path->runner);
+		path->run_ended = clock_now();
+	}
 	if (actions & DO_CLOSE)
 		runner_close(&path->runner);
 	if (actions & DO_CONNECT)
@@ -108,6 +120,7 @@ static void carry_out(struct path *path, unsigned int actions)
 /* Not reentrant, and need not be: the runner and the observer never call back from within. */
 static void dispatch(struct path *path, struct path_event event)
 {
+	struct path_watcher *watcher = path->observer->watcher;
 	enum path_state before = path->fsm.state;
 	unsigned int actions;
 
@@ -122,6 +135,8 @@ static void dispatch(struct path *path, struct path_event event)
 			  on_deadline);
 	if (path->fsm.state != before || actions & DO_COUNT_RUN)
 		path->observer->changed(path->observer);
+	if (watcher && (path->fsm.state != before || event.type == EV_RELOAD))
+		watcher->changed(watcher, path);
 }
 
 static struct path_policy policy_of(const struct path_config *config)
@@ -175,6 +190,8 @@ void path_destroy(struct path *path)
 {
 	fail_trial(path, "a reload removed the path");
 	path_cut_off(path);
+	if (path->observer->watcher)
+		path->observer->watcher->removed(path->observer->watcher, path);
 	path_totals_free(&path->totals);
 	port_check_free(&path->port_check);
 	free(path);
@@ -216,6 +233,16 @@ void path_end_trial(struct path *path)
 bool path_is_up(const struct path *path)
 {
 	return !path->fsm.failure.kind && path->fsm.state != PATH_STARTING;
+}
+
+/* Traffic is seen once a tick, so what fails within one has flowed until then. */
+uint64_t path_last_traffic(const struct path *path)
+{
+	uint64_t last = run_meter_last_traffic(&path->meter, &path->config.settings);
+	uint64_t now = clock_now();
+	bool had_run = !path_is_quiet(path) || now - path->run_ended < PATH_TICK;
+
+	return had_run && last && now - last > 3 * PATH_TICK / 2 ? last : now;
 }
 
 enum wire path_wire(const struct path *path)

@@ -6,7 +6,21 @@
 #include "daemon/paths/port_check.h"
 #include "daemon/paths/run_meter.h"
 
+struct path;
+
+/* Whoever judges warm traffic. It calls nothing of the path from within. */
+struct path_watcher {
+	void (*measured)(struct path_watcher *watcher, struct path *path,
+			 struct path_interval *interval);
+	void (*changed)(struct path_watcher *watcher, struct path *path);
+	/* Once a second, whatever its state. */
+	void (*checked)(struct path_watcher *watcher, struct path *path,
+			const struct port_check_input *ports);
+	void (*removed)(struct path_watcher *watcher, struct path *path);
+};
+
 struct path_observer {
+	struct path_watcher *watcher; /* optional */
 	/* A path's state has changed, or it has fallen quiet. */
 	void (*changed)(struct path_observer *observer);
 };
@@ -21,10 +35,12 @@ struct path {
 	struct path_fsm fsm;
 	struct timer timer; /* for its deadline */
 
+	uint64_t run_ended;
 	struct per_stream sent; /* by the last tick */
 	struct run_meter meter;
 	struct path_totals totals;
 	struct port_check port_check;
+	struct watched_path *watched; /* the watcher's */
 };
 
 struct path *path_create(const struct path_config *config, struct cores *cores,
@@ -50,6 +66,9 @@ void path_end_trial(struct path *path);
 
 /* Warm, or resting for a good reason. */
 bool path_is_up(const struct path *path);
+
+/* As far as it was seen in the present run, or in one that has only just failed; else now. */
+uint64_t path_last_traffic(const struct path *path);
 
 enum wire path_wire(const struct path *path);
 

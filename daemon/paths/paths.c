@@ -76,6 +76,8 @@ static void check_ports(struct path *path, const struct monitor *monitor)
 			input.port[role] = &ports[role];
 	}
 	port_check_update(&path->port_check, &input);
+	if (path->observer->watcher)
+		path->observer->watcher->checked(path->observer->watcher, path, &input);
 }
 
 static void check_all_ports(struct timer *timer)

@@ -1,6 +1,7 @@
 #include "daemon/paths/run_meter.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #define LEAST_STALL_TIMEOUT (3 * SECOND)
@@ -19,7 +20,10 @@ void run_meter_start(struct run_meter *meter, const struct path_config *config, 
 	memset(meter, 0, sizeof(*meter));
 	meter->stall_timeout = MAX(LEAST_STALL_TIMEOUT, STALL_MESSAGES * message_time);
 	meter->throughput_bps = meter->loss_ratio = meter->rtt_seconds = NAN;
+	meter->network_rtt_seconds = meter->host_delay_seconds = NAN;
 	meter->gpu_calls_per_second = meter->gpu_busy_ratio = NAN;
+	for (unsigned int i = 0; i < LOSS_LAG; i++)
+		meter->sent[i].time = now;
 	for (unsigned int i = 0; i < settings_flows(settings); i++) {
 		meter->moved[i] = now;
 		meter->useful_ratio[ROLE_TX][i] = meter->useful_ratio[ROLE_RX][i] = NAN;
@@ -58,20 +62,39 @@ static void measure_threads(struct run_meter *meter, const struct runner *runner
 	}
 }
 
-static void measure_round_trips(struct run_meter *meter, const struct end *sender)
+uint64_t run_meter_last_traffic(const struct run_meter *meter, const struct settings *settings)
 {
-	uint64_t answered = 0, sum = 0;
+	uint64_t last = NEVER;
 
+	for (unsigned int i = 0; i < settings_threads(settings, ROLE_RX); i++)
+		last = MIN(last, meter->moved[i]);
+	return last;
+}
+
+/* The older half of a stream's ring is left alone, since its thread may be writing there. */
+static void take_echoes(struct run_meter *meter, const struct end *sender,
+			struct path_interval *interval)
+{
 	for (unsigned int i = 0; i < sender->streams; i++) {
-		answered += end_count(sender, i, COUNT_ANSWERED);
-		sum += counter_get(&sender->board->stream[i].rtt.sum);
+		uint64_t answered = end_count(sender, i, COUNT_ANSWERED);
+		uint64_t fresh = MIN(answered - meter->answered[i], RECENT_ROUND_TRIPS / 2);
+
+		atomic_thread_fence(memory_order_acquire);
+		for (; fresh && interval->echoes < RECENT_ROUND_TRIPS; fresh--)
+			interval->echo[interval->echoes++] =
+				sender->board->stream[i]
+					.recent[(answered - fresh) % RECENT_ROUND_TRIPS];
+		meter->answered[i] = answered;
 	}
-	meter->rtt_seconds = NAN;
-	if (answered > meter->answered)
-		meter->rtt_seconds =
-			clock_seconds((sum - meter->rtt_sum) / (answered - meter->answered));
-	meter->answered = answered;
-	meter->rtt_sum = sum;
+}
+
+static void measure_round_trips(struct run_meter *meter, const struct path_interval *interval)
+{
+	struct round_trip_summary summary = round_trips_summarise(interval);
+
+	meter->rtt_seconds = summary.total.mean;
+	meter->network_rtt_seconds = summary.network.mean;
+	meter->host_delay_seconds = summary.hosts.mean;
 }
 
 static double advance_clock(struct run_meter *meter, const struct runner *runner, enum role role,
@@ -83,30 +106,71 @@ static double advance_clock(struct run_meter *meter, const struct runner *runner
 	return before && meter->clock[role] > before ? (double)(meter->clock[role] - before) : NAN;
 }
 
-void run_meter_measure(struct run_meter *meter, const struct runner *runner, uint64_t now)
+static struct tally advance_tally(struct run_meter *meter, const struct runner *runner,
+				  enum role role)
 {
-	const double spans[] = { advance_clock(meter, runner, ROLE_TX, now),
-				 advance_clock(meter, runner, ROLE_RX, now) };
-	double elapsed = spans[ROLE_RX];
-	const uint64_t *before = meter->tally.count;
-	struct tally after = { 0 };
-	double lost, received;
+	struct tally before = meter->tally[role], rise;
 
-	end_add_tally(runner_end(runner, ROLE_RX), &after);
-	lost = (double)(after.count[COUNT_LOST] - before[COUNT_LOST]);
-	received = (double)(after.count[COUNT_MESSAGES] - before[COUNT_MESSAGES]);
-	meter->throughput_bps =
-		8.0 * SECOND * (double)(after.count[COUNT_BYTES] - before[COUNT_BYTES]) / elapsed;
+	meter->tally[role] = (struct tally){ 0 };
+	end_add_tally(runner_end(runner, role), &meter->tally[role]);
+	for (enum count kind = 0; kind < COUNT_KINDS; kind++)
+		rise.count[kind] = meter->tally[role].count[kind] - before.count[kind];
+	return rise;
+}
+
+/* What has turned up late was delayed, and not lost. */
+static struct counted count_loss(struct run_meter *meter, const uint64_t *received, uint64_t now)
+{
+	struct sent_by *sent = meter->sent;
+	uint64_t lost = received[COUNT_LOST] - MIN(received[COUNT_LATE], received[COUNT_LOST]);
+	struct counted loss = { sent[0].time, sent[1].time, (double)lost,
+				(double)MAX(sent[1].messages - sent[0].messages, lost) };
+
+	memmove(sent, sent + 1, (LOSS_LAG - 1) * sizeof(*sent));
+	sent[LOSS_LAG - 1] = (struct sent_by){ now, meter->tally[ROLE_TX].count[COUNT_MESSAGES] };
+	return loss;
+}
+
+static void measure_receiver(struct run_meter *meter, const uint64_t *rise, double elapsed)
+{
+	double lost = (double)rise[COUNT_LOST], received = (double)rise[COUNT_MESSAGES];
+
+	meter->throughput_bps = 8.0 * SECOND * (double)rise[COUNT_BYTES] / elapsed;
 	meter->loss_ratio = meter->time && lost + received > 0 ? lost / (lost + received) : NAN;
-	meter->gpu_calls_per_second =
-		SECOND * (double)(after.count[COUNT_GPU_CALLS] - before[COUNT_GPU_CALLS]) / elapsed;
-	meter->gpu_busy_ratio =
-		(double)(after.count[COUNT_GPU_BUSY_NS] - before[COUNT_GPU_BUSY_NS]) / elapsed;
+	meter->gpu_calls_per_second = SECOND * (double)rise[COUNT_GPU_CALLS] / elapsed;
+	meter->gpu_busy_ratio = (double)rise[COUNT_GPU_BUSY_NS] / elapsed;
 	/* Several threads' calls may overlap. */
 	if (meter->gpu_busy_ratio > 1)
 		meter->gpu_busy_ratio = 1;
+}
+
+void run_meter_measure(struct run_meter *meter, const struct runner *runner, uint64_t now,
+		       struct path_interval *interval)
+{
+	const double spans[] = { advance_clock(meter, runner, ROLE_TX, now),
+				 advance_clock(meter, runner, ROLE_RX, now) };
+	struct tally tx = advance_tally(meter, runner, ROLE_TX);
+	struct tally rx = advance_tally(meter, runner, ROLE_RX);
+	uint64_t from = meter->sent[LOSS_LAG - 1].time;
+
+	*interval = (struct path_interval){
+		.from = from,
+		.to = now,
+		.first = isnan(spans[ROLE_RX]),
+		.sent_bytes = (double)tx.count[COUNT_BYTES],
+		.received_bytes = (double)rx.count[COUNT_BYTES],
+		.retransmits = { from, now, (double)tx.count[COUNT_RETRANSMITS],
+				 (double)tx.count[COUNT_SEGMENTS] },
+		.overflowed = (double)(rx.count[COUNT_OVERFLOWED] + rx.count[COUNT_MISSED]),
+		.mtu = runner_reply(runner, ROLE_TX, OP_TICK)->worker.mtu,
+		.dscp = runner_reply(runner, ROLE_RX, OP_TICK)->worker.dscp,
+	};
+	if (!transports[runner->config->transport].reliable)
+		interval->loss = count_loss(meter, rx.count, now);
+	meter->sent[LOSS_LAG - 1].time = now;
+	take_echoes(meter, runner_end(runner, ROLE_TX), interval);
+	measure_round_trips(meter, interval);
+	measure_receiver(meter, rx.count, spans[ROLE_RX]);
 	measure_threads(meter, runner, spans);
-	measure_round_trips(meter, runner_end(runner, ROLE_TX));
-	meter->tally = after;
 	meter->time = now;
 }

@@ -64,6 +64,8 @@ static void side_failed(struct child_listener *listener, enum failure_kind kind,
 	note_peer_state(side, kind == FAILURE_ABSENT);
 	error_format(&failure.error, "%s", cause);
 	if (side->end.remote) {
+		failure.unreachable =
+			kind == FAILURE_ABSENT && remote_is_unreachable(side->end.remote);
 		text_copy(failure.host, sizeof(failure.host), side->runner->config->peer);
 		error_prefix(&failure.error, "rx at %s: ", failure.host);
 	} else if (!side->runner->serves_peer) {

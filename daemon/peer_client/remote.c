@@ -152,6 +152,11 @@ uint64_t remote_clock(const struct remote *remote)
 	return remote->clock;
 }
 
+bool remote_is_unreachable(const struct remote *remote)
+{
+	return !remote->call.call.curl || remote->call.call.unreachable;
+}
+
 void remote_end(struct remote *remote)
 {
 	if (!remote)

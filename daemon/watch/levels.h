@@ -17,3 +17,6 @@ bool levels_get_shaped(const struct incidents *incidents, const struct subject *
 	levels_put_shaped(incidents, subject, &owner##_shape, POINTER_TO(owner, from))
 void levels_put_shaped(struct incidents *incidents, const struct subject *subject,
 		       const struct shape *shape, const void *from);
+
+/* One that an earlier daemon stored. It has seen more than this one, so it has precedence. */
+void levels_adopt(struct incidents *incidents, const char *key, const char *json);

@@ -106,6 +106,7 @@ PARTS = {
     "GPU": lambda directory, given: gpu.compare(directory, given.rounds, given.seconds),
     "RDMA": rdma_in_a_guest,
     "changes": changes.score,
+    "detectors": lambda directory, given: subprocess.run([BUILD / "detectors"], check=True),
     "verdicts": verdicts.unchanged,
     "store": store.large,
     "expiry": store.expiry,

@@ -1,0 +1,31 @@
+#include "watch/path_interval.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+
+static void add(struct delay_summary *summary, uint64_t delay)
+{
+	double seconds = clock_seconds(delay);
+
+	summary->longest = fmax(summary->longest, seconds);
+	summary->mean = summary->count ? summary->mean : seconds;
+	summary->mean += (seconds - summary->mean) / ++summary->count;
+}
+
+struct round_trip_summary round_trips_summarise(const struct path_interval *interval)
+{
+	const struct delay_summary none = { NAN, NAN, 0 };
+	struct round_trip_summary summary = { none, none, none };
+
+	for (unsigned int i = 0; i < interval->echoes; i++) {
+		const struct round_trip *echo = &interval->echo[i];
+
+		add(&summary.total, echo->total);
+		if (!echo->network)
+			continue;
+		add(&summary.network, echo->network);
+		add(&summary.hosts, echo->total - MIN(echo->network, echo->total));
+	}
+	return summary;
+}
