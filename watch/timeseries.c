@@ -88,9 +88,9 @@ static uint16_t pack(double value)
 
 static double unpack(uint16_t packed)
 {
-	unsigned int code = le16toh(packed) - 1U;
+	unsigned int code = le16toh(packed) - 1U, decade = code / MANTISSAS;
 
-	return packed ? (LEAST_MANTISSA + code % MANTISSAS) * decades[code / MANTISSAS] : 0;
+	return packed ? (LEAST_MANTISSA + code % MANTISSAS) * decades[decade] : 0;
 }
 
 struct observation block_get(const struct block *block, size_t measure, size_t step)

@@ -1,7 +1,7 @@
 """The tarball, and what is built from it outside the checkout."""
 import os
 
-from harness.support import BUILD, need_program, run
+from harness.support import BUILD, SOURCE, need_program, run
 
 JOBS = f"-j{os.cpu_count()}"
 
