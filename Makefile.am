@@ -63,6 +63,8 @@ warmwire_SOURCES = \
 warmwire_socket_LDADD = libworker.a $(COMMON)
 warmwire_socket_SOURCES = \
 	transports/socket/main.c \
+	transports/socket/probe.c transports/socket/probe.h \
+	transports/socket/route.c transports/socket/route.h \
 	transports/socket/sockets.c transports/socket/sockets.h \
 	transports/socket/stamping.c transports/socket/stamping.h \
 	transports/socket/tcp.c \
@@ -161,8 +163,10 @@ libworker_a_SOURCES = \
 	transports/feeder.c transports/feeder.h \
 	transports/message.c transports/message.h \
 	transports/meter.h \
+	transports/mtu_search.c transports/mtu_search.h \
 	transports/pacer.c transports/pacer.h \
 	transports/pool.c transports/pool.h \
+	transports/prober.c transports/prober.h \
 	transports/receiver.c \
 	transports/sender.c \
 	transports/sequence.c transports/sequence.h \

@@ -24,6 +24,7 @@ struct run {
 	enum memory_way way; /* open may find a better one than a staged copy */
 	bool headless;       /* likewise: a message's header is not where its body is */
 	bool long_echoes;    /* set by the receiver's open and the sender's connect, if both can */
+	struct pollfd probes; /* set by open, if the control thread is to answer them */
 	struct scoreboard *board;
 	void *state; /* the transport's */
 };
@@ -77,6 +78,17 @@ struct delivery {
 	struct span span[MAX_SPANS];
 };
 
+/* For probes of the MTU, in bytes of an IP packet. Called by the control thread; none may wait. */
+struct probe_ops {
+	/* The largest packet that this end would send to the other; 0 if it cannot probe. */
+	unsigned int (*mtu)(const struct run *run);
+	void (*send)(const struct run *run, unsigned int size);
+	/* Returns the size of a probe that has been answered, or 0 if there are no more. */
+	unsigned int (*collect)(const struct run *run);
+	/* At a receiver, when run->probes is ready. */
+	void (*answer)(const struct run *run);
+};
+
 struct burst_ops {
 	/*
 	 * Called by the control thread. @request and @reply are those of the protocol step of the
@@ -97,6 +109,7 @@ struct burst_ops {
 	void (*flush)(struct run *run);
 	/* Optional: a reading of a port that only this process can see; NULL if there is none. */
 	struct port_report *(*read_port)(void);
+	const struct probe_ops *probe; /* optional */
 
 	/* Called by a stream's thread. After prepare none of these blocks, locks or allocates. */
 	int (*prepare)(struct lane *lane, struct error *error);

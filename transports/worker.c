@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/cpulist.h"
+#include "transports/prober.h"
 #include "transports/stream.h"
 #include "transports/windows.h"
 
@@ -33,6 +34,7 @@ struct worker {
 		uint64_t began, progressed, bytes;
 	} drain;
 	struct windows windows;
+	struct prober prober;
 };
 
 typedef int step_fn(struct worker *worker, const struct end_request *request,
@@ -52,6 +54,7 @@ int run_wait(struct pollfd *fds, unsigned int count, uint64_t deadline)
 
 static void stop_streams(struct worker *worker)
 {
+	worker->prober = (struct prober){ 0 };
 	for (unsigned int i = 0; i < worker->stream_count; i++)
 		stream_ask_to_stop(&worker->streams[i]);
 	for (unsigned int i = 0; i < worker->stream_count; i++)
@@ -183,6 +186,7 @@ static int step_start(struct worker *worker, const struct end_request *request,
 			return rc;
 		reply->tids.value[reply->tids.count++] = (uint64_t)worker->streams[i].tid;
 	}
+	prober_start(&worker->prober, &worker->run, clock_now());
 	reply->quantum = worker->streams[0].quantum;
 	text_copy(reply->math_mode, sizeof(reply->math_mode),
 		  or_empty(worker->streams[0].math_mode));
@@ -217,6 +221,7 @@ static int step_tick(struct worker *worker, const struct end_request *request,
 	settle(worker, &request->orders.sent);
 	put_gpu(worker, reply);
 	put_dscp(worker, reply);
+	reply->mtu = prober_take_report(&worker->prober);
 	return inspect(worker, error);
 }
 
@@ -383,19 +388,24 @@ static void report_fault(struct worker *worker)
 
 static int serve(struct worker *worker)
 {
-	struct pollfd fds[] = {
-		{ .fd = WORKER_CONTROL_FD, .events = POLLIN },
-		{ .fd = worker->fault_fd, .events = POLLIN },
-	};
+	const struct run *run = &worker->run;
 	int rc = 0;
 
 	while (!rc) {
-		uint64_t due = windows_due(&worker->windows);
+		struct pollfd fds[] = {
+			{ .fd = WORKER_CONTROL_FD, .events = POLLIN },
+			{ .fd = worker->fault_fd, .events = POLLIN },
+			run->probes.events ? run->probes : (struct pollfd){ .fd = -1 },
+		};
+		uint64_t due = MIN(windows_due(&worker->windows), prober_due(&worker->prober));
 		struct timespec timeout = clock_until(due);
 
 		if (ppoll(fds, ARRAY_SIZE(fds), due == NEVER ? NULL : &timeout, NULL) < 0)
 			continue;
 		windows_sample(&worker->windows, bytes_received(worker));
+		prober_advance(&worker->prober, run, clock_now());
+		if (fds[2].revents)
+			run->ops->probe->answer(run);
 		if (fds[1].revents)
 			report_fault(worker);
 		if (fds[0].revents)

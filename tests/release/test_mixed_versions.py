@@ -64,6 +64,22 @@ def test_a_warm_path_flows_and_every_byte_is_right(mixed, transport):
     assert sender.cli("check").stdout.startswith("WARMWIRE OK")
 
 
+def test_an_old_peer_gets_short_echoes_and_no_probe(mixed):
+    """So round trips are timed and not split, and a port with a larger MTU goes unnoticed."""
+    hosts = mixed(2)
+    for host in hosts.hosts:
+        host.namespace.ip("link set rail0 mtu 9000")
+        host.namespace.filter("udp length > 1008 counter", hook="output")
+    nodes = hosts.start(rail(0, "udp", batch=1) + rail(0, name="tcp"))
+    for node, host in zip(nodes, hosts.hosts):
+        # These take longer to come than the first probe would.
+        metrics = node.wait_metric("path_rtt_seconds_count", 20, path="tcp")
+        assert metrics("path_rtt_seconds_count", path="rail0") > 10
+        assert not metrics.find("path_network_rtt_seconds_count")
+        assert not any(count for _, count in metrics.find("path_stray_messages_total"))
+        assert host.namespace.filtered_packets() == 0
+
+
 def test_a_sweep_counts_what_the_network_dropped_with_evidence_from_both_hosts(mixed):
     hosts = mixed(2)
     sender, receiver = hosts.start(rail(0, "udp", batch=1, warm="no", tx_cpus="auto",

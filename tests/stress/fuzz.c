@@ -16,7 +16,7 @@ static fuzz_target *choose_target(void)
 		{ "config", fuzz_config }, { "request", fuzz_request },   { "import", fuzz_import },
 		{ "column", fuzz_column }, { "counters", fuzz_counters }, { "module", fuzz_module },
 		{ "udp", fuzz_udp },       { "tcp", fuzz_tcp },           { "peer", fuzz_peer },
-		{ "dpdk", fuzz_dpdk },
+		{ "dpdk", fuzz_dpdk },     { "echoes", fuzz_echoes },
 	};
 	const char *name = getenv("FUZZ_TARGET");
 

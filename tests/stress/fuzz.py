@@ -18,6 +18,10 @@ def messages(size, *sequences):
     return b"".join(struct.pack("<QQ", 1, sequence).ljust(size, b"x") for sequence in sequences)
 
 
+def echo(sequence):
+    return struct.pack("<QQQQ", 1 | 1 << 63, sequence, 1, 0)
+
+
 def frames(size, *headers):
     """From 02:00:00:00:00:01 to 0.0.0.0. A header is a tag and a sequence number."""
     head = bytes(6) + b"\2\0\0\0\0\1" + bytes(26) + struct.pack(">HH", 8 + size, 0)
@@ -69,8 +73,9 @@ SEEDS = {
         "   CPU0  CPU1\n 24:  1  2  PCI-MSI 1-edge  eth0\nNMI:  0  0  Non-maskable\n"],
     "module": lambda: [module(identifier) for identifier in (0x03, 0x11, 0x18)],
     "udp": lambda: [b"\0\1" + messages(16, 0, 1, 5, 3, 3, 2 ** 64 - 2, 2 ** 64 - 1, 0),
-                    b"\x08\x09" + messages(24, 0, 1, 2)],
-    "tcp": lambda: [b"\x08\1" + messages(24, 0, 1, 2)],
+                    b"\x08\x09" + messages(24, 0, 1, 2), b"\x90\x11" + echo(2 ** 64 - 1) + echo(0)],
+    "tcp": lambda: [b"\x08\1" + messages(24, 0, 1, 2), b"\x10\x83" + echo(0) + echo(1)],
+    "echoes": lambda: [bytes([transport, 31]) + echo(0) + echo(1) for transport in (0, 1)],
     "dpdk": lambda: [
         b"\0\0" + frames(16, (1, 0), (1, 1), (1, 2 ** 64 - 2), (1, 2 ** 64 - 1), (1, 0), (2, 0)),
         b"\x08\1" + frames(24, (1 | 1 << 63, 0), *((1 | flow << 48, 1) for flow in range(5)))],

@@ -1,23 +1,26 @@
 /*
- * The real receiver, on a real socket. The first byte of the input gives the size of a message, and
- * the second how the rest is cut into pieces.
+ * The real ends, on real sockets. For a receiver, the first byte of the input gives the size of a
+ * message, and the second how the rest is cut into pieces.
  */
 #include <err.h>
+#include <fcntl.h>
 #include <netinet/udp.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "tests/stress/fuzz.h"
 #include "transports/socket/sockets.h"
 
 #define MOST_BYTES 4096
 
 static struct tally receive_all(const struct burst_ops *ops, int fd, size_t size,
-				unsigned int batch)
+				unsigned int batch, bool long_echoes)
 {
 	struct sockets sockets = { .stream = { fd } };
 	struct run run = { .ops = ops,
 			   .settings = { .size = size, .verify = true, .copy = true },
 			   .batch = batch,
+			   .long_echoes = long_echoes,
 			   .state = &sockets };
 
 	return fuzz_receive(run, share_of(0, 1, 1));
@@ -57,7 +60,7 @@ void fuzz_udp(struct text *input)
 	if (send(from, bytes + 2, length, 0) < 0)
 		err(2, "cannot send");
 	poll(&(struct pollfd){ .fd = to, .events = POLLIN }, 1, -1);
-	tally = receive_all(&udp_ops, to, size, 2);
+	tally = receive_all(&udp_ops, to, size, 2, bytes[0] & 0x80);
 	assert(tally.count[COUNT_BYTES] == tally.count[COUNT_MESSAGES] * size);
 	assert(tally.count[COUNT_MESSAGES] + tally.count[COUNT_DUPLICATE] +
 		       tally.count[COUNT_STRAY] + probes ==
@@ -78,8 +81,73 @@ void fuzz_tcp(struct text *input)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) < 0 ||
 	    send(ends[0], bytes + 2, length, 0) < 0)
 		err(2, "cannot send");
-	tally = receive_all(&tcp_ops, ends[1], size, 1 + bytes[1] % 8);
+	tally = receive_all(&tcp_ops, ends[1], size, 1 + bytes[1] % 8, bytes[1] & 0x80);
 	assert(tally.count[COUNT_BYTES] == length && tally.count[COUNT_MESSAGES] == length / size);
 	close(ends[0]);
 	close(ends[1]);
+}
+
+static void open_stream_pair(int *from, int *to)
+{
+	const struct linger reset = { .l_onoff = 1 };
+	union address address = { .v4 = { AF_INET, 0, { htobe32(INADDR_LOOPBACK) } } };
+	socklen_t length = sizeof(address.v4);
+	auto_close int listener = socket(AF_INET, SOCK_STREAM, 0);
+
+	*from = socket(AF_INET, SOCK_STREAM, 0);
+	if (bind(listener, &address.any, length) < 0 || listen(listener, 1) < 0 ||
+	    getsockname(listener, &address.any, &length) < 0 ||
+	    connect(*from, &address.any, length) < 0 || (*to = accept(listener, NULL, NULL)) < 0 ||
+	    fcntl(*from, F_SETFL, O_NONBLOCK) < 0 ||
+	    setsockopt(*to, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset)) < 0)
+		err(2, "cannot make a pair of sockets");
+}
+
+static void check_echoes(struct lane *lane, uint64_t asked)
+{
+	uint64_t sequences[MAX_ECHOES];
+	struct error error;
+	int count = lane->run->ops->collect_echoes(lane, sequences, &error);
+
+	for (int i = 0; i < count; i++) {
+		struct round_trip trip = { .total = clock_now() - asked };
+
+		lane->run->ops->split_round_trip(lane, sequences[i], &trip);
+		assert(trip.queued <= trip.network && trip.network <= trip.total &&
+		       trip.far <= trip.total - trip.network);
+	}
+}
+
+/* The real sender asks for one echo. Whatever comes back, the parts fit into the whole. */
+void fuzz_echoes(struct text *input)
+{
+	const uint8_t *bytes = (uint8_t *)input->data;
+	struct sockets sockets = { .stream = { -1 } };
+	struct run run = { .ops = bytes[0] & 1 ? &tcp_ops : &udp_ops,
+			   .role = ROLE_TX,
+			   .settings = { .size = 64, .rate = 1, .copy = true },
+			   .long_echoes = true,
+			   .state = &sockets };
+	struct tally tally = { 0 };
+	struct lane lane = { .run = &run, .tag = FUZZ_TOKEN, .largest_burst = 64, .tally = &tally };
+	uint64_t asked = clock_now();
+	auto_close int near = -1, far = -1;
+	union address sender;
+	socklen_t length = sizeof(sender);
+	struct error error;
+
+	if (input->length < 3)
+		return;
+	(run.ops == &tcp_ops ? open_stream_pair : open_datagram_pair)(&near, &far);
+	sockets.stream[0] = near;
+	if (getsockname(near, &sender.any, &length) < 0 || run.ops->prepare(&lane, &error) < 0 ||
+	    run.ops->send(&lane, &(struct burst){ .echo = true, .bytes = 64 }, &error) <= 0)
+		errx(2, "cannot send");
+	for (size_t at = 2, piece = 1 + bytes[1]; at < MIN(input->length, MOST_BYTES);
+	     at += piece) {
+		sendto(far, bytes + at, MIN(piece, input->length - at), 0, &sender.any, length);
+		check_echoes(&lane, asked);
+	}
+	pool_free(&lane.pool);
+	free(lane.state);
 }

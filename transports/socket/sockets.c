@@ -9,7 +9,7 @@ int sockets_locate(struct run *run, const struct end_request *request, struct en
 {
 	struct sockets *sockets = must_calloc(1, sizeof(*sockets));
 
-	sockets->listener = -1;
+	sockets->listener = sockets->probes = -1;
 	memset(sockets->stream, -1, sizeof(sockets->stream));
 	memset(sockets->pipe, -1, sizeof(sockets->pipe));
 	run->state = sockets;
@@ -21,6 +21,7 @@ void sockets_close(struct run *run)
 	struct sockets *sockets = run->state;
 
 	fd_close(&sockets->listener);
+	fd_close(&sockets->probes);
 	for (unsigned int i = 0; i < MAX_STREAMS; i++) {
 		fd_close(&sockets->stream[i]);
 		fd_close(&sockets->pipe[i][0]);
@@ -75,6 +76,18 @@ int sockets_bind(const struct run *run, int fd, uint16_t *port, struct error *er
 					address_format_with_port(&address).text);
 	*port = address_port(&address);
 	return 0;
+}
+
+int sockets_dial_datagrams(const struct run *run, const union address *far, struct error *error)
+{
+	auto_close int fd = sockets_create(run, SOCK_DGRAM, error);
+
+	if (fd < 0 || sockets_bind(run, fd, &(uint16_t){ 0 }, error) < 0)
+		return -EIO;
+	if (connect(fd, &far->any, address_length(far)) < 0)
+		return error_from_errno(error, "cannot send to %s",
+					address_format_with_port(far).text);
+	return fd_take(&fd);
 }
 
 void sockets_announce(const struct run *run, uint16_t port, struct end_reply *reply)

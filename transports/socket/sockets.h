@@ -12,6 +12,7 @@ struct sockets {
 	struct site site;
 	union address far; /* the receiver, for a sender */
 	int listener;
+	int probes;
 	int stream[MAX_STREAMS];
 	int pipe[MAX_STREAMS][2];
 	uint32_t drops[MAX_STREAMS]; /* as the kernel last counted them */
@@ -46,6 +47,9 @@ int sockets_create(const struct run *run, int type, struct error *error);
 
 /* Binds to the site's address. Port 0 is any, and the one taken comes back in *@port. */
 int sockets_bind(const struct run *run, int fd, uint16_t *port, struct error *error);
+
+/* A UDP socket from the site's address to @far. */
+int sockets_dial_datagrams(const struct run *run, const union address *far, struct error *error);
 
 /* Puts the receiver's endpoint into the reply to open. */
 void sockets_announce(const struct run *run, uint16_t port, struct end_reply *reply);

@@ -43,7 +43,7 @@ void stamping_start(struct stamping *stamping, int fd)
 struct long_echo stamping_answer(struct stamping *stamping, struct msghdr *message,
 				 struct header header, uint64_t bytes)
 {
-	uint64_t arrived = message ? stamp_of(message) : 0;
+	uint64_t arrived = stamp_of(message);
 	uint64_t now = arrived ? wall_clock_read(&stamping->clock) : 0;
 
 	return long_echo_make(header, now > arrived ? now - arrived : 0, bytes);

@@ -6,9 +6,14 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "transports/socket/probe.h"
+#include "transports/socket/stamping.h"
 #include "transports/socket/tcp_setup.h"
 
 #define LONG_MESSAGE (256 * KIB)
+
+/* So many sends after a request are stamped too, unless its echo is back by then. */
+#define STAMPED_AFTER_REQUEST (DEPARTURES / 2)
 
 struct tcp_lane {
 	int fd;
@@ -21,6 +26,10 @@ struct tcp_lane {
 	char *frames;
 	const int *pipe;
 	size_t piped;
+	unsigned int to_stamp; /* sends */
+	uint64_t requested;    /* the last message that asked for an echo, plus one */
+	uint64_t sound_from;   /* requests before this message have seen a retransmission */
+	uint32_t retransmits;
 
 	/* Receiving. */
 	size_t read_size;
@@ -29,7 +38,8 @@ struct tcp_lane {
 
 	/* Echoes read but not yet whole, or one that was only partly written. */
 	char echoes[MAX_ECHOES * HEADER_SIZE];
-	size_t echo_bytes;
+	size_t echo_size, echo_bytes;
+	struct stamping stamping;
 };
 
 static int prepare_sender(struct lane *lane, struct tcp_lane *tcp, struct error *error)
@@ -58,6 +68,10 @@ static int tcp_prepare(struct lane *lane, struct error *error)
 	tcp->size = run->settings.size;
 	tcp->copy = run->settings.copy;
 	tcp->polls_first = run->settings.rate == RATE_MAX && tcp->copy && tcp->size >= LONG_MESSAGE;
+	tcp->echo_size = run->long_echoes ? sizeof(struct long_echo) : HEADER_SIZE;
+	/* At full rate a request waits in the socket, which is the doing of neither side. */
+	if (run->long_echoes && tcp->copy && run->settings.rate != RATE_MAX)
+		stamping_start(&tcp->stamping, tcp->fd);
 	if (run->role == ROLE_TX)
 		return prepare_sender(lane, tcp, error);
 	tcp->read_size = run->batch * message_footprint(tcp->size);
@@ -103,6 +117,46 @@ static ssize_t send_by_reference(struct lane *lane, struct tcp_lane *tcp, size_t
 	return moved;
 }
 
+static ssize_t send_stamped(struct tcp_lane *tcp, size_t start, size_t bytes)
+{
+	struct iovec piece = { tcp->frames + start, bytes };
+	struct msghdr message = { .msg_iov = &piece, .msg_iovlen = 1 };
+
+	stamping_request(&message);
+	return sendmsg(tcp->fd, &message, 0);
+}
+
+/* While a loss is repaired, what follows it waits at the receiver, but not for the receiver. */
+static void note_retransmits(struct tcp_lane *tcp)
+{
+	uint32_t retransmits = tcp_retransmits(tcp->fd);
+
+	if (retransmits != tcp->retransmits)
+		tcp->sound_from = tcp->requested;
+	tcp->retransmits = retransmits;
+}
+
+/*
+ * A send's stamp is that of its last byte, so the header goes by itself. The receiver's is that of
+ * the last byte that it reads, so what follows is stamped too. A request that the window holds back
+ * has no stamp yet when its send returns, and its round trip is not split.
+ */
+static ssize_t send_request(struct tcp_lane *tcp, const struct burst *burst)
+{
+	uint64_t since = wall_clock_read(&tcp->stamping.clock);
+	ssize_t sent;
+
+	note_retransmits(tcp);
+	sent = send_stamped(tcp, 0, HEADER_SIZE);
+	if (sent != HEADER_SIZE)
+		return sent;
+	stamping_collect(&tcp->stamping, tcp->fd);
+	tcp->requested = burst->sequence + 1;
+	if (departures_asked(&tcp->stamping.departures, burst->sequence, since))
+		tcp->to_stamp = STAMPED_AFTER_REQUEST;
+	return sent;
+}
+
 static ssize_t send_by_copy(struct lane *lane, struct tcp_lane *tcp, const struct burst *burst)
 {
 	size_t start = burst->offset, bytes = burst->bytes;
@@ -113,7 +167,12 @@ static ssize_t send_by_copy(struct lane *lane, struct tcp_lane *tcp, const struc
 			start = HEADER_SIZE + (start - HEADER_SIZE) % BODY_PERIOD;
 		bytes = MIN(bytes, HEADER_SIZE + BODY_PERIOD - start);
 	}
-	return send(tcp->fd, tcp->frames + start, bytes, 0);
+	if (tcp->stamping.on && burst->echo && !start && bytes >= HEADER_SIZE)
+		return send_request(tcp, burst);
+	if (!tcp->to_stamp)
+		return send(tcp->fd, tcp->frames + start, bytes, 0);
+	tcp->to_stamp--;
+	return send_stamped(tcp, start, bytes);
 }
 
 static ssize_t tcp_send(struct lane *lane, const struct burst *burst, struct error *error)
@@ -129,24 +188,52 @@ static ssize_t tcp_send(struct lane *lane, const struct burst *burst, struct err
 	return outcome(sent, "send", error);
 }
 
+/* Only a socket that stamps needs the slower call. */
+static ssize_t read_stream(const struct tcp_lane *tcp, struct msghdr *message, int flags)
+{
+	return tcp->stamping.on ? recvmsg(tcp->fd, message, flags)
+				: recv(tcp->fd, message->msg_iov->iov_base,
+				       message->msg_iov->iov_len, flags);
+}
+
 static int tcp_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES],
 			      struct error *error)
 {
 	struct tcp_lane *tcp = lane->state;
-	ssize_t length = outcome(recv(tcp->fd, tcp->echoes + tcp->echo_bytes,
-				      sizeof(tcp->echoes) - tcp->echo_bytes, 0),
-				 "receive", error);
+	struct iovec room = { tcp->echoes + tcp->echo_bytes,
+			      sizeof(tcp->echoes) - tcp->echo_bytes };
+	struct control control;
+	struct msghdr message = control_message(&room, &control);
+	ssize_t length = outcome(read_stream(tcp, &message, 0), "receive", error);
 	size_t count;
 
-	if (length <= 0)
+	if (length <= 0) {
+		stamping_collect(&tcp->stamping, tcp->fd);
 		return (int)length;
+	}
 	tcp->echo_bytes += (size_t)length;
-	count = tcp->echo_bytes / HEADER_SIZE;
+	count = tcp->echo_bytes / tcp->echo_size;
 	for (size_t i = 0; i < count; i++)
-		sequences[i] = header_read(tcp->echoes + i * HEADER_SIZE).sequence;
-	tcp->echo_bytes %= HEADER_SIZE;
-	memmove(tcp->echoes, tcp->echoes + count * HEADER_SIZE, tcp->echo_bytes);
+		sequences[i] = header_read(tcp->echoes + i * tcp->echo_size).sequence;
+	tcp->echo_bytes %= tcp->echo_size;
+	if (tcp->stamping.on && !tcp->echo_bytes && (size_t)length < room.iov_len)
+		stamping_heard(&tcp->stamping, &message,
+			       tcp->echoes + (count - 1) * tcp->echo_size);
+	memmove(tcp->echoes, tcp->echoes + count * tcp->echo_size, tcp->echo_bytes);
 	return (int)count;
+}
+
+static void tcp_split_round_trip(struct lane *lane, uint64_t sequence, struct round_trip *trip)
+{
+	struct tcp_lane *tcp = lane->state;
+
+	if (!tcp->stamping.on)
+		return;
+	if (sequence + 1 == tcp->requested)
+		tcp->to_stamp = 0;
+	note_retransmits(tcp);
+	if (sequence >= tcp->sound_from)
+		stamping_split(&tcp->stamping, tcp->fd, sequence, trip);
 }
 
 /* Returns whether no part of an echo is left to write. */
@@ -155,23 +242,35 @@ static bool finish_echo(struct tcp_lane *tcp)
 	ssize_t written = 0;
 
 	if (tcp->echo_bytes)
-		written = send(tcp->fd, tcp->echoes + HEADER_SIZE - tcp->echo_bytes,
+		written = send(tcp->fd, tcp->echoes + tcp->echo_size - tcp->echo_bytes,
 			       tcp->echo_bytes, 0);
 	tcp->echo_bytes -= (size_t)MAX(written, 0);
 	return !tcp->echo_bytes;
 }
 
-static void answer_echoes(const struct lane *lane, struct tcp_lane *tcp, const struct span *span)
+/*
+ * The kernel joins segments that wait to be read, and keeps the stamp of the last. So the stamp in
+ * @message is known to be that of the span's last byte only if the read has left nothing behind.
+ */
+static void answer_echoes(const struct lane *lane, struct tcp_lane *tcp, const struct span *span,
+			  struct msghdr *message)
 {
 	bool passed = span->offset > HEADER_ECHO_BYTE;
+	bool stamped = tcp->stamping.on && span->bytes < tcp->read_size;
 	size_t at = (passed ? tcp->size : 0) + HEADER_ECHO_BYTE - span->offset;
-	uint64_t sequence = span->sequence + passed;
+	struct header header = { lane->tag | TAG_ECHO, span->sequence + passed };
 
-	for (; at < span->bytes; at += tcp->size, sequence++) {
+	for (; at < span->bytes; at += tcp->size, header.sequence++) {
+		size_t end = at + HEADER_SIZE - HEADER_ECHO_BYTE;
+		struct long_echo echo;
+
 		if (!(span->data[at] & 0x80) || !finish_echo(tcp))
 			continue;
-		header_write(tcp->echoes, lane->tag | TAG_ECHO, sequence);
-		tcp->echo_bytes = HEADER_SIZE;
+		echo = stamped && end <= span->bytes
+			       ? stamping_answer(&tcp->stamping, message, header, span->bytes - end)
+			       : long_echo_make(header, 0, 0);
+		memcpy(tcp->echoes, &echo, tcp->echo_size);
+		tcp->echo_bytes = tcp->echo_size;
 		finish_echo(tcp);
 	}
 }
@@ -181,6 +280,9 @@ static ssize_t tcp_receive(struct lane *lane, struct delivery *delivery, struct 
 	struct tcp_lane *tcp = lane->state;
 	struct span *span = &delivery->span[0];
 	struct buffer *buffer;
+	struct iovec room;
+	struct control control;
+	struct msghdr message = control_message(&room, &control);
 	ssize_t length;
 
 	if (is_still_stuck(tcp, POLLIN))
@@ -189,8 +291,8 @@ static ssize_t tcp_receive(struct lane *lane, struct delivery *delivery, struct 
 	lane->starved = !buffer;
 	if (!buffer)
 		return 0;
-	length = outcome(recv(tcp->fd, buffer->data, tcp->read_size, tcp->copy ? 0 : MSG_TRUNC),
-			 "receive", error);
+	room = (struct iovec){ buffer->data, tcp->read_size };
+	length = outcome(read_stream(tcp, &message, tcp->copy ? 0 : MSG_TRUNC), "receive", error);
 	tcp->stuck = !length;
 	if (length <= 0) {
 		pool_release(&lane->pool, buffer);
@@ -208,7 +310,7 @@ static ssize_t tcp_receive(struct lane *lane, struct delivery *delivery, struct 
 	tcp->sequence += span->messages;
 	tcp->offset += span->bytes - span->messages * tcp->size;
 	if (span->data)
-		answer_echoes(lane, tcp, span);
+		answer_echoes(lane, tcp, span, &message);
 	return length;
 }
 
@@ -220,9 +322,11 @@ const struct burst_ops tcp_ops = {
 	.close = sockets_close,
 	.inspect = tcp_inspect,
 	.flush = tcp_flush,
+	.probe = &socket_probe_ops,
 	.prepare = tcp_prepare,
 	.send = tcp_send,
 	.collect_echoes = tcp_collect_echoes,
+	.split_round_trip = tcp_split_round_trip,
 	.receive = tcp_receive,
 	.release = sockets_release,
 	.descriptor = sockets_descriptor,

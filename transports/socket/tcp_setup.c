@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "transports/socket/probe.h"
 
 #define AUTOMATIC_BURST (256 * KIB)
 #define BACKLOG (4 * MAX_STREAMS)
@@ -56,7 +57,10 @@ int tcp_open(struct run *run, const struct end_request *request, struct end_repl
 		return -EADDRINUSE;
 	if (listen(sockets->listener, BACKLOG) < 0)
 		return error_from_errno(error, "cannot listen on port %u", port);
+	run->long_echoes = request->orders.long_echoes;
 	sockets_announce(run, port, reply);
+	if (run->long_echoes)
+		reply->endpoint.probe_port = probes_listen(run);
 	return 0;
 }
 
@@ -99,6 +103,9 @@ static int connect_streams(struct run *run, const struct endpoint *endpoint, str
 		rc = dial(run, i, error);
 	for (unsigned int i = 0; i < run->settings.streams && !rc; i++)
 		rc = greet(run, i, deadline, error);
+	run->long_echoes = endpoint->long_echoes;
+	if (!rc)
+		probes_connect(run, endpoint->probe_port);
 	return rc;
 }
 
@@ -179,6 +186,11 @@ static struct tcp_info info_of(int fd)
 
 	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) });
 	return info;
+}
+
+uint32_t tcp_retransmits(int fd)
+{
+	return info_of(fd).tcpi_total_retrans;
 }
 
 /* The kernel's counts have 32 bits, and so has this difference. */

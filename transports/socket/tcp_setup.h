@@ -10,3 +10,6 @@ int tcp_connect(struct run *run, const struct endpoint *endpoint, struct end_rep
 int tcp_inspect(struct run *run, struct error *error);
 void tcp_flush(struct run *run);
 void tcp_diagnose(struct run *run, uint64_t since, struct error *finding);
+
+/* So far, by the kernel's count. For any thread. */
+uint32_t tcp_retransmits(int fd);

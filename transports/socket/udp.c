@@ -8,12 +8,10 @@
 #include <linux/filter.h>
 #include <linux/sock_diag.h>
 
-#include "common/clock.h"
+#include "transports/socket/probe.h"
 
 #define AUTOMATIC_DATAGRAMS 4
 #define RECEIVE_BUFFER (32 * MIB)
-#define PROBES 3
-#define PROBE_PATIENCE (200 * MILLISECOND)
 
 /* The smallest MTU that IPv4 hosts must take whole, less the headers. */
 #define ALWAYS_FITS 548
@@ -71,22 +69,11 @@ static int udp_open(struct run *run, const struct end_request *request, struct e
 		return 0;
 	run->long_echoes = request->orders.long_echoes;
 	rc = bind_receivers(run, &port, error);
-	if (!rc)
-		sockets_announce(run, port, reply);
-	return rc;
-}
-
-static int dial(const struct run *run, struct error *error)
-{
-	const struct sockets *sockets = run->state;
-	auto_close int fd = sockets_create(run, SOCK_DGRAM, error);
-
-	if (fd < 0 || sockets_bind(run, fd, &(uint16_t){ 0 }, error) < 0)
-		return -EIO;
-	if (connect(fd, &sockets->far.any, address_length(&sockets->far)) < 0)
-		return error_from_errno(error, "cannot send to %s",
-					address_format_with_port(&sockets->far).text);
-	return fd_take(&fd);
+	if (rc < 0)
+		return rc;
+	sockets_announce(run, port, reply);
+	reply->endpoint.probe_port = run->long_echoes ? port : 0;
+	return 0;
 }
 
 /* There is no handshake: a link that drops everything must read as 100% loss, not as a failure. */
@@ -101,25 +88,12 @@ static int udp_connect(struct run *run, const struct endpoint *endpoint, struct 
 		return -EINVAL;
 	run->long_echoes = endpoint->long_echoes;
 	for (unsigned int i = 0; i < run->settings.streams; i++) {
-		sockets->stream[i] = dial(run, error);
+		sockets->stream[i] = sockets_dial_datagrams(run, &sockets->far, error);
 		if (sockets->stream[i] < 0)
 			return sockets->stream[i];
 	}
+	probes_connect(run, endpoint->probe_port);
 	return 0;
-}
-
-static bool small_probe_returns(const struct run *run)
-{
-	struct error ignored;
-	auto_close int fd = dial(run, &ignored);
-	struct pollfd fds[2] = { { .fd = fd, .events = POLLIN } };
-	char probe[HEADER_SIZE];
-
-	header_write(probe, header_tag(run->token, 0) | TAG_ECHO, SEQUENCE_PROBE);
-	for (int i = 0; i < PROBES && fd >= 0; i++)
-		send(fd, probe, sizeof(probe), 0);
-	return fd >= 0 && !run_wait(fds, 1, clock_now() + PROBE_PATIENCE) &&
-	       recv(fd, probe, sizeof(probe), 0) == sizeof(probe);
 }
 
 static void udp_diagnose(struct run *run, uint64_t since, struct error *finding)
@@ -128,7 +102,7 @@ static void udp_diagnose(struct run *run, uint64_t since, struct error *finding)
 	int refusal =
 		counter_get(&sockets->refused) >= since ? (int)counter_get(&sockets->refusal) : 0;
 
-	if (run->settings.size > ALWAYS_FITS && small_probe_returns(run))
+	if (run->settings.size > ALWAYS_FITS && probes_return(run))
 		error_format(finding,
 			     "small datagrams get through and those of %" PRIu64
 			     " bytes do not: compare the MTUs along the path",
@@ -173,6 +147,7 @@ const struct burst_ops udp_ops = {
 	.diagnose = udp_diagnose,
 	.close = sockets_close,
 	.inspect = udp_inspect,
+	.probe = &socket_probe_ops,
 	.prepare = udp_prepare,
 	.send = udp_send,
 	.collect_echoes = udp_collect_echoes,
