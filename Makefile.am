@@ -361,6 +361,7 @@ libdaemon_a_SOURCES = \
 	daemon/watch/incidents.c daemon/watch/incidents.h \
 	daemon/watch/levels.c daemon/watch/levels.h \
 	daemon/watch/path_watch.c daemon/watch/path_watch.h \
+	daemon/watch/port_watch.c daemon/watch/port_watch.h \
 	daemon/watch/recorder.c daemon/watch/recorder.h \
 	daemon/daemon.c daemon/daemon.h
 

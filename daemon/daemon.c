@@ -173,6 +173,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	daemon->host_recorder = host_recorder_start(daemon->recorder, &daemon->monitor);
 	paths_init(&daemon->paths, daemon->cores, &daemon->monitor, &daemon->pauses);
 	path_watch_start(&daemon->path_watch, &daemon->paths, &daemon->incidents, daemon->recorder);
+	port_watch_start(&daemon->port_watch, &daemon->monitor, &daemon->incidents);
 	peer_server_init(&daemon->peer_server, &daemon->paths);
 	daemon->paths.changed = on_paths_changed;
 	paths_heed_pauses(&daemon->paths);
@@ -257,6 +258,7 @@ void daemon_free(struct daemon *daemon)
 	queue_shut(&daemon->queue);
 	events_stop(&daemon->events);
 	path_watch_stop(&daemon->path_watch);
+	port_watch_stop(&daemon->port_watch);
 	peer_server_free(&daemon->peer_server);
 	paths_free(&daemon->paths);
 	host_recorder_free(daemon->host_recorder);

@@ -9,6 +9,7 @@
 #include "daemon/watch/host_recorder.h"
 #include "daemon/watch/incidents.h"
 #include "daemon/watch/path_watch.h"
+#include "daemon/watch/port_watch.h"
 
 struct daemon_options {
 	const char *config_file; /* NULL for the built-in configuration */
@@ -40,6 +41,7 @@ struct daemon {
 	struct importer importer;
 	struct incidents incidents;
 	struct path_watch path_watch;
+	struct port_watch port_watch;
 
 	/* Optional. */
 	void (*reloaded)(void *context);
