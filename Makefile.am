@@ -236,6 +236,7 @@ libwarmwire_a_SOURCES = \
 	watch/finding.c watch/finding.h \
 	watch/incident.c watch/incident.h \
 	watch/link_degraded.c watch/link_degraded.h \
+	watch/last_minute.c watch/last_minute.h \
 	watch/link_errors.c watch/link_errors.h \
 	watch/link_interval.c watch/link_interval.h \
 	watch/module_health.c watch/module_health.h \

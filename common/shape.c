@@ -25,6 +25,7 @@ static const char *key_of(const struct field *field)
 	return field->key ? field->key : field->member;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as the shapes are nested */
 static void write_members(const struct shape *shape, const char *from, json_object *object)
 {
 	for_each_field(field, shape) {
@@ -55,10 +56,11 @@ json_object *shape_write(const struct shape *shape, const void *from)
 void shape_read(const struct shape *shape, json_object *object, void *to)
 {
 	memset(to, 0, shape->size);
-	for_each_field(field, shape)
-		METHOD(field, read)
-	(field, field->merged ? object : json_get(object, key_of(field)),
-	 (char *)to + field->offset);
+	for_each_field(field, shape) {
+		json_object *value = field->merged ? object : json_get(object, key_of(field));
+
+		METHOD(field, read)(field, value, (char *)to + field->offset);
+	}
 }
 
 static void unshare(const struct shape *shape, void *it)

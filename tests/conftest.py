@@ -23,7 +23,7 @@ def cleanup():
 @pytest.fixture(autouse=True)
 def priority(request, cleanup):
     """Beside a spinning thread of a quiet test, a busy process of the host's gets 1% of the CPU."""
-    if not request.node.get_closest_marker("quiet"):
+    if not any(map(request.node.get_closest_marker, ("quiet", "punctual"))):
         return
     with contextlib.suppress(OSError):
         before = os.getpriority(os.PRIO_PROCESS, 0)

@@ -137,6 +137,19 @@ static void judge_retransmits(struct path_detectors *path, const struct counted 
 
 /* Rate. */
 
+/* A thread that waits for its CPU falls behind, and never catches up. */
+static void blame_rate(struct path_detectors *path)
+{
+	const struct episode *delay = &path->host_delay.episode;
+	struct finding *finding = &path->rate.finding;
+	bool delayed = delay->finding.open && delay->finding.last >= finding->began;
+
+	finding->blame = path->local ? BLAME_HOST : BLAME_UNKNOWN;
+	finding->cause = delayed ? "its threads wait for their CPUs" : NULL;
+	if (delayed)
+		finding->blame = delay->finding.blame;
+}
+
 /* The evidence is in seconds' worth of traffic. What is sent and then lost is no lack of rate. */
 static void judge_rate(struct path_detectors *path, const struct path_interval *interval)
 {
@@ -160,6 +173,8 @@ static void judge_rate(struct path_detectors *path, const struct path_interval *
 		episode_suspect(&path->rate, &step, SECONDS_MISSING + 3 * piece);
 	}
 	path->rate.finding.usual = target;
+	if (path->rate.finding.last == interval->to)
+		blame_rate(path);
 	rate = gather_block(&path->sound_bits,
 			    &(struct counted){ interval->from, interval->to, bits, seconds },
 			    path->rate.finding.open);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "daemon/watch/levels.h"
+#include "watch/last_minute.h"
 #include "watch/path_detectors.h"
 
 #define LEVELS_SAVED_EVERY (10 * MINUTE)
@@ -11,15 +12,6 @@
 
 /* Other tasks have had this much of a CPU, in a second, if it is worth a mention. */
 #define BUSY_CORE 0.2
-
-#define MINUTE_SLOTS 60
-
-struct last_minute {
-	struct minute_slot {
-		uint32_t second;
-		float events, total;
-	} slot[MINUTE_SLOTS];
-};
 
 struct watched_path {
 	struct subject subject;
@@ -45,33 +37,11 @@ static struct path_watch *watch_of(struct path_watcher *watcher)
 	return container_of(watcher, struct path_watch, watcher);
 }
 
-static void count_in_minute(struct last_minute *minute, const struct counted *counted, uint64_t now)
-{
-	uint32_t second = (uint32_t)(now / SECOND);
-	struct minute_slot *slot = &minute->slot[second % MINUTE_SLOTS];
-
-	if (slot->second != second)
-		*slot = (struct minute_slot){ .second = second };
-	slot->events += (float)counted->events;
-	slot->total += (float)counted->total;
-}
-
 static double minute_ratio(const struct path *path, bool of_reliable)
 {
-	uint32_t second = (uint32_t)(clock_now() / SECOND);
-	double events = 0, total = 0;
-
 	if (!path->watched || transports[path->config.transport].reliable != of_reliable)
 		return NAN;
-	for (size_t i = 0; i < MINUTE_SLOTS; i++) {
-		const struct minute_slot *slot = &path->watched->minute.slot[i];
-
-		if (second - slot->second < MINUTE_SLOTS) {
-			events += slot->events;
-			total += slot->total;
-		}
-	}
-	return total ? fmin(events / total, 1) : NAN;
+	return last_minute_ratio(&path->watched->minute, clock_now());
 }
 
 double path_watch_minute_loss(const struct path *path)
@@ -383,7 +353,7 @@ static void on_measured(struct path_watcher *watcher, struct path *path,
 		return;
 	if (transports[path->config.transport].uses_rdma)
 		count_rdma_retransmits(watch, path, interval);
-	count_in_minute(&watched->minute,
+	last_minute_add(&watched->minute,
 			watched->detectors.traits.reliable ? &interval->retransmits
 							   : &interval->loss,
 			interval->to);

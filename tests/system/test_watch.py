@@ -12,6 +12,8 @@ from harness.incidents import incidents, kinds, seconds, wait_for_usual_levels, 
 from harness.network import Link
 from harness.support import kept_off_its_cpu, wait_for
 
+pytestmark = pytest.mark.punctual
+
 ONE_IN_100 = "meta l4proto udp meta length > 500 numgen random mod 100 0 counter drop"
 
 
