@@ -249,6 +249,7 @@ libwarmwire_a_SOURCES = \
 	watch/port_observations.c watch/port_observations.h \
 	watch/recording.c watch/recording.h \
 	watch/recurrence.c watch/recurrence.h \
+	watch/regressed.c watch/regressed.h \
 	watch/resample.c watch/resample.h \
 	watch/timeseries.c watch/timeseries.h \
 	watch/usual.h \
@@ -336,6 +337,7 @@ libdaemon_a_SOURCES = \
 	daemon/store/schema.c daemon/store/schema.h \
 	daemon/store/series.c daemon/store/series.h \
 	daemon/store/sql.c daemon/store/sql.h \
+	daemon/store/standing.c daemon/store/standing.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/store/store_thread.c daemon/store/store_thread.h \
 	daemon/store/update.h \
@@ -364,6 +366,7 @@ libdaemon_a_SOURCES = \
 	daemon/watch/path_watch.c daemon/watch/path_watch.h \
 	daemon/watch/port_watch.c daemon/watch/port_watch.h \
 	daemon/watch/recorder.c daemon/watch/recorder.h \
+	daemon/watch/regressions.c daemon/watch/regressions.h \
 	daemon/daemon.c daemon/daemon.h
 
 libexporters_a_SOURCES = \

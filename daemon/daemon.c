@@ -4,19 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "common/log.h"
-#include "config/fleet.h"
 #include "plan/schedule.h"
-
-bool daemon_can_measure(const struct daemon *daemon, const struct cell_key *key, const char *peer)
-{
-	const struct path_config *path = config_find_path(&daemon->config, key->path);
-	struct error ignored;
-
-	if (!path ||
-	    (*key->transport && strcmp(key->transport, transports[path->transport].name) != 0))
-		return false;
-	return peer ? !fleet_admit_peer(&daemon->config.fleet, peer, &ignored) : !*path->peer;
-}
 
 static bool sweep_is_ending(const struct daemon *daemon)
 {
@@ -129,6 +117,7 @@ static void configure(struct daemon *daemon)
 	paths_configure(&daemon->paths, &daemon->config);
 	monitor_start_round(&daemon->monitor);
 	scheduler_configure(&daemon->scheduler);
+	regressions_configure(&daemon->regressions);
 	store_thread_set_retention(&daemon->store, daemon->config.retention);
 }
 
@@ -179,6 +168,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	paths_heed_pauses(&daemon->paths);
 	queue_init(&daemon->queue, &daemon->paths, &daemon->store);
 	events_init(&daemon->events, &daemon->queue, daemon->started);
+	regressions_init(&daemon->regressions, &daemon->config, &daemon->store, &daemon->incidents);
 	scheduler_init(&daemon->scheduler, &daemon->config, &daemon->queue);
 	importer_init(&daemon->importer, &daemon->config, &daemon->store, &daemon->background);
 	configure(daemon);
@@ -256,6 +246,7 @@ void daemon_free(struct daemon *daemon)
 	timer_cancel(&daemon->pause_deadline);
 	scheduler_stop(&daemon->scheduler);
 	queue_shut(&daemon->queue);
+	regressions_stop(&daemon->regressions);
 	events_stop(&daemon->events);
 	path_watch_stop(&daemon->path_watch);
 	port_watch_stop(&daemon->port_watch);

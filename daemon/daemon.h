@@ -10,6 +10,7 @@
 #include "daemon/watch/incidents.h"
 #include "daemon/watch/path_watch.h"
 #include "daemon/watch/port_watch.h"
+#include "daemon/watch/regressions.h"
 
 struct daemon_options {
 	const char *config_file; /* NULL for the built-in configuration */
@@ -37,6 +38,7 @@ struct daemon {
 	struct job_thread background; /* for long work that needs no store */
 	struct queue queue;
 	struct events events;
+	struct regressions regressions;
 	struct scheduler scheduler;
 	struct importer importer;
 	struct incidents incidents;
@@ -58,9 +60,6 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
  */
 int daemon_load(const char *file, struct config *config, struct secrets *secrets,
 		struct error *error);
-
-/* A result is shown only while this holds, since otherwise nothing could end its regression. */
-bool daemon_can_measure(const struct daemon *daemon, const struct cell_key *key, const char *peer);
 
 /* Fails, and says what is left, until all that the pauses forbid has stopped and its workers are
  * gone. */

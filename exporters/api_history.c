@@ -3,6 +3,7 @@
 
 #include "common/spelling.h"
 #include "daemon/store/series.h"
+#include "daemon/store/standing.h"
 #include "exporters/query.h"
 #include "exporters/reply.h"
 #include "results/series.h"
@@ -160,44 +161,43 @@ void api_get_history(struct http_request *request)
 		query_start(query, read_history, query_reply);
 }
 
-static void add_regression(void *context, const struct regressed_cell *cell)
-{
-	struct regression_text *entry = list_append(&((struct query *)context)->regressions);
-	auto_json json_object *object = to_json(regressed_cell, cell);
-	const struct cell_key *key = &cell->identity.key;
-
-	entry->identity = identity_make(key->path, key->transport, "");
-	string_set(&entry->identity.peer, cell->identity.peer);
-	entry->imported = cell->report.imported;
-	entry->json = must_strdup(json_text(object));
-}
-
 static int read_regressions(struct query *query, struct store *store, struct error *error)
 {
-	return series_for_each_regressed(store, add_regression, query, error);
+	return standing_read(store, SIZE_MAX, &query->regressions, error);
 }
 
-/* Only the loop may read the configuration. */
+/* Only the loop may read the configuration. Its own copy stands in for a store that fails. */
 static void send_regressions(struct query *query)
 {
+	const struct daemon *daemon = api_daemon(query->request);
+	const struct standing *copy = &daemon->store.standing;
+	bool failed = query->job.rc < 0;
+	const standing_list *cells = failed ? &copy->cells : &query->regressions;
 	const char *separator = "";
+	struct text body = { 0 };
 
-	if (query->job.rc < 0) {
+	if (failed && (!copy->known || copy->cells.count > MOST_STANDING_SHOWN)) {
 		query_reply(query);
 		return;
 	}
-	text_add(&query->body, "{\"regressions\":[");
-	list_for_each(cell, &query->regressions) {
-		if (cell->imported ||
-		    daemon_can_measure(api_daemon(query->request), &cell->identity.key,
-				       cell->identity.peer)) {
-			text_addf(&query->body, "%s%s", separator, cell->json);
-			separator = ",";
-		}
-		string_set(&cell->json, NULL);
+	text_add(&body, "{\"regressions\":[");
+	list_for_each(cell, cells) {
+		if (!regression_is_shown(&daemon->config, cell))
+			continue;
+		text_addf(&body, "%s%s", separator, cell->json);
+		separator = ",";
 	}
-	text_add(&query->body, "]}\n");
-	query_reply(query);
+	text_add(&body, "]");
+	if (failed) {
+		auto_json json_object *cause = json_object_new_string(query->job.error.message);
+
+		text_addf(&body, ",\"store_error\":%s", json_text(cause));
+	} else {
+		list_release(&query->regressions, standing_regression_free);
+	}
+	text_add(&body, "}\n");
+	reply_text(query->request, (struct reply){ .status = MHD_HTTP_OK, .type = JSON_TYPE },
+		   &body);
 }
 
 void api_get_regressions(struct http_request *request)

@@ -13,7 +13,7 @@ static const struct {
 	const char *name, *help;
 } parameters[] = {
 	{ "limit", "the most entries to give" },
-	{ "before", "the id of a sweep; only older ones are given" },
+	{ "before", "the id of an entry; only older ones are given" },
 	{ "name", "the name of the sweeps to list, or of the import" },
 	{ "label", "NAME=VALUE; may be given several times" },
 	{ "tolerance", "how much worse is a regression, even in a single sample" },

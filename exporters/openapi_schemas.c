@@ -98,7 +98,7 @@ static const struct {
 		"host_changes:[HostChange" },
 	{ "Step", "index!:integer before!:number after!:number sweep!:string time!:string "
 		"host_changes:[HostChange" },
-	{ "Regressions", "regressions!:[Regression" },
+	{ "Regressions", "regressions!:[Regression store_error:string" },
 	{ "Regression", IDENTITY "first_sweep!:string since!:string sweep!:string time!:string "
 		"name:string imported:boolean regressed_measure:string verdict!:Verdict "
 		"comparison!:Comparison" },

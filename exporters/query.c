@@ -32,11 +32,7 @@ static void destroy(struct job *job)
 	view_close(&query->view);
 	list_release(&query->events, event_free);
 	list_release(&query->headings, sweep_heading_free);
-	list_for_each(cell, &query->regressions) {
-		identity_free(&cell->identity);
-		free(cell->json);
-	}
-	free(query->regressions.item);
+	list_release(&query->regressions, standing_regression_free);
 	list_release(&query->incidents, incident_free);
 	text_free(&query->body);
 	free(query);

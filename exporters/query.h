@@ -15,13 +15,6 @@ typedef int query_run_fn(struct query *query, struct store *store, struct error 
 /* On the loop. It must reply, or start the query again. job.rc and job.error have the outcome. */
 typedef void query_fn(struct query *query);
 
-/* A tree takes ten times the memory of its text, and every reader would have one. */
-struct regression_text {
-	struct identity identity; /* only its key and peer */
-	bool imported;
-	char *json;
-};
-
 /* It goes with its request. */
 struct query {
 	struct job job;
@@ -44,7 +37,7 @@ struct query {
 	struct view view;
 	event_list events;
 	struct sweep_headings headings;
-	LIST_OF(struct regression_text) regressions;
+	standing_list regressions;
 	incident_list incidents;
 	struct text body;
 };

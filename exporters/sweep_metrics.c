@@ -54,7 +54,8 @@ void expose_sweeps(struct exposition *out, const struct daemon *daemon)
 {
 	list_for_each(latest, &daemon->store.latest)
 		if (latest->numbers.imported ||
-		    daemon_can_measure(daemon, &latest->key, latest->numbers.peer))
+		    config_can_measure(&daemon->config, latest->key.path, latest->key.transport,
+				       latest->numbers.peer))
 			expose_latest(out, latest);
 	for (size_t i = 0; i < daemon->config.schedule_count; i++) {
 		const struct schedule_config *schedule = &daemon->config.schedules[i];

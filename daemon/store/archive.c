@@ -78,6 +78,7 @@ int archive_save(struct store *store, struct sweep_update *update, struct error 
 	list_for_each(result, &update->results)
 		if (!store->failed)
 			save_result(store, update, result);
+	store->cells_were_judged |= sweep_state_is_final(update->heading.state);
 	if (sweep_state_is_final(update->heading.state) && *update->source.name)
 		latest_conclude(store, update);
 	return store_conclude(store, 0, error);

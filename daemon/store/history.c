@@ -215,14 +215,19 @@ int history_pin(struct store *store, const char *id, bool pinned, struct error *
 			SQL_VALUES(SQL_INT(pinned), SQL_INT(number)));
 	if (!rc && sql_run(store, "SELECT changes()", NULL))
 		take_pins(store, number);
+	store->cells_were_judged |= !rc;
 	return store_conclude(store, rc, error);
 }
 
 int64_t history_expire(struct store *store, uint64_t cutoff, int64_t limit)
 {
+	int64_t removed;
+
 	sql_run(store,
 		"DELETE FROM series WHERE number IN (SELECT number FROM series WHERE seen < ?"
 		" AND NOT EXISTS (SELECT 1 FROM cells WHERE series = number) LIMIT ?)",
 		SQL_VALUES(SQL_INT(cutoff), SQL_INT(limit)));
-	return sql_run(store, "SELECT changes()", NULL);
+	removed = sql_run(store, "SELECT changes()", NULL);
+	store->standing_is_stale |= removed > 0;
+	return removed;
 }

@@ -326,7 +326,7 @@ static void open_file(struct store *store)
 	store->failed = false;
 	store->damage = trouble;
 	store->generation++;
-	store->latest_is_stale = true;
+	store->latest_is_stale = store->standing_is_stale = true;
 }
 
 void store_init(struct store *store, const char *directory)

@@ -11,12 +11,19 @@
 #include "config/config.h"
 #include "daemon/loop/job.h"
 #include "results/latest.h"
+#include "watch/regressed.h"
 
 #define STORE_FILE "warmwire.db"
 #define STORE_FORMAT 2
 
 /* Longer than an unsaved sweep takes to try again, since that is the better test. */
 #define STORE_CHECK_INTERVAL (3 * SECOND)
+
+struct standing {
+	bool known;
+	bool judged; /* they differ from the last only by what a sweep or a pin has decided */
+	standing_list cells;
+};
 
 struct store {
 	char directory[DIRECTORY_SIZE]; /* empty for one that is only in memory */
@@ -43,6 +50,10 @@ struct store {
 	struct latest_list *latest;
 	bool latest_is_stale;
 	uint64_t cells_dropped;
+
+	/* Likewise the regressions. They are stale if some may be gone without being judged. */
+	struct standing standing;
+	bool cells_were_judged, standing_is_stale;
 };
 
 /* A NULL @directory gives a store in memory; "" one that says that there is no directory. */

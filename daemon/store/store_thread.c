@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "daemon/store/archive.h"
 #include "daemon/store/latest.h"
+#include "daemon/store/standing.h"
 #include "daemon/store/watch_expiry.h"
 
 /* Another program that waits to write gets the lock in this gap. */
@@ -23,6 +24,8 @@ static int run_job(struct job *job, void *context, struct error *error)
 	store->job = NULL;
 	if (store->db && !store->failed)
 		latest_refresh(store);
+	if (store->db && !store->failed)
+		standing_refresh(store);
 	return rc;
 }
 
@@ -32,6 +35,15 @@ static void set_trouble(struct store_thread *thread, const struct error *trouble
 		log_daemon(*trouble->message ? LOG_ERR : LOG_NOTICE, "%s",
 			   *trouble->message ? trouble->message : "the store works again");
 	thread->trouble = *trouble;
+}
+
+static void take_standing(struct store_thread *thread)
+{
+	standing_free(&thread->standing);
+	thread->standing = thread->store.standing;
+	thread->store.standing = (struct standing){ 0 };
+	if (thread->standing_changed)
+		thread->standing_changed(thread->context);
 }
 
 static void on_changed(struct job_thread *jobs)
@@ -54,6 +66,8 @@ static void on_changed(struct job_thread *jobs)
 		free(store->latest);
 		store->latest = NULL;
 	}
+	if (store->standing.known)
+		take_standing(thread);
 }
 
 static int run_lock(struct job *job, void *store, struct error *error)
@@ -152,4 +166,5 @@ void store_thread_stop(struct store_thread *thread)
 	timer_cancel(&thread->expiry_timer);
 	store_free(&thread->store);
 	latest_list_free(&thread->latest);
+	standing_free(&thread->standing);
 }

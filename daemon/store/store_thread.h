@@ -17,6 +17,11 @@ struct store_thread {
 	uint64_t generation; /* 0 while it is closed */
 	struct latest_list latest;
 	uint64_t cells_dropped;
+	struct standing standing;
+
+	/* Optional. Comes before the done() of the job that changed them. */
+	void (*standing_changed)(void *context);
+	void *context;
 
 	struct store store; /* the thread's */
 	struct job lock, check, expiry;

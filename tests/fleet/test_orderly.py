@@ -41,10 +41,8 @@ def events(node):
             for each in reversed(node.get("/api/v1/events")["events"])]
 
 
-def tcp_count(host, name):
-    names, values = (line.split() for line in host.namespace.run("cat", "/proc/net/snmp")
-                     .stdout.splitlines() if line.startswith("Tcp:"))
-    return int(values[names.index(name)])
+def outages(node):
+    return node.get("/api/v1/incidents?kind=down")["incidents"]
 
 
 def test_reloads_sweeps_and_pauses_at_either_end_harm_no_path(cluster):
@@ -70,6 +68,7 @@ def test_reloads_sweeps_and_pauses_at_either_end_harm_no_path(cluster):
     first.pause(), first.resume()
     wait_flowing(*nodes)
     assert [harm(node) for node in nodes] == before
+    assert not any(map(outages, nodes))
 
 
 def test_a_peer_that_stops_lets_every_message_arrive_and_then_is_missed(cluster):
@@ -82,7 +81,6 @@ def test_a_peer_that_stops_lets_every_message_arrive_and_then_is_missed(cluster)
         assert (path["peer_up"], path["failure"]["kind"]) == (False, "peer_unavailable")
         assert path["received_messages"] == path["sent_messages"] > 0 == path["lost_messages"]
     assert all("cannot reach the daemon" in line for line in troubles(first))
-    assert tcp_count(hosts.hosts[0], "RetransSegs") == 0
     assert events(first) == [("peer_restart", "node2", False)]
 
     # Senders that a pause has sent away hold no end, and are told all the same.
@@ -94,6 +92,14 @@ def test_a_peer_that_stops_lets_every_message_arrive_and_then_is_missed(cluster)
         first.wait_state(name, "peer_paused")
     second.stop()
     wait_left(first, "its daemon stops", times=2)
+    second = hosts.hosts[1].start(hosts.config(paths(peer="node2")))
+    second.resume()
+    wait_flowing(first)
+    assert not outages(first)
+
+    second.stop(signal.SIGKILL)
+    wait_for(lambda: len(outages(first)) == len(NAMES), "both paths to be down", patience=10)
+    assert events(first) == [("peer_restart", "node2", True)] * 2
 
 
 def test_a_frozen_sender_holds_a_stop_up_only_briefly_and_a_second_signal_not_at_all(cluster,

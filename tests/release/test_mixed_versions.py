@@ -137,10 +137,11 @@ def test_a_path_outlasts_a_peer_s_reload_and_restart_and_drains_if_the_peer_says
     peer_is_new = hosts.hosts[1].build == BUILD
     sender, receiver = hosts.start(rail(0, transport, peer="node2"))
     paths = hosts.config(rail(0, transport, peer="node2", rx_port=7000))
+    failures = sender.log().count("failed")
     receiver.reload(paths)
     wait_for(lambda: sender.path("rail0")["rx"].get("port") == 7000, "the new port")
     wait_flowing(sender)
-    assert ("failed" not in sender.log()) == peer_is_new
+    assert (sender.log().count("failed") == failures) == peer_is_new
     receiver.stop()
     path = wait_for(lambda: not (now := sender.path("rail0"))["peer_up"] and now, "the failure")
     assert (path["state"], path["lost_messages"]) == ("failed", 0)

@@ -38,9 +38,13 @@ def test_a_frozen_disk_stops_only_the_store_and_loses_nothing(start, disk):
         assert ids[0] in daemon.request(
             "GET", f"/api/v1/sweeps/{ids[0]}?format=markdown").body.decode()
         assert [each["id"] for each in daemon.listed()] == ids[::-1]
+        assert CAUSE in daemon.get("/api/v1/regressions")["store_error"]
+        page = daemon.get("/api/v1/events")
+        assert [each["sweep"] for each in page["events"]] == ids[:1]
+        assert CAUSE in page["store_error"]
         for method, route, body in [
                 ("GET", f"sweeps/{old['id']}", None), ("GET", "history", None),
-                ("GET", "regressions", None), ("GET", "baselines", None),
+                ("GET", "baselines", None),
                 ("PUT", f"baselines/{old['id']}", None), ("POST", "imports", outputs.osu_bw()),
                 ("POST", "sweeps", {**BRIEF, "baseline": old["id"]})]:
             reply = daemon.request(method, f"/api/v1/{route}", body)
