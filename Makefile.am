@@ -39,6 +39,8 @@ warmwire_SOURCES = \
 	cli/health.c cli/health.h \
 	cli/host_group.c cli/host_group.h \
 	cli/import.c \
+	cli/incident_text.c cli/incident_text.h \
+	cli/incidents.c \
 	cli/interrupt.c cli/interrupt.h \
 	cli/inventory.c cli/inventory.h \
 	cli/job.c cli/job.h \
@@ -53,6 +55,7 @@ warmwire_SOURCES = \
 	cli/pause.c \
 	cli/port_table.c cli/port_table.h \
 	cli/ports.c \
+	cli/regressions.c \
 	cli/results.c cli/results.h \
 	cli/show.c \
 	cli/standalone.c cli/standalone.h \
@@ -386,6 +389,7 @@ libexporters_a_SOURCES = \
 	exporters/gpu_metrics.c \
 	exporters/guard.c exporters/guard.h \
 	exporters/http.c exporters/http.h \
+	exporters/incident_metrics.c \
 	exporters/listeners.c exporters/listeners.h \
 	exporters/metric_rows.h \
 	exporters/metrics.c exporters/metrics.h \

@@ -33,7 +33,8 @@ static void examine(struct health *health, struct client *client)
 		health_add(health, HEALTH_UNKNOWN, NULL, error.message);
 		return;
 	}
-	if (client_call(client, "GET", "/api/v1/regressions", NULL, &reply, &error) < 0)
+	health->now = clock_read(CLOCK_REALTIME);
+	if (client_call(client, "GET", REGRESSIONS_ROUTE, NULL, &reply, &error) < 0)
 		regressions.error = error.message;
 	else
 		from_json(open_regressions, reply, &regressions);

@@ -4,6 +4,15 @@
  */
 #include "cli/health.h"
 
+#include "cli/incident_text.h"
+#include "common/clock.h"
+
+/* What a port's fault must come to before it counts against the host. */
+#define HARMFUL_AFTER_SECONDS 120
+#define HARMFUL_WITHIN (2 * MINUTE)
+#define HARMFUL_FLAPS 3
+#define HARMFUL_ERRORS_PER_SECOND 1
+
 void health_add(struct health *health, enum health_level level, const char *subject,
 		const char *what)
 {
@@ -70,17 +79,72 @@ static bool port_is_down(const struct daemon_status *status, const struct end_st
 	return false;
 }
 
+static bool is_outage_of(const struct incident *incident, const struct path_status *path)
+{
+	return incident->kind == INCIDENT_DOWN && path->error &&
+	       same(incident->subject.path, path->name) && same(incident->subject.peer, path->peer);
+}
+
+/* A daemon of the first release has no incidents, and a path whose peer restarts has none yet. */
+static bool has_incident(const struct daemon_status *status, const struct path_status *path)
+{
+	list_for_each(incident, &status->incidents)
+		if (is_outage_of(incident, path))
+			return true;
+	return false;
+}
+
 static void judge_path(struct health *health, const struct daemon_status *status,
 		       const struct path_status *path)
 {
 	if (path->error && port_is_down(status, &path->tx))
 		health_add(health, HEALTH_CRITICAL, path->tx.device, "the link is down");
-	if (path->error)
+	if (path->error && !has_incident(status, path))
 		health_add(health, is_our_fault(status, path) ? HEALTH_CRITICAL : HEALTH_WARNING,
 			   path_title(path).text, path->error);
-	else if (path->wire == WIRE_NOT_CROSSED)
+	else if (!path->error && path->wire == WIRE_NOT_CROSSED)
 		health_add(health, HEALTH_WARNING, path_title(path).text,
 			   or_empty(path->wire_reason));
+}
+
+/*
+ * A fault that has lasted, and goes on. A burst is over when the job comes, and a link of less than
+ * its speed, a thin margin or pause frames still carry it.
+ */
+static bool harms_the_port(const struct incident *incident, uint64_t now)
+{
+	if (incident->blame != BLAME_LINK || !(incident->seconds >= HARMFUL_AFTER_SECONDS) ||
+	    incident->last_seen + HARMFUL_WITHIN < now)
+		return false;
+	if (incident->kind == INCIDENT_LINK_FLAP)
+		return incident->value >= HARMFUL_FLAPS;
+	return incident->kind == INCIDENT_LINK_ERRORS &&
+	       incident->value >= HARMFUL_ERRORS_PER_SECOND * incident->seconds;
+}
+
+/* Other trouble that is blamed on the host, such as a slow receiver, is what a job's load makes. */
+static bool is_critical(const struct daemon_status *status, const struct incident *incident,
+			uint64_t now)
+{
+	list_for_each(path, &status->paths)
+		if (is_outage_of(incident, path))
+			return is_our_fault(status, path);
+	if (incident->kind == INCIDENT_REGRESSED)
+		return incident->blame == BLAME_HOST;
+	return harms_the_port(incident, now);
+}
+
+static void judge_incident(struct health *health, const struct daemon_status *status,
+			   const struct incident *incident)
+{
+	auto_text struct text what = { 0 };
+
+	if (incident->imported)
+		return;
+	incident_describe(incident, health->now, &what);
+	health_add(health,
+		   is_critical(status, incident, health->now) ? HEALTH_CRITICAL : HEALTH_WARNING,
+		   subject_title(&incident->subject).text, what.data);
 }
 
 /* One sweep is one piece of evidence, however often it is read. */
@@ -124,6 +188,8 @@ void health_judge(struct health *health, const struct daemon_status *status,
 
 	list_for_each(path, &status->paths)
 		judge_path(health, status, path);
+	list_for_each(incident, &status->incidents)
+		judge_incident(health, status, incident);
 	/* Jobs need neither Warmwire's certificate, its name nor its store, so these drain no host.
 	 */
 	health_add(health, HEALTH_WARNING, NULL, status->fleet.certificate_error);

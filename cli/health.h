@@ -11,8 +11,9 @@ struct health_finding {
 	char message[ERROR_MESSAGE_SIZE];
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for @now. */
 struct health {
+	uint64_t now; /* of the wall clock */
 	enum health_level level;
 	LIST_OF(struct health_finding) findings; /* the worst first */
 };

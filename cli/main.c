@@ -11,10 +11,11 @@
 #define DEFAULT_URL "http://127.0.0.1:9797"
 
 static const struct command *const commands[] = {
-	&status_command,   &sweep_command,    &list_command,  &show_command,    &cancel_command,
-	&baseline_command, &compare_command,  &merge_command, &changes_command, &ports_command,
-	&doctor_command,   &loopback_command, &pause_command, &resume_command,  &check_command,
-	&pairs_command,    &import_command,
+	&status_command,  &incidents_command, &regressions_command, &sweep_command,
+	&list_command,    &show_command,      &cancel_command,      &baseline_command,
+	&compare_command, &merge_command,     &changes_command,     &ports_command,
+	&doctor_command,  &loopback_command,  &pause_command,       &resume_command,
+	&check_command,   &pairs_command,     &import_command,
 };
 
 static const struct option_spec common_options[] = {

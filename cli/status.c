@@ -3,10 +3,64 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/incident_text.h"
 #include "cli/port_table.h"
+#include "common/clock.h"
 #include "report/table.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
+
+/* Of the incidents that have ended. A slow store must not keep the rest from being shown. */
+#define LATELY_ROUTE INCIDENTS_ROUTE "?open=no&since=1h"
+#define LATELY_TIMEOUT (3 * SECOND)
+#define LATELY_SHOWN 3
+
+static void print_incident(const char *lead, const struct incident *incident)
+{
+	auto_text struct text what = { 0 };
+
+	incident_describe(incident, clock_read(CLOCK_REALTIME), &what);
+	print_line("%s %s: %s", lead, subject_title(&incident->subject).text, what.data);
+}
+
+static void print_open(const incident_list *incidents)
+{
+	list_for_each(incident, incidents)
+		print_incident("OPEN", incident);
+	if (incidents->count)
+		putchar('\n');
+}
+
+static int compare_ends(const void *a, const void *b)
+{
+	uint64_t first = ((const struct incident *)a)->ended;
+	uint64_t second = ((const struct incident *)b)->ended;
+
+	return (first < second) - (first > second);
+}
+
+static void print_ended(struct client *client)
+{
+	auto_json json_object *reply = NULL;
+	auto_struct(incident_page) page = { 0 };
+	const incident_list *ended = &page.incidents;
+	struct error error;
+
+	client->timeout = LATELY_TIMEOUT;
+	if (client_call(client, "GET", LATELY_ROUTE, NULL, &reply, &error) < 0)
+		print_line("The incidents that have ended are unknown: %s", error.message);
+	client->timeout = 0;
+	from_json(incident_page, reply, &page);
+	if (!ended->count)
+		return;
+	qsort(ended->item, ended->count, sizeof(*ended->item), compare_ends);
+	putchar('\n');
+	print_line("%s%zu %s ended in the last hour; see 'warmwire incidents'.",
+		   page.next ? "Over " : "", ended->count,
+		   ended->count == 1 ? "incident" : "incidents");
+	for (size_t i = 0; i < MIN(ended->count, LATELY_SHOWN); i++)
+		print_incident("ENDED", &ended->item[i]);
+}
 
 static void add_cpus(struct table *table, const struct cpulist *cpus)
 {
@@ -17,28 +71,29 @@ static void add_cpus(struct table *table, const struct cpulist *cpus)
 	table_cell(table, "%s", text_string(&list));
 }
 
-static void add_path(struct table *table, const struct path_status *path)
+static void add_path(struct table *table, const struct path_status *path, bool watched)
 {
 	table_cell(table, "%s", path_title(path).text);
 	table_cell(table, "%s", or_empty(path->transport));
 	table_cell(table, "%s", or_empty(path->state));
 	table_cell(table, "%s", wire_names[path->wire]);
 	table_quantity(table, path->throughput_bps, "bit/s");
-	table_percent(table, path->loss_ratio, 2);
+	table_percent(table, watched ? path->minute_loss_ratio : path->loss_ratio, 2);
 	table_quantity(table, path->rtt_mean_seconds, "s");
 	add_cpus(table, &path->tx.cpus);
 	add_cpus(table, &path->rx.cpus);
 	table_cell(table, "%ju", (uintmax_t)path->restarts);
 }
 
-static void print_paths(const struct daemon_status *status)
+static void print_paths(const struct daemon_status *status, bool watched)
 {
 	struct table table = { 0 };
 
-	table_columns(&table, "PATH", "TRANSPORT", "STATE", "WIRE", ">THROUGHPUT", ">LOSS", ">RTT",
-		      "TX CPUS", "RX CPUS", ">RESTARTS");
+	table_columns(&table, "PATH", "TRANSPORT", "STATE", "WIRE", ">THROUGHPUT",
+		      watched ? ">LOSS (1 MIN)" : ">LOSS", ">RTT", "TX CPUS", "RX CPUS",
+		      ">RESTARTS");
 	list_for_each(path, &status->paths)
-		add_path(&table, path);
+		add_path(&table, path, watched);
 	table_print(&table);
 	list_for_each(path, &status->paths)
 		if (path->error)
@@ -116,13 +171,17 @@ static void print_problem(const char *lead, const char *problem)
 	print_line("%s: %s", lead, problem);
 }
 
-static void print_status(json_object *reply)
+static void print_status(struct client *client, json_object *reply)
 {
 	auto_struct(daemon_status) status = { 0 };
+	bool watched = json_get(reply, "incidents"); /* not by a daemon of the first release */
 
 	from_json(daemon_status, reply, &status);
-	print_paths(&status);
+	print_open(&status.incidents);
+	print_paths(&status, watched);
 	print_pauses(&status.pauses);
+	if (watched)
+		print_ended(client);
 	print_served(&status);
 	print_cpus(&status);
 	print_ports(&status);
@@ -153,7 +212,10 @@ static int show_once(struct invocation *invocation)
 		fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
 	if (rc < 0)
 		return complain(&error);
-	(invocation->json ? print_json : print_status)(reply);
+	if (invocation->json)
+		print_json(reply);
+	else
+		print_status(&invocation->client, reply);
 	return EXIT_SUCCESS;
 }
 
@@ -176,7 +238,7 @@ static const struct option_spec options[] = {
 
 const struct command status_command = {
 	.name = "status",
-	.summary = "Show the paths, their cores and their ports",
+	.summary = "Show what is wrong, and the paths with their cores and ports",
 	.examples = "warmwire status --watch\n"
 		    "warmwire status --json --url http://node7:9797\n",
 	.options = options,

@@ -2,6 +2,7 @@
 
 #define PATH "path transport peer"
 #define GPU "gpu path peer"
+#define INCIDENT "kind path peer device netns"
 #define PORT "device netns"
 #define RDMA "device port"
 #define SWEEP "sweep path peer cell"

@@ -153,6 +153,22 @@ METRIC(GPU_THROTTLED, "gpu_throttled", GAUGE, GPU " cause",
 	"Present while the GPU is slowed down.")
 METRIC(GPU_OTHERS, "gpu_other_processes", GAUGE, GPU,
 	"Processes on the GPU that are not this daemon's.")
+METRIC(INCIDENT_OPEN, "incident_open", GAUGE, INCIDENT,
+	"1 while the incident is open. One of a port has no path.")
+METRIC(INCIDENT_BLAME, "incident_blame", GAUGE, INCIDENT " blame",
+	"1 for its blame. This and the next five stay for a while after it has ended.")
+METRIC(INCIDENT_VALUE, "incident_value", GAUGE, INCIDENT,
+	"Its size, in the base unit of its kind.")
+METRIC(INCIDENT_USUAL, "incident_usual", GAUGE, INCIDENT,
+	"The level that it is judged against, likewise.")
+METRIC(INCIDENT_DURATION, "incident_duration_seconds", GAUGE, INCIDENT,
+	"For how long its trouble has been seen, without the gaps between episodes.")
+METRIC(INCIDENT_BEGAN, "incident_began_timestamp_seconds", GAUGE, INCIDENT,
+	"When its trouble began.")
+METRIC(INCIDENT_LAST_SEEN, "incident_last_seen_timestamp_seconds", GAUGE, INCIDENT,
+	"When its trouble was last seen.")
+METRIC(INCIDENTS, "incidents", COUNTER, "kind",
+	"Incidents that were opened. One that comes back counts once.")
 METRIC(SWEEP_THROUGHPUT, "sweep_throughput_bytes_per_second", GAUGE, SWEEP,
 	"The latest result of a named sweep's cell, unless it is invalid.")
 METRIC(SWEEP_BASELINE, "sweep_baseline_bytes_per_second", GAUGE, SWEEP,

@@ -8,4 +8,5 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 
 /* Its parts. */
 void expose_gpu(struct exposition *out, const struct path *path, const struct path_totals *totals);
+void expose_incidents(struct exposition *out, const struct incidents *incidents);
 void expose_sweeps(struct exposition *out, const struct daemon *daemon);

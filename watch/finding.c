@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#define LEAST_AWAITED (30 * SECOND)
+#define GAPS_AWAITED 3
+
 /* As JSON has it, so that a time which was read from an incident finds that incident. */
 static uint64_t wall_time(uint64_t time, uint64_t wall_offset)
 {
@@ -11,7 +14,8 @@ static uint64_t wall_time(uint64_t time, uint64_t wall_offset)
 struct earlier_episodes incident_episodes_so_far(const struct incident *incident)
 {
 	return (struct earlier_episodes){ isnan(incident->value) ? 0 : incident->value,
-					  fmax(incident->weight, 0), incident->episodes };
+					  fmax(incident->weight, 0), fmax(incident->seconds, 0),
+					  incident->episodes };
 }
 
 void incident_begin(struct incident *incident, const struct finding *finding, uint64_t wall_offset)
@@ -29,6 +33,16 @@ bool incident_is_rejoined(const struct incident *incident, const struct finding 
 	       (!finding->blame || !incident->blame || finding->blame == incident->blame);
 }
 
+bool incident_may_return(const struct incident *incident, uint64_t wall_now)
+{
+	double gaps = clock_seconds(incident->last_seen - incident->began) - incident->seconds;
+	double gap = incident->episodes > 1 ? gaps / (incident->episodes - 1) : 0;
+	uint64_t awaited = (uint64_t)(GAPS_AWAITED * fmax(gap, 0) * SECOND);
+
+	return incident->outcome == OUTCOME_RECOVERED &&
+	       wall_now < incident->ended + clamp_u64(awaited, LEAST_AWAITED, REJOIN_WITHIN);
+}
+
 static bool adds_up(enum incident_kind kind)
 {
 	return kind == INCIDENT_DOWN || kind == INCIDENT_LINK_ERRORS || kind == INCIDENT_LINK_FLAP;
@@ -41,6 +55,12 @@ static void take_size(struct incident *incident, const struct earlier_episodes *
 	incident->usual = finding->usual;
 	if (adds_up(incident->kind))
 		incident->value += earlier->value;
+	/* An outage leaves out the time for which its path has rested. */
+	incident->seconds =
+		incident->kind == INCIDENT_DOWN
+			? incident->value
+			: earlier->seconds +
+				  clock_seconds(finding->last - MIN(finding->began, finding->last));
 	if (!finding->weight)
 		return;
 	incident->weight = earlier->weight + finding->weight;

@@ -24,7 +24,7 @@ struct finding {
 
 /* What the earlier episodes of an incident came to. Starts zeroed. */
 struct earlier_episodes {
-	double value, weight;
+	double value, weight, seconds;
 	unsigned int count;
 };
 
@@ -36,6 +36,9 @@ void incident_begin(struct incident *incident, const struct finding *finding, ui
 /* Whether @finding, which has just opened, is @incident come back. */
 bool incident_is_rejoined(const struct incident *incident, const struct finding *finding,
 			  uint64_t wall_offset);
+
+/* Whether it has ended so lately that its trouble may only be between episodes. */
+bool incident_may_return(const struct incident *incident, uint64_t wall_now);
 
 /* Takes in what is found now, and ends the incident if that is no longer open. */
 void incident_follow(struct incident *incident, const struct earlier_episodes *earlier,

@@ -45,10 +45,10 @@ SHAPE(incident, FIELD(incident, id),
       FIELD_STRUCT(incident, subject, subject, MERGED), FIELD_TIME(incident, began),
       FIELD_TIME(incident, ended, OR_NULL), FIELD_TIME(incident, detected),
       FIELD_TIME(incident, last_seen), FIELD_ENUM(incident, outcome, incident_outcome_names),
-      FIELD(incident, episodes), FIELD(incident, value), FIELD(incident, usual),
-      FIELD(incident, weight, AS("samples")), FIELD_ENUM(incident, blame, blame_names),
-      FIELD(incident, imported), FIELD(incident, summary), FIELD(incident, cause),
-      FIELD_LIST(incident, beside, beside, ALWAYS));
+      FIELD(incident, episodes), FIELD(incident, seconds, AS("duration_seconds")),
+      FIELD(incident, value), FIELD(incident, usual), FIELD(incident, weight, AS("samples")),
+      FIELD_ENUM(incident, blame, blame_names), FIELD(incident, imported), FIELD(incident, summary),
+      FIELD(incident, cause), FIELD_LIST(incident, beside, beside, ALWAYS));
 
 SHAPE(incident_page, FIELD_LIST(incident_page, incidents, incident, ALWAYS),
       FIELD(incident_page, next), FIELD(incident_page, store_error));

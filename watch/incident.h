@@ -84,6 +84,7 @@ struct incident {
 	uint64_t last_seen;
 	enum incident_outcome outcome;
 	unsigned int episodes; /* how often the trouble has come */
+	double seconds;        /* for how long it was seen, without the gaps between those */
 	double value, usual;   /* NAN if unknown */
 	double weight;         /* of a value that is a mean: over how many messages, or seconds */
 	enum blame blame;

@@ -1,5 +1,6 @@
 """Each release, built from git, at work with today's build, as in a fleet that is half upgraded."""
 import json
+import re
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ from compatibility.promise import (assert_none, assert_still_true, changed_answe
                                    differences, fields_of, releases)
 from harness.client import over_all_tries
 from harness.cluster import rail
+from harness.daemon import section
 from harness.packages import build_commit
 from harness.support import BUILD, SOURCE, need, run, wait_for
 
@@ -194,6 +196,27 @@ def test_its_client_drives_today_s_daemon(release, released, tmp_path):
         for part, facts in tour.observed(daemon).items():
             assert_still_true(release.facts(part), facts)
         assert "warm-tcp" in daemon.cli("status").stdout
+
+
+def test_today_s_client_reads_its_daemon(released, start):
+    daemon = start(section("good", "udp"), build=released)
+    wait_for(lambda: "loss_ratio" in daemon.path("good"), "a second of traffic")
+    shown = daemon.cli("status").stdout
+    assert re.search(r"(?m)^good .* 0% ", shown) and "MIN" not in shown and "incident" not in shown
+    assert daemon.cli("check").stdout.startswith("WARMWIRE OK")
+    for words in ([], ["--json"], ["0123"], ["--accept", "0123"]):
+        refusal = daemon.cli("incidents", *words, check=False)
+        assert (refusal.returncode, refusal.stdout) == (2, "")
+        assert "too old to keep incidents" in refusal.stderr
+    wait_for(lambda: daemon.undisturbed(rate="100M", duration="300ms", name="n",
+                                        min_throughput="1G")
+             and daemon.cli("check", check=False).returncode == 2, "a lasting regression")
+    listed = daemon.cli("regressions", check=False)
+    assert listed.returncode == 1 and re.search(r"(?m)^good .* UTC .* n ", listed.stdout)
+    daemon.reload(section("bad", "tcp", rx_device="missing"))
+    daemon.wait_state("bad", "failed")
+    checked = daemon.cli("check", check=False)
+    assert checked.returncode == 2 and "no device" in checked.stdout
 
 
 def test_its_client_reads_its_store_through_today_s_daemon(release, released, start, tmp_path):

@@ -1,4 +1,5 @@
 """The commands of docs/tutorial.md, typed into one shell, print what the page shows."""
+import itertools
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ from harness.support import BUILD, PATIENCE, SOURCE, Process, need_program, need
 
 STEP = re.compile(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.S)
 NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+PERCENT = re.compile(r"(\d+)%")
 HOST_DEPENDENT = {"RTT", "TX USE", "RX USE"}
 
 
@@ -27,18 +29,28 @@ def first_row(lines):
     return dict(zip(heading, row))
 
 
+def from_the_table(lines):
+    return list(itertools.dropwhile(lambda line: not line.startswith("PATH"), lines))
+
+
+def line_agrees(shown, printed):
+    pattern = PERCENT.sub(lambda _: PERCENT.pattern, ".*".join(map(re.escape, shown.split("..."))))
+    match = re.fullmatch(pattern, printed)
+    return match and all(map(figures_agree, PERCENT.findall(shown), match.groups()))
+
+
 def agrees(shown, printed):
-    """A table is compared by column. In the other lines, "..." stands for any text."""
+    """A table of paths is compared by column. In the other lines, "..." stands for any text."""
     shown, printed = shown.splitlines(), printed.splitlines()
-    if shown[0].startswith("PATH"):
-        wanted, got = first_row(shown), first_row(printed)
-        if not all(figures_agree(wanted[column], got.get(column, ""))
-                   for column in wanted.keys() - HOST_DEPENDENT):
-            return False
-        shown = shown[2:]
+    table = from_the_table(shown)
+    wanted, got = first_row(table), first_row(from_the_table(printed))
+    # Until a fault is a minute old, that minute's loss depends on when the reader looks.
+    varying = HOST_DEPENDENT | ({"LOSS (1 MIN)"} if shown[0].startswith("OPEN") else set())
     rest = iter(printed)
-    patterns = (".*".join(map(re.escape, line.split("..."))) for line in shown if line.strip("."))
-    return all(any(re.fullmatch(pattern, line) for line in rest) for pattern in patterns)
+    return (all(figures_agree(wanted[column], got.get(column, ""))
+                for column in wanted.keys() - varying)
+            and all(any(line_agrees(each, line) for line in rest)
+                    for each in shown if each.strip(".") and each not in table[:2]))
 
 
 @pytest.fixture
@@ -66,7 +78,7 @@ def shell(tmp_path, cleanup):
 @pytest.mark.quiet
 def test_the_tutorial(shell):
     steps = STEP.findall((SOURCE / "docs/tutorial.md").read_text())
-    assert sum(bool(shown) for _, shown in steps) == 8
+    assert sum(bool(shown) for _, shown in steps) == 10
     for commands, shown in steps:
         status, printed = shell(commands)
         if not shown:
