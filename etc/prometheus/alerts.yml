@@ -14,62 +14,6 @@ groups:
             Run "systemctl status warmwire" and "journalctl -u warmwire" on that host.
           runbook: docs/alerts.md#warmwiredaemondown
 
-      - alert: WarmwirePathDown
-        expr: >
-          (
-            warmwire_path_up == 0
-            unless on (instance, path, peer) warmwire_path_state{state=~"paused|peer_paused"} == 1
-          ) * on (instance, path, peer) group_left (tx_device, rx_device)
-            path:warmwire_devices:info
-        for: 2m
-        labels: {severity: warning, shows: path}
-        annotations:
-          summary: >-
-            {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
-            has failed or is stalled.
-          action: >-
-            Run "warmwire status" on that host, which gives the cause.
-          runbook: docs/alerts.md#warmwirepathdown
-
-      # This and the next count bad minutes. "for" would begin anew after every sweep.
-      - alert: WarmwireRateUnderTarget
-        expr: >
-          (
-            min_over_time(path:warmwire_target_share:ratio5m[30m])
-            and count_over_time((path:warmwire_target_share:ratio5m < 0.9)[30m:1m]) > 10
-            unless path:warmwire_target_share:ratio5m >= 0.9
-          ) * on (instance, path, peer) group_left (tx_device, rx_device)
-            path:warmwire_devices:info
-        labels: {severity: warning, shows: path}
-        annotations:
-          summary: >-
-            {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
-            carries {{ $value | humanizePercentage }} of its set rate.
-          action: >-
-            Run "warmwire sweep --path {{ $labels.path }}", and see what it is limited by.
-          runbook: docs/alerts.md#warmwirerateundertarget
-
-      # One burst stays in the window for five minutes, so it takes more than one.
-      - alert: WarmwireLoss
-        expr: >
-          (
-            max_over_time(path:warmwire_loss:ratio5m[30m])
-            and count_over_time((path:warmwire_loss:ratio5m > 1e-4)[30m:1m]) > 10
-            unless path:warmwire_loss:ratio5m <= 1e-4
-          ) * on (instance, path, peer) group_left (tx_device, rx_device)
-            path:warmwire_devices:info
-        labels: {severity: warning, shows: path}
-        annotations:
-          summary: >-
-            {{ $labels.instance }}: {{ $labels.path }} ({{ $labels.tx_device }} to
-            {{ $labels.rx_device }}{{ with $labels.peer }} at {{ . }}{{ end }})
-            loses {{ $value | humanizePercentage }} of its messages.
-          action: >-
-            See where they go in warmwire_path_drops_total, and run "warmwire ports".
-          runbook: docs/alerts.md#warmwireloss
-
       # The daemon has rerun the cell already. An import, or a peer that only the sweep names, has
       # no devices here.
       - alert: WarmwireSweepRegressed
@@ -83,10 +27,12 @@ groups:
           summary: >-
             {{ $labels.instance }}: {{ $labels.path }}{{ with $labels.tx_device }} ({{ . }} to
             {{ $labels.rx_device }}){{ end }}{{ with $labels.peer }} to {{ . }}{{ end }}
-            has regressed in {{ $value }} of the cells of
-            {{ $labels.sweep }}.
+            has regressed in {{ $value }} of the cells of {{ $labels.sweep }}.
+            {{- range printf `floor(warmwire_incident_began_timestamp_seconds{kind="regressed",
+            instance=%q, path=%q, peer=%q})` $labels.instance $labels.path $labels.peer | query }}
+            The path's first regression was at {{ .Value | humanizeTimestamp }}.{{ end }}
           action: >-
-            Read /api/v1/regressions on that host, which says what changed. If the new level is
+            Run "warmwire regressions" on that host, which says what changed. If the new level is
             right, pin a sweep at it.
           runbook: docs/alerts.md#warmwiresweepregressed
 
@@ -180,51 +126,6 @@ groups:
             Run "warmwire status" on that host, and give each daemon its own self in [fleet].
           runbook: docs/alerts.md#warmwirenameconflict
 
-      - alert: WarmwireFecErrorsRising
-        expr: >
-          avg_over_time(warmwire_port_pre_fec_error_ratio[15m]) > 1e-5
-          or avg_over_time(warmwire_port_pre_fec_error_ratio[15m]) > 1e-8
-            > 10 * avg_over_time(warmwire_port_pre_fec_error_ratio[1d] offset 1h)
-        for: 15m
-        labels: {severity: warning}
-        annotations:
-          summary: >-
-            {{ $labels.instance }}: {{ $labels.device }} has an error ratio of
-            {{ $value | printf "%.1e" }} before FEC.
-          action: >-
-            Nothing is lost yet. Clean and reseat the cable, and compare lanes with "warmwire
-            ports".
-          runbook: docs/alerts.md#warmwirefecerrorsrising
-
-      - alert: WarmwireUncorrectableErrors
-        expr: >
-          increase(warmwire_port_fec_uncorrectable_blocks_total[15m]) > 0
-          or increase(warmwire_port_crc_errors_total[15m]) > 0
-        labels: {severity: warning}
-        annotations:
-          summary: >-
-            {{ $labels.instance }}: {{ $labels.device }} has received damaged frames.
-          action: >-
-            If it goes on, replace the cable or the module.
-          runbook: docs/alerts.md#warmwireuncorrectableerrors
-
-      # A sweep of a DPDK path restarts its ports.
-      - alert: WarmwireLinkFlapping
-        expr: >
-          changes(warmwire_port_link_downs_total[15m]) >= 2
-          unless on (instance, device, netns) (
-            warmwire_path_port_rank{transport="dpdk"}
-            and on (instance) max_over_time(warmwire_sweep_running[16m]) == 1
-          )
-        labels: {severity: warning, shows: port}
-        annotations:
-          summary: >-
-            {{ $labels.instance }}: {{ $labels.device }} keeps losing its link.
-          action: >-
-            Reseat or replace the cable. "warmwire doctor" gives the reason, if the driver has
-            one.
-          runbook: docs/alerts.md#warmwirelinkflapping
-
       - alert: WarmwireCoreContended
         expr: >
           cpu:warmwire_foreign:ratio5m > 0.2
@@ -243,14 +144,270 @@ groups:
           runbook: docs/alerts.md#warmwirecorecontended
 
   # These rules run in order, and end in the one alert that a bad cable pages with.
+  #
+  # None has a "for", which trouble that comes and goes would begin anew each time: the daemon adds
+  # up an incident's duration. "keep_firing_for" only bridges a missed scrape or a restart.
   - name: warmwire-blame
     rules:
+      - record: path:warmwire_ends:info
+        expr: max by (instance, path, peer, transport, tx_device, rx_device) (warmwire_path_info)
+
+      # The incidents that are worth an alert. A job's load delays a host for minutes.
+      - record: incident:warmwire_lasting:bool
+        expr: >
+          group without () (
+            warmwire_incident_duration_seconds{kind!~"host_delay|regressed"} >= 120
+            or warmwire_incident_duration_seconds{kind="host_delay"} >= 900
+            or warmwire_incident_duration_seconds{kind=~"mtu|remarked|link_.*|fec_margin|module"}
+          )
+
+      # A path's alert names its devices otherwise. A regression waits for those of other hosts.
+      - record: incident:warmwire_lasting:size
+        expr: >
+          max by (job, instance, kind, path, peer) (
+            warmwire_incident_value{path!=""} and incident:warmwire_lasting:bool
+          )
+          or warmwire_incident_value{path=""} and incident:warmwire_lasting:bool
+          or NaN * incident:warmwire_lasting:bool{path=""}
+          or label_replace(
+            count by (job, instance, path, peer) (
+              warmwire_sweep_regressed == 1
+              and on (instance, path, peer) max_over_time(warmwire_sweep_regressed[2m] offset 2m) == 1
+            ), "kind", "regressed", "", ""
+          )
+          or incident:warmwire_inferred:size
+
+      - alert: WarmwirePathDown
+        expr: >
+          incident:warmwire_lasting:size{kind="down"}
+            * on (instance, path, peer) group_left (transport, tx_device, rx_device)
+              path:warmwire_ends:info
+        keep_firing_for: 30s
+        labels: {severity: warning, shows: path}
+        annotations:
+          # For every alert of this group: the symptom, size, times and blame of its incident, or
+          # for WarmwireLinkBad those of up to three. It has no tense, since it outlives them.
+          summary: &symptoms >-
+            {{- $port := printf "device=%q, netns=%q" $labels.device $labels.netns -}}
+            {{- $own := printf "instance=%q, %s" $labels.instance $port -}}
+            {{- $incidents := printf "topk(3, port:warmwire_evidence:size{%s})" $own -}}
+            {{- if $labels.kind }}{{ $incidents = printf
+            "incident:warmwire_lasting:size{%s, kind=%q, path=%q, peer=%q}"
+            $own $labels.kind $labels.path $labels.peer }}{{ end -}}
+            {{ $labels.instance }}: {{ or $labels.path $labels.device }}
+            {{- with $labels.netns }} in {{ . }}{{ end }}
+            {{- with $labels.tx_device }} ({{ . }} to {{ $labels.rx_device }}
+            {{- with $labels.peer }} at {{ . }}{{ end }}){{ end }}
+            {{- if $labels.kind }}:{{ else }} is the port to look at.{{ end }}
+            {{- range query $incidents | sortByLabel "kind" }}
+            {{- $kind := .Labels.kind }}{{ $host := or .Labels.sender .Labels.instance }}
+            {{- $share := printf "%.3g" .Value | humanizePercentage }}
+            {{- if and .Labels.sender .Labels.path }} On {{ .Labels.path }}
+            {{- with .Labels.peer }} from {{ $host }} to {{ . }}{{ end }}:{{ end }}
+            {{ if eq (print .Value) "NaN" }}an incident of the kind {{ $kind }}
+            {{- else if eq $kind "down" }}no traffic for {{ printf "%.0f" .Value | humanizeDuration }}
+            {{- else if eq $kind "loss" }}{{ $share }} of messages lost
+            {{- else if eq $kind "latency" }}a round trip of {{ humanizeDuration .Value }}
+            {{- else if eq $kind "host_delay" }}delays of {{ humanizeDuration .Value }} in the hosts
+            {{- else if eq $kind "rate" }}a rate of {{ humanize .Value }}bit/s
+            {{- else if eq $kind "retransmits" }}{{ $share }} of packets sent again
+            {{- else if eq $kind "mtu" }}an MTU of {{ .Value }} on the way
+            {{- else if eq $kind "remarked" }}DSCP {{ .Value }} on arrival
+            {{- else if eq $kind "regressed" }}a regression in {{ .Value }} of its cells
+            {{- else if eq $kind "link_errors" }}{{ printf "%.0f" .Value }} link errors
+            {{- else if eq $kind "link_flap" }}{{ .Value }} losses of the link
+            {{- else if eq $kind "link_degraded" }}a link of {{ humanize .Value }}bit/s
+            {{- else if eq $kind "fec_margin" }}an error ratio of {{ printf "%.1e" .Value }} before FEC
+            {{- else if eq $kind "module" }}a reading of {{ humanize .Value }} in its module
+            {{- else if eq $kind "pause" }}{{ printf "%.0f" .Value }} pause frames a second{{ end }}
+            {{- $it := printf "{instance=%q, kind=%q, path=%q, peer=%q}"
+            $host $kind .Labels.path .Labels.peer }}
+            {{- if not .Labels.path }}{{ $it = printf "{%s, kind=%q}" $own $kind }}{{ end }}
+            {{- if match "latency|host_delay|rate|mtu|remarked|link_degraded" $kind }}
+            {{- range print "warmwire_incident_usual" $it | query }} instead of
+            {{ if match "latency|host_delay" $kind }}{{ humanizeDuration .Value }}
+            {{- else if match "mtu|remarked" $kind }}{{ .Value }}
+            {{- else }}{{ humanize .Value }}bit/s{{ end }}{{ end }}{{ end }}
+            {{- range printf "floor(warmwire_incident_began_timestamp_seconds%s)" $it | query }}
+            since {{ humanizeTimestamp .Value }}{{ end }}
+            {{- range printf "floor(warmwire_incident_last_seen_timestamp_seconds%s)" $it | query -}}
+            , last seen {{ humanizeTimestamp .Value }}{{ end }}
+            {{- range print "warmwire_incident_blame" $it | query }}; blame: {{ .Labels.blame }}
+            {{- end }}.{{ end }}
+          action: >-
+            Run "warmwire status" on that host, which gives the cause.
+          runbook: docs/alerts.md#warmwirepathdown
+
+      - alert: WarmwireRateUnderTarget
+        expr: >
+          incident:warmwire_lasting:size{kind="rate"}
+            * on (instance, path, peer) group_left (transport, tx_device, rx_device)
+              path:warmwire_ends:info
+        keep_firing_for: 30s
+        labels: {severity: warning, shows: path}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Run "warmwire sweep --path {{ $labels.path }}", and see what it is limited by.
+          runbook: docs/alerts.md#warmwirerateundertarget
+
+      - alert: WarmwireLoss
+        expr: >
+          incident:warmwire_lasting:size{kind="loss"}
+            * on (instance, path, peer) group_left (transport, tx_device, rx_device)
+              path:warmwire_ends:info
+        keep_firing_for: 30s
+        labels: {severity: warning, shows: path}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Run "warmwire incidents" on that host, and see what moved beside it.
+          runbook: docs/alerts.md#warmwireloss
+
+      - alert: WarmwireRetransmits
+        expr: >
+          incident:warmwire_lasting:size{kind="retransmits"}
+            * on (instance, path, peer) group_left (transport, tx_device, rx_device)
+              path:warmwire_ends:info
+        keep_firing_for: 30s
+        labels: {severity: warning, shows: path}
+        annotations:
+          summary: *symptoms
+          action: >-
+            The link loses packets, or is congested. Run "warmwire incidents" on that host, and see
+            what moved beside it.
+          runbook: docs/alerts.md#warmwireretransmits
+
+      - alert: WarmwireLatency
+        expr: >
+          incident:warmwire_lasting:size{kind="latency"}
+            * on (instance, path, peer) group_left (transport, tx_device, rx_device)
+              path:warmwire_ends:info
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Look for a full queue or a longer route. If the new level is right, run "warmwire
+            incidents --accept ID" on that host.
+          runbook: docs/alerts.md#warmwirelatency
+
+      - alert: WarmwireHostDelay
+        expr: >
+          incident:warmwire_lasting:size{kind="host_delay"}
+            * on (instance, path, peer) group_left (transport, tx_device, rx_device)
+              path:warmwire_ends:info
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            The network is not at fault. Give the path a CPU of its own on the host that "warmwire
+            incidents" names.
+          runbook: docs/alerts.md#warmwirehostdelay
+
+      - alert: WarmwireMtuTooSmall
+        expr: >
+          incident:warmwire_lasting:size{kind="mtu"}
+            * on (instance, path, peer) group_left (transport, tx_device, rx_device)
+              path:warmwire_ends:info
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Give both ports, and every switch between them, the same MTU.
+          runbook: docs/alerts.md#warmwiremtutoosmall
+
+      - alert: WarmwireRemarked
+        expr: >
+          incident:warmwire_lasting:size{kind="remarked"}
+            * on (instance, path, peer) group_left (transport, tx_device, rx_device)
+              path:warmwire_ends:info
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Have the switches trust DSCP, or run "warmwire incidents --accept ID" on that host.
+          runbook: docs/alerts.md#warmwireremarked
+
+      - alert: WarmwireFecErrorsRising
+        expr: incident:warmwire_lasting:size{kind="fec_margin"}
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Nothing is lost yet. Clean and reseat the cable, and compare lanes with "warmwire
+            ports".
+          runbook: docs/alerts.md#warmwirefecerrorsrising
+
+      - alert: WarmwireUncorrectableErrors
+        expr: incident:warmwire_lasting:size{kind="link_errors"}
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            If it goes on, replace the cable or the module.
+          runbook: docs/alerts.md#warmwireuncorrectableerrors
+
+      - alert: WarmwireLinkFlapping
+        expr: incident:warmwire_lasting:size{kind="link_flap"}
+        keep_firing_for: 30s
+        labels: {severity: warning, shows: port}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Reseat or replace the cable. "warmwire doctor" gives the reason, if the driver has one.
+          runbook: docs/alerts.md#warmwirelinkflapping
+
+      - alert: WarmwireLinkDegraded
+        expr: incident:warmwire_lasting:size{kind="link_degraded"}
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Reseat the cable, or for PCIe the card. "warmwire incidents" on that host says which.
+          runbook: docs/alerts.md#warmwirelinkdegraded
+
+      - alert: WarmwireModuleOutOfRange
+        expr: incident:warmwire_lasting:size{kind="module"}
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Run "warmwire ports" on that host. Clean the fibre if the light is low, and check the
+            airflow if the module is hot.
+          runbook: docs/alerts.md#warmwiremoduleoutofrange
+
+      - alert: WarmwirePauseFrames
+        expr: incident:warmwire_lasting:size{kind="pause"}
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *symptoms
+          action: >-
+            Find the host or the switch that cannot keep up. "warmwire ports" gives the direction
+            and the priority.
+          runbook: docs/alerts.md#warmwirepauseframes
+
+      # A burst of errors, as when a cable is plugged in, is no faulty port.
       - record: port:warmwire_faulty:bool
         expr: >
           group by (instance, device, netns) (
-            ALERTS{alertstate="firing", shows="port"}
-            or changes(warmwire_port_fec_uncorrectable_blocks_total[30m]) >= 3
-            or changes(warmwire_port_crc_errors_total[30m]) >= 3
+            warmwire_incident_duration_seconds{kind=~"link_errors|link_flap"} >= 120
+            or changes(warmwire_incident_value{kind="link_errors"}[30m]) >= 2
+              and warmwire_incident_last_seen_timestamp_seconds
+                - warmwire_incident_began_timestamp_seconds >= 120
+            or incident:warmwire_inferred:size{kind="link_flap"}
+            or (
+              changes(warmwire_port_fec_uncorrectable_blocks_total[5m]) >= 3
+              or changes(warmwire_port_crc_errors_total[5m]) >= 3
+            ) unless on (instance) warmwire_incidents_total
           )
 
       # A path belongs to its sender, and each of its ports to the instance that has it. A peer
@@ -269,20 +426,45 @@ groups:
             )
           )
 
-      # A peer's dead daemon pages by itself, and is no fault of a link.
+      # What a link may be the cause of, however young it is. Jobs fill a fabric's queues, a slow host
+      # lowers the rate, and a peer's dead daemon pages by itself.
+      - record: path:warmwire_symptom:bool
+        expr: >
+          group by (sender, kind, path, peer) (label_replace(
+            (
+              warmwire_incident_blame{kind=~"down|loss|rate|retransmits"}
+              or warmwire_incident_blame{kind="latency", blame="link"}
+              or incident:warmwire_inferred:size{path!=""}
+              or label_replace(warmwire_sweep_regressed == 1, "kind", "regressed", "", "")
+            )
+            unless on (instance, kind, path, peer) (
+              max_over_time(warmwire_incident_blame{kind!="regressed", blame=~"host|peer"}[1m])
+              or label_replace(warmwire_incident_open{kind="host_delay"}, "kind", "rate", "", "")
+              or label_replace(min_over_time(warmwire_path_peer_up[2m]) == 0, "kind", "down", "", "")
+            ),
+            "sender", "$1", "instance", "(.*)"
+          ))
+
+      - record: path:warmwire_symptom:size
+        expr: >
+          max by (sender, kind, path, peer) (
+            label_replace(incident:warmwire_lasting:size, "sender", "$1", "instance", "(.*)")
+          ) and path:warmwire_symptom:bool
+
       - record: path:warmwire_troubled:bool
         expr: >
           group by (sender, path, peer) (
-            label_replace(ALERTS{alertstate="firing", shows="path"}, "sender", "$1", "instance", "(.*)")
+            path:warmwire_symptom:size
             or path:warmwire_port:rank and on (instance, device, netns) port:warmwire_faulty:bool
+              unless on (sender, path, peer) label_replace(
+                min_over_time(warmwire_path_peer_up[1m]) == 0, "sender", "$1", "instance", "(.*)"
+              )
           )
-          unless on (sender, path, peer) label_replace(
-            warmwire_path_wire{verdict="local"} == 1 or min_over_time(warmwire_path_peer_up[1m]) == 0,
-            "sender", "$1", "instance", "(.*)"
-          )
+          unless on (sender, path, peer)
+            label_replace(warmwire_path_wire{verdict="local"} == 1, "sender", "$1", "instance", "(.*)")
 
       # A port that has been named keeps the blame. Next its own faults weigh, and its warnings.
-      # Then each troubled path on it counts against it, and each sound one for it.
+      # Then each path on it that has a symptom counts against it, and each sound one for it.
       - record: port:warmwire_suspicion:score
         expr: >
           sum by (instance, device, netns) (
@@ -295,27 +477,37 @@ groups:
             )
             or (
               0 * path:warmwire_port:rank + 1
-              and on (sender, path, peer) path:warmwire_troubled:bool
+              and on (sender, path, peer) (path:warmwire_troubled:bool or path:warmwire_symptom:bool)
             )
             or 0 * path:warmwire_port:rank - 1
           )
 
       # Each troubled path blames the more suspect of its two ports.
+      - record: path:warmwire_blamed_port:score
+        expr: >
+          topk by (sender, path, peer) (1,
+            (path:warmwire_port:rank and on (sender, path, peer) path:warmwire_troubled:bool)
+              + on (instance, device, netns) group_left port:warmwire_suspicion:score
+          )
+
+      # What the page tells.
+      - record: port:warmwire_evidence:size
+        expr: >
+          path:warmwire_symptom:size
+            + on (sender, path, peer) group_left (instance, device, netns)
+              0 * path:warmwire_blamed_port:score
+          or incident:warmwire_lasting:size{path=""}
+
       - alert: WarmwireLinkBad
         expr: >
           group by (instance, device, netns) (
-            topk by (sender, path, peer) (1,
-              (path:warmwire_port:rank and on (sender, path, peer) path:warmwire_troubled:bool)
-                + on (instance, device, netns) group_left port:warmwire_suspicion:score
-            )
+            path:warmwire_blamed_port:score
             or port:warmwire_faulty:bool unless on (instance, device, netns) path:warmwire_port:rank
           )
-        for: 2m
-        keep_firing_for: 30m
+        keep_firing_for: 30s
         labels: {severity: page}
         annotations:
-          summary: >-
-            {{ $labels.instance }}: {{ $labels.device }} is in trouble, or the paths through it are.
+          summary: *symptoms
           action: >-
-            The host's warnings say how. Start with "warmwire status" and "warmwire ports" there.
+            Run "warmwire incidents" on the host that sends, and "warmwire ports" on this one.
           runbook: docs/alerts.md#warmwirelinkbad

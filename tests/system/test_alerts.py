@@ -1,4 +1,7 @@
-"""The shipped alerts, by promtool. Each case names all the alerts that fire, so no other may."""
+"""The shipped alerts, by promtool. Each case names all the alerts that fire, so no other may.
+
+The first part has the metrics of the first release, which has no incidents.
+"""
 import json
 import re
 
@@ -160,18 +163,23 @@ def firing(word):
             "value": 1}
 
 
-def check(tmp_path, changes, expression, samples):
+def promtool(tmp_path, changes, interval, **expectations):
     need_program("promtool")
     (tmp_path / "test.yml").write_text(json.dumps({
         "rule_files": [str(ETC / "records.yml"), str(ETC / "alerts.yml")],
         "group_eval_order": ["warmwire-records", "warmwire-alerts", "warmwire-blame"],
+        "evaluation_interval": interval,
         "tests": [{
-            "interval": "1m",
+            "interval": interval,
             "input_series": [{"series": name, "values": values}
                              for name, values in {**SOUND, **changes}.items()],
-            "promql_expr_test": [
-                {"expr": expression, "eval_time": f"{MINUTES}m", "exp_samples": samples}]}]}))
+            **expectations}]}))
     run("promtool", "test", "rules", tmp_path / "test.yml")
+
+
+def check(tmp_path, changes, expression, samples):
+    promtool(tmp_path, changes, "1m", promql_expr_test=[
+        {"expr": expression, "eval_time": f"{MINUTES}m", "exp_samples": samples}])
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -210,14 +218,192 @@ def test_a_bad_cable_in_a_ring_pages_once_with_its_own_host(tmp_path, peers, slo
           [{"labels": '{instance="n2:9797",device="e"}', "value": 1}])
 
 
+# From here on a daemon has incidents, and is scraped every 15 s. Times are seconds.
+STEP, END = 15, 1200
+EPOCH = 1772332800  # 2026-03-01 02:40:00 UTC
+WATCHED = {name_of("incidents_total", host, kind="down"): steady(0)
+           for host in ("h", "n0:9797", "n1:9797", "n2:9797", "n3:9797")}
+
+
+def sampled(value_at):
+    """Of a function of the time that gives None while the series is absent."""
+    values = [value_at(time) for time in range(0, END + 1, STEP)]
+    return " ".join(str(value) if value is not None else "_" if before is None else "stale"
+                    for before, value in zip([None, *values], values))
+
+
+def incident(kind, value, episodes=((60, END),), blame="unknown", usual=None, closes=10, stays=30,
+             **subject):
+    """It is open until `closes` after each of its episodes, and shown until `stays` after."""
+    subject = subject or {"path": "p", "device": "a"}
+
+    def within(margin, value_at):
+        return sampled(lambda time: value_at(time) if any(
+            began <= time < ended + margin for began, ended in episodes) else None)
+
+    def past(time):
+        return [(began, min(ended, time)) for began, ended in episodes if began <= time]
+    shown = {"value": lambda _: value, "usual": lambda _: usual,
+             "duration_seconds": lambda time: sum(ended - began for began, ended in past(time)),
+             "began_timestamp_seconds": lambda _: EPOCH + episodes[0][0] + 0.25,
+             "last_seen_timestamp_seconds": lambda time: EPOCH + past(time)[-1][1]}
+    stays = max(stays, closes)
+    return {name_of("incident_open", kind=kind, **subject): within(closes, lambda _: 1),
+            name_of("incident_blame", kind=kind, **subject, blame=blame):
+                within(stays, lambda _: 1),
+            **{name_of(f"incident_{name}", kind=kind, **subject): within(stays, value_at)
+               for name, value_at in shown.items()}}
+
+
+def in_ring(kind, pair, **more):
+    sender, peer = pair.split("_")
+    return incident(kind, 0.01, instance=f"{sender}:9797", path="r", peer=peer, device="e", **more)
+
+
+def ever_fired(tmp_path, changes, samples, by="alertname, device", only=""):
+    promtool(tmp_path, {**WATCHED, **changes}, f"{STEP}s", promql_expr_test=[{
+        "expr": f'group by ({by}) (count_over_time(ALERTS{{alertstate="firing", {only}}}[1h]))',
+        "eval_time": f"{END}s", "exp_samples": samples}])
+
+
+BLIP = ((60, 80),)
+DEAD_PEER = {**ring(1), name_of("path_peer_up", "n0:9797", path="r", peer="n1"): "1x3 0x99"}
+
+# Here a case names all the alerts that fire at any time.
+INCIDENTS = {
+    "counters alone": ({**path("p", "a", "b", up=0, share=0.5, loss=0.5),
+                        **port("crc_errors_total", "b", rising(9))}, ""),
+    "down": (incident("down", 99, blame="link"), "PathDown LinkBad:b"),
+    "loss": (incident("loss", 0.01), "Loss LinkBad:b"),
+    "rate": (incident("rate", 2e6), "RateUnderTarget LinkBad:b"),
+    "retransmits": (incident("retransmits", 0.02), "Retransmits LinkBad:b"),
+    "a queue in the fabric": (incident("latency", 0.03, blame="fabric"), "Latency"),
+    "a queue at the port": (incident("latency", 0.03, blame="link"), "Latency LinkBad:b"),
+    "a worker that keeps dying": (incident("down", 99, blame="host"), "PathDown"),
+    "socket drops at the peer": (incident("loss", 0.01, blame="peer"), "Loss"),
+    "a slow host": ({**incident("host_delay", 0.02, blame="host"), **incident("rate", 2e6)},
+                    "HostDelay RateUnderTarget"),
+    "a host that is slow for minutes": (incident("host_delay", 0.02, ((60, 600),), "host"), ""),
+    "a peer that is switched off": ({**DEAD_PEER, **in_ring("down", "n0_n1")}, "PathDown"),
+    "loss on a local path": ({**incident("loss", 0.01),
+                              name_of("path_wire", path="p", verdict="local"): steady(1)}, "Loss"),
+    "blips": ({**incident("loss", 0.5, ((60, 80), (300, 320), (540, 560))),
+               **incident("down", 23, ((60, 83),))}, ""),
+    "a blip that a pause keeps open": (incident("loss", 0.01, BLIP, closes=END), ""),
+    "a burst of errors": (incident("link_errors", 9, BLIP, "link", closes=600, device="b"),
+                          "UncorrectableErrors:b"),
+    "errors that go on": (incident("link_errors", 900, blame="link", device="z"),
+                          "UncorrectableErrors:z LinkBad:z"),
+    "an error now and then": (
+        {**incident("link_errors", 1, ((60, 60), (150, 150), (240, 240)), "link", device="z"),
+         name_of("incident_value", kind="link_errors", device="z"): "_x3 1x5 2x5 3x2 stale"},
+        "UncorrectableErrors:z LinkBad:z"),
+    "the end with the errors": ({**incident("loss", 0.01),
+                                 **incident("link_errors", 900, ((90, END),), "link", device="a")},
+                                "Loss UncorrectableErrors:a LinkBad:a"),
+    "both ends flap": ({**incident("link_flap", 9, blame="link", device="a"),
+                        **incident("link_flap", 9, ((75, END),), "link", device="b"),
+                        **incident("down", 99, blame="link")},
+                       "PathDown LinkFlapping:a LinkFlapping:b LinkBad:a"),
+    "what is wrong, but carries all": (
+        {**incident("mtu", 1500, BLIP), **incident("remarked", 0, BLIP),
+         **incident("link_degraded", 25e9, device="a"), **incident("module", None, device="a"),
+         **incident("fec_margin", 1e-5, device="b"), **incident("pause", 900, device="b")},
+        "MtuTooSmall Remarked LinkDegraded:a ModuleOutOfRange:a FecErrorsRising:b PauseFrames:b"),
+    "a regression that is this host's": (
+        {**cell("regressed", steady(1)), **incident("regressed", 1, blame="host")},
+        "SweepRegressed LinkBad:b"),
+}
+
+
+@pytest.mark.parametrize("case", INCIDENTS)
+def test_alerts_of_incidents(tmp_path, case):
+    changes, expected = INCIDENTS[case]
+    ever_fired(tmp_path, changes, [firing(word) for word in expected.split()])
+
+
+@pytest.mark.parametrize("peers, lossy", [((1,), "n1_n2 n2_n3"),
+                                          ((1, 2), "n0_n2 n1_n2 n2_n3 n2_n0")])
+def test_incidents_that_open_in_turn_page_once_for_their_cable(tmp_path, peers, lossy):
+    changes = ring(*peers)
+    for turn, pair in enumerate(lossy.split()):
+        changes |= in_ring("loss", pair, episodes=((60 + 30 * turn, 600 + 30 * turn),))
+    ever_fired(tmp_path, changes, [{"labels": '{instance="n2:9797",device="e"}', "value": 1}],
+               by="instance, device", only='severity="page"')
+
+
+def without_a_scrape(series, step):
+    return {name: " ".join("stale" if index == step else value
+                           for index, value in enumerate(values.split()))
+            for name, values in series.items()}
+
+
+@pytest.mark.parametrize("changes, first, last", [
+    (incident("loss", 0.01, ((60, 600),)), 180, 645),
+    (without_a_scrape(incident("loss", 0.01, ((60, 600),)), 20), 180, 645),
+    (incident("loss", 0.01, ((60, 300),), closes=600), 180, 915),
+    (incident("down", 99, [(time, time + 10) for time in range(61, 700, 30)], closes=0, stays=60),
+     405, 780),
+], ids=["lasting", "a missed scrape", "a sweep", "coming and going"])
+def test_a_page_comes_once_and_ends_with_its_trouble(tmp_path, changes, first, last):
+    page = 'ALERTS{severity="page", alertstate="firing"}'
+    promtool(tmp_path, {**WATCHED, **changes}, f"{STEP}s", promql_expr_test=[
+        {"expr": expression, "eval_time": f"{time}s",
+         "exp_samples": [{"labels": "{}", "value": value}]}
+        for expression, time, value in (
+            (f"count({page})", first, 1), (f"count({page})", last, 1),
+            (f"sum(count_over_time({page}[1h]))", END, (last - first) // STEP + 1))])
+
+
+def rules_by_name():
+    groups = yaml.safe_load((ETC / "alerts.yml").read_text())["groups"]
+    return {rule["alert"]: rule for group in groups for rule in group["rules"] if "alert" in rule}
+
+
+def test_an_alert_gives_symptom_size_times_and_blame(tmp_path):
+    times = "since 2026-03-01 02:41:00 +0000 UTC, last seen 2026-03-01 02:45:00 +0000 UTC; blame:"
+    on_path = {"job": "warmwire", "instance": "h", "path": "p", "transport": "udp",
+               "tx_device": "a", "rx_device": "b"}
+    on_port = {"job": "warmwire", "instance": "h", "device": "z", "netns": 'n"s'}
+    changes, expected = {**WATCHED, **ring(1), **in_ring("loss", "n1_n2"),
+                         **in_ring("retransmits", "n2_n3")}, {}
+    for name, kind, value, usual, words in (
+            ("PathDown", "down", 200.4, None, "no traffic for 3m 20s"),
+            ("RateUnderTarget", "rate", 2.5e6, 1e7, "a rate of 2.5Mbit/s instead of 10Mbit/s"),
+            ("Latency", "latency", 0.03, 0.001, "a round trip of 30ms instead of 1ms"),
+            ("MtuTooSmall", "mtu", 1500, 9000, "an MTU of 1500 on the way instead of 9000"),
+            ("Remarked", "remarked", 0, 26, "DSCP 0 on arrival instead of 26")):
+        changes |= incident(kind, value, blame="host", usual=usual)
+        expected[name] = ({**on_path, "kind": kind}, f"h: p (a to b): {words} {times} host.")
+    for name, kind, value, words in (
+            ("FecErrorsRising", "fec_margin", 2e-5, "an error ratio of 2.0e-05 before FEC"),
+            ("PauseFrames", "pause", 900, "900 pause frames a second")):
+        changes |= incident(kind, value, blame="link", device="z", netns=r'n\"s')
+        expected[name] = ({**on_port, "kind": kind}, f'h: z in n"s: {words} {times} link.')
+    expected["LinkBad"] = (
+        {"instance": "n2:9797", "device": "e"},
+        f"n2:9797: e is the port to look at. On r from n1:9797 to n2: 1% of messages lost {times} "
+        f"unknown. On r from n2:9797 to n3: 1% of packets sent again {times} unknown.")
+
+    def alert(name, labels, summary):
+        rule = rules_by_name()[f"Warmwire{name}"]
+        action = rule["annotations"]["action"].replace("{{ $labels.path }}", "p")
+        return {"alertname": rule["alert"], "eval_time": "300s", "exp_alerts": [{
+            "exp_labels": {**labels, **rule["labels"]},
+            "exp_annotations": {**rule["annotations"], "summary": summary, "action": action}}]}
+    promtool(tmp_path, changes, f"{STEP}s",
+             alert_rule_test=[alert(name, *each) for name, each in expected.items()])
+
+
 def test_every_alert_is_tested_says_what_to_do_and_has_its_section():
     need_program("promtool")
     run("promtool", "check", "config", ETC / "prometheus.yml")
-    groups = yaml.safe_load((ETC / "alerts.yml").read_text())["groups"]
-    alerts = {rule["alert"]: rule for group in groups for rule in group["rules"] if "alert" in rule}
+    alerts = rules_by_name()
     assert set(alerts) == {"Warmwire" + word.partition(":")[0]
-                           for _, expected in CASES.values() for word in expected.split()}
-    assert set(alerts) == set(re.findall(r"(?m)^## (\w+)", (SOURCE / "docs/alerts.md").read_text()))
+                           for _, expected in (*CASES.values(), *INCIDENTS.values())
+                           for word in expected.split()}
+    assert set(alerts) == set(re.findall(r"(?m)^## (Warmwire\w+)",
+                                         (SOURCE / "docs/alerts.md").read_text()))
     for name, rule in alerts.items():
         assert rule["annotations"]["action"]
         assert rule["annotations"]["runbook"] == f"docs/alerts.md#{name.lower()}"

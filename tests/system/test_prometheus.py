@@ -3,29 +3,13 @@ import json
 import re
 import urllib.parse
 
-import yaml
-
 import pytest
 
 from harness import outputs
-from harness.client import Client
-from harness.support import SOURCE, Process, need_program, run, wait_for
+from harness.prometheus import start_prometheus
+from harness.support import SOURCE, need_program, run, wait_for
 
 ETC = SOURCE / "etc"
-
-
-def start_prometheus(cleanup, directory, target):
-    config, log = directory / "prometheus.yml", directory / "prometheus.log"
-    shipped = yaml.safe_load((ETC / "prometheus/prometheus.yml").read_text())
-    shipped["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-    shipped["rule_files"] = [str(ETC / "prometheus" / name) for name in shipped["rule_files"]]
-    shipped["scrape_configs"][0]["static_configs"] = [{"targets": [target]}]
-    config.write_text(json.dumps(shipped))
-    cleanup.enter_context(Process(
-        "prometheus", f"--config.file={config}", f"--storage.tsdb.path={directory / 'data'}",
-        "--web.listen-address=127.0.0.1:0", stderr=cleanup.enter_context(log.open("w"))))
-    wait_for(lambda: "Server is ready" in log.read_text(), "Prometheus")
-    return Client(int(re.search(r'"Listening on" address=127.0.0.1:(\d+)', log.read_text())[1]))
 
 
 def query(prometheus, expression):
@@ -55,11 +39,13 @@ def dashboard_queries(instance):
         dashboard = json.loads(file.read_text())
         for variable in dashboard["templating"]["list"][1:]:
             yield re.sub(r"label_values\((.+), (\w+)\)", r"count by (\2) (\1)", variable["query"])
+        for annotation in dashboard.get("annotations", {}).get("list", []):
+            yield annotation["expr"].replace("$instance", instance)
         for panel in dashboard["panels"]:
             assert panel["datasource"]["uid"] == "${datasource}"
             for target in panel["targets"]:
                 yield (target["expr"].replace("$instance", instance).replace("$sweep", ".*")
-                       .replace("$__rate_interval", "1m"))
+                       .replace("$__rate_interval", "1m").replace("$__interval", "15s"))
 
 
 @pytest.mark.quiet
@@ -70,6 +56,7 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
     daemon.undisturbed(**request, baseline=daemon.undisturbed(**request)["id"], min_throughput="1T")
     for slower in (1, 1, 1, 1.2):
         daemon.store_output(outputs.nccl_runs(3, slower), name="nightly")
+    link.rx.filter("meta l4proto udp ip dscp set 8", hook="prerouting")
     instance = f"127.0.0.1:{daemon.port}"
     prometheus = start_prometheus(cleanup, tmp_path, instance)
 
@@ -84,16 +71,25 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
     for text in queries + [rule["query"] for rule in rules()]:
         assert set(re.findall(r"[\w:]*warmwire_[\w:]+", text.replace("_bucket[", "["))) <= known
 
-    needs_a_nic = re.compile("_fec_|_crc_|_module_|link_use|port:warmwire_faulty")
+    # These need a NIC, or a daemon without incidents.
+    elsewhere = re.compile("_fec_|_crc_|_module_|link_use|port:warmwire_faulty|warmwire_inferred")
     wanting = {text for text in queries if not query(prometheus, text)
-               and not needs_a_nic.search(text)}
+               and not elsewhere.search(text)}
     for text in wanting:
         wait_for(lambda: query(prometheus, text), text, pause=0.5)
-    alerts = prometheus.get("/api/v1/alerts")["data"]["alerts"]
-    assert {alert["annotations"]["summary"] for alert in alerts
-            if alert["labels"]["alertname"] == "WarmwireSweepRegressed"} == {
-        f"{instance}: udp (va to vb) has regressed in 1 of the cells of n.",
-        f"{instance}: nightly has regressed in 6 of the cells of nightly."}
+
+    def summaries(name):
+        return {re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \+0000 UTC", "TIME",
+                       alert["annotations"]["summary"])
+                for alert in prometheus.get("/api/v1/alerts")["data"]["alerts"]
+                if alert["labels"]["alertname"] == name}
+    since = "The path's first regression was at TIME."
+    assert summaries("WarmwireSweepRegressed") == {
+        f"{instance}: udp (va to vb) has regressed in 1 of the cells of n. {since}",
+        f"{instance}: nightly has regressed in 6 of the cells of nightly. {since}"}
+    assert wait_for(lambda: summaries("WarmwireRemarked"), "the alert") == {
+        f"{instance}: udp (va to vb): DSCP 8 on arrival instead of 0 since TIME, last seen TIME; "
+        "blame: unknown."}
 
 
 def test_promtool_is_silent(start):

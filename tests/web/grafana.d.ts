@@ -1,4 +1,4 @@
-import type { Dashboard } from "@grafana/schema";
+import type { AnnotationQuery, Dashboard } from "@grafana/schema";
 
 // JSON has an enum's value, where the types want its member.
 type AsJson<T> = T extends string ? (string extends T ? string : `${T}`)
@@ -7,4 +7,7 @@ type AsJson<T> = T extends string ? (string extends T ? string : `${T}`)
   : T extends object ? { [Key in keyof T]: AsJson<T[Key]> }
   : T;
 
-export type DashboardJson = AsJson<Dashboard>;
+// A data source adds its own members to an annotation, which the types leave out.
+type PrometheusAnnotation = AnnotationQuery & { expr: string; titleFormat: string; textFormat?: string };
+
+export type DashboardJson = AsJson<Omit<Dashboard, "annotations"> & { annotations?: { list: PrometheusAnnotation[] } }>;

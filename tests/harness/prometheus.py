@@ -1,0 +1,30 @@
+"""A real Prometheus, with the shipped configuration."""
+import json
+import re
+
+import yaml
+
+from harness.client import Client
+from harness.support import SOURCE, Process, need_program, wait_for
+
+ETC = SOURCE / "etc/prometheus"
+
+
+def start_prometheus(cleanup, directory, target, hurried=True):
+    """If it is `hurried` it scrapes each second, and a regression pages in seconds."""
+    need_program("prometheus")
+    config, log = directory / "prometheus.yml", directory / "prometheus.log"
+    shipped = yaml.safe_load((ETC / "prometheus.yml").read_text())
+    if hurried:
+        shipped["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    for name in shipped["rule_files"]:
+        rules = (ETC / name).read_text()
+        (directory / name).write_text(rules.replace("offset 2m", "offset 2s") if hurried else rules)
+    shipped["scrape_configs"][0]["static_configs"] = [{"targets": [target]}]
+    config.write_text(json.dumps(shipped))
+    cleanup.enter_context(Process(
+        "prometheus", f"--config.file={config}", f"--storage.tsdb.path={directory / 'data'}",
+        "--web.listen-address=127.0.0.1:0", stderr=cleanup.enter_context(log.open("w"))))
+    wait_for(lambda: all(words in log.read_text() for words in ("Server is ready", "Listening on")),
+             "Prometheus")
+    return Client(int(re.search(r'"Listening on" address=127.0.0.1:(\d+)', log.read_text())[1]))
