@@ -220,3 +220,11 @@ def test_the_check_refuses(tmp_path, config, expected):
     (tmp_path / "my.conf").write_text(config)
     result = run(BUILD / "warmwired", "--check", "--config", tmp_path / "my.conf", check=False)
     assert result.returncode == 2 and all(part in result.stderr for part in expected)
+
+
+def test_a_class_that_a_switch_rewrites_is_an_incident(start, switched):
+    switched.middle.filter("ip dscp set 10", hook="forward", family="bridge")
+    daemon = start(section("a", "dpdk", tx_netns=switched.tx.name, rx_netns=switched.rx.name,
+                           rate="1M", dscp=26, **PACKET))
+    (found,) = wait_for(lambda: daemon.get("/api/v1/incidents?kind=remarked")["incidents"], "it")
+    assert (found["value"], found["usual"]) == (10, 26)

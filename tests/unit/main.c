@@ -11,9 +11,19 @@
 static struct CMUnitTest tests[MAX_TESTS];
 static size_t test_count;
 
+static uint64_t random_state;
+
+/* A test draws the same numbers whichever ran before it. */
+static int reseed(void **state)
+{
+	random_state = 1;
+	return 0;
+}
+
 void unit_register(const char *name, CMUnitTestFunction test)
 {
-	tests[test_count++] = (struct CMUnitTest){ .name = name, .test_func = test };
+	tests[test_count++] =
+		(struct CMUnitTest){ .name = name, .test_func = test, .setup_func = reseed };
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -59,10 +69,8 @@ void unit_write(const char *root, const char *content, const char *format, ...)
 
 uint64_t unit_random(uint64_t below)
 {
-	static uint64_t state = 1;
-
-	state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-	return (state >> 24) % below;
+	random_state = random_state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+	return (random_state >> 24) % below;
 }
 
 int main(int argc, char **argv)

@@ -28,8 +28,11 @@ static uint64_t stamp_of(struct msghdr *message)
 	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
-void stamping_start(struct stamping *stamping, int fd)
+/* At full rate stamps would cost throughput, and would time the run's own backlog. */
+void stamping_start(struct stamping *stamping, const struct run *run, int fd)
 {
+	if (!run->long_echoes || !run->settings.copy || run->settings.rate == RATE_MAX)
+		return;
 	wall_clock_read(&stamping->clock);
 	stamping->on = !socket_set(fd, SOL_SOCKET, SO_TIMESTAMPING,
 				   SOF_TIMESTAMPING_SOFTWARE | SOF_TIMESTAMPING_RX_SOFTWARE |

@@ -3,7 +3,7 @@
 
 #include <sys/socket.h>
 
-#include "transports/message.h"
+#include "transports/burst.h"
 #include "transports/stamps.h"
 
 /* Room for all that comes with a packet or a stamp. */
@@ -31,8 +31,8 @@ struct stamping {
 	struct echo_stamps echo;
 };
 
-/* Stamps all that arrives. A kernel that refuses leaves it off. */
-void stamping_start(struct stamping *stamping, int fd);
+/* Stamps all that arrives, if @run is one for that and the kernel agrees. */
+void stamping_start(struct stamping *stamping, const struct run *run, int fd);
 
 /* For the receiver: the echo of @header, which @message has read. Send it at once. */
 struct long_echo stamping_answer(struct stamping *stamping, struct msghdr *message,

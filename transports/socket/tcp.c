@@ -69,9 +69,7 @@ static int tcp_prepare(struct lane *lane, struct error *error)
 	tcp->copy = run->settings.copy;
 	tcp->polls_first = run->settings.rate == RATE_MAX && tcp->copy && tcp->size >= LONG_MESSAGE;
 	tcp->echo_size = run->long_echoes ? sizeof(struct long_echo) : HEADER_SIZE;
-	/* At full rate a request waits in the socket, which is the doing of neither side. */
-	if (run->long_echoes && tcp->copy && run->settings.rate != RATE_MAX)
-		stamping_start(&tcp->stamping, tcp->fd);
+	stamping_start(&tcp->stamping, run, tcp->fd);
 	if (run->role == ROLE_TX)
 		return prepare_sender(lane, tcp, error);
 	tcp->read_size = run->batch * message_footprint(tcp->size);

@@ -34,8 +34,8 @@ int udp_prepare_receiver(struct lane *lane, struct error *error)
 	/* A kernel without GRO hands over one message a slot, which is read the same way. */
 	if (lane->run->batch > 1)
 		socket_set(udp->fd, SOL_UDP, UDP_GRO, 1);
-	if (lane->run->long_echoes) {
-		stamping_start(&udp->stamping, udp->fd);
+	stamping_start(&udp->stamping, lane->run, udp->fd);
+	if (udp->stamping.on) {
 		socket_set(udp->fd, SOL_IP, IP_RECVTOS, 1);
 		socket_set(udp->fd, SOL_IPV6, IPV6_RECVTCLASS, 1);
 	}

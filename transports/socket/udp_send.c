@@ -35,8 +35,7 @@ int udp_prepare_sender(struct lane *lane, struct error *error)
 		udp->datagrams[i].msg_hdr =
 			(struct msghdr){ .msg_iov = &udp->pieces[i], .msg_iovlen = 1 };
 	set_segments(udp, MIN(udp_segments(size), most));
-	if (lane->run->long_echoes)
-		stamping_start(&udp->stamping, udp->fd);
+	stamping_start(&udp->stamping, lane->run, udp->fd);
 	udp->frames = frames_create(lane, error);
 	return udp->frames ? 0 : -ENOMEM;
 }
