@@ -43,7 +43,7 @@ SHAPE(path_levels, FIELD(path_levels, section), FIELD(path_levels, rate),
 
 void path_detectors_init(struct path_detectors *path)
 {
-	*path = (struct path_detectors){ 0 };
+	*path = (struct path_detectors){ .last_retransmit_ratio = NAN };
 	struct_init(path_levels, &path->levels);
 }
 
@@ -118,21 +118,32 @@ static double gather_block(struct counted *block, const struct counted *part, bo
 	return troubled ? NAN : ratio;
 }
 
+/* Trouble may have begun within a block, so the better of two in a row is taken. */
+static void learn_retransmits(struct path_detectors *path, double ratio, double background)
+{
+	double *usual = &path->levels.retransmit_ratio, before = path->last_retransmit_ratio;
+
+	path->last_retransmit_ratio = ratio;
+	ratio = fmin(ratio, before);
+	/* Bursts make the ratio of a block uncertain, so it improves slowly too. */
+	if (!isnan(before) && ratio < ABOVE_BACKGROUND * background)
+		usual_learn(usual, ratio, LEARNING_BLOCK / (ratio < *usual ? 64 : 1),
+			    ratio < *usual);
+}
+
 static void judge_retransmits(struct path_detectors *path, const struct counted *retransmits)
 {
 	struct finding *finding = &path->retransmits.episode.finding;
-	double *usual = &path->levels.retransmit_ratio, ratio;
-	double background = isnan(*usual) ? UNLEARNT_RETRANSMIT_BACKGROUND
-					  : fmax(*usual, LEAST_RETRANSMIT_BACKGROUND);
+	double usual = path->levels.retransmit_ratio, ratio;
+	double background = isnan(usual) ? UNLEARNT_RETRANSMIT_BACKGROUND
+					 : fmax(usual, LEAST_RETRANSMIT_BACKGROUND);
 
 	count_detector_add(&path->retransmits, retransmits, background);
-	finding->usual = *usual;
+	finding->usual = usual;
 	finding->blame = path->local ? BLAME_HOST : BLAME_UNKNOWN;
 	ratio = gather_block(&path->sound_retransmits, retransmits, finding->open);
-	/* Bursts make the ratio of one block uncertain, so it improves slowly too. */
-	if (ratio < ABOVE_BACKGROUND * background)
-		usual_learn(usual, ratio, LEARNING_BLOCK / (ratio < *usual ? 64 : 1),
-			    ratio < *usual);
+	if (!isnan(ratio))
+		learn_retransmits(path, ratio, background);
 }
 
 /* Rate. */

@@ -42,6 +42,7 @@ struct path_detectors {
 	unsigned int settling;     /* how many more are the aftermath of an outage */
 	unsigned int unstamped;    /* echoes in a row */
 	struct counted sound_retransmits, sound_bits; /* towards the usual levels */
+	double last_retransmit_ratio;
 
 	/* Towards the blame of what is open. */
 	beside_list around_loss;

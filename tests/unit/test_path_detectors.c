@@ -254,13 +254,13 @@ TEST(a_wait_for_the_cpu_is_the_hosts_delay_where_stamps_tell)
 
 TEST(retransmits_are_found_even_if_they_were_there_from_the_start)
 {
-	for (unsigned int sound = 0; sound <= 60; sound += 60) {
+	for (unsigned int sound = 0; sound <= 60; sound += 10) {
 		auto_path *path = simulated_path_create(DEFAULT_RATE, true, 1);
 
 		simulate(path, sound);
 		path->weather.loss = 0.02;
 		assert_true(simulate_until(path, INCIDENT_RETRANSMITS, true, 60) <=
-			    (sound ? 10 : 30));
+			    (sound == 60 ? 10 : 30));
 		assert_int_equal(simulate_until(path, INCIDENT_RETRANSMITS, false, 86400), 86400);
 		assert_only(path, INCIDENT_RETRANSMITS);
 	}
