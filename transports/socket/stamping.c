@@ -52,20 +52,19 @@ struct long_echo stamping_answer(struct stamping *stamping, struct msghdr *messa
 	return long_echo_make(header, now > arrived ? now - arrived : 0, bytes);
 }
 
-void stamping_request(struct msghdr *message)
+ssize_t stamping_send(int fd, struct iovec piece)
 {
-	static const struct {
-		struct cmsghdr head;
-		uint32_t flags;
-	} request = {
-		{ .cmsg_len = CMSG_LEN(sizeof(uint32_t)),
-		  .cmsg_level = SOL_SOCKET,
-		  .cmsg_type = SO_TIMESTAMPING },
-		SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_TX_SOFTWARE,
-	};
+	const uint32_t wanted = SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_TX_SOFTWARE;
+	struct control control = { 0 };
+	struct msghdr message = control_message(&piece, &control);
+	struct cmsghdr *part = (struct cmsghdr *)control.bytes;
 
-	message->msg_control = (void *)&request;
-	message->msg_controllen = sizeof(request);
+	part->cmsg_len = CMSG_LEN(sizeof(wanted));
+	part->cmsg_level = SOL_SOCKET;
+	part->cmsg_type = SO_TIMESTAMPING;
+	memcpy(CMSG_DATA(part), &wanted, sizeof(wanted));
+	message.msg_controllen = CMSG_SPACE(sizeof(wanted));
+	return sendmsg(fd, &message, 0);
 }
 
 static void note_departure(struct departures *departures, struct msghdr *message)

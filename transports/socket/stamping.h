@@ -38,8 +38,8 @@ void stamping_start(struct stamping *stamping, const struct run *run, int fd);
 struct long_echo stamping_answer(struct stamping *stamping, struct msghdr *message,
 				 struct header header, uint64_t bytes);
 
-/* For the sender. Has the send of @message stamped. */
-void stamping_request(struct msghdr *message);
+/* For the sender: a send() that is stamped. */
+ssize_t stamping_send(int fd, struct iovec piece);
 
 /* Empties the error queue, where the stamps of sends are, and which keeps poll() from sleeping. */
 void stamping_collect(struct stamping *stamping, int fd);

@@ -115,15 +115,6 @@ static ssize_t send_by_reference(struct lane *lane, struct tcp_lane *tcp, size_t
 	return moved;
 }
 
-static ssize_t send_stamped(struct tcp_lane *tcp, size_t start, size_t bytes)
-{
-	struct iovec piece = { tcp->frames + start, bytes };
-	struct msghdr message = { .msg_iov = &piece, .msg_iovlen = 1 };
-
-	stamping_request(&message);
-	return sendmsg(tcp->fd, &message, 0);
-}
-
 /* While a loss is repaired, what follows it waits at the receiver, but not for the receiver. */
 static void note_retransmits(struct tcp_lane *tcp)
 {
@@ -145,7 +136,7 @@ static ssize_t send_request(struct tcp_lane *tcp, const struct burst *burst)
 	ssize_t sent;
 
 	note_retransmits(tcp);
-	sent = send_stamped(tcp, 0, HEADER_SIZE);
+	sent = stamping_send(tcp->fd, (struct iovec){ tcp->frames, HEADER_SIZE });
 	if (sent != HEADER_SIZE)
 		return sent;
 	stamping_collect(&tcp->stamping, tcp->fd);
@@ -170,7 +161,7 @@ static ssize_t send_by_copy(struct lane *lane, struct tcp_lane *tcp, const struc
 	if (!tcp->to_stamp)
 		return send(tcp->fd, tcp->frames + start, bytes, 0);
 	tcp->to_stamp--;
-	return send_stamped(tcp, start, bytes);
+	return stamping_send(tcp->fd, (struct iovec){ tcp->frames + start, bytes });
 }
 
 static ssize_t tcp_send(struct lane *lane, const struct burst *burst, struct error *error)

@@ -59,12 +59,9 @@ static ssize_t send_datagrams(struct datagram_sender *udp, size_t bytes)
 static ssize_t send_request(struct datagram_sender *udp, const struct burst *burst)
 {
 	struct iovec piece = { udp->frames, MIN(burst->bytes, udp->segments * udp->size) };
-	struct msghdr message = { .msg_iov = &piece, .msg_iovlen = 1 };
 	uint64_t since = wall_clock_read(&udp->stamping.clock);
-	ssize_t sent;
+	ssize_t sent = stamping_send(udp->fd, piece);
 
-	stamping_request(&message);
-	sent = sendmsg(udp->fd, &message, 0);
 	if (sent < 0)
 		return sent;
 	stamping_collect(&udp->stamping, udp->fd);
