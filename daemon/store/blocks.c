@@ -8,7 +8,7 @@
 /* Whole steps of the coarsest tier, so that none of those is shared with the seconds that stay. */
 #define AROUND_INCIDENT (5 * MINUTE)
 
-/* For each subject. An incident takes 15. */
+/* For each subject. An incident takes 20. */
 #define MAX_INCIDENT_BLOCKS 300
 
 #define THINNED_AT_ONCE 8
@@ -142,7 +142,7 @@ static void take_out(struct store *store, struct stored_series series, enum tier
 	rows_next(&deletion);
 }
 
-/* Whether an incident of the path, or on the port, began in the block's five minutes or beside. */
+/* Of the path, or on the port: from at least five minutes before its start to ten after. */
 static bool is_near_an_incident(struct store *store, struct stored_series series, uint64_t start)
 {
 	int64_t aligned = (int64_t)(start - start % AROUND_INCIDENT);
@@ -150,7 +150,7 @@ static bool is_near_an_incident(struct store *store, struct stored_series series
 	return sql_run(
 		store,
 		"SELECT 1 FROM timeseries AS t, incidents WHERE t.number = ?1"
-		" AND began >= ?2 - ?3 AND began < ?2 + 2 * ?3 AND (t.kind = ?4 AND path = name"
+		" AND began >= ?2 - 2 * ?3 AND began < ?2 + 2 * ?3 AND (t.kind = ?4 AND path = name"
 		" AND peer = scope OR t.kind = ?5 AND device = name)",
 		SQL_VALUES(SQL_INT(series.number), SQL_INT(aligned), SQL_INT(AROUND_INCIDENT),
 			   SQL_INT(TIMESERIES_PATH), SQL_INT(TIMESERIES_PORT)));

@@ -207,11 +207,11 @@ TEST(the_start_of_an_incident_stays_in_seconds_until_there_are_too_many)
 	simulated_incident(&recorder);
 	simulated_run(&recorder, 31 * MINUTE, troubled);
 	skip_time(&recorder, 30 * DAY);
-	series = look(&recorder, began - 5 * MINUTE, began + 5 * MINUTE, 0);
+	series = look(&recorder, began - 5 * MINUTE, began + 10 * MINUTE, 0);
 	assert_int_equal(series->step, SECOND);
 	assert_near(series->column[PATH_LOSS][299].mean, 0, 0);
 	assert_near(series->column[PATH_LOSS][300].mean, 0.5, 1e-12);
-	assert_int_equal(ask(&recorder, "SELECT count(*) FROM blocks WHERE tier = 3"), 15);
+	assert_int_equal(ask(&recorder, "SELECT count(*) FROM blocks WHERE tier = 3"), 20);
 
 	for (int i = 0; i < 40; i++) {
 		simulated_incident(&recorder);
