@@ -1,9 +1,22 @@
 // The daemon's API. Addresses are relative, so that the page works behind a proxy's prefix.
+import { stored } from "./storage.js";
+
+const PATIENCE = 35e3; // just over what the daemon allows its store
+const CLOCK_TOLERANCE = 3000; // the Date header has whole seconds
+
+const token = stored("sessionStorage", "token");
+let clockOffset = 0;
+
+/** Times are the daemon's, whatever the browser's clock says. */
+export const daemonTime = () => Date.now() + clockOffset;
 
 /** @param {string} route @param {RequestInit} options */
-function send(route, options) {
-  const token = sessionStorage.getItem("token");
-  return fetch(`api/v1/${route}`, { ...options, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+async function send(route, options) {
+  const asked = daemonTime();
+  const reply = await fetch(`api/v1/${route}`, { ...options, headers: token.get() ? { Authorization: `Bearer ${token.get()}` } : {} });
+  const answered = Date.parse(reply.headers.get("Date") ?? "");
+  if (answered < asked - CLOCK_TOLERANCE || answered > daemonTime() + CLOCK_TOLERANCE) clockOffset = answered + 500 - Date.now();
+  return reply;
 }
 
 /**
@@ -12,15 +25,44 @@ function send(route, options) {
  */
 export async function call(route, options = {}) {
   let reply = await send(route, options);
-  const token = reply.status === 401 && prompt("The daemon needs its token for this:");
-  if (token) {
-    sessionStorage.setItem("token", token.trim());
+  const typed = reply.status === 401 && prompt("The daemon needs its token for this:");
+  if (typed) {
+    token.set(typed.trim());
     reply = await send(route, options);
   }
   const body = await reply.json();
   if (!reply.ok) throw new Error(body.error.message);
   return body;
 }
+
+/**
+ * Makes a function that gives a route's latest answer at once, and asks again if that is older than `maxAge` or of
+ * another `version`. Requests go one at a time, so that a slow store never takes the connection that the status needs.
+ * @param {() => void} arrived @param {AbortSignal} [signal] @returns {Ask}
+ */
+export function asker(arrived, signal) {
+  /** @type {Map<string, { answer: Answer<any>, time: number, version?: string, waiting?: boolean }>} */
+  const known = new Map();
+  let queue = Promise.resolve();
+  return (route, maxAge, version) => {
+    const entry = known.get(route) ?? { answer: {}, time: -Infinity };
+    known.set(route, entry);
+    if (entry.waiting || (performance.now() - entry.time < maxAge && entry.version === version)) return entry.answer;
+    Object.assign(entry, { waiting: true, version });
+    queue = queue.then(async () => {
+      if (signal?.aborted) return;
+      entry.answer = await call(route, { signal: AbortSignal.timeout(PATIENCE) })
+        .then((body) => ({ body, error: body.store_error }), (error) => ({ body: entry.answer.body, error: error.message }));
+      Object.assign(entry, { waiting: false, time: performance.now() });
+      if (!signal?.aborted) setTimeout(arrived);
+    });
+    return entry.answer;
+  };
+}
+
+/** Leaves out what is undefined. @param {Record<string, string | number | undefined>} parameters */
+export const query = (parameters) => new URLSearchParams(Object.entries(parameters)
+  .flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])));
 
 /** @param {string} id */
 export const sweepRoute = (id) => `sweeps/${encodeURIComponent(id)}`;

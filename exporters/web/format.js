@@ -30,6 +30,49 @@ export const moment = (time) => new Date(time).toLocaleString(undefined, { dateS
 /** @param {number} time */
 export const clock = (time) => new Date(time).toLocaleTimeString();
 
+/** To the second, and with the date unless that is today's. @param {string | number} time */
+export function instant(time) {
+  const date = new Date(time);
+  return date.toDateString() === new Date().toDateString() ? clock(date.getTime())
+    : date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+}
+
+/** @param {number} milliseconds */
+export function duration(milliseconds) {
+  const whole = Math.round(milliseconds / 1000);
+  if (whole < 1) return "under 1 s";
+  if (whole < 120) return `${whole} s`;
+  if (whole < 2 * 3600) return `${Math.round(whole / 60)} min`;
+  return whole < 2 * 86400 ? `${(whole / 3600).toFixed(1)} h` : `${(whole / 86400).toFixed(1)} days`;
+}
+
+/** @param {number} value */
+export const count = (value) => value.toLocaleString(undefined, value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+
+/** @param {number} number @param {string} noun */
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** "a, b and 2 more". @param {string[]} names */
+export function some(names) {
+  const shown = names.length > 3 ? [...names.slice(0, 2), `${count(names.length - 2)} more`] : names;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}` : shown.join("");
+}
+
+/** For where text cannot wrap. Long names differ at their ends. @param {string} name */
+export const abridged = (name) => (name.length > 25 ? `${name.slice(0, 12)}…${name.slice(-12)}` : name);
+
+/** For ratios of bits, which are far below a percent. @param {number} ratio */
+export const exponent = (ratio) => (ratio ? ratio.toExponential(1) : "0");
+
+/** @param {number | undefined} watts */
+export function dBm(watts) {
+  if (watts === undefined) return UNKNOWN;
+  return watts > 0 ? (10 * Math.log10(1000 * watts)).toFixed(1) : "dark";
+}
+
 /** @param {HostChange[]} [changes] */
 export const hostChanges = (changes = []) => changes
   .map(({ what, before, after }) => `${what} from ${before ?? "none"} to ${after ?? "none"}`).join("; ");

@@ -1,10 +1,9 @@
 // The view of one cell over time.
 import { call } from "./api.js";
 import { address, card, choice, fill, form, labelled, link, make, note, table } from "./dom.js";
-import { MEASURES, change, clock, hostChanges, moment } from "./format.js";
+import { MEASURES, change, hostChanges, moment } from "./format.js";
 import { plot } from "./plot.js";
-
-const DAY = 86400e3;
+import { timeAxis } from "./time.js";
 
 /** @param {Identity[]} cells @param {{ path: string, cell: string }} chosen @param {string} measure */
 function chooser(cells, chosen, measure) {
@@ -66,7 +65,7 @@ export async function showHistory({ root, parameters, signal }) {
   const chart = plot(`${title} over time`, signal);
   const times = points.map((point) => Date.parse(point.time));
   const [min, max] = [times[0], times[times.length - 1]];
-  chart.draw(lines(points, changes), { title: "", format: max - min < DAY ? clock : moment, min, max }, { title: "", format, min: 0 });
+  chart.draw(lines(points, changes), timeAxis(min, max), { title: "", format, min: 0 });
   fill(root, chooser(cells, chosen, measure),
     card(`${title} of ${chosen.path} ${chosen.cell}`, points.length ? chart.element : note("No sweep has judged this measure of this cell.")),
     events(points, changes, format));

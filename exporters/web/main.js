@@ -1,66 +1,61 @@
-// Shows the view that the address names, and keeps the line on the daemon's health up to date.
-import { call } from "./api.js";
+// Shows the view that the address names, and asks for the status on behalf of all.
+import { asker, call, daemonTime } from "./api.js";
 import { failure, fill, make, note, signed } from "./dom.js";
-import { clock } from "./format.js";
+import { instant } from "./format.js";
+import { headline, notices } from "./headline.js";
 import { showHistory } from "./history.js";
-import { isSlow, isTroubled, sawDamage, showNow } from "./now.js";
+import { showIncident } from "./incident.js";
+import { showNow } from "./now.js";
+import { patch } from "./patch.js";
 import { showResult } from "./result.js";
+import { showSeries } from "./series.js";
+import { stored } from "./storage.js";
 import { showSweeps } from "./sweeps.js";
+import { HOUR, REFRESH, SECOND } from "./time.js";
 
-const POLL = 1000;
-const PATIENCE = 5000;
-const KEPT = 5 * 60e3;
-const MOST_NAMED = 3;
+const PATIENCE = 5 * SECOND;
+const PATHS_A_SECOND = 200; // the status of more is large, and is asked for less often
+const PORT_READINGS = 10;
 
-/** @type {Record<string, (context: Context) => Listener | Promise<void>>} */
-const VIEWS = { now: showNow, sweeps: showSweeps, sweep: showResult, history: showHistory };
+/** @type {Record<string, { tab: string, show: (context: Context) => Listener | Promise<void> }>} */
+const VIEWS = {
+  now: { tab: "#now", show: showNow },
+  incident: { tab: "#now", show: showIncident },
+  series: { tab: "#now", show: showSeries },
+  sweeps: { tab: "#sweeps", show: showSweeps },
+  sweep: { tab: "#sweeps", show: showResult },
+  history: { tab: "#history", show: showHistory },
+};
 
-const [main, health, theme] = ["main", "#health", "#theme"].map((selector) => /** @type {HTMLElement} */ (document.querySelector(selector)));
+const [main, health, noticeList, themeButton] = ["main", "#health", "#notices", "#theme"]
+  .map((selector) => /** @type {HTMLElement} */ (document.querySelector(selector)));
+const theme = stored("localStorage", "theme");
+const askRecent = asker(() => live && !isDown() && take(live.status, live.now));
 
-/** @type {Moment[]} */
-let moments = [];
-/** @type {Regression[]} */
-let regressions = [];
+/** @type {Live | undefined} */
+let live;
 /** @type {Listener | undefined} */
 let listener;
+/** @type {PortReading[]} */
+let readings = [];
 let leaving = new AbortController();
 
+const isDown = () => document.body.classList.contains("down");
+const redraw = () => live && !document.hidden && listener?.(live);
+
 async function showView() {
-  const [given, query] = location.hash.slice(1).split("?");
-  const name = Object.hasOwn(VIEWS, given) ? given : "now";
+  const [name, query] = location.hash.slice(1).split("?");
+  const view = VIEWS[Object.hasOwn(VIEWS, name) ? name : "now"];
   const root = make("div", {}, note("Loading…"));
   leaving.abort();
   leaving = new AbortController();
-  for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.getAttribute("href")?.startsWith(`#${name}`) ? "page" : null;
-  }
+  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.getAttribute("href") === view.tab ? "page" : null;
   fill(main, root);
-  const shown = VIEWS[name]({ root, parameters: new URLSearchParams(query), signal: leaving.signal });
+  const { signal } = leaving;
+  const shown = view.show({ root, parameters: new URLSearchParams(query), signal, redraw, ask: asker(redraw, signal) });
   listener = shown instanceof Promise ? undefined : shown;
-  if (moments.length) listener?.(moments, regressions);
+  redraw();
   await Promise.resolve(shown).catch((error) => fill(root, failure(error)));
-}
-
-/** @param {Status} status @returns {[Tone, string]} */
-function assess(status) {
-  const troubles = [
-    ...status.paths.filter(isTroubled).map((path) => `${path.name} ${path.error ? `has ${path.state}` : "is not on its wire"}`),
-    ...[...new Set(regressions.map((each) => each.path))].map((path) => `${path} has regressed`),
-    ...status.ports.filter((port) => !port.up).map((port) => `${port.device} has no link`),
-    ...status.paths.filter((path) => isSlow(path, moments)).map((path) => `${path.name} is under its set rate`),
-    ...status.ports.filter((port) => sawDamage(port, moments)).map((port) => `${port.device} has received damaged frames`),
-  ];
-  const more = troubles.length > MOST_NAMED ? `, and ${troubles.length - MOST_NAMED} more` : "";
-  const lossy = status.paths.find((path) => path.loss_ratio);
-  if (troubles.length) return ["bad", `${troubles.slice(0, MOST_NAMED).join(", ")}${more}.`];
-  if (status.store.error) return ["warn", `Sweeps are not saved: ${status.store.error}.`];
-  const fleetTrouble = status.fleet.certificate_error ?? status.fleet.name_conflict;
-  if (fleetTrouble) return ["warn", `Warning: ${fleetTrouble}.`];
-  if (status.reload_error) return ["warn", `The last reload was refused: ${status.reload_error}.`];
-  if (lossy) return ["warn", `${lossy.name} is losing messages.`];
-  if (status.pauses.length) return ["good", `All is well. Paused by ${status.pauses.map((pause) => pause.holder).join(", ")}.`];
-  if (status.sweeps.running || status.fleet.locked_by) return ["good", "All is well. A sweep is running, and warm traffic rests."];
-  return ["good", `All is well. ${status.paths.filter((path) => path.state === "warm").length} of ${status.paths.filter((path) => path.warm).length} paths are warm.`];
 }
 
 /** A screen reader would otherwise read the line out each second. @param {Tone} tone @param {string} text */
@@ -71,41 +66,62 @@ function say(tone, text) {
   document.title = signed(tone, `Warmwire on ${location.hostname}`);
 }
 
+/**
+ * An incident that has just left the status counts as ended until the daemon lists it so, or the headline would be
+ * clean for a moment.
+ * @param {Status} status @param {number} now
+ */
+function recentIncidents(status, now) {
+  const open = new Set(status.incidents.map(({ id }) => id));
+  /** @type {Answer<IncidentPage>} */
+  const { body, error } = askRecent("incidents?since=1h&limit=1000", REFRESH, [...open].join());
+  const known = new Map([...live?.recent ?? [], ...live?.status.incidents ?? [], ...body?.incidents ?? []].map((each) => [each.id, each]));
+  const recent = [...known.values()].filter((each) => !open.has(each.id) && Date.parse(each.ended ?? each.last_seen) > now - HOUR);
+  return { recent: body || recent.length ? recent : undefined, recentError: error };
+}
+
+/** @param {Status} status @param {number} now */
+function take(status, now) {
+  const { recent, recentError } = recentIncidents(status, now);
+  const version = [status.started, status.pauses.length, status.sweeps.running,
+    ...[...status.incidents, ...recent ?? []].map(({ id, ended }) => id + ended)].join();
+  live = { status, now, recent, recentError, version, earlier: readings[0] };
+  say(...headline(live) ?? ["faint", "Loading…"]);
+  patch(noticeList, ...notices(status));
+  redraw();
+}
+
 async function poll() {
-  const signal = AbortSignal.timeout(PATIENCE);
   /** @type {Status | undefined} */
-  const status = await call("status", { signal }).catch(() => undefined);
-  const wasDown = document.body.classList.contains("down");
-  const last = moments[moments.length - 1];
-  setTimeout(poll, POLL);
+  const status = await call("status", { signal: AbortSignal.timeout(PATIENCE) }).catch(() => undefined);
+  const wasDown = isDown();
+  setTimeout(poll, SECOND * Math.max((status?.paths.length ?? 0) / PATHS_A_SECOND, 1));
   document.body.classList.toggle("down", !status);
   if (!status) {
-    say("bad", `The daemon does not answer.${last ? ` What is shown is from ${clock(last.time)}.` : ""}`);
+    say("bad", `The daemon does not answer.${live ? ` What is shown is from ${instant(live.now)}.` : ""}`);
     return;
   }
-  // The paths of one section differ only in their peers.
-  for (const path of status.paths) path.name += path.peer ? ` to ${path.peer}` : "";
-  if (!status.store.error) regressions = await call("regressions", { signal }).then((answer) => answer.regressions, () => regressions);
-  moments = [...moments.filter(({ time }) => time > Date.now() - KEPT + POLL), { time: Date.now(), status }];
-  say(...assess(status));
+  const now = daemonTime();
+  readings = [...wasDown ? [] : readings.slice(1 - PORT_READINGS), { time: now, ports: status.ports }];
+  take(status, now);
   if (wasDown && !listener) showView();
-  listener?.(moments, regressions);
 }
 
 function applyTheme() {
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  document.documentElement.dataset.theme = localStorage.getItem("theme") ?? preferred;
+  document.documentElement.dataset.theme = theme.get() ?? preferred;
+  dispatchEvent(new Event("themechange"));
 }
 
-theme.onclick = () => {
-  localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+themeButton.onclick = () => {
+  theme.set(document.documentElement.dataset.theme === "dark" ? "light" : "dark");
   applyTheme();
-  if (!listener) showView();
 };
 addEventListener("hashchange", () => {
   main.focus({ preventScroll: true });
   showView();
 });
+document.addEventListener("visibilitychange", redraw);
 applyTheme();
 showView();
 poll();

@@ -1,19 +1,28 @@
-// Line charts, on Chart.js. Lines differ in their dashes and points as well as in colour.
+// Line charts, on Chart.js. A null is a gap. Curves differ in their points as well as in colour.
 import { make, note } from "./dom.js";
+import { abridged, percent } from "./format.js";
+import { timeTicks } from "./time.js";
 
-const HUES = ["#2b7de9", "#e07b00", "#14a07a", "#c45ab3", "#8a6fe8", "#a08a00"];
+export const HUES = ["#2b7de9", "#e07b00", "#14a07a", "#c45ab3", "#8a6fe8", "#a08a00", "#1aa3c4", "#9c6b58"];
 const POINTS = /** @type {const} */ (["circle", "rect", "triangle", "rectRot", "star"]);
-const DASHES = [[], [8, 3], [2, 3], [10, 3, 2, 3]];
+const TIME_TICK_WIDTH = 85;
+
+/** @type {Axis} */
+export const SHARE_AXIS = { title: "", format: percent, min: 0, suggestedMax: 0.001, ceiling: 1 };
 
 /** @param {string} name */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
+
+/** A point between two gaps makes no line, and needs a dot. @param {XY[]} points */
+const dots = (points) => points.map((_, index) => ((points[index - 1]?.y ?? points[index + 1]?.y ?? null) === null ? 1.5 : 0));
 
 /** A negative hue is for what belongs to no one line. @param {Line} line */
 function dataset({ label, points, hue, kind = "curve" }) {
   const own = hue < 0 ? colour("--faint") : HUES[hue % HUES.length];
   const styles = {
     curve: { pointRadius: points.length > 150 ? 0 : 3.5, pointStyle: POINTS[hue % POINTS.length], pointBackgroundColor: points.map(({ suspect }) => (suspect ? colour("--card") : own)) },
-    trace: { pointRadius: 0, borderDash: DASHES[hue % DASHES.length], pointStyle: "line" },
+    trace: { pointRadius: dots(points), borderWidth: 1.5, borderJoinStyle: "round", clip: 3 },
+    worst: { pointRadius: 0, borderWidth: 0.5, borderColor: `${own}70`, fill: "-1", backgroundColor: `${own}20`, clip: 3 },
     reference: { pointRadius: points.length > 1 ? 0 : 9, pointStyle: "line", borderWidth: 1.5, borderDash: [5, 4] },
     marks: { showLine: false, pointRadius: 9, pointStyle: "crossRot", pointBorderWidth: 3, borderColor: colour("--bad") },
     low: { pointRadius: 0, borderWidth: 0 },
@@ -23,7 +32,9 @@ function dataset({ label, points, hue, kind = "curve" }) {
 }
 
 /** @param {Axis} axis */
-function scale({ title, format, log, ticks, min, max, suggestedMax }) {
+function scale({ title, format, log, time, ticks, min, max, suggestedMax, ceiling = Infinity }) {
+  /** @type {Map<number, string>} */
+  let labels = new Map();
   return {
     type: log ? "logarithmic" : "linear",
     min,
@@ -32,11 +43,43 @@ function scale({ title, format, log, ticks, min, max, suggestedMax }) {
     grace: "3%",
     title: { display: Boolean(title), text: title, color: colour("--faint") },
     grid: { color: colour("--line") },
-    ticks: { color: colour("--faint"), maxRotation: 0, maxTicksLimit: ticks ? 20 : 6, autoSkipPadding: 16, callback: format },
-    afterBuildTicks: (/** @type {{ ticks: { value: number }[] }} */ built) => {
-      if (ticks) built.ticks = ticks.map((value) => ({ value }));
+    ticks: {
+      color: colour("--faint"),
+      maxRotation: 0,
+      maxTicksLimit: ticks || time ? 20 : 6,
+      autoSkipPadding: log && !ticks ? 2 : 16,
+      callback: (/** @type {number} */ value) => labels.get(value) ?? format(value),
+    },
+    afterBuildTicks(/** @type {import("chart.js").Scale} */ built) {
+      built.max = Math.min(built.max, ceiling);
+      if (time) labels = new Map(timeTicks(built.min, built.max, Math.max(built.chart.width / TIME_TICK_WIDTH - 1, 3)).map(({ value, label }) => [value, label]));
+      const values = time ? [...labels.keys()] : ticks;
+      built.ticks = values?.map((value) => ({ value })) ?? built.ticks.filter(({ value }) => value <= ceiling);
     },
   };
+}
+
+/** Labels that would overprint go on the next line. @param {import("chart.js").Chart} chart @param {Band[]} bands */
+function drawBands({ ctx, chartArea: { left, right, top, height }, scales }, bands) {
+  const place = (/** @type {number} */ x) => Math.min(Math.max(scales.x.getPixelForValue(x), left), right);
+  let written = -Infinity;
+  ctx.save();
+  ctx.font = "11px system-ui, sans-serif";
+  for (const { from, to, tone, labels = [] } of bands.filter((band) => band.to >= scales.x.min && band.from <= scales.x.max)) {
+    ctx.fillStyle = colour(`--${tone}`);
+    ctx.globalAlpha = 0.1;
+    ctx.fillRect(place(from), top, Math.max(place(to) - place(from), 2), height);
+    ctx.globalAlpha = 1;
+    for (const [index, label] of labels.entries()) {
+      const [x, { width }] = [[from, to][index], ctx.measureText(label)];
+      if (x < scales.x.min || x > scales.x.max) continue;
+      const start = Math.min(Math.max(index ? place(x) + 4 : place(x) - width - 4, left), right - width);
+      ctx.fillRect(place(x) - 0.5, top, 1, height);
+      ctx.fillText(label, start, top + (start < written ? 24 : 11));
+      written = start + width + 4;
+    }
+  }
+  ctx.restore();
 }
 
 /** A saved picture would otherwise be transparent. */
@@ -48,46 +91,67 @@ const background = {
   },
 };
 
-/** @param {Axis} x @param {Axis} y @param {boolean} traces @returns {object} */
-function options(x, y, traces) {
+/** @param {Axis} x @param {Axis} y @param {boolean} legend @returns {object} */
+function options(x, y, legend) {
+  /** @type {(point: XY) => string} */
+  const figures = ({ y: value, worst }) => y.format(value ?? NaN) + (worst === undefined || worst === value ? "" : `, at worst ${y.format(worst)}`);
   return {
     animation: false,
     maintainAspectRatio: false,
     scales: { x: scale(x), y: scale(y) },
+    interaction: x.time ? { mode: "nearest", axis: "x", intersect: false } : {},
     plugins: {
       legend: {
+        display: legend,
         position: "bottom",
-        labels: { color: colour("--text"), usePointStyle: !traces, boxHeight: traces ? 0 : 7, boxWidth: 26, filter: (/** @type {{ text: string }} */ item) => item.text },
+        labels: { color: colour("--text"), usePointStyle: true, boxHeight: 7, filter: (/** @type {{ text: string }} */ item) => item.text },
       },
       tooltip: {
         filter: (/** @type {{ dataset: { label: string } }} */ item) => item.dataset.label,
         callbacks: {
           title: (/** @type {{ raw: XY }[]} */ items) => items.slice(0, 1).map(({ raw }) => x.format(raw.x)),
-          label: (/** @type {{ raw: XY, dataset: { label: string } }} */ item) => `${item.dataset.label}: ${y.format(item.raw.y ?? NaN)}`,
+          label: (/** @type {{ raw: XY, dataset: { label: string } }} */ item) => `${abridged(item.dataset.label)}: ${figures(item.raw)}`,
         },
       },
     },
   };
 }
 
-/** The chart lasts until the signal. @param {string} description @param {AbortSignal} signal */
-export function plot(description, signal, className = "plot") {
+/**
+ * The chart lasts until the signal. A small one has no legend, and leaves that to its view.
+ * @param {string} description @param {AbortSignal} signal @param {{ small?: boolean }} [style]
+ */
+export function plot(description, signal, { small = false } = {}) {
   const canvas = make("canvas", { role: "img", ariaLabel: description });
   if (typeof Chart === "undefined") {
     return { canvas, element: note("Charts need Chart.js on the daemon's host: libjs-chart.js on Debian."), draw() {} };
   }
-  const element = make("div", { className }, canvas);
-  const chart = new Chart(canvas, { type: "line", data: { datasets: [] }, plugins: [background] });
+  const element = make("div", { className: small ? "plot small" : "plot" }, canvas);
+  /** @type {Parameters<typeof draw> | undefined} */
+  let drawn;
+  const shading = { id: "bands", beforeDatasetsDraw: () => drawn && drawBands(chart, drawn[3] ?? []) };
+  /** @type {import("chart.js").Chart} */
+  const chart = new Chart(canvas, { type: "line", data: { datasets: [] }, plugins: [background, shading] });
+
+  function render() {
+    if (!drawn) return;
+    const [lines, x, y, bands] = drawn;
+    const hidden = chart.data.datasets.filter((_, index) => !chart.isDatasetVisible(index)).map(({ label }) => label);
+    chart.data.datasets = /** @type {never[]} */ (lines.map((line) => ({ ...dataset(line), hidden: hidden.includes(line.label) })));
+    chart.options = options(x, y, !small);
+    canvas.ariaLabel = [description, ...(bands ?? []).flatMap(({ from, to, labels = [] }) => labels
+      .map((label, index) => `${label} ${x.format([from, to][index])}`))].join("; ");
+    chart.update();
+  }
+
+  /** Costs little if nothing has changed. @param {[lines: Line[], x: Axis, y: Axis, bands?: Band[]]} content */
+  function draw(...content) {
+    if (JSON.stringify(content) === JSON.stringify(drawn)) return;
+    drawn = content;
+    render();
+  }
+
+  addEventListener("themechange", render, { signal });
   signal.addEventListener("abort", () => chart.destroy());
-  return {
-    canvas,
-    element,
-    /** @param {Line[]} lines @param {Axis} x @param {Axis} y */
-    draw(lines, x, y) {
-      const hidden = chart.data.datasets.filter((_, index) => !chart.isDatasetVisible(index)).map(({ label }) => label);
-      chart.data.datasets = /** @type {never[]} */ (lines.map((line) => ({ ...dataset(line), hidden: hidden.includes(line.label) })));
-      chart.options = options(x, y, lines[0]?.kind === "trace");
-      chart.update();
-    },
-  };
+  return { canvas, element, draw };
 }

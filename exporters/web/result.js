@@ -3,7 +3,7 @@ import { call, isOver, sweepRoute } from "./api.js";
 import { dropCurves, finding, isFootOf, isTimed, mainValue, sizeCurves } from "./curves.js";
 import { address, button, card, choice, failure, fill, labelled, link, make, mark, note, table } from "./dom.js";
 import { MEASURES, bytes, change, moment, percent, rate, seconds } from "./format.js";
-import { plot } from "./plot.js";
+import { SHARE_AXIS, plot } from "./plot.js";
 import { verdictCounts } from "./sweeps.js";
 
 /** @param {Heading} sweep */
@@ -73,7 +73,7 @@ function charts(sweep, other, signal) {
   return [
     sizeChart(sweep, other, false, signal),
     sizeChart(sweep, other, true, signal),
-    chartCard("Loss against offered rate", dropCurves(sweep), { title: "Offered", format: rate }, { title: "", format: percent, min: 0, suggestedMax: 0.001 }, signal),
+    chartCard("Loss against offered rate", dropCurves(sweep), { title: "Offered", format: rate }, SHARE_AXIS, signal),
   ];
 }
 

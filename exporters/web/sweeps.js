@@ -2,6 +2,7 @@
 import { call } from "./api.js";
 import { address, card, choice, failure, fill, form, labelled, link, make, mark, note, table } from "./dom.js";
 import { moment } from "./format.js";
+import { patch } from "./patch.js";
 
 const PRESETS = ["quick", "sizes", "queues", "gpu", "drop-curve", "latency"];
 
@@ -43,20 +44,13 @@ const sweepRow = (sweep) => [
 export function showSweeps({ root, parameters, signal }) {
   const list = make("div", {}, note("Loading…"));
   const before = parameters.get("before");
-  let shown = "";
   fill(root, startForm(), card("Sweeps", list));
 
   /** @param {{ sweeps: Heading[], next?: string }} page */
-  function show(page) {
-    if (shown === JSON.stringify(page)) return;
-    shown = JSON.stringify(page);
-    fill(list, table(["Created", "Name", "State", "Trials", "Verdicts", "Baseline"], page.sweeps.map(sweepRow), "No sweep yet."),
-      page.next && make("p", {}, link(address("sweeps", { before: page.sweeps[page.sweeps.length - 1].id }), "Older")));
-  }
+  const show = ({ sweeps, next }) => patch(list,
+    table(["Created", "Name", "State", "Trials", "Verdicts", "Baseline"], sweeps.map(sweepRow), "No sweep yet.", sweeps.map(({ id }) => id)),
+    next && make("p", {}, link(address("sweeps", { before: sweeps[sweeps.length - 1].id }), "Older")));
   return () => {
-    call(before ? `sweeps?before=${encodeURIComponent(before)}` : "sweeps", { signal }).then(show, (error) => {
-      shown = "";
-      fill(list, failure(error));
-    });
+    call(before ? `sweeps?before=${encodeURIComponent(before)}` : "sweeps", { signal }).then(show, (error) => patch(list, failure(error)));
   };
 }

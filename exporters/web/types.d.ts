@@ -3,25 +3,45 @@
 declare const Chart: typeof import("chart.js").Chart | undefined;
 
 type Child = Node | string | false | undefined;
+type Field = Child | Child[];
+type Pager = ReturnType<typeof import("./dom.js").pager>;
 type Tone = "good" | "warn" | "bad" | "faint";
 
 interface Path {
   name: string; peer?: string; transport: string; state: string; error: string | null; warm: boolean;
   wire: string; wire_reason?: string; settings: Record<string, string | number | boolean>;
   tx: { device?: string }; rx: { device?: string };
-  throughput_bps?: number; loss_ratio?: number; rtt_mean_seconds?: number;
+  restarts: number; throughput_bps?: number; minute_loss_ratio?: number; retransmit_ratio?: number;
+  rtt_mean_seconds?: number; network_rtt_seconds?: number;
 }
+interface Incoming { path: string; from: string; use: string; received_bytes: number; rx: { device?: string } }
 interface Port {
   host?: string; device: string; netns?: string; up: boolean; speed_bps?: number; pre_fec_error_ratio?: number;
   counters?: Record<string, number>; module?: { lanes: { rx_power_watts?: number }[] };
 }
 interface Core { cpu: number; isolated: boolean; threads: number; busy_ratio?: number; useful_ratio?: number }
 interface Status {
-  paths: Path[]; ports: Port[]; cpus: Core[]; reload_error?: string;
-  pauses: { holder: string }[]; fleet: { locked_by?: string; name_conflict?: string; certificate_error?: string };
-  sweeps: { running?: string }; store: { error?: string };
+  started: string; incidents: Incident[]; paths: Path[]; lent: Incoming[]; ports: Port[]; cpus: Core[];
+  reload_error?: string; sample_errors: Record<string, string>; pauses: { holder: string; keep_warm: boolean; until?: string }[];
+  fleet: { locked_by?: string; name_conflict?: string; certificate_error?: string };
+  sweeps: { running?: string }; store: { error?: string; damage?: string };
 }
-interface Moment { time: number; status: Status }
+
+/** A path, a port or a core. */
+interface Subject { path?: string; peer?: string; device?: string; netns?: string; cpu?: number | string }
+interface Period { began: string; ended: string | null }
+interface Beside { what: string; device?: string; host?: string; cpu?: number; rise?: number; before?: string; after?: string }
+interface Incident extends Subject, Period {
+  id: string; kind: string; detected: string; last_seen: string; outcome?: string; episodes?: number;
+  usual?: number; blame: string; summary?: string; beside: Beside[];
+}
+interface IncidentPage { incidents: Incident[]; next?: string }
+interface HostEvent extends Period { id: string; kind: string; summary: string }
+interface EventPage { events: HostEvent[]; next?: string }
+interface Series {
+  step_seconds: number; times: string[]; store_error?: string;
+  measures: Record<string, (number | null)[]>; worst: Record<string, (number | null)[] | undefined>;
+}
 
 interface HostChange { what: string; before?: string; after?: string }
 interface Identity { path: string; transport: string; cell: string; measure?: string; settings: Record<string, string | number | boolean> }
@@ -42,19 +62,40 @@ interface Heading {
 interface Sweep extends Heading {
   cells: Cell[]; cliffs: Cliff[]; skipped: (Identity & { reason: string })[]; host: { ports?: Port[] };
 }
-interface Regression extends Identity { sweep: string; since: string; regressed_measure?: string; comparison: Comparison }
+interface Regression extends Identity { first_sweep: string; since: string; regressed_measure?: string; comparison: Comparison }
 
 interface Point { sweep: string; time: string; value: number; verdict: string; host_changes?: HostChange[] }
 interface Step { index: number; before: number; after: number; time: string; sweep: string; host_changes?: HostChange[] }
 interface CellHistory { cells: Identity[]; measure?: string; points?: Point[]; changes?: Step[] }
 
-interface XY { x: number; y: number | null; suspect?: boolean }
+// The page's own.
+
+interface XY { x: number; y: number | null; worst?: number; suspect?: boolean }
 interface Line {
   label: string; points: XY[]; hue: number;
-  kind?: "curve" | "trace" | "reference" | "marks" | "low" | "high";
+  kind?: "curve" | "trace" | "worst" | "reference" | "marks" | "low" | "high";
 }
-interface Axis { title: string; format: (value: number) => string; log?: boolean; ticks?: number[]; min?: number; max?: number; suggestedMax?: number }
+/** Whatever is drawn, the axis ends no higher than its `ceiling`. */
+interface Axis {
+  title: string; format: (value: number) => string; log?: boolean; time?: boolean; ticks?: number[];
+  min?: number; max?: number; suggestedMax?: number; ceiling?: number;
+}
+/** A shaded stretch of the x axis, with words for its start and its end. */
+interface Band { from: number; to: number; tone: Tone; labels?: string[] }
 
-/** A view fills its element. It stops when the signal does, and may be told of each new status. */
-interface Context { root: HTMLElement; parameters: URLSearchParams; signal: AbortSignal }
-type Listener = (moments: Moment[], regressions: Regression[]) => void;
+/** With an error, the body is incomplete or the last that was had. */
+interface Answer<T> { body?: T; error?: string }
+type Ask = (route: string, maxAge: number, version?: string) => Answer<any>;
+
+/** A stretch of time in milliseconds, how the API is asked for it, and how long an answer is good for. */
+interface Span { from: number; to: number; query: Record<string, string>; maxAge: number }
+interface Past { incidents: Incident[]; events: HostEvent[]; known: boolean; cut: boolean; error?: string }
+interface Trace { subject: Subject; answer: Answer<Series> }
+interface PortReading { time: number; ports: Port[] }
+
+/** The latest status and its time. `recent` ended in the last hour, and `version` changes when something begins or ends. */
+interface Live { status: Status; now: number; recent?: Incident[]; recentError?: string; version: string; earlier: PortReading }
+
+/** A view fills its element, and stops when the signal does. If it has a listener, that hears each status, answer and redraw(). */
+interface Context { root: HTMLElement; parameters: URLSearchParams; signal: AbortSignal; ask: Ask; redraw: () => void }
+type Listener = (live: Live) => void;

@@ -1,4 +1,6 @@
 """Headless Chromium."""
+import contextlib
+import re
 import shutil
 
 from selenium import webdriver
@@ -11,23 +13,51 @@ from harness.support import need_program, wait_for
 ARGUMENTS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
              "--no-proxy-server", "--disable-background-networking", "--window-size=1360,900",
              "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+ALLOW, BLOCK = 1, 2
 
 
 class Browser:
-    def __init__(self, downloads):
+    def __init__(self, downloads, storage=True):
         need_program("chromedriver")
         options = webdriver.ChromeOptions()
         for argument in ARGUMENTS:
             options.add_argument(argument)
-        options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+        options.add_experimental_option("prefs", {
+            "download.default_directory": str(downloads),
+            "profile.default_content_setting_values.cookies": ALLOW if storage else BLOCK})
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         options.ignore_local_proxy_environment_variables()
         self.downloads = downloads
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
                                        options=options)
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.driver.quit()
+
+    @contextlib.contextmanager
+    def visit(self):
+        """Ends on a blank page, and checks that the console stayed clean."""
+        self.errors()
+        yield self
+        errors = self.errors()
+        self.driver.get("about:blank")
+        assert not errors
+
+    @contextlib.contextmanager
+    def sized(self, width, height=800):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
     def open(self, daemon, view=""):
         self.driver.get(f"{daemon.url}/#{view}")
+        self.script("performance.setResourceTimingBufferSize(10000)")
 
     def overlay(self, route, change):
         """Has `change`, a JavaScript function, alter the route's answers from the next load on.
@@ -51,8 +81,33 @@ class Browser:
     def text(self, selector="body"):
         return self.script(f"document.querySelector({selector!r})?.innerText ?? ''")
 
+    def texts(self, selector):
+        return self.script(f"[...document.querySelectorAll({selector!r})].map((e) => e.innerText)")
+
+    def wait_match(self, pattern, selector="body"):
+        try:
+            return wait_for(lambda: re.search(pattern, self.text(selector)),
+                            f"{pattern!r} in {selector}", pause=0.2)
+        except AssertionError as error:
+            raise AssertionError(f"{error}, which has {self.text(selector)!r}") from None
+
     def wait_text(self, wanted, selector="body"):
-        wait_for(lambda: wanted in self.text(selector), f"{wanted!r} in {selector}", pause=0.2)
+        self.wait_match(re.escape(wanted), selector)
+
+    def rows(self, selector):
+        """Of the tables in it, with each field under its heading."""
+        return self.script(
+            f"[...document.querySelectorAll({selector + ' tbody tr'!r})].map((row) => Object"
+            ".fromEntries([...row.cells].map((cell) => [cell.dataset.heading, cell.innerText])))")
+
+    def requests(self, route):
+        """How often the page has asked for it."""
+        return self.script("performance.getEntriesByType('resource')"
+                           f".filter((each) => each.name.includes('api/v1/{route}')).length")
+
+    def wait_refreshes(self, count):
+        wanted = self.requests("status") + count
+        wait_for(lambda: self.requests("status") >= wanted, "refreshes", pause=0.2)
 
     def find(self, selector):
         return wait_for(lambda: self.driver.find_elements(By.CSS_SELECTOR, selector), selector)[0]
@@ -67,6 +122,17 @@ class Browser:
         return dict(self.script(
             f"Chart.getChart(document.querySelectorAll('canvas')[{index}]).data.datasets"
             ".map((line) => [line.label, line.data.map((point) => [point.x, point.y])])"))
+
+    def chart(self, title):
+        """A chart of series, once it is drawn: its points and colours by label, and its axis."""
+        return wait_for(lambda: self.script(f"""((chart) => chart && {{
+            description: chart.canvas.ariaLabel, top: chart.scales.y.max,
+            lines: Object.fromEntries(chart.data.datasets.map((line) => [line.label, line.data])),
+            colours: Object.fromEntries(chart.data.datasets.filter((line) => line.label)
+                .map((line) => [line.label, line.borderColor])),
+            joined: chart.data.datasets.some((line) => line.spanGaps ?? chart.options.spanGaps),
+        }})(window.Chart?.getChart(document.querySelector('[aria-label^="{title} over"]')))"""),
+                        f"the chart of {title}", pause=0.2)
 
     def errors(self):
         return [entry["message"] for entry in self.driver.get_log("browser")

@@ -1,6 +1,6 @@
 """The page, in a real browser."""
-import json
 import re
+import signal
 
 import pytest
 from selenium.webdriver import ActionChains
@@ -11,7 +11,7 @@ from harness import outputs
 from harness.browser import Browser
 from harness.client import value
 from harness.daemon import IDLE, section
-from harness.support import BUILD, run, wait_for
+from harness.support import wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PACED = {"path": "idle", "rate": "100M", "duration": "300ms"}
@@ -19,41 +19,39 @@ PACED = {"path": "idle", "rate": "100M", "duration": "300ms"}
 
 @pytest.fixture(scope="module")
 def chromium(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("downloads"))
-    yield browser
-    browser.driver.quit()
+    with Browser(tmp_path_factory.mktemp("downloads")) as browser:
+        yield browser
 
 
 @pytest.fixture
 def page(chromium, start):
-    """Checks that the console stayed clean. It asks for `start` so as to end before the daemon."""
-    chromium.errors()
-    yield chromium
-    errors = chromium.errors()
-    chromium.driver.get("about:blank")
-    assert not errors
+    """It asks for `start` so as to end before the daemon."""
+    with chromium.visit():
+        yield chromium
 
 
-def test_live_numbers_move_and_a_dead_daemon_shows(start, page):
+def test_live_numbers_move_and_a_silent_daemon_shows(start, page, cleanup):
     daemon = start(section("a", "tcp") + section("b", "udp"))
     page.open(daemon)
-    page.wait_text("All is well. 2 of 2 paths are warm.", "#health")
-    wait_for(lambda: len({y for _, y in page.lines(2).get("a", []) if y}) > 2, "round trips")
-    assert "Mbit/s" in page.text("tbody")
+    page.wait_text("No incident in the last hour.", "#health")
+    page.wait_text("2 of 2 paths warm.", "#notices")
+    seen = set()
+    wait_for(lambda: seen.add(page.rows("#paths")[0]["Round trip"]) or len(seen) > 2, "round trips")
+    assert "Mbit/s" in page.rows("#paths")[0]["Throughput"]
     daemon.reload(section("a", "tcp", tx_cpus=1023))
-    page.wait_text("a has failed", "#health")
-    page.wait_text("CPU 1023", "tbody")
+    page.wait_text("Down: a", "#health")
+    page.wait_text("CPU 1023", "#paths")
+    cleanup.callback(daemon.process.send_signal, signal.SIGCONT)
+    daemon.process.send_signal(signal.SIGSTOP)
+    page.wait_text("The daemon does not answer. What is shown is from", "#health")
+    assert float(page.script("getComputedStyle(document.querySelector('main')).opacity")) < 1
+    daemon.process.send_signal(signal.SIGCONT)
+    page.wait_text("Down: a", "#health")
     assert not page.errors()
     daemon.stop()
     page.wait_text("The daemon does not answer", "#health")
     page.driver.get("about:blank")
     assert all("ERR_" in error for error in page.errors())
-
-
-def test_a_path_that_is_only_slow_is_not_called_well(start, page, link):
-    link.shape("2mbit")
-    page.open(start(link.section("a", "tcp", rate="100M")))
-    page.wait_text("a is under its set rate", "#health")
 
 
 def test_a_sweep_from_the_form_ends_in_a_chart_and_its_name_stays_text(start, page):
@@ -98,7 +96,7 @@ def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
     good = daemon.undisturbed(**PACED, labels={"firmware": "1"})
     bad = daemon.undisturbed(**PACED, labels={"firmware": "2"}, name="n", min_throughput="1G")
     page.open(daemon)
-    page.wait_text("idle has regressed", "#health")
+    page.wait_text("Regressed: idle", "#health")
     page.wait_text("under min_throughput")
     page.click("idle size=1000 rate=100Mbit")
     page.wait_text("label firmware from 1 to 2")
@@ -114,7 +112,7 @@ def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
         [1000, value(good["cells"][0], "throughput_bps")]]
     page.click("Pin as baseline")
     page.wait_text("Unpin")
-    page.wait_text("All is well", "#health")
+    page.wait_text("No incident", "#health")
 
 
 def test_the_keyboard_alone_starts_a_sweep_and_the_token_is_asked_for_once(start, page, tmp_path):
@@ -142,34 +140,23 @@ def test_the_keyboard_alone_starts_a_sweep_and_the_token_is_asked_for_once(start
     assert ["401" in error for error in page.errors()] == [True]
 
 
-def test_peers_and_pauses_show(start, page):
+def test_peers_incoming_paths_and_the_end_of_a_pause_show(start, page):
     receiver = start(IDLE)
     peer = f"http://127.0.0.1:{receiver.port}"
     daemon = start(section("idle", "udp", peer=peer))
+    page.open(receiver)
+    page.wait_match(r"idle from \S+\s+lo\s+✓ warm\s+[\d.]+ [KM]iB", "[data-key='Incoming paths']")
     page.open(daemon)
-    page.wait_text(f"idle to {peer}", "tbody")
+    page.wait_text(f"idle to {peer}", "#paths")
+    page.click(f"idle to {peer}")
+    wait_for(lambda: page.chart("Throughput")["lines"][f"idle to {peer}"], "its own chart")
     receiver.pause()
-    page.wait_text("peer paused", "tbody")
-    daemon.pause(holder=MARKUP)
-    page.wait_text(f"Paused by {MARKUP}", "#health")
-
-
-def test_a_port_shows_its_use_its_lanes_and_its_light(start, page, cleanup, tmp_path):
-    (tmp_path / "statistics").write_text(
-        "NIC statistics:\n rx_bytes_phy: 6250000000\n tx_bytes_phy: 1\n"
-        " rx_err_lane_0_phy: 0\n rx_err_lane_1_phy: 7\n")
-    (port,) = json.loads(run(BUILD / "warmwire", "ports", "--json", "--driver", "mlx5_core",
-                             "--ethtool", tmp_path / "statistics").stdout)["ports"]
-    port.update(device="p0", up=True, speed_bps=100e9, pre_fec_error_ratio=2e-9,
-                module={"lanes": [{"rx_power_watts": 0.0005}, {"rx_power_watts": 0}]})
-    # Each counter rises by its value every second.
-    cleanup.callback(page.overlay("status", f"""(status) => {{
-        status.ports = [{json.dumps(port)}];
-        const {{ counters }} = status.ports[0];
-        for (const name in counters) counters[name] *= performance.now() / 1000; }}"""))
-    page.open(start(IDLE))
-    wait_for(lambda: re.search(r"p0.*100 Gbit/s\s+(49|50)[.\d]*%\s+2.0e-9\s+0 / 7\s+-3.0 / dark",
-                               page.text("main"), re.DOTALL), "the port's row", pause=0.3)
+    page.wait_text("peer paused", "#readings")
+    (pause,) = daemon.pause(holder=MARKUP, **{"for": "10m"})["pauses"]
+    until = page.script(f"new Date('{pause['until']}').toLocaleTimeString()")
+    page.wait_match(f"Paused by {re.escape(MARKUP)} until .*{until}", "#notices")
+    page.wait_text(f"Paused by '{MARKUP}'", "#past")
+    assert not page.script("document.images.length")
 
 
 @pytest.mark.quiet
@@ -210,9 +197,7 @@ def test_history_marks_a_step(start, page, cleanup):
 def test_no_view_is_wider_than_a_phone_and_the_theme_changes(start, page, cleanup):
     daemon = start(IDLE)
     sweep = daemon.sweep(**PACED, name="x" * 200)
-    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-        "width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
-    cleanup.callback(page.driver.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+    cleanup.enter_context(page.sized(360))
     for view, text in {"now": "resting", "sweeps": "1 of 1", f"sweep?id={sweep['id']}": "Cells",
                        "history": "Steps and changes"}.items():
         page.open(daemon, view)
@@ -229,7 +214,7 @@ def test_an_imported_regression_shows_with_its_curves_and_history(start, page):
     for slower in (1, 1, 1, 1.2):
         sweep = daemon.store_output(outputs.osu_alltoall(slower) * 3, name=MARKUP)
     page.open(daemon)
-    page.wait_text("regressed", "#health")
+    page.wait_text("Regressed", "#health")
     page.wait_text("Latency is 12.0 us, 20.0% above the baseline")
     page.open(daemon, f"sweep?id={sweep['id']}")
     page.wait_text("Latency against size")
