@@ -34,6 +34,8 @@
 
 static void set_trouble(struct store *store, const struct error *trouble)
 {
+	if (store->owes_sweep && !*trouble->message)
+		return;
 	store->trouble = *trouble;
 	store->troubled_at = clock_now();
 	store->busy = false;

@@ -38,9 +38,10 @@ struct store {
 	bool failed;          /* the transaction in progress has */
 	bool refused; /* the file is damaged or not ours, and is left alone until it changes */
 	struct stat refused_as;
-	bool busy;   /* the trouble is that another program is writing */
-	bool taken;  /* or that another daemon had the directory, which is final */
-	int changes; /* before the transaction */
+	bool busy;       /* the trouble is that another program is writing */
+	bool taken;      /* or that another daemon had the directory, which is final */
+	bool owes_sweep; /* one could not be saved, and no lesser write ends the trouble */
+	int changes;     /* before the transaction */
 	uint64_t troubled_at;
 	struct job *job; /* that is running, or NULL. Once it is cancelled, nothing is committed */
 

@@ -62,11 +62,15 @@ static void prepare_save(struct job *job)
 }
 
 /* In order, so that what the store lacks is always the newest. */
-static int run_save(struct job *job, void *store, struct error *error)
+static int run_save(struct job *job, void *context, struct error *error)
 {
+	struct store *store = context;
+
+	store->owes_sweep = false;
 	list_for_each(pending, &container_of(job, struct queue, save)->saves) {
 		int rc = archive_save(store, &pending->update, error);
 
+		store->owes_sweep = rc < 0;
 		if (rc < 0)
 			return rc;
 		pending->saved = true;

@@ -182,6 +182,7 @@ def test_a_full_disk_loses_nothing(start, disk, from_the_start):
     assert_still_serves(daemon)
 
     (disk / "filler").unlink()
+    daemon.reload(WARM)  # its event is written at once, and the sweep only at its next try
     daemon.wait_metric("store_up", 1)
     daemon.stop(signal.SIGKILL)
     daemon = start(WARM, state=disk)
