@@ -59,8 +59,8 @@ void blocks_save(struct store *store, const struct timeseries_key *key, const st
 
 /* Goes from one start to the next, so that the cost does not grow with the number of subjects. */
 #define WITH_STARTS                                                                                \
-	"WITH RECURSIVE starts (at) AS (SELECT min(start) FROM blocks WHERE tier = ?1 AND start "  \
-	">= ?3"                                                                                    \
+	"WITH RECURSIVE starts (at) AS"                                                            \
+	" (SELECT min(start) FROM blocks WHERE tier = ?1 AND start >= ?3"                          \
 	" UNION ALL SELECT (SELECT min(start) FROM blocks WHERE tier = ?1 AND start > at)"         \
 	" FROM starts WHERE at < ?4) "
 #define AT_THOSE_STARTS                                                                            \
@@ -147,13 +147,14 @@ static bool is_near_an_incident(struct store *store, struct stored_series series
 {
 	int64_t aligned = (int64_t)(start - start % AROUND_INCIDENT);
 
-	return sql_run(
-		store,
-		"SELECT 1 FROM timeseries AS t, incidents WHERE t.number = ?1"
-		" AND began >= ?2 - 2 * ?3 AND began < ?2 + 2 * ?3 AND (t.kind = ?4 AND path = name"
-		" AND peer = scope OR t.kind = ?5 AND device = name)",
-		SQL_VALUES(SQL_INT(series.number), SQL_INT(aligned), SQL_INT(AROUND_INCIDENT),
-			   SQL_INT(TIMESERIES_PATH), SQL_INT(TIMESERIES_PORT)));
+	return sql_run(store,
+		       "SELECT 1 FROM timeseries AS t, incidents WHERE t.number = ?1"
+		       " AND began >= ?2 - 2 * ?3 AND began < ?2 + 2 * ?3"
+		       " AND (t.kind = ?4 AND path = name AND peer = scope"
+		       " OR t.kind = ?5 AND device = name)",
+		       SQL_VALUES(SQL_INT(series.number), SQL_INT(aligned),
+				  SQL_INT(AROUND_INCIDENT), SQL_INT(TIMESERIES_PATH),
+				  SQL_INT(TIMESERIES_PORT)));
 }
 
 /* Moves those that are near an incident from @blocks to their own tier. Returns whether any were.
@@ -210,10 +211,9 @@ static bool thin_oldest(struct store *store, enum tier tier, enum tier coarser, 
 	uint64_t aged = now - MIN(now, kept), start;
 	auto_rows struct rows oldest =
 		sql_query(store,
-			  "SELECT number, kind, start FROM blocks CROSS JOIN timeseries ON "
-			  "timeseries = number"
-			  " WHERE tier = ? AND start >= 0 AND start < ? AND kind BETWEEN 0 AND ? "
-			  "ORDER BY start LIMIT 1",
+			  "SELECT number, kind, start FROM blocks CROSS JOIN timeseries"
+			  " ON timeseries = number WHERE tier = ? AND start >= 0 AND start < ?"
+			  " AND kind BETWEEN 0 AND ? ORDER BY start LIMIT 1",
 			  SQL_VALUES(SQL_INT(tier), SQL_INT(aged - aged % tier_span(coarser)),
 				     SQL_INT(TIMESERIES_CORE)));
 	struct stored_series series;

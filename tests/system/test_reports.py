@@ -204,9 +204,11 @@ def test_openapi_describes_the_real_routes(start):
     table = re.findall(r'{ "([A-Z]+)", [^,]+,', (SOURCE / "exporters/api.c").read_text())
     assert sorted(table) == sorted(
         method.upper() for operations in document["paths"].values() for method in operations)
+    addressed = {"/api/v1/sweeps/{id}": daemon.listed()[-5:],
+                 "/api/v1/incidents/{id}": daemon.get("/api/v1/incidents")["incidents"]}
     for path, operations in document["paths"].items():
         for method in "get", "post", "put", "delete", "patch":
-            for sweep in daemon.listed()[-5:] if path.endswith("sweeps/{id}") else [good]:
+            for sweep in addressed.get(path, [good]):
                 query = {"/api/v1/history": "?path=idle&size=1000&rate=100M",
                          "/api/v1/series": "?path=idle&points=10"}.get(path, "")
                 reply = daemon.request(method.upper(), path.format(id=sweep["id"]) + query,
@@ -215,7 +217,7 @@ def test_openapi_describes_the_real_routes(start):
                 if not responses:
                     assert reply.status == 405
                 elif "text/*" not in responses["default"]["content"]:
-                    refusable = re.search("ends|locks|pause|resume|imports", path)
+                    refusable = re.search("ends|locks|pause|resume|imports|accept", path)
                     assert refusable or reply.status < 300
                     response = responses.get(str(reply.status), responses["default"])
                     check(reply.json(), response["content"])
