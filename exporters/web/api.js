@@ -36,27 +36,30 @@ export async function call(route, options = {}) {
 }
 
 /**
- * Makes a function that gives a route's latest answer at once, and asks again if that is older than `maxAge` or of
- * another `version`. Requests go one at a time, so that a slow store never takes the connection that the status needs.
+ * Makes a function that gives a route's latest answer at once, and asks again if that is older than `maxAge`, or of
+ * another `version` or stretch of time. Requests go one at a time, so that a slow store never takes the connection that
+ * the status needs.
  * @param {() => void} arrived @param {AbortSignal} [signal] @returns {Ask}
  */
 export function asker(arrived, signal) {
-  /** @type {Map<string, { answer: Answer<any>, time: number, version?: string, waiting?: boolean }>} */
+  /** @type {Map<string, { answer: Answer<any>, time: number, whole?: string, version?: string, waiting?: boolean }>} */
   const known = new Map();
   let queue = Promise.resolve();
-  return (route, maxAge, version) => {
+  return (route, { maxAge, times }, version) => {
     const entry = known.get(route) ?? { answer: {}, time: -Infinity };
+    const whole = times ? `${route}&${query(times)}` : route;
     known.set(route, entry);
-    if (entry.waiting || (performance.now() - entry.time < maxAge && entry.version === version)) return entry.answer;
-    Object.assign(entry, { waiting: true, version });
-    queue = queue.then(async () => {
-      if (signal?.aborted) return;
-      entry.answer = await call(route, { signal: AbortSignal.timeout(PATIENCE) })
-        .then((body) => ({ body, error: body.store_error }), (error) => ({ body: entry.answer.body, error: error.message }));
-      Object.assign(entry, { waiting: false, time: performance.now() });
-      if (!signal?.aborted) setTimeout(arrived);
-    });
-    return entry.answer;
+    if (!entry.waiting && (performance.now() - entry.time >= maxAge || entry.version !== version || entry.whole !== whole)) {
+      entry.waiting = true;
+      queue = queue.then(async () => {
+        if (signal?.aborted) return;
+        entry.answer = await call(whole, { signal: AbortSignal.timeout(PATIENCE) })
+          .then((body) => ({ body, error: body.store_error }), (error) => ({ body: entry.answer.body, error: error.message }));
+        Object.assign(entry, { waiting: false, time: performance.now(), whole, version });
+        if (!signal?.aborted) setTimeout(arrived);
+      });
+    }
+    return { ...entry.answer, loading: entry.whole !== whole };
   };
 }
 

@@ -7,9 +7,9 @@ import { HUES, SHARE_AXIS, plot } from "./plot.js";
 import { timeAxis } from "./time.js";
 import { extent, subjectKey, subjectLink, subjectOf, subjectTitle } from "./trouble.js";
 
-const POINTS = 300;
+const POINTS = 360;
 
-const RATE_AXIS = { title: "", format: rate, min: 0 };
+const RATE_AXIS = { title: "", format: rate, min: 0, suggestedMax: 1000 };
 const COUNT_AXIS = { title: "", format: count, min: 0, suggestedMax: 1 };
 // One late echo would flatten every line on a linear axis.
 const DELAY_AXIS = { title: "", format: seconds, log: true };
@@ -28,7 +28,7 @@ const MEASURES = {
   discards_per_second: ["Discards a second", COUNT_AXIS],
   pause_frames_per_second: ["Pause frames a second", COUNT_AXIS],
   link_downs_per_second: ["Losses of the link a second", COUNT_AXIS],
-  pre_fec_error_ratio: ["Errors before FEC", { title: "", format: exponent, min: 0 }],
+  pre_fec_error_ratio: ["Errors before FEC", { title: "", format: exponent, min: 0, suggestedMax: 1e-15 }],
   rx_power_watts: ["Light on the weakest lane", { title: "", format: (watts) => (watts > 0 ? `${dBm(watts)} dBm` : dBm(watts)), min: 0 }],
   module_temperature_celsius: ["Module temperature", { title: "", format: (degrees) => `${count(degrees)} °C` }],
   busy_ratio: ["Busy", SHARE_AXIS],
@@ -36,7 +36,7 @@ const MEASURES = {
 };
 
 /** @param {Ask} ask @param {Subject} subject @param {Span} span @returns {Answer<Series>} */
-export const askSeries = (ask, subject, span) => ask(`series?${query({ ...subjectOf(subject), ...span.query, points: POINTS })}`, span.maxAge);
+export const askSeries = (ask, subject, span) => ask(`series?${query({ ...subjectOf(subject), points: POINTS })}`, span);
 
 /** @param {Series | undefined} series @param {string} measure */
 export const hasMeasured = (series, measure) => Boolean(series?.measures[measure]?.some((value) => value !== null));
@@ -44,19 +44,22 @@ export const hasMeasured = (series, measure) => Boolean(series?.measures[measure
 /** Traffic rests during these, which explains a gap. @param {HostEvent[]} events @param {number} end @returns {Band[]} */
 export const eventBands = (events, end) => events.map((event) => ({ ...extent(event, end), tone: "faint" }));
 
-/** Each name has a favourite hue, so that it looks the same in every view, and keeps the one that it got. */
-function palette() {
-  /** @type {Map<string, number>} */
-  let held = new Map();
-  return (/** @type {string[]} */ names) => {
-    held = new Map([...held].filter(([name]) => names.includes(name)));
-    for (const name of names.filter((each) => !held.has(each))) {
-      const favourite = [...name].reduce((hash, letter) => (31 * hash + letter.charCodeAt(0)) % 65521, 0);
-      const hues = HUES.map((_, step) => (favourite + step) % HUES.length);
-      held.set(name, hues.find((hue) => ![...held.values()].includes(hue)) ?? hues[0]);
-    }
-    return names.map((name) => held.get(name) ?? 0);
-  };
+/** @type {Map<string, number>} */
+const lastHues = new Map();
+/** @type {string[]} */
+let lastNames = [];
+
+/** A line keeps its hue. One that joins takes the hue that it had last, or that its name gives, unless another has it. @param {string[]} names */
+function huesOf(names) {
+  const taken = names.filter((name) => lastNames.includes(name)).map((name) => lastHues.get(name));
+  for (const name of names.filter((each) => !lastNames.includes(each))) {
+    const favourite = lastHues.get(name) ?? [...name].reduce((hash, letter) => (31 * hash + letter.charCodeAt(0)) % 65521, 0);
+    const hue = HUES.map((_, step) => (favourite + step) % HUES.length).find((each) => !taken.includes(each)) ?? 0;
+    lastHues.set(name, hue);
+    taken.push(hue);
+  }
+  lastNames = names;
+  return names.map((name) => lastHues.get(name) ?? 0);
 }
 
 /** The mean of each step, and a band from there to its worst. @param {Trace} trace @param {string} measure @param {number} hue @param {Axis} axis @returns {Line[]} */
@@ -79,31 +82,40 @@ const legend = (traces, hues) => make("ul", { className: "legend" }, ...traces.m
   return keyed(subjectKey(subject), make("li", {}, swatch, subjectLink(subject)));
 }));
 
-/** @param {Trace[]} traces @param {boolean} drawn @param {string | undefined} usual */
-function caption(traces, drawn, usual) {
-  const step = traces.find(({ answer }) => answer.body)?.answer.body?.step_seconds;
-  const errors = new Set(traces.flatMap(({ answer }) => answer.error ?? []));
-  const loading = traces.some(({ answer }) => !answer.body && !answer.error);
+/** @param {string} measure */
+const describe = (measure) => MEASURES[measure] ?? [measure.replaceAll("_", " "), COUNT_AXIS];
+
+/** @param {Trace[]} traces @param {string[]} remarks on what is drawn; none if nothing is */
+function caption(traces, remarks) {
+  const errors = [...new Set(traces.flatMap(({ answer }) => answer.error ?? []))];
+  const nothing = traces.some(({ answer }) => answer.loading) ? "Loading…" : "Nothing was measured in this time.";
+  return [...errors.map((error) => warning(`The charts may be incomplete: ${error}.`)), note(remarks.join(" ") || (errors.length ? "" : nothing))];
+}
+
+/** @param {Trace[]} traces @param {string[]} flat measures that have no chart, since they were 0 @param {string | false} usual */
+function remarksOn(traces, flat, usual) {
+  const step = Math.max(...traces.map(({ answer }) => answer.body?.step_seconds ?? 0));
   return [
-    ...[...errors].map((error) => warning(`The charts may be incomplete: ${error}.`)),
-    drawn && step ? note(`A line is the mean of each ${duration(1000 * step)}, and its band reaches to the worst. A gap was not measured.${
-      usual ? ` The dashed line is the usual level, ${usual}.` : ""}`)
-      : !errors.size && note(loading ? "Loading…" : "Nothing was measured in this time."),
+    `A line is the mean of each ${duration(1000 * step)}, and its band reaches to the worst. A gap was not measured.`,
+    ...usual ? [`The dashed line is the usual level, ${usual}.`] : [],
+    ...flat.length ? [`0 throughout: ${flat.map((measure) => describe(measure)[0]).join("; ")}.`] : [],
   ];
 }
 
-/** @param {AbortSignal} signal @param {string[]} [only] these measures */
-export function seriesCharts(signal, only) {
+/** Of one subject, every measure that moved. Of several, those `compared`, under a legend. @param {AbortSignal} signal @param {string[]} [compared] */
+export function seriesCharts(signal, compared) {
   const [above, grid, below] = [make("div", {}), make("div", { className: "cards charts" }), make("div", {})];
   /** @type {Map<string, ReturnType<typeof plot> & { card: HTMLElement }>} */
   const charts = new Map();
-  const huesOf = palette();
   let shown = "";
 
-  /** @param {string} measure @param {string} title */
-  function chartOf(measure, title) {
-    const made = charts.get(measure) ?? plot(`${title} over time`, signal, { small: true });
-    const chart = charts.get(measure) ?? { ...made, card: card(title, made.element) };
+  /** @param {string} measure */
+  function chartOf(measure) {
+    const known = charts.get(measure);
+    if (known) return known;
+    const [title] = describe(measure);
+    const made = plot(`${title} over time`, signal, { small: true });
+    const chart = { ...made, card: card(title, made.element) };
     charts.set(measure, chart);
     return chart;
   }
@@ -111,20 +123,22 @@ export function seriesCharts(signal, only) {
   /** `first` is the measure that matters most, and `usual` its usual level. @param {Trace[]} traces @param {Span} span @param {Band[]} bands @param {{ first?: string, usual?: number }} [focus] */
   function draw(traces, { from, to }, bands, { first, usual } = {}) {
     const hues = huesOf(traces.map(({ subject }) => subjectKey(subject)));
-    const offered = traces.flatMap(({ answer }) => Object.keys(answer.body?.measures ?? {}));
-    const measures = [...new Set([...first ? [first] : [], ...only ?? [...Object.keys(MEASURES), ...offered]])]
-      .filter((measure) => traces.some(({ answer }) => hasMeasured(answer.body, measure)));
-    const describe = (/** @type {string} */ measure) => MEASURES[measure] ?? [measure.replaceAll("_", " "), COUNT_AXIS];
-    if (shown !== measures.join()) fill(grid, ...measures.map((measure) => chartOf(measure, describe(measure)[0]).card));
+    const series = traces.flatMap(({ answer }) => answer.body ?? []);
+    const wanted = compared ?? [...Object.keys(MEASURES), ...series.flatMap((each) => Object.keys(each.measures))];
+    const measured = [...new Set([first ?? "", ...wanted])].filter((measure) => series.some((each) => hasMeasured(each, measure)));
+    const flat = compared ? [] : measured.filter((measure) => measure !== first && !series[0].measures[measure].some(Boolean));
+    const measures = measured.filter((measure) => !flat.includes(measure));
+    if (shown !== measures.join()) fill(grid, ...measures.map((measure) => chartOf(measure).card));
     shown = measures.join();
     for (const measure of measures) {
-      const [title, axis] = describe(measure);
+      const [, axis] = describe(measure);
       const lines = traces.flatMap((trace, index) => linesOf(trace, measure, hues[index], axis));
       if (measure === first && usual !== undefined) lines.push({ label: "usual", hue: -1, kind: "reference", points: [from, to].map((x) => ({ x, y: usual })) });
-      chartOf(measure, title).draw(lines, timeAxis(from, to), axis, bands);
+      chartOf(measure).draw(lines, timeAxis(from, to), axis, bands);
     }
-    patch(above, !!only && legend(traces, hues));
-    patch(below, ...caption(traces, measures.length > 0, first && usual !== undefined ? describe(first)[1].format(usual) : undefined));
+    const level = first !== undefined && usual !== undefined && describe(first)[1].format(usual);
+    patch(above, compared && legend(traces, hues));
+    patch(below, ...caption(traces, measured.length ? remarksOn(traces, flat, level) : []));
   }
   return { element: make("div", {}, above, grid, below), draw };
 }

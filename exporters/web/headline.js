@@ -10,7 +10,10 @@ const byKind = (incidents) => [...groups(gravestFirst(incidents), (each) => kind
 /** @param {Live} live @returns {[Tone, string] | undefined} nothing until the past is known */
 export function headline({ status: { incidents: open }, recent, recentError }) {
   const ended = (recent ?? []).filter(({ outcome }) => outcome !== "accepted");
-  if (open.length) return [open.some((each) => toneOf(each) === "bad") ? "bad" : "warn", `${counted(open.length, "open incident")}. ${byKind(open)}.`];
+  if (open.length) {
+    const more = ended.length ? ` ${count(ended.length)} more ended in the last hour.` : "";
+    return [open.some((each) => toneOf(each) === "bad") ? "bad" : "warn", `${counted(open.length, "open incident")}. ${byKind(open)}.${more}`];
+  }
   if (ended.length) {
     const last = Math.max(...ended.map((each) => Date.parse(each.ended ?? each.last_seen)));
     return ["warn", `No incident is open. ${count(ended.length)} ended in the last hour, ${ended.length > 1 ? "the latest " : ""}at ${instant(last)}. ${byKind(ended)}.`];

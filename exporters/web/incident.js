@@ -1,7 +1,7 @@
 // The view of one incident: what it was, the charts around its start, and what else happened then.
 import { call } from "./api.js";
 import { askSeries, eventBands, hasMeasured, seriesCharts } from "./charts.js";
-import { button, card, choose, failure, fill, heading, keyed, link, make, note, pager, slot, switcher, table } from "./dom.js";
+import { button, card, choose, failure, fill, heading, keyed, link, make, note, pager, slot, switcher } from "./dom.js";
 import { count, instant } from "./format.js";
 import { patch } from "./patch.js";
 import { regressionCard } from "./regressions.js";
@@ -11,7 +11,7 @@ import {
   besideWords, blameOf, extent, incidentTitle, kindOf, lasted, outcomeOf, subjectAddress, subjectLink, subjectOf, toneOf,
 } from "./trouble.js";
 
-const AROUND_START = 10 * MINUTE;
+const AROUND_START = 7 * MINUTE; // with its margins, no more than the series that comes with an incident
 
 /** @param {Incident} incident @param {number} now */
 function facts(incident, now) {
@@ -30,18 +30,18 @@ function facts(incident, now) {
 }
 
 /** @param {Incident} incident */
-const besideCard = ({ beside }) => card("What moved beside it", table(["What", "Where", "Change"],
-  beside.map(besideWords).map(({ what, where, how }) => [what, where || undefined, [how]]),
-  "Nothing, of what could be read: the ports' settings, their error, discard and pause counters, and the pinned cores."));
+const besideCard = ({ beside }) => card("What moved beside it", beside.length
+  ? make("ul", {}, ...beside.map((each) => make("li", {}, besideWords(each))))
+  : note("Nothing, of what could be read: the ports' settings, their error, discard and pause counters, and the pinned cores."));
 
 /** With as much before and after as makes it plain what changed. @param {number} from @param {number} to @param {number} now @returns {Span} */
 function around(from, to, now) {
   const margin = Math.max(Math.ceil((to - from) / 3 / MINUTE), 1) * MINUTE;
-  const [since, until] = [from - margin, Math.ceil((to + margin) / MINUTE) * MINUTE];
+  const [since, until] = [from - margin, from + Math.ceil((to - from) / MINUTE) * MINUTE + margin];
   return {
     from: since,
     to: Math.min(until, Math.ceil(now / REFRESH) * REFRESH),
-    query: { since: new Date(since).toISOString(), until: new Date(until).toISOString() },
+    times: { since: new Date(since).toISOString(), until: new Date(until).toISOString() },
     maxAge: until > now - MINUTE ? REFRESH : MINUTE,
   };
 }
@@ -90,7 +90,7 @@ export function showIncident(context) {
 
   return (live) => {
     /** @type {Answer<Incident & { series?: Series }>} */
-    const { body, error } = ask(route, REFRESH, live.version);
+    const { body, error } = ask(route, { maxAge: REFRESH }, live.version);
     chartCard.hidden = !body;
     if (!body) {
       patch(about, error ? make("section", {}, failure(error), link("#now", "See what is open now")) : note("Loading…"));

@@ -74,7 +74,7 @@ function say(tone, text) {
 function recentIncidents(status, now) {
   const open = new Set(status.incidents.map(({ id }) => id));
   /** @type {Answer<IncidentPage>} */
-  const { body, error } = askRecent("incidents?since=1h&limit=1000", REFRESH, [...open].join());
+  const { body, error } = askRecent("incidents?since=1h&limit=1000", { maxAge: REFRESH }, [...open].join());
   const known = new Map([...live?.recent ?? [], ...live?.status.incidents ?? [], ...body?.incidents ?? []].map((each) => [each.id, each]));
   const recent = [...known.values()].filter((each) => !open.has(each.id) && Date.parse(each.ended ?? each.last_seen) > now - HOUR);
   return { recent: body || recent.length ? recent : undefined, recentError: error };

@@ -75,7 +75,7 @@ export function showNow(context) {
   const { root, parameters, signal, ask, redraw } = context;
   const [open, past, chartHeading, paths, host] = ["open", "past", undefined, "paths", "host"].map(slot);
   const charts = seriesCharts(signal, ["throughput_bps", "loss_ratio", "rtt_seconds", "retransmit_ratio"]);
-  const pages = { open: pager(8, redraw), incidents: pager(5, redraw), events: pager(3, redraw), paths: pager(20, redraw), incoming: pager(10, redraw) };
+  const pages = { open: pager(20, redraw), incidents: pager(5, redraw), events: pager(3, redraw), paths: pager(20, redraw), incoming: pager(10, redraw) };
   const chartCard = make("section", { id: "charts", hidden: true }, chartHeading, charts.element);
   const chartTroubled = () => {
     choose(parameters, "chart");

@@ -31,6 +31,10 @@ function dataset({ label, points, hue, kind = "curve" }) {
   return { label, data: points, borderColor: own, backgroundColor: own, borderWidth: 2, pointHitRadius: 8, clip: false, ...styles[kind] };
 }
 
+/** Of a logarithmic axis: powers of ten, or failing those 1, 2 and 5. @param {{ value: number }[]} ticks */
+const roundest = (ticks) => ["1", "125"].map((digits) => ticks.filter(({ value }) => digits.includes(value.toExponential(0)[0])))
+  .find((some) => some.length > 2) ?? ticks;
+
 /** @param {Axis} axis */
 function scale({ title, format, log, time, ticks, min, max, suggestedMax, ceiling = Infinity }) {
   /** @type {Map<number, string>} */
@@ -54,7 +58,7 @@ function scale({ title, format, log, time, ticks, min, max, suggestedMax, ceilin
       built.max = Math.min(built.max, ceiling);
       if (time) labels = new Map(timeTicks(built.min, built.max, Math.max(built.chart.width / TIME_TICK_WIDTH - 1, 3)).map(({ value, label }) => [value, label]));
       const values = time ? [...labels.keys()] : ticks;
-      built.ticks = values?.map((value) => ({ value })) ?? built.ticks.filter(({ value }) => value <= ceiling);
+      built.ticks = values?.map((value) => ({ value })) ?? (log ? roundest(built.ticks) : built.ticks.filter(({ value }) => value <= ceiling));
     },
   };
 }

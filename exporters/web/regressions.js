@@ -24,7 +24,7 @@ function ofPath(cells) {
 /** Nothing, if none is. @param {Ask} ask @param {Live} live @param {string} [path] only of this one */
 export function regressionCard(ask, live, path) {
   /** @type {Answer<{ regressions: Regression[] }>} */
-  const { body, error } = ask("regressions", REFRESH, live.version);
+  const { body, error } = ask("regressions", { maxAge: REFRESH }, live.version);
   const cells = (body?.regressions ?? []).filter((each) => path === undefined || each.path === path);
   const expected = cells.length > 0 || live.status.incidents.some(({ kind }) => kind === "regressed");
   return expected && Boolean(cells.length || error) && card("Regressed cells",

@@ -25,7 +25,7 @@ export function range(parameters, live, redraw) {
   const name = chosenRange(parameters, live);
   const to = Math.ceil(live.now / REFRESH) * REFRESH;
   /** @type {Span} */
-  const span = { from: to - RANGES[name], to, query: { since: name }, maxAge: Math.min(Math.max(RANGES[name] / 720, REFRESH), MINUTE) };
+  const span = { from: to - RANGES[name], to, times: { since: name }, maxAge: Math.min(Math.max(RANGES[name] / 720, REFRESH), MINUTE) };
   const buttons = switcher("Range", Object.keys(RANGES).map((each) => [each, each.replace("m", "min").replace(/\d+/, "$& ")]), name, (next) => {
     choose(parameters, "range", next);
     redraw();

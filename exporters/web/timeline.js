@@ -7,22 +7,23 @@ import {
   blameOf, extent, gravestFirst, groups, incidentAddress, incidentTitle, kindOf, lasted, outcomeOf, subjectKey, subjectTitle, toneOf,
 } from "./trouble.js";
 
-const MOST_LANES = 8;
+const MOST_LANES = 10;
 const MOST_LISTED = 500;
+const TICK_WIDTH = 130;
 
 /** What happened in a span, to one subject or to all. The status has the last word on what is open. @param {Ask} ask @param {Live} live @param {Span} span @param {Subject} [subject] @returns {Past} */
 export function askPast(ask, live, span, subject) {
   const { path, peer, device } = subject ?? {};
   /** @type {Answer<IncidentPage>} */
-  const listed = ask(`incidents?${query({ ...span.query, path, peer, device, limit: MOST_LISTED })}`, span.maxAge, live.version);
+  const listed = ask(`incidents?${query({ path, peer, device, limit: MOST_LISTED })}`, span, live.version);
   /** @type {Answer<EventPage>} */
-  const events = ask(`events?${query(span.query)}`, span.maxAge, live.version);
+  const events = ask(`events?limit=${MOST_LISTED}`, span, live.version);
   const isInside = (/** @type {Period} */ period) => Date.parse(period.began) <= span.to && extent(period, live.now).to >= span.from;
   const latest = new Map([...listed.body?.incidents ?? [], ...live.status.incidents].map((each) => [each.id, each]));
   return {
     incidents: [...latest.values()].filter((each) => isInside(each) && (!subject || subjectKey(each) === subjectKey(subject))),
     events: (events.body?.events ?? []).filter(isInside),
-    known: Boolean(listed.body),
+    loading: listed.loading,
     cut: Boolean(listed.body?.next || events.body?.next),
     error: listed.error ?? events.error,
   };
@@ -51,7 +52,9 @@ function lanes({ incidents, events }, span, now) {
     .map(([kind, alike]) => keyed(kind, make("div", {}, ...alike.map(bar))));
   const bySubject = [...groups([...incidents].sort((a, b) => b.id.localeCompare(a.id)), subjectKey).values()];
   const rest = bySubject.length > MOST_LANES ? bySubject.splice(MOST_LANES - 1) : [];
-  const ticks = timeTicks(span.from, span.to, innerWidth < 700 ? 4 : 7).map(({ value, label }) => {
+  const most = Math.min(Math.floor(innerWidth / TICK_WIDTH) + 1, 8);
+  // A label at the very end would be cut off.
+  const ticks = timeTicks(span.from, span.to, most).filter(({ value }) => share(span, value) < 100 - 60 / most).map(({ value, label }) => {
     const tick = make("small", {}, label);
     tick.style.left = `${share(span, value).toFixed(2)}%`;
     return tick;
@@ -91,7 +94,7 @@ export function timeline(past, span, now, pagers, isListed) {
     past.incidents.length + past.events.length > 0 && keyed("lanes", lanes(past, span, now)),
     past.error && warning(`The past may be incomplete: ${past.error}.`),
     past.cut && note("Only the latest are shown. Choose a shorter range, or one path."),
-    !past.incidents.length && !past.error && note(past.known ? "No incident in this time." : "Loading…"),
+    !past.incidents.length && !past.error && note(past.loading ? "Loading…" : "No incident in this time."),
     list("Incident", past.incidents.filter(isListed), pagers.incidents, incidentRow),
     list("Event", past.events, pagers.events, eventRow),
   ];

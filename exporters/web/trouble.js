@@ -111,16 +111,14 @@ export function lasted(period, now) {
 export function besideWords({ what, device, host, cpu, rise, before, after }) {
   const figure = (/** @type {string | undefined} */ text) => (text && what.endsWith("_bps") ? rate(Number(text)) : text ?? "none");
   const amount = what.endsWith("_seconds") ? seconds : count;
-  return {
-    what: what.replace(/_(bps|seconds)$/, "").replaceAll("_", " ").replace(/\b(crc|fec|mtu|pcie)\b/g, (word) => word.toUpperCase()),
-    where: [device, cpu !== undefined && `CPU ${cpu}`, host].filter(Boolean).join(" of "),
-    how: rise === undefined ? `from ${figure(before)} to ${figure(after)}` : `+${amount(rise)}`,
-  };
+  const name = what.replace(/_(bps|seconds)$/, "").replaceAll("_", " ").replace(/\b(crc|fec|mtu|pcie)\b/g, (word) => word.toUpperCase());
+  const where = [device, cpu !== undefined && `CPU ${cpu}`, host].filter(Boolean).join(" of ");
+  return `${name}${where && ` on ${where}`} ${rise === undefined ? `from ${figure(before)} to ${figure(after)}` : `+${amount(rise)}`}`;
 }
 
 /** What is bad, where, and since when. @param {Incident} incident @param {number} now */
 export function incidentItem(incident, now) {
-  const beside = incident.beside.slice(0, 3).map(besideWords).map(({ what, where, how }) => `${what} ${how}${where && ` on ${where}`}`);
+  const beside = incident.beside.slice(0, 3).map(besideWords);
   return keyed(incident.id, make("li", { className: `${toneOf(incident)}-edge` },
     make("p", { className: "strong" }, ...incidentTitle(incident), incident.path && incident.device && make("small", {}, ` on ${incident.device}`)),
     make("p", {}, incident.summary),

@@ -83,13 +83,13 @@ interface Axis {
 /** A shaded stretch of the x axis, with words for its start and its end. */
 interface Band { from: number; to: number; tone: Tone; labels?: string[] }
 
-/** With an error, the body is incomplete or the last that was had. */
-interface Answer<T> { body?: T; error?: string }
-type Ask = (route: string, maxAge: number, version?: string) => Answer<any>;
+/** With an error, the body is incomplete or the last that was had. While `loading`, it is absent or of other times. */
+interface Answer<T> { body?: T; error?: string; loading?: boolean }
+type Ask = (route: string, terms: { maxAge: number; times?: Span["times"] }, version?: string) => Answer<any>;
 
 /** A stretch of time in milliseconds, how the API is asked for it, and how long an answer is good for. */
-interface Span { from: number; to: number; query: Record<string, string>; maxAge: number }
-interface Past { incidents: Incident[]; events: HostEvent[]; known: boolean; cut: boolean; error?: string }
+interface Span { from: number; to: number; times: { since: string; until?: string }; maxAge: number }
+interface Past { incidents: Incident[]; events: HostEvent[]; loading?: boolean; cut: boolean; error?: string }
 interface Trace { subject: Subject; answer: Answer<Series> }
 interface PortReading { time: number; ports: Port[] }
 

@@ -1,7 +1,6 @@
 """A real filesystem that a test can freeze or fill."""
 import contextlib
 import errno
-import errno
 
 from harness.support import need, need_program, need_root, run
 
@@ -37,15 +36,3 @@ class Disk:
             yield
         finally:
             run("fsfreeze", "--unfreeze", self.folder)
-
-    @contextlib.contextmanager
-    def full(self):
-        filler = self.folder / "filler"
-        try:
-            with filler.open("wb", buffering=0) as file:
-                while True:
-                    file.write(bytes(1024))
-        except OSError as error:
-            assert error.errno == errno.ENOSPC
-        yield
-        filler.unlink()

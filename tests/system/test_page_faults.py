@@ -3,6 +3,7 @@
 The browser keeps nothing for the page: its storage is blocked throughout.
 """
 import contextlib
+import math
 import os
 import re
 import signal
@@ -15,7 +16,7 @@ from selenium.webdriver.common.keys import Keys
 from harness import outputs, sysfs
 from harness.browser import Browser
 from harness.daemon import IDLE, Daemon, section
-from harness.disk import Disk
+from harness.disk import Disk, fill
 from harness.network import Link, Namespace
 from harness.nic import Nics
 from harness.support import need_root, wait_for
@@ -180,24 +181,24 @@ def test_ports_show_damaged_frames_fec_and_light(scene, page):
     page.wait_match(r"2.0e-4\s+0 / [\d,]{9,} / 0 / 0\s+-3.0 / -2.0 / -2.0 / -14.0", "#host")
     page.find(f"#open a[href$='{incident(scene.daemon, 'link_errors', device='eth0')['id']}']"
               ).click()
-    page.wait_match(r"CRC errors\s+eth0\s+\+\d+", "#about")
+    page.wait_match(r"CRC errors on eth0 \+\d+", "#about")
     page.wait_text("the cable or its port", "#about")
     page.open(scene.daemon, f"incident?id={incident(scene.daemon, 'fec_margin')['id']}")
     drawn = measured(page.chart("Errors before FEC")["lines"]["eth1"])
     assert max(drawn) == pytest.approx(2e-4, rel=0.25)
 
 
-@pytest.mark.parametrize("width", [390, 800, 1280])
-def test_no_number_or_cause_is_off_screen(scene, page, width):
+def test_no_number_or_cause_is_off_screen(scene, page):
     lossy = incident(scene.daemon, "loss", path="lossy")
-    with page.sized(width):
-        for view in "now", f"incident?id={lossy['id']}", f"series?path={SOUND[0]}":
-            page.open(scene.daemon, view)
-            page.chart("Throughput")
-            assert page.script("document.documentElement.scrollWidth") <= width
-            assert page.script("[...document.querySelectorAll('.scroll, td')].filter((each) => "
-                               "each.scrollWidth > each.clientWidth + 1).map((e) => e.innerText)"
-                               ) == []
+    cut = ("[...document.querySelectorAll('html, .scroll, td')]"
+           ".filter((each) => each.scrollWidth > each.clientWidth + 1).map((e) => e.innerText)")
+    for view in "now", f"incident?id={lossy['id']}", f"series?path={SOUND[0]}":
+        page.open(scene.daemon, view)
+        page.chart("Throughput")
+        for width in 1280, 800, 390:
+            with page.sized(width):
+                # A chart follows its box at the next frame.
+                wait_for(lambda: not page.script(cut), f"{view} to fit in {width} pixels")
 
 
 def test_a_recovered_path_is_green_at_once_and_its_incident_keeps_its_start_and_end(scene, page):
@@ -229,22 +230,28 @@ def test_a_level_is_accepted_from_its_incident(scene, page):
 
 
 def test_an_outage_leaves_a_trace_and_a_pause_a_gap(page, start):
-    daemon = start(section("a", "udp"))
+    daemon = start(section("sound", "udp") + section("a", "udp"))
     page.open(daemon)
     page.chart("Throughput")
+    page.script("document.querySelector(\"[aria-label='Chart a']\").focus()")
     os.kill(daemon.path("a")["tx"]["pid"], signal.SIGKILL)
     wait_for(lambda: incident(daemon, "down")["ended"], "the outage's end")
-    daemon.pause(**{"for": "4s"})
+    wait_for(lambda: page.rows("#paths")[0]["Path"].split()[0] == "a", "its row to move up")
+    assert page.script("document.activeElement.ariaLabel") == "Chart a"
+    (pause,) = daemon.pause(**{"for": "4s"})["pauses"]
     page.driver.refresh()
-    page.wait_match(r"No incident is open. 1 ended in the last hour, at .*Down: a", "#health")
+    page.wait_match(r"No incident is open. \d ended in the last hour, .*Down: a", "#health")
     page.wait_match(r"Down: a\s+no traffic for", "#past")
     page.wait_text("Paused by", "#past")
     assert row(page, "a")["Restarts"] == "1"
 
-    def has_gap():
-        points = page.chart("Throughput")["lines"]["a"]
-        return re.search("x_{2,}x", "".join("_" if each["y"] is None else "x" for each in points))
-    wait_for(has_gap, "a gap", pause=0.5)
+    def between(first, last):
+        return [point for point in page.chart("Throughput")["lines"]["a"]
+                if first < point["x"] <= last]
+    resumed = milliseconds(pause["until"])
+    wait_for(lambda: measured(between(resumed, math.inf)), "traffic after the pause", pause=0.5)
+    assert measured(between(0, resumed - 4000))
+    assert [point["y"] for point in between(resumed - 1500, resumed - 500)] == [None]
     assert not page.chart("Throughput")["joined"]
 
 
@@ -263,12 +270,13 @@ def test_a_regression_and_an_outage_show_with_a_full_or_frozen_store(page, start
     daemon = start(IDLE + section("a", "udp"), state=disk.folder)
     for slower in (1, 1, 1, 1.2):
         daemon.store_output(outputs.osu_alltoall(slower) * 3, name="osu")
-    with disk.full():
-        daemon.sweep(path="idle", rate="1M")
-        page.open(daemon)
-        page.wait_text("the disk is full", "#notices")
-        page.wait_text("Regressed: osu", "#health")
-        page.wait_text("20.0% above the baseline", "[data-key='Regressed cells']")
+    filler = fill(disk.folder / "filler")
+    daemon.sweep(path="idle", rate="1M")
+    page.open(daemon)
+    page.wait_text("the disk is full", "#notices")
+    page.wait_text("Regressed: osu", "#health")
+    page.wait_text("20.0% above the baseline", "[data-key='Regressed cells']")
+    filler.unlink()
     with disk.frozen():
         daemon.submit(path="idle", rate="1M", duration="50ms", warmup=0, repeats=1)
         daemon.reload(IDLE + section("a", "udp", tx_cpus=1023))
