@@ -112,8 +112,7 @@ static void suspect(struct count_detector *detector, const struct counted *count
 static uint64_t hold_of(const struct count_detector *detector)
 {
 	const struct finding *finding = &detector->episode.finding;
-	uint64_t gap =
-		finding->last ? (finding->last - finding->began) / MAX(detector->count, 1) : 0;
+	uint64_t gap = finding_duration(finding) / MAX(detector->count, 1);
 
 	return clamp_u64(GAPS_HELD * gap, LEAST_HOLD, REJOIN_WITHIN);
 }

@@ -30,6 +30,7 @@ void episode_open(struct episode *episode, const struct episode_step *all)
 	episode->returns = returned ? MIN(episode->returns + 1, MOST_RETURNS) : 0;
 	episode->finding.open = true;
 	episode->finding.began = all->from;
+	episode->finding.rested = 0;
 	episode->counted = all->size;
 	episode->pending = (struct weighted_sum){ 0 };
 	note_trouble(episode, all->to);
@@ -54,8 +55,12 @@ void episode_follow(struct episode *episode, const struct episode_step *step, do
 	add(&episode->pending, step->size);
 	episode->quiet += step->to - step->from;
 	episode->score = fmin(episode->score - step->evidence, proof);
-	if (episode->score <= 0 && step->size.weight)
+	if (episode->score <= 0 && step->size.weight) {
+		uint64_t passed = step->to - MAX(episode->finding.began, episode->finding.last);
+
+		episode->finding.rested += passed - MIN(episode->quiet, passed);
 		note_trouble(episode, step->to);
+	}
 	if (episode->score < proof ||
 	    episode->quiet < MAX(hold, MIN(hold << episode->returns, LONGEST_HOLD)))
 		return;

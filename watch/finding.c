@@ -55,12 +55,7 @@ static void take_size(struct incident *incident, const struct earlier_episodes *
 	incident->usual = finding->usual;
 	if (adds_up(incident->kind))
 		incident->value += earlier->value;
-	/* An outage leaves out the time for which its path has rested. */
-	incident->seconds =
-		incident->kind == INCIDENT_DOWN
-			? incident->value
-			: earlier->seconds +
-				  clock_seconds(finding->last - MIN(finding->began, finding->last));
+	incident->seconds = earlier->seconds + clock_seconds(finding_duration(finding));
 	if (!finding->weight)
 		return;
 	incident->weight = earlier->weight + finding->weight;

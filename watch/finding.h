@@ -15,12 +15,19 @@
 struct finding {
 	bool open;
 	uint64_t began, last; /* the first and the latest trouble */
+	uint64_t rested;      /* the time between them in which nothing was measured */
 	double value, usual;
 	/* Episodes are averaged by this. With 0, the kind says whether values add up or replace. */
 	double weight;
 	enum blame blame;
 	const char *cause; /* or NULL */
 };
+
+/* For how long the trouble was seen. */
+static inline uint64_t finding_duration(const struct finding *finding)
+{
+	return finding->last - MIN(finding->began + finding->rested, finding->last);
+}
 
 /* What the earlier episodes of an incident came to. Starts zeroed. */
 struct earlier_episodes {

@@ -30,6 +30,9 @@ static bool is_excused(const struct outage *outage, const struct path_condition 
 
 static void count_until(struct outage *outage, uint64_t now)
 {
+	if (outage->finding.last)
+		outage->finding.rested +=
+			outage->counted - MIN(outage->finding.last, outage->counted);
 	outage->finding.value += clock_seconds(now - outage->counted);
 	outage->finding.last = outage->counted = now;
 }

@@ -69,7 +69,7 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
     reference = (SOURCE / "docs/reference.md").read_text()
     known = records | set(re.findall(r"`(warmwire_\w+)`", reference))
     for text in queries + [rule["query"] for rule in rules()]:
-        assert set(re.findall(r"[\w:]*warmwire_[\w:]+", text.replace("_bucket[", "["))) <= known
+        assert set(re.findall(r"[\w:]*warmwire_[\w:]+", text.replace("_bucket", ""))) <= known
 
     # These need a NIC, or a daemon without incidents.
     elsewhere = re.compile("_fec_|_crc_|_module_|link_use|port:warmwire_faulty|warmwire_inferred")

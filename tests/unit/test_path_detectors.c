@@ -169,6 +169,22 @@ TEST(a_rest_ends_no_outage_and_does_not_count_in_it)
 	assert_int_equal(down->blame, BLAME_HOST);
 }
 
+TEST(a_rest_adds_neither_to_the_duration_of_a_loss_nor_to_the_wait_for_its_end)
+{
+	auto_path *path = warm_for_a_minute(DEFAULT_RATE, false);
+
+	path->weather.loss = 0.05;
+	simulate(path, 10);
+	simulate_condition(path, (struct path_condition){ .state = CONDITION_RESTING });
+	path->now += HOUR;
+	path->pending[0] = path->pending[1] = (struct counted){ 0 };
+	simulate_condition(path, (struct path_condition){ .state = CONDITION_WARM });
+	simulate(path, 10);
+	path->weather.loss = 0;
+	assert_in_range(simulate_until(path, INCIDENT_LOSS, false, 600), 10, 15);
+	assert_near(path->incident[INCIDENT_LOSS].seconds, 20, 3);
+}
+
 TEST(a_peer_that_left_in_good_order_is_down_only_if_it_stays_away)
 {
 	auto_path *path = warm_for_a_minute(DEFAULT_RATE, false);
