@@ -83,9 +83,12 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
                        alert["annotations"]["summary"])
                 for alert in prometheus.get("/api/v1/alerts")["data"]["alerts"]
                 if alert["labels"]["alertname"] == name}
+    # A regression against a given baseline does not stand, and so has no incident.
+    assert {each["path"] for each in daemon.get("/api/v1/regressions")["regressions"]} == {
+        "nightly"}
     since = "The path's first regression was at TIME."
     assert summaries("WarmwireSweepRegressed") == {
-        f"{instance}: udp (va to vb) has regressed in 1 of the cells of n. {since}",
+        f"{instance}: udp (va to vb) has regressed in 1 of the cells of n.",
         f"{instance}: nightly has regressed in 6 of the cells of nightly. {since}"}
     assert wait_for(lambda: summaries("WarmwireRemarked"), "the alert") == {
         f"{instance}: udp (va to vb): DSCP 8 on arrival instead of 0 since TIME, last seen TIME; "
