@@ -144,7 +144,7 @@ static void on_exit_seen(struct watch *watch)
 	siginfo_t status;
 
 	/* What it sent before it exited comes first. */
-	if (child->control_watch.source && has_unread_message(child)) {
+	if (child->control_watch.fire && has_unread_message(child)) {
 		on_control(&child->control_watch);
 		return;
 	}

@@ -1,5 +1,6 @@
 #include "daemon/loop/loop.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "common/log.h"
@@ -7,7 +8,11 @@
 /* sd-event would otherwise take 250 ms. */
 #define TIMER_ACCURACY_US 100
 
+/* Of descriptors, before timers get theirs. */
+#define LONGEST_TURN MILLISECOND
+
 static sd_event *loop;
+static int watches = -1; /* an epoll of all of them */
 static bool quitting;
 static int quit_status;
 
@@ -30,6 +35,7 @@ sd_event *loop_get(void)
 void loop_free(void)
 {
 	loop = sd_event_unref(loop);
+	fd_close(&watches);
 }
 
 int loop_run(void)
@@ -68,22 +74,48 @@ void timer_cancel(struct timer *timer)
 	timer->source = sd_event_source_disable_unref(timer->source);
 }
 
-static int on_io(sd_event_source *source, int fd, uint32_t events, void *data)
+/*
+ * sd-event polls all that is ready again for each event that it handles, which is quadratic when
+ * hundreds of workers answer at once. Asked for one at a time, epoll gives each its turn.
+ */
+static int on_ready(sd_event_source *source, int fd, uint32_t events, void *data)
 {
-	struct watch *watch = data;
+	uint64_t deadline = clock_now() + LONGEST_TURN;
+	struct epoll_event event;
 
-	watch->fire(watch);
+	while (epoll_wait(watches, &event, 1, 0) == 1) {
+		struct watch *watch = event.data.ptr;
+
+		watch->fire(watch);
+		if (quitting || clock_now() >= deadline)
+			break;
+	}
 	return 0;
+}
+
+static int watches_get(void)
+{
+	if (watches < 0) {
+		watches = epoll_create1(EPOLL_CLOEXEC);
+		abort_on_error(watches < 0 ? -errno
+					   : sd_event_add_io(loop_get(), NULL, watches, EPOLLIN,
+							     on_ready, NULL));
+	}
+	return watches;
 }
 
 void watch_start(struct watch *watch, int fd, uint32_t events, watch_fn *fire)
 {
 	watch_stop(watch);
-	watch->fire = fire;
-	abort_on_error(sd_event_add_io(loop_get(), &watch->source, fd, events, on_io, watch));
+	*watch = (struct watch){ fd, fire };
+	if (epoll_ctl(watches_get(), EPOLL_CTL_ADD, fd,
+		      &(struct epoll_event){ events, { .ptr = watch } }) < 0)
+		abort_on_error(-errno);
 }
 
 void watch_stop(struct watch *watch)
 {
-	watch->source = sd_event_source_disable_unref(watch->source);
+	if (watch->fire)
+		epoll_ctl(watches, EPOLL_CTL_DEL, watch->fd, NULL);
+	watch->fire = NULL;
 }

@@ -29,8 +29,8 @@ struct watch;
 typedef void watch_fn(struct watch *watch);
 
 struct watch {
-	sd_event_source *source;
-	watch_fn *fire;
+	int fd;
+	watch_fn *fire; /* NULL while it is stopped */
 };
 
 /* @events are epoll's. The descriptor stays the caller's, and must outlive the watch. */
