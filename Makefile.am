@@ -231,6 +231,9 @@ libwarmwire_a_SOURCES = \
 	host/ports/sampler.c host/ports/sampler.h \
 	host/ports/statistics.c host/ports/statistics.h \
 	host/ports/wire.c host/ports/wire.h \
+	fabric/evidence.c fabric/evidence.h \
+	fabric/fault.c fabric/fault.h \
+	fabric/localise.h \
 	watch/count_detector.c watch/count_detector.h \
 	watch/delay_detector.c watch/delay_detector.h \
 	watch/episode.c watch/episode.h \

@@ -52,6 +52,11 @@ SHAPE(port_report, FIELD(port_report, device), FIELD(port_report, driver),
 
 static SHAPE(mtu_report, FIELD(mtu_report, device), FIELD(mtu_report, passes));
 
+static SHAPE(flow_ports, FIELD(flow_ports, source), FIELD(flow_ports, destination));
+
+static SHAPE(traced_route, FIELD(traced_route, flow), FIELD(traced_route, hops),
+	     FIELD(traced_route, reached));
+
 SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_reply, device),
       FIELD(end_reply, bus), FIELD(end_reply, local), FIELD(end_reply, bypass),
       FIELD(end_reply, libraries), FIELD_STRUCT(end_reply, endpoint, endpoint),
@@ -61,7 +66,8 @@ SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_r
       FIELD(end_reply, quantum), FIELD(end_reply, math_mode), FIELD_POINTER(end_reply, mark, mark),
       FIELD_JSON(end_reply, windows), FIELD(end_reply, again), FIELD(end_reply, finding),
       FIELD_POINTER(end_reply, gpu, gpu_report), FIELD_POINTER(end_reply, port, port_report),
-      FIELD_STRUCT(end_reply, mtu, mtu_report), FIELD(end_reply, dscp));
+      FIELD_STRUCT(end_reply, mtu, mtu_report), FIELD(end_reply, dscp),
+      FIELD_LIST(end_reply, flows, flow_ports), FIELD_LIST(end_reply, routes, traced_route));
 
 SHAPE(probe_request, FIELD(probe_request, housekeeping), FIELD(probe_request, sysfs),
       FIELD(probe_request, procfs), FIELD(probe_request, devices), FIELD(probe_request, patterns),

@@ -102,6 +102,17 @@ struct mtu_report {
 	unsigned int passes;
 };
 
+/* As a flow's packets carry them. */
+struct flow_ports {
+	uint16_t source, destination;
+};
+
+struct traced_route {
+	unsigned int flow;
+	struct names hops; /* as in struct flow_evidence */
+	bool reached;
+};
+
 struct end_reply {
 	char *error;
 
@@ -118,6 +129,7 @@ struct end_reply {
 	/* connect */
 	struct rdma_link *rdma;
 	bool hands_over;
+	LIST_OF(struct flow_ports) flows; /* from the sender; also at a tick, if one has changed */
 
 	/* start */
 	struct per_stream tids;
@@ -131,7 +143,9 @@ struct end_reply {
 	struct gpu_report *gpu;   /* start, tick, mark */
 	struct port_report *port; /* connect, tick, close */
 	struct mtu_report mtu;    /* tick, from the sender: once for each probe */
-	struct optional dscp;     /* tick, from the receiver: what has arrived since the last */
+	LIST_OF(struct traced_route)
+	routes;               /* tick, from the sender: those traced since the last */
+	struct optional dscp; /* tick, from the receiver: what has arrived since the last */
 };
 
 DECLARE_SHAPE(end_reply);

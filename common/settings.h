@@ -11,6 +11,7 @@
 #include "common/workload.h"
 
 #define MAX_STREAMS 64
+#define MAX_FLOWS 1024
 #define MIN_MESSAGE_SIZE 16
 #define RATE_MAX 0
 #define BATCH_AUTO 0

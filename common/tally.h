@@ -47,6 +47,8 @@ struct round_trip {
 	uint64_t network; /* the rest of the total is the hosts' */
 	uint64_t queued;  /* of the network's: in the queue of the sender's own port */
 	uint64_t far;     /* of the hosts': the receiver's */
+	int64_t outward;  /* the way out, plus what the receiver's clock is ahead; 0 if unknown */
+	unsigned int flow;
 };
 
 #define RECENT_ROUND_TRIPS 32
@@ -54,6 +56,14 @@ struct round_trip {
 /* The two parts of the round trips that were stamped. */
 struct delays {
 	struct coarse_histogram network, hosts;
+};
+
+/* One flow's share of its stream's counts. Each has one writer, at the end that is named. */
+struct flow_score {
+	uint64_t messages;              /* either: sent, or received */
+	uint64_t lost;                  /* rx: and not turned up since */
+	uint64_t segments, retransmits; /* tx, of a reliable transport */
+	uint64_t broken; /* tx: not 0 while it has no connection, or makes no progress */
 };
 
 /* Shared memory that the daemon owns, so that the counts outlive a worker. Zeroed for each run. */
@@ -68,6 +78,7 @@ struct scoreboard {
 		struct delays delays;
 		struct histogram rtt;
 	} stream[MAX_STREAMS];
+	struct flow_score flow[MAX_FLOWS];
 };
 
 struct mark {

@@ -3,10 +3,10 @@ import re
 import sys
 from pathlib import Path
 
-LIBRARIES = "common results config host/ports host watch plan import report client".split()
+LIBRARIES = "common results config host/ports host fabric watch plan import report client".split()
 WORKERS = "gpu transports transports/socket transports/rdma transports/dpdk".split()
 DAEMON = """daemon/probe daemon/loop daemon/monitor daemon/locks daemon/peer_client daemon/paths
-    daemon/peer_server daemon/store daemon/sweeps daemon/watch daemon exporters
+    daemon/peer_server daemon/store daemon/sweeps daemon/watch daemon/fleet daemon exporters
     daemon/warmwired""".split()
 
 # Each is in order. A folder may use the lists that its own names.

@@ -1,0 +1,38 @@
+/* A fault of the fleet: where it is, what it does, and since when. */
+#pragma once
+
+#include "common/shape.h"
+
+enum fault_kind { FAULT_FABRIC, FAULT_LINK, FAULT_SWITCH, FAULT_CABLE, FAULT_HOST, FAULT_KINDS };
+
+/* What does not apply to its kind is NULL. */
+struct fault_place {
+	enum fault_kind kind;
+	char *from, *to;      /* a link */
+	char *address;        /* a switch... */
+	struct names aliases; /* ...and the others with which it answers */
+	char *host, *device;  /* a cable, or a host */
+};
+
+enum symptom { SYMPTOM_LOSS, SYMPTOM_LATENCY, SYMPTOM_DOWN, SYMPTOM_COUNT };
+
+/* A path that the fault hurts. */
+struct hurt_path {
+	char *host, *path, *peer;
+};
+
+/* Times are of the wall clock. */
+struct fault {
+	struct fault_place place;
+	enum symptom symptom;
+	double value; /* a ratio, which is 1 for a black hole; or seconds added */
+	uint64_t began, last_seen, ended;
+	unsigned int flows_bad, flows_good;       /* of those that cross it */
+	LIST_OF(struct fault_place) alternatives; /* that the evidence cannot tell from @place */
+	LIST_OF(struct hurt_path) paths;
+	char *summary;
+};
+
+DECLARE_SHAPE(fault);
+
+typedef LIST_OF(struct fault) fault_list;
