@@ -301,6 +301,7 @@ libwarmwire_a_SOURCES = \
 	report/table.c report/table.h \
 	client/call.c client/call.h \
 	client/client.c client/client.h \
+	client/fleet.c client/fleet.h \
 	client/status.c client/status.h
 
 libdaemon_a_SOURCES = \

@@ -1,6 +1,7 @@
 #include "exporters/catalogue.h"
 
 #define PATH "path transport peer"
+#define FAULT "kind place host symptom"
 #define GPU "gpu path peer"
 #define INCIDENT "kind path peer device netns"
 #define PORT "device netns"

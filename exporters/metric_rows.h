@@ -169,6 +169,15 @@ METRIC(INCIDENT_LAST_SEEN, "incident_last_seen_timestamp_seconds", GAUGE, INCIDE
 	"When its trouble was last seen.")
 METRIC(INCIDENTS, "incidents", COUNTER, "kind",
 	"Incidents that were opened. One that comes back counts once.")
+METRIC(FAULT_OPEN, "fault_open", GAUGE, FAULT,
+	"1 while the fault hurts a path of this host. Every such host gives it the same labels.")
+METRIC(FAULT_VALUE, "fault_value", GAUGE, FAULT,
+	"Its size: a ratio, which is 1 for a black hole, or the seconds that it adds.")
+METRIC(FAULT_BEGAN, "fault_began_timestamp_seconds", GAUGE, FAULT, "When it began.")
+METRIC(FAULT_PATH, "fault_path", GAUGE, FAULT " path peer",
+	"1 for each path of this host that it hurts.")
+METRIC(LINK_SUSPECT, "link_suspect", GAUGE, "from to",
+	"1 while such a fault accuses the link between these two hops.")
 METRIC(SWEEP_THROUGHPUT, "sweep_throughput_bytes_per_second", GAUGE, SWEEP,
 	"The latest result of a named sweep's cell, unless it is invalid.")
 METRIC(SWEEP_BASELINE, "sweep_baseline_bytes_per_second", GAUGE, SWEEP,
@@ -207,6 +216,11 @@ METRIC(PAUSED, "paused", GAUGE, "", "1 while anyone holds a pause.")
 METRIC(SERVED_ENDS, "lent_ends", GAUGE, "", "Receiving ends that peers have here.")
 METRIC(RELOAD_SUCCESS, "config_reload_success", GAUGE, "",
 	"0 if the last reload was refused.")
+METRIC(CONFIG_INFO, "config_info", GAUGE, "hash",
+	"A hash of the configuration in use, without what differs from host to host.")
+METRIC(FLEET_HOSTS, "fleet_hosts", GAUGE, "", "The hosts of [fleet]. Absent if it names none.")
+METRIC(FLEET_HOSTS_SUCCESS, "fleet_hosts_success", GAUGE, "",
+	"0 while hosts_file or hosts_dns fails, and the last list is kept.")
 METRIC(NAME_CONFLICT, "name_conflict", GAUGE, "",
 	"1 while this daemon or one of its peers is seen to have another's name.")
 METRIC(CERTIFICATE_EXPIRY, "certificate_expiry_timestamp_seconds", GAUGE, "key",
