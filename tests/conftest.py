@@ -9,6 +9,7 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.daemon import Daemon
+from harness.fabric import Fabric
 from harness.network import Link, Namespace
 from harness.packages import Packages
 from harness.support import BUILD, need_root
@@ -81,6 +82,13 @@ def switched(namespace):
 def cluster(tmp_path, cleanup):
     need_root()
     return lambda size, rails=1: Cluster(tmp_path, cleanup, size, rails)
+
+
+@pytest.fixture
+def fabric(tmp_path, cleanup):
+    """Builds a leaf-spine fabric, of the sizes given."""
+    need_root()
+    return lambda folder=tmp_path, **sizes: Fabric(folder, cleanup, **sizes)
 
 
 @pytest.fixture(scope="session")

@@ -42,6 +42,15 @@ class Namespace:
     def ip(self, words):
         return run("ip", "-n", self.name, *words.split()).stdout
 
+    def batch(self, commands, *options):
+        return run("ip", "-n", self.name, *options, "-batch", "-", input="\n".join(commands)).stdout
+
+    def tune(self, settings):
+        """Writes files of /proc/sys/net."""
+        with self.entered():
+            for name, value in settings.items():
+                Path("/proc/sys/net", name).write_text(str(value))
+
     def filter(self, rule, hook="input", family="inet"):
         """Replaces the namespace's firewall with one rule, or with none."""
         chain = f"chain c {{ type filter hook {hook} priority 0; {rule}; }}" if rule else ""
@@ -52,6 +61,27 @@ class Namespace:
         entries = json.loads(self.run("nft", "-j", "list", "ruleset").stdout)["nftables"]
         (rule,) = (entry["rule"] for entry in entries if "rule" in entry)
         return next(part["counter"]["packets"] for part in rule["expr"] if "counter" in part)
+
+    @contextlib.contextmanager
+    def queue(self, device, seconds, megabits, at_most=300):
+        """Delays all that leaves by the device, and loses nothing, for `at_most` seconds.
+
+        Cross traffic keeps a shaper's queue filled. The paths that cross it must together stay
+        below its rate.
+        """
+        self.run(*f"tc qdisc replace dev {device} root tbf rate {megabits}mbit burst 4k limit 8m"
+                 .split())
+        try:
+            with Process(*self.prefix, sys.executable, Path(__file__).with_name("cross_traffic.py"),
+                         device, int(seconds * megabits * 1e6 / 8), at_most,
+                         stdout=subprocess.PIPE) as filler:
+                assert filler.stdout.readline()
+                yield
+            # Deleting the queue drops what it holds.
+            wait_for(lambda: "backlog 0b" in self.run("tc", "-s", "qdisc", "show", "dev",
+                                                      device).stdout, "the queue to empty")
+        finally:
+            self.run("tc", "qdisc", "del", "dev", device, "root")
 
 
 class Link:
@@ -93,27 +123,10 @@ class Link:
         command = f"tc qdisc replace dev pb root tbf rate {rate} burst 64k limit 64k"
         self.middle.run(*command.split())
 
-    @contextlib.contextmanager
     def queue(self, seconds=0.02, at_the_sender=False, megabits=20):
-        """Delays all on its way to the receiver, and loses nothing, for five minutes at most.
-
-        The queue is the switch's, or that of the sender's own port. Cross traffic keeps it filled.
-        The paths that cross it must together stay below its rate.
-        """
+        """Delays all on its way to the receiver, in the switch or at the sender's own port."""
         side, device = (self.tx, "va") if at_the_sender else (self.middle, "pb")
-        side.run(*f"tc qdisc replace dev {device} root tbf rate {megabits}mbit burst 4k limit 8m"
-                 .split())
-        try:
-            with Process(*side.prefix, sys.executable, Path(__file__).with_name("cross_traffic.py"),
-                         device, int(seconds * megabits * 1e6 / 8), 300,
-                         stdout=subprocess.PIPE) as filler:
-                assert filler.stdout.readline()
-                yield
-            # Deleting the queue drops what it holds.
-            wait_for(lambda: "backlog 0b" in side.run("tc", "-s", "qdisc", "show", "dev",
-                                                      device).stdout, "the queue to empty")
-        finally:
-            side.run("tc", "qdisc", "del", "dev", device, "root")
+        return side.queue(device, seconds, megabits)
 
     def received_bytes(self):
         return json.loads(self.rx.ip("-j -s link show vb"))[0]["stats64"]["rx"]["bytes"]
