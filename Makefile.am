@@ -164,6 +164,7 @@ libworker_a_SOURCES = \
 	transports/burst.h \
 	transports/echo.c transports/echo.h \
 	transports/feeder.c transports/feeder.h \
+	transports/flow_ports.c transports/flow_ports.h \
 	transports/message.c transports/message.h \
 	transports/meter.h \
 	transports/mtu_search.c transports/mtu_search.h \

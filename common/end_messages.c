@@ -30,8 +30,8 @@ SHAPE(end_request, FIELD(end_request, housekeeping),
       FIELD_STRUCT(end_request, orders, end_orders, MERGED), FIELD(end_request, transport),
       FIELD(end_request, sends), FIELD(end_request, address), FIELD(end_request, device),
       FIELD(end_request, other), FIELD_JSON(end_request, settings), FIELD(end_request, token),
-      FIELD(end_request, trial), FIELD(end_request, port), FIELD(end_request, eal),
-      FIELD_STRUCT(end_request, endpoint, endpoint),
+      FIELD(end_request, trial), FIELD(end_request, port), FIELD(end_request, port_seed),
+      FIELD(end_request, eal), FIELD_STRUCT(end_request, endpoint, endpoint),
       FIELD_LIST(end_request, threads, thread_placement), FIELD(end_request, silence_ns));
 
 SHAPE(rdma_link, FIELD(rdma_link, device), FIELD(rdma_link, port, ALWAYS), FIELD(rdma_link, gid),

@@ -58,6 +58,7 @@ struct end_request {
 	uint64_t token;
 	bool trial;
 	uint16_t port;
+	unsigned int port_seed; /* see transports/flow_ports.h */
 	struct names eal;
 
 	struct endpoint endpoint;                 /* connect */

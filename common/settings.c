@@ -3,11 +3,24 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/clock.h"
 #include "common/spelling.h"
 #include "common/text.h"
 
 #define SETTING(member) .name = #member, .offset = offsetof(struct settings, member)
+
+/* Each flow has a turn this often, if the rate has a message for each. */
+#define ROUND_TIME (250 * MILLISECOND)
+
+/* A turn is best made of the bursts that a sender gathers, or that the kernel segments. */
+#define BURST_BYTES (64 * KIB)
+#define BURSTS_IN_TURN 4
+
+/* The messages of a turn among receiving queues. Peers count on it. */
+#define QUEUE_BLOCK 64
+
+/* Each flow is timed this often, as far as the shortest interval allows. */
+#define ECHO_ROUND (7500 * MILLISECOND)
+#define SHORTEST_ECHO_INTERVAL (100 * MILLISECOND)
 
 static const char *const poll_choices[] = {
 	[POLL_AUTO] = "auto",
@@ -197,6 +210,16 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.transports = ALL_TRANSPORTS,
 		.help = "which GPU, in CUDA's order",
 	},
+	{
+		SETTING(flows),
+		.min = 1,
+		.max = MAX_FLOWS,
+		.initial = 1,
+		.implied = true,
+		.transports = ALL_TRANSPORTS,
+		.help = "source ports that share the rate, to cover a fabric's routes; at least "
+			"streams",
+	},
 };
 
 const struct setting *setting_find(const char *name)
@@ -318,6 +341,14 @@ int settings_check(const struct settings *settings, enum transport transport, st
 	if (settings_use_gpu(settings) && !settings->copy)
 		return error_in(error, EINVAL, "copy",
 				"without copies no payload can come from a GPU or go to one");
+	if (settings->flows > 1 && !facts->has_flows)
+		return error_in(error, ENOTSUP, "flows", "%s has one flow for each stream",
+				facts->name);
+	if (settings->flows > settings_queues(settings) &&
+	    (settings_queues(settings) % settings->streams ||
+	     settings_queues(settings) % settings_threads(settings, ROLE_RX)))
+		return error_in(error, EINVAL, "flows",
+				"one of streams and rx_queues must be a multiple of the other");
 	return 0;
 }
 
@@ -326,11 +357,39 @@ uint64_t settings_piece_time(const struct settings *settings, enum transport tra
 {
 	uint64_t piece =
 		transports[transport].divisible ? MIN(settings->size, 64 * KIB) : settings->size;
-	unsigned int turns = settings_share(settings, ROLE_TX, 0).count;
 
-	if (turns > 1)
-		piece *= (uint64_t)turns * FLOW_BLOCK;
 	return (uint64_t)(8.0 * SECOND * (double)(piece * settings->streams) / (double)rate);
+}
+
+uint64_t settings_turn(const struct settings *settings, enum transport transport)
+{
+	uint64_t size = settings->size, burst = MAX(BURST_BYTES / size, 1) * size;
+	uint64_t bytes = settings->rate / 8 / (SECOND / ROUND_TIME) / settings->flows;
+
+	if (settings->flows <= settings_queues(settings))
+		return QUEUE_BLOCK * size;
+	if (settings->rate == RATE_MAX || bytes >= BURSTS_IN_TURN * burst)
+		return BURSTS_IN_TURN * burst;
+	if (bytes >= burst)
+		return bytes - bytes % burst;
+	if (bytes >= size)
+		return bytes - bytes % size;
+	return transports[transport].divisible ? MAX(bytes, MIN_MESSAGE_SIZE) : size;
+}
+
+uint64_t settings_round_time(const struct settings *settings, enum transport transport,
+			     uint64_t rate)
+{
+	double bytes = (double)settings_turn(settings, transport) * settings_flows(settings);
+
+	if (settings_flows(settings) == settings->streams)
+		return 0;
+	return (uint64_t)MIN(8.0 * SECOND * bytes / (double)rate, (double)(NEVER / 8));
+}
+
+uint64_t settings_echo_interval(const struct settings *settings)
+{
+	return clamp_u64(ECHO_ROUND / settings->flows, SHORTEST_ECHO_INTERVAL, WARM_ECHO_INTERVAL);
 }
 
 json_object *setting_to_json(const struct setting *setting, uint64_t value)
@@ -347,7 +406,8 @@ json_object *settings_to_json(const struct settings *settings, enum transport tr
 
 	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
 	     setting++)
-		if (setting_matters(setting, settings, transport))
+		if (setting_matters(setting, settings, transport) &&
+		    !(setting->implied && setting_get(setting, settings) == setting->initial))
 			json_put(object, setting->name,
 				 setting_to_json(setting, setting_get(setting, settings)));
 	return object;

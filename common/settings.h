@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/clock.h"
 #include "common/flows.h"
 #include "common/json.h"
 #include "common/transport.h"
@@ -15,6 +16,7 @@
 #define MIN_MESSAGE_SIZE 16
 #define RATE_MAX 0
 #define BATCH_AUTO 0
+#define WARM_ECHO_INTERVAL (250 * MILLISECOND) /* with few flows */
 
 enum rdma_op { RDMA_SEND, RDMA_WRITE };
 enum memory_place { MEMORY_HOST, MEMORY_GPU };
@@ -36,6 +38,7 @@ struct settings {
 	uint64_t service_level; /* 0 for the route's own */
 	uint64_t tx_memory, rx_memory;
 	uint64_t workload, gemm_dim, fft_len, max_inflight, gpu;
+	uint64_t flows; /* see settings_flows() */
 };
 
 #define SETTING_COUNT (sizeof(struct settings) / sizeof(uint64_t))
@@ -56,6 +59,7 @@ struct setting {
 	/* Optional: whether it has any effect, given the settings that are marked as deciding. */
 	bool (*matters)(const struct settings *settings);
 	bool decides;
+	bool implied; /* JSON leaves out its initial value, for peers that do not know it */
 	const char *help;
 };
 
@@ -84,9 +88,15 @@ static inline unsigned int settings_threads(const struct settings *settings, enu
 								     : settings->streams);
 }
 
-static inline unsigned int settings_flows(const struct settings *settings)
+/* The threads of the end that has more. */
+static inline unsigned int settings_queues(const struct settings *settings)
 {
 	return (unsigned int)MAX(settings->streams, settings->rx_queues);
+}
+
+static inline unsigned int settings_flows(const struct settings *settings)
+{
+	return (unsigned int)MAX(settings->flows, settings_queues(settings));
 }
 
 static inline struct share settings_share(const struct settings *settings, enum role role,
@@ -117,6 +127,16 @@ struct work settings_work(const struct settings *settings);
 /* The longest that a receiver may go without counting anything, if the link carries @rate. */
 uint64_t settings_piece_time(const struct settings *settings, enum transport transport,
 			     uint64_t rate);
+
+/* The bytes that a flow may send in one turn: whole messages, unless those are divisible. */
+uint64_t settings_turn(const struct settings *settings, enum transport transport);
+
+/* The time in which each flow has a turn, at @rate; 0 if no thread has more than one flow. */
+uint64_t settings_round_time(const struct settings *settings, enum transport transport,
+			     uint64_t rate);
+
+/* From one echo of a warm path to the next, over all its flows. */
+uint64_t settings_echo_interval(const struct settings *settings);
 
 /* Holds only the settings that matter. */
 json_object *settings_to_json(const struct settings *settings, enum transport transport);

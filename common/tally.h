@@ -63,7 +63,8 @@ struct flow_score {
 	uint64_t messages;              /* either: sent, or received */
 	uint64_t lost;                  /* rx: and not turned up since */
 	uint64_t segments, retransmits; /* tx, of a reliable transport */
-	uint64_t broken; /* tx: not 0 while it has no connection, or makes no progress */
+	uint64_t broken;     /* tx: not 0 while it has no connection, or makes no progress */
+	uint64_t padding[3]; /* to a cache line, since the next is another thread's */
 };
 
 /* Shared memory that the daemon owns, so that the counts outlive a worker. Zeroed for each run. */
@@ -78,7 +79,7 @@ struct scoreboard {
 		struct delays delays;
 		struct histogram rtt;
 	} stream[MAX_STREAMS];
-	struct flow_score flow[MAX_FLOWS];
+	alignas(128) struct flow_score flow[MAX_FLOWS];
 };
 
 struct mark {

@@ -9,7 +9,7 @@
 
 /* Without huge pages EAL maps all of its memory at once. Only what is touched is claimed. */
 #define PLAIN_MEGABYTES 64
-#define PLAIN_MEGABYTES_PER_FLOW 96
+#define PLAIN_MEGABYTES_PER_QUEUE 96
 
 #define WORD_BREAKS " \t"
 
@@ -248,7 +248,7 @@ int dpdk_check_path(const struct config *config, const struct path_config *path,
 		return -EINVAL;
 	if (path->rx_port > UINT16_MAX - MAX_STREAMS)
 		return error_in(error, ERANGE, "rx_port",
-				"each flow takes a port, so the first is at most %d",
+				"each queue takes a port, so the first is at most %d",
 				UINT16_MAX - MAX_STREAMS);
 	return 0;
 }
@@ -354,7 +354,7 @@ static void add_memory(struct names *words, const struct path_config *path, enum
 		return;
 	}
 	snprintf(megabytes, sizeof(megabytes), "%u",
-		 PLAIN_MEGABYTES + PLAIN_MEGABYTES_PER_FLOW * settings_flows(settings));
+		 PLAIN_MEGABYTES + PLAIN_MEGABYTES_PER_QUEUE * settings_queues(settings));
 	add_word(words, "--no-huge");
 	add_word(words, "--no-shconf");
 	add_word(words, "-m");

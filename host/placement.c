@@ -212,7 +212,7 @@ int place(const struct placement_input *in, struct placement *placement, struct 
 		for (unsigned int i = 0; i < placement->threads[role]; i++)
 			take(&plan, role, given_cpu(in->choice[role], i));
 	}
-	for (unsigned int i = 0; i < settings_flows(settings); i++)
+	for (unsigned int i = 0; i < settings_queues(settings); i++)
 		place_stream(&plan, i, placement);
 	for_each_role(role)
 		for (unsigned int i = 0; i < placement->threads[role]; i++)

@@ -8,6 +8,7 @@
 
 #include "common/end_messages.h"
 #include "transports/accelerator.h"
+#include "transports/flow_ports.h"
 #include "transports/message.h"
 #include "transports/pool.h"
 
@@ -24,7 +25,9 @@ struct run {
 	enum memory_way way; /* open may find a better one than a staged copy */
 	bool headless;       /* likewise: a message's header is not where its body is */
 	bool long_echoes;    /* set by the receiver's open and the sender's connect, if both can */
-	struct pollfd probes; /* set by open, if the control thread is to answer them */
+	struct pollfd probes;   /* set by open, if the control thread is to answer them */
+	struct port_plan ports; /* from open on */
+	struct stream *streams; /* from start on */
 	struct scoreboard *board;
 	void *state; /* the transport's */
 };
@@ -40,14 +43,16 @@ struct lane {
 	char *staged;         /* if not NULL, what to send: the messages of a burst, back to back */
 	bool starved;         /* the last receive had no buffer, since all were in use */
 	uint64_t dscp;        /* see lane_saw_class(); the control thread takes it */
+	bool called;          /* see run_call() */
 	struct tally *tally;
 	struct pool pool;
 	void *state; /* the transport's, and freed with the lane */
 };
 
-/* Consecutive messages to send. Only a divisible transport is ever given part of one. */
+/* Consecutive messages of one flow. Only a divisible transport is ever given part of one. */
 struct burst {
-	uint64_t sequence; /* of the first */
+	unsigned int turn; /* which of the lane's flows */
+	uint64_t sequence; /* of the first, within that flow */
 	bool echo;         /* the first asks for one */
 	size_t offset;     /* bytes of the first that went out before */
 	size_t bytes;
@@ -63,6 +68,20 @@ struct span {
 	void *buffer;      /* what the transport needs to release them */
 	unsigned int turn; /* which of the lane's flows */
 };
+
+/* The message that an echo answers. */
+struct message_id {
+	unsigned int turn;
+	uint64_t sequence;
+};
+
+/*
+ * From a reliable transport's send: this flow has no room, or is broken, and others may be better
+ * off. It forfeits what it was offered, so that they keep their shares of the rate and get no more.
+ * At full rate the thread waits for room once all of its flows have said so, and a thread with one
+ * flow always does.
+ */
+#define FLOW_BLOCKED (-4096)
 
 /* In place of a descriptor: something has turned up already. */
 #define DO_NOT_SLEEP (-1)
@@ -113,13 +132,17 @@ struct burst_ops {
 
 	/* Called by a stream's thread. After prepare none of these blocks, locks or allocates. */
 	int (*prepare)(struct lane *lane, struct error *error);
-	/* Returns the bytes accepted; 0 if there is no room. */
+	/* Returns the bytes accepted; 0 to wait for room and be offered the same; or FLOW_BLOCKED.
+	 */
 	ssize_t (*send)(struct lane *lane, const struct burst *burst, struct error *error);
-	/* Returns how many sequence numbers came back. */
-	int (*collect_echoes)(struct lane *lane, uint64_t sequences[MAX_ECHOES],
+	/* Returns how many came back. */
+	int (*collect_echoes)(struct lane *lane, struct message_id echoes[MAX_ECHOES],
 			      struct error *error);
 	/* Only with long echoes: fills in the parts of @trip, for one that has just come back. */
-	void (*split_round_trip)(struct lane *lane, uint64_t sequence, struct round_trip *trip);
+	void (*split_round_trip)(struct lane *lane, struct message_id echo,
+				 struct round_trip *trip);
+	/* Optional, for a sender: does on the lane's flows what run_call() was made for. */
+	void (*attend)(struct lane *lane);
 	/* Also answers echo requests and counts strays. Returns 0 only if nothing was waiting. */
 	ssize_t (*receive)(struct lane *lane, struct delivery *delivery, struct error *error);
 	void (*release)(struct lane *lane, const struct span *span);
@@ -128,6 +151,25 @@ struct burst_ops {
 	/* Optional: the thread's last call, also if prepare failed. */
 	void (*finish)(struct lane *lane);
 };
+
+static inline uint64_t lane_tag(const struct lane *lane, unsigned int turn)
+{
+	return lane->tag + ((uint64_t)(turn * lane->flows.step) << TOKEN_BITS);
+}
+
+/* Which of the lane's flows has @tag; lane->flows.count or more if none has. */
+static inline unsigned int lane_turn(const struct lane *lane, uint64_t tag)
+{
+	if ((tag & ~TAG_ECHO) == lane->tag)
+		return 0;
+	return tag_token(tag) == tag_token(lane->tag) ? share_turn(lane->flows, tag_flow(tag))
+						      : lane->flows.count;
+}
+
+static inline struct flow_score *lane_score(const struct lane *lane, unsigned int turn)
+{
+	return &lane->run->board->flow[share_flow(lane->flows, turn)];
+}
 
 /* For a receiver: the IP traffic class with which one of the run's messages has arrived. */
 static inline void lane_saw_class(struct lane *lane, uint8_t class)
@@ -152,3 +194,9 @@ static inline bool run_feeds_gpu(const struct run *run)
  * -ECANCELED if the daemon has something else to say.
  */
 int run_wait(struct pollfd *fds, unsigned int count, uint64_t deadline);
+
+/*
+ * For a sender's control thread, since a flow's socket or queue is its thread's alone. That thread
+ * wakes and calls attend, and then collect_echoes for a while, whether an echo is due or not.
+ */
+void run_call(const struct run *run, unsigned int flow);

@@ -5,14 +5,14 @@
 
 static struct echo *echo_at(struct echoes *echoes, unsigned int index)
 {
-	return &echoes->ring[(echoes->oldest + index) % ECHOES_OUTSTANDING];
+	return &echoes->ring[(echoes->oldest + index) % echoes->room];
 }
 
 static void retire(struct echoes *echoes, unsigned int count, unsigned int unanswered)
 {
 	echoes->outstanding -= count;
 	/* Starting over keeps a quiet stream within the ring's first page. */
-	echoes->oldest = echoes->outstanding ? (echoes->oldest + count) % ECHOES_OUTSTANDING : 0;
+	echoes->oldest = echoes->outstanding ? (echoes->oldest + count) % echoes->room : 0;
 	counter_add(&echoes->score->tally.count[COUNT_UNANSWERED], unanswered);
 }
 
@@ -24,7 +24,7 @@ bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now)
 		return false;
 	while (echoes->outstanding && echo_at(echoes, 0)->asked + ECHO_PATIENCE < now)
 		retire(echoes, 1, 1);
-	return echoes->outstanding < ECHOES_OUTSTANDING;
+	return echoes->outstanding < echoes->room;
 }
 
 void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now)

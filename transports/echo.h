@@ -4,19 +4,22 @@
 #include "common/clock.h"
 #include "common/tally.h"
 
-#define ECHOES_OUTSTANDING 1024
+#define ECHOES_OUTSTANDING 1024 /* for all of a thread's flows */
 #define ECHO_PATIENCE (10 * SECOND)
 
+struct echo {
+	uint64_t sequence, asked;
+};
+
+/* One flow's. */
 struct echoes {
 	struct stream_score *score;
 	uint64_t interval; /* NEVER for none */
 	uint64_t due;
 	uint64_t spacing;  /* messages from one request to the next, unless they are slow to come */
 	uint64_t earliest; /* the message that keeps that spacing */
-	unsigned int oldest, outstanding;
-	struct echo {
-		uint64_t sequence, asked;
-	} ring[ECHOES_OUTSTANDING];
+	unsigned int oldest, outstanding, room;
+	struct echo *ring;
 };
 
 /* Whether message @sequence should ask for one. Also gives up on those that are overdue. */

@@ -34,6 +34,16 @@ static inline uint64_t header_tag(uint64_t token, unsigned int flow)
 	return token | (uint64_t)flow << TOKEN_BITS;
 }
 
+static inline unsigned int tag_flow(uint64_t tag)
+{
+	return (unsigned int)((tag & ~TAG_ECHO) >> TOKEN_BITS);
+}
+
+static inline uint64_t tag_token(uint64_t tag)
+{
+	return tag & ((UINT64_C(1) << TOKEN_BITS) - 1);
+}
+
 static inline void header_write(void *target, uint64_t tag, uint64_t sequence)
 {
 	struct header header = { htole64(tag), htole64(sequence) };
@@ -51,8 +61,9 @@ static inline struct header header_read(const void *source)
 
 struct long_echo {
 	struct header header;
-	uint64_t held;  /* nanoseconds since the receiver's kernel had it; 0 if unknown */
-	uint64_t bytes; /* of a probe: its length; in a stream: those read after the header */
+	uint64_t held;    /* nanoseconds since the receiver's kernel had it; 0 if unknown */
+	uint64_t bytes;   /* of a probe: its length; in a stream: those read after the header */
+	uint64_t arrived; /* that kernel's stamp, on its wall clock; 0 if unknown */
 };
 
 /* As it travels. */
@@ -69,7 +80,8 @@ static inline struct long_echo long_echo_read(const void *source)
 	struct long_echo echo;
 
 	memcpy(&echo, source, sizeof(echo));
-	return (struct long_echo){ header_read(source), le64toh(echo.held), le64toh(echo.bytes) };
+	return (struct long_echo){ header_read(source), le64toh(echo.held), le64toh(echo.bytes),
+				   le64toh(echo.arrived) };
 }
 
 /* The bytes that a message of @size occupies in a sender's memory. */

@@ -15,7 +15,7 @@ typedef unsigned __int128 wide;
 
 static wide scaled_time_of(const struct pacer *pacer, uint64_t bytes)
 {
-	return (wide)bytes * 8 * SECOND * pacer->streams;
+	return (wide)bytes * 8 * SECOND * pacer->parts;
 }
 
 static uint64_t time_of(const struct pacer *pacer, uint64_t bytes)
@@ -56,8 +56,8 @@ void pacer_init(struct pacer *pacer, const struct settings *settings, struct pac
 		uint64_t now)
 {
 	*pacer = (struct pacer){
-		.rate = settings->rate,
-		.streams = settings->streams,
+		.rate = settings->rate * MAX(pacing.flows, 1),
+		.parts = pacing.flows ? settings_flows(settings) : settings->streams,
 		.quantum = UINT64_MAX,
 		.due = now,
 	};

@@ -7,8 +7,8 @@
 #include "common/settings.h"
 
 struct pacer {
-	uint64_t rate; /* of all streams together, or RATE_MAX */
-	uint64_t streams;
+	uint64_t rate; /* or RATE_MAX; the stream's is this divided by @parts */
+	uint64_t parts;
 	uint64_t quantum;   /* bytes */
 	uint64_t slack;     /* the lateness that is made up for */
 	uint64_t due;       /* when the next quantum is */
@@ -21,6 +21,7 @@ struct pacing {
 	/* A message that takes longer than this goes out in pieces. 0 if it cannot be cut. */
 	uint64_t piece_time;
 	unsigned int train; /* the most messages in a quantum; 0 for any number */
+	unsigned int flows; /* the stream's, of all that share the rate; 0 for an equal part */
 };
 
 void pacer_init(struct pacer *pacer, const struct settings *settings, struct pacing pacing,

@@ -3,9 +3,12 @@
 #include "transports/sequence.h"
 #include "transports/stream.h"
 
+#define LEAST_GAPS 256
+
 struct flow {
-	uint64_t limit; /* to settle after this poll */
-	struct verifier verifier;
+	uint64_t limit; /* to settle */
+	bool damaged;   /* its unfinished message is */
+	struct flow_score *score;
 	struct sequence sequence;
 };
 
@@ -17,14 +20,19 @@ struct receiver {
 	struct feeder *feeder; /* NULL unless the GPU gets what arrives */
 	char *readable;        /* for verifying what the CPU cannot reach */
 	uint64_t stalled_at;   /* when it was last seen to wait for the GPU; else 0 */
+	struct verifier verifier;
+	struct gap *gaps;
+	uint64_t settlements; /* the stream's, when the limits were noted */
+	bool unsettled;
+	unsigned int settling; /* the flow that was looked at last */
 	struct delivery delivery;
 	unsigned int flow_count;
 	struct flow flow[];
 };
 
-static int verify(struct receiver *receiver, const struct span *span, struct error *error)
+static int check_span(struct receiver *receiver, const struct span *span, struct error *error)
 {
-	struct verifier *verifier = &receiver->flow[span->turn].verifier;
+	struct verifier *verifier = &receiver->verifier;
 	uint64_t *corrupt = &receiver->lane->tally->count[COUNT_CORRUPT];
 
 	if (!receiver->readable) {
@@ -44,15 +52,30 @@ static int verify(struct receiver *receiver, const struct span *span, struct err
 	return 0;
 }
 
+/* The flows share one model of a message, which may take a megabyte. */
+static int verify(struct receiver *receiver, const struct span *span, struct error *error)
+{
+	struct flow *flow = &receiver->flow[span->turn];
+	int rc;
+
+	receiver->verifier.tag = lane_tag(receiver->lane, span->turn);
+	receiver->verifier.damaged = flow->damaged;
+	rc = check_span(receiver, span, error);
+	flow->damaged = receiver->verifier.damaged;
+	return rc;
+}
+
 static int take(struct receiver *receiver, const struct span *span, struct error *error)
 {
 	struct flow *flow = &receiver->flow[span->turn];
 	uint64_t *count = receiver->lane->tally->count;
 	uint64_t fresh = sequence_accept(&flow->sequence, span->sequence, span->messages);
 
+	counter_add(&flow->score->messages, fresh);
+	counter_set(&flow->score->lost, flow->sequence.missing);
 	counter_add(&count[COUNT_MESSAGES], fresh);
 	counter_add(&count[COUNT_BYTES], span->bytes - (span->messages - fresh) * receiver->size);
-	if (flow->verifier.model && verify(receiver, span, error) < 0)
+	if (receiver->verifier.model && verify(receiver, span, error) < 0)
 		return -EIO;
 	if (receiver->feeder)
 		feeder_add(receiver->feeder, span);
@@ -63,19 +86,53 @@ static int take(struct receiver *receiver, const struct span *span, struct error
 
 static void note_limits(struct receiver *receiver)
 {
-	for (unsigned int i = 0; i < receiver->flow_count; i++)
-		receiver->flow[i].limit = counter_get(&receiver->stream->settle_limit[i]);
+	const struct run *run = receiver->lane->run;
+	const struct stream *stream = receiver->stream;
+	uint64_t settlements = __atomic_load_n(&stream->settlements, __ATOMIC_ACQUIRE), block;
+
+	if (settlements == receiver->settlements)
+		return;
+	receiver->settlements = settlements;
+	receiver->unsettled = true;
+	block = settings_turn(&run->settings, run->transport) / receiver->size;
+	for (unsigned int turn = 0; turn < receiver->flow_count; turn++) {
+		unsigned int flow = share_flow(receiver->lane->flows, turn);
+		struct share from =
+			settings_share(&run->settings, ROLE_TX, flow % run->settings.streams);
+
+		receiver->flow[turn].limit = share_dealt(from, block, share_turn(from, flow),
+							 counter_get(&stream->due[from.first]));
+	}
 }
 
-/* While anything is queued, what has not been read yet may well be there. */
+static void settle_flow(struct flow *flow, uint64_t limit)
+{
+	if (limit <= flow->sequence.settled)
+		return;
+	sequence_settle(&flow->sequence, limit);
+	counter_set(&flow->score->lost, flow->sequence.missing);
+}
+
+/*
+ * While anything is queued, what has not been read yet may well be there. A poll then has time for
+ * only one flow.
+ */
 static void settle(struct receiver *receiver, bool queued)
 {
-	for (struct flow *flow = receiver->flow; flow < receiver->flow + receiver->flow_count;
-	     flow++)
-		if (flow->limit > flow->sequence.settled)
-			sequence_settle(&flow->sequence,
-					queued ? MIN(flow->limit, flow->sequence.next)
-					       : flow->limit);
+	struct flow *flow;
+
+	if (!receiver->unsettled)
+		return;
+	if (queued) {
+		if (++receiver->settling == receiver->flow_count)
+			receiver->settling = 0;
+		flow = &receiver->flow[receiver->settling];
+		settle_flow(flow, MIN(flow->limit, flow->sequence.next));
+		return;
+	}
+	for (flow = receiver->flow; flow < receiver->flow + receiver->flow_count; flow++)
+		settle_flow(flow, flow->limit);
+	receiver->unsettled = false;
 }
 
 static ssize_t receive(struct receiver *receiver, struct error *error)
@@ -146,6 +203,7 @@ static struct receiver *receiver_create(struct stream *stream)
 	struct lane *lane = &stream->lane;
 	struct receiver *receiver =
 		must_calloc(1, sizeof(*receiver) + lane->flows.count * sizeof(struct flow));
+	unsigned int room = MAX(SEQUENCE_GAPS / lane->flows.count, LEAST_GAPS);
 
 	receiver->stream = stream;
 	receiver->lane = lane;
@@ -154,20 +212,24 @@ static struct receiver *receiver_create(struct stream *stream)
 	receiver->flow_count = lane->flows.count;
 	if (lane->run->settings.verify && way_is_direct(lane->run->way))
 		receiver->readable = must_calloc(1, receiver->size);
-	for (unsigned int i = 0; i < receiver->flow_count; i++) {
-		receiver->flow[i].sequence.tally = lane->tally;
-		if (lane->run->settings.verify)
-			verifier_init(&receiver->flow[i].verifier, receiver->size, lane->run->token,
-				      share_flow(lane->flows, i));
-	}
+	if (lane->run->settings.verify)
+		verifier_init(&receiver->verifier, receiver->size, lane->run->token, lane->index);
+	receiver->gaps = must_calloc(receiver->flow_count, room * sizeof(struct gap));
+	for (unsigned int turn = 0; turn < receiver->flow_count; turn++)
+		receiver->flow[turn] = (struct flow){
+			.score = lane_score(lane, turn),
+			.sequence = { .tally = lane->tally,
+				      .room = room,
+				      .ring = receiver->gaps + (size_t)turn * room },
+		};
 	return receiver;
 }
 
 static void receiver_destroy(struct receiver *receiver)
 {
 	feeder_destroy(receiver->feeder);
-	for (unsigned int i = 0; i < receiver->flow_count; i++)
-		verifier_free(&receiver->flow[i].verifier);
+	verifier_free(&receiver->verifier);
+	free(receiver->gaps);
 	free(receiver->readable);
 	free(receiver);
 }

@@ -1,4 +1,4 @@
-/* The sending thread: paces bursts into a transport and times the echoes. */
+/* The sending thread: paces bursts into a transport, flow by flow, and times the echoes. */
 #include <sys/prctl.h>
 
 #include "transports/echo.h"
@@ -8,7 +8,6 @@
 
 /* For all streams together. */
 #define TRIAL_ECHO_INTERVAL MILLISECOND
-#define WARM_ECHO_INTERVAL (250 * MILLISECOND)
 
 /* At full rate, what an echo costs comes out of the result. That tells on a slow link. */
 #define FULL_RATE_ECHO_SPACING MIB
@@ -19,36 +18,87 @@
 
 #define LONGEST_TIMER_SLACK (10 * MILLISECOND)
 
+#define LEAST_ECHO_ROOM 16
+#define LISTENING_AFTER_CALL SECOND
+
+struct flow {
+	struct burst burst; /* the next one */
+	struct echoes echoes;
+	struct flow_score *score;
+};
+
 struct sender {
 	struct stream *stream;
 	struct lane *lane;
 	const struct burst_ops *ops;
 	size_t size;
-	struct burst burst; /* the next one */
 	struct pacer pacer;
-	struct echoes echoes;
 	struct source source;
+	struct echo *rings;
+	unsigned int outstanding; /* echoes, on all flows */
+	uint64_t listen_until;
+
+	struct flow *current;
+	uint64_t turn, left;  /* bytes: of each turn, and what remains of this one */
+	unsigned int blocked; /* flows in a row */
+	struct flow flow[];
 };
+
+/* Takes @bytes from the credit and from the turn. */
+static void spend(struct sender *sender, uint64_t bytes)
+{
+	pacer_spend(&sender->pacer, bytes);
+	sender->left -= bytes;
+	if (sender->left)
+		return;
+	sender->left = sender->turn;
+	if (++sender->current == sender->flow + sender->lane->flows.count)
+		sender->current = sender->flow;
+}
 
 static void advance(struct sender *sender, size_t sent)
 {
-	struct burst *burst = &sender->burst;
+	struct burst *burst = &sender->current->burst;
 	uint64_t *count = sender->lane->tally->count;
 	uint64_t messages = (burst->offset + sent) / sender->size;
 
 	burst->offset += sent - messages * sender->size;
 	burst->sequence += messages;
 	burst->echo &= !messages;
-	pacer_spend(&sender->pacer, sent);
 	source_spend(&sender->source, sent);
+	counter_add(&sender->current->score->messages, messages);
 	counter_add(&count[COUNT_MESSAGES], messages);
 	counter_add(&count[COUNT_BYTES], sent);
+	sender->blocked = 0;
+	spend(sender, sent);
+}
+
+/* See FLOW_BLOCKED. Returns that if the thread is to go on, or 0 if it is to wait for room. */
+static ssize_t pass_over(struct sender *sender, uint64_t credit)
+{
+	unsigned int flows = sender->lane->flows.count;
+
+	if (flows == 1)
+		return 0;
+	spend(sender, MIN(credit, sender->left));
+	sender->blocked = (sender->blocked + 1) % flows;
+	return sender->blocked || sender->pacer.rate != RATE_MAX ? FLOW_BLOCKED : 0;
+}
+
+static bool wants_echo(struct sender *sender, struct flow *flow)
+{
+	unsigned int before = flow->echoes.outstanding;
+	bool wanted = echoes_wanted(&flow->echoes, flow->burst.sequence, sender->stream->meter.now);
+
+	sender->outstanding -= before - flow->echoes.outstanding;
+	return wanted;
 }
 
 static ssize_t send_burst(struct sender *sender, uint64_t credit, struct error *error)
 {
-	struct burst *burst = &sender->burst;
-	bool echo = echoes_wanted(&sender->echoes, burst->sequence, sender->stream->meter.now);
+	struct flow *flow = sender->current;
+	struct burst *burst = &flow->burst;
+	bool echo = wants_echo(sender, flow);
 	uint64_t asked = echo && !burst->offset ? clock_now() : 0;
 	/* Only a burst that begins a message can ask, so get to a beginning first. */
 	size_t end = echo && burst->offset ? sender->size : sender->lane->largest_burst;
@@ -56,35 +106,62 @@ static ssize_t send_burst(struct sender *sender, uint64_t credit, struct error *
 
 	if (!burst->offset)
 		burst->echo = echo;
-	burst->bytes = MIN(credit, end - burst->offset);
+	burst->bytes = MIN(MIN(credit, sender->left), end - burst->offset);
 	if (sender->lane->staged && source_fetch(&sender->source, burst, error) < 0)
 		return -EIO;
 	sent = sender->ops->send(sender->lane, burst, error);
 	if (sent <= 0)
-		return sent;
-	if (asked)
-		echoes_asked(&sender->echoes, burst->sequence, asked);
+		return sent == FLOW_BLOCKED ? pass_over(sender, credit) : sent;
+	if (asked) {
+		echoes_asked(&flow->echoes, burst->sequence, asked);
+		sender->outstanding++;
+	}
 	advance(sender, (size_t)sent);
 	return sent;
 }
 
+static void take_echo(struct sender *sender, struct message_id echo, uint64_t now)
+{
+	struct echoes *echoes = &sender->flow[echo.turn].echoes;
+	unsigned int before = echoes->outstanding;
+	struct round_trip trip = { .total = echoes_answered(echoes, echo.sequence, now),
+				   .flow = share_flow(sender->lane->flows, echo.turn) };
+
+	sender->outstanding -= before - echoes->outstanding;
+	if (!trip.total)
+		return;
+	if (sender->lane->run->long_echoes)
+		sender->ops->split_round_trip(sender->lane, echo, &trip);
+	round_trip_publish(echoes->score, &trip);
+}
+
 static int collect_echoes(struct sender *sender, struct error *error)
 {
-	uint64_t sequences[MAX_ECHOES];
-	int count = sender->ops->collect_echoes(sender->lane, sequences, error);
+	struct message_id echoes[MAX_ECHOES];
+	int count = sender->ops->collect_echoes(sender->lane, echoes, error);
 	uint64_t now = count > 0 ? clock_now() : 0;
 
-	for (int i = 0; i < count; i++) {
-		struct round_trip trip = { .total = echoes_answered(&sender->echoes, sequences[i],
-								    now) };
-
-		if (!trip.total)
-			continue;
-		if (sender->lane->run->long_echoes)
-			sender->ops->split_round_trip(sender->lane, sequences[i], &trip);
-		round_trip_publish(sender->echoes.score, &trip);
-	}
+	for (int i = 0; i < count; i++)
+		take_echo(sender, echoes[i], now);
 	return MIN(count, 0);
+}
+
+static void attend(struct sender *sender)
+{
+	bool *called = &sender->lane->called;
+
+	if (!__atomic_load_n(called, __ATOMIC_RELAXED) ||
+	    !__atomic_exchange_n(called, false, __ATOMIC_ACQUIRE))
+		return;
+	sender->ops->attend(sender->lane);
+	sender->listen_until = sender->stream->meter.now + LISTENING_AFTER_CALL;
+}
+
+/* A ring that the thread must poll is kept empty, or others' frames would leave no room for one. */
+static bool expects_echo(const struct sender *sender)
+{
+	return sender->outstanding || sender->lane->nap ||
+	       sender->stream->meter.now < sender->listen_until;
 }
 
 static int step(struct sender *sender, struct error *error)
@@ -95,13 +172,10 @@ static int step(struct sender *sender, struct error *error)
 	bool listen;
 
 	if (sent < 0)
-		return (int)sent;
-	/*
-	 * Looking for echoes costs a system call, so it is as rare as reading the clock. A ring
-	 * that the thread must poll is kept empty, or others' frames would leave no room for one.
-	 */
-	listen = meter_poll(&stream->meter, (uint64_t)sent) &&
-		 (sender->echoes.outstanding || sender->lane->nap);
+		return sent == FLOW_BLOCKED ? 0 : (int)sent;
+	attend(sender);
+	/* Looking for echoes costs a system call, so it is as rare as reading the clock. */
+	listen = meter_poll(&stream->meter, (uint64_t)sent) && expects_echo(sender);
 	if (!sent && !stream->spin)
 		listen = stream_sleep(stream, credit > 0, credit ? NEVER : sender->pacer.due);
 	return listen ? collect_echoes(sender, error) : 0;
@@ -111,6 +185,8 @@ static struct pacing pacing_of(const struct stream *stream)
 {
 	struct pacing pacing = { .spin = stream->spin, .train = stream->lane.run->train };
 
+	if (stream->lane.run->settings.flows > 1)
+		pacing.flows = stream->lane.flows.count;
 	if (transports[stream->lane.run->transport].divisible)
 		pacing.piece_time = stream->lane.run->trial ? TRIAL_PIECE : WARM_PIECE;
 	return pacing;
@@ -127,22 +203,60 @@ static void set_timer_slack(const struct sender *sender)
 	prctl(PR_SET_TIMERSLACK, clamp_u64(slack, MICROSECOND, LONGEST_TIMER_SLACK));
 }
 
+/* For each flow. Without copies the receiver cannot see a request. */
+static uint64_t echo_interval(const struct run *run)
+{
+	if (!run->settings.copy)
+		return NEVER;
+	return (run->trial ? TRIAL_ECHO_INTERVAL : settings_echo_interval(&run->settings)) *
+	       settings_flows(&run->settings);
+}
+
+static void flows_init(struct sender *sender)
+{
+	const struct lane *lane = sender->lane;
+	const struct run *run = lane->run;
+	struct echoes echoes = {
+		.score = &run->board->stream[lane->index],
+		.interval = echo_interval(run),
+		.room = MAX(ECHOES_OUTSTANDING / lane->flows.count, LEAST_ECHO_ROOM),
+	};
+
+	if (run->trial && run->settings.rate == RATE_MAX)
+		echoes.spacing = FULL_RATE_ECHO_SPACING / sender->size;
+	sender->rings = must_calloc(lane->flows.count, echoes.room * sizeof(struct echo));
+	for (unsigned int turn = 0; turn < lane->flows.count; turn++) {
+		echoes.ring = sender->rings + (size_t)turn * echoes.room;
+		sender->flow[turn] =
+			(struct flow){ { .turn = turn }, echoes, lane_score(lane, turn) };
+	}
+	sender->current = sender->flow;
+	sender->left = sender->turn =
+		lane->flows.count > 1 ? settings_turn(&run->settings, run->transport) : UINT64_MAX;
+}
+
+/* Steps of the golden ratio spread the requests evenly over time, and also over the turns. */
+static void stagger_echoes(struct sender *sender, uint64_t now)
+{
+	for (unsigned int turn = 0; turn < sender->lane->flows.count; turn++) {
+		struct echoes *echoes = &sender->flow[turn].echoes;
+		uint16_t phase = (uint16_t)(share_flow(sender->lane->flows, turn) * 40503);
+
+		if (sender->lane->flows.count > 1 && echoes->interval != NEVER)
+			echoes->due = now + (echoes->interval >> 16) * phase;
+	}
+}
+
 static void sender_init(struct sender *sender, struct stream *stream)
 {
 	const struct run *run = stream->lane.run;
-	uint64_t interval = run->trial ? TRIAL_ECHO_INTERVAL : WARM_ECHO_INTERVAL;
 	uint64_t messages;
 
 	sender->stream = stream;
 	sender->lane = &stream->lane;
 	sender->ops = run->ops;
 	sender->size = run->settings.size;
-	sender->echoes.score = &run->board->stream[stream->lane.index];
-	/* Without copies the receiver cannot see a request. */
-	sender->echoes.interval = run->settings.copy ? interval * run->settings.streams : NEVER;
-	if (run->trial && run->settings.rate == RATE_MAX)
-		sender->echoes.spacing = FULL_RATE_ECHO_SPACING / sender->size;
-
+	flows_init(sender);
 	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);
 	set_timer_slack(sender);
 	stream->quantum = run->settings.rate == RATE_MAX ? 0 : sender->pacer.quantum;
@@ -152,7 +266,8 @@ static void sender_init(struct sender *sender, struct stream *stream)
 
 int sender_run(struct stream *stream, struct error *error)
 {
-	auto_free struct sender *sender = must_calloc(1, sizeof(*sender));
+	auto_free struct sender *sender =
+		must_calloc(1, sizeof(*sender) + stream->lane.flows.count * sizeof(struct flow));
 	int rc;
 
 	sender_init(sender, stream);
@@ -163,8 +278,10 @@ int sender_run(struct stream *stream, struct error *error)
 	if (!rc)
 		stream_ready(stream);
 	sender->pacer.due = stream->meter.now;
+	stagger_echoes(sender, stream->meter.now);
 	while (rc >= 0 && !stream_stopping(stream))
 		rc = step(sender, error);
 	source_close(&sender->source);
+	free(sender->rings);
 	return rc;
 }

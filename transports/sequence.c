@@ -2,7 +2,7 @@
 
 static struct gap *gap_at(struct sequence *sequence, unsigned int index)
 {
-	return &sequence->ring[(sequence->oldest + index) % SEQUENCE_GAPS];
+	return &sequence->ring[(sequence->oldest + index) % sequence->room];
 }
 
 /* The index of the first gap that ends after @number. */
@@ -35,17 +35,18 @@ static void count_lost_below(struct sequence *sequence, uint64_t limit)
 		lost += MIN(gap->end, limit) - MAX(gap->first, sequence->settled);
 	}
 	sequence->settled = limit;
+	sequence->missing += lost;
 	counter_add(&sequence->tally->count[COUNT_LOST], lost);
 }
 
 /* Keeps a slot free, so that an insertion never has to move the indexes. */
 static void forget_oldest_if_full(struct sequence *sequence)
 {
-	if (sequence->gaps < SEQUENCE_GAPS)
+	if (sequence->gaps < sequence->room)
 		return;
 	sequence->forgotten = gap_at(sequence, 0)->end;
 	count_lost_below(sequence, sequence->forgotten);
-	sequence->oldest = (sequence->oldest + 1) % SEQUENCE_GAPS;
+	sequence->oldest = (sequence->oldest + 1) % sequence->room;
 	sequence->gaps--;
 }
 
@@ -100,12 +101,11 @@ static bool fill_gap(struct sequence *sequence, uint64_t number)
 
 static enum count classify_straggler(struct sequence *sequence, uint64_t number)
 {
-	const uint64_t *count = sequence->tally->count;
 	bool settled = number < sequence->settled;
 
 	/* Down there nothing is known, except that no more can be late than were lost. */
 	if (number < sequence->forgotten)
-		return count[COUNT_LATE] < count[COUNT_LOST] ? COUNT_LATE : COUNT_DUPLICATE;
+		return sequence->missing ? COUNT_LATE : COUNT_DUPLICATE;
 	if (!fill_gap(sequence, number))
 		return COUNT_DUPLICATE;
 	return settled ? COUNT_LATE : COUNT_REORDERED;
@@ -119,6 +119,7 @@ uint64_t sequence_accept_out_of_order(struct sequence *sequence, uint64_t first,
 		enum count kind = classify_straggler(sequence, first);
 
 		counter_add(&sequence->tally->count[kind], 1);
+		sequence->missing -= kind == COUNT_LATE && sequence->missing;
 		fresh += kind != COUNT_DUPLICATE;
 	}
 	skip_to(sequence, first);

@@ -9,17 +9,20 @@
 
 #include "common/tally.h"
 
-#define SEQUENCE_GAPS 4096
+#define SEQUENCE_GAPS 4096 /* for all of a thread's flows */
+
+struct gap {
+	uint64_t first, end;
+};
 
 struct sequence {
 	struct tally *tally;
 	uint64_t next;      /* one past the highest number seen or settled */
 	uint64_t settled;   /* what is missing below this has been counted as lost */
 	uint64_t forgotten; /* gaps below this had to make room for newer ones */
-	unsigned int oldest, gaps;
-	struct gap {
-		uint64_t first, end;
-	} ring[SEQUENCE_GAPS];
+	uint64_t missing;   /* counted as lost, and not turned up since */
+	unsigned int oldest, gaps, room;
+	struct gap *ring;
 };
 
 uint64_t sequence_accept_out_of_order(struct sequence *sequence, uint64_t first, uint64_t count);

@@ -100,6 +100,8 @@ static void split_from(struct round_trip *trip, const struct departure *request,
 		return;
 	trip->network = away - echo->held;
 	trip->far = whole - trip->network;
+	if (echo->reached)
+		trip->outward = (int64_t)(echo->reached - timed->queued);
 	if (timed->sent > timed->queued)
 		trip->queued = MIN(timed->sent - timed->queued, trip->network);
 }

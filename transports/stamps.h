@@ -40,11 +40,12 @@ void departures_sent(struct departures *departures, uint32_t key, uint64_t time)
 /* Names the request that was sent a moment ago, at @since. False if it has not left yet. */
 bool departures_asked(struct departures *departures, uint64_t sequence, uint64_t since);
 
-/* What is known of an echo. Either time is 0 if it is not. */
+/* What is known of an echo. A time is 0 if it is not. */
 struct echo_stamps {
 	uint64_t held;    /* by the receiver: since the last that it had read arrived */
 	uint64_t beyond;  /* how many bytes of a stream that was after the request's header */
 	uint64_t arrived; /* at the sender */
+	uint64_t reached; /* when @held began, on the receiver's clock */
 };
 
 /* Fills in the parts of @trip, whose total is set, or leaves them 0. */

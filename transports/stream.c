@@ -141,16 +141,18 @@ void stream_join(struct stream *stream)
 
 void stream_settle(struct stream *stream, const struct per_stream *sent)
 {
-	const struct settings *settings = &stream->lane.run->settings;
+	for (unsigned int i = 0; i < stream->lane.run->settings.streams; i++)
+		counter_set(&stream->due[i], sent->value[i]);
+	__atomic_fetch_add(&stream->settlements, 1, __ATOMIC_RELEASE);
+	if (stream->running)
+		eventfd_write(stream->wake_fd, 1);
+}
 
-	for (unsigned int turn = 0; turn < stream->lane.flows.count; turn++) {
-		unsigned int flow = share_flow(stream->lane.flows, turn);
-		unsigned int sender = flow % settings->streams;
+void run_call(const struct run *run, unsigned int flow)
+{
+	struct stream *stream = &run->streams[flow % run->settings.streams];
 
-		counter_set(&stream->settle_limit[turn],
-			    share_dealt(settings_share(settings, ROLE_TX, sender),
-					flow / settings->streams, sent->value[sender]));
-	}
+	__atomic_store_n(&stream->lane.called, true, __ATOMIC_RELEASE);
 	if (stream->running)
 		eventfd_write(stream->wake_fd, 1);
 }

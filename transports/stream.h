@@ -24,8 +24,9 @@ struct stream {
 
 	/* Shared between the two threads. */
 	bool stopping, faulted;
-	bool pending;                       /* the GPU has yet to finish with what was received */
-	uint64_t settle_limit[MAX_STREAMS]; /* for each of the lane's flows */
+	bool pending;              /* the GPU has yet to finish with what was received */
+	uint64_t due[MAX_STREAMS]; /* see stream_settle() */
+	uint64_t settlements;      /* rises after those have */
 	struct error fault;
 };
 

@@ -135,6 +135,7 @@ static int step_open(struct worker *worker, const struct end_request *request,
 		return rc;
 	run->token = request->token;
 	run->trial = request->trial;
+	port_plan_read(&run->ports, request->port_seed);
 	run->way = settings_memory_is_gpu(&run->settings, run->role) ? WAY_STAGED : WAY_HOST;
 	if (settings_need_gpu(&run->settings, run->role) &&
 	    accelerator_open((unsigned int)run->settings.gpu, error) < 0)
@@ -178,7 +179,7 @@ static int step_start(struct worker *worker, const struct end_request *request,
 {
 	unsigned int threads = settings_threads(&worker->run.settings, worker->run.role);
 
-	worker->streams = must_calloc(threads, sizeof(struct stream));
+	worker->run.streams = worker->streams = must_calloc(threads, sizeof(struct stream));
 	for (unsigned int i = 0; i < threads; i++) {
 		int rc = start_stream(worker, request, error);
 

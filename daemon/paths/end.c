@@ -53,7 +53,7 @@ static bool has_round_trips(const struct end *end, unsigned int stream)
 	return counter_get(&end->board->stream[stream].rtt.sum);
 }
 
-void end_reset(struct end *end, unsigned int streams)
+void end_reset(struct end *end, unsigned int streams, unsigned int flows)
 {
 	for (unsigned int i = 0; i < end->streams; i++) {
 		struct stream_score *score = &end->board->stream[i];
@@ -63,13 +63,41 @@ void end_reset(struct end *end, unsigned int streams)
 		if (has_round_trips(end, i))
 			memset(&score->rtt, 0, sizeof(score->rtt));
 	}
+	memset(end->board->flow, 0, MAX(end->flows, flows) * sizeof(end->board->flow[0]));
 	end->streams = streams;
+	end->flows = flows;
 }
 
 uint64_t end_count(const struct end *end, unsigned int stream, enum count kind)
 {
 	return stream < end->streams ? counter_get(&end->board->stream[stream].tally.count[kind])
 				     : 0;
+}
+
+/* A peer tells nothing of a flow that is all of its stream. */
+static struct flow_score stream_as_flow(const struct end *end, unsigned int stream)
+{
+	uint64_t lost = end_count(end, stream, COUNT_LOST),
+		 late = end_count(end, stream, COUNT_LATE);
+
+	return (struct flow_score){ .messages = end_count(end, stream, COUNT_MESSAGES),
+				    .lost = lost - MIN(late, lost) };
+}
+
+struct flow_score end_flow(const struct end *end, unsigned int flow)
+{
+	const struct flow_score *score;
+
+	if (flow >= end->flows)
+		return (struct flow_score){ 0 };
+	if (end->remote && end->flows == end->streams)
+		return stream_as_flow(end, flow);
+	score = &end->board->flow[flow];
+	return (struct flow_score){ .messages = counter_get(&score->messages),
+				    .lost = counter_get(&score->lost),
+				    .segments = counter_get(&score->segments),
+				    .retransmits = counter_get(&score->retransmits),
+				    .broken = counter_get(&score->broken) };
 }
 
 void end_add_tally(const struct end *end, struct tally *total)

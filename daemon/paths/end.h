@@ -4,10 +4,10 @@
 #include "daemon/peer_client/remote.h"
 
 struct end {
-	struct child *worker;     /* NULL while there is none here */
-	struct remote *remote;    /* likewise, at a peer */
-	struct scoreboard *board; /* outlives the worker, until the end is closed */
-	unsigned int streams;     /* of the run on the board */
+	struct child *worker;        /* NULL while there is none here */
+	struct remote *remote;       /* likewise, at a peer */
+	struct scoreboard *board;    /* outlives the worker, until the end is closed */
+	unsigned int streams, flows; /* of the run on the board */
 };
 
 int end_open(struct end *end, enum transport transport, const char *netns,
@@ -25,10 +25,11 @@ static inline bool end_is_open(const struct end *end)
 void end_ask(struct end *end, enum op op, json_object *request);
 
 /* Between runs, when no thread is counting. */
-void end_reset(struct end *end, unsigned int streams);
+void end_reset(struct end *end, unsigned int streams, unsigned int flows);
 
 /* As of end_clock(). An end that is closed has counted nothing. */
 uint64_t end_count(const struct end *end, unsigned int stream, enum count kind);
+struct flow_score end_flow(const struct end *end, unsigned int flow);
 void end_add_tally(const struct end *end, struct tally *total);
 void end_add_round_trips(const struct end *end, struct histogram *total);
 void end_add_delays(const struct end *end, struct delays *total);

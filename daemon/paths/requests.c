@@ -32,6 +32,18 @@ static uint64_t daemon_nonce(void)
 	return nonce;
 }
 
+/* Only of names, so that a path has the same ports after any restart, and in its trials. */
+static unsigned int port_seed(const struct runner *runner, enum role role)
+{
+	const char *self = runner->cores->config->fleet.self;
+	auto_text struct text names = { 0 };
+
+	text_addf(&names, "%s %s %s %s", role_name(role),
+		  runner->serves_peer ? runner->sender : self, runner->config->name,
+		  runner->serves_peer ? self : runner->config->peer);
+	return (unsigned int)text_hash(names.data);
+}
+
 static void describe_open(const struct runner *runner, enum role role, struct end_request *request)
 {
 	if (transports[runner->config->transport].uses_eal)
@@ -41,6 +53,7 @@ static void describe_open(const struct runner *runner, enum role role, struct en
 	request->settings = settings_to_json(&runner->settings, runner->config->transport);
 	request->token = runner->token;
 	request->port = role == ROLE_RX ? runner->config->rx_port : 0;
+	request->port_seed = port_seed(runner, role);
 }
 
 static void describe_connect(const struct runner *runner, enum role role,

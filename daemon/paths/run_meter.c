@@ -6,6 +6,7 @@
 
 #define LEAST_STALL_TIMEOUT (3 * SECOND)
 #define STALL_MESSAGES 3
+#define STALL_ROUNDS 2 /* since one flow may be all that arrives */
 
 /* What a link at full rate is taken to carry at the least. */
 #define SLOWEST_LINK UINT64_C(100000000)
@@ -16,23 +17,26 @@ void run_meter_start(struct run_meter *meter, const struct path_config *config, 
 	uint64_t rate =
 		settings->rate == RATE_MAX ? SLOWEST_LINK : MIN(settings->rate, SLOWEST_LINK);
 	uint64_t message_time = settings_piece_time(settings, config->transport, rate);
+	uint64_t round_time = settings_round_time(settings, config->transport, rate);
 
 	memset(meter, 0, sizeof(*meter));
-	meter->stall_timeout = MAX(LEAST_STALL_TIMEOUT, STALL_MESSAGES * message_time);
+	meter->stall_timeout = MAX(LEAST_STALL_TIMEOUT,
+				   MAX(STALL_MESSAGES * message_time, STALL_ROUNDS * round_time));
 	meter->throughput_bps = meter->loss_ratio = meter->rtt_seconds = NAN;
 	meter->network_rtt_seconds = meter->host_delay_seconds = NAN;
 	meter->gpu_calls_per_second = meter->gpu_busy_ratio = NAN;
 	for (unsigned int i = 0; i < LOSS_LAG; i++)
 		meter->sent[i].time = now;
-	for (unsigned int i = 0; i < settings_flows(settings); i++) {
+	for (unsigned int i = 0; i < settings_queues(settings); i++) {
 		meter->moved[i] = now;
 		meter->useful_ratio[ROLE_TX][i] = meter->useful_ratio[ROLE_RX][i] = NAN;
 	}
 }
 
+/* While any flow arrives, a restart would mend nothing, and would hide the loss of the others. */
 enum flow_state run_meter_check(struct run_meter *meter, const struct runner *runner, uint64_t now)
 {
-	enum flow_state flow = FLOW_MOVING;
+	bool moving = false, awaited = false;
 
 	for (unsigned int i = 0; i < settings_threads(&runner->settings, ROLE_RX); i++) {
 		uint64_t bytes = end_count(runner_end(runner, ROLE_RX), i, COUNT_BYTES);
@@ -41,11 +45,13 @@ enum flow_state run_meter_check(struct run_meter *meter, const struct runner *ru
 			meter->moved[i] = now;
 		meter->received[i] = bytes;
 		if (now - meter->moved[i] >= meter->stall_timeout)
-			flow = FLOW_STALLED;
-		else if (!bytes && flow == FLOW_MOVING)
-			flow = FLOW_WAITING;
+			continue;
+		moving |= bytes > 0;
+		awaited |= !bytes;
 	}
-	return flow;
+	if (awaited)
+		return FLOW_WAITING;
+	return moving ? FLOW_MOVING : FLOW_STALLED;
 }
 
 static void measure_threads(struct run_meter *meter, const struct runner *runner,
@@ -64,10 +70,10 @@ static void measure_threads(struct run_meter *meter, const struct runner *runner
 
 uint64_t run_meter_last_traffic(const struct run_meter *meter, const struct settings *settings)
 {
-	uint64_t last = NEVER;
+	uint64_t last = 0;
 
 	for (unsigned int i = 0; i < settings_threads(settings, ROLE_RX); i++)
-		last = MIN(last, meter->moved[i]);
+		last = MAX(last, meter->moved[i]);
 	return last;
 }
 

@@ -32,5 +32,5 @@ enum flow_state run_meter_check(struct run_meter *meter, const struct runner *ru
 void run_meter_measure(struct run_meter *meter, const struct runner *runner, uint64_t now,
 		       struct path_interval *interval);
 
-/* When the stream that has been silent for longest last received anything, or else began. */
+/* When anything last arrived, or else when the run began. */
 uint64_t run_meter_last_traffic(const struct run_meter *meter, const struct settings *settings);

@@ -192,8 +192,7 @@ static void run_script(struct runner *runner, const struct step *script, struct 
 
 static bool must_wait_for_exits(const struct runner *runner)
 {
-	return (runner->config->rx_port || transports[runner->config->transport].owns_device) &&
-	       children_one_dying() && clock_now() < runner->prepared + EXIT_TIMEOUT;
+	return children_one_dying() && clock_now() < runner->prepared + EXIT_TIMEOUT;
 }
 
 static int open_side(struct runner *runner, enum role role, struct error *error)
@@ -217,7 +216,8 @@ static int start_end(struct runner *runner, enum role role, struct failure *fail
 		return -ECHILD;
 	}
 	memset(side->charged, 0, sizeof(side->charged));
-	end_reset(&side->end, settings_threads(&runner->settings, role));
+	end_reset(&side->end, settings_threads(&runner->settings, role),
+		  settings_flows(&runner->settings));
 	if (settings_need_gpu(&runner->settings, role)) {
 		side->holds_gpu = true;
 		side->gpu = runner->settings.gpu;

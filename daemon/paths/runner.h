@@ -21,7 +21,8 @@ typedef void runner_failure_fn(void *owner, const struct failure *failure);
 struct runner {
 	const struct path_config *config;
 	struct cores *cores;
-	bool serves_peer; /* the sender is at a peer, which leads */
+	bool serves_peer;   /* the sender is at a peer, which leads */
+	const char *sender; /* and has this name */
 
 	void *owner;
 	runner_failure_fn *failed;

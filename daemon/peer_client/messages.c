@@ -70,7 +70,8 @@ SHAPE(lease_request, FIELD(lease_request, op),
 
 SHAPE(lease_answer, FIELD(lease_answer, rest), FIELD(lease_answer, name_conflict),
       FIELD(lease_answer, fault), FIELD(lease_answer, may_echo),
-      FIELD_POINTER(lease_answer, counts, mark), FIELD_JSON(lease_answer, reply));
+      FIELD_POINTER(lease_answer, counts, mark), FIELD_JSON(lease_answer, flows),
+      FIELD_JSON(lease_answer, reply));
 
 SHAPE(step_reply, FIELD_STRUCT(step_reply, worker, end_reply, MERGED), FIELD(step_reply, pid),
       FIELD_JSON(step_reply, host),
@@ -84,6 +85,62 @@ SHAPE(lock_message, FIELD(lock_message, party), FIELD(lock_message, holder),
 
 SHAPE(lock_answer, FIELD(lock_answer, name_conflict), FIELD(lock_answer, refusal),
       FIELD(lock_answer, paused, ALWAYS), FIELD(lock_answer, quiet, ALWAYS));
+
+static json_object *write_runs(const uint64_t *values, unsigned int count)
+{
+	json_object *runs = json_new_array();
+
+	for (unsigned int first = 0, end = 0; first < count; first = end) {
+		while (end < count && values[end] == values[first])
+			end++;
+		json_append(runs, json_object_new_uint64(end - first));
+		json_append(runs, json_object_new_uint64(values[first]));
+	}
+	return runs;
+}
+
+/* Returns how many values there were. */
+static unsigned int read_runs(json_object *runs, uint64_t values[MAX_FLOWS])
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i + 1 < json_length(runs); i += 2) {
+		uint64_t length = json_object_get_uint64(json_at(runs, i));
+		uint64_t value = json_object_get_uint64(json_at(runs, i + 1));
+
+		for (; length && count < MAX_FLOWS; length--)
+			values[count++] = value;
+	}
+	return count;
+}
+
+/* With what they have lost added, flows that had trouble once are like their neighbours again. */
+json_object *flow_counts_write(const struct flow_score *flows, unsigned int count)
+{
+	json_object *counts = json_new_object();
+	uint64_t known[MAX_FLOWS], lost[MAX_FLOWS];
+
+	for (unsigned int i = 0; i < count; i++) {
+		lost[i] = counter_get(&flows[i].lost);
+		known[i] = counter_get(&flows[i].messages) + lost[i];
+	}
+	json_put(counts, "known", write_runs(known, count));
+	json_put(counts, "lost", write_runs(lost, count));
+	return counts;
+}
+
+void flow_counts_read(json_object *counts, struct flow_score flows[MAX_FLOWS])
+{
+	uint64_t known[MAX_FLOWS], lost[MAX_FLOWS];
+	unsigned int count = read_runs(json_get(counts, "known"), known);
+
+	if (read_runs(json_get(counts, "lost"), lost) != count)
+		return;
+	for (unsigned int i = 0; i < count; i++) {
+		flows[i].messages = known[i] - MIN(lost[i], known[i]);
+		flows[i].lost = lost[i];
+	}
+}
 
 struct port port_from_peer(const struct port_reading *reading, const char *host, uint64_t time)
 {

@@ -38,10 +38,18 @@ struct lease_answer {
 	char *name_conflict, *fault;
 	bool may_echo; /* the fault may only be the effect of one at the sender */
 	struct mark *counts;
+	json_object *flows; /* see flow_counts_write(); only with more flows than threads */
 	json_object *reply; /* a step_reply, once the step is done */
 };
 
 DECLARE_SHAPE(lease_answer);
+
+/*
+ * A receiver's counts of its first @count flows. Sound flows have the same as their neighbours, so
+ * they travel as runs: how many flows, and their value.
+ */
+json_object *flow_counts_write(const struct flow_score *flows, unsigned int count);
+void flow_counts_read(json_object *counts, struct flow_score flows[MAX_FLOWS]);
 
 /* Ports as they travel. */
 struct port_reading {

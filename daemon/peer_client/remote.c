@@ -70,6 +70,7 @@ static void take_status(struct remote *remote, const struct lease_answer *answer
 	if (!counts || (remote->pending_count && protocol_op(remote->pending[0]) == OP_LOCATE))
 		return;
 	remote->clock = counts->time;
+	flow_counts_read(answer->flows, remote->board->flow);
 	for (unsigned int i = 0; i < counts->streams; i++)
 		for (enum count kind = 0; kind < COUNT_KINDS; kind++)
 			remote->board->stream[i].tally.count[kind] =

@@ -136,6 +136,7 @@ static struct lease *create_lease(struct peer_server *server, const char *id,
 					     .answered = on_answered,
 					     .config = offered };
 	served_end_init(&lease->served, server->paths->cores);
+	lease->served.runner.sender = lease->sender;
 	TAILQ_INSERT_TAIL(&server->leases, lease, link);
 	server->count++;
 	return lease;

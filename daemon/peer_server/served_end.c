@@ -203,4 +203,6 @@ void served_end_report(struct served_end *served, struct lease_answer *answer)
 		return;
 	answer->counts = must_calloc(1, sizeof(*answer->counts));
 	mark_take(answer->counts, end->board, end->streams);
+	if (end->flows > end->streams)
+		answer->flows = flow_counts_write(end->board->flow, end->flows);
 }

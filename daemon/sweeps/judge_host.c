@@ -177,7 +177,7 @@ static void check_pairs(const struct evidence *evidence, struct trial *trial)
 {
 	const struct placement *placement = &evidence->placement;
 
-	for (unsigned int flow = 0; flow < settings_flows(&evidence->settings); flow++) {
+	for (unsigned int flow = 0; flow < settings_queues(&evidence->settings); flow++) {
 		unsigned int i = placement_thread_of(placement, ROLE_TX, flow),
 			     j = placement_thread_of(placement, ROLE_RX, flow);
 		const struct core_evidence *tx = &evidence->end[ROLE_TX].core[i];

@@ -16,7 +16,7 @@
 #define BUFFERS (2 * MOST_FRAMES)
 #define BATCH 32
 
-struct nic nic = { .layout = { .threads = THREADS, .flows = FLOWS, .queues = 1 } };
+struct nic nic = { .layout = { .threads = THREADS, .channels = FLOWS, .queues = 1 } };
 
 static void start_port(void)
 {
@@ -81,6 +81,7 @@ void fuzz_dpdk(struct text *input)
 	if (!nic.rx_pool)
 		start_port();
 	run.settings.size = HEADER_SIZE + bytes[0] % 32;
+	run.settings.flows = FLOWS;
 	run.settings.verify = bytes[1] % 2;
 	for (size_t at = 2; at < input->length && frames < MOST_FRAMES; at += 1 + bytes[at]) {
 		struct rte_mbuf *buffer = arrive(bytes + at + 1, bytes[at], input->length - at - 1);

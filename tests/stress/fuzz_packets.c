@@ -16,7 +16,7 @@
 static struct tally receive_all(const struct burst_ops *ops, int fd, size_t size,
 				unsigned int batch, bool long_echoes)
 {
-	struct sockets sockets = { .stream = { fd } };
+	struct sockets sockets = { .flow = { fd }, .poller = { -1 } };
 	struct run run = { .ops = ops,
 			   .settings = { .size = size, .verify = true, .copy = true },
 			   .batch = batch,
@@ -105,14 +105,14 @@ static void open_stream_pair(int *from, int *to)
 
 static void check_echoes(struct lane *lane, uint64_t asked)
 {
-	uint64_t sequences[MAX_ECHOES];
+	struct message_id echoes[MAX_ECHOES];
 	struct error error;
-	int count = lane->run->ops->collect_echoes(lane, sequences, &error);
+	int count = lane->run->ops->collect_echoes(lane, echoes, &error);
 
 	for (int i = 0; i < count; i++) {
 		struct round_trip trip = { .total = clock_now() - asked };
 
-		lane->run->ops->split_round_trip(lane, sequences[i], &trip);
+		lane->run->ops->split_round_trip(lane, echoes[i], &trip);
 		assert(trip.queued <= trip.network && trip.network <= trip.total &&
 		       trip.far <= trip.total - trip.network);
 	}
@@ -122,14 +122,18 @@ static void check_echoes(struct lane *lane, uint64_t asked)
 void fuzz_echoes(struct text *input)
 {
 	const uint8_t *bytes = (uint8_t *)input->data;
-	struct sockets sockets = { .stream = { -1 } };
+	struct sockets sockets = { .flow = { -1 }, .poller = { -1 } };
 	struct run run = { .ops = bytes[0] & 1 ? &tcp_ops : &udp_ops,
 			   .role = ROLE_TX,
 			   .settings = { .size = 64, .rate = 1, .copy = true },
 			   .long_echoes = true,
 			   .state = &sockets };
 	struct tally tally = { 0 };
-	struct lane lane = { .run = &run, .tag = FUZZ_TOKEN, .largest_burst = 64, .tally = &tally };
+	struct lane lane = { .run = &run,
+			     .tag = FUZZ_TOKEN,
+			     .flows = share_of(0, 1, 1),
+			     .largest_burst = 64,
+			     .tally = &tally };
 	uint64_t asked = clock_now();
 	auto_close int near = -1, far = -1;
 	union address sender;
@@ -139,7 +143,7 @@ void fuzz_echoes(struct text *input)
 	if (input->length < 3)
 		return;
 	(run.ops == &tcp_ops ? open_stream_pair : open_datagram_pair)(&near, &far);
-	sockets.stream[0] = near;
+	sockets.flow[0] = near;
 	if (getsockname(near, &sender.any, &length) < 0 || run.ops->prepare(&lane, &error) < 0 ||
 	    run.ops->send(&lane, &(struct burst){ .echo = true, .bytes = 64 }, &error) <= 0)
 		errx(2, "cannot send");

@@ -3,6 +3,7 @@
 #include "transports/stream.h"
 
 static struct stream stream;
+static struct scoreboard board;
 static const struct burst_ops *real;
 
 static ssize_t receive_until_empty(struct lane *lane, struct delivery *delivery,
@@ -22,6 +23,7 @@ struct tally fuzz_receive(struct run run, struct share flows)
 	real = run.ops;
 	ops.receive = receive_until_empty;
 	run.ops = &ops;
+	run.board = &board;
 	run.role = ROLE_RX;
 	run.token = FUZZ_TOKEN;
 	run.settings.rate = 1;

@@ -6,18 +6,17 @@
 TEST(a_senders_count_tells_what_each_flow_got)
 {
 	for (unsigned int count = 1; count <= 5; count++) {
-		struct share share = share_of(1, 2, 2 * count);
-		uint64_t dealt[5] = { 0 };
+		for (uint64_t block = 1; block <= 64; block *= 4) {
+			struct share share = share_of(1, 2, 2 * count);
+			uint64_t dealt[5] = { 0 };
 
-		assert_int_equal(share.count, count);
-		for (uint64_t message = 0; message < 20 * FLOW_BLOCK; message++) {
-			struct flow_position position = share_position(share, message);
-
-			for (unsigned int turn = 0; turn < count; turn++)
-				assert_int_equal(share_dealt(share, turn, message), dealt[turn]);
-			assert_int_equal(position.sequence, dealt[position.turn]++);
-			assert_int_equal(share_message(share, position.turn, position.sequence),
-					 message);
+			assert_int_equal(share.count, count);
+			for (uint64_t message = 0; message < 20 * block; message++) {
+				for (unsigned int turn = 0; turn < count; turn++)
+					assert_int_equal(share_dealt(share, block, turn, message),
+							 dealt[turn]);
+				dealt[message / block % count]++;
+			}
 		}
 	}
 }

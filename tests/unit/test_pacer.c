@@ -54,7 +54,10 @@ TEST(a_sleeping_sender_gathers_at_most_10_ms_and_64_kib)
 TEST(echoes_are_timed_or_counted_as_unanswered)
 {
 	static struct stream_score score;
-	static struct echoes echoes = { .score = &score, .interval = MILLISECOND };
+	struct echo ring[8];
+	struct echoes echoes = {
+		.score = &score, .room = 8, .ring = ring, .interval = MILLISECOND
+	};
 
 	for (uint64_t i = 0; i < 4; i++) {
 		assert_true(echoes_wanted(&echoes, 10 * i, i * MILLISECOND));
@@ -72,7 +75,10 @@ TEST(echoes_are_timed_or_counted_as_unanswered)
 TEST(echoes_keep_their_spacing_unless_messages_are_slow_to_come)
 {
 	static struct stream_score score;
-	static struct echoes echoes = { .score = &score, .interval = MILLISECOND, .spacing = 16 };
+	struct echo ring[8];
+	struct echoes echoes = {
+		.score = &score, .room = 8, .ring = ring, .interval = MILLISECOND, .spacing = 16
+	};
 
 	echoes_asked(&echoes, 100, 0);
 	assert_false(echoes_wanted(&echoes, 115, 5 * MILLISECOND));

@@ -3,17 +3,23 @@
 
 static struct tally tally;
 static struct sequence tracker;
+static struct gap ring[SEQUENCE_GAPS];
 
 static void start_at(uint64_t first)
 {
 	tally = (struct tally){ 0 };
-	tracker = (struct sequence){ .tally = &tally, .next = first, .settled = first };
+	tracker = (struct sequence){ .tally = &tally,
+				     .next = first,
+				     .settled = first,
+				     .room = SEQUENCE_GAPS,
+				     .ring = ring };
 }
 
 static void expect(uint64_t lost, uint64_t late, uint64_t reordered, uint64_t duplicate)
 {
 	assert_int_equal(tally.count[COUNT_LOST], lost);
 	assert_int_equal(tally.count[COUNT_LATE], late);
+	assert_int_equal(tracker.missing, lost - late);
 	assert_int_equal(tally.count[COUNT_REORDERED], reordered);
 	assert_int_equal(tally.count[COUNT_DUPLICATE], duplicate);
 }

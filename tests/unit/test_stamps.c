@@ -29,23 +29,25 @@ TEST(a_round_trip_is_split_by_the_first_stamps_of_its_own_request)
 	departures_sent(&departures, 0, AT(2010));
 	departures_sent(&departures, 0, AT(2500));
 
-	trip = split(&departures, 7, (struct echo_stamps){ US(5000), 0, AT(8010) });
+	trip = split(&departures, 7, (struct echo_stamps){ US(5000), 0, AT(8010), AT(900010) });
 	assert_int_equal(trip.network, US(3000));
 	assert_int_equal(trip.queued, US(2000));
 	assert_int_equal(trip.far, US(5000));
-	assert_int_equal(split(&departures, 8, (struct echo_stamps){ 1, 0, AT(8010) }).network, 0);
+	assert_int_equal(trip.outward, US(900000));
+	assert_int_equal(split(&departures, 8, (struct echo_stamps){ 1, 0, AT(8010), 0 }).network,
+			 0);
 }
 
 TEST(stamps_that_are_missing_or_cannot_be_true_split_nothing)
 {
 	const struct echo_stamps echoes[] = {
-		{ 0, 0, AT(500) },
-		{ US(5), 0, 0 },
-		{ US(5), 0, AT(5) },
-		{ US(490), 0, AT(500) },
-		{ US(5), 0, AT(200000) },
-		{ UINT64_MAX, 0, AT(500) },
-		{ US(5), UINT64_MAX, AT(500) },
+		{ 0, 0, AT(500), 0 },
+		{ US(5), 0, 0, 0 },
+		{ US(5), 0, AT(5), 0 },
+		{ US(490), 0, AT(500), 0 },
+		{ US(5), 0, AT(200000), 0 },
+		{ UINT64_MAX, 0, AT(500), 0 },
+		{ US(5), UINT64_MAX, AT(500), 0 },
 	};
 	struct departures departures = { 0 };
 
@@ -69,12 +71,12 @@ TEST(a_stream_is_timed_by_the_last_byte_that_the_receiver_had_read)
 	departures_queued(&departures, header + 1000, AT(20));
 	departures_queued(&departures, header + 2000, AT(50000));
 
-	trip = split(&departures, 7, (struct echo_stamps){ US(10000), 2000, AT(60100) });
+	trip = split(&departures, 7, (struct echo_stamps){ US(10000), 2000, AT(60100), 0 });
 	assert_int_equal(trip.network, US(100));
 	assert_int_equal(trip.far, US(60000));
-	trip = split(&departures, 7, (struct echo_stamps){ US(30), 500, AT(130) });
+	trip = split(&departures, 7, (struct echo_stamps){ US(30), 500, AT(130), 0 });
 	assert_int_equal(trip.network, US(100));
-	trip = split(&departures, 7, (struct echo_stamps){ US(30), 1500, AT(50130) });
+	trip = split(&departures, 7, (struct echo_stamps){ US(30), 1500, AT(50130), 0 });
 	assert_int_equal(trip.network, 0);
 }
 

@@ -3,9 +3,9 @@
  * run of the worker's life.
  *
  * Each thread polls queues of its own, in both directions: messages go one way, and echoes the
- * other. A memif joins queue to queue, so it has a pair for each flow. Any other port has a pair
- * for each thread, and is asked to steer flows by their UDP port. If it cannot, threads hand each
- * other's frames over.
+ * other. The flows between the same two threads are a channel, which has one destination port. A
+ * memif joins queue to queue, so it has a pair for each channel. Any other port has a pair for each
+ * thread, and is asked to steer by that port. If it cannot, threads hand each other's frames over.
  */
 #pragma once
 
@@ -30,12 +30,12 @@ struct station {
 
 /* How a port is set up. It follows from the settings that dpdk_same_port() compares. */
 struct layout {
-	unsigned int threads, flows, queues;
-	bool paired; /* a queue for each flow, and not for each thread */
+	unsigned int threads, channels, queues;
+	bool paired; /* a queue for each channel, and not for each thread */
 	bool jumbo;
 	uint16_t rx_ring, tx_ring;
 	uint16_t room;                       /* in a buffer */
-	unsigned int rx_buffers, tx_buffers; /* for all queues; for each flow */
+	unsigned int rx_buffers, tx_buffers; /* for all queues; for each channel */
 };
 
 struct nic {
@@ -69,6 +69,19 @@ struct link {
 	/* The control thread asks the first sending thread to try a small frame. */
 	uint64_t probes_wanted, probes_answered;
 };
+
+static inline unsigned int nic_channel_of(unsigned int flow)
+{
+	return flow % nic.layout.channels;
+}
+
+static inline struct flow_ports link_ports(const struct link *link, unsigned int flow)
+{
+	unsigned int source = link->port + flow;
+
+	return (struct flow_ports){ (uint16_t)(source > UINT16_MAX ? source - MAX_FLOWS : source),
+				    (uint16_t)(link->port + nic_channel_of(flow)) };
+}
 
 static inline uint16_t nic_queue_of(unsigned int flow)
 {
@@ -118,7 +131,8 @@ struct port_report *report_port(void);
 int dpdk_prepare_receiver(struct lane *lane, struct error *error);
 int dpdk_prepare_sender(struct lane *lane, struct error *error);
 ssize_t dpdk_send(struct lane *lane, const struct burst *burst, struct error *error);
-int dpdk_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error);
+int dpdk_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
+			struct error *error);
 uint64_t dpdk_sender_nap(struct lane *lane, bool for_room);
 ssize_t dpdk_receive(struct lane *lane, struct delivery *delivery, struct error *error);
 void dpdk_release(struct lane *lane, const struct span *span);

@@ -8,7 +8,7 @@ static void build_for(const struct station *far, struct rte_mbuf *buffer, const 
 {
 	const struct link *link = run->state;
 	struct frame *frame = frame_of(buffer);
-	rte_be16_t port = htobe16((uint16_t)(link->port + flow));
+	struct flow_ports ports = link_ports(link, flow);
 	struct rte_ipv4_hdr ip = {
 		.version_ihl = RTE_IPV4_VHL_DEF,
 		.type_of_service = (uint8_t)(run->settings.dscp << 2),
@@ -24,7 +24,7 @@ static void build_for(const struct station *far, struct rte_mbuf *buffer, const 
 	memset(frame, 0, frame_length(0));
 	frame->ethernet =
 		(struct rte_ether_hdr){ far->mac, link->near.mac, htobe16(RTE_ETHER_TYPE_IPV4) };
-	frame->udp = (struct rte_udp_hdr){ port, port,
+	frame->udp = (struct rte_udp_hdr){ htobe16(ports.source), htobe16(ports.destination),
 					   htobe16((uint16_t)(sizeof(frame->udp) + size)), 0 };
 	/* Without the NIC's help there is no UDP checksum, which IPv4 allows. */
 	if (nic.offloads_checksum) {
@@ -63,7 +63,7 @@ static unsigned int poll_queue(unsigned int queue, struct rte_mbuf **buffers, un
 
 unsigned int frames_poll(struct lane *lane, struct rte_mbuf **buffers, unsigned int room)
 {
-	unsigned int sources = nic.layout.paired ? lane->flows.count : 1, count = 0;
+	unsigned int sources = nic.layout.paired ? lane_channels(lane) : 1, count = 0;
 	struct rte_ring *inbox = nic.inbox[lane->index];
 
 	/* Each gets a part of the room, so that a busy one cannot starve the rest. */

@@ -38,9 +38,10 @@ static inline struct station frame_source(const struct frame *frame)
 	return (struct station){ .mac = frame->ethernet.src_addr, .address = frame->ip.src_addr };
 }
 
-static inline unsigned int tag_flow(uint64_t tag)
+/* How many of the lane's flows, from the first, are each on another channel. */
+static inline unsigned int lane_channels(const struct lane *lane)
 {
-	return (unsigned int)((tag & ~TAG_ECHO) >> TOKEN_BITS);
+	return share_of(lane->flows.first, lane->flows.step, nic.layout.channels).count;
 }
 
 /* Whether it is for this end of this run. The token makes looking at other fields needless. */
@@ -49,9 +50,8 @@ static inline bool frame_is_ours(const struct rte_mbuf *buffer, const struct run
 	const struct frame *frame = frame_of(buffer);
 	uint64_t tag = header_read(frame->message).tag;
 
-	return buffer->data_len >= FRAME_HEAD &&
-	       (tag & ((UINT64_C(1) << TOKEN_BITS) - 1)) == run->token &&
-	       tag_flow(tag) < nic.layout.flows &&
+	return buffer->data_len >= FRAME_HEAD && tag_token(tag) == run->token &&
+	       tag_flow(tag) < settings_flows(&run->settings) &&
 	       frame->ip.dst_addr == ((const struct link *)run->state)->near.address;
 }
 

@@ -142,6 +142,8 @@ static int connect_end(struct run *run, const struct endpoint *endpoint, struct 
 	if (run->role == ROLE_RX)
 		frame_send_header(run, &link->near, (struct header){ .sequence = SEQUENCE_PROBE });
 	link->missed = nic_missed();
+	for (unsigned int i = 0; i < settings_flows(&run->settings) && run->role == ROLE_TX; i++)
+		*list_append(&reply->flows) = link_ports(link, i);
 	reply->hands_over = nic.inbox[0];
 	return 0;
 }

@@ -41,7 +41,7 @@ struct layout layout_of(const struct run *run, const char *device)
 {
 	struct layout layout = {
 		.threads = settings_threads(&run->settings, run->role),
-		.flows = settings_flows(&run->settings),
+		.channels = settings_queues(&run->settings),
 		.paired = dpdk_has_driver(device, MEMIF_DRIVER),
 		.jumbo = dpdk_is_jumbo(&run->settings),
 		.rx_ring = ECHO_RING,
@@ -51,7 +51,7 @@ struct layout layout_of(const struct run *run, const char *device)
 
 	if (run->role == ROLE_RX)
 		layout.rx_ring = layout.jumbo ? JUMBO_RX_RING : DEEP_RX_RING;
-	layout.queues = layout.paired ? layout.flows : layout.threads;
+	layout.queues = layout.paired ? layout.channels : layout.threads;
 	layout.room = layout.jumbo ? JUMBO_ROOM : STANDARD_ROOM;
 	/* The control thread has a cache too. */
 	layout.rx_buffers = in_rings * layout.queues * (layout.rx_ring + ECHO_RING) +
@@ -69,7 +69,7 @@ static uint16_t tx_room(const struct layout *layout)
 
 size_t layout_memory(const struct layout *layout, enum role role)
 {
-	size_t sending = role == ROLE_TX ? layout->flows * layout->tx_buffers : 0;
+	size_t sending = role == ROLE_TX ? layout->channels * layout->tx_buffers : 0;
 
 	return OTHER_MEMORY + layout->rx_buffers * (layout->room + BUFFER_OVERHEAD) +
 	       sending * (tx_room(layout) + BUFFER_OVERHEAD);
@@ -95,9 +95,8 @@ static int create_pools(enum role role, struct error *error)
 	const struct layout *layout = &nic.layout;
 	int rc = create_pool(&nic.rx_pool, layout->rx_buffers, layout->room, role, error);
 
-	for (unsigned int flow = 0; flow < layout->flows && role == ROLE_TX && !rc; flow++)
-		rc = create_pool(&nic.tx_pool[flow], layout->tx_buffers, tx_room(layout), role,
-				 error);
+	for (unsigned int i = 0; i < layout->channels && role == ROLE_TX && !rc; i++)
+		rc = create_pool(&nic.tx_pool[i], layout->tx_buffers, tx_room(layout), role, error);
 	return rc;
 }
 

@@ -1,4 +1,4 @@
-/* Sending. Every buffer of a flow's pool holds a whole frame already, but for its header. */
+/* Sending. Every buffer of a channel's pool holds a frame already, but for its flow and header. */
 #include "transports/dpdk/frame.h"
 
 #define ECHOES_AT_ONCE 32
@@ -52,7 +52,7 @@ int dpdk_prepare_sender(struct lane *lane, struct error *error)
 
 	sender->size = run->settings.size;
 	message_fill(message, sender->size, run->token);
-	for (unsigned int turn = 0; turn < lane->flows.count; turn++) {
+	for (unsigned int turn = 0; turn < lane_channels(lane); turn++) {
 		model.flow = share_flow(lane->flows, turn);
 		rte_mempool_obj_iter(nic.tx_pool[model.flow], prebuild, &model);
 	}
@@ -66,6 +66,13 @@ int dpdk_prepare_sender(struct lane *lane, struct error *error)
 static char *message_in(struct rte_mbuf *buffer)
 {
 	return (char *)(buffer + 1) + RTE_PKTMBUF_HEADROOM + sizeof(struct frame);
+}
+
+/* What we compute of the checksums does not cover the ports. */
+static void set_source_port(struct rte_mbuf **buffers, unsigned int count, uint16_t port)
+{
+	for (unsigned int i = 0; i < count; i++)
+		((struct frame *)message_in(buffers[i]) - 1)->udp.src_port = htobe16(port);
 }
 
 /* Returns false if there are not enough. */
@@ -88,27 +95,28 @@ static bool attach_bodies(struct rte_mbuf **buffers, unsigned int count)
 ssize_t dpdk_send(struct lane *lane, const struct burst *burst, struct error *error)
 {
 	struct frame_sender *sender = lane->state;
-	struct flow_position position = share_position(lane->flows, burst->sequence);
-	unsigned int flow = share_flow(lane->flows, position.turn);
-	unsigned int count = (unsigned int)MIN(burst->bytes / sender->size, position.room),
-		     sent = 0;
-	uint64_t tag = header_tag(lane->run->token, flow);
+	unsigned int flow = share_flow(lane->flows, burst->turn);
+	unsigned int count = (unsigned int)(burst->bytes / sender->size), sent = 0;
+	struct rte_mempool *pool = nic.tx_pool[nic_channel_of(flow)];
+	uint64_t tag = lane_tag(lane, burst->turn), sequence = burst->sequence;
 	struct rte_mbuf *buffers[LARGEST_BATCH];
 
-	if (rte_mempool_get_bulk(nic.tx_pool[flow], (void **)buffers, count) < 0)
+	if (rte_mempool_get_bulk(pool, (void **)buffers, count) < 0)
 		return 0;
 	for (unsigned int i = 0; i < count && lane->staged; i++)
 		memcpy(message_in(buffers[i]), lane->staged + i * sender->size, sender->size);
 	for (unsigned int i = 0; i < count; i++)
-		header_write(message_in(buffers[i]), tag, position.sequence + i);
+		header_write(message_in(buffers[i]), tag, sequence + i);
+	if (lane->run->settings.flows > 1)
+		set_source_port(buffers, count, link_ports(lane->run->state, flow).source);
 	if (burst->echo)
-		header_write(message_in(buffers[0]), tag | TAG_ECHO, position.sequence);
+		header_write(message_in(buffers[0]), tag | TAG_ECHO, sequence);
 	if (!nic.body_pool || attach_bodies(buffers, count))
 		sent = rte_eth_tx_burst(nic.id, nic_queue_of(flow), buffers, (uint16_t)count);
 	if (sent < count && nic.body_pool)
 		rte_pktmbuf_free_bulk(&buffers[sent], count - sent);
 	else if (sent < count)
-		rte_mempool_put_bulk(nic.tx_pool[flow], (void **)&buffers[sent], count - sent);
+		rte_mempool_put_bulk(pool, (void **)&buffers[sent], count - sent);
 	if (sent && burst->echo)
 		sender->looks_left = ECHO_LOOKS;
 	return (ssize_t)(sent * sender->size);
@@ -128,7 +136,7 @@ static void probe_if_asked(struct lane *lane, struct frame_sender *sender)
 }
 
 /* Returns whether it was the echo of a message, whose number it then gives. */
-static bool take_echo(struct lane *lane, const struct rte_mbuf *buffer, uint64_t *message)
+static bool take_echo(struct lane *lane, const struct rte_mbuf *buffer, struct message_id *message)
 {
 	struct header header = header_read(frame_of(buffer)->message);
 	struct link *link = lane->run->state;
@@ -140,12 +148,12 @@ static bool take_echo(struct lane *lane, const struct rte_mbuf *buffer, uint64_t
 		counter_add(&link->probes_answered, 1);
 		return false;
 	}
-	*message = share_message(lane->flows, tag_flow(header.tag) / lane->flows.step,
-				 header.sequence);
+	*message = (struct message_id){ lane_turn(lane, header.tag), header.sequence };
 	return true;
 }
 
-int dpdk_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error)
+int dpdk_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
+			struct error *error)
 {
 	struct rte_mbuf *buffers[MOST_POLLED];
 	unsigned int polled, rounds = nic.layout.rx_ring;
@@ -158,7 +166,7 @@ int dpdk_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struc
 			enum sorting sorting = frame_sort(lane, buffers[i]);
 
 			if (sorting == FRAME_MINE && count < MAX_ECHOES)
-				count += take_echo(lane, buffers[i], &sequences[count]);
+				count += take_echo(lane, buffers[i], &echoes[count]);
 			if (sorting != FRAME_HANDED_OVER)
 				rte_pktmbuf_free(buffers[i]);
 		}

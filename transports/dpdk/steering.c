@@ -69,9 +69,10 @@ int steering_set_up(const struct link *link, struct error *error)
 	if (nic.steered || nic.layout.paired || (nic.layout.threads == 1 && !nic.isolated))
 		return 0;
 	nic.steered = true;
-	while (dpdk_is_pci(nic.name) && flow < nic.layout.flows && add_rule(link, flow, &complaint))
+	while (dpdk_is_pci(nic.name) && flow < nic.layout.channels &&
+	       add_rule(link, flow, &complaint))
 		flow++;
-	if (flow == nic.layout.flows)
+	if (flow == nic.layout.channels)
 		return 0;
 	if (nic.isolated)
 		return error_set(error, ENOTSUP, "%s refuses the rule for our frames: %s", nic.name,

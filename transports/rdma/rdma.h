@@ -111,7 +111,8 @@ int connection_check(struct run *run, struct error *error);
 /* send.c and receive.c: most of these fit struct burst_ops. */
 int rdma_prepare_sender(struct lane *lane, struct error *error);
 ssize_t rdma_send_burst(struct lane *lane, const struct burst *burst, struct error *error);
-int rdma_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error);
+int rdma_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
+			struct error *error);
 bool rdma_holds_echoes(const struct lane *lane);
 int rdma_prepare_receiver(struct lane *lane, struct error *error);
 ssize_t rdma_receive(struct lane *lane, struct delivery *delivery, struct error *error);

@@ -167,7 +167,8 @@ ssize_t rdma_send_burst(struct lane *lane, const struct burst *burst, struct err
 	return errno ? error_from_errno(error, "cannot send") : (ssize_t)(count * sender->size);
 }
 
-int rdma_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error)
+int rdma_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
+			struct error *error)
 {
 	struct rdma_sender *sender = lane->state;
 	int count;
@@ -175,7 +176,8 @@ int rdma_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struc
 	if (take_completions(lane, sender, error) < 0)
 		return -EIO;
 	count = (int)sender->echo_count;
-	memcpy(sequences, sender->echoes, sender->echo_count * sizeof(sequences[0]));
+	for (int i = 0; i < count; i++)
+		echoes[i] = (struct message_id){ 0, sender->echoes[i] };
 	sender->echo_count = 0;
 	return count;
 }

@@ -33,7 +33,8 @@ static int dial(const struct run *run, uint16_t port)
 	auto_close int fd = -1;
 
 	address_set_port(&far, port);
-	fd = sockets_dial_datagrams(run, &far, &ignored);
+	fd = sockets_dial_datagrams(run, &far, settings_flows(&run->settings), &(uint16_t){ 0 },
+				    &ignored);
 	if (fd < 0)
 		return -1;
 	if (far.any.sa_family == AF_INET

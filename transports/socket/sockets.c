@@ -1,5 +1,7 @@
 #include "transports/socket/sockets.h"
 
+#include <sys/epoll.h>
+
 /* What may be on its way to the GPU while more is received. */
 #define HELD_FOR_GPU (8 * MIB)
 #define MOST_HELD 256
@@ -10,7 +12,8 @@ int sockets_locate(struct run *run, const struct end_request *request, struct en
 	struct sockets *sockets = must_calloc(1, sizeof(*sockets));
 
 	sockets->listener = sockets->probes = -1;
-	memset(sockets->stream, -1, sizeof(sockets->stream));
+	memset(sockets->flow, -1, sizeof(sockets->flow));
+	memset(sockets->poller, -1, sizeof(sockets->poller));
 	memset(sockets->pipe, -1, sizeof(sockets->pipe));
 	run->state = sockets;
 	return site_locate(&sockets->site, request, reply, error);
@@ -22,8 +25,10 @@ void sockets_close(struct run *run)
 
 	fd_close(&sockets->listener);
 	fd_close(&sockets->probes);
+	for (unsigned int i = 0; i < MAX_FLOWS; i++)
+		fd_close(&sockets->flow[i]);
 	for (unsigned int i = 0; i < MAX_STREAMS; i++) {
-		fd_close(&sockets->stream[i]);
+		fd_close(&sockets->poller[i]);
 		fd_close(&sockets->pipe[i][0]);
 		fd_close(&sockets->pipe[i][1]);
 	}
@@ -78,16 +83,58 @@ int sockets_bind(const struct run *run, int fd, uint16_t *port, struct error *er
 	return 0;
 }
 
-int sockets_dial_datagrams(const struct run *run, const union address *far, struct error *error)
+int sockets_bind_flow(const struct run *run, int fd, unsigned int flow, uint16_t *port,
+		      struct error *error)
+{
+	unsigned int tries = 0;
+
+	if (*port)
+		return sockets_bind(run, fd, port, error);
+	while ((*port = port_plan_next(&run->ports, flow, &tries))) {
+		int rc = sockets_bind(run, fd, port, error);
+
+		if (rc != -EADDRINUSE)
+			return rc;
+	}
+	return error_set(error, EADDRINUSE,
+			 "all ports of net.ipv4.ip_local_port_range are taken; use fewer flows");
+}
+
+int sockets_dial_datagrams(const struct run *run, const union address *far, unsigned int flow,
+			   uint16_t *port, struct error *error)
 {
 	auto_close int fd = sockets_create(run, SOCK_DGRAM, error);
 
-	if (fd < 0 || sockets_bind(run, fd, &(uint16_t){ 0 }, error) < 0)
+	if (fd < 0 || sockets_bind_flow(run, fd, flow, port, error) < 0)
 		return -EIO;
 	if (connect(fd, &far->any, address_length(far)) < 0)
 		return error_from_errno(error, "cannot send to %s",
 					address_format_with_port(far).text);
 	return fd_take(&fd);
+}
+
+static int watch_flow(const struct lane *lane, int change, unsigned int turn, uint32_t events)
+{
+	return epoll_ctl(lane_poller(lane), change, flow_socket(lane, turn),
+			 &(struct epoll_event){ events, { .u32 = turn } });
+}
+
+int lane_watch_flows(struct lane *lane, struct error *error)
+{
+	struct sockets *sockets = lane->run->state;
+	int rc;
+
+	if (lane->flows.count == 1)
+		return 0;
+	rc = sockets->poller[lane->index] = epoll_create1(EPOLL_CLOEXEC);
+	for (unsigned int turn = 0; turn < lane->flows.count && rc >= 0; turn++)
+		rc = watch_flow(lane, EPOLL_CTL_ADD, turn, EPOLLIN);
+	return rc < 0 ? error_from_errno(error, "cannot watch %u flows", lane->flows.count) : 0;
+}
+
+void lane_watch_room(const struct lane *lane, unsigned int turn, bool wanted)
+{
+	watch_flow(lane, EPOLL_CTL_MOD, turn, wanted ? EPOLLIN | EPOLLOUT : EPOLLIN);
 }
 
 void sockets_announce(const struct run *run, uint16_t port, struct end_reply *reply)

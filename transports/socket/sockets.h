@@ -1,4 +1,4 @@
-/* What TCP and UDP have in common: a socket per stream, and frames laid out for sending. */
+/* What TCP and UDP have in common: a socket per flow, and frames laid out for sending. */
 #pragma once
 
 #include "transports/burst.h"
@@ -13,7 +13,8 @@ struct sockets {
 	union address far; /* the receiver, for a sender */
 	int listener;
 	int probes;
-	int stream[MAX_STREAMS];
+	int flow[MAX_FLOWS];     /* UDP's receiver has only the first of each stream */
+	int poller[MAX_STREAMS]; /* see lane_watch_flows() */
 	int pipe[MAX_STREAMS][2];
 	uint32_t drops[MAX_STREAMS]; /* as the kernel last counted them */
 	uint64_t refusal; /* the errno with which the network last turned a datagram back */
@@ -24,7 +25,18 @@ extern const struct burst_ops tcp_ops, udp_ops;
 
 static inline int lane_socket(const struct lane *lane)
 {
-	return ((const struct sockets *)lane->run->state)->stream[lane->index];
+	return ((const struct sockets *)lane->run->state)->flow[lane->index];
+}
+
+static inline int flow_socket(const struct lane *lane, unsigned int turn)
+{
+	return ((const struct sockets *)lane->run->state)->flow[share_flow(lane->flows, turn)];
+}
+
+/* -1 for a lane with one flow. */
+static inline int lane_poller(const struct lane *lane)
+{
+	return ((const struct sockets *)lane->run->state)->poller[lane->index];
 }
 
 static inline int socket_set(int fd, int level, int option, int value)
@@ -48,8 +60,19 @@ int sockets_create(const struct run *run, int type, struct error *error);
 /* Binds to the site's address. Port 0 is any, and the one taken comes back in *@port. */
 int sockets_bind(const struct run *run, int fd, uint16_t *port, struct error *error);
 
-/* A UDP socket from the site's address to @far. */
-int sockets_dial_datagrams(const struct run *run, const union address *far, struct error *error);
+/* Likewise, but port 0 is the first of @flow's own that is free. A receiver's is flow 0's. */
+int sockets_bind_flow(const struct run *run, int fd, unsigned int flow, uint16_t *port,
+		      struct error *error);
+
+/* A UDP socket to @far, from the port of @flow, which comes back in *@port. */
+int sockets_dial_datagrams(const struct run *run, const union address *far, unsigned int flow,
+			   uint16_t *port, struct error *error);
+
+/* If the lane has several flows, gives it an epoll of their input. An event's u32 is the turn. */
+int lane_watch_flows(struct lane *lane, struct error *error);
+
+/* Sets whether that also tells of room on one of them. */
+void lane_watch_room(const struct lane *lane, unsigned int turn, bool wanted);
 
 /* Puts the receiver's endpoint into the reply to open. */
 void sockets_announce(const struct run *run, uint16_t port, struct end_reply *reply);
@@ -64,7 +87,7 @@ char *frames_create(struct lane *lane, struct error *error);
 static inline void frames_stamp(char *frames, const struct lane *lane, const struct burst *burst)
 {
 	size_t size = lane->run->settings.size, end = burst->offset + burst->bytes;
-	uint64_t sequence = burst->sequence, tag = lane->tag;
+	uint64_t sequence = burst->sequence, tag = lane_tag(lane, burst->turn);
 
 	header_write(frames, tag | (burst->echo ? TAG_ECHO : 0), sequence);
 	for (size_t at = size; at < end; at += size)

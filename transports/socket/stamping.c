@@ -48,8 +48,10 @@ struct long_echo stamping_answer(struct stamping *stamping, struct msghdr *messa
 {
 	uint64_t arrived = stamp_of(message);
 	uint64_t now = arrived ? wall_clock_read(&stamping->clock) : 0;
+	struct long_echo echo = long_echo_make(header, now > arrived ? now - arrived : 0, bytes);
 
-	return long_echo_make(header, now > arrived ? now - arrived : 0, bytes);
+	echo.arrived = echo.held ? htole64(arrived) : 0;
+	return echo;
 }
 
 ssize_t stamping_send(int fd, struct iovec piece)
@@ -102,7 +104,8 @@ void stamping_heard(struct stamping *stamping, struct msghdr *message, const voi
 	struct long_echo heard = long_echo_read(echo);
 
 	stamping->sequence = heard.header.sequence;
-	stamping->echo = (struct echo_stamps){ heard.held, heard.bytes, stamp_of(message) };
+	stamping->echo =
+		(struct echo_stamps){ heard.held, heard.bytes, stamp_of(message), heard.arrived };
 }
 
 void stamping_split(struct stamping *stamping, int fd, uint64_t sequence, struct round_trip *trip)

@@ -185,7 +185,7 @@ static ssize_t read_stream(const struct tcp_lane *tcp, struct msghdr *message, i
 				       message->msg_iov->iov_len, flags);
 }
 
-static int tcp_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES],
+static int tcp_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
 			      struct error *error)
 {
 	struct tcp_lane *tcp = lane->state;
@@ -203,7 +203,9 @@ static int tcp_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES],
 	tcp->echo_bytes += (size_t)length;
 	count = tcp->echo_bytes / tcp->echo_size;
 	for (size_t i = 0; i < count; i++)
-		sequences[i] = header_read(tcp->echoes + i * tcp->echo_size).sequence;
+		echoes[i] = (struct message_id){
+			0, header_read(tcp->echoes + i * tcp->echo_size).sequence
+		};
 	tcp->echo_bytes %= tcp->echo_size;
 	if (tcp->stamping.on && !tcp->echo_bytes && (size_t)length < room.iov_len)
 		stamping_heard(&tcp->stamping, &message,
@@ -212,9 +214,10 @@ static int tcp_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES],
 	return (int)count;
 }
 
-static void tcp_split_round_trip(struct lane *lane, uint64_t sequence, struct round_trip *trip)
+static void tcp_split_round_trip(struct lane *lane, struct message_id echo, struct round_trip *trip)
 {
 	struct tcp_lane *tcp = lane->state;
+	uint64_t sequence = echo.sequence;
 
 	if (!tcp->stamping.on)
 		return;

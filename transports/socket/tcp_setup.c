@@ -67,7 +67,7 @@ int tcp_open(struct run *run, const struct end_request *request, struct end_repl
 static int dial(struct run *run, unsigned int index, struct error *error)
 {
 	struct sockets *sockets = run->state;
-	int fd = sockets->stream[index] = sockets_create(run, SOCK_STREAM, error);
+	int fd = sockets->flow[index] = sockets_create(run, SOCK_STREAM, error);
 
 	if (fd < 0 || sockets_bind(run, fd, &(uint16_t){ 0 }, error) < 0)
 		return -EIO;
@@ -82,7 +82,7 @@ static int dial(struct run *run, unsigned int index, struct error *error)
 static int greet(struct run *run, unsigned int index, uint64_t deadline, struct error *error)
 {
 	struct sockets *sockets = run->state;
-	struct pollfd fds[2] = { { .fd = sockets->stream[index], .events = POLLOUT } };
+	struct pollfd fds[2] = { { .fd = sockets->flow[index], .events = POLLOUT } };
 	char hello[HEADER_SIZE];
 
 	header_write(hello, header_tag(run->token, index), 0);
@@ -143,13 +143,13 @@ static bool identify(struct run *run, struct lobby *lobby, unsigned int index)
 	bool whole = recv(fd, hello, sizeof(hello), 0) == sizeof(hello);
 	unsigned int flow = (uint8_t)hello[HEADER_FLOW_BYTE];
 
-	if (!whole || flow >= run->settings.streams || sockets->stream[flow] >= 0 ||
+	if (!whole || flow >= run->settings.streams || sockets->flow[flow] >= 0 ||
 	    header_read(hello).tag != header_tag(run->token, flow)) {
 		turn_away(run, lobby, index);
 		return false;
 	}
 	tune(run, fd);
-	sockets->stream[flow] = fd;
+	sockets->flow[flow] = fd;
 	lobby_remove(lobby, index);
 	return true;
 }
@@ -208,7 +208,7 @@ static void count_segments(struct run *run)
 
 	for (unsigned int i = 0; i < run->settings.streams; i++) {
 		uint64_t *count = run->board->stream[i].tally.count;
-		struct tcp_info info = info_of(sockets->stream[i]);
+		struct tcp_info info = info_of(sockets->flow[i]);
 
 		follow_count(&count[COUNT_SEGMENTS], info.tcpi_data_segs_out);
 		follow_count(&count[COUNT_RETRANSMITS], info.tcpi_total_retrans);
@@ -243,7 +243,7 @@ void tcp_flush(struct run *run)
 	const struct sockets *sockets = run->state;
 
 	for (unsigned int i = 0; i < run->settings.streams; i++)
-		socket_set(sockets->stream[i], IPPROTO_TCP, TCP_NODELAY, 1);
+		socket_set(sockets->flow[i], IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
 void tcp_diagnose(struct run *run, uint64_t since, struct error *finding)
@@ -251,7 +251,7 @@ void tcp_diagnose(struct run *run, uint64_t since, struct error *finding)
 	const struct sockets *sockets = run->state;
 
 	for (unsigned int i = 0; i < run->settings.streams && !*finding->message; i++) {
-		struct tcp_info info = info_of(sockets->stream[i]);
+		struct tcp_info info = info_of(sockets->flow[i]);
 		uint64_t sent = info.tcpi_bytes_sent - info.tcpi_bytes_retrans;
 
 		if (info.tcpi_bytes_acked <= info.tcpi_snd_mss &&

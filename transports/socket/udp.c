@@ -23,11 +23,17 @@ static void enlarge_receive_buffer(int fd)
 		socket_set(fd, SOL_SOCKET, SO_RCVBUF, INT32_MAX / 2);
 }
 
-/* Makes the flow in a datagram's header the index of the socket that gets it. */
-static int steer_by_flow(int fd, struct error *error)
+/* The flow in a datagram's header, modulo @streams, is the index of the socket that gets it. */
+static int steer_by_flow(int fd, unsigned int streams, struct error *error)
 {
 	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, HEADER_ECHO_BYTE),
+		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, 0x7f),
+		BPF_STMT(BPF_ALU | BPF_LSH | BPF_K, 8),
+		BPF_STMT(BPF_MISC | BPF_TAX, 0),
 		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, HEADER_FLOW_BYTE),
+		BPF_STMT(BPF_ALU | BPF_OR | BPF_X, 0),
+		BPF_STMT(BPF_ALU | BPF_MOD | BPF_K, streams),
 		BPF_STMT(BPF_RET | BPF_A, 0),
 	};
 	struct sock_fprog program = { ARRAY_SIZE(code), code };
@@ -42,20 +48,22 @@ static int bind_receivers(struct run *run, uint16_t *port, struct error *error)
 	struct sockets *sockets = run->state;
 
 	for (unsigned int i = 0; i < run->settings.streams; i++) {
-		int fd = sockets->stream[i] = sockets_create(run, SOCK_DGRAM, error);
+		int fd = sockets->flow[i] = sockets_create(run, SOCK_DGRAM, error);
 
 		if (fd < 0)
 			return fd;
 		enlarge_receive_buffer(fd);
 		/* The first bind is exclusive, so that a port in use is noticed and not shared. */
 		if (i) {
-			socket_set(sockets->stream[0], SOL_SOCKET, SO_REUSEPORT, 1);
+			socket_set(sockets->flow[0], SOL_SOCKET, SO_REUSEPORT, 1);
 			socket_set(fd, SOL_SOCKET, SO_REUSEPORT, 1);
 		}
-		if (sockets_bind(run, fd, port, error) < 0)
+		if (sockets_bind_flow(run, fd, 0, port, error) < 0)
 			return -EADDRINUSE;
 	}
-	return run->settings.streams > 1 ? steer_by_flow(sockets->stream[0], error) : 0;
+	return run->settings.streams > 1
+		       ? steer_by_flow(sockets->flow[0], run->settings.streams, error)
+		       : 0;
 }
 
 static int udp_open(struct run *run, const struct end_request *request, struct end_reply *reply,
@@ -87,10 +95,14 @@ static int udp_connect(struct run *run, const struct endpoint *endpoint, struct 
 	if (endpoint_address(endpoint, &sockets->site, &sockets->far, error) < 0)
 		return -EINVAL;
 	run->long_echoes = endpoint->long_echoes;
-	for (unsigned int i = 0; i < run->settings.streams; i++) {
-		sockets->stream[i] = sockets_dial_datagrams(run, &sockets->far, error);
-		if (sockets->stream[i] < 0)
-			return sockets->stream[i];
+	for (unsigned int i = 0; i < settings_flows(&run->settings); i++) {
+		struct flow_ports *ports = list_append(&reply->flows);
+
+		ports->destination = address_port(&sockets->far);
+		sockets->flow[i] =
+			sockets_dial_datagrams(run, &sockets->far, i, &ports->source, error);
+		if (sockets->flow[i] < 0)
+			return sockets->flow[i];
 	}
 	probes_connect(run, endpoint->probe_port);
 	return 0;
@@ -124,7 +136,7 @@ static int udp_inspect(struct run *run, struct error *error)
 		uint64_t each = MAX(howmany(counter_get(&count[COUNT_MESSAGES]), bundles), 1);
 		uint32_t memory[SK_MEMINFO_VARS];
 
-		if (getsockopt(sockets->stream[i], SOL_SOCKET, SO_MEMINFO, memory,
+		if (getsockopt(sockets->flow[i], SOL_SOCKET, SO_MEMINFO, memory,
 			       &(socklen_t){ sizeof(memory) }) < 0)
 			continue;
 		counter_add(&count[COUNT_OVERFLOWED],
@@ -138,6 +150,12 @@ static int udp_prepare(struct lane *lane, struct error *error)
 {
 	return (lane->run->role == ROLE_TX ? udp_prepare_sender : udp_prepare_receiver)(lane,
 											error);
+}
+
+static struct pollfd udp_descriptor(struct lane *lane, bool for_room)
+{
+	return lane_poller(lane) < 0 ? sockets_descriptor(lane, for_room)
+				     : udp_await_flows(lane, for_room);
 }
 
 const struct burst_ops udp_ops = {
@@ -154,5 +172,5 @@ const struct burst_ops udp_ops = {
 	.split_round_trip = udp_split_round_trip,
 	.receive = udp_receive,
 	.release = sockets_release,
-	.descriptor = sockets_descriptor,
+	.descriptor = udp_descriptor,
 };

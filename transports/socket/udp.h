@@ -15,8 +15,10 @@ static inline unsigned int udp_segments(size_t size)
 
 int udp_prepare_sender(struct lane *lane, struct error *error);
 ssize_t udp_send(struct lane *lane, const struct burst *burst, struct error *error);
-int udp_collect_echoes(struct lane *lane, uint64_t sequences[MAX_ECHOES], struct error *error);
-void udp_split_round_trip(struct lane *lane, uint64_t sequence, struct round_trip *trip);
+int udp_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
+		       struct error *error);
+void udp_split_round_trip(struct lane *lane, struct message_id echo, struct round_trip *trip);
+struct pollfd udp_await_flows(struct lane *lane, bool for_room);
 
 int udp_prepare_receiver(struct lane *lane, struct error *error);
 ssize_t udp_receive(struct lane *lane, struct delivery *delivery, struct error *error);

@@ -103,7 +103,7 @@ static bool admit(struct lane *lane, struct msghdr *datagram, const char *data, 
 	struct header header = length >= HEADER_SIZE ? header_read(data) : (struct header){ 0 };
 	bool probe = header.sequence == SEQUENCE_PROBE;
 
-	if ((header.tag & ~TAG_ECHO) != lane->tag || (length != udp->size && !probe)) {
+	if (lane_turn(lane, header.tag) >= lane->flows.count || (length != udp->size && !probe)) {
 		counter_add(&lane->tally->count[COUNT_STRAY], 1);
 		return false;
 	}
@@ -115,8 +115,9 @@ static bool admit(struct lane *lane, struct msghdr *datagram, const char *data, 
 /* The span that starts with the message at @data: as many as follow in order and ask nothing. */
 static struct span span_from(const struct lane *lane, const char *data, size_t room, size_t size)
 {
-	struct span span = { header_read(data).sequence, .bytes = size, .messages = 1,
-			     .data = data };
+	uint64_t tag = header_read(data).tag & ~TAG_ECHO;
+	struct span span = { header_read(data).sequence, .bytes = size, .messages = 1, .data = data,
+			     .turn = lane_turn(lane, tag) };
 
 	/* No span may run on through the probe's number, and back to zero. */
 	if (span.sequence > SEQUENCE_PROBE - room)
@@ -124,7 +125,7 @@ static struct span span_from(const struct lane *lane, const char *data, size_t r
 	for (; span.bytes + size <= room; span.bytes += size, span.messages++) {
 		struct header header = header_read(data + span.bytes);
 
-		if (header.tag != lane->tag || header.sequence != span.sequence + span.messages)
+		if (header.tag != tag || header.sequence != span.sequence + span.messages)
 			break;
 	}
 	return span;
