@@ -210,6 +210,7 @@ libwarmwire_a_SOURCES = \
 	config/ini.c config/ini.h \
 	config/keys.c config/keys.h \
 	config/secrets.c config/secrets.h \
+	config/spread.c config/spread.h \
 	host/cputime.c host/cputime.h \
 	host/facts.c host/facts.h \
 	host/interrupts.c host/interrupts.h \

@@ -37,7 +37,7 @@ struct path_config {
 	char name[NAME_SIZE];
 	enum transport transport;
 	struct end_config end[ROLE_COUNT];
-	char peer[HOST_SIZE]; /* empty, a URL, a host, or next:N */
+	char peer[HOST_SIZE]; /* empty, a URL, a host, next:N or spread:N */
 	uint64_t rx_port;
 	uint64_t link_speed; /* 0 if not given */
 	bool warm;

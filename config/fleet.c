@@ -6,18 +6,26 @@
 
 #include "common/dpdk.h"
 #include "common/spelling.h"
+#include "config/spread.h"
 
 #define NEXT "next:"
+#define SPREAD "spread:"
 
 static bool is_url(const char *peer)
 {
 	return strstr(peer, "://");
 }
 
-/* The N of "next:N"; 0 for any other peer. */
-static size_t successors(const char *peer)
+/* The N of a @peer that is @rule followed by N; 0 for any other. */
+static size_t count_after(const char *rule, const char *peer)
 {
-	return strncmp(peer, NEXT, strlen(NEXT)) != 0 ? 0 : strtoul(peer + strlen(NEXT), NULL, 10);
+	return strncmp(peer, rule, strlen(rule)) != 0 ? 0 : strtoul(peer + strlen(rule), NULL, 10);
+}
+
+/* How many peers "next:N" or "spread:N" picks; 0 for any other peer. */
+static size_t picked(const char *peer)
+{
+	return count_after(NEXT, peer) + count_after(SPREAD, peer);
 }
 
 /* The error must not quote a password. */
@@ -49,18 +57,21 @@ int fleet_parse_peer(const char *text, void *member, struct error *error)
 	auto_free char *copy = must_strdup(text);
 	auto_text struct text peer = { 0 };
 	char *count = copy;
+	const char *rule = is_url(text) ? "" : text_trim(strsep(&count, ":"));
+	bool spread = !strcasecmp(rule, "spread");
 	uint64_t next = 0;
 	int rc = 0;
 
 	if (is_url(text)) {
 		rc = parse_url(copy, &peer, error);
-	} else if (!strcasecmp(text_trim(strsep(&count, ":")), "next") && count) {
+	} else if ((spread || !strcasecmp(rule, "next")) && count) {
 		rc = units_parse_range(UNIT_COUNT, text_trim(count), 1, MAX_PATHS, &next, error);
-		text_addf(&peer, NEXT "%ju", (uintmax_t)next);
+		text_addf(&peer, "%s%ju", spread ? SPREAD : NEXT, (uintmax_t)next);
 	} else if (host_check(text, error) < 0) {
-		return error_set(
-			error, EINVAL,
-			"'%.64s' is not a URL such as https://node2:9797, a host, or next:N", text);
+		return error_set(error, EINVAL,
+				 "'%.64s' is not a URL such as https://node2:9797, a host, next:N "
+				 "or spread:N",
+				 text);
 	} else {
 		text_add(&peer, text);
 	}
@@ -93,10 +104,10 @@ int fleet_check(const struct fleet_config *fleet, struct error *error)
 static int check_ring(const struct config *config, const struct path_config *path,
 		      struct error *error)
 {
-	size_t next = successors(path->peer), paths = 0;
+	size_t next = picked(path->peer), paths = 0;
 
 	for (const struct path_config *each = config->paths; each <= path; each++)
-		paths += MAX(successors(each->peer), 1);
+		paths += MAX(picked(each->peer), 1);
 	if (paths > MAX_PATHS)
 		return error_set(error, E2BIG, "that makes more than the limit of %d paths",
 				 MAX_PATHS);
@@ -115,7 +126,7 @@ int fleet_check_path(const struct config *config, struct path_config *path, stru
 
 	if (check_ring(config, path, error) < 0)
 		return error_blame(error, -EINVAL, "peer");
-	if (!*path->peer || is_url(path->peer) || successors(path->peer))
+	if (!*path->peer || is_url(path->peer) || picked(path->peer))
 		return 0;
 	host = fleet_find_host(&config->fleet, path->peer, error);
 	if (!host)
@@ -182,10 +193,13 @@ void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *
 		    struct names *peers)
 {
 	const struct names *hosts = &fleet->hosts;
-	size_t next = successors(section->peer), own = next ? names_find(hosts, fleet->self) : 0;
+	size_t next = picked(section->peer), own = next ? names_find(hosts, fleet->self) : 0;
 
-	for (size_t i = 1; i <= next && own < hosts->count; i++)
-		names_addf(peers, "%s", hosts->name[(own + i) % hosts->count]);
+	if (own < hosts->count && count_after(SPREAD, section->peer))
+		spread_peers(hosts, own, next, peers);
+	else
+		for (size_t i = 1; i <= next && own < hosts->count; i++)
+			names_addf(peers, "%s", hosts->name[(own + i) % hosts->count]);
 	if (next ? own == hosts->count : !*section->peer || strcmp(section->peer, fleet->self) != 0)
 		names_addf(peers, "%s", section->peer);
 }
@@ -209,7 +223,7 @@ void fleet_format_url(struct text *url, const char *scheme, const char *host, ui
 
 int fleet_admit_peer(const struct fleet_config *fleet, const char *peer, struct error *error)
 {
-	if (successors(peer))
+	if (picked(peer))
 		return error_set(
 			error, ENOENT,
 			"this host, %s, is not among the hosts of [fleet]; add it, or set self",

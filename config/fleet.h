@@ -16,7 +16,8 @@ void fleet_find_self(struct config *config);
 
 /*
  * Appends the peer of each path that a section makes on this host: "" if it has none, and nothing
- * if it is this host. A "next:N" that cannot be resolved stays as it is, and has no URL.
+ * if it is this host. A "next:N" or "spread:N" that cannot be resolved stays as it is, and has no
+ * URL.
  */
 void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *section,
 		    struct names *peers);

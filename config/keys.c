@@ -309,7 +309,7 @@ const struct key path_keys[] = {
 	  "`auto`, `none`, or a list whose i-th CPU runs stream i" },
 	{ "rx_cpus", parse_cpu_choice, RX(cpus), "auto", "likewise" },
 	{ "peer", fleet_parse_peer, PATH(peer), NULL,
-	  "the host of the receiving end: a daemon's URL, one of `hosts`, or `next:N`" },
+	  "the host of the receiving end: a daemon's URL, one of `hosts`, `next:N` or `spread:N`" },
 	{ "rx_port", parse_port, PATH(rx_port), "0",
 	  "the port of all streams; 0 is any free one. Further peers get the ports after it" },
 	{ "link_speed", parse_link_speed, PATH(link_speed), NULL,
