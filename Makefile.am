@@ -233,9 +233,19 @@ libwarmwire_a_SOURCES = \
 	host/ports/sampler.c host/ports/sampler.h \
 	host/ports/statistics.c host/ports/statistics.h \
 	host/ports/wire.c host/ports/wire.h \
+	fabric/aliases.c fabric/aliases.h \
 	fabric/evidence.c fabric/evidence.h \
+	fabric/explain.c fabric/explain.h \
 	fabric/fault.c fabric/fault.h \
-	fabric/localise.h \
+	fabric/host_faults.c fabric/host_faults.h \
+	fabric/likelihood.c fabric/likelihood.h \
+	fabric/localise.c fabric/localise.h \
+	fabric/map.c fabric/map.h \
+	fabric/numbering.c fabric/numbering.h \
+	fabric/summary.c fabric/summary.h \
+	fabric/survey.c fabric/survey.h \
+	fabric/suspects.c fabric/suspects.h \
+	fabric/unplaced.c fabric/unplaced.h \
 	watch/count_detector.c watch/count_detector.h \
 	watch/delay_detector.c watch/delay_detector.h \
 	watch/episode.c watch/episode.h \

@@ -9,8 +9,8 @@ enum fault_kind { FAULT_FABRIC, FAULT_LINK, FAULT_SWITCH, FAULT_CABLE, FAULT_HOS
 struct fault_place {
 	enum fault_kind kind;
 	char *from, *to;      /* a link */
-	char *address;        /* a switch... */
-	struct names aliases; /* ...and the others with which it answers */
+	char *address;        /* a switch */
+	struct names aliases; /* the others with which @from or @address answers */
 	char *host, *device;  /* a cable, or a host */
 };
 
@@ -25,7 +25,7 @@ struct hurt_path {
 struct fault {
 	struct fault_place place;
 	enum symptom symptom;
-	double value; /* a ratio, which is 1 for a black hole; or seconds added */
+	double value; /* a ratio, which is 1 for what is down; or seconds added */
 	uint64_t began, last_seen, ended;
 	unsigned int flows_bad, flows_good;       /* of those that cross it */
 	LIST_OF(struct fault_place) alternatives; /* that the evidence cannot tell from @place */
@@ -36,3 +36,8 @@ struct fault {
 DECLARE_SHAPE(fault);
 
 typedef LIST_OF(struct fault) fault_list;
+
+bool fault_places_match(const struct fault_place *a, const struct fault_place *b);
+
+/* Whether they may be sightings of one fault, by their aliases and alternatives too. */
+bool fault_same_place(const struct fault *a, const struct fault *b);

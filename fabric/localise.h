@@ -25,6 +25,9 @@ struct fabric_map {
 
 DECLARE_SHAPE(fabric_map);
 
-/* @now is the wall clock. A fault whose trouble is over has ended. @map may be NULL. */
+/*
+ * Appends to @faults, and overwrites @map, which may be NULL. @now is the wall clock. A fault whose
+ * trouble is over has ended.
+ */
 void localise(const fleet_evidence *hosts, uint64_t now, fault_list *faults,
 	      struct fabric_map *map);

@@ -107,6 +107,7 @@ PARTS = {
     "RDMA": rdma_in_a_guest,
     "changes": changes.score,
     "detectors": lambda directory, given: subprocess.run([BUILD / "detectors"], check=True),
+    "fabrics": lambda directory, given: subprocess.run([BUILD / "fabrics"], check=True),
     "verdicts": verdicts.unchanged,
     "store": store.large,
     "expiry": store.expiry,

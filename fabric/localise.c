@@ -1,0 +1,162 @@
+#include "fabric/localise.h"
+
+#include <math.h>
+
+#include "fabric/aliases.h"
+#include "fabric/host_faults.h"
+#include "fabric/map.h"
+#include "fabric/summary.h"
+#include "fabric/unplaced.h"
+
+/* Ages are no finer than this, so a black hole may seem to pass what was sent in it. */
+#define AGE_ERROR_SECONDS 1.5
+#define BLACK_HOLE 0.95
+
+struct inquiry {
+	struct survey survey;
+	struct suspects suspects;
+	struct flow_counts counts;
+	uint64_t now;
+};
+
+static void measure_loss(const struct inquiry *inquiry, const struct explanation *it,
+			 struct fault *fault)
+{
+	struct trouble shortest = it->trouble;
+	double lost = 0, sent = 0, least_sent = 0;
+
+	shortest.began_ago -= AGE_ERROR_SECONDS;
+	list_for_each(number, &it->witnesses) {
+		const struct flow_count *count = &inquiry->counts.item[*number];
+
+		lost += number_within(inquiry->survey.flows.item[*number].evidence->lost, 0,
+				      count->trials, 0);
+		sent += trials_during(count, &it->trouble);
+		least_sent += trials_during(count, &shortest);
+	}
+	fault->symptom = lost >= BLACK_HOLE * least_sent ? SYMPTOM_DOWN : SYMPTOM_LOSS;
+	fault->value = fault->symptom == SYMPTOM_DOWN ? 1 : lost / sent;
+}
+
+static void measure_delay(const struct inquiry *inquiry, const struct explanation *it,
+			  struct fault *fault)
+{
+	double seconds = 0, slow = 0;
+
+	list_for_each(number, &it->witnesses) {
+		double delay = inquiry->survey.flows.item[*number].evidence->delay_seconds;
+
+		if (delay > 0) {
+			seconds +=
+				inquiry->counts.item[*number].hits * fmin(delay, EVIDENCE_SECONDS);
+			slow += inquiry->counts.item[*number].hits;
+		}
+	}
+	fault->symptom = SYMPTOM_LATENCY;
+	fault->value = slow > 0 ? seconds / slow : NAN;
+}
+
+/* Trouble without a place is counted against all the flows of the paths that it hurts. */
+static void count_flows(const struct inquiry *inquiry, const struct explanation *it,
+			struct fault *fault)
+{
+	const struct survey *survey = &inquiry->survey;
+	auto_free bool *hurt = must_calloc(survey->paths.count, sizeof(*hurt));
+	unsigned int all = 0;
+
+	list_for_each(number, it->suspect ? &it->suspect->flows : &it->witnesses) {
+		const struct surveyed_flow *flow = &survey->flows.item[*number];
+		double hits = ceil(inquiry->counts.item[*number].hits);
+
+		fault->flows_bad += (unsigned int)fmin(hits, flow->flows);
+		all += it->suspect ? flow->flows : 0;
+		hurt[flow->path] |= hits > 0 || it->suspect;
+	}
+	list_for_each(flow, &survey->flows)
+		all += !it->suspect && hurt[flow->path] ? flow->flows : 0;
+	fault->flows_good = all - fault->flows_bad;
+	for (size_t i = 0; i < survey->paths.count; i++)
+		if (hurt[i])
+			fault_add_path(fault, survey, &survey->paths.item[i]);
+}
+
+static struct fault fault_of(const struct inquiry *inquiry, const struct explanation *it)
+{
+	struct fault fault = { .began = time_before(inquiry->now, it->trouble.began_ago),
+			       .last_seen = time_before(inquiry->now, it->trouble.seen_ago) };
+
+	if (it->trouble.ended)
+		fault.ended = fault.last_seen;
+	if (it->suspect)
+		suspect_name(&inquiry->survey, it->suspect, &fault.place);
+	list_for_each(rival, &it->rivals)
+		suspect_name(&inquiry->survey, *rival, list_append(&fault.alternatives));
+	if (inquiry->counts.symptom == SYMPTOM_LOSS)
+		measure_loss(inquiry, it, &fault);
+	else
+		measure_delay(inquiry, it, &fault);
+	count_flows(inquiry, it, &fault);
+	return fault;
+}
+
+static bool is_worse(const struct fault *a, const struct fault *b)
+{
+	if (!a->ended != !b->ended)
+		return !a->ended;
+	if ((a->symptom == SYMPTOM_LATENCY) != (b->symptom == SYMPTOM_LATENCY))
+		return b->symptom == SYMPTOM_LATENCY;
+	return a->value > b->value;
+}
+
+/* A place has one fault, with its worst symptom. */
+static void add_fault(fault_list *faults, size_t first, struct fault fault)
+{
+	for (size_t i = first; i < faults->count; i++) {
+		struct fault *known = &faults->item[i], lesser = fault;
+
+		if (!fault_places_match(&known->place, &fault.place))
+			continue;
+		if (is_worse(&fault, known)) {
+			lesser = *known;
+			*known = fault;
+		}
+		fault_free(&lesser);
+		return;
+	}
+	*list_append(faults) = fault;
+}
+
+static void find_faults(struct inquiry *inquiry, enum symptom symptom, fault_list *faults,
+			size_t first)
+{
+	explanation_list found = { 0 };
+
+	if (flow_counts_take(&inquiry->counts, &inquiry->survey, symptom)) {
+		if (!inquiry->suspects.count)
+			suspects_list(&inquiry->survey, &inquiry->suspects);
+		explain(&inquiry->survey, &inquiry->suspects, &inquiry->counts, &found);
+		explain_the_rest(&inquiry->survey, &inquiry->counts, &found);
+	}
+	list_for_each(it, &found)
+		add_fault(faults, first, fault_of(inquiry, it));
+	list_release(&found, explanation_free);
+	free(inquiry->counts.item);
+}
+
+void localise(const fleet_evidence *hosts, uint64_t now, fault_list *faults, struct fabric_map *map)
+{
+	struct inquiry inquiry = { .now = now };
+	size_t first = faults->count;
+
+	survey_take(&inquiry.survey, hosts);
+	survey_find_aliases(&inquiry.survey);
+	find_faults(&inquiry, SYMPTOM_LOSS, faults, first);
+	find_faults(&inquiry, SYMPTOM_LATENCY, faults, first);
+	host_faults_find(&inquiry.survey, now, faults);
+	for (size_t i = first; i < faults->count; i++)
+		fault_summarise(&faults->item[i]);
+	if (map)
+		fabric_map_draw(&inquiry.survey, map);
+	suspects_free(&inquiry.suspects);
+	survey_free(&inquiry.survey);
+}
