@@ -171,6 +171,9 @@ libworker_a_SOURCES = \
 	transports/pacer.c transports/pacer.h \
 	transports/pool.c transports/pool.h \
 	transports/prober.c transports/prober.h \
+	transports/trace.c transports/trace.h \
+	transports/trace_socket.c transports/trace_socket.h \
+	transports/tracer.c transports/tracer.h \
 	transports/receiver.c \
 	transports/sender.c \
 	transports/sequence.c transports/sequence.h \
@@ -336,6 +339,8 @@ libdaemon_a_SOURCES = \
 	daemon/peer_client/resolver.c daemon/peer_client/resolver.h \
 	daemon/paths/end.c daemon/paths/end.h \
 	daemon/paths/end_port.c daemon/paths/end_port.h \
+	daemon/paths/flow_routes.c daemon/paths/flow_routes.h \
+	daemon/paths/trace_budget.c daemon/paths/trace_budget.h \
 	daemon/paths/path.c daemon/paths/path.h \
 	daemon/paths/path_fsm.c daemon/paths/path_fsm.h \
 	daemon/paths/path_totals.c daemon/paths/path_totals.h \

@@ -26,13 +26,16 @@ SHAPE(end_orders, FIELD_ARRAY(end_orders, sent.value, sent.count, AS("sent")),
       FIELD(end_orders, bytes), FIELD(end_orders, quiet_ns), FIELD(end_orders, window_ns),
       FIELD(end_orders, census), FIELD(end_orders, long_echoes));
 
+static SHAPE(trace_orders, FIELD_ARRAY(trace_orders, flow, count), FIELD(trace_orders, probes));
+
 SHAPE(end_request, FIELD(end_request, housekeeping),
       FIELD_STRUCT(end_request, orders, end_orders, MERGED), FIELD(end_request, transport),
       FIELD(end_request, sends), FIELD(end_request, address), FIELD(end_request, device),
       FIELD(end_request, other), FIELD_JSON(end_request, settings), FIELD(end_request, token),
       FIELD(end_request, trial), FIELD(end_request, port), FIELD(end_request, port_seed),
       FIELD(end_request, eal), FIELD_STRUCT(end_request, endpoint, endpoint),
-      FIELD_LIST(end_request, threads, thread_placement), FIELD(end_request, silence_ns));
+      FIELD_LIST(end_request, threads, thread_placement), FIELD(end_request, silence_ns),
+      FIELD(end_request, traced), FIELD_STRUCT(end_request, trace, trace_orders));
 
 SHAPE(rdma_link, FIELD(rdma_link, device), FIELD(rdma_link, port, ALWAYS), FIELD(rdma_link, gid),
       FIELD(rdma_link, gid_index), FIELD(rdma_link, gid_type), FIELD(rdma_link, mtu),
@@ -55,7 +58,7 @@ static SHAPE(mtu_report, FIELD(mtu_report, device), FIELD(mtu_report, passes));
 static SHAPE(flow_ports, FIELD(flow_ports, source), FIELD(flow_ports, destination));
 
 static SHAPE(traced_route, FIELD(traced_route, flow), FIELD(traced_route, hops),
-	     FIELD(traced_route, reached));
+	     FIELD(traced_route, reached), FIELD(traced_route, at_once));
 
 SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_reply, device),
       FIELD(end_reply, bus), FIELD(end_reply, local), FIELD(end_reply, bypass),
@@ -67,7 +70,8 @@ SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_r
       FIELD_JSON(end_reply, windows), FIELD(end_reply, again), FIELD(end_reply, finding),
       FIELD_POINTER(end_reply, gpu, gpu_report), FIELD_POINTER(end_reply, port, port_report),
       FIELD_STRUCT(end_reply, mtu, mtu_report), FIELD(end_reply, dscp),
-      FIELD_LIST(end_reply, flows, flow_ports), FIELD_LIST(end_reply, routes, traced_route));
+      FIELD_LIST(end_reply, flows, flow_ports), FIELD_LIST(end_reply, routes, traced_route),
+      FIELD(end_reply, traces), FIELD(end_reply, probes_short));
 
 SHAPE(probe_request, FIELD(probe_request, housekeeping), FIELD(probe_request, sysfs),
       FIELD(probe_request, procfs), FIELD(probe_request, devices), FIELD(probe_request, patterns),

@@ -44,6 +44,15 @@ struct end_orders {
 
 DECLARE_SHAPE(end_orders);
 
+#define MAX_TRACE_ORDERS 20
+
+/* The flows whose routes a sender is to trace, and how many more probes it may send. */
+struct trace_orders {
+	unsigned int count;
+	uint16_t flow[MAX_TRACE_ORDERS];
+	unsigned int probes;
+};
+
 struct end_request {
 	char *housekeeping;
 	struct end_orders orders;
@@ -57,12 +66,14 @@ struct end_request {
 	json_object *settings; /* for settings_from_json() */
 	uint64_t token;
 	bool trial;
+	bool traced; /* routes are wanted */
 	uint16_t port;
 	unsigned int port_seed; /* see transports/flow_ports.h */
 	struct names eal;
 
 	struct endpoint endpoint;                 /* connect */
 	LIST_OF(struct thread_placement) threads; /* start */
+	struct trace_orders trace;                /* tick */
 	uint64_t silence_ns;                      /* diagnose */
 };
 
@@ -108,10 +119,14 @@ struct flow_ports {
 	uint16_t source, destination;
 };
 
+#define MAX_HOPS 15
+#define SILENT_HOP "*"
+
 struct traced_route {
 	unsigned int flow;
 	struct names hops; /* as in struct flow_evidence */
 	bool reached;
+	bool at_once; /* all of it was seen at one moment */
 };
 
 struct end_reply {
@@ -136,6 +151,7 @@ struct end_reply {
 	struct per_stream tids;
 	uint64_t quantum;
 	char math_mode[32];
+	bool traces; /* it takes orders for that */
 
 	struct mark *mark;        /* mark, stop, drain */
 	json_object *windows;     /* mark: percentiles, named as measures */
@@ -145,8 +161,9 @@ struct end_reply {
 	struct port_report *port; /* connect, tick, close */
 	struct mtu_report mtu;    /* tick, from the sender: once for each probe */
 	LIST_OF(struct traced_route)
-	routes;               /* tick, from the sender: those traced since the last */
-	struct optional dscp; /* tick, from the receiver: what has arrived since the last */
+	routes;                    /* tick, from the sender: those traced since the last */
+	unsigned int probes_short; /* likewise: what it lacks for the traces that it has */
+	struct optional dscp;      /* tick, from the receiver: what has arrived since the last */
 };
 
 DECLARE_SHAPE(end_reply);

@@ -19,6 +19,8 @@ METRIC(PATH_WIRE, "path_wire", GAUGE, PATH " verdict",
 	"1 for the verdict on whether the warm traffic crosses a wire.")
 METRIC(PATH_RESTARTS, "path_restarts", COUNTER, PATH,
 	"Restarts after a failure or a stall.")
+METRIC(PATH_ROUTE_CHANGES, "path_route_changes", COUNTER, PATH,
+	"Times that a flow was found on another route. Only for a path that traces routes.")
 METRIC(PATH_TARGET_BYTES, "path_target_bytes", COUNTER, PATH,
 	"Payload that the set rate calls for. Advances only while the path is warm.")
 METRIC(PATH_SENT_BYTES, "path_sent_bytes", COUNTER, PATH,

@@ -38,6 +38,8 @@ static void expose_state(struct exposition *out, const struct path *path)
 		expose_count_with(out, METRIC_PATH_WIRE, "verdict", wire_names[wire],
 				  wire == path_wire(path));
 	expose_count(out, METRIC_PATH_RESTARTS, path->fsm.restarts);
+	if (path->routes.probes_each)
+		expose_count(out, METRIC_PATH_ROUTE_CHANGES, path->routes.changes);
 }
 
 /* A port has one rank, whichever host tells of it. */

@@ -11,6 +11,7 @@
 #include "transports/flow_ports.h"
 #include "transports/message.h"
 #include "transports/pool.h"
+#include "transports/trace.h"
 
 /* One end of one set of connections. */
 struct run {
@@ -28,6 +29,9 @@ struct run {
 	struct pollfd probes;   /* set by open, if the control thread is to answer them */
 	struct port_plan ports; /* from open on */
 	struct stream *streams; /* from start on */
+	bool traced; /* from open on: routes are wanted. Connect clears it if there can be none */
+	struct pollfd trace_input; /* set by connect, if trace->collect is to be called */
+	int answers_fd;            /* see run_hear() */
 	struct scoreboard *board;
 	void *state; /* the transport's */
 };
@@ -108,6 +112,14 @@ struct probe_ops {
 	void (*answer)(const struct run *run);
 };
 
+/* For tracing the routes of a sender's flows. Called by the control thread; none may wait. */
+struct trace_ops {
+	/* Sends a packet with the flow's own addresses, ports and class, and the probe's TTL. */
+	void (*send)(const struct run *run, struct trace_probe probe);
+	/* When run->trace_input is ready. Any thread may call run_hear() instead. */
+	void (*collect)(const struct run *run);
+};
+
 struct burst_ops {
 	/*
 	 * Called by the control thread. @request and @reply are those of the protocol step of the
@@ -129,6 +141,7 @@ struct burst_ops {
 	/* Optional: a reading of a port that only this process can see; NULL if there is none. */
 	struct port_report *(*read_port)(void);
 	const struct probe_ops *probe; /* optional */
+	const struct trace_ops *trace; /* optional */
 
 	/* Called by a stream's thread. After prepare none of these blocks, locks or allocates. */
 	int (*prepare)(struct lane *lane, struct error *error);
@@ -200,3 +213,6 @@ int run_wait(struct pollfd *fds, unsigned int count, uint64_t deadline);
  * wakes and calls attend, and then collect_echoes for a while, whether an echo is due or not.
  */
 void run_call(const struct run *run, unsigned int flow);
+
+/* Passes on the answer to a probe of a route, from any thread. It does not wait. */
+void run_hear(const struct run *run, const struct trace_answer *answer);

@@ -1,5 +1,6 @@
 #include "transports/worker.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -9,6 +10,7 @@
 #include "common/cpulist.h"
 #include "transports/prober.h"
 #include "transports/stream.h"
+#include "transports/tracer.h"
 #include "transports/windows.h"
 
 /* A drain looks often at first, because most end at once. */
@@ -35,6 +37,8 @@ struct worker {
 	} drain;
 	struct windows windows;
 	struct prober prober;
+	struct tracer tracer;
+	int answers[2]; /* a pipe, which brings the tracer what any thread has heard */
 };
 
 typedef int step_fn(struct worker *worker, const struct end_request *request,
@@ -52,8 +56,26 @@ int run_wait(struct pollfd *fds, unsigned int count, uint64_t deadline)
 	return ready ? 0 : -ETIMEDOUT;
 }
 
+/* If the pipe is full, the answer is as lost as on the wire. */
+void run_hear(const struct run *run, const struct trace_answer *answer)
+{
+	ssize_t ignored = write(run->answers_fd, answer, sizeof(*answer));
+
+	(void)ignored;
+}
+
+static void take_answers(struct worker *worker)
+{
+	struct trace_answer answers[MAX_ECHOES];
+	ssize_t length = read(worker->answers[0], answers, sizeof(answers));
+
+	for (ssize_t i = 0; i < length / (ssize_t)sizeof(*answers); i++)
+		tracer_answered(&worker->tracer, &answers[i], clock_now());
+}
+
 static void stop_streams(struct worker *worker)
 {
+	tracer_free(&worker->tracer);
 	worker->prober = (struct prober){ 0 };
 	for (unsigned int i = 0; i < worker->stream_count; i++)
 		stream_ask_to_stop(&worker->streams[i]);
@@ -135,6 +157,8 @@ static int step_open(struct worker *worker, const struct end_request *request,
 		return rc;
 	run->token = request->token;
 	run->trial = request->trial;
+	run->traced = request->traced && run->ops->trace;
+	run->answers_fd = worker->answers[1];
 	port_plan_read(&run->ports, request->port_seed);
 	run->way = settings_memory_is_gpu(&run->settings, run->role) ? WAY_STAGED : WAY_HOST;
 	if (settings_need_gpu(&run->settings, run->role) &&
@@ -188,6 +212,7 @@ static int step_start(struct worker *worker, const struct end_request *request,
 		reply->tids.value[reply->tids.count++] = (uint64_t)worker->streams[i].tid;
 	}
 	prober_start(&worker->prober, &worker->run, clock_now());
+	reply->traces = worker->run.traced;
 	reply->quantum = worker->streams[0].quantum;
 	text_copy(reply->math_mode, sizeof(reply->math_mode),
 		  or_empty(worker->streams[0].math_mode));
@@ -223,6 +248,8 @@ static int step_tick(struct worker *worker, const struct end_request *request,
 	put_gpu(worker, reply);
 	put_dscp(worker, reply);
 	reply->mtu = prober_take_report(&worker->prober);
+	if (worker->run.traced)
+		tracer_tick(&worker->tracer, &request->trace, reply, clock_now());
 	return inspect(worker, error);
 }
 
@@ -387,6 +414,14 @@ static void report_fault(struct worker *worker)
 	}
 }
 
+static uint64_t next_due(const struct worker *worker)
+{
+	uint64_t windows = windows_due(&worker->windows), prober = prober_due(&worker->prober);
+	uint64_t tracer = tracer_due(&worker->tracer), probes = MIN(prober, tracer);
+
+	return MIN(windows, probes);
+}
+
 static int serve(struct worker *worker)
 {
 	const struct run *run = &worker->run;
@@ -397,14 +432,21 @@ static int serve(struct worker *worker)
 			{ .fd = WORKER_CONTROL_FD, .events = POLLIN },
 			{ .fd = worker->fault_fd, .events = POLLIN },
 			run->probes.events ? run->probes : (struct pollfd){ .fd = -1 },
+			run->trace_input.events ? run->trace_input : (struct pollfd){ .fd = -1 },
+			{ .fd = worker->answers[0], .events = POLLIN },
 		};
-		uint64_t due = MIN(windows_due(&worker->windows), prober_due(&worker->prober));
+		uint64_t due = next_due(worker);
 		struct timespec timeout = clock_until(due);
 
 		if (ppoll(fds, ARRAY_SIZE(fds), due == NEVER ? NULL : &timeout, NULL) < 0)
 			continue;
 		windows_sample(&worker->windows, bytes_received(worker));
 		prober_advance(&worker->prober, run, clock_now());
+		if (fds[3].revents)
+			run->ops->trace->collect(run);
+		if (fds[4].revents)
+			take_answers(worker);
+		tracer_advance(&worker->tracer, run, clock_now());
 		if (fds[2].revents)
 			run->ops->probe->answer(run);
 		if (fds[1].revents)
@@ -431,7 +473,7 @@ int worker_main(const struct burst_ops *const offered[TRANSPORT_COUNT])
 	signal(SIGPIPE, SIG_IGN);
 	sched_getaffinity(0, sizeof(worker.inherited), &worker.inherited);
 	worker.fault_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (worker.fault_fd < 0)
+	if (worker.fault_fd < 0 || pipe2(worker.answers, O_CLOEXEC | O_NONBLOCK) < 0)
 		return EXIT_FAILURE;
 	return serve(&worker) == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
 }

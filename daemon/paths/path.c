@@ -1,5 +1,7 @@
 #include "daemon/paths/path.h"
 
+#include <inttypes.h>
+
 #include "common/log.h"
 
 static void dispatch(struct path *path, struct path_event event);
@@ -8,6 +10,25 @@ static void on_deadline(struct timer *timer)
 {
 	dispatch(container_of(timer, struct path, timer),
 		 (struct path_event){ .type = EV_DEADLINE });
+}
+
+static const struct end_reply *sender_reply(const struct path *path, enum op op)
+{
+	return &runner_reply(&path->runner, ROLE_TX, op)->worker;
+}
+
+static void take_routes(struct path *path, uint64_t now)
+{
+	uint64_t changes;
+
+	flow_routes_update(&path->routes, sender_reply(path, OP_TICK), now);
+	changes = path->routes.changes - path->changes_logged;
+	if (!changes || now < path->log_changes_after)
+		return;
+	log_path(LOG_INFO, path->config.name, path->config.peer,
+		 "a flow has changed its route (%" PRIu64 " since this was last logged)", changes);
+	path->changes_logged = path->routes.changes;
+	path->log_changes_after = now + MINUTE;
 }
 
 static void on_started(void *owner)
@@ -22,6 +43,10 @@ static void on_connected(void *owner)
 {
 	struct path *path = owner;
 
+	flow_routes_begin_run(&path->routes, sender_reply(path, OP_LOCATE)->address,
+			      runner_reply(&path->runner, ROLE_RX, OP_LOCATE)->worker.address,
+			      clock_now());
+	flow_routes_update(&path->routes, sender_reply(path, OP_CONNECT), clock_now());
 	runner_start(&path->runner, on_started);
 }
 
@@ -30,6 +55,7 @@ static void on_ticked(void *owner)
 	struct path *path = owner;
 	enum flow_state flow = run_meter_check(&path->meter, &path->runner, clock_now());
 
+	take_routes(path, clock_now());
 	dispatch(path, (struct path_event){ .type = EV_TICKED, .flow = flow });
 }
 
@@ -81,6 +107,10 @@ static void tick(struct path *path)
 		path->sent = runner_sent(&path->runner);
 		measure(path);
 	}
+	if (sender_reply(path, OP_START)->traces)
+		path->runner.trace =
+			flow_routes_order(&path->routes, &path->observer->trace_budget,
+					  sender_reply(path, OP_TICK)->probes_short, clock_now());
 	runner_tick(&path->runner, &due, on_ticked);
 }
 
@@ -194,6 +224,7 @@ void path_destroy(struct path *path)
 		path->observer->watcher->removed(path->observer->watcher, path);
 	path_totals_free(&path->totals);
 	port_check_free(&path->port_check);
+	flow_routes_free(&path->routes);
 	free(path);
 }
 
@@ -228,6 +259,11 @@ void path_end_trial(struct path *path)
 {
 	dispatch(path, (struct path_event){ .type = EV_TRIAL_END });
 	runner_own(&path->runner, path, on_failure);
+}
+
+void path_retrace(struct path *path, unsigned int flow)
+{
+	flow_routes_retrace(&path->routes, flow, clock_now());
 }
 
 bool path_is_up(const struct path *path)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/paths/end_port.h"
+#include "daemon/paths/flow_routes.h"
 #include "daemon/paths/path_totals.h"
 #include "daemon/paths/port_check.h"
 #include "daemon/paths/run_meter.h"
@@ -21,6 +22,7 @@ struct path_watcher {
 
 struct path_observer {
 	struct path_watcher *watcher; /* optional */
+	struct trace_budget trace_budget;
 	/* A path's state has changed, or it has fallen quiet. */
 	void (*changed)(struct path_observer *observer);
 };
@@ -40,7 +42,9 @@ struct path {
 	struct run_meter meter;
 	struct path_totals totals;
 	struct port_check port_check;
-	struct watched_path *watched; /* the watcher's */
+	struct flow_routes routes;
+	uint64_t changes_logged, log_changes_after; /* of routes */
+	struct watched_path *watched;               /* the watcher's */
 };
 
 struct path *path_create(const struct path_config *config, struct cores *cores,
@@ -63,6 +67,9 @@ void path_cut_off_trial(struct path *path);
 /* Only a quiet, held path can begin a trial. */
 struct runner *path_begin_trial(struct path *path, void *owner, runner_failure_fn *failed);
 void path_end_trial(struct path *path);
+
+/* For a flow that has turned bad, or good again: traces its route before those of others. */
+void path_retrace(struct path *path, unsigned int flow);
 
 /* Warm, or resting for a good reason. */
 bool path_is_up(const struct path *path);

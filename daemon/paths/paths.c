@@ -260,6 +260,7 @@ void paths_free(struct paths *paths)
 		path_destroy(paths->path[i]);
 	free(paths->path);
 	paths->count = 0;
+	trace_budget_free(&paths->observer.trace_budget);
 	timer_cancel(&paths->notice);
 	timer_cancel(&paths->drain_timer);
 	timer_cancel(&paths->port_check);

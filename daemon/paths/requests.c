@@ -44,12 +44,23 @@ static unsigned int port_seed(const struct runner *runner, enum role role)
 	return (unsigned int)text_hash(names.data);
 }
 
+/* Whether there may be a switch between the ends of a warm run. */
+static bool wants_routes(const struct runner *runner)
+{
+	const struct path_config *config = runner->config;
+
+	return !runner->trial && !runner->side[ROLE_TX].local &&
+	       (*config->peer ||
+		strcmp(config->end[ROLE_TX].netns, config->end[ROLE_RX].netns) != 0);
+}
+
 static void describe_open(const struct runner *runner, enum role role, struct end_request *request)
 {
 	if (transports[runner->config->transport].uses_eal)
 		dpdk_eal_arguments(&request->eal, runner->config, role, &runner->settings,
 				   daemon_nonce());
 	request->trial = runner->trial;
+	request->traced = role == ROLE_TX && wants_routes(runner);
 	request->settings = settings_to_json(&runner->settings, runner->config->transport);
 	request->token = runner->token;
 	request->port = role == ROLE_RX ? runner->config->rx_port : 0;
@@ -71,6 +82,12 @@ static void describe_start(const struct runner *runner, enum role role, struct e
 		*list_append(&request->threads) = placement.thread[role][i];
 }
 
+static void describe_tick(const struct runner *runner, enum role role, struct end_request *request)
+{
+	if (role == ROLE_TX)
+		request->trace = runner->trace;
+}
+
 static void describe_diagnose(const struct runner *runner, enum role role,
 			      struct end_request *request)
 {
@@ -78,9 +95,8 @@ static void describe_diagnose(const struct runner *runner, enum role role,
 }
 
 static void (*const describe[OP_COUNT])(const struct runner *, enum role, struct end_request *) = {
-	[OP_LOCATE] = describe_locate,     [OP_OPEN] = describe_open,
-	[OP_CONNECT] = describe_connect,   [OP_START] = describe_start,
-	[OP_DIAGNOSE] = describe_diagnose,
+	[OP_LOCATE] = describe_locate, [OP_OPEN] = describe_open, [OP_CONNECT] = describe_connect,
+	[OP_START] = describe_start,   [OP_TICK] = describe_tick, [OP_DIAGNOSE] = describe_diagnose,
 };
 
 static uint64_t quiet_time(const struct runner *runner)

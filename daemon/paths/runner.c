@@ -321,6 +321,7 @@ static void forget_run(struct runner *runner)
 		for (enum op op = 0; op < OP_COUNT; op++)
 			drop_reply(&runner->side[role], op);
 	runner->orders = NO_ORDERS;
+	runner->trace = (struct trace_orders){ 0 };
 	cores_release(runner->cores, &runner->trial_placement);
 }
 

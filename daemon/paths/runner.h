@@ -50,8 +50,9 @@ struct runner {
 	uint64_t token;
 	struct placement warm_placement; /* kept from run to run, so that a path does not wander */
 	struct placement trial_placement;
-	struct end_orders orders; /* what the receiver is to know for the next step */
-	uint64_t silence;         /* what the sender is to explain */
+	struct end_orders orders;  /* what the receiver is to know for the next step */
+	struct trace_orders trace; /* set by a path, for the sender's next tick */
+	uint64_t silence;          /* what the sender is to explain */
 
 	/* Of a peer, as last heard. These outlast a failure. */
 	struct {
