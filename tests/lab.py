@@ -211,7 +211,7 @@ def run_lab(cleanup, options):
     print(f"Building {options.leaves} leaves, {options.spines} spines and {options.hosts} hosts.")
     fabric = Fabric(folder, cleanup, options.leaves, options.spines, options.hosts,
                     6 if options.ipv6 else 4)
-    fabric.start(fabric.paths(options.transport, peer=f"next:{min(3, options.hosts - 1)}"))
+    fabric.start(fabric.paths(options.transport, peer=f"spread:{min(3, options.hosts - 1)}"))
     for leaf in fabric.leaves:
         print(f"  {leaf.name}:", *(host.name for host in fabric.hosts if host.leaf is leaf))
     print(f"The page of node1 is at {serve_page(cleanup, options.port, fabric.hosts[0])}, "

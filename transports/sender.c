@@ -153,7 +153,8 @@ static void attend(struct sender *sender)
 	if (!__atomic_load_n(called, __ATOMIC_RELAXED) ||
 	    !__atomic_exchange_n(called, false, __ATOMIC_ACQUIRE))
 		return;
-	sender->ops->attend(sender->lane);
+	if (sender->ops->attend)
+		sender->ops->attend(sender->lane);
 	sender->listen_until = sender->stream->meter.now + LISTENING_AFTER_CALL;
 }
 

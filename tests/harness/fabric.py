@@ -308,7 +308,7 @@ class Fabric(Cluster):
     @staticmethod
     def paths(transport="udp", **keys):
         """The section [path rail0]. A key that is None is left out."""
-        return rail(0, transport, **{"peer": "next:3", "rate": "2M", **keys})
+        return rail(0, transport, **{"peer": "spread:3", "flows": 64, "rate": "2M", **keys})
 
     def start(self, paths=None, fleet="", ready=True):
         """Every host gets the same file. Returns the daemons."""

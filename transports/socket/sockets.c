@@ -107,6 +107,8 @@ int sockets_dial_datagrams(const struct run *run, const union address *far, unsi
 
 	if (fd < 0 || sockets_bind_flow(run, fd, flow, port, error) < 0)
 		return -EIO;
+	/* The kernel's label differs from socket to socket, and so would a flow's route. */
+	socket_set(fd, SOL_IPV6, IPV6_AUTOFLOWLABEL, 0);
 	if (connect(fd, &far->any, address_length(far)) < 0)
 		return error_from_errno(error, "cannot send to %s",
 					address_format_with_port(far).text);

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "transports/socket/sockets.h"
+#include "transports/trace_socket.h"
 
 #define STAMPS_AT_ONCE 8
 
@@ -69,33 +70,42 @@ ssize_t stamping_send(int fd, struct iovec piece)
 	return sendmsg(fd, &message, 0);
 }
 
-static void note_departure(struct departures *departures, struct msghdr *message)
+static void note_entry(struct stamping *stamping, struct mmsghdr *entry)
 {
+	struct msghdr *message = &entry->msg_hdr;
 	struct sock_extended_err what;
 
 	if (!control_find(message, SOL_IP, IP_RECVERR, &what, sizeof(what)) &&
 	    !control_find(message, SOL_IPV6, IPV6_RECVERR, &what, sizeof(what)))
 		return;
-	if (what.ee_origin != SO_EE_ORIGIN_TIMESTAMPING)
-		return;
-	if (what.ee_info == SCM_TSTAMP_SCHED)
-		departures_queued(departures, what.ee_data, stamp_of(message));
-	else if (what.ee_info == SCM_TSTAMP_SND)
-		departures_sent(departures, what.ee_data, stamp_of(message));
+	if (what.ee_origin != SO_EE_ORIGIN_TIMESTAMPING) {
+		if (stamping->on_error)
+			stamping->on_error(stamping, message, entry->msg_len);
+	} else if (what.ee_info == SCM_TSTAMP_SCHED) {
+		departures_queued(&stamping->departures, what.ee_data, stamp_of(message));
+	} else if (what.ee_info == SCM_TSTAMP_SND) {
+		departures_sent(&stamping->departures, what.ee_data, stamp_of(message));
+	}
 }
 
 void stamping_collect(struct stamping *stamping, int fd)
 {
-	for (int count = STAMPS_AT_ONCE; stamping->on && count == STAMPS_AT_ONCE;) {
-		struct control control[STAMPS_AT_ONCE];
-		struct mmsghdr stamps[STAMPS_AT_ONCE];
+	for (int count = STAMPS_AT_ONCE;
+	     (stamping->on || stamping->on_error) && count == STAMPS_AT_ONCE;) {
+		struct {
+			struct control control;
+			struct trace_payload quote;
+			struct iovec room;
+		} slot[STAMPS_AT_ONCE];
+		struct mmsghdr entries[STAMPS_AT_ONCE];
 
-		for (int i = 0; i < STAMPS_AT_ONCE; i++)
-			stamps[i].msg_hdr = (struct msghdr){ .msg_control = &control[i],
-							     .msg_controllen = sizeof(control[i]) };
-		count = recvmmsg(fd, stamps, STAMPS_AT_ONCE, MSG_ERRQUEUE, NULL);
+		for (int i = 0; i < STAMPS_AT_ONCE; i++) {
+			slot[i].room = (struct iovec){ &slot[i].quote, sizeof(slot[i].quote) };
+			entries[i].msg_hdr = control_message(&slot[i].room, &slot[i].control);
+		}
+		count = recvmmsg(fd, entries, STAMPS_AT_ONCE, MSG_ERRQUEUE, NULL);
 		for (int i = 0; i < count; i++)
-			note_departure(&stamping->departures, &stamps[i].msg_hdr);
+			note_entry(stamping, &entries[i]);
 	}
 }
 

@@ -29,6 +29,8 @@ struct stamping {
 	struct departures departures;
 	uint64_t sequence; /* of the last echo, which @echo describes */
 	struct echo_stamps echo;
+	/* Optional, and heeded while off too: gets the error queue's entries that are no stamps. */
+	void (*on_error)(struct stamping *stamping, struct msghdr *entry, size_t length);
 };
 
 /* Stamps all that arrives, if @run is one for that and the kernel agrees. */

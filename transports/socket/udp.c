@@ -9,6 +9,7 @@
 #include <linux/sock_diag.h>
 
 #include "transports/socket/probe.h"
+#include "transports/trace_socket.h"
 
 #define AUTOMATIC_DATAGRAMS 4
 #define RECEIVE_BUFFER (32 * MIB)
@@ -103,6 +104,8 @@ static int udp_connect(struct run *run, const struct endpoint *endpoint, struct 
 			sockets_dial_datagrams(run, &sockets->far, i, &ports->source, error);
 		if (sockets->flow[i] < 0)
 			return sockets->flow[i];
+		if (run->traced)
+			trace_socket_listen(sockets->flow[i], sockets->far.any.sa_family);
 	}
 	probes_connect(run, endpoint->probe_port);
 	return 0;
@@ -166,6 +169,7 @@ const struct burst_ops udp_ops = {
 	.close = sockets_close,
 	.inspect = udp_inspect,
 	.probe = &socket_probe_ops,
+	.trace = &udp_trace_ops,
 	.prepare = udp_prepare,
 	.send = udp_send,
 	.collect_echoes = udp_collect_echoes,

@@ -13,6 +13,8 @@ static inline unsigned int udp_segments(size_t size)
 	return MIN(transports[TRANSPORT_UDP].max_size / size, MOST_SEGMENTS);
 }
 
+extern const struct trace_ops udp_trace_ops;
+
 int udp_prepare_sender(struct lane *lane, struct error *error);
 ssize_t udp_send(struct lane *lane, const struct burst *burst, struct error *error);
 int udp_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],

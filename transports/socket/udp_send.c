@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "transports/socket/stamping.h"
 #include "transports/socket/udp.h"
+#include "transports/trace_socket.h"
 
 /*
  * The kernel limits what each socket may queue at the port, and not their sum. With less room than
@@ -12,10 +13,15 @@
  */
 #define SHARED_SEND_BUFFER (48 * KIB)
 
+/* Each ICMP error fails a send, and the answers to a trace come in quick succession. */
+#define MOST_TRIES 4
+
 struct datagram_flow {
 	int fd;
 	unsigned int segments;
 	struct stamping stamping;
+	const struct run *run;
+	unsigned int number;
 };
 
 struct datagram_sender {
@@ -35,11 +41,44 @@ static void set_segments(struct datagram_flow *flow, size_t size, unsigned int s
 	flow->segments = taken ? segments : 1;
 }
 
+/* "Too long" stops nothing: we then send without segments, and the kernel fragments. */
+static void note_refusal(const struct run *run, int refusal)
+{
+	struct sockets *sockets = run->state;
+
+	if (!refusal || refusal == EMSGSIZE)
+		return;
+	counter_set(&sockets->refusal, (uint64_t)refusal);
+	counter_set(&sockets->refused, clock_now());
+}
+
+static void on_icmp_error(struct stamping *stamping, struct msghdr *entry, size_t length)
+{
+	const struct datagram_flow *flow = container_of(stamping, struct datagram_flow, stamping);
+	const struct sockets *sockets = flow->run->state;
+
+	note_refusal(flow->run,
+		     trace_socket_hear(flow->run, flow->number, &sockets->far, entry, length));
+}
+
+/* For a call that an ICMP error has failed. Only the error queue tells if that was a probe's. */
+static void note_icmp_error(struct datagram_flow *flow)
+{
+	if (flow->run->traced)
+		stamping_collect(&flow->stamping, flow->fd);
+	else
+		note_refusal(flow->run, errno);
+}
+
 static void prepare_flow(const struct lane *lane, unsigned int turn, struct datagram_flow *flow)
 {
 	size_t size = lane->run->settings.size;
 
 	flow->fd = flow_socket(lane, turn);
+	flow->run = lane->run;
+	flow->number = share_flow(lane->flows, turn);
+	if (lane->run->traced)
+		flow->stamping.on_error = on_icmp_error;
 	set_segments(flow, size, MIN(udp_segments(size), lane->largest_burst / size));
 	stamping_start(&flow->stamping, lane->run, flow->fd);
 	if (lane->flows.count > 1)
@@ -105,17 +144,6 @@ static ssize_t send_burst(struct datagram_sender *udp, const struct burst *burst
 						: send_datagrams(udp, flow, burst->bytes);
 }
 
-/* "Too long" stops nothing: we then send without segments, and the kernel fragments. */
-static void note_refusal(const struct lane *lane)
-{
-	struct sockets *sockets = lane->run->state;
-
-	if (errno == EMSGSIZE)
-		return;
-	counter_set(&sockets->refusal, (uint64_t)errno);
-	counter_set(&sockets->refused, clock_now());
-}
-
 /* Too many segments, a segment above the MTU, or a device that cannot checksum them. */
 static bool segmenting_refused(const struct datagram_flow *flow)
 {
@@ -125,8 +153,8 @@ static bool segmenting_refused(const struct datagram_flow *flow)
 /* An ICMP error about an earlier datagram fails one later call, which has sent nothing. */
 static bool is_old_news(void)
 {
-	return errno == ECONNREFUSED || errno == EHOSTUNREACH || errno == EACCES ||
-	       errno == EMSGSIZE;
+	return errno == ECONNREFUSED || errno == EHOSTUNREACH || errno == ENETUNREACH ||
+	       errno == EACCES || errno == EMSGSIZE;
 }
 
 ssize_t udp_send(struct lane *lane, const struct burst *burst, struct error *error)
@@ -138,8 +166,8 @@ ssize_t udp_send(struct lane *lane, const struct burst *burst, struct error *err
 	udp->turn = burst->turn;
 	frames_stamp(udp->frames, lane, burst);
 	sent = send_burst(udp, burst);
-	if (sent < 0 && is_old_news()) {
-		note_refusal(lane);
+	for (int tries = 1; sent < 0 && is_old_news() && tries < MOST_TRIES; tries++) {
+		note_icmp_error(flow);
 		sent = send_burst(udp, burst);
 	}
 	if (sent >= 0)
@@ -149,11 +177,11 @@ ssize_t udp_send(struct lane *lane, const struct burst *burst, struct error *err
 			     flow->segments > PORTABLE_SEGMENTS ? PORTABLE_SEGMENTS : 1);
 		return 0;
 	}
-	/* What our own firewall drops is as lost as what the far one does. */
-	if (errno == EPERM) {
-		note_refusal(lane);
+	/* What our own firewall drops is lost, and our own queue, which tells only if traced. */
+	if (errno == EPERM)
+		note_refusal(lane->run, errno);
+	if (errno == EPERM || (errno == ENOBUFS && lane->run->traced))
 		return (ssize_t)MIN(burst->bytes, flow->segments * udp->size);
-	}
 	if (errno == EAGAIN || errno == ENOBUFS || errno == ECONNREFUSED)
 		return 0;
 	return error_from_errno(error, "cannot send");
@@ -188,6 +216,16 @@ static int readable_turn(const struct lane *lane)
 	return -1;
 }
 
+/* A short echo does not tell which kind of probe it answers. */
+static void hear_arrival(const struct datagram_flow *flow, const struct long_echo *echo)
+{
+	if (!flow->run->traced ||
+	    (flow->run->long_echoes && long_echo_read(echo).bytes != TRACE_PAYLOAD_SIZE))
+		return;
+	run_hear(flow->run, &(struct trace_answer){ .probe.flow = (uint16_t)flow->number,
+						    .kind = ANSWER_ARRIVED });
+}
+
 /* All that comes back on a flow is read here. Returns whether it was the echo of a message. */
 static bool read_flow(struct lane *lane, unsigned int turn, struct message_id *id)
 {
@@ -201,14 +239,16 @@ static bool read_flow(struct lane *lane, unsigned int turn, struct message_id *i
 	if (length == (ssize_t)room.iov_len &&
 	    header_read(&echo).tag == (lane_tag(lane, turn) | TAG_ECHO)) {
 		*id = (struct message_id){ turn, header_read(&echo).sequence };
-		if (flow->stamping.on)
+		if (id->sequence == SEQUENCE_PROBE)
+			hear_arrival(flow, &echo);
+		else if (flow->stamping.on)
 			stamping_heard(&flow->stamping, &message, &echo);
-		return true;
+		return id->sequence != SEQUENCE_PROBE;
 	}
 	if (length >= 0)
 		counter_add(&lane->tally->count[COUNT_STRAY], 1);
 	else if (errno != EAGAIN)
-		note_refusal(lane);
+		note_icmp_error(flow);
 	stamping_collect(&flow->stamping, flow->fd);
 	return false;
 }
@@ -227,3 +267,14 @@ void udp_split_round_trip(struct lane *lane, struct message_id echo, struct roun
 
 	stamping_split(&flow->stamping, flow->fd, echo.sequence, trip);
 }
+
+static void send_trace_probe(const struct run *run, struct trace_probe probe)
+{
+	const struct sockets *sockets = run->state;
+
+	trace_socket_send(sockets->flow[probe.flow], sockets->far.any.sa_family, NULL,
+			  header_tag(run->token, probe.flow), probe);
+	run_call(run, probe.flow);
+}
+
+const struct trace_ops udp_trace_ops = { .send = send_trace_probe };
