@@ -255,6 +255,7 @@ libwarmwire_a_SOURCES = \
 	watch/event.c watch/event.h \
 	watch/fec_margin.c watch/fec_margin.h \
 	watch/finding.c watch/finding.h \
+	watch/flow_history.c watch/flow_history.h \
 	watch/incident.c watch/incident.h \
 	watch/link_degraded.c watch/link_degraded.h \
 	watch/last_minute.c watch/last_minute.h \
@@ -383,6 +384,7 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/trial_runner.c daemon/sweeps/trial_runner.h \
 	daemon/sweeps/view.c daemon/sweeps/view.h \
 	daemon/watch/events.c daemon/watch/events.h \
+	daemon/watch/flow_watch.c daemon/watch/flow_watch.h \
 	daemon/watch/host_recorder.c daemon/watch/host_recorder.h \
 	daemon/watch/incident_saver.c daemon/watch/incident_saver.h \
 	daemon/watch/incidents.c daemon/watch/incidents.h \
@@ -391,6 +393,7 @@ libdaemon_a_SOURCES = \
 	daemon/watch/port_watch.c daemon/watch/port_watch.h \
 	daemon/watch/recorder.c daemon/watch/recorder.h \
 	daemon/watch/regressions.c daemon/watch/regressions.h \
+	daemon/watch/watched_path.h \
 	daemon/daemon.c daemon/daemon.h
 
 libexporters_a_SOURCES = \
@@ -401,6 +404,7 @@ libexporters_a_SOURCES = \
 	exporters/api_incidents.c \
 	exporters/api_pauses.c \
 	exporters/api_peers.c \
+	exporters/api_routes.c \
 	exporters/api_series.c \
 	exporters/api_sweeps.c \
 	exporters/catalogue.c exporters/catalogue.h \

@@ -8,6 +8,7 @@
 #include "common/cpulist.h"
 #include "common/failure.h"
 #include "host/ports/wire.h"
+#include "watch/flow_history.h"
 #include "watch/incident.h"
 
 /* For a yes or no that does not always apply. */
@@ -44,6 +45,8 @@ struct path_status {
 	double throughput_bps, loss_ratio, rtt_mean_seconds, gpu_calls_per_second, gpu_busy_ratio;
 	double minute_loss_ratio, retransmit_ratio; /* over the last minute */
 	double network_rtt_seconds, host_delay_seconds;
+	uint64_t flows[FLOW_HEALTHS];
+	bool degraded; /* it is warm, but some of its flows are not good */
 };
 
 /* The receiving end of a peer's path. */

@@ -101,6 +101,8 @@ static const struct route routes[] = {
 		"One incident, with the series around its start" },
 	{ "POST", INCIDENTS_ROUTE "/*/accept", api_accept_incident, "", "Incident",
 		"End an incident, and make its level the usual one" },
+	{ "GET", "/api/v1/routes", api_get_routes, "path peer ", "Routes",
+		"Each flow of a path: its ports, hops, counts and round trip" },
 	{ "GET", "/api/v1/sweeps", api_list_sweeps, "limit before name ", "Sweeps",
 		"List sweeps, newest first" },
 	{ "POST", "/api/v1/sweeps", api_post_sweep, "wait format ", "Sweep", "Queue a sweep" },

@@ -15,6 +15,8 @@ METRIC(PATH_PEER_UP, "path_peer_up", GAUGE, PATH,
 	"0 if the path has failed because the peer's daemon does not answer, or refuses it.")
 METRIC(PATH_STATE, "path_state", GAUGE, PATH " state",
 	"1 for the state that the path is in.")
+METRIC(PATH_FLOWS, "path_flows", GAUGE, PATH " state",
+	"How many of a warm path's flows are good, slow, lossy or dead.")
 METRIC(PATH_WIRE, "path_wire", GAUGE, PATH " verdict",
 	"1 for the verdict on whether the warm traffic crosses a wire.")
 METRIC(PATH_RESTARTS, "path_restarts", COUNTER, PATH,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/watch/flow_watch.h"
 #include "exporters/port_metrics.h"
 
 #define RANKS 1000000
@@ -40,6 +41,16 @@ static void expose_state(struct exposition *out, const struct path *path)
 	expose_count(out, METRIC_PATH_RESTARTS, path->fsm.restarts);
 	if (path->routes.probes_each)
 		expose_count(out, METRIC_PATH_ROUTE_CHANGES, path->routes.changes);
+}
+
+static void expose_flows(struct exposition *out, const struct path *path)
+{
+	uint64_t counts[FLOW_HEALTHS];
+
+	flow_watch_count_healths(path, counts);
+	for (enum flow_health health = 0; health < FLOW_HEALTHS && flow_watch_flows(path); health++)
+		expose_count_with(out, METRIC_PATH_FLOWS, "state", flow_health_names[health],
+				  counts[health]);
 }
 
 /* A port has one rank, whichever host tells of it. */
@@ -132,6 +143,7 @@ static void expose_path(struct exposition *out, const struct path *path)
 	exposition_label(out, "transport", transports[path->config.transport].name);
 	exposition_label(out, "peer", path->config.peer);
 	expose_state(out, path);
+	expose_flows(out, path);
 	expose_ports_used(out, &path->runner);
 	expose_traffic(out, path, &totals);
 	exposition_unlabel(out, mark);

@@ -33,7 +33,7 @@ static const struct {
 		"began!:string ended!:any detected!:string last_seen!:string outcome:string "
 		"episodes!:integer duration_seconds:number value:number usual:number "
 		"samples:number blame!:string "
-		"imported:boolean summary!:string cause:string beside!:[Beside series:Series" },
+		"imported:boolean summary!:string cause:string faults:[object beside!:[Beside series:Series" },
 	{ "Beside", "what!:string device:string host:string cpu:integer rise:number before:string "
 		"after:string" },
 	{ "Path", "name!:string transport!:string peer:string peer_up:boolean state!:string "
@@ -42,13 +42,18 @@ static const struct {
 		"sent_messages!:integer received_messages!:integer lost_messages!:integer "
 		"throughput_bps:number loss_ratio:number rtt_mean_seconds:number "
 		"gpu_calls_per_second:number gpu_busy_ratio:number minute_loss_ratio:number "
-		"network_rtt_seconds:number host_delay_seconds:number retransmit_ratio:number" },
+		"network_rtt_seconds:number host_delay_seconds:number retransmit_ratio:number "
+		"flows:{integer degraded:boolean" },
 	{ "Events", "events!:[Event next:string store_error:string" },
 	{ "Event", "id!:string kind!:string began!:string ended!:any holder:string keep_warm:boolean "
 		"until:string sweep:string name:string by:string peer:string orderly:boolean "
 		"summary!:string" },
 	{ "Series", "step_seconds!:integer times!:[string measures!:{array worst!:{array "
 		"store_error:string" },
+	{ "Routes", "path!:string flows!:[Flow" },
+	{ "Flow", "peer:string flow!:integer port:integer rx_port:integer state!:string hops!:[string "
+		"reached!:boolean first_seen:string confirmed:string changes!:integer seconds!:number "
+		"sent!:number lost!:number rtt_seconds:number" },
 	{ "Failure", "kind!:string end:string host:string" },
 	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string "
 		"name_conflict:string certificate_error:string" },

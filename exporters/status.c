@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "config/fleet.h"
+#include "daemon/watch/flow_watch.h"
 #include "host/ports/fec.h"
 
 static bool is_flowing(const struct path *path)
@@ -116,6 +117,9 @@ static void fill_path(struct path_status *status, const struct path *path)
 		fill_end(role == ROLE_TX ? &status->tx : &status->rx, &path->runner, role,
 			 !path_is_quiet(path) || path->fsm.phase == PHASE_TRIAL, meter);
 	fill_counts(status, path, meter);
+	flow_watch_count_healths(path, status->flows);
+	status->degraded = path->fsm.state == PATH_WARM && flow_watch_flows(path) > 1 &&
+			   status->flows[FLOW_GOOD] < flow_watch_flows(path);
 }
 
 /* Adds up the warm threads on each CPU; NAN where there is none to tell. */

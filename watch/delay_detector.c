@@ -10,12 +10,15 @@
 /* While it lasts, a part of the rise is enough, so that a delay near the limit does not flicker. */
 #define LASTING_RISE 0.75
 
+double delay_rise(const struct delay_level *level, const struct delay_rule *rule)
+{
+	return fmax(rule->least_rise,
+		    fmax(LEAST_RELATIVE_RISE * level->median, SPREADS * level->spread));
+}
+
 static double limit_of(const struct delay_level *level, const struct delay_rule *rule, bool open)
 {
-	double rise = fmax(rule->least_rise,
-			   fmax(LEAST_RELATIVE_RISE * level->median, SPREADS * level->spread));
-
-	return level->median + (open ? LASTING_RISE * rise : rise);
+	return level->median + (open ? LASTING_RISE : 1) * delay_rise(level, rule);
 }
 
 static void learn_block(struct delay_detector *detector, struct delay_level *level)

@@ -37,5 +37,8 @@ struct delay_batch {
 void delay_detector_add(struct delay_detector *detector, struct delay_level *level,
 			const struct delay_rule *rule, const struct delay_batch *delays);
 
+/* How much longer than usual a delay must be to count as too long. */
+double delay_rise(const struct delay_level *level, const struct delay_rule *rule);
+
 /* Makes @delay usual, with room for one that varies. */
 void delay_level_accept(struct delay_level *level, double delay);

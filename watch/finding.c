@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#define MOST_FAULTS 8
+#define FAULT_HEEDED_FOR (2 * MINUTE)
+
 #define LEAST_AWAITED (30 * SECOND)
 #define GAPS_AWAITED 3
 
@@ -63,6 +66,73 @@ static void take_size(struct incident *incident, const struct earlier_episodes *
 			  incident->weight;
 }
 
+bool incident_kind_shows(enum incident_kind kind, enum symptom symptom)
+{
+	if (symptom == SYMPTOM_LATENCY)
+		return kind == INCIDENT_LATENCY;
+	return kind == INCIDENT_DOWN ||
+	       (symptom == SYMPTOM_LOSS &&
+		(kind == INCIDENT_LOSS || kind == INCIDENT_RETRANSMITS || kind == INCIDENT_RATE));
+}
+
+static enum blame blame_of(const struct fault *fault, const struct subject *path)
+{
+	if (fault->place.kind == FAULT_HOST)
+		return strcmp(or_empty(fault->place.host), or_empty(path->peer)) != 0 ? BLAME_HOST
+										      : BLAME_PEER;
+	return fault->place.kind == FAULT_CABLE ? BLAME_LINK : BLAME_FABRIC;
+}
+
+/* The fleet knows more than one path does, except of what one of its own hosts has done. */
+static void heed_faults(struct incident *incident)
+{
+	auto_text struct text cause = { 0 };
+
+	list_for_each(fault, &incident->faults) {
+		if (fault->place.kind == FAULT_HOST && incident->blame)
+			continue;
+		if (fault->last_seen + FAULT_HEEDED_FOR < incident->last_seen)
+			continue;
+		if (incident->blame != BLAME_FABRIC || !cause.length)
+			incident->blame = blame_of(fault, &incident->subject);
+		text_addf(&cause, "%s%s", cause.length ? "; " : "", or_empty(fault->summary));
+	}
+	if (cause.length)
+		string_set(&incident->cause, cause.data);
+}
+
+static struct fault *place_for(struct incident *incident, const struct fault *fault)
+{
+	fault_list *faults = &incident->faults;
+	struct fault *oldest = faults->item;
+
+	list_for_each(known, faults) {
+		/* A fault that has been placed replaces one that could not be. */
+		if (fault_same_place(known, fault) || known->place.kind == FAULT_FABRIC)
+			return known;
+		oldest = known->last_seen < oldest->last_seen ? known : oldest;
+	}
+	return faults->count < MOST_FAULTS ? list_append(faults) : oldest;
+}
+
+bool incident_add_fault(struct incident *incident, const struct fault *fault)
+{
+	struct fault copy = *fault, *place;
+
+	if ((incident->ended && incident->ended < fault->began) ||
+	    (fault->ended && fault->ended < incident->began))
+		return false;
+	/* A fault may hurt thousands of paths, each of which would keep them all. */
+	copy.paths.count = 0;
+	copy.paths.item = NULL;
+	place = place_for(incident, fault);
+	fault_free(place);
+	struct_copy(fault, place, &copy);
+	heed_faults(incident);
+	incident_summarise(incident);
+	return true;
+}
+
 void incident_follow(struct incident *incident, const struct earlier_episodes *earlier,
 		     const struct finding *finding, uint64_t wall_offset)
 {
@@ -72,6 +142,7 @@ void incident_follow(struct incident *incident, const struct earlier_episodes *e
 		incident->blame = finding->blame;
 		string_set(&incident->cause, finding->cause);
 		take_size(incident, earlier, finding);
+		heed_faults(incident);
 	}
 	incident->episodes = earlier->count + 1;
 	incident->ended = finding->open ? 0 : incident->last_seen;

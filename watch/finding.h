@@ -47,6 +47,11 @@ bool incident_is_rejoined(const struct incident *incident, const struct finding 
 /* Whether it has ended so lately that its trouble may only be between episodes. */
 bool incident_may_return(const struct incident *incident, uint64_t wall_now);
 
+bool incident_kind_shows(enum incident_kind kind, enum symptom symptom);
+
+/* Its blame and cause are then the fault's. Returns false if the two were not at the same time. */
+bool incident_add_fault(struct incident *incident, const struct fault *fault);
+
 /* Takes in what is found now, and ends the incident if that is no longer open. */
 void incident_follow(struct incident *incident, const struct earlier_episodes *earlier,
 		     const struct finding *finding, uint64_t wall_offset);

@@ -48,7 +48,8 @@ SHAPE(incident, FIELD(incident, id),
       FIELD(incident, episodes), FIELD(incident, seconds, AS("duration_seconds")),
       FIELD(incident, value), FIELD(incident, usual), FIELD(incident, weight, AS("samples")),
       FIELD_ENUM(incident, blame, blame_names), FIELD(incident, imported), FIELD(incident, summary),
-      FIELD(incident, cause), FIELD_LIST(incident, beside, beside, ALWAYS));
+      FIELD(incident, cause), FIELD_LIST(incident, beside, beside, ALWAYS),
+      FIELD_LIST(incident, faults, fault));
 
 SHAPE(incident_page, FIELD_LIST(incident_page, incidents, incident, ALWAYS),
       FIELD(incident_page, next), FIELD(incident_page, store_error));

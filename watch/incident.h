@@ -1,7 +1,7 @@
 /* An incident: one kind of trouble on one path or port, from when it began to when it ended. */
 #pragma once
 
-#include "common/shape.h"
+#include "fabric/fault.h"
 
 enum incident_kind {
 	/* Of a path. The comment says what its value is. */
@@ -92,6 +92,7 @@ struct incident {
 	char *cause;   /* for people: what is known beyond the figures, or NULL */
 	char *summary; /* likewise, all of it; see incident_summarise() */
 	beside_list beside;
+	fault_list faults; /* of the fleet, that explain it */
 };
 
 DECLARE_SHAPE(incident);

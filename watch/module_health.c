@@ -12,10 +12,10 @@
 #define NANO 1e-9
 
 /* From the least to the worst. */
-enum symptom { SOUND, FALLEN, WARNING, ALARM, DARK };
+enum condition { SOUND, FALLEN, WARNING, ALARM, DARK };
 
 struct complaint {
-	enum symptom symptom;
+	enum condition symptom;
 	enum sensor sensor;
 	unsigned int lane;
 	double value, limit;

@@ -1,5 +1,7 @@
 #include "watch/path_detectors.h"
 
+#include <stdio.h>
+
 #include "watch/usual.h"
 
 /* So that 1 message in 10,000 is where trouble begins. */
@@ -22,6 +24,8 @@
 /* The losses of an outage are counted for this many ticks after it, and what was held up arrives.
  */
 #define SETTLING_TICKS 4
+
+#define LEAST_SHARE_OF_FLOWS 0.04
 
 /* A few echoes lack stamps on any path. This many in a row mean that it has none. */
 #define UNSTAMPED_ECHOES 16
@@ -50,6 +54,7 @@ void path_detectors_init(struct path_detectors *path)
 void path_detectors_free(struct path_detectors *path)
 {
 	movements_free(&path->movements);
+	flow_histories_free(&path->flows);
 	list_release(&path->around_loss, beside_free);
 }
 
@@ -59,6 +64,45 @@ static void merge(struct counted *total, const struct counted *part)
 		return;
 	*total = (struct counted){ total->to ? total->from : part->from, part->to,
 				   total->events + part->events, total->total + part->total };
+}
+
+/* Flows. */
+
+static uint64_t open_since(const struct episode *episode)
+{
+	return episode->finding.open ? episode->finding.began : NEVER;
+}
+
+enum flow_health path_flow_health(const struct path_detectors *path, unsigned int flow)
+{
+	return flow_health_of(
+		&path->flows.flow[flow],
+		MIN(open_since(&path->loss.episode), open_since(&path->retransmits.episode)),
+		open_since(&path->latency.episode));
+}
+
+static unsigned int count_flows(const struct path_detectors *path, enum flow_health least,
+				enum flow_health most)
+{
+	unsigned int count = 0;
+
+	for (unsigned int flow = 0; flow < path->flows.count; flow++)
+		count += path_flow_health(path, flow) >= least &&
+			 path_flow_health(path, flow) <= most;
+	return count;
+}
+
+/* Flows differ only in their routes through the fabric. */
+static void blame_flows(struct path_detectors *path, struct finding *finding)
+{
+	unsigned int bad = count_flows(path, FLOW_LOSSY, FLOW_DEAD);
+
+	if (finding->blame || !bad || !flows_lose_unevenly(&path->flows))
+		return;
+	snprintf(path->loss_cause, sizeof(path->loss_cause), "on %u of %u flows", bad,
+		 path->flows.count);
+	finding->blame = BLAME_FABRIC;
+	finding->cause = path->loss_cause;
 }
 
 /* Loss. */
@@ -86,6 +130,7 @@ static void blame_loss(struct path_detectors *path, uint64_t now)
 		finding->blame = BLAME_LINK;
 		finding->cause = "frames arrived damaged";
 	}
+	blame_flows(path, finding);
 }
 
 static void judge_loss(struct path_detectors *path, const struct path_interval *interval)
@@ -99,7 +144,7 @@ static void judge_loss(struct path_detectors *path, const struct path_interval *
 		list_release(&path->around_loss, beside_free);
 		path->around_loss_until = finding->began - MIN(finding->began, MOVEMENT_LEAD);
 	}
-	if (finding->open && finding->last)
+	if (finding->open && finding->last == interval->loss.to)
 		blame_loss(path, interval->to);
 }
 
@@ -140,7 +185,11 @@ static void judge_retransmits(struct path_detectors *path, const struct counted 
 
 	count_detector_add(&path->retransmits, retransmits, background);
 	finding->usual = usual;
-	finding->blame = path->local ? BLAME_HOST : BLAME_UNKNOWN;
+	if (finding->open && finding->last == retransmits->to) {
+		finding->blame = path->local ? BLAME_HOST : BLAME_UNKNOWN;
+		finding->cause = NULL;
+		blame_flows(path, finding);
+	}
 	ratio = gather_block(&path->sound_retransmits, retransmits, finding->open);
 	if (!isnan(ratio))
 		learn_retransmits(path, ratio, background);
@@ -169,11 +218,15 @@ static void judge_rate(struct path_detectors *path, const struct path_interval *
 	double target = paced ? fmin((double)path->traits.rate, *usual) : *usual;
 	double bits = 8 * (path->traits.reliable ? interval->received_bytes : interval->sent_bytes);
 	double seconds = clock_seconds(interval->to - interval->from);
+	/* Broken flows are a loss already. */
+	double unbroken = path->traits.reliable && interval->loss.total
+				  ? 1 - interval->loss.events / interval->loss.total
+				  : 1;
 	double piece = clock_seconds(path->traits.piece_time), rate;
 	struct episode_step step = {
 		interval->from,
 		interval->to,
-		(paced ? SET_RATE_SHARE : USUAL_RATE_SHARE) * seconds - bits / target,
+		(paced ? SET_RATE_SHARE : USUAL_RATE_SHARE) * unbroken * seconds - bits / target,
 		{ bits, seconds },
 	};
 
@@ -215,6 +268,7 @@ static void sum_parts(struct round_trip *sum, const struct episode *episode,
 static void blame_latency(struct path_detectors *path, bool stamped)
 {
 	struct finding *finding = &path->latency.episode.finding;
+	unsigned int slow = count_flows(path, FLOW_SLOW, FLOW_SLOW);
 
 	finding->blame = stamped ? BLAME_FABRIC : BLAME_UNKNOWN;
 	finding->cause = stamped ? "in the network, without the hosts' time"
@@ -225,6 +279,11 @@ static void blame_latency(struct path_detectors *path, bool stamped)
 	} else if (stamped && 2 * path->slow_network.queued > path->slow_network.network) {
 		finding->blame = BLAME_LINK;
 		finding->cause = "mostly in the queue of the sender's own port";
+	} else if (stamped && slow && slow < path->flows.count) {
+		snprintf(path->delay_cause, sizeof(path->delay_cause),
+			 "in the network, on the way out of %u of %u flows", slow,
+			 path->flows.count);
+		finding->cause = path->delay_cause;
 	}
 }
 
@@ -238,20 +297,51 @@ static void blame_host_delay(struct path_detectors *path)
 	finding->cause = far ? "mostly at the receiver" : "mostly at the sender";
 }
 
+/*
+ * A queue on one route delays few of a path's echoes, but all of a flow's. So with several flows
+ * each counts with the shorter of its last two, and a small share of those is trouble.
+ */
+static double judged_delay(struct path_detectors *path, const struct round_trip *echo, uint64_t now)
+{
+	const struct delay_level *level = &path->levels.network;
+	double delay = clock_seconds(echo->network ? echo->network : echo->total), before;
+	struct flow_history *flow;
+
+	if (echo->flow >= path->flows.count)
+		return delay;
+	flow_count_echo(&path->flows, echo, level->median, delay_rise(level, &stamped_rule), now);
+	flow = &path->flows.flow[echo->flow];
+	before = flow->echoed ? flow->round_trip : level->median;
+	flow->round_trip = delay;
+	flow->echoed = now;
+	return path->flows.count > 1 ? fmin(delay, before) : delay;
+}
+
+static struct delay_rule stamped_rule_of(const struct path_detectors *path)
+{
+	struct delay_rule rule = stamped_rule;
+
+	if (path->flows.count > 1) {
+		rule.share = fmax(rule.share / path->flows.count, LEAST_SHARE_OF_FLOWS);
+		rule.proof /= 2;
+	}
+	return rule;
+}
+
 static void judge_delays(struct path_detectors *path, const struct path_interval *interval)
 {
 	double network[RECENT_ROUND_TRIPS], hosts[RECENT_ROUND_TRIPS], totals[RECENT_ROUND_TRIPS];
 	struct delay_batch delays = { interval->from, interval->to, 0, network };
 	struct episode *latency = &path->latency.episode, *host = &path->host_delay.episode;
+	struct delay_rule rule = stamped_rule_of(path);
 	bool stamped;
 
 	for (unsigned int i = 0; i < interval->echoes; i++) {
 		const struct round_trip *echo = &interval->echo[i];
 
-		totals[i] = clock_seconds(echo->total);
+		totals[i] = network[delays.count] = judged_delay(path, echo, interval->to);
 		path->unstamped = echo->network ? 0 : MIN(path->unstamped + 1, UNSTAMPED_ECHOES);
-		network[delays.count] = clock_seconds(echo->network);
-		hosts[delays.count] = totals[i] - network[delays.count];
+		hosts[delays.count] = clock_seconds(echo->total - MIN(echo->network, echo->total));
 		delays.count += echo->network > 0;
 	}
 	stamped = path->unstamped < UNSTAMPED_ECHOES;
@@ -259,8 +349,8 @@ static void judge_delays(struct path_detectors *path, const struct path_interval
 			   &(struct delay_batch){ delays.from, delays.to, delays.count, hosts });
 	if (!stamped)
 		delays = (struct delay_batch){ delays.from, delays.to, interval->echoes, totals };
-	delay_detector_add(&path->latency, &path->levels.network,
-			   stamped ? &stamped_rule : &unstamped_rule, &delays);
+	delay_detector_add(&path->latency, &path->levels.network, stamped ? &rule : &unstamped_rule,
+			   &delays);
 	sum_parts(&path->slow_network, latency, interval);
 	sum_parts(&path->slow_hosts, host, interval);
 	if (latency->finding.last == interval->to)

@@ -3,6 +3,7 @@
 
 #include "watch/count_detector.h"
 #include "watch/delay_detector.h"
+#include "watch/flow_history.h"
 #include "watch/movements.h"
 #include "watch/outage.h"
 
@@ -31,6 +32,7 @@ struct path_detectors {
 	struct path_traits traits;
 	struct path_levels levels;
 	struct movements movements;
+	struct flow_histories flows;
 	bool local; /* the traffic never leaves the host */
 
 	struct outage outage;
@@ -47,6 +49,7 @@ struct path_detectors {
 	/* Towards the blame of what is open. */
 	beside_list around_loss;
 	uint64_t around_loss_until;
+	char loss_cause[80], delay_cause[80];
 	struct round_trip slow_network, slow_hosts; /* sums */
 };
 
@@ -63,6 +66,8 @@ unsigned int path_detectors_set_section(struct path_detectors *path, uint64_t se
 void path_detectors_note(struct path_detectors *path, const struct path_condition *condition,
 			 uint64_t now);
 void path_detectors_add(struct path_detectors *path, const struct path_interval *interval);
+
+enum flow_health path_flow_health(const struct path_detectors *path, unsigned int flow);
 
 const struct finding *path_finding(struct path_detectors *path, enum incident_kind kind);
 

@@ -154,6 +154,19 @@ void incidents_abandon(struct incidents *incidents, const struct subject *subjec
 		end(incidents, live, OUTCOME_UNWATCHED);
 }
 
+void incidents_explain(struct incidents *incidents, const struct subject *subject,
+		       enum incident_kind kind, const struct fault *fault)
+{
+	struct live_incident *live = find(incidents, subject, kind);
+	size_t known = live ? live->incident.faults.count : 0;
+
+	if (!live || !incident_add_fault(&live->incident, fault))
+		return;
+	live->unsaved = true;
+	if (live->incident.faults.count > known)
+		announce(incidents, live);
+}
+
 int incidents_accept(struct incidents *incidents, const char *id, struct error *error)
 {
 	struct live_incident *live = find_id(incidents, id);

@@ -63,6 +63,10 @@ const struct incident *incidents_find(const struct incidents *incidents,
 				      const struct subject *subject, enum incident_kind kind);
 const struct incident *incidents_find_id(const struct incidents *incidents, const char *id);
 
+/* Adds @fault to the latest incident of that subject and kind, if they were at the same time. */
+void incidents_explain(struct incidents *incidents, const struct subject *subject,
+		       enum incident_kind kind, const struct fault *fault);
+
 /* Ends the open incident of that subject and kind, if there is one, as unwatched. */
 void incidents_abandon(struct incidents *incidents, const struct subject *subject,
 		       enum incident_kind kind);

@@ -3,34 +3,15 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "daemon/watch/flow_watch.h"
 #include "daemon/watch/levels.h"
-#include "watch/last_minute.h"
-#include "watch/path_detectors.h"
+#include "daemon/watch/watched_path.h"
 
 #define LEVELS_SAVED_EVERY (10 * MINUTE)
 #define FIRST_LEVELS_SAVED_AFTER (45 * SECOND)
 
 /* Other tasks have had this much of a CPU, in a second, if it is worth a mention. */
 #define BUSY_CORE 0.2
-
-struct watched_path {
-	struct subject subject;
-	struct path_detectors detectors;
-	struct track *track;
-	struct last_minute minute; /* of loss or, if the transport is reliable, of retransmits */
-
-	uint64_t epoch, revision; /* of the path and the incidents, when they were last heeded */
-	uint64_t loads;           /* of the levels, likewise */
-	uint64_t levels_due;
-	bool reported[PATH_KINDS]; /* as open */
-	struct error stall;        /* what the sender found at the last one */
-
-	/* As of the last second. */
-	struct port *ports; /* one for each end, if either has had one */
-	bool link_down;
-	uint64_t rdma_retransmits;
-	double rdma_bytes;
-};
 
 static struct path_watch *watch_of(struct path_watcher *watcher)
 {
@@ -131,6 +112,7 @@ static struct watched_path *create(struct path_watch *watch, const struct path_c
 
 	watched->subject.path = string_copy(config->name);
 	watched->subject.peer = string_copy(config->peer);
+	watched->incidents = watch->incidents;
 	watched->loads = NEVER;
 	path_detectors_init(&watched->detectors);
 	watched->track = recorder_open_path(watch->recorder, &watched->subject);
@@ -144,6 +126,7 @@ static void release(struct path *path)
 	track_close(watched->track);
 	path_detectors_free(&watched->detectors);
 	subject_free(&watched->subject);
+	free(watched->flows);
 	free(watched->ports);
 	free(watched);
 	path->watched = NULL;
@@ -358,10 +341,21 @@ static void on_measured(struct path_watcher *watcher, struct path *path,
 							   : &interval->loss,
 			interval->to);
 	record(path, interval);
+	flow_watch_count(path, interval);
 	watched->detectors.local = path_wire(path) == WIRE_LOCAL;
 	path_detectors_add(&watched->detectors, interval);
 	for (enum incident_kind kind = INCIDENT_DOWN + 1; kind < PATH_KINDS; kind++)
 		report(watch, watched, kind);
+}
+
+void path_watch_set_fault(struct path *path, const struct fault *fault)
+{
+	if (!path->watched)
+		return;
+	for (enum incident_kind kind = 0; kind < PATH_KINDS; kind++)
+		if (incident_kind_shows(kind, fault->symptom))
+			incidents_explain(path->watched->incidents, &path->watched->subject, kind,
+					  fault);
 }
 
 void path_watch_start(struct path_watch *watch, struct paths *paths, struct incidents *incidents,
