@@ -49,7 +49,8 @@ static SHAPE(path_status, FIELD(path_status, name), FIELD(path_status, transport
 	     FIELD(path_status, gpu_calls_per_second), FIELD(path_status, gpu_busy_ratio),
 	     FIELD(path_status, minute_loss_ratio), FIELD(path_status, network_rtt_seconds),
 	     FIELD(path_status, host_delay_seconds), FIELD(path_status, retransmit_ratio),
-	     FIELD_COUNTS(path_status, flows, flow_health_names), FIELD(path_status, degraded));
+	     FIELD_COUNTS(path_status, flows, flow_health_names),
+	     FIELD(path_status, degraded, ALWAYS));
 
 static SHAPE(served_status, FIELD(served_status, path), FIELD(served_status, from),
 	     FIELD_ENUM(served_status, use, served_use_names),

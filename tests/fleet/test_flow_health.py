@@ -25,7 +25,8 @@ def test_the_flows_of_a_bad_link_are_told_from_the_others(fabric):
                                                 for flow in flows()), "the routes and echoes")
     ports = [(flow["port"], flow["rx_port"]) for flow in flows()]
     assert [flow["hops"] for flow in flows()] == lab.routes_of(sender, peer, "udp", ports)
-    assert not node.path("rail0")["degraded"]
+    before = node.path("rail0")
+    assert not before["degraded"]
     node.wait_metric("path_rtt_seconds_count", 128)
 
     links = lab.links_of_flows(sender, peer, "udp", ports)
@@ -41,7 +42,8 @@ def test_the_flows_of_a_bad_link_are_told_from_the_others(fabric):
     assert loss["value"] == pytest.approx(len(crossing(dead)) / 64, rel=0.2)
     assert wait_incident(node, "latency")["blame"] == "fabric"
     path = node.path("rail0")
-    assert (path["state"], path["degraded"], path["restarts"]) == ("warm", True, 0)
+    assert (path["state"], path["degraded"]) == ("warm", True)
+    assert path["restarts"] == before["restarts"]
     assert node.metrics()("path_flows", state="dead") == len(crossing(dead))
     assert "down" not in kinds(node)
     assert [flow["hops"] for flow in flows()] == lab.routes_of(sender, peer, "udp", ports)
