@@ -39,7 +39,7 @@ const MEASURES = {
 export const askSeries = (ask, subject, span) => ask(`series?${query({ ...subjectOf(subject), points: POINTS })}`, span);
 
 /** @param {Series | undefined} series @param {string} measure */
-export const hasMeasured = (series, measure) => Boolean(series?.measures[measure]?.some((value) => value !== null));
+const hasMeasured = (series, measure) => Boolean(series?.measures[measure]?.some((value) => value !== null));
 
 /** Traffic rests during these, which explains a gap. @param {HostEvent[]} events @param {number} end @returns {Band[]} */
 export const eventBands = (events, end) => events.map((event) => ({ ...extent(event, end), tone: "faint" }));
@@ -136,7 +136,7 @@ export function seriesCharts(signal, compared) {
       if (measure === first && usual !== undefined) lines.push({ label: "usual", hue: -1, kind: "reference", points: [from, to].map((x) => ({ x, y: usual })) });
       chartOf(measure).draw(lines, timeAxis(from, to), axis, bands);
     }
-    const level = first !== undefined && usual !== undefined && describe(first)[1].format(usual);
+    const level = first !== undefined && measures.includes(first) && usual !== undefined && describe(first)[1].format(usual);
     patch(above, compared && legend(traces, hues));
     patch(below, ...caption(traces, measured.length ? remarksOn(traces, flat, level) : []));
   }

@@ -1,6 +1,6 @@
 // The view of one incident: what it was, the charts around its start, and what else happened then.
 import { call } from "./api.js";
-import { askSeries, eventBands, hasMeasured, seriesCharts } from "./charts.js";
+import { askSeries, eventBands, seriesCharts } from "./charts.js";
 import { button, card, choose, failure, fill, heading, keyed, link, make, note, pager, slot, switcher } from "./dom.js";
 import { count, instant } from "./format.js";
 import { patch } from "./patch.js";
@@ -46,6 +46,15 @@ function around(from, to, now) {
   };
 }
 
+/** The first of its kind's measures, unless that mostly stopped at its start, as timestamps do in a full queue. @param {Incident} incident @param {Series} series */
+function telling(incident, { times, measures }) {
+  const { from, to } = extent(incident, Infinity);
+  const during = times.map((time) => from <= Date.parse(time) && Date.parse(time) <= to);
+  const candidates = kindOf(incident).measures;
+  const steps = candidates.map((name) => measures[name]?.filter((value, index) => value !== null && during[index]).length ?? 0);
+  return candidates.find((_, index) => 2 * steps[index] >= Math.max(...steps));
+}
+
 /** @param {string} route @param {Context} context */
 function acceptance(route, { redraw }) {
   /** @type {unknown} */
@@ -77,10 +86,9 @@ export function showIncident(context) {
     const span = around(from, whole ? to : Math.min(to, from + AROUND_START), live.now);
     const answer = whole ? askSeries(ask, incident, span) : { body: incident.series, error: incident.series?.store_error };
     const happened = askPast(ask, live, span);
-    const { measures, level } = kindOf(incident);
-    const first = measures.find((measure) => hasMeasured(answer.body, measure));
+    const first = answer.body && telling(incident, answer.body);
     const own = { from, to: incident.ended ? to : span.to, tone: toneOf(incident), labels: incident.ended ? ["began", "ended"] : ["began"] };
-    charts.draw([{ subject: subjectOf(incident), answer }], span, [...eventBands(happened.events, span.to), own], { first, usual: level ? incident.usual : undefined });
+    charts.draw([{ subject: subjectOf(incident), answer }], span, [...eventBands(happened.events, span.to), own], { first, usual: kindOf(incident).level ? incident.usual : undefined });
     patch(chartHeading, heading("Charts", isLong && switcher("Range", [["start", "Around its start"], ["all", "All of it"]], whole ? "all" : "start", (next) => {
       choose(parameters, "show", next);
       redraw();
@@ -100,7 +108,7 @@ export function showIncident(context) {
     const isRegression = incident.kind === "regressed";
     patch(about, make("section", {}, make("h1", {}, ...incidentTitle(incident, subjectAddress(incident))),
       make("p", {}, incident.summary), facts(incident, live.now), offer(incident), error && failure(error)),
-    isRegression && !incident.ended && regressionCard(ask, live, incident.path),
+    isRegression && !incident.ended && regressionCard(ask, live, incident),
     (!isRegression || incident.beside.length > 0) && besideCard(incident));
     patch(past, drawCharts(incident, live));
   };

@@ -17,8 +17,9 @@ function present(subject, live) {
   return cores.length ? coreTable(cores) : note("It is not watched now.");
 }
 
-/** @param {Context} context @returns {Listener} */
+/** @param {Context} context @returns {Listener | Promise<void>} */
 export function showSeries({ root, parameters, signal, ask, redraw }) {
+  if (!["path", "device", "cpu"].some((name) => parameters.has(name))) return Promise.reject(new Error("This address names no path, device or cpu."));
   const subject = subjectOf(Object.fromEntries(parameters));
   const [readings, chartHeading, past] = ["readings", undefined, "past"].map(slot);
   const charts = seriesCharts(signal);

@@ -3,8 +3,8 @@ import { address, badge, keyed, link, make } from "./dom.js";
 import { capitalised, count, duration, instant, rate, seconds } from "./format.js";
 
 /**
- * The gravest first. `measures` show the trouble best, and the first of them that was measured has the incident's unit
- * if `level` is set. An operator may accept a level that was `learnt`.
+ * The gravest first. `measures` show the trouble best, and with `level` they have the unit of its usual level.
+ * An operator may accept a level that was `learnt`.
  * @type {Record<string, { title: string, measures: string[], level?: boolean, learnt?: boolean, mild?: boolean }>}
  */
 const KINDS = {

@@ -44,7 +44,7 @@ interface Series {
 }
 
 interface HostChange { what: string; before?: string; after?: string }
-interface Identity { path: string; transport: string; cell: string; measure?: string; settings: Record<string, string | number | boolean> }
+interface Identity { path: string; peer?: string; transport: string; cell: string; measure?: string; settings: Record<string, string | number | boolean> }
 interface Finding { verdict: string; value: number; baseline?: number; change_ratio?: number; under_minimum?: boolean }
 interface Comparison { summary: string; measures?: Record<string, Finding> }
 interface Cell extends Identity {
