@@ -23,17 +23,16 @@ from harness.support import need_root, wait_for
 
 LONG = "rack17-leaf03-uplink-to-the-storage-spine"
 SOUND = [f"{LONG}-{number:02}" for number in range(34)]
-# One packet in so many is dropped.
-LOSSES = {"lossy": 50, "light": 250, "severe": 1.05, "resending": 50}
+LOSSES = {"lossy": "mod 50 0", "light": "mod 250 0", "severe": "mod 100 < 99",
+          "resending": "mod 50 0"}
 UNPINNED = {"tx_cpus": "none", "rx_cpus": "none"}
 
 
 def faulty_paths(links):
     """Makes the faults, and returns the sections."""
-    for name, share in LOSSES.items():
+    for name, dropped in LOSSES.items():
         links[name].cut_datagrams_apart()
-        links[name].rx.filter(f"ip daddr 10.77.0.2 numgen inc mod {round(20 * share)} "
-                              "{ " + ", ".join(str(int(n * share)) for n in range(20)) + " } drop")
+        links[name].rx.filter(f"ip daddr 10.77.0.2 numgen inc {dropped} drop")
     for name in "slow", "healed":
         links[name].tx.run(*"tc qdisc add dev va root tbf rate 1mbit burst 8k limit 8m".split())
     return "".join(
@@ -130,7 +129,7 @@ def test_the_past_is_drawn_at_once_and_loss_stays_within_100_percent(scene, page
     drawn = [point for point in chart["lines"]["severe"] if point["y"]]
     assert drawn[0]["x"] == pytest.approx(began, abs=5000) and drawn[0]["x"] < opened
     assert all(point["worst"] >= point["y"] for point in drawn)
-    assert 0.9 < max(measured(drawn)) <= chart["top"] <= 1
+    assert 0.98 < max(measured(drawn)) <= chart["top"] <= 1
 
 
 def test_any_path_is_charted_and_keeps_its_colour(scene, page):
@@ -162,12 +161,12 @@ def test_refreshes_keep_the_headline_and_what_the_user_is_doing(scene, page):
             .observe(health, { childList: true });
         const row = document.querySelector("#paths [aria-label='Chart light']").closest("tr");
         row.querySelector("a").focus();
-        getSelection().selectAllChildren(row);""")
+        getSelection().selectAllChildren(row.querySelector("[data-heading=Throughput]"));""")
     state = ("[getSelection().toString(), document.activeElement.textContent,"
              "document.querySelector('details').open, scrollY > 0]")
     before, others, asked = page.script(state), page.text("#paths"), page.requests("series")
     page.wait_refreshes(6)
-    assert page.script(state) == before and "of messages lost" in before[0] and before[3]
+    assert page.script(state) == before and "bit/s" in before[0] and before[3]
     assert page.text("#paths") != others
     assert all(re.search("^✕.*Loss: [^.]*light", each) for each in page.script("said"))
     assert page.requests("series") - asked < 6
@@ -230,7 +229,7 @@ def test_a_level_is_accepted_from_its_incident(scene, page):
 
 
 def test_an_outage_leaves_a_trace_and_a_pause_a_gap(page, start):
-    daemon = start(section("sound", "udp") + section("a", "udp"))
+    daemon = start(section("sound", "udp", rate="200k") + section("a", "udp", rate="200k"))
     page.open(daemon)
     page.chart("Throughput")
     page.script("document.querySelector(\"[aria-label='Chart a']\").focus()")
