@@ -10,7 +10,8 @@
 #define DEFAULT_SINCE "24h"
 
 static const struct option_spec options[] = {
-	{ "since", "TIME", "a time or an age; by default " DEFAULT_SINCE, ONE_VALUE },
+	{ "since", "TIME", "a time or an age; without --until, by default " DEFAULT_SINCE,
+	  ONE_VALUE },
 	{ "until", "TIME", "likewise; by default now", ONE_VALUE },
 	{ "open", NULL, "only those that have not ended", ONE_VALUE },
 	{ "path", "NAME", "only those of this path", ONE_VALUE },
@@ -206,7 +207,8 @@ static void begin_route(struct text *route, const char *base, const struct invoc
 {
 	text_clear(route);
 	text_add(route, base);
-	add_parameter(route, "since", since(invocation));
+	if (invocation_option(invocation, "since") || !invocation_option(invocation, "until"))
+		add_parameter(route, "since", since(invocation));
 	add_parameter(route, "until", invocation_option(invocation, "until"));
 }
 
@@ -242,6 +244,8 @@ static int list(struct invocation *invocation)
 		print_table(&page.incidents);
 	else if (invocation_option(invocation, "open"))
 		print_line("No open incident was found.");
+	else if (invocation_option(invocation, "until"))
+		print_line("No incident was found in that time.");
 	else
 		print_line("No incident was found since %s.", since(invocation));
 	if (!invocation->json)

@@ -31,6 +31,8 @@ static const char *const count_names[COUNT_KINDS] = {
 	[COUNT_MIGRATIONS] = "migrations",
 	[COUNT_RETRANSMITS] = "retransmits",
 	[COUNT_STRAY_CONNECTIONS] = "stray_connections",
+	[COUNT_BEHIND_NS] = "behind_ns",
+	[COUNT_NEEDLESS_RETRANSMITS] = "needless_retransmits",
 	[COUNT_SEGMENTS] = "segments",
 };
 

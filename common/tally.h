@@ -22,6 +22,7 @@ enum count {
 	COUNT_UNANSWERED,
 	COUNT_BUNDLES, /* what the kernel handed over as one, whatever it held */
 	COUNT_USEFUL_NS,
+	COUNT_BEHIND_NS, /* of its pace, that a sender gave up though it had room to send */
 	COUNT_GPU_CALLS,
 	COUNT_GPU_BUSY_NS,
 	COUNT_GPU_STALL_NS, /* without a buffer to receive into, since the GPU had them all */
@@ -33,7 +34,8 @@ enum count {
 	COUNT_MIGRATIONS,
 	COUNT_RETRANSMITS,
 	COUNT_STRAY_CONNECTIONS,
-	COUNT_SEGMENTS, /* the packets of which COUNT_RETRANSMITS is a share */
+	COUNT_SEGMENTS,             /* the packets of which COUNT_RETRANSMITS is a share */
+	COUNT_NEEDLESS_RETRANSMITS, /* of packets that had arrived after all */
 	COUNT_KINDS
 };
 

@@ -1,6 +1,8 @@
 /* The metrics of incidents. An incident's subject is fixed as it opens, and so are its labels. */
 #include "exporters/metrics.h"
 
+#include <math.h>
+
 static void expose_incident(struct exposition *out, const struct incident *incident)
 {
 	const struct subject *subject = &incident->subject;
@@ -14,7 +16,8 @@ static void expose_incident(struct exposition *out, const struct incident *incid
 	if (incident_is_open(incident))
 		expose_count(out, METRIC_INCIDENT_OPEN, 1);
 	expose_count_with(out, METRIC_INCIDENT_BLAME, "blame", blame_names[incident->blame], 1);
-	expose_real(out, METRIC_INCIDENT_VALUE, incident->value);
+	expose_real(out, METRIC_INCIDENT_VALUE,
+		    isnan(incident->lately) ? incident->value : incident->lately);
 	expose_real(out, METRIC_INCIDENT_USUAL, incident->usual);
 	expose_real(out, METRIC_INCIDENT_DURATION, incident->seconds);
 	expose_time(out, METRIC_INCIDENT_BEGAN, incident->began);

@@ -158,7 +158,7 @@ METRIC(INCIDENT_OPEN, "incident_open", GAUGE, INCIDENT,
 METRIC(INCIDENT_BLAME, "incident_blame", GAUGE, INCIDENT " blame",
 	"1 for its blame. This and the next five stay for a while after it has ended.")
 METRIC(INCIDENT_VALUE, "incident_value", GAUGE, INCIDENT,
-	"Its size, in the base unit of its kind.")
+	"Its size, in the base unit of its kind: the mean, unless it has lately been far from that.")
 METRIC(INCIDENT_USUAL, "incident_usual", GAUGE, INCIDENT,
 	"The level that it is judged against, likewise.")
 METRIC(INCIDENT_DURATION, "incident_duration_seconds", GAUGE, INCIDENT,

@@ -31,7 +31,7 @@ static const struct {
 	{ "Incidents", "incidents!:[Incident next:string store_error:string" },
 	{ "Incident", "id!:string kind!:string path:string peer:string device:string netns:string "
 		"began!:string ended!:any detected!:string last_seen!:string outcome:string "
-		"episodes!:integer duration_seconds:number value:number usual:number "
+		"episodes!:integer duration_seconds:number value:number lately:number usual:number "
 		"samples:number blame!:string "
 		"imported:boolean summary!:string cause:string beside!:[Beside series:Series" },
 	{ "Beside", "what!:string device:string host:string cpu:integer rise:number before:string "

@@ -1,6 +1,7 @@
 #include "transports/pacer.h"
 
 #include "common/clock.h"
+#include "common/counter.h"
 
 /* A wake-up costs more than the messages do, so a sleeping sender gathers some. */
 #define SLEEPING_GATHER (10 * MILLISECOND)
@@ -76,8 +77,12 @@ void pacer_grant(struct pacer *pacer, uint64_t now)
 	pacer->credit = pacer->quantum;
 	if (pacer->rate == RATE_MAX)
 		return;
-	if (now - pacer->due > pacer->slack)
+	if (now - pacer->due > pacer->slack) {
+		if (pacer->behind && !pacer->blocked)
+			counter_add(pacer->behind, now - pacer->slack - pacer->due);
 		pacer->due = now - pacer->slack;
+	}
+	pacer->blocked = false;
 	scaled = scaled_time_of(pacer, pacer->quantum) + pacer->remainder;
 	pacer->due += (uint64_t)(scaled / pacer->rate);
 	pacer->remainder = (uint64_t)(scaled % pacer->rate);

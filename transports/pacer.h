@@ -14,6 +14,8 @@ struct pacer {
 	uint64_t due;       /* when the next quantum is */
 	uint64_t remainder; /* of @due, in nanoseconds divided by @rate */
 	uint64_t credit;    /* bytes granted and not yet sent */
+	bool blocked;       /* set by the sender: some of those found no room */
+	uint64_t *behind;   /* optional: counts the time given up for any other reason */
 };
 
 struct pacing {

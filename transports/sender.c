@@ -96,6 +96,7 @@ static int step(struct sender *sender, struct error *error)
 
 	if (sent < 0)
 		return (int)sent;
+	sender->pacer.blocked |= credit && !sent;
 	/*
 	 * Looking for echoes costs a system call, so it is as rare as reading the clock. A ring
 	 * that the thread must poll is kept empty, or others' frames would leave no room for one.
@@ -144,6 +145,7 @@ static void sender_init(struct sender *sender, struct stream *stream)
 		sender->echoes.spacing = FULL_RATE_ECHO_SPACING / sender->size;
 
 	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);
+	sender->pacer.behind = &stream->lane.tally->count[COUNT_BEHIND_NS];
 	set_timer_slack(sender);
 	stream->quantum = run->settings.rate == RATE_MAX ? 0 : sender->pacer.quantum;
 	messages = clamp_u64(sender->pacer.quantum / sender->size, 1, run->batch);

@@ -6,6 +6,9 @@
 #define LONGEST_HOLD MINUTE
 #define MOST_RETURNS 4
 
+/* What is left of the recent mean after each interval with trouble. */
+#define RECENT_DECAY 0.85
+
 static void add(struct weighted_sum *total, struct weighted_sum part)
 {
 	total->sum += part.sum;
@@ -15,6 +18,10 @@ static void add(struct weighted_sum *total, struct weighted_sum part)
 static void note_trouble(struct episode *episode, uint64_t until)
 {
 	add(&episode->counted, episode->pending);
+	episode->recent.sum *= RECENT_DECAY;
+	episode->recent.weight *= RECENT_DECAY;
+	add(&episode->recent, episode->pending);
+	episode->finding.lately = episode->recent.sum / episode->recent.weight;
 	episode->pending = (struct weighted_sum){ 0 };
 	episode->quiet = 0;
 	episode->score = 0;
@@ -31,7 +38,7 @@ void episode_open(struct episode *episode, const struct episode_step *all)
 	episode->finding.open = true;
 	episode->finding.began = all->from;
 	episode->finding.rested = 0;
-	episode->counted = all->size;
+	episode->counted = episode->recent = all->size;
 	episode->pending = (struct weighted_sum){ 0 };
 	note_trouble(episode, all->to);
 }

@@ -23,9 +23,10 @@ struct episode {
 	struct finding finding;
 	double score;
 	struct weighted_sum counted, pending; /* up to the last trouble, and since */
-	uint64_t quiet;                       /* time that was measured since then */
-	uint64_t ended;                       /* the one before */
-	unsigned int returns;                 /* how many in a row came back soon */
+	struct weighted_sum recent;
+	uint64_t quiet;       /* time that was measured since then */
+	uint64_t ended;       /* the one before */
+	unsigned int returns; /* how many in a row came back soon */
 };
 
 /* While it is not open. Opens it at that much @proof. */

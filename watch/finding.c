@@ -21,7 +21,7 @@ struct earlier_episodes incident_episodes_so_far(const struct incident *incident
 void incident_begin(struct incident *incident, const struct finding *finding, uint64_t wall_offset)
 {
 	incident->began = incident->last_seen = wall_time(finding->began, wall_offset);
-	incident->value = incident->usual = incident->weight = NAN;
+	incident->value = incident->lately = incident->usual = incident->weight = NAN;
 }
 
 /* Another blame is another fault. */
@@ -48,10 +48,17 @@ static bool adds_up(enum incident_kind kind)
 	return kind == INCIDENT_DOWN || kind == INCIDENT_LINK_ERRORS || kind == INCIDENT_LINK_FLAP;
 }
 
+/* As a factor. Counts of rare events vary more than other measures. */
+static double far_apart(enum incident_kind kind)
+{
+	return kind == INCIDENT_LOSS || kind == INCIDENT_RETRANSMITS ? 2.5 : 1.5;
+}
+
 static void take_size(struct incident *incident, const struct earlier_episodes *earlier,
 		      const struct finding *finding)
 {
 	incident->value = finding->value;
+	incident->lately = NAN;
 	incident->usual = finding->usual;
 	if (adds_up(incident->kind))
 		incident->value += earlier->value;
@@ -61,6 +68,9 @@ static void take_size(struct incident *incident, const struct earlier_episodes *
 	incident->weight = earlier->weight + finding->weight;
 	incident->value = (earlier->value * earlier->weight + finding->value * finding->weight) /
 			  incident->weight;
+	if (finding->lately > 0 &&
+	    fabs(log(finding->lately / incident->value)) > log(far_apart(incident->kind)))
+		incident->lately = finding->lately;
 }
 
 void incident_follow(struct incident *incident, const struct earlier_episodes *earlier,
@@ -73,6 +83,7 @@ void incident_follow(struct incident *incident, const struct earlier_episodes *e
 		string_set(&incident->cause, finding->cause);
 		take_size(incident, earlier, finding);
 	}
+	incident->lately = finding->open ? incident->lately : NAN;
 	incident->episodes = earlier->count + 1;
 	incident->ended = finding->open ? 0 : incident->last_seen;
 	incident->outcome = finding->open ? OUTCOME_OPEN : OUTCOME_RECOVERED;

@@ -17,6 +17,7 @@ struct finding {
 	uint64_t began, last; /* the first and the latest trouble */
 	uint64_t rested;      /* the time between them in which nothing was measured */
 	double value, usual;
+	double lately; /* the mean of its last few intervals, where the value is a mean; else 0 */
 	/* Episodes are averaged by this. With 0, the kind says whether values add up or replace. */
 	double weight;
 	enum blame blame;

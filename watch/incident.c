@@ -46,9 +46,10 @@ SHAPE(incident, FIELD(incident, id),
       FIELD_TIME(incident, ended, OR_NULL), FIELD_TIME(incident, detected),
       FIELD_TIME(incident, last_seen), FIELD_ENUM(incident, outcome, incident_outcome_names),
       FIELD(incident, episodes), FIELD(incident, seconds, AS("duration_seconds")),
-      FIELD(incident, value), FIELD(incident, usual), FIELD(incident, weight, AS("samples")),
-      FIELD_ENUM(incident, blame, blame_names), FIELD(incident, imported), FIELD(incident, summary),
-      FIELD(incident, cause), FIELD_LIST(incident, beside, beside, ALWAYS));
+      FIELD(incident, value), FIELD(incident, lately), FIELD(incident, usual),
+      FIELD(incident, weight, AS("samples")), FIELD_ENUM(incident, blame, blame_names),
+      FIELD(incident, imported), FIELD(incident, summary), FIELD(incident, cause),
+      FIELD_LIST(incident, beside, beside, ALWAYS));
 
 SHAPE(incident_page, FIELD_LIST(incident_page, incidents, incident, ALWAYS),
       FIELD(incident_page, next), FIELD(incident_page, store_error));
@@ -178,6 +179,10 @@ void incident_summarise(struct incident *incident)
 	if (text.length && wording->usual && !isnan(incident->usual)) {
 		text_add(&text, wording->usual);
 		add_figure(&text, wording->figure, incident->usual);
+	}
+	if (text.length && !isnan(incident->lately)) {
+		text_add(&text, ", and lately ");
+		add_figure(&text, wording->figure, incident->lately);
 	}
 	if (text.length && incident->episodes > 1)
 		text_addf(&text, ", in %u episodes", incident->episodes);

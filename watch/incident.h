@@ -86,7 +86,8 @@ struct incident {
 	unsigned int episodes; /* how often the trouble has come */
 	double seconds;        /* for how long it was seen, without the gaps between those */
 	double value, usual;   /* NAN if unknown */
-	double weight;         /* of a value that is a mean: over how many messages, or seconds */
+	double lately; /* its size now, if it is open and that is far from @value; else NAN */
+	double weight; /* of a value that is a mean: over how many messages, or seconds */
 	enum blame blame;
 	bool imported; /* a regression of another tool's results, which may have run on any hosts */
 	char *cause;   /* for people: what is known beyond the figures, or NULL */

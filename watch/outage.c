@@ -5,6 +5,9 @@
 /* For a peer that restarts, or that starts a little later than this host. */
 #define PEER_GRACE (30 * SECOND)
 
+/* Longer than a back-off, in which a path stays down though its cause has gone. */
+#define BLAME_STANDS_FOR (30 * SECOND)
+
 /* What a worker reports, and a stall, may be the doing of either host or of anything between. */
 static enum blame blame_of(const struct path_condition *condition)
 {
@@ -12,6 +15,8 @@ static enum blame blame_of(const struct path_condition *condition)
 
 	if (condition->link_down)
 		return BLAME_LINK;
+	if (condition->host_froze)
+		return BLAME_HOST;
 	if (failure->kind == FAILURE_ABSENT)
 		return failure->unreachable ? BLAME_UNKNOWN : BLAME_PEER;
 	if (failure->kind == FAILURE_SILENT || failure->kind == FAILURE_SETUP)
@@ -40,6 +45,7 @@ static void count_until(struct outage *outage, uint64_t now)
 static void note_down(struct outage *outage, const struct path_condition *condition, uint64_t now)
 {
 	struct finding *finding = &outage->finding;
+	enum blame blame = blame_of(condition);
 
 	if (!outage->since)
 		outage->since = outage->counted = condition->last_traffic;
@@ -48,7 +54,10 @@ static void note_down(struct outage *outage, const struct path_condition *condit
 	if (!finding->open)
 		*finding = (struct finding){ .open = true, .began = outage->since, .usual = NAN };
 	count_until(outage, now);
-	finding->blame = blame_of(condition);
+	if (!blame && finding->blame && now < outage->blamed + BLAME_STANDS_FOR)
+		return;
+	outage->blamed = now;
+	finding->blame = blame;
 	text_copy(outage->cause, sizeof(outage->cause), condition->cause);
 	finding->cause = outage->cause;
 }

@@ -11,14 +11,16 @@ struct path_condition {
 	uint64_t last_traffic; /* or when some was first due */
 	const struct failure *failure;
 	const char *cause;
-	bool link_down; /* at a port of its own */
-	bool peer_left; /* in good order */
+	bool link_down;  /* at a port of its own */
+	bool host_froze; /* just before */
+	bool peer_left;  /* in good order */
 };
 
 /* Starts zeroed. */
 struct outage {
 	struct finding finding;
 	uint64_t since, counted; /* when it went down, and up to when that is counted; or 0 */
+	uint64_t blamed;         /* when its blame last had evidence */
 	bool was_warm;           /* before that */
 	char cause[ERROR_MESSAGE_SIZE];
 };

@@ -15,6 +15,7 @@
 #define RATE_MARGIN 0.05
 #define SECONDS_MISSING 3.0
 #define RATE_HOLD (4 * SECOND)
+#define DELAY_BLAMED_FOR (2 * MINUTE)
 
 #define LEARNING_BLOCK (30 * SECOND)
 #define REMARKED_TICKS 3
@@ -151,14 +152,20 @@ static void judge_retransmits(struct path_detectors *path, const struct counted 
 /* A thread that waits for its CPU falls behind, and never catches up. */
 static void blame_rate(struct path_detectors *path)
 {
-	const struct episode *delay = &path->host_delay.episode;
+	const struct finding *delay = &path->host_delay.episode.finding;
 	struct finding *finding = &path->rate.finding;
-	bool delayed = delay->finding.open && delay->finding.last >= finding->began;
+	double missing = finding->weight * (1 - finding->value / finding->usual);
 
 	finding->blame = path->local ? BLAME_HOST : BLAME_UNKNOWN;
-	finding->cause = delayed ? "its threads wait for their CPUs" : NULL;
-	if (delayed)
-		finding->blame = delay->finding.blame;
+	finding->cause = NULL;
+	if (path->behind >= missing / 2) {
+		finding->blame = BLAME_HOST;
+		finding->cause = "the sender lacks the CPU time";
+	} else if (delay->last >= finding->began &&
+		   delay->last + DELAY_BLAMED_FOR > finding->last) {
+		finding->blame = delay->blame;
+		finding->cause = "its threads wait for their CPUs";
+	}
 }
 
 /* The evidence is in seconds' worth of traffic. What is sent and then lost is no lack of rate. */
@@ -177,6 +184,8 @@ static void judge_rate(struct path_detectors *path, const struct path_interval *
 		{ bits, seconds },
 	};
 
+	path->behind =
+		interval->behind + (path->rate.finding.open || path->rate.score ? path->behind : 0);
 	if (path->rate.finding.open) {
 		step.evidence += RATE_MARGIN * seconds;
 		episode_follow(&path->rate, &step, 4 * RATE_MARGIN + 2 * piece, RATE_HOLD);
@@ -321,6 +330,7 @@ static void hold(struct path_interval *held, const struct path_interval *interva
 	held->from = earlier.from;
 	held->first = earlier.first;
 	held->sent_bytes += earlier.sent_bytes;
+	held->behind += earlier.behind;
 	merge(&earlier.loss, &interval->loss);
 	merge(&earlier.retransmits, &interval->retransmits);
 	held->loss = earlier.loss;
@@ -351,19 +361,26 @@ void path_detectors_add(struct path_detectors *path, const struct path_interval 
 	judge_loss(path, held);
 	judge_retransmits(path, &held->retransmits);
 	judge_delays(path, held);
-	if (!held->first)
+	if (!held->first && interval->to - interval->from < FROZEN_AFTER)
 		judge_rate(path, held);
 	held->to = 0;
 }
 
+/* A new connection through a black hole may bring a few bytes, so a stall is not over at once. */
 void path_detectors_note(struct path_detectors *path, const struct path_condition *condition,
 			 uint64_t now)
 {
-	outage_note(&path->outage, condition, now);
-	if (condition->state != CONDITION_DOWN)
-		return;
-	path->held.to = 0;
-	path->settling = SETTLING_TICKS;
+	struct path_condition shown = *condition;
+
+	if (condition->state == CONDITION_DOWN) {
+		path->stalled = condition->failure->kind == FAILURE_STALL ||
+				(path->stalled && path->outage.finding.open);
+		path->held.to = 0;
+		path->settling = SETTLING_TICKS;
+	} else if (path->stalled && path->traits.reliable && path->settling > 1) {
+		shown.state = CONDITION_RESTING;
+	}
+	outage_note(&path->outage, &shown, now);
 }
 
 static struct episode *episode_of(struct path_detectors *path, enum incident_kind kind)
@@ -387,6 +404,8 @@ const struct finding *path_finding(struct path_detectors *path, enum incident_ki
 static void reset(struct path_detectors *path, enum incident_kind kind)
 {
 	*episode_of(path, kind) = (struct episode){ 0 };
+	if (kind == INCIDENT_LOSS)
+		path->loss = (struct count_detector){ 0 };
 	if (kind == INCIDENT_RETRANSMITS)
 		path->retransmits = (struct count_detector){ 0 };
 }
@@ -398,8 +417,7 @@ unsigned int path_detectors_set_section(struct path_detectors *path, uint64_t se
 
 	if (levels->section && levels->section != section) {
 		struct_init(path_levels, levels);
-		kinds = 1 << INCIDENT_LATENCY | 1 << INCIDENT_HOST_DELAY | 1 << INCIDENT_RATE |
-			1 << INCIDENT_REMARKED;
+		kinds = ((1 << PATH_KINDS) - 1) & ~(1 << INCIDENT_DOWN);
 	} else if (levels->section && levels->rate != path->traits.rate) {
 		levels->throughput_bps = NAN;
 		kinds = 1 << INCIDENT_RATE;
@@ -415,20 +433,22 @@ unsigned int path_detectors_set_section(struct path_detectors *path, uint64_t se
 static void accept_level(struct path_detectors *path, const struct incident *incident)
 {
 	struct path_levels *levels = &path->levels;
+	const struct finding *finding = path_finding(path, incident->kind);
+	double level = finding->weight ? finding->lately : incident->value;
 
 	reset(path, incident->kind);
 	if (incident->kind == INCIDENT_LATENCY)
-		delay_level_accept(&levels->network, incident->value);
+		delay_level_accept(&levels->network, level);
 	else if (incident->kind == INCIDENT_HOST_DELAY)
-		delay_level_accept(&levels->host, incident->value);
+		delay_level_accept(&levels->host, level);
 	else if (incident->kind == INCIDENT_RATE)
-		levels->throughput_bps = incident->value;
+		levels->throughput_bps = level;
 	else if (incident->kind == INCIDENT_MTU)
-		levels->mtu = incident->value;
+		levels->mtu = level;
 	else if (incident->kind == INCIDENT_REMARKED)
-		levels->dscp = incident->value;
+		levels->dscp = level;
 	else if (incident->kind == INCIDENT_RETRANSMITS)
-		levels->retransmit_ratio = incident->value;
+		levels->retransmit_ratio = level;
 }
 
 bool path_detectors_heed(struct path_detectors *path, const struct incident *incident, uint64_t now)

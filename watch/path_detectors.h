@@ -7,6 +7,10 @@
 #include "watch/outage.h"
 
 #define PATH_KINDS (INCIDENT_REMARKED + 1)
+
+/* So long between two of its seconds means that the daemon did not run. */
+#define FROZEN_AFTER (4 * SECOND)
+
 #define SOCKET_OVERFLOWS "socket_overflows"
 
 /* What the detectors need of the path's section. */
@@ -40,6 +44,7 @@ struct path_detectors {
 
 	struct path_interval held; /* those in which nothing arrived */
 	unsigned int settling;     /* how many more are the aftermath of an outage */
+	bool stalled;              /* in that outage */
 	unsigned int unstamped;    /* echoes in a row */
 	struct counted sound_retransmits, sound_bits; /* towards the usual levels */
 	double last_retransmit_ratio;
@@ -47,6 +52,7 @@ struct path_detectors {
 	/* Towards the blame of what is open. */
 	beside_list around_loss;
 	uint64_t around_loss_until;
+	double behind;
 	struct round_trip slow_network, slow_hosts; /* sums */
 };
 

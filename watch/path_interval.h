@@ -13,6 +13,7 @@ struct path_interval {
 	uint64_t from, to;
 	bool first; /* of its run */
 	double sent_bytes, received_bytes;
+	double behind;       /* seconds of its pace that the sender gave up for want of its CPU */
 	struct counted loss; /* of earlier messages, whose time to arrive is over */
 	struct counted retransmits;
 	double overflowed; /* messages for which the receiver had no room */

@@ -118,7 +118,8 @@ static struct tally advance_tally(struct run_meter *meter, const struct runner *
 	return rise;
 }
 
-/* What has turned up late was delayed, and not lost. */
+/* Behind a queue of over a tick, most of what counts as lost turns up late, and the rest may yet.
+ */
 static struct counted count_loss(struct run_meter *meter, const uint64_t *received, uint64_t now)
 {
 	struct sent_by *sent = meter->sent;
@@ -126,9 +127,18 @@ static struct counted count_loss(struct run_meter *meter, const uint64_t *receiv
 	struct counted loss = { sent[0].time, sent[1].time, (double)lost,
 				(double)MAX(sent[1].messages - sent[0].messages, lost) };
 
+	if (received[COUNT_LATE] > lost)
+		loss.events = loss.total = 0;
 	memmove(sent, sent + 1, (LOSS_LAG - 1) * sizeof(*sent));
 	sent[LOSS_LAG - 1] = (struct sent_by){ now, meter->tally[ROLE_TX].count[COUNT_MESSAGES] };
 	return loss;
+}
+
+/* A host that is slow to acknowledge causes retransmits of what was never lost. */
+static uint64_t needed_retransmits(const uint64_t *rise)
+{
+	return rise[COUNT_RETRANSMITS] -
+	       MIN(rise[COUNT_NEEDLESS_RETRANSMITS], rise[COUNT_RETRANSMITS]);
 }
 
 static void measure_receiver(struct run_meter *meter, const uint64_t *rise, double elapsed)
@@ -159,7 +169,9 @@ void run_meter_measure(struct run_meter *meter, const struct runner *runner, uin
 		.first = isnan(spans[ROLE_RX]),
 		.sent_bytes = (double)tx.count[COUNT_BYTES],
 		.received_bytes = (double)rx.count[COUNT_BYTES],
-		.retransmits = { from, now, (double)tx.count[COUNT_RETRANSMITS],
+		.behind =
+			clock_seconds(tx.count[COUNT_BEHIND_NS]) / (double)runner->settings.streams,
+		.retransmits = { from, now, (double)needed_retransmits(tx.count),
 				 (double)tx.count[COUNT_SEGMENTS] },
 		.overflowed = (double)(rx.count[COUNT_OVERFLOWED] + rx.count[COUNT_MISSED]),
 		.mtu = runner_reply(runner, ROLE_TX, OP_TICK)->worker.mtu,

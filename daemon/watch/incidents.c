@@ -142,6 +142,8 @@ static void end(struct incidents *incidents, struct live_incident *live,
 {
 	live->incident.ended = live->incident.last_seen;
 	live->incident.outcome = outcome;
+	live->incident.lately = NAN;
+	incident_summarise(&live->incident);
 	announce(incidents, live);
 }
 

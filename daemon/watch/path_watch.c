@@ -25,6 +25,8 @@ struct watched_path {
 	bool reported[PATH_KINDS]; /* as open */
 	struct error stall;        /* what the sender found at the last one */
 
+	uint64_t attended, thawed; /* when the daemon last ran for it; and first, after a freeze */
+
 	/* As of the last second. */
 	struct port *ports; /* one for each end, if either has had one */
 	bool link_down;
@@ -170,6 +172,9 @@ static struct watched_path *provide(struct path_watch *watch, struct path *path)
 	}
 	if (!watched)
 		watched = path->watched = create(watch, &path->config);
+	if (watched->attended && clock_now() - watched->attended >= FROZEN_AFTER)
+		watched->thawed = clock_now();
+	watched->attended = clock_now();
 	if (*device && strcmp(device, or_empty(watched->subject.device)) != 0) {
 		string_set(&watched->subject.device, device);
 		string_set(&watched->subject.netns, end_netns(&path->runner, ROLE_TX));
@@ -198,7 +203,11 @@ static void report(struct path_watch *watch, struct watched_path *watched, enum 
 
 static struct path_condition condition_of(const struct path *path)
 {
+	const struct watched_path *watched = path->watched;
 	const struct path_fsm *fsm = &path->fsm;
+	bool froze = watched->thawed && clock_now() - watched->thawed < FROZEN_AFTER;
+	const char *cause = fsm->failure.kind == FAILURE_STALL ? watched->stall.message
+							       : fsm->failure.error.message;
 
 	if (!fsm->failure.kind)
 		return (struct path_condition){ .state = fsm->state == PATH_WARM
@@ -208,9 +217,9 @@ static struct path_condition condition_of(const struct path *path)
 		.state = CONDITION_DOWN,
 		.last_traffic = path_last_traffic(path),
 		.failure = &fsm->failure,
-		.cause = fsm->failure.kind == FAILURE_STALL ? path->watched->stall.message
-							    : fsm->failure.error.message,
-		.link_down = path->watched->link_down,
+		.cause = froze ? "this host, or its daemon, was frozen" : cause,
+		.link_down = watched->link_down,
+		.host_froze = froze,
 		.peer_left = fsm->peer_left,
 	};
 }

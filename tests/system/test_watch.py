@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from harness.cluster import rail
 from harness.daemon import IDLE, section
 from harness.disk import Disk
 from harness.incidents import incidents, kinds, seconds, wait_for_usual_levels, wait_incident
@@ -62,7 +63,7 @@ def test_loss_is_one_incident_with_the_faults_times_and_size_and_outlives_a_cras
 
 
 def test_each_fault_is_told_from_the_others(namespace, start, cleanup):
-    names = "queue own_queue off_cpu lossy slow sound".split()
+    names = "queue own_queue off_cpu starved lossy slow sound".split()
     links = {name: new_link(namespace, switched=name == "queue") for name in names}
     links["lossy"].tx.run("ethtool", "-K", "va", "tso", "off", "gso", "off")
     daemon = start("".join(link.section(name, "tcp" if name in ("lossy", "slow") else "udp",
@@ -72,6 +73,7 @@ def test_each_fault_is_told_from_the_others(namespace, start, cleanup):
     cleanup.enter_context(links["queue"].queue(0.02))
     cleanup.enter_context(links["own_queue"].queue(0.02, at_the_sender=True))
     cleanup.enter_context(kept_off_its_cpu(daemon.path("off_cpu")["rx"]["pid"]))
+    cleanup.enter_context(kept_off_its_cpu(daemon.path("starved")["tx"]["pid"], 0.1, 0.02))
     links["lossy"].rx.filter("meta l4proto tcp numgen inc mod 50 0 drop")
     links["slow"].tx.run(*"tc qdisc replace dev va root tbf rate 500kbit burst 4k limit 8m".split())
 
@@ -85,6 +87,8 @@ def test_each_fault_is_told_from_the_others(namespace, start, cleanup):
     assert wait_incident(daemon, "retransmits", path="lossy")["value"] == pytest.approx(0.02, 0.5)
     rate = wait_incident(daemon, "rate", path="slow")
     assert rate["value"] == pytest.approx(480e3, rel=0.3) and rate["usual"] == 2e6
+    assert rate["blame"] == "unknown"
+    assert "lacks the CPU time" in wait_incident(daemon, "rate", path="starved")["summary"]
     for name in "off_cpu", "lossy", "sound":
         assert not {"latency", "down", "loss"} & set(kinds(daemon, path=name))
 
@@ -154,6 +158,22 @@ def test_an_unplugged_cable_blames_the_link_and_a_pause_does_not_end_that(link, 
             if each["kind"] == "down"] == [down["id"]]
     daemon.reload(IDLE)
     assert wait_incident(daemon, "down", open="no")["outcome"] == "unwatched"
+
+
+def test_a_host_that_froze_does_not_blame_its_peer(cluster):
+    sender, receiver = cluster(2).start(rail(0, "udp"))
+    sender.wait_metric("path_received_messages_total", 200)
+    family = sender.family()
+    for pid in family:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_for(lambda: not receiver.status()["lent"], "the lease to expire")
+    finally:
+        for pid in family:
+            os.kill(pid, signal.SIGCONT)
+    down = wait_incident(sender, "down", open="no")
+    assert down["blame"] == "host" and "frozen" in down["summary"] and down["value"] > 6
+    assert "rate" not in kinds(sender)
 
 
 def test_incidents_open_and_show_while_the_disk_is_frozen_and_are_saved_later(tmp_path, cleanup,

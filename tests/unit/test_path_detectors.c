@@ -144,8 +144,12 @@ TEST(an_outage_is_not_also_loss_or_a_low_rate)
 			simulate(path, 1);
 		}
 		path->weather.silent = false;
-		simulate_condition(path, (struct path_condition){ .state = CONDITION_WARM });
-		simulate(path, 60);
+		for (int i = 0; i < 60; i++) {
+			simulate_condition(path,
+					   (struct path_condition){ .state = CONDITION_WARM });
+			simulate(path, 1);
+		}
+		assert_false(incident_is_open(&path->incident[INCIDENT_DOWN]));
 		assert_only(path, INCIDENT_DOWN);
 		assert_string_equal(path->incident[INCIDENT_DOWN].summary,
 				    "no traffic for 23.0 s: why");
@@ -201,6 +205,7 @@ TEST(a_peer_that_left_in_good_order_is_down_only_if_it_stays_away)
 	assert_int_equal(path->incident[INCIDENT_DOWN].began, away.last_traffic);
 	assert_int_equal(path->incident[INCIDENT_DOWN].blame, BLAME_PEER);
 	absent.unreachable = true;
+	path->now += MINUTE;
 	simulate_condition(path, away);
 	assert_int_equal(path->incident[INCIDENT_DOWN].blame, BLAME_UNKNOWN);
 }
@@ -333,4 +338,72 @@ TEST(a_sound_day_has_no_incident)
 		simulate_sound_day(path);
 		assert_int_equal(all_incidents(path), 0);
 	}
+}
+
+TEST(a_few_bytes_of_each_new_connection_do_not_end_a_stall)
+{
+	auto_path *path = warm_for_a_minute(DEFAULT_RATE, true);
+	struct failure stall = { .kind = FAILURE_STALL };
+
+	for (int i = 0; i < 5; i++) {
+		simulate_condition(path, down_since(path->now, &stall));
+		for (int second = 0; second < 5; second++) {
+			path->weather.silent = second >= 2;
+			simulate(path, 1);
+			simulate_condition(path,
+					   (struct path_condition){ .state = CONDITION_WARM });
+			assert_true(incident_is_open(&path->incident[INCIDENT_DOWN]));
+		}
+	}
+	assert_int_equal(path->incident[INCIDENT_DOWN].episodes, 1);
+}
+
+TEST(a_link_keeps_the_blame_through_the_back_off_but_not_for_ever)
+{
+	auto_path *path = warm_for_a_minute(DEFAULT_RATE, false);
+	struct failure reported = { .kind = FAILURE_REPORTED };
+	struct path_condition down = down_since(path->now, &reported);
+
+	down.link_down = true;
+	simulate_condition(path, down);
+	down.link_down = false;
+	path->now += 16 * SECOND;
+	simulate_condition(path, down);
+	assert_int_equal(path->incident[INCIDENT_DOWN].blame, BLAME_LINK);
+	path->now += 16 * SECOND;
+	simulate_condition(path, down);
+	assert_int_equal(path->incident[INCIDENT_DOWN].blame, BLAME_UNKNOWN);
+}
+
+TEST(a_collapse_is_not_hidden_in_the_mean)
+{
+	auto_path *path = warm_for_a_minute(DEFAULT_RATE, false);
+	const struct incident *loss = &path->incident[INCIDENT_LOSS];
+
+	path->weather.loss = 0.005;
+	simulate(path, 200);
+	assert_true(isnan(loss->lately));
+	path->weather.loss = 0.5;
+	simulate(path, 20);
+	assert_near(loss->lately, 0.5, 0.05);
+	assert_contains(loss->summary, "lost, and lately 4");
+	path->weather.loss = 0;
+	simulate(path, 60);
+	assert_true(isnan(loss->lately));
+}
+
+TEST(what_is_accepted_is_the_present_level)
+{
+	auto_path *path = warm_for_a_minute(DEFAULT_RATE, true);
+	struct incident *rate = &path->incident[INCIDENT_RATE];
+
+	path->weather.carried = 0.75;
+	simulate(path, 45);
+	path->weather.carried = 0.25;
+	simulate(path, 45);
+	rate->ended = rate->last_seen;
+	rate->outcome = OUTCOME_ACCEPTED;
+	assert_true(path_detectors_heed(&path->detectors, rate, path->now));
+	simulate(path, 600);
+	assert_only(path, INCIDENT_RATE);
 }

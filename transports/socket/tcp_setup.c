@@ -212,6 +212,7 @@ static void count_segments(struct run *run)
 
 		follow_count(&count[COUNT_SEGMENTS], info.tcpi_data_segs_out);
 		follow_count(&count[COUNT_RETRANSMITS], info.tcpi_total_retrans);
+		follow_count(&count[COUNT_NEEDLESS_RETRANSMITS], info.tcpi_dsack_dups);
 	}
 }
 
