@@ -174,6 +174,7 @@ static int step(struct sender *sender, struct error *error)
 
 	if (sent < 0)
 		return sent == FLOW_BLOCKED ? 0 : (int)sent;
+	sender->pacer.blocked |= credit && !sent;
 	attend(sender);
 	/* Looking for echoes costs a system call, so it is as rare as reading the clock. */
 	listen = meter_poll(&stream->meter, (uint64_t)sent) && expects_echo(sender);
@@ -259,6 +260,7 @@ static void sender_init(struct sender *sender, struct stream *stream)
 	sender->size = run->settings.size;
 	flows_init(sender);
 	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);
+	sender->pacer.behind = &stream->lane.tally->count[COUNT_BEHIND_NS];
 	set_timer_slack(sender);
 	stream->quantum = run->settings.rate == RATE_MAX ? 0 : sender->pacer.quantum;
 	messages = clamp_u64(sender->pacer.quantum / sender->size, 1, run->batch);

@@ -25,6 +25,8 @@ struct watched_path {
 		enum flow_health health;
 	} * flows;
 
+	uint64_t attended, thawed; /* when the daemon last ran for it; and first, after a freeze */
+
 	/* As of the last second. */
 	struct port *ports; /* one for each end, if either has had one */
 	bool link_down;
