@@ -16,7 +16,7 @@
 #define DECISIVE 6
 
 /* Flows looked at: about a second's work, after which what has been found is the answer. */
-#define MOST_WORK 6e6
+#define MOST_WORK 2e6
 
 struct standing {
 	double bound;        /* on its gain */
@@ -299,6 +299,54 @@ static bool is_everywhere(const struct search *search)
 	       (search->chosen.count > 2 && spared < all / 50 + 1);
 }
 
+static const struct surveyed_port *port_behind_silence(const struct search *search,
+						       const struct choice *choice)
+{
+	const struct suspect *suspect = &search->suspects->item[choice->suspect];
+
+	if (suspect->kind != FAULT_CABLE)
+		return NULL;
+	list_for_each(number, &suspect->flows)
+		if (search->survey->flows.item[*number].complete)
+			return NULL;
+	return &search->survey->ports.item[suspect->subject];
+}
+
+/* Cables of several hosts that fail at once, and alike, more likely share a silent switch. */
+static bool has_twin(const struct search *search, const struct choice *choice)
+{
+	const struct surveyed_port *port = port_behind_silence(search, choice);
+
+	for (size_t i = 0; port && i < search->chosen.count; i++) {
+		const struct choice *other = &search->chosen.item[i];
+		const struct surveyed_port *its = port_behind_silence(search, other);
+
+		if (its && its->host != port->host &&
+		    fabs(other->trouble.began_ago - choice->trouble.began_ago) < 4 &&
+		    fabs(log(other->trouble.rate / choice->trouble.rate)) < log(2))
+			return true;
+	}
+	return false;
+}
+
+/* Leaves to explain_the_rest() what is only a part of some wider trouble. */
+static void release_parts(struct search *search)
+{
+	double prevailing = prevailing_rate(search->counts);
+	bool everywhere = is_everywhere(search), part[MOST_FAULTS] = { 0 };
+
+	for (size_t i = 0; i < search->chosen.count; i++) {
+		const struct choice *choice = &search->chosen.item[i];
+
+		part[i] = everywhere || has_twin(search, choice) ||
+			  !exceeds(search->counts, &search->suspects->item[choice->suspect].flows,
+				   LEAST_RATIO * prevailing);
+	}
+	for (size_t i = search->chosen.count; i--;)
+		if (part[i])
+			release(search, i);
+}
+
 void explain(const struct survey *survey, const struct suspects *suspects,
 	     struct flow_counts *counts, explanation_list *found)
 {
@@ -316,9 +364,7 @@ void explain(const struct survey *survey, const struct suspects *suspects,
 	for (size_t turns = search.chosen.count; turns && search.work < MOST_WORK / 2; turns--)
 		reconsider_first(&search);
 	take_all(&search);
-	if (is_everywhere(&search))
-		while (search.chosen.count)
-			release(&search, 0);
+	release_parts(&search);
 	search.work = 0;
 	for (size_t turns = search.chosen.count; turns; turns--)
 		conclude_first(&search, found);

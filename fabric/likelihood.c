@@ -25,6 +25,18 @@ static const struct {
 	[SYMPTOM_LATENCY] = { 0.005, 0.05, 0.2 },
 };
 
+/* A burst is one event, however many packets it takes. @seconds had hits, if it is not 0. */
+static double most_events(const struct flow_count *count, unsigned int seconds)
+{
+	double span = count->began_ago - count->seen_ago;
+
+	if (span < BURST_SECONDS && count->seen_ago > BURST_SECONDS)
+		return count->flows;
+	if (seconds && (seconds < span / 4 || (seconds <= 3 && seconds < span - 0.5)))
+		return seconds;
+	return INFINITY;
+}
+
 static struct flow_count count_of(const struct surveyed_flow *flow, enum symptom symptom)
 {
 	const struct flow_evidence *given = flow->evidence;
@@ -41,9 +53,7 @@ static struct flow_count count_of(const struct surveyed_flow *flow, enum symptom
 	count.began_ago =
 		age_within(loss ? given->loss_began_ago : given->delay_began_ago, count.seconds);
 	count.began_ago = MAX(count.began_ago, count.seen_ago);
-	/* A burst is one event, however many packets it takes. */
-	if (count.began_ago - count.seen_ago < BURST_SECONDS && count.seen_ago > BURST_SECONDS)
-		count.hits = MIN(count.hits, count.flows);
+	count.hits = fmin(count.hits, most_events(&count, loss ? given->lossy_seconds : 0));
 	return count;
 }
 
@@ -76,6 +86,22 @@ void flow_counts_fit_background(struct flow_counts *counts)
 	}
 	counts->background = number_within(hits / trials, bounds[counts->symptom].least_background,
 					   bounds[counts->symptom].most_background, 0);
+}
+
+double prevailing_rate(const struct flow_counts *counts)
+{
+	double hits = 0, trials = 1, flows = 0, spared = 0;
+
+	list_for_each(count, counts) {
+		if (count->trials > 0 && !count->explained) {
+			hits += count->hits;
+			trials += count->trials;
+			flows += count->flows;
+			spared += fdim(count->flows, count->hits);
+		}
+	}
+	/* A few dead flows raise the mean, but hardly lower the share of those without a hit. */
+	return (spared > 0 ? fmin(hits, flows * log(flows / spared)) : hits) / trials;
 }
 
 double least_rate_of(const struct flow_counts *counts)
@@ -161,12 +187,15 @@ void trouble_time(struct trouble *trouble, const struct flow_counts *counts, con
 {
 	auto_free double *firsts = must_resize(NULL, 2 * flows->count + 1, sizeof(double));
 	double *lasts = firsts + flows->count, events = 0;
-	size_t hit = 0;
+	size_t hit = 0, own = 0;
 
+	/* The times of a flow that crosses another fault may be that one's. */
+	list_for_each(number, flows)
+		own += counts->item[*number].hits > 0 && !counts->item[*number].explained;
 	list_for_each(number, flows) {
 		const struct flow_count *count = &counts->item[*number];
 
-		if (count->hits > 0) {
+		if (count->hits > 0 && (!count->explained || own < 8)) {
 			firsts[hit] = -count->began_ago;
 			lasts[hit++] = count->seen_ago;
 			events += MIN(count->hits, 1 + count->began_ago - count->seen_ago);
@@ -216,7 +245,7 @@ static size_t drop_explained(const struct flow_counts *counts, const struct trou
 	return before - kept;
 }
 
-static bool stands_out(const struct flow_counts *counts, const flow_set *flows)
+bool exceeds(const struct flow_counts *counts, const flow_set *flows, double rate)
 {
 	double hits = 0, trials = 0;
 
@@ -224,7 +253,7 @@ static bool stands_out(const struct flow_counts *counts, const flow_set *flows)
 		hits += counts->item[*number].hits;
 		trials += counts->item[*number].trials;
 	}
-	return hits > LEAST_RATIO * counts->background * trials;
+	return hits > rate * trials;
 }
 
 static double gain_on(const struct flow_counts *counts, const flow_set *flows,
@@ -253,7 +282,7 @@ struct trouble trouble_fit(const struct flow_counts *counts, const flow_set *cro
 		if (counts->item[*number].trials > 0)
 			witnesses->item[witnesses->count++] = *number;
 	do {
-		if (!stands_out(counts, witnesses))
+		if (!exceeds(counts, witnesses, LEAST_RATIO * counts->background))
 			return trouble;
 		trouble_time(&trouble, counts, witnesses);
 		fit_rate(&trouble, counts, witnesses, true);

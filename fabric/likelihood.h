@@ -35,6 +35,12 @@ bool flow_counts_take(struct flow_counts *counts, const struct survey *survey,
 /* From the flows that no fault explains. */
 void flow_counts_fit_background(struct flow_counts *counts);
 
+/* Likewise, but however high it is. */
+double prevailing_rate(const struct flow_counts *counts);
+
+/* Whether @flows together have hits at more than @rate. */
+bool exceeds(const struct flow_counts *counts, const flow_set *flows, double rate);
+
 /* Below this there is no fault: any busy link delays some packets. */
 double least_rate_of(const struct flow_counts *counts);
 

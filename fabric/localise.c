@@ -19,6 +19,16 @@ struct inquiry {
 	uint64_t now;
 };
 
+/* The mean loss of flows, from that of those among them that have lost anything. */
+static double with_those_spared(double mean_of_hit)
+{
+	double mean = mean_of_hit;
+
+	for (int step = 0; step < 10; step++)
+		mean = mean_of_hit * -expm1(-mean);
+	return mean;
+}
+
 static void measure_loss(const struct inquiry *inquiry, const struct explanation *it,
 			 struct fault *fault)
 {
@@ -34,6 +44,9 @@ static void measure_loss(const struct inquiry *inquiry, const struct explanation
 		sent += trials_during(count, &it->trouble);
 		least_sent += trials_during(count, &shortest);
 	}
+	if (!it->suspect)
+		lost = with_those_spared(lost / (double)it->witnesses.count) *
+		       (double)it->witnesses.count;
 	fault->symptom = lost >= BLACK_HOLE * least_sent ? SYMPTOM_DOWN : SYMPTOM_LOSS;
 	fault->value = fault->symptom == SYMPTOM_DOWN ? 1 : lost / sent;
 }

@@ -145,10 +145,14 @@ static void find_gone_hosts(struct survey *survey, size_t listed)
 		    !lacks_link(survey, path, SIDE_SENDER))
 			peer->gone = !peer->up;
 	}
-	list_for_each(path, &survey->paths)
-		if (isnan(path->evidence->peer_absent_ago) && path->evidence->flows.count &&
+	list_for_each(flow, &survey->flows) {
+		const struct surveyed_path *path = &survey->paths.item[flow->path];
+
+		if (flow->evidence->sent > flow->evidence->lost &&
+		    isnan(path->evidence->peer_absent_ago) &&
 		    !lacks_link(survey, path, SIDE_SENDER))
 			host_at(survey, path, SIDE_RECEIVER)->gone = false;
+	}
 }
 
 void survey_take(struct survey *survey, const fleet_evidence *hosts)

@@ -121,6 +121,7 @@ struct flow_evidence flow_evidence_of(const struct flow_histories *flows, unsign
 
 		evidence.sent += slot->sent;
 		evidence.lost += slot->lost;
+		evidence.lossy_seconds += slot->lossy_ticks;
 		evidence.echoes += slot->echoes;
 		evidence.slow += slot->slow;
 		evidence.delay_seconds += slot->delay;

@@ -193,7 +193,7 @@ static bool share_a_route(const struct flow_evidence *a, const struct flow_evide
 static void add_flow(struct path_evidence *path, struct flow_evidence *flow)
 {
 	if (path->loses) {
-		flow->lost = 0;
+		flow->lost = flow->lossy_seconds = 0;
 		flow->loss_began_ago = flow->loss_seen_ago = NAN;
 	}
 	list_for_each(group, &path->flows) {

@@ -14,6 +14,7 @@ struct simulated_route {
 /* Ages are in whole seconds, as a daemon has them. */
 struct hits {
 	double count, began_ago, seen_ago;
+	uint64_t seconds; /* a bit for each that has one */
 };
 
 struct simulated_fabric simulated_lab(unsigned int seed)
@@ -100,6 +101,7 @@ static void hit(struct hits *hits, double ago)
 {
 	hits->began_ago = fmax(hits->began_ago, ceil(ago));
 	hits->seen_ago = fmin(hits->seen_ago, floor(ago));
+	hits->seconds |= UINT64_C(1) << (int)fmin(ago, EVIDENCE_SECONDS);
 	hits->count++;
 }
 
@@ -122,7 +124,7 @@ static struct flow_evidence count_flow(struct simulated_fabric *fabric,
 {
 	static const struct made_fault always = { .began_ago = EVIDENCE_SECONDS };
 	double packets = fabric->packets / fabric->flows, echoes = fabric->echoes / fabric->flows;
-	struct hits lost = { 0, NAN, NAN }, slow = lost;
+	struct hits lost = { 0, NAN, NAN, 0 }, slow = lost;
 	struct flow_evidence flow = { .flows = 1, .seconds = EVIDENCE_SECONDS };
 	double arriving = 1;
 
@@ -143,6 +145,7 @@ static struct flow_evidence count_flow(struct simulated_fabric *fabric,
 	}
 	flow.sent = fmax(round(packets * EVIDENCE_SECONDS), lost.count);
 	flow.lost = lost.count;
+	flow.lossy_seconds = __builtin_popcountll(lost.seconds);
 	flow.loss_began_ago = lost.began_ago;
 	flow.loss_seen_ago = lost.seen_ago;
 	flow.echoes = (unsigned int)(echoes * EVIDENCE_SECONDS * (1 - flow.lost / flow.sent));

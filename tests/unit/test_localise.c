@@ -94,7 +94,7 @@ TEST(localise_finds_nothing_in_a_sound_fabric)
 		auto_faults faults = { 0 };
 
 		lab.background = (double[]){ 0, 1e-5, 1e-4, 5e-4 }[seed % 4];
-		lab.bursts = seed % 3 ? 0 : 0.002;
+		lab.bursts = seed % 3 ? 0 : 0.01;
 		lab.answers[LEAVES] = lab.answers[SPINES] = seed % 5 ? FROM_INTERFACE : SILENT;
 		faults = assert_named(&lab);
 	}
@@ -196,6 +196,23 @@ TEST(localise_blames_the_fabric_and_no_host_if_switches_are_silent)
 	}
 }
 
+TEST(localise_blames_the_fabric_for_a_silent_leaf_and_for_loss_everywhere)
+{
+	for (int i = 0; i < 16; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_faults faults = { 0 };
+
+		if (i % 2)
+			lab.answers[LEAVES] = lab.answers[SPINES] = SILENT;
+		if (i % 4 == 1)
+			add_loss(&lab, LEAF(i / 4), ANY_NODE, 0.1, 30);
+		else
+			lab.background = 0.001 * (2 + i);
+		faults = faults_of(&lab);
+		assert_only(&faults, FAULT_FABRIC, SYMPTOM_LOSS);
+	}
+}
+
 TEST(localise_copes_with_parallel_links_three_tiers_and_unknown_routes)
 {
 	for (int i = 0; i < 16; i++) {
@@ -232,6 +249,26 @@ TEST(localise_ends_a_fault_that_has_stopped_and_no_other)
 		if (i < 16) {
 			assert_near(age_of(faults.item[0].ended), 15, 3);
 			assert_near(faults.item[0].value, lab.faults[0].loss, 0.007);
+		}
+	}
+}
+
+TEST(localise_keeps_apart_the_times_of_faults_that_share_flows)
+{
+	for (int i = 0; i < 16; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_faults faults = { 0 };
+
+		add_loss(&lab, LEAF(i % 4), SPINE(0), i < 8 ? 1 : 0.05, 58);
+		lab.faults[0].ended_ago = 30;
+		add_loss(&lab, SPINE(0), LEAF((i + 1) % 4), i < 8 ? 0.05 : 1, 25);
+		faults = faults_of(&lab);
+		assert_count(&faults, 2);
+		list_for_each(fault, &faults) {
+			bool earlier = place_is_of(&lab, &fault->place, &lab.faults[0]);
+
+			assert_int_equal(fault->ended != 0, earlier);
+			assert_near(age_of(fault->began), earlier ? 58 : 25, 3);
 		}
 	}
 }
