@@ -80,7 +80,7 @@ static struct flow_counts count_datagrams(const struct path *path, unsigned int 
 				     rise(&last->lost, rx.lost) };
 }
 
-/* Old counts must not accuse a new route, and a flow that turns bad may have taken one. */
+/* Old counts must not accuse a new route, and a flow that turns bad or good may have taken one. */
 static void follow_route(struct path *path, unsigned int flow, uint64_t now)
 {
 	struct path_detectors *detectors = &path->watched->detectors;
@@ -90,7 +90,7 @@ static void follow_route(struct path *path, unsigned int flow, uint64_t now)
 	if (flow < path->routes.count &&
 	    path->routes.flow[flow].since > detectors->flows.flow[flow].since)
 		flow_forget(&detectors->flows, flow, now);
-	else if (health > *before)
+	else if (health != *before)
 		path_retrace(path, flow);
 	*before = health;
 }
