@@ -209,8 +209,11 @@ def serve_page(cleanup, port, host):
 def run_lab(cleanup, options):
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="warmwire-lab-")))
     print(f"Building {options.leaves} leaves, {options.spines} spines and {options.hosts} hosts.")
+    # Ctrl-C waits, or it might come between making a namespace and noting it for removal.
+    signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     fabric = Fabric(folder, cleanup, options.leaves, options.spines, options.hosts,
                     6 if options.ipv6 else 4)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
     fabric.start(fabric.paths(options.transport, peer=f"spread:{min(3, options.hosts - 1)}"))
     for leaf in fabric.leaves:
         print(f"  {leaf.name}:", *(host.name for host in fabric.hosts if host.leaf is leaf))

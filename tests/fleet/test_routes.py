@@ -79,7 +79,7 @@ def test_a_route_stands_while_its_spine_is_dead_and_changes_when_it_moves(fabric
     past_the_leaf = count_probes(lab, sender, "ip ttl 5")
 
     dead.kill()
-    wait_for(past_the_leaf, "a trace that finds nothing more")
+    wait_for(lambda: past_the_leaf() > sum(moving), "traces that find nothing more", pause=0.5)
     assert [flow["hops"] for flow in flows_of(sender)] == [flow["hops"] for flow in before]
 
     lab.leaves[0].use_spines([spine for spine in lab.spines if spine is not dead])

@@ -1,6 +1,7 @@
 """cross_traffic.py DEVICE BYTES SECONDS: keeps so many bytes waiting in a shaped device's queue."""
 import fcntl
 import os
+import signal
 import socket
 import struct
 import sys
@@ -15,6 +16,7 @@ def main(device, wanted, seconds):
     def held():
         return struct.unpack("i", fcntl.ioctl(port, termios.TIOCOUTQ, bytes(4)))[0]
 
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
     port = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
     port.setsockopt(socket.SOL_SOCKET, 32, 64 << 20)  # SO_SNDBUFFORCE
