@@ -7,7 +7,7 @@ import { regressionCard } from "./regressions.js";
 import { coreTable, incomingTable, pathTable, portTable, troubledFirst } from "./tables.js";
 import { range } from "./time.js";
 import { askPast, timeline } from "./timeline.js";
-import { gravestFirst, groups, incidentItem, pathSubject, subjectKey, subjectTitle } from "./trouble.js";
+import { gravestFirst, incidentItem, oneOfEachKind, pathSubject, subjectKey, subjectTitle } from "./trouble.js";
 
 const FEWEST_CHARTED = 4;
 const MOST_CHARTED = HUES.length;
@@ -18,7 +18,7 @@ const titleOf = (path) => subjectTitle(pathSubject(path));
 /** One of each kind comes before a second of any, so that a flood of one kind hides no other. @param {Live} live @param {Pager} pages */
 function openCard({ status: { incidents }, now }, pages) {
   const sorted = gravestFirst(incidents);
-  const leaders = [...groups(sorted, ({ kind }) => kind).values()].map(([first]) => first);
+  const leaders = oneOfEachKind(incidents);
   const shown = new Set([...leaders, ...pages.first([...new Set([...leaders, ...sorted])])]);
   return incidents.length > 0 && card("Open incidents",
     make("ul", { className: "incidents" }, ...sorted.filter((each) => shown.has(each)).map((each) => incidentItem(each, now))),

@@ -1,7 +1,7 @@
 // The present readings of paths, ports and cores.
 import { keyed, make, mark, table } from "./dom.js";
 import { bytes, count, dBm, exponent, percent, rate, seconds } from "./format.js";
-import { gravestFirst, groups, kindLink, pathSubject, subjectKey, subjectLink } from "./trouble.js";
+import { gravestFirst, groups, kindLink, oneOfEachKind, pathSubject, rankOf, subjectKey, subjectLink } from "./trouble.js";
 
 /** @param {Incident[]} incidents @returns {(subject: Subject) => Incident[]} */
 function bySubject(incidents) {
@@ -19,11 +19,21 @@ const summaries = (open) => open.map((each) => keyed(each.id, make("p", {}, each
 /** @param {string} figure @param {string | false} remark */
 const withRemark = (figure, remark) => make("span", {}, figure, remark && make("small", { className: "below" }, remark));
 
-/** Those with an open incident, then other trouble, then an incident in the last hour. @param {Live} live */
+/**
+ * Those with an open incident, then other trouble, then an incident in the last hour. One path of each kind of incident
+ * leads, so that forty with one kind do not hide the one with another.
+ * @param {Live} live
+ */
 export function troubledFirst({ status, recent = [] }) {
   const [open, ended] = [bySubject(status.incidents), bySubject(recent)];
-  const rank = (/** @type {Path} */ path) => [open(pathSubject(path)).length > 0, Boolean(path.error) || path.wire === "not_crossed",
-    ended(pathSubject(path)).length > 0, true].indexOf(true);
+  const leaders = new Set(oneOfEachKind(status.incidents).map(subjectKey));
+  const rank = (/** @type {Path} */ path) => {
+    const subject = pathSubject(path);
+    const [gravest] = open(subject);
+    if (gravest) return (leaders.has(subjectKey(subject)) ? 0 : 1) + rankOf(gravest);
+    if (path.error || path.wire === "not_crossed") return 2;
+    return ended(subject).length ? 3 : 4;
+  };
   return status.paths.map((path) => ({ path, rank: rank(path) })).sort((a, b) => a.rank - b.rank).map(({ path }) => path);
 }
 

@@ -25,6 +25,8 @@ const KINDS = {
   host_delay: { title: "host delay", measures: ["host_delay_seconds"], level: true, learnt: true, mild: true },
 };
 
+const KIND_NAMES = Object.keys(KINDS);
+
 /** @type {Record<string, string>} */
 const BLAMES = { link: "the cable or its port", fabric: "the fabric", host: "this host", peer: "the peer", unknown: "not known" };
 
@@ -52,11 +54,11 @@ export const incidentTitle = (incident, href = incidentAddress(incident)) => [
   badge(toneOf(incident), `${capitalised(kindOf(incident).title)}:`), " ", link(href, subjectTitle(incident)),
 ];
 
+/** 0 for the gravest kind, and below 1 for all. @param {Incident} incident */
+export const rankOf = ({ kind }) => Math.max(KIND_NAMES.indexOf(kind), 0) / KIND_NAMES.length;
+
 /** In an order that holds for as long as they do. @param {Incident[]} incidents */
-export function gravestFirst(incidents) {
-  const kinds = Object.keys(KINDS);
-  return [...incidents].sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || a.id.localeCompare(b.id));
-}
+export const gravestFirst = (incidents) => [...incidents].sort((a, b) => rankOf(a) - rankOf(b) || a.id.localeCompare(b.id));
 
 /** Just what names it: a path stays the same on another device. @param {Subject} subject @returns {Subject & Record<string, string | number | undefined>} */
 export function subjectOf({ path, peer, device, netns, cpu }) {
@@ -97,6 +99,9 @@ export function groups(items, keyOf) {
   }
   return byKey;
 }
+
+/** The earliest of each. @param {Incident[]} incidents */
+export const oneOfEachKind = (incidents) => [...groups(gravestFirst(incidents), ({ kind }) => kind).values()].map(([first]) => first);
 
 /** What is still going on ends now. @param {Period} period @param {number} now */
 export const extent = ({ began, ended }, now) => ({ from: Date.parse(began), to: ended ? Date.parse(ended) : now });

@@ -9,6 +9,7 @@ import re
 import signal
 from datetime import datetime
 from types import SimpleNamespace
+from urllib.parse import urlencode
 
 import pytest
 from selenium.webdriver.common.keys import Keys
@@ -76,16 +77,19 @@ def page(scene, start):
 
 
 def incident(daemon, kind, **subject):
-    def found():
-        return next((each for each in daemon.get("/api/v1/incidents")["incidents"]
-                     if each["kind"] == kind and subject.items() <= each.items()), None)
-    return wait_for(found, f"{kind} of {subject}", pause=0.5)
+    route = f"/api/v1/incidents?{urlencode({'kind': kind, **subject})}"
+    return wait_for(lambda: daemon.get(route)["incidents"], route, pause=0.5)[0]
 
 
 def row(page, name):
     def found():
         return next((each for each in page.rows("#paths") if each["Path"].split()[0] == name), None)
     return wait_for(found, f"the row of {name}")
+
+
+def named(kind, path):
+    """In the headline, which counts the paths where a busy host has made them many."""
+    return rf"{kind}: [^.]*({path}|\d+ more)"
 
 
 def measured(points):
@@ -102,7 +106,7 @@ def tick(page, name):
 
 def test_troubled_paths_come_first_and_no_trouble_hides_another(scene, page):
     page.open(scene.daemon)
-    for pattern in "Loss: [^.]*lossy", "Low rate: [^.]*slow", "Link errors: eth0":
+    for pattern in named("Loss", "lossy"), named("Low rate", "slow"), "Link errors: eth0":
         page.wait_match(pattern, "#health")
     names = [each["Path"].split()[0] for each in page.rows("#paths")]
     assert names.index("lossy") < 10 and names.index("slow") < 10
@@ -136,9 +140,11 @@ def test_any_path_is_charted_and_keeps_its_colour(scene, page):
     page.open(scene.daemon, "now?chart=lossy&chart=slow&chart=light")
     wait_for(lambda: len(page.chart("Throughput")["colours"]) == 3, "three lines")
     before = page.chart("Throughput")["colours"]
-    tick(page, "lossy")
     assert len(page.rows("#paths")) == 20
+    page.click("Show 20 more")
+    tick(page, "lossy")
     page.find("[name=find]").send_keys("spine-33")
+    assert len(page.rows("#paths")) == 1
     tick(page, SOUND[33])
     wait_for(lambda: SOUND[33] in page.chart("Throughput")["lines"], "the last path")
     after = page.chart("Throughput")["colours"]
@@ -151,8 +157,8 @@ def test_refreshes_keep_the_headline_and_what_the_user_is_doing(scene, page):
     incident(scene.daemon, "loss", path="light")
     for slower in (1, 1, 1, 1.2):
         scene.daemon.store_output(outputs.osu_alltoall(slower) * 3, name="osu")
-    page.open(scene.daemon, "now?chart=light")
-    page.wait_match("Loss: [^.]*light", "#health")
+    page.open(scene.daemon, "now?chart=light&find=light")
+    page.wait_match(named("Loss", "light"), "#health")
     page.find("summary").click()
     page.driver.execute_script("""
         const health = document.querySelector("#health");
@@ -164,11 +170,11 @@ def test_refreshes_keep_the_headline_and_what_the_user_is_doing(scene, page):
         getSelection().selectAllChildren(row.querySelector("[data-heading=Throughput]"));""")
     state = ("[getSelection().toString(), document.activeElement.textContent,"
              "document.querySelector('details').open, scrollY > 0]")
-    before, others, asked = page.script(state), page.text("#paths"), page.requests("series")
+    before, others, asked = page.script(state), page.text("#open"), page.requests("series")
     page.wait_refreshes(6)
     assert page.script(state) == before and "bit/s" in before[0] and before[3]
-    assert page.text("#paths") != others
-    assert all(re.search("^✕.*Loss: [^.]*light", each) for each in page.script("said"))
+    assert page.text("#open") != others
+    assert all(re.search(named("Loss", "light"), each) for each in page.script("said"))
     assert page.requests("series") - asked < 6
 
 
@@ -202,12 +208,12 @@ def test_no_number_or_cause_is_off_screen(scene, page):
 
 def test_a_recovered_path_is_green_at_once_and_its_incident_keeps_its_start_and_end(scene, page):
     slow = incident(scene.daemon, "rate", path="healed")
-    page.open(scene.daemon, "now?find=healed")
-    page.wait_text("low rate", "#paths")
+    page.open(scene.daemon, "series?path=healed")
+    page.wait_text("low rate", "#readings")
     scene.links["healed"].tx.run(*"tc qdisc del dev va root".split())
     wait_for(lambda: incident(scene.daemon, "rate", path="healed")["ended"], "its end")
     page.wait_refreshes(2)
-    assert "rate" not in page.text("#paths tbody")
+    assert "rate" not in page.text("#readings")
     page.wait_match(r"Low rate: healed\s+a rate of", "#past")
     page.find(f"#past .lane a[href$='{slow['id']}']").click()
     page.wait_text("Ended", "#about")
