@@ -28,7 +28,7 @@ void spread_peers(const struct names *hosts, size_t own, size_t count, struct na
 
 	for (size_t i = 0; i < hosts->count; i++)
 		distance[i] = text_hash(hosts->name[i]) - origin;
-	if (count > 1)
+	if (count > 1 && hosts->count > NEAR)
 		distance[(own + NEAR) % hosts->count] = 0;
 	taken[own] = true;
 	for (size_t i = 0; i < MIN(count, hosts->count - 1); i++) {

@@ -246,10 +246,10 @@ static void find_rivals(struct search *search, struct explanation *explanation, 
 		bool known = suspects_coincide(rival, explanation->suspect);
 
 		list_for_each(other, &explanation->rivals)
-			known |= suspects_coincide(rival, *other);
+			known |= suspects_coincide(rival, other);
 		if (!known && explanation->rivals.count <= MOST_RIVALS &&
 		    net_gain(search, i, wanted) > wanted)
-			*list_append(&explanation->rivals) = rival;
+			*list_append(&explanation->rivals) = *rival;
 	}
 }
 
@@ -257,7 +257,7 @@ static void find_rivals(struct search *search, struct explanation *explanation, 
 static bool may_yet_be_told_apart(const struct explanation *explanation)
 {
 	list_for_each(rival, &explanation->rivals)
-		if ((*rival)->flows.count != explanation->suspect->flows.count)
+		if (rival->flows.count != explanation->suspect->flows.count)
 			return true;
 	return false;
 }

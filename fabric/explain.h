@@ -7,7 +7,7 @@ struct explanation {
 	const struct suspect *suspect; /* NULL for trouble that has no place */
 	struct trouble trouble;
 	flow_set witnesses;
-	LIST_OF(const struct suspect *) rivals; /* that explain it nearly as well */
+	LIST_OF(struct suspect) rivals; /* shallow copies of those that explain it nearly as well */
 };
 
 typedef LIST_OF(struct explanation) explanation_list;

@@ -103,7 +103,7 @@ static struct fault fault_of(const struct inquiry *inquiry, const struct explana
 	if (it->suspect)
 		suspect_name(&inquiry->survey, it->suspect, &fault.place);
 	list_for_each(rival, &it->rivals)
-		suspect_name(&inquiry->survey, *rival, list_append(&fault.alternatives));
+		suspect_name(&inquiry->survey, rival, list_append(&fault.alternatives));
 	if (inquiry->counts.symptom == SYMPTOM_LOSS)
 		measure_loss(inquiry, it, &fault);
 	else

@@ -45,7 +45,7 @@ TEST(spread_gives_each_host_n_other_peers_and_about_n_senders)
 				}
 			}
 			for (size_t own = 0; own < size; own++)
-				assert_near(senders[own], count, count / 2);
+				assert_in_range(senders[own], count - count / 2, count + count / 2);
 		}
 	}
 }
@@ -81,7 +81,7 @@ TEST(spread_reaches_far_in_the_list)
 
 		far += number_of(peers.name[0]) / 64 != own / 64;
 	}
-	assert_near(far, 256 * 3 / 4, 25);
+	assert_near(far, 256 * 0.75, 25);
 }
 
 static size_t paths_moved(size_t size, size_t count, size_t absent)
