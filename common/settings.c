@@ -242,6 +242,11 @@ bool setting_matters(const struct setting *setting, const struct settings *setti
 	       (!setting->matters || setting->matters(settings));
 }
 
+bool setting_is_implied(const struct setting *setting, uint64_t value)
+{
+	return setting->implied && value == setting->initial;
+}
+
 uint64_t setting_get(const struct setting *setting, const struct settings *settings)
 {
 	return *(const uint64_t *)((const char *)settings + setting->offset);
@@ -407,7 +412,7 @@ json_object *settings_to_json(const struct settings *settings, enum transport tr
 	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
 	     setting++)
 		if (setting_matters(setting, settings, transport) &&
-		    !(setting->implied && setting_get(setting, settings) == setting->initial))
+		    !setting_is_implied(setting, setting_get(setting, settings)))
 			json_put(object, setting->name,
 				 setting_to_json(setting, setting_get(setting, settings)));
 	return object;

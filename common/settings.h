@@ -69,6 +69,7 @@ const struct setting *setting_find(const char *name);
 bool setting_applies(const struct setting *setting, enum transport transport);
 bool setting_matters(const struct setting *setting, const struct settings *settings,
 		     enum transport transport);
+bool setting_is_implied(const struct setting *setting, uint64_t value);
 uint64_t setting_get(const struct setting *setting, const struct settings *settings);
 void setting_set(const struct setting *setting, struct settings *settings, uint64_t value);
 int setting_parse(const struct setting *setting, const char *text, uint64_t *value,

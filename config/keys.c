@@ -311,7 +311,8 @@ const struct key path_keys[] = {
 	{ "peer", fleet_parse_peer, PATH(peer), NULL,
 	  "the host of the receiving end: a daemon's URL, one of `hosts`, `next:N` or `spread:N`" },
 	{ "rx_port", parse_port, PATH(rx_port), "0",
-	  "the port of all streams; 0 is any free one. Further peers get the ports after it" },
+	  "the port of all flows; 0 is one that follows from the path's names. Further peers get "
+	  "the ports after it" },
 	{ "link_speed", parse_link_speed, PATH(link_speed), NULL,
 	  "what the link should run at; at any other speed a trial is invalid" },
 	{ "dpdk_args", parse_dpdk_args, 0, NULL, "more arguments for DPDK's EAL, at both ends" },

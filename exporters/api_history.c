@@ -29,7 +29,8 @@ static int read_wanted(const struct query *query, struct pairs *wanted, struct e
 			     : units_parse(UNIT_BYTES, given, &value, error)) < 0)
 			return error_blame(error, -EINVAL, setting->name);
 		spelt = setting_to_json(setting, value);
-		pairs_set(wanted, setting->name, json_scalar(spelt));
+		pairs_set(wanted, setting->name,
+			  setting_is_implied(setting, value) ? "" : json_scalar(spelt));
 	}
 	return 0;
 }

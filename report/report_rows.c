@@ -46,25 +46,31 @@ static bool is_asked_for(const struct sweep *sweep, const char *name)
 	return false;
 }
 
-/* Of a path's settings, one that is absent does not apply. Of an import's, absence is a value. */
+/* Any other of a path's settings does not apply if it is absent. */
+static bool absence_is_value(const char *name, bool imported)
+{
+	return imported || (setting_find(name) && setting_find(name)->implied);
+}
+
 static void survey_settings(struct report *report, const struct identity *identity)
 {
 	bool imported = identity_is_imported(identity);
 
 	list_for_each(known, &report->settings)
-		known->telling |= imported && !identity_setting(identity, known->name);
+		known->telling |= absence_is_value(known->name, imported) &&
+				  !identity_setting(identity, known->name);
 	list_for_each(setting, &identity->settings) {
 		const char *name = setting->name;
 		struct report_setting *known =
 			list_provide(&report->settings, &report->setting_names, name);
 
 		if (!known->name)
-			*known = (struct report_setting){ keep(report, name),
-							  keep(report, setting->value),
-							  is_asked_for(report->sweep, name),
-							  (imported && report->rows.count) ||
-								  !strcmp(name, "size") ||
-								  !strcmp(name, "benchmark") };
+			*known = (struct report_setting){
+				keep(report, name), keep(report, setting->value),
+				is_asked_for(report->sweep, name),
+				(absence_is_value(name, imported) && report->rows.count) ||
+					!strcmp(name, "size") || !strcmp(name, "benchmark")
+			};
 		known->telling |= strcmp(known->first_value, setting->value) != 0;
 	}
 }

@@ -103,9 +103,10 @@ struct delivery {
 
 /* For probes of the MTU, in bytes of an IP packet. Called by the control thread; none may wait. */
 struct probe_ops {
+	bool on_flows; /* they have the ports of a flow, and not their own */
 	/* The largest packet that this end would send to the other; 0 if it cannot probe. */
 	unsigned int (*mtu)(const struct run *run);
-	void (*send)(const struct run *run, unsigned int size);
+	void (*send)(const struct run *run, unsigned int flow, unsigned int size);
 	/* Returns the size of a probe that has been answered, or 0 if there are no more. */
 	unsigned int (*collect)(const struct run *run);
 	/* At a receiver, when run->probes is ready. */

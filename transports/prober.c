@@ -3,7 +3,8 @@
 #include "common/clock.h"
 
 #define FIRST_SEARCH (2 * SECOND)
-#define SEARCH_INTERVAL MINUTE
+#define SEARCH_INTERVAL MINUTE /* for each flow, as far as the next allows */
+#define SHORTEST_SEARCH_INTERVAL (2 * SECOND)
 #define SEARCH_INTERVAL_FAILING (10 * SECOND)
 
 /* One packet at a time, so that probes never fill a queue. */
@@ -21,18 +22,28 @@ uint64_t prober_due(const struct prober *prober)
 	return prober->due ? prober->due : NEVER;
 }
 
+/*
+ * The search stays on a flow that fails. One that passes says nothing of the others, so it is
+ * reported only if it had failed, or if they have had their turn.
+ */
 static void end_search(struct prober *prober, const struct run *run, uint64_t now)
 {
 	const struct mtu_search *search = &prober->search;
+	unsigned int flows = run->ops->probe->on_flows ? settings_flows(&run->settings) : 1;
 
+	prober->rounded |= prober->flow == flows - 1;
 	/* If the device's own MTU has changed meanwhile, the edge may be that. */
 	if (prober->searching && mtu_search_found(search) &&
 	    run->ops->probe->mtu(run) == search->device) {
-		prober->report = (struct mtu_report){ search->device, search->passes };
+		if (search->passes < search->device || prober->failing || prober->rounded)
+			prober->report = (struct mtu_report){ search->device, search->passes };
 		prober->failing = search->passes < search->device;
 	}
 	prober->searching = false;
-	prober->due = now + (prober->failing ? SEARCH_INTERVAL_FAILING : SEARCH_INTERVAL);
+	prober->flow = (prober->flow + !prober->failing) % flows;
+	prober->due =
+		now + (prober->failing ? SEARCH_INTERVAL_FAILING
+				       : MAX(SEARCH_INTERVAL / flows, SHORTEST_SEARCH_INTERVAL));
 }
 
 void prober_advance(struct prober *prober, const struct run *run, uint64_t now)
@@ -53,7 +64,7 @@ void prober_advance(struct prober *prober, const struct run *run, uint64_t now)
 		end_search(prober, run, now);
 		return;
 	}
-	run->ops->probe->send(run, size);
+	run->ops->probe->send(run, prober->flow, size);
 	prober->due = now + PROBE_INTERVAL;
 }
 

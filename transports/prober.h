@@ -1,4 +1,4 @@
-/* Probes a warm run's route for its MTU now and then, on the control thread, which never waits. */
+/* Probes a warm run's routes for their MTU in turn, on the control thread, which never waits. */
 #pragma once
 
 #include "transports/burst.h"
@@ -9,6 +9,8 @@ struct prober {
 	uint64_t due;
 	bool searching;
 	bool failing; /* the last that was found is below the device's */
+	unsigned int flow;
+	bool rounded; /* every flow has had a search */
 	struct mtu_search search;
 	struct mtu_report report; /* until it is taken */
 };

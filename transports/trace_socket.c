@@ -87,6 +87,9 @@ int trace_socket_hear(const struct run *run, unsigned int flow, const union addr
 
 	if (!find_icmp_error(entry, &error))
 		return 0;
+	/* That is about a message, or a probe of the MTU. */
+	if (error.what.ee_errno == EMSGSIZE)
+		return EMSGSIZE;
 	answer.kind = kind_of(&error, receiver);
 	answer.from = error.from;
 	/* RFC 792 asks for no payload, and RFC 4884 may pad with zeroes in its place. */

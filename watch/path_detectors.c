@@ -337,12 +337,19 @@ static struct delay_rule stamped_rule_of(const struct path_detectors *path)
 	return rule;
 }
 
+/* A proof counts echoes, so where they come faster it takes more of them, and as long. */
+static struct delay_rule paced_rule(const struct path_detectors *path, struct delay_rule rule)
+{
+	rule.proof *= 1 + path->traits.extra_echoes;
+	return rule;
+}
+
 static void judge_delays(struct path_detectors *path, const struct path_interval *interval)
 {
 	double network[RECENT_ROUND_TRIPS], hosts[RECENT_ROUND_TRIPS], totals[RECENT_ROUND_TRIPS];
 	struct delay_batch delays = { interval->from, interval->to, 0, network };
 	struct episode *latency = &path->latency.episode, *host = &path->host_delay.episode;
-	struct delay_rule rule = stamped_rule_of(path);
+	struct delay_rule rule = paced_rule(path, host_rule);
 	bool stamped;
 
 	for (unsigned int i = 0; i < interval->echoes; i++) {
@@ -354,12 +361,12 @@ static void judge_delays(struct path_detectors *path, const struct path_interval
 		delays.count += echo->network > 0;
 	}
 	stamped = path->unstamped < UNSTAMPED_ECHOES;
-	delay_detector_add(&path->host_delay, &path->levels.host, &host_rule,
+	delay_detector_add(&path->host_delay, &path->levels.host, &rule,
 			   &(struct delay_batch){ delays.from, delays.to, delays.count, hosts });
 	if (!stamped)
 		delays = (struct delay_batch){ delays.from, delays.to, interval->echoes, totals };
-	delay_detector_add(&path->latency, &path->levels.network, stamped ? &rule : &unstamped_rule,
-			   &delays);
+	rule = stamped ? stamped_rule_of(path) : paced_rule(path, unstamped_rule);
+	delay_detector_add(&path->latency, &path->levels.network, &rule, &delays);
 	sum_parts(&path->slow_network, latency, interval);
 	sum_parts(&path->slow_hosts, host, interval);
 	if (latency->finding.last == interval->to)

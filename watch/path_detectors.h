@@ -19,6 +19,7 @@ struct path_traits {
 	bool reliable, has_peer;
 	uint64_t rate, dscp;
 	uint64_t piece_time; /* the longest that it goes without counting anything */
+	double extra_echoes; /* a share of the usual number, which many flows add */
 };
 
 /* NAN where none is known. The last two are only ever accepted, and never learnt. */

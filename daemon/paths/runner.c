@@ -190,8 +190,10 @@ static void run_script(struct runner *runner, const struct step *script, struct 
 	take_step(runner, script);
 }
 
-static bool must_wait_for_exits(const struct runner *runner)
+static bool must_wait_for_exits(struct runner *runner)
 {
+	if (runner->claim_port && !runner->claim_port(runner))
+		return true;
 	return children_one_dying() && clock_now() < runner->prepared + EXIT_TIMEOUT;
 }
 

@@ -23,6 +23,8 @@ struct runner {
 	struct cores *cores;
 	bool serves_peer;   /* the sender is at a peer, which leads */
 	const char *sender; /* and has this name */
+	bool (*claim_port)(
+		struct runner *runner); /* optional: a new worker waits until it is true */
 
 	void *owner;
 	runner_failure_fn *failed;

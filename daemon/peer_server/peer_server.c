@@ -9,6 +9,9 @@
 #define EXCESS 1.5
 #define EXCESS_BYTES (1 * MIB)
 
+/* A sender that lives is heard from within this time. */
+#define LONGEST_SILENCE (PEER_ANSWER_TIME + RENEWAL + 250 * MILLISECOND)
+
 #define STOP_POLL (20 * MILLISECOND)
 #define POLL_SLACK (300 * MILLISECOND)
 
@@ -103,10 +106,48 @@ static bool port_is_taken(const struct peer_server *server, const struct path_co
 	const struct lease *other;
 
 	TAILQ_FOREACH(other, &server->leases, link)
-		if (has_worker(other) && other->served.config.rx_port == offered->rx_port &&
+		if (has_worker(other) && other->has_port &&
+		    other->served.config.rx_port == offered->rx_port &&
 		    !strcmp(other->section.name, offered->name))
 			return true;
 	return false;
+}
+
+/* An end of the same path and sender, which has not been asked for since @lease was made. */
+static struct lease *find_predecessor(const struct lease *lease)
+{
+	struct lease *other;
+
+	TAILQ_FOREACH(other, &lease->server->leases, link)
+		if (other->heard < lease->made && has_worker(other) &&
+		    (other->served.running || other->section.rx_port) &&
+		    !strcmp(other->sender, lease->sender) &&
+		    !strcmp(other->section.name, lease->section.name))
+			break;
+	return other;
+}
+
+/*
+ * A daemon that was killed has left an end here, on the port that its successor needs to keep its
+ * routes. But two that live may have one name, so silence has to tell.
+ */
+static bool claim_port(struct runner *runner)
+{
+	struct lease *lease = container_of(runner, struct lease, served.runner), *other;
+	struct path_config *config = &lease->served.config;
+
+	if (lease->has_port)
+		return true;
+	while ((other = find_predecessor(lease))) {
+		if (clock_now() - other->heard < LONGEST_SILENCE)
+			return false;
+		close_end(other, "another daemon of this name has taken the end over");
+	}
+	while (config->rx_port && config->rx_port < UINT16_MAX &&
+	       port_is_taken(lease->server, config))
+		config->rx_port++;
+	lease->has_port = true;
+	return true;
 }
 
 static struct lease *create_lease(struct peer_server *server, const char *id,
@@ -125,10 +166,9 @@ static struct lease *create_lease(struct peer_server *server, const char *id,
 	if (admit_path(config, caller, request, &offered, error) < 0 ||
 	    take_device(server, &offered, error) < 0)
 		return NULL;
-	while (offered.rx_port && offered.rx_port < UINT16_MAX && port_is_taken(server, &offered))
-		offered.rx_port++;
 	lease = must_calloc(1, sizeof(*lease));
 	lease->server = server;
+	lease->made = clock_now();
 	text_copy(lease->id, sizeof(lease->id), id);
 	text_copy_printable(lease->sender, sizeof(lease->sender), caller->name);
 	lease->section = *config_find_path(config, offered.name);
@@ -137,6 +177,7 @@ static struct lease *create_lease(struct peer_server *server, const char *id,
 					     .config = offered };
 	served_end_init(&lease->served, server->paths->cores);
 	lease->served.runner.sender = lease->sender;
+	lease->served.runner.claim_port = claim_port;
 	TAILQ_INSERT_TAIL(&server->leases, lease, link);
 	server->count++;
 	return lease;
@@ -224,6 +265,7 @@ int peer_server_handle(struct peer_server *server, const char *id, const struct 
 	if (!lease)
 		return -EPERM;
 	timer_set(&lease->expiry, LEASE, on_expiry);
+	lease->heard = clock_now();
 	lease->name_conflict = caller->name_conflict;
 	if (proceed(lease, request, error) < 0) {
 		end_lease(lease);

@@ -18,6 +18,8 @@ struct lease {
 	enum rest rest;             /* why the end was taken away, or is about to be */
 	bool dismissed;             /* its sender knows that we stop, and has no warm run left */
 	struct error name_conflict; /* as of its last request */
+	uint64_t made, heard;       /* its first and last request */
+	bool has_port;              /* it has been given one, if its section has an rx_port */
 	struct served_end served;
 	struct timer expiry;
 	TAILQ_ENTRY(lease) link;

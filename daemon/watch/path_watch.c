@@ -59,6 +59,8 @@ static struct path_traits traits_of(const struct path_config *config)
 		.has_peer = *config->peer,
 		.rate = settings->rate,
 		.dscp = settings->dscp,
+		.extra_echoes =
+			(double)WARM_ECHO_INTERVAL / (double)settings_echo_interval(settings) - 1,
 		.piece_time =
 			settings->rate == RATE_MAX
 				? 0

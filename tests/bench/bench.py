@@ -97,6 +97,7 @@ def rdma_in_a_guest(directory, arguments):
 PARTS = {
     "round-trip": round_trip.compare,
     "CPU": cost.of_a_gigabit,
+    "flows": cost.of_flows,
     "rest": cost.at_rest,
     "paths": scale.paths,
     "cells": scale.cells,

@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from harness.bench import (alternate, cpu_share, describe, describe_ratio, iperf3_pair,
-                           paired_ratios, scrape_seconds)
+                           paired_ratios, print_contest, scrape_seconds)
 from harness.client import Client
 from harness.daemon import Daemon, section
 from harness.support import Process, free_port, pss_bytes, usable_cpus
@@ -51,6 +51,25 @@ def of_a_gigabit(directory, arguments):
         print(f"| {transport.upper()} {size} B | {describe(ours, 0.01)} | {describe(theirs, 0.01)} "
               f"| {describe_ratio(paired_ratios(ours, theirs))} "
               f"| {describe(our_rates, 1e9)}; {describe(their_rates, 1e9)} |", flush=True)
+
+
+def with_flows(directory, cpus, seconds, flows, work):
+    transport, rate = work
+    with Daemon(directory, section("a", transport, rate=rate, flows=flows, tx_cpus=cpus[0],
+                                   rx_cpus=cpus[1])) as daemon:
+        daemon.wait_ready()
+        time.sleep(SETTLING)
+        return cpu_share(daemon.family(), seconds)
+
+
+def of_flows(directory, arguments):
+    print(f"Percent of a core, all processes: {arguments.rounds} runs\n\n"
+          "| Work | 64 flows | 1 flow | ratio; the target is at most 1.5 |\n|---|---|---|---|")
+    contenders = [partial(with_flows, directory, usable_cpus()[-2:], max(arguments.seconds, 3),
+                          flows) for flows in (64, 1)]
+    for work in (("udp", "2Mbit"), ("udp", "1Gbit")):
+        print_contest(f"{work[0].upper()} at {work[1]}/s",
+                      alternate(contenders, work, arguments.rounds), 0.01)
 
 
 def beside_node_exporter(daemon):

@@ -66,6 +66,15 @@ def test_a_warm_path_flows_and_every_byte_is_right(mixed, transport):
     assert sender.cli("check").stdout.startswith("WARMWIRE OK")
 
 
+def test_an_old_peer_says_that_it_has_no_flows(cluster, released):
+    hosts = cluster(2)
+    hosts.hosts[1].build = released
+    hosts.hosts[1].start(hosts.config(rail(0, "udp", peer="node2")))
+    sender = hosts.hosts[0].start(hosts.config(rail(0, "udp", peer="node2", flows=8)))
+    assert "does not know the setting flows" in sender.wait_state("rail0", "failed")["error"]
+    assert sender.path("rail0")["sent_messages"] == 0
+
+
 def test_an_old_peer_gets_short_echoes_and_no_probe(mixed):
     """So round trips are timed and not split, and a port with a larger MTU goes unnoticed."""
     hosts = mixed(2)

@@ -13,6 +13,7 @@ import pytest
 
 from harness.client import over_all_tries, value
 from harness.daemon import IDLE, section, settled_counts
+from harness.flows import count_by_ports
 from harness.support import (BUILD, PATIENCE, SOURCE, Process, cpu_seconds, is_alive, need,
                              process_status, run, wait_for)
 
@@ -125,6 +126,28 @@ def test_loss_is_exact_while_tcp_and_udp_share_the_link(start, switched, streams
     assert counts["lost"] == switched.middle.filtered_packets() == -(-counts["sent"] // 100)
     assert counts["received"] == counts["sent"] - counts["lost"]
     assert counts["late"] == counts["duplicate"] == 0
+
+
+@pytest.mark.parametrize("streams, rx_queues", [(1, 1), (2, 4)])
+def test_flows_differ_in_source_port_whatever_the_queues(start, switched, streams, rx_queues):
+    switched.middle.filter("udp sport 7709 udp length 1008 counter drop", "ingress device pa",
+                           "netdev")
+    take = count_by_ports(switched.rx)
+    daemon = start(switched.section("a", "dpdk", streams=streams, rx_queues=rx_queues, flows=50,
+                                    rx_port=7700, rate="4M", verify="yes", **PACKET) + IDLE)
+    assert daemon.wait_metric("path_lost_messages_total", 5, path="a")(
+        "path_rtt_seconds_count", path="a") > 0
+    counts, seen = settled_counts(daemon), take()
+    assert set(seen) == {(7700 + flow, 7700 + flow % rx_queues) for flow in range(50) if flow != 9}
+    assert counts["lost"] == switched.middle.filtered_packets()
+    assert counts["received"] == sum(seen.values()) and counts["corrupt"] == 0
+
+
+def test_a_memif_carries_more_flows_than_queues(start):
+    daemon = start(section("a", "dpdk", streams=2, flows=101, verify="yes", **MEMIF) + IDLE)
+    daemon.wait_metric("path_rtt_seconds_count", 3, path="a")
+    counts = settled_counts(daemon)
+    assert counts["sent"] == counts["received"] and counts["lost"] == counts["corrupt"] == 0
 
 
 def test_a_trial_reads_the_share_that_was_dropped(start, switched):

@@ -8,31 +8,8 @@ import pytest
 
 from harness.client import over_all_tries
 from harness.daemon import IDLE, section, settled_counts
+from harness.flows import count_by_ports, wait_ports
 from harness.support import wait_for
-
-
-def count_by_ports(namespace):
-    """Returns a function that gives, and forgets, the packets from each port to each port."""
-    namespace.run("nft", "-f", "-", input="""table netdev flows {
-        set seen { type inet_service . inet_service; flags dynamic; counter; }
-        chain c { type filter hook ingress device vb priority 0;
-                  udp length > 900 add @seen { udp sport . udp dport }; }
-    }""")
-
-    def take():
-        listed = namespace.run("nft", "-j", "list set netdev flows seen").stdout
-        namespace.run("nft", "flush set netdev flows seen")
-        return {tuple(each["elem"]["val"]["concat"]): each["elem"]["counter"]["packets"]
-                for each in json.loads(listed)["nftables"][1]["set"].get("elem", [])}
-    return take
-
-
-def wait_ports(take, flows):
-    """Those of the traffic from now on."""
-    seen = set()
-    take()
-    wait_for(lambda: seen.update(take()) or len(seen) >= flows, f"{flows} flows")
-    return seen
 
 
 @pytest.mark.parametrize("flows, streams, rate", [(64, 1, "2M"), (300, 7, "8M")])
@@ -119,8 +96,10 @@ def test_a_sweep_names_only_cells_with_more_flows_and_counts_their_loss(start, l
     link.cut_datagrams_apart()
     link.rx.filter("udp length 1008 numgen inc mod 50 0 counter drop")
     daemon = start(link.section("a", "udp", warm="no"))
-    cells = daemon.sweep(flows="1,1024", size=1000, rate="40M", duration="400ms")["cells"]
+    sweep = daemon.sweep(flows="1,1024", size=1000, rate="40M", duration="400ms")
+    cells = sweep["cells"]
     assert [cell["settings"].get("flows") for cell in cells] == [None, 1024]
+    assert "flows=1024" in daemon.cli("show", "--format", "markdown", sweep["id"]).stdout
     assert sum(over_all_tries(cell["trials"][0], "lost_messages")
                for cell in cells) == link.rx.filtered_packets()
 
@@ -138,3 +117,26 @@ def test_the_most_flows_run_warm(start):
     daemon.wait_metric("path_received_messages_total", 2048, path="a")
     counts = settled_counts(daemon)
     assert counts["sent"] == counts["received"]
+
+
+def test_the_mtu_is_blamed_only_on_evidence_from_the_same_flow(start, link):
+    """Any other port would get a small datagram through."""
+    take = count_by_ports(link.rx)
+    daemon = start(link.section("a", "udp", rate="1M", batch=1))
+    ((source, _),) = wait_ports(take, 1)
+    link.rx.filter(f"udp sport {source} drop")
+    assert daemon.wait_state("a", "stalled")["error"] == "nothing arrived for 3.00 s"
+    link.rx.filter(f"udp sport {source} udp length > 500 drop")
+    wait_for(lambda: "compare the MTUs" in daemon.path("a")["error"], "the hint")
+
+
+def test_a_narrow_route_is_found_on_the_one_flow_that_takes_it(start, link):
+    take = count_by_ports(link.rx)
+    daemon = start(link.section("a", "udp", flows=32, rate="1M", batch=1))
+    sources = {source for source, _ in wait_ports(take, 32)}
+    first = next(port for port in sources if port - 1 not in sources and port + 1 in sources)
+    link.rx.filter(f"udp sport {first + 1} ip length > 1400 drop")
+    (incident,) = wait_for(lambda: daemon.get("/api/v1/incidents?kind=mtu")["incidents"],
+                           "the probes")
+    assert (incident["value"], incident["usual"]) == (1400, 1500)
+    assert daemon.path("a")["lost_messages"] == 0

@@ -143,7 +143,8 @@ static void simulate_second(struct simulated_path *path)
 		path->pending[0] = path->pending[1];
 		path->pending[1] = counted;
 	}
-	while (interval.echoes < fmin(ECHOES_PER_SECOND, sent - lost))
+	while (interval.echoes <
+	       fmin(ECHOES_PER_SECOND * (1 + path->detectors.traits.extra_echoes), sent - lost))
 		interval.echo[interval.echoes++] = echo(path);
 	path->now = interval.to;
 	path_detectors_add(&path->detectors, &interval);

@@ -257,6 +257,16 @@ TEST(twenty_milliseconds_are_found_on_a_long_route_too)
 	assert_true(simulate_until(path, INCIDENT_LATENCY, true, 60) <= 10);
 }
 
+TEST(the_faster_echoes_of_many_flows_prove_a_delay_no_sooner)
+{
+	auto_path *path = simulated_path_create(DEFAULT_RATE, false, 1);
+
+	path->detectors.traits.extra_echoes = 1.5;
+	simulate(path, 60);
+	path->weather.host_wait = 0.05;
+	assert_in_range(simulate_until(path, INCIDENT_HOST_DELAY, true, 60), 4, 6);
+}
+
 TEST(a_wait_for_the_cpu_is_the_hosts_delay_where_stamps_tell)
 {
 	auto_path *stamped = warm_for_a_minute(DEFAULT_RATE, false);

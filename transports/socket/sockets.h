@@ -7,12 +7,22 @@
 /* The most that one system call is given, whatever the batch. */
 #define LARGEST_BURST (8 * MIB)
 
+/* UDP's probes, between the control thread and that of their flow. Lengths are of payload. */
+struct flow_probes {
+	bool measured;   /* the receiver tells their length */
+	uint64_t wanted; /* the length times MAX_FLOWS, plus the flow; 0 once it is sent */
+	uint64_t flow;   /* of the latest; what returns on another is no evidence */
+	uint64_t answered, taken;
+	uint64_t length[8]; /* of the latest answers */
+};
+
 /* A run's state. Descriptors are -1 until opened. */
 struct sockets {
 	struct site site;
 	union address far; /* the receiver, for a sender */
 	int listener;
-	int probes;
+	int probes; /* TCP's */
+	struct flow_probes flow_probes;
 	int flow[MAX_FLOWS];     /* UDP's receiver has only the first of each stream */
 	int poller[MAX_STREAMS]; /* see lane_watch_flows() */
 	int pipe[MAX_STREAMS][2];

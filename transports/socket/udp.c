@@ -107,7 +107,7 @@ static int udp_connect(struct run *run, const struct endpoint *endpoint, struct 
 		if (run->traced)
 			trace_socket_listen(sockets->flow[i], sockets->far.any.sa_family);
 	}
-	probes_connect(run, endpoint->probe_port);
+	sockets->flow_probes.measured = endpoint->probe_port;
 	return 0;
 }
 
@@ -155,6 +155,12 @@ static int udp_prepare(struct lane *lane, struct error *error)
 											error);
 }
 
+/* All that the control thread wants sent on a flow's socket goes out here. */
+static void udp_attend(struct lane *lane)
+{
+	probes_attend(lane);
+}
+
 static struct pollfd udp_descriptor(struct lane *lane, bool for_room)
 {
 	return lane_poller(lane) < 0 ? sockets_descriptor(lane, for_room)
@@ -168,12 +174,13 @@ const struct burst_ops udp_ops = {
 	.diagnose = udp_diagnose,
 	.close = sockets_close,
 	.inspect = udp_inspect,
-	.probe = &socket_probe_ops,
+	.probe = &flow_probe_ops,
 	.trace = &udp_trace_ops,
 	.prepare = udp_prepare,
 	.send = udp_send,
 	.collect_echoes = udp_collect_echoes,
 	.split_round_trip = udp_split_round_trip,
+	.attend = udp_attend,
 	.receive = udp_receive,
 	.release = sockets_release,
 	.descriptor = udp_descriptor,

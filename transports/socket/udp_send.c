@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 
 #include "common/clock.h"
+#include "transports/socket/probe.h"
 #include "transports/socket/stamping.h"
 #include "transports/socket/udp.h"
 #include "transports/trace_socket.h"
@@ -217,8 +218,9 @@ static int readable_turn(const struct lane *lane)
 }
 
 /* A short echo does not tell which kind of probe it answers. */
-static void hear_arrival(const struct datagram_flow *flow, const struct long_echo *echo)
+static void hear_probe(const struct datagram_flow *flow, const struct long_echo *echo)
 {
+	probes_heard(flow->run, flow->number, long_echo_read(echo).bytes);
 	if (!flow->run->traced ||
 	    (flow->run->long_echoes && long_echo_read(echo).bytes != TRACE_PAYLOAD_SIZE))
 		return;
@@ -230,7 +232,7 @@ static void hear_arrival(const struct datagram_flow *flow, const struct long_ech
 static bool read_flow(struct lane *lane, unsigned int turn, struct message_id *id)
 {
 	struct datagram_flow *flow = &((struct datagram_sender *)lane->state)->flow[turn];
-	struct long_echo echo;
+	struct long_echo echo = { 0 };
 	struct control control;
 	struct iovec room = { &echo, lane->run->long_echoes ? sizeof(echo) : HEADER_SIZE };
 	struct msghdr message = control_message(&room, &control);
@@ -240,7 +242,7 @@ static bool read_flow(struct lane *lane, unsigned int turn, struct message_id *i
 	    header_read(&echo).tag == (lane_tag(lane, turn) | TAG_ECHO)) {
 		*id = (struct message_id){ turn, header_read(&echo).sequence };
 		if (id->sequence == SEQUENCE_PROBE)
-			hear_arrival(flow, &echo);
+			hear_probe(flow, &echo);
 		else if (flow->stamping.on)
 			stamping_heard(&flow->stamping, &message, &echo);
 		return id->sequence != SEQUENCE_PROBE;
