@@ -36,6 +36,7 @@ warmwire_SOURCES = \
 	cli/doctor_gpu.c \
 	cli/doctor_host.c \
 	cli/doctor_ports.c \
+	cli/fleet.c \
 	cli/health.c cli/health.h \
 	cli/host_group.c cli/host_group.h \
 	cli/import.c \
@@ -210,6 +211,8 @@ libwarmwire_a_SOURCES = \
 	config/config.c config/config.h \
 	config/dpdk.c config/dpdk.h \
 	config/fleet.c config/fleet.h \
+	config/hash.c config/hash.h \
+	config/host_list.c config/host_list.h \
 	config/ini.c config/ini.h \
 	config/keys.c config/keys.h \
 	config/secrets.c config/secrets.h \
@@ -394,11 +397,20 @@ libdaemon_a_SOURCES = \
 	daemon/watch/recorder.c daemon/watch/recorder.h \
 	daemon/watch/regressions.c daemon/watch/regressions.h \
 	daemon/watch/watched_path.h \
+	daemon/fleet/fault_history.c daemon/fleet/fault_history.h \
+	daemon/fleet/fault_watch.c daemon/fleet/fault_watch.h \
+	daemon/fleet/findings.c daemon/fleet/findings.h \
+	daemon/fleet/gatherer.c daemon/fleet/gatherer.h \
+	daemon/fleet/host_call.c daemon/fleet/host_call.h \
+	daemon/fleet/host_report.c daemon/fleet/host_report.h \
+	daemon/fleet/host_source.c daemon/fleet/host_source.h \
+	daemon/fleet/fan_out.c daemon/fleet/fan_out.h \
 	daemon/daemon.c daemon/daemon.h
 
 libexporters_a_SOURCES = \
 	exporters/api.c exporters/api.h \
 	exporters/api_events.c \
+	exporters/api_fleet.c \
 	exporters/api_history.c \
 	exporters/api_imports.c \
 	exporters/api_incidents.c \
@@ -411,6 +423,7 @@ libexporters_a_SOURCES = \
 	exporters/connections.c exporters/connections.h \
 	exporters/engine.c exporters/engine.h \
 	exporters/exposition.c exporters/exposition.h \
+	exporters/fleet_metrics.c \
 	exporters/gpu_metrics.c \
 	exporters/guard.c exporters/guard.h \
 	exporters/http.c exporters/http.h \

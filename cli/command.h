@@ -40,7 +40,8 @@ struct command {
 extern const struct command status_command, sweep_command, list_command, show_command,
 	cancel_command, baseline_command, compare_command, merge_command, changes_command,
 	ports_command, doctor_command, loopback_command, pause_command, resume_command,
-	check_command, pairs_command, import_command, incidents_command, regressions_command;
+	check_command, pairs_command, import_command, incidents_command, regressions_command,
+	fleet_command;
 
 /* The last value given; "" for an option that takes none; NULL if it was not given. */
 const char *invocation_option(const struct invocation *invocation, const char *name);

@@ -13,6 +13,9 @@
 #define HARMFUL_FLAPS 3
 #define HARMFUL_ERRORS_PER_SECOND 1
 
+/* How long the fleet may take to say where the traffic of a stalled path is lost. */
+#define LOCALISED_WITHIN (30 * SECOND)
+
 void health_add(struct health *health, enum health_level level, const char *subject,
 		const char *what)
 {
@@ -54,6 +57,34 @@ static bool receives(const struct daemon_status *status, const char *name)
 	return false;
 }
 
+static bool is_in_the_fabric(const struct fault_place *place)
+{
+	return place->kind != FAULT_CABLE && place->kind != FAULT_HOST;
+}
+
+/* Also where the evidence cannot tell this host's cable from the switch that it leads to. */
+static bool may_be_the_fabric(const struct incident *incident)
+{
+	list_for_each(fault, &incident->faults) {
+		bool fabric = is_in_the_fabric(&fault->place);
+
+		list_for_each(alternative, &fault->alternatives)
+			fabric |= is_in_the_fabric(alternative);
+		if (fabric && !fault->ended)
+			return true;
+	}
+	return false;
+}
+
+static bool is_cut_by_the_fabric(const struct daemon_status *status, const char *name)
+{
+	list_for_each(incident, &status->incidents)
+		if (incident->kind == INCIDENT_DOWN && same(incident->subject.path, name) &&
+		    may_be_the_fabric(incident))
+			return true;
+	return false;
+}
+
 /* A path with no peer, or one that fails to each of several while none gets through to here. */
 static bool is_our_fault(const struct daemon_status *status, const struct path_status *path)
 {
@@ -68,7 +99,8 @@ static bool is_our_fault(const struct daemon_status *status, const struct path_s
 			return false;
 		peers++;
 	}
-	return peers > 1 && !receives(status, path->name);
+	return peers > 1 && !receives(status, path->name) &&
+	       !is_cut_by_the_fabric(status, path->name);
 }
 
 static bool port_is_down(const struct daemon_status *status, const struct end_status *end)
@@ -122,13 +154,20 @@ static bool harms_the_port(const struct incident *incident, uint64_t now)
 	       incident->value >= HARMFUL_ERRORS_PER_SECOND * incident->seconds;
 }
 
+static bool awaits_its_fault(const struct path_status *path, const struct incident *outage,
+			     uint64_t now)
+{
+	return path->peer && path->failure.kind == FAILURE_STALL && !outage->faults.count &&
+	       now < outage->detected + LOCALISED_WITHIN;
+}
+
 /* Other trouble that is blamed on the host, such as a slow receiver, is what a job's load makes. */
 static bool is_critical(const struct daemon_status *status, const struct incident *incident,
 			uint64_t now)
 {
 	list_for_each(path, &status->paths)
 		if (is_outage_of(incident, path))
-			return is_our_fault(status, path);
+			return is_our_fault(status, path) && !awaits_its_fault(path, incident, now);
 	if (incident->kind == INCIDENT_REGRESSED)
 		return incident->blame == BLAME_HOST;
 	return harms_the_port(incident, now);
@@ -194,6 +233,7 @@ void health_judge(struct health *health, const struct daemon_status *status,
 	 */
 	health_add(health, HEALTH_WARNING, NULL, status->fleet.certificate_error);
 	health_add(health, HEALTH_WARNING, NULL, status->fleet.name_conflict);
+	health_add(health, HEALTH_WARNING, NULL, status->fleet.hosts_error);
 	health_add(health, HEALTH_WARNING, NULL, status->store.error);
 	health_add(health, HEALTH_WARNING, NULL, status->store.damage);
 	judge_regressions(health, regressions);

@@ -75,7 +75,7 @@ static void add_path(struct table *table, const struct path_status *path, bool w
 {
 	table_cell(table, "%s", path_title(path).text);
 	table_cell(table, "%s", or_empty(path->transport));
-	table_cell(table, "%s", or_empty(path->state));
+	table_cell(table, "%s", path->degraded ? "degraded" : or_empty(path->state));
 	table_cell(table, "%s", wire_names[path->wire]);
 	table_quantity(table, path->throughput_bps, "bit/s");
 	table_percent(table, watched ? path->minute_loss_ratio : path->loss_ratio, 2);
@@ -83,6 +83,22 @@ static void add_path(struct table *table, const struct path_status *path, bool w
 	add_cpus(table, &path->tx.cpus);
 	add_cpus(table, &path->rx.cpus);
 	table_cell(table, "%ju", (uintmax_t)path->restarts);
+}
+
+static void print_flows(const struct path_status *path)
+{
+	auto_text struct text kinds = { 0 };
+	uint64_t all = 0;
+
+	for (enum flow_health health = 0; health < FLOW_HEALTHS; health++) {
+		all += path->flows[health];
+		if (health != FLOW_GOOD && path->flows[health])
+			text_addf(&kinds, "%s%ju %s", kinds.length ? ", " : "",
+				  (uintmax_t)path->flows[health], flow_health_names[health]);
+	}
+	print_line("%s: trouble on %ju of %ju flows (%s); see 'warmwire fleet'",
+		   path_title(path).text, (uintmax_t)(all - path->flows[FLOW_GOOD]), (uintmax_t)all,
+		   text_string(&kinds));
 }
 
 static void print_paths(const struct daemon_status *status, bool watched)
@@ -98,6 +114,8 @@ static void print_paths(const struct daemon_status *status, bool watched)
 	list_for_each(path, &status->paths)
 		if (path->error)
 			print_line("%s: %s", path_title(path).text, path->error);
+		else if (path->degraded)
+			print_flows(path);
 }
 
 static void print_served(const struct daemon_status *status)
@@ -197,6 +215,7 @@ static void print_status(struct client *client, json_object *reply)
 	print_problem("Warning", status.store.damage);
 	print_problem("Warning", status.fleet.certificate_error);
 	print_problem("Warning", status.fleet.name_conflict);
+	print_problem("Warning", status.fleet.hosts_error);
 	print_problem("The last reload was refused", status.reload_error);
 }
 

@@ -6,7 +6,13 @@
 #include "common/json.h"
 #include "common/text.h"
 
-enum { HTTP_BAD_REQUEST = 400, HTTP_UNAUTHORIZED = 401, HTTP_NOT_FOUND = 404, HTTP_CONFLICT = 409 };
+enum {
+	HTTP_OK = 200,
+	HTTP_BAD_REQUEST = 400,
+	HTTP_UNAUTHORIZED = 401,
+	HTTP_NOT_FOUND = 404,
+	HTTP_CONFLICT = 409
+};
 
 /* Either may be NULL. */
 struct trust {

@@ -81,7 +81,8 @@ static SHAPE(store_status, FIELD(store_status, file), FIELD(store_status, error)
 static SHAPE(fleet_status, FIELD(fleet_status, self, ALWAYS), FIELD(fleet_status, hosts),
 	     FIELD(fleet_status, scheme), FIELD(fleet_status, port, ALWAYS),
 	     FIELD(fleet_status, locked_by), FIELD(fleet_status, name_conflict),
-	     FIELD(fleet_status, certificate_error));
+	     FIELD(fleet_status, certificate_error), FIELD(fleet_status, config),
+	     FIELD(fleet_status, hosts_error));
 
 SHAPE(daemon_status, FIELD(daemon_status, version), FIELD(daemon_status, pid),
       FIELD_TIME(daemon_status, started), FIELD(daemon_status, reload_error),

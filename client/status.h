@@ -100,6 +100,8 @@ struct daemon_status {
 	} store;
 	struct fleet_status {
 		char *self, *hosts, *scheme, *locked_by, *name_conflict, *certificate_error;
+		char *config; /* a hash */
+		char *hosts_error;
 		uint16_t port;
 	} fleet;
 	incident_list incidents; /* the open ones */

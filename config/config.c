@@ -189,6 +189,7 @@ static int read_fleet(struct config *config, const struct ini *ini,
 
 	if (read_entries(ini, section, &(struct target){ fleet_keys, fleet, NULL }, error) < 0)
 		return -EINVAL;
+	fleet->self_given = *fleet->self;
 	return fleet_check(fleet, error) < 0 ? ini_blame_key(ini, section, error) : 0;
 }
 
@@ -298,6 +299,7 @@ int config_load(struct config *config, const char *file, section_reader *read_sw
 void config_free(struct config *config)
 {
 	names_free(&config->fleet.hosts);
+	names_free(&config->fleet.former);
 	free(config->fleet.host_list);
 	config->fleet.host_list = NULL;
 	free(config->paths);

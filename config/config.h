@@ -52,9 +52,17 @@ struct schedule_config {
 	char *request;  /* JSON */
 };
 
+/* Where the hosts are found, if the config file does not list them. At most one is set. */
+struct host_origin {
+	char file[DIRECTORY_SIZE], name[HOST_SIZE];
+};
+
 struct fleet_config {
 	struct names hosts;
-	char *host_list;      /* as written; NULL if there are none */
+	char *host_list; /* as written, or with commas; NULL if there are none */
+	struct host_origin origin;
+	struct names former; /* those that have left it just now, and may still send */
+	bool self_given;
 	char self[HOST_SIZE]; /* may be none of @hosts */
 	uint64_t port;        /* 0 for that of listen */
 	char token_file[DIRECTORY_SIZE], ca_file[DIRECTORY_SIZE];

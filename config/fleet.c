@@ -10,6 +10,7 @@
 
 #define NEXT "next:"
 #define SPREAD "spread:"
+#define ONE_LIST "give only one of hosts, hosts_file and hosts_dns"
 
 static bool is_url(const char *peer)
 {
@@ -96,6 +97,10 @@ const char *fleet_find_host(const struct fleet_config *fleet, const char *name, 
 
 int fleet_check(const struct fleet_config *fleet, struct error *error)
 {
+	if (*fleet->origin.name && (*fleet->origin.file || fleet->hosts.count))
+		return error_in(error, EINVAL, "hosts_dns", ONE_LIST);
+	if (*fleet->origin.file && fleet->hosts.count)
+		return error_in(error, EINVAL, "hosts_file", ONE_LIST);
 	if (*fleet->self && fleet->hosts.count && !fleet_find_host(fleet, fleet->self, error))
 		return error_blame(error, -ENOENT, "self");
 	return 0;
@@ -111,7 +116,7 @@ static int check_ring(const struct config *config, const struct path_config *pat
 	if (paths > MAX_PATHS)
 		return error_set(error, E2BIG, "that makes more than the limit of %d paths",
 				 MAX_PATHS);
-	if (next && next >= config->fleet.hosts.count)
+	if (next && next >= config->fleet.hosts.count && !fleet_hosts_vary(&config->fleet))
 		return error_set(error, EINVAL, "%s needs %zu hosts in [fleet], which has %zu",
 				 path->peer, next + 1, config->fleet.hosts.count);
 	if (next > 1 && transports[path->transport].owns_device &&
@@ -126,7 +131,8 @@ int fleet_check_path(const struct config *config, struct path_config *path, stru
 
 	if (check_ring(config, path, error) < 0)
 		return error_blame(error, -EINVAL, "peer");
-	if (!*path->peer || is_url(path->peer) || picked(path->peer))
+	if (!*path->peer || is_url(path->peer) || picked(path->peer) ||
+	    fleet_hosts_vary(&config->fleet))
 		return 0;
 	host = fleet_find_host(&config->fleet, path->peer, error);
 	if (!host)
@@ -181,6 +187,8 @@ void fleet_find_self(struct config *config)
 		gethostname(fleet->self, sizeof(fleet->self) - 1);
 	text_make_printable(fleet->self);
 	index = find_by_name(hosts, fleet->self);
+	if (index == hosts->count && fleet->self_given)
+		return;
 	if (index == hosts->count)
 		index = names_find(hosts, address_format(&config->listen).text);
 	if (index == hosts->count)
@@ -189,12 +197,37 @@ void fleet_find_self(struct config *config)
 		text_copy(fleet->self, sizeof(fleet->self), hosts->name[index]);
 }
 
+void fleet_set_hosts(struct config *config, const struct names *hosts)
+{
+	struct fleet_config *fleet = &config->fleet;
+	auto_names struct names old = { 0 };
+	struct text list = { 0 };
+
+	names_swap(&old, &fleet->hosts);
+	for (size_t i = 0; i < hosts->count; i++) {
+		names_addf(&fleet->hosts, "%s", hosts->name[i]);
+		text_addf(&list, "%s%s", i ? "," : "", hosts->name[i]);
+	}
+	for (size_t i = 0; i < old.count; i++)
+		if (names_find(hosts, old.name[i]) == hosts->count &&
+		    names_find(&fleet->former, old.name[i]) == fleet->former.count)
+			names_addf(&fleet->former, "%s", old.name[i]);
+	free(fleet->host_list);
+	fleet->host_list = list.data;
+	fleet_find_self(config);
+}
+
 void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *section,
 		    struct names *peers)
 {
 	const struct names *hosts = &fleet->hosts;
 	size_t next = picked(section->peer), own = next ? names_find(hosts, fleet->self) : 0;
 
+	/* A list that varies may be too short for now, or lack this host. */
+	if (next && fleet_hosts_vary(fleet) && (own == hosts->count || hosts->count == 1))
+		return;
+	if (own < hosts->count)
+		next = MIN(next, hosts->count - 1);
 	if (own < hosts->count && count_after(SPREAD, section->peer))
 		spread_peers(hosts, own, next, peers);
 	else

@@ -14,6 +14,20 @@ int fleet_check_path(const struct config *config, struct path_config *path, stru
 /* Unless the file has said so, goes by the host's name and addresses. */
 void fleet_find_self(struct config *config);
 
+/* Whether the hosts come from hosts_file or hosts_dns. There are none until that has been read. */
+static inline bool fleet_hosts_vary(const struct fleet_config *fleet)
+{
+	return *fleet->origin.file || *fleet->origin.name;
+}
+
+static inline bool fleet_has_self(const struct fleet_config *fleet)
+{
+	return names_find(&fleet->hosts, fleet->self) < fleet->hosts.count;
+}
+
+/* For hosts that vary. Those that leave are added to the former ones. */
+void fleet_set_hosts(struct config *config, const struct names *hosts);
+
 /*
  * Appends the peer of each path that a section makes on this host: "" if it has none, and nothing
  * if it is this host. A "next:N" or "spread:N" that cannot be resolved stays as it is, and has no

@@ -280,6 +280,10 @@ const struct key daemon_keys[] = {
 const struct key fleet_keys[] = {
 	{ "hosts", parse_hosts, 0, NULL,
 	  "names or addresses, as Slurm lists them: `node[001-256]`" },
+	{ "hosts_file", parse_file_name, FLEET(origin.file), NULL,
+	  "or a file that lists them, and is watched" },
+	{ "hosts_dns", parse_host, FLEET(origin.name), NULL,
+	  "or a name whose addresses are the hosts" },
 	{ "self", parse_host, FLEET(self), NULL,
 	  "which of them this is; by default the one with this host's name, or else address" },
 	{ "port", parse_fleet_port, FLEET(port), NULL,

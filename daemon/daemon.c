@@ -4,6 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "common/log.h"
+#include "config/fleet.h"
 #include "plan/schedule.h"
 
 static bool sweep_is_ending(const struct daemon *daemon)
@@ -101,6 +102,33 @@ static void keep_to_sweeps(struct config *config, struct secrets *secrets)
 	}
 }
 
+static void configure_paths(struct daemon *daemon)
+{
+	daemon->reporter.hash = config_hash(&daemon->config);
+	cores_configure(daemon->cores);
+	paths_configure(&daemon->paths, &daemon->config);
+	monitor_start_round(&daemon->monitor);
+}
+
+static void on_hosts_changed(struct host_source *source)
+{
+	configure_paths(container_of(source, struct daemon, host_source));
+}
+
+static void start_fleet(struct daemon *daemon)
+{
+	daemon->reporter = (struct reporter){ .config = &daemon->config,
+					      .paths = &daemon->paths,
+					      .incidents = &daemon->incidents,
+					      .store = &daemon->store,
+					      .reload_error = &daemon->reload_error,
+					      .hosts_error = &daemon->host_source.error };
+	daemon->gatherer.reporter = &daemon->reporter;
+	daemon->gatherer.background = &daemon->background;
+	fault_watch_start(&daemon->fault_watch, &daemon->gatherer);
+	host_source_start(&daemon->host_source, &daemon->config, on_hosts_changed);
+}
+
 static void configure(struct daemon *daemon)
 {
 	struct error error;
@@ -113,9 +141,7 @@ static void configure(struct daemon *daemon)
 	if (!daemon->config.path_count)
 		log_daemon(LOG_WARNING, "%s has no [path NAME] section, so no traffic will flow",
 			   daemon->options.config_file);
-	cores_configure(daemon->cores);
-	paths_configure(&daemon->paths, &daemon->config);
-	monitor_start_round(&daemon->monitor);
+	configure_paths(daemon);
 	scheduler_configure(&daemon->scheduler);
 	regressions_configure(&daemon->regressions);
 	store_thread_set_retention(&daemon->store, daemon->config.retention);
@@ -171,6 +197,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	regressions_init(&daemon->regressions, &daemon->config, &daemon->store, &daemon->incidents);
 	scheduler_init(&daemon->scheduler, &daemon->config, &daemon->queue);
 	importer_init(&daemon->importer, &daemon->config, &daemon->store, &daemon->background);
+	start_fleet(daemon);
 	configure(daemon);
 	return daemon;
 }
@@ -230,8 +257,13 @@ void daemon_reload(struct daemon *daemon)
 	daemon->reload_error.message[0] = '\0';
 	warn_of_what_needs_a_restart(&daemon->config, &config);
 	warn_of_lost_protection(&daemon->config, &config);
+	if (fleet_hosts_vary(&config.fleet)) {
+		fleet_set_hosts(&config, &daemon->config.fleet.hosts);
+		names_swap(&config.fleet.former, &daemon->config.fleet.former);
+	}
 	config_free(&daemon->config);
 	daemon->config = config;
+	host_source_configure(&daemon->host_source);
 	secrets_free(&daemon->secrets);
 	daemon->secrets = secrets;
 	configure(daemon);
@@ -244,6 +276,9 @@ void daemon_reload(struct daemon *daemon)
 void daemon_free(struct daemon *daemon)
 {
 	timer_cancel(&daemon->pause_deadline);
+	host_source_stop(&daemon->host_source);
+	fault_watch_stop(&daemon->fault_watch);
+	gatherer_free(&daemon->gatherer);
 	scheduler_stop(&daemon->scheduler);
 	queue_shut(&daemon->queue);
 	regressions_stop(&daemon->regressions);

@@ -1,6 +1,8 @@
 /* The daemon's parts, and the order in which they come and go. Exporters read from here. */
 #pragma once
 
+#include "daemon/fleet/fault_watch.h"
+#include "daemon/fleet/host_source.h"
 #include "daemon/peer_client/names.h"
 #include "daemon/peer_server/peer_server.h"
 #include "daemon/sweeps/importer.h"
@@ -44,6 +46,10 @@ struct daemon {
 	struct incidents incidents;
 	struct path_watch path_watch;
 	struct port_watch port_watch;
+	struct host_source host_source;
+	struct reporter reporter;
+	struct gatherer gatherer;
+	struct fault_watch fault_watch;
 
 	/* Optional. */
 	void (*reloaded)(void *context);

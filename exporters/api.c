@@ -103,6 +103,14 @@ static const struct route routes[] = {
 		"End an incident, and make its level the usual one" },
 	{ "GET", "/api/v1/routes", api_get_routes, "path peer ", "Routes",
 		"Each flow of a path: its ports, hops, counts and round trip" },
+	{ "GET", FLEET_ROUTE, api_get_fleet, "since map ", "FleetReport",
+		"Every host, and the faults of the fabric" },
+	{ "GET", "/api/v1/targets", api_get_targets, "", "Targets",
+		"The hosts, for Prometheus's http_sd_configs" },
+	{ "GET", EVIDENCE_ROUTE, api_get_evidence, "since ", "Object",
+		"For peers: this host's flows, routes and faults" },
+	{ "GET", FAULTS_ROUTE, api_get_faults, "host ", "Object",
+		"For peers: the faults that hurt one host's paths" },
 	{ "GET", "/api/v1/sweeps", api_list_sweeps, "limit before name ", "Sweeps",
 		"List sweeps, newest first" },
 	{ "POST", "/api/v1/sweeps", api_post_sweep, "wait format ", "Sweep", "Queue a sweep" },
@@ -294,6 +302,8 @@ struct api *api_start(struct daemon *daemon, const struct listeners *listeners, 
 	daemon->queue.ended = announce;
 	daemon->peer_server.answered = announce;
 	daemon->importer.ended = announce;
+	daemon->gatherer.ended = announce;
+	daemon->gatherer.context = api->server;
 	daemon->importer.context = daemon->queue.context = daemon->peer_server.context =
 		api->server;
 	daemon->reloaded = on_reloaded;
@@ -310,6 +320,7 @@ void api_stop(struct api *api)
 	api->daemon->queue.ended = NULL;
 	api->daemon->peer_server.answered = NULL;
 	api->daemon->importer.ended = NULL;
+	api->daemon->gatherer.ended = NULL;
 	api->daemon->reloaded = NULL;
 	free(api);
 }

@@ -21,6 +21,7 @@ void api_stop(struct api *api);
 http_handler api_post_sweep, api_list_sweeps, api_get_sweep, api_delete_sweep, api_list_baselines,
 	api_change_pin;
 http_handler api_list_events;
+http_handler api_get_fleet, api_get_faults, api_get_evidence, api_get_targets;
 http_handler api_get_history, api_get_regressions;
 http_handler api_get_series;
 http_handler api_post_import;

@@ -188,6 +188,7 @@ void metrics_write(const struct daemon *daemon, bool openmetrics, struct text *r
 	expose_ports(&out, &daemon->monitor);
 	expose_source(&out, "cpu", &daemon->cores->source);
 	expose_incidents(&out, &daemon->incidents);
+	expose_fleet(&out, daemon);
 	expose_sweeps(&out, daemon);
 	expose_count_with(&out, METRIC_BUILD_INFO, "version", VERSION, 1);
 	expose_count_with(&out, METRIC_HOST_INFO, "host", daemon->config.fleet.self, 1);

@@ -28,6 +28,8 @@ static const struct {
 	{ "cpu", "the number of a pinned core" },
 	{ "since", "a time in ISO 8601, or an age such as 2h" },
 	{ "until", "a time in ISO 8601, or an age such as 2h" },
+	{ "map", "yes: with the fabric as the routes show it" },
+	{ "host", "one of the hosts; by default this one" },
 	{ "points", "the most steps to give" },
 	{ "cell", "a cell's name, such as size=64K streams=2" },
 	{ "measure",

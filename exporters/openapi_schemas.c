@@ -13,6 +13,10 @@
 	"path!:string peer:string transport!:string cell!:string settings!:object with:[string "   \
 	"measure:string "
 
+#define PLACE                                                                                      \
+	"kind!:string from:string to:string address:string aliases:[string host:string "           \
+	"device:string "
+
 /*
  * Members are NAME:TYPE, with a '!' after the name of one that is always there. A type is one of
  * JSON's or a schema's name; '[' before it makes an array of those, and '{' an object of them.
@@ -33,7 +37,7 @@ static const struct {
 		"began!:string ended!:any detected!:string last_seen!:string outcome:string "
 		"episodes!:integer duration_seconds:number value:number lately:number usual:number "
 		"samples:number blame!:string "
-		"imported:boolean summary!:string cause:string faults:[object beside!:[Beside series:Series" },
+		"imported:boolean summary!:string cause:string faults:[Fault beside!:[Beside series:Series" },
 	{ "Beside", "what!:string device:string host:string cpu:integer rise:number before:string "
 		"after:string" },
 	{ "Path", "name!:string transport!:string peer:string peer_up:boolean state!:string "
@@ -56,7 +60,17 @@ static const struct {
 		"sent!:number lost!:number rtt_seconds:number" },
 	{ "Failure", "kind!:string end:string host:string" },
 	{ "Fleet", "self!:string hosts:string scheme!:string port!:integer locked_by:string "
-		"name_conflict:string certificate_error:string" },
+		"name_conflict:string certificate_error:string config:string hosts_error:string" },
+	{ "FleetReport", "time!:string self!:string hosts!:[FleetHost faults!:[Fault map:object" },
+	{ "FleetHost", "host!:string up!:boolean version:string config:string config_differs:boolean "
+		"reload_error:string hosts_error:string open_incidents:integer reason:string "
+		"error:string store_error:string" },
+	{ "Fault", PLACE "symptom!:string value:number began!:string last_seen!:string ended!:any "
+		"flows_bad!:integer flows_good!:integer summary!:string alternatives:[Place "
+		"paths:[HurtPath" },
+	{ "Place", PLACE },
+	{ "HurtPath", "host!:string path!:string peer:string" },
+	{ "Target", "targets!:[string labels!:{string" },
 	{ "Pause", "holder!:string keep_warm!:boolean since!:string until!:string" },
 	{ "Pauses", "paused!:boolean pauses!:[Pause store_error:string" },
 	{ "PauseRequest", "holder:string keep_warm:boolean for:string" },
@@ -165,5 +179,6 @@ json_object *openapi_schemas(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
 		json_put(schemas, shapes[i].name, describe_shape(shapes[i].members));
+	json_put(schemas, "Targets", schema_of("[Target"));
 	return schemas;
 }

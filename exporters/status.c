@@ -258,10 +258,18 @@ static void fill_fleet(struct fleet_status *fleet, const struct daemon *daemon)
 
 	fleet->self = string_copy(daemon->config.fleet.self);
 	fleet->hosts = string_copy(daemon->config.fleet.host_list);
+	fleet->config = string_copy(daemon->reporter.hash.text);
+	fleet->hosts_error = string_copy(daemon->host_source.error.message);
 	fleet->scheme = string_copy(fleet_scheme(&daemon->config));
 	fleet->port = fleet_port(&daemon->config);
 	fleet->locked_by = string_copy(lock_is_firm(lock) ? lock->owner : NULL);
 	fleet->name_conflict = string_copy(peer_names_conflict(&daemon->peer_names));
+	if (!fleet->hosts_error && fleet_hosts_vary(&daemon->config.fleet) &&
+	    !fleet_has_self(&daemon->config.fleet)) {
+		error_format(&error, "this host, %s, is not among the hosts of %s", fleet->self,
+			     host_origin_key(&daemon->config.fleet.origin));
+		fleet->hosts_error = string_copy(error.message);
+	}
 	if (secrets_check_dates(&daemon->secrets, &daemon->config, &error) < 0)
 		fleet->certificate_error = string_copy(error.message);
 }

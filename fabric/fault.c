@@ -1,17 +1,17 @@
 #include "fabric/fault.h"
 
-static const char *const kind_names[FAULT_KINDS] = {
+const char *const fault_kind_names[FAULT_KINDS] = {
 	[FAULT_FABRIC] = "fabric", [FAULT_LINK] = "link", [FAULT_SWITCH] = "switch",
 	[FAULT_CABLE] = "cable",   [FAULT_HOST] = "host",
 };
 
-static const char *const symptom_names[SYMPTOM_COUNT] = {
+const char *const symptom_names[SYMPTOM_COUNT] = {
 	[SYMPTOM_LOSS] = "loss",
 	[SYMPTOM_LATENCY] = "latency",
 	[SYMPTOM_DOWN] = "down",
 };
 
-static SHAPE(fault_place, FIELD_ENUM(fault_place, kind, kind_names), FIELD(fault_place, from),
+static SHAPE(fault_place, FIELD_ENUM(fault_place, kind, fault_kind_names), FIELD(fault_place, from),
 	     FIELD(fault_place, to), FIELD(fault_place, address), FIELD(fault_place, aliases),
 	     FIELD(fault_place, host), FIELD(fault_place, device));
 

@@ -16,6 +16,8 @@ struct fault_place {
 
 enum symptom { SYMPTOM_LOSS, SYMPTOM_LATENCY, SYMPTOM_DOWN, SYMPTOM_COUNT };
 
+extern const char *const fault_kind_names[FAULT_KINDS], *const symptom_names[SYMPTOM_COUNT];
+
 /* A path that the fault hurts. */
 struct hurt_path {
 	char *host, *path, *peer;

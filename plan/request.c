@@ -219,7 +219,9 @@ static int read_baseline(struct request *request, json_object *given, struct err
 static int add_peer(struct request *request, const char *name, struct error *error)
 {
 	const struct config *config = request->config;
-	const char *host = fleet_find_host(&config->fleet, name, error);
+	/* A schedule is checked before hosts that vary are known. */
+	const char *host =
+		config->fleet.hosts.count ? fleet_find_host(&config->fleet, name, error) : name;
 
 	if (!host)
 		return -ENOENT;
@@ -233,7 +235,7 @@ static int read_peer(struct request *request, json_object *given, struct error *
 	auto_names struct names names = { 0 };
 	auto_text struct text list = { 0 };
 
-	if (!request->config->fleet.hosts.count)
+	if (!request->config->fleet.hosts.count && !fleet_hosts_vary(&request->config->fleet))
 		return error_set(error, EINVAL,
 				 "the config file has no [fleet] with hosts to choose from");
 	for (size_t i = 0; i < MAX(json_length(given), 1); i++) {

@@ -80,9 +80,9 @@ bool incident_kind_shows(enum incident_kind kind, enum symptom symptom)
 {
 	if (symptom == SYMPTOM_LATENCY)
 		return kind == INCIDENT_LATENCY;
-	return kind == INCIDENT_DOWN ||
-	       (symptom == SYMPTOM_LOSS &&
-		(kind == INCIDENT_LOSS || kind == INCIDENT_RETRANSMITS || kind == INCIDENT_RATE));
+	/* What is down takes only the flows that cross it, and to their path that is loss. */
+	return kind == INCIDENT_DOWN || kind == INCIDENT_LOSS || kind == INCIDENT_RETRANSMITS ||
+	       kind == INCIDENT_RATE;
 }
 
 static enum blame blame_of(const struct fault *fault, const struct subject *path)

@@ -108,6 +108,7 @@ struct incident_filter {
 	const char *id, *kind, *path, *peer, *device;
 	const char *before; /* an id */
 	bool only_open, only_ended;
+	bool with_fault;       /* for the store alone */
 	uint64_t since, until; /* it lasted into that time */
 };
 

@@ -10,6 +10,7 @@
 #include "daemon/loop/loop.h"
 
 #define LARGEST_REPLY MIB
+#define LARGEST_UNPARSED (16 * MIB)
 #define RELEASE_TIMEOUT SECOND
 
 struct socket_watch {
@@ -31,12 +32,20 @@ static struct {
 	LIST_HEAD(, pending_release) releases;
 } client;
 
+static bool is_left_unparsed(struct peer_call *request, CURLcode outcome)
+{
+	curl_easy_getinfo(request->call.curl, CURLINFO_RESPONSE_CODE, &request->call.status);
+	return request->unparsed && outcome == CURLE_OK && request->call.status == HTTP_OK;
+}
+
 static void conclude(struct peer_call *request, CURLcode outcome)
 {
 	auto_json json_object *reply = NULL;
 	peer_call_fn *done = request->done;
 	struct error error = { 0 };
-	int rc = call_conclude(&request->call, outcome, &reply, &error);
+	int rc = is_left_unparsed(request, outcome)
+			 ? 0
+			 : call_conclude(&request->call, outcome, &reply, &error);
 	const char *conflict;
 
 	curl_multi_remove_handle(client.multi, request->call.curl);
@@ -166,31 +175,75 @@ static void on_looked_up(struct lookup *lookup, int rc)
 	curl_multi_add_handle(client.multi, request->call.curl);
 }
 
-/* Only the first call of a lease looks its peer up, so a lease outlives the name server. */
-static void dispatch(struct peer_call *request, const struct remote_lease *lease, json_object *body,
-		     peer_call_fn *done)
+static void prepare(struct peer_call *request, const char *peer, struct call_form form,
+		    peer_call_fn *done)
 {
 	struct trust trust = { secrets_fleet_token(client.secrets),
 			       client.secrets->authorities.data };
-	auto_text struct text url = { 0 }, route = { 0 };
-	CURLM *all = multi();
+	auto_text struct text url = { 0 };
 
-	fleet_url_of(client.config, lease->peer, &url);
-	text_addf(&route, "%s%s", lease->route, lease->id);
+	fleet_url_of(client.config, peer, &url);
+	form.daemon = url.data;
 	request->call.limit = LARGEST_REPLY;
 	request->done = done;
-	call_prepare(&request->call, &trust,
-		     &(struct call_form){ url.data, body ? "POST" : "DELETE", route.data, body });
+	call_prepare(&request->call, &trust, &form);
 	curl_easy_setopt(request->call.curl, CURLOPT_PRIVATE, request);
 	curl_easy_setopt(request->call.curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(request->call.curl, CURLOPT_TIMEOUT_MS,
 			 (long)(PEER_TIMEOUT / MILLISECOND));
-	if (!find_name(request, url.data))
+}
+
+/* Only the first call of a lease looks its peer up, so a lease outlives the name server. */
+static void perform(struct peer_call *request)
+{
+	CURLM *all = multi();
+
+	if (!find_name(request, request->call.daemon.data))
 		curl_multi_add_handle(all, request->call.curl);
 	else if (lookup_addresses(&request->lookup))
 		on_looked_up(&request->lookup, 0);
 	else
 		lookup_start(&request->lookup, request->host, on_looked_up);
+}
+
+static void dispatch(struct peer_call *request, const struct remote_lease *lease, json_object *body,
+		     peer_call_fn *done)
+{
+	auto_text struct text route = { 0 };
+
+	text_addf(&route, "%s%s", lease->route, lease->id);
+	prepare(request, lease->peer,
+		(struct call_form){ NULL, body ? "POST" : "DELETE", route.data, body }, done);
+	perform(request);
+}
+
+/* Not every version of curl tells of a connection before its TLS handshake is over. */
+static int note_socket(void *request, curl_socket_t fd, curlsocktype purpose)
+{
+	((struct peer_call *)request)->fd = fd;
+	return CURL_SOCKOPT_OK;
+}
+
+void peer_call_get(struct peer_call *request, const char *peer, const char *route,
+		   peer_call_fn *done)
+{
+	prepare(request, peer, (struct call_form){ NULL, "GET", route, NULL }, done);
+	request->call.limit = LARGEST_UNPARSED;
+	request->unparsed = true;
+	request->fd = -1;
+	curl_easy_setopt(request->call.curl, CURLOPT_SOCKOPTFUNCTION, note_socket);
+	curl_easy_setopt(request->call.curl, CURLOPT_SOCKOPTDATA, request);
+	/* A thousand idle connections would push those of the leases out. */
+	curl_easy_setopt(request->call.curl, CURLOPT_FRESH_CONNECT, 1L);
+	curl_easy_setopt(request->call.curl, CURLOPT_FORBID_REUSE, 1L);
+	perform(request);
+}
+
+bool peer_call_is_connected(const struct peer_call *request)
+{
+	union address address;
+
+	return !getpeername(request->fd, &address.any, &(socklen_t){ sizeof(address) });
 }
 
 void peer_call_start(struct peer_call *request, const struct remote_lease *lease, json_object *body,

@@ -27,6 +27,8 @@ struct peer_call {
 	struct curl_slist *addresses; /* as CURLOPT_RESOLVE takes them */
 	char host[HOST_SIZE];
 	uint16_t port;
+	bool unparsed; /* see peer_call_get() */
+	int fd;        /* of such a call: curl's latest socket, or -1 */
 };
 
 /* Where a lease is kept: @route is one of those in peer_protocol.h. */
@@ -43,6 +45,14 @@ int remote_lease_init(struct remote_lease *lease, const char *peer, const char *
 /* Takes over @body, and adds who asks. Never calls @done from within. */
 void peer_call_start(struct peer_call *call, const struct remote_lease *lease, json_object *body,
 		     peer_call_fn *done);
+
+/*
+ * Likewise a GET, over a connection of its own. An answer may be large, so it is left unparsed in
+ * call->call.received, and @done gets no reply.
+ */
+void peer_call_get(struct peer_call *call, const char *peer, const char *route, peer_call_fn *done);
+bool peer_call_is_connected(const struct peer_call *call);
+
 void peer_call_free(struct peer_call *call);
 
 /* Tells the peer that it need not wait for the lease to run out. */

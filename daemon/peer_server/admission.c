@@ -3,14 +3,16 @@
 #include <string.h>
 
 #include "common/dpdk.h"
+#include "config/fleet.h"
 
 int admit_caller(const struct config *config, const char *name, struct error *error)
 {
-	const struct names *hosts = &config->fleet.hosts;
+	const struct names *hosts = &config->fleet.hosts, *former = &config->fleet.former;
 
 	if (!*name || strlen(name) >= HOST_SIZE)
 		return error_set(error, EINVAL, "the request does not say which host it is from");
-	if (hosts->count && names_find(hosts, name) == hosts->count)
+	if ((hosts->count || fleet_hosts_vary(&config->fleet)) &&
+	    names_find(hosts, name) == hosts->count && names_find(former, name) == former->count)
 		return error_set(error, EACCES, "%s is not among the hosts of its [fleet]", name);
 	return 0;
 }

@@ -39,12 +39,14 @@ static struct rows select_rows(struct store *store, const struct incident_filter
 		" AND kind = ifnull(?3, kind) AND path = ifnull(?4, path) AND peer = ifnull(?5, "
 		"peer)"
 		" AND device = ifnull(?6, device) AND iif(ended IS NULL, ?7, ?8 AND ended >= ?9)"
-		" AND began <= ?10 ORDER BY id DESC LIMIT ?11",
+		" AND began <= ?10 AND (NOT ?12 OR instr(body, '\"faults\":'))"
+		" ORDER BY id DESC LIMIT ?11",
 		SQL_VALUES(SQL_TEXT(filter->before ? filter->before : "~"), SQL_TEXT(filter->id),
 			   SQL_TEXT(filter->kind), SQL_TEXT(filter->path), SQL_TEXT(filter->peer),
 			   SQL_TEXT(filter->device), SQL_INT(!filter->only_ended),
 			   SQL_INT(!filter->only_open), SQL_INT(MIN(filter->since, INT64_MAX)),
-			   SQL_INT(MIN(filter->until, INT64_MAX)), SQL_INT(limit)));
+			   SQL_INT(MIN(filter->until, INT64_MAX)), SQL_INT(limit),
+			   SQL_INT(filter->with_fault)));
 }
 
 int incident_rows_select(struct store *store, const struct incident_filter *filter, size_t limit,

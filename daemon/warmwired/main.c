@@ -7,6 +7,7 @@
 
 #include "common/log.h"
 #include "common/privilege.h"
+#include "config/fleet.h"
 #include "daemon/daemon.h"
 #include "daemon/loop/launcher.h"
 #include "exporters/api.h"
@@ -207,8 +208,23 @@ static void print_summary(const struct config *config)
 
 	printf("The configuration is valid, and has %zu path%s.\n", config->path_count,
 	       config->path_count == 1 ? "" : "s");
-	if (fleet->hosts.count && names_find(&fleet->hosts, fleet->self) == fleet->hosts.count)
+	if (fleet->hosts.count && !fleet_has_self(fleet))
 		printf("This host, %s, is not among the hosts of its [fleet].\n", fleet->self);
+}
+
+/* A daemon starts without its hosts_file, and waits for it. Whoever checks wants to know. */
+static int check_hosts_file(struct config *config, struct error *error)
+{
+	struct host_list list = { 0 };
+	int rc = *config->fleet.origin.file ? host_list_read(&config->fleet.origin, &list, error)
+					    : 0;
+
+	if (rc < 0)
+		error_blame(error, rc, "hosts_file");
+	else if (list.hosts.count)
+		fleet_set_hosts(config, &list.hosts);
+	names_free(&list.hosts);
+	return rc;
 }
 
 static int check(const char *file)
@@ -223,6 +239,8 @@ static int check(const char *file)
 		return EXIT_USAGE;
 	}
 	rc = secrets_check_dates(&secrets, &config, &error);
+	if (!rc)
+		rc = check_hosts_file(&config, &error);
 	if (rc < 0)
 		log_daemon(LOG_ERR, "%s: %s", file, error.message);
 	else

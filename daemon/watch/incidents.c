@@ -169,6 +169,26 @@ void incidents_explain(struct incidents *incidents, const struct subject *subjec
 		announce(incidents, live);
 }
 
+void incidents_withdraw(struct incidents *incidents, const struct fault *fault)
+{
+	struct live_incident *live;
+
+	TAILQ_FOREACH(live, &incidents->all, link) {
+		fault_list *faults = &live->incident.faults;
+
+		for (size_t i = faults->count; i--;) {
+			struct fault *known = &faults->item[i];
+
+			if (known->ended || known->began != fault->began ||
+			    !fault_places_match(&known->place, &fault->place))
+				continue;
+			fault_free(known);
+			*known = faults->item[--faults->count];
+			live->unsaved = true;
+		}
+	}
+}
+
 int incidents_accept(struct incidents *incidents, const char *id, struct error *error)
 {
 	struct live_incident *live = find_id(incidents, id);

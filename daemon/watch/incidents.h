@@ -67,6 +67,9 @@ const struct incident *incidents_find_id(const struct incidents *incidents, cons
 void incidents_explain(struct incidents *incidents, const struct subject *subject,
 		       enum incident_kind kind, const struct fault *fault);
 
+/* Takes an open fault from every incident: it has turned out to be elsewhere. */
+void incidents_withdraw(struct incidents *incidents, const struct fault *fault);
+
 /* Ends the open incident of that subject and kind, if there is one, as unwatched. */
 void incidents_abandon(struct incidents *incidents, const struct subject *subject,
 		       enum incident_kind kind);

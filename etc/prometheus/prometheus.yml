@@ -9,7 +9,8 @@ rule_files:
 
 scrape_configs:
   - job_name: warmwire
-    static_configs:
-      # One for each host. A daemon on another host needs "listen = :9797". If it has a tls_cert,
-      # give the job "scheme: https" and a tls_config with the ca_file.
-      - targets: ["localhost:9797"]
+    # Any daemon lists all hosts of its [fleet], or else itself and its peers. Name a second one, too,
+    # to be safe from the first being down. A daemon on another host needs "listen = :9797". If the
+    # daemons have a tls_cert, give both the url and the job a tls_config with the ca_file.
+    http_sd_configs:
+      - url: http://localhost:9797/api/v1/targets

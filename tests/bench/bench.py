@@ -19,6 +19,7 @@ import round_trip
 import scale
 import series
 import store
+import survey
 import verdicts
 from harness.bench import IPERF3, alternate, iperf3_pair, print_contest
 from harness.client import value
@@ -116,6 +117,7 @@ PARTS = {
     "watch": series.cost_of_the_watch,
     "imports": imports.large,
     "ring": ring.hold,
+    "fleet": survey.measure,
 }
 
 

@@ -10,8 +10,11 @@ from harness.support import SOURCE, Process, need_program, wait_for
 ETC = SOURCE / "etc/prometheus"
 
 
-def start_prometheus(cleanup, directory, target, hurried=True):
-    """If it is `hurried` it scrapes each second, and a regression pages in seconds."""
+def start_prometheus(cleanup, directory, target, hurried=True, discover=False):
+    """If it is `hurried` it scrapes each second, and a regression pages in seconds.
+
+    It scrapes `target` alone, or with `discover` whatever that daemon lists.
+    """
     need_program("prometheus")
     config, log = directory / "prometheus.yml", directory / "prometheus.log"
     shipped = yaml.safe_load((ETC / "prometheus.yml").read_text())
@@ -20,7 +23,12 @@ def start_prometheus(cleanup, directory, target, hurried=True):
     for name in shipped["rule_files"]:
         rules = (ETC / name).read_text()
         (directory / name).write_text(rules.replace("offset 2m", "offset 2s") if hurried else rules)
-    shipped["scrape_configs"][0]["static_configs"] = [{"targets": [target]}]
+    (job,) = shipped["scrape_configs"]
+    (discovery,) = job.pop("http_sd_configs")
+    if discover:
+        job["http_sd_configs"] = [{"url": discovery["url"].replace("localhost:9797", target)}]
+    else:
+        job["static_configs"] = [{"targets": [target]}]
     config.write_text(json.dumps(shipped))
     cleanup.enter_context(Process(
         "prometheus", f"--config.file={config}", f"--storage.tsdb.path={directory / 'data'}",

@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+import signal
 
 import pytest
 
@@ -233,3 +234,17 @@ def test_its_client_reads_its_store_through_today_s_daemon(release, released, st
     daemon = start(config(), state=tmp_path / "state")
     use_client(daemon, released)
     assert_none(changed_answers(daemon, release))
+
+
+def test_an_older_host_is_listed_with_its_version_and_is_no_fault(cluster, released):
+    hosts = cluster(3)
+    hosts.hosts[0].build = released
+    older, second, third = hosts.start(rail(0, "udp"))
+    report = third.get("/api/v1/fleet")
+    assert not report["faults"]
+    assert {"up": True, "reason": "older", "version": older.status()["version"]}.items() \
+        <= report["hosts"][0].items()
+    asked = run(*hosts.hosts[0].prefix, BUILD / "warmwire", "fleet", check=False)
+    assert asked.returncode == 2 and "too old" in asked.stderr
+    third.stop(signal.SIGKILL)
+    second.wait_metric("fault_open", 1, kind="host", host="node3")

@@ -200,3 +200,35 @@ TEST(findings_come_once_and_the_worst_first)
 	assert_string_equal(health.findings.item[2].message, "b");
 	free(health.findings.item);
 }
+
+TEST(a_host_whose_paths_are_all_cut_by_the_fabric_is_not_blamed)
+{
+	char b[] = "b", c[] = "c";
+	struct path_status paths[] = { failed_to(b, ROLE_TX), failed_to(c, ROLE_TX) };
+	struct fault_place leaf = { .kind = FAULT_SWITCH };
+	struct fault fault = { .place.kind = FAULT_CABLE };
+	struct incident down = { .subject = { paths[0].name, b }, .faults = { 1, &fault } };
+	struct daemon_status status = { .paths = { 2, paths }, .incidents = { 1, &down } };
+
+	assert_int_equal(level_of(&status, &no_regressions), HEALTH_CRITICAL);
+	fault.alternatives = (typeof(fault.alternatives)){ 1, &leaf };
+	assert_int_equal(level_of(&status, &no_regressions), HEALTH_WARNING);
+	fault = (struct fault){ .place.kind = FAULT_LINK };
+	assert_int_equal(level_of(&status, &no_regressions), HEALTH_WARNING);
+	fault.ended = NOW;
+	assert_int_equal(level_of(&status, &no_regressions), HEALTH_CRITICAL);
+}
+
+TEST(stalled_paths_are_not_critical_before_the_fleet_can_have_said_why)
+{
+	char b[] = "b", c[] = "c";
+	struct path_status paths[] = { failed_to(b, ROLE_COUNT), failed_to(c, ROLE_COUNT) };
+	struct incident down[] = { { .subject = { paths[0].name, b }, .detected = NOW - SECOND },
+				   { .subject = { paths[0].name, c }, .detected = NOW - SECOND } };
+	struct daemon_status status = { .paths = { 2, paths }, .incidents = { 2, down } };
+
+	paths[0].failure.kind = paths[1].failure.kind = FAILURE_STALL;
+	assert_int_equal(level_of(&status, &no_regressions), HEALTH_WARNING);
+	down[0].detected = NOW - MINUTE;
+	assert_int_equal(level_of(&status, &no_regressions), HEALTH_CRITICAL);
+}
