@@ -71,7 +71,10 @@ warmwire_socket_SOURCES = \
 	transports/socket/route.c transports/socket/route.h \
 	transports/socket/sockets.c transports/socket/sockets.h \
 	transports/socket/stamping.c transports/socket/stamping.h \
-	transports/socket/tcp.c \
+	transports/socket/tcp.c transports/socket/tcp.h \
+	transports/socket/tcp_connection.c transports/socket/tcp_connection.h \
+	transports/socket/tcp_receive.c \
+	transports/socket/tcp_send.c \
 	transports/socket/tcp_setup.c transports/socket/tcp_setup.h \
 	transports/socket/udp.c transports/socket/udp.h \
 	transports/socket/udp_receive.c \

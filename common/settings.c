@@ -11,6 +11,9 @@
 /* Each flow has a turn this often, if the rate has a message for each. */
 #define ROUND_TIME (250 * MILLISECOND)
 
+/* Less often in a byte stream, where one call could have sent what many turns do. */
+#define STREAM_ROUND_TIME (3 * SECOND)
+
 /* A turn is best made of the bursts that a sender gathers, or that the kernel segments. */
 #define BURST_BYTES (64 * KIB)
 #define BURSTS_IN_TURN 4
@@ -369,7 +372,8 @@ uint64_t settings_piece_time(const struct settings *settings, enum transport tra
 uint64_t settings_turn(const struct settings *settings, enum transport transport)
 {
 	uint64_t size = settings->size, burst = MAX(BURST_BYTES / size, 1) * size;
-	uint64_t bytes = settings->rate / 8 / (SECOND / ROUND_TIME) / settings->flows;
+	uint64_t round = transports[transport].divisible ? STREAM_ROUND_TIME : ROUND_TIME;
+	uint64_t bytes = settings->rate / 8 * (round / MILLISECOND) / 1000 / settings->flows;
 
 	if (settings->flows <= settings_queues(settings))
 		return QUEUE_BLOCK * size;

@@ -21,6 +21,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.max_size = GIB,
 		.reliable = true,
 		.divisible = true,
+		.has_flows = true,
 		.kernel_routed = true,
 	},
 	[TRANSPORT_UDP] = {

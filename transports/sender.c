@@ -25,6 +25,7 @@ struct flow {
 	struct burst burst; /* the next one */
 	struct echoes echoes;
 	struct flow_score *score;
+	int64_t lead; /* bytes that it has yet to gain on the others; see stagger_flows() */
 };
 
 struct sender {
@@ -44,6 +45,15 @@ struct sender {
 	struct flow flow[];
 };
 
+static void begin_turn(struct sender *sender)
+{
+	int64_t most = (int64_t)(sender->turn / 2);
+	int64_t gain = MAX(MIN(sender->current->lead, most), -most);
+
+	sender->current->lead -= gain;
+	sender->left = sender->turn + (uint64_t)gain;
+}
+
 /* Takes @bytes from the credit and from the turn. */
 static void spend(struct sender *sender, uint64_t bytes)
 {
@@ -51,9 +61,9 @@ static void spend(struct sender *sender, uint64_t bytes)
 	sender->left -= bytes;
 	if (sender->left)
 		return;
-	sender->left = sender->turn;
 	if (++sender->current == sender->flow + sender->lane->flows.count)
 		sender->current = sender->flow;
+	begin_turn(sender);
 }
 
 static void advance(struct sender *sender, size_t sent)
@@ -230,15 +240,18 @@ static void flows_init(struct sender *sender)
 	for (unsigned int turn = 0; turn < lane->flows.count; turn++) {
 		echoes.ring = sender->rings + (size_t)turn * echoes.room;
 		sender->flow[turn] =
-			(struct flow){ { .turn = turn }, echoes, lane_score(lane, turn) };
+			(struct flow){ { .turn = turn }, echoes, lane_score(lane, turn), 0 };
 	}
 	sender->current = sender->flow;
 	sender->left = sender->turn =
 		lane->flows.count > 1 ? settings_turn(&run->settings, run->transport) : UINT64_MAX;
 }
 
-/* Steps of the golden ratio spread the requests evenly over time, and also over the turns. */
-static void stagger_echoes(struct sender *sender, uint64_t now)
+/*
+ * Steps of the golden ratio spread the requests evenly over time, and also over the turns. Messages
+ * that take several turns are spread likewise, or all flows would begin theirs in the same round.
+ */
+static void stagger_flows(struct sender *sender, uint64_t now)
 {
 	for (unsigned int turn = 0; turn < sender->lane->flows.count; turn++) {
 		struct echoes *echoes = &sender->flow[turn].echoes;
@@ -246,6 +259,9 @@ static void stagger_echoes(struct sender *sender, uint64_t now)
 
 		if (sender->lane->flows.count > 1 && echoes->interval != NEVER)
 			echoes->due = now + (echoes->interval >> 16) * phase;
+		if (sender->size > sender->turn)
+			sender->flow[turn].lead =
+				(int64_t)sender->size * (phase - 0x8000) / 0x10000;
 	}
 }
 
@@ -281,7 +297,7 @@ int sender_run(struct stream *stream, struct error *error)
 	if (!rc)
 		stream_ready(stream);
 	sender->pacer.due = stream->meter.now;
-	stagger_echoes(sender, stream->meter.now);
+	stagger_flows(sender, stream->meter.now);
 	while (rc >= 0 && !stream_stopping(stream))
 		rc = step(sender, error);
 	source_close(&sender->source);

@@ -26,7 +26,9 @@ struct sockets {
 	int flow[MAX_FLOWS];     /* UDP's receiver has only the first of each stream */
 	int poller[MAX_STREAMS]; /* see lane_watch_flows() */
 	int pipe[MAX_STREAMS][2];
-	uint32_t drops[MAX_STREAMS]; /* as the kernel last counted them */
+	struct connection *connections; /* a TCP sender's, for each flow */
+	bool reconnects;                /* a TCP flow that breaks is connected again */
+	uint32_t drops[MAX_STREAMS];    /* as the kernel last counted them */
 	uint64_t refusal; /* the errno with which the network last turned a datagram back */
 	uint64_t refused; /* and when */
 };

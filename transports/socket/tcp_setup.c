@@ -1,42 +1,54 @@
 /*
- * A sender opens each connection with a header that names the run's token and the stream. The
- * receiver takes only those, and counts any other connection as a stray.
+ * A sender opens each connection with a hello: a header that names the run's token and the flow,
+ * and has the bytes that the flow has sent before in place of a sequence number. The receiver takes
+ * only those, and counts any other connection as a stray.
+ *
+ * A warm run of several flows goes on while any of them works, and connects the others again. Any
+ * other run needs all of its connections, and fails with the first that does.
  */
 #include "transports/socket/tcp_setup.h"
 
-#include <linux/tcp.h>
+#include <netinet/tcp.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "transports/socket/probe.h"
+#include "transports/socket/tcp_connection.h"
 
 #define AUTOMATIC_BURST (256 * KIB)
-#define BACKLOG (4 * MAX_STREAMS)
+#define BACKLOG (2 * MAX_FLOWS)
+#define STRAYS_AT_ONCE 256
 
 /* The sender knows better why a connection failed, so it gives up first. */
 #define CONNECT_PATIENCE (3 * SECOND)
 #define ACCEPT_PATIENCE (CONNECT_PATIENCE + 500 * MILLISECOND)
 
-/* Accepted connections that have yet to say who they are. The listener is the first entry. */
-struct lobby {
-	unsigned int count;
-	struct pollfd fds[1 + BACKLOG + 1];
-};
+/* After the first flow has connected, for those that can be left to connect later. */
+#define STRAGGLER_PATIENCE (200 * MILLISECOND)
 
-static void count_stray(struct run *run)
-{
-	counter_add(&run->board->stream[0].tally.count[COUNT_STRAY_CONNECTIONS], 1);
-}
+/* For this long the kernel keeps a connection that has said nothing from being accepted. */
+#define HELLO_PATIENCE_SECONDS 7
 
-/* A run ends with everything counted, so a reset loses nothing and leaves no TIME_WAIT. */
-static void tune(const struct run *run, int fd)
+int tcp_socket(const struct run *run, struct error *error)
 {
 	const struct linger reset = { .l_onoff = 1 };
+	int fd = sockets_create(run, SOCK_STREAM, error);
 
+	if (fd < 0)
+		return fd;
+	/* A run ends with everything counted, so a reset loses nothing and leaves no TIME_WAIT. */
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+	/* Paths may share a source port, so that which one starts first changes no port. */
+	socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	/* The kernel draws a flow label for each connection, and again after a timeout. */
+	socket_set(fd, SOL_IPV6, IPV6_AUTOFLOWLABEL, 0);
+#ifdef SO_TXREHASH
+	socket_set(fd, SOL_SOCKET, SO_TXREHASH, 0);
+#endif
 	/* At full rate, letting the kernel fill its segments is worth more than promptness. */
 	if (run->role == ROLE_RX || run->settings.rate != RATE_MAX)
 		socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	return fd;
 }
 
 int tcp_open(struct run *run, const struct end_request *request, struct end_reply *reply,
@@ -49,11 +61,11 @@ int tcp_open(struct run *run, const struct end_request *request, struct end_repl
 	sockets_choose_batch(run, burst / run->settings.size);
 	if (run->role == ROLE_TX)
 		return 0;
-	sockets->listener = sockets_create(run, SOCK_STREAM, error);
+	sockets->listener = tcp_socket(run, error);
 	if (sockets->listener < 0)
 		return sockets->listener;
-	socket_set(sockets->listener, SOL_SOCKET, SO_REUSEADDR, 1);
-	if (sockets_bind(run, sockets->listener, &port, error) < 0)
+	socket_set(sockets->listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, HELLO_PATIENCE_SECONDS);
+	if (sockets_bind_flow(run, sockets->listener, 0, &port, error) < 0)
 		return -EADDRINUSE;
 	if (listen(sockets->listener, BACKLOG) < 0)
 		return error_from_errno(error, "cannot listen on port %u", port);
@@ -64,177 +76,238 @@ int tcp_open(struct run *run, const struct end_request *request, struct end_repl
 	return 0;
 }
 
-static int dial(struct run *run, unsigned int index, struct error *error)
+static int watch(const struct run *run, int change, unsigned int flow, int fd,
+		 struct epoll_event event)
+{
+	const struct sockets *sockets = run->state;
+	int poller = sockets->poller[flow % run->settings.streams];
+
+	event.data.u64 |= flow / run->settings.streams;
+	return poller < 0 ? 0 : epoll_ctl(poller, change, fd, &event);
+}
+
+int tcp_watch(const struct run *run, int change, unsigned int flow, uint32_t events)
+{
+	const struct sockets *sockets = run->state;
+
+	return watch(run, change, flow, sockets->flow[flow],
+		     (struct epoll_event){ events, { .u64 = 0 } });
+}
+
+/* A thread with one connection for good sleeps on that, which is cheaper. */
+static int create_pollers(struct run *run, struct error *error)
 {
 	struct sockets *sockets = run->state;
-	int fd = sockets->flow[index] = sockets_create(run, SOCK_STREAM, error);
 
-	if (fd < 0 || sockets_bind(run, fd, &(uint16_t){ 0 }, error) < 0)
-		return -EIO;
-	tune(run, fd);
-	if (connect(fd, &sockets->far.any, address_length(&sockets->far)) < 0 &&
-	    errno != EINPROGRESS)
-		return error_from_errno(error, "cannot connect to %s",
-					address_format_with_port(&sockets->far).text);
+	for (unsigned int i = 0; i < run->settings.streams; i++) {
+		if (!sockets->reconnects && settings_share(&run->settings, run->role, i).count == 1)
+			continue;
+		sockets->poller[i] = epoll_create1(EPOLL_CLOEXEC);
+		if (sockets->poller[i] < 0)
+			return error_from_errno(error, "cannot watch the flows");
+	}
 	return 0;
 }
 
-static int greet(struct run *run, unsigned int index, uint64_t deadline, struct error *error)
+/* Returns how many have connected, and in *@cause the errno of the others. */
+static unsigned int greet_flows(struct run *run, int *cause)
 {
 	struct sockets *sockets = run->state;
-	struct pollfd fds[2] = { { .fd = sockets->flow[index], .events = POLLOUT } };
-	char hello[HEADER_SIZE];
-
-	header_write(hello, header_tag(run->token, index), 0);
-	errno = -run_wait(fds, 1, deadline);
-	if (errno || send(fds[0].fd, hello, sizeof(hello), 0) < 0)
-		return error_from_errno(error, "cannot connect to %s",
-					address_format_with_port(&sockets->far).text);
-	return 0;
-}
-
-static int connect_streams(struct run *run, const struct endpoint *endpoint, struct error *error)
-{
-	struct sockets *sockets = run->state;
+	unsigned int flows = settings_flows(&run->settings), pending = flows, connected = 0;
+	auto_free struct pollfd *fds = must_calloc(flows + 1, sizeof(*fds));
 	uint64_t deadline = clock_now() + CONNECT_PATIENCE;
+
+	for (unsigned int i = 0; i < flows; i++)
+		fds[i] = (struct pollfd){ .fd = sockets->flow[i], .events = POLLOUT };
+	while (pending) {
+		int rc = run_wait(fds, flows, deadline);
+
+		if (rc < 0) {
+			*cause = *cause ? *cause : -rc;
+			break;
+		}
+		for (unsigned int i = 0; i < flows; i++) {
+			if (!fds[i].revents)
+				continue;
+			fds[i].fd = -1;
+			pending--;
+			rc = connection_greet(&sockets->connections[i]);
+			if (rc < 0)
+				*cause = -rc;
+			else if (!connected++ && sockets->reconnects)
+				deadline = MIN(deadline, clock_now() + STRAGGLER_PATIENCE);
+		}
+	}
+	return connected;
+}
+
+static int await_flows(struct run *run, struct error *error)
+{
+	const struct sockets *sockets = run->state;
+	int cause = 0;
+	unsigned int flows = settings_flows(&run->settings), connected = greet_flows(run, &cause);
+
+	if (connected >= (sockets->reconnects ? 1 : flows))
+		return 0;
+	errno = cause;
+	if (!connected)
+		return error_from_errno(error, "cannot connect to %s",
+					address_format_with_port(&sockets->far).text);
+	return error_from_errno(error, "%u of %u flows cannot connect to %s", flows - connected,
+				flows, address_format_with_port(&sockets->far).text);
+}
+
+static int connect_flows(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
+			 struct error *error)
+{
+	struct sockets *sockets = run->state;
+	unsigned int flows = settings_flows(&run->settings);
 	int rc = endpoint_address(endpoint, &sockets->site, &sockets->far, error);
 
-	for (unsigned int i = 0; i < run->settings.streams && !rc; i++)
-		rc = dial(run, i, error);
-	for (unsigned int i = 0; i < run->settings.streams && !rc; i++)
-		rc = greet(run, i, deadline, error);
-	run->long_echoes = endpoint->long_echoes;
+	sockets->connections = must_calloc(flows, sizeof(struct connection));
+	for (unsigned int i = 0; i < flows && !rc; i++) {
+		struct flow_ports *ports = list_append(&reply->flows);
+
+		ports->destination = address_port(&sockets->far);
+		rc = connection_create(&sockets->connections[i], run, i, &ports->source, error);
+	}
+	if (!rc)
+		rc = await_flows(run, error);
 	if (!rc)
 		probes_connect(run, endpoint->probe_port);
 	return rc;
 }
 
-static void lobby_remove(struct lobby *lobby, unsigned int index)
+static void turn_away(const struct run *run, int fd)
 {
-	lobby->count--;
-	memmove(&lobby->fds[index], &lobby->fds[index + 1],
-		(lobby->count - index) * sizeof(lobby->fds[0]));
+	close(fd);
+	counter_add(&run->board->stream[0].tally.count[COUNT_STRAY_CONNECTIONS], 1);
 }
 
-static void turn_away(struct run *run, struct lobby *lobby, unsigned int index)
+static int accept_caller(const struct run *run)
 {
-	close(lobby->fds[index].fd);
-	lobby_remove(lobby, index);
-	count_stray(run);
+	const struct sockets *sockets = run->state;
+
+	return accept4(sockets->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
-static void admit(struct run *run, struct lobby *lobby)
+/* Returns a connection of one of the run's flows, with its hello still unread; or -1. */
+static int accept_flow(const struct run *run, unsigned int *flow)
 {
-	int fd = accept4(lobby->fds[0].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-
-	if (fd < 0)
-		return;
-	if (lobby->count > BACKLOG)
-		turn_away(run, lobby, 1);
-	lobby->fds[lobby->count++] = (struct pollfd){ .fd = fd, .events = POLLIN };
-}
-
-/* Returns whether the connection is one of the run's. Either way it leaves the lobby. */
-static bool identify(struct run *run, struct lobby *lobby, unsigned int index)
-{
-	struct sockets *sockets = run->state;
-	int fd = lobby->fds[index].fd;
+	int fd = accept_caller(run);
 	char hello[HEADER_SIZE] = { 0 };
-	bool whole = recv(fd, hello, sizeof(hello), 0) == sizeof(hello);
-	unsigned int flow = (uint8_t)hello[HEADER_FLOW_BYTE];
+	bool whole = fd >= 0 && recv(fd, hello, sizeof(hello), MSG_PEEK) == sizeof(hello);
 
-	if (!whole || flow >= run->settings.streams || sockets->flow[flow] >= 0 ||
-	    header_read(hello).tag != header_tag(run->token, flow)) {
-		turn_away(run, lobby, index);
-		return false;
-	}
-	tune(run, fd);
-	sockets->flow[flow] = fd;
-	lobby_remove(lobby, index);
-	return true;
+	*flow = tag_flow(header_read(hello).tag);
+	if (whole && *flow < settings_flows(&run->settings) &&
+	    header_read(hello).tag == header_tag(run->token, *flow))
+		return fd;
+	if (fd >= 0)
+		turn_away(run, fd);
+	return -1;
 }
 
-static int accept_streams(struct run *run, struct error *error)
+void tcp_admit(const struct run *run)
+{
+	unsigned int flow;
+	int fd = accept_flow(run, &flow);
+	struct epoll_event offer = { EPOLLIN, { .u64 = (uint64_t)(fd + 1) << 32 } };
+
+	if (fd >= 0 && watch(run, EPOLL_CTL_ADD, flow, fd, offer) < 0)
+		close(fd);
+}
+
+uint64_t tcp_adopt(const struct run *run, unsigned int flow, int fd)
 {
 	struct sockets *sockets = run->state;
-	struct lobby lobby = { 1, { { .fd = sockets->listener, .events = POLLIN } } };
-	uint64_t deadline = clock_now() + ACCEPT_PATIENCE, missing = run->settings.streams;
+	char hello[HEADER_SIZE] = { 0 };
 
-	while (missing && clock_now() < deadline && !run_wait(lobby.fds, lobby.count, deadline)) {
-		for (unsigned int i = lobby.count - 1; i > 0; i--)
-			if (lobby.fds[i].revents)
-				missing -= identify(run, &lobby, i);
-		if (lobby.fds[0].revents)
-			admit(run, &lobby);
+	fd_close(&sockets->flow[flow]);
+	sockets->flow[flow] = fd;
+	tcp_watch(run, sockets->reconnects ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, flow, EPOLLIN);
+	recv(fd, hello, sizeof(hello), 0);
+	return header_read(hello).sequence;
+}
+
+static int accept_flows(struct run *run, struct error *error)
+{
+	const struct sockets *sockets = run->state;
+	struct pollfd fds[2] = { { .fd = sockets->listener, .events = POLLIN } };
+	uint64_t deadline = clock_now() + ACCEPT_PATIENCE;
+	unsigned int missing = settings_flows(&run->settings), flow;
+
+	while (missing && clock_now() < deadline && !run_wait(fds, 1, deadline)) {
+		int fd = accept_flow(run, &flow);
+
+		if (fd >= 0 && sockets->flow[flow] >= 0) {
+			turn_away(run, fd);
+		} else if (fd >= 0) {
+			tcp_adopt(run, flow, fd);
+			missing--;
+		}
 	}
-	while (lobby.count > 1)
-		turn_away(run, &lobby, 1);
 	return missing ? error_set(error, ETIMEDOUT, "the sender did not connect") : 0;
+}
+
+/* The first thread accepts for all. */
+static int keep_listening(struct run *run, struct error *error)
+{
+	const struct sockets *sockets = run->state;
+	struct epoll_event event = { EPOLLIN, { .u64 = EVENT_OF_LISTENER } };
+
+	return watch(run, EPOLL_CTL_ADD, 0, sockets->listener, event) < 0
+		       ? error_from_errno(error, "cannot watch the listener")
+		       : 0;
 }
 
 int tcp_connect(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
 		struct error *error)
 {
-	return run->role == ROLE_TX ? connect_streams(run, endpoint, error)
-				    : accept_streams(run, error);
+	struct sockets *sockets = run->state;
+
+	if (run->role == ROLE_TX)
+		run->long_echoes = endpoint->long_echoes;
+	/* A peer that is too old for long echoes also takes no second connection for a flow. */
+	sockets->reconnects = !run->trial && run->long_echoes && settings_flows(&run->settings) > 1;
+	if (create_pollers(run, error) < 0)
+		return -EIO;
+	if (run->role == ROLE_TX)
+		return connect_flows(run, endpoint, reply, error);
+	return sockets->reconnects ? keep_listening(run, error) : accept_flows(run, error);
 }
 
-/* Fields that an older kernel lacks read 0. */
-static struct tcp_info info_of(int fd)
-{
-	struct tcp_info info = { 0 };
-
-	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) });
-	return info;
-}
-
-uint32_t tcp_retransmits(int fd)
-{
-	return info_of(fd).tcpi_total_retrans;
-}
-
-/* The kernel's counts have 32 bits, and so has this difference. */
-static void follow_count(uint64_t *count, uint32_t kernel_count)
-{
-	if (kernel_count)
-		counter_add(count, kernel_count - (uint32_t)*count);
-}
-
-/* Both count packets on the wire, however many TSO made of one, and the first includes the second.
- */
-static void count_segments(struct run *run)
+static void inspect_stream(struct run *run, unsigned int stream)
 {
 	const struct sockets *sockets = run->state;
+	struct share share = settings_share(&run->settings, ROLE_TX, stream);
+	uint64_t *count = run->board->stream[stream].tally.count;
+	uint64_t now = clock_now(), segments = 0, retransmits = 0;
 
-	for (unsigned int i = 0; i < run->settings.streams; i++) {
-		uint64_t *count = run->board->stream[i].tally.count;
-		struct tcp_info info = info_of(sockets->flow[i]);
+	for (unsigned int turn = 0; turn < share.count; turn++) {
+		unsigned int flow = share_flow(share, turn);
 
-		follow_count(&count[COUNT_SEGMENTS], info.tcpi_data_segs_out);
-		follow_count(&count[COUNT_RETRANSMITS], info.tcpi_total_retrans);
-		follow_count(&count[COUNT_NEEDLESS_RETRANSMITS], info.tcpi_dsack_dups);
+		if (!sockets->reconnects)
+			connection_tend(&sockets->connections[flow], now);
+		retransmits += counter_get(&run->board->flow[flow].retransmits);
+		segments += counter_get(&run->board->flow[flow].segments);
 	}
+	counter_set(&count[COUNT_SEGMENTS], segments);
+	counter_set(&count[COUNT_RETRANSMITS], retransmits);
+	if (sockets->reconnects)
+		run_call(run, stream);
 }
 
 static void refuse_latecomers(struct run *run)
 {
-	const struct sockets *sockets = run->state;
-
-	for (int i = 0; i < BACKLOG; i++) {
-		int fd = accept4(sockets->listener, NULL, NULL, SOCK_CLOEXEC);
-
-		if (fd < 0)
-			return;
-		close(fd);
-		count_stray(run);
-	}
+	for (int i = 0, fd; i < STRAYS_AT_ONCE && (fd = accept_caller(run)) >= 0; i++)
+		turn_away(run, fd);
 }
 
 int tcp_inspect(struct run *run, struct error *error)
 {
-	if (run->role == ROLE_TX)
-		count_segments(run);
-	else
+	for (unsigned int i = 0; i < run->settings.streams && run->role == ROLE_TX; i++)
+		inspect_stream(run, i);
+	if (run->role == ROLE_RX && !run_reconnects(run))
 		refuse_latecomers(run);
 	return 0;
 }
@@ -243,28 +316,43 @@ void tcp_flush(struct run *run)
 {
 	const struct sockets *sockets = run->state;
 
-	for (unsigned int i = 0; i < run->settings.streams; i++)
+	for (unsigned int i = 0; i < settings_flows(&run->settings); i++)
 		socket_set(sockets->flow[i], IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
+/* The first flow that has a finding speaks for all, unless another has evidence about the MTU. */
 void tcp_diagnose(struct run *run, uint64_t since, struct error *finding)
 {
 	const struct sockets *sockets = run->state;
+	bool mtu = false;
 
-	for (unsigned int i = 0; i < run->settings.streams && !*finding->message; i++) {
-		struct tcp_info info = info_of(sockets->flow[i]);
-		uint64_t sent = info.tcpi_bytes_sent - info.tcpi_bytes_retrans;
+	for (unsigned int i = 0; i < settings_flows(&run->settings) && !mtu; i++) {
+		struct error own = { 0 };
 
-		if (info.tcpi_bytes_acked <= info.tcpi_snd_mss &&
-		    sent >= info.tcpi_bytes_acked + info.tcpi_snd_mss)
-			error_format(finding,
-				     "the connection opened, but no packet of up to %u bytes gets "
-				     "through: compare the MTUs along the path",
-				     info.tcpi_pmtu);
-		else if (info.tcpi_unacked)
-			error_format(finding, "no acknowledgement for %.1f s",
-				     info.tcpi_last_ack_recv / 1000.0);
-		else if (info.tcpi_notsent_bytes && !info.tcpi_snd_wnd)
-			error_format(finding, "the receiver's window is closed");
+		mtu = connection_diagnose(&sockets->connections[i], &own);
+		if (mtu || !*finding->message)
+			*finding = own;
 	}
+}
+
+/* Their hellos are unread, so all of them are ready. */
+static void close_newcomers(int poller)
+{
+	struct epoll_event event;
+
+	while (epoll_wait(poller, &event, 1, 0) > 0 && event_newcomer(event.data.u64) >= 0)
+		close(event_newcomer(event.data.u64));
+}
+
+void tcp_close(struct run *run)
+{
+	struct sockets *sockets = run->state;
+
+	fd_close(&sockets->listener);
+	for (unsigned int i = 0; i < MAX_FLOWS; i++)
+		fd_close(&sockets->flow[i]);
+	for (unsigned int i = 0; i < run->settings.streams && sockets->reconnects; i++)
+		close_newcomers(sockets->poller[i]);
+	free(sockets->connections);
+	sockets_close(run);
 }

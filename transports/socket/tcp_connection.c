@@ -1,0 +1,263 @@
+/*
+ * Connections end with a reset, which leaves no TIME_WAIT at either end, so the same ports can be
+ * used again at once. If the reset is lost, the receiver answers the next SYN with an ACK of the
+ * old connection, and the sender's kernel resets that one and sends its SYN again.
+ */
+#include "transports/socket/tcp_connection.h"
+
+#include <linux/sockios.h>
+#include <linux/tcp.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#include "transports/socket/tcp_setup.h"
+
+/* Ends at the third tick. The kernel's own retries back off to minutes, and would miss a repair. */
+#define PATIENCE (2500 * MILLISECOND)
+#define DIAL_INTERVAL (900 * MILLISECOND)
+
+/* The kernel counts the SYN as a byte. */
+#define OPENING_BYTES (1 + HEADER_SIZE)
+
+static const struct sockets *sockets_of(const struct connection *connection)
+{
+	return connection->run->state;
+}
+
+static struct flow_score *score_of(const struct connection *connection)
+{
+	return &connection->run->board->flow[connection->flow];
+}
+
+/* Fields that an older kernel lacks read 0. */
+static struct tcp_info info_of(int fd)
+{
+	struct tcp_info info = { 0 };
+
+	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) });
+	return info;
+}
+
+uint32_t tcp_retransmits(int fd)
+{
+	return info_of(fd).tcpi_total_retrans;
+}
+
+/* A timer has run out on data for which the receiver has room. A closed window is not the route. */
+static bool is_retrying(const struct tcp_info *info)
+{
+	return (info->tcpi_unacked || info->tcpi_notsent_bytes) && info->tcpi_snd_wnd &&
+	       (info->tcpi_retransmits || info->tcpi_backoff);
+}
+
+/* The hello has got through, and nothing as large as a full segment has. */
+static bool passes_only_small_packets(const struct tcp_info *info)
+{
+	return info->tcpi_bytes_acked >= OPENING_BYTES &&
+	       info->tcpi_bytes_acked <= info->tcpi_snd_mss && is_retrying(info) &&
+	       info->tcpi_bytes_sent - info->tcpi_bytes_retrans >=
+		       info->tcpi_bytes_acked + info->tcpi_snd_mss;
+}
+
+/* A closed socket is always ready, and so must leave the poller. */
+static void watch(struct connection *connection, uint32_t events)
+{
+	int change = !events ? EPOLL_CTL_DEL : connection->watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+
+	if (events != connection->watched &&
+	    !tcp_watch(connection->run, change, connection->flow, events))
+		connection->watched = events;
+}
+
+void connection_watch_room(struct connection *connection, bool wanted)
+{
+	watch(connection, wanted ? EPOLLIN | EPOLLOUT : EPOLLIN);
+}
+
+static void enter(struct connection *connection, enum connection_state state)
+{
+	connection->state = state;
+	connection->moved = clock_now();
+	if (state == CONNECTION_CLOSED)
+		watch(connection, 0);
+	else
+		connection_watch_room(connection, state == CONNECTION_DIALLING);
+}
+
+/* Both count packets on the wire, however many TSO made of one. The first includes the second. */
+static struct tcp_info count_segments(struct connection *connection)
+{
+	struct tcp_info info = info_of(connection->fd);
+	struct flow_score *score = score_of(connection);
+
+	counter_add(&score->segments, info.tcpi_data_segs_out - connection->segments);
+	counter_add(&score->retransmits, info.tcpi_total_retrans - connection->retransmits);
+	connection->segments = info.tcpi_data_segs_out;
+	connection->retransmits = info.tcpi_total_retrans;
+	return info;
+}
+
+/* Unlike close(), this keeps the port, which nothing else on the host can then take. */
+static void disconnect(struct connection *connection)
+{
+	if (connection->state >= CONNECTION_GREETED)
+		count_segments(connection);
+	enter(connection, CONNECTION_CLOSED);
+	connect(connection->fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr));
+	/* Old timestamps would pass for news of the next connection. */
+	while (recv(connection->fd, NULL, 0, MSG_ERRQUEUE) >= 0)
+		;
+}
+
+void connection_fail(struct connection *connection)
+{
+	if (sockets_of(connection)->reconnects) {
+		struct tcp_info info = info_of(connection->fd);
+
+		counter_set(&connection->lost_large, passes_only_small_packets(&info));
+		disconnect(connection);
+	}
+	connection->suspect = true;
+	if (clock_now() - connection->worked >= PATIENCE)
+		counter_set(&score_of(connection)->broken, 1);
+}
+
+static int dial(struct connection *connection)
+{
+	const union address *far = &sockets_of(connection)->far;
+
+	connection->dialled = clock_now();
+	if (connect(connection->fd, &far->any, address_length(far)) < 0 && errno != EINPROGRESS)
+		return -errno;
+	enter(connection, CONNECTION_DIALLING);
+	return 0;
+}
+
+int connection_create(struct connection *connection, const struct run *run, unsigned int flow,
+		      uint16_t *port, struct error *error)
+{
+	struct sockets *sockets = run->state;
+	int fd = sockets->flow[flow] = tcp_socket(run, error);
+
+	*connection =
+		(struct connection){ .run = run, .flow = flow, .fd = fd, .worked = clock_now() };
+	if (fd < 0 || sockets_bind_flow(run, fd, flow, port, error) < 0)
+		return -EIO;
+	errno = -dial(connection);
+	return errno ? error_from_errno(error, "cannot connect to %s",
+					address_format_with_port(&sockets->far).text)
+		     : 0;
+}
+
+int connection_greet(struct connection *connection)
+{
+	char hello[HEADER_SIZE];
+
+	header_write(hello, header_tag(connection->run->token, connection->flow),
+		     connection->position);
+	/* SYNs are no segments of data, so those that were sent again do not count either. */
+	connection->retransmits = tcp_retransmits(connection->fd);
+	connection->segments = 0;
+	connection->acknowledged = 0;
+	counter_set(&connection->resumed, connection->position);
+	if (send(connection->fd, hello, sizeof(hello), 0) < 0) {
+		int rc = -errno;
+
+		connection_fail(connection);
+		return rc;
+	}
+	enter(connection,
+	      sockets_of(connection)->reconnects ? CONNECTION_GREETED : CONNECTION_OPEN);
+	return 0;
+}
+
+/* Data that overtook a lost hello would have the receiver accept a connection that says nothing. */
+bool connection_opens(struct connection *connection)
+{
+	int unacknowledged;
+
+	if (connection->state != CONNECTION_GREETED ||
+	    ioctl(connection->fd, SIOCOUTQ, &unacknowledged) < 0 || unacknowledged)
+		return false;
+	enter(connection, CONNECTION_OPEN);
+	return true;
+}
+
+/* A handshake is not enough: a route may pass small packets only. */
+static bool has_carried_data(const struct tcp_info *info)
+{
+	return info->tcpi_bytes_acked >
+	       OPENING_BYTES + (info->tcpi_unacked ? info->tcpi_snd_mss : 0);
+}
+
+static void look_for_progress(struct connection *connection, uint64_t now)
+{
+	struct tcp_info info = count_segments(connection);
+
+	if (info.tcpi_bytes_acked == connection->acknowledged && is_retrying(&info))
+		return;
+	connection->acknowledged = info.tcpi_bytes_acked;
+	connection->moved = now;
+	if (!info.tcpi_unacked && !info.tcpi_notsent_bytes)
+		connection->settled = connection->position;
+	if (connection->suspect && has_carried_data(&info)) {
+		connection->suspect = false;
+		counter_set(&connection->lost_large, false);
+		counter_set(&score_of(connection)->broken, 0);
+	}
+}
+
+/* Only a run that reconnects follows the position. */
+static bool is_idle(const struct connection *connection)
+{
+	return sockets_of(connection)->reconnects && connection->state == CONNECTION_OPEN &&
+	       connection->settled == connection->position;
+}
+
+void connection_tend(struct connection *connection, uint64_t now)
+{
+	if (is_idle(connection))
+		connection->moved = now;
+	else if (connection->state >= CONNECTION_GREETED)
+		look_for_progress(connection, now);
+	if (connection->state >= CONNECTION_GREETED && !connection->suspect)
+		connection->worked = connection->moved;
+	if (connection->state != CONNECTION_CLOSED && now >= connection->moved + PATIENCE)
+		connection_fail(connection);
+	if (connection->state == CONNECTION_CLOSED && now >= connection->dialled + DIAL_INTERVAL &&
+	    dial(connection) < 0)
+		connection_fail(connection);
+}
+
+/*
+ * A route that has just died can look the same. So small packets must have passed again since, or
+ * the data must have followed the hello at once, as it does on a run's first connections.
+ */
+static bool has_small_mtu(const struct connection *connection, const struct tcp_info *info)
+{
+	if (counter_get(&connection->lost_large))
+		return info->tcpi_bytes_acked >= OPENING_BYTES;
+	return passes_only_small_packets(info) && !counter_get(&connection->resumed) &&
+	       connection->flow < connection->run->settings.streams;
+}
+
+bool connection_diagnose(const struct connection *connection, struct error *finding)
+{
+	struct tcp_info info = info_of(connection->fd);
+
+	if (has_small_mtu(connection, &info)) {
+		error_format(finding,
+			     "the connection opened, but no packet of up to %u bytes gets "
+			     "through: compare the MTUs along the path",
+			     info.tcpi_pmtu);
+		return true;
+	}
+	if (!info.tcpi_bytes_acked)
+		error_format(finding, "the connection broke, and cannot be made again");
+	else if (info.tcpi_unacked)
+		error_format(finding, "no acknowledgement for %.1f s",
+			     info.tcpi_last_ack_recv / 1000.0);
+	else if (info.tcpi_notsent_bytes && !info.tcpi_snd_wnd)
+		error_format(finding, "the receiver's window is closed");
+	return false;
+}
