@@ -87,6 +87,9 @@ struct message_id {
  */
 #define FLOW_BLOCKED (-4096)
 
+/* Likewise, but it is sound and will soon be back, so its turn and its credit go to the next. */
+#define FLOW_ABSENT (-4097)
+
 /* In place of a descriptor: something has turned up already. */
 #define DO_NOT_SLEEP (-1)
 

@@ -95,6 +95,15 @@ static ssize_t pass_over(struct sender *sender, uint64_t credit)
 	return sender->blocked || sender->pacer.rate != RATE_MAX ? FLOW_BLOCKED : 0;
 }
 
+/* Likewise for FLOW_ABSENT. */
+static ssize_t skip_turn(struct sender *sender)
+{
+	sender->left = 0;
+	spend(sender, 0);
+	sender->blocked = (sender->blocked + 1) % sender->lane->flows.count;
+	return sender->blocked ? FLOW_BLOCKED : 0;
+}
+
 static bool wants_echo(struct sender *sender, struct flow *flow)
 {
 	unsigned int before = flow->echoes.outstanding;
@@ -120,6 +129,8 @@ static ssize_t send_burst(struct sender *sender, uint64_t credit, struct error *
 	if (sender->lane->staged && source_fetch(&sender->source, burst, error) < 0)
 		return -EIO;
 	sent = sender->ops->send(sender->lane, burst, error);
+	if (sent == FLOW_ABSENT)
+		return skip_turn(sender);
 	if (sent <= 0)
 		return sent == FLOW_BLOCKED ? pass_over(sender, credit) : sent;
 	if (asked) {

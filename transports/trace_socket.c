@@ -77,6 +77,18 @@ static enum answer_kind kind_of(const struct icmp_error *error, const union addr
 		       : ANSWER_REFUSED;
 }
 
+bool trace_socket_answer(struct msghdr *entry, const union address *receiver,
+			 struct trace_answer *answer)
+{
+	struct icmp_error error = { 0 };
+
+	if (!find_icmp_error(entry, &error))
+		return false;
+	answer->kind = kind_of(&error, receiver);
+	answer->from = error.from;
+	return true;
+}
+
 int trace_socket_hear(const struct run *run, unsigned int flow, const union address *receiver,
 		      struct msghdr *entry, size_t length)
 {

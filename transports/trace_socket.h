@@ -31,3 +31,7 @@ void trace_socket_send(int fd, int family, const union address *to, uint64_t tag
  */
 int trace_socket_hear(const struct run *run, unsigned int flow, const union address *receiver,
 		      struct msghdr *entry, size_t length);
+
+/* For an entry of any error queue: fills in the kind and the sender. False unless it is ICMP's. */
+bool trace_socket_answer(struct msghdr *entry, const union address *receiver,
+			 struct trace_answer *answer);

@@ -1,6 +1,7 @@
 #include "transports/socket/tcp.h"
 
 #include "transports/socket/probe.h"
+#include "transports/socket/tcp_connection.h"
 
 void channel_start(struct tcp_channel *channel, const struct lane *lane, unsigned int turn)
 {
@@ -28,6 +29,16 @@ static struct pollfd tcp_descriptor(struct lane *lane, bool for_room)
 				     : (struct pollfd){ .fd = lane_poller(lane), .events = POLLIN };
 }
 
+static void order_probe(const struct run *run, struct trace_probe probe)
+{
+	const struct sockets *sockets = run->state;
+
+	connection_order_probe(&sockets->connections[probe.flow], probe);
+	run_call(run, probe.flow);
+}
+
+static const struct trace_ops tcp_trace_ops = { .send = order_probe };
+
 const struct burst_ops tcp_ops = {
 	.locate = sockets_locate,
 	.open = tcp_open,
@@ -37,6 +48,7 @@ const struct burst_ops tcp_ops = {
 	.inspect = tcp_inspect,
 	.flush = tcp_flush,
 	.probe = &socket_probe_ops,
+	.trace = &tcp_trace_ops,
 	.prepare = tcp_prepare,
 	.send = tcp_send,
 	.collect_echoes = tcp_collect_echoes,

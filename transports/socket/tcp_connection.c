@@ -2,6 +2,9 @@
  * Connections end with a reset, which leaves no TIME_WAIT at either end, so the same ports can be
  * used again at once. If the reset is lost, the receiver answers the next SYN with an ACK of the
  * old connection, and the sender's kernel resets that one and sends its SYN again.
+ *
+ * Switches hash the protocol too, so a probe of the route must be TCP. Without privilege only the
+ * ICMP error about a SYN tells who sent it, so each probe takes the place of a connection.
  */
 #include "transports/socket/tcp_connection.h"
 
@@ -10,11 +13,18 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
+#include "transports/socket/stamping.h"
 #include "transports/socket/tcp_setup.h"
+#include "transports/trace_socket.h"
 
 /* Ends at the third tick. The kernel's own retries back off to minutes, and would miss a repair. */
 #define PATIENCE (2500 * MILLISECOND)
 #define DIAL_INTERVAL (900 * MILLISECOND)
+
+/* A probe lets a handshake end first, since the receiver would refuse a second SYN meanwhile. */
+#define HANDSHAKE_TIME (500 * MILLISECOND)
+
+#define DEFAULT_TTL (-1)
 
 /* The kernel counts the SYN as a byte. */
 #define OPENING_BYTES (1 + HEADER_SIZE)
@@ -103,13 +113,14 @@ static void disconnect(struct connection *connection)
 	if (connection->state >= CONNECTION_GREETED)
 		count_segments(connection);
 	enter(connection, CONNECTION_CLOSED);
+	connection->probe.ttl = 0;
 	connect(connection->fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr));
 	/* Old timestamps would pass for news of the next connection. */
 	while (recv(connection->fd, NULL, 0, MSG_ERRQUEUE) >= 0)
 		;
 }
 
-void connection_fail(struct connection *connection)
+static void fail(struct connection *connection)
 {
 	if (sockets_of(connection)->reconnects) {
 		struct tcp_info info = info_of(connection->fd);
@@ -118,6 +129,7 @@ void connection_fail(struct connection *connection)
 		disconnect(connection);
 	}
 	connection->suspect = true;
+	connection->waiting.ttl = 0;
 	if (clock_now() - connection->worked >= PATIENCE)
 		counter_set(&score_of(connection)->broken, 1);
 }
@@ -131,6 +143,72 @@ static int dial(struct connection *connection)
 		return -errno;
 	enter(connection, CONNECTION_DIALLING);
 	return 0;
+}
+
+static void redial(struct connection *connection)
+{
+	if (dial(connection) < 0)
+		fail(connection);
+}
+
+static void set_ttl(const struct connection *connection, int ttl)
+{
+	if (sockets_of(connection)->far.any.sa_family == AF_INET)
+		socket_set(connection->fd, SOL_IP, IP_TTL, ttl);
+	else
+		socket_set(connection->fd, SOL_IPV6, IPV6_UNICAST_HOPS, ttl);
+}
+
+/* If nobody answers, the kernel sends the SYN again with the usual TTL, and so connects. */
+static void send_probe(struct connection *connection)
+{
+	disconnect(connection);
+	connection->probe = connection->waiting;
+	connection->waiting.ttl = 0;
+	set_ttl(connection, connection->probe.ttl);
+	redial(connection);
+	set_ttl(connection, DEFAULT_TTL);
+}
+
+void connection_order_probe(struct connection *connection, struct trace_probe probe)
+{
+	counter_set(&connection->ordered, (uint64_t)probe.serial << 8 | probe.ttl);
+}
+
+struct trace_probe connection_take_order(struct connection *connection)
+{
+	uint64_t order = counter_get(&connection->ordered)
+				 ? __atomic_exchange_n(&connection->ordered, 0, __ATOMIC_RELAXED)
+				 : 0;
+
+	return (struct trace_probe){ .flow = (uint16_t)connection->flow,
+				     .ttl = (uint8_t)order,
+				     .serial = (uint8_t)(order >> 8) };
+}
+
+static bool is_shaking_hands(const struct connection *connection)
+{
+	return connection->state == CONNECTION_DIALLING && !connection->suspect &&
+	       clock_now() < connection->dialled + HANDSHAKE_TIME;
+}
+
+void connection_probe(struct connection *connection, struct trace_probe probe)
+{
+	connection->waiting = probe;
+	if (connection->state == CONNECTION_OPEN && connection->position != connection->resumed) {
+		shutdown(connection->fd, SHUT_WR);
+		enter(connection, CONNECTION_CLOSING);
+	} else if (connection->state != CONNECTION_CLOSING && !is_shaking_hands(connection)) {
+		send_probe(connection);
+	}
+}
+
+void connection_end(struct connection *connection)
+{
+	if (connection->state == CONNECTION_CLOSING)
+		send_probe(connection);
+	else
+		fail(connection);
 }
 
 int connection_create(struct connection *connection, const struct run *run, unsigned int flow,
@@ -161,14 +239,49 @@ int connection_greet(struct connection *connection)
 	connection->acknowledged = 0;
 	counter_set(&connection->resumed, connection->position);
 	if (send(connection->fd, hello, sizeof(hello), 0) < 0) {
-		int rc = -errno;
+		int cause = errno;
 
-		connection_fail(connection);
-		return rc;
+		/* An ICMP error that came during connect() has not ended the attempt. */
+		if (cause == EAGAIN)
+			getsockopt(connection->fd, SOL_SOCKET, SO_ERROR, &cause,
+				   &(socklen_t){ sizeof(cause) });
+		fail(connection);
+		return cause ? -cause : -EAGAIN;
 	}
 	enter(connection,
 	      sockets_of(connection)->reconnects ? CONNECTION_GREETED : CONNECTION_OPEN);
 	return 0;
+}
+
+/* The kernel queues an ICMP error about a SYN whatever the socket's options are. */
+static bool read_answer(const struct connection *connection, struct trace_answer *answer)
+{
+	struct control control;
+	struct msghdr entry = control_message(&(struct iovec){ 0 }, &control);
+
+	return recvmsg(connection->fd, &entry, MSG_ERRQUEUE) >= 0 &&
+	       trace_socket_answer(&entry, &sockets_of(connection)->far, answer);
+}
+
+void connection_dialled(struct connection *connection)
+{
+	struct trace_answer answer = { .probe = connection->probe, .kind = ANSWER_ARRIVED };
+	struct tcp_info info = info_of(connection->fd);
+	bool connected = info.tcpi_bytes_acked > 0;
+	bool answered = !connected && answer.probe.ttl && read_answer(connection, &answer);
+
+	/* A second SYN has had another TTL. */
+	if ((connected || answered) && answer.probe.ttl && !info.tcpi_total_retrans)
+		run_hear(connection->run, &answer);
+	if (connection->waiting.ttl) {
+		send_probe(connection);
+	} else if (answered && answer.kind == ANSWER_EXPIRED) {
+		disconnect(connection);
+		if (!connection->suspect)
+			redial(connection);
+	} else {
+		connection_greet(connection);
+	}
 }
 
 /* Data that overtook a lost hello would have the receiver accept a connection that says nothing. */
@@ -190,10 +303,21 @@ static bool has_carried_data(const struct tcp_info *info)
 	       OPENING_BYTES + (info->tcpi_unacked ? info->tcpi_snd_mss : 0);
 }
 
+/* All has arrived, but the receiver's reset may have been lost. */
+static bool awaits_reset(const struct connection *connection, const struct tcp_info *info)
+{
+	return connection->state == CONNECTION_CLOSING && !info->tcpi_unacked &&
+	       !info->tcpi_notsent_bytes;
+}
+
 static void look_for_progress(struct connection *connection, uint64_t now)
 {
 	struct tcp_info info = count_segments(connection);
 
+	if (info.tcpi_bytes_acked == connection->acknowledged && awaits_reset(connection, &info)) {
+		send_probe(connection);
+		return;
+	}
 	if (info.tcpi_bytes_acked == connection->acknowledged && is_retrying(&info))
 		return;
 	connection->acknowledged = info.tcpi_bytes_acked;
@@ -223,10 +347,9 @@ void connection_tend(struct connection *connection, uint64_t now)
 	if (connection->state >= CONNECTION_GREETED && !connection->suspect)
 		connection->worked = connection->moved;
 	if (connection->state != CONNECTION_CLOSED && now >= connection->moved + PATIENCE)
-		connection_fail(connection);
-	if (connection->state == CONNECTION_CLOSED && now >= connection->dialled + DIAL_INTERVAL &&
-	    dial(connection) < 0)
-		connection_fail(connection);
+		fail(connection);
+	if (connection->state == CONNECTION_CLOSED && now >= connection->dialled + DIAL_INTERVAL)
+		redial(connection);
 }
 
 /*

@@ -11,6 +11,7 @@ enum connection_state {
 	CONNECTION_DIALLING,
 	CONNECTION_GREETED, /* the hello has yet to be acknowledged */
 	CONNECTION_OPEN,
+	CONNECTION_CLOSING, /* for a probe, once the receiver has read all */
 };
 
 struct connection {
@@ -28,6 +29,11 @@ struct connection {
 	bool suspect;      /* it has failed, and has carried nothing since */
 	uint64_t lost_large; /* not 0 if it failed when only its hello had got through */
 
+	/* Of the route. A TTL of 0 is none. */
+	uint64_t ordered;           /* by the control thread: the serial, and 8 bits of TTL */
+	struct trace_probe waiting; /* for the ports to be free */
+	struct trace_probe probe;   /* which the SYN of this connection is */
+
 	/* The kernel's counts for this connection, when they were last read. */
 	uint64_t acknowledged;
 	uint32_t segments, retransmits;
@@ -40,17 +46,27 @@ int connection_create(struct connection *connection, const struct run *run, unsi
 /* Call when dialling has ended. Says hello, or closes and returns why dialling has failed. */
 int connection_greet(struct connection *connection);
 
+/* Likewise, where the SYN may have been a probe, or the next is to be one. */
+void connection_dialled(struct connection *connection);
+
 /* Whether a connection that is not yet open has become so. */
 bool connection_opens(struct connection *connection);
 
 /* Sets whether its thread's poller also tells of room. */
 void connection_watch_room(struct connection *connection, bool wanted);
 
-/* After an error. What it still holds is lost. */
-void connection_fail(struct connection *connection);
+/* After an error of a send or recv. Unless it was closing, what it still holds is lost. */
+void connection_end(struct connection *connection);
 
 /* Call every second. Updates the flow's score and, if the run does so, connects it again. */
 void connection_tend(struct connection *connection, uint64_t now);
+
+/* For the control thread, and for the flow's: passes on the order for a probe. */
+void connection_order_probe(struct connection *connection, struct trace_probe probe);
+struct trace_probe connection_take_order(struct connection *connection);
+
+/* Gives up the connection without loss, and makes the next with @probe for its SYN. */
+void connection_probe(struct connection *connection, struct trace_probe probe);
 
 /* Why it makes no progress, if it knows. Returns whether that is about the MTU. For any thread. */
 bool connection_diagnose(const struct connection *connection, struct error *finding);

@@ -1,5 +1,6 @@
 /* TCP's receiving thread. */
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 
 #include "transports/socket/tcp.h"
 
@@ -125,12 +126,23 @@ static ssize_t read_flow(struct lane *lane, unsigned int turn, struct delivery *
 	return length;
 }
 
+static bool has_unread(int fd)
+{
+	int bytes;
+
+	return !ioctl(fd, FIONREAD, &bytes) && bytes;
+}
+
+/* Until the last connection has been read to its end, the poller keeps offering the new one. */
 static void resume_flow(struct lane *lane, unsigned int turn, int fd)
 {
 	struct tcp_receiver *tcp = lane->state;
 	struct tcp_flow *flow = &tcp->flow[turn];
-	uint64_t position = tcp_adopt(lane->run, share_flow(lane->flows, turn), fd);
+	uint64_t position;
 
+	if (has_unread(flow_socket(lane, turn)))
+		return;
+	position = tcp_adopt(lane->run, share_flow(lane->flows, turn), fd);
 	channel_start(&flow->channel, lane, turn);
 	if (position == flow->sequence * tcp->size + flow->offset)
 		return;

@@ -13,6 +13,9 @@
 /* Flows whose echoes are read in one call. */
 #define EVENTS_AT_ONCE 16
 
+/* Each tick calls the thread, and so does each probe of a route. */
+#define LEAST_TEND_INTERVAL (500 * MILLISECOND)
+
 struct tcp_flow {
 	unsigned int to_stamp; /* sends */
 	uint64_t requested;    /* the last message that asked for an echo, plus one */
@@ -26,6 +29,7 @@ struct tcp_sender {
 	char *frames;
 	const int *pipe; /* NULL if it copies */
 	size_t piped;
+	uint64_t tended; /* when its connections last were */
 	struct tcp_flow flow[];
 };
 
@@ -165,9 +169,9 @@ ssize_t tcp_send(struct lane *lane, const struct burst *burst, struct error *err
 
 	if (lane_poller(lane) < 0)
 		return send_on_flow(lane, burst, error);
-	if (!is_open(lane, burst->turn))
-		return FLOW_BLOCKED;
 	connection = connection_of(lane, burst->turn);
+	if (!is_open(lane, burst->turn))
+		return connection->suspect ? FLOW_BLOCKED : FLOW_ABSENT;
 	sent = send_on_flow(lane, burst, error);
 	if (sent > 0) {
 		connection->position += (uint64_t)sent;
@@ -176,7 +180,7 @@ ssize_t tcp_send(struct lane *lane, const struct burst *burst, struct error *err
 	if (!sent)
 		connection_watch_room(connection, true);
 	else if (run_reconnects(lane->run))
-		connection_fail(connection);
+		connection_end(connection);
 	else
 		return sent;
 	return FLOW_BLOCKED;
@@ -218,7 +222,7 @@ static int take_event(struct lane *lane, const struct epoll_event *event, struct
 	int count;
 
 	if (connection->state == CONNECTION_DIALLING) {
-		connection_greet(connection);
+		connection_dialled(connection);
 		return 0;
 	}
 	if (event->events & EPOLLOUT)
@@ -228,7 +232,7 @@ static int take_event(struct lane *lane, const struct epoll_event *event, struct
 	count = read_echoes(lane, turn, echoes, most, error);
 	if (count >= 0 || !run_reconnects(lane->run))
 		return count;
-	connection_fail(connection);
+	connection_end(connection);
 	return 0;
 }
 
@@ -264,10 +268,36 @@ void tcp_split_round_trip(struct lane *lane, struct message_id echo, struct roun
 		stamping_split(&flow->channel.stamping, flow->channel.fd, echo.sequence, trip);
 }
 
+static bool is_carrying(const struct connection *connection)
+{
+	return connection->state >= CONNECTION_GREETED && connection->state != CONNECTION_CLOSING &&
+	       !connection->suspect;
+}
+
+/* The others take the share of a flow that is being traced, so one of them must be left. */
+static bool can_spare(const struct lane *lane, unsigned int turn)
+{
+	for (unsigned int other = 0; other < lane->flows.count; other++)
+		if (other != turn && is_carrying(connection_of(lane, other)))
+			return true;
+	return !is_carrying(connection_of(lane, turn));
+}
+
 void tcp_attend(struct lane *lane)
 {
+	struct tcp_sender *tcp = lane->state;
 	uint64_t now = clock_now();
+	bool tends = now - tcp->tended >= LEAST_TEND_INTERVAL;
 
-	for (unsigned int turn = 0; turn < lane->flows.count; turn++)
-		connection_tend(connection_of(lane, turn), now);
+	for (unsigned int turn = 0; turn < lane->flows.count; turn++) {
+		struct connection *connection = connection_of(lane, turn);
+		struct trace_probe probe = connection_take_order(connection);
+
+		if (tends)
+			connection_tend(connection, now);
+		if (probe.ttl && can_spare(lane, turn))
+			connection_probe(connection, probe);
+	}
+	if (tends)
+		tcp->tended = now;
 }

@@ -269,6 +269,8 @@ int tcp_connect(struct run *run, const struct endpoint *endpoint, struct end_rep
 		run->long_echoes = endpoint->long_echoes;
 	/* A peer that is too old for long echoes also takes no second connection for a flow. */
 	sockets->reconnects = !run->trial && run->long_echoes && settings_flows(&run->settings) > 1;
+	/* A probe takes its flow's connection away, so each thread must have another. */
+	run->traced &= sockets->reconnects && run->settings.flows >= 2 * run->settings.streams;
 	if (create_pollers(run, error) < 0)
 		return -EIO;
 	if (run->role == ROLE_TX)
