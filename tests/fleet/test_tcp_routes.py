@@ -21,11 +21,12 @@ def start_sender(lab):
 
 def wait_true_routes(lab):
     sender, receiver = lab.hosts
-    wait_for(lambda: sum(flow["reached"] for flow in flows_of(sender)) == FLOWS, "every route")
+    wait_for(lambda: sum(flow["reached"] for flow in flows_of(sender)) == FLOWS, "every route",
+             pause=0.5)
     ports = [(flow["port"], flow["rx_port"]) for flow in flows_of(sender)]
     truth = [[hop or "*" for hop in route]
              for route in lab.routes_of(sender, receiver, "tcp", ports)]
-    wait_for(lambda: [flow["hops"] for flow in flows_of(sender)] == truth, truth)
+    wait_for(lambda: [flow["hops"] for flow in flows_of(sender)] == truth, truth, pause=0.5)
     return truth
 
 

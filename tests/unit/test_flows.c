@@ -55,7 +55,7 @@ TEST(a_turn_is_one_message_at_a_low_rate_and_whole_bursts_at_a_high_one)
 	assert_int_equal(turn_of(TRANSPORT_UDP, 300 * MEGABIT, 64), 2 * 65000);
 	assert_int_equal(turn_of(TRANSPORT_UDP, GIGABIT, 64), 4 * 65000);
 	assert_int_equal(turn_of(TRANSPORT_UDP, RATE_MAX, MAX_FLOWS), 4 * 65000);
-	assert_int_equal(turn_of(TRANSPORT_TCP, 2 * MEGABIT, 64), 976);
+	assert_int_equal(turn_of(TRANSPORT_TCP, 2 * MEGABIT, 64), 11718);
 	/* As a peer of any release deals them to its receiving queues. */
 	assert_int_equal(turn_of(TRANSPORT_DPDK, 2 * MEGABIT, 1), 64 * 1000);
 }

@@ -94,16 +94,31 @@ static void enter(struct connection *connection, enum connection_state state)
 		connection_watch_room(connection, state == CONNECTION_DIALLING);
 }
 
-/* Both count packets on the wire, however many TSO made of one. The first includes the second. */
+/* Returns the rise. The kernel's counts have 32 bits, and so has this difference. */
+static uint32_t follow_count(uint64_t *total, uint64_t *last, uint32_t kernel_count)
+{
+	uint32_t rise = kernel_count - (uint32_t)*last;
+
+	*last = kernel_count;
+	counter_add(total, rise);
+	return rise;
+}
+
+/* The flow's score stands for loss on its route, so it leaves out what was sent again in vain. */
 static struct tcp_info count_segments(struct connection *connection)
 {
 	struct tcp_info info = info_of(connection->fd);
+	struct segment_counts *total = &connection->total, *last = &connection->last;
 	struct flow_score *score = score_of(connection);
+	uint32_t again, needless;
 
-	counter_add(&score->segments, info.tcpi_data_segs_out - connection->segments);
-	counter_add(&score->retransmits, info.tcpi_total_retrans - connection->retransmits);
-	connection->segments = info.tcpi_data_segs_out;
-	connection->retransmits = info.tcpi_total_retrans;
+	if (!info.tcpi_data_segs_out)
+		return info;
+	counter_add(&score->segments,
+		    follow_count(&total->sent, &last->sent, info.tcpi_data_segs_out));
+	again = follow_count(&total->retransmitted, &last->retransmitted, info.tcpi_total_retrans);
+	needless = follow_count(&total->needless, &last->needless, info.tcpi_dsack_dups);
+	counter_add(&score->retransmits, again - MIN(again, needless));
 	return info;
 }
 
@@ -159,12 +174,22 @@ static void set_ttl(const struct connection *connection, int ttl)
 		socket_set(connection->fd, SOL_IPV6, IPV6_UNICAST_HOPS, ttl);
 }
 
+/* Only while dialling, since on an open connection any ICMP error would then be fatal. */
+static void queue_errors(const struct connection *connection, bool on)
+{
+	if (sockets_of(connection)->far.any.sa_family == AF_INET)
+		socket_set(connection->fd, SOL_IP, IP_RECVERR, on);
+	else
+		socket_set(connection->fd, SOL_IPV6, IPV6_RECVERR, on);
+}
+
 /* If nobody answers, the kernel sends the SYN again with the usual TTL, and so connects. */
 static void send_probe(struct connection *connection)
 {
 	disconnect(connection);
 	connection->probe = connection->waiting;
 	connection->waiting.ttl = 0;
+	queue_errors(connection, true);
 	set_ttl(connection, connection->probe.ttl);
 	redial(connection);
 	set_ttl(connection, DEFAULT_TTL);
@@ -229,13 +254,14 @@ int connection_create(struct connection *connection, const struct run *run, unsi
 
 int connection_greet(struct connection *connection)
 {
+	struct tcp_info info = info_of(connection->fd);
 	char hello[HEADER_SIZE];
 
 	header_write(hello, header_tag(connection->run->token, connection->flow),
 		     connection->position);
 	/* SYNs are no segments of data, so those that were sent again do not count either. */
-	connection->retransmits = tcp_retransmits(connection->fd);
-	connection->segments = 0;
+	connection->last = (struct segment_counts){ .retransmitted = info.tcpi_total_retrans,
+						    .needless = info.tcpi_dsack_dups };
 	connection->acknowledged = 0;
 	counter_set(&connection->resumed, connection->position);
 	if (send(connection->fd, hello, sizeof(hello), 0) < 0) {
@@ -253,7 +279,6 @@ int connection_greet(struct connection *connection)
 	return 0;
 }
 
-/* The kernel queues an ICMP error about a SYN whatever the socket's options are. */
 static bool read_answer(const struct connection *connection, struct trace_answer *answer)
 {
 	struct control control;
@@ -280,6 +305,7 @@ void connection_dialled(struct connection *connection)
 		if (!connection->suspect)
 			redial(connection);
 	} else {
+		queue_errors(connection, false);
 		connection_greet(connection);
 	}
 }

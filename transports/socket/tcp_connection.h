@@ -14,6 +14,12 @@ enum connection_state {
 	CONNECTION_CLOSING, /* for a probe, once the receiver has read all */
 };
 
+/* Packets on the wire, however many TSO made of one. Each count includes the next. */
+struct segment_counts {
+	uint64_t sent, retransmitted;
+	uint64_t needless; /* the receiver had them already */
+};
+
 struct connection {
 	const struct run *run;
 	unsigned int flow;
@@ -36,7 +42,8 @@ struct connection {
 
 	/* The kernel's counts for this connection, when they were last read. */
 	uint64_t acknowledged;
-	uint32_t segments, retransmits;
+	struct segment_counts last;
+	struct segment_counts total; /* over all of the flow's connections; for any thread */
 };
 
 /* Binds to the flow's port, which comes back in *@port, and begins to connect. */

@@ -283,18 +283,21 @@ static void inspect_stream(struct run *run, unsigned int stream)
 	const struct sockets *sockets = run->state;
 	struct share share = settings_share(&run->settings, ROLE_TX, stream);
 	uint64_t *count = run->board->stream[stream].tally.count;
-	uint64_t now = clock_now(), segments = 0, retransmits = 0;
+	struct segment_counts sum = { 0 };
+	uint64_t now = clock_now();
 
 	for (unsigned int turn = 0; turn < share.count; turn++) {
-		unsigned int flow = share_flow(share, turn);
+		struct connection *connection = &sockets->connections[share_flow(share, turn)];
 
 		if (!sockets->reconnects)
-			connection_tend(&sockets->connections[flow], now);
-		retransmits += counter_get(&run->board->flow[flow].retransmits);
-		segments += counter_get(&run->board->flow[flow].segments);
+			connection_tend(connection, now);
+		sum.needless += counter_get(&connection->total.needless);
+		sum.retransmitted += counter_get(&connection->total.retransmitted);
+		sum.sent += counter_get(&connection->total.sent);
 	}
-	counter_set(&count[COUNT_SEGMENTS], segments);
-	counter_set(&count[COUNT_RETRANSMITS], retransmits);
+	counter_set(&count[COUNT_SEGMENTS], sum.sent);
+	counter_set(&count[COUNT_RETRANSMITS], sum.retransmitted);
+	counter_set(&count[COUNT_NEEDLESS_RETRANSMITS], sum.needless);
 	if (sockets->reconnects)
 		run_call(run, stream);
 }
