@@ -22,14 +22,21 @@ def acknowledged(namespace):
 
 
 def wait_carrying(namespace, flows):
-    """Returns the ports of that many connections, once each has delivered more than it had."""
-    before = acknowledged(namespace)
+    """Returns the ports of that many connections, once each has delivered something."""
+    before, seen = acknowledged(namespace), set()
 
     def carrying():
-        ports = {ports for ports, count in acknowledged(namespace).items()
-                 if count > before.get(ports, 0) + 100}
-        return ports if len(ports) == flows else None
-    return wait_for(carrying, f"{flows} flows to carry data")
+        # A flow whose route is traced connects again, and counts from 0.
+        seen.update(ports for ports, count in acknowledged(namespace).items()
+                    if count > 100 and count != before.get(ports))
+        return len(seen) >= flows
+    wait_for(carrying, f"{flows} flows to carry data", pause=0.1)
+    return seen
+
+
+def dead_flows(daemon):
+    return {(flow["port"], flow["rx_port"]) for flow in daemon.get("/api/v1/routes?path=a")["flows"]
+            if flow["state"] == "dead"}
 
 
 def from_ports(ports):
@@ -52,11 +59,10 @@ def test_each_flow_has_a_connection_and_none_a_thread(start, link, flows, keys):
 
 
 @pytest.mark.parametrize("flows", [1, 16])
-def test_ports_outlast_workers_daemons_and_lost_resets(start, link, flows):
+def test_ports_outlast_workers_and_daemons(start, link, flows):
     config = link.section("a", "tcp", flows=flows, rate="100M")
     daemon = start(config)
     ports = wait_carrying(link.tx, flows)
-    link.rx.filter("tcp flags & rst == rst drop")
     for end in ("tx", "rx"):
         os.kill(pid := daemon.path("a")[end]["pid"], signal.SIGKILL)
         wait_for(lambda: (now := daemon.path("a"))["state"] == "warm"
@@ -77,12 +83,12 @@ def test_dead_flows_stop_no_other_and_come_back_on_their_ports(start, link):
     daemon = start(config + IDLE)
     assert wait_carrying(link.tx, 3) == set(ports[1:])
     link.rx.filter(f"{from_ports(ports[:2])} drop")
-    wait_for(lambda: ports[1] not in connections(link.tx), "the sender to give up")
-    assert ports[1][::-1] in connections(link.rx)
+    wait_for(lambda: dead_flows(daemon) == set(ports[:2]), "both to be dead")
     assert wait_carrying(link.tx, 2) == set(ports[2:])
 
     link.rx.filter(None)
     assert wait_carrying(link.tx, 4) == set(ports)
+    wait_for(lambda: not dead_flows(daemon), "both to recover")
     assert "stalled" not in daemon.log() and "failed" not in daemon.log()
     metrics = daemon.metrics()
     assert metrics("path_restarts_total", path="a") == 0

@@ -270,8 +270,7 @@ void tcp_split_round_trip(struct lane *lane, struct message_id echo, struct roun
 
 static bool is_carrying(const struct connection *connection)
 {
-	return connection->state >= CONNECTION_GREETED && connection->state != CONNECTION_CLOSING &&
-	       !connection->suspect;
+	return connection->state == CONNECTION_OPEN && !connection->suspect;
 }
 
 /* The others take the share of a flow that is being traced, so one of them must be left. */
