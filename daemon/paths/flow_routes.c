@@ -171,10 +171,15 @@ static void doubt_all(struct flow_routes *routes, uint64_t now)
 static void note_change(struct flow_routes *routes, struct flow_route *route,
 			const uint16_t hop[PLACES], uint64_t now)
 {
-	doubt_all(routes, now);
+	/* Where packets are sprayed, such flows would take all of the host's probes for ever. */
+	bool unsettled = route->changes && !route->first_seen;
+
+	if (!unsettled)
+		doubt_all(routes, now);
 	forget_route(route, now);
 	merge(route, hop, false);
-	route->need = NEED_URGENT;
+	route->need = unsettled ? NEED_ROUTINE : NEED_URGENT;
+	route->due = unsettled ? now + SOONEST_RETRACE : 0;
 	route->changes++;
 	routes->changes++;
 }

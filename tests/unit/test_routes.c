@@ -266,6 +266,19 @@ TEST(one_flow_that_has_moved_has_the_others_traced_again)
 	assert_true(routes->flow[63].since > moved && routes->flow[63].changes == 1);
 }
 
+TEST(flows_that_never_keep_a_route_do_not_use_up_the_probes)
+{
+	unsigned int probes = 0;
+
+	build_lab(3, 64);
+	for (int i = 0; i < 6000; i++) {
+		lab.seed = (unsigned int)unit_random(SPINES);
+		probes += pass(100 * MILLISECOND);
+	}
+	assert_true(lab.path[0].routes.changes > 64);
+	assert_true(probes < 600 * PROBES_A_SECOND * 3 / 4);
+}
+
 TEST(silent_switches_are_counted_and_then_seldom_asked)
 {
 	build_lab(3, 64);
