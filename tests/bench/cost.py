@@ -1,4 +1,5 @@
 """What Warmwire costs its host, beside iperf3 and node_exporter."""
+import itertools
 import json
 import shutil
 import subprocess
@@ -67,7 +68,7 @@ def of_flows(directory, arguments):
           "| Work | 64 flows | 1 flow | ratio; the target is at most 1.5 |\n|---|---|---|---|")
     contenders = [partial(with_flows, directory, usable_cpus()[-2:], max(arguments.seconds, 3),
                           flows) for flows in (64, 1)]
-    for work in (("udp", "2Mbit"), ("udp", "1Gbit")):
+    for work in itertools.product(SIZES, ("2Mbit", "1Gbit")):
         print_contest(f"{work[0].upper()} at {work[1]}/s",
                       alternate(contenders, work, arguments.rounds), 0.01)
 

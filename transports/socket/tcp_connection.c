@@ -129,7 +129,7 @@ static void disconnect(struct connection *connection)
 		count_segments(connection);
 	enter(connection, CONNECTION_CLOSED);
 	connection->probe.ttl = 0;
-	connect(connection->fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr));
+	(void)connect(connection->fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr));
 	/* Old timestamps would pass for news of the next connection. */
 	while (recv(connection->fd, NULL, 0, MSG_ERRQUEUE) >= 0)
 		;
