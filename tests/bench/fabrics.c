@@ -140,13 +140,16 @@ static void print_coverage(unsigned int peers, unsigned int flows)
 	fleet_evidence evidence;
 	double hops = 0;
 
+	/* So the map has each link once, however few flows cross it. */
+	for (int tier = 0; tier < SWITCH_TIERS; tier++)
+		fabric.answers[tier] = FROM_LOOPBACK;
 	fabric.peers = peers;
 	fabric.flows = flows;
 	evidence = fabric_evidence(&fabric);
 	localise(&evidence, DAY, &faults, &map);
 	list_for_each(link, &map.links) {
 		covered += map.nodes.item[link->from].tier && map.nodes.item[link->to].tier;
-		hops += link->flows;
+		hops += map.nodes.item[link->to].tier ? link->flows : 0;
 	}
 	printf("| %u | %u | %.1f%% | %.0f | %.2f | %.0f |\n", peers, flows, 100.0 * covered / all,
 	       peers * fabric.packets, fabric.packets / flows, hops / fabric_host_count(&fabric));
@@ -170,7 +173,7 @@ int main(int argc, char **argv)
 {
 	score_localisation(argc > 1 ? strtoul(argv[1], NULL, 10) : CASES,
 			   argc > 2 ? strtoul(argv[2], NULL, 10) : FIRST_SEED);
-	if (argc == 1)
+	if (argc < 3)
 		score_coverage();
 	return 0;
 }
