@@ -4,11 +4,11 @@ static const char *const culprit_names[] = { [CULPRIT_SENDER] = "tx", [CULPRIT_R
 
 static SHAPE(flow_evidence, FIELD(flow_evidence, hops), FIELD(flow_evidence, reached),
 	     FIELD(flow_evidence, flows), FIELD(flow_evidence, seconds), FIELD(flow_evidence, sent),
-	     FIELD(flow_evidence, lost), FIELD(flow_evidence, lossy_seconds),
-	     FIELD(flow_evidence, loss_began_ago), FIELD(flow_evidence, loss_seen_ago),
-	     FIELD(flow_evidence, echoes), FIELD(flow_evidence, slow),
-	     FIELD(flow_evidence, delay_seconds), FIELD(flow_evidence, delay_began_ago),
-	     FIELD(flow_evidence, delay_seen_ago));
+	     FIELD(flow_evidence, lost), FIELD(flow_evidence, dead),
+	     FIELD(flow_evidence, lossy_seconds), FIELD(flow_evidence, loss_began_ago),
+	     FIELD(flow_evidence, loss_seen_ago), FIELD(flow_evidence, echoes),
+	     FIELD(flow_evidence, slow), FIELD(flow_evidence, delay_seconds),
+	     FIELD(flow_evidence, delay_began_ago), FIELD(flow_evidence, delay_seen_ago));
 
 static SHAPE(path_evidence, FIELD(path_evidence, path), FIELD(path_evidence, peer),
 	     FIELD(path_evidence, device), FIELD(path_evidence, address),

@@ -22,6 +22,7 @@ struct flow_evidence {
 
 	/* Packets, one way. Those that a reliable transport sent again count as lost. */
 	double sent, lost;
+	bool dead;                  /* none of its latest packets has arrived */
 	unsigned int lossy_seconds; /* in which any were lost; 0 if that is not known */
 	double loss_began_ago,
 		loss_seen_ago; /* NAN without loss. It may have begun before the counts */

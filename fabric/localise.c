@@ -33,7 +33,7 @@ static void measure_loss(const struct inquiry *inquiry, const struct explanation
 			 struct fault *fault)
 {
 	struct trouble shortest = it->trouble;
-	double lost = 0, sent = 0, least_sent = 0;
+	double lost = 0, sent = 0, least_sent = 0, dead = 0;
 
 	shortest.began_ago -= AGE_ERROR_SECONDS;
 	list_for_each(number, &it->witnesses) {
@@ -43,11 +43,16 @@ static void measure_loss(const struct inquiry *inquiry, const struct explanation
 				      count->trials, 0);
 		sent += trials_during(count, &it->trouble);
 		least_sent += trials_during(count, &shortest);
+		dead += inquiry->survey.flows.item[*number].evidence->dead;
 	}
 	if (!it->suspect)
 		lost = with_those_spared(lost / (double)it->witnesses.count) *
 		       (double)it->witnesses.count;
-	fault->symptom = lost >= BLACK_HOLE * least_sent ? SYMPTOM_DOWN : SYMPTOM_LOSS;
+	/* Loss is counted seconds late, so at first the counts of a black hole fall short. */
+	fault->symptom =
+		lost >= BLACK_HOLE * least_sent || dead >= BLACK_HOLE * (double)it->witnesses.count
+			? SYMPTOM_DOWN
+			: SYMPTOM_LOSS;
 	fault->value = fault->symptom == SYMPTOM_DOWN ? 1 : lost / sent;
 }
 

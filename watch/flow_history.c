@@ -126,6 +126,7 @@ struct flow_evidence flow_evidence_of(const struct flow_histories *flows, unsign
 		evidence.slow += slot->slow;
 		evidence.delay_seconds += slot->delay;
 	}
+	evidence.dead = evidence.lost > 0 && flow->lost_in_a_row >= DEAD_AFTER_PACKETS;
 	evidence.sent = fmax(evidence.sent, evidence.lost);
 	evidence.delay_seconds = evidence.slow ? evidence.delay_seconds / evidence.slow : NAN;
 	evidence.loss_began_ago = age(flow->loss.began, now, evidence.lost > 0);
