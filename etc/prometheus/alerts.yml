@@ -1,5 +1,5 @@
-# Only a dead daemon and a bad link have the severity "page". The warnings say what is wrong with
-# it. Needs records.yml.
+# Only a dead daemon, a host's bad link and a fault of the fabric have the severity "page". The
+# warnings say what is wrong with it. Needs records.yml.
 groups:
   - name: warmwire-alerts
     rules:
@@ -126,6 +126,45 @@ groups:
             Run "warmwire status" on that host, and give each daemon its own self in [fleet].
           runbook: docs/alerts.md#warmwirenameconflict
 
+      - alert: WarmwireReloadRefused
+        expr: warmwire_config_reload_success == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} has refused its config file, and runs on the one before.
+          action: >-
+            Run "warmwire status" on that host, which gives the cause. Mend the file, and reload.
+          runbook: docs/alerts.md#warmwirereloadrefused
+
+      # The targets of several fleets are told apart by a label "fleet".
+      - alert: WarmwireConfigDiffers
+        expr: >
+          (warmwire_config_info and on (instance) warmwire_fleet_hosts)
+          unless on (fleet, hash) (
+            count by (fleet, hash) (warmwire_config_info and on (instance) warmwire_fleet_hosts)
+              > on (fleet) group_left count by (fleet) (warmwire_fleet_hosts) / 2
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} runs the config {{ $labels.hash }}, which most hosts do not.
+          action: >-
+            Run "warmwire fleet", which lists each host's hash. Copy the right file, and reload.
+          runbook: docs/alerts.md#warmwireconfigdiffers
+
+      - alert: WarmwireHostsUnreadable
+        expr: warmwire_fleet_hosts_success == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} cannot read its list of hosts, and keeps the last one.
+          action: >-
+            Run "warmwire fleet", which gives the cause, and check hosts_file or hosts_dns.
+          runbook: docs/alerts.md#warmwirehostsunreadable
+
       - alert: WarmwireCoreContended
         expr: >
           cpu:warmwire_foreign:ratio5m > 0.2
@@ -161,11 +200,71 @@ groups:
             or warmwire_incident_duration_seconds{kind=~"mtu|remarked|link_.*|fec_margin|module"}
           )
 
-      # A path's alert names its devices otherwise. A regression waits for those of other hosts.
+      # A fault lasts with an incident of a path that it hurts. One that is too light for that lasts
+      # when it has hurt a warm path for 2 minutes. The first minute is for its place to settle.
+      - record: fault:warmwire_lasting:bool
+        expr: >
+          group by (kind, place, host, symptom) (
+            warmwire_fault_path
+              and on (kind, place) warmwire_fault_open offset 1m
+              and on (instance, path, peer)
+                incident:warmwire_lasting:bool{kind=~"down|loss|rate|retransmits|latency"}
+            or warmwire_fault_path
+              and warmwire_fault_path offset 2m
+              and on (instance, path, peer) min_over_time(warmwire_path_state{state="warm"}[2m]) == 1
+            or warmwire_fault_open and on (kind, place) fault:warmwire_lasting:bool
+          )
+
+      - alert: WarmwireFabricFault
+        expr: >
+          group by (kind, place) (
+            fault:warmwire_lasting:bool{kind=~"link|switch|fabric", symptom!="latency"}
+          )
+        keep_firing_for: 30s
+        labels: {severity: page}
+        annotations:
+          summary: &fault >-
+            {{- $it := printf "{kind=%q, place=%q}" $labels.kind $labels.place -}}
+            {{ if eq $labels.kind "link" }}The link from {{ $labels.place }}
+            {{- else if $labels.place }}The switch {{ $labels.place }}
+            {{- else }}The fabric, at a place that the routes do not show{{ end }}
+            {{- range printf "topk(1, warmwire_fault_value%s)" $it | query }}:
+            {{ if eq .Labels.symptom "down" }}a black hole
+            {{- else if eq .Labels.symptom "latency" }}a delay of {{ humanizeDuration .Value }}
+            {{- else }}{{ printf "%.3g" .Value | humanizePercentage }} lost{{ end }}{{ end }}
+            {{- range printf "floor(min(warmwire_fault_began_timestamp_seconds%s))" $it | query }}
+            since {{ humanizeTimestamp .Value }}{{ end }}
+            {{- range printf "count(group by (instance, path, peer) (warmwire_fault_path%s))" $it
+            | query }}; paths hurt: {{ .Value }}{{ end }}.
+          action: >-
+            Run "warmwire fleet" on any host, which gives any alternatives. Drain no host for it.
+          runbook: docs/alerts.md#warmwirefabricfault
+
+      # Jobs fill a fabric's queues.
+      - alert: WarmwireFabricDelay
+        expr: >
+          group by (kind, place) (fault:warmwire_lasting:bool{kind=~"link|switch|fabric"})
+          unless on (kind, place) fault:warmwire_lasting:bool{symptom!="latency"}
+        keep_firing_for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: *fault
+          action: >-
+            Look for a full queue there. "warmwire fleet" on any host gives any alternatives.
+          runbook: docs/alerts.md#warmwirefabricdelay
+
+      # A path's alert names its devices otherwise, and a fault of the fabric stands for those of
+      # the incidents that it explains, which outlive it. A regression waits for other hosts'.
       - record: incident:warmwire_lasting:size
         expr: >
           max by (job, instance, kind, path, peer) (
             warmwire_incident_value{path!=""} and incident:warmwire_lasting:bool
+            unless on (instance, kind, path, peer) (
+              warmwire_incident_blame{kind=~"down|loss|rate|retransmits|latency",
+                                      blame=~"fabric|unknown"}
+              and on (instance, path, peer)
+                max_over_time(warmwire_fault_path{kind=~"link|switch|fabric"}[5m])
+            )
           )
           or warmwire_incident_value{path=""} and incident:warmwire_lasting:bool
           or NaN * incident:warmwire_lasting:bool{path=""}
@@ -426,8 +525,25 @@ groups:
             )
           )
 
+      # The ports whose cables the fleet accuses: 1 once that has lasted, and 0 before, and while
+      # the incidents outlive the fault.
+      - record: port:warmwire_accused:bool
+        expr: >
+          max by (instance, device) (label_replace(
+            (fault:warmwire_lasting:bool{kind="cable"} or 0 * group by (kind, place, host, symptom) (
+              max_over_time(warmwire_fault_open{kind="cable"}[2m])
+            )) * on (host) group_left (instance) (
+              topk by (host) (1, warmwire_host_info)
+              or on (host) label_replace(
+                group by (host) (max_over_time(warmwire_fault_open{kind="cable"}[2m])),
+                "instance", "$1", "host", "(.*)"
+              )
+            ),
+            "device", "$1", "place", "[^ ]* (.*)"
+          ))
+
       # What a link may be the cause of, however young it is. Jobs fill a fabric's queues, a slow host
-      # lowers the rate, and a peer's dead daemon pages by itself.
+      # lowers the rate, and a peer's dead daemon and a fault of the fabric page by themselves.
       - record: path:warmwire_symptom:bool
         expr: >
           group by (sender, kind, path, peer) (label_replace(
@@ -439,8 +555,13 @@ groups:
             )
             unless on (instance, kind, path, peer) (
               max_over_time(warmwire_incident_blame{kind!="regressed", blame=~"host|peer"}[1m])
+              or max_over_time(warmwire_incident_blame{blame="fabric", kind!="latency"}[1m])
               or label_replace(warmwire_incident_open{kind="host_delay"}, "kind", "rate", "", "")
               or label_replace(min_over_time(warmwire_path_peer_up[2m]) == 0, "kind", "down", "", "")
+            )
+            unless on (instance, path, peer) (
+              max_over_time(warmwire_fault_path{kind!="cable"}[2m])
+              unless on (instance, path, peer) warmwire_fault_path{kind="cable"}
             ),
             "sender", "$1", "instance", "(.*)"
           ))
@@ -463,12 +584,16 @@ groups:
           unless on (sender, path, peer)
             label_replace(warmwire_path_wire{verdict="local"} == 1, "sender", "$1", "instance", "(.*)")
 
-      # A port that has been named keeps the blame. Next its own faults weigh, and its warnings.
-      # Then each path on it that has a symptom counts against it, and each sound one for it.
+      # The fleet's word weighs most. Otherwise a port that has been named keeps the blame. Next its
+      # own faults weigh, and its warnings. Then each path on it that has a symptom counts against
+      # it, and each sound one for it.
       - record: port:warmwire_suspicion:score
         expr: >
           sum by (instance, device, netns) (
-            1e6 * group by (instance, device, netns) (
+            1e7 * group by (instance, device, netns) (
+              path:warmwire_port:rank and on (instance, device) port:warmwire_accused:bool
+            )
+            or 1e6 * group by (instance, device, netns) (
               ALERTS{alertstate="firing", alertname="WarmwireLinkBad"}
             )
             or 1e5 * port:warmwire_faulty:bool
@@ -482,12 +607,18 @@ groups:
             or 0 * path:warmwire_port:rank - 1
           )
 
-      # Each troubled path blames the more suspect of its two ports.
+      # Each troubled path blames the more suspect of its two ports, but no other than the fleet does.
       - record: path:warmwire_blamed_port:score
         expr: >
           topk by (sender, path, peer) (1,
             (path:warmwire_port:rank and on (sender, path, peer) path:warmwire_troubled:bool)
               + on (instance, device, netns) group_left port:warmwire_suspicion:score
+            unless (
+              path:warmwire_port:rank and on (sender, path, peer) label_replace(
+                max_over_time(warmwire_fault_path{kind="cable"}[2m]), "sender", "$1", "instance", "(.*)"
+              )
+              unless on (instance, device) port:warmwire_accused:bool
+            )
           )
 
       # What the page tells.
@@ -503,6 +634,10 @@ groups:
           group by (instance, device, netns) (
             path:warmwire_blamed_port:score
             or port:warmwire_faulty:bool unless on (instance, device, netns) path:warmwire_port:rank
+            or (
+              path:warmwire_port:rank and on (instance, device) port:warmwire_accused:bool == 1
+              or on (instance, device) port:warmwire_accused:bool == 1
+            )
           )
         keep_firing_for: 30s
         labels: {severity: page}

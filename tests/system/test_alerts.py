@@ -84,6 +84,12 @@ EXPIRY = name_of("certificate_expiry_timestamp_seconds", key="tls_cert")
 DAY = 86400
 FLAPS = "0x170 1 2 3 3x7"
 
+
+def configs(*hashes):
+    return {name: steady(1) for host, each in enumerate(hashes) for name in (
+        name_of("config_info", host, hash=each), name_of("fleet_hosts", host))}
+
+
 # A name with a device after it is an alert about that device.
 CASES = {
     "all is well": ({}, ""),
@@ -111,6 +117,11 @@ CASES = {
                          name_of("host_info", host="n"): steady(1)}, "NameConflict"),
     "one name at two hosts": ({name_of("host_info", each, host="n"): steady(1) for each in "hi"},
                               "NameConflict"),
+    "a refused reload, and no list of hosts": (
+        {name_of("config_reload_success"): steady(0), name_of("fleet_hosts_success"): steady(0),
+         **configs("a", "a"), name_of("config_info", "alone", hash="b"): steady(1)},
+        "ReloadRefused HostsUnreadable"),
+    "two configs": (configs("a", "b"), "ConfigDiffers"),
     "FEC rising": (port("pre_fec_error_ratio", "b", "1e-9+0x140 1e-7+0x40"), "FecErrorsRising:b"),
     "FEC steady": (port("pre_fec_error_ratio", "b", steady(1e-7)), ""),
     "FEC high": (port("pre_fec_error_ratio", "b", steady(3e-5)), "FecErrorsRising:b"),
@@ -266,7 +277,26 @@ def ever_fired(tmp_path, changes, samples, by="alertname, device", only=""):
         "eval_time": f"{END}s", "exp_samples": samples}])
 
 
+def fault(kind, place, pairs, symptom="loss", value=0.01, host="", during=(90, END)):
+    """As each sender of `pairs` exports it."""
+    labels = {"kind": kind, "place": place, "host": host, "symptom": symptom}
+    series = {}
+    for sender, peer in (pair.split("_") for pair in pairs.split()):
+        for name, each, more in (("open", 1, {}), ("value", value, {}),
+                                 ("began_timestamp_seconds", EPOCH + 60.25, {}),
+                                 ("path", 1, {"path": "r", "peer": peer})):
+            series[name_of(f"fault_{name}", f"{sender}:9797", **labels, **more)] = sampled(
+                lambda time: each if during[0] <= time < during[1] else None)
+    return series
+
+
+def hurt(kind, pairs, **more):
+    return {name: values for pair in pairs.split()
+            for name, values in in_ring(kind, pair, **more).items()}
+
+
 BLIP = ((60, 80),)
+TWO = "n1_n2 n2_n3"
 DEAD_PEER = {**ring(1), name_of("path_peer_up", "n0:9797", path="r", peer="n1"): "1x3 0x99"}
 
 # Here a case names all the alerts that fire at any time.
@@ -310,6 +340,18 @@ INCIDENTS = {
          **incident("link_degraded", 25e9, device="a"), **incident("module", None, device="a"),
          **incident("fec_margin", 1e-5, device="b"), **incident("pause", 900, device="b")},
         "MtuTooSmall Remarked LinkDegraded:a ModuleOutOfRange:a FecErrorsRising:b PauseFrames:b"),
+    "loss on some flows": (incident("loss", 0.01, blame="fabric"), "Loss"),
+    "a lossy link, which its incidents outlive": (
+        {**ring(1), **fault("link", "x to y", TWO, during=(90, 600)),
+         **hurt("loss", TWO, episodes=((60, 600),), blame="fabric", stays=120),
+         **hurt("rate", TWO, episodes=((60, 600),))}, "FabricFault"),
+    "a slow link": ({**ring(1), **fault("link", "x to y", TWO, "latency"),
+                     **hurt("latency", TWO, blame="fabric")}, "FabricDelay"),
+    "a fault that is too light for incidents": ({**ring(1), **fault("fabric", "", TWO)},
+                                                "FabricFault"),
+    "a brief fault, and one that a pause keeps open": (
+        {**ring(1, n0_n1={"state": "paused"}), **fault("switch", "x", "n0_n1"),
+         **fault("switch", "y", TWO, during=(90, 150))}, ""),
     "a regression that is this host's": (
         {**cell("regressed", steady(1)), **incident("regressed", 1, blame="host")},
         "SweepRegressed LinkBad:b"),
@@ -330,6 +372,23 @@ def test_incidents_that_open_in_turn_page_once_for_their_cable(tmp_path, peers, 
         changes |= in_ring("loss", pair, episodes=((60 + 30 * turn, 600 + 30 * turn),))
     ever_fired(tmp_path, changes, [{"labels": '{instance="n2:9797",device="e"}', "value": 1}],
                by="instance, device", only='severity="page"')
+
+
+@pytest.mark.parametrize("changes, pages", [
+    ({**fault("switch", "x", TWO, "down", 1), **hurt("loss", TWO, blame="fabric")}, ['place="x"']),
+    # The incidents alone would name n2.
+    ({**fault("cable", "n1 e", "n1_n2", host="n1"), **hurt("loss", "n1_n2", blame="link"),
+      **fault("link", "x to y", "n2_n3"), **hurt("loss", "n2_n3", blame="fabric")},
+     ['instance="n1:9797",device="e"', 'place="x to y"']),
+    ({**fault("cable", "n2 e", "n1_n2", host="n2"), **hurt("loss", "n1_n2", blame="link")},
+     ['instance="n2:9797",device="e"']),
+    ({**fault("cable", "far f", "n1_n2", host="far"), **hurt("down", "n1_n2", blame="link")},
+     ['instance="far",device="f"']),
+], ids=["a switch", "a sender's cable and a link", "a receiver's cable", "an unscraped host's"])
+def test_a_fault_pages_once_for_its_own_place(tmp_path, changes, pages):
+    ever_fired(tmp_path, {**ring(1), **changes},
+               [{"labels": f"{{{labels}}}", "value": 1} for labels in pages],
+               by="instance, device, place", only='severity="page"')
 
 
 def without_a_scrape(series, step):
@@ -384,6 +443,12 @@ def test_an_alert_gives_symptom_size_times_and_blame(tmp_path):
         {"instance": "n2:9797", "device": "e"},
         f"n2:9797: e is the port to look at. On r from n1:9797 to n2: 1% of messages lost {times} "
         f"unknown. On r from n2:9797 to n3: 1% of packets sent again {times} unknown.")
+    since = "since 2026-03-01 02:41:00 +0000 UTC; paths hurt:"
+    changes |= fault("link", "x to y", "n0_n1 n3_n0") | fault("switch", "z", "n0_n1", "latency")
+    expected["FabricFault"] = ({"kind": "link", "place": "x to y"},
+                               f"The link from x to y: 1% lost {since} 2.")
+    expected["FabricDelay"] = ({"kind": "switch", "place": "z"},
+                               f"The switch z: a delay of 10ms {since} 1.")
 
     def alert(name, labels, summary):
         rule = rules_by_name()[f"Warmwire{name}"]
@@ -408,4 +473,4 @@ def test_every_alert_is_tested_says_what_to_do_and_has_its_section():
         assert rule["annotations"]["action"]
         assert rule["annotations"]["runbook"] == f"docs/alerts.md#{name.lower()}"
     assert {name for name, rule in alerts.items() if rule["labels"]["severity"] == "page"} == {
-        "WarmwireDaemonDown", "WarmwireLinkBad"}
+        "WarmwireDaemonDown", "WarmwireLinkBad", "WarmwireFabricFault"}

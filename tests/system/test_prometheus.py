@@ -71,8 +71,9 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
     for text in queries + [rule["query"] for rule in rules()]:
         assert set(re.findall(r"[\w:]*warmwire_[\w:]+", text.replace("_bucket", ""))) <= known
 
-    # These need a NIC, or a daemon without incidents.
-    elsewhere = re.compile("_fec_|_crc_|_module_|link_use|port:warmwire_faulty|warmwire_inferred")
+    # These need a NIC, a daemon without incidents, or a fabric.
+    elsewhere = re.compile("_fec_|_crc_|_module_|link_use|port:warmwire_faulty|warmwire_inferred|"
+                           "warmwire_fault_|fault:|_accused|_link_suspect|_route_changes")
     wanting = {text for text in queries if not query(prometheus, text)
                and not elsewhere.search(text)}
     for text in wanting:
