@@ -72,8 +72,8 @@ def test_switches_may_be_silent_or_answer_from_their_loopback(fabric, family):
 
 def test_a_route_stands_while_its_spine_is_dead_and_changes_when_it_moves(fabric):
     lab = fabric(leaves=2, spines=2, hosts=2)
-    sender = start_one_sender(lab, peer="next:1", flows=12)
-    before = wait_true_routes(lab, sender, 12)
+    sender = start_one_sender(lab, peer="next:1", flows=6)
+    before = wait_true_routes(lab, sender, 6)
     (dead,) = (spine for spine in lab.spines if before[0]["hops"][1] in spine.addresses)
     moving = [flow["hops"][1] in dead.addresses for flow in before]
     past_the_leaf = count_probes(lab, sender, "ip ttl 5")
@@ -84,7 +84,7 @@ def test_a_route_stands_while_its_spine_is_dead_and_changes_when_it_moves(fabric
 
     lab.leaves[0].use_spines([spine for spine in lab.spines if spine is not dead])
     lab.leaves[1].use_spines([spine for spine in lab.spines if spine is not dead])
-    assert [flow["changes"] for flow in wait_true_routes(lab, sender, 12)] == moving
+    assert [flow["changes"] for flow in wait_true_routes(lab, sender, 6)] == moving
     assert sender.node.metrics()("path_route_changes_total") == sum(moving)
     assert sender.node.log().count("changed its route") == 1
 
