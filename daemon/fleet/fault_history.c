@@ -58,7 +58,9 @@ static size_t count_shared_paths(const struct fault *a, const struct fault *b)
 bool faults_supersede(const fault_list *faults, const struct fault *fault)
 {
 	list_for_each(other, faults)
-		if (!other->ended && same_measure(other, fault) && count_shared_paths(other, fault))
+		if (!other->ended && same_measure(other, fault) &&
+		    (other->place.kind != FAULT_FABRIC || fault->place.kind == FAULT_FABRIC) &&
+		    count_shared_paths(other, fault))
 			return true;
 	return false;
 }

@@ -11,7 +11,7 @@ void hurt_path_free(struct hurt_path *path);
 /* Whether they are at one place, and both of delay or both of loss; whenever they were. */
 bool fault_is_like(const struct fault *a, const struct fault *b);
 
-/* Whether an open one of @faults takes the place of @fault, on one of its paths. */
+/* Whether an open one of @faults explains one of its paths instead, and is no vaguer. */
 bool faults_supersede(const fault_list *faults, const struct fault *fault);
 
 /* Makes one of those that are alike and meet in time. The earliest names it. */

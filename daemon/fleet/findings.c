@@ -33,7 +33,8 @@ static void take_report(struct pool *pool, struct fleet_host *host, struct host_
 	host->open_incidents = report->open_incidents;
 	take_faults(&pool->remembered, &report->faults, host->host);
 	take_faults(&pool->unmeasured, &report->unmeasured, host->host);
-	if (host->reason == HOST_UNASKED)
+	/* One late answer shows little. A daemon that stays frozen is accused by its peers. */
+	if (host->reason == HOST_UNASKED || host->reason == HOST_FROZEN)
 		return;
 	string_set(&report->evidence.host, host->host);
 	/* One that refuses is not gone. */

@@ -1,8 +1,11 @@
 """The fleet names what was broken in a fabric. tests/release has every link, and more faults."""
+import pytest
+
 from harness.faults import at, at_link, at_switch, open_faults, start_lab, wait_named
 from harness.support import wait_for
 
 
+@pytest.mark.punctual
 def test_a_lossy_link_a_dead_spine_and_a_killed_daemon_are_named(fabric):
     lab = fabric()
     nodes = start_lab(lab)

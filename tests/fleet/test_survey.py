@@ -55,7 +55,7 @@ def test_each_host_is_listed_with_what_keeps_it_from_answering(fleet):
     assert [host["host"] for host in hosts if host.get("config_differs")] == [address(3)]
     assert hosts[5]["version"] == "0.0.1" and "open_incidents" not in hosts[5]
 
-    assert {fault["host"] for fault in second.get(FLEET)["faults"]} == {address(2), address(4)}
+    assert {fault["host"] for fault in second.get(FLEET)["faults"]} == {address(4)}
     printed = second.cli("fleet", check=False).stdout
     assert "5 of 9 hosts are up" in printed and "\x1b" not in printed
     assert all(word in printed for word in ("frozen", "dead", "older", "differs", "refused"))

@@ -6,16 +6,10 @@ import pytest
 from harness.faults import are, at, at_link, at_switch, open_faults, start_lab, wait_named
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 LEARNING_SECONDS = 20
 LONGER_THAN_THE_COUNTS = 75
-
-
-def groups_of_links(lab):
-    """Links of different spines share no flow, so four at a time are each as if alone."""
-    for turn in range(len(lab.leaves)):
-        pairs = list(zip(lab.leaves[turn:] + lab.leaves[:turn], lab.spines))
-        yield [lab.link(leaf, spine) for leaf, spine in pairs]
-        yield [lab.link(spine, leaf) for leaf, spine in pairs]
 
 
 def hold(condition, seconds):
@@ -29,17 +23,20 @@ def assert_sound(node):
     assert not open_faults(node)
 
 
+@pytest.mark.parametrize("turn", range(4))
+@pytest.mark.parametrize("way", ["up", "down"])
 @pytest.mark.parametrize("symptom, size", [("loss", 0.01), ("latency", 0.02)])
-def test_each_of_the_32_links_is_named(fabric, symptom, size):
+def test_each_of_the_32_links_is_named(fabric, symptom, size, way, turn):
+    """Links of different spines share no flow, so four at a time are each as if alone."""
     lab = fabric()
     nodes = start_lab(lab)
-    hold(lambda: assert_sound(nodes[0]), LEARNING_SECONDS)
-    for node, links in zip(nodes, groups_of_links(lab)):
-        for link in links:
-            (link.lose if symptom == "loss" else link.delay)(size)
-        faults = wait_named(node, *(at_link(link, symptom) for link in links))
-        assert all(size / 4 < fault["value"] < size * 4 for fault in faults), faults
-        lab.mend_links()
+    hold(lambda: assert_sound(nodes[0]), LEARNING_SECONDS if symptom == "latency" else 1)
+    links = [lab.link(leaf, spine) if way == "up" else lab.link(spine, leaf)
+             for leaf, spine in zip(lab.leaves[turn:] + lab.leaves[:turn], lab.spines)]
+    for link in links:
+        (link.lose if symptom == "loss" else link.delay)(size)
+    faults = wait_named(nodes[turn], *(at_link(link, symptom) for link in links))
+    assert all(size / 4 < fault["value"] < size * 4 for fault in faults), faults
 
 
 def test_a_dead_spine_is_one_fault_for_as_long_as_it_is_dead(fabric):
