@@ -15,6 +15,9 @@
 /* One account of the counts rules out another if it is this much likelier. */
 #define DECISIVE 6
 
+/* A link that is this many times as bad as the rest of its switch has a fault of its own. */
+#define FAR_WORSE 8
+
 /* Flows looked at: about a second's work, after which what has been found is the answer. */
 #define MOST_WORK 2e6
 
@@ -236,6 +239,59 @@ static void reconsider_first(struct search *search)
 	take(search, choice);
 }
 
+static bool is_part_of(const struct search *search, size_t suspect, const struct suspect *whole)
+{
+	const struct suspect *part = &search->suspects->item[suspect];
+
+	if (part->kind != FAULT_LINK)
+		return part == whole;
+	return part->subject == whole->subject ||
+	       search->survey->addresses.item[part->detail].node == whole->subject;
+}
+
+static bool nearly_all_are_hit(const struct search *search, const flow_set *flows)
+{
+	double balance = 0;
+
+	list_for_each(number, flows) {
+		const struct flow_count *count = &search->counts->item[*number];
+
+		if (count->trials > 0)
+			balance += count->hits > 0 ? 1 : -19.0 * count->flows;
+	}
+	return balance > 0;
+}
+
+/*
+ * Some hosts' counts lag by seconds, so the links of a dead switch can seem to lose at different
+ * rates. They are one fault if the switch spares no flow, and none of them is far worse.
+ */
+static void unite_links(struct search *search, size_t number)
+{
+	const struct suspect *whole = &search->suspects->item[number];
+	struct choices parts = { 0 };
+	struct trouble trouble;
+	double worst = 0;
+
+	for (size_t i = 0; i < search->chosen.count; i++)
+		parts.count += is_part_of(search, search->chosen.item[i].suspect, whole);
+	if (parts.count < 2 || !nearly_all_are_hit(search, &whole->flows))
+		return;
+	parts.count = 0;
+	for (size_t i = search->chosen.count; i--;) {
+		if (is_part_of(search, search->chosen.item[i].suspect, whole)) {
+			worst = fmax(worst, search->chosen.item[i].trouble.rate);
+			parts.item[parts.count++] = release(search, i);
+		}
+	}
+	trouble = fit(search, number);
+	if (trouble.gain > penalty_of(search, number) && FAR_WORSE * trouble.rate > worst)
+		take(search, (struct choice){ number, trouble });
+	else
+		while (parts.count)
+			take(search, parts.item[--parts.count]);
+}
+
 static void find_rivals(struct search *search, struct explanation *explanation, double gain)
 {
 	double wanted = gain - DECISIVE;
@@ -364,6 +420,9 @@ void explain(const struct survey *survey, const struct suspects *suspects,
 	for (size_t turns = search.chosen.count; turns && search.work < MOST_WORK / 2; turns--)
 		reconsider_first(&search);
 	take_all(&search);
+	for (size_t i = 0; i < suspects->count; i++)
+		if (suspects->item[i].kind == FAULT_SWITCH)
+			unite_links(&search, i);
 	release_parts(&search);
 	search.work = 0;
 	for (size_t turns = search.chosen.count; turns; turns--)

@@ -28,10 +28,13 @@ static const struct {
 /* A burst is one event, however many packets it takes. @seconds had hits, if it is not 0. */
 static double most_events(const struct flow_count *count, unsigned int seconds)
 {
-	double span = count->began_ago - count->seen_ago;
+	double span = fmin(count->began_ago, count->seconds) - count->seen_ago;
 
-	if (span < BURST_SECONDS && count->seen_ago > BURST_SECONDS)
+	if (count->began_ago - count->seen_ago < BURST_SECONDS && count->seen_ago > BURST_SECONDS)
 		return count->flows;
+	/* An overloaded host counts several seconds as one. */
+	if (seconds > 3 && count->hits > count->trials * span / count->seconds / 3)
+		return INFINITY;
 	if (seconds && (seconds < span / 4 || (seconds <= 3 && seconds < span - 0.5)))
 		return seconds;
 	return INFINITY;

@@ -149,6 +149,31 @@ TEST(localise_makes_one_fault_of_a_dead_or_lossy_spine)
 	}
 }
 
+TEST(localise_makes_one_fault_of_a_dead_spine_though_some_counts_lag)
+{
+	for (int i = 0; i < 16; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_evidence evidence = { 0 };
+		auto_faults faults = { 0 };
+
+		add_loss(&lab, SPINE(i % 4), ANY_NODE, 1, 15);
+		evidence = fabric_evidence(&lab);
+		list_for_each(host, &evidence) {
+			list_for_each(path, &host->paths) {
+				double lag = (double)unit_random(2) * 12;
+
+				list_for_each(flow, &path->flows) {
+					flow->lost *= 1 - lag / 15;
+					flow->loss_seen_ago += lag;
+				}
+			}
+		}
+		faults = faults_in(&evidence);
+		assert_count(&faults, 1);
+		assert_true(place_is_of(&lab, &faults.item[0].place, &lab.faults[0]));
+	}
+}
+
 TEST(localise_makes_one_fault_of_a_cable_in_either_direction_or_both)
 {
 	for (int i = 0; i < 48; i++) {
