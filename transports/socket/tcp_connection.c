@@ -114,6 +114,8 @@ static struct tcp_info count_segments(struct connection *connection)
 
 	if (!info.tcpi_data_segs_out)
 		return info;
+	if (info.tcpi_bytes_acked > info.tcpi_snd_mss)
+		counter_set(&connection->delivered, true);
 	counter_add(&score->segments,
 		    follow_count(&total->sent, &last->sent, info.tcpi_data_segs_out));
 	again = follow_count(&total->retransmitted, &last->retransmitted, info.tcpi_total_retrans);
@@ -263,7 +265,7 @@ int connection_greet(struct connection *connection)
 	connection->last = (struct segment_counts){ .retransmitted = info.tcpi_total_retrans,
 						    .needless = info.tcpi_dsack_dups };
 	connection->acknowledged = 0;
-	counter_set(&connection->resumed, connection->position);
+	connection->resumed = connection->position;
 	if (send(connection->fd, hello, sizeof(hello), 0) < 0) {
 		int cause = errno;
 
@@ -378,16 +380,25 @@ void connection_tend(struct connection *connection, uint64_t now)
 		redial(connection);
 }
 
+static bool has_delivered(const struct run *run)
+{
+	const struct sockets *sockets = run->state;
+
+	for (unsigned int i = 0; i < settings_flows(&run->settings); i++)
+		if (counter_get(&sockets->connections[i].delivered))
+			return true;
+	return false;
+}
+
 /*
  * A route that has just died can look the same. So small packets must have passed again since, or
- * the data must have followed the hello at once, as it does on a run's first connections.
+ * the run must never have delivered a full segment.
  */
 static bool has_small_mtu(const struct connection *connection, const struct tcp_info *info)
 {
 	if (counter_get(&connection->lost_large))
 		return info->tcpi_bytes_acked >= OPENING_BYTES;
-	return passes_only_small_packets(info) && !counter_get(&connection->resumed) &&
-	       connection->flow < connection->run->settings.streams;
+	return passes_only_small_packets(info) && !has_delivered(connection->run);
 }
 
 bool connection_diagnose(const struct connection *connection, struct error *finding)

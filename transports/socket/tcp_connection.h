@@ -33,6 +33,7 @@ struct connection {
 	uint64_t moved;    /* when it last changed state, or was seen not to be stuck */
 	uint64_t worked;   /* when the flow was last seen to carry data, or to have none to carry */
 	bool suspect;      /* it has failed, and has carried nothing since */
+	uint64_t delivered;  /* not 0 once the flow has got a full segment's worth through */
 	uint64_t lost_large; /* not 0 if it failed when only its hello had got through */
 
 	/* Of the route. A TTL of 0 is none. */
