@@ -1,6 +1,7 @@
 """The shipped scripts under a real Slurm."""
 import json
 import os
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -115,7 +116,8 @@ def test_the_health_check_drains_on_repeated_evidence(slurm):
     daemon.reload(slurm.config(broken))
     slurm.wait_node("drained")
     reason = slurm.run("sinfo", "-Rho", "%E")
-    assert reason == "WARMWIRE CRITICAL: a: rx: there is no device missing"
+    assert re.fullmatch(r"WARMWIRE CRITICAL: a: down since [-\d]+ [:\d]+ \S+: no traffic for .*: "
+                        r"rx: there is no device missing; blame: \w+", reason)
 
 
 def test_the_benchmarks_get_an_exclusive_node_and_are_imported(slurm):
