@@ -12,6 +12,8 @@ from harness import outputs
 from harness.daemon import IDLE, section
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 MOMENT = r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) UTC \(\d+ s ago\)"
 
 

@@ -1,7 +1,11 @@
 """The probe of the MTU, over routes whose narrowest link the test sets."""
+import pytest
+
 from harness.daemon import section
 from harness.network import Link
 from harness.support import wait_for
+
+pytestmark = pytest.mark.punctual
 
 LOSE_A_FIFTH = "meta l4proto udp numgen random mod 5 == 0 drop"
 

@@ -22,6 +22,8 @@ from harness.network import Link, Namespace
 from harness.nic import Nics
 from harness.support import need_root, wait_for
 
+pytestmark = pytest.mark.punctual
+
 LONG = "rack17-leaf03-uplink-to-the-storage-spine"
 SOUND = [f"{LONG}-{number:02}" for number in range(34)]
 LOSSES = {"lossy": "mod 50 0", "light": "mod 250 0", "severe": "mod 100 < 99",

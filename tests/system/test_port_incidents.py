@@ -9,6 +9,8 @@ from harness.daemon import IDLE
 from harness.nic import Nics
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 
 def incidents(daemon, query=""):
     """The latest of each port and kind."""

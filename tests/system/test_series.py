@@ -16,6 +16,8 @@ from harness.network import Link
 from harness.nic import Nics
 from harness.support import Process, usable_cpus, wait_for
 
+pytestmark = pytest.mark.punctual
+
 WARM = section("warm", "udp")
 
 

@@ -1,6 +1,10 @@
 """Whose delay a round trip is, and the class that arrives, against faults that are really made."""
+import pytest
+
 from harness.network import Link
 from harness.support import kept_off_its_cpu, wait_for
+
+pytestmark = pytest.mark.punctual
 
 PARTS = ("network_rtt", "host_delay")
 KINDS = {
