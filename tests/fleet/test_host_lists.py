@@ -7,6 +7,8 @@ from harness.cluster import rail
 from harness.loopback_fleet import RING, LoopbackFleet, address
 from harness.support import BUILD, run, wait_for
 
+pytestmark = pytest.mark.punctual
+
 
 @pytest.fixture
 def fleet(tmp_path, cleanup):

@@ -6,8 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from harness.client import Client
 from harness.support import PATIENCE, SOURCE, children_of, is_alive, need_root, wait_for
+
+pytestmark = pytest.mark.punctual
 
 # With a /run/netns of its own, whose entries are then all the lab's.
 ALONE = ('mkdir -p /run/netns && mount -t tmpfs none /run/netns && trap : INT && "$@"; '

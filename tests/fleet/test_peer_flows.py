@@ -7,6 +7,8 @@ from harness.cluster import rail
 from harness.flows import count_by_ports, wait_ports
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 
 @pytest.mark.parametrize("rx_port", [None, 7000])
 def test_ports_outlast_the_death_of_either_daemon(cluster, rx_port):

@@ -6,6 +6,8 @@ import pytest
 from harness.daemon import section
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 PROBES_A_SECOND = 20
 
 

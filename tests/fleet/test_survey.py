@@ -12,6 +12,8 @@ from harness.loopback_fleet import RING, LoopbackFleet, address
 from harness.prometheus import start_prometheus
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 FLEET = "/api/v1/fleet"
 
 

@@ -4,6 +4,8 @@ import pytest
 from harness.fabric import set_rules
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 FLOWS = 12
 
 

@@ -11,6 +11,8 @@ from harness.daemon import IDLE, section, settled_counts
 from harness.flows import count_by_ports, wait_ports
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 
 @pytest.mark.parametrize("flows, streams, rate", [(64, 1, "2M"), (300, 7, "8M")])
 def test_flows_have_equal_shares_and_no_threads(start, link, flows, streams, rate):

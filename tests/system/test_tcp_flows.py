@@ -8,6 +8,8 @@ import pytest
 from harness.daemon import IDLE, settled_counts
 from harness.support import wait_for
 
+pytestmark = pytest.mark.punctual
+
 
 def connections(namespace):
     """For the two ports of each that is established, the counts that ss gives."""
