@@ -446,13 +446,13 @@ libexporters_a_SOURCES = \
 
 # The assembler reads the page's files, which the compiler's list of dependencies cannot know.
 WEB_FILES = exporters/web/index.html exporters/web/style.css exporters/web/api.js \
-	exporters/web/charts.js exporters/web/curves.js exporters/web/dom.js \
+	exporters/web/charts.js exporters/web/curves.js exporters/web/dom.js exporters/web/fleet.js \
 	exporters/web/format.js exporters/web/headline.js exporters/web/history.js \
 	exporters/web/incident.js exporters/web/main.js exporters/web/now.js \
 	exporters/web/patch.js exporters/web/plot.js exporters/web/regressions.js \
 	exporters/web/result.js exporters/web/series.js exporters/web/storage.js \
 	exporters/web/sweeps.js exporters/web/tables.js exporters/web/time.js \
-	exporters/web/timeline.js exporters/web/trouble.js
+	exporters/web/tiers.js exporters/web/timeline.js exporters/web/trouble.js
 exporters/web.$(OBJEXT): $(WEB_FILES)
 AM_CFLAGS += -Wa,-I$(srcdir)
 
@@ -467,6 +467,7 @@ dist_completion_DATA = etc/completion/warmwire etc/completion/warmwired
 dist_man_MANS = docs/man/warmwire.1 docs/man/warmwire.conf.5 docs/man/warmwired.8
 nobase_pkgdata_DATA = etc/dpdk-memif.conf \
 	etc/prometheus/alerts.yml etc/prometheus/prometheus.yml etc/prometheus/records.yml \
+	etc/grafana/dashboards/fabric.json \
 	etc/grafana/dashboards/fleet.json etc/grafana/dashboards/host.json \
 	etc/grafana/dashboards/regressions.json etc/grafana/provisioning/dashboards/warmwire.yml \
 	etc/grafana/provisioning/datasources/warmwire.yml

@@ -60,9 +60,9 @@ export const signed = (tone, text) => `${SIGNS[tone]} ${text}`;
 
 /** @type {Record<string, Tone>} */
 const TONES = {
-  warm: "good", crossed: "good", valid: "good", ok: "good", improved: "good", done: "good", up: "good",
-  starting: "warn", suspect: "warn", too_noisy: "warn", interrupted: "warn",
-  stalled: "bad", failed: "bad", not_crossed: "bad", invalid: "bad", regressed: "bad", down: "bad",
+  warm: "good", crossed: "good", valid: "good", ok: "good", improved: "good", done: "good", up: "good", good: "good",
+  starting: "warn", suspect: "warn", too_noisy: "warn", interrupted: "warn", slow: "warn",
+  stalled: "bad", failed: "bad", not_crossed: "bad", invalid: "bad", regressed: "bad", down: "bad", lossy: "bad", dead: "bad",
 };
 
 /** @param {Tone} tone @param {string} text */

@@ -1,6 +1,7 @@
 // Shows the view that the address names, and asks for the status on behalf of all.
 import { asker, call, daemonTime } from "./api.js";
 import { failure, fill, make, note, signed } from "./dom.js";
+import { showFleet } from "./fleet.js";
 import { instant } from "./format.js";
 import { headline, notices } from "./headline.js";
 import { showHistory } from "./history.js";
@@ -22,6 +23,7 @@ const VIEWS = {
   now: { tab: "#now", show: showNow },
   incident: { tab: "#now", show: showIncident },
   series: { tab: "#now", show: showSeries },
+  fleet: { tab: "#fleet", show: showFleet },
   sweeps: { tab: "#sweeps", show: showSweeps },
   sweep: { tab: "#sweeps", show: showResult },
   history: { tab: "#history", show: showHistory },

@@ -1,5 +1,5 @@
-// The present readings of paths, ports and cores.
-import { keyed, make, mark, table } from "./dom.js";
+// The present readings of paths, flows, ports and cores.
+import { badge, keyed, make, mark, table } from "./dom.js";
 import { bytes, count, dBm, exponent, percent, rate, seconds } from "./format.js";
 import { gravestFirst, groups, kindLink, oneOfEachKind, pathSubject, rankOf, subjectKey, subjectLink } from "./trouble.js";
 
@@ -9,9 +9,16 @@ function bySubject(incidents) {
   return (subject) => grouped.get(subjectKey(subject)) ?? [];
 }
 
-/** What has an open incident is not green. @param {string} state @param {boolean} sound @param {Incident[]} open */
-const stateField = (state, sound, open) => make("span", { className: "states" }, (!sound || !open.length) && mark(state),
+/** What has an open incident or a `flaw` is not green. @param {string} state @param {boolean} sound @param {Incident[]} open @param {Child} [flaw] */
+const stateField = (state, sound, open, flaw) => make("span", { className: "states" }, flaw || ((!sound || !open.length) && mark(state)),
   ...open.filter(({ kind }) => sound || kind !== "down").map(kindLink));
+
+/** @param {Path} path */
+export const flowCount = ({ flows = {} }) => Object.values(flows).reduce((sum, each) => sum + each, 0);
+
+/** @param {Path} path */
+const degradation = (path) => path.degraded && make("span", {}, badge("warn", "degraded"),
+  make("small", { className: "below" }, `${count(flowCount(path) - (path.flows?.good ?? 0))} of ${count(flowCount(path))} flows`));
 
 /** @param {Incident[]} open */
 const summaries = (open) => open.map((each) => keyed(each.id, make("p", {}, each.summary)));
@@ -31,7 +38,7 @@ export function troubledFirst({ status, recent = [] }) {
     const subject = pathSubject(path);
     const [gravest] = open(subject);
     if (gravest) return (leaders.has(subjectKey(subject)) ? 0 : 1) + rankOf(gravest);
-    if (path.error || path.wire === "not_crossed") return 2;
+    if (path.error || path.degraded || path.wire === "not_crossed") return 2;
     return ended(subject).length ? 3 : 4;
   };
   return status.paths.map((path) => ({ path, rank: rank(path) })).sort((a, b) => a.rank - b.rank).map(({ path }) => path);
@@ -46,7 +53,7 @@ function pathRow(path, open, control) {
       make("small", {}, `${transport}, ${path.tx.device ?? "?"} → ${path.rx.device ?? "?"}${path.wire === "local" ? ", local" : ""}`),
       " ", path.wire.endsWith("crossed") && make("small", {}, mark(path.wire)),
       ...summaries(open), cause && !open.some(({ summary }) => summary?.includes(cause)) && make("p", {}, cause)],
-    stateField(path.state, path.state === "warm", open),
+    stateField(path.state, path.state === "warm", open, degradation(path)),
     withRemark(rate(path.throughput_bps), path.warm && `of ${typeof settings.rate === "number" ? rate(settings.rate) : "max"}`),
     percent(path.minute_loss_ratio),
     transport === "tcp" || path.retransmit_ratio !== undefined ? percent(path.retransmit_ratio) : undefined,
@@ -61,6 +68,18 @@ export function pathTable(paths, { status }, empty, control) {
   return table(["Path", "State", "Throughput", "Loss, 1 min", "Retransmits", "Round trip", "Restarts"],
     paths.map((path) => pathRow(path, open(pathSubject(path)), control?.(path))), empty, paths.map((path) => subjectKey(pathSubject(path))));
 }
+
+/** @param {Flow} flow */
+function routeWords({ hops, reached }) {
+  if (!hops.length) return reached ? "no router" : "not known";
+  return [...hops, ...reached ? [] : ["?"]].join(" → ");
+}
+
+/** @param {Flow[]} flows */
+export const flowTable = (flows) => table(["Flow", "State", "Ports", "Route", "Loss, 1 min", "Round trip", "Route changes"], flows.map((flow) => [
+  String(flow.flow), mark(flow.state), flow.port === undefined ? undefined : `${flow.port} → ${flow.rx_port ?? "?"}`, [routeWords(flow)],
+  percent(flow.lost / flow.sent), seconds(flow.rtt_seconds), flow.changes ? count(flow.changes) : undefined,
+]), "No flow has been counted yet.", flows.map(({ flow }) => String(flow)));
 
 /** @param {Incoming[]} ends */
 export const incomingTable = (ends) => table(["Path", "Device", "Use", "Received in this run"],

@@ -12,7 +12,11 @@ interface Path {
   wire: string; wire_reason?: string; settings: Record<string, string | number | boolean>;
   tx: { device?: string }; rx: { device?: string };
   restarts: number; throughput_bps?: number; minute_loss_ratio?: number; retransmit_ratio?: number;
-  rtt_mean_seconds?: number; network_rtt_seconds?: number;
+  rtt_mean_seconds?: number; network_rtt_seconds?: number; flows?: Record<string, number>; degraded?: boolean;
+}
+interface Flow {
+  flow: number; port?: number; rx_port?: number; state: string; hops: string[]; reached: boolean;
+  changes: number; sent: number; lost: number; rtt_seconds?: number;
 }
 interface Incoming { path: string; from: string; use: string; received_bytes: number; rx: { device?: string } }
 interface Port {
@@ -43,6 +47,18 @@ interface Series {
   measures: Record<string, (number | null)[]>; worst: Record<string, (number | null)[] | undefined>;
 }
 
+interface Place { kind: string; from?: string; to?: string; address?: string; host?: string; device?: string }
+interface Fault extends Place, Period {
+  symptom: string; value?: number; flows_bad: number; flows_good: number; alternatives?: Place[]; paths?: { host: string }[];
+}
+interface FleetHost {
+  host: string; up: boolean; version?: string; config?: string; config_differs?: boolean; open_incidents?: number;
+  reason?: string; error?: string; reload_error?: string; hosts_error?: string; store_error?: string;
+}
+interface FabricNode { host?: string; addresses?: string[]; tier: number }
+interface FabricMap { nodes: FabricNode[]; links: { from: number; to: number }[] }
+interface FleetReport { time: string; self: string; hosts: FleetHost[]; faults: Fault[]; map?: FabricMap }
+
 interface HostChange { what: string; before?: string; after?: string }
 interface Identity { path: string; peer?: string; transport: string; cell: string; measure?: string; settings: Record<string, string | number | boolean> }
 interface Finding { verdict: string; value: number; baseline?: number; change_ratio?: number; under_minimum?: boolean }
@@ -69,6 +85,12 @@ interface Step { index: number; before: number; after: number; time: string; swe
 interface CellHistory { cells: Identity[]; measure?: string; points?: Point[]; changes?: Step[] }
 
 // The page's own.
+
+/** A place on the map: one node, or the two ends of a link. */
+interface Accusation { place: Place; role: string; sign: string; ends: FabricNode[] }
+/** A switch or a bundle of them, by its centre. It has `room` up to its neighbours. */
+interface Box { members: FabricNode[]; label: string; x: number; y: number; width: number; room: number }
+type Neighbours = (node: FabricNode) => FabricNode[];
 
 interface XY { x: number; y: number | null; worst?: number; suspect?: boolean }
 interface Line {

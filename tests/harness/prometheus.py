@@ -1,6 +1,7 @@
 """A real Prometheus, with the shipped configuration."""
 import json
 import re
+import urllib.parse
 
 import yaml
 
@@ -36,3 +37,22 @@ def start_prometheus(cleanup, directory, target, hurried=True, discover=False):
     wait_for(lambda: all(words in log.read_text() for words in ("Server is ready", "Listening on")),
              "Prometheus")
     return Client(int(re.search(r'"Listening on" address=127.0.0.1:(\d+)', log.read_text())[1]))
+
+
+def query(prometheus, expression):
+    reply = prometheus.get("/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
+    return {row["metric"].get("path"): float(row["value"][1]) for row in reply["data"]["result"]}
+
+
+def dashboard_queries(instance, name="*"):
+    for file in sorted((SOURCE / "etc/grafana/dashboards").glob(f"{name}.json")):
+        dashboard = json.loads(file.read_text())
+        for variable in dashboard["templating"]["list"][1:]:
+            yield re.sub(r"label_values\((.+), (\w+)\)", r"count by (\2) (\1)", variable["query"])
+        for annotation in dashboard.get("annotations", {}).get("list", []):
+            yield annotation["expr"].replace("$instance", instance)
+        for panel in dashboard["panels"]:
+            assert panel["datasource"]["uid"] == "${datasource}"
+            for target in panel["targets"]:
+                yield (target["expr"].replace("$instance", instance).replace("$sweep", ".*")
+                       .replace("$__rate_interval", "1m").replace("$__interval", "15s"))

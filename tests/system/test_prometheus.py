@@ -1,20 +1,11 @@
 """A real Prometheus."""
-import json
 import re
-import urllib.parse
 
 import pytest
 
 from harness import outputs
-from harness.prometheus import start_prometheus
+from harness.prometheus import dashboard_queries, query, start_prometheus
 from harness.support import SOURCE, need_program, run, wait_for
-
-ETC = SOURCE / "etc"
-
-
-def query(prometheus, expression):
-    reply = prometheus.get("/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
-    return {row["metric"].get("path"): float(row["value"][1]) for row in reply["data"]["result"]}
 
 
 def test_promql_returns_the_configured_rate(start, cleanup, tmp_path):
@@ -32,20 +23,6 @@ def test_promql_returns_the_configured_rate(start, cleanup, tmp_path):
     medians = query(prometheus,
                     "histogram_quantile(0.5, rate(warmwire_path_rtt_seconds_bucket[5s]))")
     assert len(medians) == 2 and all(0 < median < 1 for median in medians.values())
-
-
-def dashboard_queries(instance):
-    for file in sorted((ETC / "grafana/dashboards").glob("*.json")):
-        dashboard = json.loads(file.read_text())
-        for variable in dashboard["templating"]["list"][1:]:
-            yield re.sub(r"label_values\((.+), (\w+)\)", r"count by (\2) (\1)", variable["query"])
-        for annotation in dashboard.get("annotations", {}).get("list", []):
-            yield annotation["expr"].replace("$instance", instance)
-        for panel in dashboard["panels"]:
-            assert panel["datasource"]["uid"] == "${datasource}"
-            for target in panel["targets"]:
-                yield (target["expr"].replace("$instance", instance).replace("$sweep", ".*")
-                       .replace("$__rate_interval", "1m").replace("$__interval", "15s"))
 
 
 @pytest.mark.quiet
@@ -71,7 +48,7 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
     for text in queries + [rule["query"] for rule in rules()]:
         assert set(re.findall(r"[\w:]*warmwire_[\w:]+", text.replace("_bucket", ""))) <= known
 
-    # These need a NIC, a daemon without incidents, or a fabric.
+    # These need a NIC, a daemon without incidents, or a fabric (tests/fleet/test_fleet_page.py).
     elsewhere = re.compile("_fec_|_crc_|_module_|link_use|port:warmwire_faulty|warmwire_inferred|"
                            "warmwire_fault_|fault:|_accused|_link_suspect|_route_changes")
     wanting = {text for text in queries if not query(prometheus, text)
