@@ -27,11 +27,15 @@ static bool lasts_until(const struct fault *fault, uint64_t time)
 	return !fault->ended || fault->ended + SLACK >= time;
 }
 
+static bool meet_in_time(const struct fault *a, const struct fault *b)
+{
+	return lasts_until(a, b->began) && lasts_until(b, a->began);
+}
+
 static struct fault *find_same(const fault_list *faults, const struct fault *fault)
 {
 	list_for_each(other, faults)
-		if (lasts_until(other, fault->began) && lasts_until(fault, other->began) &&
-		    fault_is_like(other, fault))
+		if (meet_in_time(other, fault) && fault_is_like(other, fault))
 			return other;
 	return NULL;
 }
@@ -200,10 +204,35 @@ static void add_past(fault_list *found, struct fault *fault)
 	struct_copy(fault, list_append(found), fault);
 }
 
+static bool is_remembered_otherwise(const struct fault *fault, const fault_list *remembered)
+{
+	bool overlaps = false;
+
+	list_for_each(other, remembered)
+		overlaps |= other->place.kind != FAULT_FABRIC && same_measure(other, fault) &&
+			    meet_in_time(other, fault) && count_shared_paths(other, fault);
+	return overlaps && !find_same(remembered, fault);
+}
+
+/* As an ended fault leaves the counts, what is left of it may suggest other places. */
+static void drop_remnants(fault_list *found, const fault_list *remembered)
+{
+	size_t kept = 0;
+
+	list_for_each(fault, found) {
+		if (fault->ended && is_remembered_otherwise(fault, remembered))
+			fault_free(fault);
+		else
+			found->item[kept++] = *fault;
+	}
+	found->count = kept;
+}
+
 void faults_recall(fault_list *found, fault_list *remembered, fault_list *unmeasured)
 {
 	faults_merge(remembered);
 	faults_merge(unmeasured);
+	drop_remnants(found, remembered);
 	list_for_each(fault, unmeasured)
 		keep_unmeasured(found, fault);
 	faults_continue(found, remembered);

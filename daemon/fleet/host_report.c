@@ -9,6 +9,9 @@
 /* For a path's flows to show a fault again, after a rest or a restart. */
 #define WARM_UP (30 * SECOND)
 
+/* A fault that has ended may be in the counts for half of this, and must keep its name. */
+#define LATELY (2 * SECOND * EVIDENCE_SECONDS)
+
 SHAPE(host_report, FIELD_STRUCT(host_report, evidence, host_evidence, MERGED),
       FIELD(host_report, version), FIELD(host_report, config), FIELD(host_report, reload_error),
       FIELD(host_report, hosts_error), FIELD(host_report, store_error),
@@ -68,6 +71,7 @@ void host_report_make(const struct reporter *reporter, uint64_t since, const inc
 
 	if (!store_error && stored->count == MOST_STORED)
 		store_error = "only the faults of its latest 1,000 incidents were read";
+	since = MIN(since, clock_read(CLOCK_REALTIME) - LATELY);
 	*report = (struct host_report){
 		.version = string_copy(VERSION),
 		.config = string_copy(reporter->hash.text),

@@ -33,7 +33,8 @@ struct reporter {
 int host_report_read_stored(struct store *store, uint64_t since, incident_list *stored,
 			    struct error *error);
 
-/* With NEVER for @since it has only open faults. @store_error is NULL if @stored is complete. */
+/* With NEVER for @since it has only the latest faults. @store_error is NULL if @stored is complete.
+ */
 void host_report_make(const struct reporter *reporter, uint64_t since, const incident_list *stored,
 		      const char *store_error, struct host_report *report);
 

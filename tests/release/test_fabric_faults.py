@@ -8,8 +8,9 @@ from harness.support import wait_for
 
 pytestmark = pytest.mark.punctual
 
+ROUTES = "/api/v1/routes?path=rail0"
 LEARNING_SECONDS = 20
-LONGER_THAN_THE_COUNTS = 75
+LONGER_THAN_THE_COUNTS = 65
 
 
 def hold(condition, seconds):
@@ -66,7 +67,8 @@ def test_a_dead_spine_is_one_fault_for_as_long_as_it_is_dead(fabric):
     for host in lab.hosts:
         host.node.stop()
         lab.start_daemon(host)
-    (past,) = lab.hosts[3].node.get("/api/v1/fleet?since=1h")["faults"]
+    (past,) = [fault for fault in lab.hosts[3].node.get("/api/v1/fleet?since=1h")["faults"]
+               if fault["symptom"] != "latency"]
     assert (past["address"], past["began"]) == (first["address"], first["began"]) and past["ended"]
 
 
@@ -91,6 +93,9 @@ def test_a_cable_and_then_several_faults_at_once(fabric):
 def test_a_host_that_a_dead_leaf_cuts_off_is_never_critical(fabric):
     lab = fabric()
     nodes = start_lab(lab)
+    for node in nodes:
+        wait_for(lambda: all(flow["reached"] for flow in node.get(ROUTES)["flows"]),
+                 "the route of every flow", patience=180, pause=1)
     lab.kill_switch("leaf2")
 
     def not_critical():

@@ -51,6 +51,7 @@ TEST(past_faults_are_merged_by_place_and_time)
 	add(&remembered, "y", "a", 110, 200);
 	add(&remembered, "x", "a", 120, 200)->symptom = SYMPTOM_LATENCY;
 	add(&found, "z", "c", 50, 0);
+	add(&found, "a remnant of x", "a", 550, 600);
 	recall(&found, &remembered, &(fault_list){ 0 });
 	assert_int_equal(found.count, 5);
 	assert_string_equal(found.item[0].place.address, "z");
