@@ -85,13 +85,16 @@ pkglibexec_PROGRAMS += warmwire-rdma
 endif
 warmwire_rdma_LDADD = libworker.a $(COMMON) $(RDMA_LIBS)
 warmwire_rdma_SOURCES = \
+	transports/rdma/completions.c \
 	transports/rdma/connection.c \
 	transports/rdma/device.c \
 	transports/rdma/main.c \
 	transports/rdma/memory.c \
 	transports/rdma/queue_pair.c \
 	transports/rdma/rdma.h \
+	transports/rdma/reach.h \
 	transports/rdma/receive.c \
+	transports/rdma/routes.c \
 	transports/rdma/send.c
 
 if WITH_DPDK
@@ -178,6 +181,7 @@ libworker_a_SOURCES = \
 	transports/trace.c transports/trace.h \
 	transports/trace_socket.c transports/trace_socket.h \
 	transports/tracer.c transports/tracer.h \
+	transports/rdma/flow_plan.c transports/rdma/flow_plan.h \
 	transports/receiver.c \
 	transports/sender.c \
 	transports/sequence.c transports/sequence.h \

@@ -147,7 +147,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.max = 8192,
 		.zero = "auto",
 		.transports = TRANSPORT_BIT(TRANSPORT_RDMA),
-		.help = "messages in flight on each stream",
+		.help = "messages in flight on each flow",
 	},
 	{
 		SETTING(service_level),
@@ -349,9 +349,6 @@ int settings_check(const struct settings *settings, enum transport transport, st
 	if (settings_use_gpu(settings) && !settings->copy)
 		return error_in(error, EINVAL, "copy",
 				"without copies no payload can come from a GPU or go to one");
-	if (settings->flows > 1 && !facts->has_flows)
-		return error_in(error, ENOTSUP, "flows", "%s has one flow for each stream",
-				facts->name);
 	if (settings->flows > settings_queues(settings) &&
 	    (settings_queues(settings) % settings->streams ||
 	     settings_queues(settings) % settings_threads(settings, ROLE_RX)))

@@ -21,7 +21,6 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.max_size = GIB,
 		.reliable = true,
 		.divisible = true,
-		.has_flows = true,
 		.kernel_routed = true,
 	},
 	[TRANSPORT_UDP] = {
@@ -30,7 +29,6 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.capabilities = SOCKET_CAPABILITIES,
 		.default_size = 1000,
 		.max_size = 65507,
-		.has_flows = true,
 		.sized_by_mtu = true,
 		.kernel_routed = true,
 	},
@@ -49,7 +47,6 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.capabilities = DPDK_CAPABILITIES,
 		.default_size = 1000,
 		.max_size = DPDK_LARGEST_MTU - IP_AND_UDP_HEADERS,
-		.has_flows = true,
 		.sized_by_mtu = true,
 		.owns_device = true,
 		.uses_eal = true,

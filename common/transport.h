@@ -16,7 +16,6 @@ struct transport_facts {
 	uint64_t max_size;
 	bool reliable;      /* it retransmits: a missing message is delayed, never lost */
 	bool divisible;     /* a message is sent, and counted, in pieces */
-	bool has_flows;     /* a thread can keep several */
 	bool sized_by_mtu;  /* a message is a datagram, best as large as one frame holds */
 	bool uses_rdma;     /* through an RDMA device, which also counts the retransmits */
 	bool kernel_routed; /* so two ends in one namespace never reach a wire */

@@ -32,6 +32,7 @@ struct run {
 	bool traced; /* from open on: routes are wanted. Connect clears it if there can be none */
 	struct pollfd trace_input; /* set by connect, if trace->collect is to be called */
 	int answers_fd;            /* see run_hear() */
+	struct pollfd events;      /* set by connect, if take_events is to be called */
 	struct scoreboard *board;
 	void *state; /* the transport's */
 };
@@ -140,6 +141,8 @@ struct burst_ops {
 	void (*close)(struct run *run);
 	/* Updates the control thread's counts, and fails if the run has broken. */
 	int (*inspect)(struct run *run, struct error *error);
+	/* Optional: when run->events is ready between two steps. */
+	void (*take_events)(struct run *run);
 	/* Optional: pushes out what a stopped sender holds. */
 	void (*flush)(struct run *run);
 	/* Optional: a reading of a port that only this process can see; NULL if there is none. */

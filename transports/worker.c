@@ -434,6 +434,7 @@ static int serve(struct worker *worker)
 			run->probes.events ? run->probes : (struct pollfd){ .fd = -1 },
 			run->trace_input.events ? run->trace_input : (struct pollfd){ .fd = -1 },
 			{ .fd = worker->answers[0], .events = POLLIN },
+			run->events.events ? run->events : (struct pollfd){ .fd = -1 },
 		};
 		uint64_t due = next_due(worker);
 		struct timespec timeout = clock_until(due);
@@ -449,6 +450,8 @@ static int serve(struct worker *worker)
 		tracer_advance(&worker->tracer, run, clock_now());
 		if (fds[2].revents)
 			run->ops->probe->answer(run);
+		if (fds[5].revents)
+			run->ops->take_events(&worker->run);
 		if (fds[1].revents)
 			report_fault(worker);
 		if (fds[0].revents)

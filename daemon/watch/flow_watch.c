@@ -53,8 +53,12 @@ static struct flow_counts count_reliable(const struct path *path, unsigned int f
 {
 	struct flow_score tx = end_flow(runner_end(&path->runner, ROLE_TX), flow);
 	struct flow_totals *last = &path->watched->flows[flow];
-	struct flow_counts counts = { interval->from, interval->to,
-				      .sent = rise(&last->sent, tx.segments),
+	/* RDMA counts no flow's retransmits: its messages show an open route, but hardly its loss.
+	 */
+	double sent = transports[path->config.transport].uses_rdma
+			      ? fmin(rise(&last->sent, tx.messages), 1)
+			      : rise(&last->sent, tx.segments);
+	struct flow_counts counts = { interval->from, interval->to, .sent = sent,
 				      .lost = rise(&last->lost, tx.retransmits) };
 	double due = packets_due(path, interval);
 

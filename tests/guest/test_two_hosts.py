@@ -38,6 +38,20 @@ def is_warm(guest):
         return False
 
 
+def traced_flows(guest, name):
+    flows = guest.get(f"/api/v1/routes?path={name}")["flows"]
+    return all(flow["reached"] and "*" not in flow["hops"] for flow in flows) and flows
+
+
+def assert_routes_follow_the_ports(guest):
+    for name, first, second in (("routed4", "10.78.1.254", ["10.79.0.2", "10.79.1.2"]),
+                                ("routed6", "fd78:1::fe", ["fd79::2", "fd79:1::2"])):
+        flows = wait_for(lambda: traced_flows(guest, name), "the routes", patience=SLOW, pause=1)
+        assert {flow["port"] % 2 for flow in flows} == {0, 1}
+        for flow in flows:
+            assert flow["hops"] == [first, second[flow["port"] % 2]], flows
+
+
 def test_rdma_runs_between_two_hosts(tmp_path, cleanup):
     need_root()
     need(platform.machine() == "x86_64", "an x86-64 host")
@@ -46,13 +60,18 @@ def test_rdma_runs_between_two_hosts(tmp_path, cleanup):
     (tmp_path / "warmwire.conf").write_text(
         "[daemon]\nlisten = :9797\ntoken_file = /out/token\n[fleet]\nhosts = 10.77.0.[1-2]\n"
         + section("roce", "rdma", peer="next:1", tx_device="eth0", rx_device="eth0", size="4K",
-                  rate="500kbit", poll="sleep"))
+                  rate="500kbit", poll="sleep")
+        + "".join(section(f"routed{family}", "rdma", peer="next:1", tx_device=f"near{family}",
+                          rx_device=f"near{family}", size=1000, rate="50kbit", flows=4)
+                  for family in (4, 6)))
     first, second = (boot(cleanup, tmp_path, number) for number in (1, 2))
     wait_for(lambda: is_warm(first) and is_warm(second), "both paths", patience=SLOW, pause=1)
     path = second.path("roce")
     assert (path["peer"], path["rx"]["rdma"]["device"]) == ("10.77.0.1", "rxe0")
+    assert_routes_follow_the_ports(first)
 
-    sweep = first.sweep(op=["send", "write"], size="8K", rate="2Mbit", verify=True, duration="1s")
+    sweep = first.sweep(path="roce", op=["send", "write"], size="8K", rate="2Mbit", verify=True,
+                        duration="1s")
     for cell in sweep["cells"]:
         assert cell["wire"] == "crossed", cell
         (trial,) = cell["trials"]
@@ -63,3 +82,7 @@ def test_rdma_runs_between_two_hosts(tmp_path, cleanup):
         assert receiver["counters"]["phy_rx_bytes"] > trial["received_bytes"]
     wait_for(lambda: is_warm(first) and first.path("roce")["wire"] == "crossed",
              "the warm path's own verdict", patience=SLOW, pause=1)
+
+    (tmp_path / "done").touch()
+    wait_for((tmp_path / "probes2").exists, "the count of probes at the adapter", patience=SLOW)
+    assert "packets 0 " in (tmp_path / "probes2").read_text()

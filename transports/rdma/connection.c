@@ -1,6 +1,6 @@
 /*
- * The connection manager's side. A request to connect carries a header with the run's token and the
- * stream, and any other is refused and counted as a stray.
+ * The connection manager's side. A request to connect carries a header with the run's token, the
+ * flow and its next sequence number, and any other is refused and counted as a stray.
  *
  * The manager only introduces the queue pairs. Once they are connected its identifiers go,
  * which leaves them as they are. Otherwise the kernel would say goodbye for a worker that ends,
@@ -18,6 +18,17 @@
 
 /* The kernel repeats a lost packet only after seconds, so the sender starts over sooner. */
 #define FIRST_REDIAL (400 * MILLISECOND)
+
+/* Requests under way: fewer than a receiver's backlog. */
+#define FIRST_DIALS MAX_STREAMS
+
+/* While the run goes on: at most so many flows are dialled, in rounds at least so far apart. */
+#define MENDING_DIALS 16
+#define MENDING_INTERVAL (900 * MILLISECOND)
+#define MENDING_PATIENCE (2 * SECOND)
+
+/* A credit may be lost with the receiver's queue pair, and then no retry of ours would tell. */
+#define CREDIT_PATIENCE (5 * SECOND)
 
 /* What is needed of an event once it has been acknowledged. */
 struct event {
@@ -42,9 +53,10 @@ static bool next_event(struct fabric *fabric, struct event *event)
 }
 
 /* The class is set before the route is looked up, and the receiver takes it from the request. */
-static int dial(struct run *run, struct queue_pair *pair, union address *far, struct error *error)
+static int dial(struct run *run, struct queue_pair *pair, struct error *error)
 {
 	struct fabric *fabric = run->state;
+	union address *far = &fabric->far;
 	uint8_t class = (uint8_t)(run->settings.dscp << 2);
 
 	if (rdma_create_id(fabric->events, &pair->id, pair, RDMA_PS_TCP) < 0 ||
@@ -65,9 +77,9 @@ static int request(struct run *run, struct queue_pair *pair, struct error *error
 	if (pair->id->verbs != fabric->home->verbs)
 		return error_set(error, EXDEV, "the route leaves by another device than %s",
 				 fabric_device(fabric));
-	if (pair_create(run, pair, error) < 0)
+	if (pair_create(run, pair, pair->progress.next, error) < 0)
 		return -EIO;
-	header_write(hello, header_tag(run->token, (unsigned int)(pair - fabric->pair)), 0);
+	header_write(hello, header_tag(run->token, pair->flow), pair->progress.next);
 	terms.qp_num = pair->qp->qp_num;
 	return rdma_connect(pair->id, &terms) < 0 ? error_from_errno(error, "cannot connect") : 0;
 }
@@ -85,36 +97,53 @@ static int confirm(struct run *run, struct queue_pair *pair, struct error *error
 {
 	if (pair_make_ready(run, pair, error) < 0)
 		return -EIO;
-	return rdma_establish(pair->id) < 0
-		       ? error_from_errno(error, "cannot confirm the connection")
-		       : part(pair);
+	if (rdma_establish(pair->id) < 0)
+		return error_from_errno(error, "cannot confirm the connection");
+	pair->sent_by = clock_now();
+	pair_set_live(pair, true);
+	if (run->streams)
+		run_call(run, pair->flow);
+	return part(pair);
 }
 
-/* A second request for a stream means that the sender has given up on the first. */
+static int refuse(struct rdma_cm_id *id)
+{
+	rdma_reject(id, NULL, 0);
+	rdma_destroy_id(id);
+	return 0;
+}
+
+/*
+ * A second request for a flow means that the sender has given up on the first. It has to ask once
+ * more if a thread is still using that.
+ */
 static int admit(struct run *run, const struct event *event, struct error *error)
 {
 	struct fabric *fabric = run->state;
-	unsigned int flow = (uint8_t)event->hello[HEADER_FLOW_BYTE];
-	struct queue_pair *pair = &fabric->pair[flow % MAX_STREAMS];
+	struct header hello = header_read(event->hello);
+	unsigned int flow = tag_flow(hello.tag);
+	struct queue_pair *pair = &fabric->pair[flow % fabric->flows];
 	struct rdma_conn_param terms = { 0 };
+	int rc;
 
-	if (flow >= run->settings.streams || pair->established ||
-	    event->id->verbs != fabric->home->verbs ||
-	    header_read(event->hello).tag != header_tag(run->token, flow)) {
-		rdma_reject(event->id, NULL, 0);
-		rdma_destroy_id(event->id);
+	if (hello.tag != header_tag(run->token, pair->flow) ||
+	    (pair->established && !fabric->mends) || event->id->verbs != fabric->home->verbs) {
 		counter_add(&run->board->stream[0].tally.count[COUNT_STRAY_CONNECTIONS], 1);
-		return 0;
+		return refuse(event->id);
 	}
-	pair_destroy(pair);
+	if (!pair_reclaim(run, pair))
+		return refuse(event->id);
 	pair->id = event->id;
 	pair->id->context = pair;
-	if (pair_create(run, pair, error) < 0)
-		return -EIO;
+	rc = pair_create(run, pair, hello.sequence, &fabric->setback);
+	if (!pair->qp)
+		return error_set(error, EIO, "%s", fabric->setback.message);
 	terms.qp_num = pair->qp->qp_num;
-	/* These fail for a request that has been withdrawn meanwhile, and another will follow. */
-	if (pair_make_ready(run, pair, &fabric->setback) < 0 || rdma_accept(pair->id, &terms) < 0)
-		pair_destroy(pair);
+	/* Messages may arrive before the confirmation does. */
+	pair_set_live(pair, !rc && !pair_make_ready(run, pair, &fabric->setback));
+	/* Any step fails for a request that has been withdrawn meanwhile. Another will follow. */
+	if (!pair_is_live(pair) || rdma_accept(pair->id, &terms) < 0)
+		pair_reclaim(run, pair);
 	return 0;
 }
 
@@ -160,50 +189,103 @@ static int handle(struct run *run, const struct event *event, struct error *erro
 	case RDMA_CM_EVENT_REJECTED:
 		if (run->role == ROLE_TX)
 			return explain(run->state, event, error);
-		pair_destroy(pair);
+		pair_reclaim(run, pair);
 		return 0;
 	default:
 		return explain(run->state, event, error);
 	}
 }
 
-int connection_check(struct run *run, struct error *error)
+static unsigned int count_established(const struct fabric *fabric)
 {
-	struct event event;
-	int rc = 0;
+	unsigned int count = 0;
 
-	while (!rc && next_event(run->state, &event))
-		rc = handle(run, &event, error);
-	return rc;
+	for (unsigned int flow = 0; flow < fabric->flows; flow++)
+		count += fabric->pair[flow].established;
+	return count;
 }
 
-static bool all_established(const struct run *run)
+/* Once any flow has been connected, what keeps another from it is that flow's trouble alone. */
+static bool concerns_one_flow(const struct run *run, const struct event *event)
 {
 	const struct fabric *fabric = run->state;
 
-	for (unsigned int i = 0; i < run->settings.streams; i++)
-		if (!fabric->pair[i].established)
-			return false;
-	return true;
+	return fabric->mends && event->type != RDMA_CM_EVENT_DEVICE_REMOVAL &&
+	       event->type != RDMA_CM_EVENT_CONNECT_REQUEST && event->id->context &&
+	       (run->streams || count_established(fabric));
+}
+
+int connection_check(struct run *run, struct error *error)
+{
+	struct fabric *fabric = run->state;
+	struct event event;
+	int rc = 0;
+
+	while (!rc && next_event(fabric, &event)) {
+		struct queue_pair *pair = event.id->context;
+
+		if (!concerns_one_flow(run, &event))
+			rc = handle(run, &event, error);
+		else if (handle(run, &event, &fabric->setback) < 0)
+			pair_reclaim(run, pair);
+	}
+	return rc;
 }
 
 /* Those that are still looking for the receiver's address are left to it. */
-static int dial_missing(struct run *run, const struct endpoint *endpoint, struct error *error)
+static void withdraw_requests(const struct run *run, uint64_t dialled_by)
+{
+	const struct fabric *fabric = run->state;
+
+	for (struct queue_pair *pair = fabric->pair; pair < fabric->pair + fabric->flows; pair++)
+		if (pair->id && pair->qp && pair->dialled <= dialled_by)
+			pair_reclaim(run, pair);
+}
+
+/* Each in its turn, until @most are under way. */
+static int dial_missing(struct run *run, unsigned int most, uint64_t now, struct error *error)
 {
 	struct fabric *fabric = run->state;
-	union address far;
-	int rc = endpoint_address(endpoint, &fabric->site, &far, error);
+	unsigned int under_way = 0;
+	int rc = 0;
 
-	fabric->far_address = endpoint->region;
-	fabric->far_key = endpoint->key;
-	for (struct queue_pair *pair = fabric->pair;
-	     pair < fabric->pair + run->settings.streams && !rc; pair++) {
-		if (pair->established || (pair->id && !pair->qp))
+	for (unsigned int flow = 0; flow < fabric->flows; flow++)
+		under_way += fabric->pair[flow].id != NULL;
+	for (unsigned int i = 0; i < fabric->flows && under_way < most && !rc; i++) {
+		struct queue_pair *pair = &fabric->pair[fabric->next_dial++ % fabric->flows];
+
+		if (pair->qp || pair->id || now < pair->dialled + FIRST_REDIAL)
 			continue;
-		pair_destroy(pair);
-		rc = dial(run, pair, &far, error);
+		pair->dialled = now;
+		under_way++;
+		rc = dial(run, pair, error);
 	}
 	return rc;
+}
+
+static bool is_left_without_credit(const struct run *run, struct queue_pair *pair, uint64_t now)
+{
+	uint64_t sent = counter_get(&run->board->flow[pair->flow].messages);
+
+	if (sent != pair->sent || !__atomic_load_n(&pair->idle, __ATOMIC_RELAXED))
+		pair->sent_by = now;
+	pair->sent = sent;
+	return now >= pair->sent_by + CREDIT_PATIENCE;
+}
+
+int connection_mend(struct run *run, uint64_t now, struct error *error)
+{
+	struct fabric *fabric = run->state;
+
+	if (now < fabric->mend_due)
+		return 0;
+	fabric->mend_due = now + MENDING_INTERVAL;
+	for (struct queue_pair *pair = fabric->pair; pair < fabric->pair + fabric->flows; pair++)
+		if (pair->qp && !pair->id &&
+		    (!pair_is_live(pair) || is_left_without_credit(run, pair, now)))
+			pair_reclaim(run, pair);
+	withdraw_requests(run, now - MENDING_PATIENCE);
+	return dial_missing(run, MENDING_DIALS, now, error);
 }
 
 static int give_up(const struct run *run, struct error *error)
@@ -215,24 +297,52 @@ static int give_up(const struct run *run, struct error *error)
 			 *fabric->setback.message ? "; " : "", fabric->setback.message);
 }
 
-int connection_make(struct run *run, const struct endpoint *endpoint, struct error *error)
+/* A receiver that mends goes on taking requests after this step. */
+static bool is_connected(const struct run *run)
+{
+	const struct fabric *fabric = run->state;
+
+	return count_established(fabric) >=
+	       (fabric->mends && run->role == ROLE_RX ? 1 : fabric->flows);
+}
+
+static int await_flows(struct run *run, struct error *error)
 {
 	struct fabric *fabric = run->state;
 	bool sends = run->role == ROLE_TX;
 	uint64_t deadline = clock_now() + (sends ? CONNECT_PATIENCE : ACCEPT_PATIENCE),
 		 silence = FIRST_REDIAL;
 	struct pollfd fds[2] = { { .fd = fabric->events->fd, .events = POLLIN } };
-	int rc = sends ? dial_missing(run, endpoint, error) : 0;
+	int rc = 0;
 
-	while (!rc && !all_established(run)) {
-		uint64_t redial = clock_now() + silence;
-		int waited = run_wait(fds, 1, MIN(deadline, redial));
+	while (!rc && !is_connected(run)) {
+		int waited;
 
-		if (waited == -ECANCELED || clock_now() >= deadline)
+		if (sends && dial_missing(run, FIRST_DIALS, clock_now(), error) < 0)
+			return -EIO;
+		waited = run_wait(fds, 1, MIN(deadline, clock_now() + silence));
+		if (waited == -ECANCELED)
 			return give_up(run, error);
-		rc = waited && sends ? dial_missing(run, endpoint, error)
-				     : connection_check(run, error);
+		if (clock_now() >= deadline)
+			return fabric->mends && count_established(fabric) ? 0 : give_up(run, error);
+		if (waited && sends)
+			withdraw_requests(run, NEVER);
+		else
+			rc = connection_check(run, error);
 		silence += waited ? FIRST_REDIAL / 2 : 0;
 	}
 	return rc;
+}
+
+int connection_make(struct run *run, const struct endpoint *endpoint, struct error *error)
+{
+	struct fabric *fabric = run->state;
+
+	if (run->role == ROLE_TX) {
+		if (endpoint_address(endpoint, &fabric->site, &fabric->far, error) < 0)
+			return -EINVAL;
+		fabric->far_address = endpoint->region;
+		fabric->far_key = endpoint->key;
+	}
+	return await_flows(run, error);
 }

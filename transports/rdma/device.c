@@ -1,16 +1,11 @@
 /* Finds the RDMA device that has the site's address. */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 #include "common/file.h"
 #include "transports/rdma/rdma.h"
 
-/* In flight for each stream: 80 us at 400 Gbit/s. More, where it takes no memory, saves credits. */
-#define AUTOMATIC_WINDOW (4 * MIB)
-#define UNREAD_WINDOW (16 * MIB)
-#define PACED_WINDOW MIB
-#define AUTOMATIC_DEPTH 256
-#define LEAST_DEPTH 2
 #define AUTOMATIC_BATCH 32
 #define AUTOMATIC_BURST (128 * KIB)
 #define SOFT_ROCE_VENDOR 0xffffff
@@ -111,7 +106,7 @@ static int check_limits(const struct run *run, struct error *error)
 	struct fabric *fabric = run->state;
 	struct ibv_device_attr device = { 0 };
 	struct ibv_port_attr port;
-	unsigned int deepest;
+	unsigned int deepest, flows = settings_share(&run->settings, run->role, 0).count;
 
 	if (query_port(fabric, &port, error) < 0)
 		return -ENETDOWN;
@@ -122,11 +117,13 @@ static int check_limits(const struct run *run, struct error *error)
 				 units_format(UNIT_BYTES, run->settings.size).text);
 	ibv_query_device(fabric->home->verbs, &device);
 	fabric->software = device.vendor_id == SOFT_ROCE_VENDOR;
-	deepest = (unsigned int)MIN(device.max_qp_wr / 2, device.max_cqe / 4);
+	fabric->roce = port.link_layer == IBV_LINK_LAYER_ETHERNET;
+	deepest = MIN((unsigned int)device.max_qp_wr / 2, (unsigned int)device.max_cqe / 4 / flows);
 	if (fabric->depth > deepest)
-		return error_set(error, ERANGE, "depth: %s takes at most %u", fabric_device(fabric),
-				 deepest);
-	if (run->settings.service_level && port.link_layer == IBV_LINK_LAYER_ETHERNET)
+		return error_set(error, ERANGE, "depth: %s takes at most %u%s",
+				 fabric_device(fabric), deepest,
+				 flows > 1 ? " with so many flows" : "");
+	if (run->settings.service_level && fabric->roce)
 		return error_set(error, EINVAL,
 				 "service_level: %s is RoCE, where dscp sets the class",
 				 fabric_device(fabric));
@@ -138,12 +135,12 @@ static void choose_sizes(struct run *run)
 {
 	const struct settings *settings = &run->settings;
 	struct fabric *fabric = run->state;
-	uint64_t window = run_reads_payload(run) ? AUTOMATIC_WINDOW : UNREAD_WINDOW;
-	uint64_t fit = (settings->rate == RATE_MAX ? window : PACED_WINDOW) / settings->size;
 	uint64_t batch = MIN(AUTOMATIC_BATCH, AUTOMATIC_BURST / settings->size);
 
-	fabric->depth =
-		settings->depth ? settings->depth : clamp_u64(fit, LEAST_DEPTH, AUTOMATIC_DEPTH);
+	fabric->flows = settings_flows(settings);
+	fabric->mends = settings->flows > 1;
+	fabric->depth = flow_plan_depth(settings, run_reads_payload(run));
+	fabric->rings = run_reads_payload(run) ? fabric->flows : (unsigned int)settings->streams;
 	fabric->slots = run_reads_payload(run) ? fabric->depth : 1;
 	fabric->stride = roundup(settings->size, 64);
 	run->batch = clamp_u64(settings->batch ? settings->batch : MIN(batch, fabric->depth / 2), 1,
@@ -157,7 +154,32 @@ int device_open(struct run *run, uint16_t port, struct error *error)
 	choose_sizes(run);
 	if (!rc)
 		rc = check_limits(run, error);
-	return rc < 0 ? rc : memory_register(run, error);
+	if (!rc)
+		rc = memory_register(run, error);
+	return rc < 0 ? rc : pairs_open(run, error);
+}
+
+static bool query_gid(const struct fabric *fabric, struct ibv_gid_entry *entry)
+{
+	return !ibv_query_gid_ex(fabric->home->verbs, fabric->home->port_num,
+				 (uint32_t)fabric->gid_index, entry, 0);
+}
+
+bool device_has_known_ports(const struct fabric *fabric)
+{
+	auto_text struct text link = { 0 };
+	auto_free char *driver = NULL;
+	struct ibv_gid_entry entry;
+	struct utsname kernel;
+
+	if (!query_gid(fabric, &entry) || entry.gid_type != IBV_GID_TYPE_ROCE_V2 ||
+	    uname(&kernel) < 0)
+		return false;
+	if (fabric->software)
+		return flow_plan_is_followed("rxe", kernel.release);
+	text_addf(&link, "%s/device/driver", fabric->home->verbs->device->ibdev_path);
+	driver = realpath(link.data, NULL);
+	return driver && flow_plan_is_followed(strrchr(driver, '/') + 1, kernel.release);
 }
 
 static void put_gid(struct rdma_link *link, const struct fabric *fabric)
@@ -167,8 +189,7 @@ static void put_gid(struct rdma_link *link, const struct fabric *fabric)
 					     [IBV_GID_TYPE_ROCE_V2] = "RoCE v2" };
 	struct ibv_gid_entry entry;
 
-	if (ibv_query_gid_ex(fabric->home->verbs, fabric->home->port_num,
-			     (uint32_t)fabric->gid_index, &entry, 0))
+	if (!query_gid(fabric, &entry))
 		return;
 	inet_ntop(AF_INET6, entry.gid.raw, link->gid, sizeof(link->gid));
 	link->gid_index = OPTIONAL((uint64_t)fabric->gid_index);
@@ -181,11 +202,15 @@ struct rdma_link *device_describe(const struct fabric *fabric)
 	struct rdma_link *link = must_calloc(1, sizeof(*link));
 	struct ibv_qp_init_attr made_with;
 	struct ibv_qp_attr pair;
+	unsigned int flow = 0;
 
 	text_copy(link->device, sizeof(link->device), fabric_device(fabric));
 	link->port = fabric->home->port_num;
 	put_gid(link, fabric);
-	if (ibv_query_qp(fabric->pair[0].qp, &pair, IBV_QP_PATH_MTU | IBV_QP_AV, &made_with))
+	while (flow < fabric->flows && !fabric->pair[flow].established)
+		flow++;
+	if (flow == fabric->flows ||
+	    ibv_query_qp(fabric->pair[flow].qp, &pair, IBV_QP_PATH_MTU | IBV_QP_AV, &made_with))
 		return link;
 	link->mtu = 128U << pair.path_mtu;
 	link->service_level = OPTIONAL(pair.ah_attr.sl);

@@ -47,21 +47,57 @@ static int open_end(struct run *run, const struct end_request *request, struct e
 	return 0;
 }
 
+static void put_ports(const struct run *run, struct end_reply *reply)
+{
+	reply->flows.count = settings_flows(&run->settings);
+	reply->flows.item = must_calloc(reply->flows.count, sizeof(*reply->flows.item));
+	for (unsigned int flow = 0; flow < reply->flows.count; flow++)
+		reply->flows.item[flow] =
+			(struct flow_ports){ flow_plan_port(flow_plan_label(run->ports.seed, flow)),
+					     ROCE_PORT };
+}
+
 static int connect_end(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
 		       struct error *error)
 {
+	const struct fabric *fabric = run->state;
 	int rc = connection_make(run, endpoint, error);
 
-	if (!rc)
-		reply->rdma = device_describe(run->state);
-	return rc;
+	if (rc < 0)
+		return rc;
+	reply->rdma = device_describe(fabric);
+	if (run->role == ROLE_TX && device_has_known_ports(fabric))
+		put_ports(run, reply);
+	run->traced &= reply->flows.count > 0;
+	if (run->traced)
+		routes_open(run);
+	if (fabric->mends)
+		run->events = (struct pollfd){ .fd = fabric->events->fd, .events = POLLIN };
+	return 0;
+}
+
+static void take_events(struct run *run)
+{
+	struct fabric *fabric = run->state;
+
+	if (connection_check(run, &fabric->failure) < 0)
+		run->events = (struct pollfd){ 0 };
 }
 
 static int inspect(struct run *run, struct error *error)
 {
-	int rc = connection_check(run, error);
+	const struct fabric *fabric = run->state;
+	int rc;
 
-	return rc < 0 ? rc : device_check(run, error);
+	if (*fabric->failure.message)
+		return error_set(error, EIO, "%s", fabric->failure.message);
+	routes_expire(fabric, clock_now());
+	rc = connection_check(run, error);
+	if (!rc)
+		rc = device_check(run, error);
+	if (!rc && fabric->mends && run->role == ROLE_TX)
+		rc = connection_mend(run, clock_now(), error);
+	return rc;
 }
 
 static void diagnose(struct run *run, uint64_t since, struct error *finding)
@@ -69,7 +105,12 @@ static void diagnose(struct run *run, uint64_t since, struct error *finding)
 	const struct fabric *fabric = run->state;
 	auto_free struct rdma_link *device = device_describe(fabric);
 
-	if (!inspect(run, finding))
+	if (inspect(run, finding) < 0)
+		return;
+	if (!device->mtu)
+		error_format(finding, "%s is up, but none of its %u flows reaches the receiver",
+			     fabric_device(fabric), fabric->flows);
+	else
 		error_format(finding,
 			     "%s is up and connected, but the receiver is silent, or packets of "
 			     "%u bytes do not reach it",
@@ -80,8 +121,8 @@ static void close_end(struct run *run)
 {
 	struct fabric *fabric = run->state;
 
-	for (unsigned int i = 0; i < MAX_STREAMS; i++)
-		pair_destroy(&fabric->pair[i]);
+	routes_close(fabric);
+	pairs_close(run);
 	if (fabric->region)
 		ibv_dereg_mr(fabric->region);
 	if (fabric->domain)
@@ -100,12 +141,11 @@ static int prepare(struct lane *lane, struct error *error)
 											  error);
 }
 
-/* An echo that came in with a credit must not wait out a sleep before it is timed. */
 static struct pollfd descriptor(struct lane *lane, bool for_room)
 {
-	if (lane->run->role == ROLE_TX && rdma_holds_echoes(lane))
+	if (lane->run->role == ROLE_TX && rdma_sender_has_news(lane, for_room))
 		return (struct pollfd){ .fd = DO_NOT_SLEEP };
-	return pair_descriptor(lane);
+	return completions_descriptor(lane);
 }
 
 static const struct burst_ops rdma_ops = {
@@ -115,6 +155,8 @@ static const struct burst_ops rdma_ops = {
 	.diagnose = diagnose,
 	.close = close_end,
 	.inspect = inspect,
+	.take_events = take_events,
+	.trace = &rdma_trace_ops,
 	.prepare = prepare,
 	.send = rdma_send_burst,
 	.collect_echoes = rdma_collect_echoes,

@@ -17,13 +17,15 @@
 
 static size_t region_size(const struct run *run)
 {
-	return fabric_offset(run->state, (unsigned int)run->settings.streams, 0);
+	const struct fabric *fabric = run->state;
+
+	return fabric->rings * fabric_ring_size(fabric);
 }
 
 int memory_blame_limit(const struct run *run, const char *what, struct error *error)
 {
-	uint64_t queues =
-		4 * run->settings.streams * fabric_queue_size(run->state) * QUEUE_ENTRY_BYTES;
+	uint64_t queues = UINT64_C(4) * QUEUE_ENTRY_BYTES * settings_flows(&run->settings) *
+			  fabric_queue_size(run->state);
 	uint64_t needed = roundup(region_size(run) + queues + OTHER_LOCKED_BYTES, MIB);
 	int code = errno;
 	struct rlimit limit;
@@ -95,8 +97,8 @@ static int register_on_host(struct run *run, struct error *error)
 	if (size > most)
 		return error_set(
 			error, E2BIG,
-			"size, streams and, if the payload is read, depth come to %s of locked "
-			"memory; the limit here is %s",
+			"size, streams and, if the payload is read, flows and depth come to %s of "
+			"locked memory; the limit here is %s",
 			units_format(UNIT_BYTES, size).text,
 			units_format(UNIT_BYTES, most - most % MIB).text);
 	if (pool_init(&fabric->memory, 1, size,

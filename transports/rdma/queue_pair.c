@@ -1,10 +1,7 @@
 /*
  * Queue pairs are made here and not by the connection manager, which would leave no way to set the
- * service level or the timers.
+ * service level, the timers or the flow label. Its own label follows from two ephemeral ports.
  */
-#include <fcntl.h>
-#include <sched.h>
-
 #include "transports/rdma/rdma.h"
 
 #define LARGEST_INLINE 220
@@ -19,6 +16,7 @@
  * time.
  */
 #define SOFTWARE_ACK_TIMEOUT 18
+#define SOFTWARE_RETRIES 3 /* where a flow is to break alone */
 
 /* 0.64 ms, in place of the connection manager's 655. Credits should see that it never matters. */
 #define NOT_READY_TIMER 12
@@ -38,9 +36,12 @@ static int move_to(const struct run *run, struct queue_pair *pair, enum ibv_qp_s
 		fabric->gid_index = attributes.ah_attr.grh.sgid_index;
 	if (run->settings.service_level)
 		attributes.ah_attr.sl = (uint8_t)run->settings.service_level;
+	if (fabric->roce)
+		attributes.ah_attr.grh.flow_label = flow_plan_label(run->ports.seed, pair->flow);
 	attributes.min_rnr_timer = NOT_READY_TIMER;
 	attributes.timeout = fabric->software ? SOFTWARE_ACK_TIMEOUT : ACK_TIMEOUT;
-	attributes.retry_cnt = attributes.rnr_retry = RETRIES;
+	attributes.retry_cnt = fabric->software && fabric->mends ? SOFTWARE_RETRIES : RETRIES;
+	attributes.rnr_retry = RETRIES;
 	errno = ibv_modify_qp(pair->qp, &attributes, mask);
 	return errno ? error_from_errno(error, "cannot set up a queue pair") : 0;
 }
@@ -50,9 +51,10 @@ static struct ibv_qp *create_queues(const struct run *run, struct queue_pair *pa
 {
 	const struct fabric *fabric = run->state;
 	unsigned int size = fabric_queue_size(fabric);
+	struct ibv_cq *cq = fabric->completions[pair->flow % run->settings.streams].cq;
 	struct ibv_qp_init_attr wish = {
-		.send_cq = pair->cq,
-		.recv_cq = pair->cq,
+		.send_cq = cq,
+		.recv_cq = cq,
 		.cap = { size, size, 1, 1, inline_size },
 		.qp_type = IBV_QPT_RC,
 	};
@@ -61,7 +63,26 @@ static struct ibv_qp *create_queues(const struct run *run, struct queue_pair *pa
 	return ibv_create_qp(fabric->domain, &wish);
 }
 
-int pair_create(const struct run *run, struct queue_pair *pair, struct error *error)
+static void begin(const struct run *run, struct queue_pair *pair, uint64_t first)
+{
+	const struct fabric *fabric = run->state;
+	uint16_t connection = (uint16_t)((pair->name >> NAME_CONNECTION_SHIFT) + 1);
+
+	pair->name = (uint64_t)pair->flow << NAME_FLOW_SHIFT | (uint64_t)connection
+								       << NAME_CONNECTION_SHIFT;
+	pair->idle = false;
+	if (run->role == ROLE_TX)
+		pair->progress = (struct progress){ .next = first,
+						    .credited = first + fabric->depth,
+						    .signalled = first,
+						    .completed = first };
+	else
+		pair->progress = (struct progress){
+			.next = first, .released = first, .posted = first, .granted = first
+		};
+}
+
+int pair_create(const struct run *run, struct queue_pair *pair, uint64_t first, struct error *error)
 {
 	const struct fabric *fabric = run->state;
 	/* It is the CPU that copies what goes inline. */
@@ -69,26 +90,20 @@ int pair_create(const struct run *run, struct queue_pair *pair, struct error *er
 		     !way_is_direct(run->way);
 	unsigned int receives = run->role == ROLE_RX ? fabric->depth : fabric_queue_size(fabric);
 
-	pair->software = fabric->software;
-	pair->channel = ibv_create_comp_channel(fabric->home->verbs);
-	/* On an error every entry of both queues completes, and a queue that overruns is ruined. */
-	if (pair->channel)
-		pair->cq = ibv_create_cq(fabric->home->verbs, 2 * (int)fabric_queue_size(fabric),
-					 NULL, pair->channel, 0);
-	if (pair->cq && small)
+	begin(run, pair, first);
+	if (small)
 		pair->qp = create_queues(run, pair, (unsigned int)run->settings.size);
-	if (pair->cq && !pair->qp)
+	if (!pair->qp)
 		pair->qp = create_queues(run, pair, 0);
 	/* What an adapter announces is more than it grants, by how much room each request takes. */
 	if (!pair->qp && errno == EINVAL)
 		return error_set(error, ERANGE, "depth: %s cannot make queues for %u messages",
 				 fabric_device(fabric), fabric->depth);
-	if (!pair->channel || !pair->qp)
+	if (!pair->qp)
 		return memory_blame_limit(run, "create a queue pair", error);
-	fcntl(pair->channel->fd, F_SETFL, O_NONBLOCK);
 	if (move_to(run, pair, IBV_QPS_INIT, error) < 0)
 		return -EIO;
-	errno = -pair_post_receives(run, (unsigned int)(pair - fabric->pair), 0, receives);
+	errno = -pair_post_receives(run, pair, first, receives);
 	return errno ? error_from_errno(error, "cannot post receives") : 0;
 }
 
@@ -99,20 +114,75 @@ int pair_make_ready(const struct run *run, struct queue_pair *pair, struct error
 	return rc < 0 ? rc : move_to(run, pair, IBV_QPS_RTS, error);
 }
 
-void pair_destroy(struct queue_pair *pair)
+static void destroy(struct queue_pair *pair)
 {
+	pair_set_live(pair, false);
 	if (pair->qp)
 		ibv_destroy_qp(pair->qp);
-	if (pair->cq)
-		ibv_destroy_cq(pair->cq);
-	if (pair->channel)
-		ibv_destroy_comp_channel(pair->channel);
-	if (pair->id)
-		rdma_destroy_id(pair->id);
-	*pair = (struct queue_pair){ 0 };
+	pair->qp = NULL;
 }
 
-int pair_post_receives(const struct run *run, unsigned int stream, uint64_t first, uint64_t count)
+bool pair_reclaim(const struct run *run, struct queue_pair *pair)
+{
+	struct ibv_qp_attr broken = { .qp_state = IBV_QPS_ERR };
+	bool in_use = run->streams && pair_is_live(pair);
+
+	if (in_use)
+		ibv_modify_qp(pair->qp, &broken, IBV_QP_STATE);
+	else
+		destroy(pair);
+	if (pair->id)
+		rdma_destroy_id(pair->id);
+	pair->id = NULL;
+	pair->established = false;
+	return !in_use;
+}
+
+/* Neighbours are different threads', and so each begins a cache line. */
+static void *allocate_aligned(size_t count, size_t size)
+{
+	void *items = aligned_alloc(alignof(struct queue_pair), count * size);
+
+	return items ? memset(items, 0, count * size) : NULL;
+}
+
+int pairs_open(const struct run *run, struct error *error)
+{
+	struct fabric *fabric = run->state;
+	unsigned int streams = (unsigned int)run->settings.streams;
+	int rc = 0;
+
+	fabric->pair = allocate_aligned(fabric->flows, sizeof(*fabric->pair));
+	fabric->completions = allocate_aligned(streams, sizeof(*fabric->completions));
+	if (!fabric->pair || !fabric->completions)
+		return error_from_errno(error, "cannot keep %u flows", fabric->flows);
+	for (unsigned int flow = 0; flow < fabric->flows; flow++) {
+		fabric->pair[flow].flow = flow;
+		fabric->pair[flow].turn = flow / streams;
+		fabric->pair[flow].ring = flow % fabric->rings * fabric_ring_size(fabric);
+	}
+	for (unsigned int stream = 0; stream < streams && !rc; stream++)
+		rc = completions_open(run, stream, error);
+	return rc;
+}
+
+void pairs_close(const struct run *run)
+{
+	struct fabric *fabric = run->state;
+
+	for (unsigned int flow = 0; fabric->pair && flow < fabric->flows; flow++) {
+		pair_set_live(&fabric->pair[flow], false);
+		pair_reclaim(run, &fabric->pair[flow]);
+	}
+	for (unsigned int stream = 0; fabric->completions && stream < run->settings.streams;
+	     stream++)
+		completions_close(&fabric->completions[stream]);
+	free(fabric->pair);
+	free(fabric->completions);
+}
+
+int pair_post_receives(const struct run *run, const struct queue_pair *pair, uint64_t first,
+		       uint64_t count)
 {
 	const struct fabric *fabric = run->state;
 	bool with_buffer = run->role == ROLE_RX && run->settings.op == RDMA_SEND;
@@ -124,59 +194,14 @@ int pair_post_receives(const struct run *run, unsigned int stream, uint64_t firs
 		length = MIN(count, RECEIVES_AT_ONCE);
 		for (size_t i = 0; i < length; i++) {
 			buffers[i] = (struct ibv_sge){
-				(uintptr_t)fabric->base + fabric_offset(fabric, stream, first + i),
+				(uintptr_t)fabric->base + fabric_offset(fabric, pair, first + i),
 				(uint32_t)run->settings.size, fabric->region->lkey
 			};
-			chain[i] = (struct ibv_recv_wr){ 0, i + 1 < length ? &chain[i + 1] : NULL,
+			chain[i] = (struct ibv_recv_wr){ pair->name,
+							 i + 1 < length ? &chain[i + 1] : NULL,
 							 &buffers[i], with_buffer };
 		}
-		code = ibv_post_recv(fabric->pair[stream].qp, chain, &refused);
+		code = ibv_post_recv(pair->qp, chain, &refused);
 	}
 	return -abs(code);
-}
-
-static int explain(enum ibv_wc_status status, struct error *error)
-{
-	if (status == IBV_WC_RETRY_EXC_ERR)
-		return error_set(error, ETIMEDOUT,
-				 "the other end does not acknowledge: retries ran out");
-	if (status == IBV_WC_WR_FLUSH_ERR)
-		return error_set(error, EPIPE, "the queue pair was closed, or broke");
-	return error_set(error, EIO, "the adapter reports: %s", ibv_wc_status_str(status));
-}
-
-int pair_poll(struct queue_pair *pair, struct error *error)
-{
-	int count = pair->stashed ? pair->stashed
-				  : ibv_poll_cq(pair->cq, COMPLETIONS_AT_ONCE, pair->completions);
-
-	pair->stashed = 0;
-	if (count < 0)
-		return error_set(error, EIO, "cannot poll the completion queue");
-	/* Spinning would take half of the CPU from the ksoftirqd that we are waiting for. */
-	if (!count && pair->software)
-		sched_yield();
-	for (int i = 0; i < count; i++)
-		if (pair->completions[i].status != IBV_WC_SUCCESS)
-			return explain(pair->completions[i].status, error);
-	return count;
-}
-
-/* What completed before the queue was armed raises no event, so there is one more look after. */
-struct pollfd pair_descriptor(struct lane *lane)
-{
-	struct queue_pair *pair = &((struct fabric *)lane->run->state)->pair[lane->index];
-	struct ibv_cq *cq;
-	void *context;
-
-	if (pair->armed && !ibv_get_cq_event(pair->channel, &cq, &context)) {
-		ibv_ack_cq_events(cq, 1);
-		pair->armed = false;
-	}
-	if (!pair->armed)
-		pair->armed = !ibv_req_notify_cq(pair->cq, 0);
-	if (!pair->stashed)
-		pair->stashed = ibv_poll_cq(pair->cq, COMPLETIONS_AT_ONCE, pair->completions);
-	return (struct pollfd){ .fd = pair->stashed ? DO_NOT_SLEEP : pair->channel->fd,
-				.events = POLLIN };
 }

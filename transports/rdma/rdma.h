@@ -1,5 +1,5 @@
 /*
- * RDMA over reliable connections, one queue pair for each stream.
+ * RDMA over reliable connections, one queue pair for each flow.
  *
  * Every message, sent or written, carries immediate data and so consumes a receive: the receiver
  * counts for itself. It answers with empty messages, whose immediate data is an echo or a credit.
@@ -10,6 +10,7 @@
 #include <rdma/rdma_cma.h>
 
 #include "transports/burst.h"
+#include "transports/rdma/flow_plan.h"
 #include "transports/site.h"
 
 /* Immediate data: this bit, and the low 31 bits of a sequence number. */
@@ -19,18 +20,49 @@
 #define COMPLETIONS_AT_ONCE 64
 
 /* Made by the control thread, and then used by one stream's thread. */
-struct queue_pair {
-	struct rdma_cm_id *id; /* only while connecting */
-	struct ibv_comp_channel *channel;
-	struct ibv_cq *cq; /* for both directions */
-	struct ibv_qp *qp;
-	unsigned int inline_size;
-	bool established;
-	bool software;
-
+struct completions {
+	alignas(128) struct ibv_comp_channel *channel;
+	struct ibv_cq *cq;
 	bool armed;
-	int stashed; /* completions that were found while getting ready to sleep */
-	struct ibv_wc completions[COMPLETIONS_AT_ONCE];
+	int stashed; /* those that were found while getting ready to sleep */
+	struct ibv_wc polled[COMPLETIONS_AT_ONCE];
+};
+
+/* In the flow's sequence numbers, which go on from one connection to the next. */
+struct progress {
+	uint64_t next;
+	union {
+		struct {
+			uint64_t credited; /* the receiver is ready for messages below this */
+			uint64_t signalled, completed; /* likewise one past the last */
+		};
+		struct {
+			uint64_t released, posted,
+				granted; /* given back; received anew for; told of */
+		};
+	};
+	unsigned int answers; /* in the receiver's send queue */
+	bool failed;          /* the receiver's: it waits only for its buffers to come back */
+};
+
+/*
+ * One flow's. The control thread connects it and makes it live, and from then on the first group
+ * is for its stream's thread to write. That thread hands it back if it breaks.
+ */
+struct queue_pair {
+	alignas(128) struct ibv_qp *qp;
+	struct progress progress;
+	uint64_t name; /* see pair_of() */
+	size_t ring;   /* where its buffers begin in the region of either end */
+	unsigned int flow, turn, inline_size;
+
+	bool live;
+	bool idle; /* the sender has no credit, and no acknowledgement to wait for */
+
+	struct rdma_cm_id *id; /* only while connecting */
+	bool established;
+	uint64_t dialled;
+	uint64_t sent, sent_by; /* the count of messages, and when it was last seen to be well */
 };
 
 /* A run's state. */
@@ -42,18 +74,29 @@ struct fabric {
 	int gid_index;
 	bool in_sysfs; /* the verbs device was, when the run was opened */
 	bool software; /* Soft-RoCE: the adapter's work is done by the kernel, on our CPU */
+	bool roce;
+	bool mends; /* a flow that breaks is connected again, and the run goes on */
 
 	unsigned int depth;
-	unsigned int slots; /* buffers for each stream; fewer than @depth if nobody reads them */
+	/* Each flow has a ring of @depth buffers. If nobody reads them, each stream has one buffer.
+	 */
+	unsigned int rings, slots;
 	size_t stride;
 	struct pool memory;
 	char *base; /* of the region, which for a dma-buf does not know it */
 	struct ibv_mr *region;
 	uint64_t far_address; /* the receiver's region, for writes */
 	uint32_t far_key;
-	struct error setback; /* why a request to connect could not be taken up */
+	union address far;
+	struct error setback; /* why a flow could not be connected */
+	struct error failure; /* what ended the run between two steps */
 
-	struct queue_pair pair[MAX_STREAMS];
+	unsigned int flows;
+	unsigned int next_dial;
+	uint64_t mend_due;
+	struct queue_pair *pair;
+	struct completions *completions; /* for each stream */
+	struct routes *routes;           /* NULL unless they are traced */
 };
 
 static inline const char *fabric_device(const struct fabric *fabric)
@@ -61,11 +104,16 @@ static inline const char *fabric_device(const struct fabric *fabric)
 	return ibv_get_device_name(fabric->home->verbs->device);
 }
 
-/* Where message @sequence of a stream lies in the region of either end. */
-static inline size_t fabric_offset(const struct fabric *fabric, unsigned int stream,
+static inline size_t fabric_ring_size(const struct fabric *fabric)
+{
+	return fabric->slots * fabric->stride;
+}
+
+/* Where message @sequence of a flow lies in the region of either end. */
+static inline size_t fabric_offset(const struct fabric *fabric, const struct queue_pair *pair,
 				   uint64_t sequence)
 {
-	return ((size_t)stream * fabric->slots + sequence % fabric->slots) * fabric->stride;
+	return pair->ring + sequence % fabric->slots * fabric->stride;
 }
 
 /* Credits are granted, and sends signalled, once in so many messages. */
@@ -83,37 +131,89 @@ static inline unsigned int fabric_queue_size(const struct fabric *fabric)
 	return 2 * fabric->depth;
 }
 
+static inline struct queue_pair *lane_pair(const struct lane *lane, unsigned int turn)
+{
+	return &((struct fabric *)lane->run->state)->pair[share_flow(lane->flows, turn)];
+}
+
+static inline bool pair_is_live(const struct queue_pair *pair)
+{
+	return __atomic_load_n(&pair->live, __ATOMIC_ACQUIRE);
+}
+
+static inline void pair_set_live(struct queue_pair *pair, bool live)
+{
+	__atomic_store_n(&pair->live, live, __ATOMIC_RELEASE);
+}
+
+/* A work request's identifier: the flow, a count of its connections, and 32 bits of sequence. */
+#define NAME_FLOW_SHIFT 48
+#define NAME_CONNECTION_SHIFT 32
+
+/* NULL for a completion of a connection that has been given up. */
+static inline struct queue_pair *pair_of(const struct fabric *fabric,
+					 const struct ibv_wc *completion)
+{
+	struct queue_pair *pair = &fabric->pair[completion->wr_id >> NAME_FLOW_SHIFT];
+
+	return pair_is_live(pair) && !((completion->wr_id ^ pair->name) >> NAME_CONNECTION_SHIFT)
+		       ? pair
+		       : NULL;
+}
+
 /* device.c: the device of the site's address. */
 int device_open(struct run *run, uint16_t port, struct error *error);
 int device_check(const struct run *run, struct error *error);
 struct rdma_link *device_describe(const struct fabric *fabric);
 
+/* Whether the flows' packets are UDP, from the ports of flow_plan_port(). */
+bool device_has_known_ports(const struct fabric *fabric);
+
 /* memory.c */
 int memory_register(struct run *run, struct error *error);
 int memory_blame_limit(const struct run *run, const char *what, struct error *error);
 
+/* completions.c */
+int completions_open(const struct run *run, unsigned int stream, struct error *error);
+void completions_close(struct completions *queue);
+struct pollfd completions_descriptor(const struct lane *lane);
+
+/* Fills @polled, and returns how many. One that failed is an error, unless it can be mended. */
+int completions_poll(const struct lane *lane, struct error *error);
+
 /* queue_pair.c */
-int pair_create(const struct run *run, struct queue_pair *pair, struct error *error);
+int pairs_open(const struct run *run, struct error *error);
+void pairs_close(const struct run *run);
+
+/* Its first message will be number @first. */
+int pair_create(const struct run *run, struct queue_pair *pair, uint64_t first,
+		struct error *error);
 int pair_make_ready(const struct run *run, struct queue_pair *pair, struct error *error);
-void pair_destroy(struct queue_pair *pair);
+
+/* Destroys it, or returns false and breaks it if a thread has it, which will then hand it back. */
+bool pair_reclaim(const struct run *run, struct queue_pair *pair);
 
 /* Posts the receives for @count messages from @first; empty ones, except for op = send. */
-int pair_post_receives(const struct run *run, unsigned int stream, uint64_t first, uint64_t count);
-
-/* Fills pair->completions, and returns how many. A completion that failed is an error. */
-int pair_poll(struct queue_pair *pair, struct error *error);
-struct pollfd pair_descriptor(struct lane *lane);
+int pair_post_receives(const struct run *run, const struct queue_pair *pair, uint64_t first,
+		       uint64_t count);
 
 /* connection.c */
 int connection_make(struct run *run, const struct endpoint *endpoint, struct error *error);
 int connection_check(struct run *run, struct error *error);
+int connection_mend(struct run *run, uint64_t now, struct error *error);
+
+/* routes.c */
+extern const struct trace_ops rdma_trace_ops;
+void routes_open(struct run *run);
+void routes_expire(const struct fabric *fabric, uint64_t now);
+void routes_close(const struct fabric *fabric);
 
 /* send.c and receive.c: most of these fit struct burst_ops. */
 int rdma_prepare_sender(struct lane *lane, struct error *error);
 ssize_t rdma_send_burst(struct lane *lane, const struct burst *burst, struct error *error);
 int rdma_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
 			struct error *error);
-bool rdma_holds_echoes(const struct lane *lane);
+bool rdma_sender_has_news(struct lane *lane, bool for_room);
 int rdma_prepare_receiver(struct lane *lane, struct error *error);
 ssize_t rdma_receive(struct lane *lane, struct delivery *delivery, struct error *error);
 void rdma_release(struct lane *lane, const struct span *span);

@@ -3,107 +3,162 @@
 
 struct rdma_receiver {
 	const struct fabric *fabric;
-	struct queue_pair *pair;
-	uint64_t next;
-	uint64_t released, posted, granted; /* messages given back; received anew for; told of */
-	unsigned int answers;               /* in the send queue */
-	int failure;                        /* an errno that release could not report */
+	unsigned int full; /* flows that have no receive posted */
+	int failure;       /* an errno that release could not report */
 };
 
 int rdma_prepare_receiver(struct lane *lane, struct error *error)
 {
 	struct rdma_receiver *receiver = lane->state = must_calloc(1, sizeof(*receiver));
-	struct fabric *fabric = lane->run->state;
 
-	receiver->fabric = fabric;
-	receiver->pair = &fabric->pair[lane->index];
+	receiver->fabric = lane->run->state;
 	return 0;
 }
 
-/* Returns whether there was room. */
-static bool answer(struct rdma_receiver *receiver, uint64_t sequence, uint32_t kind)
+static bool is_full(const struct rdma_receiver *receiver, const struct progress *progress)
+{
+	return progress->next == progress->posted + receiver->fabric->depth;
+}
+
+/* The next connection has the same buffers, so the GPU must be done with them. */
+static void hand_back_if_released(struct queue_pair *pair)
+{
+	if (pair->progress.released == pair->progress.next)
+		pair_set_live(pair, false);
+}
+
+static void fail(struct rdma_receiver *receiver, struct queue_pair *pair, int code)
+{
+	if (!receiver->fabric->mends)
+		receiver->failure = code;
+	receiver->full -= is_full(receiver, &pair->progress);
+	pair->progress.failed = true;
+	hand_back_if_released(pair);
+}
+
+/* Returns whether it is on its way. */
+static bool answer(struct rdma_receiver *receiver, struct queue_pair *pair, uint64_t sequence,
+		   uint32_t kind)
 {
 	struct ibv_send_wr *refused, request = {
+		.wr_id = pair->name,
 		.opcode = IBV_WR_SEND_WITH_IMM,
 		.send_flags = IBV_SEND_SIGNALED,
 		.imm_data = htobe32((sequence & IMMEDIATE_SEQUENCE) | kind),
 	};
+	int code;
 
-	if (receiver->answers == fabric_queue_size(receiver->fabric) || receiver->failure)
+	if (pair->progress.answers == fabric_queue_size(receiver->fabric))
 		return false;
-	receiver->answers++;
-	receiver->failure = abs(ibv_post_send(receiver->pair->qp, &request, &refused));
-	return true;
+	pair->progress.answers++;
+	code = abs(ibv_post_send(pair->qp, &request, &refused));
+	if (code)
+		fail(receiver, pair, code);
+	return !code;
 }
 
-static void grant(struct rdma_receiver *receiver)
+static void grant(struct rdma_receiver *receiver, struct queue_pair *pair)
 {
-	if (receiver->granted < receiver->posted && answer(receiver, receiver->posted, 0))
-		receiver->granted = receiver->posted;
+	struct progress *progress = &pair->progress;
+
+	if (progress->granted < progress->posted && answer(receiver, pair, progress->posted, 0))
+		progress->granted = progress->posted;
+}
+
+static void post_anew(struct lane *lane, struct rdma_receiver *receiver, struct queue_pair *pair)
+{
+	struct progress *progress = &pair->progress;
+	int rc = pair_post_receives(lane->run, pair, progress->posted + receiver->fabric->depth,
+				    progress->released - progress->posted);
+
+	receiver->full -= is_full(receiver, progress);
+	progress->posted = progress->released;
+	if (rc < 0)
+		fail(receiver, pair, -rc);
+	else
+		grant(receiver, pair);
 }
 
 void rdma_release(struct lane *lane, const struct span *span)
 {
 	struct rdma_receiver *receiver = lane->state;
-	const struct fabric *fabric = receiver->fabric;
+	struct queue_pair *pair = lane_pair(lane, span->turn);
+	struct progress *progress = &pair->progress;
 
-	receiver->released += span->messages;
-	if (receiver->released - receiver->posted < fabric_step(fabric) || receiver->failure)
-		return;
-	receiver->failure =
-		-pair_post_receives(lane->run, lane->index, receiver->posted + fabric->depth,
-				    receiver->released - receiver->posted);
-	receiver->posted = receiver->released;
-	grant(receiver);
+	progress->released += span->messages;
+	if (progress->failed)
+		hand_back_if_released(pair);
+	else if (progress->released - progress->posted >= fabric_step(receiver->fabric))
+		post_anew(lane, receiver, pair);
 }
 
-/* Messages make one span if they lie back to back, or if nobody reads them. */
-static void deliver(struct lane *lane, struct rdma_receiver *receiver, struct delivery *delivery)
+/* A flow's messages make one span if they lie back to back, or if nobody reads them. */
+static void deliver(struct lane *lane, struct rdma_receiver *receiver, struct queue_pair *pair,
+		    struct delivery *delivery)
 {
 	const struct fabric *fabric = receiver->fabric;
-	const char *data =
-		run_reads_payload(lane->run)
-			? fabric->base + fabric_offset(fabric, lane->index, receiver->next)
-			: NULL;
+	uint64_t sequence = pair->progress.next++;
+	const char *data = run_reads_payload(lane->run)
+				   ? fabric->base + fabric_offset(fabric, pair, sequence)
+				   : NULL;
 	struct span *span = &delivery->span[MAX(delivery->count, 1) - 1];
 
-	if (!delivery->count || (data && data != span->data + span->bytes)) {
+	if (!delivery->count || span->turn != pair->turn ||
+	    (data && data != span->data + span->bytes)) {
 		span = &delivery->span[delivery->count++];
-		*span = (struct span){ .sequence = receiver->next, .data = data };
+		*span = (struct span){ .sequence = sequence, .data = data, .turn = pair->turn };
 	}
 	span->messages++;
 	span->bytes += lane->run->settings.size;
-	receiver->next++;
+	receiver->full += is_full(receiver, &pair->progress);
+}
+
+/* Returns the bytes that it delivered. */
+static ssize_t take_completion(struct lane *lane, const struct ibv_wc *completion,
+			       struct delivery *delivery, struct error *error)
+{
+	struct rdma_receiver *receiver = lane->state;
+	struct queue_pair *pair = pair_of(receiver->fabric, completion);
+	uint32_t immediate = be32toh(completion->imm_data);
+
+	if (!pair || pair->progress.failed)
+		return 0;
+	if (completion->status != IBV_WC_SUCCESS) {
+		fail(receiver, pair, EPIPE);
+		return 0;
+	}
+	if (!(completion->opcode & IBV_WC_RECV)) {
+		pair->progress.answers--;
+		grant(receiver, pair);
+		return 0;
+	}
+	if (((immediate ^ pair->progress.next) & IMMEDIATE_SEQUENCE) ||
+	    completion->byte_len != lane->run->settings.size)
+		return error_set(error, EPROTO,
+				 "the adapter delivered a message out of order, or not whole");
+	deliver(lane, receiver, pair, delivery);
+	if (immediate & IMMEDIATE_ECHO)
+		answer(receiver, pair, immediate, IMMEDIATE_ECHO);
+	return completion->byte_len;
 }
 
 ssize_t rdma_receive(struct lane *lane, struct delivery *delivery, struct error *error)
 {
 	struct rdma_receiver *receiver = lane->state;
-	uint64_t first = receiver->next, size = lane->run->settings.size;
-	int count = pair_poll(receiver->pair, error);
+	const struct ibv_wc *polled = receiver->fabric->completions[lane->index].polled;
+	int count = completions_poll(lane, error);
+	ssize_t moved = 0;
 
-	for (int i = 0; i < count; i++) {
-		const struct ibv_wc *completion = &receiver->pair->completions[i];
-		uint32_t immediate = be32toh(completion->imm_data);
-
-		if (!(completion->opcode & IBV_WC_RECV)) {
-			receiver->answers--;
-			continue;
-		}
-		if (((immediate ^ receiver->next) & IMMEDIATE_SEQUENCE) ||
-		    completion->byte_len != size)
-			return error_set(
-				error, EPROTO,
-				"the adapter delivered a message out of order, or not whole");
-		if (immediate & IMMEDIATE_ECHO)
-			answer(receiver, receiver->next, IMMEDIATE_ECHO);
-		deliver(lane, receiver, delivery);
-	}
 	if (count < 0)
 		return count;
-	grant(receiver);
-	lane->starved = receiver->next == receiver->posted + receiver->fabric->depth;
+	for (int i = 0; i < count; i++) {
+		ssize_t bytes = take_completion(lane, &polled[i], delivery, error);
+
+		if (bytes < 0)
+			return bytes;
+		moved += bytes;
+	}
+	lane->starved = receiver->full;
 	errno = receiver->failure;
-	return errno ? error_from_errno(error, "cannot answer the sender")
-		     : (ssize_t)((receiver->next - first) * size);
+	return errno ? error_from_errno(error, "cannot answer the sender") : moved;
 }

@@ -8,37 +8,33 @@ struct link {
 
 struct rdma_sender {
 	const struct fabric *fabric;
-	struct queue_pair *pair;
 	size_t size;
-	bool stamps; /* headers, which only a receiver that verifies reads */
-	unsigned int flags;
-
-	uint64_t next;
-	uint64_t credited;             /* the receiver is ready for messages below this */
-	uint64_t signalled, completed; /* likewise one past the last */
+	bool stamps;  /* headers, which only a receiver that verifies reads */
+	bool stirred; /* something has completed since the thread last thought of sleeping */
 	unsigned int echo_count;
-	uint64_t echoes[MAX_ECHOES];
+	struct message_id echoes[MAX_ECHOES];
 	struct link chain[];
 };
 
-static char *slot_of(const struct lane *lane, uint64_t sequence)
+static char *slot_of(const struct fabric *fabric, const struct queue_pair *pair, uint64_t sequence)
 {
-	const struct fabric *fabric = lane->run->state;
-
-	return fabric->base + fabric_offset(fabric, lane->index, sequence);
+	return fabric->base + fabric_offset(fabric, pair, sequence);
 }
 
 static int fill_slots(const struct lane *lane, struct error *error)
 {
 	const struct fabric *fabric = lane->run->state;
 	size_t size = lane->run->settings.size;
+	unsigned int rings = fabric->rings == fabric->flows ? lane->flows.count : 1;
 	bool reachable = fabric->memory.kind != POOL_DEVICE;
 	auto_free char *copy = reachable ? NULL : must_calloc(1, size);
-	char *model = reachable ? slot_of(lane, 0) : copy;
+	char *model = reachable ? slot_of(fabric, lane_pair(lane, 0), 0) : copy;
 
 	message_fill_whole(model, size, lane->run->token);
-	for (unsigned int i = reachable; i < fabric->slots; i++)
-		if (pool_write(&fabric->memory, slot_of(lane, i), model, size, error) < 0)
+	for (unsigned int i = reachable; i < rings * fabric->slots; i++)
+		if (pool_write(&fabric->memory,
+			       slot_of(fabric, lane_pair(lane, i / fabric->slots), i), model, size,
+			       error) < 0)
 			return -EIO;
 	return 0;
 }
@@ -51,11 +47,8 @@ int rdma_prepare_sender(struct lane *lane, struct error *error)
 		must_calloc(1, sizeof(*sender) + run->batch * sizeof(struct link));
 
 	sender->fabric = fabric;
-	sender->pair = &fabric->pair[lane->index];
 	sender->size = run->settings.size;
 	sender->stamps = run->settings.verify;
-	sender->flags = sender->size <= sender->pair->inline_size ? IBV_SEND_INLINE : 0;
-	sender->credited = fabric->depth;
 	for (struct link *link = sender->chain; link < sender->chain + run->batch; link++) {
 		link->buffer = (struct ibv_sge){ 0, (uint32_t)sender->size, fabric->region->lkey };
 		link->request = (struct ibv_send_wr){
@@ -75,96 +68,153 @@ static uint64_t widen(uint32_t immediate, uint64_t latest)
 	return latest - ((latest - immediate) & IMMEDIATE_SEQUENCE);
 }
 
-static void take_answer(struct rdma_sender *sender, uint32_t immediate)
+static void set_idle(struct queue_pair *pair, bool idle)
 {
-	uint64_t sequence = widen(immediate, sender->next);
+	__atomic_store_n(&pair->idle, idle, __ATOMIC_RELAXED);
+}
 
+static void take_answer(struct rdma_sender *sender, struct queue_pair *pair, uint32_t immediate)
+{
+	uint64_t sequence = widen(immediate, pair->progress.next);
+
+	set_idle(pair, false);
 	if (!(immediate & IMMEDIATE_ECHO))
-		sender->credited = sequence + sender->fabric->depth;
+		pair->progress.credited = sequence + sender->fabric->depth;
 	else if (sender->echo_count < MAX_ECHOES)
-		sender->echoes[sender->echo_count++] = sequence;
+		sender->echoes[sender->echo_count++] = (struct message_id){ pair->turn, sequence };
+}
+
+/* The mark outlasts the next connection, until the receiver has acknowledged a message on it. */
+static int hand_back(struct lane *lane, struct queue_pair *pair)
+{
+	counter_set(&lane_score(lane, pair->turn)->broken, 1);
+	pair_set_live(pair, false);
+	return 0;
+}
+
+static int take_completion(struct lane *lane, struct rdma_sender *sender,
+			   const struct ibv_wc *completion, struct error *error)
+{
+	struct queue_pair *pair = pair_of(sender->fabric, completion);
+
+	if (!pair)
+		return 0;
+	if (completion->status != IBV_WC_SUCCESS)
+		return hand_back(lane, pair);
+	if (!(completion->opcode & IBV_WC_RECV)) {
+		pair->progress.completed = widen((uint32_t)completion->wr_id, pair->progress.next);
+		counter_set(&lane_score(lane, pair->turn)->broken, 0);
+		return 0;
+	}
+	take_answer(sender, pair, be32toh(completion->imm_data));
+	errno = -pair_post_receives(lane->run, pair, 0, 1);
+	if (!errno)
+		return 0;
+	return sender->fabric->mends ? hand_back(lane, pair)
+				     : error_from_errno(error, "cannot post receives");
 }
 
 static int take_completions(struct lane *lane, struct rdma_sender *sender, struct error *error)
 {
-	int count = pair_poll(sender->pair, error);
-	unsigned int answers = 0;
+	const struct ibv_wc *polled = sender->fabric->completions[lane->index].polled;
+	int count = completions_poll(lane, error), rc = MIN(count, 0);
 
-	for (int i = 0; i < count; i++) {
-		const struct ibv_wc *completion = &sender->pair->completions[i];
-
-		if (completion->opcode & IBV_WC_RECV) {
-			take_answer(sender, be32toh(completion->imm_data));
-			answers++;
-		} else {
-			sender->completed = completion->wr_id;
-		}
-	}
-	errno = answers ? -pair_post_receives(lane->run, lane->index, 0, answers) : 0;
-	return errno ? error_from_errno(error, "cannot post receives") : MIN(count, 0);
+	sender->stirred |= count > 0;
+	for (int i = 0; i < count && !rc; i++)
+		rc = take_completion(lane, sender, &polled[i], error);
+	return rc;
 }
 
-static uint64_t room(const struct rdma_sender *sender)
+static uint64_t room(const struct fabric *fabric, const struct queue_pair *pair)
 {
-	return MIN(sender->credited, sender->completed + fabric_queue_size(sender->fabric)) -
-	       sender->next;
+	const struct progress *progress = &pair->progress;
+
+	if (!pair_is_live(pair))
+		return 0;
+	return MIN(progress->credited, progress->completed + fabric_queue_size(fabric)) -
+	       progress->next;
 }
 
-static int write_messages(struct lane *lane, struct rdma_sender *sender, uint64_t count,
-			  struct error *error)
+static int write_messages(struct lane *lane, struct rdma_sender *sender,
+			  const struct queue_pair *pair, uint64_t count, struct error *error)
 {
+	const struct fabric *fabric = sender->fabric;
+	uint64_t first = pair->progress.next;
+
 	for (uint64_t i = 0; i < count && lane->staged; i++)
-		memcpy(slot_of(lane, sender->next + i), lane->staged + i * sender->size,
+		memcpy(slot_of(fabric, pair, first + i), lane->staged + i * sender->size,
 		       sender->size);
 	for (uint64_t i = 0; i < count && sender->stamps; i++) {
 		char header[HEADER_SIZE];
 
-		header_write(header, lane->tag, sender->next + i);
-		if (pool_write(&sender->fabric->memory, slot_of(lane, sender->next + i), header,
+		header_write(header, lane_tag(lane, pair->turn), first + i);
+		if (pool_write(&fabric->memory, slot_of(fabric, pair, first + i), header,
 			       sizeof(header), error) < 0)
 			return -EIO;
 	}
 	return 0;
 }
 
-static void build_chain(struct lane *lane, struct rdma_sender *sender, uint64_t count, bool echo)
+static void build_chain(struct lane *lane, struct rdma_sender *sender, struct queue_pair *pair,
+			uint64_t count, bool echo)
 {
 	const struct fabric *fabric = sender->fabric;
+	struct progress *progress = &pair->progress;
+	unsigned int flags = sender->size <= pair->inline_size ? IBV_SEND_INLINE : 0;
+	unsigned int step = lane_score(lane, pair->turn)->broken ? 1 : fabric_step(fabric);
 
 	for (uint64_t i = 0; i < count; i++, echo = false) {
 		struct ibv_send_wr *request = &sender->chain[i].request;
-		uint64_t sequence = sender->next++;
-		size_t offset = fabric_offset(fabric, lane->index, sequence);
+		uint64_t sequence = progress->next++;
+		size_t offset = fabric_offset(fabric, pair, sequence);
 
+		request->wr_id = pair->name | (uint32_t)progress->next;
 		request->sg_list->addr = (uintptr_t)(fabric->base + offset);
 		request->wr.rdma.remote_addr = fabric->far_address + offset;
 		request->imm_data =
 			htobe32((sequence & IMMEDIATE_SEQUENCE) | (echo ? IMMEDIATE_ECHO : 0));
 		request->next = i + 1 < count ? &sender->chain[i + 1].request : NULL;
-		request->send_flags = sender->flags;
-		if (sender->next - sender->signalled < fabric_step(fabric))
+		request->send_flags = flags;
+		if (progress->next - progress->signalled < step)
 			continue;
 		request->send_flags |= IBV_SEND_SIGNALED;
-		request->wr_id = sender->signalled = sender->next;
+		progress->signalled = progress->next;
 	}
+}
+
+static ssize_t note_blocked(struct lane *lane, struct queue_pair *pair)
+{
+	if (pair_is_live(pair))
+		set_idle(pair, pair->progress.completed == pair->progress.signalled);
+	else
+		counter_set(&lane_score(lane, pair->turn)->broken, 1);
+	return FLOW_BLOCKED;
 }
 
 ssize_t rdma_send_burst(struct lane *lane, const struct burst *burst, struct error *error)
 {
 	struct rdma_sender *sender = lane->state;
-	uint64_t count = burst->bytes / sender->size;
+	struct queue_pair *pair = lane_pair(lane, burst->turn);
+	uint64_t count = burst->bytes / sender->size, space = room(sender->fabric, pair);
 	struct ibv_send_wr *refused;
 
-	if (room(sender) < count && take_completions(lane, sender, error) < 0)
+	if (space < count) {
+		if (take_completions(lane, sender, error) < 0)
+			return -EIO;
+		space = room(sender->fabric, pair);
+	}
+	if (!space)
+		return note_blocked(lane, pair);
+	count = MIN(count, space);
+	if (write_messages(lane, sender, pair, count, error) < 0)
 		return -EIO;
-	count = MIN(count, room(sender));
-	if (!count)
-		return 0;
-	if (write_messages(lane, sender, count, error) < 0)
-		return -EIO;
-	build_chain(lane, sender, count, burst->echo);
-	errno = abs(ibv_post_send(sender->pair->qp, &sender->chain[0].request, &refused));
-	return errno ? error_from_errno(error, "cannot send") : (ssize_t)(count * sender->size);
+	build_chain(lane, sender, pair, count, burst->echo);
+	errno = abs(ibv_post_send(pair->qp, &sender->chain[0].request, &refused));
+	if (errno && !sender->fabric->mends)
+		return error_from_errno(error, "cannot send");
+	if (errno)
+		hand_back(lane, pair);
+	return (ssize_t)(count * sender->size);
 }
 
 int rdma_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
@@ -176,13 +226,20 @@ int rdma_collect_echoes(struct lane *lane, struct message_id echoes[MAX_ECHOES],
 	if (take_completions(lane, sender, error) < 0)
 		return -EIO;
 	count = (int)sender->echo_count;
-	for (int i = 0; i < count; i++)
-		echoes[i] = (struct message_id){ 0, sender->echoes[i] };
+	memcpy(echoes, sender->echoes, sender->echo_count * sizeof(echoes[0]));
 	sender->echo_count = 0;
 	return count;
 }
 
-bool rdma_holds_echoes(const struct lane *lane)
+/*
+ * An echo that came in with a credit must not wait out a sleep before it is timed. And a flow's
+ * credit may have come in during the turn of another.
+ */
+bool rdma_sender_has_news(struct lane *lane, bool for_room)
 {
-	return ((const struct rdma_sender *)lane->state)->echo_count;
+	struct rdma_sender *sender = lane->state;
+	bool stirred = sender->stirred;
+
+	sender->stirred = false;
+	return sender->echo_count || (stirred && for_room && lane->flows.count > 1);
 }

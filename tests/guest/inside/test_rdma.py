@@ -1,4 +1,5 @@
 """RDMA paths on Soft-RoCE."""
+import json
 import os
 import signal
 from pathlib import Path
@@ -12,6 +13,10 @@ from harness.roce import Roce, ip, load_drivers
 from harness.support import process_status, run, wait_for
 
 ROCE = "udp dport 4791"
+# The connection manager's own datagrams, opcode 0x64, are not the path's.
+DATA = f"{ROCE} @th,64,8 != 0x64"
+PORTS = "set ports { type inet_service; flags dynamic; }"
+NOTE_PORTS = f"{DATA} ip daddr 10.77.0.2 add @ports {{ udp sport }}"
 
 
 @pytest.fixture(scope="module")
@@ -22,11 +27,22 @@ def roce():
 
 @pytest.fixture
 def firewall(cleanup):
-    def install(rule):
-        run("nft", "-f", "-", input="flush ruleset\ntable inet t { chain c {"
+    def install(rule, sets=""):
+        run("nft", "-f", "-", input=f"flush ruleset\ntable inet t {{ {sets}\nchain c {{"
             f" type filter hook input priority 0; {rule}\n}}\n}}\n")
     cleanup.callback(run, "nft", "flush", "ruleset")
     return install
+
+
+def source_ports():
+    listing = json.loads(run("nft", "-j", "list", "set", "inet", "t", "ports").stdout)
+    return sorted(listing["nftables"][1]["set"].get("elem", []))
+
+
+def queue_pairs():
+    return {(pair["ifname"], pair["lqpn"])
+            for pair in json.loads(run("rdma", "-j", "resource", "show", "qp").stdout)
+            if (pair["type"], pair["state"]) == ("RC", "RTS")}
 
 
 def assert_whole(trial):
@@ -82,9 +98,7 @@ def test_a_sweep_over_size_op_and_streams_is_verified_and_crosses_the_link(start
 @pytest.mark.parametrize("addresses", [{}, {"tx_address": "fd77::1", "rx_address": "fd77::2"}],
                          ids=str)
 def test_messages_and_echoes_keep_their_class_in_both_families(start, roce, firewall, addresses):
-    # The connection manager's own datagrams, opcode 0x64, are not the path's.
-    data = f"{ROCE} @th,64,8 != 0x64"
-    firewall(f"{data} ip dscp != 26 drop; {data} ip6 dscp != 26 drop")
+    firewall(f"{DATA} ip dscp != 26 drop; {DATA} ip6 dscp != 26 drop")
     before = roce.received_bytes()
     daemon = start(roce.section("a", size="4K", rate="1Mbit", dscp=26, op="write", **addresses))
     assert daemon.wait_metric("path_rtt_seconds_count", 2)("path_received_bytes_total") > 0
@@ -112,6 +126,52 @@ def test_a_lost_packet_of_the_connection_manager_fails_no_trial(start, roce, fir
     firewall(f"{ROCE} @th,64,8 0x64 @th,352,16 {packet} numgen inc mod 1000 0 counter drop")
     assert_whole(daemon.cell(size="4K", rate="1Mbit", streams=3)["trials"][0])
     assert "counter packets 1 " in run("nft", "list", "ruleset").stdout
+
+
+def test_flows_are_verified_and_each_has_a_source_port(start, roce, firewall):
+    daemon = start(roce.section("a", warm="no", verify="yes"))
+    firewall(NOTE_PORTS, PORTS)
+    sweep = daemon.sweep(size=4097, op=["send", "write"], streams=[1, 2], flows=7,
+                         rate=["4Mbit", "max"], duration="500ms")
+    for cell in sweep["cells"]:
+        assert_whole(cell["trials"][0])
+    assert len(sweep["cells"]) == 8 and len(source_ports()) == 7
+
+
+def test_dead_flows_hold_up_no_others_and_come_back_on_their_ports(start, roce, firewall):
+    firewall(NOTE_PORTS, PORTS)
+    daemon = start(roce.section("a", size="1K", rate="1Mbit", flows=8, verify="yes"))
+    ports = wait_for(lambda: len(source_ports()) == 8 and source_ports(), "all flows")
+    first = queue_pairs()
+
+    def flows(*states):
+        return [flow for flow in daemon.get("/api/v1/routes?path=a")["flows"]
+                if not states or flow["state"] in states]
+    assert sorted(flow["port"] for flow in flows()) == ports
+
+    # One of them dies on the way out, and another on the way back.
+    firewall(NOTE_PORTS.replace("10.77.0.2", "10.77.0.1"), PORTS)
+    back = wait_for(lambda: len(source_ports()) == 8 and source_ports(), "all flows' answers")
+    firewall(f"{DATA} ip daddr 10.77.0.2 udp sport {ports[0]} drop;"
+             f"{DATA} ip daddr 10.77.0.1 udp sport {back[4]} drop")
+    wait_for(lambda: len(first - queue_pairs()) == 4, "two connections to be given up")
+    wait_for(lambda: len(flows("dead")) == 2 and daemon.path("a")["degraded"], "two dead flows")
+    assert ports[0] in [flow["port"] for flow in flows("dead")]
+    daemon.wait_metric("path_received_bytes_total",
+                       daemon.metrics()("path_received_bytes_total") + 3e5)
+
+    firewall("")
+    wait_for(lambda: len(queue_pairs()) == 16 and not flows("dead"), "new connections")
+    firewall(NOTE_PORTS, PORTS)
+    wait_for(lambda: source_ports() == ports, "the same ports")
+    metrics = daemon.metrics()
+    assert metrics("path_restarts_total") == metrics("path_corrupt_messages_total") == 0
+    assert len(first & queue_pairs()) == 12
+
+    firewall(f"{ROCE} drop")
+    daemon.wait_state("a", "stalled", "failed")
+    firewall(NOTE_PORTS, PORTS)
+    wait_for(lambda: source_ports() == ports, "the same ports after a restart")
 
 
 def test_every_kind_of_fault_is_reported_and_outlived(start, roce, firewall):
