@@ -98,6 +98,8 @@ static void heed_faults(struct incident *incident)
 {
 	auto_text struct text cause = { 0 };
 
+	if (incident->blame == BLAME_HOST || incident->blame == BLAME_PEER)
+		return;
 	list_for_each(fault, &incident->faults) {
 		if (fault->place.kind == FAULT_HOST && incident->blame)
 			continue;
