@@ -1,6 +1,7 @@
 #include "watch/timeseries.h"
 
 #include <endian.h>
+#include <float.h>
 #include <math.h>
 
 const struct timeseries_measure timeseries_measures[][MAX_MEASURES] = {
@@ -81,7 +82,7 @@ static uint16_t pack(double value)
 
 	if (!(scaled >= 1))
 		return 0;
-	decade = (size_t)fmin(log10(scaled), ARRAY_SIZE(decades) - 1);
+	decade = MIN((size_t)fmin(log10(scaled), DBL_MAX_10_EXP), ARRAY_SIZE(decades) - 1);
 	code = 1 + (double)decade * MANTISSAS + round(value / decades[decade]) - LEAST_MANTISSA;
 	return htole16((uint16_t)fmin(code, UINT16_MAX));
 }
