@@ -274,8 +274,12 @@ libwarmwire_a_SOURCES = \
 	watch/module_health.c watch/module_health.h \
 	watch/movements.c watch/movements.h \
 	watch/outage.c watch/outage.h \
+	watch/path_delay.c \
 	watch/path_detectors.c watch/path_detectors.h \
 	watch/path_interval.c watch/path_interval.h \
+	watch/path_judges.h \
+	watch/path_loss.c \
+	watch/path_rate.c \
 	watch/pause_frames.c watch/pause_frames.h \
 	watch/port_detectors.c watch/port_detectors.h \
 	watch/port_observations.c watch/port_observations.h \

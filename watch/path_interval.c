@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "common/clock.h"
-
 static void add(struct delay_summary *summary, uint64_t delay)
 {
 	double seconds = clock_seconds(delay);
@@ -28,4 +26,24 @@ struct round_trip_summary round_trips_summarise(const struct path_interval *inte
 		add(&summary.hosts, echo->total - MIN(echo->network, echo->total));
 	}
 	return summary;
+}
+
+void counted_merge(struct counted *total, const struct counted *part)
+{
+	if (!part->to)
+		return;
+	*total = (struct counted){ total->to ? total->from : part->from, part->to,
+				   total->events + part->events, total->total + part->total };
+}
+
+double counted_gather(struct counted *block, const struct counted *part, bool troubled)
+{
+	double ratio;
+
+	counted_merge(block, part);
+	ratio = block->events / block->total;
+	if (!troubled && block->to - block->from < LEARNING_BLOCK)
+		return NAN;
+	*block = (struct counted){ 0 };
+	return troubled ? NAN : ratio;
 }

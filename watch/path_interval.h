@@ -1,6 +1,7 @@
 /* What a warm run has counted from one tick to the next. Times are monotonic. */
 #pragma once
 
+#include "common/clock.h"
 #include "common/end_messages.h"
 
 /* So many of so many, in that time. */
@@ -8,6 +9,14 @@ struct counted {
 	uint64_t from, to;
 	double events, total;
 };
+
+void counted_merge(struct counted *total, const struct counted *part);
+
+/* Usual levels are learnt from blocks of this length. */
+#define LEARNING_BLOCK (30 * SECOND)
+
+/* Returns the ratio over a block that @part has completed, or else NAN. Trouble discards it. */
+double counted_gather(struct counted *block, const struct counted *part, bool troubled);
 
 struct path_interval {
 	uint64_t from, to;
