@@ -60,13 +60,18 @@ static int on_time(sd_event_source *source, uint64_t now, void *data)
 	return 0;
 }
 
-void timer_set(struct timer *timer, uint64_t delay, timer_fn *fire)
+void timer_set_loosely(struct timer *timer, uint64_t delay, uint64_t slack, timer_fn *fire)
 {
 	timer_cancel(timer);
 	timer->fire = fire;
-	abort_on_error(sd_event_add_time(loop_get(), &timer->source, CLOCK_MONOTONIC,
-					 (clock_now() + delay) / MICROSECOND, TIMER_ACCURACY_US,
-					 on_time, timer));
+	abort_on_error(sd_event_add_time(
+		loop_get(), &timer->source, CLOCK_MONOTONIC, (clock_now() + delay) / MICROSECOND,
+		MAX(slack / MICROSECOND, TIMER_ACCURACY_US), on_time, timer));
+}
+
+void timer_set(struct timer *timer, uint64_t delay, timer_fn *fire)
+{
+	timer_set_loosely(timer, delay, 0, fire);
 }
 
 void timer_cancel(struct timer *timer)

@@ -23,6 +23,9 @@ struct timer {
 
 /* Fires once, and never from within this call. Replaces what was set before. */
 void timer_set(struct timer *timer, uint64_t delay, timer_fn *fire);
+
+/* Likewise, but up to @slack later, so that many timers share one wake-up. */
+void timer_set_loosely(struct timer *timer, uint64_t delay, uint64_t slack, timer_fn *fire);
 void timer_cancel(struct timer *timer);
 
 struct watch;

@@ -31,6 +31,12 @@ static void take_routes(struct path *path, uint64_t now)
 	path->log_changes_after = now + MINUTE;
 }
 
+/* Waking up costs more than a tick does, so paths tick together. */
+static void set_deadline(struct path *path, uint64_t delay)
+{
+	timer_set_loosely(&path->timer, delay, MIN(delay, PATH_TICK) / 40, on_deadline);
+}
+
 static void on_started(void *owner)
 {
 	struct path *path = owner;
@@ -161,8 +167,7 @@ static void dispatch(struct path *path, struct path_event event)
 	if (path->fsm.deadline == NEVER)
 		timer_cancel(&path->timer);
 	else
-		timer_set(&path->timer, path->fsm.deadline - MIN(event.now, path->fsm.deadline),
-			  on_deadline);
+		set_deadline(path, path->fsm.deadline - MIN(event.now, path->fsm.deadline));
 	if (path->fsm.state != before || actions & DO_COUNT_RUN)
 		path->observer->changed(path->observer);
 	if (watcher && (path->fsm.state != before || event.type == EV_RELOAD))
