@@ -36,11 +36,6 @@ void health_add(struct health *health, enum health_level level, const char *subj
 	health->level = MAX(health->level, level);
 }
 
-static bool same(const char *a, const char *b)
-{
-	return !strcmp(or_empty(a), or_empty(b));
-}
-
 /* A peer that is down, or whose end has failed, says nothing of this host. */
 static bool may_be_our_fault(const struct path_status *path)
 {
@@ -52,7 +47,7 @@ static bool may_be_our_fault(const struct path_status *path)
 static bool receives(const struct daemon_status *status, const char *name)
 {
 	list_for_each(end, &status->served)
-		if (same(end->path, name) && end->use == SERVED_WARM && end->received_bytes)
+		if (string_equal(end->path, name) && end->use == SERVED_WARM && end->received_bytes)
 			return true;
 	return false;
 }
@@ -79,7 +74,7 @@ static bool may_be_the_fabric(const struct incident *incident)
 static bool is_cut_by_the_fabric(const struct daemon_status *status, const char *name)
 {
 	list_for_each(incident, &status->incidents)
-		if (incident->kind == INCIDENT_DOWN && same(incident->subject.path, name) &&
+		if (incident->kind == INCIDENT_DOWN && string_equal(incident->subject.path, name) &&
 		    may_be_the_fabric(incident))
 			return true;
 	return false;
@@ -93,7 +88,7 @@ static bool is_our_fault(const struct daemon_status *status, const struct path_s
 	if (!path->peer)
 		return true;
 	list_for_each(other, &status->paths) {
-		if (!same(other->name, path->name))
+		if (!string_equal(other->name, path->name))
 			continue;
 		if (!may_be_our_fault(other))
 			return false;
@@ -106,7 +101,8 @@ static bool is_our_fault(const struct daemon_status *status, const struct path_s
 static bool port_is_down(const struct daemon_status *status, const struct end_status *end)
 {
 	list_for_each(port, &status->ports)
-		if (same(port->port.device, end->device) && same(port->netns, end->netns))
+		if (string_equal(port->port.device, end->device) &&
+		    string_equal(port->netns, end->netns))
 			return !port->port.up;
 	return false;
 }
@@ -114,7 +110,8 @@ static bool port_is_down(const struct daemon_status *status, const struct end_st
 static bool is_outage_of(const struct incident *incident, const struct path_status *path)
 {
 	return incident->kind == INCIDENT_DOWN && path->error &&
-	       same(incident->subject.path, path->name) && same(incident->subject.peer, path->peer);
+	       string_equal(incident->subject.path, path->name) &&
+	       string_equal(incident->subject.peer, path->peer);
 }
 
 /* A daemon of the first release has no incidents, and a path whose peer restarts has none yet. */
@@ -189,15 +186,15 @@ static void judge_incident(struct health *health, const struct daemon_status *st
 /* One sweep is one piece of evidence, however often it is read. */
 static bool has_lasted(const struct open_regression *regression)
 {
-	return !same(regression->sweep, regression->first_sweep);
+	return !string_equal(regression->sweep, regression->first_sweep);
 }
 
 static bool shows_at_another_peer(const struct open_regressions *regressions,
 				  const struct open_regression *regression)
 {
 	list_for_each(other, &regressions->all)
-		if (has_lasted(other) && same(other->path, regression->path) &&
-		    !same(other->peer, regression->peer))
+		if (has_lasted(other) && string_equal(other->path, regression->path) &&
+		    !string_equal(other->peer, regression->peer))
 			return true;
 	return false;
 }

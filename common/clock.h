@@ -25,6 +25,12 @@ static inline uint64_t clock_now(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
+/* What turns a monotonic time into one of the wall clock. */
+static inline uint64_t clock_wall_offset(void)
+{
+	return clock_read(CLOCK_REALTIME) - clock_now();
+}
+
 static inline double clock_seconds(uint64_t nanoseconds)
 {
 	return (double)nanoseconds / (double)SECOND;

@@ -173,6 +173,12 @@ static inline const char *or_empty(const char *string)
 	return string ? string : "";
 }
 
+/* Of owned strings. */
+static inline bool string_equal(const char *a, const char *b)
+{
+	return !strcmp(or_empty(a), or_empty(b));
+}
+
 /* An owned string: NULL if @value is NULL or empty. */
 char *string_copy(const char *value);
 

@@ -41,7 +41,7 @@ static SHAPE(route_list, FIELD(route_list, path),
 
 static uint64_t wall_time(uint64_t time)
 {
-	return time ? clock_read(CLOCK_REALTIME) - (clock_now() - time) : 0;
+	return time ? time + clock_wall_offset() : 0;
 }
 
 static void add_flows(struct route_list *list, const struct path *path)

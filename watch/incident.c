@@ -54,16 +54,11 @@ SHAPE(incident, FIELD(incident, id),
 SHAPE(incident_page, FIELD_LIST(incident_page, incidents, incident, ALWAYS),
       FIELD(incident_page, next), FIELD(incident_page, store_error));
 
-static bool same(const char *a, const char *b)
-{
-	return !strcmp(or_empty(a), or_empty(b));
-}
-
 bool subject_equal(const struct subject *a, const struct subject *b)
 {
 	if (a->path || b->path)
-		return same(a->path, b->path) && same(a->peer, b->peer);
-	return same(a->device, b->device) && same(a->netns, b->netns);
+		return string_equal(a->path, b->path) && string_equal(a->peer, b->peer);
+	return string_equal(a->device, b->device) && string_equal(a->netns, b->netns);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -79,7 +74,7 @@ void incident_list_sort(incident_list *list)
 
 static bool admits(const char *wanted, const char *value)
 {
-	return !wanted || same(wanted, value);
+	return !wanted || string_equal(wanted, value);
 }
 
 bool incident_matches(const struct incident *incident, const struct incident_filter *filter)

@@ -8,11 +8,6 @@ SHAPE(standing_regression, FIELD(standing_regression, path), FIELD(standing_regr
       FIELD(standing_regression, cell), FIELD(standing_regression, peer),
       FIELD(standing_regression, summary), FIELD(standing_regression, json));
 
-static bool same(const char *a, const char *b)
-{
-	return !strcmp(or_empty(a), or_empty(b));
-}
-
 static double excess_of(const struct comparison *comparison)
 {
 	double excess = 1;
@@ -34,7 +29,7 @@ struct standing_regression standing_regression_of(const struct regressed_cell *c
 		.cell = must_strdup(cell->identity.key.name),
 		.peer = string_copy(cell->identity.peer),
 		.imported = report->imported,
-		.lasted = !same(report->sweep, report->first_sweep),
+		.lasted = !string_equal(report->sweep, report->first_sweep),
 		.since = report->since,
 		.excess = excess_of(&report->outcome.comparison),
 		.summary = string_copy(report->outcome.comparison.summary),
@@ -47,8 +42,8 @@ static struct regressed_path *provide(regressed_paths *paths,
 	struct regressed_path *added;
 
 	for (size_t i = paths->count; i--;)
-		if (same(paths->item[i].worst->path, cell->path) &&
-		    same(paths->item[i].worst->peer, cell->peer))
+		if (string_equal(paths->item[i].worst->path, cell->path) &&
+		    string_equal(paths->item[i].worst->peer, cell->peer))
 			return &paths->item[i];
 	added = list_append(paths);
 	*added = (struct regressed_path){ .worst = cell, .since = cell->since };
@@ -75,7 +70,8 @@ void regressed_paths_add(regressed_paths *paths, const struct standing_regressio
 static bool shows_at_another_peer(const regressed_paths *all, const struct regressed_path *path)
 {
 	list_for_each(other, all)
-		if (other != path && other->lasted && same(other->worst->path, path->worst->path))
+		if (other != path && other->lasted &&
+		    string_equal(other->worst->path, path->worst->path))
 			return true;
 	return false;
 }

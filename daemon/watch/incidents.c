@@ -9,11 +9,6 @@
 /* Counted and not timed, so that a daemon that was stopped as a whole ends nothing. */
 #define UNWATCHED_AFTER_SECONDS 60
 
-static uint64_t wall_offset(void)
-{
-	return clock_read(CLOCK_REALTIME) - clock_now();
-}
-
 static struct live_incident *find(const struct incidents *incidents, const struct subject *subject,
 				  enum incident_kind kind)
 {
@@ -82,7 +77,7 @@ static struct live_incident *create(const struct subject *subject, enum incident
 
 	incident->kind = kind;
 	struct_copy(subject, &incident->subject, subject);
-	incident_begin(incident, finding, wall_offset());
+	incident_begin(incident, finding, clock_wall_offset());
 	incident->detected = clock_read(CLOCK_REALTIME);
 	snprintf(incident->id, sizeof(incident->id), "%011" PRIx64 "%05" PRIx64,
 		 incident->began / MILLISECOND, random_u64() >> 44);
@@ -93,7 +88,7 @@ static struct live_incident *open_incident(struct incidents *incidents, struct l
 					   const struct subject *subject, enum incident_kind kind,
 					   const struct finding *finding)
 {
-	if (live && incident_is_rejoined(&live->incident, finding, wall_offset())) {
+	if (live && incident_is_rejoined(&live->incident, finding, clock_wall_offset())) {
 		TAILQ_REMOVE(&incidents->all, live, link);
 		live->earlier = incident_episodes_so_far(&live->incident);
 	} else {
@@ -129,7 +124,7 @@ struct incident *incidents_report(struct incidents *incidents, const struct subj
 	if (!was_open)
 		live = open_incident(incidents, live, subject, kind, finding);
 	collect(live, finding, movements);
-	incident_follow(&live->incident, &live->earlier, finding, wall_offset());
+	incident_follow(&live->incident, &live->earlier, finding, clock_wall_offset());
 	live->unreported = 0;
 	live->unsaved = true;
 	if (was_open != finding->open)

@@ -243,7 +243,7 @@ void track_close(struct track *track)
 
 static uint64_t wall_offset(struct recorder *recorder)
 {
-	uint64_t offset = clock_read(CLOCK_REALTIME) - clock_now();
+	uint64_t offset = clock_wall_offset();
 
 	if (offset - recorder->wall_offset + CLOCK_STEP > 2 * CLOCK_STEP)
 		recorder->wall_offset = offset;
