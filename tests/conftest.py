@@ -31,10 +31,11 @@ def priority(request, cleanup):
         os.setpriority(os.PRIO_PROCESS, 0, -20)
         cleanup.callback(os.setpriority, os.PRIO_PROCESS, 0, before)
         # Where the kernel groups processes by session, only the group's weight counts outside it.
+        # The file is empty for a process that is in no such group.
         group = Path("/proc/self/autogroup")
-        before = group.read_text().split()[-1]
-        group.write_text("-20")
-        cleanup.callback(group.write_text, before)
+        if words := group.read_text().split():
+            group.write_text("-20")
+            cleanup.callback(group.write_text, words[-1])
 
 
 @pytest.fixture
