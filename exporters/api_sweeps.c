@@ -15,7 +15,7 @@
 /* How the client wants a sweep. */
 struct reply_options {
 	uint64_t wait;
-	bool cells;
+	bool cells, request;
 	enum format format;
 };
 
@@ -24,13 +24,16 @@ static int read_options(const struct http_request *request, struct reply_options
 {
 	const char *wait = http_parameter(request, "wait"),
 		   *cells = http_parameter(request, "cells"),
+		   *with_request = http_parameter(request, "request"),
 		   *format = http_parameter(request, "format");
 
-	*options = (struct reply_options){ 0, true, FORMAT_JSON };
+	*options = (struct reply_options){ .cells = true, .format = FORMAT_JSON };
 	if (wait && units_parse_range(UNIT_TIME, wait, 0, 7 * DAY, &options->wait, error) < 0)
 		return error_blame(error, -EINVAL, "wait");
 	if (cells && units_parse_bool(cells, &options->cells, error) < 0)
 		return error_blame(error, -EINVAL, "cells");
+	if (with_request && units_parse_bool(with_request, &options->request, error) < 0)
+		return error_blame(error, -EINVAL, "request");
 	return format ? format_parse(format, FORMAT_TABLE, &options->format, error) : 0;
 }
 
@@ -54,6 +57,16 @@ static struct reply_options options_of(const struct http_request *request)
 	return options;
 }
 
+/* The request is among the details, which are read only if it was asked for. */
+static json_object *heading_json(const struct sweep *head)
+{
+	json_object *json = to_json(sweep_heading, &head->heading);
+
+	if (head->details.request)
+		json_put(json, "request", json_from_own(head->details.request));
+	return json;
+}
+
 static void send_view(struct query *query)
 {
 	struct http_request *request = query->request;
@@ -71,16 +84,16 @@ static void send_view(struct query *query)
 		reply.header = MHD_HTTP_HEADER_LOCATION;
 		reply.value = text_string(&location);
 	}
-	if (query->details)
+	if (options_of(request).cells)
 		reply_stream(request, reply, sweep_body(api_daemon(request), view, format));
 	else
-		reply_json(request, reply.status, to_json(sweep_heading, &view->head.heading));
+		reply_json(request, reply.status, heading_json(&view->head));
 }
 
 /* What a client is shown has been saved by then, unless the store is in trouble or overloaded. */
 static void send_sweep(struct http_request *request, struct live_sweep *sweep)
 {
-	bool details = options_of(request).cells;
+	bool details = options_of(request).cells || options_of(request).request;
 	struct view view = { 0 };
 	struct query *query;
 
@@ -229,7 +242,7 @@ void api_get_sweep(struct http_request *request)
 	} else {
 		struct query *query = query_create(request);
 
-		query->details = options.cells;
+		query->details = options.cells || options.request;
 		query_start(query, read_sweep, send_stored);
 	}
 }

@@ -21,6 +21,7 @@ static const struct {
 	  "a time, such as 30s; the answer comes as soon as the sweep ends, or after that" },
 	{ "format", "json, csv or markdown" },
 	{ "cells", "no: only what a list shows" },
+	{ "request", "yes: with cells=no, also the sweep's request" },
 	{ "path", "the name of a path" },
 	{ "peer", "the host of its receiving end" },
 	{ "device", "the name of a port" },

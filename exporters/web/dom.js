@@ -78,6 +78,41 @@ export const warning = (text) => make("p", { className: "warn" }, signed("warn",
 export const failure = (error) => make("p", { className: "bad", role: "alert" },
   signed("bad", error instanceof Error ? error.message : String(error)));
 
+/** Goes with an answer that is kept through a failure. @param {string | undefined} error */
+export const stale = (error) => error && keyed("stale", warning(`This may be out of date: ${error}.`));
+
+/** The first may have put another button under the pointer. @param {MouseEvent} click */
+const isSecondClick = (click) => click.detail > 1;
+
+/** What a view's buttons ask of the daemon: one thing at a time, and with only the latest error. @param {() => void} redraw */
+export function actions(redraw) {
+  let [busy, succeeded] = [false, 0];
+  /** @type {unknown} */
+  let refusal;
+
+  /** @param {() => unknown} work */
+  async function run(work) {
+    if (busy) return;
+    [busy, refusal] = [true, undefined];
+    redraw();
+    try {
+      await work();
+      succeeded++;
+    } catch (error) {
+      refusal = error;
+    }
+    busy = false;
+    redraw();
+  }
+  return {
+    run,
+    /** One that is `disabled` would lose the focus. @param {string} text @param {() => unknown} work */
+    button: (text, work) => make("button", { type: "button", ariaDisabled: String(busy), onclick: (click) => isSecondClick(click) || run(work) }, text),
+    failure: () => refusal !== undefined && keyed("refusal", failure(refusal)),
+    version: () => String(succeeded),
+  };
+}
+
 /**
  * A field that is a list of children may wrap. One that is undefined does not apply, and a column of those is left out.
  * On a narrow screen each row is a block, whose fields repeat their headings.
@@ -129,7 +164,7 @@ export const choice = (name, options, chosen) => make("select", { name },
 /** @param {(fields: FormData) => void} submitted @param {string} action @param {Child[]} controls */
 export function form(submitted, action, ...controls) {
   const element = document.createElement("form");
-  fill(element, ...controls, make("button", { type: "submit" }, action));
+  fill(element, ...controls, make("button", { type: "submit", onclick: (click) => !isSecondClick(click) }, action));
   element.onsubmit = (event) => {
     event.preventDefault();
     submitted(new FormData(element));

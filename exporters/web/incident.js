@@ -1,7 +1,7 @@
 // The view of one incident: what it was, the charts around its start, and what else happened then.
 import { call } from "./api.js";
 import { askSeries, eventBands, seriesCharts } from "./charts.js";
-import { button, card, choose, failure, fill, heading, keyed, link, make, note, pager, slot, switcher } from "./dom.js";
+import { actions, card, choose, failure, fill, heading, keyed, link, make, note, pager, slot, stale, switcher } from "./dom.js";
 import { count, instant } from "./format.js";
 import { patch } from "./patch.js";
 import { regressionCard } from "./regressions.js";
@@ -55,18 +55,10 @@ function telling(incident, { times, measures }) {
   return candidates.find((_, index) => 2 * steps[index] >= Math.max(...steps));
 }
 
-/** @param {string} route @param {Context} context */
-function acceptance(route, { redraw }) {
-  /** @type {unknown} */
-  let refusal;
-  const accept = () => call(`${route}/accept`, { method: "POST" }).then(() => undefined, (error) => error).then((error) => {
-    refusal = error;
-    redraw();
-  });
-  return (/** @type {Incident} */ incident) => !incident.ended && kindOf(incident).learnt && make("div", {},
-    make("p", { className: "faint" }, button("Accept this level", accept), " If the change was meant: it ends the incident, and this level becomes the usual one."),
-    refusal !== undefined && failure(refusal));
-}
+/** @param {Incident} incident @param {string} route @param {Actions} act */
+const acceptance = (incident, route, act) => !incident.ended && kindOf(incident).learnt && make("p", { className: "faint" },
+  act.button("Accept this level", () => call(`${route}/accept`, { method: "POST" })),
+  " If the change was meant: it ends the incident, and this level becomes the usual one.");
 
 /** @param {Context} context @returns {Listener} */
 export function showIncident(context) {
@@ -76,7 +68,7 @@ export function showIncident(context) {
   const charts = seriesCharts(signal);
   const chartCard = make("section", { id: "charts", hidden: true }, chartHeading, charts.element);
   const pages = { incidents: pager(10, redraw), events: pager(5, redraw) };
-  const offer = acceptance(route, context);
+  const act = actions(redraw);
   fill(root, about, chartCard, past);
 
   /** @param {Incident & { series?: Series }} incident @param {Live} live */
@@ -107,7 +99,7 @@ export function showIncident(context) {
     const incident = { ...body, ...live.status.incidents.find(({ id }) => id === body.id) };
     const isRegression = incident.kind === "regressed";
     patch(about, make("section", {}, make("h1", {}, ...incidentTitle(incident, subjectAddress(incident))),
-      make("p", {}, incident.summary), facts(incident, live.now), offer(incident), error && failure(error)),
+      make("p", {}, incident.summary), facts(incident, live.now), acceptance(incident, route, act), act.failure(), stale(error)),
     isRegression && !incident.ended && regressionCard(ask, live, incident),
     (!isRegression || incident.beside.length > 0) && besideCard(incident));
     patch(past, drawCharts(incident, live));

@@ -1,5 +1,5 @@
 // Shows the view that the address names, and asks for the status on behalf of all.
-import { asker, call, daemonTime } from "./api.js";
+import { Unavailable, asker, call, daemonTime } from "./api.js";
 import { failure, fill, make, note, signed } from "./dom.js";
 import { showFleet } from "./fleet.js";
 import { instant } from "./format.js";
@@ -41,6 +41,7 @@ let listener;
 /** @type {PortReading[]} */
 let readings = [];
 let leaving = new AbortController();
+let loadAgain = false;
 
 const isDown = () => document.body.classList.contains("down");
 const redraw = () => live && !document.hidden && listener?.(live);
@@ -49,6 +50,7 @@ async function showView() {
   const [name, query] = location.hash.slice(1).split("?");
   const view = VIEWS[Object.hasOwn(VIEWS, name) ? name : "now"];
   const root = make("div", {}, note("Loading…"));
+  loadAgain = false;
   leaving.abort();
   leaving = new AbortController();
   for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.getAttribute("href") === view.tab ? "page" : null;
@@ -57,7 +59,11 @@ async function showView() {
   const shown = view.show({ root, parameters: new URLSearchParams(query), signal, redraw, ask: asker(redraw, signal) });
   listener = shown instanceof Promise ? undefined : shown;
   redraw();
-  await Promise.resolve(shown).catch((error) => fill(root, failure(error)));
+  await Promise.resolve(shown).catch((error) => {
+    if (signal.aborted) return;
+    fill(root, failure(error));
+    loadAgain = error instanceof Unavailable;
+  });
 }
 
 /** A screen reader would otherwise read the line out each second. @param {Tone} tone @param {string} text */
@@ -106,7 +112,7 @@ async function poll() {
   const now = daemonTime();
   readings = [...wasDown ? [] : readings.slice(1 - PORT_READINGS), { time: now, ports: status.ports }];
   take(status, now);
-  if (wasDown && !listener) showView();
+  if (loadAgain) showView();
 }
 
 function applyTheme() {

@@ -5,6 +5,7 @@ declare const Chart: typeof import("chart.js").Chart | undefined;
 type Child = Node | string | false | undefined;
 type Field = Child | Child[];
 type Pager = ReturnType<typeof import("./dom.js").pager>;
+type Actions = ReturnType<typeof import("./dom.js").actions>;
 type Tone = "good" | "warn" | "bad" | "faint";
 
 interface Path {
@@ -70,10 +71,11 @@ interface Cell extends Identity {
   trials: { ports?: { host?: string; device: string; netns?: string }[] }[];
 }
 interface Cliff { path: string; cell?: string; from_size: number; to_size: number; drop_ratio: number }
+type SweepRequest = Record<string, unknown>;
 interface Heading {
   id: string; name?: string; state: string; error?: string; store_error?: string; pinned: boolean;
   created: string; waiting_for?: string; progress: { done: number; total: number }; verdicts: Record<string, number>;
-  import?: { formats: string[]; notes: string[] };
+  import?: { formats: string[]; notes: string[] }; request?: SweepRequest;
 }
 interface Sweep extends Heading {
   cells: Cell[]; cliffs: Cliff[]; skipped: (Identity & { reason: string })[]; host: { ports?: Port[] };

@@ -4,6 +4,7 @@ import re
 import shutil
 
 from selenium import webdriver
+from selenium.webdriver import ActionChains
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
@@ -54,6 +55,17 @@ class Browser:
             yield
         finally:
             self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    @contextlib.contextmanager
+    def unreachable(self, route):
+        """Requests for what starts with `route` fail, as if the connection had broken."""
+        self.driver.execute_cdp_cmd("Network.enable", {})
+        self.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": [f"*/api/v1/{route}*"]})
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
+            self.driver.execute_cdp_cmd("Network.disable", {})
 
     def open(self, daemon, view=""):
         self.driver.get(f"{daemon.url}/#{view}")
@@ -112,9 +124,29 @@ class Browser:
     def find(self, selector):
         return wait_for(lambda: self.driver.find_elements(By.CSS_SELECTOR, selector), selector)[0]
 
-    def click(self, text):
+    def control(self, text):
         path = f"//*[self::a or self::button][text()={text!r}]"
-        wait_for(lambda: self.driver.find_elements(By.XPATH, path), text)[0].click()
+        return wait_for(lambda: self.driver.find_elements(By.XPATH, path), text)[0]
+
+    def click(self, text):
+        self.control(text).click()
+
+    def double_click(self, text):
+        ActionChains(self.driver).double_click(self.control(text)).perform()
+
+    def overflow(self):
+        """The start of whatever is wider than the window, or than its own box."""
+        return self.script("[...document.querySelectorAll('html, section, .scroll, th, td')]"
+                           ".filter((each) => each.scrollWidth > each.clientWidth + 1)"
+                           ".map((each) => `${each.tagName}: ${each.innerText.slice(0, 60)}`)")
+
+    def wait_fit(self):
+        """A chart follows its box only at the next frame."""
+        try:
+            wait_for(lambda: not self.overflow(), f"{self.driver.current_url} to fit", pause=0.1)
+        except AssertionError as error:
+            raise AssertionError(
+                f"{error} in {self.script('innerWidth')} pixels: {self.overflow()}") from None
 
     def lines(self, index=0):
         """What a chart shows, by label."""
@@ -136,4 +168,5 @@ class Browser:
 
     def errors(self):
         return [entry["message"] for entry in self.driver.get_log("browser")
-                if entry["level"] in ("WARNING", "SEVERE")]
+                if entry["level"] in ("WARNING", "SEVERE")
+                and "ERR_BLOCKED_BY_CLIENT" not in entry["message"]]
