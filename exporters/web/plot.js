@@ -5,7 +5,11 @@ import { timeTicks } from "./time.js";
 
 export const HUES = ["#2b7de9", "#e07b00", "#14a07a", "#c45ab3", "#8a6fe8", "#a08a00", "#1aa3c4", "#9c6b58"];
 const POINTS = /** @type {const} */ (["circle", "rect", "triangle", "rectRot", "star"]);
-const TIME_TICK_WIDTH = 85;
+const TIME_TICK_WIDTH = 90;
+const LABEL_GAP = 12;
+
+/** For marks that have no value: each row is a twentieth of the height, from the top. */
+const EVENT_SCALE = { type: "linear", axis: "y", display: false, reverse: true, min: -0.6, max: 19.4 };
 
 /** @type {Axis} */
 export const SHARE_AXIS = { title: "", format: percent, min: 0, suggestedMax: 0.001, ceiling: 1 };
@@ -17,14 +21,17 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const dots = (points) => points.map((_, index) => ((points[index - 1]?.y ?? points[index + 1]?.y ?? null) === null ? 1.5 : 0));
 
 /** A negative hue is for what belongs to no one line. @param {Line} line */
-function dataset({ label, points, hue, kind = "curve" }) {
-  const own = hue < 0 ? colour("--faint") : HUES[hue % HUES.length];
+function dataset({ label, points, hue, tone = "faint", symbol, kind = "curve" }) {
+  const own = hue < 0 ? colour(`--${tone}`) : HUES[hue % HUES.length];
   const styles = {
     curve: { pointRadius: points.length > 150 ? 0 : 3.5, pointStyle: POINTS[hue % POINTS.length], pointBackgroundColor: points.map(({ suspect }) => (suspect ? colour("--card") : own)) },
     trace: { pointRadius: dots(points), borderWidth: 1.5, borderJoinStyle: "round", clip: 3 },
     worst: { pointRadius: 0, borderWidth: 0.5, borderColor: `${own}70`, fill: "-1", backgroundColor: `${own}20`, clip: 3 },
     reference: { pointRadius: points.length > 1 ? 0 : 9, pointStyle: "line", borderWidth: 1.5, borderDash: [5, 4] },
     marks: { showLine: false, pointRadius: 9, pointStyle: "crossRot", pointBorderWidth: 3, borderColor: colour("--bad") },
+    level: { pointRadius: points.length > 1 ? 0 : 9, pointStyle: "line", borderWidth: 1.5, borderDash: [5, 4], stepped: "middle" },
+    highlight: { showLine: false, pointRadius: 9, pointHoverRadius: 10, pointStyle: symbol, backgroundColor: "transparent", order: -1 },
+    events: { showLine: false, pointRadius: 5, pointHoverRadius: 6, pointStyle: symbol, borderWidth: 0, yAxisID: "events" },
     low: { pointRadius: 0, borderWidth: 0 },
     high: { pointRadius: 0, borderWidth: 0, fill: "-1", backgroundColor: `${own}30` },
   };
@@ -35,10 +42,24 @@ function dataset({ label, points, hue, kind = "curve" }) {
 const roundest = (ticks) => ["1", "125"].map((digits) => ticks.filter(({ value }) => digits.includes(value.toExponential(0)[0])))
   .find((some) => some.length > 2) ?? ticks;
 
+/** Those whose labels do not touch. Chart.js would take them to be evenly spaced. @param {number[]} values @param {(value: number) => string} label @param {import("chart.js").Scale} built */
+function spaced(values, label, { ctx, type, min, max, width }) {
+  const along = type === "logarithmic" ? Math.log : Number;
+  const widest = values.reduce((most, value) => Math.max(most, ctx.measureText(label(value)).width), 0);
+  const least = (along(max) - along(min)) * (widest + LABEL_GAP) / (width - widest);
+  let last = -Infinity;
+  return values.filter((value) => {
+    const fits = along(value) - last >= least;
+    if (fits) last = along(value);
+    return fits;
+  });
+}
+
 /** @param {Axis} axis */
 function scale({ title, format, log, time, ticks, min, max, suggestedMax, ceiling = Infinity }) {
   /** @type {Map<number, string>} */
   let labels = new Map();
+  const label = (/** @type {number} */ value) => labels.get(value) ?? format(value);
   return {
     type: log ? "logarithmic" : "linear",
     min,
@@ -50,14 +71,17 @@ function scale({ title, format, log, time, ticks, min, max, suggestedMax, ceilin
     ticks: {
       color: colour("--faint"),
       maxRotation: 0,
-      maxTicksLimit: ticks || time ? 20 : 6,
-      autoSkipPadding: log && !ticks ? 2 : 16,
-      callback: (/** @type {number} */ value) => labels.get(value) ?? format(value),
+      maxTicksLimit: 6,
+      autoSkip: !ticks && !time,
+      autoSkipPadding: log ? 2 : 16,
+      callback: label,
     },
     afterBuildTicks(/** @type {import("chart.js").Scale} */ built) {
       built.max = Math.min(built.max, ceiling);
-      if (time) labels = new Map(timeTicks(built.min, built.max, Math.max(built.chart.width / TIME_TICK_WIDTH - 1, 3)).map(({ value, label }) => [value, label]));
-      const values = time ? [...labels.keys()] : ticks;
+      if (time) labels = new Map(timeTicks(built.min, built.max, Math.max(built.width / TIME_TICK_WIDTH, 3)).map((tick) => [tick.value, tick.label]));
+      const given = time ? [...labels.keys()] : ticks;
+      built.ctx.font = `${Chart?.defaults.font.size}px ${Chart?.defaults.font.family}`;
+      const values = given && built.isHorizontal() ? spaced(given, label, built) : given;
       built.ticks = values?.map((value) => ({ value })) ?? (log ? roundest(built.ticks) : built.ticks.filter(({ value }) => value <= ceiling));
     },
   };
@@ -95,14 +119,30 @@ const background = {
   },
 };
 
+/** Where the point under the pointer leads. @param {import("chart.js").ChartEvent} event @param {import("chart.js").Chart} chart */
+const hrefAt = (event, chart) => event.native && chart.getElementsAtEventForMode(event.native, "nearest", { intersect: true, axis: "xy" }, false)
+  .map(({ datasetIndex, index }) => /** @type {XY} */ (chart.data.datasets[datasetIndex].data[index]).href).find(Boolean);
+
+/** @type {Pick<import("chart.js").ChartOptions, "onClick" | "onHover">} */
+const LINKS = {
+  onHover(event, _, chart) {
+    chart.canvas.style.cursor = hrefAt(event, chart) ? "pointer" : "";
+  },
+  onClick(event, _, chart) {
+    const href = hrefAt(event, chart);
+    if (href) location.hash = href;
+  },
+};
+
 /** @param {Axis} x @param {Axis} y @param {boolean} legend @returns {object} */
 function options(x, y, legend) {
   /** @type {(point: XY) => string} */
-  const figures = ({ y: value, worst }) => y.format(value ?? NaN) + (worst === undefined || worst === value ? "" : `, at worst ${y.format(worst)}`);
+  const figures = ({ y: value, worst, words }) => words ?? y.format(value ?? NaN) + (worst === undefined || worst === value ? "" : `, at worst ${y.format(worst)}`);
   return {
     animation: false,
     maintainAspectRatio: false,
-    scales: { x: scale(x), y: scale(y) },
+    ...LINKS,
+    scales: { x: scale(x), y: scale(y), events: EVENT_SCALE },
     interaction: x.time ? { mode: "nearest", axis: "x", intersect: false } : {},
     plugins: {
       legend: {

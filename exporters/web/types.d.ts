@@ -94,10 +94,11 @@ interface Accusation { place: Place; role: string; sign: string; ends: FabricNod
 interface Box { members: FabricNode[]; label: string; x: number; y: number; width: number; room: number }
 type Neighbours = (node: FabricNode) => FabricNode[];
 
-interface XY { x: number; y: number | null; worst?: number; suspect?: boolean }
+/** A click on it leads to `href`. Its tooltip has `words` in place of its value. */
+interface XY { x: number; y: number | null; worst?: number; suspect?: boolean; href?: string; words?: string }
 interface Line {
-  label: string; points: XY[]; hue: number;
-  kind?: "curve" | "trace" | "worst" | "reference" | "marks" | "low" | "high";
+  label: string; points: XY[]; hue: number; tone?: Tone; symbol?: import("chart.js").PointStyle;
+  kind?: "curve" | "trace" | "worst" | "reference" | "marks" | "level" | "highlight" | "events" | "low" | "high";
 }
 /** Whatever is drawn, the axis ends no higher than its `ceiling`. */
 interface Axis {
