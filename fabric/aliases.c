@@ -111,6 +111,15 @@ static bool join_hops_before(const struct survey *survey, struct alias *aliases)
 	return joined;
 }
 
+static unsigned int leaf_of(struct alias *aliases, const struct end_hops *end)
+{
+	unsigned int hop = end->first != UNNUMBERED ? end->first : end->leaf;
+
+	if (end->multihomed || hop == UNNUMBERED || aliases[hop].shared)
+		return UNNUMBERED;
+	return root_of(aliases, hop);
+}
+
 void survey_find_aliases(struct survey *survey)
 {
 	auto_free struct alias *aliases =
@@ -129,4 +138,7 @@ void survey_find_aliases(struct survey *survey)
 			break;
 	for (unsigned int i = 0; i < survey->addresses.count; i++)
 		survey->addresses.item[i].node = root_of(aliases, i);
+	list_for_each(path, &survey->paths)
+		for (enum path_side side = 0; side < PATH_SIDES; side++)
+			path->leaf[side] = leaf_of(aliases, &ends[path->end[side]]);
 }

@@ -57,6 +57,7 @@ static void add_side(struct surveyor *surveyor, struct surveyed_path *path, enum
 					 text_hash(or_empty(device ? device : address)) + host);
 	path->end[side] = numbering_add(&surveyor->ends,
 					text_hash(or_empty(address ? address : device)) + host);
+	path->leaf[side] = UNNUMBERED;
 	if (path->port[side] == survey->ports.count)
 		*list_append(&survey->ports) = (struct surveyed_port){ host, device, false };
 }

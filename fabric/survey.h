@@ -25,7 +25,8 @@ struct surveyed_port {
 struct surveyed_path {
 	const struct path_evidence *evidence;
 	unsigned int port[PATH_SIDES];
-	unsigned int end[PATH_SIDES]; /* a port has an end for each of its addresses */
+	unsigned int end[PATH_SIDES];  /* a port has an end for each of its addresses */
+	unsigned int leaf[PATH_SIDES]; /* the one switch of each end, or UNNUMBERED */
 	unsigned int longest_route;
 	bool out_of_service; /* for a known cause, so that its counts accuse nothing else */
 };
@@ -53,7 +54,7 @@ struct survey {
 	unsigned int end_count;
 };
 
-/* Each address is a switch of its own until survey_find_aliases(). */
+/* Each address is a switch of its own, and no end has a leaf, until survey_find_aliases(). */
 void survey_take(struct survey *survey, const fleet_evidence *hosts);
 void survey_free(struct survey *survey);
 

@@ -51,6 +51,18 @@ static void cross_switches(struct listing *listing, const struct survey *survey,
 	}
 }
 
+/* A flow crosses the leaves of its hosts, whether or not it has been traced that far. */
+static void cross_leaves(struct listing *listing, const struct surveyed_path *path,
+			 const struct surveyed_flow *flow, const unsigned int *hops)
+{
+	bool passed_the_first = flow->hop_count && hops[0] != UNNUMBERED;
+
+	if (path->leaf[SIDE_SENDER] != UNNUMBERED && !passed_the_first)
+		cross(listing, FAULT_SWITCH, path->leaf[SIDE_SENDER], 0);
+	if (path->leaf[SIDE_RECEIVER] != UNNUMBERED)
+		cross(listing, FAULT_SWITCH, path->leaf[SIDE_RECEIVER], 0);
+}
+
 void suspects_list(const struct survey *survey, struct suspects *suspects)
 {
 	struct listing listing = { .suspects = suspects };
@@ -68,6 +80,8 @@ void suspects_list(const struct survey *survey, struct suspects *suspects)
 		}
 		if (!is_cut_short(survey, flow))
 			cross_switches(&listing, survey, flow);
+		if (!flow->reached)
+			cross_leaves(&listing, path, flow, hops_of(survey, flow));
 	}
 	numbering_free(&listing.numbers);
 }

@@ -257,6 +257,20 @@ TEST(localise_copes_with_parallel_links_three_tiers_and_unknown_routes)
 	}
 }
 
+TEST(localise_blames_no_cable_for_a_leaf_that_died_before_all_routes_were_known)
+{
+	for (int i = 0; i < 24; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_faults faults = { 0 };
+
+		lab.answers[LEAVES] = i % 2 ? FROM_LOOPBACK : FROM_INTERFACE;
+		lab.untraced = (double[]){ 0.05, 0.3, 0.6, 0.9, 0.97, 1 }[i / 4];
+		add_loss(&lab, LEAF(i % 4), ANY_NODE, 1, 30);
+		faults = lab.untraced < 1 ? assert_named(&lab) : faults_of(&lab);
+		assert_only(&faults, lab.untraced < 1 ? FAULT_SWITCH : FAULT_FABRIC, SYMPTOM_DOWN);
+	}
+}
+
 TEST(localise_ends_a_fault_that_has_stopped_and_no_other)
 {
 	for (int i = 0; i < 32; i++) {
