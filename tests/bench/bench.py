@@ -21,7 +21,7 @@ import series
 import store
 import survey
 import verdicts
-from harness.bench import IPERF3, alternate, iperf3_pair, print_contest
+from harness.bench import IPERF3, RELEASE, alternate, build_release, iperf3_pair, print_contest
 from harness.client import value
 from harness.daemon import Daemon, section
 from harness.support import BUILD, SOURCE, run, usable_cpus
@@ -70,18 +70,33 @@ def compare(contest, work, rounds):
     print_contest(work.title, rates, 1e9)
 
 
+def idle_paths(cpus):
+    return "".join(section(name, name, warm="no", tx_cpus=cpus[0], rx_cpus=cpus[1])
+                   for name in ("tcp", "udp"))
+
+
 def throughput(directory, arguments):
     cpus = usable_cpus()[-2:]
-    config = "".join(section(name, name, warm="no", tx_cpus=cpus[0], rx_cpus=cpus[1])
-                     for name in ("tcp", "udp"))
     print(f"{run(IPERF3, '--version').stdout.splitlines()[0]}; CPUs {cpus}; Gbit/s received: "
           f"median (least-most) of {arguments.rounds} runs of {arguments.seconds} s\n")
     print("| Work | Warmwire | iperf3 | socket-limit | to iperf3 | to socket-limit |")
     print("|---|---|---|---|---|---|")
-    with Daemon(directory, config) as daemon:
+    with Daemon(directory, idle_paths(cpus)) as daemon:
         for work in WORKS:
             if arguments.only in work.title:
                 compare(Contest(daemon, cpus, arguments.seconds), work, arguments.rounds)
+
+
+def beside_the_release(directory, arguments):
+    if not (release := build_release(directory)):
+        return
+    cpus = usable_cpus()[-2:]
+    print(f"Gbit/s received on one flow\n\n| Work | Now | {RELEASE} | Ratio |\n|---|---|---|---|")
+    with Daemon(directory, idle_paths(cpus)) as new, \
+            Daemon(directory, idle_paths(cpus), build=release) as old:
+        contenders = [Contest(daemon, cpus, arguments.seconds).warmwire for daemon in (new, old)]
+        for work in WORKS:
+            print_contest(work.title, alternate(contenders, work, arguments.rounds), 1e9)
 
 
 def rdma_in_a_guest(directory, arguments):
@@ -99,6 +114,7 @@ PARTS = {
     "round-trip": round_trip.compare,
     "CPU": cost.of_a_gigabit,
     "flows": cost.of_flows,
+    "release": beside_the_release,
     "rest": cost.at_rest,
     "paths": scale.paths,
     "cells": scale.cells,

@@ -4,36 +4,14 @@ import json
 import os
 import tempfile
 import time
-import urllib.parse
 from pathlib import Path
 
-from harness.cluster import PORT, Cluster, rail
-from harness.support import SOURCE, Process, cpu_seconds, pss_bytes, run, wait_for
+from harness.cluster import Cluster, rail
+from harness.prometheus import scrape_cluster
+from harness.support import cpu_seconds, pss_bytes, wait_for
 
 HOSTS = 64
 SECONDS = 60
-
-
-def start_prometheus(cluster):
-    """It runs on the first host."""
-    config = cluster.folder / "prometheus.yml"
-    config.write_text(json.dumps({
-        "global": {"scrape_interval": "15s", "evaluation_interval": "15s"},
-        "rule_files": [f"{SOURCE}/etc/prometheus/{name}.yml" for name in ("records", "alerts")],
-        "scrape_configs": [{
-            "job_name": "warmwire", "scheme": "https",
-            "tls_config": {"ca_file": str(cluster.authority.file)},
-            "static_configs": [{"targets": [f"{host.name}:{PORT}" for host in cluster.hosts]}]}]}))
-    cluster.cleanup.enter_context(Process(
-        *cluster.hosts[0].prefix, "prometheus", f"--config.file={config}", "--log.level=error",
-        f"--storage.tsdb.path={cluster.folder}/data", "--web.listen-address=127.0.0.1:9090"))
-
-    def ask(expression):
-        url = "http://127.0.0.1:9090/api/v1/query?" + urllib.parse.urlencode({"query": expression})
-        answer = run(*cluster.hosts[0].prefix, "curl", "-sf", "--noproxy", "*", url, check=False)
-        found = json.loads(answer.stdout)["data"]["result"] if answer.stdout else []
-        return float(found[0]["value"][1]) if found else 0
-    return ask
 
 
 def admin_bytes(host):
@@ -43,7 +21,10 @@ def admin_bytes(host):
 
 def measure(cluster):
     nodes = cluster.start(rail(0, "udp", rate="100kbit"))
-    ask = start_prometheus(cluster)
+    rows = scrape_cluster(cluster)
+
+    def ask(expression):
+        return next((float(row["value"][1]) for row in rows(expression)), 0)
     wait_for(lambda: ask("sum(warmwire_path_up)") == HOSTS, "every path", patience=120, pause=2)
     pids = [pid for node in nodes for pid in node.family()]
     restarts = sum(node.path("rail0")["restarts"] for node in nodes)

@@ -1,16 +1,13 @@
 """What the watch costs: CPU time and memory beside the last release without it, and the store."""
 import contextlib
-import shlex
 import time
 from pathlib import Path
 
-from harness.bench import describe, describe_ratio, paired_ratios, timed
+from harness.bench import RELEASE, build_release, describe, describe_ratio, paired_ratios, timed
 from harness.crowd import many_paths
 from harness.daemon import IDLE, Daemon
-from harness.packages import build_commit
-from harness.support import BUILD, SOURCE, cpu_seconds, pss_bytes, run
+from harness.support import BUILD, cpu_seconds, pss_bytes, run
 
-WITHOUT_THE_WATCH = "89a8047"
 PATHS = 200
 
 # Of saves, so that each round has one.
@@ -51,13 +48,8 @@ def in_the_store(directory, arguments):
 
 
 def cost_of_the_watch(directory, arguments):
-    if not (SOURCE / ".git").exists():
-        print(f"The watch's cost is left out: it needs a checkout, to build {WITHOUT_THE_WATCH}.")
+    if not (before := build_release(directory)):
         return
-    before = Path(directory, WITHOUT_THE_WATCH)
-    before.mkdir()
-    build_commit(WITHOUT_THE_WATCH, before,
-                 *shlex.split(run(BUILD / "config.status", "--config").stdout))
     with contextlib.ExitStack() as stack:
         daemons = [stack.enter_context(Daemon(directory, many_paths(PATHS, rate="100kbit"),
                                               build=build)) for build in (BUILD, before)]
@@ -72,7 +64,7 @@ def cost_of_the_watch(directory, arguments):
         shares = [[(new - old) / PERIOD for old, new in zip(column, column[1:])]
                   for column in zip(*readings)]
         print(f"{PATHS} UDP paths at 100 kbit/s, with both daemons running at once\n\n"
-              f"| | Now | {WITHOUT_THE_WATCH} | Ratio |\n|---|---|---|---|")
+              f"| | Now | {RELEASE} | Ratio |\n|---|---|---|---|")
         for title, (new, old) in (("the daemon", shares[:2]), ("with its workers", shares[2:])):
             print(f"| {title}, percent of a core | {describe(new, 0.01)} | {describe(old, 0.01)} "
                   f"| {describe_ratio(paired_ratios(new, old))} |", flush=True)

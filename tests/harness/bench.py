@@ -2,13 +2,29 @@
 import contextlib
 import math
 import os
+import shlex
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
-from harness.support import Process, cpu_seconds, free_port
+from harness.packages import build_commit
+from harness.support import BUILD, SOURCE, Process, cpu_seconds, free_port, run
 
 IPERF3 = os.environ.get("IPERF3", "iperf3")
+RELEASE = "89a8047"
+
+
+def build_release(directory):
+    """With this build's options. Returns its folder, or None outside a checkout."""
+    folder = Path(directory, RELEASE)
+    if not (SOURCE / ".git").exists():
+        print(f"This part is left out: it needs a checkout, to build {RELEASE}.")
+        return None
+    if not folder.exists():
+        folder.mkdir()
+        build_commit(RELEASE, folder, *shlex.split(run(BUILD / "config.status", "--config").stdout))
+    return folder
 
 
 @contextlib.contextmanager

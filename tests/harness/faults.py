@@ -7,9 +7,9 @@ from harness.support import wait_for
 NAMED_WITHIN = 60
 
 
-def start_lab(lab, traced=True):
+def start_lab(lab, traced=True, transport="udp"):
     """Returns once every flow has counts and, if they are `traced`, the routes show every link."""
-    nodes = lab.start(lab.paths(peer="spread:3", flows=64))
+    nodes = lab.start(lab.paths(transport, peer="spread:3", flows=64))
 
     def links():
         return nodes[0].get("/api/v1/fleet?map=yes")["map"].get("links", [])

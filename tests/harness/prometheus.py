@@ -6,7 +6,8 @@ import urllib.parse
 import yaml
 
 from harness.client import Client
-from harness.support import SOURCE, Process, need_program, wait_for
+from harness.cluster import PORT
+from harness.support import SOURCE, Process, need_program, run, wait_for
 
 ETC = SOURCE / "etc/prometheus"
 
@@ -37,6 +38,28 @@ def start_prometheus(cleanup, directory, target, hurried=True, discover=False):
     wait_for(lambda: all(words in log.read_text() for words in ("Server is ready", "Listening on")),
              "Prometheus")
     return Client(int(re.search(r'"Listening on" address=127.0.0.1:(\d+)', log.read_text())[1]))
+
+
+def scrape_cluster(cluster):
+    """Runs on its first host, at the shipped intervals. Returns a function from query to rows."""
+    need_program("prometheus")
+    config, prefix = cluster.folder / "prometheus.yml", cluster.hosts[0].prefix
+    config.write_text(json.dumps({
+        "global": yaml.safe_load((ETC / "prometheus.yml").read_text())["global"],
+        "rule_files": [f"{ETC}/{name}.yml" for name in ("records", "alerts")],
+        "scrape_configs": [{
+            "job_name": "warmwire", "scheme": "https",
+            "tls_config": {"ca_file": str(cluster.authority.file)},
+            "static_configs": [{"targets": [f"{host.name}:{PORT}" for host in cluster.hosts]}]}]}))
+    cluster.cleanup.enter_context(Process(
+        *prefix, "prometheus", f"--config.file={config}", "--log.level=error",
+        f"--storage.tsdb.path={cluster.folder}/data", "--web.listen-address=127.0.0.1:9090"))
+
+    def rows(expression):
+        url = "http://127.0.0.1:9090/api/v1/query?" + urllib.parse.urlencode({"query": expression})
+        answer = run(*prefix, "curl", "-sf", "--noproxy", "*", url, check=False)
+        return json.loads(answer.stdout)["data"]["result"] if answer.stdout else []
+    return rows
 
 
 def query(prometheus, expression):

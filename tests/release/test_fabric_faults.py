@@ -4,6 +4,7 @@ import time
 import pytest
 
 from harness.faults import are, at, at_link, at_switch, open_faults, start_lab, wait_named
+from harness.prometheus import scrape_cluster
 from harness.support import wait_for
 
 pytestmark = pytest.mark.punctual
@@ -119,3 +120,34 @@ def test_with_silent_switches_it_is_the_fabric_and_no_host(fabric):
         assert {incident["blame"] for node in nodes for incident in node.status()["incidents"]
                 if incident["kind"] == "loss"} <= {"fabric", "unknown"}
     hold(no_host_is_blamed, 30)
+
+
+@pytest.mark.parametrize("transport, family", [("tcp", 4), ("udp", 6)])
+def test_tcp_and_ipv6_name_a_lossy_link_and_a_dead_spine(fabric, transport, family):
+    lab = fabric(family=family)
+    nodes = start_lab(lab, transport=transport)
+    assert_sound(nodes[0])
+    link = lab.link("spine3", "leaf2")
+    link.lose(0.02)
+    wait_named(nodes[0], at_link(link, "loss"))
+    lab.kill_switch("spine1")
+    wait_named(nodes[0], at_link(link, "loss"), at_switch(lab.find("spine1")))
+
+
+def test_a_lossy_link_is_one_alert_that_pages_no_host(fabric):
+    lab = fabric()
+    start_lab(lab)
+    rows, link, seen = scrape_cluster(lab), lab.link("leaf1", "spine2"), set()
+
+    def firing():
+        alerts = {(row["metric"]["alertname"], row["metric"].get("place", "").split(" ")[-1])
+                  for row in rows('ALERTS{alertstate="firing"}')}
+        seen.update(alerts)
+        return alerts
+    link.lose(0.02)
+    wait_for(firing, "the alert", patience=240, pause=2)
+    hold(firing, 60)
+    link.mend()
+    wait_for(lambda: not firing(), "the alert to resolve", patience=240, pause=2)
+    hold(firing, 45)
+    assert seen == {("WarmwireFabricFault", link.into.hop)}
