@@ -28,7 +28,7 @@ static bool is_wanted(const struct inventory *inventory, const char *name)
 
 /* One device's reading, by a thread that can be left behind if the device hangs. */
 struct device_read {
-	char sysfs[DIRECTORY_SIZE];
+	char sysfs[DIRECTORY_SIZE], home[DIRECTORY_SIZE];
 	bool modules;
 	struct inventory_port port;
 	struct inventory_rdma rdma;
@@ -58,7 +58,7 @@ static void *read_rdma(void *argument)
 	struct device_read *job = argument;
 	struct rdma_memory memory = { 0 };
 
-	rdma_read(job->sysfs, &job->rdma.port, &memory, &job->rdma.error);
+	rdma_read(job->sysfs, job->home, &job->rdma.port, &memory, &job->rdma.error);
 	text_free(&memory.avoided);
 	return NULL;
 }
@@ -118,6 +118,7 @@ static void add_rdma(struct inventory *inventory, const char *sysfs, const char 
 		      (rdma_find_netdev(sysfs, name, port->number, port->netdev) &&
 		       is_wanted(inventory, port->netdev))))
 			continue;
+		text_copy(job.home, sizeof(job.home), inventory->sysfs);
 		read_with_timeout(&job, sysfs, read_rdma);
 		*list_append(&inventory->rdma) = job.rdma;
 	}

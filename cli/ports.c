@@ -212,18 +212,17 @@ static json_object *add_saved_port(json_object *listing, const char *file)
 
 static struct error explain_no_counters(const struct port *port)
 {
-	const char *nearest = drivers_nearest(port->driver);
 	struct error note = { 0 };
 
 	if (port->counters.present)
 		return note;
-	if (nearest)
-		error_format(&note,
-			     "%s has no table of its own, and the standard groups are not here; "
-			     "the nearest that has one is %s",
-			     port->driver, nearest);
-	else
+	if (port->known_driver)
 		error_format(&note, "none of %s's port counters is here", port->driver);
+	else
+		error_format(&note,
+			     "%s has no table of its own, and the standard groups are not here: "
+			     "save them with 'ethtool -S DEVICE --all-groups'",
+			     port->driver);
 	return note;
 }
 

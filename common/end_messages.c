@@ -75,6 +75,7 @@ SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_r
 
 SHAPE(probe_request, FIELD(probe_request, housekeeping), FIELD(probe_request, sysfs),
       FIELD(probe_request, procfs), FIELD(probe_request, devices), FIELD(probe_request, patterns),
-      FIELD(probe_request, module_ns), FIELD(probe_request, skip_modules),
+      FIELD(probe_request, module_ns), FIELD(probe_request, timed), FIELD(probe_request, elsewhere),
+      FIELD(probe_request, ordered), FIELD(probe_request, interval_ns),
       FIELD(probe_request, thorough), FIELD(probe_request, census),
       FIELD(probe_request, census_cpus));

@@ -171,12 +171,15 @@ DECLARE_SHAPE(end_reply);
 /* A probe's one step. It leaves its readings in shared memory. */
 struct probe_request {
 	char *housekeeping;
-	char *sysfs, *procfs;  /* only for the probe of the daemon's own namespace */
+	char *sysfs, *procfs;  /* of the daemon's own namespace */
+	bool elsewhere;        /* the probe is in another */
 	struct names devices;  /* to read */
+	struct names ordered;  /* those of which a trial needs a new reading */
 	struct names patterns; /* globs of more netdevs and RDMA devices */
+	uint64_t interval_ns;  /* between rounds */
 	uint64_t module_ns;    /* how often modules are read; 0 for never */
-	bool skip_modules;     /* they are not read just now */
-	bool thorough;         /* wait for them too */
+	bool timed;            /* a trial is being timed: read the least */
+	bool thorough;         /* for a trial, and no round: wait for modules too */
 	bool census;           /* also list the tasks that ran */
 	char *census_cpus;     /* on these */
 };

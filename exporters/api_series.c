@@ -228,9 +228,14 @@ static void list_namespaces(const struct monitor *monitor, const char *device, s
 {
 	const struct probe *probe;
 
-	TAILQ_FOREACH(probe, &monitor->probes, link)
-		if (monitor_find(monitor, READING_PORT, probe->netns, device))
+	TAILQ_FOREACH(probe, &monitor->probes, link) {
+		const struct watched *rdma =
+			monitor_find(monitor, READING_RDMA, probe->netns, device);
+
+		if (monitor_find(monitor, READING_PORT, probe->netns, device) ||
+		    (rdma && watched_is_infiniband(rdma) && monitor_shows_rdma(monitor, rdma)))
 			names_addf(found, "%s", probe->netns);
+	}
 }
 
 /* What is watched now, even if it has no value yet, goes before what has been. */

@@ -26,6 +26,7 @@ const char *const bottleneck_names[BOTTLENECK_COUNT] = {
 	[LIMITED_BY_RECEIVER_CPU] = "receiver_cpu",
 	[LIMITED_BY_SENDER_CPU] = "sender_cpu",
 	[LIMITED_BY_WINDOW] = "window",
+	[LIMITED_BY_RECEIVER_NIC] = "receiver_nic",
 };
 
 const char *const polling_names[POLLING_COUNT] = { "sleep", "spin", "mixed" };

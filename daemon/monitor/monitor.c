@@ -140,23 +140,26 @@ static void on_failed(struct child_listener *listener, enum failure_kind kind, c
 	fall_idle(probe);
 }
 
-static json_object *compose_request(const struct probe *probe)
+static json_object *compose_request(struct probe *probe)
 {
 	struct monitor *monitor = probe->monitor;
 	const struct config *config = monitor->config;
 	auto_free char *globs = must_strdup(config->ports);
 	auto_struct(probe_request) request = {
 		.housekeeping = string_copy(text_string(&monitor->cores->housekeeping_list)),
+		.sysfs = string_copy(config->sysfs_root),
+		.elsewhere = *probe->netns,
+		.interval_ns = config->sample_interval,
 		.module_ns = config->module_interval,
-		.skip_modules = monitor->timed_trials,
+		.timed = monitor->timed_trials,
 		.thorough = probe->answering,
 	};
 
 	for (size_t i = 0; i < probe->devices.count; i++)
 		names_addf(&request.devices, "%s", probe->devices.name[i]);
+	names_swap(&request.ordered, &probe->order);
 	if (*probe->netns)
 		return to_json(probe_request, &request);
-	request.sysfs = string_copy(config->sysfs_root);
 	request.procfs = string_copy(config->procfs_root);
 	for (char *rest = globs; rest && *rest;)
 		names_addf(&request.patterns, "%s", strsep(&rest, " "));
@@ -213,17 +216,21 @@ static void remove_probe(struct monitor *monitor, struct probe *probe)
 	stop_probe(probe);
 	forget_unlisted(probe, NEVER);
 	names_free(&probe->devices);
+	names_free(&probe->order);
 	free(probe);
 }
 
-void monitor_want(struct monitor *monitor, const char *netns, const char *device)
+static void add_once(struct names *devices, const char *device)
 {
-	struct names *devices = &probe_for(monitor, netns)->devices;
-
 	for (size_t i = 0; i < devices->count; i++)
 		if (!strcmp(devices->name[i], device))
 			return;
 	names_addf(devices, "%s", device);
+}
+
+void monitor_want(struct monitor *monitor, const char *netns, const char *device)
+{
+	add_once(&probe_for(monitor, netns)->devices, device);
 }
 
 void monitor_report(struct monitor *monitor, const struct port *port)
@@ -238,12 +245,22 @@ void monitor_report(struct monitor *monitor, const struct port *port)
 	watched_update(watched, &reading);
 }
 
+static struct watched *find_named_rdma(const struct probe *probe, const char *name)
+{
+	char device[RDMA_NAME_SIZE];
+	unsigned int number = rdma_parse_name(name, device);
+
+	return find_watched(probe, READING_RDMA, rdma_name(device, number).text);
+}
+
 void monitor_note_use(struct monitor *monitor, const char *netns, const char *device,
 		      struct port_use use)
 {
 	const struct probe *probe = find_probe(monitor, netns);
 	struct watched *watched = probe ? find_watched(probe, READING_PORT, device) : NULL;
 
+	if (probe && (!watched || watched->gone) && find_named_rdma(probe, device))
+		watched = find_named_rdma(probe, device);
 	if (!watched)
 		return;
 	watched->use.link_speed = MAX(watched->use.link_speed, use.link_speed);
@@ -333,8 +350,11 @@ void monitor_free(struct monitor *monitor)
 
 void monitor_order_port(struct monitor *monitor, const char *netns, const char *device)
 {
-	monitor_want(monitor, netns, device);
-	probe_for(monitor, netns)->ordered = true;
+	struct probe *probe = probe_for(monitor, netns);
+
+	add_once(&probe->devices, device);
+	add_once(&probe->order, device);
+	probe->ordered = true;
 }
 
 void monitor_order_census(struct monitor *monitor)
@@ -399,6 +419,20 @@ const struct watched *monitor_find(const struct monitor *monitor, enum reading_k
 	const struct watched *watched = monitor_find_listed(monitor, kind, netns, name);
 
 	return watched && monitor_is_fresh(monitor, watched) ? watched : NULL;
+}
+
+const struct watched *monitor_find_rdma(const struct monitor *monitor, const char *netns,
+					const char *device)
+{
+	const struct watched *netdev = monitor_find_listed(monitor, READING_PORT, netns, device);
+	const struct probe *probe = find_probe(monitor, netns);
+	const struct watched *rdma = probe && !netdev ? find_named_rdma(probe, device) : NULL;
+
+	if (probe && netdev)
+		TAILQ_FOREACH(rdma, &probe->watched, link)
+			if (!rdma->gone && watched_is_netdev_of(netdev, rdma))
+				break;
+	return rdma && monitor_is_fresh(monitor, rdma) ? rdma : NULL;
 }
 
 const struct module *monitor_module_of(const struct monitor *monitor, const struct watched *port)

@@ -12,6 +12,7 @@ struct probe {
 	struct source source;
 	bool wanted;          /* in this round */
 	struct names devices; /* likewise */
+	struct names order;   /* the devices of the order that is yet to be asked for */
 	TAILQ_HEAD(, watched) watched;
 
 	struct child_listener listener;
@@ -42,7 +43,7 @@ struct monitor {
 
 	/* When a sweep, and any rest of the warm traffic, last ended: NEVER during one. */
 	uint64_t swept_until, rested_until;
-	/* Trials that are being timed: modules, whose reading can delay packets, must wait. */
+	/* Trials that are being timed: a reading can delay packets, so most must wait. */
 	unsigned int timed_trials;
 
 	TAILQ_HEAD(, monitor_waiter) waiters;
@@ -87,6 +88,11 @@ const struct watched *monitor_find_listed(const struct monitor *monitor, enum re
 					  const char *netns, const char *name);
 const struct watched *monitor_find(const struct monitor *monitor, enum reading_kind kind,
 				   const char *netns, const char *name);
+
+/* The RDMA port that a path's @device names, or whose netdev it is or lies on; NULL unless fresh.
+ */
+const struct watched *monitor_find_rdma(const struct monitor *monitor, const char *netns,
+					const char *device);
 
 /* Of a port; NULL unless it has one that is fresh. */
 const struct module *monitor_module_of(const struct monitor *monitor, const struct watched *port);

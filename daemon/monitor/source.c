@@ -28,6 +28,6 @@ void source_failed(struct source *source, const char *name, const char *cause)
 bool source_is_fresh(const struct source *source, uint64_t interval)
 {
 	return source->sampled &&
-	       clock_now() - source->sampled <
+	       clock_now() - MAX(source->sampled, source->excused) <
 		       MAX(STALE_AFTER_INTERVALS * interval, STALE_AT_THE_EARLIEST);
 }

@@ -5,6 +5,7 @@
 
 struct source {
 	uint64_t sampled; /* when it last worked; 0 if never */
+	uint64_t excused; /* when it was last left unread on purpose */
 	uint64_t errors;
 	bool failing;
 	char cause[200]; /* of the last failure */

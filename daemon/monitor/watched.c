@@ -79,6 +79,8 @@ static void add_rdma(struct watched *watched, const struct rdma_port *port)
 
 void watched_update(struct watched *watched, const struct reading *reading)
 {
+	if (reading->deferred && reading->kind != READING_MODULE)
+		watched->source.excused = clock_now();
 	if (!reading->tried)
 		return;
 	if (*reading->error.message)
@@ -95,6 +97,19 @@ void watched_update(struct watched *watched, const struct reading *reading)
 		add_rdma(watched, &reading->rdma);
 	else
 		watched->latest.module = reading->module;
+}
+
+bool watched_is_netdev_of(const struct watched *netdev, const struct watched *rdma)
+{
+	const char *name = rdma->latest.rdma.netdev;
+
+	return netdev->latest.kind == READING_PORT && rdma->latest.kind == READING_RDMA && *name &&
+	       (!strcmp(netdev->latest.name, name) || !strcmp(netdev->latest.port.lower, name));
+}
+
+bool watched_is_infiniband(const struct watched *watched)
+{
+	return watched->latest.kind == READING_RDMA && rdma_is_infiniband(&watched->latest.rdma);
 }
 
 void watched_free(struct watched *watched)

@@ -33,12 +33,10 @@ const struct watched *end_watched_rdma(const struct runner *runner, enum role ro
 				       const struct monitor *monitor)
 {
 	const struct rdma_link *rdma = end_rdma(runner, role);
-	auto_text struct text name = { 0 };
 
-	if (!rdma)
-		return NULL;
-	text_addf(&name, "%s/%u", rdma->device, rdma->port);
-	return monitor_find(monitor, READING_RDMA, runner->config->end[role].netns, name.data);
+	return rdma ? monitor_find(monitor, READING_RDMA, runner->config->end[role].netns,
+				   rdma_name(rdma->device, rdma->port).text)
+		    : NULL;
 }
 
 static bool needs_probe(const struct runner *runner, enum role role)
@@ -54,6 +52,20 @@ static const struct watched *watched_port(const struct runner *runner, enum role
 		return NULL;
 	return monitor_find(monitor, READING_PORT, end_netns(runner, role),
 			    end_device(runner, role));
+}
+
+/* Any transport may run over InfiniBand, whose netdev, if it has one, knows nothing of the link. */
+static const struct watched *watched_infiniband(const struct runner *runner, enum role role,
+						const struct monitor *monitor)
+{
+	const struct watched *rdma = end_watched_rdma(runner, role, monitor);
+
+	if (!needs_probe(runner, role))
+		return NULL;
+	if (!rdma)
+		rdma = monitor_find_rdma(monitor, end_netns(runner, role),
+					 end_device(runner, role));
+	return rdma && watched_is_infiniband(rdma) ? rdma : NULL;
 }
 
 void end_want_port(const struct runner *runner, enum role role, struct monitor *monitor)
@@ -74,7 +86,7 @@ void end_want_port(const struct runner *runner, enum role role, struct monitor *
 bool end_port_totals(const struct runner *runner, enum role role, const struct monitor *monitor,
 		     struct port *port)
 {
-	const struct watched *watched;
+	const struct watched *watched, *infiniband;
 
 	if (runner_is_far(runner, role)) {
 		*port = port_from_peer(runner_reply(runner, role, OP_TICK)->reading,
@@ -82,9 +94,11 @@ bool end_port_totals(const struct runner *runner, enum role role, const struct m
 		return port->time;
 	}
 	watched = watched_port(runner, role, monitor);
-	if (watched)
-		*port = watched->totals.port;
-	return watched;
+	*port = watched ? watched->totals.port : (struct port){ 0 };
+	infiniband = watched_infiniband(runner, role, monitor);
+	if (infiniband)
+		port_take_infiniband(port, &infiniband->totals.rdma);
+	return watched || infiniband;
 }
 
 void end_order_port(const struct runner *runner, enum role role, struct monitor *monitor)
@@ -106,8 +120,10 @@ void end_read_port(const struct runner *runner, enum role role, const struct mon
 		return;
 	}
 	watched = end_watched_rdma(runner, role, monitor);
-	if (watched && watched->source.sampled >= ordered)
-		*rdma = watched->latest.rdma;
+	if (!watched)
+		watched = watched_infiniband(runner, role, monitor);
+	*rdma = watched && watched->latest.rdma.time >= ordered ? watched->latest.rdma
+								: (struct rdma_port){ 0 };
 	watched = watched_port(runner, role, monitor);
 	/* A worker reads its port as it connects, and as it closes. */
 	if (runner->side[role].port) {
@@ -117,4 +133,6 @@ void end_read_port(const struct runner *runner, enum role role, const struct mon
 		*port = watched && watched->latest.port.time >= ordered ? watched->latest.port
 									: (struct port){ 0 };
 	}
+	if (rdma_is_infiniband(rdma) && needs_probe(runner, role))
+		port_take_infiniband(port, rdma);
 }

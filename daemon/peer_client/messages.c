@@ -45,11 +45,11 @@ static const struct field_type keyed_counters_field = { .write = write_counters,
 
 static SHAPE(port_reading, PORT(device), PORT(lower), PORT(index), PORT(driver),
 	     PORT(driver_version), PORT(firmware), PORT(pci), PORT(port_name), PORT(card),
-	     PORT(hardware), PORT(ethernet), PORT(virtual_function), PORT(enabled), PORT(up),
-	     PORT(down_reason), PORT(carrier_changes), PORT(speed), PORT(lanes), PORT(mtu),
-	     PORT(pcie.transfers), PORT(pcie.width), PORT(pcie_best.transfers),
-	     PORT(pcie_best.width), PORT(node), PORT(lag), PORT(known_driver),
-	     FIELD_ENUM(port_reading, port.fec, fec_mode_names, AS("fec")),
+	     PORT(hardware), PORT(ethernet), PORT(infiniband), PORT(virtual_function),
+	     PORT(enabled), PORT(up), PORT(down_reason), PORT(carrier_changes), PORT(speed),
+	     PORT(lanes), PORT(mtu), PORT(pcie.transfers), PORT(pcie.width),
+	     PORT(pcie_best.transfers), PORT(pcie_best.width), PORT(node), PORT(lag),
+	     PORT(known_driver), FIELD_ENUM(port_reading, port.fec, fec_mode_names, AS("fec")),
 	     FIELD_OF(port_reading, port.counters, &keyed_counters_field, AS("counters")));
 
 static SHAPE(rdma_reading, RDMA(device), RDMA(number), RDMA(link_layer), RDMA(speed),

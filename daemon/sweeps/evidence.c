@@ -169,7 +169,7 @@ double evidence_line_rate(const struct evidence *evidence)
 		if (port->speed &&
 		    (counters_have(&port->counters, PORT_RX_BYTES) || port->pcie.width))
 			lowest = fmin(lowest, (double)port->speed);
-		if (rdma->speed && !strcmp(rdma->link_layer, "InfiniBand"))
+		if (rdma->speed && rdma_is_infiniband(rdma))
 			lowest = fmin(lowest, (double)rdma->speed);
 	}
 	return lowest;

@@ -147,6 +147,9 @@ static enum bottleneck find_limit(const struct evidence *evidence, const struct 
 		return LIMITED_BY_PCIE;
 	if (overflow > RATE_TOLERANCE || (rx >= THREAD_FULL && rx > tx))
 		return LIMITED_BY_RECEIVER_CPU;
+	if (evidence_port_rise(evidence, ROLE_RX, PORT_RX_DISCARDS, 1) >
+	    RATE_TOLERANCE * evidence_port_rise(evidence, ROLE_RX, PORT_RX_PACKETS, 1))
+		return LIMITED_BY_RECEIVER_NIC;
 	if (tx >= THREAD_FULL && !holds_the_rate(evidence, ROLE_TX))
 		return LIMITED_BY_SENDER_CPU;
 	if (transports[evidence->transport].reliable && fmax(tx, rx) < THREAD_RELAXED &&

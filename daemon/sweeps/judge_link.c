@@ -3,9 +3,13 @@
 
 #include "daemon/sweeps/judge.h"
 #include "host/ports/fec.h"
+#include "watch/link_interval.h"
 
 /* Preamble and gap, which take time on the wire and are in no counter. */
 #define FRAME_GAP 20
+
+/* Likewise, InfiniBand's variant CRC. */
+#define INFINIBAND_GAP 2
 
 /*
  * Ethernet with a VLAN, IPv6, and TCP with all its options: more than any transport of ours
@@ -50,22 +54,42 @@ static bool has_port_to_itself(const struct evidence *evidence, enum role role)
 	return true;
 }
 
-static void check_foreign(const struct evidence *evidence, const struct port_observation *end,
+/*
+ * RDMA goes back and sends everything again, and nothing says how much that was. The requester
+ * counts how often, and for a read that is the receiver.
+ */
+static double rdma_retransmits(const struct evidence *evidence)
+{
+	double tx = evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS),
+	       rx = evidence_rdma(evidence, ROLE_RX, RDMA_RETRANSMITS);
+
+	return tx > 0 || rx > 0 ? fmax(tx, rx) : tx;
+}
+
+/* Returns whether the port may have counted traffic that was not the trial's. */
+static bool check_foreign(const struct evidence *evidence, const struct port_observation *end,
 			  enum role role, struct trial *trial)
 {
-	double own = 0, foreign;
+	const char *verb = role == ROLE_TX ? "sent" : "received";
+	double own = 0, foreign, resent = rdma_retransmits(evidence);
 
 	for_each_concurrent(each, evidence)
 		if (uses_port(each, &evidence->end[role]))
 			own += own_bytes(each, end, role);
 	foreign = wire_bytes(end, role) - own;
-	/* RDMA goes back and sends everything again, and nothing says how much that was. */
-	if (foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES &&
-	    !(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS) > 0))
-		trial_note(trial, FLAG_FOREIGN_TRAFFIC,
-			   "%s %s at least %s that were not the trial's.",
-			   port_title(end->before).text, role == ROLE_TX ? "sent" : "received",
+	if (!(foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES) || resent > 0)
+		return false;
+	if (transports[evidence->transport].uses_rdma && isnan(resent))
+		trial_note(trial, CAUSE_EXCESS_TRAFFIC,
+			   "%s %s at least %s more than the trial's. RDMA's retransmits are not "
+			   "counted there, so they may be that.",
+			   port_title(end->before).text, verb,
 			   units_approximate(foreign, "B").text);
+	else
+		trial_note(
+			trial, FLAG_FOREIGN_TRAFFIC, "%s %s at least %s that were not the trial's.",
+			port_title(end->before).text, verb, units_approximate(foreign, "B").text);
+	return true;
 }
 
 static void check_state(const struct evidence *evidence, const struct port_observation *end,
@@ -85,6 +109,26 @@ static void check_state(const struct evidence *evidence, const struct port_obser
 		trial_note(trial, FLAG_WRONG_LINK_SPEED, "%s runs at %s, and link_speed is %s.",
 			   port_title(after).text, units_approximate((double)speed, "bit/s").text,
 			   units_approximate((double)evidence->link_speed, "bit/s").text);
+}
+
+/* InfiniBand's counters are narrow, and stay at their maximum until someone clears them. */
+static void check_infiniband_errors(const struct end_evidence *end, struct trial *trial)
+{
+	struct rdma_marks marks = { 0 };
+	struct link_interval interval;
+
+	link_interval_of_rdma(&marks, &end->rdma_before, 1);
+	interval = link_interval_of_rdma(&marks, &end->rdma_after, 2);
+	for (enum link_error error = 0; error < LINK_ERRORS; error++) {
+		if (interval.errors[error] > 0)
+			trial_note(trial, FLAG_LINK_ERRORS, "On %s, %s rose by %.0f.",
+				   port_title(&end->after).text, link_error_name(error),
+				   interval.errors[error]);
+		if (interval.saturated[error])
+			trial_note(trial, CAUSE_STUCK_COUNTER,
+				   "On %s, %s is stuck at its maximum, and may hide errors.",
+				   port_title(&end->after).text, link_error_name(error));
+	}
 }
 
 static void check_errors(const struct port_observation *end, struct trial *trial)
@@ -148,18 +192,38 @@ static void note_rdma(const struct evidence *evidence, enum role role, struct tr
 				   evidence_rdma(evidence, role, trouble));
 }
 
+/*
+ * Of the frames that the receiving phy counted, the share that the NIC did not then drop. Some
+ * drivers have left the dropped ones out already: then the rest could not have held what @arrived.
+ */
+static double share_kept(const struct evidence *evidence, const struct port_observation *end,
+			 double arrived)
+{
+	bool reliable = transports[evidence->transport].reliable;
+	double frames = wire_packets(end, ROLE_RX);
+	double kept = frames - fmax(evidence_port_rise(evidence, ROLE_RX, PORT_RX_DISCARDS, 1), 0);
+
+	/* What the ring dropped of an unreliable transport has arrived, as far as the NIC goes. */
+	if (reliable)
+		kept -= fmax(evidence_port_rise(evidence, ROLE_RX, PORT_OUT_OF_BUFFER, 1), 0);
+	else if (kept < (double)evidence->end[ROLE_RX].run.count[COUNT_MESSAGES])
+		return 1;
+	return wire_bytes(end, ROLE_RX) * kept / frames >= arrived ? kept / frames : 1;
+}
+
 /* The window's payload, with the overhead that the receiving port saw over the whole run. */
 static double wire_rate(const struct evidence *evidence)
 {
-	const struct end_evidence *rx = &evidence->end[ROLE_RX];
 	struct port_observation end = evidence_port_observation(evidence, ROLE_RX);
 	struct drops drops = evidence_drops(evidence);
 	uint64_t came_and_went =
 		(drops.at[DROP_SOCKET] + drops.at[DROP_RING]) * evidence->settings.size;
+	double arrived = (double)(evidence->end[ROLE_RX].run.count[COUNT_BYTES] + came_and_went);
+	double gap = end.after->infiniband ? INFINIBAND_GAP : FRAME_GAP;
 
 	return 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES) *
-	       (wire_bytes(&end, ROLE_RX) + FRAME_GAP * wire_packets(&end, ROLE_RX)) /
-	       (double)(rx->run.count[COUNT_BYTES] + came_and_went);
+	       (wire_bytes(&end, ROLE_RX) + gap * wire_packets(&end, ROLE_RX)) *
+	       share_kept(evidence, &end, arrived) / arrived;
 }
 
 static void check_line_rate(const struct evidence *evidence, struct trial *trial)
@@ -179,6 +243,7 @@ void judge_link(const struct evidence *evidence, struct trial *trial)
 {
 	const struct port *tx = &evidence->end[ROLE_TX].before,
 			  *rx = &evidence->end[ROLE_RX].before;
+	bool foreign = false;
 	struct error reason;
 
 	trial->wire = evidence_wire(evidence, &reason);
@@ -191,16 +256,18 @@ void judge_link(const struct evidence *evidence, struct trial *trial)
 
 		if (!end.before)
 			continue;
-		check_foreign(evidence, &end, role, trial);
+		foreign |= check_foreign(evidence, &end, role, trial);
 		if (role == ROLE_RX && port_is_same(tx, rx))
 			continue;
 		check_state(evidence, &end, trial);
-		check_errors(&end, trial);
+		if (rdma_is_infiniband(&evidence->end[role].rdma_after))
+			check_infiniband_errors(&evidence->end[role], trial);
+		else
+			check_errors(&end, trial);
 		note_limits(&end, trial);
 		note_rdma(evidence, role, trial);
 	}
-	if (trial->wire == WIRE_CROSSED && !trial_has(trial, FLAG_FOREIGN_TRAFFIC) &&
-	    has_port_to_itself(evidence, ROLE_RX))
+	if (trial->wire == WIRE_CROSSED && !foreign && has_port_to_itself(evidence, ROLE_RX))
 		measured_set(&trial->measures, MEASURE_WIRE, wire_rate(evidence));
 	check_line_rate(evidence, trial);
 }

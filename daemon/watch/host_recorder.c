@@ -27,9 +27,9 @@ struct host_recorder {
 	bool swept;
 };
 
-static struct recorded_port *provide_port(struct host_recorder *host, const struct watched *watched)
+static struct recorded_port *provide_port(struct host_recorder *host, const struct watched *watched,
+					  const struct port *port)
 {
-	const struct port *port = &watched->latest.port;
 	struct timeseries_key key = { TIMESERIES_PORT, port->device, watched->netns };
 	struct recorded_port *new;
 
@@ -43,10 +43,10 @@ static struct recorded_port *provide_port(struct host_recorder *host, const stru
 	return new;
 }
 
-static void record_port(struct host_recorder *host, const struct watched *watched)
+static void record_port(struct host_recorder *host, const struct watched *watched,
+			const struct port *port)
 {
-	struct recorded_port *recorded = provide_port(host, watched);
-	const struct port *port = &watched->latest.port;
+	struct recorded_port *recorded = provide_port(host, watched, port);
 	struct observation observations[PORT_MEASURES];
 
 	recorded->seen = true;
@@ -77,11 +77,20 @@ static void record_ports(struct host_recorder *host)
 	const struct watched *watched;
 	const struct probe *probe;
 
-	TAILQ_FOREACH(probe, &host->monitor->probes, link)
-		TAILQ_FOREACH(watched, &probe->watched, link)
-			if (watched->latest.kind == READING_PORT &&
-			    monitor_is_fresh(host->monitor, watched))
-				record_port(host, watched);
+	TAILQ_FOREACH(probe, &host->monitor->probes, link) {
+		TAILQ_FOREACH(watched, &probe->watched, link) {
+			struct port infiniband = { 0 };
+
+			if (watched_is_infiniband(watched) &&
+			    monitor_shows_rdma(host->monitor, watched)) {
+				port_take_infiniband(&infiniband, &watched->latest.rdma);
+				record_port(host, watched, &infiniband);
+			} else if (watched->latest.kind == READING_PORT &&
+				   monitor_is_fresh(host->monitor, watched)) {
+				record_port(host, watched, &watched->latest.port);
+			}
+		}
+	}
 	forget_unseen_ports(host);
 }
 

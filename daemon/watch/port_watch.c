@@ -22,29 +22,16 @@ struct judged_port {
 
 /* One cable may show as several devices. The first that the monitor lists is judged for it. */
 
-static bool is_infiniband(const struct watched *watched)
-{
-	return watched->latest.kind == READING_RDMA &&
-	       !strcmp(watched->latest.rdma.link_layer, "InfiniBand");
-}
-
-static bool is_netdev_of(const struct watched *netdev, const struct watched *rdma)
-{
-	const char *name = rdma->latest.rdma.netdev;
-
-	return netdev->latest.kind == READING_PORT && rdma->latest.kind == READING_RDMA && *name &&
-	       (!strcmp(netdev->latest.name, name) || !strcmp(netdev->latest.port.lower, name));
-}
-
 /* InfiniBand counts its errors in the RDMA port, and Ethernet in the netdev. */
 static void compare_devices(const struct watched *own, const struct watched *other, bool earlier,
 			    struct port_context *context)
 {
 	const struct port *port = &own->latest.port, *other_port = &other->latest.port;
 
-	if (is_netdev_of(other, own) && is_infiniband(own)) {
+	if (watched_is_netdev_of(other, own) && watched_is_infiniband(own)) {
 		context->link_speed = MAX(context->link_speed, other->use.link_speed);
-	} else if (is_netdev_of(other, own) || (is_netdev_of(own, other) && is_infiniband(other))) {
+	} else if (watched_is_netdev_of(other, own) ||
+		   (watched_is_netdev_of(own, other) && watched_is_infiniband(other))) {
 		context->line_elsewhere = context->pcie_elsewhere = true;
 	} else if (own->latest.kind != other->latest.kind) {
 		return;

@@ -17,10 +17,11 @@ enum reading_kind { READING_PORT, READING_MODULE, READING_RDMA };
 
 struct reading {
 	enum reading_kind kind;
-	char name[RDMA_NAME_SIZE + 8]; /* "eth0", or "mlx5_0/1" */
-	bool tried;                    /* for this request; if not, the rest means nothing */
-	bool usable;                   /* the record is good, if perhaps not whole */
-	struct error error;            /* empty if all went well */
+	char name[PORT_NAME_SIZE]; /* "eth0", or "mlx5_0/1" */
+	bool tried;                /* for this request; if not, the rest means nothing */
+	bool deferred;             /* not tried, to spare a trial: the last reading stands */
+	bool usable;               /* the record is good, if perhaps not whole */
+	struct error error;        /* empty if all went well */
 	union {
 		struct port port;
 		struct module module;

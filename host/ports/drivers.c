@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/spelling.h"
 
 /*
  * A formula is sums of statistics, with '|' between alternatives; the first whose terms are all
@@ -116,6 +115,7 @@ static const struct row bnxt[] = {
 	{ 0 },
 };
 
+/* The MAC's registers, read on request. igb and igc have the same. */
 static const struct row e1000[] = {
 	{ PORT_RX_BYTES, "rx_bytes", 1 },
 	{ PORT_TX_BYTES, "tx_bytes", 1 },
@@ -126,6 +126,119 @@ static const struct row e1000[] = {
 	{ PORT_OUT_OF_BUFFER, "rx_no_buffer_count", 1 },
 	{ PORT_RX_PAUSE, "rx_flow_control_xon+rx_flow_control_xoff", 1 },
 	{ PORT_TX_PAUSE, "tx_flow_control_xon+tx_flow_control_xoff", 1 },
+	{ 0 },
+};
+
+/* A virtual function, whose bytes are not the port's. Its discards are for want of descriptors. */
+static const struct row iavf[] = {
+	{ PORT_OUT_OF_BUFFER, "rx_discards", 1 },
+	{ 0 },
+};
+
+/* On the 5717 and its like, rx_discards counts the seconds that had any: it is too low. */
+static const struct row tg3[] = {
+	{ PORT_RX_BYTES, "rx_octets", 1 },
+	{ PORT_TX_BYTES, "tx_octets", 1 },
+	{ PORT_RX_PACKETS, "rx_ucast_packets+rx_mcast_packets+rx_bcast_packets", 1 },
+	{ PORT_TX_PACKETS, "tx_ucast_packets+tx_mcast_packets+tx_bcast_packets", 1 },
+	{ PORT_CRC_ERRORS, "rx_fcs_errors", 1 },
+	{ PORT_RX_DISCARDS, "rx_discards", 1 },
+	{ PORT_RX_PAUSE, "rx_xon_pause_rcvd+rx_xoff_pause_rcvd", 1 },
+	{ PORT_TX_PAUSE, "tx_xon_sent+tx_xoff_sent", 1 },
+	{ 0 },
+};
+
+/* This and qede count bytes and packets for the function's queues, and only trouble for the port. */
+static const struct row bnx2x[] = {
+	{ PORT_CRC_ERRORS, "rx_crc_errors", 1 },
+	{ PORT_RX_DISCARDS, "rx_brb_discard+rx_brb_truncate", 1 },
+	{ PORT_OUT_OF_BUFFER, "rx_discards", 1 },
+	{ PORT_RX_PAUSE, "rx_pause_frames+pfc_frames_received|rx_pause_frames", 1 },
+	{ PORT_TX_PAUSE, "tx_pause_frames+pfc_frames_sent|tx_pause_frames", 1 },
+	{ 0 },
+};
+
+static const struct row qede[] = {
+	{ PORT_CRC_ERRORS, "rx_crc_errors", 1 },
+	{ PORT_RX_DISCARDS, "brb_discards+brb_truncates", 1 },
+	{ PORT_OUT_OF_BUFFER, "no_buff_discards", 1 },
+	{ PORT_RX_PAUSE, "rx_pause_frames+rx_pfc_frames", 1 },
+	{ PORT_TX_PAUSE, "tx_pause_frames+tx_pfc_frames", 1 },
+	{ 0 },
+};
+
+/* The MAC's counters go by number, as the driver's debugfs explains them. CN10K lists none. */
+static const struct row octeontx2[] = {
+	{ PORT_RX_BYTES, "cgx_rxstat1", 1 },
+	{ PORT_TX_BYTES, "cgx_txstat4", 1 },
+	{ PORT_RX_PACKETS, "cgx_rxstat0", 1 },
+	{ PORT_TX_PACKETS, "cgx_txstat5", 1 },
+	{ PORT_CRC_ERRORS, "rx_fcs_errs", 1 },
+	{ PORT_RX_DISCARDS, "cgx_rxstat6", 1 },
+	{ PORT_RX_PAUSE, "cgx_rxstat2", 1 },
+	{ PORT_TX_PAUSE, "cgx_txstat17", 1 },
+	{ 0 },
+};
+
+/* Its rx_err_pkts has frames that are merely too long, and so says nothing of the cable. */
+static const struct row octeon_ep[] = {
+	{ PORT_RX_BYTES, "rx_hw_bytes", 1 },
+	{ PORT_TX_BYTES, "tx_hw_octs", 1 },
+	{ PORT_RX_PACKETS, "rx_hw_pkts", 1 },
+	{ PORT_TX_PACKETS, "tx_hw_pkts", 1 },
+	{ PORT_RX_DISCARDS, "rx_dropped_pkts_fifo_full", 1 },
+	{ PORT_RX_PAUSE, "rx_pause_pkts", 1 },
+	{ PORT_TX_PAUSE, "tx_hw_control", 1 },
+	{ 0 },
+};
+
+/* Only a function that controls the link lists these. port_rx_bytes has bad frames too. */
+static const struct row sfc[] = {
+	{ PORT_RX_BYTES, "port_rx_good_bytes|port_rx_bytes", 1 },
+	{ PORT_TX_BYTES, "port_tx_bytes", 1 },
+	{ PORT_RX_PACKETS, "port_rx_good", 1 },
+	{ PORT_TX_PACKETS, "port_tx_packets", 1 },
+	{ PORT_CRC_ERRORS, "port_rx_bad", 1 },
+	{ PORT_FEC_CORRECTED_BLOCKS, "fec_corrected_errors", 1 },
+	{ PORT_FEC_UNCORRECTABLE_BLOCKS, "fec_uncorrected_errors", 1 },
+	{ PORT_LANE_CORRECTIONS, "fec_corrected_symbols_lane#", MAX_LANES },
+	{ PORT_RX_DISCARDS, "port_rx_overflow", 1 },
+	{ PORT_OUT_OF_BUFFER, "port_rx_nodesc_drops", 1 },
+	{ PORT_RX_PAUSE, "port_rx_pause", 1 },
+	{ PORT_TX_PAUSE, "port_tx_pause", 1 },
+	{ 0 },
+};
+
+/* "ppp" is a pause for one priority. A buffer group that is another port's reads 0. */
+static const struct row cxgb4[] = {
+	{ PORT_RX_BYTES, "rx_octets_ok", 1 },
+	{ PORT_TX_BYTES, "tx_octets_ok", 1 },
+	{ PORT_RX_PACKETS, "rx_frames_ok", 1 },
+	{ PORT_TX_PACKETS, "tx_frames_ok", 1 },
+	{ PORT_CRC_ERRORS, "rx_fcs_errors", 1 },
+	{ PORT_SYMBOL_ERRORS, "rx_symbol_errors", 1 },
+	{ PORT_RX_DISCARDS, "rx_bg0_frames_dropped+rx_bg1_frames_dropped+rx_bg2_frames_dropped+"
+			    "rx_bg3_frames_dropped+rx_bg0_frames_trunc+rx_bg1_frames_trunc+"
+			    "rx_bg2_frames_trunc+rx_bg3_frames_trunc", 1 },
+	{ PORT_TX_DISCARDS, "tx_frames_dropped", 1 },
+	{ PORT_RX_PAUSE, "rx_pause_frames", 1 },
+	{ PORT_TX_PAUSE, "tx_pause_frames", 1 },
+	{ RX_PFC, "rx_ppp#_frames", PRIORITIES },
+	{ TX_PFC, "tx_ppp#_frames", PRIORITIES },
+	{ 0 },
+};
+
+/* Its frames_rx_pri_N are all frames of a priority, not pauses. hw_rx_over_errors is the queues'. */
+static const struct row ionic[] = {
+	{ PORT_RX_BYTES, "octets_rx_ok", 1 },
+	{ PORT_TX_BYTES, "octets_tx_ok", 1 },
+	{ PORT_RX_PACKETS, "frames_rx_ok", 1 },
+	{ PORT_TX_PACKETS, "frames_tx_ok", 1 },
+	{ PORT_CRC_ERRORS, "frames_rx_bad_fcs", 1 },
+	{ PORT_RX_DISCARDS, "frames_rx_dropped", 1 },
+	{ PORT_OUT_OF_BUFFER, "hw_rx_over_errors", 1 },
+	{ PORT_RX_PAUSE, "frames_rx_pause+frames_rx_pripause", 1 },
+	{ PORT_TX_PAUSE, "frames_tx_pause+frames_tx_pripause", 1 },
 	{ 0 },
 };
 
@@ -148,6 +261,18 @@ static const struct row ena[] = {
 	{ PORT_ALLOWANCE + 2, "pps_allowance_exceeded", 1 },
 	{ PORT_ALLOWANCE + 3, "conntrack_allowance_exceeded", 1 },
 	{ PORT_ALLOWANCE + 4, "linklocal_allowance_exceeded", 1 },
+	{ 0 },
+};
+
+/* The clouds show no port. Azure's hc_rx_bytes and the like are the virtual machine's. */
+static const struct row mana[] = {
+	{ PORT_OUT_OF_BUFFER, "hc_rx_discards_no_wqe", 1 },
+	{ 0 },
+};
+
+/* Google's rx_dropped has XDP's errors too, and a buffer that it could not post loses nothing. */
+static const struct row gve[] = {
+	{ PORT_OUT_OF_BUFFER, "rx_skb_alloc_fail", 1 },
 	{ 0 },
 };
 
@@ -200,7 +325,7 @@ static const struct row standard[] = {
 static const struct driver {
 	const char *name;
 	const struct row *rows;
-	uint64_t lag;
+	uint64_t lag; /* of one that copies its counters on a timer */
 } drivers[] = {
 	{ "mlx5_core", mlx5, 0 },
 	{ "mlx5", mlx5, 0 },
@@ -210,9 +335,22 @@ static const struct driver {
 	{ "ixgbe", ixgbe, 0 },
 	{ "e1000", e1000, 0 },
 	{ "e1000e", e1000, 0 },
+	{ "igb", e1000, 0 },
+	{ "igc", e1000, 0 },
+	{ "iavf", iavf, 2 * SECOND },
 	{ "bnxt_en", bnxt, 2 * SECOND },
+	{ "tg3", tg3, 2 * SECOND },
+	{ "bnx2x", bnx2x, 2 * SECOND },
+	{ "qede", qede, 0 },
+	{ "rvu-nicpf", octeontx2, 0 },
+	{ "octeon_ep", octeon_ep, 0 },
+	{ "sfc", sfc, 2 * SECOND },
+	{ "cxgb4", cxgb4, 0 },
+	{ "ionic", ionic, 2 * SECOND },
 	{ "cxi_eth", cxi, 0 },
 	{ "ena", ena, 0 },
+	{ "mana", mana, 0 },
+	{ "gve", gve, 0 },
 	{ "net_e1000_em", dpdk_em, 0 },
 	{ "net_e1000_igb", dpdk_intel, 0 },
 	{ "net_ixgbe", dpdk_intel, 0 },
@@ -276,12 +414,22 @@ static bool is_blank(const struct driver *driver, const struct statistics *stati
 	return driver->rows == cxi && codewords && !codewords->value;
 }
 
-/* A virtual function of mlx5 lists the port's counters too, and may not read them: they stay 0. */
+/* A virtual function may list the port's counters too, and be unable to read them: they stay 0. */
 static bool is_blind(const struct driver *driver, const struct port_counters *counters)
 {
-	return driver && driver->rows == mlx5 && counters_have(counters, PORT_RX_BYTES) &&
-	       counters_have(counters, PORT_TX_BYTES) && !counters->value[PORT_RX_BYTES] &&
-	       !counters->value[PORT_TX_BYTES];
+	return driver && (driver->rows == mlx5 || driver->rows == ionic) &&
+	       counters_have(counters, PORT_RX_BYTES) && counters_have(counters, PORT_TX_BYTES) &&
+	       !counters->value[PORT_RX_BYTES] && !counters->value[PORT_TX_BYTES];
+}
+
+bool drivers_have_table(const char *driver)
+{
+	return find_driver(driver);
+}
+
+void drivers_add_standard(struct port *port, const struct statistics *statistics)
+{
+	apply(standard, statistics, &port->counters);
 }
 
 void drivers_translate(struct port *port, const struct statistics *statistics)
@@ -294,14 +442,5 @@ void drivers_translate(struct port *port, const struct statistics *statistics)
 		apply(driver->rows, statistics, &port->counters);
 	if (is_blind(driver, &port->counters))
 		port->counters.present &= 1U << PORT_OUT_OF_BUFFER;
-	apply(standard, statistics, &port->counters);
-}
-
-const char *drivers_nearest(const char *driver)
-{
-	struct spelling spelling = { .word = driver };
-
-	for (size_t i = 0; i < ARRAY_SIZE(drivers) && !find_driver(driver); i++)
-		spelling_offer(&spelling, drivers[i].name);
-	return spelling.nearest;
+	drivers_add_standard(port, statistics);
 }

@@ -10,5 +10,7 @@
 /* Fills in the counters that @port still lacks, and what is known of port->driver. */
 void drivers_translate(struct port *port, const struct statistics *statistics);
 
-/* NULL if @driver has a table; else the name of the nearest that has. */
-const char *drivers_nearest(const char *driver);
+/* Likewise, only from the statistics that mean the same for every driver. */
+void drivers_add_standard(struct port *port, const struct statistics *statistics);
+
+bool drivers_have_table(const char *driver);

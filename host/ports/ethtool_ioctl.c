@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
+#include "host/ports/drivers.h"
+
 #define TRIES 3
 
 /*
@@ -48,45 +50,8 @@ static void copy_field(char *target, size_t size, const char *field)
 		*target = '\0';
 }
 
-/* The names are read each time, because they can change while their number does not. */
-static int try_statistics(int fd, const char *device, struct ethtool_gstrings *names,
-			  struct ethtool_stats *values)
+static int read_driver(int fd, const char *device, struct port *port, uint32_t *count)
 {
-	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
-	int rc = call(fd, device, &driver);
-
-	*names = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_STATS, driver.n_stats };
-	*values = (struct ethtool_stats){ ETHTOOL_GSTATS, driver.n_stats };
-	if (rc < 0 || !driver.n_stats)
-		return rc;
-	rc = call(fd, device, names);
-	if (!rc)
-		rc = call(fd, device, values);
-	if (!rc && (names->len != driver.n_stats || values->n_stats != driver.n_stats))
-		return -EAGAIN;
-	return rc;
-}
-
-static int read_statistics(int fd, const char *device, struct statistics *statistics)
-{
-	struct ethtool_gstrings *names = guarded_room();
-	struct ethtool_stats *values = guarded_room();
-	int rc = -EAGAIN;
-
-	for (int i = 0; i < TRIES && rc == -EAGAIN; i++)
-		rc = try_statistics(fd, device, names, values);
-	for (size_t i = 0; !rc && i < values->n_stats; i++)
-		statistics_add(statistics, (char *)names->data + i * ETH_GSTRING_LEN,
-			       ETH_GSTRING_LEN, values->data[i]);
-	munmap(names, ROOM + GUARD);
-	munmap(values, ROOM + GUARD);
-	return rc;
-}
-
-int ethtool_ioctl_read(const char *device, struct port *port, struct statistics *statistics,
-		       struct error *error)
-{
-	auto_close int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
 	int rc = call(fd, device, &driver);
 
@@ -94,26 +59,101 @@ int ethtool_ioctl_read(const char *device, struct port *port, struct statistics 
 	copy_field(port->driver_version, sizeof(port->driver_version), driver.version);
 	copy_field(port->firmware, sizeof(port->firmware), driver.fw_version);
 	copy_field(port->pci, sizeof(port->pci), driver.bus_info);
-	if (!rc && driver.n_stats)
-		rc = read_statistics(fd, device, statistics);
+	*count = drivers_have_table(port->driver) ? driver.n_stats : 0;
+	return rc;
+}
+
+static int read_names(int fd, const char *device, uint32_t count, struct statistics *statistics)
+{
+	struct ethtool_gstrings *names = guarded_room();
+	int rc;
+
+	*names = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_STATS, count };
+	rc = call(fd, device, names);
+	if (!rc && names->len != count)
+		rc = -EAGAIN;
+	for (size_t i = 0; !rc && i < count; i++)
+		statistics_add(statistics, (char *)names->data + i * ETH_GSTRING_LEN,
+			       ETH_GSTRING_LEN, 0);
+	munmap(names, ROOM + GUARD);
+	return rc;
+}
+
+static int read_values(int fd, const char *device, struct statistics *statistics)
+{
+	struct ethtool_stats *values = guarded_room();
+	int rc;
+
+	*values = (struct ethtool_stats){ ETHTOOL_GSTATS, (uint32_t)statistics->count };
+	rc = call(fd, device, values);
+	if (!rc && values->n_stats != statistics->count)
+		rc = -EAGAIN;
+	for (size_t i = 0; !rc && i < statistics->count; i++)
+		statistics->entry[i].value = values->data[i];
+	munmap(values, ROOM + GUARD);
+	return rc;
+}
+
+static int try_statistics(int fd, const char *device, struct port *port,
+			  struct statistics *statistics)
+{
+	uint32_t count = 0;
+	int rc = statistics->count ? 0 : read_driver(fd, device, port, &count);
+
+	if (!rc && count)
+		rc = read_names(fd, device, count, statistics);
+	if (!rc && statistics->count)
+		rc = read_values(fd, device, statistics);
+	if (rc < 0)
+		statistics_free(statistics);
+	return rc;
+}
+
+int ethtool_ioctl_read(const char *device, struct port *port, struct statistics *statistics,
+		       struct error *error)
+{
+	auto_close int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	int rc = -EAGAIN;
+
+	for (int i = 0; i < TRIES && rc == -EAGAIN; i++)
+		rc = try_statistics(fd, device, port, statistics);
 	errno = -rc;
 	return rc && rc != -EOPNOTSUPP ? error_from_errno(error, "cannot read statistics") : 0;
 }
 
-int ethtool_ioctl_read_module(const char *device, struct module *module, struct error *error)
+struct flat_eeprom {
+	struct eeprom eeprom;
+	int fd;
+	const char *device;
+	size_t length;
+};
+
+static int read_flat(struct eeprom *eeprom, struct half_page which, struct byte_range range,
+		     uint8_t *bytes)
+{
+	const struct flat_eeprom *flat = container_of(eeprom, struct flat_eeprom, eeprom);
+	auto_free struct ethtool_eeprom *memory = must_calloc(1, sizeof(*memory) + HALF_PAGE);
+	int rc;
+
+	memory->cmd = ETHTOOL_GMODULEEEPROM;
+	memory->offset = half_page_offset(which) + range.first;
+	memory->len = range.length;
+	if (memory->offset + memory->len > flat->length)
+		return -ENODATA;
+	rc = call(flat->fd, flat->device, memory);
+	memcpy(bytes, memory->data, range.length);
+	return rc;
+}
+
+int ethtool_ioctl_read_module(const char *device, struct module_memory *memory,
+			      struct module *module, struct error *error)
 {
 	auto_close int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ethtool_modinfo info = { .cmd = ETHTOOL_GMODULEINFO };
-	auto_free struct ethtool_eeprom *memory = NULL;
-	struct eeprom_dump dump;
+	struct flat_eeprom flat = { { read_flat, memory }, fd, device, 0 };
 
 	if (call(fd, device, &info) < 0)
 		return error_from_errno(error, "cannot read the module");
-	memory = must_calloc(1, sizeof(*memory) + info.eeprom_len);
-	memory->cmd = ETHTOOL_GMODULEEEPROM;
-	memory->len = info.eeprom_len;
-	if (call(fd, device, memory) < 0)
-		return error_from_errno(error, "cannot read the module");
-	dump = eeprom_from_dump(memory->data, MIN(memory->len, info.eeprom_len));
-	return module_decode(&dump.eeprom, module, error);
+	flat.length = info.eeprom_len;
+	return module_decode(&flat.eeprom, module, error);
 }

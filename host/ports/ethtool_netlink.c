@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/ports/drivers.h"
+
 /* Newer than the headers that we build with. */
 enum { LINKSTATE_DOWN_COUNT = 7, FEC_STAT_HISTOGRAM = 5 };
 enum { FEC_BIN_LOW = 2, FEC_BIN_HIGH, FEC_BIN_VALUE };
@@ -15,9 +17,10 @@ struct exchange {
 	unsigned int index;
 	uint8_t command;
 	struct port *port;
-	struct statistics *statistics;
+	struct statistics statistics;
 	struct eeprom eeprom;
-	uint8_t *page;
+	uint8_t *bytes;
+	size_t room;
 };
 
 static void add(struct statistics *statistics, const char *name, struct attributes attributes,
@@ -195,9 +198,9 @@ static int on_reply(const struct nlmsghdr *message, void *context)
 		attributes_number(reply, CTRL_ATTR_FAMILY_ID, &exchange->family);
 	else if (exchange->port)
 		ethtool_netlink_take(exchange->command, reply, exchange->port,
-				     exchange->statistics);
+				     &exchange->statistics);
 	else if (data.length)
-		memcpy(exchange->page, data.start, MIN(data.length, HALF_PAGE));
+		memcpy(exchange->bytes, data.start, MIN(data.length, exchange->room));
 	return MNL_CB_OK;
 }
 
@@ -258,47 +261,69 @@ static int ask(struct exchange *exchange, struct query query)
 	}
 }
 
-int ethtool_netlink_read(struct port *port, struct statistics *statistics, struct error *error)
+/* Returns whether the reply had a counter that the port lacked. */
+static bool take_counters(struct exchange *exchange, unsigned int bins_before)
 {
-	auto_netlink struct netlink *netlink = netlink_open(NETLINK_GENERIC);
-	struct exchange exchange = { netlink, 0, port->index, 0, port, statistics, { 0 }, NULL };
+	struct port *port = exchange->port;
+	uint64_t before = port->counters.present;
+
+	drivers_add_standard(port, &exchange->statistics);
+	statistics_free(&exchange->statistics);
+	return port->counters.present != before || port->fec_bin_count != bins_before;
+}
+
+int ethtool_netlink_read(struct port *port, unsigned int *wanted, struct error *error)
+{
+	auto_netlink struct netlink *netlink = *wanted ? netlink_open(NETLINK_GENERIC) : NULL;
+	struct exchange exchange = { .netlink = netlink, .index = port->index, .port = port };
+	unsigned int asked = *wanted;
 	int outcome = 0;
 
+	*wanted = 0;
 	if (!find_family(&exchange))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
+		unsigned int bins = port->fec_bin_count;
+
+		if (!(asked >> i & 1))
+			continue;
 		errno = -ask(&exchange, queries[i]);
 		/* Drivers refuse some of these while the link is down. */
 		if (errno && errno != EOPNOTSUPP && port->up)
 			outcome = error_from_errno(error, "cannot read %s", queries[i].subject);
+		if (take_counters(&exchange, bins))
+			*wanted |= 1U << i;
 	}
 	return outcome;
 }
 
-static int read_half_page(struct eeprom *eeprom, struct half_page which, uint8_t bytes[HALF_PAGE])
+static int read_half_page(struct eeprom *eeprom, struct half_page which, struct byte_range range,
+			  uint8_t *bytes)
 {
 	static const struct query query = { .command = ETHTOOL_MSG_MODULE_EEPROM_GET,
 					    .header = ETHTOOL_A_MODULE_EEPROM_HEADER };
 	struct exchange *exchange = container_of(eeprom, struct exchange, eeprom);
 	struct nlmsghdr *request = begin_query(exchange, &query);
 
-	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_OFFSET, which.upper ? HALF_PAGE : 0);
-	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_LENGTH, HALF_PAGE);
+	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_OFFSET,
+			 (which.upper ? HALF_PAGE : 0) + range.first);
+	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_LENGTH, range.length);
 	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_PAGE, which.page);
 	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, which.i2c);
-	exchange->page = memset(bytes, 0, HALF_PAGE);
+	exchange->bytes = memset(bytes, 0, range.length);
+	exchange->room = range.length;
 	errno = -netlink_finish(exchange->netlink, on_reply, exchange);
 	/* For a driver that cannot turn pages, the kernel refuses those beyond its flat view. */
 	return which.page && (errno == EINVAL || errno == EOPNOTSUPP) ? -ENODATA : -errno;
 }
 
-int ethtool_netlink_read_module(unsigned int index, struct module *module, struct error *error)
+int ethtool_netlink_read_module(unsigned int index, struct module_memory *memory,
+				struct module *module, struct error *error)
 {
 	auto_netlink struct netlink *netlink = netlink_open(NETLINK_GENERIC);
-	struct module last = *module;
 	struct exchange exchange = { .netlink = netlink,
 				     .index = index,
-				     .eeprom = { read_half_page, &last } };
+				     .eeprom = { read_half_page, memory } };
 
 	if (!find_family(&exchange))
 		return error_set(error, EOPNOTSUPP, "the kernel has no ethtool netlink");

@@ -8,6 +8,7 @@
 #define I2C_IDENTITY 0x50
 #define I2C_DIAGNOSTICS 0x51
 #define NAME_LENGTH 16
+#define CMIS_LANE_PAGE 0x11
 
 #define CELSIUS (1.0 / 256)
 #define VOLTS 100e-6
@@ -20,10 +21,67 @@ struct window {
 	uint8_t at[2 * HALF_PAGE];
 };
 
+enum standard { NO_STANDARD, SFF_8472, SFF_8636, CMIS };
+
+static enum standard standard_of(uint8_t identifier)
+{
+	switch (identifier) {
+	case 0x03: /* SFP */
+	case 0x0b: /* DWDM-SFP */
+		return SFF_8472;
+	case 0x0c: /* QSFP */
+	case 0x0d: /* QSFP+ */
+	case 0x11: /* QSFP28 */
+		return SFF_8636;
+	case 0x18: /* QSFP-DD */
+	case 0x19: /* OSFP */
+	case 0x1b: /* DSFP */
+	case 0x1e: /* QSFP+, */
+	case 0x1f: /* SFP-DD and */
+	case 0x20: /* SFP+ that speak CMIS */
+		return CMIS;
+	default:
+		return NO_STANDARD;
+	}
+}
+
+/* Some NICs take a firmware command for each byte. This also spares flags that a read clears. */
+static struct byte_range monitors_in(enum standard standard, struct half_page which)
+{
+	if (which.i2c == I2C_DIAGNOSTICS)
+		return (struct byte_range){ 96, 10 };
+	if (which.page == CMIS_LANE_PAGE)
+		return (struct byte_range){ 154 - HALF_PAGE, 48 };
+	if (which.upper || standard == SFF_8472)
+		return (struct byte_range){ 0 };
+	return standard == CMIS ? (struct byte_range){ 14, 4 } : (struct byte_range){ 22, 36 };
+}
+
+static int fetch(struct eeprom *eeprom, struct half_page which, uint8_t bytes[HALF_PAGE])
+{
+	struct module_memory *memory = eeprom->memory;
+	struct byte_range range;
+	int rc;
+
+	for (unsigned int i = 0; memory && i < memory->count; i++) {
+		if (half_page_offset(memory->kept[i].which) != half_page_offset(which))
+			continue;
+		range = monitors_in(standard_of(memory->kept[0].bytes[0]), which);
+		memcpy(bytes, memory->kept[i].bytes, HALF_PAGE);
+		return range.length ? eeprom->read(eeprom, which, range, bytes + range.first) : 0;
+	}
+	rc = eeprom->read(eeprom, which, (struct byte_range){ 0, HALF_PAGE }, bytes);
+	if (!rc && memory && memory->count < MOST_HALF_PAGES) {
+		memory->kept[memory->count].which = which;
+		memcpy(memory->kept[memory->count++].bytes, bytes, HALF_PAGE);
+	}
+	return rc;
+}
+
 static int turn_to(struct window *window, uint8_t page)
 {
-	return window->eeprom->read(window->eeprom, (struct half_page){ I2C_IDENTITY, page, true },
-				    window->at + HALF_PAGE);
+	return fetch(window->eeprom, (struct half_page){ I2C_IDENTITY, page, true },
+		     window->at + HALF_PAGE);
 }
 
 static uint16_t word(const uint8_t *bytes)
@@ -104,28 +162,13 @@ static void take_thresholds(struct module *module, const uint8_t *bytes,
 	}
 }
 
-bool module_is_same(const struct module *a, const struct module *b)
-{
-	return !strcmp(a->serial, b->serial) && !strcmp(a->part, b->part) &&
-	       !strcmp(a->vendor, b->vendor);
-}
-
 /* @offsets are within the upper half. The readings are good without thresholds. */
 static void read_thresholds(struct eeprom *eeprom, struct module *module, uint8_t page,
 			    const uint8_t offsets[SENSORS], int bias_factor)
 {
-	const struct module *last = eeprom->last;
 	uint8_t bytes[HALF_PAGE];
-	int rc;
 
-	if (last && last->thresholds_read && module_is_same(last, module)) {
-		memcpy(module->thresholds, last->thresholds, sizeof(module->thresholds));
-		module->thresholds_read = true;
-		return;
-	}
-	rc = eeprom->read(eeprom, (struct half_page){ I2C_IDENTITY, page, true }, bytes);
-	module->thresholds_read = !rc || rc == -ENODATA;
-	if (!rc)
+	if (!fetch(eeprom, (struct half_page){ I2C_IDENTITY, page, true }, bytes))
 		take_thresholds(module, bytes, offsets, NULL);
 	for (size_t i = 0; i < THRESHOLDS; i++)
 		module->thresholds[SENSOR_BIAS][i] *= bias_factor;
@@ -140,7 +183,7 @@ static int decode_sff8472(struct window *window, struct module *module)
 	int rc;
 
 	name_module(module, "SFF-8472", window->at + 20, window->at + 40, window->at + 68);
-	rc = monitored ? window->eeprom->read(window->eeprom, diagnostics, at) : 0;
+	rc = monitored ? fetch(window->eeprom, diagnostics, at) : 0;
 	if (!monitored || rc < 0)
 		return rc;
 	module->lanes = 1;
@@ -163,6 +206,8 @@ static int decode_sff8636(struct window *window, struct module *module)
 	if (rc < 0)
 		return rc;
 	name_module(module, "SFF-8636", at + 148, at + 168, at + 196);
+	if (!ready && window->eeprom->memory)
+		window->eeprom->memory->count = 0;
 	if (!ready)
 		return 0;
 	module->lanes = 4;
@@ -199,7 +244,7 @@ static int decode_cmis(struct window *window, struct module *module)
 	bias_factor = 1 << (monitors >> 3 & 3);
 	read_thresholds(window->eeprom, module, 0x02, (const uint8_t[]){ 0, 8, 56, 48, 64 },
 			bias_factor);
-	rc = turn_to(window, 0x11);
+	rc = turn_to(window, CMIS_LANE_PAGE);
 	if (rc < 0)
 		return rc;
 	module->lanes = MAX_LANES;
@@ -230,20 +275,12 @@ static void drop_what_is_not_measured(struct module *module)
 
 static int decode(struct window *window, struct module *module)
 {
-	switch (window->at[0]) {
-	case 0x03: /* SFP */
-	case 0x0b: /* DWDM-SFP */
+	switch (standard_of(window->at[0])) {
+	case SFF_8472:
 		return decode_sff8472(window, module);
-	case 0x0c: /* QSFP */
-	case 0x0d: /* QSFP+ */
-	case 0x11: /* QSFP28 */
+	case SFF_8636:
 		return decode_sff8636(window, module);
-	case 0x18: /* QSFP-DD */
-	case 0x19: /* OSFP */
-	case 0x1b: /* DSFP */
-	case 0x1e: /* QSFP+, */
-	case 0x1f: /* SFP-DD and */
-	case 0x20: /* SFP+ that speak CMIS */
+	case CMIS:
 		return decode_cmis(window, module);
 	default:
 		return -EMEDIUMTYPE;
@@ -253,7 +290,7 @@ static int decode(struct window *window, struct module *module)
 int module_decode(struct eeprom *eeprom, struct module *module, struct error *error)
 {
 	struct window window = { .eeprom = eeprom };
-	int rc = eeprom->read(eeprom, (struct half_page){ I2C_IDENTITY, 0, false }, window.at);
+	int rc = fetch(eeprom, (struct half_page){ I2C_IDENTITY, 0, false }, window.at);
 
 	*module = (struct module){ .celsius = NAN, .volts = NAN };
 	for (size_t i = 0; i < MAX_LANES; i++)
@@ -274,14 +311,20 @@ int module_decode(struct eeprom *eeprom, struct module *module, struct error *er
 	return error_from_errno(error, "cannot read the module");
 }
 
-static int read_dump(struct eeprom *eeprom, struct half_page which, uint8_t bytes[HALF_PAGE])
+uint32_t half_page_offset(struct half_page which)
+{
+	return HALF_PAGE *
+	       ((which.i2c == I2C_DIAGNOSTICS ? 2U : 0) + (which.upper ? 1U + which.page : 0));
+}
+
+static int read_dump(struct eeprom *eeprom, struct half_page which, struct byte_range range,
+		     uint8_t *bytes)
 {
 	const struct eeprom_dump *dump = container_of(eeprom, struct eeprom_dump, eeprom);
-	size_t half = (which.i2c == I2C_DIAGNOSTICS ? 2 : 0) + (which.upper ? 1 + which.page : 0);
 
-	if ((half + 1) * HALF_PAGE > dump->length)
+	if (half_page_offset(which) + HALF_PAGE > dump->length)
 		return -ENODATA;
-	memcpy(bytes, dump->bytes + half * HALF_PAGE, HALF_PAGE);
+	memcpy(bytes, dump->bytes + half_page_offset(which) + range.first, range.length);
 	return 0;
 }
 

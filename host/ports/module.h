@@ -17,7 +17,6 @@ struct module {
 	double celsius, volts;
 	unsigned int lanes;
 	double rx_watts[MAX_LANES], tx_watts[MAX_LANES], bias_amperes[MAX_LANES];
-	bool thresholds_read;
 	double thresholds[SENSORS][THRESHOLDS]; /* its maker's */
 };
 
@@ -26,10 +25,30 @@ struct half_page {
 	bool upper;
 };
 
-struct eeprom {
-	int (*read)(struct eeprom *eeprom, struct half_page which, uint8_t bytes[HALF_PAGE]);
-	const struct module *last; /* optional: if it is still there, its thresholds are kept */
+/* Within a half page. */
+struct byte_range {
+	uint8_t first, length;
 };
+
+#define MOST_HALF_PAGES 5
+
+/* What was read of a module. Empty it when another may have been plugged in. Starts zeroed. */
+struct module_memory {
+	unsigned int count;
+	struct kept_half_page {
+		struct half_page which;
+		uint8_t bytes[HALF_PAGE];
+	} kept[MOST_HALF_PAGES];
+};
+
+struct eeprom {
+	int (*read)(struct eeprom *eeprom, struct half_page which, struct byte_range range,
+		    uint8_t *bytes);
+	struct module_memory *memory; /* optional: of what it has, only monitors are read again */
+};
+
+/* Where it lies when all of a module's memory is in a row. */
+uint32_t half_page_offset(struct half_page which);
 
 /* All of a module's memory in a row, as from ethtool -m DEVICE raw on. */
 struct eeprom_dump {
@@ -42,7 +61,5 @@ struct eeprom_dump eeprom_from_dump(const void *bytes, size_t length);
 
 /* Reads only the pages that it needs, since I2C is slow. */
 int module_decode(struct eeprom *eeprom, struct module *module, struct error *error);
-
-bool module_is_same(const struct module *a, const struct module *b);
 
 json_object *module_to_json(const struct module *module);

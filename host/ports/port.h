@@ -14,6 +14,12 @@
 
 #define JUMBO_MTU 9000
 
+/* A netdev's, or an RDMA port's: "mlx5_0/1". */
+#define PORT_NAME_SIZE 72
+
+/* Speed and the like change with the link, and are otherwise read once in so many readings. */
+#define READINGS_OF_FACTS 10
+
 enum port_counter {
 	PORT_RX_BYTES,
 	PORT_TX_BYTES,
@@ -61,13 +67,14 @@ struct fec_bin {
 struct port {
 	uint64_t time;
 	char host[HOST_SIZE]; /* the peer that has it; empty for one of our own */
-	char device[IF_NAMESIZE];
+	char device[PORT_NAME_SIZE];
 	char lower[IF_NAMESIZE]; /* the port under a VLAN, which the rest describes */
 	unsigned int index;
 	char driver[32], driver_version[32], firmware[32], pci[32];
 	char port_name[32]; /* phys_port_name */
 	char card[80];      /* the same for all functions of one NIC */
 	bool hardware, ethernet, virtual_function;
+	bool infiniband; /* its counters are the RDMA port's, and its traffic only the function's */
 
 	bool enabled, up;
 	char down_reason[48];
@@ -114,7 +121,7 @@ bool port_is_same(const struct port *a, const struct port *b);
 
 /* For a sentence: "eth0", or "eth0 at node2". */
 struct port_title {
-	char text[IF_NAMESIZE + sizeof(" at ") + HOST_SIZE];
+	char text[PORT_NAME_SIZE + sizeof(" at ") + HOST_SIZE];
 };
 
 struct port_title port_title(const struct port *port);

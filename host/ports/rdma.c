@@ -6,9 +6,9 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/clock.h"
-#include "host/ports/port.h"
 
 #define DEVICE "%s/class/infiniband/%s"
 #define AVOID_FOR MINUTE
@@ -45,10 +45,14 @@ static const struct {
 static const struct {
 	const char *file[2];
 	unsigned int factor;
+	const char *plus[2];
 } byte_sources[] = {
-	{ { "counters_ext/port_rcv_data_64", "counters_ext/port_xmit_data_64" }, WORD },
-	{ { "counters/port_rcv_data", "counters/port_xmit_data" }, WORD },
-	{ { "hw_counters/rx_bytes", "hw_counters/tx_bytes" }, 1 },
+	{ { "counters_ext/port_rcv_data_64", "counters_ext/port_xmit_data_64" }, WORD, { 0 } },
+	{ { "counters/port_rcv_data", "counters/port_xmit_data" }, WORD, { 0 } },
+	{ { "hw_counters/rx_bytes", "hw_counters/tx_bytes" }, 1, { 0 } },
+	{ { "hw_counters/ip4InOctets", "hw_counters/ip4OutOctets" },
+	  1,
+	  { "hw_counters/ip6InOctets", "hw_counters/ip6OutOctets" } },
 };
 
 static bool matches_any(const char *name, const char *const *patterns)
@@ -124,11 +128,13 @@ static void read_bytes(struct job *job, int direction)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(byte_sources); i++) {
 		const char *file = byte_sources[i].file[direction];
-		struct rdma_counter counter = { 0 };
+		const char *plus = byte_sources[i].plus[direction];
+		struct rdma_counter counter = { 0 }, more = { 0 };
 
-		if (!file_exists("%s/%s", job->folder, file) || !read_counter(job, file, &counter))
+		if (!file_exists("%s/%s", job->folder, file) ||
+		    !read_counter(job, file, &counter) || (plus && !read_counter(job, plus, &more)))
 			continue;
-		counter.value *= byte_sources[i].factor;
+		counter.value = (counter.value + more.value) * byte_sources[i].factor;
 		counter.may_wrap = false;
 		job->port->bytes[direction] = counter;
 		return;
@@ -169,51 +175,175 @@ bool rdma_find_netdev(const char *sysfs, const char *device, unsigned int number
 	return false;
 }
 
-static void read_facts(const char *sysfs, const char *folder, struct rdma_port *port)
+static void read_bus_address(const char *folder, struct rdma_port *port)
+{
+	auto_text struct text link = { 0 };
+	char target[PATH_MAX] = "";
+
+	text_addf(&link, "%s/../../device", folder);
+	port->pci[0] = '\0';
+	if (readlink(link.data, target, sizeof(target) - 1) > 0 && strchr(basename(target), ':'))
+		text_copy_printable(port->pci, sizeof(port->pci), basename(target));
+}
+
+static void read_constants(const char *folder, struct rdma_port *port)
+{
+	file_read_attribute(port->link_layer, sizeof(port->link_layer), "%s/link_layer", folder);
+	file_read_attribute(port->firmware, sizeof(port->firmware), "%s/../../fw_ver", folder);
+	file_read_attribute(port->card, sizeof(port->card), "%s/../../sys_image_guid", folder);
+	if (!port->card[strspn(port->card, "0:")])
+		port->card[0] = '\0';
+	text_make_printable(port->link_layer);
+	text_make_printable(port->firmware);
+	text_make_printable(port->card);
+	read_bus_address(folder, port);
+	port->node = (int)file_read_number(-1, "%s/../../device/numa_node", folder);
+	port->virtual_function = file_exists("%s/../../device/physfn", folder);
+	port->pcie_best = pcie_read(folder, "../../device", "max");
+	port->pcie_slot = pcie_read(folder, "../../device/..", "max");
+}
+
+static void read_rate(const char *folder, struct rdma_port *port)
 {
 	char rate[48];
 
-	rdma_find_netdev(sysfs, port->device, port->number, port->netdev);
-	file_read_attribute(port->link_layer, sizeof(port->link_layer), "%s/link_layer", folder);
-	file_read_attribute(port->firmware, sizeof(port->firmware), DEVICE "/fw_ver", sysfs,
-			    port->device);
-	text_make_printable(port->link_layer);
-	text_make_printable(port->firmware);
-	port->up = file_read_number(0, "%s/state", folder) == 4;           /* "4: ACTIVE" */
-	port->enabled = file_read_number(0, "%s/phys_state", folder) != 3; /* "3: Disabled" */
 	file_read_attribute(rate, sizeof(rate), "%s/rate", folder);
 	port->speed =
 		port->up && isdigit((uint8_t)*rate) ? (uint64_t)(strtod(rate, NULL) * 1e9) : 0;
 	/* "100 Gb/sec (4X EDR)" */
 	port->lanes =
 		strchr(rate, '(') ? (unsigned int)strtoul(strchr(rate, '(') + 1, NULL, 10) : 0;
-	port->pcie = pcie_read(folder, "../../device", "current");
-	port->pcie_best = pcie_read(folder, "../../device", "max");
-	port->pcie_slot = pcie_read(folder, "../../device/..", "max");
 }
 
-int rdma_read(const char *sysfs, struct rdma_port *port, struct rdma_memory *memory,
-	      struct error *error)
+/* Each of the port's files is a query of the firmware. */
+static void read_link(const char *folder, struct rdma_port *port, struct rdma_memory *memory)
+{
+	const struct rdma_counter *downs = rdma_find_event(port, "link_downed");
+	bool up = file_read_number(0, "%s/state", folder) == 4; /* "4: ACTIVE" */
+
+	if (up != port->up || (downs && downs->value != memory->downs))
+		memory->readings = 0;
+	memory->downs = downs ? downs->value : 0;
+	port->up = up;
+	port->enabled = up || file_read_number(0, "%s/phys_state", folder) != 3; /* "3: Disabled" */
+	if (!memory->readings)
+		read_constants(folder, port);
+	if (memory->readings++ % READINGS_OF_FACTS == 0)
+		read_rate(folder, port);
+	port->pcie = pcie_read(folder, "../../device", "current");
+}
+
+static bool has_counters(const char *folder)
+{
+	return file_exists("%s/counters", folder) || file_exists("%s/hw_counters", folder);
+}
+
+static void read_counters(struct job *job)
 {
 	/* Some drivers count for the whole device. */
 	static const char *const groups[] = { "counters", "hw_counters", "../../hw_counters" };
-	struct job job = { .port = port, .memory = memory, .error = error };
 
-	if (clock_now() >= memory->until) {
-		text_free(&memory->avoided);
-		memory->until = clock_now() + AVOID_FOR;
-	}
-	snprintf(job.folder, sizeof(job.folder), DEVICE "/ports/%u", sysfs, port->device,
-		 port->number);
-	memset(port->bytes, 0, sizeof(port->bytes));
-	port->event_count = 0;
-	read_facts(sysfs, job.folder, port);
-	read_bytes(&job, RDMA_RX);
-	read_bytes(&job, RDMA_TX);
+	memset(job->port->bytes, 0, sizeof(job->port->bytes));
+	job->port->event_count = 0;
+	read_bytes(job, RDMA_RX);
+	read_bytes(job, RDMA_TX);
 	for (int trouble = 1; trouble >= 0; trouble--)
 		for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
-			read_events(&job, groups[i], trouble);
+			read_events(job, groups[i], trouble);
+}
+
+int rdma_read(const char *sysfs, const char *home, struct rdma_port *port,
+	      struct rdma_memory *memory, struct error *error)
+{
+	struct job job = { .port = port, .memory = memory, .error = error };
+	char own[sizeof(job.folder)];
+
+	port->time = clock_now();
+	if (port->time >= memory->until) {
+		text_free(&memory->avoided);
+		memory->until = port->time + AVOID_FOR;
+	}
+	snprintf(own, sizeof(own), DEVICE "/ports/%u", sysfs, port->device, port->number);
+	/* A device's name is unique among all namespaces. */
+	snprintf(job.folder, sizeof(job.folder), DEVICE "/ports/%u", home, port->device,
+		 port->number);
+	if (has_counters(own) || !has_counters(job.folder))
+		text_copy(job.folder, sizeof(job.folder), own);
+	read_counters(&job);
+	read_link(own, port, memory);
+	rdma_find_netdev(sysfs, port->device, port->number, port->netdev);
 	return job.outcome;
+}
+
+struct rdma_name rdma_name(const char *device, unsigned int number)
+{
+	struct rdma_name name;
+
+	snprintf(name.text, sizeof(name.text), "%.63s/%u", device, number % 1000);
+	return name;
+}
+
+unsigned int rdma_parse_name(const char *text, char device[RDMA_NAME_SIZE])
+{
+	const char *colon = strchrnul(text, ':');
+
+	snprintf(device, RDMA_NAME_SIZE, "%.*s", (int)(colon - text), text);
+	return *colon ? (unsigned int)strtoul(colon + 1, NULL, 10) : 1;
+}
+
+bool rdma_is_infiniband(const struct rdma_port *port)
+{
+	return !strcmp(port->link_layer, "InfiniBand");
+}
+
+/* A counter that is stuck counts nothing. */
+static void take_counter(struct port *port, enum port_counter to, const struct rdma_counter *from)
+{
+	if (from && *from->name && !from->saturated)
+		counters_set(&port->counters, to, from->value);
+}
+
+static void take_infiniband_counters(struct port *port, const struct rdma_port *rdma)
+{
+	static const char *const names[PORT_LANE_CORRECTIONS] = {
+		[PORT_RX_PACKETS] = "port_rcv_packets",    [PORT_TX_PACKETS] = "port_xmit_packets",
+		[PORT_CRC_ERRORS] = "port_rcv_errors",     [PORT_SYMBOL_ERRORS] = "symbol_error",
+		[PORT_TX_DISCARDS] = "port_xmit_discards", [PORT_LINK_DOWNS] = "link_downed",
+	};
+
+	port->counters.present &= 1U << PORT_QDISC_DROPS;
+	take_counter(port, PORT_RX_BYTES, &rdma->bytes[RDMA_RX]);
+	take_counter(port, PORT_TX_BYTES, &rdma->bytes[RDMA_TX]);
+	for (enum port_counter counter = 0; counter < ARRAY_SIZE(names); counter++)
+		if (names[counter])
+			take_counter(port, counter, rdma_find_event(rdma, names[counter]));
+}
+
+void port_take_infiniband(struct port *port, const struct rdma_port *rdma)
+{
+	if (!port->time) {
+		text_copy(port->device, sizeof(port->device),
+			  rdma_name(rdma->device, rdma->number).text);
+		text_copy(port->firmware, sizeof(port->firmware), rdma->firmware);
+		port->enabled = rdma->enabled;
+		port->up = true;
+	}
+	/* Paths by address and by device must agree on which port it is. */
+	text_copy(port->pci, sizeof(port->pci), rdma->pci);
+	text_copy(port->card, sizeof(port->card), rdma->card);
+	port->port_name[0] = '\0';
+	port->index = rdma->number;
+	port->time = rdma->time;
+	port->infiniband = port->hardware = port->known_driver = true;
+	port->virtual_function = rdma->virtual_function;
+	port->up &= rdma->up;
+	port->speed = rdma->speed;
+	port->lanes = rdma->lanes;
+	port->node = rdma->node;
+	port->pcie = rdma->pcie;
+	port->pcie_best = rdma->pcie_best;
+	port->pcie_slot = rdma->pcie_slot;
+	take_infiniband_counters(port, rdma);
 }
 
 const struct rdma_counter *rdma_find_event(const struct rdma_port *port, const char *name)
@@ -241,12 +371,14 @@ const char *const rdma_trouble_names[RDMA_TROUBLES] = {
 	[RDMA_NOT_READY] = "receiver_not_ready",
 };
 
-/* Of mlx5, rxe, bnxt_re and irdma, in that order. A retransmit is a going back, not a packet. */
+/* Of mlx5, rxe, bnxt_re, irdma and hfi1, in that order. A retransmit is a going back, not a packet.
+ */
 static const char *const *const trouble_counters[RDMA_TROUBLES] = {
-	[RDMA_RETRANSMITS] = (const char *const[]){ "local_ack_timeout_err", "packet_seq_err",
-						    "implied_nak_seq_err", "roce_adp_retrans",
-						    "completer_retry_err", "to_retransmits",
-						    "seq_err_naks_rcvd", NULL },
+	[RDMA_RETRANSMITS] =
+		(const char *const[]){ "local_ack_timeout_err", "packet_seq_err",
+				       "implied_nak_seq_err", "roce_adp_retrans",
+				       "completer_retry_err", "to_retransmits", "seq_err_naks_rcvd",
+				       "*RetransSegs", "RcResend", NULL },
 	[RDMA_SEQUENCE_ERRORS] = (const char *const[]){ "out_of_sequence", "out_of_seq_request",
 							"oos_drop_count", NULL },
 	[RDMA_CONGESTION] = (const char *const[]){ "np_cnp_sent", "rp_cnp_handled", "?x_cnp_pkts",
@@ -254,6 +386,12 @@ static const char *const *const trouble_counters[RDMA_TROUBLES] = {
 	[RDMA_NOT_READY] =
 		(const char *const[]){ "rnr_nak_retry_err", "rcvd_rnr_err", "rnr_naks_rcvd", NULL },
 };
+
+/* irdma lists TCP's retransmits, which are iWARP's, under RoCE too. Their 0 shows nothing. */
+static bool is_idle(const struct rdma_counter *counter)
+{
+	return !counter->value && strstr(counter->name, "RetransSegs");
+}
 
 double rdma_trouble_rise(const struct rdma_port *before, const struct rdma_port *after,
 			 enum rdma_trouble trouble)
@@ -266,7 +404,7 @@ double rdma_trouble_rise(const struct rdma_port *before, const struct rdma_port 
 		const struct rdma_counter *then =
 			before ? rdma_find_event(before, now->name) : &zero;
 
-		if (then && matches_any(now->name, trouble_counters[trouble]))
+		if (then && !is_idle(now) && matches_any(now->name, trouble_counters[trouble]))
 			rise = fmax(rise, 0) + (double)rdma_rise(then, now);
 	}
 	return rise;

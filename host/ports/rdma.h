@@ -1,11 +1,8 @@
 /* One reading of an RDMA port, from sysfs. */
 #pragma once
 
-#include <net/if.h>
-
 #include "common/file.h"
-#include "common/json.h"
-#include "common/pcie.h"
+#include "host/ports/port.h"
 
 #define RDMA_NAME_SIZE 64
 #define MAX_RDMA_EVENTS 128
@@ -21,9 +18,13 @@ struct rdma_counter {
 
 /* Holds no pointer, so that it can pass through shared memory. */
 struct rdma_port {
+	uint64_t time;
 	char device[RDMA_NAME_SIZE];
 	unsigned int number;
 	char netdev[IF_NAMESIZE], link_layer[16], firmware[32];
+	char pci[32], card[32]; /* the second is the system image GUID */
+	int node;               /* or -1 */
+	bool virtual_function;
 	bool enabled, up;
 	uint64_t speed;     /* bits per second; 0 if unknown */
 	unsigned int lanes; /* likewise */
@@ -33,8 +34,12 @@ struct rdma_port {
 	struct rdma_counter events[MAX_RDMA_EVENTS]; /* those that tell of trouble come first */
 };
 
-/* Files that could not be read are left alone for a while: each try may fill the kernel's log. */
+/* Starts zeroed. */
 struct rdma_memory {
+	uint64_t readings; /* since the link changed */
+	uint64_t downs;
+	/* Files that could not be read are left alone for a while: a try may fill the kernel's log.
+	 */
 	uint64_t until;
 	struct text avoided;
 };
@@ -43,9 +48,31 @@ struct rdma_memory {
 bool rdma_find_netdev(const char *sysfs, const char *device, unsigned int number,
 		      char netdev[IF_NAMESIZE]);
 
-/* Reads port->device's port->number. If a file cannot be read this fails, but the rest is good. */
-int rdma_read(const char *sysfs, struct rdma_port *port, struct rdma_memory *memory,
-	      struct error *error);
+/*
+ * Reads port->device's port->number into @port, which is otherwise zeroed or has the last reading.
+ * If a file cannot be read this fails, but the rest is good. @home is the sysfs of the daemon's own
+ * namespace: in RDMA's shared mode the others show a device, but not its counters.
+ */
+int rdma_read(const char *sysfs, const char *home, struct rdma_port *port,
+	      struct rdma_memory *memory, struct error *error);
+
+/* "mlx5_0/1" */
+struct rdma_name {
+	char text[PORT_NAME_SIZE];
+};
+
+struct rdma_name rdma_name(const char *device, unsigned int number);
+
+/* Of what a path calls its device, "mlx5_0" or "mlx5_0:2". Returns the port's number, or 0. */
+unsigned int rdma_parse_name(const char *text, char device[RDMA_NAME_SIZE]);
+
+bool rdma_is_infiniband(const struct rdma_port *port);
+
+/*
+ * Gives @port the link and the counters of an InfiniBand port. @port is a reading of its IPoIB
+ * netdev, or is zeroed.
+ */
+void port_take_infiniband(struct port *port, const struct rdma_port *rdma);
 
 const struct rdma_counter *rdma_find_event(const struct rdma_port *port, const char *name);
 

@@ -1,6 +1,7 @@
 #include "host/ports/sampler.h"
 
 #include <fnmatch.h>
+#include <net/if_arp.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,17 +14,28 @@
 #define LONGEST_BACK_OFF MINUTE
 #define THREAD_STACK (512 * KIB)
 
+/* How long a source is waited for before the next is begun, and how long all of them are. */
+#define LONGEST_TURN (100 * MILLISECOND)
+#define ALL_TURNS SECOND
+
+/* While a trial is timed, a source is read once in so many rounds. */
+#define ROUNDS_IN_A_TRIAL 10
+
 /* While @busy, all but the flags belongs to the source's thread. */
 struct task {
 	struct reading reading;
-	char *sysfs;
+	char *sysfs, *home;
 	struct port port; /* the one that a module sits in */
-	struct rdma_memory memory;
+	struct port_memory port_memory;
+	struct cage_memory cage_memory;
+	struct rdma_memory rdma_memory;
 	int outcome;
 	uint64_t due, back_off;
 
 	uint64_t began;
-	bool wanted, busy, started, finished;
+	uint64_t unsteady_until; /* its link has changed of late */
+	char lower[IF_NAMESIZE]; /* of a netdev */
+	bool wanted, ordered, deferred, busy, started, finished;
 	enum reading_kind kind;
 	char name[sizeof(((struct reading *)0)->name)];
 	TAILQ_ENTRY(task) link;
@@ -38,14 +50,16 @@ static void read_source(struct task *task)
 	struct reading *reading = &task->reading;
 
 	if (task->kind == READING_PORT) {
-		task->outcome = port_read(task->sysfs, task->name, &reading->port, &reading->error);
+		task->outcome = port_read_again(task->sysfs, task->name, &task->port_memory,
+						&reading->port, &reading->error);
 		reading->usable = reading->port.time;
 	} else if (task->kind == READING_MODULE) {
-		task->outcome = port_read_module(&task->port, &reading->module, &reading->error);
+		task->outcome = port_read_module_again(&task->port, &task->cage_memory,
+						       &reading->module, &reading->error);
 		reading->usable = !task->outcome;
 	} else {
-		task->outcome =
-			rdma_read(task->sysfs, &reading->rdma, &task->memory, &reading->error);
+		task->outcome = rdma_read(task->sysfs, task->home, &reading->rdma,
+					  &task->rdma_memory, &reading->error);
 		reading->usable = true;
 	}
 	if (!task->outcome || task->outcome == -ENOMEDIUM)
@@ -65,13 +79,15 @@ static void *task_main(void *argument)
 	return NULL;
 }
 
-static void start(struct task *task, const char *sysfs)
+static void start(struct task *task, const char *sysfs, const char *home)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
 
 	free(task->sysfs);
+	free(task->home);
 	task->sysfs = must_strdup(sysfs);
+	task->home = must_strdup(home);
 	task->finished = false;
 	task->began = clock_now();
 	pthread_attr_init(&attributes);
@@ -117,16 +133,30 @@ static bool matches(const struct names *patterns, const char *name)
 	return false;
 }
 
-static bool is_watched_netdev(const char *name)
+static void want_netdev(const char *sysfs, const char *name)
+{
+	port_find_lower(sysfs, name, want(READING_PORT, name)->lower);
+}
+
+static bool is_wanted_netdev(const char *name)
 {
 	struct task *task;
 
 	TAILQ_FOREACH(task, &tasks, link)
 		if (task->kind == READING_PORT && task->wanted &&
-		    (!strcmp(task->name, name) ||
-		     (!task->busy && !strcmp(task->reading.port.lower, name))))
+		    (!strcmp(task->name, name) || !strcmp(task->lower, name)))
 			return true;
 	return false;
+}
+
+static void want_rdma_port(const char *device, unsigned int number)
+{
+	struct task *task = want(READING_RDMA, rdma_name(device, number).text);
+
+	if (task->busy)
+		return;
+	text_copy(task->reading.rdma.device, RDMA_NAME_SIZE, device);
+	task->reading.rdma.number = number;
 }
 
 static void want_rdma_ports(const char *sysfs, const char *device, bool named)
@@ -136,34 +166,43 @@ static void want_rdma_ports(const char *sysfs, const char *device, bool named)
 
 	for (size_t i = 0; i < numbers.count; i++) {
 		unsigned int number = (unsigned int)strtoul(numbers.name[i], NULL, 10);
-		char netdev[IF_NAMESIZE], name[RDMA_NAME_SIZE + 8];
-		struct task *task;
+		char netdev[IF_NAMESIZE];
 
-		if (!named &&
-		    !(rdma_find_netdev(sysfs, device, number, netdev) && is_watched_netdev(netdev)))
-			continue;
-		snprintf(name, sizeof(name), "%.63s/%u", device, number % 1000);
-		task = want(READING_RDMA, name);
-		if (task->busy)
-			continue;
-		text_copy(task->reading.rdma.device, RDMA_NAME_SIZE, device);
-		task->reading.rdma.number = number;
+		if (named ||
+		    (rdma_find_netdev(sysfs, device, number, netdev) && is_wanted_netdev(netdev)))
+			want_rdma_port(device, number);
 	}
 }
 
-/* Only names are listed here: no device that was not asked for is ever read. */
-static void choose(const char *sysfs, const struct probe_request *request)
+/* A path's device is a netdev, or else an RDMA port. RoCE's link is counted by its netdev. */
+static void want_device(const char *sysfs, const char *name)
 {
-	const struct names *patterns = &request->patterns;
+	char device[RDMA_NAME_SIZE], netdev[IF_NAMESIZE];
+	unsigned int number = rdma_parse_name(name, device);
+
+	if (file_exists("%s/class/net/%s", sysfs, name) ||
+	    !file_exists("%s/class/infiniband/%s/ports/%u", sysfs, device, number)) {
+		want_netdev(sysfs, name);
+		return;
+	}
+	want_rdma_port(device, number);
+	if (rdma_find_netdev(sysfs, device, number, netdev) &&
+	    file_read_number(0, "%s/class/net/%s/type", sysfs, netdev) == ARPHRD_ETHER)
+		want_netdev(sysfs, netdev);
+}
+
+/* Only names are listed here: no device that was not asked for is ever read. */
+static void choose(const char *sysfs, const struct names *devices, const struct names *patterns)
+{
 	auto_names struct names netdevs = file_list("*", "%s/class/net", sysfs);
 	auto_names struct names rdma = file_list("*", "%s/class/infiniband", sysfs);
 
-	for (size_t i = 0; i < request->devices.count; i++)
-		want(READING_PORT, request->devices.name[i]);
+	for (size_t i = 0; i < devices->count; i++)
+		want_device(sysfs, devices->name[i]);
 	for (size_t i = 0; i < netdevs.count; i++)
 		if (matches(patterns, netdevs.name[i]) &&
 		    file_exists("%s/class/net/%s/ifindex", sysfs, netdevs.name[i]))
-			want(READING_PORT, netdevs.name[i]);
+			want_netdev(sysfs, netdevs.name[i]);
 	for (size_t i = 0; i < rdma.count; i++)
 		want_rdma_ports(sysfs, rdma.name[i], matches(patterns, rdma.name[i]));
 }
@@ -197,7 +236,9 @@ static void drop_unwanted(void)
 		if (task->wanted || task->busy)
 			continue;
 		TAILQ_REMOVE(&tasks, task, link);
-		text_free(&task->memory.avoided);
+		text_free(&task->rdma_memory.avoided);
+		statistics_free(&task->port_memory.statistics);
+		free(task->home);
 		free(task->sysfs);
 		free(task);
 	}
@@ -241,32 +282,79 @@ static void publish(struct task *task, struct reading *reading, uint64_t module_
 	reading->kind = task->kind;
 	text_copy(reading->name, sizeof(reading->name), task->name);
 	reading->tried = task->finished || late;
+	reading->deferred = task->deferred;
 	task->finished = false;
 }
 
-static bool is_due(const struct task *task, const struct probe_request *request)
+/* A trial reads its own ports before and after. A link that changes has spoilt it anyway. */
+static bool can_wait(struct task *task, const char *sysfs, const struct probe_request *request)
 {
-	if (!task->wanted || task->busy || clock_now() < task->due)
+	uint64_t now = clock_now(), longest = ROUNDS_IN_A_TRIAL * request->interval_ns;
+
+	if (task->kind == READING_MODULE)
+		return request->timed;
+	if (task->ordered || !task->began || !task->reading.usable)
 		return false;
-	return task->kind != READING_MODULE || (!task->finished && !request->skip_modules);
+	if (!request->timed)
+		return request->thorough && now - task->began < request->interval_ns;
+	if (task->kind == READING_PORT && port_carrier_has_changed(sysfs, &task->reading.port))
+		task->unsteady_until = now + longest;
+	return now >= task->unsteady_until && now - task->began < longest;
+}
+
+static bool is_due(const struct task *task)
+{
+	return task->wanted && !task->busy && clock_now() >= task->due &&
+	       (task->kind != READING_MODULE || !task->finished);
+}
+
+/* Drivers are asked under one lock of the kernel's: all at once, we would hold it for all. */
+static void start_in_turn(const char *sysfs, const struct probe_request *request)
+{
+	uint64_t last_turn = clock_now() + ALL_TURNS;
+	struct task *task;
+
+	TAILQ_FOREACH(task, &tasks, link) {
+		struct timespec end = clock_timespec(MIN(clock_now() + LONGEST_TURN, last_turn));
+
+		if (!is_due(task))
+			continue;
+		task->deferred = can_wait(task, sysfs, request);
+		if (task->deferred)
+			continue;
+		start(task, sysfs, or_empty(request->sysfs));
+		while (task->busy &&
+		       !pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &end))
+			;
+	}
+}
+
+static void choose_tasks(const char *sysfs, const struct probe_request *request)
+{
+	struct task *task;
+
+	TAILQ_FOREACH(task, &tasks, link)
+		task->wanted = task->started = task->deferred = false;
+	if (request->ordered.count)
+		choose(sysfs, &request->ordered, &(struct names){ 0 });
+	TAILQ_FOREACH(task, &tasks, link)
+		task->ordered = task->wanted;
+	choose(sysfs, &request->devices, &request->patterns);
+	if (request->module_ns)
+		choose_modules();
+	drop_unwanted();
 }
 
 void sampler_sample(const char *sysfs, const struct probe_request *request,
 		    struct probe_board *board)
 {
-	struct timespec deadline = clock_timespec(clock_now() + READ_TIMEOUT);
+	struct timespec deadline;
 	struct task *task;
 
 	pthread_mutex_lock(&lock);
-	TAILQ_FOREACH(task, &tasks, link)
-		task->wanted = task->started = false;
-	choose(sysfs, request);
-	if (request->module_ns)
-		choose_modules();
-	drop_unwanted();
-	TAILQ_FOREACH(task, &tasks, link)
-		if (is_due(task, request))
-			start(task, sysfs);
+	choose_tasks(sysfs, request);
+	start_in_turn(sysfs, request);
+	deadline = clock_timespec(clock_now() + READ_TIMEOUT);
 	while (any_awaited(request->thorough) &&
 	       !pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &deadline))
 		;

@@ -1,4 +1,7 @@
-/* The probe's sources. Each is read by a thread of its own, so one that hangs holds up no other. */
+/*
+ * The probe's sources. They are read in turn, but each by a thread of its own, so that one that
+ * hangs holds up the others only briefly.
+ */
 #pragma once
 
 #include "common/end_messages.h"

@@ -9,10 +9,14 @@ void statistics_add(struct statistics *statistics, const char *name, size_t leng
 {
 	struct statistic *entry;
 
+	/* Chelsio pads its names with spaces, and OCTEON ends some with a colon. */
+	length = strnlen(name, MIN(length, sizeof(entry->name) - 1));
+	while (length && strchr(" :", name[length - 1]))
+		length--;
 	statistics->entry = array_grow(statistics->entry, statistics->count, sizeof(*entry));
 	entry = &statistics->entry[statistics->count++];
 	*entry = (struct statistic){ .value = value };
-	memcpy(entry->name, name, strnlen(name, MIN(length, sizeof(entry->name) - 1)));
+	memcpy(entry->name, name, length);
 }
 
 const struct statistic *statistics_find(const struct statistics *statistics, const char *name)

@@ -1,6 +1,7 @@
 #include "host/ports/wire.h"
 
 #include <math.h>
+#include <string.h>
 
 static enum port_counter bytes_counter(enum role role)
 {
@@ -56,6 +57,27 @@ static enum wire judge_end(const struct port_observation *end, enum role role, d
 	return isnan(seen) || !end->settled ? WIRE_UNKNOWN : WIRE_NOT_CROSSED;
 }
 
+/* The physical functions in one slot have a port each. Socket Direct has a port in two slots. */
+static bool are_two_ports_of_a_card(const struct port *a, const struct port *b)
+{
+	size_t slot = strcspn(a->pci, ".");
+
+	return !strcmp(a->host, b->host) && !a->virtual_function && !b->virtual_function && slot &&
+	       !strncmp(a->pci, b->pci, slot + 1);
+}
+
+/*
+ * InfiniBand's data counters are a function's, and rise for what an adapter turns back inside. They
+ * show a crossing only between ports that are known to be two.
+ */
+static bool may_be_one_port(const struct port *a, const struct port *b)
+{
+	if (!a->infiniband && !b->infiniband)
+		return false;
+	return (!*a->card || !*b->card || !strcmp(a->card, b->card)) &&
+	       !are_two_ports_of_a_card(a, b);
+}
+
 enum wire wire_judge(const struct port_observation end[ROLE_COUNT], double payload_bytes,
 		     struct error *reason)
 {
@@ -82,5 +104,11 @@ enum wire wire_judge(const struct port_observation end[ROLE_COUNT], double paylo
 			*reason = own;
 		worst = MAX(worst, wire);
 	}
-	return worst;
+	if (worst != WIRE_CROSSED || !may_be_one_port(tx->before, rx->before))
+		return worst;
+	error_format(reason,
+		     "%s and %s may be functions of one port, so whether the traffic crossed a "
+		     "wire is unknown.",
+		     port_title(tx->before).text, port_title(rx->before).text);
+	return WIRE_UNKNOWN;
 }

@@ -10,6 +10,7 @@ import re
 import struct
 import tempfile
 import time
+from collections import namedtuple
 from pathlib import Path
 
 from harness import sysfs
@@ -22,6 +23,8 @@ STATISTICS = ["rx_bytes_phy", "tx_bytes_phy", "rx_crc_errors_phy", "rx_pcs_symbo
               "rx_corrected_bits_phy", "rx_bits_phy", "rx_pause_ctrl_phy", "tx_pause_ctrl_phy",
               "rx_prio3_pause", "tx_prio3_pause", *(f"rx_err_lane_{n}_phy" for n in range(4))]
 FEC = ["fec_mode", "uncorrectable_blocks", *(f"bin{n}" for n in range(16))]
+
+Request = namedtuple("Request", "began ended what page offset length", defaults=[None] * 3)
 
 
 def tenths_of_microwatts(dbm):
@@ -94,8 +97,22 @@ class Nic:
         """Plugs one in, or changes its readings. A lane with None is dark."""
         self.write("eeprom", qsfp(rx_dbm, celsius, serial))
 
+    def delay(self, seconds):
+        """Each request takes so long from now on."""
+        self.write("delay", f"microseconds {seconds * 1e6} 0 0\n".encode())
+
+    def requests(self, kind=None):
+        """All that it was asked, with monotonic times. A module's have page, offset and length."""
+        log = self.folder / "requests"
+        lines = [line.split() for line in log.read_text().split("\n")[:-1]] if log.exists() else []
+        return [Request(float(began), float(ended), what, *map(int, more))
+                for began, ended, what, *more in lines if kind in (None, what)]
+
     def pages_read(self):
-        return [int(page) for page in (self.folder / "pages_read").read_text().split()]
+        return [request.page for request in self.requests("module")]
+
+    def module_readings(self):
+        return sum(request.offset < 128 for request in self.requests("module"))
 
     def facts(self, **files):
         """Changes what sysfs says, such as `speed` or `carrier`; "__" in a name is "/"."""

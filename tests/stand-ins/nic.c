@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 
@@ -63,6 +64,22 @@ static bool read_counters(const char *device, const char *name, struct counters 
 	return true;
 }
 
+/* Takes the time that the file "delay" gives in microseconds, as firmware would, and notes it. */
+static void note_request(const char *device, const char *what)
+{
+	uint64_t began = clock_now();
+	struct counters delay;
+	FILE *file;
+
+	if (read_counters(device, "delay", &delay))
+		usleep((useconds_t)delay.value[0]);
+	file = open_file(device, "requests", "ae");
+	if (!file)
+		return;
+	fprintf(file, "%.6f %.6f %s\n", clock_seconds(began), clock_seconds(clock_now()), what);
+	fclose(file);
+}
+
 static bool answer_ioctl(const struct ifreq *request)
 {
 	void *data = request->ifr_data;
@@ -75,14 +92,17 @@ static bool answer_ioctl(const struct ifreq *request)
 		return false;
 	switch (driver->cmd) {
 	case ETHTOOL_GDRVINFO:
+		note_request(request->ifr_name, "driver");
 		*driver = (struct ethtool_drvinfo){ .driver = "mlx5_core",
 						    .n_stats = counters.count };
 		return true;
 	case ETHTOOL_GSTRINGS:
+		note_request(request->ifr_name, "names");
 		names->len = counters.count;
 		memcpy(names->data, counters.name, counters.count * sizeof(counters.name[0]));
 		return true;
 	case ETHTOOL_GSTATS:
+		note_request(request->ifr_name, "statistics");
 		values->n_stats = counters.count;
 		memcpy(values->data, counters.value, counters.count * sizeof(counters.value[0]));
 		return true;
@@ -145,26 +165,23 @@ static const void *payload_of(const struct nlmsghdr *request, uint16_t type)
 	return mnl_attr_get_payload(attribute);
 }
 
-/* The file has the lower half, and then each page's upper half. Each page that is read is noted. */
+/* The file has the lower half, and then each page's upper half. */
 static bool put_half_page(const char *device, const struct nlmsghdr *request,
 			  struct nlmsghdr *reply)
 {
 	const uint32_t *offset = payload_of(request, ETHTOOL_A_MODULE_EEPROM_OFFSET);
 	const uint8_t *page = payload_of(request, ETHTOOL_A_MODULE_EEPROM_PAGE);
+	const uint32_t *length = payload_of(request, ETHTOOL_A_MODULE_EEPROM_LENGTH);
 	FILE *file = open_file(device, "eeprom", "re");
-	char bytes[128];
+	char bytes[128], what[64];
 
 	if (!file)
 		return false;
 	fseek(file, (long)(*page * sizeof(bytes) + *offset), SEEK_SET);
-	mnl_attr_put(reply, ETHTOOL_A_MODULE_EEPROM_DATA, fread(bytes, 1, sizeof(bytes), file),
-		     bytes);
+	mnl_attr_put(reply, ETHTOOL_A_MODULE_EEPROM_DATA, fread(bytes, 1, *length, file), bytes);
 	fclose(file);
-	file = open_file(device, "pages_read", "ae");
-	if (file) {
-		fprintf(file, "%u\n", *page);
-		fclose(file);
-	}
+	snprintf(what, sizeof(what), "module %u %u %u", *page, *offset, *length);
+	note_request(device, what);
 	return true;
 }
 
@@ -177,6 +194,8 @@ static bool put_answer(const struct nlmsghdr *request, struct nlmsghdr *reply)
 	/* Warmwire's requests start with a nest that starts with the device's index. */
 	if (!if_indextoname(mnl_attr_get_u32(mnl_attr_get_payload(nest)), device))
 		return false;
+	if (header->cmd != ETHTOOL_MSG_MODULE_EEPROM_GET)
+		note_request(device, header->cmd == ETHTOOL_MSG_FEC_GET ? "fec" : "netlink");
 	if (header->cmd == ETHTOOL_MSG_FEC_GET)
 		return put_fec(device, reply);
 	if (header->cmd == ETHTOOL_MSG_LINKMODES_GET)

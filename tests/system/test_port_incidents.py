@@ -30,9 +30,8 @@ def wait_ended(daemon, *wanted):
 
 
 def wait_readings(daemon, nic, count):
-    """Of its module, each of which takes both halves of page 0."""
-    enough = nic.pages_read().count(0) + 2 * count
-    wait_for(lambda: nic.pages_read().count(0) >= enough, "readings of the module")
+    enough = nic.module_readings() + count
+    wait_for(lambda: nic.module_readings() >= enough, "readings of the module")
 
 
 def seconds(text):

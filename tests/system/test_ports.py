@@ -125,6 +125,26 @@ SAVED = {
                 {"phy_rx_packets": 3, "fec_corrected_blocks": 5}),
     "ena": ("pps_allowance_exceeded: 6\nconntrack_allowance_available: 9\n",
             {"allowance_exceeded": 6, 'allowance_exceeded{allowance="pps"}': 6}),
+    "igb": ("rx_bytes: 900\nrx_no_buffer_count: 4\n", {"phy_rx_bytes": 900, "out_of_buffer": 4}),
+    "iavf": ("rx_bytes: 900\nrx_discards: 4\n", {"out_of_buffer": 4}),
+    "tg3": ("rx_octets: 900\nrx_xon_pause_rcvd: 1\nrx_xoff_pause_rcvd: 2\nrx_fcs_errors: 5\n",
+            {"phy_rx_bytes": 900, "crc_errors": 5, "rx_pause_frames": 3,
+             'rx_pause_frames{priority="global"}': 3}),
+    "bnx2x": ("[0]: rx_discards: 1\nrx_bytes: 900\nrx_discards: 4\nrx_brb_discard: 1\n"
+              "rx_brb_truncate: 2\n", {"out_of_buffer": 4, "rx_discards": 3}),
+    "qede": ("rx_ucast_bytes: 900\nno_buff_discards: 4\nrx_crc_errors: 5\n",
+             {"out_of_buffer": 4, "crc_errors": 5}),
+    "rvu-nicpf": ("rx_bytes: 1\ncgx_rxstat0: : 7\ncgx_rxstat1: : 900\ncgx_txstat4: : 800\n",
+                  {"phy_rx_packets": 7, "phy_rx_bytes": 900, "phy_tx_bytes": 800}),
+    "octeon_ep": ("rx_bytes: 1\nrx_hw_bytes: 900\nrx_err_pkts: 5\n", {"phy_rx_bytes": 900}),
+    "sfc": ("port_rx_bytes: 964\nport_rx_good_bytes: 900\nport_rx_bad: 1\nrx_bad: 8\n",
+            {"phy_rx_bytes": 900, "crc_errors": 1}),
+    "cxgb4": ("rx_octets_ok           : 900\nrx_ppp3_frames         : 2\n",
+              {"phy_rx_bytes": 900, "rx_pause_frames": 2, 'rx_pause_frames{priority="3"}': 2}),
+    "ionic": ("rx_bytes: 1\noctets_rx_ok: 0\noctets_tx_ok: 0\nframes_rx_bad_fcs: 0\n"
+              "hw_rx_over_errors: 4\n", {"out_of_buffer": 4}),
+    "mana": ("hc_rx_bytes: 900\nhc_rx_discards_no_wqe: 4\n", {"out_of_buffer": 4}),
+    "gve": ("rx_bytes: 900\nrx_dropped: 9\nrx_skb_alloc_fail: 4\n", {"out_of_buffer": 4}),
     "unheard_of": ("rx_bytes: 1\neth-mac-OctetsReceivedOK: 900\n", {"phy_rx_bytes": 900}),
 }
 
@@ -134,6 +154,19 @@ def test_a_saved_listing_is_read_by_its_driver(driver):
     text, expected = SAVED[driver]
     listing = warmwire("ports", "--ethtool", "-", "--driver", driver, "--json", input=text).stdout
     assert json.loads(listing)["ports"][0]["counters"] == expected
+
+
+def test_a_driver_without_a_table_is_not_taken_for_one_of_a_like_name():
+    listing = warmwire("ports", "--ethtool", "-", "--driver", "ixgbevf", input="rx_bytes_nic: 9")
+    assert "ixgbevf has no table" in listing.stdout and "phy_rx" not in listing.stdout
+    assert "ixgbe" not in listing.stdout.replace("ixgbevf", "")
+
+
+def test_irdma_counts_bytes_for_each_ip_version(tmp_path):
+    sysfs.rdma_port(tmp_path, "irdma0", {}, {"ip4InOctets": 900, "ip6InOctets": 50,
+                                             "ip4OutOctets": 7, "ip6OutOctets": 1})
+    (port,) = json.loads(warmwire("ports", "--json", "--sysfs-root", tmp_path).stdout)["rdma"]
+    assert (port["rx_bytes"], port["tx_bytes"]) == (950, 8)
 
 
 @pytest.mark.parametrize("text, arguments, reason", [

@@ -176,6 +176,105 @@ TEST(a_failing_link_is_suspect_and_corrections_alone_are_not)
 	expect(WIRE_CROSSED, 1U << FLAG_LINK_ERRORS | 1U << FLAG_LINK_FLAP, "crc_errors rose by 3");
 }
 
+/* A full link, of which the receiving NIC drops a third. */
+static void overrun_trial(void)
+{
+	clean_trial(1540000, 1);
+	rx->run.count[COUNT_MESSAGES] -= 510000;
+	rx->run.count[COUNT_BYTES] -= UINT64_C(510000) * SIZE;
+	rx->window.stream[0] = rx->run;
+	rx->after.counters.value[PORT_RX_DISCARDS] += 510000;
+}
+
+TEST(frames_that_the_nic_drops_are_no_overhead_whether_or_not_its_phy_counts_them)
+{
+	for (int counted = 1; counted >= 0; counted--) {
+		overrun_trial();
+		if (!counted) {
+			rx->after.counters.value[PORT_RX_PACKETS] -= 510000;
+			rx->after.counters.value[PORT_RX_BYTES] -=
+				UINT64_C(510000) * (SIZE + HEADERS);
+		}
+		expect(WIRE_CROSSED, 0, "[]");
+		assert_near(trial_measure(&verdict, MEASURE_WIRE), 1030000.0 * 8 * (SIZE + 66), 1);
+		assert_string_equal(bottleneck_names[verdict.limited_by], "receiver_nic");
+	}
+}
+
+static void rdma_counts(struct rdma_port *port, const char *name, uint64_t value)
+{
+	struct rdma_counter *counter = &port->events[port->event_count++];
+
+	text_copy(counter->name, sizeof(counter->name), name);
+	counter->value = value;
+}
+
+TEST(bytes_that_rdma_may_have_sent_again_are_not_called_foreign)
+{
+	clean_trial(1000000, 1);
+	evidence.transport = TRANSPORT_RDMA;
+	phy_saw(1200000, UINT64_C(1200000) * (SIZE + HEADERS));
+	expect(WIRE_CROSSED, 0, "retransmits are not counted");
+	assert_true(isnan(trial_measure(&verdict, MEASURE_WIRE)));
+	rdma_counts(&tx->rdma_before, "tcpRetransSegs", 0);
+	rdma_counts(&tx->rdma_after, "tcpRetransSegs", 0);
+	expect(WIRE_CROSSED, 0, "retransmits are not counted");
+	rdma_counts(&tx->rdma_before, "packet_seq_err", 4);
+	rdma_counts(&tx->rdma_after, "packet_seq_err", 4);
+	expect(WIRE_CROSSED, 1U << FLAG_FOREIGN_TRAFFIC, "not the trial's");
+}
+
+/* Paths that name mlx5_0 and mlx5_1, with no netdev. */
+static void infiniband_trial(const char *rx_card, const char *rx_pci, uint64_t rx_bytes)
+{
+	clean_trial(1000000, 1);
+	evidence.transport = TRANSPORT_RDMA;
+	for_each_role(role) {
+		struct end_evidence *end = &evidence.end[role];
+		struct rdma_port *port = &end->rdma_before;
+
+		*port = (struct rdma_port){ .time = SECOND,
+					    .number = 1,
+					    .link_layer = "InfiniBand",
+					    .up = true,
+					    .speed = 100 * GIGABIT,
+					    .bytes = { { "rx" }, { "tx" } } };
+		snprintf(port->device, sizeof(port->device), "mlx5_%d", role);
+		text_copy(port->card, sizeof(port->card), role == ROLE_RX ? rx_card : "a");
+		text_copy(port->pci, sizeof(port->pci), role == ROLE_RX ? rx_pci : "0000:01:00.0");
+		rdma_counts(port, "link_error_recovery", 3);
+		end->rdma_after = *port;
+		end->rdma_after.time = end->after.time;
+		end->rdma_after.bytes[RDMA_TX].value = UINT64_C(1000000) * SIZE;
+		end->rdma_after.bytes[RDMA_RX].value = rx_bytes;
+		end->before = end->after = (struct port){ 0 };
+		port_take_infiniband(&end->before, &end->rdma_before);
+		port_take_infiniband(&end->after, &end->rdma_after);
+	}
+}
+
+TEST(infiniband_crosses_only_between_ports_that_are_known_to_be_two)
+{
+	const uint64_t all = UINT64_C(1000000) * SIZE;
+
+	infiniband_trial("b", "0000:41:00.0", all);
+	expect(WIRE_CROSSED, 0, "[]");
+	rx->rdma_after.events[0].value++;
+	expect(WIRE_CROSSED, 1U << FLAG_LINK_ERRORS, "On mlx5_1/1, link_error_recovery rose by 1.");
+	infiniband_trial("b", "0000:41:00.0", all / 2);
+	expect(WIRE_NOT_CROSSED, 1U << FLAG_NOT_CROSSED, "mlx5_1/1 received");
+	infiniband_trial("a", "0000:01:00.1", all);
+	expect(WIRE_CROSSED, 0, "[]");
+	rx->before.virtual_function = true;
+	expect(WIRE_UNKNOWN, 0, "may be functions of one port");
+	infiniband_trial("a", "0002:01:00.0", all);
+	expect(WIRE_UNKNOWN, 0, "may be functions of one port");
+	infiniband_trial("", "0000:41:00.0", all);
+	expect(WIRE_UNKNOWN, 0, "may be functions of one port");
+	infiniband_trial("a", "0000:01:00.0", all);
+	expect(WIRE_NOT_CROSSED, 1U << FLAG_NOT_CROSSED, "one physical port");
+}
+
 static void census_shows(const char *name, int cpu, double seconds)
 {
 	json_object *task;

@@ -186,6 +186,55 @@ TEST(thresholds_are_taken_only_if_they_are_in_order)
 	assert_true(isnan(module.thresholds[SENSOR_VOLTS][HIGH_ALARM]));
 }
 
+/* Of each standard, every monitor is read again, and nothing else. */
+TEST(a_module_that_is_remembered_reads_as_one_that_is_read_whole)
+{
+	static const uint8_t identifiers[] = { 0x03, 0x11, 0x18 };
+	static uint8_t bytes[128 * 19];
+
+	for (size_t i = 0; i < ARRAY_SIZE(identifiers); i++) {
+		struct eeprom_dump whole = eeprom_from_dump(bytes, sizeof(bytes)), kept = whole;
+		struct module_memory memory = { 0 };
+		struct module expected, module;
+		struct error error;
+
+		kept.eeprom.memory = &memory;
+		for (int reading = 0; reading < 2; reading++) {
+			memset(bytes, 'a' + reading, sizeof(bytes));
+			bytes[0] = identifiers[i];
+			bytes[2] = 0;
+			bytes[92] = 0x60;
+			bytes[220] = 0x04;
+			bytes[128 + 160] = 0x07;
+			assert_int_equal(module_decode(&kept.eeprom, &module, &error), 0);
+		}
+		assert_int_equal(module_decode(&whole.eeprom, &expected, &error), 0);
+		assert_true(module.serial[0] == 'a' && expected.serial[0] == 'b');
+		assert_true(module.celsius == expected.celsius && module.volts == expected.volts);
+		assert_true(module.lanes > 0 && module.lanes == expected.lanes);
+		for (unsigned int lane = 0; lane < module.lanes; lane++)
+			assert_true(module.rx_watts[lane] == expected.rx_watts[lane] &&
+				    module.tx_watts[lane] == expected.tx_watts[lane] &&
+				    module.bias_amperes[lane] == expected.bias_amperes[lane]);
+	}
+}
+
+TEST(in_shared_mode_an_rdma_ports_counters_are_in_its_own_namespace)
+{
+	static struct rdma_port port = { .device = "mlx5_0", .number = 1 };
+	auto_text struct text home = { 0 }, other = { 0 };
+	struct rdma_memory memory = { 0 };
+	struct error error;
+
+	text_addf(&home, "%s/home", unit_folder());
+	text_addf(&other, "%s/other", unit_folder());
+	unit_write(home.data, "7", "class/infiniband/mlx5_0/ports/1/hw_counters/packet_seq_err");
+	unit_write(other.data, "4: ACTIVE", "class/infiniband/mlx5_0/ports/1/state");
+	assert_int_equal(rdma_read(other.data, home.data, &port, &memory, &error), 0);
+	assert_true(port.up);
+	assert_near(rdma_trouble_rise(NULL, &port, RDMA_RETRANSMITS), 7, 0);
+}
+
 static size_t count_series(struct exposition *out)
 {
 	auto_text struct text result = { 0 };
