@@ -3,6 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
+#define SEPARATORS ", \t\n"
+
+/* The most that Linux can be built for. */
+#define MOST_POSSIBLE_CPUS 8192
+
 static const char *read_cpu(const char *text, unsigned long *cpu)
 {
 	char *end;
@@ -23,19 +28,22 @@ static const char *read_range(const char *text, unsigned long *first, unsigned l
 	return text && *first <= *last ? text : NULL;
 }
 
+static int refuse(const char *text, struct error *error)
+{
+	return error_set(error, EINVAL, "'%.40s' is not a list of CPUs, such as 3 or 2,8-11", text);
+}
+
 int cpulist_parse(const char *text, struct cpulist *list, struct error *error)
 {
 	const char *next = text;
 
 	memset(list, 0, sizeof(*list));
-	while (*(next += strspn(next, ", \t\n"))) {
+	while (*(next += strspn(next, SEPARATORS))) {
 		unsigned long first = 0, last = 0;
 
 		next = read_range(next, &first, &last);
 		if (!next)
-			return error_set(error, EINVAL,
-					 "'%.40s' is not a list of CPUs, such as 3 or 2,8-11",
-					 text);
+			return refuse(text, error);
 		if (list->count + last - first >= ARRAY_SIZE(list->cpu))
 			return error_set(error, ERANGE, "'%.40s' lists more than %zu CPUs", text,
 					 ARRAY_SIZE(list->cpu));
@@ -54,12 +62,18 @@ void cpulist_to_set(const struct cpulist *list, cpu_set_t *set)
 
 int cpuset_parse(const char *text, cpu_set_t *set, struct error *error)
 {
-	struct cpulist list;
-	int rc = cpulist_parse(text, &list, error);
+	const char *next = text;
 
-	if (rc < 0)
-		return rc;
-	cpulist_to_set(&list, set);
+	CPU_ZERO(set);
+	while (*(next += strspn(next, SEPARATORS))) {
+		unsigned long first = 0, last = 0;
+
+		next = read_range(next, &first, &last);
+		if (!next)
+			return refuse(text, error);
+		for (; first <= last && first < CPU_SETSIZE; first++)
+			CPU_SET(first, set);
+	}
 	return 0;
 }
 
@@ -89,16 +103,26 @@ void cpuset_subtract(cpu_set_t *set, const cpu_set_t *other)
 	CPU_XOR(set, set, &both);
 }
 
+/* The kernel refuses a mask that is too short for all CPUs that could ever be plugged in. */
+bool cpuset_of_thread(pthread_t thread, cpu_set_t *set)
+{
+	cpu_set_t wide[MOST_POSSIBLE_CPUS / CPU_SETSIZE] = { 0 };
+	int rc = pthread_getaffinity_np(thread, sizeof(wide), wide);
+
+	*set = wide[0];
+	return !rc;
+}
+
 void cpuset_reachable(cpu_set_t *set)
 {
 	cpu_set_t present;
 
 	memset(set, 0xff, sizeof(*set));
-	if (sched_getaffinity(0, sizeof(present), &present) < 0)
+	if (!cpuset_of_thread(pthread_self(), &present))
 		return;
 	/* The kernel cuts a request for everything down to what it permits. */
 	sched_setaffinity(0, sizeof(*set), set);
-	sched_getaffinity(0, sizeof(*set), set);
+	cpuset_of_thread(pthread_self(), set);
 	sched_setaffinity(0, sizeof(present), &present);
 }
 

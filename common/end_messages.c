@@ -67,6 +67,7 @@ SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_r
       FIELD(end_reply, memory), FIELD_POINTER(end_reply, rdma, rdma_link),
       FIELD(end_reply, hands_over), FIELD_ARRAY(end_reply, tids.value, tids.count, AS("tids")),
       FIELD(end_reply, quantum), FIELD(end_reply, math_mode), FIELD_POINTER(end_reply, mark, mark),
+      FIELD_ARRAY(end_reply, interrupt_cpus.value, interrupt_cpus.count, AS("interrupt_cpus")),
       FIELD_JSON(end_reply, windows), FIELD(end_reply, again), FIELD(end_reply, finding),
       FIELD_POINTER(end_reply, gpu, gpu_report), FIELD_POINTER(end_reply, port, port_report),
       FIELD_STRUCT(end_reply, mtu, mtu_report), FIELD(end_reply, dscp),

@@ -34,6 +34,8 @@ static const char *const count_names[COUNT_KINDS] = {
 	[COUNT_BEHIND_NS] = "behind_ns",
 	[COUNT_NEEDLESS_RETRANSMITS] = "needless_retransmits",
 	[COUNT_SEGMENTS] = "segments",
+	[COUNT_SENDING_NS] = "sending_ns",
+	[COUNT_WINDOW_FULL_NS] = "window_full_ns",
 };
 
 void tally_add(struct tally *total, const struct tally *part)

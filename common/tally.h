@@ -36,6 +36,8 @@ enum count {
 	COUNT_STRAY_CONNECTIONS,
 	COUNT_SEGMENTS,             /* the packets of which COUNT_RETRANSMITS is a share */
 	COUNT_NEEDLESS_RETRANSMITS, /* of packets that had arrived after all */
+	COUNT_SENDING_NS,           /* with data unacknowledged, if the transport can tell */
+	COUNT_WINDOW_FULL_NS,       /* of that, when a larger window would have helped */
 	COUNT_KINDS
 };
 

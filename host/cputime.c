@@ -9,6 +9,7 @@
 #include "common/file.h"
 
 #define LARGEST_STAT (4 * MIB)
+#define SOFTIRQ_THREAD "ksoftirqd/"
 
 const char *const cpu_mode_names[MODE_COUNT] = {
 	"user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal",
@@ -26,6 +27,7 @@ static void parse_row(struct cputime *sample, const char *text, uint64_t tick)
 		sample->spent = must_resize(sample->spent, cpu + 1, sizeof(*sample->spent));
 	}
 	CPU_SET(cpu, &sample->present);
+	sample->spent[cpu][SYSTEM_IN_SOFTIRQS] = 0;
 	/* Old kernels print fewer columns. */
 	for (enum cpu_mode mode = 0; mode < MODE_COUNT; mode++)
 		sample->spent[cpu][mode] = *next == ' ' ? strtoull(next, &next, 10) * tick : 0;
@@ -44,7 +46,41 @@ void cputime_parse(struct cputime *sample, const char *text, uint64_t time)
 	}
 }
 
-int cputime_read(struct cputime *sample, const char *procfs, struct error *error)
+/* They start at boot, so they come early in the list. */
+void softirq_threads_find(struct softirq_threads *threads, const char *procfs,
+			  const cpu_set_t *tickless)
+{
+	auto_names struct names pids = { 0 };
+	cpu_set_t wanted = *tickless;
+
+	*threads = (struct softirq_threads){ 0 };
+	if (CPU_COUNT(&wanted))
+		pids = file_list("[0-9]*", "%s", procfs);
+	for (size_t i = 0; i < pids.count && CPU_COUNT(&wanted); i++) {
+		char name[32];
+		unsigned long cpu;
+
+		if (!file_read_attribute(name, sizeof(name), "%s/%s/comm", procfs, pids.name[i]) ||
+		    strncmp(name, SOFTIRQ_THREAD, strlen(SOFTIRQ_THREAD)) != 0)
+			continue;
+		cpu = strtoul(name + strlen(SOFTIRQ_THREAD), NULL, 10);
+		if (CPU_ISSET(cpu, &wanted))
+			threads->pid[cpu] = (pid_t)strtol(pids.name[i], NULL, 10);
+		CPU_CLR(cpu, &wanted);
+	}
+}
+
+static void read_softirq_threads(struct cputime *sample, const char *procfs,
+				 const struct softirq_threads *threads)
+{
+	for (int cpu = 0; cpu < sample->rows; cpu++)
+		if (threads->pid[cpu] && CPU_ISSET(cpu, &sample->present))
+			sample->spent[cpu][SYSTEM_IN_SOFTIRQS] = (uint64_t)file_read_number(
+				0, "%s/%d/schedstat", procfs, threads->pid[cpu]);
+}
+
+int cputime_read(struct cputime *sample, const char *procfs, const struct softirq_threads *threads,
+		 struct error *error)
 {
 	auto_text struct text path = { 0 }, content = { 0 };
 	int rc;
@@ -52,6 +88,7 @@ int cputime_read(struct cputime *sample, const char *procfs, struct error *error
 	text_addf(&path, "%s/stat", procfs);
 	rc = file_read(text_string(&path), LARGEST_STAT, &content, error);
 	cputime_parse(sample, rc < 0 ? "" : text_string(&content), clock_now());
+	read_softirq_threads(sample, procfs, threads);
 	if (!rc && !CPU_COUNT(&sample->present))
 		return error_set(error, EINVAL, "%s lists no CPU", text_string(&path));
 	return rc;
@@ -83,9 +120,22 @@ uint64_t cputime_between(const struct cputime *before, const struct cputime *aft
 
 uint64_t cputime_of_tasks(const struct cputime *before, const struct cputime *after, int cpu)
 {
-	return cputime_between(before, after, cpu, MODE_USER) +
-	       cputime_between(before, after, cpu, MODE_NICE) +
-	       cputime_between(before, after, cpu, MODE_SYSTEM);
+	uint64_t all = cputime_between(before, after, cpu, MODE_USER) +
+		       cputime_between(before, after, cpu, MODE_NICE) +
+		       cputime_between(before, after, cpu, MODE_SYSTEM);
+
+	return all - MIN(all, cputime_between(before, after, cpu, SYSTEM_IN_SOFTIRQS));
+}
+
+double cputime_interrupt_share(const struct cputime *before, const struct cputime *after, int cpu)
+{
+	uint64_t spent = cputime_between(before, after, cpu, MODE_IRQ) +
+			 cputime_between(before, after, cpu, MODE_SOFTIRQ) +
+			 cputime_between(before, after, cpu, SYSTEM_IN_SOFTIRQS);
+
+	if (isnan(cputime_busy(before, after, cpu)))
+		return NAN;
+	return fmin((double)spent / (double)(after->time - before->time), 1);
 }
 
 /*

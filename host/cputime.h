@@ -18,15 +18,30 @@ enum cpu_mode {
 
 extern const char *const cpu_mode_names[MODE_COUNT];
 
+/* A column of our own: the part of MODE_SYSTEM that was ksoftirqd's. */
+#define SYSTEM_IN_SOFTIRQS MODE_COUNT
+
 struct cputime {
 	uint64_t time;
 	cpu_set_t present;
 	int rows;
-	uint64_t (*spent)[MODE_COUNT]; /* nanoseconds, by CPU */
+	uint64_t (*spent)[MODE_COUNT + 1]; /* nanoseconds, by CPU */
 };
 
+/*
+ * With nohz_full the kernel charges a CPU's ksoftirqd to "system", like any task, and elsewhere to
+ * "softirq". These are the threads of such CPUs, or 0 where none is needed or to be seen.
+ */
+struct softirq_threads {
+	pid_t pid[CPU_SETSIZE];
+};
+
+void softirq_threads_find(struct softirq_threads *threads, const char *procfs,
+			  const cpu_set_t *tickless);
+
 /* @sample starts zeroed, and may be read into again and again. */
-int cputime_read(struct cputime *sample, const char *procfs, struct error *error);
+int cputime_read(struct cputime *sample, const char *procfs, const struct softirq_threads *threads,
+		 struct error *error);
 void cputime_parse(struct cputime *sample, const char *text, uint64_t time);
 void cputime_copy(struct cputime *copy, const struct cputime *sample);
 void cputime_free(struct cputime *sample);
@@ -37,6 +52,10 @@ uint64_t cputime_between(const struct cputime *before, const struct cputime *aft
 
 /* The time of all tasks together, without interrupts and softirqs. */
 uint64_t cputime_of_tasks(const struct cputime *before, const struct cputime *after, int cpu);
+
+/* The share of the time between two samples that went to interrupts and softirqs; NAN if unknown.
+ */
+double cputime_interrupt_share(const struct cputime *before, const struct cputime *after, int cpu);
 
 /* The share of the time between two samples that @cpu was not idle; NAN if unknown. */
 double cputime_busy(const struct cputime *before, const struct cputime *after, int cpu);

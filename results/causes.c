@@ -50,6 +50,8 @@ const struct cause_facts cause_table[CAUSE_COUNT] = {
 		"poll = spin leaves that out." },
 	[CAUSE_NO_STEERING] = { "no_flow_steering", true,
 		"One stream avoids that." },
+	[CAUSE_INTERRUPT_CPU] = { "interrupt_cpu_full", false,
+		"Use more streams, so that more of the NIC's queues work, or a larger MTU." },
 	[CAUSE_GPU_THROTTLED] = { "gpu_throttled", false,
 		"Check its cooling and its power limit." },
 	[CAUSE_WIRE_UNKNOWN] = { "wire_unknown", true,

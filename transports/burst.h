@@ -143,6 +143,9 @@ struct burst_ops {
 	int (*inspect)(struct run *run, struct error *error);
 	/* Optional: when run->events is ready between two steps. */
 	void (*take_events)(struct run *run);
+	/* Optional, in a trial: the CPU on which the flow's last packet came in; negative if none.
+	 */
+	int (*interrupt_cpu)(const struct run *run, unsigned int flow);
 	/* Optional: pushes out what a stopped sender holds. */
 	void (*flush)(struct run *run);
 	/* Optional: a reading of a port that only this process can see; NULL if there is none. */

@@ -76,8 +76,7 @@ static bool is_on_its_core(const struct stream *stream)
 {
 	cpu_set_t wanted = only(stream->cpu), actual;
 
-	return !pthread_getaffinity_np(stream->thread, sizeof(actual), &actual) &&
-	       CPU_EQUAL(&wanted, &actual);
+	return cpuset_of_thread(stream->thread, &actual) && CPU_EQUAL(&wanted, &actual);
 }
 
 /* The thread is born on its core, so that its buffers come from that core's memory node. */

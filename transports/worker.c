@@ -21,6 +21,12 @@
 /* A full TCP send buffer on a link of 1 Mbit/s. */
 #define LONGEST_DRAIN MINUTE
 
+/*
+ * A driver makes 64 bits of a NIC's counters only if it sees each wrap. ixgbe's bytes have 36 bits,
+ * which last 55 s, and ice's have 40, which last 88 s at 100 Gbit/s.
+ */
+#define LONGEST_UNREAD (2 * SECOND)
+
 enum stage { STAGE_IDLE, STAGE_LOCATED, STAGE_OPEN, STAGE_CONNECTED, STAGE_STARTED, STAGE_ANY };
 
 struct worker {
@@ -35,6 +41,7 @@ struct worker {
 	struct drain {
 		uint64_t began, progressed, bytes;
 	} drain;
+	uint64_t port_due; /* for a reading, if this worker owns one; else 0 */
 	struct windows windows;
 	struct prober prober;
 	struct tracer tracer;
@@ -111,6 +118,24 @@ static void put_gpu(const struct worker *worker, struct end_reply *reply)
 {
 	if (settings_need_gpu(&worker->run.settings, worker->run.role))
 		reply->gpu = accelerator_describe();
+}
+
+static struct port_report *read_port(struct worker *worker, const struct burst_ops *ops)
+{
+	struct port_report *report = ops && ops->read_port ? ops->read_port() : NULL;
+
+	worker->port_due = report ? clock_now() + LONGEST_UNREAD : 0;
+	return report;
+}
+
+/* A trial has no ticks, whose readings would do. */
+static void keep_port_counting(struct worker *worker)
+{
+	if (worker->port_due && clock_now() >= worker->port_due) {
+		auto_struct(end_reply) unsent = { 0 };
+
+		unsent.port = read_port(worker, worker->run.ops);
+	}
 }
 
 static void end_run(struct worker *worker)
@@ -253,6 +278,23 @@ static int step_tick(struct worker *worker, const struct end_request *request,
 	return inspect(worker, error);
 }
 
+static void put_interrupt_cpus(const struct run *run, struct per_stream *cpus)
+{
+	cpu_set_t seen = { 0 };
+
+	if (!run->trial || !run->ops->interrupt_cpu)
+		return;
+	for (unsigned int i = 0; i < settings_flows(&run->settings) && cpus->count < MAX_STREAMS;
+	     i++) {
+		int cpu = run->ops->interrupt_cpu(run, i);
+
+		if (cpu < 0 || CPU_ISSET(cpu, &seen))
+			continue;
+		CPU_SET(cpu, &seen);
+		cpus->value[cpus->count++] = (uint64_t)cpu;
+	}
+}
+
 static int step_mark(struct worker *worker, const struct end_request *request,
 		     struct end_reply *reply, struct error *error)
 {
@@ -261,6 +303,7 @@ static int step_mark(struct worker *worker, const struct end_request *request,
 	put_mark(worker, reply);
 	reply->windows = windows_end(&worker->windows);
 	windows_begin(&worker->windows, request->orders.window_ns, bytes_received(worker));
+	put_interrupt_cpus(&worker->run, &reply->interrupt_cpus);
 	put_gpu(worker, reply);
 	return rc;
 }
@@ -377,8 +420,8 @@ static int answer(struct worker *worker, enum op op, json_object *message)
 		string_set(&reply.error, error.message);
 	else if (steps[op].after != STAGE_ANY)
 		worker->stage = steps[op].after;
-	if (rc >= 0 && steps[op].reads_port && ops && ops->read_port)
-		reply.port = ops->read_port();
+	if (rc >= 0 && steps[op].reads_port)
+		reply.port = read_port(worker, ops);
 	return protocol_send(WORKER_CONTROL_FD, op, to_json(end_reply, &reply));
 }
 
@@ -418,8 +461,9 @@ static uint64_t next_due(const struct worker *worker)
 {
 	uint64_t windows = windows_due(&worker->windows), prober = prober_due(&worker->prober);
 	uint64_t tracer = tracer_due(&worker->tracer), probes = MIN(prober, tracer);
+	uint64_t due = MIN(windows, probes);
 
-	return MIN(windows, probes);
+	return worker->port_due ? MIN(due, worker->port_due) : due;
 }
 
 static int serve(struct worker *worker)
@@ -442,6 +486,7 @@ static int serve(struct worker *worker)
 		if (ppoll(fds, ARRAY_SIZE(fds), due == NEVER ? NULL : &timeout, NULL) < 0)
 			continue;
 		windows_sample(&worker->windows, bytes_received(worker));
+		keep_port_counting(worker);
 		prober_advance(&worker->prober, run, clock_now());
 		if (fds[3].revents)
 			run->ops->trace->collect(run);
@@ -474,7 +519,7 @@ int worker_main(const struct burst_ops *const offered[TRANSPORT_COUNT])
 	}
 	close(WORKER_SCOREBOARD_FD);
 	signal(SIGPIPE, SIG_IGN);
-	sched_getaffinity(0, sizeof(worker.inherited), &worker.inherited);
+	cpuset_of_thread(pthread_self(), &worker.inherited);
 	worker.fault_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (worker.fault_fd < 0 || pipe2(worker.answers, O_CLOEXEC | O_NONBLOCK) < 0)
 		return EXIT_FAILURE;

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "common/cpulist.h"
 #include "common/log.h"
 #include "common/thread.h"
 
@@ -57,7 +58,7 @@ static void start_next(struct job_thread *thread)
 	if (job->prepare)
 		job->prepare(job);
 	/* The loop moves away from the CPUs that carry traffic, and the thread follows it. */
-	if (!sched_getaffinity(0, sizeof(cpus), &cpus))
+	if (cpuset_of_thread(pthread_self(), &cpus))
 		pthread_setaffinity_np(thread->id, sizeof(cpus), &cpus);
 	sem_post(&thread->start);
 	timer_set(&thread->timer, CHECK_INTERVAL, on_timer);

@@ -47,6 +47,8 @@ static void read_topology(struct cores *cores)
 	const struct config *config = cores->config;
 
 	topology_read(&cores->topology, config->sysfs_root);
+	softirq_threads_find(&cores->softirq_threads, config->procfs_root,
+			     &cores->topology.tickless);
 	cpuset_reachable(&cores->reachable);
 	if (CPU_COUNT(&config->reserved_cpus))
 		cores->pool = config->reserved_cpus;
@@ -142,7 +144,8 @@ static void sample(struct timer *timer)
 
 	cores->earlier = cores->latest;
 	cores->latest = spare;
-	if (cputime_read(&cores->latest, cores->config->procfs_root, &error) < 0)
+	if (cputime_read(&cores->latest, cores->config->procfs_root, &cores->softirq_threads,
+			 &error) < 0)
 		source_failed(&cores->source, "cpu", error.message);
 	else
 		source_worked(&cores->source, "cpu");
@@ -150,7 +153,7 @@ static void sample(struct timer *timer)
 	count_foreign(cores);
 
 	/* A change to any cpuset resets affinities, and CPUs may come and go. */
-	sched_getaffinity(0, sizeof(present), &present);
+	cpuset_of_thread(pthread_self(), &present);
 	if (!CPU_EQUAL(&present, &cores->housekeeping) ||
 	    !CPU_EQUAL(&cores->earlier.present, &cores->latest.present)) {
 		read_topology(cores);
@@ -165,7 +168,7 @@ struct cores *cores_create(const struct config *config)
 	struct cores *cores = must_calloc(1, sizeof(*cores));
 
 	cores->config = config;
-	sched_getaffinity(0, sizeof(cores->inherited), &cores->inherited);
+	cpuset_of_thread(pthread_self(), &cores->inherited);
 	return cores;
 }
 
@@ -281,7 +284,7 @@ void cores_read(const struct cores *cores, struct cputime *sample)
 {
 	struct error ignored;
 
-	cputime_read(sample, cores->config->procfs_root, &ignored);
+	cputime_read(sample, cores->config->procfs_root, &cores->softirq_threads, &ignored);
 }
 
 struct core_evidence cores_observe(const struct cores *cores, int cpu, const struct cputime *before,
@@ -296,6 +299,22 @@ struct core_evidence cores_observe(const struct cores *cores, int cpu, const str
 		.cluster = facts->cluster,
 		.type = facts->type,
 	};
+}
+
+struct interrupt_load cores_busiest_with_interrupts(const struct per_stream *cpus,
+						    const struct cputime *before,
+						    const struct cputime *after)
+{
+	struct interrupt_load busiest = { 0 };
+
+	for (unsigned int i = 0; i < cpus->count; i++) {
+		int cpu = (int)MIN(cpus->value[i], CPU_SETSIZE);
+		double share = cputime_interrupt_share(before, after, cpu);
+
+		if (share > busiest.share)
+			busiest = (struct interrupt_load){ cpus->value[i], share };
+	}
+	return busiest;
 }
 
 bool cores_sample_is_fresh(const struct cores *cores)

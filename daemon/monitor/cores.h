@@ -1,6 +1,7 @@
 /* Which thread runs on which CPU, where that leaves our own threads, and how busy each CPU is. */
 #pragma once
 
+#include "common/end_messages.h"
 #include "daemon/loop/loop.h"
 #include "daemon/monitor/source.h"
 #include "host/cputime.h"
@@ -21,6 +22,7 @@ struct cores {
 
 	struct timer timer;
 	struct source source;
+	struct softirq_threads softirq_threads;
 	struct cputime earlier, latest;
 	uint64_t spent[CPU_SETSIZE][MODE_COUNT]; /* as @latest, but never falling */
 
@@ -70,6 +72,16 @@ struct core_evidence {
 void cores_read(const struct cores *cores, struct cputime *sample);
 struct core_evidence cores_observe(const struct cores *cores, int cpu, const struct cputime *before,
 				   const struct cputime *after);
+
+/* Of the CPUs on which the kernel handled an end's packets, the one that this kept busiest. */
+struct interrupt_load {
+	uint64_t cpu;
+	double share; /* of the window; 0 if no such CPU is known */
+};
+
+struct interrupt_load cores_busiest_with_interrupts(const struct per_stream *cpus,
+						    const struct cputime *before,
+						    const struct cputime *after);
 
 /* Over the last sample interval; NAN if unknown. */
 double cores_busy(const struct cores *cores, int cpu);

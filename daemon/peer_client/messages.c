@@ -59,6 +59,8 @@ static SHAPE(rdma_reading, RDMA(device), RDMA(number), RDMA(link_layer), RDMA(sp
 static SHAPE(core_evidence, FIELD(core_evidence, busy), FIELD(core_evidence, task_seconds),
 	     FIELD(core_evidence, stolen_seconds));
 
+static SHAPE(interrupt_load, FIELD(interrupt_load, cpu), FIELD(interrupt_load, share));
+
 SHAPE(peer_header, FIELD(peer_header, protocol), FIELD(peer_header, from), FIELD(peer_header, to),
       FIELD(peer_header, instance));
 
@@ -78,6 +80,7 @@ SHAPE(step_reply, FIELD_STRUCT(step_reply, worker, end_reply, MERGED), FIELD(ste
       FIELD_LIST(step_reply, placement, thread_placement, AS("seats")), FIELD(step_reply, netns),
       FIELD(step_reply, interval_ns), FIELD_POINTER(step_reply, reading, port_reading),
       FIELD_LIST(step_reply, cores, core_evidence),
+      FIELD_STRUCT(step_reply, interrupts, interrupt_load),
       FIELD_POINTER(step_reply, rdma_reading, rdma_reading), FIELD_JSON(step_reply, tasks));
 
 SHAPE(lock_message, FIELD(lock_message, party), FIELD(lock_message, holder),

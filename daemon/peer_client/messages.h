@@ -71,6 +71,7 @@ struct step_reply {
 	uint64_t interval_ns;                       /* tick: between its readings */
 	struct port_reading *reading;               /* tick, sample */
 	LIST_OF(struct core_evidence) cores;        /* mark */
+	struct interrupt_load interrupts;           /* mark */
 	struct rdma_reading *rdma_reading;          /* sample */
 	json_object *tasks;                         /* sample: see census_update() */
 };

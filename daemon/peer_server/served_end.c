@@ -104,6 +104,8 @@ static void add_cores(struct served_end *served, struct step_reply *reply)
 		*list_append(&reply->cores) =
 			cores_observe(served->runner.cores, placement.thread[ROLE_RX][i].cpu,
 				      &served->first_mark, &now);
+	reply->interrupts = cores_busiest_with_interrupts(&reply->worker.interrupt_cpus,
+							  &served->first_mark, &now);
 	cputime_free(&served->first_mark);
 	served->first_mark = now;
 }

@@ -20,6 +20,7 @@ struct end_evidence {
 	struct mark window;   /* between the end's two marks */
 	struct tally run;     /* from the first message to the end of the drain */
 	struct core_evidence core[MAX_STREAMS];
+	struct interrupt_load interrupts;
 
 	char memory_way[16], math_mode[16];
 	struct gpu_evidence gpu;

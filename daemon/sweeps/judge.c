@@ -13,6 +13,8 @@
 #define THREAD_FULL 0.9
 #define LINK_FULL 0.9
 #define PCIE_FULL 0.8
+#define INTERRUPTS_FULL 0.8
+#define WINDOW_FULL 0.5
 #define THREAD_RELAXED 0.7
 #define GPU_STALL 0.05
 #define GPU_FULL 0.9
@@ -123,6 +125,18 @@ static double port_load(const struct evidence *evidence)
 	return fmax(load[ROLE_TX], load[ROLE_RX]);
 }
 
+static bool interrupts_fill_a_cpu(const struct evidence *evidence, enum role role)
+{
+	return evidence->end[role].interrupts.share >= INTERRUPTS_FULL;
+}
+
+/* TCP times its waits. Of an RDMA adapter's, only idle threads tell. */
+static bool waits_for_window(const struct evidence *evidence)
+{
+	return (double)evidence_count(evidence, ROLE_TX, COUNT_WINDOW_FULL_NS) >=
+	       WINDOW_FULL * (double)evidence_count(evidence, ROLE_TX, COUNT_SENDING_NS);
+}
+
 static enum bottleneck find_limit(const struct evidence *evidence, const struct trial *trial)
 {
 	double rate = fmax(trial_measure(trial, MEASURE_WIRE), port_load(evidence));
@@ -152,10 +166,31 @@ static enum bottleneck find_limit(const struct evidence *evidence, const struct 
 		return LIMITED_BY_RECEIVER_NIC;
 	if (tx >= THREAD_FULL && !holds_the_rate(evidence, ROLE_TX))
 		return LIMITED_BY_SENDER_CPU;
+	if (interrupts_fill_a_cpu(evidence, ROLE_RX))
+		return LIMITED_BY_RECEIVER_CPU;
+	if (interrupts_fill_a_cpu(evidence, ROLE_TX))
+		return LIMITED_BY_SENDER_CPU;
 	if (transports[evidence->transport].reliable && fmax(tx, rx) < THREAD_RELAXED &&
-	    !trial_has(trial, FLAG_CONTENDED) && !trial_has(trial, FLAG_SHARED_CORE))
+	    waits_for_window(evidence) && !trial_has(trial, FLAG_CONTENDED) &&
+	    !trial_has(trial, FLAG_SHARED_CORE))
 		return LIMITED_BY_WINDOW;
 	return LIMITED_BY_UNKNOWN;
+}
+
+/* Otherwise a CPU is blamed while the end's threads show no load. */
+static void explain_limit(const struct evidence *evidence, struct trial *trial)
+{
+	enum role role = trial->limited_by == LIMITED_BY_SENDER_CPU ? ROLE_TX : ROLE_RX;
+	const struct end_evidence *end = &evidence->end[role];
+
+	if ((role == ROLE_TX || trial->limited_by == LIMITED_BY_RECEIVER_CPU) &&
+	    interrupts_fill_a_cpu(evidence, role))
+		trial_note(trial, CAUSE_INTERRUPT_CPU,
+			   "CPU %" PRIu64
+			   "%s%s, on which the %s's packets come in, spent %.0f%% of "
+			   "the time on interrupts.",
+			   end->interrupts.cpu, *end->host ? " at " : "", end->host,
+			   role == ROLE_TX ? "sender" : "receiver", 100 * end->interrupts.share);
 }
 
 void judge(const struct evidence *evidence, struct trial *trial)
@@ -167,4 +202,5 @@ void judge(const struct evidence *evidence, struct trial *trial)
 	check_rate(evidence, trial);
 	check_backlog(evidence, trial);
 	trial->limited_by = find_limit(evidence, trial);
+	explain_limit(evidence, trial);
 }

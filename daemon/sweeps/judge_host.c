@@ -57,7 +57,7 @@ static double contention(const struct evidence *evidence, enum role role, unsign
 		waited = clock_seconds(end->window.stream[stream].count[COUNT_WAITED_NS]) -
 			 seconds_of(end, placed.cpu, SOFTIRQ_THREAD) -
 			 seconds_of(end, placed.cpu, NAPI_THREAD);
-	/* /proc/stat has a column of its own for ksoftirqd. */
+	/* The time of tasks is without ksoftirqd's already. */
 	sampled = end->core[stream].task_seconds - evidence_seconds_on(evidence, role, placed.cpu) -
 		  seconds_of(end, placed.cpu, NAPI_THREAD);
 	if (waited > WAITED_SHARE * window + WAITED_SLACK ||

@@ -107,6 +107,11 @@ static void observe_cores(struct trial_path *member, enum role role, const struc
 			core[i] = cores_observe(member->runner->cores,
 						placement->thread[role][i].cpu, before, after);
 	}
+	member->evidence->end[role].interrupts =
+		runner_is_far(member->runner, role)
+			? peer->interrupts
+			: cores_busiest_with_interrupts(&peer->worker.interrupt_cpus, before,
+							after);
 }
 
 static bool windows_are_meaningful(const struct evidence *evidence)

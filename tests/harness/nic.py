@@ -27,6 +27,12 @@ FEC = ["fec_mode", "uncorrectable_blocks", *(f"bin{n}" for n in range(16))]
 Request = namedtuple("Request", "began ended what page offset length", defaults=[None] * 3)
 
 
+def preloading(library):
+    """A word for `env`. Sanitized programs need their runtime to have been loaded first."""
+    runtime = re.findall(r"/\S+libasan\S+", run("ldd", BUILD / "warmwired").stdout)
+    return f"LD_PRELOAD={' '.join([*runtime, str(library)])}"
+
+
 def tenths_of_microwatts(dbm):
     return 0 if dbm is None else round(1e4 * 10 ** (dbm / 10))
 
@@ -127,10 +133,7 @@ class Nics:
         self.home, self.names = home, []
         self.folder = Path(tempfile.mkdtemp(dir=parent))
         self.sysfs = self.folder / "sys"
-        # A sanitized library needs its runtime to have been loaded first.
-        runtime = re.findall(r"/\S+libasan\S+", run("ldd", LIBRARY).stdout)
-        self.prefix = (*home.prefix, "env", f"NIC_STAND_IN={self.folder}",
-                       f"LD_PRELOAD={' '.join([*runtime, str(LIBRARY)])}")
+        self.prefix = (*home.prefix, "env", f"NIC_STAND_IN={self.folder}", preloading(LIBRARY))
 
     def adopt(self, device):
         """A veth of any namespace. Only one that add() has made has a module, and facts."""

@@ -13,6 +13,7 @@ import pytest
 
 from harness.client import over_all_tries, value
 from harness.daemon import IDLE, section, settled_counts
+from harness.dpdk import RX, TX, PciPorts
 from harness.flows import count_by_ports
 from harness.support import (BUILD, PATIENCE, SOURCE, Process, cpu_seconds, is_alive, need,
                              process_status, run, wait_for)
@@ -251,3 +252,70 @@ def test_a_class_that_a_switch_rewrites_is_an_incident(start, switched):
                            rate="1M", dscp=26, **PACKET))
     (found,) = wait_for(lambda: daemon.get("/api/v1/incidents?kind=remarked")["incidents"], "it")
     assert (found["value"], found["usual"]) == (10, 26)
+
+
+def test_af_packet_leaves_a_promiscuous_device_so(start, link):
+    link.rx.ip("link set vb promisc on")
+    start(link.section("a", "dpdk", **PACKET))
+    assert "PROMISC" in link.rx.ip("link show vb") and "PROMISC" not in link.tx.ip("link show va")
+
+
+@pytest.fixture
+def pci(tmp_path, namespace, cleanup):
+    def make(*arguments, **options):
+        ports = PciPorts(tmp_path, namespace(), *arguments, **options)
+        cleanup.enter_context(ports.home.entered())
+        return ports
+    return make
+
+
+def wait_error(daemon, part):
+    return wait_for(lambda: part in (error := daemon.path("a")["error"] or "") and error, part)
+
+
+def test_mlx5_leaves_the_host_as_it_was(start, pci):
+    ports = pci("mlx5_core")
+    ports.home.ip("link set vb down")
+    daemon = ports.start(start, ready=False)
+    assert "'ip link set vb up'" in wait_error(daemon, "vb is down")
+    assert "state DOWN" in ports.home.ip("link show vb")
+    ports.home.ip("link set vb up")
+    daemon.wait_ready()
+    assert not list(ports.var_tmp.iterdir())
+    assert "--iova-mode=va" in ports.calls(RX)
+
+
+def test_buffers_that_a_driver_has_attached_are_detached(start, pci):
+    daemon = pci("mlx5_core", strides=1).start(start)
+    # The pool's cache hands out next what came back last.
+    metrics = daemon.wait_metric("path_received_messages_total", 2000)
+    assert metrics("path_restarts_total") == 0 and "stride" not in daemon.log()
+
+
+def test_a_nic_without_rules_spreads_by_hash_and_keeps_its_fast_path(start, pci):
+    ports = pci(two_queues=1)
+    ports.start(start, streams=2)
+    assert "all_queues" in ports.calls(RX) and "vector_transmit" in ports.calls(TX)
+    assert "--iova-mode=va" not in ports.calls(RX)
+
+
+def test_a_link_that_is_down_is_looked_at_rarely(start, pci):
+    ports = pci("mlx5_core", no_link=1)
+    began = time.monotonic()
+    daemon = ports.start(start, ready=False)
+    wait_for(lambda: max(ports.calls(end).count("link") for end in (TX, RX)) >= 12, "12 looks")
+    assert time.monotonic() - began > 2
+    for end in (TX, RX):
+        (ports.folder / end / "no_link").unlink()
+    daemon.wait_ready()
+
+
+def test_advice_names_the_size_of_huge_page_and_an_unknown_node(start, pci):
+    ports = pci()
+    ports.huge_pages({64: 0, 2048: 0, 524288: 0})
+    daemon = ports.start(start, ready=False)
+    assert re.search(r"hugepages/hugepages-2048kB/nr_hugepages by \d\d ",
+                     wait_error(daemon, "too few huge pages"))
+    ports.facts(RX, numa_node=31)
+    ports.huge_pages({2048: 512})
+    assert "update DPDK" in wait_error(daemon, f"{RX} is on NUMA node 31")

@@ -1,4 +1,6 @@
 """The numbers against a truth made outside Warmwire: the kernel's shaper and firewall."""
+import json
+
 import pytest
 
 from harness.client import over_all_tries, value
@@ -180,3 +182,20 @@ def test_retransmits_are_counted_and_tcp_loses_nothing(start, link):
     trial = daemon.cell(size=1000, rate="5Mbit", duration="1s", verify=True)["trials"][0]
     assert over_all_tries(trial, "retransmits") >= link.rx.filtered_packets() - 2 > 0
     assert trial["received_messages"] == trial["sent_messages"] and trial["corrupt_messages"] == 0
+
+
+def test_a_shaper_is_not_taken_for_a_window(start, link):
+    daemon = start(link.section("a", "tcp", warm="no"))
+    link.shape("100mbit")
+    assert daemon.cell(duration="300ms", warmup="200ms")["limited_by"] != "window"
+
+
+def test_a_fast_udp_stream_can_have_a_completion_delay_outstanding(start, link):
+    """What a shaper holds is still the socket's, like what a NIC has yet to report as sent."""
+    def backlog():
+        return json.loads(link.tx.run("tc", "-s", "-j", "qdisc", "show", "dev", "va")
+                          .stdout)[0]["backlog"]
+    link.shape("20mbit")
+    daemon = start(link.section("a", "udp", warm="no"))
+    daemon.submit(rate="50Gbit", poll="sleep", duration="1min", repeats=1)
+    wait_for(lambda: backlog() > 50e9 / 8 * 256e-6, "256 us of traffic")

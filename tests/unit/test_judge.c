@@ -332,6 +332,30 @@ TEST(the_limit_is_the_part_that_is_full)
 	assert_string_equal(bottleneck_names[verdict.limited_by], "target_rate");
 }
 
+static void expect_limit(const char *limit, const char *note)
+{
+	expect(WIRE_CROSSED, 0, note);
+	assert_string_equal(bottleneck_names[verdict.limited_by], limit);
+}
+
+TEST(idle_threads_alone_do_not_make_a_window_the_limit)
+{
+	uint64_t *count = tx->window.stream[0].count;
+
+	clean_trial(300000, 1);
+	evidence.transport = TRANSPORT_TCP;
+	count[COUNT_SENDING_NS] = SECOND;
+	count[COUNT_WINDOW_FULL_NS] = 100 * MILLISECOND;
+	expect_limit("unknown", "[]");
+	count[COUNT_WINDOW_FULL_NS] = 900 * MILLISECOND;
+	rx->interrupts = (struct interrupt_load){ 17, 0.5 };
+	expect_limit("window", "[]");
+	tx->interrupts = (struct interrupt_load){ 9, 0.95 };
+	expect_limit("sender_cpu", "CPU 9, on which the sender's packets come in, spent 95%");
+	rx->interrupts.share = 0.99;
+	expect_limit("receiver_cpu", "CPU 17, on which the receiver's");
+}
+
 /* Second by second, at 1 MB/s, of which the ports see @on_wire. */
 static void check_ports_for(struct port_check *port_check, struct tally *received, int seconds,
 			    uint64_t on_wire)

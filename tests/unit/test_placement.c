@@ -188,3 +188,31 @@ TEST(busy_time_survives_odd_rows)
 	cputime_free(&before);
 	cputime_free(&after);
 }
+
+TEST(ksoftirqd_is_no_task_where_nohz_full_calls_it_system)
+{
+	struct cputime before = { 0 }, after = { 0 };
+	const char *procfs = unit_folder();
+	struct softirq_threads threads;
+	cpu_set_t tickless;
+
+	cpuset_parse("1-2047", &tickless, &error);
+	assert_int_equal(CPU_COUNT(&tickless), CPU_SETSIZE - 1);
+	unit_write(procfs, "ksoftirqd/0", "14/comm");
+	unit_write(procfs, "ksoftirqd/1", "22/comm");
+	softirq_threads_find(&threads, procfs, &tickless);
+	unit_write(procfs, "cpu0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0", "stat");
+	unit_write(procfs, "5000000000 1 1", "22/schedstat");
+	cputime_read(&before, procfs, &threads, &error);
+	unit_write(procfs, "cpu0 10 0 10 20 0 0 60\ncpu1 10 0 70 20 0 0 0", "stat");
+	unit_write(procfs, "600000000 1 1", "14/schedstat");
+	unit_write(procfs, "5600000000 1 1", "22/schedstat");
+	cputime_read(&after, procfs, &threads, &error);
+	after.time = before.time + SECOND;
+	for (int cpu = 0; cpu < 2; cpu++) {
+		assert_int_equal(cputime_of_tasks(&before, &after, cpu), 200 * MILLISECOND);
+		assert_near(cputime_interrupt_share(&before, &after, cpu), 0.6, 1e-9);
+	}
+	cputime_free(&before);
+	cputime_free(&after);
+}

@@ -45,7 +45,6 @@ struct nic {
 	struct rte_eth_dev_info info;
 	char netdev[IF_NAMESIZE]; /* empty unless the kernel has the port too */
 	bool isolated;            /* only what a rule asks for comes to us */
-	bool offloads_checksum;
 	unsigned int mtu;
 	struct layout layout;
 	struct rte_mempool *rx_pool, *tx_pool[MAX_STREAMS];
@@ -89,15 +88,21 @@ static inline uint16_t nic_queue_of(unsigned int flow)
 }
 
 /* eal.c */
+bool eal_has_argument(const struct names *arguments, const char *part);
 int eal_start(const struct names *arguments, struct error *error);
 
 /* Describes a failed call: @code is its negative errno. Adds what DPDK has logged meanwhile. */
 int eal_failure(struct error *error, int code, const char *format, ...) printf_like(3, 4);
 
 /* host.c: what is better found out before DPDK starts, since it would not say. */
+bool host_shares_device(const char *name); /* its kernel driver stays bound, as mlx5's does */
 int host_check_device(const char *name, struct error *error);
 int host_check_huge_pages(size_t needed, struct error *error);
 int host_blame_huge_pages(size_t needed, int node, struct error *error);
+
+/* A netdev's IFF_ flags, or a negative errno. */
+int host_netdev_flags(const char *netdev);
+void host_restore_modes(const char *netdev, int flags);
 
 /* nic.c */
 bool nic_copies_frames(const char *device);

@@ -2,15 +2,16 @@
 #include <fcntl.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_lcore.h>
 #include <rte_log.h>
+#include <rte_version.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "common/text.h"
+#include "common/cpulist.h"
+#include "common/file.h"
 #include "transports/dpdk/dpdk.h"
-
-#define OWN_ARGUMENTS 3
 
 /* The first complaints are the cause, and later ones follow from it. */
 static char complaints[300];
@@ -93,30 +94,84 @@ static void listen_to_dpdk(void)
 	open("/dev/null", O_WRONLY);
 }
 
+bool eal_has_argument(const struct names *arguments, const char *part)
+{
+	for (size_t i = 0; i < arguments->count; i++)
+		if (strstr(arguments->name[i], part))
+			return true;
+	return false;
+}
+
+/* EAL allocates on the NUMA node of this CPU, so it had better be a node that it knows. */
+static int main_cpu(const cpu_set_t *affinity)
+{
+	int present = sched_getcpu();
+
+	for (int cpu = 0; cpu < RTE_MAX_LCORE && present >= RTE_MAX_LCORE; cpu++)
+		if (CPU_ISSET(cpu, affinity))
+			return cpu;
+	return present;
+}
+
+static struct names all_arguments(const struct names *given, int cpu)
+{
+	struct names words = { 0 };
+
+	names_addf(&words, "%s", program_invocation_short_name);
+	names_addf(&words, "--lcores=0@%d", cpu);
+	names_addf(&words, "--log-level=*:warning");
+	/* With no IOMMU it would pick physical addresses, which a GPU's memory does not have. */
+	if (host_shares_device(nic.name) && !eal_has_argument(given, "--iova-mode"))
+		names_addf(&words, "--iova-mode=va");
+	for (size_t i = 0; i < given->count; i++)
+		names_addf(&words, "%s", given->name[i]);
+	return words;
+}
+
+/* It serves only a tool that dumps rules, and would outlast this process. */
+static void remove_mlx5_socket(void)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/var/tmp/dpdk_net_mlx5_%d", getpid());
+	if (host_shares_device(nic.name))
+		unlink(path);
+}
+
+/* Before 25.03 and its backports, EAL finds NUMA nodes by the first RTE_MAX_LCORE CPUs only. */
+static int check_node(struct error *error)
+{
+	long long node = file_read_number(-1, PCI_DEVICES "/%s/numa_node", nic.name);
+
+	for (unsigned int i = 0; i < rte_socket_count(); i++)
+		if (node < 0 || rte_socket_id_by_idx(i) == node)
+			return 0;
+	return error_set(error, ENOTSUP,
+			 "%s is on NUMA node %lld, which %s does not know, since it has no CPU "
+			 "below %d; update DPDK, or set dpdk_args = --no-huge",
+			 nic.name, node, rte_version(), RTE_MAX_LCORE);
+}
+
 /* EAL keeps pointers into its arguments, so they are never freed. It also pins its caller. */
 int eal_start(const struct names *arguments, struct error *error)
 {
-	static char lcores[32], **words;
-	size_t count = OWN_ARGUMENTS + arguments->count;
+	static struct names words;
 	cpu_set_t affinity;
 	int rc;
 
-	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", sched_getcpu());
-	words = must_calloc(count + 1, sizeof(*words));
-	words[0] = program_invocation_short_name;
-	words[1] = lcores;
-	words[2] = "--log-level=*:warning";
-	for (size_t i = OWN_ARGUMENTS; i < count; i++)
-		words[i] = must_strdup(arguments->name[i - OWN_ARGUMENTS]);
+	cpuset_of_thread(pthread_self(), &affinity);
+	words = all_arguments(arguments, main_cpu(&affinity));
+	words.name = must_resize(words.name, words.count + 1, sizeof(*words.name));
+	words.name[words.count] = NULL;
 	/* It makes folders there, even when it has nothing to put in them, unless it cannot. */
 	setenv("RUNTIME_DIRECTORY", "/dev/null", true);
 	listen_to_dpdk();
-	sched_getaffinity(0, sizeof(affinity), &affinity);
-	rc = rte_eal_init((int)count, words);
+	rc = rte_eal_init((int)words.count, words.name) < 0 ? error_negative(-rte_errno) : 0;
 	sched_setaffinity(0, sizeof(affinity), &affinity);
+	remove_mlx5_socket();
 	if (rc < 0)
-		return eal_failure(error, -rte_errno,
+		return eal_failure(error, rc,
 				   "DPDK does not start; check dpdk_args and the options of %s",
 				   nic.name);
-	return 0;
+	return eal_has_argument(arguments, "--no-huge") ? 0 : check_node(error);
 }

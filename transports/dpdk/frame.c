@@ -24,15 +24,12 @@ static void build_for(const struct station *far, struct rte_mbuf *buffer, const 
 	memset(frame, 0, frame_length(0));
 	frame->ethernet =
 		(struct rte_ether_hdr){ far->mac, link->near.mac, htobe16(RTE_ETHER_TYPE_IPV4) };
+	/*
+	 * No UDP checksum, which IPv4 allows. Asking the NIC for one would take i40e, ixgbe and
+	 * bnxt off their vector paths.
+	 */
 	frame->udp = (struct rte_udp_hdr){ htobe16(ports.source), htobe16(ports.destination),
 					   htobe16((uint16_t)(sizeof(frame->udp) + size)), 0 };
-	/* Without the NIC's help there is no UDP checksum, which IPv4 allows. */
-	if (nic.offloads_checksum) {
-		buffer->ol_flags = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_UDP_CKSUM;
-		buffer->l2_len = sizeof(frame->ethernet);
-		buffer->l3_len = sizeof(ip);
-		frame->udp.dgram_cksum = rte_ipv4_phdr_cksum(&ip, buffer->ol_flags);
-	}
 	ip.hdr_checksum = rte_ipv4_cksum(&ip);
 	frame->ip = ip;
 }

@@ -41,14 +41,6 @@ static int locate(struct run *run, const struct end_request *request, struct end
 	return host_check_device(nic.name, error);
 }
 
-static bool has_argument(const struct names *arguments, const char *part)
-{
-	for (size_t i = 0; i < arguments->count; i++)
-		if (strstr(arguments->name[i], part))
-			return true;
-	return false;
-}
-
 /* This process reads whatever the network sends, so it keeps no more than its device needs. */
 static int shed_capabilities(struct error *error)
 {
@@ -61,13 +53,14 @@ static int shed_capabilities(struct error *error)
 static int bring_up(const struct run *run, const struct names *arguments, struct error *error)
 {
 	nic.layout = layout_of(run, nic.name);
-	if (!has_argument(arguments, "--no-huge") &&
+	if (!eal_has_argument(arguments, "--no-huge") &&
 	    host_check_huge_pages(layout_memory(&nic.layout, run->role), error) < 0)
 		return -ENOMEM;
 	if (shed_capabilities(error) < 0 || eal_start(arguments, error) < 0 ||
 	    nic_set_up(run, error) < 0)
 		return -EIO;
-	return has_argument(arguments, ",role=client") || has_argument(arguments, ",role=slave")
+	return eal_has_argument(arguments, ",role=client") ||
+			       eal_has_argument(arguments, ",role=slave")
 		       ? 0
 		       : nic_start(error);
 }

@@ -26,8 +26,13 @@
 #define BUFFER_OVERHEAD (sizeof(struct rte_mbuf) + RTE_PKTMBUF_HEADROOM + 128)
 #define OTHER_MEMORY (16 * MIB)
 
+/* On mlx5 each look takes the kernel's rtnl lock and asks the firmware, so they grow rarer. */
 #define LINK_PATIENCE (15 * SECOND)
-#define LINK_LOOK (2 * MILLISECOND)
+#define LINK_FIRST_LOOK (2 * MILLISECOND)
+#define LINK_SLOWEST_LOOK (500 * MILLISECOND)
+
+/* Some drivers hash UDP only together with the others. */
+#define HASHED (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_TCP)
 
 struct nic nic;
 
@@ -180,6 +185,18 @@ static uint16_t room_for(unsigned int mtu)
 	return JUMBO_ROOM;
 }
 
+/* Rules come first. If they are refused, the hash keeps one thread from polling for all. */
+static void spread_by_hash(struct rte_eth_conf *wish)
+{
+	uint64_t offered = nic.info.flow_type_rss_offloads;
+
+	if (nic.layout.queues == 1 || !dpdk_is_pci(nic.name) || nic.isolated ||
+	    !(offered & RTE_ETH_RSS_NONFRAG_IPV4_UDP))
+		return;
+	wish->rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+	wish->rx_adv_conf.rss_conf.rss_hf = offered & HASHED;
+}
+
 static int configure(const struct run *run, struct error *error)
 {
 	unsigned int queues = nic.layout.queues,
@@ -195,10 +212,7 @@ static int configure(const struct run *run, struct error *error)
 	nic.layout.room = room_for(nic.mtu);
 	if (!nic_copies_frames(nic.name))
 		wish.rxmode.mtu = nic.mtu;
-	/* A virtual device would do it in software. */
-	if (dpdk_is_pci(nic.name))
-		wish.txmode.offloads = nic.info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
-	nic.offloads_checksum = wish.txmode.offloads;
+	spread_by_hash(&wish);
 	if (external_set_up(run, &wish, error) < 0)
 		return -ENOMEM;
 	rc = rte_eth_dev_configure(nic.id, (uint16_t)queues, (uint16_t)queues, &wish);
@@ -230,10 +244,16 @@ int nic_set_up(const struct run *run, struct error *error)
 	return set_up_queues(error);
 }
 
+/* Starting a port takes the kernel's device out of promiscuous mode: af_packet's, or an mlx5 VF. */
 int nic_start(struct error *error)
 {
-	int rc = nic.started ? 0 : rte_eth_dev_start(nic.id);
+	int flags, rc;
 
+	if (nic.started)
+		return 0;
+	flags = host_netdev_flags(nic.netdev);
+	rc = rte_eth_dev_start(nic.id);
+	host_restore_modes(nic.netdev, flags);
 	nic.started = !rc;
 	return rc < 0 ? eal_failure(error, rc, "cannot start %s", nic.name) : 0;
 }
@@ -247,12 +267,12 @@ bool nic_has_link(void)
 
 int nic_wait_for_link(struct error *error)
 {
-	uint64_t deadline = clock_now() + LINK_PATIENCE;
+	uint64_t deadline = clock_now() + LINK_PATIENCE, pause = LINK_FIRST_LOOK;
 	struct pollfd control;
 
-	while (!nic_has_link())
+	for (; !nic_has_link(); pause = MIN(2 * pause, LINK_SLOWEST_LOOK))
 		if (clock_now() > deadline ||
-		    run_wait(&control, 0, clock_now() + LINK_LOOK) == -ECANCELED)
+		    run_wait(&control, 0, clock_now() + pause) == -ECANCELED)
 			return error_set(error, ENETDOWN, "%s has no link; %s", nic.name,
 					 nic.layout.paired
 						 ? "both ends need the same socket, id and secret"

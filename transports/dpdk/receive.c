@@ -72,6 +72,22 @@ static unsigned int count_train(struct rte_mbuf *const *buffers, unsigned int co
 	return i;
 }
 
+/*
+ * They are in one piece, ours alone and of one pool. So there is nothing to undo, unless the driver
+ * has attached buffers of its own, as mlx5 does with mprq_en=1.
+ */
+static void free_train(struct rte_mbuf **buffers, unsigned int count)
+{
+	uint64_t flags = 0;
+
+	for (unsigned int i = 0; i < count; i++)
+		flags |= buffers[i]->ol_flags;
+	if (flags & (RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT))
+		rte_pktmbuf_free_bulk(buffers, count);
+	else
+		rte_mempool_put_bulk(nic.rx_pool, (void **)buffers, count);
+}
+
 /* Returns how many frames went into the span. */
 static unsigned int deliver(struct lane *lane, struct rte_mbuf **buffers, unsigned int count,
 			    struct span *span)
@@ -88,12 +104,8 @@ static unsigned int deliver(struct lane *lane, struct rte_mbuf **buffers, unsign
 		span->buffer = buffers[0];
 		((struct frame_receiver *)lane->state)->held++;
 	} else {
-		/*
-		 * They are in one piece, ours alone and of one pool, so there is nothing to
-		 * undo.
-		 */
 		count = count_train(buffers, count, size);
-		rte_mempool_put_bulk(nic.rx_pool, (void **)buffers, count);
+		free_train(buffers, count);
 	}
 	span->messages = count;
 	span->bytes = count * size;

@@ -68,7 +68,7 @@ static char *message_in(struct rte_mbuf *buffer)
 	return (char *)(buffer + 1) + RTE_PKTMBUF_HEADROOM + sizeof(struct frame);
 }
 
-/* What we compute of the checksums does not cover the ports. */
+/* No checksum covers the ports. */
 static void set_source_port(struct rte_mbuf **buffers, unsigned int count, uint16_t port)
 {
 	for (unsigned int i = 0; i < count; i++)

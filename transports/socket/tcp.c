@@ -39,6 +39,16 @@ static void order_probe(const struct run *run, struct trace_probe probe)
 
 static const struct trace_ops tcp_trace_ops = { .send = order_probe };
 
+static int tcp_interrupt_cpu(const struct run *run, unsigned int flow)
+{
+	const struct sockets *sockets = run->state;
+	int cpu = -1;
+
+	getsockopt(sockets->flow[flow], SOL_SOCKET, SO_INCOMING_CPU, &cpu,
+		   &(socklen_t){ sizeof(cpu) });
+	return cpu;
+}
+
 const struct burst_ops tcp_ops = {
 	.locate = sockets_locate,
 	.open = tcp_open,
@@ -46,6 +56,7 @@ const struct burst_ops tcp_ops = {
 	.diagnose = tcp_diagnose,
 	.close = tcp_close,
 	.inspect = tcp_inspect,
+	.interrupt_cpu = tcp_interrupt_cpu,
 	.flush = tcp_flush,
 	.probe = &socket_probe_ops,
 	.trace = &tcp_trace_ops,

@@ -26,6 +26,9 @@
 
 #define DEFAULT_TTL (-1)
 
+/* What sleeping threads and delayed interrupts may add to a round trip. */
+#define WAKING_US 500
+
 /* The kernel counts the SYN as a byte. */
 #define OPENING_BYTES (1 + HEADER_SIZE)
 
@@ -378,6 +381,28 @@ void connection_tend(struct connection *connection, uint64_t now)
 		fail(connection);
 	if (connection->state == CONNECTION_CLOSED && now >= connection->dialled + DIAL_INTERVAL)
 		redial(connection);
+}
+
+/* Behind a slow link with a deep queue the window is full too, and more would only queue. */
+static bool stands_in_a_queue(const struct tcp_info *info)
+{
+	return info->tcpi_rtt > 2 * (uint64_t)info->tcpi_min_rtt + WAKING_US;
+}
+
+void connection_count_window(struct connection *connection, struct tally *tally)
+{
+	struct tcp_info info = info_of(connection->fd);
+	uint64_t limited = info.tcpi_rwnd_limited + info.tcpi_sndbuf_limited;
+
+	if (info.tcpi_busy_time < connection->sending_us || limited < connection->limited_us)
+		return;
+	counter_add(&tally->count[COUNT_SENDING_NS],
+		    (info.tcpi_busy_time - connection->sending_us) * MICROSECOND);
+	if (!stands_in_a_queue(&info))
+		counter_add(&tally->count[COUNT_WINDOW_FULL_NS],
+			    (limited - connection->limited_us) * MICROSECOND);
+	connection->sending_us = info.tcpi_busy_time;
+	connection->limited_us = limited;
 }
 
 static bool has_delivered(const struct run *run)

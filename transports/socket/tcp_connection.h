@@ -45,6 +45,7 @@ struct connection {
 	uint64_t acknowledged;
 	struct segment_counts last;
 	struct segment_counts total; /* over all of the flow's connections; for any thread */
+	uint64_t sending_us, limited_us;
 };
 
 /* Binds to the flow's port, which comes back in *@port, and begins to connect. */
@@ -68,6 +69,9 @@ void connection_end(struct connection *connection);
 
 /* Call every second. Updates the flow's score and, if the run does so, connects it again. */
 void connection_tend(struct connection *connection, uint64_t now);
+
+/* For a trial's control thread: adds to COUNT_SENDING_NS and COUNT_WINDOW_FULL_NS. */
+void connection_count_window(struct connection *connection, struct tally *tally);
 
 /* For the control thread, and for the flow's: passes on the order for a probe. */
 void connection_order_probe(struct connection *connection, struct trace_probe probe);

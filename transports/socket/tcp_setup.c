@@ -291,6 +291,8 @@ static void inspect_stream(struct run *run, unsigned int stream)
 
 		if (!sockets->reconnects)
 			connection_tend(connection, now);
+		if (run->trial)
+			connection_count_window(connection, &run->board->stream[stream].tally);
 		sum.needless += counter_get(&connection->total.needless);
 		sum.retransmitted += counter_get(&connection->total.retransmitted);
 		sum.sent += counter_get(&connection->total.sent);

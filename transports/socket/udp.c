@@ -5,14 +5,27 @@
 #include "transports/socket/udp.h"
 
 #include <inttypes.h>
+#include <linux/ethtool.h>
 #include <linux/filter.h>
 #include <linux/sock_diag.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 
+#include "common/clock.h"
 #include "transports/socket/probe.h"
 #include "transports/trace_socket.h"
 
 #define AUTOMATIC_DATAGRAMS 4
 #define RECEIVE_BUFFER (32 * MIB)
+
+/* A datagram counts against its socket until the NIC reports it sent, which it may put off. */
+#define COMPLETION_DELAY (256 * MICROSECOND)
+
+/* The kernel doubles this. A qdisc must hold it all, and fq takes 100 of a flow. */
+#define MOST_DATAGRAMS_QUEUED 32
+
+/* veth and tap claim this speed, whatever lies behind them. */
+#define NOMINAL_SPEED (10 * GIGABIT)
 
 /* The smallest MTU that IPv4 hosts must take whole, less the headers. */
 #define ALWAYS_FITS 548
@@ -22,6 +35,46 @@ static void enlarge_receive_buffer(int fd)
 {
 	if (socket_set(fd, SOL_SOCKET, SO_RCVBUFFORCE, RECEIVE_BUFFER) < 0)
 		socket_set(fd, SOL_SOCKET, SO_RCVBUF, INT32_MAX / 2);
+}
+
+/* 0 unless it is known, and more than the default buffer is likely to fill. */
+static uint64_t high_speed_of(int fd, const char *device)
+{
+	struct ethtool_cmd link = { .cmd = ETHTOOL_GSET };
+	struct ifreq call = { .ifr_data = (void *)&link };
+
+	text_copy(call.ifr_name, sizeof(call.ifr_name), device);
+	if (ioctl(fd, SIOCETHTOOL, &call) < 0 || ethtool_cmd_speed(&link) > INT32_MAX ||
+	    ethtool_cmd_speed(&link) * MEGABIT <= NOMINAL_SPEED)
+		return 0;
+	return ethtool_cmd_speed(&link) * MEGABIT;
+}
+
+/* Of one stream. More than the rate needs would overflow a qdisc, where less holds us back. */
+static int send_buffer_size(const struct run *run)
+{
+	const struct sockets *sockets = run->state;
+	const struct settings *settings = &run->settings;
+	uint64_t rate = settings->rate == RATE_MAX
+				? high_speed_of(sockets->flow[0], sockets->site.device)
+				: settings->rate;
+	uint64_t datagram = MIN(udp_segments(settings->size), run->batch) * settings->size;
+
+	return (int)MIN(rate / 8 / settings->streams / (SECOND / COMPLETION_DELAY),
+			MOST_DATAGRAMS_QUEUED * datagram);
+}
+
+/* A thread with several flows sets their buffers anew. The plain option stops at wmem_max. */
+static void enlarge_send_buffers(const struct run *run)
+{
+	const struct sockets *sockets = run->state;
+	int wanted = send_buffer_size(run), present = 0;
+
+	getsockopt(sockets->flow[0], SOL_SOCKET, SO_SNDBUF, &present,
+		   &(socklen_t){ sizeof(present) });
+	for (unsigned int i = 0; i < settings_flows(&run->settings) && 2 * wanted > present; i++)
+		if (socket_set(sockets->flow[i], SOL_SOCKET, SO_SNDBUFFORCE, wanted) < 0)
+			socket_set(sockets->flow[i], SOL_SOCKET, SO_SNDBUF, wanted);
 }
 
 /* The flow in a datagram's header, modulo @streams, is the index of the socket that gets it. */
@@ -107,6 +160,7 @@ static int udp_connect(struct run *run, const struct endpoint *endpoint, struct 
 		if (run->traced)
 			trace_socket_listen(sockets->flow[i], sockets->far.any.sa_family);
 	}
+	enlarge_send_buffers(run);
 	sockets->flow_probes.measured = endpoint->probe_port;
 	return 0;
 }

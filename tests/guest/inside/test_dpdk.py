@@ -106,14 +106,14 @@ def test_jumbo_frames_cross_and_a_full_ring_is_named(start):
     assert trial["drops"] == {"nic_ring": trial["lost_messages"]}
 
 
-def test_the_kernel_accepts_the_checksum_that_the_nic_wrote(start):
+def test_the_kernel_accepts_frames_for_which_the_nic_was_asked_no_checksum(start):
     bind("e1000", RX)
     run("udevadm", "settle")
     (netdev,) = os.listdir(f"/sys/bus/pci/devices/{RX}/net")
     run("ip", "address", "add", "10.77.0.2/24", "dev", netdev)
     run("ip", "link", "set", netdev, "up")
     run("nft", "table inet t { chain c { type filter hook input priority 0; "
-        "udp dport 7700 udp checksum 0 drop; }; }")
+        "udp dport 7700 udp checksum != 0 drop; }; }")
     with Process(sys.executable, SOURCE / "tests/harness/listener.py", 7700,
                  stdout=subprocess.PIPE, text=True) as listener:
         start(cable(rx_device=f"net_af_packet0,iface={netdev}", tx_address="10.77.0.1",
