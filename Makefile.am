@@ -85,9 +85,11 @@ pkglibexec_PROGRAMS += warmwire-rdma
 endif
 warmwire_rdma_LDADD = libworker.a $(COMMON) $(RDMA_LIBS)
 warmwire_rdma_SOURCES = \
+	transports/rdma/by_name.c \
 	transports/rdma/completions.c \
 	transports/rdma/connection.c \
 	transports/rdma/device.c \
+	transports/rdma/introduction.c \
 	transports/rdma/main.c \
 	transports/rdma/memory.c \
 	transports/rdma/queue_pair.c \

@@ -30,16 +30,18 @@ static SHAPE(trace_orders, FIELD_ARRAY(trace_orders, flow, count), FIELD(trace_o
 
 SHAPE(end_request, FIELD(end_request, housekeeping),
       FIELD_STRUCT(end_request, orders, end_orders, MERGED), FIELD(end_request, transport),
-      FIELD(end_request, sends), FIELD(end_request, address), FIELD(end_request, device),
-      FIELD(end_request, other), FIELD_JSON(end_request, settings), FIELD(end_request, token),
-      FIELD(end_request, trial), FIELD(end_request, port), FIELD(end_request, port_seed),
-      FIELD(end_request, eal), FIELD_STRUCT(end_request, endpoint, endpoint),
+      FIELD_JSON(end_request, introduction), FIELD(end_request, revision),
+      FIELD(end_request, other_by_name), FIELD(end_request, sends), FIELD(end_request, address),
+      FIELD(end_request, device), FIELD(end_request, other), FIELD_JSON(end_request, settings),
+      FIELD(end_request, token), FIELD(end_request, trial), FIELD(end_request, port),
+      FIELD(end_request, port_seed), FIELD(end_request, eal),
+      FIELD_STRUCT(end_request, endpoint, endpoint),
       FIELD_LIST(end_request, threads, thread_placement), FIELD(end_request, silence_ns),
       FIELD(end_request, traced), FIELD_STRUCT(end_request, trace, trace_orders));
 
 SHAPE(rdma_link, FIELD(rdma_link, device), FIELD(rdma_link, port, ALWAYS), FIELD(rdma_link, gid),
       FIELD(rdma_link, gid_index), FIELD(rdma_link, gid_type), FIELD(rdma_link, mtu),
-      FIELD(rdma_link, service_level));
+      FIELD(rdma_link, service_level), FIELD(rdma_link, lid), FIELD(rdma_link, outstanding_reads));
 
 SHAPE(gpu_report, FIELD(gpu_report, name), FIELD(gpu_report, pci), FIELD(gpu_report, cuda),
       FIELD(gpu_report, driver), FIELD(gpu_report, throttled_by), FIELD(gpu_report, clock_hertz),
@@ -62,9 +64,9 @@ static SHAPE(traced_route, FIELD(traced_route, flow), FIELD(traced_route, hops),
 
 SHAPE(end_reply, FIELD(end_reply, error), FIELD(end_reply, address), FIELD(end_reply, device),
       FIELD(end_reply, bus), FIELD(end_reply, local), FIELD(end_reply, bypass),
-      FIELD(end_reply, libraries), FIELD_STRUCT(end_reply, endpoint, endpoint),
-      FIELD(end_reply, batch), FIELD(end_reply, depth), FIELD(end_reply, nap_ns),
-      FIELD(end_reply, memory), FIELD_POINTER(end_reply, rdma, rdma_link),
+      FIELD(end_reply, by_name), FIELD_JSON(end_reply, introduction), FIELD(end_reply, libraries),
+      FIELD_STRUCT(end_reply, endpoint, endpoint), FIELD(end_reply, batch), FIELD(end_reply, depth),
+      FIELD(end_reply, nap_ns), FIELD(end_reply, memory), FIELD_POINTER(end_reply, rdma, rdma_link),
       FIELD(end_reply, hands_over), FIELD_ARRAY(end_reply, tids.value, tids.count, AS("tids")),
       FIELD(end_reply, quantum), FIELD(end_reply, math_mode), FIELD_POINTER(end_reply, mark, mark),
       FIELD_ARRAY(end_reply, interrupt_cpus.value, interrupt_cpus.count, AS("interrupt_cpus")),

@@ -56,10 +56,13 @@ struct trace_orders {
 struct end_request {
 	char *housekeeping;
 	struct end_orders orders;
+	json_object *introduction; /* connect, tick: the other end's latest, if it is new */
 
 	/* locate */
 	char transport[16];
+	unsigned int revision; /* see struct transport_facts */
 	bool sends;
+	bool other_by_name; /* to the sender: the receiver's by_name */
 	char address[ADDRESS_TEXT_SIZE], device[64], other[ADDRESS_TEXT_SIZE];
 
 	/* open */
@@ -81,7 +84,7 @@ DECLARE_SHAPE(end_request);
 
 struct rdma_link {
 	char device[64], gid[INET6_ADDRSTRLEN], gid_type[16];
-	unsigned int port, mtu;
+	unsigned int port, mtu, lid, outstanding_reads;
 	struct optional gid_index, service_level;
 };
 
@@ -131,10 +134,12 @@ struct traced_route {
 
 struct end_reply {
 	char *error;
+	json_object *introduction; /* open, connect, tick: to be passed on to the other end */
 
 	/* locate; DPDK knows its device only at open */
 	char address[ADDRESS_TEXT_SIZE], device[64], bus[32];
 	bool local, bypass;
+	bool by_name; /* it is connected by introductions, and to the receiver first */
 	struct pairs libraries;
 
 	/* open */
@@ -143,7 +148,7 @@ struct end_reply {
 	char memory[32];
 
 	/* connect */
-	struct rdma_link *rdma;
+	struct rdma_link *rdma; /* its device and port also at locate, if by name */
 	bool hands_over;
 	LIST_OF(struct flow_ports) flows; /* from the sender; also at a tick, if one has changed */
 

@@ -32,7 +32,12 @@ static const char *const poll_choices[] = {
 	NULL,
 };
 
-static const char *const op_choices[] = { [RDMA_SEND] = "send", [RDMA_WRITE] = "write", NULL };
+static const char *const op_choices[] = {
+	[RDMA_SEND] = "send",
+	[RDMA_WRITE] = "write",
+	[RDMA_READ] = "read",
+	NULL,
+};
 
 static const char *const memory_choices[] = { [MEMORY_HOST] = "host", [MEMORY_GPU] = "gpu", NULL };
 static const char *const workload_choices[] = { WORKLOAD_NAMES, NULL };
@@ -139,7 +144,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.type = SETTING_CHOICE,
 		.choices = op_choices,
 		.transports = TRANSPORT_BIT(TRANSPORT_RDMA),
-		.help = "the operation; both carry immediate data",
+		.help = "the operation; with read the receiver fetches each message",
 	},
 	{
 		SETTING(depth),

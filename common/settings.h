@@ -18,7 +18,7 @@
 #define BATCH_AUTO 0
 #define WARM_ECHO_INTERVAL (250 * MILLISECOND) /* with few flows */
 
-enum rdma_op { RDMA_SEND, RDMA_WRITE };
+enum rdma_op { RDMA_SEND, RDMA_WRITE, RDMA_READ };
 enum memory_place { MEMORY_HOST, MEMORY_GPU };
 enum poll_mode { POLL_AUTO, POLL_SPIN, POLL_SLEEP };
 
@@ -104,6 +104,12 @@ static inline struct share settings_share(const struct settings *settings, enum 
 					  unsigned int thread)
 {
 	return share_of(thread, settings_threads(settings, role), settings_flows(settings));
+}
+
+/* The end whose RDMA adapter asks for each transfer, and so asks again when a packet is lost. */
+static inline enum role settings_requester(const struct settings *settings)
+{
+	return settings->op == RDMA_READ ? ROLE_RX : ROLE_TX;
 }
 
 static inline bool settings_memory_is_gpu(const struct settings *settings, enum role role)

@@ -38,6 +38,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.capabilities = 1U << CAP_IPC_LOCK | 1U << CAP_NET_BIND_SERVICE,
 		.default_size = 64 * KIB,
 		.max_size = GIB,
+		.revision = RDMA_REVISION_1,
 		.reliable = true,
 		.uses_rdma = true,
 	},

@@ -8,12 +8,17 @@ enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_RDMA, TRANSPORT_DPDK, T
 #define TRANSPORT_BIT(transport) (1U << (transport))
 #define ALL_TRANSPORTS (TRANSPORT_BIT(TRANSPORT_COUNT) - 1)
 
+/* Brought devices by name, a paced depth that follows the rate, and a page of small buffers. */
+#define RDMA_REVISION_1 1
+
 struct transport_facts {
 	const char *name;
 	const char *program;   /* its worker */
 	uint64_t capabilities; /* bits of those that the worker keeps, if the daemon has them */
 	uint64_t default_size;
 	uint64_t max_size;
+	/* Of what its two ends must do alike. Between peers a run takes the lower of theirs. */
+	unsigned int revision;
 	bool reliable;      /* it retransmits: a missing message is delayed, never lost */
 	bool divisible;     /* a message is sent, and counted, in pieces */
 	bool sized_by_mtu;  /* a message is a datagram, best as large as one frame holds */

@@ -18,6 +18,7 @@ struct run {
 	const struct burst_ops *ops;
 	enum transport transport;
 	enum role role;
+	unsigned int revision; /* see struct transport_facts */
 	struct settings settings;
 	uint64_t token;
 	bool trial;          /* a short run, where precision counts for more than thrift */
@@ -136,6 +137,12 @@ struct burst_ops {
 		    struct error *error);
 	int (*connect)(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
 		       struct error *error);
+	/*
+	 * Optional, before connect and at each tick, for ends that must talk and have no way of
+	 * their own. @heard is what the other has put in a reply's introduction since, or NULL.
+	 */
+	int (*introduce)(struct run *run, json_object *heard, struct end_reply *reply,
+			 struct error *error);
 	/* Why nothing arrives. What happened before @since did not keep it from arriving. */
 	void (*diagnose)(struct run *run, uint64_t since, struct error *finding);
 	void (*close)(struct run *run);

@@ -168,6 +168,7 @@ static int step_locate(struct worker *worker, const struct end_request *request,
 		return error_set(error, EINVAL, "this worker does not carry %s", name);
 	run->ops = worker->offered[run->transport];
 	run->role = request->sends ? ROLE_TX : ROLE_RX;
+	run->revision = request->revision;
 	run->board = worker->board;
 	return run->ops->locate(run, request, reply, error);
 }
@@ -195,10 +196,20 @@ static int step_open(struct worker *worker, const struct end_request *request,
 	return rc;
 }
 
+static int introduce(struct run *run, const struct end_request *request, struct end_reply *reply,
+		     struct error *error)
+{
+	return run->ops->introduce ? run->ops->introduce(run, request->introduction, reply, error)
+				   : 0;
+}
+
 static int step_connect(struct worker *worker, const struct end_request *request,
 			struct end_reply *reply, struct error *error)
 {
-	return worker->run.ops->connect(&worker->run, &request->endpoint, reply, error);
+	int rc = introduce(&worker->run, request, reply, error);
+
+	return rc < 0 ? rc
+		      : worker->run.ops->connect(&worker->run, &request->endpoint, reply, error);
 }
 
 static int start_stream(struct worker *worker, const struct end_request *request,
@@ -269,13 +280,16 @@ static void put_dscp(struct worker *worker, struct end_reply *reply)
 static int step_tick(struct worker *worker, const struct end_request *request,
 		     struct end_reply *reply, struct error *error)
 {
+	int rc;
+
 	settle(worker, &request->orders.sent);
 	put_gpu(worker, reply);
 	put_dscp(worker, reply);
 	reply->mtu = prober_take_report(&worker->prober);
 	if (worker->run.traced)
 		tracer_tick(&worker->tracer, &request->trace, reply, clock_now());
-	return inspect(worker, error);
+	rc = inspect(worker, error);
+	return rc < 0 ? rc : introduce(&worker->run, request, reply, error);
 }
 
 static void put_interrupt_cpus(const struct run *run, struct per_stream *cpus)

@@ -34,9 +34,10 @@ const struct watched *end_watched_rdma(const struct runner *runner, enum role ro
 {
 	const struct rdma_link *rdma = end_rdma(runner, role);
 
-	return rdma ? monitor_find(monitor, READING_RDMA, runner->config->end[role].netns,
-				   rdma_name(rdma->device, rdma->port).text)
-		    : NULL;
+	if (!rdma || runner_is_far(runner, role))
+		return NULL;
+	return monitor_find(monitor, READING_RDMA, runner->config->end[role].netns,
+			    rdma_name(rdma->device, rdma->port).text);
 }
 
 static bool needs_probe(const struct runner *runner, enum role role)

@@ -57,7 +57,8 @@ static uint64_t port_interval(const struct path *path, const struct monitor *mon
 
 static void check_ports(struct path *path, const struct monitor *monitor)
 {
-	const struct watched *rdma = end_watched_rdma(&path->runner, ROLE_TX, monitor);
+	const struct watched *rdma = end_watched_rdma(
+		&path->runner, settings_requester(&path->config.settings), monitor);
 	struct tally received = path_received(path);
 	struct port_check_input input = {
 		.now = clock_now(),

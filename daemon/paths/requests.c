@@ -16,7 +16,9 @@ static void describe_locate(const struct runner *runner, enum role role,
 
 	text_copy(request->transport, sizeof(request->transport),
 		  transports[config->transport].name);
+	request->revision = runner_revision(runner);
 	request->sends = role == ROLE_TX;
+	request->other_by_name = runner_reply(runner, ROLE_RX, OP_LOCATE)->worker.by_name;
 	text_copy(request->address, sizeof(request->address), config->end[role].address);
 	text_copy(request->device, sizeof(request->device), config->end[role].device);
 	text_copy(request->other, sizeof(request->other),
@@ -127,16 +129,23 @@ static struct end_orders receiver_orders(const struct runner *runner, enum op op
 				    .quiet_ns = quiet_time(runner) };
 }
 
+static json_object *introduction_for(const struct runner *runner, enum role role, enum op op)
+{
+	return op_introduces(op) ? json_object_get(runner->side[role].introduction) : NULL;
+}
+
 static json_object *request_for_peer(const struct runner *runner, enum op op)
 {
 	const struct path_config *config = runner->config;
 	auto_struct(lease_request) request = { .orders = receiver_orders(runner, op) };
 
+	request.introduction = introduction_for(runner, ROLE_RX, op);
 	if (op != OP_LOCATE)
 		return to_json(lease_request, &request);
 	text_copy(request.path, sizeof(request.path), config->name);
 	text_copy(request.transport, sizeof(request.transport), transports[config->transport].name);
 	request.settings = settings_to_json(&runner->settings, config->transport);
+	request.revision = transports[config->transport].revision;
 	request.token = runner->token;
 	text_copy(request.party, sizeof(request.party), runner->trial ? runner->party : "");
 	request.eager = runner->trial && runner->eager;
@@ -152,6 +161,7 @@ json_object *request_for_end(const struct runner *runner, enum role role, enum o
 		return request_for_peer(runner, op);
 	if (role == ROLE_RX)
 		request.orders = receiver_orders(runner, op);
+	request.introduction = introduction_for(runner, role, op);
 	if (describe[op])
 		describe[op](runner, role, &request);
 	request.housekeeping = string_copy(text_string(&runner->cores->housekeeping_list));

@@ -17,7 +17,8 @@
 
 enum { TX = 1 << ROLE_TX, RX = 1 << ROLE_RX };
 
-/* A script is a list of these, up to one with no sides. @prepare may ask to be tried again. */
+/* A script is a list of these, up to one with no sides. @prepare may ask to be tried again, or go
+ * on with another script. */
 struct step {
 	enum op op;
 	unsigned int sides;
@@ -51,9 +52,23 @@ static void fail(struct runner *runner, const struct failure *failure)
 
 static void note_peer_state(const struct side *side, bool absent)
 {
-	if (side->end.remote)
-		peer_status_update(&side->runner->peer.status, remote_rest(side->end.remote),
-				   absent, clock_now());
+	if (!side->end.remote)
+		return;
+	peer_status_update(&side->runner->peer.status, remote_rest(side->end.remote), absent,
+			   clock_now());
+	side->runner->peer.revision = remote_revision(side->end.remote);
+}
+
+/* Such a peer takes the name for a netdev's, and would have us believe that it lacks the device. */
+static bool peer_is_too_old_for_device(const struct runner *runner)
+{
+	const char *device = runner->config->end[ROLE_TX].device;
+
+	return runner_revision(runner) < RDMA_REVISION_1 && *device &&
+	       transports[runner->config->transport].uses_rdma &&
+	       !runner->side[ROLE_RX].reply[OP_LOCATE] &&
+	       file_exists("%s/class/infiniband/%.*s", runner->cores->config->sysfs_root,
+			   (int)strcspn(device, ":"), device);
 }
 
 static void side_failed(struct child_listener *listener, enum failure_kind kind, const char *cause)
@@ -64,6 +79,9 @@ static void side_failed(struct child_listener *listener, enum failure_kind kind,
 	note_peer_state(side, kind == FAILURE_ABSENT);
 	error_format(&failure.error, "%s", cause);
 	if (side->end.remote) {
+		if (kind == FAILURE_REPORTED && peer_is_too_old_for_device(side->runner))
+			error_prefix(&failure.error,
+				     "its Warmwire is too old for RDMA devices by name: ");
 		failure.unreachable =
 			kind == FAILURE_ABSENT && remote_is_unreachable(side->end.remote);
 		text_copy(failure.host, sizeof(failure.host), side->runner->config->peer);
@@ -78,6 +96,8 @@ static void ask(struct runner *runner, enum role role, enum op op)
 {
 	runner->side[role].awaited++;
 	end_ask(&runner->side[role].end, op, request_for_end(runner, role, op));
+	if (op_introduces(op))
+		json_unref(&runner->side[role].introduction);
 }
 
 static void take_step(struct runner *runner, const struct step *step);
@@ -105,8 +125,8 @@ static void take_step(struct runner *runner, const struct step *step)
 	if (rc < 0)
 		return;
 	for_each_role(role)
-		if (step->sides & 1U << role && end_is_open(runner_end(runner, role)))
-			ask(runner, role, step->op);
+		if (runner->step->sides & 1U << role && end_is_open(runner_end(runner, role)))
+			ask(runner, role, runner->step->op);
 }
 
 static void charge_cores(struct runner *runner, enum role role)
@@ -139,6 +159,8 @@ static const struct end_reply *keep_reply(struct side *side, enum op op, json_ob
 	side->reply[op] = reply;
 	charge_cores(side->runner, side - side->runner->side);
 	note_peer_state(side, false);
+	runner_introduce(side->runner, role_opposite(side - side->runner->side),
+			 reply->worker.introduction);
 	if (*reply->worker.device) {
 		text_copy(side->device, sizeof(side->device), reply->worker.device);
 		side->local = reply->worker.local;
@@ -319,9 +341,11 @@ static int place_threads(struct runner *runner, struct failure *failure)
 
 static void forget_run(struct runner *runner)
 {
-	for_each_role(role)
+	for_each_role(role) {
 		for (enum op op = 0; op < OP_COUNT; op++)
 			drop_reply(&runner->side[role], op);
+		json_unref(&runner->side[role].introduction);
+	}
 	runner->orders = NO_ORDERS;
 	runner->trace = (struct trace_orders){ 0 };
 	cores_release(runner->cores, &runner->trial_placement);
@@ -358,6 +382,18 @@ void runner_prepare(struct runner *runner, const struct settings *settings, bool
 	runner->peer.status.rest = REST_NONE;
 }
 
+/* Ends that meet on the wire connect at once. A sender by name needs the receiver's answer. */
+static int choose_order(struct runner *runner, struct failure *failure)
+{
+	static const struct step in_turn[] = { { OP_CONNECT, RX, NULL },
+					       { OP_CONNECT, TX, NULL },
+					       { 0 } };
+
+	if (runner_reply(runner, ROLE_TX, OP_LOCATE)->worker.by_name)
+		runner->step = in_turn;
+	return 0;
+}
+
 void runner_connect(struct runner *runner, const struct settings *settings, bool trial,
 		    runner_fn *then)
 {
@@ -365,7 +401,7 @@ void runner_connect(struct runner *runner, const struct settings *settings, bool
 		{ OP_LOCATE, RX, start_workers },
 		{ OP_LOCATE, TX, start_sender },
 		{ OP_OPEN, TX | RX, place_threads },
-		{ OP_CONNECT, TX | RX, NULL },
+		{ OP_CONNECT, TX | RX, choose_order },
 		{ 0 },
 	};
 
@@ -474,6 +510,21 @@ void runner_close(struct runner *runner)
 	end_workers(runner);
 	timer_cancel(&runner->pause);
 	runner->step = NULL;
+}
+
+void runner_introduce(struct runner *runner, enum role role, json_object *introduction)
+{
+	if (!introduction)
+		return;
+	json_unref(&runner->side[role].introduction);
+	runner->side[role].introduction = json_object_get(introduction);
+}
+
+unsigned int runner_revision(const struct runner *runner)
+{
+	unsigned int own = transports[runner->config->transport].revision;
+
+	return runner->serves_peer || *runner->config->peer ? MIN(own, runner->peer.revision) : own;
 }
 
 const struct step_reply *runner_reply(const struct runner *runner, enum role role, enum op op)

@@ -35,6 +35,7 @@ struct runner {
 		struct end end;
 		struct step_reply *reply[OP_COUNT]; /* the latest to each step of this run */
 		unsigned int awaited;
+		json_object *introduction; /* from the other end, until it is passed on */
 		/* Where it was last located. These outlast a failure. */
 		char device[NAME_SIZE];
 		bool local, in_kernel;
@@ -59,6 +60,7 @@ struct runner {
 	/* Of a peer, as last heard. These outlast a failure. */
 	struct {
 		char lease[24];
+		unsigned int revision; /* of the transport */
 		struct peer_status status;
 	} peer;
 
@@ -109,6 +111,12 @@ void runner_close(struct runner *runner);
 void runner_prepare(struct runner *runner, const struct settings *settings, bool trial);
 void runner_follow(struct runner *runner, enum op op, const struct end_orders *orders,
 		   runner_fn *then);
+
+/* Keeps what the other end has to tell @role, if anything, for the next connect or tick. */
+void runner_introduce(struct runner *runner, enum role role, json_object *introduction);
+
+/* The latest revision of the transport that both ends know. */
+unsigned int runner_revision(const struct runner *runner);
 
 /* Whether the end is on another host. */
 static inline bool runner_is_far(const struct runner *runner, enum role role)

@@ -68,10 +68,11 @@ SHAPE(lease_request, FIELD(lease_request, op),
       FIELD_STRUCT(lease_request, orders, end_orders, MERGED), FIELD(lease_request, path),
       FIELD(lease_request, transport), FIELD_JSON(lease_request, settings),
       FIELD(lease_request, token), FIELD(lease_request, party), FIELD(lease_request, eager),
-      FIELD(lease_request, replaces));
+      FIELD(lease_request, replaces), FIELD(lease_request, revision),
+      FIELD_JSON(lease_request, introduction));
 
 SHAPE(lease_answer, FIELD(lease_answer, rest), FIELD(lease_answer, name_conflict),
-      FIELD(lease_answer, fault), FIELD(lease_answer, may_echo),
+      FIELD(lease_answer, fault), FIELD(lease_answer, may_echo), FIELD(lease_answer, revision),
       FIELD_POINTER(lease_answer, counts, mark), FIELD_JSON(lease_answer, flows),
       FIELD_JSON(lease_answer, reply));
 

@@ -21,9 +21,11 @@ DECLARE_SHAPE(peer_header);
 struct lease_request {
 	char op[24]; /* empty if it only renews the lease */
 	struct end_orders orders;
+	json_object *introduction; /* see struct end_request */
 
 	/* locate; the peer finds all else in its own section of that name */
 	char path[2 * NAME_SIZE], transport[16];
+	unsigned int revision; /* of that transport at the sender */
 	json_object *settings;
 	uint64_t token;
 	char party[2 * NAME_SIZE]; /* of a trial */
@@ -36,7 +38,8 @@ DECLARE_SHAPE(lease_request);
 struct lease_answer {
 	char rest[16]; /* see rest_name() */
 	char *name_conflict, *fault;
-	bool may_echo; /* the fault may only be the effect of one at the sender */
+	bool may_echo;         /* the fault may only be the effect of one at the sender */
+	unsigned int revision; /* of the transport, as both know it */
 	struct mark *counts;
 	json_object *flows; /* see flow_counts_write(); only with more flows than threads */
 	json_object *reply; /* a step_reply, once the step is done */

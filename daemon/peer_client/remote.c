@@ -27,6 +27,7 @@ struct remote {
 	bool absent;
 	enum rest rest;
 	uint64_t clock;
+	unsigned int revision;
 };
 
 static void on_answer(struct peer_call *call, int rc, json_object *body, struct error *error);
@@ -66,6 +67,7 @@ static void take_status(struct remote *remote, const struct lease_answer *answer
 	const struct mark *counts = answer->counts;
 
 	remote->rest = read_rest(answer->rest);
+	remote->revision = answer->revision;
 	/* Until it has begun the new run, the peer still has the counts of the last. */
 	if (!counts || (remote->pending_count && protocol_op(remote->pending[0]) == OP_LOCATE))
 		return;
@@ -151,6 +153,11 @@ enum rest remote_rest(const struct remote *remote)
 uint64_t remote_clock(const struct remote *remote)
 {
 	return remote->clock;
+}
+
+unsigned int remote_revision(const struct remote *remote)
+{
+	return remote->revision;
 }
 
 bool remote_is_unreachable(const struct remote *remote)

@@ -20,6 +20,9 @@ const char *remote_lease(const struct remote *remote);
 enum rest remote_rest(const struct remote *remote);
 uint64_t remote_clock(const struct remote *remote);
 
+/* Once it has answered: see struct transport_facts. */
+unsigned int remote_revision(const struct remote *remote);
+
 /* After FAILURE_ABSENT: whether not even its host answered. */
 bool remote_is_unreachable(const struct remote *remote);
 

@@ -49,6 +49,7 @@ void served_end_begin(struct served_end *served, const struct settings *settings
 	runner_prepare(&served->runner, settings, *request->party);
 	served->runner.token = request->token & ((UINT64_C(1) << TOKEN_BITS) - 1);
 	served->runner.eager = request->eager;
+	served->runner.peer.revision = request->revision;
 	served->running = true;
 	served->began = clock_now();
 }
@@ -186,6 +187,7 @@ int served_end_step(struct served_end *served, enum op op, const struct lease_re
 		return error_set(error, EPROTO, "'%s' came out of turn", op_name(op));
 	json_unref(&served->reply);
 	served->step = op;
+	runner_introduce(&served->runner, ROLE_RX, request->introduction);
 	if (op == OP_SAMPLE)
 		sample(served, request->orders.census);
 	else
@@ -199,6 +201,7 @@ void served_end_report(struct served_end *served, struct lease_answer *answer)
 
 	answer->fault = string_copy(served->fault.message);
 	answer->may_echo = served->may_echo;
+	answer->revision = runner_revision(&served->runner);
 	answer->reply = served->reply;
 	served->reply = NULL;
 	if (!end->board)

@@ -150,7 +150,8 @@ static json_object *port_of(const struct evidence *evidence, enum role role)
 static double retransmits_of(const struct evidence *evidence)
 {
 	if (transports[evidence->transport].uses_rdma)
-		return evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS);
+		return evidence_rdma(evidence, settings_requester(&evidence->settings),
+				     RDMA_RETRANSMITS);
 	return transports[evidence->transport].reliable
 		       ? (double)evidence->end[ROLE_TX].run.count[COUNT_RETRANSMITS]
 		       : NAN;

@@ -282,14 +282,16 @@ static void on_checked(struct path_watcher *watcher, struct path *path,
 		save_levels(watch, watched);
 }
 
-/* An adapter counts for its whole port, so the share is of all that the port has sent. */
+/* An adapter counts for its whole port, so the share is of all that the port has moved. */
 static void count_rdma_retransmits(const struct path_watch *watch, const struct path *path,
 				   struct path_interval *interval)
 {
-	const struct watched *port =
-		end_watched_rdma(&path->runner, ROLE_TX, watch->paths->monitor);
-	const struct rdma_link *link = end_rdma(&path->runner, ROLE_TX);
-	double bytes = port ? (double)port->totals.rdma.bytes[RDMA_TX].value : NAN;
+	enum role role = settings_requester(&path->config.settings);
+	const struct watched *port = end_watched_rdma(&path->runner, role, watch->paths->monitor);
+	const struct rdma_link *link = end_rdma(&path->runner, role);
+	double bytes =
+		port ? (double)port->totals.rdma.bytes[role == ROLE_TX ? RDMA_TX : RDMA_RX].value
+		     : NAN;
 	uint64_t retransmits = path->port_check.rdma_retransmits;
 	struct watched_path *watched = path->watched;
 

@@ -47,7 +47,7 @@ def main():
     # The guest has no third CPU for reading the ports between a trial's own readings.
     config = "[daemon]\nsample_interval = 1h\n" + roce.section("a", warm="no", tx_cpus=0, rx_cpus=1)
     with tempfile.TemporaryDirectory() as directory, Daemon(directory, config) as daemon:
-        for work in [(operation, size) for operation in ("send", "write")
+        for work in [(operation, size) for operation in ("send", "write", "read")
                      for size in (4096, 65536)]:
             contenders = [partial(warmwire, daemon, seconds), partial(perftest, seconds)]
             print_contest(f"{work[0]} {work[1] // 1024} KiB",

@@ -31,9 +31,9 @@ def boot(cleanup, out, number):
     return guest
 
 
-def is_warm(guest):
+def is_warm(guest, name="roce"):
     try:
-        return guest.path("roce")["state"] == "warm"
+        return guest.path(name)["state"] == "warm"
     except OSError:
         return False
 
@@ -45,11 +45,25 @@ def traced_flows(guest, name):
 
 def assert_routes_follow_the_ports(guest):
     for name, first, second in (("routed4", "10.78.1.254", ["10.79.0.2", "10.79.1.2"]),
+                                ("named", "10.78.1.254", ["10.79.0.2", "10.79.1.2"]),
                                 ("routed6", "fd78:1::fe", ["fd79::2", "fd79:1::2"])):
         flows = wait_for(lambda: traced_flows(guest, name), "the routes", patience=SLOW, pause=1)
         assert {flow["port"] % 2 for flow in flows} == {0, 1}
         for flow in flows:
             assert flow["hops"] == [first, second[flow["port"] % 2]], flows
+
+
+def assert_devices_by_name_outlive_their_link(guest, out):
+    (out / "unplug").touch()
+    wait_for(lambda: guest.path("named")["state"] == "failed", "the link to be missed",
+             patience=SLOW, pause=0.5)
+    (out / "unplug").unlink()
+    wait_for(lambda: is_warm(guest, "named"), "the path to come back", patience=SLOW, pause=0.5)
+    for cell in guest.sweep(path="named", op=["send", "write", "read"], size="8K", rate="1Mbit",
+                            duration="500ms")["cells"]:
+        (trial,) = cell["trials"]
+        assert trial["received_messages"] == trial["sent_messages"] > 0
+        assert trial["corrupt_messages"] == 0
 
 
 def test_rdma_runs_between_two_hosts(tmp_path, cleanup):
@@ -63,7 +77,9 @@ def test_rdma_runs_between_two_hosts(tmp_path, cleanup):
                   rate="500kbit", poll="sleep")
         + "".join(section(f"routed{family}", "rdma", peer="next:1", tx_device=f"near{family}",
                           rx_device=f"near{family}", size=1000, rate="50kbit", flows=4)
-                  for family in (4, 6)))
+                  for family in (4, 6))
+        + section("named", "rdma", peer="next:1", tx_device="rxe4", rx_device="rxe4", size=1000,
+                  rate="50kbit", flows=4, op="read", verify="yes"))
     first, second = (boot(cleanup, tmp_path, number) for number in (1, 2))
     wait_for(lambda: is_warm(first) and is_warm(second), "both paths", patience=SLOW, pause=1)
     path = second.path("roce")
@@ -82,6 +98,7 @@ def test_rdma_runs_between_two_hosts(tmp_path, cleanup):
         assert receiver["counters"]["phy_rx_bytes"] > trial["received_bytes"]
     wait_for(lambda: is_warm(first) and first.path("roce")["wire"] == "crossed",
              "the warm path's own verdict", patience=SLOW, pause=1)
+    assert_devices_by_name_outlive_their_link(first, tmp_path)
 
     (tmp_path / "done").touch()
     wait_for((tmp_path / "probes2").exists, "the count of probes at the adapter", patience=SLOW)

@@ -12,6 +12,7 @@ from compatibility.promise import (assert_none, assert_still_true, changed_answe
 from harness.client import over_all_tries
 from harness.cluster import rail
 from harness.daemon import section
+from harness.infiniband import Subnet
 from harness.packages import build_commit
 from harness.support import BUILD, SOURCE, need, run, wait_for
 
@@ -74,6 +75,18 @@ def test_an_old_peer_says_that_it_has_no_flows(cluster, released):
     sender = hosts.hosts[0].start(hosts.config(rail(0, "udp", peer="node2", flows=8)))
     assert "does not know the setting flows" in sender.wait_state("rail0", "failed")["error"]
     assert sender.path("rail0")["sent_messages"] == 0
+
+
+def test_an_old_peer_is_said_to_know_no_rdma_device_by_name(mixed, tmp_path):
+    hosts, subnet = mixed(2), Subnet(tmp_path)
+    adapters = subnet.host()
+    adapters.add("mlx5_0")
+    config = hosts.config(rail(0, "rdma", peer="node2", tx_device="mlx5_0", rx_device="mlx5_0"))
+    for host in hosts.hosts:
+        host.prefix = (*host.prefix, *adapters.prefix) if host.build == BUILD else host.prefix
+    sender, _ = (host.start(config.replace("[fleet]", f"sysfs_root = {adapters.sysfs}\n[fleet]"))
+                 for host in hosts.hosts)
+    wait_for(lambda: "Warmwire is too old" in (sender.path("rail0")["error"] or ""), "the cause")
 
 
 def test_an_old_peer_gets_short_echoes_and_no_probe(mixed):

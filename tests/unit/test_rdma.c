@@ -34,17 +34,33 @@ TEST(rdma_flows_share_their_streams_queue_and_memory)
 	struct settings settings = { .size = 64 * KIB, .streams = 1, .flows = 1 };
 
 	/* A peer of an earlier release comes to these. */
-	assert_int_equal(flow_plan_depth(&settings, false), 256);
-	assert_int_equal(flow_plan_depth(&settings, true), 64);
+	assert_int_equal(flow_plan_depth(&settings, false, 0), 256);
+	assert_int_equal(flow_plan_depth(&settings, true, 0), 64);
 	settings.rate = 1000000;
-	assert_int_equal(flow_plan_depth(&settings, true), 16);
+	assert_int_equal(flow_plan_depth(&settings, true, 0), 16);
 
 	settings.rate = RATE_MAX;
 	for (settings.flows = 1; settings.flows <= MAX_FLOWS; settings.flows++) {
-		assert_in_range(settings.flows * flow_plan_depth(&settings, false), 2, 4096);
-		assert_in_range(settings.flows * flow_plan_depth(&settings, true) * settings.size,
+		assert_in_range(settings.flows * flow_plan_depth(&settings, false, 0), 2, 4096);
+		assert_in_range(settings.flows * flow_plan_depth(&settings, true, 0) *
+					settings.size,
 				1, 128 * MIB);
 	}
+}
+
+TEST(a_paced_rdma_flow_has_a_millisecond_in_flight_unless_its_peer_is_older)
+{
+	struct settings settings = { .size = 64 * KIB, .streams = 1, .flows = 1, .rate = 1000000 };
+
+	assert_int_equal(flow_plan_depth(&settings, false, RDMA_REVISION_1), 16);
+	settings.rate = UINT64_C(100000000000);
+	assert_int_equal(flow_plan_depth(&settings, false, RDMA_REVISION_1), 12500000 / 65536);
+	assert_int_equal(flow_plan_depth(&settings, false, 0), 16);
+
+	/* Never more than at full rate. */
+	settings.rate = UINT64_C(400000000000);
+	assert_int_equal(flow_plan_depth(&settings, false, RDMA_REVISION_1), 256);
+	assert_int_equal(flow_plan_depth(&settings, true, RDMA_REVISION_1), 64);
 }
 
 /* One trace over @switches. Returns how many probes reach the adapter; adds up the @scouts. */

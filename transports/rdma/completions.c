@@ -9,13 +9,14 @@ int completions_open(const struct run *run, unsigned int stream, struct error *e
 	struct fabric *fabric = run->state;
 	struct completions *queue = &fabric->completions[stream];
 	unsigned int flows = settings_share(&run->settings, run->role, stream).count;
+	/* Each has an interrupt. Drivers give the first ones the CPUs nearest to the device. */
+	int vector = (int)stream % MAX(fabric->verbs->num_comp_vectors, 1);
 
-	queue->channel = ibv_create_comp_channel(fabric->home->verbs);
+	queue->channel = ibv_create_comp_channel(fabric->verbs);
 	/* On an error every entry of both queues completes, and a queue that overruns is ruined. */
 	if (queue->channel)
-		queue->cq = ibv_create_cq(fabric->home->verbs,
-					  (int)(2 * flows * fabric_queue_size(fabric)), NULL,
-					  queue->channel, 0);
+		queue->cq = ibv_create_cq(fabric->verbs, (int)(2 * flows * fabric->queue_size),
+					  NULL, queue->channel, vector);
 	if (!queue->channel || !queue->cq)
 		return memory_blame_limit(run, "create a completion queue", error);
 	fcntl(queue->channel->fd, F_SETFL, O_NONBLOCK);

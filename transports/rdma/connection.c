@@ -22,13 +22,9 @@
 /* Requests under way: fewer than a receiver's backlog. */
 #define FIRST_DIALS MAX_STREAMS
 
-/* While the run goes on: at most so many flows are dialled, in rounds at least so far apart. */
-#define MENDING_DIALS 16
+/* While the run goes on, flows are dialled in rounds at least so far apart. */
 #define MENDING_INTERVAL (900 * MILLISECOND)
 #define MENDING_PATIENCE (2 * SECOND)
-
-/* A credit may be lost with the receiver's queue pair, and then no retry of ours would tell. */
-#define CREDIT_PATIENCE (5 * SECOND)
 
 /* What is needed of an event once it has been acknowledged. */
 struct event {
@@ -68,19 +64,37 @@ static int dial(struct run *run, struct queue_pair *pair, struct error *error)
 	return 0;
 }
 
+/* The manager carries these options, and leaves them to whoever has made the queue pair. */
+static void tell_ece(const struct queue_pair *pair)
+{
+	struct ibv_ece own = pair_ece(pair);
+
+	if (own.vendor_id)
+		rdma_set_local_ece(pair->id, &own);
+}
+
+static int make_ready(const struct run *run, struct queue_pair *pair, struct error *error)
+{
+	struct ibv_ece far = { 0 };
+
+	rdma_get_remote_ece(pair->id, &far);
+	return pair_make_ready(run, pair, far, error);
+}
+
 static int request(struct run *run, struct queue_pair *pair, struct error *error)
 {
 	const struct fabric *fabric = run->state;
 	char hello[HEADER_SIZE];
 	struct rdma_conn_param terms = { .private_data = hello, .private_data_len = sizeof(hello) };
 
-	if (pair->id->verbs != fabric->home->verbs)
+	if (pair->id->verbs != fabric->verbs)
 		return error_set(error, EXDEV, "the route leaves by another device than %s",
 				 fabric_device(fabric));
 	if (pair_create(run, pair, pair->progress.next, error) < 0)
 		return -EIO;
 	header_write(hello, header_tag(run->token, pair->flow), pair->progress.next);
 	terms.qp_num = pair->qp->qp_num;
+	tell_ece(pair);
 	return rdma_connect(pair->id, &terms) < 0 ? error_from_errno(error, "cannot connect") : 0;
 }
 
@@ -95,14 +109,11 @@ static int part(struct queue_pair *pair)
 /* The receiver hears of this twice, by the confirmation and by the goodbye. Either will do. */
 static int confirm(struct run *run, struct queue_pair *pair, struct error *error)
 {
-	if (pair_make_ready(run, pair, error) < 0)
+	if (make_ready(run, pair, error) < 0)
 		return -EIO;
 	if (rdma_establish(pair->id) < 0)
 		return error_from_errno(error, "cannot confirm the connection");
-	pair->sent_by = clock_now();
-	pair_set_live(pair, true);
-	if (run->streams)
-		run_call(run, pair->flow);
+	pair_hand_over(run, pair);
 	return part(pair);
 }
 
@@ -127,7 +138,7 @@ static int admit(struct run *run, const struct event *event, struct error *error
 	int rc;
 
 	if (hello.tag != header_tag(run->token, pair->flow) ||
-	    (pair->established && !fabric->mends) || event->id->verbs != fabric->home->verbs) {
+	    (pair->established && !fabric->mends) || event->id->verbs != fabric->verbs) {
 		counter_add(&run->board->stream[0].tally.count[COUNT_STRAY_CONNECTIONS], 1);
 		return refuse(event->id);
 	}
@@ -140,7 +151,8 @@ static int admit(struct run *run, const struct event *event, struct error *error
 		return error_set(error, EIO, "%s", fabric->setback.message);
 	terms.qp_num = pair->qp->qp_num;
 	/* Messages may arrive before the confirmation does. */
-	pair_set_live(pair, !rc && !pair_make_ready(run, pair, &fabric->setback));
+	pair_set_live(pair, !rc && !make_ready(run, pair, &fabric->setback));
+	tell_ece(pair);
 	/* Any step fails for a request that has been withdrawn meanwhile. Another will follow. */
 	if (!pair_is_live(pair) || rdma_accept(pair->id, &terms) < 0)
 		pair_reclaim(run, pair);
@@ -263,16 +275,6 @@ static int dial_missing(struct run *run, unsigned int most, uint64_t now, struct
 	return rc;
 }
 
-static bool is_left_without_credit(const struct run *run, struct queue_pair *pair, uint64_t now)
-{
-	uint64_t sent = counter_get(&run->board->flow[pair->flow].messages);
-
-	if (sent != pair->sent || !__atomic_load_n(&pair->idle, __ATOMIC_RELAXED))
-		pair->sent_by = now;
-	pair->sent = sent;
-	return now >= pair->sent_by + CREDIT_PATIENCE;
-}
-
 int connection_mend(struct run *run, uint64_t now, struct error *error)
 {
 	struct fabric *fabric = run->state;
@@ -280,12 +282,9 @@ int connection_mend(struct run *run, uint64_t now, struct error *error)
 	if (now < fabric->mend_due)
 		return 0;
 	fabric->mend_due = now + MENDING_INTERVAL;
-	for (struct queue_pair *pair = fabric->pair; pair < fabric->pair + fabric->flows; pair++)
-		if (pair->qp && !pair->id &&
-		    (!pair_is_live(pair) || is_left_without_credit(run, pair, now)))
-			pair_reclaim(run, pair);
+	pairs_reclaim_dead(run, now);
 	withdraw_requests(run, now - MENDING_PATIENCE);
-	return dial_missing(run, MENDING_DIALS, now, error);
+	return dial_missing(run, MENDING_FLOWS, now, error);
 }
 
 static int give_up(const struct run *run, struct error *error)
@@ -338,11 +337,8 @@ int connection_make(struct run *run, const struct endpoint *endpoint, struct err
 {
 	struct fabric *fabric = run->state;
 
-	if (run->role == ROLE_TX) {
-		if (endpoint_address(endpoint, &fabric->site, &fabric->far, error) < 0)
-			return -EINVAL;
-		fabric->far_address = endpoint->region;
-		fabric->far_key = endpoint->key;
-	}
+	if (run->role == ROLE_TX &&
+	    endpoint_address(endpoint, &fabric->site, &fabric->far, error) < 0)
+		return -EINVAL;
 	return await_flows(run, error);
 }

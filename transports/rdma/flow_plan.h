@@ -6,7 +6,8 @@
 #define ROCE_PORT 4791
 
 /* Both ends come to the same figure: the messages in flight on each flow. */
-unsigned int flow_plan_depth(const struct settings *settings, bool payload_is_read);
+unsigned int flow_plan_depth(const struct settings *settings, bool payload_is_read,
+			     unsigned int revision);
 
 /* Never 0, for which a driver would make one up from the queue pairs' numbers. */
 uint32_t flow_plan_label(unsigned int seed, unsigned int flow);

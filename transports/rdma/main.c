@@ -6,6 +6,19 @@
 
 #define BACKLOG (2 * MAX_STREAMS)
 
+/*
+ * mlx5 delivers a small message inside its completion, and the CPU copies it to the buffer, which
+ * it cannot do on a GPU. The library reads this variable for each new queue pair. Its one digit is
+ * changed in place, since setenv() is not safe beside the GPU's threads.
+ */
+#define SCATTER_VARIABLE "MLX5_SCATTER_TO_CQE"
+static char scatter_setting[] = SCATTER_VARIABLE "=1";
+
+static void allow_scatter(bool allowed)
+{
+	scatter_setting[sizeof(SCATTER_VARIABLE)] = allowed ? '1' : '0';
+}
+
 /* rdma-core has no call that tells its version, but its libraries' file names end with it. */
 static void put_library(struct end_reply *reply)
 {
@@ -21,27 +34,36 @@ static void put_library(struct end_reply *reply)
 static int locate(struct run *run, const struct end_request *request, struct end_reply *reply,
 		  struct error *error)
 {
-	struct fabric *fabric = run->state = must_calloc(1, sizeof(*fabric));
-
+	run->state = must_calloc(1, sizeof(struct fabric));
 	put_library(reply);
-	return site_locate(&fabric->site, request, reply, error);
+	return locate_device(run, request, reply, error);
+}
+
+static int listen_at_home(const struct fabric *fabric, struct endpoint *endpoint,
+			  struct error *error)
+{
+	union address address = fabric->site.address;
+
+	if (rdma_listen(fabric->home, BACKLOG) < 0)
+		return error_from_errno(error, "cannot listen");
+	address_set_port(&address, be16toh(rdma_get_src_port(fabric->home)));
+	*endpoint = endpoint_at(&address);
+	return 0;
 }
 
 static int open_end(struct run *run, const struct end_request *request, struct end_reply *reply,
 		    struct error *error)
 {
 	struct fabric *fabric = run->state;
-	union address address = fabric->site.address;
 
 	if (device_open(run, request->port, error) < 0)
 		return -EIO;
+	allow_scatter(!way_is_direct(run->way));
 	reply->depth = fabric->depth;
 	if (run->role == ROLE_TX)
-		return 0;
-	if (rdma_listen(fabric->home, BACKLOG) < 0)
-		return error_from_errno(error, "cannot listen");
-	address_set_port(&address, be16toh(rdma_get_src_port(fabric->home)));
-	reply->endpoint = endpoint_at(&address);
+		return introduction_begin(run, reply, error);
+	if (!fabric->by_name && listen_at_home(fabric, &reply->endpoint, error) < 0)
+		return -EIO;
 	reply->endpoint.region = (uintptr_t)fabric->base;
 	reply->endpoint.key = fabric->region->rkey;
 	return 0;
@@ -60,18 +82,22 @@ static void put_ports(const struct run *run, struct end_reply *reply)
 static int connect_end(struct run *run, const struct endpoint *endpoint, struct end_reply *reply,
 		       struct error *error)
 {
-	const struct fabric *fabric = run->state;
-	int rc = connection_make(run, endpoint, error);
+	struct fabric *fabric = run->state;
+	int rc = fabric->by_name ? 0 : connection_make(run, endpoint, error);
 
 	if (rc < 0)
 		return rc;
+	if (run->role == ROLE_TX) {
+		fabric->far_address = endpoint->region;
+		fabric->far_key = endpoint->key;
+	}
 	reply->rdma = device_describe(fabric);
 	if (run->role == ROLE_TX && device_has_known_ports(fabric))
 		put_ports(run, reply);
 	run->traced &= reply->flows.count > 0;
 	if (run->traced)
 		routes_open(run);
-	if (fabric->mends)
+	if (fabric->mends && !fabric->by_name)
 		run->events = (struct pollfd){ .fd = fabric->events->fd, .events = POLLIN };
 	return 0;
 }
@@ -92,6 +118,8 @@ static int inspect(struct run *run, struct error *error)
 	if (*fabric->failure.message)
 		return error_set(error, EIO, "%s", fabric->failure.message);
 	routes_expire(fabric, clock_now());
+	if (fabric->by_name)
+		return device_check(run, error);
 	rc = connection_check(run, error);
 	if (!rc)
 		rc = device_check(run, error);
@@ -127,6 +155,8 @@ static void close_end(struct run *run)
 		ibv_dereg_mr(fabric->region);
 	if (fabric->domain)
 		ibv_dealloc_pd(fabric->domain);
+	if (fabric->by_name && fabric->verbs)
+		ibv_close_device(fabric->verbs);
 	if (fabric->home)
 		rdma_destroy_id(fabric->home);
 	if (fabric->events)
@@ -152,6 +182,7 @@ static const struct burst_ops rdma_ops = {
 	.locate = locate,
 	.open = open_end,
 	.connect = connect_end,
+	.introduce = introduction_continue,
 	.diagnose = diagnose,
 	.close = close_end,
 	.inspect = inspect,
@@ -169,6 +200,9 @@ int main(void)
 {
 	static const struct burst_ops *const offered[TRANSPORT_COUNT] = { [TRANSPORT_RDMA] =
 										  &rdma_ops };
+	const char *given = getenv(SCATTER_VARIABLE);
 
+	if (!given || strcmp(given, "0") != 0)
+		putenv(scatter_setting);
 	return worker_main(offered);
 }

@@ -24,8 +24,9 @@ static size_t region_size(const struct run *run)
 
 int memory_blame_limit(const struct run *run, const char *what, struct error *error)
 {
+	const struct fabric *fabric = run->state;
 	uint64_t queues = UINT64_C(4) * QUEUE_ENTRY_BYTES * settings_flows(&run->settings) *
-			  fabric_queue_size(run->state);
+			  fabric->queue_size;
 	uint64_t needed = roundup(region_size(run) + queues + OTHER_LOCKED_BYTES, MIB);
 	int code = errno;
 	struct rlimit limit;
@@ -45,8 +46,8 @@ int memory_blame_limit(const struct run *run, const char *what, struct error *er
 /* It is the adapter that touches this memory, so it belongs on the adapter's node. */
 static void prefer_node_of_device(const struct fabric *fabric)
 {
-	long long node = file_read_number(-1, "%s/device/numa_node",
-					  fabric->home->verbs->device->ibdev_path);
+	long long node =
+		file_read_number(-1, "%s/device/numa_node", fabric->verbs->device->ibdev_path);
 	unsigned long nodes = node >= 0 && node < 63 ? 1UL << node : 0;
 
 	if (nodes)
@@ -57,10 +58,7 @@ static void prefer_node_of_device(const struct fabric *fabric)
 /* The sender fills its messages later. Pinned for reading, they might be the page of zeroes. */
 static int access_of(const struct run *run)
 {
-	bool written = run->role == ROLE_RX && run->settings.op == RDMA_WRITE;
-
-	return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING |
-	       (written ? IBV_ACCESS_REMOTE_WRITE : 0);
+	return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING | (int)remote_access(run);
 }
 
 /* An adapter or a kernel that can do neither is no error: the region is then left unregistered. */
@@ -115,7 +113,7 @@ int memory_register(struct run *run, struct error *error)
 {
 	struct fabric *fabric = run->state;
 
-	fabric->domain = ibv_alloc_pd(fabric->home->verbs);
+	fabric->domain = ibv_alloc_pd(fabric->verbs);
 	if (!fabric->domain)
 		return error_from_errno(error, "cannot use %s", fabric_device(fabric));
 	if (run->way == WAY_STAGED && accelerator.facts.unified)

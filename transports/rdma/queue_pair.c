@@ -7,7 +7,16 @@
 #define LARGEST_INLINE 220
 #define RECEIVES_AT_ONCE 64
 
-/* 4.096 us times 2^14 is 67 ms, for each of 7 retries. Soft-RoCE takes 7 for "always". */
+/* bnxt_re before rdma-core 56 rounds a length up to this, and then holds it against the limit. */
+#define INLINE_GRAIN 16
+
+/* The kernel's default TTL, which the connection manager would take. */
+#define HOP_LIMIT 64
+
+/*
+ * 4.096 us times 2^14 is 67 ms, for each of 7 retries. An adapter may wait longer, as ConnectX
+ * does. Soft-RoCE takes 7 for "always".
+ */
 #define ACK_TIMEOUT 14
 #define RETRIES 7
 
@@ -21,6 +30,54 @@
 /* 0.64 ms, in place of the connection manager's 655. Credits should see that it never matters. */
 #define NOT_READY_TIMER 12
 
+/* A credit may be lost with the receiver's queue pair, and then no retry of ours would tell. */
+#define CREDIT_PATIENCE (5 * SECOND)
+
+static struct ibv_ah_attr path_by_name(const struct run *run)
+{
+	const struct fabric *fabric = run->state;
+	struct ibv_ah_attr path = { .dlid = fabric->far_port.lid, .port_num = fabric->port };
+
+	path.is_global = fabric->near_port.global || fabric->far_port.global;
+	if (path.is_global)
+		path.grh = (struct ibv_global_route){
+			.dgid = fabric->far_port.gid,
+			.sgid_index = (uint8_t)fabric->gid_index,
+			.hop_limit = fabric->roce ? HOP_LIMIT : 1,
+			.traffic_class = (uint8_t)(run->settings.dscp << 2),
+		};
+	return path;
+}
+
+/* What rdma_init_qp_attr() gives for an address. Returns the mask, as ibv_modify_qp(3) lists it. */
+static int attributes_by_name(const struct run *run, const struct queue_pair *pair,
+			      struct ibv_qp_attr *attributes)
+{
+	const struct fabric *fabric = run->state;
+
+	attributes->port_num = fabric->port;
+	if (attributes->qp_state == IBV_QPS_INIT)
+		return IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
+	attributes->ah_attr = path_by_name(run);
+	attributes->path_mtu = MIN(fabric->near_port.mtu, fabric->far_port.mtu);
+	attributes->dest_qp_num = pair->far_number;
+	attributes->rq_psn = attributes->sq_psn = pair->psn;
+	if (attributes->qp_state == IBV_QPS_RTR)
+		return IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+		       IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	return IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT |
+	       IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT;
+}
+
+/* On RoCE it is here that the kernel looks for the next hop's MAC address. */
+static int explain_refusal(const struct fabric *fabric, struct error *error)
+{
+	if (errno == ETIMEDOUT || errno == ENETUNREACH || errno == EHOSTUNREACH)
+		return error_from_errno(error, "the other end cannot be reached from %s",
+					fabric_device(fabric));
+	return error_from_errno(error, "cannot set up a queue pair");
+}
+
 static int move_to(const struct run *run, struct queue_pair *pair, enum ibv_qp_state state,
 		   struct error *error)
 {
@@ -28,29 +85,33 @@ static int move_to(const struct run *run, struct queue_pair *pair, enum ibv_qp_s
 	struct fabric *fabric = run->state;
 	int mask = 0;
 
-	if (rdma_init_qp_attr(pair->id, &attributes, &mask) < 0)
+	if (fabric->by_name)
+		mask = attributes_by_name(run, pair, &attributes);
+	else if (rdma_init_qp_attr(pair->id, &attributes, &mask) < 0)
 		return error_from_errno(error, "cannot set up a queue pair");
 	if (state == IBV_QPS_INIT)
-		attributes.qp_access_flags = run->role == ROLE_RX ? IBV_ACCESS_REMOTE_WRITE : 0;
+		attributes.qp_access_flags = remote_access(run);
 	if (state == IBV_QPS_RTR && attributes.ah_attr.is_global)
 		fabric->gid_index = attributes.ah_attr.grh.sgid_index;
 	if (run->settings.service_level)
 		attributes.ah_attr.sl = (uint8_t)run->settings.service_level;
 	if (fabric->roce)
 		attributes.ah_attr.grh.flow_label = flow_plan_label(run->ports.seed, pair->flow);
+	attributes.max_dest_rd_atomic = run->role == ROLE_TX ? fabric->reads : 0;
+	attributes.max_rd_atomic = run->role == ROLE_RX ? fabric->reads : 0;
 	attributes.min_rnr_timer = NOT_READY_TIMER;
 	attributes.timeout = fabric->software ? SOFTWARE_ACK_TIMEOUT : ACK_TIMEOUT;
 	attributes.retry_cnt = fabric->software && fabric->mends ? SOFTWARE_RETRIES : RETRIES;
 	attributes.rnr_retry = RETRIES;
 	errno = ibv_modify_qp(pair->qp, &attributes, mask);
-	return errno ? error_from_errno(error, "cannot set up a queue pair") : 0;
+	return errno ? explain_refusal(fabric, error) : 0;
 }
 
 static struct ibv_qp *create_queues(const struct run *run, struct queue_pair *pair,
 				    unsigned int inline_size)
 {
 	const struct fabric *fabric = run->state;
-	unsigned int size = fabric_queue_size(fabric);
+	unsigned int size = fabric->queue_size;
 	struct ibv_cq *cq = fabric->completions[pair->flow % run->settings.streams].cq;
 	struct ibv_qp_init_attr wish = {
 		.send_cq = cq,
@@ -78,7 +139,12 @@ static void begin(const struct run *run, struct queue_pair *pair, uint64_t first
 						    .completed = first };
 	else
 		pair->progress = (struct progress){
-			.next = first, .released = first, .posted = first, .granted = first
+			.next = first,
+			.released = first,
+			.posted = first,
+			.granted = first,
+			.announced = first,
+			.requested = first,
 		};
 }
 
@@ -87,12 +153,13 @@ int pair_create(const struct run *run, struct queue_pair *pair, uint64_t first, 
 	const struct fabric *fabric = run->state;
 	/* It is the CPU that copies what goes inline. */
 	bool small = run->role == ROLE_TX && run->settings.size <= LARGEST_INLINE &&
-		     !way_is_direct(run->way);
-	unsigned int receives = run->role == ROLE_RX ? fabric->depth : fabric_queue_size(fabric);
+		     run->settings.op != RDMA_READ && !way_is_direct(run->way);
+	unsigned int receives = run->role == ROLE_RX ? fabric->depth : fabric->queue_size;
 
 	begin(run, pair, first);
 	if (small)
-		pair->qp = create_queues(run, pair, (unsigned int)run->settings.size);
+		pair->qp = create_queues(run, pair,
+					 roundup((unsigned int)run->settings.size, INLINE_GRAIN));
 	if (!pair->qp)
 		pair->qp = create_queues(run, pair, 0);
 	/* What an adapter announces is more than it grants, by how much room each request takes. */
@@ -107,11 +174,33 @@ int pair_create(const struct run *run, struct queue_pair *pair, uint64_t first, 
 	return errno ? error_from_errno(error, "cannot post receives") : 0;
 }
 
-int pair_make_ready(const struct run *run, struct queue_pair *pair, struct error *error)
+struct ibv_ece pair_ece(const struct queue_pair *pair)
 {
-	int rc = move_to(run, pair, IBV_QPS_RTR, error);
+	struct ibv_ece own = { 0 };
 
+	return ibv_query_ece(pair->qp, &own) ? (struct ibv_ece){ 0 } : own;
+}
+
+/* Options mean something only to their vendor. A device that refuses them connects without any. */
+int pair_make_ready(const struct run *run, struct queue_pair *pair, struct ibv_ece far,
+		    struct error *error)
+{
+	struct ibv_ece agreed = pair_ece(pair);
+	int rc;
+
+	agreed.options = far.vendor_id == agreed.vendor_id ? far.options : 0;
+	if (agreed.vendor_id)
+		ibv_set_ece(pair->qp, &agreed);
+	rc = move_to(run, pair, IBV_QPS_RTR, error);
 	return rc < 0 ? rc : move_to(run, pair, IBV_QPS_RTS, error);
+}
+
+void pair_hand_over(const struct run *run, struct queue_pair *pair)
+{
+	pair->sent_by = clock_now();
+	pair_set_live(pair, true);
+	if (run->streams)
+		run_call(run, pair->flow);
 }
 
 static void destroy(struct queue_pair *pair)
@@ -134,8 +223,28 @@ bool pair_reclaim(const struct run *run, struct queue_pair *pair)
 	if (pair->id)
 		rdma_destroy_id(pair->id);
 	pair->id = NULL;
-	pair->established = false;
+	pair->offered = pair->established = false;
 	return !in_use;
+}
+
+static bool is_left_without_credit(const struct run *run, struct queue_pair *pair, uint64_t now)
+{
+	uint64_t sent = counter_get(&run->board->flow[pair->flow].messages);
+
+	if (sent != pair->sent || !__atomic_load_n(&pair->idle, __ATOMIC_RELAXED))
+		pair->sent_by = now;
+	pair->sent = sent;
+	return now >= pair->sent_by + CREDIT_PATIENCE;
+}
+
+void pairs_reclaim_dead(const struct run *run, uint64_t now)
+{
+	const struct fabric *fabric = run->state;
+
+	for (struct queue_pair *pair = fabric->pair; pair < fabric->pair + fabric->flows; pair++)
+		if (pair->qp && !pair->id && !pair->offered &&
+		    (!pair_is_live(pair) || is_left_without_credit(run, pair, now)))
+			pair_reclaim(run, pair);
 }
 
 /* Neighbours are different threads', and so each begins a cache line. */

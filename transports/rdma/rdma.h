@@ -4,6 +4,9 @@
  * Every message, sent or written, carries immediate data and so consumes a receive: the receiver
  * counts for itself. It answers with empty messages, whose immediate data is an echo or a credit.
  * The sender never goes beyond its credit, and so never meets a receiver that is not ready.
+ *
+ * With op = read the sender only gives notice of each burst, in one empty message, and the receiver
+ * fetches it. A credit then also says that the sender's buffers are free.
  */
 #pragma once
 
@@ -18,6 +21,9 @@
 #define IMMEDIATE_SEQUENCE (IMMEDIATE_ECHO - 1)
 
 #define COMPLETIONS_AT_ONCE 64
+
+/* While the run goes on, at most so many flows are being connected again. */
+#define MENDING_FLOWS 16
 
 /* Made by the control thread, and then used by one stream's thread. */
 struct completions {
@@ -38,10 +44,12 @@ struct progress {
 		};
 		struct {
 			uint64_t released, posted,
-				granted; /* given back; received anew for; told of */
+				granted;               /* given back; received anew for; told of */
+			uint64_t announced, requested; /* with op = read */
 		};
 	};
 	unsigned int answers; /* in the receiver's send queue */
+	unsigned int notices; /* whose receives it has yet to post anew */
 	bool failed;          /* the receiver's: it waits only for its buffers to come back */
 };
 
@@ -59,15 +67,30 @@ struct queue_pair {
 	bool live;
 	bool idle; /* the sender has no credit, and no acknowledgement to wait for */
 
-	struct rdma_cm_id *id; /* only while connecting */
+	struct rdma_cm_id *id; /* only while connecting by address */
+	bool offered;          /* likewise by name, at the sender */
+	uint32_t psn; /* by name: where both directions begin, which also tells offers apart */
+	uint32_t far_number; /* likewise: the other end's queue pair */
 	bool established;
 	uint64_t dialled;
 	uint64_t sent, sent_by; /* the count of messages, and when it was last seen to be well */
 };
 
+/* By name: how a port is reached. */
+struct port_address {
+	uint16_t lid; /* 0 on RoCE */
+	union ibv_gid gid;
+	enum ibv_mtu mtu;
+	bool global; /* its packets need a GRH */
+};
+
 /* A run's state. */
 struct fabric {
 	struct site site;
+	struct ibv_context *verbs;
+	uint8_t port;
+	bool by_name; /* the device was named, and there is no connection manager */
+	struct port_address near_port, far_port;
 	struct rdma_event_channel *events;
 	struct rdma_cm_id *home; /* bound to the site; the receiver listens on it */
 	struct ibv_pd *domain;
@@ -77,15 +100,16 @@ struct fabric {
 	bool roce;
 	bool mends; /* a flow that breaks is connected again, and the run goes on */
 
-	unsigned int depth;
-	/* Each flow has a ring of @depth buffers. If nobody reads them, each stream has one buffer.
-	 */
+	unsigned int depth, queue_size;
+	uint8_t reads; /* outstanding on a flow: what this device allows, and at a receiver both */
+	/* Each flow has a ring of @depth buffers. If nobody reads them, each stream has a page of
+	 * them, or one. */
 	unsigned int rings, slots;
 	size_t stride;
 	struct pool memory;
 	char *base; /* of the region, which for a dma-buf does not know it */
 	struct ibv_mr *region;
-	uint64_t far_address; /* the receiver's region, for writes */
+	uint64_t far_address; /* the other end's region, for writes and reads */
 	uint32_t far_key;
 	union address far;
 	struct error setback; /* why a flow could not be connected */
@@ -101,7 +125,7 @@ struct fabric {
 
 static inline const char *fabric_device(const struct fabric *fabric)
 {
-	return ibv_get_device_name(fabric->home->verbs->device);
+	return ibv_get_device_name(fabric->verbs->device);
 }
 
 static inline size_t fabric_ring_size(const struct fabric *fabric)
@@ -122,13 +146,12 @@ static inline unsigned int fabric_step(const struct fabric *fabric)
 	return MAX(fabric->depth / 4, 1);
 }
 
-/*
- * The room in each queue. For each message in flight there may be an echo and a credit on their way
- * back, and a send stays queued until a later one is signalled.
- */
-static inline unsigned int fabric_queue_size(const struct fabric *fabric)
+/* What the other end may do with this one's region. */
+static inline unsigned int remote_access(const struct run *run)
 {
-	return 2 * fabric->depth;
+	if (run->role == ROLE_TX)
+		return run->settings.op == RDMA_READ ? IBV_ACCESS_REMOTE_READ : 0;
+	return run->settings.op == RDMA_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0;
 }
 
 static inline struct queue_pair *lane_pair(const struct lane *lane, unsigned int turn)
@@ -161,7 +184,35 @@ static inline struct queue_pair *pair_of(const struct fabric *fabric,
 		       : NULL;
 }
 
-/* device.c: the device of the site's address. */
+/* A GID of RoCE is an IP address. */
+static inline union address gid_to_address(const union ibv_gid *gid)
+{
+	union address address = { .v6.sin6_family = AF_INET6 };
+
+	memcpy(&address.v6.sin6_addr, gid->raw, sizeof(gid->raw));
+	if (!IN6_IS_ADDR_V4MAPPED(&address.v6.sin6_addr))
+		return address;
+	address = (union address){ .v4.sin_family = AF_INET };
+	memcpy(&address.v4.sin_addr, gid->raw + 12, sizeof(address.v4.sin_addr));
+	return address;
+}
+
+/* by_name.c: answers a locate request, by the name of an RDMA device or else as any site does. */
+int locate_device(struct run *run, const struct end_request *request, struct end_reply *reply,
+		  struct error *error);
+
+/* device.c */
+struct link_target {
+	char name[32];
+};
+
+/* The name of the folder to which @link, under the device's own in sysfs, leads; or "". */
+struct link_target device_follow(const struct fabric *fabric, const char *link);
+
+/* Returns 0 if there is any device that can be opened. */
+int device_explain_absence(struct error *error);
+int device_check_transport(const struct fabric *fabric, struct error *error);
+int device_query_port(const struct fabric *fabric, struct ibv_port_attr *port, struct error *error);
 int device_open(struct run *run, uint16_t port, struct error *error);
 int device_check(const struct run *run, struct error *error);
 struct rdma_link *device_describe(const struct fabric *fabric);
@@ -188,14 +239,31 @@ void pairs_close(const struct run *run);
 /* Its first message will be number @first. */
 int pair_create(const struct run *run, struct queue_pair *pair, uint64_t first,
 		struct error *error);
-int pair_make_ready(const struct run *run, struct queue_pair *pair, struct error *error);
+
+/* @far has the other end's options for enhanced connection establishment, if any. */
+int pair_make_ready(const struct run *run, struct queue_pair *pair, struct ibv_ece far,
+		    struct error *error);
+
+/* Those that it offers or, once it is ready, has accepted. All 0 if the device knows of none. */
+struct ibv_ece pair_ece(const struct queue_pair *pair);
+
+/* Gives a sender's thread one that is ready. */
+void pair_hand_over(const struct run *run, struct queue_pair *pair);
 
 /* Destroys it, or returns false and breaks it if a thread has it, which will then hand it back. */
 bool pair_reclaim(const struct run *run, struct queue_pair *pair);
 
+/* For a sender: those that have broken, or have long been left without credit. */
+void pairs_reclaim_dead(const struct run *run, uint64_t now);
+
 /* Posts the receives for @count messages from @first; empty ones, except for op = send. */
 int pair_post_receives(const struct run *run, const struct queue_pair *pair, uint64_t first,
 		       uint64_t count);
+
+/* introduction.c: the sender's first word, and then struct burst_ops' introduce. */
+int introduction_begin(struct run *run, struct end_reply *reply, struct error *error);
+int introduction_continue(struct run *run, json_object *message, struct end_reply *reply,
+			  struct error *error);
 
 /* connection.c */
 int connection_make(struct run *run, const struct endpoint *endpoint, struct error *error);

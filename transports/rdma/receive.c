@@ -1,17 +1,24 @@
 /* Receiving: counts completions, and gives credit for the buffers that come back. */
 #include "transports/rdma/rdma.h"
 
+#define READS_AT_ONCE 64
+
 struct rdma_receiver {
 	const struct fabric *fabric;
-	unsigned int full; /* flows that have no receive posted */
-	int failure;       /* an errno that release could not report */
+	unsigned int window; /* with op = read: the most that a flow's send queue is given */
+	unsigned int full;   /* flows that have no receive posted */
+	int failure;         /* an errno that release could not report */
 };
 
 int rdma_prepare_receiver(struct lane *lane, struct error *error)
 {
 	struct rdma_receiver *receiver = lane->state = must_calloc(1, sizeof(*receiver));
+	const struct fabric *fabric = receiver->fabric = lane->run->state;
 
-	receiver->fabric = lane->run->state;
+	/* A credit waits behind the reads in that queue, and must leave well before they run out.
+	 */
+	if (fabric->reads)
+		receiver->window = MAX(fabric->depth / 2, MIN(fabric->reads, fabric->depth));
 	return 0;
 }
 
@@ -48,7 +55,7 @@ static bool answer(struct rdma_receiver *receiver, struct queue_pair *pair, uint
 	};
 	int code;
 
-	if (pair->progress.answers == fabric_queue_size(receiver->fabric))
+	if (pair->progress.answers == 2 * receiver->fabric->depth)
 		return false;
 	pair->progress.answers++;
 	code = abs(ibv_post_send(pair->qp, &request, &refused));
@@ -69,8 +76,10 @@ static void post_anew(struct lane *lane, struct rdma_receiver *receiver, struct 
 {
 	struct progress *progress = &pair->progress;
 	int rc = pair_post_receives(lane->run, pair, progress->posted + receiver->fabric->depth,
-				    progress->released - progress->posted);
+				    receiver->window ? progress->notices
+						     : progress->released - progress->posted);
 
+	progress->notices = 0;
 	receiver->full -= is_full(receiver, progress);
 	progress->posted = progress->released;
 	if (rc < 0)
@@ -113,6 +122,78 @@ static void deliver(struct lane *lane, struct rdma_receiver *receiver, struct qu
 	receiver->full += is_full(receiver, &pair->progress);
 }
 
+static int post_reads(const struct lane *lane, struct queue_pair *pair, uint64_t count)
+{
+	const struct fabric *fabric = lane->run->state;
+	struct ibv_send_wr chain[READS_AT_ONCE], *refused;
+	struct ibv_sge buffers[READS_AT_ONCE];
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t sequence = pair->progress.requested++;
+		size_t offset = fabric_offset(fabric, pair, sequence);
+
+		buffers[i] = (struct ibv_sge){ (uintptr_t)fabric->base + offset,
+					       (uint32_t)lane->run->settings.size,
+					       fabric->region->lkey };
+		chain[i] = (struct ibv_send_wr){
+			.wr_id = pair->name | (uint32_t)sequence,
+			.next = i + 1 < count ? &chain[i + 1] : NULL,
+			.sg_list = &buffers[i],
+			.num_sge = 1,
+			.opcode = IBV_WR_RDMA_READ,
+			.send_flags = IBV_SEND_SIGNALED,
+			.wr.rdma = { fabric->far_address + offset, fabric->far_key },
+		};
+	}
+	return abs(ibv_post_send(pair->qp, chain, &refused));
+}
+
+/* In whole batches where there are such, for fewer doorbells. The adapter keeps to its own limit.
+ */
+static void fetch(struct lane *lane, struct rdma_receiver *receiver, struct queue_pair *pair)
+{
+	const struct progress *progress = &pair->progress;
+	uint64_t batch = clamp_u64(receiver->window / 4, 1, MIN(lane->run->batch, READS_AT_ONCE));
+
+	while (!progress->failed && progress->requested < progress->announced) {
+		uint64_t count = MIN(progress->announced - progress->requested, batch);
+		int code;
+
+		if (progress->requested + count > progress->next + receiver->window)
+			return;
+		code = post_reads(lane, pair, count);
+		if (code)
+			fail(receiver, pair, code);
+	}
+}
+
+static int take_notice(struct lane *lane, struct queue_pair *pair, uint32_t immediate,
+		       struct error *error)
+{
+	struct rdma_receiver *receiver = lane->state;
+	struct progress *progress = &pair->progress;
+	uint64_t first = progress->announced;
+
+	progress->announced += ((immediate - first) & IMMEDIATE_SEQUENCE) + 1;
+	progress->notices++;
+	if (progress->announced > progress->posted + receiver->fabric->depth)
+		return error_set(error, EPROTO, "the sender has gone beyond its credit");
+	if (immediate & IMMEDIATE_ECHO)
+		answer(receiver, pair, first, IMMEDIATE_ECHO);
+	fetch(lane, receiver, pair);
+	return 0;
+}
+
+static ssize_t take_read(struct lane *lane, struct queue_pair *pair, uint32_t sequence,
+			 struct delivery *delivery, struct error *error)
+{
+	if (sequence != (uint32_t)pair->progress.next)
+		return error_set(error, EPROTO, "the adapter completed a read out of order");
+	deliver(lane, lane->state, pair, delivery);
+	fetch(lane, lane->state, pair);
+	return (ssize_t)lane->run->settings.size;
+}
+
 /* Returns the bytes that it delivered. */
 static ssize_t take_completion(struct lane *lane, const struct ibv_wc *completion,
 			       struct delivery *delivery, struct error *error)
@@ -127,11 +208,15 @@ static ssize_t take_completion(struct lane *lane, const struct ibv_wc *completio
 		fail(receiver, pair, EPIPE);
 		return 0;
 	}
+	if (completion->opcode == IBV_WC_RDMA_READ)
+		return take_read(lane, pair, (uint32_t)completion->wr_id, delivery, error);
 	if (!(completion->opcode & IBV_WC_RECV)) {
 		pair->progress.answers--;
 		grant(receiver, pair);
 		return 0;
 	}
+	if (receiver->window)
+		return take_notice(lane, pair, immediate, error);
 	if (((immediate ^ pair->progress.next) & IMMEDIATE_SEQUENCE) ||
 	    completion->byte_len != lane->run->settings.size)
 		return error_set(error, EPROTO,

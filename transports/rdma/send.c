@@ -1,4 +1,4 @@
-/* Sending: a burst is one chain of work requests, and one doorbell. */
+/* Sending: a burst is one chain of work requests, or one notice, and one doorbell. */
 #include "transports/rdma/rdma.h"
 
 struct link {
@@ -53,7 +53,7 @@ int rdma_prepare_sender(struct lane *lane, struct error *error)
 		link->buffer = (struct ibv_sge){ 0, (uint32_t)sender->size, fabric->region->lkey };
 		link->request = (struct ibv_send_wr){
 			.sg_list = &link->buffer,
-			.num_sge = 1,
+			.num_sge = run->settings.op != RDMA_READ,
 			.opcode = run->settings.op == RDMA_WRITE ? IBV_WR_RDMA_WRITE_WITH_IMM
 								 : IBV_WR_SEND_WITH_IMM,
 			.wr.rdma.rkey = fabric->far_key,
@@ -131,8 +131,7 @@ static uint64_t room(const struct fabric *fabric, const struct queue_pair *pair)
 
 	if (!pair_is_live(pair))
 		return 0;
-	return MIN(progress->credited, progress->completed + fabric_queue_size(fabric)) -
-	       progress->next;
+	return MIN(progress->credited, progress->completed + fabric->queue_size) - progress->next;
 }
 
 static int write_messages(struct lane *lane, struct rdma_sender *sender,
@@ -155,13 +154,44 @@ static int write_messages(struct lane *lane, struct rdma_sender *sender,
 	return 0;
 }
 
+static uint32_t immediate_of(uint64_t sequence, bool echo)
+{
+	return htobe32((sequence & IMMEDIATE_SEQUENCE) | (echo ? IMMEDIATE_ECHO : 0));
+}
+
+static unsigned int signal_step(const struct lane *lane, const struct queue_pair *pair)
+{
+	return lane_score(lane, pair->turn)->broken ? 1 : fabric_step(lane->run->state);
+}
+
+/* The flag for the request that has just taken the flow as far as it is. */
+static unsigned int signal_if_due(struct progress *progress, unsigned int step)
+{
+	if (progress->next - progress->signalled < step)
+		return 0;
+	progress->signalled = progress->next;
+	return IBV_SEND_SIGNALED;
+}
+
+/* It names the last message that may now be read. An echo that it asks for is the first one's. */
+static void build_notice(struct lane *lane, struct rdma_sender *sender, struct queue_pair *pair,
+			 uint64_t count, bool echo)
+{
+	struct ibv_send_wr *request = &sender->chain[0].request;
+
+	pair->progress.next += count;
+	request->wr_id = pair->name | (uint32_t)pair->progress.next;
+	request->imm_data = immediate_of(pair->progress.next - 1, echo);
+	request->send_flags = signal_if_due(&pair->progress, signal_step(lane, pair));
+}
+
 static void build_chain(struct lane *lane, struct rdma_sender *sender, struct queue_pair *pair,
 			uint64_t count, bool echo)
 {
 	const struct fabric *fabric = sender->fabric;
 	struct progress *progress = &pair->progress;
 	unsigned int flags = sender->size <= pair->inline_size ? IBV_SEND_INLINE : 0;
-	unsigned int step = lane_score(lane, pair->turn)->broken ? 1 : fabric_step(fabric);
+	unsigned int step = signal_step(lane, pair);
 
 	for (uint64_t i = 0; i < count; i++, echo = false) {
 		struct ibv_send_wr *request = &sender->chain[i].request;
@@ -171,14 +201,9 @@ static void build_chain(struct lane *lane, struct rdma_sender *sender, struct qu
 		request->wr_id = pair->name | (uint32_t)progress->next;
 		request->sg_list->addr = (uintptr_t)(fabric->base + offset);
 		request->wr.rdma.remote_addr = fabric->far_address + offset;
-		request->imm_data =
-			htobe32((sequence & IMMEDIATE_SEQUENCE) | (echo ? IMMEDIATE_ECHO : 0));
+		request->imm_data = immediate_of(sequence, echo);
 		request->next = i + 1 < count ? &sender->chain[i + 1].request : NULL;
-		request->send_flags = flags;
-		if (progress->next - progress->signalled < step)
-			continue;
-		request->send_flags |= IBV_SEND_SIGNALED;
-		progress->signalled = progress->next;
+		request->send_flags = flags | signal_if_due(progress, step);
 	}
 }
 
@@ -208,7 +233,10 @@ ssize_t rdma_send_burst(struct lane *lane, const struct burst *burst, struct err
 	count = MIN(count, space);
 	if (write_messages(lane, sender, pair, count, error) < 0)
 		return -EIO;
-	build_chain(lane, sender, pair, count, burst->echo);
+	if (lane->run->settings.op == RDMA_READ)
+		build_notice(lane, sender, pair, count, burst->echo);
+	else
+		build_chain(lane, sender, pair, count, burst->echo);
 	errno = abs(ibv_post_send(pair->qp, &sender->chain[0].request, &refused));
 	if (errno && !sender->fabric->mends)
 		return error_from_errno(error, "cannot send");

@@ -90,9 +90,35 @@ def test_a_sweep_over_size_op_and_streams_is_verified_and_crosses_the_link(start
                              verify=True, duration="300ms")["cells"]:
         assert_whole(cell["trials"][0])
         assert value(cell, "throughput_bps") > 0
+    for cell in daemon.sweep(size=[16, "1100K"], op="read", streams=2, verify=True,
+                             depth=4)["cells"]:
+        assert_whole(cell["trials"][0])
     assert roce.received_bytes() - before > sum(
         over_all_tries(cell["trials"][0], "received_bytes") for cell in sweep["cells"])
     assert [roce.counter(device, "send_rnr_err") for device in ("va", "vb")] == [0, 0]
+
+
+def test_devices_by_name_need_no_connection_manager_and_outlive_their_link(start, roce, firewall):
+    firewall(f"{ROCE} @th,64,8 0x64 counter drop; {DATA} ip dscp != 26 drop")
+    daemon = start(section("a", "rdma", tx_device="rva", rx_device="rvb:1", size="4K", rate="1Mbit",
+                           op="read", flows=4, dscp=26, verify="yes"))
+    path = daemon.path("a")
+    assert [(path[end]["device"], path[end]["rdma"]["gid"]) for end in ("tx", "rx")] == [
+        ("va", "::ffff:10.77.0.1"), ("vb", "::ffff:10.77.0.2")]
+    assert not any(made[3] for made in roce.resources().values())
+
+    ip("link set vb down")
+    wait_for(lambda: "is down" in daemon.log(), "the link to be missed")
+    ip("link set vb up")
+    roce.route()
+    daemon.wait_ready()
+
+    before = roce.received_bytes()
+    cells = daemon.sweep(op=["send", "write", "read"], streams=2, size=4097, depth=8)["cells"]
+    for cell in cells:
+        assert_whole(cell["trials"][0])
+    assert roce.received_bytes() - before > sum(cell["trials"][0]["sent_bytes"] for cell in cells)
+    assert "counter packets 0 " in run("nft", "list", "ruleset").stdout
 
 
 @pytest.mark.parametrize("addresses", [{}, {"tx_address": "fd77::1", "rx_address": "fd77::2"}],
@@ -103,6 +129,15 @@ def test_messages_and_echoes_keep_their_class_in_both_families(start, roce, fire
     daemon = start(roce.section("a", size="4K", rate="1Mbit", dscp=26, op="write", **addresses))
     assert daemon.wait_metric("path_rtt_seconds_count", 2)("path_received_bytes_total") > 0
     assert roce.received_bytes() > before + 4096
+
+
+def test_reads_that_are_lost_are_counted_at_the_receiver(start, roce, firewall):
+    daemon = start(roce.section("a", size="16K", op="read", verify="yes", warm="no"))
+    firewall(f"{ROCE} ip daddr 10.77.0.2 @th,64,8 0x0e numgen inc mod 50 10 drop")
+    before = roce.counter("vb", "completer_retry_err")
+    (trial,) = daemon.cell(rate="8Mbit", duration="1s")["trials"]
+    assert_whole(trial)
+    assert 0 < trial["retransmits"] <= roce.counter("vb", "completer_retry_err") - before
 
 
 @pytest.mark.parametrize("op", ["send", "write"])
