@@ -218,6 +218,7 @@ libwarmwire_a_SOURCES = \
 	results/trial.c results/trial.h \
 	config/certificates.c config/certificates.h \
 	config/config.c config/config.h \
+	config/devices.c config/devices.h \
 	config/dpdk.c config/dpdk.h \
 	config/fleet.c config/fleet.h \
 	config/hash.c config/hash.h \

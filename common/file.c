@@ -93,6 +93,12 @@ static int in_natural_order(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
+void names_sort(struct names *names)
+{
+	if (names->count)
+		qsort(names->name, names->count, sizeof(char *), in_natural_order);
+}
+
 struct names file_list(const char *pattern, const char *format, ...)
 {
 	struct names names = { 0 };
@@ -111,8 +117,7 @@ struct names file_list(const char *pattern, const char *format, ...)
 		if (!fnmatch(pattern, entry->d_name, FNM_PERIOD))
 			names_addf(&names, "%s", entry->d_name);
 	closedir(folder);
-	if (names.count)
-		qsort(names.name, names.count, sizeof(char *), in_natural_order);
+	names_sort(&names);
 	return names;
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "common/spelling.h"
+#include "config/devices.h"
 #include "config/dpdk.h"
 #include "config/fleet.h"
 #include "config/ini.h"
@@ -140,6 +141,8 @@ static int check_path(const struct config *config, struct path_config *path,
 	if (settings_check(&path->settings, path->transport, error) < 0 ||
 	    fleet_check_path(config, path, error) < 0)
 		return -EINVAL;
+	if (*path->devices)
+		return devices_check_section(path, error);
 	if (transports[path->transport].uses_eal)
 		return dpdk_check_path(config, path, error);
 	if (settle_addresses(path, error) < 0)
@@ -166,8 +169,10 @@ static int read_path(struct config *config, const struct ini *ini,
 
 	if (read_entries(ini, section, &(struct target){ path_keys, path, path }, error) < 0)
 		return -EINVAL;
-	return check_path(config, path, section, error) < 0 ? ini_blame_key(ini, section, error)
-							    : 0;
+	if (check_path(config, path, section, error) < 0)
+		return ini_blame_key(ini, section, error);
+	memcpy(list_append(&config->sections), path, sizeof(*path));
+	return 0;
 }
 
 static int read_daemon(struct config *config, const struct ini *ini,
@@ -302,6 +307,11 @@ void config_free(struct config *config)
 	names_free(&config->fleet.former);
 	free(config->fleet.host_list);
 	config->fleet.host_list = NULL;
+	names_free(&config->netdevs);
+	names_free(&config->rdma_devices);
+	free(config->sections.item);
+	config->sections.item = NULL;
+	config->sections.count = 0;
 	free(config->paths);
 	config->paths = NULL;
 	config->path_count = 0;

@@ -5,6 +5,7 @@
 
 #include "common/address.h"
 #include "common/hostlist.h"
+#include "common/list.h"
 #include "common/settings.h"
 #include "common/text.h"
 
@@ -37,6 +38,9 @@ struct path_config {
 	char name[NAME_SIZE];
 	enum transport transport;
 	struct end_config end[ROLE_COUNT];
+	char devices[OPTIONS_SIZE]; /* names and globs, unless it is the path of one of them */
+	char section[NAME_SIZE];    /* if so, the section that has them */
+	bool too_many_devices;
 	char peer[HOST_SIZE]; /* empty, a URL, a host, next:N or spread:N */
 	uint64_t rx_port;
 	uint64_t link_speed; /* 0 if not given */
@@ -82,7 +86,10 @@ struct config {
 	char ports[PORT_LIST_SIZE]; /* globs, each followed by a space */
 	cpu_set_t reserved_cpus;
 	bool empty; /* the file has not one section */
-	size_t path_count;
+	LIST_OF(struct path_config) sections; /* as the file has them */
+	struct names netdevs, rdma_devices;   /* all that their globs have matched */
+	bool looked;                          /* for those */
+	size_t path_count;                    /* the sections, with a path for each device */
 	struct path_config *paths;
 	size_t schedule_count;
 	struct schedule_config *schedules;

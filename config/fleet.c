@@ -106,13 +106,18 @@ int fleet_check(const struct fleet_config *fleet, struct error *error)
 	return 0;
 }
 
+size_t fleet_most_paths(const struct path_config *section)
+{
+	return MAX(picked(section->peer), 1);
+}
+
 static int check_ring(const struct config *config, const struct path_config *path,
 		      struct error *error)
 {
 	size_t next = picked(path->peer), paths = 0;
 
 	for (const struct path_config *each = config->paths; each <= path; each++)
-		paths += MAX(picked(each->peer), 1);
+		paths += fleet_most_paths(each);
 	if (paths > MAX_PATHS)
 		return error_set(error, E2BIG, "that makes more than the limit of %d paths",
 				 MAX_PATHS);

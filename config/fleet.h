@@ -36,6 +36,9 @@ void fleet_set_hosts(struct config *config, const struct names *hosts);
 void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *section,
 		    struct names *peers);
 
+/* How many that can be. */
+size_t fleet_most_paths(const struct path_config *section);
+
 /* The host of that name, as the file spells it; NULL if there is none. */
 const char *fleet_find_host(const struct fleet_config *fleet, const char *name,
 			    struct error *error);

@@ -71,6 +71,7 @@ static uint64_t hash_path(const struct path_config *path)
 
 	text_addf(&text, "[path %s]\n%s\n", path->name, transports[path->transport].name);
 	add_word(&text, "peer", strstr(path->peer, "://") ? "://" : path->peer);
+	add_word(&text, "devices", path->devices);
 	add_number(&text, "rx_port", path->rx_port, 0);
 	add_number(&text, "link_speed", path->link_speed, 0);
 	add_number(&text, "warm", path->warm, true);
@@ -115,8 +116,8 @@ struct config_hash config_hash(const struct config *config)
 	uint64_t sum = hash_daemon(config) + hash_fleet(config);
 	struct config_hash hash;
 
-	for (size_t i = 0; i < config->path_count; i++)
-		sum += hash_path(&config->paths[i]);
+	list_for_each(section, &config->sections)
+		sum += hash_path(section);
 	for (size_t i = 0; i < config->schedule_count; i++)
 		sum += hash_schedule(&config->schedules[i]);
 	snprintf(hash.text, sizeof(hash.text), "%012" PRIx64, (sum ^ sum >> 48) << 16 >> 16);

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/cpulist.h"
+#include "config/devices.h"
 #include "config/dpdk.h"
 #include "config/fleet.h"
 
@@ -164,12 +165,33 @@ static int parse_netdev(const char *text, struct end_config *end, struct error *
 	return 0;
 }
 
+/* A netdev, or an RDMA device with or without a port. */
+static int parse_rdma_device(const char *text, struct end_config *end, struct error *error)
+{
+	const char *port = strchr(text, ':');
+	uint64_t number;
+
+	if (!text_copy_printable(end->device, sizeof(end->device), text) || strpbrk(text, "/ ") ||
+	    port == text || !text[strspn(text, ".")])
+		return error_set(error, EINVAL,
+				 "'%.40s' is not the name of a network or RDMA device", text);
+	if (port && (port[1 + strspn(port + 1, "0123456789")] ||
+		     units_parse_range(UNIT_COUNT, port + 1, 1, UINT8_MAX, &number, error) < 0))
+		return error_set(error, EINVAL, "in '%.40s', the port is not a number from 1 to %d",
+				 text, UINT8_MAX);
+	return 0;
+}
+
 /* The transport is known by now, wherever it stands in the section. */
 static int parse_device(const char *text, struct path_config *path, enum role role,
 			struct error *error)
 {
-	return (transports[path->transport].uses_eal ? dpdk_parse_device
-						     : parse_netdev)(text, &path->end[role], error);
+	const struct transport_facts *transport = &transports[path->transport];
+
+	if (transport->uses_eal)
+		return dpdk_parse_device(text, &path->end[role], error);
+	return (transport->uses_rdma ? parse_rdma_device : parse_netdev)(text, &path->end[role],
+									 error);
 }
 
 static int parse_tx_device(const char *text, void *path, struct error *error)
@@ -305,8 +327,11 @@ const struct key path_keys[] = {
 	{ "rx_address", parse_address, RX(address), NULL,
 	  "the receiver's; by default its device's, or loopback" },
 	{ "tx_device", parse_tx_device, 0, NULL,
-	  "the network device that has that address; for DPDK a PCI address or a virtual device" },
+	  "the network device that has that address; for RDMA also `mlx5_0` or `mlx5_0:1`; for DPDK "
+	  "a PCI address or a virtual device" },
 	{ "rx_device", parse_rx_device, 0, NULL, "likewise" },
+	{ "devices", devices_parse, PATH(devices), NULL,
+	  "or names and globs: a path `SECTION.DEVICE` for each, to the same device at the peer" },
 	{ "tx_netns", parse_netns, TX(netns), NULL, "a network namespace, as `ip netns` names it" },
 	{ "rx_netns", parse_netns, RX(netns), NULL, "likewise" },
 	{ "tx_cpus", parse_cpu_choice, TX(cpus), "auto",

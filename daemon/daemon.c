@@ -4,6 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "common/log.h"
+#include "config/devices.h"
 #include "config/fleet.h"
 #include "plan/schedule.h"
 
@@ -94,6 +95,8 @@ static void keep_to_sweeps(struct config *config, struct secrets *secrets)
 	if (!secrets->fleet_tokens.count)
 		names_swap(&secrets->tokens, &secrets->fleet_tokens);
 	names_free(&secrets->tokens);
+	list_for_each(section, &config->sections)
+		section->warm = false;
 	for (size_t i = 0; i < config->path_count; i++)
 		config->paths[i].warm = false;
 	for (size_t i = 0; i < config->schedule_count; i++) {
@@ -113,6 +116,16 @@ static void configure_paths(struct daemon *daemon)
 static void on_hosts_changed(struct host_source *source)
 {
 	configure_paths(container_of(source, struct daemon, host_source));
+}
+
+/* At boot, an adapter's driver may take longer than the daemon. */
+static void on_device_timer(struct timer *timer)
+{
+	struct daemon *daemon = container_of(timer, struct daemon, device_timer);
+
+	if (devices_look(&daemon->config))
+		configure_paths(daemon);
+	timer_set(timer, daemon->config.sample_interval, on_device_timer);
 }
 
 static void start_fleet(struct daemon *daemon)
@@ -141,6 +154,8 @@ static void configure(struct daemon *daemon)
 	if (!daemon->config.path_count)
 		log_daemon(LOG_WARNING, "%s has no [path NAME] section, so no traffic will flow",
 			   daemon->options.config_file);
+	if (devices_look(&daemon->config))
+		timer_set(&daemon->device_timer, daemon->config.sample_interval, on_device_timer);
 	configure_paths(daemon);
 	scheduler_configure(&daemon->scheduler);
 	regressions_configure(&daemon->regressions);
@@ -276,6 +291,7 @@ void daemon_reload(struct daemon *daemon)
 void daemon_free(struct daemon *daemon)
 {
 	timer_cancel(&daemon->pause_deadline);
+	timer_cancel(&daemon->device_timer);
 	host_source_stop(&daemon->host_source);
 	fault_watch_stop(&daemon->fault_watch);
 	gatherer_free(&daemon->gatherer);

@@ -31,6 +31,7 @@ struct daemon {
 	struct monitor monitor;
 	struct pauses pauses;
 	struct timer pause_deadline; /* for a sweep that a pause has interrupted */
+	struct timer device_timer;   /* for devices that appear */
 	struct peer_names peer_names;
 	struct paths paths;
 	struct peer_server peer_server;

@@ -1,10 +1,10 @@
 #include "plan/request.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "common/clock.h"
 #include "common/spelling.h"
+#include "config/devices.h"
 #include "config/fleet.h"
 #include "plan/presets.h"
 
@@ -29,10 +29,13 @@ static int choose_paths(char *pattern, void *context, struct error *error)
 		return error_set(error, E2BIG, "the limit is %d names of %d bytes", MAX_PATHS,
 				 MAX_TEXT);
 	for (size_t i = 0; i < config->path_count; i++)
-		if (!fnmatch(pattern, config->paths[i].name, FNM_CASEFOLD))
+		if (path_is_named_by(&config->paths[i], pattern))
 			found = choosing->request->chosen[i] = true;
 	if (found)
 		return 0;
+	if (devices_lacking(config, pattern))
+		return error_set(error, ENODEV, "'%.64s': this host has no device %s", pattern,
+				 devices_lacking(config, pattern));
 	for (size_t i = 0; i < config->path_count; i++)
 		spelling_offer(&spelling, config->paths[i].name);
 	spelling_refuse(&spelling, "matches no path", error);

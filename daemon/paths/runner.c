@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "config/devices.h"
 #include "config/dpdk.h"
 #include "daemon/paths/requests.h"
 #include "host/ports/report.h"
@@ -260,6 +261,8 @@ static int start_workers(struct runner *runner, struct failure *failure)
 	bool with_sender = end_is_open(runner_end(runner, ROLE_TX)) ||
 			   !(runner_is_far(runner, ROLE_TX) || runner_is_far(runner, ROLE_RX));
 
+	if (devices_check_path(runner->config, &failure->error) < 0)
+		return -ENODEV;
 	if (!end_is_open(runner_end(runner, ROLE_RX)) && must_wait_for_exits(runner))
 		return -EAGAIN;
 	if (with_sender && start_sender(runner, failure) < 0)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/dpdk.h"
+#include "config/devices.h"
 #include "config/fleet.h"
 
 int admit_caller(const struct config *config, const char *name, struct error *error)
@@ -35,6 +36,9 @@ int admit_path(const struct config *config, const struct caller *caller,
 	const struct path_config *section = config_find_path(config, name);
 	struct end_config *rx = &offered->end[ROLE_RX];
 
+	if (!section && devices_lacking(config, name))
+		return error_set(error, ENODEV, "it has no device %s",
+				 devices_lacking(config, name));
 	if (!section)
 		return error_set(error, ENOENT, "its config file has no [path %.64s]", name);
 	if (strcmp(request->transport, transports[section->transport].name) != 0)

@@ -7,6 +7,7 @@
 
 #include "common/log.h"
 #include "common/privilege.h"
+#include "config/devices.h"
 #include "config/fleet.h"
 #include "daemon/daemon.h"
 #include "daemon/loop/launcher.h"
@@ -202,12 +203,18 @@ static int run(const struct options *options, struct config *config, const union
 	return status;
 }
 
-static void print_summary(const struct config *config)
+static void print_summary(struct config *config)
 {
 	const struct fleet_config *fleet = &config->fleet;
+	struct error error;
 
+	devices_look(config);
 	printf("The configuration is valid, and has %zu path%s.\n", config->path_count,
 	       config->path_count == 1 ? "" : "s");
+	for (size_t i = 0; i < config->path_count; i++)
+		if (devices_check_path(&config->paths[i], &error) < 0)
+			printf("Path %s: on this host, %s.\n", config->paths[i].name,
+			       error.message);
 	if (fleet->hosts.count && !fleet_has_self(fleet))
 		printf("This host, %s, is not among the hosts of its [fleet].\n", fleet->self);
 }
