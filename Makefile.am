@@ -35,7 +35,9 @@ warmwire_SOURCES = \
 	cli/doctor.c cli/doctor.h \
 	cli/doctor_gpu.c \
 	cli/doctor_host.c \
+	cli/doctor_pci.c \
 	cli/doctor_ports.c \
+	cli/doctor_rails.c \
 	cli/fleet.c \
 	cli/health.c cli/health.h \
 	cli/host_group.c cli/host_group.h \
@@ -88,6 +90,7 @@ warmwire_rdma_SOURCES = \
 	transports/rdma/by_name.c \
 	transports/rdma/completions.c \
 	transports/rdma/connection.c \
+	transports/rdma/data_direct.c transports/rdma/data_direct.h \
 	transports/rdma/device.c \
 	transports/rdma/introduction.c \
 	transports/rdma/main.c \
@@ -145,11 +148,13 @@ libcommon_a_SOURCES = \
 	common/failure.c common/failure.h \
 	common/file.c common/file.h \
 	common/flows.h \
+	common/gpu_use.h \
 	common/histogram.c common/histogram.h \
 	common/hostlist.c common/hostlist.h \
 	common/json.c common/json.h \
 	common/list.c common/list.h \
 	common/log.c common/log.h \
+	common/pci.c common/pci.h \
 	common/pcie.h \
 	common/peer_protocol.h \
 	common/privilege.c common/privilege.h \
@@ -170,6 +175,7 @@ libcommon_a_SOURCES = \
 
 libworker_a_SOURCES = \
 	transports/accelerator.c transports/accelerator.h \
+	transports/adapter.c transports/adapter.h \
 	transports/burst.h \
 	transports/echo.c transports/echo.h \
 	transports/feeder.c transports/feeder.h \
@@ -389,6 +395,7 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/executor_fsm.c daemon/sweeps/executor_fsm.h \
 	daemon/sweeps/importer.c daemon/sweeps/importer.h \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
+	daemon/sweeps/judge_gpu.c \
 	daemon/sweeps/judge_host.c \
 	daemon/sweeps/judge_link.c \
 	daemon/sweeps/live_sweep.c daemon/sweeps/live_sweep.h \
@@ -467,7 +474,8 @@ WEB_FILES = exporters/web/index.html exporters/web/style.css exporters/web/api.j
 exporters/web.$(OBJEXT): $(WEB_FILES)
 AM_CFLAGS += -Wa,-I$(srcdir)
 
-systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket etc/slurm/warmwire-benchmarks@.timer
+systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket units/warmwire-gpu.service \
+	etc/slurm/warmwire-benchmarks@.timer
 dropindir = $(pkgdatadir)/drop-ins
 dropin_DATA = units/dpdk.conf units/gpu.conf units/rdma.conf units/secrets.conf
 slurmdir = $(pkgdatadir)/slurm

@@ -7,6 +7,7 @@
 
 #include "cli/command.h"
 #include "common/shape.h"
+#include "config/devices.h"
 #include "plan/schedule.h"
 #include "report/table.h"
 
@@ -24,6 +25,9 @@ static const struct {
 	{ "links", check_links, "no port is unreadable, down or at the wrong speed" },
 	{ "MTU", check_mtu, "no fast link has a small or mismatched MTU" },
 	{ "PCIe", check_pcie, "no NIC is held back by its slot" },
+	{ "PCIe tree", check_pcie_tree, "no link of a GPU or a switch is below its capability" },
+	{ "ACS", check_acs, "no switch redirects GPUDirect through the CPU" },
+	{ "IOMMU", check_iommu, "it translates for no adapter that is beside a GPU" },
 	{ "FEC", check_fec, "no port shows errors, or lacks FEC that it needs" },
 	{ "port sharing", check_port_sharing, "no two devices are one physical port" },
 };
@@ -73,7 +77,7 @@ static void find_pinned(struct doctor *doctor)
 				CPU_SET(config->paths[i].end[role].cpus.cpu[j], &doctor->pinned);
 }
 
-static void examine(struct doctor *doctor, const struct config *config)
+static void survey(struct doctor *doctor, const struct config *config)
 {
 	doctor->config = config;
 	doctor->inventory = (struct inventory){ .sysfs = config->sysfs_root,
@@ -81,6 +85,11 @@ static void examine(struct doctor *doctor, const struct config *config)
 	topology_read(&doctor->topology, config->sysfs_root);
 	find_pinned(doctor);
 	inventory_read(&doctor->inventory);
+	doctor_find_pci(doctor);
+}
+
+static void examine(struct doctor *doctor)
+{
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
 		size_t before = doctor->findings.count;
 
@@ -89,7 +98,6 @@ static void examine(struct doctor *doctor, const struct config *config)
 		if (doctor->findings.count == before)
 			report(doctor, LEVEL_OK, "%s", checks[i].all_well);
 	}
-	inventory_free(&doctor->inventory);
 }
 
 static int examine_gpu(struct doctor *doctor, const struct invocation *invocation,
@@ -100,6 +108,8 @@ static int examine_gpu(struct doctor *doctor, const struct invocation *invocatio
 
 	if (invocation_option(invocation, "config"))
 		return error_set(error, EINVAL, "--gpu reads no --config");
+	if (invocation_option(invocation, "rails"))
+		return error_set(error, EINVAL, "give --gpu or --rails, not both");
 	settings_init(&settings, TRANSPORT_TCP);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const char *given = invocation_option(invocation, names[i]);
@@ -112,6 +122,9 @@ static int examine_gpu(struct doctor *doctor, const struct invocation *invocatio
 			return error_blame(error, -EINVAL, names[i]);
 		setting_set(setting, &settings, value);
 	}
+	if (settings.gpu == GPU_AUTO)
+		return error_in(error, EINVAL, "gpu",
+				"the test has no NIC to go by; give a number");
 	doctor->check = "GPU";
 	check_gpu(doctor, &settings);
 	return 0;
@@ -120,15 +133,27 @@ static int examine_gpu(struct doctor *doctor, const struct invocation *invocatio
 static int examine_host(struct doctor *doctor, const struct invocation *invocation,
 			struct error *error)
 {
+	const char *rails = invocation_option(invocation, "rails");
 	struct config config;
+	int rc = 0;
 
+	if (rails && invocation->json)
+		return error_set(error, EINVAL, "--rails prints a config file, which is no JSON");
 	if (invocation_option(invocation, "gemm_dim") || invocation_option(invocation, "fft_len"))
 		return error_set(error, EINVAL, "--gemm_dim and --fft_len need --gpu");
 	if (config_load(&config, invocation_option(invocation, "config"), schedule_read, error) < 0)
 		return -EINVAL;
-	examine(doctor, &config);
+	devices_look(&config);
+	survey(doctor, &config);
+	if (rails)
+		rc = doctor_print_rails(doctor, strcmp(rails, "yes") != 0 ? rails : NULL, error);
+	else
+		examine(doctor);
+	inventory_free(&doctor->inventory);
+	names_free(&doctor->gpus);
+	names_free(&doctor->adapters);
 	config_free(&config);
-	return 0;
+	return rc;
 }
 
 static void print_finding(const struct doctor_finding *found)
@@ -163,6 +188,7 @@ static int run(struct invocation *invocation)
 
 static const struct option_spec options[] = {
 	{ "config", "FILE", "also check the CPUs and devices that this config names", ONE_VALUE },
+	{ "rails", "HOSTS", "print a config file for this host's rails instead", VALUE_OR_YES },
 	{ "gpu", "NUMBER", "test a GPU instead: check each workload's results, and time it",
 	  VALUE_OR_YES },
 	{ "gemm_dim", "N", "for that test", ONE_VALUE },
@@ -174,6 +200,7 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "Check what on this host would spoil a measurement",
 	.examples = "warmwire doctor --config /etc/warmwire/warmwire.conf\n"
+		    "warmwire doctor --rails 'node[01-16]' > warmwire.conf\n"
 		    "warmwire doctor --gpu\n",
 	.options = options,
 	.run = run,

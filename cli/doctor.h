@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/inventory.h"
+#include "common/pci.h"
 #include "host/topology.h"
 
 #define FAST_LINK (25 * GIGABIT)
@@ -19,6 +20,7 @@ struct doctor {
 	struct topology topology;
 	cpu_set_t pinned; /* where workers are known to go: isolated, reserved or listed CPUs */
 	struct inventory inventory;
+	struct names gpus, adapters; /* PCI addresses; of adapters only the fast ones */
 
 	const char *check; /* the one that is running */
 	LIST_OF(struct doctor_finding) findings;
@@ -33,6 +35,12 @@ typedef void check_fn(struct doctor *doctor);
 check_fn check_isolation, check_governor, check_interrupts, check_memlock, check_huge_pages,
 	check_socket_buffers;
 check_fn check_links, check_mtu, check_pcie, check_fec, check_port_sharing;
+check_fn check_pcie_tree, check_acs, check_iommu;
+
+void doctor_find_pci(struct doctor *doctor);
+
+/* Prints a config file, for a fleet of @hosts unless that is NULL. */
+int doctor_print_rails(const struct doctor *doctor, const char *hosts, struct error *error);
 
 /* Of @settings, only gpu, gemm_dim and fft_len count. */
 void check_gpu(struct doctor *doctor, const struct settings *settings);

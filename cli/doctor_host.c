@@ -7,6 +7,7 @@
 #include "host/interrupts.h"
 
 #define ENOUGH_LOCKED GIB
+#define ENOUGH_HUGE GIB
 #define ENOUGH_BUFFER (32 * MIB)
 #define LARGEST_TABLE (64 * MIB)
 #define INTERRUPTS_NAMED 4
@@ -141,6 +142,25 @@ void check_memlock(struct doctor *doctor)
 		       "disregards limits.conf");
 }
 
+/* vm.nr_hugepages counts pages of the default size, which may be 512 MiB or 1 GiB. */
+static void advise_huge_pages(struct doctor *doctor)
+{
+	static const char key[] = "Hugepagesize:";
+	auto_text struct text path = { 0 }, table = { 0 };
+	const char *line = NULL;
+	struct error ignored;
+	uint64_t size;
+
+	text_addf(&path, "%s/meminfo", doctor->config->procfs_root);
+	if (!file_read(path.data, MIB, &table, &ignored))
+		line = strstr(text_string(&table), key);
+	size = line ? KIB * strtoull(line + strlen(key), NULL, 10) : 0;
+	if (size)
+		remedy(doctor, "sysctl vm.nr_hugepages=%ju", (uintmax_t)howmany(ENOUGH_HUGE, size));
+	else
+		remedy(doctor, "set vm.nr_hugepages to as many as make 1 GiB");
+}
+
 void check_huge_pages(struct doctor *doctor)
 {
 	const char *sysfs = doctor->config->sysfs_root;
@@ -153,7 +173,7 @@ void check_huge_pages(struct doctor *doctor)
 					      sizes.name[i]);
 	if (!available) {
 		report(doctor, LEVEL_NOTE, "none is reserved and free, which matters only to DPDK");
-		remedy(doctor, "sysctl vm.nr_hugepages=512");
+		advise_huge_pages(doctor);
 	}
 	file_read_attribute(transparent, sizeof(transparent),
 			    "%s/kernel/mm/transparent_hugepage/enabled", sysfs);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/doctor.h"
+#include "config/devices.h"
 
 /* One lane with this share of so many corrections is worse than its neighbours, not unlucky. */
 #define BAD_LANE_SHARE 0.9
@@ -20,6 +21,35 @@ static const struct inventory_port *port_of(const struct doctor *doctor,
 	return device ? inventory_find(&doctor->inventory, path->end[role].netns, device) : NULL;
 }
 
+/* NULL unless the end is named as "mlx5_0" or "mlx5_0:1", and that is there. */
+static const struct rdma_port *rdma_of(const struct doctor *doctor, const struct path_config *path,
+				       enum role role)
+{
+	const char *name = path->end[role].device, *number = strchrnul(name, ':');
+
+	list_for_each(found, &doctor->inventory.rdma)
+		if (transports[path->transport].uses_rdma &&
+		    strlen(found->port.device) == (size_t)(number - name) &&
+		    !strncmp(found->port.device, name, (size_t)(number - name)) &&
+		    found->port.number == (*number ? strtoul(number + 1, NULL, 10) : 1))
+			return &found->port;
+	return NULL;
+}
+
+static void check_rdma_end(struct doctor *doctor, const struct path_config *path,
+			   const struct rdma_port *port)
+{
+	if (!port->up) {
+		report(doctor, LEVEL_WARNING, "path %s: %s is not active", path->name,
+		       port->device);
+		remedy(doctor, "check its cable and, on InfiniBand, the subnet manager");
+	} else if (path->link_speed && port->speed && port->speed != path->link_speed) {
+		report(doctor, LEVEL_WARNING, "path %s: %s runs at %s, not at link_speed",
+		       path->name, port->device, units_format(UNIT_RATE, port->speed).text);
+		remedy(doctor, "reseat its cable, and check that cable's rating");
+	}
+}
+
 static void check_end(struct doctor *doctor, const struct path_config *path, enum role role)
 {
 	const struct inventory_port *found = port_of(doctor, path, role);
@@ -31,7 +61,9 @@ static void check_end(struct doctor *doctor, const struct path_config *path, enu
 		return;
 	if (device ? !strcmp(device, "lo") : !*end->address || !strncmp(end->address, "127.", 4))
 		return;
-	if (!found) {
+	if (rdma_of(doctor, path, role)) {
+		check_rdma_end(doctor, path, rdma_of(doctor, path, role));
+	} else if (!found) {
 		report(doctor, LEVEL_WARNING, "path %s: %s is not there%s%s", path->name,
 		       device ? device : end->address,
 		       *end->netns ? ", or cannot be seen, in " : "", end->netns);
@@ -50,6 +82,19 @@ static void check_end(struct doctor *doctor, const struct path_config *path, enu
 	}
 }
 
+static void check_path(struct doctor *doctor, const struct path_config *path)
+{
+	struct error error;
+
+	if (devices_check_path(path, &error) < 0) {
+		report(doctor, LEVEL_WARNING, "path %s: %s", path->name, error.message);
+		remedy(doctor, "compare its devices with 'warmwire ports'");
+	}
+	check_end(doctor, path, ROLE_TX);
+	if (!*path->section)
+		check_end(doctor, path, ROLE_RX);
+}
+
 void check_links(struct doctor *doctor)
 {
 	list_for_each(found, &doctor->inventory.ports) {
@@ -66,8 +111,7 @@ void check_links(struct doctor *doctor)
 		remedy(doctor, "see what the driver says in dmesg");
 	}
 	for (size_t i = 0; i < doctor->config->path_count; i++)
-		for_each_role(role)
-			check_end(doctor, &doctor->config->paths[i], role);
+		check_path(doctor, &doctor->config->paths[i]);
 }
 
 void check_mtu(struct doctor *doctor)
@@ -180,7 +224,7 @@ static void check_path_ends(struct doctor *doctor, const struct path_config *pat
 	const struct inventory_port *tx = port_of(doctor, path, ROLE_TX),
 				    *rx = port_of(doctor, path, ROLE_RX);
 
-	if (!tx || !rx)
+	if (!tx || !rx || *path->peer)
 		return;
 	if (port_is_same(&tx->port, &rx->port))
 		report(doctor, LEVEL_WARNING, "path %s: both ends are on one physical port",

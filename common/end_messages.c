@@ -32,9 +32,9 @@ SHAPE(end_request, FIELD(end_request, housekeeping),
       FIELD_STRUCT(end_request, orders, end_orders, MERGED), FIELD(end_request, transport),
       FIELD_JSON(end_request, introduction), FIELD(end_request, revision),
       FIELD(end_request, other_by_name), FIELD(end_request, sends), FIELD(end_request, address),
-      FIELD(end_request, device), FIELD(end_request, other), FIELD_JSON(end_request, settings),
-      FIELD(end_request, token), FIELD(end_request, trial), FIELD(end_request, port),
-      FIELD(end_request, port_seed), FIELD(end_request, eal),
+      FIELD(end_request, device), FIELD(end_request, other), FIELD(end_request, sysfs),
+      FIELD_JSON(end_request, settings), FIELD(end_request, token), FIELD(end_request, trial),
+      FIELD(end_request, port), FIELD(end_request, port_seed), FIELD(end_request, eal),
       FIELD_STRUCT(end_request, endpoint, endpoint),
       FIELD_LIST(end_request, threads, thread_placement), FIELD(end_request, silence_ns),
       FIELD(end_request, traced), FIELD_STRUCT(end_request, trace, trace_orders));
@@ -43,9 +43,14 @@ SHAPE(rdma_link, FIELD(rdma_link, device), FIELD(rdma_link, port, ALWAYS), FIELD
       FIELD(rdma_link, gid_index), FIELD(rdma_link, gid_type), FIELD(rdma_link, mtu),
       FIELD(rdma_link, service_level), FIELD(rdma_link, lid), FIELD(rdma_link, outstanding_reads));
 
-SHAPE(gpu_report, FIELD(gpu_report, name), FIELD(gpu_report, pci), FIELD(gpu_report, cuda),
-      FIELD(gpu_report, driver), FIELD(gpu_report, throttled_by), FIELD(gpu_report, clock_hertz),
-      FIELD(gpu_report, memory_clock_hertz), FIELD(gpu_report, other_processes));
+SHAPE(gpu_use, FIELD(gpu_use, index), FIELD(gpu_use, pci), FIELD(gpu_use, nic),
+      FIELD_ENUM(gpu_use, distance, pci_distance_names, OTHERWISE(PCI_DISTANCE_UNKNOWN)),
+      FIELD(gpu_use, nearer_gpu), FIELD(gpu_use, crosses_cpu), FIELD(gpu_use, staged_because));
+
+SHAPE(gpu_report, FIELD(gpu_report, name), FIELD_STRUCT(gpu_report, use, gpu_use, MERGED),
+      FIELD(gpu_report, cuda), FIELD(gpu_report, driver), FIELD(gpu_report, throttled_by),
+      FIELD(gpu_report, clock_hertz), FIELD(gpu_report, memory_clock_hertz),
+      FIELD(gpu_report, other_processes));
 
 static SHAPE(pcie_link, FIELD(pcie_link, transfers), FIELD(pcie_link, width));
 

@@ -6,6 +6,7 @@
 
 #include "common/address.h"
 #include "common/cpulist.h"
+#include "common/gpu_use.h"
 #include "common/pcie.h"
 #include "common/tally.h"
 
@@ -64,6 +65,7 @@ struct end_request {
 	bool sends;
 	bool other_by_name; /* to the sender: the receiver's by_name */
 	char address[ADDRESS_TEXT_SIZE], device[64], other[ADDRESS_TEXT_SIZE];
+	char *sysfs;
 
 	/* open */
 	json_object *settings; /* for settings_from_json() */
@@ -91,7 +93,8 @@ struct rdma_link {
 DECLARE_SHAPE(rdma_link);
 
 struct gpu_report {
-	char name[256], pci[32], cuda[16], driver[80], throttled_by[64];
+	struct gpu_use use;
+	char name[256], cuda[16], driver[80], throttled_by[64];
 	uint64_t clock_hertz, memory_clock_hertz; /* 0 if unknown */
 	struct optional other_processes;
 };

@@ -41,10 +41,22 @@ static const char *const op_choices[] = {
 
 static const char *const memory_choices[] = { [MEMORY_HOST] = "host", [MEMORY_GPU] = "gpu", NULL };
 static const char *const workload_choices[] = { WORKLOAD_NAMES, NULL };
+static const char *const gpu_choices[] = { "auto", NULL };
+static const char *const end_gpu_choices[] = { "auto", "same", NULL };
+
+static bool sends_from_gpu(const struct settings *settings)
+{
+	return settings_need_gpu(settings, ROLE_TX);
+}
+
+static bool receives_to_gpu(const struct settings *settings)
+{
+	return settings_need_gpu(settings, ROLE_RX);
+}
 
 bool settings_use_gpu(const struct settings *settings)
 {
-	return settings_need_gpu(settings, ROLE_TX) || settings_need_gpu(settings, ROLE_RX);
+	return sends_from_gpu(settings) || receives_to_gpu(settings);
 }
 
 static bool has_workload(const struct settings *settings)
@@ -213,10 +225,11 @@ const struct setting setting_table[SETTING_COUNT] = {
 	},
 	{
 		SETTING(gpu),
-		.max = 255,
+		.max = LAST_GPU,
+		.choices = gpu_choices,
 		.matters = settings_use_gpu,
 		.transports = ALL_TRANSPORTS,
-		.help = "which GPU, in CUDA's order",
+		.help = "which GPU, in CUDA's order; auto is the nearest to each end's NIC",
 	},
 	{
 		SETTING(flows),
@@ -227,6 +240,26 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.transports = ALL_TRANSPORTS,
 		.help = "source ports that share the rate, to cover a fabric's routes; at least "
 			"streams",
+	},
+	{
+		SETTING(tx_gpu),
+		.max = LAST_GPU,
+		.choices = end_gpu_choices,
+		.initial = GPU_SAME,
+		.implied = true,
+		.matters = sends_from_gpu,
+		.transports = ALL_TRANSPORTS,
+		.help = "the sender's GPU, if it is not the same as gpu",
+	},
+	{
+		SETTING(rx_gpu),
+		.max = LAST_GPU,
+		.choices = end_gpu_choices,
+		.initial = GPU_SAME,
+		.implied = true,
+		.matters = receives_to_gpu,
+		.transports = ALL_TRANSPORTS,
+		.help = "the receiver's GPU, likewise",
 	},
 };
 
@@ -283,16 +316,21 @@ static int parse_choice(const struct setting *setting, const char *text, uint64_
 static int parse_number(const struct setting *setting, const char *text, uint64_t *value,
 			struct error *error)
 {
+	const char *word = setting->choices ? setting->choices[0] : setting->zero;
 	struct error cause;
 	int rc;
 
+	if (setting->choices && !parse_choice(setting, text, value, &cause)) {
+		*value += setting->max + 1;
+		return 0;
+	}
 	if (setting->zero && !strcasecmp(text, setting->zero)) {
 		*value = 0;
 		return 0;
 	}
 	rc = units_parse_range(setting->unit, text, setting->min, setting->max, value, &cause);
-	if (rc < 0 && setting->zero)
-		error_format(error, "%s (or write '%s')", cause.message, setting->zero);
+	if (rc < 0 && word)
+		error_format(error, "%s (or write '%s')", cause.message, word);
 	else if (rc < 0)
 		*error = cause;
 	return rc;
@@ -319,6 +357,8 @@ static const char *word_for(const struct setting *setting, uint64_t value)
 		return value ? "yes" : "no";
 	if (setting->type == SETTING_CHOICE)
 		return setting->choices[value];
+	if (setting->choices && value > setting->max)
+		return setting->choices[value - setting->max - 1];
 	return value ? NULL : setting->zero;
 }
 

@@ -16,10 +16,12 @@
 #define MIN_MESSAGE_SIZE 16
 #define RATE_MAX 0
 #define BATCH_AUTO 0
+#define LAST_GPU 255
 #define WARM_ECHO_INTERVAL (250 * MILLISECOND) /* with few flows */
 
 enum rdma_op { RDMA_SEND, RDMA_WRITE, RDMA_READ };
 enum memory_place { MEMORY_HOST, MEMORY_GPU };
+enum { GPU_AUTO = LAST_GPU + 1, GPU_SAME };
 enum poll_mode { POLL_AUTO, POLL_SPIN, POLL_SLEEP };
 
 /* All of one type, so that the table can treat them alike. */
@@ -38,7 +40,8 @@ struct settings {
 	uint64_t service_level; /* 0 for the route's own */
 	uint64_t tx_memory, rx_memory;
 	uint64_t workload, gemm_dim, fft_len, max_inflight, gpu;
-	uint64_t flows; /* see settings_flows() */
+	uint64_t flows;          /* see settings_flows() */
+	uint64_t tx_gpu, rx_gpu; /* see settings_gpu() */
 };
 
 #define SETTING_COUNT (sizeof(struct settings) / sizeof(uint64_t))
@@ -51,8 +54,8 @@ struct setting {
 	enum setting_type type;
 	enum unit unit; /* of a number, as are the next three */
 	uint64_t min, max;
-	const char *zero; /* the word that stands for 0, if any */
-	const char *const *choices;
+	const char *zero;           /* the word that stands for 0, if any */
+	const char *const *choices; /* of a number: words for the values after @max */
 	uint64_t initial;
 	const char *initial_text; /* for people, where @initial is not the whole story */
 	unsigned int transports;
@@ -122,7 +125,15 @@ static inline bool settings_need_gpu(const struct settings *settings, enum role 
 	return settings_memory_is_gpu(settings, role) || (role == ROLE_RX && settings->workload);
 }
 
-/* Both ends have the same GPU, so it is enough to hear one of them. */
+/* A number, or GPU_AUTO. */
+static inline uint64_t settings_gpu(const struct settings *settings, enum role role)
+{
+	uint64_t own = role == ROLE_TX ? settings->tx_gpu : settings->rx_gpu;
+
+	return own == GPU_SAME ? settings->gpu : own;
+}
+
+/* The end whose GPU stands for the path's. */
 static inline enum role settings_gpu_end(const struct settings *settings)
 {
 	return settings_need_gpu(settings, ROLE_RX) ? ROLE_RX : ROLE_TX;

@@ -85,7 +85,7 @@ struct config {
 	uint64_t module_interval;   /* 0 for never */
 	char ports[PORT_LIST_SIZE]; /* globs, each followed by a space */
 	cpu_set_t reserved_cpus;
-	bool empty; /* the file has not one section */
+	bool empty;                           /* the file has not one section */
 	LIST_OF(struct path_config) sections; /* as the file has them */
 	struct names netdevs, rdma_devices;   /* all that their globs have matched */
 	bool looked;                          /* for those */

@@ -327,7 +327,8 @@ const struct key path_keys[] = {
 	{ "rx_address", parse_address, RX(address), NULL,
 	  "the receiver's; by default its device's, or loopback" },
 	{ "tx_device", parse_tx_device, 0, NULL,
-	  "the network device that has that address; for RDMA also `mlx5_0` or `mlx5_0:1`; for DPDK "
+	  "the network device that has that address; for RDMA also `mlx5_0` or `mlx5_0:1`; for "
+	  "DPDK "
 	  "a PCI address or a virtual device" },
 	{ "rx_device", parse_rx_device, 0, NULL, "likewise" },
 	{ "devices", devices_parse, PATH(devices), NULL,

@@ -23,6 +23,23 @@ static void expose_condition(struct exposition *out, const struct path *path,
 		expose_real(out, METRIC_GPU_BUSY, path->meter.gpu_busy_ratio);
 }
 
+static void expose_end(struct exposition *out, const struct path *path, enum role role)
+{
+	const struct gpu_report *gpu = runner_gpu(&path->runner, role);
+	size_t mark;
+
+	if (!gpu || !gpu->use.index.known)
+		return;
+	mark = exposition_label_number(out, "gpu", gpu->use.index.value);
+	exposition_label(out, "end", role_name(role));
+	exposition_label(out, "distance",
+			 gpu->use.distance == PCI_DISTANCE_UNKNOWN
+				 ? "unknown"
+				 : pci_distance_names[gpu->use.distance]);
+	expose_count(out, METRIC_GPU_END, 1);
+	exposition_unlabel(out, mark);
+}
+
 void expose_gpu(struct exposition *out, const struct path *path, const struct path_totals *totals)
 {
 	const struct settings *settings = &path->config.settings;
@@ -32,7 +49,13 @@ void expose_gpu(struct exposition *out, const struct path *path, const struct pa
 
 	if (!settings_use_gpu(settings))
 		return;
-	mark = exposition_label_number(out, "gpu", settings->gpu);
+	for_each_role(role)
+		if (!path_is_quiet(path))
+			expose_end(out, path, role);
+	mark = exposition_label(out, "gpu",
+				setting_format(setting_find("gpu"),
+					       settings_gpu(settings, settings_gpu_end(settings)))
+					.text);
 	if (gpu && !path_is_quiet(path))
 		expose_condition(out, path, gpu);
 	if (settings_need_gpu(settings, ROLE_RX))

@@ -143,6 +143,8 @@ METRIC(RDMA_SATURATED, "rdma_saturated", GAUGE, RDMA " event",
 	"Present for a count that is stuck at its maximum, and so hides what follows.")
 METRIC(GPU_INFO, "gpu_info", GAUGE, GPU " name workload tx_memory rx_memory",
 	"The GPU of a warm path, and the way that each end reaches its memory.")
+METRIC(GPU_END, "gpu_end_info", GAUGE, GPU " end distance",
+	"The GPU that serves each end, also where that is `auto`, and how far it is from the NIC.")
 METRIC(GPU_CALLS, "gpu_calls", COUNTER, GPU,
 	"Calls of the workload that have ended.")
 METRIC(GPU_OPERATIONS, "gpu_operations", COUNTER, GPU,

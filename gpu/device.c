@@ -2,9 +2,15 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/text.h"
 #include "gpu/internal.h"
+
+/* CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE, which the headers of CUDA 12.0 lack. */
+#define MAPPED_BY_PCIE 1
+
+#define UVM_NODE "/dev/nvidia-uvm"
 
 static int chosen;
 
@@ -45,6 +51,10 @@ static int find_gpu(unsigned int index, struct gpu_facts *facts, struct error *e
 	if (status == cudaErrorNoDevice)
 		return error_set(error, ENODEV,
 				 "there is no GPU here; under systemd, use the drop-in gpu.conf");
+	if (status == cudaErrorUnknown && access(UVM_NODE, F_OK) < 0)
+		return error_set(error, ENODEV,
+				 "CUDA cannot start without " UVM_NODE "; under systemd, use the "
+				 "drop-in gpu.conf, or else run nvidia-modprobe -u -c 0");
 	if (cuda_check(status, "count the GPUs", error) < 0)
 		return -EIO;
 	if (index >= (unsigned int)count)
@@ -60,6 +70,17 @@ static bool has(enum cudaDeviceAttr attribute)
 	return cudaDeviceGetAttribute(&value, attribute, chosen) == cudaSuccess && value;
 }
 
+static bool device_locate(unsigned int index, char *bus, size_t size)
+{
+	int count = 0;
+
+	*bus = '\0';
+	if (cudaGetDeviceCount(&count) != cudaSuccess || index >= (unsigned int)count)
+		return false;
+	cudaDeviceGetPCIBusId(bus, (int)size, (int)index);
+	return true;
+}
+
 static int device_open(unsigned int index, struct gpu_facts *facts, struct error *error)
 {
 	struct cudaDeviceProp properties;
@@ -73,7 +94,8 @@ static int device_open(unsigned int index, struct gpu_facts *facts, struct error
 	text_copy_printable(facts->name, sizeof(facts->name), properties.name);
 	facts->unified = has(cudaDevAttrIntegrated);
 	facts->direct = !facts->unified && has(cudaDevAttrGPUDirectRDMASupported);
-	if (cudaDeviceGetPCIBusId(facts->bus, sizeof(facts->bus), chosen) == cudaSuccess)
+	facts->coherent = has(cudaDevAttrPageableMemoryAccessUsesHostPageTables);
+	if (device_locate(index, facts->bus, sizeof(facts->bus)) && *facts->bus)
 		nvml_open(facts->bus);
 	return 0;
 }
@@ -112,7 +134,7 @@ void device_release(enum gpu_memory kind, void *memory)
 }
 
 /* These calls are the driver's, which must not be linked: the module loads where there is none. */
-static int device_share(void *memory, size_t size)
+static int export_dmabuf(void *memory, size_t size, unsigned long long flags)
 {
 	void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
 	typeof(cuPointerSetAttribute) *set = driver ? dlsym(driver, "cuPointerSetAttribute") : NULL;
@@ -124,9 +146,19 @@ static int device_share(void *memory, size_t size)
 	if (set)
 		set(&(unsigned int){ 1 }, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, (CUdeviceptr)memory);
 	if (!export || export(&fd, (CUdeviceptr)memory, size, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD,
-			      0) != CUDA_SUCCESS)
+			      flags) != CUDA_SUCCESS)
 		return -1;
 	return fd;
+}
+
+static int device_share(void *memory, size_t size)
+{
+	return export_dmabuf(memory, size, 0);
+}
+
+static int device_share_by_pcie(void *memory, size_t size)
+{
+	return export_dmabuf(memory, size, MAPPED_BY_PCIE);
 }
 
 /* cudaMemcpy() would not do: from memory that is not pinned, it returns before the bytes land. */
@@ -143,11 +175,13 @@ int device_copy(void *target, const void *source, size_t size, struct error *err
 
 __attribute__((visibility("default"))) const struct gpu_module warmwire_gpu = {
 	.version = GPU_MODULE_VERSION,
+	.locate = device_locate,
 	.open = device_open,
 	.observe = nvml_observe,
 	.allocate = device_allocate,
 	.release = device_release,
 	.share = device_share,
+	.share_by_pcie = device_share_by_pcie,
 	.copy = device_copy,
 	.engine_create = engine_create,
 	.engine_destroy = engine_destroy,

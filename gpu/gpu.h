@@ -11,7 +11,7 @@
 
 #define GPU_MODULE_FILE "warmwire-gpu.so"
 #define GPU_MODULE_SYMBOL "warmwire_gpu"
-#define GPU_MODULE_VERSION 1
+#define GPU_MODULE_VERSION 2
 #define GPU_TEST_PROGRAM "warmwire-gpu-test"
 
 struct gpu_facts {
@@ -19,6 +19,7 @@ struct gpu_facts {
 	char runtime[16], driver[16]; /* the CUDA versions of each */
 	bool unified;                 /* it has no memory but the host's */
 	bool direct;                  /* it lets a NIC at its memory */
+	bool coherent;                /* its link to the CPU is not PCIe, as with Grace */
 };
 
 /* From NVML. */
@@ -54,6 +55,8 @@ struct gpu_engine;
 struct gpu_module {
 	unsigned int version;
 
+	/* The PCI address of a GPU, which is not opened for that. False if there is none. */
+	bool (*locate)(unsigned int index, char *bus, size_t size);
 	/* Chooses the process's GPU, which all threads then use. */
 	int (*open)(unsigned int index, struct gpu_facts *facts, struct error *error);
 	/* False without NVML. */
@@ -64,6 +67,8 @@ struct gpu_module {
 	void (*release)(enum gpu_memory kind, void *memory);
 	/* Readies device memory for a NIC. Returns a dma-buf for it, or -1 if there is none. */
 	int (*share)(void *memory, size_t size);
+	/* Likewise, but a coherent GPU's is then reached over PCIe, and not through the CPU. */
+	int (*share_by_pcie)(void *memory, size_t size);
 	/* Between any two kinds of memory, and done when it returns. */
 	int (*copy)(void *target, const void *source, size_t size, struct error *error);
 

@@ -88,7 +88,7 @@ static int add_ladder(struct reading *reading, char *rest, struct error *error)
 	    setting_parse(setting, text_trim(strsep(&rest, ":")), &to, error) < 0 ||
 	    parse_factor(rest, &factor, error) < 0)
 		return -EINVAL;
-	if (!from || from > to)
+	if (!from || from > to || to > setting->max)
 		return error_set(error, EINVAL,
 				 "a ladder is FROM:TO:FACTOR, and climbs from one number above 0 "
 				 "to another");

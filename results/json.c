@@ -185,7 +185,8 @@ static SHAPE(resolved,
 	FIELD(resolved, batch, ALWAYS), FIELD(resolved, rx_queues), FIELD(resolved, depth),
 	FIELD_ENUM(resolved, poll, polling_names), FIELD(resolved, tx_memory),
 	FIELD(resolved, rx_memory), FIELD(resolved, math_mode), FIELD(resolved, operand_bytes),
-	FIELD(resolved, fft_batch));
+	FIELD(resolved, fft_batch), FIELD_POINTER(resolved, tx_gpu, gpu_use),
+	FIELD_POINTER(resolved, rx_gpu, gpu_use));
 
 static SHAPE(thread_load,
 	FIELD(thread_load, cpu), FIELD_ENUM(thread_load, role, role_names),

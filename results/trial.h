@@ -1,6 +1,7 @@
 /* One timed run of a cell: what it measured, and how far that can be trusted. */
 #pragma once
 
+#include "common/gpu_use.h"
 #include "common/shape.h"
 #include "common/transport.h"
 #include "results/causes.h"
@@ -36,6 +37,7 @@ struct resolved {
 	uint64_t batch, rx_queues, depth, operand_bytes, fft_batch;
 	enum polling poll;
 	char *tx_memory, *rx_memory, *math_mode;
+	struct gpu_use *tx_gpu, *rx_gpu; /* NULL for an end without one */
 };
 
 struct thread_load {

@@ -33,7 +33,8 @@ static void describe_range(const struct setting *setting, struct text *text)
 			  units_format(setting->unit, setting->max).text, setting->zero ? ", " : "",
 			  setting->zero ? setting->zero : "");
 	for (size_t i = 0; setting->choices && setting->choices[i]; i++)
-		text_addf(text, "%s%s", i ? ", " : "", setting->choices[i]);
+		text_addf(text, "%s%s", i || setting->type == SETTING_NUMBER ? ", " : "",
+			  setting->choices[i]);
 }
 
 static void print_settings(void)

@@ -25,9 +25,12 @@ struct run {
 	unsigned int batch;  /* set by open: what settings.batch comes to */
 	unsigned int train;  /* likewise, if not 0: the most messages that a paced sender gathers */
 	enum memory_way way; /* open may find a better one than a staged copy */
-	bool headless;       /* likewise: a message's header is not where its body is */
-	bool long_echoes;    /* set by the receiver's open and the sender's connect, if both can */
-	struct pollfd probes;   /* set by open, if the control thread is to answer them */
+	struct error staged_because; /* if it is; a clause */
+	char *sysfs;
+	struct pci_place nic;
+	bool headless;        /* likewise: a message's header is not where its body is */
+	bool long_echoes;     /* set by the receiver's open and the sender's connect, if both can */
+	struct pollfd probes; /* set by open, if the control thread is to answer them */
 	struct port_plan ports; /* from open on */
 	struct stream *streams; /* from start on */
 	bool traced; /* from open on: routes are wanted. Connect clears it if there can be none */
@@ -157,6 +160,7 @@ struct burst_ops {
 	void (*flush)(struct run *run);
 	/* Optional: a reading of a port that only this process can see; NULL if there is none. */
 	struct port_report *(*read_port)(void);
+	bool opens_gpu;                /* open calls run_open_gpu(), which is else done before it */
 	const struct probe_ops *probe; /* optional */
 	const struct trace_ops *trace; /* optional */
 
@@ -211,6 +215,15 @@ static inline void lane_saw_class(struct lane *lane, uint8_t class)
 static inline bool run_reads_payload(const struct run *run)
 {
 	return run->settings.verify || settings_need_gpu(&run->settings, ROLE_RX);
+}
+
+/* If the end needs one. @nic is the function that will move the payload. */
+static inline int run_open_gpu(const struct run *run, const struct pci_place *nic,
+			       struct error *error)
+{
+	if (!settings_need_gpu(&run->settings, run->role))
+		return 0;
+	return accelerator_open(settings_gpu(&run->settings, run->role), run->sysfs, nic, error);
 }
 
 /* Whether received bytes are copied on to the GPU, which keeps their buffers for a while. */

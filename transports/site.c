@@ -1,12 +1,10 @@
 #include "transports/site.h"
 
 #include <ifaddrs.h>
-#include <linux/ethtool.h>
-#include <linux/sockios.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include "common/text.h"
+#include "transports/adapter.h"
 
 /* What is known of a site beforehand. An address of family 0 is an unknown one. */
 struct clues {
@@ -110,21 +108,6 @@ static int search_devices(const struct clues *clues, struct site *best, struct e
 	return 0;
 }
 
-/* sysfs shows the daemon's namespace and not ours, but a bus address means the same in both. */
-static void put_bus_address(const struct site *site, struct end_reply *reply)
-{
-	auto_close int fd = socket(site->address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
-	struct ifreq call = { .ifr_data = (char *)&driver };
-
-	text_copy(call.ifr_name, sizeof(call.ifr_name), site->device);
-	if (fd < 0 || ioctl(fd, SIOCETHTOOL, &call) < 0)
-		return;
-	driver.bus_info[sizeof(driver.bus_info) - 1] = '\0';
-	text_make_printable(driver.bus_info);
-	text_copy(reply->bus, sizeof(reply->bus), driver.bus_info);
-}
-
 int site_locate(struct site *site, const struct end_request *request, struct end_reply *reply,
 		struct error *error)
 {
@@ -140,7 +123,7 @@ int site_locate(struct site *site, const struct end_request *request, struct end
 	text_copy(reply->address, sizeof(reply->address), address_format(&site->address).text);
 	text_copy(reply->device, sizeof(reply->device), site->device);
 	reply->local = site->loopback;
-	put_bus_address(site, reply);
+	adapter_find(or_empty(request->sysfs), site->device, reply->bus);
 	return 0;
 }
 

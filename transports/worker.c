@@ -116,8 +116,10 @@ static void put_mark(struct worker *worker, struct end_reply *reply)
 
 static void put_gpu(const struct worker *worker, struct end_reply *reply)
 {
-	if (settings_need_gpu(&worker->run.settings, worker->run.role))
-		reply->gpu = accelerator_describe();
+	const struct run *run = &worker->run;
+
+	if (settings_need_gpu(&run->settings, run->role))
+		reply->gpu = accelerator_describe(run->way, run->staged_because.message);
 }
 
 static struct port_report *read_port(struct worker *worker, const struct burst_ops *ops)
@@ -150,6 +152,7 @@ static void end_run(struct worker *worker)
 	free(worker->streams);
 	worker->streams = NULL;
 	worker->stream_count = 0;
+	free(worker->run.sysfs);
 	worker->run = (struct run){ 0 };
 	worker->drain = (struct drain){ 0 };
 	windows_begin(&worker->windows, 0, 0);
@@ -160,6 +163,7 @@ static int step_locate(struct worker *worker, const struct end_request *request,
 {
 	struct run *run = &worker->run;
 	const char *name = request->transport;
+	int rc;
 
 	end_run(worker);
 	if (transport_parse(name, &run->transport, error) < 0)
@@ -170,7 +174,10 @@ static int step_locate(struct worker *worker, const struct end_request *request,
 	run->role = request->sends ? ROLE_TX : ROLE_RX;
 	run->revision = request->revision;
 	run->board = worker->board;
-	return run->ops->locate(run, request, reply, error);
+	run->sysfs = must_strdup(or_empty(request->sysfs));
+	rc = run->ops->locate(run, request, reply, error);
+	run->nic = pci_find(run->sysfs, reply->bus);
+	return rc;
 }
 
 static int step_open(struct worker *worker, const struct end_request *request,
@@ -187,8 +194,9 @@ static int step_open(struct worker *worker, const struct end_request *request,
 	run->answers_fd = worker->answers[1];
 	port_plan_read(&run->ports, request->port_seed);
 	run->way = settings_memory_is_gpu(&run->settings, run->role) ? WAY_STAGED : WAY_HOST;
-	if (settings_need_gpu(&run->settings, run->role) &&
-	    accelerator_open((unsigned int)run->settings.gpu, error) < 0)
+	if (transports[run->transport].kernel_routed)
+		error_format(&run->staged_because, "sockets cannot reach a GPU's memory");
+	if (!run->ops->opens_gpu && run_open_gpu(run, &run->nic, error) < 0)
 		return -ENODEV;
 	rc = run->ops->open(run, request, reply, error);
 	text_copy(reply->memory, sizeof(reply->memory), memory_way_names[run->way]);

@@ -19,6 +19,7 @@ static void describe_locate(const struct runner *runner, enum role role,
 	request->revision = runner_revision(runner);
 	request->sends = role == ROLE_TX;
 	request->other_by_name = runner_reply(runner, ROLE_RX, OP_LOCATE)->worker.by_name;
+	request->sysfs = string_copy(runner->cores->config->sysfs_root);
 	text_copy(request->address, sizeof(request->address), config->end[role].address);
 	text_copy(request->device, sizeof(request->device), config->end[role].device);
 	text_copy(request->other, sizeof(request->other),
@@ -134,17 +135,33 @@ static json_object *introduction_for(const struct runner *runner, enum role role
 	return op_introduces(op) ? json_object_get(runner->side[role].introduction) : NULL;
 }
 
+/*
+ * A peer's own section chooses its GPU, and an older one cannot read "auto". It hears only of an
+ * rx_gpu that a sweep has asked for, to refuse it if it offers another.
+ */
+static struct settings settings_for_peer(const struct runner *runner)
+{
+	struct settings settings = runner->settings;
+
+	settings.gpu = 0;
+	settings.tx_gpu = GPU_SAME;
+	if (settings.rx_gpu == runner->config->settings.rx_gpu)
+		settings.rx_gpu = GPU_SAME;
+	return settings;
+}
+
 static json_object *request_for_peer(const struct runner *runner, enum op op)
 {
 	const struct path_config *config = runner->config;
 	auto_struct(lease_request) request = { .orders = receiver_orders(runner, op) };
+	struct settings settings = settings_for_peer(runner);
 
 	request.introduction = introduction_for(runner, ROLE_RX, op);
 	if (op != OP_LOCATE)
 		return to_json(lease_request, &request);
 	text_copy(request.path, sizeof(request.path), config->name);
 	text_copy(request.transport, sizeof(request.transport), transports[config->transport].name);
-	request.settings = settings_to_json(&runner->settings, config->transport);
+	request.settings = settings_to_json(&settings, config->transport);
 	request.revision = transports[config->transport].revision;
 	request.token = runner->token;
 	text_copy(request.party, sizeof(request.party), runner->trial ? runner->party : "");

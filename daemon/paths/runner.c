@@ -245,7 +245,7 @@ static int start_end(struct runner *runner, enum role role, struct failure *fail
 		  settings_flows(&runner->settings));
 	if (settings_need_gpu(&runner->settings, role)) {
 		side->holds_gpu = true;
-		side->gpu = runner->settings.gpu;
+		side->gpu = settings_gpu(&runner->settings, role);
 	}
 	return 0;
 }
@@ -287,7 +287,8 @@ static bool can_reuse_workers(const struct runner *runner, const struct settings
 		bool wants = settings_need_gpu(settings, role);
 
 		if (!end_is_open(&side->end) || is_stranded(&side->end) ||
-		    (side->holds_gpu && (wants ? side->gpu != settings->gpu : !trial)))
+		    (side->holds_gpu &&
+		     (wants ? side->gpu != settings_gpu(settings, role) : !trial)))
 			return false;
 	}
 	return !transports[runner->config->transport].uses_eal ||

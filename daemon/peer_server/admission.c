@@ -84,7 +84,8 @@ bool admission_is_unchanged(const struct path_config *before, const struct path_
 	copy_served_part(before, &old);
 	copy_served_part(after, &new);
 	return path_config_equal(&old, &new) && offers_gpu(before) == offers_gpu(after) &&
-	       (!offers_gpu(before) || before->settings.gpu == after->settings.gpu);
+	       (!offers_gpu(before) || settings_gpu(&before->settings, ROLE_RX) ==
+					       settings_gpu(&after->settings, ROLE_RX));
 }
 
 /* What a later release has added would otherwise be left out of the run without a word. */
@@ -113,6 +114,7 @@ int admit_run(const struct config *config, const struct path_config *offered,
 	      const struct lease_request *request, uint64_t taken, struct settings *settings,
 	      struct error *error)
 {
+	uint64_t gpu = settings_gpu(&offered->settings, ROLE_RX);
 	json_object *given = request->settings;
 
 	if (check_known(given, error) < 0 ||
@@ -123,7 +125,10 @@ int admit_run(const struct config *config, const struct path_config *offered,
 			error, EACCES,
 			"its [path %s] offers no GPU: it has no workload and no rx_memory = gpu",
 			offered->name);
-	settings->gpu = offered->settings.gpu;
+	if (settings->rx_gpu != GPU_SAME && settings->rx_gpu != gpu)
+		return error_set(error, EACCES, "its [path %s] offers only rx_gpu = %s",
+				 offered->name, setting_format(setting_find("rx_gpu"), gpu).text);
+	settings->gpu = gpu;
 	if (!*request->party)
 		settings->poll = offered->settings.poll;
 	return check_rate(config->fleet.max_rate, taken, settings->rate, error);

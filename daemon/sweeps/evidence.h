@@ -12,6 +12,7 @@ struct gpu_evidence {
 	uint64_t others;    /* processes */
 	double clock_hertz; /* NAN if unknown */
 	char throttled_by[16];
+	struct gpu_use use;
 };
 
 struct end_evidence {

@@ -197,6 +197,7 @@ void judge(const struct evidence *evidence, struct trial *trial)
 {
 	check_delivery(evidence, trial);
 	judge_link(evidence, trial);
+	judge_gpu(evidence, trial);
 	judge_host(evidence, trial);
 	check_sample_size(evidence, trial);
 	check_rate(evidence, trial);

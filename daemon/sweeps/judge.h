@@ -11,4 +11,5 @@ bool judge_suspects_contention(const struct evidence *evidence);
 
 /* The judge's parts. */
 void judge_host(const struct evidence *evidence, struct trial *trial);
+void judge_gpu(const struct evidence *evidence, struct trial *trial);
 void judge_link(const struct evidence *evidence, struct trial *trial);

@@ -194,23 +194,6 @@ static void check_pairs(const struct evidence *evidence, struct trial *trial)
 	}
 }
 
-static void check_gpu(const struct evidence *evidence, enum role role, struct trial *trial)
-{
-	const struct end_evidence *end = &evidence->end[role];
-	auto_text struct text gpu = { 0 };
-
-	if (*end->host)
-		text_addf(&gpu, "GPU at %s", end->host);
-	else
-		text_addf(&gpu, "GPU %ju", (uintmax_t)evidence->settings.gpu);
-	if (end->gpu.others)
-		trial_note(trial, FLAG_GPU_SHARED, "Other processes on %s: %ju.", gpu.data,
-			   (uintmax_t)end->gpu.others);
-	if (*end->gpu.throttled_by)
-		trial_note(trial, CAUSE_GPU_THROTTLED, "%s was throttled by %s.", gpu.data,
-			   end->gpu.throttled_by);
-}
-
 void judge_host(const struct evidence *evidence, struct trial *trial)
 {
 	bool one_host = evidence_same_host(&evidence->end[ROLE_TX], &evidence->end[ROLE_RX]);
@@ -219,8 +202,6 @@ void judge_host(const struct evidence *evidence, struct trial *trial)
 	for_each_role(role) {
 		if (!one_host)
 			CPU_ZERO(&seen);
-		if (!one_host || role == settings_gpu_end(&evidence->settings))
-			check_gpu(evidence, role, trial);
 		for (unsigned int i = 0; i < evidence->placement.threads[role]; i++) {
 			struct thread_placement placed = evidence->placement.thread[role][i];
 

@@ -65,6 +65,13 @@ static void measure(struct measured *measures, const struct evidence *evidence)
 	measure_gpu(measures, evidence);
 }
 
+static struct gpu_use *copy_use(const struct gpu_use *use)
+{
+	if (!use->index.known && !*use->pci)
+		return NULL;
+	return memcpy(must_calloc(1, sizeof(*use)), use, sizeof(*use));
+}
+
 static void resolve_gpu(struct resolved *resolved, const struct evidence *evidence)
 {
 	struct work work = settings_work(&evidence->settings);
@@ -72,6 +79,8 @@ static void resolve_gpu(struct resolved *resolved, const struct evidence *eviden
 	string_set(&resolved->tx_memory, evidence->end[ROLE_TX].memory_way);
 	string_set(&resolved->rx_memory, evidence->end[ROLE_RX].memory_way);
 	string_set(&resolved->math_mode, evidence->end[ROLE_RX].math_mode);
+	resolved->tx_gpu = copy_use(&evidence->end[ROLE_TX].gpu.use);
+	resolved->rx_gpu = copy_use(&evidence->end[ROLE_RX].gpu.use);
 	resolved->operand_bytes = work.workload ? work_operand_bytes(work) : 0;
 	resolved->fft_batch = work.workload == WORKLOAD_FFT ? work_batch(work) : 0;
 }

@@ -75,6 +75,7 @@ static void observe_gpu(struct trial_path *member, enum role role)
 
 	if (!seen)
 		return;
+	gpu->use = seen->use;
 	gpu->others = MAX(gpu->others, seen->other_processes.value);
 	if (seen->clock_hertz)
 		gpu->clock_hertz = fmin(gpu->clock_hertz, (double)seen->clock_hertz);
@@ -214,10 +215,10 @@ static void note_gpu(struct host_facts *host, const struct gpu_report *seen)
 	if (!seen)
 		return;
 	list_for_each(known, &host->gpus)
-		if (!strcmp(or_empty(known->pci), seen->pci))
+		if (!strcmp(or_empty(known->pci), seen->use.pci))
 			return;
 	gpu = list_append(&host->gpus);
-	string_set(&gpu->pci, seen->pci);
+	string_set(&gpu->pci, seen->use.pci);
 	pairs_set(&gpu->facts, "name", seen->name);
 	if (*seen->driver)
 		pairs_set(&gpu->facts, "driver", seen->driver);

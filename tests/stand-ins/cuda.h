@@ -3,16 +3,20 @@
  * Each stream is a thread that really copies and computes. It aborts on misuse that a GPU would
  * punish with wrong results, or by blocking. CUDA_STAND_IN holds its options, as "name=value ...":
  *
- *   gpus (1), memory_mb (4096), unified, direct   what there is
- *   expect_gpu (0)   the one that every thread must have chosen
+ *   gpus (1), memory_mb (4096), unified, direct, coherent   what there is
+ *   first_bus (0x80)   on which GPU 0 is; the others follow
+ *   no_uvm        /dev/nvidia-uvm is missing, and cannot be made
+ *   expect_gpu (0)   the one that every thread must have chosen; with -1, the process's first
  *   peermem       a NIC, and so also the CPU, can reach device memory
  *   copy_us, call_us   the least that each takes
  *   idle          nothing is copied, computed or checked: calls only sleep
  *   fail_after    so many calls succeed, and then the error is sticky
  *   wrong         results are off by a little
  *   others, throttle   what NVML reports
- *   folder        "calls" there gets a line for each call, "operandN" the first few operands, and
- *                 while "gate" exists no call ends
+ *   early_535     NVML's _v3 call has longer entries, as in the first R535 drivers
+ *   folder        "calls" there gets a line for each call, "operandN" the first few operands,
+ *                 "pinned" the NUMA policy of each cudaHostAlloc(), and while "gate" exists no call
+ *                 ends
  */
 #pragma once
 

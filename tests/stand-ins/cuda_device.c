@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/stand-ins/cuda.h"
@@ -21,6 +22,7 @@ static struct allocation {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t used;
 static __thread int chosen;
+static int first_chosen = -1;
 
 static const char *option_text(const char *name)
 {
@@ -93,7 +95,7 @@ static cudaError_t allocate(void **pointer, size_t size, bool on_device)
 	int protection = PROT_READ | PROT_WRITE;
 	struct allocation made = { .size = size, .on_device = on_device };
 
-	if (chosen != option("expect_gpu", 0))
+	if (chosen != (option("expect_gpu", 0) < 0 ? first_chosen : option("expect_gpu", 0)))
 		misuse("this thread uses GPU %d", chosen);
 	if (on_device && used + size > (size_t)option("memory_mb", 4096) * MIB)
 		return cudaErrorMemoryAllocation;
@@ -136,6 +138,15 @@ cudaError_t cudaMalloc(void **pointer, size_t size)
 
 cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned int flags)
 {
+	FILE *log = in_folder("pinned") ? fopen(in_folder("pinned"), "ae") : NULL;
+	unsigned long nodes[16] = { 0 };
+	int policy = 0;
+
+	syscall(SYS_get_mempolicy, &policy, nodes, 8 * sizeof(nodes), NULL, 0);
+	if (log) {
+		fprintf(log, "%d %lu\n", policy, nodes[0]);
+		fclose(log);
+	}
 	return allocate(pointer, size, false);
 }
 
@@ -159,12 +170,15 @@ cudaError_t cudaMemGetInfo(size_t *available, size_t *total)
 cudaError_t cudaGetDeviceCount(int *count)
 {
 	*count = (int)option("gpus", 1);
+	if (option("no_uvm", 0))
+		return cudaErrorUnknown;
 	return *count ? cudaSuccess : cudaErrorNoDevice;
 }
 
 cudaError_t cudaSetDevice(int device)
 {
 	chosen = device;
+	__sync_val_compare_and_swap(&first_chosen, -1, device);
 	return device < option("gpus", 1) ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
@@ -187,13 +201,16 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int devic
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
 {
-	*value = (int)option(attribute == cudaDevAttrIntegrated ? "unified" : "direct", 0);
+	if (attribute == cudaDevAttrPageableMemoryAccessUsesHostPageTables)
+		*value = (int)option("coherent", 0);
+	else
+		*value = (int)option(attribute == cudaDevAttrIntegrated ? "unified" : "direct", 0);
 	return cudaSuccess;
 }
 
 cudaError_t cudaDeviceGetPCIBusId(char *bus, int size, int device)
 {
-	snprintf(bus, (size_t)size, "0000:%02x:00.0", 0x80 + device);
+	snprintf(bus, (size_t)size, "0000:%02X:00.0", (int)option("first_bus", 0x80) + device);
 	return cudaSuccess;
 }
 
@@ -248,12 +265,22 @@ int nvmlDeviceGetCurrentClocksEventReasons(void *gpu, unsigned long long *reason
 	return 0;
 }
 
-/* An entry is six words, of which the first is the process. The others are all init. */
-int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned int *count,
-					    unsigned int (*entries)[6])
+/* The first word of an entry is the process. This one comes last, and the others are all init. */
+static int list_processes(unsigned int *count, unsigned int *entries, size_t words)
 {
 	*count = 1 + (unsigned int)option("others", 0);
+	memset(entries, 0, *count * words * sizeof(*entries));
 	for (unsigned int i = 0; i < *count; i++)
-		entries[i][0] = i ? 1 : (unsigned int)getpid();
+		entries[i * words] = i + 1 < *count ? 1 : (unsigned int)getpid();
 	return 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v2(void *gpu, unsigned int *count, unsigned int *entries)
+{
+	return list_processes(count, entries, 6);
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned int *count, unsigned int *entries)
+{
+	return list_processes(count, entries, option("early_535", 0) ? 8 : 6);
 }

@@ -296,11 +296,24 @@ cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t size, enum 
 	return enqueue(stream, task);
 }
 
+static bool has_earlier_call(const struct task *task)
+{
+	for_each_task(other)
+		if (other->is_call && other->ticket < task->ticket)
+			return true;
+	return false;
+}
+
+/* It may be a kernel, and then waits for the calls that fill the GPU. A copy has its own engine. */
 static void run_clear(struct task *task)
 {
 	bool on_device;
 	char *target = reach(task->target, task->written, &on_device);
 
+	pthread_mutex_lock(&lock);
+	while (has_earlier_call(task))
+		pthread_cond_wait(&progress, &lock);
+	pthread_mutex_unlock(&lock);
 	for (size_t at = 0; at < task->written; at += task->pitch)
 		memset(target + at, task->order, task->width);
 }

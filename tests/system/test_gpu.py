@@ -109,6 +109,16 @@ def test_max_inflight_holds_and_the_receiver_goes_on_meanwhile(serve, transport,
     assert daemon.path("a")["restarts"] == 0
 
 
+def test_copies_go_on_while_a_call_fills_the_gpu(serve):
+    """There are more operands than there can be copies pending."""
+    _, cuda = serve(workload="gemm", max_inflight=300, size=1000, rate="20Mbit")
+    cuda.gate.touch()
+    try:
+        wait_for(lambda: max(cuda.pending_at_each_call()) == 300, "all operands to fill")
+    finally:
+        cuda.gate.unlink()
+
+
 def test_a_long_read_that_waits_for_the_gpu_does_not_hold_up_short_ones(serve):
     daemon, cuda = serve(workload="gemm", max_inflight=5, size=1000, rate="10Mbit")
     daemon.wait_metric("gpu_calls_total", 1)
@@ -183,6 +193,23 @@ def test_nvml_tells_of_other_processes_and_throttling(serve):
     assert daemon.wait_metric("gpu_other_processes", 2, gpu=1)("gpu_throttled", cause="temperature")
 
 
+def test_the_first_r535_drivers_show_no_process_that_is_not_there(serve):
+    daemon, _ = serve(gpu_has={"early_535": 1, "others": 3}, workload="fft")
+    assert daemon.wait_metric("gpu_other_processes", 1)("gpu_other_processes") == 3
+
+
+def test_each_end_has_its_own_gpu_and_a_result_says_which(serve):
+    daemon, _ = serve(gpu_has={"gpus": 4, "expect_gpu": -1}, tx_memory="gpu", rx_memory="gpu",
+                      gpu=1, warm="no")
+    cells = daemon.sweep(tx_gpu=["same", 3], rx_gpu=[2, "auto"], rate="10M")["cells"]
+    assert [(cell["resolved"]["tx_gpu"]["index"], cell["resolved"]["rx_gpu"]["index"])
+            for cell in cells] == [(1, 2), (3, 2), (1, 0), (3, 0)]
+    assert cells[1]["resolved"]["tx_gpu"] == {
+        "index": 3, "pci": "0000:83:00.0", "staged_because": "sockets cannot reach a GPU's memory"}
+    assert "tx_gpu" not in cells[0]["settings"] and cells[3]["settings"]["rx_gpu"] == "auto"
+    assert daemon.request("POST", "/api/v1/sweeps", {"gpu": "1:auto"}).status == 400
+
+
 def test_without_nvml_less_is_known(serve):
     daemon, _ = serve(gpu_has={"nvml": False, "others": 2}, workload="gemm")
     cell = daemon.cell(rate="10M")
@@ -192,6 +219,7 @@ def test_without_nvml_less_is_known(serve):
 
 @pytest.mark.parametrize("gpu_has, keys, expected", [
     ({"gpus": 0}, {}, "there is no GPU here"),
+    ({"no_uvm": 1}, {}, "CUDA error 999" if Path("/dev/nvidia-uvm").exists() else "nvidia-modprobe"),
     ({}, {"gpu": 3}, "there is no GPU 3; the last is 0"),
     ({"memory_mb": 100}, {"gemm_dim": 1024}, "too little GPU memory: 128 MiB more are needed"),
 ])

@@ -187,6 +187,7 @@ static const struct burst_ops rdma_ops = {
 	.close = close_end,
 	.inspect = inspect,
 	.take_events = take_events,
+	.opens_gpu = true,
 	.trace = &rdma_trace_ops,
 	.prepare = prepare,
 	.send = rdma_send_burst,

@@ -1,10 +1,10 @@
 /* The run's one region: on the host or on the GPU, and registered with the device. */
-#include <linux/mempolicy.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/file.h"
+#include "transports/adapter.h"
+#include "transports/rdma/data_direct.h"
 #include "transports/rdma/rdma.h"
 
 /* For each end: what can be pinned and filled within a step's deadline, and spares the host. */
@@ -43,42 +43,86 @@ int memory_blame_limit(const struct run *run, const char *what, struct error *er
 		units_format(UNIT_BYTES, needed).text);
 }
 
-/* It is the adapter that touches this memory, so it belongs on the adapter's node. */
-static void prefer_node_of_device(const struct fabric *fabric)
-{
-	long long node =
-		file_read_number(-1, "%s/device/numa_node", fabric->verbs->device->ibdev_path);
-	unsigned long nodes = node >= 0 && node < 63 ? 1UL << node : 0;
-
-	if (nodes)
-		syscall(SYS_mbind, fabric->memory.mapping, fabric->memory.mapped, MPOL_PREFERRED,
-			&nodes, 8 * sizeof(nodes), 0);
-}
-
 /* The sender fills its messages later. Pinned for reading, they might be the page of zeroes. */
 static int access_of(const struct run *run)
 {
 	return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING | (int)remote_access(run);
 }
 
-/* An adapter or a kernel that can do neither is no error: the region is then left unregistered. */
-static int register_on_gpu(struct run *run, struct error *error)
+/*
+ * By Data Direct a completion may overtake its payload, since the two take different ways. That
+ * would read as corruption.
+ */
+static bool register_data_direct(struct run *run)
 {
 	struct fabric *fabric = run->state;
 	auto_close int dmabuf = -1;
 
+	if (!pci_is_switched(accelerator.use.distance) ||
+	    (run->role == ROLE_RX && run->settings.verify))
+		return false;
+	dmabuf = accelerator.module->share_by_pcie(fabric->base, pool_extent(&fabric->memory));
+	if (dmabuf >= 0)
+		fabric->region =
+			data_direct_register(fabric->domain, region_size(run),
+					     (uintptr_t)fabric->base, dmabuf, access_of(run));
+	run->way = WAY_DATA_DIRECT;
+	return fabric->region;
+}
+
+static bool register_dmabuf(struct run *run)
+{
+	struct fabric *fabric = run->state;
+	auto_close int dmabuf =
+		accelerator.module->share(fabric->base, pool_extent(&fabric->memory));
+
+	if (dmabuf < 0) {
+		error_format(&run->staged_because, "NVIDIA's driver exports no dma-buf");
+		return false;
+	}
+	fabric->region = ibv_reg_dmabuf_mr(fabric->domain, 0, region_size(run),
+					   (uintptr_t)fabric->base, dmabuf, access_of(run));
+	if (!fabric->region)
+		error_format(&run->staged_because, "%s refuses a dma-buf (%s)",
+			     fabric_device(fabric), strerror(errno));
+	run->way = WAY_DMABUF;
+	return fabric->region;
+}
+
+static bool register_peermem(struct run *run)
+{
+	struct fabric *fabric = run->state;
+	struct error first = run->staged_because;
+	int code;
+
+	fabric->region = ibv_reg_mr(fabric->domain, fabric->base, region_size(run), access_of(run));
+	code = errno;
+	run->way = WAY_PEERMEM;
+	if (fabric->region)
+		return true;
+	if (file_exists("%s/module/nvidia_peermem", run->sysfs))
+		error_format(&run->staged_because, "%s, and nvidia-peermem fails (%s)",
+			     first.message, strerror(code));
+	else
+		error_format(&run->staged_because, "%s, and nvidia-peermem is not loaded",
+			     first.message);
+	return false;
+}
+
+/* An adapter or a kernel that has no way is no error: the region is then left unregistered. */
+static int register_on_gpu(struct run *run, bool data_direct, struct error *error)
+{
+	struct fabric *fabric = run->state;
+
+	if (!accelerator.facts.direct) {
+		error_format(&run->staged_because, "the GPU has no GPUDirect RDMA");
+		return 0;
+	}
 	if (pool_init(&fabric->memory, 1, region_size(run), POOL_DEVICE, error) < 0)
 		return -ENOMEM;
 	fabric->base = fabric->memory.buffers->data;
-	dmabuf = accelerator.module->share(fabric->base, pool_extent(&fabric->memory));
-	if (dmabuf >= 0)
-		fabric->region = ibv_reg_dmabuf_mr(fabric->domain, 0, region_size(run),
-						   (uintptr_t)fabric->base, dmabuf, access_of(run));
-	run->way = fabric->region ? WAY_DMABUF : WAY_PEERMEM;
-	if (!fabric->region)
-		fabric->region =
-			ibv_reg_mr(fabric->domain, fabric->base, region_size(run), access_of(run));
-	if (fabric->region)
+	if ((data_direct && register_data_direct(run)) || register_dmabuf(run) ||
+	    register_peermem(run))
 		return 0;
 	run->way = WAY_STAGED;
 	pool_free(&fabric->memory);
@@ -102,23 +146,39 @@ static int register_on_host(struct run *run, struct error *error)
 	if (pool_init(&fabric->memory, 1, size,
 		      pinned ? POOL_PINNED : (size >= 2 * MIB ? POOL_HUGE : POOL_PLAIN), error) < 0)
 		return -ENOMEM;
-	if (!pinned)
-		prefer_node_of_device(fabric);
 	fabric->base = fabric->memory.buffers->data;
 	fabric->region = ibv_reg_mr(fabric->domain, fabric->base, size, access_of(run));
 	return fabric->region ? 0 : memory_blame_limit(run, "register memory", error);
 }
 
+/* It is the adapter that touches this memory. Registering it claims its pages. */
+static int register_near_adapter(struct run *run, struct error *error)
+{
+	bool begun = adapter_memory_begin(&run->nic);
+	int rc = register_on_host(run, error);
+
+	adapter_memory_end(begun);
+	return rc;
+}
+
 int memory_register(struct run *run, struct error *error)
 {
 	struct fabric *fabric = run->state;
+	struct pci_place second = { 0 };
 
 	fabric->domain = ibv_alloc_pd(fabric->verbs);
 	if (!fabric->domain)
 		return error_from_errno(error, "cannot use %s", fabric_device(fabric));
+	if (settings_need_gpu(&run->settings, run->role))
+		second = data_direct_find(run->sysfs, fabric->domain->context);
+	if (run_open_gpu(run, second.depth ? &second : &run->nic, error) < 0)
+		return -ENODEV;
 	if (run->way == WAY_STAGED && accelerator.facts.unified)
 		run->way = WAY_PINNED;
-	if (run->way == WAY_STAGED && accelerator.facts.direct && register_on_gpu(run, error) < 0)
+	if (run->way == WAY_STAGED && register_on_gpu(run, second.depth, error) < 0)
 		return -ENOMEM;
-	return fabric->region ? 0 : register_on_host(run, error);
+	/* The GPU stays, and its distance is from the function that is used after all. */
+	if (second.depth && run->way != WAY_DATA_DIRECT && run_open_gpu(run, &run->nic, error) < 0)
+		return -ENODEV;
+	return fabric->region ? 0 : register_near_adapter(run, error);
 }
