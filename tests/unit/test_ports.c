@@ -228,8 +228,9 @@ TEST(in_shared_mode_an_rdma_ports_counters_are_in_its_own_namespace)
 
 	text_addf(&home, "%s/home", unit_folder());
 	text_addf(&other, "%s/other", unit_folder());
-	unit_write(home.data, "7", "class/infiniband/mlx5_0/ports/1/hw_counters/packet_seq_err");
-	unit_write(other.data, "4: ACTIVE", "class/infiniband/mlx5_0/ports/1/state");
+	unit_write(unit_folder(), "7",
+		   "home/class/infiniband/mlx5_0/ports/1/hw_counters/packet_seq_err");
+	unit_write(unit_folder(), "4: ACTIVE", "other/class/infiniband/mlx5_0/ports/1/state");
 	assert_int_equal(rdma_read(other.data, home.data, &port, &memory, &error), 0);
 	assert_true(port.up);
 	assert_near(rdma_trouble_rise(NULL, &port, RDMA_RETRANSMITS), 7, 0);
