@@ -331,6 +331,7 @@ libwarmwire_a_SOURCES = \
 	import/words.c import/words.h \
 	report/cell_text.c report/cell_text.h \
 	report/csv.c report/csv.h \
+	report/junit.c report/junit.h \
 	report/name_index.c report/name_index.h \
 	report/report.c report/report.h \
 	report/report_grid.c \
