@@ -215,6 +215,7 @@ libwarmwire_a_SOURCES = \
 	results/latest.c results/latest.h \
 	results/measures.c results/measures.h \
 	results/merge.c results/merge.h \
+	results/mesh.c results/mesh.h results/mesh_heading.h results/mesh_json.c \
 	results/outcome.c results/outcome.h \
 	results/pairs.c results/pairs.h \
 	results/regression.c results/regression.h \

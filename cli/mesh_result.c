@@ -32,17 +32,17 @@ static SHAPE(host_rates,
 	FIELD(host_rates, host), FIELD(host_rates, path), FIELD(host_rates, sends_bps),
 	FIELD(host_rates, receives_bps), FIELD(host_rates, incomplete));
 
-SHAPE(mesh_result,
-	FIELD(mesh_result, rounds, ALWAYS), FIELD(mesh_result, retest_rounds, ALWAYS),
-	FIELD(mesh_result, hosts, ALWAYS), FIELD_LIST(mesh_result, absent, absent_host, ALWAYS),
-	FIELD_LIST(mesh_result, omitted, omitted_pair, ALWAYS),
-	FIELD_LIST(mesh_result, faults, faulty_host, ALWAYS),
-	FIELD_LIST(mesh_result, unexplained, measured_pair, ALWAYS),
-	FIELD_LIST(mesh_result, pairs, measured_pair, ALWAYS),
-	FIELD_LIST(mesh_result, rates, host_rates));
+SHAPE(pairs_result,
+	FIELD(pairs_result, rounds, ALWAYS), FIELD(pairs_result, retest_rounds, ALWAYS),
+	FIELD(pairs_result, hosts, ALWAYS), FIELD_LIST(pairs_result, absent, absent_host, ALWAYS),
+	FIELD_LIST(pairs_result, omitted, omitted_pair, ALWAYS),
+	FIELD_LIST(pairs_result, faults, faulty_host, ALWAYS),
+	FIELD_LIST(pairs_result, unexplained, measured_pair, ALWAYS),
+	FIELD_LIST(pairs_result, pairs, measured_pair, ALWAYS),
+	FIELD_LIST(pairs_result, rates, host_rates));
 /* clang-format on */
 
-static void add_pair(struct mesh_result *result, const struct mesh *mesh, char *path,
+static void add_pair(struct pairs_result *result, const struct mesh *mesh, char *path,
 		     const struct pair_result *pair)
 {
 	bool counts = !pair->evidence.error && pair->evidence.status != STATUS_INVALID;
@@ -109,7 +109,7 @@ static struct host_rates sum_rates(const struct mesh *mesh, const struct rail *r
 	return rates;
 }
 
-static void add_rail(struct mesh_result *result, const struct mesh *mesh, const struct rail *rail,
+static void add_rail(struct pairs_result *result, const struct mesh *mesh, const struct rail *rail,
 		     char *path)
 {
 	list_for_each(pair, &rail->pairs)
@@ -122,10 +122,10 @@ static void add_rail(struct mesh_result *result, const struct mesh *mesh, const 
 			*list_append(&result->rates) = sum_rates(mesh, rail, path, i);
 }
 
-struct mesh_result mesh_result_of(const struct mesh *mesh)
+struct pairs_result mesh_result_of(const struct mesh *mesh)
 {
-	struct mesh_result result = { .rounds = mesh->rounds,
-				      .retest_rounds = mesh->retest_rounds };
+	struct pairs_result result = { .rounds = mesh->rounds,
+				       .retest_rounds = mesh->retest_rounds };
 
 	for_each_host(host, &mesh->group) {
 		names_addf(&result.hosts, "%s", host->name);
@@ -183,7 +183,7 @@ static void print_matrix(const struct mesh *mesh, size_t index)
 	putchar('\n');
 }
 
-static void print_rates(const struct mesh_result *result)
+static void print_rates(const struct pairs_result *result)
 {
 	struct table table = { 0 };
 
@@ -243,7 +243,7 @@ static void print_rest(size_t count)
 		print_line("--json lists %zu more.", count - MOST_LISTED);
 }
 
-static void print_findings(const struct mesh_result *result)
+static void print_findings(const struct pairs_result *result)
 {
 	list_for_each(absent, &result->absent)
 		print_line("Not measured: %s: %s", absent->host, absent->error);
@@ -260,7 +260,7 @@ static void print_findings(const struct mesh_result *result)
 	print_rest(result->unexplained.count);
 }
 
-void mesh_result_print(const struct mesh_result *result, const struct mesh *mesh)
+void mesh_result_print(const struct pairs_result *result, const struct mesh *mesh)
 {
 	bool sums = result->rates.count;
 

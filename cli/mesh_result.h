@@ -36,7 +36,7 @@ struct host_rates {
 	bool incomplete;
 };
 
-struct mesh_result {
+struct pairs_result {
 	uint64_t rounds, retest_rounds;
 	struct names hosts;
 	LIST_OF(struct absent_host) absent;
@@ -46,12 +46,12 @@ struct mesh_result {
 	LIST_OF(struct host_rates) rates;
 };
 
-DECLARE_SHAPE(mesh_result);
+DECLARE_SHAPE(pairs_result);
 
-struct mesh_result mesh_result_of(const struct mesh *mesh);
-void mesh_result_print(const struct mesh_result *result, const struct mesh *mesh);
+struct pairs_result mesh_result_of(const struct mesh *mesh);
+void mesh_result_print(const struct pairs_result *result, const struct mesh *mesh);
 
-static inline bool mesh_result_is_clean(const struct mesh_result *result)
+static inline bool mesh_result_is_clean(const struct pairs_result *result)
 {
 	return !result->absent.count && !result->omitted.count && !result->faults.count &&
 	       !result->unexplained.count;

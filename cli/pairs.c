@@ -135,7 +135,7 @@ static int read_plan(struct invocation *invocation, struct plan *plan, struct er
 
 static int report(const struct invocation *invocation, const struct mesh *mesh)
 {
-	auto_struct(mesh_result) result = mesh_result_of(mesh);
+	auto_struct(pairs_result) result = mesh_result_of(mesh);
 	auto_json json_object *json = NULL;
 	struct error error;
 
@@ -152,7 +152,7 @@ static int report(const struct invocation *invocation, const struct mesh *mesh)
 		return complain(&error);
 	}
 	if (invocation->json)
-		print_json(json = to_json(mesh_result, &result));
+		print_json(json = to_json(pairs_result, &result));
 	else
 		mesh_result_print(&result, mesh);
 	return mesh_result_is_clean(&result) ? EXIT_SUCCESS : EXIT_FINDING;
