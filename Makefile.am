@@ -265,6 +265,7 @@ libwarmwire_a_SOURCES = \
 	fabric/localise.c fabric/localise.h \
 	fabric/map.c fabric/map.h \
 	fabric/numbering.c fabric/numbering.h \
+	fabric/reach.c fabric/reach.h \
 	fabric/summary.c fabric/summary.h \
 	fabric/survey.c fabric/survey.h \
 	fabric/suspects.c fabric/suspects.h \

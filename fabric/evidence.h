@@ -22,7 +22,7 @@ struct flow_evidence {
 
 	/* Packets, one way. Those that a reliable transport sent again count as lost. */
 	double sent, lost;
-	bool dead;                  /* none of its latest packets has arrived */
+	bool dead;                  /* nothing arrived at the time of its latest loss */
 	unsigned int lossy_seconds; /* in which any were lost; 0 if that is not known */
 	double loss_began_ago,
 		loss_seen_ago; /* NAN without loss. It may have begun before the counts */
@@ -44,13 +44,15 @@ struct path_evidence {
 	double culprit_value, culprit_began_ago;
 	/* NAN unless the path is down for want of its peer's daemon. */
 	double peer_absent_ago;
-	bool link_down; /* at the sender's port */
+	bool link_down;    /* at the sender's port */
+	double outage_ago; /* NAN unless the path is down, for whatever cause */
 	LIST_OF(struct flow_evidence) flows;
 };
 
 struct host_evidence {
 	char *host;
-	bool up; /* its daemon has answered; if not, it has no paths here */
+	bool up;          /* its daemon has answered; if not, it has no paths here */
+	bool unreachable; /* not even to be refused. Whoever has asked sets this */
 	LIST_OF(struct path_evidence) paths;
 };
 

@@ -39,6 +39,15 @@ DECLARE_SHAPE(fault);
 
 typedef LIST_OF(struct fault) fault_list;
 
+/* A broken fabric can keep all calls from a host by chance, but not for so long. */
+#define SURELY_ABSENT_SECONDS 30
+
+/* Whether it is known from what does not answer, or has no link, and not from counts. */
+static inline bool fault_is_absence(const struct fault *fault)
+{
+	return fault->symptom == SYMPTOM_DOWN && !fault->flows_bad;
+}
+
 bool fault_places_match(const struct fault_place *a, const struct fault_place *b);
 
 /* Whether they may be sightings of one fault, by their aliases and alternatives too. */

@@ -4,7 +4,9 @@
 #include "fabric/fault.h"
 #include "fabric/survey.h"
 
-void host_faults_find(const struct survey *survey, uint64_t now, fault_list *faults);
+/* If @calls_may_fail for a fault of the fabric, one that does says little of its host. */
+void host_faults_find(const struct survey *survey, uint64_t now, bool calls_may_fail,
+		      fault_list *faults);
 
 void fault_add_path(struct fault *fault, const struct survey *survey,
 		    const struct surveyed_path *path);

@@ -11,6 +11,7 @@
 /* Ages are no finer than this, so a black hole may seem to pass what was sent in it. */
 #define AGE_ERROR_SECONDS 1.5
 #define BLACK_HOLE 0.95
+#define HEAVY_LOSS 0.25
 
 struct inquiry {
 	struct survey survey;
@@ -32,23 +33,26 @@ static double with_those_spared(double mean_of_hit)
 static void measure_loss(const struct inquiry *inquiry, const struct explanation *it,
 			 struct fault *fault)
 {
-	struct trouble shortest = it->trouble;
+	struct trouble seen = it->trouble, shortest;
 	double lost = 0, sent = 0, least_sent = 0, dead = 0;
 
-	shortest.began_ago -= AGE_ERROR_SECONDS;
+	/* The time since its last loss is not counted yet, or it is over: neither makes it milder.
+	 */
+	seen.ended = true;
+	shortest = seen;
+	shortest.began_ago -= fmin(AGE_ERROR_SECONDS, (seen.began_ago - seen.seen_ago) / 5);
 	list_for_each(number, &it->witnesses) {
 		const struct flow_count *count = &inquiry->counts.item[*number];
 
 		lost += number_within(inquiry->survey.flows.item[*number].evidence->lost, 0,
 				      count->trials, 0);
-		sent += trials_during(count, &it->trouble);
+		sent += trials_during(count, &seen);
 		least_sent += trials_during(count, &shortest);
 		dead += inquiry->survey.flows.item[*number].evidence->dead;
 	}
 	if (!it->suspect)
 		lost = with_those_spared(lost / (double)it->witnesses.count) *
 		       (double)it->witnesses.count;
-	/* Loss is counted seconds late, so at first the counts of a black hole fall short. */
 	fault->symptom =
 		lost >= BLACK_HOLE * least_sent || dead >= BLACK_HOLE * (double)it->witnesses.count
 			? SYMPTOM_DOWN
@@ -161,6 +165,30 @@ static void find_faults(struct inquiry *inquiry, enum symptom symptom, fault_lis
 	free(inquiry->counts.item);
 }
 
+static bool may_fail_calls(const struct fault *fault)
+{
+	return !fault->ended && !fault->place.host && fault->symptom != SYMPTOM_LATENCY &&
+	       fault->value >= HEAVY_LOSS;
+}
+
+/* The counts may have shown the same switch, or the fabric. Hosts can be too many to compare. */
+static void find_host_faults(const struct inquiry *inquiry, fault_list *faults, size_t first)
+{
+	fault_list found = { 0 };
+	bool calls_may_fail = false;
+
+	for (size_t i = first; i < faults->count; i++)
+		calls_may_fail |= may_fail_calls(&faults->item[i]);
+	host_faults_find(&inquiry->survey, inquiry->now, calls_may_fail, &found);
+	list_for_each(fault, &found) {
+		if (fault->place.host)
+			*list_append(faults) = *fault;
+		else
+			add_fault(faults, first, *fault);
+	}
+	free(found.item);
+}
+
 void localise(const fleet_evidence *hosts, uint64_t now, fault_list *faults, struct fabric_map *map)
 {
 	struct inquiry inquiry = { .now = now };
@@ -170,7 +198,7 @@ void localise(const fleet_evidence *hosts, uint64_t now, fault_list *faults, str
 	survey_find_aliases(&inquiry.survey);
 	find_faults(&inquiry, SYMPTOM_LOSS, faults, first);
 	find_faults(&inquiry, SYMPTOM_LATENCY, faults, first);
-	host_faults_find(&inquiry.survey, now, faults);
+	find_host_faults(&inquiry, faults, first);
 	for (size_t i = first; i < faults->count; i++)
 		fault_summarise(&faults->item[i]);
 	if (map)

@@ -62,13 +62,27 @@ static void add_flows(struct text *text, const struct fault *fault)
 			  all);
 }
 
+static void add_finding(struct text *text, const struct fault *fault)
+{
+	if (fault_is_absence(fault) && fault->place.kind == FAULT_FABRIC) {
+		text_add(text, "a host, or the hosts of one switch, cannot reach any other");
+	} else if (fault_is_absence(fault) && fault->place.kind == FAULT_SWITCH) {
+		text_add(text, "no host behind ");
+		add_place(text, &fault->place);
+		text_add(text,
+			 " can be reached: it is down, or their power or management network is");
+	} else {
+		add_place(text, &fault->place);
+		add_symptom(text, fault);
+		add_flows(text, fault);
+	}
+}
+
 void fault_summarise(struct fault *fault)
 {
 	auto_text struct text text = { 0 };
 
-	add_place(&text, &fault->place);
-	add_symptom(&text, fault);
-	add_flows(&text, fault);
+	add_finding(&text, fault);
 	for (size_t i = 0; i < MIN(fault->alternatives.count, ALTERNATIVES_TOLD); i++) {
 		text_add(&text, i ? ", or " : "; it may instead be ");
 		add_place(&text, &fault->alternatives.item[i]);

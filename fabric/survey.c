@@ -59,7 +59,7 @@ static void add_side(struct surveyor *surveyor, struct surveyed_path *path, enum
 					text_hash(or_empty(address ? address : device)) + host);
 	path->leaf[side] = UNNUMBERED;
 	if (path->port[side] == survey->ports.count)
-		*list_append(&survey->ports) = (struct surveyed_port){ host, device, false };
+		*list_append(&survey->ports) = (struct surveyed_port){ host, device, false, NAN };
 }
 
 static unsigned int number_hop(struct surveyor *surveyor, const char *hop)
@@ -103,11 +103,14 @@ static void add_path(struct surveyor *surveyor, unsigned int host,
 {
 	struct survey *survey = surveyor->survey;
 	struct surveyed_path *path = list_append(&survey->paths);
+	struct surveyed_port *port;
 
 	path->evidence = given;
 	add_side(surveyor, path, SIDE_SENDER, host);
 	add_side(surveyor, path, SIDE_RECEIVER, number_host(surveyor, given->peer));
-	survey->ports.item[path->port[SIDE_SENDER]].link_down |= given->link_down;
+	port = &survey->ports.item[path->port[SIDE_SENDER]];
+	port->link_down |= given->link_down;
+	port->down_ago = fmin(port->down_ago, given->outage_ago);
 	for (size_t i = 0; i < MIN(given->flows.count, MAX_FLOWS); i++)
 		if (survey->flows.count < MOST_FLOWS)
 			add_flow(surveyor, path, &given->flows.item[i]);
@@ -167,6 +170,7 @@ void survey_take(struct survey *survey, const fleet_evidence *hosts)
 			unsigned int host = number_host(&surveyor, hosts->item[i].host);
 
 			survey->hosts.item[host].up |= hosts->item[i].up;
+			survey->hosts.item[host].unreachable = hosts->item[i].unreachable;
 		}
 	}
 	listed = survey->hosts.count;

@@ -12,7 +12,7 @@ enum path_side { SIDE_SENDER, SIDE_RECEIVER, PATH_SIDES };
 
 struct surveyed_host {
 	const char *name;
-	bool up;
+	bool up, unreachable;
 	bool gone; /* it does not answer, and no peer reaches it */
 };
 
@@ -20,6 +20,7 @@ struct surveyed_port {
 	unsigned int host;
 	const char *device; /* may be NULL */
 	bool link_down;
+	double down_ago; /* since the last of its paths went down; NAN if none has */
 };
 
 struct surveyed_path {

@@ -39,6 +39,7 @@ static void take_report(struct pool *pool, struct fleet_host *host, struct host_
 	string_set(&report->evidence.host, host->host);
 	/* One that refuses is not gone. */
 	report->evidence.up = host->up || host->reason == HOST_REFUSING;
+	report->evidence.unreachable = host->reason == HOST_UNREACHABLE;
 	*list_append(&pool->evidence) = report->evidence;
 	report->evidence = (struct host_evidence){ 0 };
 }

@@ -364,6 +364,117 @@ TEST(localise_tells_a_dead_daemon_from_one_that_did_not_answer)
 	assert_near(age_of(faults.item[0].began), 12, 0.01);
 }
 
+/* As when the daemons talk over the fabric itself. @hosts has a bit for each. */
+static void cut_off(fleet_evidence *evidence, unsigned int hosts)
+{
+	for (size_t i = 0; i < evidence->count; i++) {
+		list_for_each(path, &evidence->item[i].paths)
+			if (hosts >> strtol(path->peer + 1, NULL, 10) & 1)
+				path->peer_absent_ago = 12;
+		if (hosts >> i & 1) {
+			silence(&evidence->item[i]);
+			evidence->item[i].unreachable = true;
+		}
+	}
+}
+
+static fault_list faults_without(unsigned int hosts, enum answers answers)
+{
+	struct simulated_fabric lab = simulated_lab(1);
+	auto_evidence evidence = { 0 };
+
+	lab.answers[LEAVES] = answers;
+	evidence = fabric_evidence(&lab);
+	cut_off(&evidence, hosts);
+	return faults_in(&evidence);
+}
+
+TEST(localise_names_the_leaf_behind_which_no_host_can_be_reached)
+{
+	for (int i = 0; i < 8; i++) {
+		auto_faults faults =
+			faults_without(3 << i % 4 * 2, i < 4 ? FROM_INTERFACE : FROM_LOOPBACK);
+
+		assert_only(&faults, FAULT_SWITCH, SYMPTOM_DOWN);
+		assert_int_equal(strtol(faults.item[0].place.address, NULL, 10), LEAF(i % 4));
+		assert_contains(faults.item[0].summary, "no host behind the switch");
+		assert_near(age_of(faults.item[0].began), 12, 0.01);
+	}
+}
+
+TEST(localise_blames_no_leaf_that_one_host_answers_through)
+{
+	struct simulated_fabric lab = simulated_lab(1);
+	auto_evidence evidence = fabric_evidence(&lab);
+	auto_faults faults = { 0 };
+
+	cut_off(&evidence, 0x1d);
+	evidence.item[3].unreachable = false;
+	faults = faults_in(&evidence);
+	assert_count(&faults, 4);
+	list_for_each(fault, &faults)
+		assert_int_equal(fault->place.kind, FAULT_HOST);
+}
+
+TEST(localise_blames_no_other_host_from_a_host_or_a_leaf_that_is_cut_off)
+{
+	for (int i = 0; i < 12; i++) {
+		auto_faults faults =
+			faults_without(~(i < 8 ? 1U << i : 3U << i % 4 * 2), FROM_INTERFACE);
+
+		assert_only(&faults, FAULT_FABRIC, SYMPTOM_DOWN);
+		assert_near(age_of(faults.item[0].began), 12, 0.01);
+	}
+}
+
+TEST(localise_finds_no_fault_if_only_the_asking_fails)
+{
+	struct simulated_fabric lab = simulated_lab(1);
+	auto_evidence evidence = fabric_evidence(&lab);
+	auto_faults faults = { 0 };
+
+	cut_off(&evidence, ~1U);
+	list_for_each(path, &evidence.item[0].paths)
+		path->peer_absent_ago = NAN;
+	faults = faults_in(&evidence);
+	assert_count(&faults, 0);
+}
+
+TEST(localise_is_slow_to_blame_a_host_that_calls_may_miss_for_a_dead_spine)
+{
+	for (int i = 0; i < 3; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_evidence evidence = { 0 };
+		auto_faults faults = { 0 };
+
+		add_loss(&lab, SPINE(1), ANY_NODE, 1, 50);
+		evidence = fabric_evidence(&lab);
+		cut_off(&evidence, 1 << 5);
+		evidence.item[5].unreachable = i != 1;
+		list_for_each(host, &evidence)
+			list_for_each(path, &host->paths)
+				path->peer_absent_ago += i == 2 ? 30 : 0;
+		faults = faults_in(&evidence);
+		assert_count(&faults, i ? 2 : 1);
+	}
+}
+
+TEST(localise_measures_a_fault_over_the_time_that_it_was_seen)
+{
+	for (int i = 0; i < 16; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_faults faults = { 0 };
+
+		lab.faults[lab.fault_count++] = lab_link(i);
+		lab.faults[0].loss = i % 2 ? 1 : 0.6;
+		lab.faults[0].began_ago = i < 8 ? 20 : 6;
+		lab.faults[0].ended_ago = i < 8 ? 8 : 3;
+		faults = assert_named(&lab);
+		assert_only(&faults, FAULT_LINK, i % 2 ? SYMPTOM_DOWN : SYMPTOM_LOSS);
+		assert_near(faults.item[0].value, lab.faults[0].loss, 0.07);
+	}
+}
+
 TEST(localise_repeats_what_hosts_know_of_themselves)
 {
 	struct simulated_fabric lab = simulated_lab(1);
@@ -374,12 +485,15 @@ TEST(localise_repeats_what_hosts_know_of_themselves)
 		path->loses = CULPRIT_SENDER;
 		path->culprit_value = 0.03;
 	}
-	list_for_each(path, &evidence.item[7].paths)
+	list_for_each(path, &evidence.item[7].paths) {
 		path->link_down = true;
+		path->outage_ago = path == evidence.item[7].paths.item ? 9000 : 300;
+	}
 	faults = faults_in(&evidence);
 	assert_count(&faults, 2);
 	assert_string_equal(faults.item[0].summary, "the host h0 loses 3% of packets");
 	assert_string_equal(faults.item[1].summary, "the cable of h7 at eth0 has no link");
+	assert_near(age_of(faults.item[1].began), 300, 0.01);
 }
 
 TEST(localise_draws_the_lab_however_its_switches_answer)
