@@ -9,6 +9,9 @@
 /* Even at half of that loss, so many in a row are a rare chance. */
 #define DEAD_AFTER_PACKETS 12
 
+/* Loss is counted late, so that of a flow which has come back goes on for so long. */
+#define LATEST_LOSS (4 * SECOND)
+
 /* Standard deviations of the chi-square statistic, and the fewest events that it holds for. */
 #define UNEVEN_DEVIATIONS 6
 #define UNEVEN_LEAST_TICKS 16
@@ -57,10 +60,11 @@ static void note_trouble(struct trouble_span *span, uint64_t from, uint64_t to)
 	span->seen = to;
 }
 
-void flow_count(struct flow_histories *flows, unsigned int index, const struct flow_counts *counts)
+bool flow_count(struct flow_histories *flows, unsigned int index, const struct flow_counts *counts)
 {
 	struct flow_history *flow = &flows->flow[index];
 	struct flow_slot *slot = &flow->slot[flows->slot % FLOW_SLOTS];
+	uint64_t began = flow->loss.began;
 
 	slot->sent += (float)counts->sent;
 	if (counts->lost > 0 && counts->from >= flow->since) {
@@ -71,6 +75,9 @@ void flow_count(struct flow_histories *flows, unsigned int index, const struct f
 	}
 	if (counts->received > 0)
 		flow->lost_in_a_row = 0;
+	if (flow->lost_in_a_row >= DEAD_AFTER_PACKETS)
+		flow->last_dead = counts->to;
+	return flow->loss.began != began;
 }
 
 /* The way back is another route, so a round trip accuses this one only by its way out. */
@@ -126,7 +133,8 @@ struct flow_evidence flow_evidence_of(const struct flow_histories *flows, unsign
 		evidence.slow += slot->slow;
 		evidence.delay_seconds += slot->delay;
 	}
-	evidence.dead = evidence.lost > 0 && flow->lost_in_a_row >= DEAD_AFTER_PACKETS;
+	evidence.dead = evidence.lost > 0 && flow->last_dead &&
+			flow->loss.seen <= flow->last_dead + LATEST_LOSS;
 	evidence.sent = fmax(evidence.sent, evidence.lost);
 	evidence.delay_seconds = evidence.slow ? evidence.delay_seconds / evidence.slow : NAN;
 	evidence.loss_began_ago = age(flow->loss.began, now, evidence.lost > 0);

@@ -23,8 +23,9 @@ struct flow_history {
 	struct flow_slot slot[FLOW_SLOTS];
 	struct trouble_span loss, delay;
 	float lost_in_a_row;
-	double round_trip; /* of its last echo... */
-	uint64_t echoed;   /* ...and when that was; or 0 */
+	uint64_t last_dead; /* or 0 */
+	double round_trip;  /* of its last echo... */
+	uint64_t echoed;    /* ...and when that was; or 0 */
 	unsigned int slow_in_a_row;
 };
 
@@ -53,7 +54,8 @@ struct flow_counts {
 	double sent, received, lost;
 };
 
-void flow_count(struct flow_histories *flows, unsigned int flow, const struct flow_counts *counts);
+/* Returns whether they are the first that the flow has lost in a minute. */
+bool flow_count(struct flow_histories *flows, unsigned int flow, const struct flow_counts *counts);
 
 /* @usual is the path's round trip in seconds, and @rise how much more is slow. */
 void flow_count_echo(struct flow_histories *flows, const struct round_trip *echo, double usual,

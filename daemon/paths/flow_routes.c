@@ -49,6 +49,7 @@ static void forget_route(struct flow_route *route, uint64_t since)
 {
 	*route = (struct flow_route){ .ports = route->ports,
 				      .since = since,
+				      .traced = route->traced,
 				      .changes = route->changes,
 				      .need = NEED_UNKNOWN };
 }
@@ -199,6 +200,7 @@ static void take_trace(struct flow_routes *routes, const struct traced_route *tr
 		routes->probes_each = (unsigned int)length + (!length || !hop[length - 1]);
 	}
 	route->ordered = false;
+	route->traced = now;
 	if (contradict(route->hop, hop)) {
 		note_change(routes, route, hop, now);
 		return;
@@ -299,6 +301,13 @@ bool flow_route_hops(const struct flow_routes *routes, unsigned int flow, struct
 						 : SILENT_HOP);
 	}
 	return false;
+}
+
+bool flow_route_is_doubtful(const struct flow_routes *routes, unsigned int flow,
+			    uint64_t trouble_began, uint64_t now)
+{
+	return flow < routes->count && now - routes->doubted < REFRESH &&
+	       routes->flow[flow].traced < MIN(routes->doubted, trouble_began);
 }
 
 void flow_routes_free(struct flow_routes *routes)

@@ -12,6 +12,7 @@ struct flow_route {
 	/* When its ports or its route last changed. Earlier counts are not of this route. */
 	uint64_t since;
 	uint64_t first_seen, confirmed; /* the first and last time that a trace showed the route */
+	uint64_t traced;                /* the last time that one ended, whatever it showed */
 	unsigned int changes;           /* of the route, while the ports stayed */
 
 	/*
@@ -58,5 +59,12 @@ void flow_routes_retrace(struct flow_routes *routes, unsigned int flow, uint64_t
  * reaches the receiver. A flow that is not one of @routes has none, and does not.
  */
 bool flow_route_hops(const struct flow_routes *routes, unsigned int flow, struct names *hops);
+
+/*
+ * Whether a flow's trouble may come of a move that no trace has shown yet: others of its path have
+ * just moved, and it has been traced neither since then nor since @trouble_began.
+ */
+bool flow_route_is_doubtful(const struct flow_routes *routes, unsigned int flow,
+			    uint64_t trouble_began, uint64_t now);
 
 void flow_routes_free(struct flow_routes *routes);

@@ -112,7 +112,9 @@ void flow_watch_count(struct path *path, struct path_interval *interval)
 						     : count_datagrams(path, flow, interval);
 
 		follow_route(path, flow, interval->to);
-		flow_count(flows, flow, &counts);
+		/* A trace costs a reliable flow its connection, so that waits until it is bad. */
+		if (flow_count(flows, flow, &counts) && !reliable)
+			path_retrace(path, flow);
 	}
 	/* One that is broken is the path's stall. */
 	if (reliable && flows->count == 1)
@@ -212,6 +214,17 @@ static void add_flow(struct path_evidence *path, struct flow_evidence *flow)
 	*list_append(&path->flows) = *flow;
 }
 
+/* Such a flow would accuse the route that it has left. */
+static bool may_have_moved(const struct path *path, unsigned int index,
+			   const struct flow_evidence *flow)
+{
+	double troubled = fmax(flow->loss_began_ago, flow->delay_began_ago);
+	uint64_t now = clock_now();
+
+	return !is_sound(flow) && flow_route_is_doubtful(&path->routes, index,
+							 now - (uint64_t)(troubled * SECOND), now);
+}
+
 static void describe_path(const struct path *path, struct path_evidence *evidence)
 {
 	const struct runner *runner = &path->runner;
@@ -226,6 +239,7 @@ static void describe_path(const struct path *path, struct path_evidence *evidenc
 		.peer_device = string_copy(runner->side[ROLE_RX].device),
 		.peer_address = string_copy(path->routes.receiver),
 		.peer_absent_ago = absent ? ago(outage->began) : NAN,
+		.outage_ago = outage->open ? ago(outage->began) : NAN,
 		.link_down = path->watched->ports && path->watched->ports[ROLE_TX].time &&
 			     !path->watched->ports[ROLE_TX].up,
 	};
@@ -233,7 +247,10 @@ static void describe_path(const struct path *path, struct path_evidence *evidenc
 	for (unsigned int index = 0; index < flow_watch_flows(path); index++) {
 		struct flow_evidence flow = flow_watch_flow(path, index);
 
-		add_flow(evidence, &flow);
+		if (may_have_moved(path, index, &flow))
+			names_free(&flow.hops);
+		else
+			add_flow(evidence, &flow);
 	}
 }
 

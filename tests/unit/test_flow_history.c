@@ -48,6 +48,31 @@ TEST(a_flows_evidence_is_of_the_last_minute_and_of_its_present_route)
 	assert_near(flow_evidence_of(&flows, 0, now + 2 * MINUTE).sent, 0, 0);
 }
 
+TEST(a_flow_that_has_come_back_was_dead_until_it_loses_otherwise)
+{
+	auto_flows flows = { 0 };
+
+	pass(&flows, 20, 1, 1);
+	pass(&flows, 8, 0, 1);
+	assert_true(flow_evidence_of(&flows, 0, now).dead);
+	assert_int_equal(flow_health_of(&flows.flow[0], NEVER, NEVER), FLOW_GOOD);
+	flow_count(&flows, 0, &(struct flow_counts){ now - SECOND, now, 4, 3, 1 });
+	assert_false(flow_evidence_of(&flows, 0, now).dead);
+}
+
+TEST(the_first_loss_in_a_minute_is_told)
+{
+	static const unsigned int gaps[] = { 1, 1, 59, 61 };
+	auto_flows flows = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
+		pass(&flows, gaps[i], 0, 1);
+		assert_int_equal(
+			flow_count(&flows, 0, &(struct flow_counts){ now - SECOND, now, 4, 3, 1 }),
+			i == 0 || i == 3);
+	}
+}
+
 TEST(loss_is_uneven_on_a_quarter_of_the_flows_and_never_on_all)
 {
 	auto_flows some = { 0 };

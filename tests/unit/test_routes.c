@@ -266,6 +266,34 @@ TEST(one_flow_that_has_moved_has_the_others_traced_again)
 	assert_true(routes->flow[63].since > moved && routes->flow[63].changes == 1);
 }
 
+static unsigned int doubtful_routes(uint64_t trouble_began)
+{
+	unsigned int count = 0;
+
+	for (unsigned int flow = 0; flow < lab.flows; flow++)
+		count += flow_route_is_doubtful(&lab.path[0].routes, flow, trouble_began, lab.now);
+	return count;
+}
+
+TEST(a_flow_that_turns_bad_while_others_move_has_a_doubtful_route_until_it_is_traced)
+{
+	const struct flow_routes *routes = &lab.path[0].routes;
+	uint64_t moved;
+
+	build_lab(1, 64);
+	pass(20 * SECOND);
+	moved = lab.now;
+	assert_int_equal(doubtful_routes(moved), 0);
+	lab.seed++;
+	flow_routes_retrace(&lab.path[0].routes, 7, lab.now);
+	pass(3 * SECOND);
+	assert_in_range(routes->changes, 1, 32);
+	assert_int_equal(doubtful_routes(moved), 64 - routes->changes);
+	assert_int_equal(doubtful_routes(moved - 20 * SECOND), 0);
+	pass(30 * SECOND);
+	assert_int_equal(doubtful_routes(lab.now), 0);
+}
+
 TEST(flows_that_never_keep_a_route_do_not_use_up_the_probes)
 {
 	unsigned int probes = 0;
