@@ -1,9 +1,17 @@
 #include "daemon/fleet/fault_history.h"
 
 #include "common/clock.h"
+#include "fabric/evidence.h"
+#include "fabric/summary.h"
 
 /* Times are known to a second, and each host has its own clock. */
 #define SLACK (3 * SECOND)
+
+/* The counts cover at least this. */
+#define COUNTED (EVIDENCE_SECONDS * SECOND * 5 / 6)
+
+/* Between the last counts of daemons that restart, and their first. */
+#define RESTART_GAP (2 * MINUTE)
 
 void hurt_path_free(struct hurt_path *path)
 {
@@ -59,12 +67,20 @@ static size_t count_shared_paths(const struct fault *a, const struct fault *b)
 	return shared;
 }
 
+static bool may_replace(const struct fault *other, const struct fault *fault)
+{
+	if (other->place.kind == FAULT_FABRIC && fault->place.kind != FAULT_FABRIC)
+		return false;
+	if (fault_is_absence(fault) &&
+	    fault->last_seen >= fault->began + SURELY_ABSENT_SECONDS * SECOND)
+		return fault_is_absence(other) && other->place.kind == FAULT_SWITCH;
+	return same_measure(other, fault);
+}
+
 bool faults_supersede(const fault_list *faults, const struct fault *fault)
 {
 	list_for_each(other, faults)
-		if (!other->ended && same_measure(other, fault) &&
-		    (other->place.kind != FAULT_FABRIC || fault->place.kind == FAULT_FABRIC) &&
-		    count_shared_paths(other, fault))
+		if (!other->ended && may_replace(other, fault) && count_shared_paths(other, fault))
 			return true;
 	return false;
 }
@@ -86,23 +102,26 @@ static void drop_repeated_paths(struct fault *fault)
 	fault->paths.count = kept;
 }
 
-static void prefer_alias(char **address, struct names *aliases, const char *wanted)
+/* Returns whether that is another address. */
+static bool prefer_alias(char **address, struct names *aliases, const char *wanted)
 {
 	size_t alias = names_find(aliases, or_empty(wanted));
 
 	if (!*address || !wanted || !strcmp(*address, wanted))
-		return;
+		return false;
 	if (alias < aliases->count)
 		string_set(&aliases->name[alias], *address);
 	else
 		names_addf(aliases, "%s", *address);
 	string_set(address, wanted);
+	return true;
 }
 
 /* Of the names that the evidence allows, a fault keeps its first, and so does its alert. */
 static void keep_name(struct fault *fault, const struct fault_place *earlier)
 {
 	struct fault_place *place = &fault->place;
+	bool renamed = !fault_places_match(place, earlier);
 
 	list_for_each(alternative, &fault->alternatives) {
 		struct fault_place first = *place;
@@ -114,8 +133,10 @@ static void keep_name(struct fault *fault, const struct fault_place *earlier)
 	}
 	if (!fault_places_match(place, earlier))
 		return;
-	prefer_alias(&place->from, &place->aliases, earlier->from);
-	prefer_alias(&place->address, &place->aliases, earlier->address);
+	renamed |= prefer_alias(&place->from, &place->aliases, earlier->from);
+	renamed |= prefer_alias(&place->address, &place->aliases, earlier->address);
+	if (renamed)
+		fault_summarise(fault);
 }
 
 /* The figures are those that were seen last. @later is left to be freed. */
@@ -178,7 +199,9 @@ void faults_continue(fault_list *found, const fault_list *earlier)
 
 		if (!same)
 			continue;
-		if (same->began <= fault->began + SLACK)
+		/* A start from before the counts may be that of another fault on the same flows. */
+		if (same->began <= fault->began + SLACK ||
+		    fault->began + COUNTED < fault->last_seen)
 			fault->began = same->began;
 		keep_name(fault, &same->place);
 	}
@@ -214,13 +237,21 @@ static bool is_remembered_otherwise(const struct fault *fault, const fault_list 
 	return overlaps && !find_same(remembered, fault);
 }
 
-/* As an ended fault leaves the counts, what is left of it may suggest other places. */
+static bool is_remembered_whole(const struct fault *fault, const fault_list *remembered)
+{
+	const struct fault *same = find_same(remembered, fault);
+
+	return same && same->ended && same->ended + SLACK >= fault->ended;
+}
+
+/* As an ended fault leaves the counts, what is left of it may suggest other places and sizes. */
 static void drop_remnants(fault_list *found, const fault_list *remembered)
 {
 	size_t kept = 0;
 
 	list_for_each(fault, found) {
-		if (fault->ended && is_remembered_otherwise(fault, remembered))
+		if (fault->ended && (is_remembered_whole(fault, remembered) ||
+				     is_remembered_otherwise(fault, remembered)))
 			fault_free(fault);
 		else
 			found->item[kept++] = *fault;
@@ -228,11 +259,45 @@ static void drop_remnants(fault_list *found, const fault_list *remembered)
 	found->count = kept;
 }
 
+static bool is_black_hole(const struct fault *fault)
+{
+	return !fault->ended && fault->symptom == SYMPTOM_DOWN && !fault_is_absence(fault);
+}
+
+static bool resumes(const struct fault *unplaced, const struct fault *known)
+{
+	return is_black_hole(known) &&
+	       (known->place.kind == FAULT_LINK || known->place.kind == FAULT_SWITCH) &&
+	       unplaced->began > known->began + SLACK &&
+	       unplaced->began < known->last_seen + RESTART_GAP &&
+	       2 * count_shared_paths(unplaced, known) > unplaced->paths.count;
+}
+
+/* A daemon that restarts loses its routes, and cannot trace those through a black hole again. */
+static void place_as_before(struct fault *fault, const fault_list *found,
+			    const fault_list *remembered)
+{
+	if (fault->place.kind != FAULT_FABRIC || !is_black_hole(fault))
+		return;
+	list_for_each(known, remembered) {
+		struct fault unplaced = *fault;
+
+		if (!resumes(fault, known) || find_same(found, known))
+			continue;
+		struct_copy(fault, fault, known);
+		fault->last_seen = unplaced.last_seen;
+		fault_free(&unplaced);
+		return;
+	}
+}
+
 void faults_recall(fault_list *found, fault_list *remembered, fault_list *unmeasured)
 {
 	faults_merge(remembered);
 	faults_merge(unmeasured);
 	drop_remnants(found, remembered);
+	list_for_each(fault, found)
+		place_as_before(fault, found, remembered);
 	list_for_each(fault, unmeasured)
 		keep_unmeasured(found, fault);
 	faults_continue(found, remembered);

@@ -37,6 +37,7 @@ TEST(a_lasting_fault_keeps_its_start_and_its_name)
 	assert_int_equal(found.item->ended, 0);
 	assert_string_equal(found.item->place.address, "10.0.0.1");
 	assert_string_equal(found.item->place.aliases.name[0], "10.0.0.2");
+	assert_contains(or_empty(found.item->summary), "the switch 10.0.0.1");
 	list_release(&found, fault_free);
 }
 
@@ -77,5 +78,84 @@ TEST(only_a_measurement_ends_a_fault_and_one_that_was_misplaced_is_dropped)
 	assert_int_equal(found.item[0].ended, 0);
 	assert_string_equal(found.item[1].place.address, "placed");
 	assert_int_equal(found.item[2].ended, 460 * SECOND);
+	list_release(&found, fault_free);
+}
+
+TEST(a_fault_does_not_take_the_start_of_an_earlier_one_on_the_same_flows)
+{
+	fault_list found = { 0 }, remembered = { 0 };
+
+	add(&remembered, "moved", "a", 1040, 0);
+	add(&found, "moved", "a", 1000, 0)->last_seen = 1100 * SECOND;
+	add(&remembered, "noticed late", "b", 1020, 0);
+	add(&found, "noticed late", "b", 1010, 0)->last_seen = 1030 * SECOND;
+	recall(&found, &remembered, &(fault_list){ 0 });
+	assert_int_equal(found.item[0].began, 1040 * SECOND);
+	assert_int_equal(found.item[1].began, 1010 * SECOND);
+	list_release(&found, fault_free);
+}
+
+TEST(what_is_left_of_an_ended_fault_in_the_counts_changes_nothing)
+{
+	fault_list found = { 0 }, remembered = { 0 };
+	struct fault *remnant = add(&found, "y", "a", 190, 201);
+
+	remnant->value = 0.14;
+	*list_append(&remnant->alternatives) =
+		(struct fault_place){ FAULT_SWITCH, .address = must_strdup("x") };
+	add(&remembered, "x", "a", 100, 200)->value = 0.05;
+	recall(&found, &remembered, &(fault_list){ 0 });
+	assert_int_equal(found.count, 1);
+	assert_string_equal(found.item->place.address, "x");
+	assert_int_equal(found.item->alternatives.count, 0);
+	assert_near(found.item->value, 0.05, 0);
+	list_release(&found, fault_free);
+}
+
+static struct fault *black_hole(struct fault *fault, enum fault_kind kind, unsigned int flows)
+{
+	if (kind != FAULT_SWITCH)
+		string_set(&fault->place.address, NULL);
+	fault->place.kind = kind;
+	fault->symptom = SYMPTOM_DOWN;
+	fault->flows_bad = flows;
+	return fault;
+}
+
+TEST(a_dead_switch_keeps_its_name_when_a_restart_has_lost_the_routes)
+{
+	static const struct {
+		uint64_t unplaced_since;
+		const char *host;
+		enum fault_kind kind;
+	} cases[] = { { 1065, "a", FAULT_SWITCH },
+		      { 1065, "b", FAULT_FABRIC },
+		      { 1000, "a", FAULT_FABRIC },
+		      { 9000, "a", FAULT_FABRIC } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		fault_list found = { 0 }, remembered = { 0 };
+
+		black_hole(add(&remembered, "x", "a", 1000, 0), FAULT_SWITCH, 9);
+		black_hole(add(&found, "", cases[i].host, cases[i].unplaced_since, 0), FAULT_FABRIC,
+			   9);
+		recall(&found, &remembered, &(fault_list){ 0 });
+		assert_int_equal(found.item->place.kind, cases[i].kind);
+		assert_int_equal(found.item->ended, 0);
+		assert_int_equal(found.item->began, (i ? cases[i].unplaced_since : 1000) * SECOND);
+		assert_int_equal(found.count, i ? 2 : 1);
+		list_release(&found, fault_free);
+	}
+}
+
+TEST(a_host_that_was_down_is_not_forgotten_for_another_fault_on_its_paths)
+{
+	fault_list found = { 0 }, remembered = { 0 };
+
+	add(&found, "x", "a", 100, 0)->flows_bad = 9;
+	black_hole(add(&remembered, "", "a", 500, 0), FAULT_HOST, 0);
+	recall(&found, &remembered, &(fault_list){ 0 });
+	assert_int_equal(found.count, 2);
+	assert_int_equal(found.item[1].ended, 560 * SECOND);
 	list_release(&found, fault_free);
 }
