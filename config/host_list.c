@@ -150,8 +150,12 @@ static bool is_cut_short(const struct host_list *list, const struct host_list *w
 {
 	size_t last = list->hosts.count - 1;
 
-	return list->open_ended && !whole->open_ended && last < whole->hosts.count &&
-	       !strncmp(list->hosts.name[last], whole->hosts.name[last],
+	if (!list->open_ended || whole->open_ended || last >= whole->hosts.count)
+		return false;
+	for (size_t i = 0; i < last; i++)
+		if (strcmp(list->hosts.name[i], whole->hosts.name[i]) != 0)
+			return false;
+	return !strncmp(list->hosts.name[last], whole->hosts.name[last],
 			strlen(list->hosts.name[last]));
 }
 
