@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.client import over_all_tries, value
+from harness.cuda import MODULE, StandIn
 from harness.daemon import IDLE, section, settled_counts
 from harness.dpdk import RX, TX, PciPorts
 from harness.flows import count_by_ports
@@ -297,6 +298,15 @@ def test_a_nic_without_rules_spreads_by_hash_and_keeps_its_fast_path(start, pci)
     ports.start(start, streams=2)
     assert "all_queues" in ports.calls(RX) and "vector_transmit" in ports.calls(TX)
     assert "--iova-mode=va" not in ports.calls(RX)
+
+
+def test_each_end_says_why_its_gpu_memory_is_staged(start, pci, tmp_path):
+    need(MODULE.exists(), "a build with CUDA")
+    ports = pci()
+    ports.prefix += StandIn(tmp_path, direct=0).prefix
+    cell = ports.start(start, warm="no", tx_memory="gpu", rx_memory="gpu").cell(rate="1M")
+    assert [note.split(": ")[1] for note in cell["causes"]["staged_memory"]] == [
+        "the GPU has no GPUDirect RDMA.", "the driver cannot split a frame between two buffers."]
 
 
 def test_a_link_that_is_down_is_looked_at_rarely(start, pci):

@@ -49,6 +49,7 @@ struct nic {
 	struct layout layout;
 	struct rte_mempool *rx_pool, *tx_pool[MAX_STREAMS];
 	enum memory_way way;
+	struct error staged_because;
 	struct pool memory;
 	struct rte_mempool *body_pool; /* in that memory, if the way is neither host nor staged */
 	uint64_t never_inline; /* the flag that keeps a driver from copying a body with the CPU */

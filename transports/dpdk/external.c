@@ -10,18 +10,32 @@
 
 #include "transports/dpdk/frame.h"
 
-static enum memory_way way_on_offer(enum role role)
+/* Why the port cannot use the GPU's memory in place; NULL if it may. */
+static const char *obstacle(enum role role)
 {
 	bool is_nic = dpdk_is_pci(nic.name);
 
-	if ((role == ROLE_TX && !(nic.info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS)) ||
-	    (is_nic ? rte_eal_iova_mode() != RTE_IOVA_VA : !nic_copies_frames(nic.name)))
-		return WAY_STAGED;
+	if (!is_nic && !(accelerator.facts.unified && nic_copies_frames(nic.name)))
+		return "this virtual device cannot reach a GPU's memory";
+	if (is_nic && rte_eal_iova_mode() != RTE_IOVA_VA)
+		return "DPDK uses physical addresses, as it must without an IOMMU";
+	if (role == ROLE_TX && !(nic.info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS))
+		return "the driver cannot send a frame from two buffers";
 	if (accelerator.facts.unified)
-		return WAY_PINNED;
+		return NULL;
 	if (role == ROLE_RX && !(nic.info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT))
-		return WAY_STAGED;
-	return is_nic && accelerator.facts.direct ? WAY_PEERMEM : WAY_STAGED;
+		return "the driver cannot split a frame between two buffers";
+	return accelerator.facts.direct ? NULL : "the GPU has no GPUDirect RDMA";
+}
+
+static enum memory_way way_on_offer(enum role role)
+{
+	const char *reason = obstacle(role);
+
+	if (!reason)
+		return accelerator.facts.unified ? WAY_PINNED : WAY_PEERMEM;
+	error_format(&nic.staged_because, "%s", reason);
+	return WAY_STAGED;
 }
 
 /* A virtual device reaches the memory with the CPU. */
@@ -54,6 +68,8 @@ static int create_body_pool(enum role role, enum memory_way way, struct error *e
 	if (way != WAY_PINNED)
 		fd_close(&(int){ accelerator.module->share(memory.buf_ptr, memory.buf_len) });
 	if (!map_for_nic(&memory)) {
+		error_format(&nic.staged_because, "the driver refuses that memory%s",
+			     way == WAY_PEERMEM ? ", for which it needs nvidia-peermem" : "");
 		pool_free(&nic.memory);
 		return 0;
 	}

@@ -101,6 +101,7 @@ static int open_end(struct run *run, const struct end_request *request, struct e
 		MIN(run->settings.batch ? run->settings.batch : AUTOMATIC_BATCH, LARGEST_BATCH);
 	run->train = TRAIN;
 	run->way = nic.way;
+	run->staged_because = nic.staged_because;
 	run->headless = nic_splits();
 	link->nap = choose_nap(run);
 	link->port = request->port ? request->port : DEFAULT_PORT;
