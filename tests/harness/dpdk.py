@@ -21,7 +21,9 @@ class PciPorts:
         self.var_tmp = self.folder / "tmp"
         self.var_tmp.mkdir()
         self.huge_pages({2048: 512})
-        home.batch(["link add va up type veth peer name vb", "link set vb up"])
+        # af_packet numbers its fanout group by process id XOR index, and two may not be the same.
+        home.batch(["link add va index 20480 up type veth peer name vb index 256",
+                    "link set vb up"])
         for address, netdev in NETDEVS.items():
             shared = {"shared": 1} if driver == "mlx5_core" else {}
             (self.folder / address).mkdir()

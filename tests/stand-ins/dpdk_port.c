@@ -1,11 +1,13 @@
 /*
  * Preloaded, this makes af_packet pass for the PCI NIC that EAL is asked to take, with the habits
- * of real drivers. The NIC is a folder in $DPDK_STAND_IN, which tests/harness/dpdk.py writes: iface
- * the veth that carries its frames shared      as mlx5: it keeps its netdev, brings that up, takes
- * rules, and makes a socket file strides     as mlx5 with mprq_en=1: frames come in buffers that
- * are attached to the mbufs wrap_bytes  as ice: byte counters wrap at this, and the driver carries
- * once if it sees them fall two_queues, no_link What it is asked to do is added to the file "calls"
- * there.
+ * of real drivers. The NIC is a folder in $DPDK_STAND_IN, which tests/harness/dpdk.py writes:
+ * - iface: the veth that carries its frames
+ * - shared: as mlx5, it keeps its netdev, brings that up, takes rules, and makes a socket file
+ * - strides: as with mlx5's mprq_en=1, frames come in buffers that are attached to the mbufs
+ * - wrap_bytes: as ice's, byte counters wrap at this, and carry once if they are seen to fall
+ * - two_queues, no_link
+ *
+ * What it is asked to do is added to the file "calls" there.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
