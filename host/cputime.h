@@ -53,8 +53,7 @@ uint64_t cputime_between(const struct cputime *before, const struct cputime *aft
 /* The time of all tasks together, without interrupts and softirqs. */
 uint64_t cputime_of_tasks(const struct cputime *before, const struct cputime *after, int cpu);
 
-/* The share of the time between two samples that went to interrupts and softirqs; NAN if unknown.
- */
+/* The share of the time between two samples in interrupts and softirqs; NAN if unknown. */
 double cputime_interrupt_share(const struct cputime *before, const struct cputime *after, int cpu);
 
 /* The share of the time between two samples that @cpu was not idle; NAN if unknown. */

@@ -89,8 +89,7 @@ const struct watched *monitor_find_listed(const struct monitor *monitor, enum re
 const struct watched *monitor_find(const struct monitor *monitor, enum reading_kind kind,
 				   const char *netns, const char *name);
 
-/* The RDMA port that a path's @device names, or whose netdev it is or lies on; NULL unless fresh.
- */
+/* The RDMA port that a path's @device is, or lies on; NULL unless it is fresh. */
 const struct watched *monitor_find_rdma(const struct monitor *monitor, const char *netns,
 					const char *device);
 

@@ -53,6 +53,7 @@ static SHAPE(port_reading, PORT(device), PORT(lower), PORT(index), PORT(driver),
 	     FIELD_OF(port_reading, port.counters, &keyed_counters_field, AS("counters")));
 
 static SHAPE(rdma_reading, RDMA(device), RDMA(number), RDMA(link_layer), RDMA(speed),
+	     RDMA(coded_8b10b),
 	     FIELD_ARRAY(rdma_reading, port.events, port.event_count, ITEMS(rdma_counter),
 			 AS("events"), ALWAYS));
 

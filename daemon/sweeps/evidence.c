@@ -170,7 +170,7 @@ double evidence_line_rate(const struct evidence *evidence)
 		    (counters_have(&port->counters, PORT_RX_BYTES) || port->pcie.width))
 			lowest = fmin(lowest, (double)port->speed);
 		if (rdma->speed && rdma_is_infiniband(rdma))
-			lowest = fmin(lowest, (double)rdma->speed);
+			lowest = fmin(lowest, rdma_data_rate(rdma));
 	}
 	return lowest;
 }

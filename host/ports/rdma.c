@@ -213,6 +213,7 @@ static void read_rate(const char *folder, struct rdma_port *port)
 	/* "100 Gb/sec (4X EDR)" */
 	port->lanes =
 		strchr(rate, '(') ? (unsigned int)strtoul(strchr(rate, '(') + 1, NULL, 10) : 0;
+	port->coded_8b10b = !fnmatch("* [SDQ]DR)*", rate, 0);
 }
 
 /* Each of the port's files is a query of the firmware. */
@@ -296,6 +297,11 @@ bool rdma_is_infiniband(const struct rdma_port *port)
 	return !strcmp(port->link_layer, "InfiniBand");
 }
 
+double rdma_data_rate(const struct rdma_port *port)
+{
+	return (double)port->speed * (port->coded_8b10b ? 0.8 : 1);
+}
+
 /* A counter that is stuck counts nothing. */
 static void take_counter(struct port *port, enum port_counter to, const struct rdma_counter *from)
 {
@@ -371,8 +377,7 @@ const char *const rdma_trouble_names[RDMA_TROUBLES] = {
 	[RDMA_NOT_READY] = "receiver_not_ready",
 };
 
-/* Of mlx5, rxe, bnxt_re, irdma and hfi1, in that order. A retransmit is a going back, not a packet.
- */
+/* Of mlx5, rxe, bnxt_re, irdma and hfi1. A retransmit is a going back, not a packet. */
 static const char *const *const trouble_counters[RDMA_TROUBLES] = {
 	[RDMA_RETRANSMITS] =
 		(const char *const[]){ "local_ack_timeout_err", "packet_seq_err",

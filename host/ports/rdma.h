@@ -28,6 +28,7 @@ struct rdma_port {
 	bool enabled, up;
 	uint64_t speed;     /* bits per second; 0 if unknown */
 	unsigned int lanes; /* likewise */
+	bool coded_8b10b;   /* as SDR, DDR and QDR, whose speed is that of the signal */
 	struct pcie_link pcie, pcie_best, pcie_slot;
 	struct rdma_counter bytes[2]; /* without a name if absent */
 	unsigned int event_count;
@@ -38,8 +39,7 @@ struct rdma_port {
 struct rdma_memory {
 	uint64_t readings; /* since the link changed */
 	uint64_t downs;
-	/* Files that could not be read are left alone for a while: a try may fill the kernel's log.
-	 */
+	/* Unreadable files are left alone for a while: each try may fill the kernel's log. */
 	uint64_t until;
 	struct text avoided;
 };
@@ -67,6 +67,9 @@ struct rdma_name rdma_name(const char *device, unsigned int number);
 unsigned int rdma_parse_name(const char *text, char device[RDMA_NAME_SIZE]);
 
 bool rdma_is_infiniband(const struct rdma_port *port);
+
+/* Of its speed, the bits per second that are left for packets. */
+double rdma_data_rate(const struct rdma_port *port);
 
 /*
  * Gives @port the link and the counters of an InfiniBand port. @port is a reading of its IPoIB

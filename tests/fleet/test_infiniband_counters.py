@@ -1,9 +1,10 @@
-"""InfiniBand's counters, in a stand-in sysfs whose counts are those of the veths under it."""
+"""InfiniBand's counters, in a stand-in sysfs with the counts of veths or of stand-in adapters."""
 import os
 
 from harness import sysfs
 from harness.cluster import rail
 from harness.daemon import section
+from harness.infiniband import Subnet
 from harness.support import wait_for
 
 STATISTICS = "/sys/class/net/rail0/statistics"
@@ -38,6 +39,11 @@ def infiniband_host(root, host, partition):
     return port
 
 
+def incident(node, device, kind):
+    return wait_for(lambda: [each for each in node.get("/api/v1/incidents")["incidents"]
+                             if (each.get("device"), each["kind"]) == (device, kind)], kind)[0]
+
+
 def test_a_failing_cable_flags_the_trial_and_opens_an_incident(cluster, tmp_path):
     hosts = cluster(2)
     paths = rail(0, "udp", peer="node2", batch=1) + section(
@@ -54,10 +60,6 @@ def test_a_failing_cable_flags_the_trial_and_opens_an_incident(cluster, tmp_path
     def trial():
         (only,) = sender.cell(path="rail0", rate="20M", duration="300ms")["trials"]
         return only
-
-    def incident(node, device, kind):
-        return wait_for(lambda: [each for each in node.get("/api/v1/incidents")["incidents"]
-                                 if (each.get("device"), each["kind"]) == (device, kind)], kind)[0]
 
     wait_for(lambda: sender.path("rail0")["wire"] == "crossed", "the warm traffic's verdict")
     sound = trial()
@@ -78,3 +80,19 @@ def test_a_failing_cable_flags_the_trial_and_opens_an_incident(cluster, tmp_path
     slow = incident(sender, "mlx5_1/1", "link_degraded")
     assert (slow["value"], slow["usual"]) == (400e9, 800e9)
     assert not sender.status().get("sample_errors")
+
+
+def test_queue_pairs_with_no_ip_address_have_their_ports_judged(start, tmp_path):
+    host = Subnet(tmp_path).host()
+    far = [host.add(f"mlx5_{n}", sys_image_guid=f"b859:9f03:0:{n}") for n in range(2)][1]
+    daemon = start(f"[daemon]\nsysfs_root = {host.sysfs}\nsample_interval = 250ms\n" + section(
+        "a", "rdma", tx_device="mlx5_0", rx_device="mlx5_1", size="4K", rate="2Mbit", poll="sleep"),
+        prefix=host.prefix)
+    wait_for(lambda: daemon.path("a")["wire"] == "crossed", "the warm traffic's verdict")
+    sound = daemon.cell(op="read", rate="10Mbit", duration="200ms")
+    assert sound["wire"] == "crossed" and not {"link_errors", "foreign_traffic"} & {*sound["flags"]}
+
+    link_file(far.folder / "counters/symbol_error", "port_rcv_packets")
+    failing = daemon.cell(rate="10Mbit", duration="200ms")
+    assert failing["causes"]["link_errors"][0].startswith("On mlx5_1/1, symbol_error rose by")
+    assert "symbol_error rose by" in incident(daemon, "mlx5_1/1", "link_errors")["summary"]

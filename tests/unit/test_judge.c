@@ -275,6 +275,30 @@ TEST(infiniband_crosses_only_between_ports_that_are_known_to_be_two)
 	expect(WIRE_NOT_CROSSED, 1U << FLAG_NOT_CROSSED, "one physical port");
 }
 
+static void link_is(struct rdma_port *port, const char *rate)
+{
+	struct rdma_port read = { .device = "ib", .number = 1 };
+	struct rdma_memory memory = { 0 };
+	struct error error;
+
+	unit_write(unit_folder(), "4: ACTIVE", "class/infiniband/ib/ports/1/state");
+	unit_write(unit_folder(), rate, "class/infiniband/ib/ports/1/rate");
+	assert_int_equal(rdma_read(unit_folder(), unit_folder(), &read, &memory, &error), 0);
+	port->speed = read.speed;
+	port->coded_8b10b = read.coded_8b10b;
+}
+
+TEST(infiniband_up_to_qdr_is_full_at_four_fifths_of_its_speed)
+{
+	infiniband_trial("b", "0000:41:00.0", UINT64_C(1000000) * SIZE);
+	link_is(&rx->rdma_before, "40 Gb/sec (4X QDR)");
+	assert_near(evidence_line_rate(&evidence), 32e9, 1);
+	link_is(&rx->rdma_before, "40 Gb/sec (4X FDR10)");
+	assert_near(evidence_line_rate(&evidence), 40e9, 1);
+	link_is(&rx->rdma_before, "100 Gb/sec (2X HDR)");
+	assert_near(evidence_line_rate(&evidence), 100e9, 1);
+}
+
 static void census_shows(const char *name, int cpu, double seconds)
 {
 	json_object *task;
