@@ -65,6 +65,8 @@ class Pair:
                       in zip(self.hosts, addresses, arguments.rdma or (None, None))]
         assert self.facts[1], f"the host of that login does not have the address {arguments.peer}"
         assert addresses[0] != addresses[1], f"{arguments.peer} is this host; name the other one"
+        if "warmwired" not in self.facts[1]["built"]:
+            raise Unreachable
         self.near, self.far = addresses
 
     def both(self, fact):
@@ -85,9 +87,11 @@ class Pair:
         kind, ends = ("device", devices) if devices else ("address", (self.near, self.far))
         here, peer = self.hosts
         token, keys = secrets.token_hex(16), {"warm": "no", **keys}
+        # A section of DPDK's with no peer must name both ends, though this one never sends.
+        unused = {"tx_device": "net_null"} if transport == "dpdk" else {}
         try:
-            port = peer.start_daemon(self.far, token,
-                                     section("a", transport, **{f"rx_{kind}": ends[1]}, **keys))
+            port = peer.start_daemon(self.far, token, section(
+                "a", transport, **unused, **{f"rx_{kind}": ends[1]}, **keys))
             keys |= {f"tx_{kind}": ends[0], "peer": f"http://{with_port(self.far, port)}"}
             client = Client(here.start_daemon("127.0.0.1", token, section("a", transport, **keys)))
             client.token = token

@@ -18,7 +18,7 @@ from harness.support import BUILD, SOURCE, Process, run, wait_for
 
 
 class Unreachable(Exception):
-    """The login failed, or has ended."""
+    """The login failed or has ended, or there is no build behind it."""
 
 
 def family_of(address):

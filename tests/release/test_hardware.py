@@ -8,8 +8,12 @@ from pathlib import Path
 import pytest
 
 from harness.dpdk import PciPorts
-from harness.support import (BUILD, SOURCE, need, need_program, need_root, need_two_cpus, run,
-                             wait_for)
+from harness.support import (BUILD, SOURCE, Process, need, need_program, need_root, need_two_cpus,
+                             run, wait_for)
+
+INSIDE = Path(__file__).with_name("inside")
+GUEST = (SOURCE / "tests/guest/guest-run", "env", f"WARMWIRE_BUILD={BUILD}",
+         f"PYTHONPATH={SOURCE / 'tests'}", "WARMWIRE_PATIENCE=120")
 
 
 def hardware(link, *arguments):
@@ -18,8 +22,8 @@ def hardware(link, *arguments):
                        "--rounds", 1, "--seconds", 1, *arguments, check=False)
 
 
-def rows_of(result):
-    fields = (line.strip("| ").split("|") for line in result.stdout.splitlines()[4:])
+def rows_of(table):
+    fields = (line.strip("| ").split("|") for line in table.splitlines()[4:])
     return {title.strip(): outcome.strip() for title, _, outcome in fields}
 
 
@@ -34,7 +38,7 @@ def test_the_command_reads_a_shaper_and_says_what_has_not_run(link):
     result = hardware(link, "10.77.0.2", "--dpdk", "net_af_packet0,iface=va",
                       "net_af_packet0,iface=vb")
     assert result.returncode == 0, result.stdout + result.stderr
-    rows = rows_of(result)
+    rows = rows_of(result.stdout)
     ours, theirs = (float(part.split(" (")[0].split()[-1])
                     for part in rows["TCP 1 MiB"].split("; ")[:2])
     assert 0.05 < ours < 0.105 and 0.05 < theirs < 0.105
@@ -50,7 +54,7 @@ def test_the_command_fails_for_damaged_messages(link):
     link.rx.filter("udp length 1008 numgen inc mod 20 0 @th,4000,32 set 0xffffffff")
     result = hardware(link, "fd77::2", "--only", "udp")
     assert result.returncode == 1
-    assert rows_of(result)["UDP 1000 B"].startswith("**failed**: Messages with wrong bytes")
+    assert rows_of(result.stdout)["UDP 1000 B"].startswith("**failed**: Messages with wrong bytes")
 
 
 @pytest.mark.parametrize("arguments, complaint", [
@@ -74,10 +78,10 @@ def test_a_trial_may_outlast_the_byte_counters_of_its_dpdk_ports(start, tmp_path
     assert cell["wire"] == "crossed" and cell["trials"][0]["received_bytes"] > 6e6, cell["notes"]
 
 
-def wait_limit(daemon, limit):
+def wait_limit(daemon, limit, poll):
     """A host that stalls hides the limit, so the trial is run again."""
     def shown():
-        cell = daemon.cell(duration="1s", warmup="300ms", poll="sleep")
+        cell = daemon.cell(duration="1s", warmup="300ms", poll=poll)
         print(cell["limited_by"], cell["notes"], cell["cpus"])
         return cell["limited_by"] == limit and cell
     return wait_for(shown, limit)
@@ -87,7 +91,7 @@ def wait_limit(daemon, limit):
 def test_a_small_window_is_the_limit(start, link):
     need_two_cpus()
     link.rx.tune({"ipv4/tcp_rmem": "4096 4096 4096"})
-    wait_limit(start(link.section("a", "tcp", warm="no")), "window")
+    wait_limit(start(link.section("a", "tcp", warm="no")), "window", "spin")
 
 
 @pytest.mark.quiet
@@ -99,16 +103,48 @@ def test_the_cpu_that_takes_the_packets_is_named_when_it_is_full(start, link):
     link.tx.run("sh", "-c", f"echo {1 << threads:x} >/sys/class/net/va/queues/rx-0/rps_cpus")
     link.rx.filter("; ".join(["meta l4proto tcp counter"] * 5000))
     cell = wait_limit(start(link.section("a", "tcp", warm="no", tx_cpus=threads, rx_cpus=threads)),
-                      "receiver_cpu")
+                      "receiver_cpu", "sleep")
     assert cell["causes"]["interrupt_cpu_full"][0].startswith(f"CPU {packets}, on which the rec")
 
 
-def test_a_guest_with_nohz_full_and_room_for_1100_cpus():
+@pytest.fixture
+def qemu():
     need_root()
     need(platform.machine() == "x86_64", "an x86-64 host")
     need_program("qemu-system-x86_64")
-    run(SOURCE / "tests/guest/guest-run", "env", f"WARMWIRE_BUILD={BUILD}",
-        f"PYTHONPATH={SOURCE / 'tests'}", "WARMWIRE_PATIENCE=120", sys.executable, "-B", "-m",
-        "pytest", "--assert=plain", Path(__file__).with_name("inside") / "test_large_host.py",
-        env={**os.environ, "GUEST_CPUS": "3", "GUEST_MEM": "2G",
-             "GUEST_APPEND": "nohz_full=2 isolcpus=2 possible_cpus=1100"}, timeout=900)
+
+
+def run_in_guest(file, **environment):
+    run(*GUEST, sys.executable, "-B", "-m", "pytest", "--assert=plain", INSIDE / file,
+        env={**os.environ, **environment}, timeout=900)
+
+
+def test_a_guest_with_nohz_full_and_room_for_1100_cpus(qemu):
+    run_in_guest("test_large_host.py", GUEST_CPUS="3", GUEST_MEM="2G",
+                 GUEST_APPEND="nohz_full=2 isolcpus=2 possible_cpus=1100")
+
+
+def test_a_guest_whose_namespaces_share_an_rdma_device(qemu):
+    run_in_guest("test_shared_rdma.py", GUEST_CPUS="1")
+
+
+def test_the_command_races_perftest_between_two_guests(qemu, tmp_path, cleanup):
+    need_program("ib_read_bw")
+
+    def boot(number):
+        network = (f"-netdev stream,id=n0,addr.type=unix,addr.path={tmp_path}/cable,server="
+                   f"{'on' if number == 2 else 'off'} "
+                   f"-device e1000,netdev=n0,romfile=,mac=52:54:00:00:00:0{number}")
+        return cleanup.enter_context(Process(
+            *GUEST, INSIDE / "roce-host", number, env={
+                **os.environ, "GUEST_QEMU": network, "GUEST_OUT": str(tmp_path), "GUEST_CPUS": "1",
+                "GUEST_TIMEOUT": "900"}))
+
+    peer = boot(2)
+    wait_for((tmp_path / "listening").exists, "the peer", patience=240)
+    assert (boot(1).wait(), peer.wait()) == (0, 0)
+    by_address, by_name = (rows_of((tmp_path / name).read_text()) for name in ("address", "name"))
+    assert by_address["Port counters"].startswith("both ports saw the traffic")
+    for outcome in (*(by_address[f"RDMA {op} 64 KiB"] for op in ("send", "write", "read")),
+                    by_name["RDMA read 64 KiB"]):
+        assert "verified" in outcome and "`crossed`" in outcome and "_bw " in outcome, outcome
