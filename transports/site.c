@@ -127,6 +127,16 @@ int site_locate(struct site *site, const struct end_request *request, struct end
 	return 0;
 }
 
+bool site_exists(const struct site *site)
+{
+	struct clues clues = { .address = site->address };
+	struct error ignored;
+	struct site found;
+
+	text_copy(clues.device, sizeof(clues.device), site->device);
+	return !search_devices(&clues, &found, &ignored);
+}
+
 struct endpoint endpoint_at(const union address *address)
 {
 	struct endpoint endpoint = { .port = OPTIONAL(address_port(address)) };

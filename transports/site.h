@@ -16,6 +16,9 @@ struct site {
 int site_locate(struct site *site, const struct end_request *request, struct end_reply *reply,
 		struct error *error);
 
+/* Whether this namespace has such a device, which is up and has that address. */
+bool site_exists(const struct site *site);
+
 /* An endpoint's address and port, which are read as seen from @site. */
 struct endpoint endpoint_at(const union address *address);
 int endpoint_address(const struct endpoint *endpoint, const struct site *site,

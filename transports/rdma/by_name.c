@@ -81,8 +81,18 @@ static int explain_no_gid(const struct fabric *fabric, const struct end_request 
 			 request->other);
 }
 
-/* The table has gaps, and its entries move when a link comes back, so all of it is read each time.
+/*
+ * The table also has the GIDs of other namespaces, whose index of a netdev may mean another one
+ * here. A link-local GID is there even without such an address.
  */
+static bool find_site(const struct ibv_gid_entry *entry, struct site *site)
+{
+	*site = (struct site){ .address = gid_to_address(&entry->gid) };
+	return if_indextoname(entry->ndev_ifindex, site->device) &&
+	       (address_is_link_local(&site->address) || site_exists(site));
+}
+
+/* The table has gaps, and its entries move when a link comes back, so all is read each time. */
 static int choose_gid(struct fabric *fabric, int table_size, const struct end_request *request,
 		      struct error *error)
 {
@@ -95,16 +105,15 @@ static int choose_gid(struct fabric *fabric, int table_size, const struct end_re
 		return -EINVAL;
 	for (int index = 0; index < MIN(table_size, MOST_GIDS); index++) {
 		struct ibv_gid_entry entry;
+		struct site site;
 
 		if (ibv_query_gid_ex(fabric->verbs, fabric->port, (uint32_t)index, &entry, 0) ||
-		    fitness(&entry, &wanted, &other) <= best ||
-		    !if_indextoname(entry.ndev_ifindex, netdev))
+		    fitness(&entry, &wanted, &other) <= best || !find_site(&entry, &site))
 			continue;
 		best = fitness(&entry, &wanted, &other);
 		fabric->gid_index = index;
 		fabric->near_port.gid = entry.gid;
-		fabric->site.address = gid_to_address(&entry.gid);
-		text_copy(fabric->site.device, sizeof(fabric->site.device), netdev);
+		fabric->site = site;
 	}
 	return best ? 0 : explain_no_gid(fabric, request, error);
 }
@@ -164,8 +173,7 @@ static int locate_by_name(struct fabric *fabric, struct ibv_device *device,
 	return locate_on_infiniband(fabric, &port, request, reply, error);
 }
 
-/* The receiver is located first, so it is the sender that finds the two to be of different kinds.
- */
+/* The receiver is located first, so it is the sender that finds the two to differ in kind. */
 static int check_other_end(const struct run *run, const struct end_request *request, bool by_name,
 			   struct error *error)
 {
@@ -182,8 +190,7 @@ static int check_other_end(const struct run *run, const struct end_request *requ
 		by_name ? "sender" : "receiver", by_name ? "rx" : "tx");
 }
 
-/* udev gives an adapter and its IPoIB netdev one name. That means the netdev, if it has an address.
- */
+/* udev gives an adapter and its IPoIB netdev one name. It means the netdev, if that has an IP. */
 int locate_device(struct run *run, const struct end_request *request, struct end_reply *reply,
 		  struct error *error)
 {

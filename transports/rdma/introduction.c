@@ -120,8 +120,7 @@ static int offer(struct run *run, unsigned int most, struct introduction *told, 
 			continue;
 		if (pair_create(run, pair, pair->progress.next, error) < 0)
 			return -EIO;
-		/* Never the last one's, so that nothing late of that connection is taken for this.
-		 */
+		/* Never the last one's, whose late packets would be taken for this one's. */
 		pair->psn = (pair->psn + 1 + (uint32_t)(random_u64() % PSN_MASK)) & PSN_MASK;
 		pair->offered = true;
 		greet(pair, pair->progress.next, told);

@@ -15,8 +15,7 @@ int rdma_prepare_receiver(struct lane *lane, struct error *error)
 	struct rdma_receiver *receiver = lane->state = must_calloc(1, sizeof(*receiver));
 	const struct fabric *fabric = receiver->fabric = lane->run->state;
 
-	/* A credit waits behind the reads in that queue, and must leave well before they run out.
-	 */
+	/* A credit waits behind the reads in that queue, and must leave before they run out. */
 	if (fabric->reads)
 		receiver->window = MAX(fabric->depth / 2, MIN(fabric->reads, fabric->depth));
 	return 0;
@@ -148,8 +147,7 @@ static int post_reads(const struct lane *lane, struct queue_pair *pair, uint64_t
 	return abs(ibv_post_send(pair->qp, chain, &refused));
 }
 
-/* In whole batches where there are such, for fewer doorbells. The adapter keeps to its own limit.
- */
+/* In whole batches if it can, for fewer doorbells. The adapter keeps to its own limit. */
 static void fetch(struct lane *lane, struct rdma_receiver *receiver, struct queue_pair *pair)
 {
 	const struct progress *progress = &pair->progress;

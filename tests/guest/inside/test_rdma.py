@@ -121,6 +121,23 @@ def test_devices_by_name_need_no_connection_manager_and_outlive_their_link(start
     assert "counter packets 0 " in run("nft", "list", "ruleset").stdout
 
 
+def test_a_device_by_name_takes_no_gid_of_another_namespace(start, roce, namespace, cleanup):
+    """That one is IPv4, and so preferred, and its netdev's index means another netdev here."""
+    ip("link add vc type veth peer name vd")
+    cleanup.callback(ip, "link del vc")
+    Roce("vc", "vd", 76)
+    ip("address del 10.76.0.2/24 dev vd")
+    container, index = namespace(), int(Path("/sys/class/net/va/ifindex").read_text())
+    ip(f"link add inner index {index} link vd netns {container.name} up type macvlan")
+    container.ip("address add 10.76.0.9/24 dev inner")
+    gids = [Path(f"/sys/class/infiniband/rvd/ports/1/gids/{number}") for number in range(8)]
+    wait_for(lambda: any("ffff:0a4c:0009" in gid.read_text() for gid in gids), "its GID")
+    daemon = start(section("a", "rdma", tx_device="rvc", rx_device="rvd", size="4K", rate="1Mbit"),
+                   ready=False)
+    path = daemon.wait_state("a", "warm", "stalled", "failed")
+    assert (path["state"], path["rx"]["device"], path["rx"]["address"]) == ("warm", "vd", "fd76::2")
+
+
 @pytest.mark.parametrize("addresses", [{}, {"tx_address": "fd77::1", "rx_address": "fd77::2"}],
                          ids=str)
 def test_messages_and_echoes_keep_their_class_in_both_families(start, roce, firewall, addresses):
