@@ -48,7 +48,8 @@ METRIC(PATH_STRAY_MESSAGES, "path_stray_messages", COUNTER, PATH,
 METRIC(PATH_DROPS, "path_drops", COUNTER, PATH " place",
 	"Lost messages, by the place whose counter explains them.")
 METRIC(PATH_RETRANSMITS, "path_retransmits", COUNTER, PATH,
-	"Packets that TCP sent again; for RDMA, the go-back-N events of the sender's port.")
+	"Packets that TCP sent again; for RDMA, the go-back-N events of the sender's port, "
+	"or with op = read the receiver's.")
 METRIC(PATH_RTT, "path_rtt_seconds", HISTOGRAM, PATH,
 	"Round trips from the sending thread to the receiving thread and back.")
 METRIC(PATH_NETWORK_RTT, "path_network_rtt_seconds", HISTOGRAM, PATH,
