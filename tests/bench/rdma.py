@@ -1,4 +1,4 @@
-"""rdma.py ROUNDS SECONDS: Warmwire beside perftest on Soft-RoCE. bench.py runs it in a guest."""
+"""rdma.py ROUNDS SECONDS [OP...]: beside perftest on Soft-RoCE. bench.py runs it in a guest."""
 import re
 import subprocess
 import sys
@@ -38,7 +38,8 @@ def perftest(seconds, work):
 
 
 def main():
-    rounds, seconds = map(int, sys.argv[1:])
+    rounds, seconds = map(int, sys.argv[1:3])
+    operations = sys.argv[3:] or ("send", "write", "read")
     load_drivers()
     roce = Roce.on_veth()
     print("Soft-RoCE in an emulated guest; Mbit/s: "
@@ -47,8 +48,7 @@ def main():
     # The guest has no third CPU for reading the ports between a trial's own readings.
     config = "[daemon]\nsample_interval = 1h\n" + roce.section("a", warm="no", tx_cpus=0, rx_cpus=1)
     with tempfile.TemporaryDirectory() as directory, Daemon(directory, config) as daemon:
-        for work in [(operation, size) for operation in ("send", "write", "read")
-                     for size in (4096, 65536)]:
+        for work in [(operation, size) for operation in operations for size in (4096, 65536)]:
             contenders = [partial(warmwire, daemon, seconds), partial(perftest, seconds)]
             print_contest(f"{work[0]} {work[1] // 1024} KiB",
                           alternate(contenders, work, rounds), 1e6)
