@@ -12,6 +12,7 @@ from compatibility.promise import (assert_none, assert_still_true, changed_answe
 from harness.client import over_all_tries
 from harness.cluster import rail
 from harness.daemon import section
+from harness.guests import boot_two, wait_warm
 from harness.infiniband import Subnet
 from harness.packages import build_commit
 from harness.support import BUILD, SOURCE, need, run, wait_for
@@ -87,6 +88,22 @@ def test_an_old_peer_is_said_to_know_no_rdma_device_by_name(mixed, tmp_path):
     sender, _ = (host.start(config.replace("[fleet]", f"sysfs_root = {adapters.sysfs}\n[fleet]"))
                  for host in hosts.hosts)
     wait_for(lambda: "Warmwire is too old" in (sender.path("rail0")["error"] or ""), "the cause")
+
+
+def test_rdma_with_an_old_peer_keeps_to_its_depth_and_buffers(released, cleanup, tmp_path):
+    """Between two of today's, a fast paced flow is deeper, and small writes fill a page."""
+    new, old = boot_two(cleanup, tmp_path,
+                        section("a", "rdma", peer="next:1", tx_device="eth0", rx_device="eth0",
+                                size="4K", rate="100kbit", poll="sleep"), (BUILD, released))
+    for guest in new, old:
+        wait_warm(guest, "a")
+    for guest in new, old:
+        small = guest.cell(op="write", size=100, rate="100kbit", duration="500ms")
+        fast = guest.cell(op="write", size="16K", rate="20Gbit", verify=True, duration="500ms")
+        for (trial,) in small["trials"], fast["trials"]:
+            assert trial["received_messages"] == trial["sent_messages"] > 1, trial
+        assert (fast["resolved"]["depth"], fast["trials"][0]["corrupt_messages"]) == (64, 0)
+    assert "'read'" in new.cell(op="read")["error"]
 
 
 def test_an_old_peer_gets_short_echoes_and_no_probe(mixed):

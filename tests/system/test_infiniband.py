@@ -117,6 +117,24 @@ def test_peers_connect_and_mend_a_flow_through_their_daemons(subnet, cluster):
     whole_trials(sender, path="a", op=OPS, rate="max", flows=[1, 300], size=100)
 
 
+def test_each_rail_of_a_glob_reaches_the_same_device_at_the_peer(subnet, cluster):
+    hosts, ports = cluster(2, rails=0), []
+    config = hosts.config(rail(0, "rdma", name="r", peer="node2", devices="mlx5_*", op="read",
+                               tx_device=None, rx_device=None, verify="yes", warm="no"))
+    daemons = []
+    for member in hosts.hosts:
+        host = subnet.host()
+        ports.append([host.add(f"mlx5_{number}") for number in range(2)])
+        member.prefix = (*member.prefix, *host.prefix)
+        daemons.append(member.start(
+            config.replace("[fleet]", f"sysfs_root = {host.sysfs}\n[fleet]")))
+    for number, (near, far) in enumerate(zip(*ports)):
+        assert far.count("port_rcv_data") == 0
+        (trial,) = whole_trials(daemons[0], path=f"r.mlx5_{number}")
+        assert 4 * far.count("port_rcv_data") > trial["received_bytes"]
+        assert {pair["dlid"] for pair in subnet.used(near)} == {far.lid}
+
+
 def test_what_cannot_work_says_why(start, host):
     host.add("mlx5_0")
     host.add("mlx5_1")
