@@ -126,7 +126,10 @@ void engine_destroy(struct gpu_engine *engine)
 	free(engine);
 }
 
-/* The operand may begin, and may end, within a header. All between is one call. */
+/*
+ * The operand may begin, and may end, within a header. All between is one call. A memset may be a
+ * kernel that waits for earlier calls, so on the copies' stream it would hold up the next operands.
+ */
 static cudaError_t zero_headers(const struct gpu_engine *engine, char *operand)
 {
 	size_t period = engine->job.message_size, header = engine->job.header_size;
@@ -137,12 +140,12 @@ static cudaError_t zero_headers(const struct gpu_engine *engine, char *operand)
 	cudaError_t status = cudaSuccess;
 
 	if (into && into < header)
-		status = cudaMemsetAsync(operand, 0, MIN(header - into, size), engine->copying);
+		status = cudaMemsetAsync(operand, 0, MIN(header - into, size), engine->computing);
 	if (!status && whole)
 		status = cudaMemset2DAsync(operand + first, period, 0, header, whole,
-					   engine->copying);
+					   engine->computing);
 	if (!status && last < size)
-		status = cudaMemsetAsync(operand + last, 0, size - last, engine->copying);
+		status = cudaMemsetAsync(operand + last, 0, size - last, engine->computing);
 	return status;
 }
 
@@ -150,12 +153,12 @@ static int launch(struct gpu_engine *engine, struct error *error)
 {
 	struct call *call = &engine->call[engine->launched % engine->job.max_inflight];
 	char *operand = open_operand(engine);
-	cudaError_t status = engine->job.header_size ? zero_headers(engine, operand) : cudaSuccess;
+	cudaError_t status = cudaEventRecord(engine->filled, engine->copying);
 
 	if (!status)
-		status = cudaEventRecord(engine->filled, engine->copying);
-	if (!status)
 		status = cudaStreamWaitEvent(engine->computing, engine->filled, 0);
+	if (!status && engine->job.header_size)
+		status = zero_headers(engine, operand);
 	if (!status)
 		status = cudaEventRecord(call->began, engine->computing);
 	if (cuda_check(status, "hand an operand over", error) < 0 ||

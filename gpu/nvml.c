@@ -38,7 +38,8 @@ void nvml_open(const char *bus)
 		gpu = NULL;
 	get_driver = dlsym(library, "nvmlSystemGetDriverVersion");
 	get_clock = dlsym(library, "nvmlDeviceGetClockInfo");
-	get_processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+	/* The entries of _v3 are 8 bytes longer in the first R535 drivers, and only in those. */
+	get_processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v2");
 	get_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksEventReasons");
 	if (!get_reasons)
 		get_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");

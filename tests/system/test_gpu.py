@@ -219,7 +219,8 @@ def test_without_nvml_less_is_known(serve):
 
 @pytest.mark.parametrize("gpu_has, keys, expected", [
     ({"gpus": 0}, {}, "there is no GPU here"),
-    ({"no_uvm": 1}, {}, "CUDA error 999" if Path("/dev/nvidia-uvm").exists() else "nvidia-modprobe"),
+    ({"no_uvm": 1}, {},
+     "CUDA error 999" if Path("/dev/nvidia-uvm").exists() else "nvidia-modprobe"),
     ({}, {"gpu": 3}, "there is no GPU 3; the last is 0"),
     ({"memory_mb": 100}, {"gemm_dim": 1024}, "too little GPU memory: 128 MiB more are needed"),
 ])
