@@ -66,7 +66,7 @@ warmwire_SOURCES = \
 	cli/sweep.c \
 	cli/tool.c cli/tool.h
 
-warmwire_socket_LDADD = libworker.a $(COMMON)
+warmwire_socket_LDADD = libworker.a $(COMMON) $(MNL_LIBS)
 warmwire_socket_SOURCES = \
 	transports/socket/main.c \
 	transports/socket/probe.c transports/socket/probe.h \
@@ -85,7 +85,7 @@ warmwire_socket_SOURCES = \
 if WITH_RDMA
 pkglibexec_PROGRAMS += warmwire-rdma
 endif
-warmwire_rdma_LDADD = libworker.a $(COMMON) $(RDMA_LIBS)
+warmwire_rdma_LDADD = libworker.a $(COMMON) $(MNL_LIBS) $(RDMA_LIBS)
 warmwire_rdma_SOURCES = \
 	transports/rdma/by_name.c \
 	transports/rdma/completions.c \
@@ -106,7 +106,7 @@ if WITH_DPDK
 pkglibexec_PROGRAMS += warmwire-dpdk
 endif
 warmwire_dpdk_CFLAGS = $(AM_CFLAGS) $(DPDK_CFLAGS)
-warmwire_dpdk_LDADD = libworker.a $(COMMON) $(DPDK_LIBS)
+warmwire_dpdk_LDADD = libworker.a $(COMMON) $(MNL_LIBS) $(DPDK_LIBS)
 warmwire_dpdk_SOURCES = \
 	transports/dpdk/dpdk.h \
 	transports/dpdk/eal.c \
@@ -154,6 +154,7 @@ libcommon_a_SOURCES = \
 	common/json.c common/json.h \
 	common/list.c common/list.h \
 	common/log.c common/log.h \
+	common/netlink.c common/netlink.h \
 	common/pci.c common/pci.h \
 	common/pcie.h \
 	common/peer_protocol.h \
@@ -248,7 +249,6 @@ libwarmwire_a_SOURCES = \
 	host/ports/ethtool_netlink.c host/ports/ethtool_netlink.h \
 	host/ports/fec.c host/ports/fec.h \
 	host/ports/module.c host/ports/module.h \
-	host/ports/netlink.c host/ports/netlink.h \
 	host/ports/port.c host/ports/port.h \
 	host/ports/rdma.c host/ports/rdma.h \
 	host/ports/reader.c host/ports/reader.h \

@@ -10,52 +10,40 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/netlink.h"
+
 #define DEEPEST_STACK 4
 #define MOST_NODES 1024
 #define NODES_IN_WORD (8 * sizeof(unsigned long))
 
 struct link {
 	char kind[32];
-	unsigned int lower, master; /* 0 if there is none in this namespace */
+	uint64_t lower, master; /* 0 if there is none in this namespace */
 };
 
-#define for_each_attribute(each, first, bytes)                                                     \
-	for (int left = (int)(bytes); left > 0; left = 0)                                          \
-		for (const struct rtattr *(each) = (first); RTA_OK(each, left);                    \
-		     (each) = RTA_NEXT(each, left))
-
-static void read_kind(const struct rtattr *info, struct link *link)
+static int on_link(const struct nlmsghdr *message, void *context)
 {
-	for_each_attribute(each, RTA_DATA(info), RTA_PAYLOAD(info))
-		if (each->rta_type == IFLA_INFO_KIND && RTA_PAYLOAD(each) < sizeof(link->kind))
-			memcpy(link->kind, RTA_DATA(each), RTA_PAYLOAD(each));
+	struct attributes all = attributes_of_message(message, sizeof(struct ifinfomsg));
+	const struct nlattr *kind =
+		attributes_find(attributes_in(attributes_find(all, IFLA_LINKINFO)), IFLA_INFO_KIND);
+	struct link *link = context;
+
+	if (kind)
+		text_copy(link->kind, sizeof(link->kind), mnl_attr_get_str(kind));
+	if (!attributes_find(all, IFLA_LINK_NETNSID))
+		attributes_number(all, IFLA_LINK, &link->lower);
+	attributes_number(all, IFLA_MASTER, &link->master);
+	return MNL_CB_OK;
 }
 
-/* The kernel answers before send() returns. */
-static struct link read_link(int fd, unsigned int index)
+static struct link read_link(struct netlink *netlink, unsigned int index)
 {
-	struct {
-		struct nlmsghdr head;
-		struct ifinfomsg link;
-		char attributes[8192];
-	} message = { .head = { NLMSG_LENGTH(sizeof(message.link)), RTM_GETLINK, NLM_F_REQUEST },
-		      .link = { .ifi_index = (int)index } };
+	struct ifinfomsg *request = mnl_nlmsg_put_extra_header(
+		netlink_begin(netlink, RTM_GETLINK, 0), sizeof(*request));
 	struct link link = { 0 };
-	bool elsewhere = false;
 
-	if (send(fd, &message, message.head.nlmsg_len, 0) < 0 ||
-	    recv(fd, &message, sizeof(message), MSG_DONTWAIT) < message.head.nlmsg_len ||
-	    message.head.nlmsg_type != RTM_NEWLINK)
-		return link;
-	for_each_attribute(each, IFLA_RTA(&message.link), IFLA_PAYLOAD(&message.head)) {
-		if (each->rta_type == IFLA_LINKINFO)
-			read_kind(each, &link);
-		else if (each->rta_type == IFLA_LINK || each->rta_type == IFLA_MASTER)
-			memcpy(each->rta_type == IFLA_LINK ? &link.lower : &link.master,
-			       RTA_DATA(each), sizeof(link.lower));
-		elsewhere |= each->rta_type == IFLA_LINK_NETNSID;
-	}
-	link.lower = elsewhere ? 0 : link.lower;
+	request->ifi_index = (int)index;
+	netlink_finish(netlink, on_link, &link);
 	return link;
 }
 
@@ -84,31 +72,33 @@ static void add_own_bus(int fd, unsigned int index, struct names *buses)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static void add_buses(int fd, unsigned int index, unsigned int depth, struct names *buses)
+static void add_buses(struct netlink *netlink, unsigned int index, unsigned int depth,
+		      struct names *buses)
 {
-	struct link link = read_link(fd, index);
+	struct link link = read_link(netlink, index);
 	struct if_nameindex *all;
 
 	if (!lies_on_one(&link) && !has_members(&link))
-		add_own_bus(fd, index, buses);
+		add_own_bus(mnl_socket_get_fd(netlink->socket), index, buses);
 	if (depth == DEEPEST_STACK)
 		return;
 	if (lies_on_one(&link) && link.lower)
-		add_buses(fd, link.lower, depth + 1, buses);
+		add_buses(netlink, (unsigned int)link.lower, depth + 1, buses);
 	all = has_members(&link) ? if_nameindex() : NULL;
 	for (const struct if_nameindex *each = all; each && each->if_index; each++)
-		if (read_link(fd, each->if_index).master == index)
-			add_buses(fd, each->if_index, depth + 1, buses);
+		if (read_link(netlink, each->if_index).master == index)
+			add_buses(netlink, each->if_index, depth + 1, buses);
 	if (all)
 		if_freenameindex(all);
 }
 
 void adapter_find(const char *sysfs, const char *netdev, char bus[PCI_ADDRESS_SIZE])
 {
-	auto_close int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+	auto_netlink struct netlink *netlink = netlink_open(NETLINK_ROUTE);
 	auto_names struct names buses = { 0 };
 
-	add_buses(fd, if_nametoindex(netdev), 0, &buses);
+	if (netlink)
+		add_buses(netlink, if_nametoindex(netdev), 0, &buses);
 	text_copy(bus, PCI_ADDRESS_SIZE, buses.count ? buses.name[0] : "");
 	for (size_t i = 1; i < buses.count; i++)
 		if (pci_find(sysfs, buses.name[i]).node != pci_find(sysfs, buses.name[0]).node)

@@ -1,8 +1,8 @@
 /* What a device tells through ethtool's netlink family. */
 #pragma once
 
+#include "common/netlink.h"
 #include "host/ports/module.h"
-#include "host/ports/netlink.h"
 #include "host/ports/statistics.h"
 
 #define ALL_QUERIES (~0U)

@@ -1,80 +1,52 @@
 #include "transports/socket/route.h"
 
 #include <linux/rtnetlink.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
-#include "common/file.h"
-#include "common/util.h"
+#include "common/netlink.h"
 
-struct route_message {
-	struct nlmsghdr head;
-	struct rtmsg route;
-	char attributes[4096];
+struct route {
+	bool unicast;
+	uint64_t device, mtu; /* 0 if it has none */
 };
 
-static void add_attribute(struct route_message *message, uint16_t type, const void *value,
-			  size_t size)
+static int on_route(const struct nlmsghdr *message, void *context)
 {
-	struct rtattr head = { (uint16_t)RTA_LENGTH(size), type };
-	char *end = (char *)message + message->head.nlmsg_len;
+	const struct rtmsg *head = mnl_nlmsg_get_payload(message);
+	struct attributes all = attributes_of_message(message, sizeof(*head));
+	struct route *route = context;
 
-	memcpy(end, &head, sizeof(head));
-	memcpy(end + sizeof(head), value, size);
-	message->head.nlmsg_len += RTA_SPACE(size);
+	route->unicast = head->rtm_type == RTN_UNICAST;
+	attributes_number(all, RTA_OIF, &route->device);
+	attributes_number(attributes_in(attributes_find(all, RTA_METRICS)), RTAX_MTU, &route->mtu);
+	return MNL_CB_OK;
 }
 
-static void add_address(struct route_message *message, uint16_t type, const union address *address)
+static void add_address(struct nlmsghdr *request, uint16_t type, const union address *address)
 {
 	if (address->any.sa_family == AF_INET)
-		add_attribute(message, type, &address->v4.sin_addr, sizeof(address->v4.sin_addr));
+		mnl_attr_put(request, type, sizeof(address->v4.sin_addr), &address->v4.sin_addr);
 	else
-		add_attribute(message, type, &address->v6.sin6_addr, sizeof(address->v6.sin6_addr));
+		mnl_attr_put(request, type, sizeof(address->v6.sin6_addr), &address->v6.sin6_addr);
 }
 
-/* The kernel answers before send() returns. Returns whether it was with a route to another host. */
-static bool look_up(int fd, const union address *from, const union address *to, unsigned int flags,
-		    struct route_message *message)
+/* Returns whether there is a route to another host. */
+static bool look_up(struct netlink *netlink, const union address *from, const union address *to,
+		    unsigned int flags, struct route *route)
 {
+	struct nlmsghdr *request = netlink_begin(netlink, RTM_GETROUTE, 0);
+	struct rtmsg *head = mnl_nlmsg_put_extra_header(request, sizeof(*head));
 	uint8_t bits = to->any.sa_family == AF_INET ? 32 : 128;
 
-	*message = (struct route_message){
-		.head = { NLMSG_LENGTH(sizeof(struct rtmsg)), RTM_GETROUTE, NLM_F_REQUEST },
-		.route = { (uint8_t)to->any.sa_family, bits, bits, .rtm_flags = flags },
-	};
-	add_address(message, RTA_SRC, from);
-	add_address(message, RTA_DST, to);
+	*head = (struct rtmsg){ (uint8_t)to->any.sa_family, bits, bits, .rtm_flags = flags };
+	add_address(request, RTA_SRC, from);
+	add_address(request, RTA_DST, to);
 	if (to->any.sa_family == AF_INET6 && to->v6.sin6_scope_id)
-		add_attribute(message, RTA_OIF, &to->v6.sin6_scope_id, sizeof(uint32_t));
-	return send(fd, message, message->head.nlmsg_len, 0) > 0 &&
-	       recv(fd, message, sizeof(*message), MSG_DONTWAIT) >= message->head.nlmsg_len &&
-	       message->head.nlmsg_type == RTM_NEWROUTE && message->route.rtm_type == RTN_UNICAST &&
-	       message->head.nlmsg_len <= sizeof(*message);
+		mnl_attr_put_u32(request, RTA_OIF, to->v6.sin6_scope_id);
+	return !netlink_finish(netlink, on_route, route) && route->unicast;
 }
 
-static struct rtattr *find_attribute(struct rtattr *attribute, size_t bytes, uint16_t type)
-{
-	for (int left = (int)bytes; RTA_OK(attribute, left); attribute = RTA_NEXT(attribute, left))
-		if (attribute->rta_type == type)
-			return attribute;
-	return NULL;
-}
-
-static struct rtattr *attribute_of(struct route_message *message, uint16_t type)
-{
-	return find_attribute(RTM_RTA(&message->route), RTM_PAYLOAD(&message->head), type);
-}
-
-static uint32_t number_in(const struct rtattr *attribute)
-{
-	uint32_t number = 0;
-
-	if (attribute && RTA_PAYLOAD(attribute) == sizeof(number))
-		memcpy(&number, RTA_DATA(attribute), sizeof(number));
-	return number;
-}
-
-static unsigned int device_mtu(int fd, uint32_t index)
+static unsigned int device_mtu(int fd, uint64_t index)
 {
 	struct ifreq call = { .ifr_ifindex = (int)index };
 
@@ -85,19 +57,13 @@ static unsigned int device_mtu(int fd, uint32_t index)
 
 unsigned int route_mtu(const union address *from, const union address *to)
 {
-	auto_close int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-	struct route_message message;
-	struct rtattr *metrics;
-	unsigned int device, given = 0;
+	auto_netlink struct netlink *netlink = netlink_open(NETLINK_ROUTE);
+	struct route taken = { 0 }, given = { 0 };
+	unsigned int device;
 
-	if (fd < 0 || !look_up(fd, from, to, 0, &message))
+	if (!netlink || !look_up(netlink, from, to, 0, &taken) ||
+	    !look_up(netlink, from, to, RTM_F_FIB_MATCH, &given))
 		return 0;
-	device = device_mtu(fd, number_in(attribute_of(&message, RTA_OIF)));
-	if (!look_up(fd, from, to, RTM_F_FIB_MATCH, &message))
-		return 0;
-	metrics = attribute_of(&message, RTA_METRICS);
-	if (metrics)
-		given = number_in(
-			find_attribute(RTA_DATA(metrics), RTA_PAYLOAD(metrics), RTAX_MTU));
-	return given ? MIN(given, device) : device;
+	device = device_mtu(mnl_socket_get_fd(netlink->socket), taken.device);
+	return given.mtu ? (unsigned int)MIN(given.mtu, device) : device;
 }

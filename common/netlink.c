@@ -1,4 +1,4 @@
-#include "host/ports/netlink.h"
+#include "common/netlink.h"
 
 #include <errno.h>
 #include <string.h>
