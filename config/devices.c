@@ -44,6 +44,11 @@ static int check_word(const char *word, struct error *error)
 {
 	bool valid = !strchr(word, '[') == !strchr(word, ']');
 
+	if (strchr(word, ':'))
+		return error_set(error, EINVAL,
+				 "in '%.40s', leave out the port: it is 1, and another needs a "
+				 "section with tx_device and rx_device",
+				 word);
 	for (const char *at = word; *at; at++)
 		valid &= isalnum((uint8_t)*at) || strchr("_-.*?[]!^,", *at);
 	if (!valid)

@@ -203,18 +203,26 @@ static int run(const struct options *options, struct config *config, const union
 	return status;
 }
 
+static void print_missing_device(const struct config *config, const struct path_config *path)
+{
+	const char *lacking = *path->section ? devices_lacking(config, path->name) : NULL;
+	struct error error;
+
+	if (devices_check_path(path, &error) < 0)
+		printf("Path %s: on this host, %s.\n", path->name, error.message);
+	else if (lacking)
+		printf("Path %s: this host has no device %s.\n", path->name, lacking);
+}
+
 static void print_summary(struct config *config)
 {
 	const struct fleet_config *fleet = &config->fleet;
-	struct error error;
 
 	devices_look(config);
 	printf("The configuration is valid, and has %zu path%s.\n", config->path_count,
 	       config->path_count == 1 ? "" : "s");
 	for (size_t i = 0; i < config->path_count; i++)
-		if (devices_check_path(&config->paths[i], &error) < 0)
-			printf("Path %s: on this host, %s.\n", config->paths[i].name,
-			       error.message);
+		print_missing_device(config, &config->paths[i]);
 	if (fleet->hosts.count && !fleet_has_self(fleet))
 		printf("This host, %s, is not among the hosts of its [fleet].\n", fleet->self);
 }
