@@ -16,6 +16,14 @@ def test_the_base_unit_is_hardened():
     assert float(re.search(r"exposure level for \S+: ([\d.]+)", scored.stdout)[1]) <= 3.0
 
 
+def test_the_gpu_drop_in_waits_for_a_unit_that_makes_the_device_nodes():
+    need_program("systemd-analyze")
+    (drop_in,) = (BUILD / "staged").rglob("gpu.conf")
+    (unit,) = (BUILD / "staged").rglob("warmwire-gpu.service")
+    assert re.findall(rf"^(\w+)=.*{unit.name}", drop_in.read_text(), re.M) == ["Wants", "After"]
+    assert unit.name not in run("systemd-analyze", "verify", unit).stderr
+
+
 def test_no_stand_in_is_installed():
     installed = [path.name for path in (BUILD / "staged").rglob("*.so")]
     assert (BUILD / "staged").exists() and set(installed) <= {"warmwire-gpu.so"}

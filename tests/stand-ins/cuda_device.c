@@ -225,14 +225,17 @@ CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
 	return CUDA_SUCCESS;
 }
 
-/* What comes back is no dma-buf, so the adapter refuses it. */
+/* What comes back is no dma-buf, so only the stand-in for verbs takes it. */
 CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr pointer, size_t size,
 				       CUmemRangeHandleType type, unsigned long long flags)
 {
+	const uint64_t contents[] = { pointer, flags };
+
 	if (pointer % (unsigned int)getpagesize() || size % (unsigned int)getpagesize())
 		misuse("a dma-buf is whole pages");
 	*(int *)handle = memfd_create("stand-in", MFD_CLOEXEC);
-	return CUDA_SUCCESS;
+	return write(*(int *)handle, contents, sizeof(contents)) < 0 ? CUDA_ERROR_UNKNOWN
+								     : CUDA_SUCCESS;
 }
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"

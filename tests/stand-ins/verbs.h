@@ -9,6 +9,8 @@
  *   mtu (4096), reads (16), ece (0), vectors (4)   what it can do
  *   grh_required, iwarp                            if not 0
  *   inline_grain (1)   a length is rounded up to this before it is checked, as by bnxt_re
+ *   dmabuf (0), peermem (1)   the ways in which it takes a GPU's memory
+ *   data_direct        the path of its second PCIe function; this library is then also libmlx5
  *
  * "subnet" in that sysfs is the folder through which hosts reach each other: a socket LID.QPN for
  * each queue pair, sticky once it has received, and "log", with a line of JSON for each that has

@@ -213,8 +213,7 @@ static char *reach_directly(void *address, size_t length)
 	return inside ? inside : address;
 }
 
-struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-				unsigned int access)
+static struct ibv_mr *add_region(struct ibv_pd *pd, void *addr, size_t length, unsigned int access)
 {
 	static uint32_t keys;
 	struct region *region;
@@ -233,10 +232,48 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 	return &region->mr;
 }
 
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				unsigned int access)
+{
+	if (reach_directly(addr, length) != addr && !device_fact(pd->context, "peermem", 1))
+		return refuse(EFAULT);
+	return add_region(pd, addr, length, access);
+}
+
+/* The stand-in for CUDA writes an address and the flags of its export into a dma-buf. */
+static struct ibv_mr *add_dmabuf(struct ibv_pd *pd, size_t length, int fd, int access, bool by_pcie)
+{
+	struct {
+		void *address;
+		uint64_t flags;
+	} buffer;
+
+	if (pread(fd, &buffer, sizeof(buffer), 0) != sizeof(buffer) || buffer.flags != by_pcie)
+		return refuse(EINVAL);
+	return add_region(pd, buffer.address, length, (unsigned int)access);
+}
+
 struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 				 int fd, int access)
 {
-	return refuse(EOPNOTSUPP);
+	return device_fact(pd->context, "dmabuf", 0) ? add_dmabuf(pd, length, fd, access, false)
+						     : refuse(EOPNOTSUPP);
+}
+
+/* Debian 12's rdma-core has neither of these. */
+int mlx5dv_get_data_direct_sysfs_path(struct ibv_context *context, char *path, size_t size);
+struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+				    uint64_t iova, int fd, int access, int mlx5_access);
+
+int mlx5dv_get_data_direct_sysfs_path(struct ibv_context *context, char *path, size_t size)
+{
+	return size >= 64 && read_fact(context, 0, "data_direct", path) ? 0 : ENODEV;
+}
+
+struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+				    uint64_t iova, int fd, int access, int mlx5_access)
+{
+	return add_dmabuf(pd, length, fd, access, mlx5_access == 1);
 }
 
 int ibv_dereg_mr(struct ibv_mr *mr)

@@ -1,5 +1,6 @@
 """A path for each device, the GPU that is nearest to it, and what the doctor says of both."""
 import json
+import os
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from harness.cuda import MODULE, StandIn
 from harness.daemon import schedule, section
 from harness.gpu_host import (FIRST_GPU_BUS, GPU_OF_RAIL, GpuHost, config_space, gpu_address,
                               nic_address, node_of_rail)
+from harness.infiniband import LIBRARY as VERBS, Subnet
 from harness.nic import Nics
 from harness.support import BUILD, need, run, wait_for
 
@@ -77,6 +79,16 @@ def test_globs_choose_devices_and_a_section_that_has_none_fails(start, tmp_path)
     assert daemon.wait_state("c", "failed")["error"] == "no network device matches mlx5_*"
 
 
+def test_a_check_names_the_devices_that_this_host_lacks(tmp_path):
+    (tmp_path / "class/infiniband/mlx5_0").mkdir(parents=True)
+    result = check(tmp_path, f"[daemon]\nsysfs_root = {tmp_path}\n"
+                   + section("a", "rdma", devices="mlx5_0 mlx5_1")
+                   + section("b", "tcp", devices="ib*"))
+    assert result.returncode == 0 and result.stdout.splitlines()[1:] == [
+        "Path a.mlx5_1: this host has no device mlx5_1.",
+        "Path b: on this host, no network device matches ib*."]
+
+
 def test_devices_that_would_make_too_many_paths_make_none(tmp_path):
     for number in range(3):
         (tmp_path / f"class/net/ib{number}").mkdir(parents=True)
@@ -91,6 +103,7 @@ def test_devices_that_would_make_too_many_paths_make_none(tmp_path):
     ("rdma", {"devices": "mlx5_[0-11]"}, "brackets match one character"),
     ("rdma", {"devices": "mlx5_{0,1}"}, "is not a device's name"),
     ("rdma", {"devices": "mlx5_[0-7"}, "is not a device's name"),
+    ("rdma", {"devices": "mlx5_0:1,mlx5_1:1"}, "leave out the port"),
     ("rdma", {"devices": ","}, "lists no device"),
     ("tcp", {"devices": "ib*", "rx_device": "ib0"}, "leave out rx_device"),
     ("tcp", {"devices": "ib*", "tx_netns": "a"}, "leave out tx_netns"),
@@ -107,6 +120,117 @@ def test_what_is_refused(tmp_path, transport, keys, cause):
 def cuda_of_gpu_host(tmp_path, **options):
     need(MODULE.exists(), "a build with CUDA")
     return StandIn(tmp_path, gpus=8, first_bus=FIRST_GPU_BUS, expect_gpu=-1, **options)
+
+
+def with_adapters(subnet, root, rails, **facts):
+    """Returns a GpuHost, and its side of the subnet."""
+    host = GpuHost(root)
+    adapters = subnet.host(root)
+    for rail in rails:
+        host.name_rail(rail)
+        adapters.add(f"mlx5_{rail}", **facts)
+    return host, adapters
+
+
+TEN_LINES = """[path rail]
+transport = rdma
+devices = mlx5_*
+peer = node2
+tx_memory = gpu
+rx_memory = gpu
+gpu = auto
+verify = yes
+size = 4K
+rate = 200kbit
+"""
+
+
+def test_ten_lines_keep_eight_rails_warm_each_with_its_gpu_and_its_cores(cluster, tmp_path):
+    hosts, subnet, nodes, machines = cluster(2, rails=0), Subnet(tmp_path), [], []
+    cuda = cuda_of_gpu_host(tmp_path, direct=1)
+    for member in hosts.hosts:
+        host, adapters = with_adapters(subnet, tmp_path / f"sys{member.number}", range(8), dmabuf=1)
+        member.prefix = (*member.prefix, *adapters.prefix, *cuda.prefix)
+        machines.append((host, adapters))
+        nodes.append(member.start(hosts.config(TEN_LINES).replace(
+            "[daemon]\n", f"[daemon]\nsysfs_root = {host.root}\n")))
+    sender, (host, adapters) = nodes[0], machines[0]
+    assert names(sender) == [f"rail.mlx5_{rail}" for rail in range(8)]
+    for rail, name in enumerate(names(sender)):
+        sender.wait_state(name, "warm")
+        scrape = sender.wait_metric("path_received_bytes_total", 1, path=name)
+        assert scrape("path_corrupt_messages_total", path=name) == 0
+        for role in "tx", "rx":
+            end = sender.path(name)[role]
+            assert (end["device"], end["memory"]) == (f"mlx5_{rail}:1", "dmabuf")
+            assert [end["gpu"][key] for key in ("index", "nic", "distance")] \
+                == [GPU_OF_RAIL[rail], nic_address(rail), "PIX"]
+            assert scrape("gpu_end_info", path=name, end=role, gpu=GPU_OF_RAIL[rail]) == 1
+            (thread,) = end["threads"]
+            assert os.sched_getaffinity(thread["tid"]) <= set(host.cpus[node_of_rail(rail)])
+
+    refused = sender.cell(path="rail.mlx5_0", rx_gpu=5, rate="1M")
+    assert "offers only rx_gpu = auto" in refused["error"]
+    adapters.add("mlx5_8")
+    assert sender.wait_state("rail.mlx5_8", "failed")["error"] \
+        == "rx at node2: it has no device mlx5_8"
+
+
+@pytest.fixture
+def one_rail(start, tmp_path):
+    """Returns the host, CUDA, and a daemon whose path "a" goes from GPU to GPU on one rail."""
+    def start_rail(rail, gpu_has, **facts):
+        host, adapters = with_adapters(Subnet(tmp_path), tmp_path / "sys", [rail], **facts)
+        cuda = cuda_of_gpu_host(tmp_path, **gpu_has)
+        (cuda.folder / "libmlx5.so.1").symlink_to(VERBS)
+        return host, cuda, start(f"[daemon]\nsysfs_root = {host.root}\n" + section(
+            "a", "rdma", tx_device=f"mlx5_{rail}", rx_device=f"mlx5_{rail}", tx_memory="gpu",
+            rx_memory="gpu", gpu="auto", warm="no", **QUIET),
+            prefix=(*adapters.prefix, *cuda.prefix))
+    return start_rail
+
+
+def notes(cell, cause):
+    return cell.get("causes", {}).get(cause)
+
+
+def test_a_result_tells_of_a_gpu_that_is_far_from_the_nic(one_rail):
+    _, _, daemon = one_rail(0, {"direct": 1})
+    near, beside, far = daemon.sweep(rx_gpu=["same", 0, 7], rate="1M")["cells"]
+    assert [cell["resolved"]["rx_gpu"]["distance"] for cell in (near, beside, far)] \
+        == ["PIX", "NODE", "SYS"]
+    assert near["resolved"]["rx_memory"] == "peermem" and not notes(near, "far_gpu")
+    assert notes(far, "far_gpu") == [
+        f"GPU 7 is SYS from the NIC {nic_address(0)}, so GPUDirect goes through the CPU, which "
+        f"NCCL avoids. GPU {GPU_OF_RAIL[0]} is nearer."]
+
+
+@pytest.mark.parametrize("direct, reason", [
+    (0, "the GPU has no GPUDirect RDMA"),
+    (1, "mlx5_0 refuses a dma-buf (Operation not supported), and nvidia-peermem is not loaded")])
+def test_staged_memory_says_why_and_is_on_the_adapters_node(one_rail, direct, reason):
+    _, cuda, daemon = one_rail(0, {"direct": direct}, peermem=0)
+    cell = daemon.cell(rate="1M")
+    assert cell["resolved"]["tx_gpu"]["staged_because"] == reason
+    assert notes(cell, "staged_memory") == [f"The memory of GPU 2 was staged: {reason}."]
+    preferred_node_0 = "1 1"
+    assert (cuda.folder / "pinned").read_text().splitlines().count(preferred_node_0) == 2
+
+
+def test_data_direct_reaches_the_gpu_beside_the_adapters_second_function(one_rail):
+    second = "0000:60:00.0"
+    host, _, daemon = one_rail(8, {"direct": 1, "coherent": 1}, dmabuf=1,
+                               data_direct=f"/devices/pci0001:03/{second}")
+    host.add(host.add(host.function(gpu_address(3)).parents[1]), "dma", second)
+    plain, verified = daemon.sweep(verify=[False, True], rate="1M")["cells"]
+    assert [cell["resolved"][end] for cell in (plain, verified)
+            for end in ("tx_memory", "rx_memory")] == ["data_direct"] * 3 + ["dmabuf"]
+    assert plain["resolved"]["rx_gpu"] == {"index": 3, "pci": gpu_address(3).upper(),
+                                           "nic": second, "distance": "PIX"}
+    assert verified["resolved"]["rx_gpu"]["nic"] == nic_address(8)
+    (trial,) = verified["trials"]
+    assert trial["received_messages"] > trial["corrupt_messages"] == 0
+    assert not notes(verified, "far_gpu")
 
 
 def test_the_adapter_is_found_under_a_vlan_or_a_bridge_in_a_namespace(start, namespace, tmp_path):
