@@ -14,12 +14,12 @@ static bool is_glob(const char *word)
 	return strpbrk(word, "*?[");
 }
 
-/* As strsep() with a comma or a space, but for those within brackets. */
+/* As strsep() with a comma, a semicolon or a space, but for those within brackets. */
 static char *take_word(char **rest)
 {
 	char *word = *rest, *at = word;
 
-	for (; *at && !strchr(", \t", *at); at++)
+	for (; *at && !strchr(",; \t", *at); at++)
 		if (*at == '[' && strchr(at, ']'))
 			at = strchr(at, ']');
 	*rest = *at ? at + 1 : NULL;

@@ -9,8 +9,8 @@
 #define MAX_KEYS 256
 
 /*
- * Where the user's own words begin: the value of labels or holder, or that of a NAME=VALUE such as
- * an option of a DPDK device. The end of the line if it has none.
+ * Where the user's own words begin: the value of labels, holder or devices, or that of a
+ * NAME=VALUE such as an option of a DPDK device. The end of the line if it has none.
  */
 static const char *free_text_of(const char *line)
 {
@@ -18,7 +18,8 @@ static const char *free_text_of(const char *line)
 	auto_free char *copy = must(strndup(line, (size_t)(separator - line)));
 	const char *key = text_unquote(copy);
 
-	if (!*separator || text_same_key(key, "labels") || text_same_key(key, "holder"))
+	if (!*separator || text_same_key(key, "labels") || text_same_key(key, "holder") ||
+	    text_same_key(key, "devices"))
 		return separator;
 	return strchrnul(separator + 1, '=');
 }

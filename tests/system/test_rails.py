@@ -82,7 +82,7 @@ def test_globs_choose_devices_and_a_section_that_has_none_fails(start, tmp_path)
 def test_a_check_names_the_devices_that_this_host_lacks(tmp_path):
     (tmp_path / "class/infiniband/mlx5_0").mkdir(parents=True)
     result = check(tmp_path, f"[daemon]\nsysfs_root = {tmp_path}\n"
-                   + section("a", "rdma", devices="mlx5_0 mlx5_1")
+                   + section("a", "rdma", devices="mlx5_0;mlx5_1 ; a comment")
                    + section("b", "tcp", devices="ib*"))
     assert result.returncode == 0 and result.stdout.splitlines()[1:] == [
         "Path a.mlx5_1: this host has no device mlx5_1.",
