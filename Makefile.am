@@ -214,6 +214,7 @@ libwarmwire_a_SOURCES = \
 	results/identity.c results/identity.h \
 	results/json.c \
 	results/latest.c results/latest.h \
+	results/limits.c results/limits.h \
 	results/measures.c results/measures.h \
 	results/merge.c results/merge.h \
 	results/mesh.c results/mesh.h results/mesh_heading.h results/mesh_json.c \

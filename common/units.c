@@ -154,21 +154,31 @@ int units_parse_bool(const char *text, bool *value, struct error *error)
 	return 0;
 }
 
-int units_parse_share(const char *text, double *value, struct error *error)
+static int parse_share(const char *text, bool may_be_zero, double *value, struct error *error)
 {
 	long double number = 0;
 	const char *suffix = read_number(text, &number);
 
 	if (suffix && !strcmp(suffix, "%"))
 		number /= 100;
-	else if (suffix && *suffix)
-		number = 0;
-	if (!(number > 0 && number < 1))
+	else if (!suffix || *suffix)
+		number = -1;
+	if (!((number > 0 || (number == 0 && may_be_zero)) && number < 1))
 		return error_set(error, EINVAL,
 				 "'%.40s' is not a share between 0 and 100%%, such as 5%% or 0.05",
 				 text);
 	*value = (double)number;
 	return 0;
+}
+
+int units_parse_share(const char *text, double *value, struct error *error)
+{
+	return parse_share(text, false, value, error);
+}
+
+int units_parse_share_or_zero(const char *text, double *value, struct error *error)
+{
+	return parse_share(text, true, value, error);
 }
 
 struct quantity units_format(enum unit unit, uint64_t value)

@@ -22,6 +22,7 @@ int units_parse_bool(const char *text, bool *value, struct error *error);
 
 /* "5%" or "0.05": above 0, and below 1. */
 int units_parse_share(const char *text, double *value, struct error *error);
+int units_parse_share_or_zero(const char *text, double *value, struct error *error);
 
 /* Exact, in a form that units_parse() reads back: "64K", "10Mbit", "200ms". */
 struct quantity units_format(enum unit unit, uint64_t value);

@@ -1,5 +1,7 @@
 #include "results/measures.h"
 
+#include <stdio.h>
+
 #include "common/json.h"
 #include "common/text.h"
 
@@ -25,6 +27,19 @@ void measured_set(struct measured *measured, enum measure_id id, double value)
 	measured->known &= ~(UINT64_C(1) << id);
 	measured->known |= (uint64_t)(isfinite(value) != 0) << id;
 	measured->value[id] = isfinite(value) ? json_round(value) : NAN;
+}
+
+struct quantity measure_text(const struct measure *measure, double value)
+{
+	struct quantity plain;
+
+	if (*measure->symbol == '%')
+		snprintf(plain.text, sizeof(plain.text), "%.3g%%", 100 * value);
+	else if (measure_id(measure) == MEASURE_LINK_ERRORS)
+		snprintf(plain.text, sizeof(plain.text), "%.12g", value);
+	else
+		return units_approximate(value, measure->symbol);
+	return plain;
 }
 
 static double cushion(const struct measure *measure, bool asleep)

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "common/units.h"
 #include "common/util.h"
 
 struct measure {
@@ -14,7 +15,7 @@ struct measure {
 	const char *column; /* in a table of imported cells, if it is shown there */
 	const char *metric; /* of a named sweep's latest result, if it has a row in the catalogue */
 
-	/* The rest is for one that verdicts are about. */
+	/* The rest is for one that verdicts are about. Without a threshold, only by a limit. */
 	const char *word, *title; /* in a table, and to begin a sentence */
 	double threshold; /* the share by which it must be worse, unless a tolerance is given */
 	bool lower_is_better;
@@ -70,7 +71,11 @@ struct measure {
 	row(LATENCY_P90, "latency_p90_seconds", "s") \
 	row(LATENCY_P99, "latency_p99_seconds", "s", .column = "P99") \
 	row(ALGBW, "algbw_bps", "bit/s", .column = "ALGBW") \
-	row(BUSBW, "busbw_bps", "bit/s", .column = "BUSBW")
+	row(BUSBW, "busbw_bps", "bit/s", .column = "BUSBW") \
+	row(RETRANSMITS, "retransmit_ratio", "%", .word = "retransmits", \
+	    .title = "The share of packets sent again", .lower_is_better = true) \
+	row(LINK_ERRORS, "link_errors", "", .word = "link errors", \
+	    .title = "The count of link errors", .lower_is_better = true)
 
 #define MEASURE_ID(id, ...) MEASURE_##id,
 
@@ -130,6 +135,9 @@ static inline bool measure_is_beyond(const struct measure *measure, double value
 {
 	return measure->lower_is_better ? value > limit : value < limit;
 }
+
+/* "1.09%", "27.5 us"; a count in full. */
+struct quantity measure_text(const struct measure *measure, double value);
 
 /* On a scale where equal ratios are equal distances, and higher is better; and back. */
 double measure_score(const struct measure *measure, double value, bool asleep);

@@ -86,42 +86,131 @@ static struct sample refuse(const char *reason, unsigned int flags)
 	return (struct sample){ .refusal = text.data, .low = NAN, .high = NAN };
 }
 
-static struct sample sample_without(const struct identity *identity, const struct trials *trials,
-				    unsigned int flags, size_t *count)
+/* The caller frees its items. */
+static chosen_trials trials_without(const struct trials *trials, unsigned int flags)
 {
-	struct sample sample = { .low = NAN, .high = NAN };
 	chosen_trials chosen = { .item = must_calloc(trials->count, sizeof(const struct trial *)) };
 
+	list_for_each(trial, trials)
+		if (!trial->error && !(trial->flags & flags))
+			chosen.item[chosen.count++] = trial;
+	return chosen;
+}
+
+/* A sum is known only if every trial was counted, or if it is above 0 already. */
+static double pool(const chosen_trials *trials, enum measure_id id, enum pooling pooling)
+{
+	auto_free double *values = must_calloc(trials->count, sizeof(double));
+	size_t count = 0;
+	double sum = 0;
+
 	list_for_each(trial, trials) {
-		if (trial->error || trial->flags & flags)
-			continue;
-		chosen.item[chosen.count++] = trial;
-		take_conditions(&sample, trial);
+		values[count] = trial_measure(*trial, id);
+		sum += fmax(values[count], 0);
+		count += values[count] >= 0;
 	}
-	take_measures(&sample, identity, &chosen);
-	*count = chosen.count;
-	free(chosen.item);
-	return sample;
+	if (!count || (pooling == POOL_SUM && count < trials->count && !sum))
+		return NAN;
+	if (pooling == POOL_MEDIAN)
+		return median_of(values, count);
+	return pooling == POOL_MEAN ? sum / (double)count : sum;
+}
+
+static void take_figures(struct sample *sample, const struct identity *identity,
+			 const chosen_trials *trusted, const chosen_trials *all)
+{
+	enum transport transport;
+	struct error ignored;
+
+	sample->reliable = !transport_parse(identity->key.transport, &transport, &ignored) &&
+			   transports[transport].reliable;
+	sample->local = true;
+	list_for_each(trial, all)
+		sample->local &= (*trial)->wire == WIRE_LOCAL;
+	for_each_limit(id)
+	{
+		const struct limit *limit = &limit_table[id];
+
+		measured_set(&sample->figures, limit->measure,
+			     pool(limit->pooling == POOL_SUM ? all : trusted, limit->measure,
+				  limit->pooling));
+	}
+	measured_set(&sample->figures, MEASURE_LOSSFREE,
+		     pool(trusted, MEASURE_LOSSFREE, POOL_MEDIAN));
 }
 
 struct sample sample_of_trials(const struct identity *identity, const struct trials *trials)
 {
+	chosen_trials all = trials_without(trials, 0),
+		      quiet = trials_without(trials, FLAGS_OF_HOST);
+	struct sample sample = { .low = NAN, .high = NAN };
 	unsigned int flags = 0;
-	size_t count;
-	struct sample sample = sample_without(identity, trials, FLAGS_OF_HOST, &count);
 
 	list_for_each(trial, trials)
 		flags |= trial->flags;
-	if (flags_status(flags) == STATUS_INVALID)
-		return refuse("The result is invalid", flags);
-	if (2 * count > trials->count)
-		return sample;
-	if (!(flags & FLAGS_OF_HOST))
-		return refuse("Too few trials gave a number", 0);
-	/* Too poor for a verdict, but a limit that it misses must not pass in silence. */
-	sample = refuse("The host disturbed the trials", flags & FLAGS_OF_HOST);
-	sample.disturbed = sample_without(identity, trials, 0, &count).values;
+	if (flags_status(flags) == STATUS_INVALID) {
+		sample = refuse("The result is invalid", flags);
+	} else if (2 * quiet.count > trials->count) {
+		list_for_each(trial, &quiet)
+			take_conditions(&sample, *trial);
+		take_measures(&sample, identity, &quiet);
+		take_figures(&sample, identity, &quiet, &all);
+	} else if (flags & FLAGS_OF_HOST) {
+		/* Too poor for a verdict, but a limit that it misses must not pass in silence. */
+		sample = refuse("The host disturbed the trials", flags & FLAGS_OF_HOST);
+		take_figures(&sample, identity, &all, &all);
+		sample.disturbed = sample.figures;
+	} else {
+		sample = refuse("Too few trials gave a number", 0);
+	}
+	free(all.item);
+	free(quiet.item);
 	return sample;
+}
+
+/* A sample that an earlier version stored has values, and no figures. */
+static double figure(const struct sample *sample, enum measure_id id)
+{
+	return measured_get(sample->figures.known ? &sample->figures : &sample->values, id);
+}
+
+static enum measure_id limited_measure(const struct sample *sample, enum limit_id id)
+{
+	if (id == LIMIT_THROUGHPUT && !isnan(figure(sample, MEASURE_LOSSFREE)))
+		return MEASURE_LOSSFREE;
+	return id == LIMIT_LOSS && sample->reliable ? MEASURE_RETRANSMITS : limit_table[id].measure;
+}
+
+static bool is_inapplicable(const struct sample *sample, enum limit_id id)
+{
+	return (id == LIMIT_THROUGHPUT && sample_main_measure(sample)->lower_is_better) ||
+	       (id == LIMIT_RETRANSMITS && !sample->reliable) ||
+	       (id == LIMIT_LINK_ERRORS && sample->local);
+}
+
+static enum limit_state state_of(const struct sample *sample, const struct limit_check *check)
+{
+	bool certain = !sample->refusal || limit_table[check->id].pooling == POOL_SUM;
+
+	if (sample->refusal && !sample->figures.known)
+		return LIMIT_NOT_JUDGED;
+	if (is_inapplicable(sample, check->id))
+		return LIMIT_INAPPLICABLE;
+	if (isnan(check->value))
+		return LIMIT_UNMEASURED;
+	if (limit_is_beyond(check->id, check->value, check->bound))
+		return certain ? LIMIT_MISSED : LIMIT_UNCONFIRMED;
+	return certain ? LIMIT_MET : LIMIT_NOT_JUDGED;
+}
+
+struct limit_check sample_check_limit(const struct sample *sample, enum limit_id id, double bound)
+{
+	enum measure_id measure = limited_measure(sample, id);
+	struct limit_check check = { id, LIMIT_NOT_JUDGED, measure, figure(sample, measure),
+				     bound };
+
+	check.state = state_of(sample, &check);
+	return check;
 }
 
 double sample_value(const struct sample *sample, const struct measure *measure)

@@ -2,10 +2,16 @@
 #pragma once
 
 #include "results/cell.h"
+#include "results/limits.h"
 
 struct sample {
-	char *refusal;             /* why it has nothing to say; the rest is then empty, but for */
-	struct measured disturbed; /* the medians of all trials, if the host disturbed too many */
+	char *refusal; /* why it has nothing to say; values and noise are then empty */
+
+	/* What limits are held against. If the host disturbed too many trials, of all of them. */
+	struct measured figures;
+	struct measured disturbed; /* the same, of such a cell only */
+	bool reliable; /* its transport sends again what is lost */
+	bool local;    /* no wire was involved */
 
 	struct measured values; /* the medians of the trials that the host left alone */
 	struct measured noise;  /* the deviations of their scores */
@@ -28,6 +34,12 @@ double sample_value(const struct sample *sample, const struct measure *measure);
 
 /* Its throughput; or the loss-free rate of a search; or the latency that was imported. */
 const struct measure *sample_main_measure(const struct sample *sample);
+
+/*
+ * Its figure beside a @bound. A search's rate is the loss-free one, and a reliable transport's
+ * loss shows as its retransmits.
+ */
+struct limit_check sample_check_limit(const struct sample *sample, enum limit_id id, double bound);
 
 /* Whether it may enter a baseline. */
 bool sample_is_clean(const struct sample *sample);

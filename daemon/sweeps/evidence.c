@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "watch/link_interval.h"
 
 bool evidence_same_host(const struct end_evidence *a, const struct end_evidence *b)
 {
@@ -155,6 +156,36 @@ double evidence_rdma(const struct evidence *evidence, enum role role, enum rdma_
 {
 	return rdma_trouble_rise(&evidence->end[role].rdma_before, &evidence->end[role].rdma_after,
 				 trouble);
+}
+
+static double link_errors_at(const struct end_evidence *end)
+{
+	struct rdma_marks marks = { 0 };
+	struct link_interval interval;
+	double sum = NAN;
+
+	if (rdma_is_infiniband(&end->rdma_after)) {
+		link_interval_of_rdma(&marks, &end->rdma_before, 1);
+		interval = link_interval_of_rdma(&marks, &end->rdma_after, 2);
+	} else if (end->before.time && end->after.time) {
+		interval = link_interval_of_port(&end->before, &end->after);
+	} else {
+		return NAN;
+	}
+	for (enum link_error error = 0; error < LINK_ERRORS; error++)
+		if (!isnan(interval.errors[error]))
+			sum = fmax(sum, 0) + interval.errors[error];
+	for (enum link_error error = 0; error < LINK_ERRORS; error++)
+		if (interval.saturated[error] && sum == 0)
+			return NAN;
+	return sum;
+}
+
+double evidence_link_errors(const struct evidence *evidence)
+{
+	const struct end_evidence *tx = &evidence->end[ROLE_TX], *rx = &evidence->end[ROLE_RX];
+
+	return link_errors_at(rx) + (evidence_same_port(tx, rx) ? 0 : fmax(link_errors_at(tx), 0));
 }
 
 /* A virtual device reports a speed too, and does not keep to it. */

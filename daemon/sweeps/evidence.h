@@ -38,6 +38,7 @@ struct evidence {
 	uint64_t link_speed;   /* as configured; 0 if not */
 	uint64_t batch, depth; /* what the settings came to */
 	uint64_t quantum;      /* the bytes that a paced stream sends at once */
+	uint64_t rdma_mtu;     /* of the queue pairs; 0 for other transports */
 	uint64_t nap;          /* of a sleeping receiver that nothing can wake; else 0 */
 	bool handed_over;      /* the receiving threads sorted the flows, for the NIC could not */
 	struct placement placement;
@@ -107,6 +108,9 @@ double evidence_port_rise(const struct evidence *evidence, enum role role, enum 
 
 /* The rise on an end's RDMA port over the run; NAN if unknown. */
 double evidence_rdma(const struct evidence *evidence, enum role role, enum rdma_trouble trouble);
+
+/* The errors that both ports counted over the run; NAN if the receiver's are not known. */
+double evidence_link_errors(const struct evidence *evidence);
 
 /* The lowest of the configured speed and the physical ports'; NAN if there is none. */
 double evidence_line_rate(const struct evidence *evidence);

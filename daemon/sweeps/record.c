@@ -41,6 +41,30 @@ static void measure_gpu(struct measured *measures, const struct evidence *eviden
 		     fmin(evidence_per_second(evidence, ROLE_RX, COUNT_GPU_BUSY_NS) / SECOND, 1));
 }
 
+static double retransmits_of(const struct evidence *evidence)
+{
+	if (transports[evidence->transport].uses_rdma)
+		return evidence_rdma(evidence, settings_requester(&evidence->settings),
+				     RDMA_RETRANSMITS);
+	return transports[evidence->transport].reliable
+		       ? (double)evidence->end[ROLE_TX].run.count[COUNT_RETRANSMITS]
+		       : NAN;
+}
+
+/* As the watch counts it: without what had arrived after all. RDMA's packets are not counted. */
+static double retransmit_ratio(const struct evidence *evidence)
+{
+	const uint64_t *sent = evidence->end[ROLE_TX].run.count;
+	double resent = retransmits_of(evidence), packets = (double)sent[COUNT_SEGMENTS];
+
+	if (evidence->rdma_mtu)
+		packets = (double)sent[COUNT_BYTES] /
+			  (double)MIN(evidence->rdma_mtu, evidence->settings.size);
+	if (isnan(resent) || !packets)
+		return NAN;
+	return fmin(fmax(resent - (double)sent[COUNT_NEEDLESS_RETRANSMITS], 0) / packets, 1);
+}
+
 static void measure(struct measured *measures, const struct evidence *evidence)
 {
 	double received = evidence_per_second(evidence, ROLE_RX, COUNT_BYTES);
@@ -55,6 +79,8 @@ static void measure(struct measured *measures, const struct evidence *evidence)
 	if (sent)
 		measured_set(measures, MEASURE_LOSS,
 			     (double)evidence_lost(evidence) / (double)sent);
+	measured_set(measures, MEASURE_RETRANSMITS, retransmit_ratio(evidence));
+	measured_set(measures, MEASURE_LINK_ERRORS, evidence_link_errors(evidence));
 	for (size_t i = 0; i < ARRAY_SIZE(round_trips); i++)
 		measured_set(measures, round_trips[i].measure,
 			     histogram_quantile(&evidence->end[ROLE_TX].window.rtt,
@@ -154,16 +180,6 @@ static json_object *port_of(const struct evidence *evidence, enum role role)
 	if (*end->rdma_after.device)
 		json_put(object, "rdma", rdma_of(evidence, role));
 	return object;
-}
-
-static double retransmits_of(const struct evidence *evidence)
-{
-	if (transports[evidence->transport].uses_rdma)
-		return evidence_rdma(evidence, settings_requester(&evidence->settings),
-				     RDMA_RETRANSMITS);
-	return transports[evidence->transport].reliable
-		       ? (double)evidence->end[ROLE_TX].run.count[COUNT_RETRANSMITS]
-		       : NAN;
 }
 
 static struct trial_counts *counts_of(const struct evidence *evidence)

@@ -24,11 +24,13 @@ static const struct mark *mark_of(const struct trial_path *member, enum role rol
 
 void trial_path_connected(struct trial_path *member)
 {
+	const struct rdma_link *rdma = end_rdma(member->runner, ROLE_TX);
 	struct evidence *evidence = member->evidence;
 
 	evidence->placement = runner_placement(member->runner);
 	evidence->batch = reply(member, ROLE_TX, OP_OPEN)->batch;
 	evidence->depth = reply(member, ROLE_TX, OP_OPEN)->depth;
+	evidence->rdma_mtu = rdma ? rdma->mtu : 0;
 	evidence->nap = reply(member, ROLE_RX, OP_OPEN)->nap_ns;
 	evidence->handed_over = reply(member, ROLE_RX, OP_CONNECT)->hands_over;
 	for_each_role(role) {
