@@ -71,13 +71,13 @@ static void report_own(struct round *round)
 }
 
 /*
- * An open one is known to have lasted only until it was found. A dead host that is nobody's peer
- * has no start but its first sighting, which holds for as long as somebody keeps looking.
+ * An open one is known to have lasted only until it was found. A dead host that no peer has missed
+ * yet has no start but its first sighting, which holds for as long as somebody keeps looking.
  */
 static void copy_earlier(const struct round *last, fault_list *earlier)
 {
 	list_for_each(fault, &last->findings.report.faults) {
-		uint64_t until = last->input.time + (fault->paths.count ? 0 : MINUTE);
+		uint64_t until = last->input.time + (fault_is_absence(fault) ? MINUTE : 0);
 		struct fault bare = { .place = fault->place,
 				      .alternatives = fault->alternatives,
 				      .symptom = fault->symptom,

@@ -131,6 +131,14 @@ def test_prometheus_finds_every_host_through_one(fleet, cleanup, tmp_path):
     wait_for(lambda: scraped() == expected, "every host to be scraped", pause=0.5)
 
 
+def test_a_host_that_never_came_up_is_gone_since_it_was_first_missed(fleet):
+    daemon = fleet.start(0, fleet.config(2))
+    first = daemon.get(FLEET)
+    later = wait_for(lambda: (report := daemon.get(FLEET))["time"] != first["time"] and report,
+                     "another round", pause=0.5)
+    assert [fault["began"] for fault in later["faults"]] == [first["faults"][0]["began"]]
+
+
 def test_a_killed_daemon_is_one_fault_which_outlasts_restarts(fleet):
     """The first host is older, so the second answers for all."""
     config = fleet.config(5, RING.replace("next:1", address(4)))
