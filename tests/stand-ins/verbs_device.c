@@ -479,7 +479,7 @@ static int modify(struct queue_pair *pair, const struct ibv_qp_attr *attr, int m
 		pair_break(pair);
 		return 0;
 	}
-	if (next != pair->qp.state + 1 || next > IBV_QPS_RTS ||
+	if (next != pair->qp.state + 1 || next > IBV_QPS_RTS || !steps[next].take ||
 	    (mask & ~steps[next].optional) != (IBV_QP_STATE | steps[next].required) ||
 	    steps[next].take(pair, attr))
 		return EINVAL;
