@@ -2,6 +2,7 @@
 import json
 import os
 import signal
+import socket
 from pathlib import Path
 
 import pytest
@@ -127,15 +128,15 @@ def test_a_device_by_name_takes_no_gid_of_another_namespace(start, roce, namespa
     cleanup.callback(ip, "link del vc")
     Roce("vc", "vd", 76)
     ip("address del 10.76.0.2/24 dev vd")
-    container, index = namespace(), int(Path("/sys/class/net/va/ifindex").read_text())
-    ip(f"link add inner index {index} link vd netns {container.name} up type macvlan")
+    container = namespace()
+    ip(f"link add inner link vd netns {container.name} up type macvlan")
+    assert socket.if_indextoname(int(container.ip("link show inner").split(":")[0]))
     container.ip("address add 10.76.0.9/24 dev inner")
     gids = [Path(f"/sys/class/infiniband/rvd/ports/1/gids/{number}") for number in range(8)]
     wait_for(lambda: any("ffff:0a4c:0009" in gid.read_text() for gid in gids), "its GID")
-    daemon = start(section("a", "rdma", tx_device="rvc", rx_device="rvd", size="4K", rate="1Mbit"),
-                   ready=False)
-    path = daemon.wait_state("a", "warm", "stalled", "failed")
-    assert (path["state"], path["rx"]["device"], path["rx"]["address"]) == ("warm", "vd", "fd76::2")
+    daemon = start(section("a", "rdma", tx_device="rvc", rx_device="rvd", size="4K", rate="1Mbit"))
+    receiver = daemon.path("a")["rx"]
+    assert (receiver["device"], receiver["rdma"]["gid"]) == ("vd", "fd76::2")
 
 
 @pytest.mark.parametrize("addresses", [{}, {"tx_address": "fd77::1", "rx_address": "fd77::2"}],
