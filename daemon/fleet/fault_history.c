@@ -207,6 +207,17 @@ void faults_continue(fault_list *found, const fault_list *earlier)
 	}
 }
 
+bool fault_lacks_witnesses(const struct fault *fault, const struct names *unheard, uint64_t now)
+{
+	size_t missing = 0;
+
+	if (fault->ended || fault_is_absence(fault) || fault->last_seen + COUNTED < now)
+		return false;
+	list_for_each(path, &fault->paths)
+		missing += names_find(unheard, or_empty(path->host)) < unheard->count;
+	return 2 * missing > fault->paths.count;
+}
+
 /* Only a measurement ends a fault: that of a path which it hurt, and which carries traffic. */
 static void keep_unmeasured(fault_list *found, const struct fault *fault)
 {

@@ -20,6 +20,9 @@ void faults_merge(fault_list *faults);
 /* Each of @found that continues one of @earlier takes its start, and its name for the place. */
 void faults_continue(fault_list *found, const fault_list *earlier);
 
+/* Whether @fault, of an earlier round, may be missing only for want of the counts of @unheard. */
+bool fault_lacks_witnesses(const struct fault *fault, const struct names *unheard, uint64_t now);
+
 /*
  * Adds to @found, which the counts show, what the hosts' reports have besides. Both other lists are
  * merged. The result has the open faults first, and then the latest.

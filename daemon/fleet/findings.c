@@ -1,5 +1,6 @@
 #include "daemon/fleet/findings.h"
 
+#include "common/clock.h"
 #include "daemon/fleet/fault_history.h"
 
 SHAPE(own_faults, FIELD(own_faults, pending), FIELD(own_faults, heard),
@@ -84,6 +85,27 @@ static void mark_other_configs(struct fleet_report *report)
 		host->config_differs = host->config && strcmp(host->config, usual) != 0;
 }
 
+/*
+ * An open one is known to have lasted only until it was found, unless its hosts are now unheard.
+ * A dead host that no peer has missed yet has no start but its first sighting, which holds for as
+ * long as somebody keeps looking.
+ */
+static void take_earlier(struct pool *pool, struct findings_input *input,
+			 const struct fleet_report *report)
+{
+	auto_names struct names unheard = { 0 };
+
+	list_for_each(host, &report->hosts)
+		if (!host->up)
+			names_addf(&unheard, "%s", host->host);
+	list_for_each(fault, &input->earlier) {
+		if (fault_lacks_witnesses(fault, &unheard, input->time))
+			struct_copy(fault, list_append(&pool->unmeasured), fault);
+		else if (!fault->ended)
+			fault->ended = input->earlier_time + (fault_is_absence(fault) ? MINUTE : 0);
+	}
+}
+
 static void write_json(struct findings *findings)
 {
 	auto_json json_object *whole = to_json(fleet_report, &findings->report);
@@ -116,6 +138,7 @@ void findings_make(struct findings_input *input, struct findings *findings)
 	}
 	mark_other_configs(report);
 	localise(&pool.evidence, input->time, &report->faults, &map);
+	take_earlier(&pool, input, report);
 	faults_continue(&report->faults, &input->earlier);
 	faults_recall(&report->faults, &pool.remembered, &pool.unmeasured);
 	report->map = &map;

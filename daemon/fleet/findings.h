@@ -14,8 +14,9 @@ struct findings {
 struct findings_input {
 	struct fan_out *fan_out;
 	struct host_report own;
-	size_t own_place;   /* among the hosts of @fan_out */
-	fault_list earlier; /* as last found here */
+	size_t own_place;      /* among the hosts of @fan_out */
+	fault_list earlier;    /* as last found here */
+	uint64_t earlier_time; /* of that round */
 	uint64_t time;
 };
 

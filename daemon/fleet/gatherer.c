@@ -70,30 +70,17 @@ static void report_own(struct round *round)
 	release_recollection(round);
 }
 
-/*
- * An open one is known to have lasted only until it was found. A dead host that no peer has missed
- * yet has no start but its first sighting, which holds for as long as somebody keeps looking.
- */
-static void copy_earlier(const struct round *last, fault_list *earlier)
-{
-	list_for_each(fault, &last->findings.report.faults) {
-		uint64_t until = last->input.time + (fault_is_absence(fault) ? MINUTE : 0);
-		struct fault bare = { .place = fault->place,
-				      .alternatives = fault->alternatives,
-				      .symptom = fault->symptom,
-				      .began = fault->began,
-				      .ended = fault->ended ? fault->ended : until };
-
-		struct_copy(fault, list_append(earlier), &bare);
-	}
-}
-
 static void conclude_if_complete(struct round *round)
 {
+	const struct round *last = round->gatherer->last;
+
 	if (!round->answered || round->recollection)
 		return;
-	if (round->gatherer->last)
-		copy_earlier(round->gatherer->last, &round->input.earlier);
+	if (last) {
+		round->input.earlier_time = last->input.time;
+		list_for_each(fault, &last->findings.report.faults)
+			struct_copy(fault, list_append(&round->input.earlier), fault);
+	}
 	job_submit(round->gatherer->background, &round->job);
 }
 

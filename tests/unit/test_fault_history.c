@@ -159,3 +159,20 @@ TEST(a_host_that_was_down_is_not_forgotten_for_another_fault_on_its_paths)
 	assert_int_equal(found.item[1].ended, 560 * SECOND);
 	list_release(&found, fault_free);
 }
+
+TEST(a_fault_outlasts_a_short_silence_of_the_hosts_that_see_it)
+{
+	auto_names struct names unheard = { 0 };
+	fault_list last = { 0 };
+	struct fault *fault = add(&last, "x", "a", 100, 0);
+
+	list_append(&fault->paths)->host = must_strdup("b");
+	names_addf(&unheard, "a");
+	assert_false(fault_lacks_witnesses(fault, &unheard, 170 * SECOND));
+	names_addf(&unheard, "b");
+	assert_true(fault_lacks_witnesses(fault, &unheard, 170 * SECOND));
+	assert_false(fault_lacks_witnesses(fault, &unheard, 220 * SECOND));
+	fault->ended = fault->last_seen;
+	assert_false(fault_lacks_witnesses(fault, &unheard, 170 * SECOND));
+	list_release(&last, fault_free);
+}
