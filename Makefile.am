@@ -341,6 +341,7 @@ libwarmwire_a_SOURCES = \
 	report/report_remarks.c \
 	report/report_rows.c \
 	report/report_whole.c \
+	report/side_by_side.c report/side_by_side.h \
 	report/table.c report/table.h \
 	client/call.c client/call.h \
 	client/client.c client/client.h \
@@ -434,6 +435,7 @@ libdaemon_a_SOURCES = \
 
 libexporters_a_SOURCES = \
 	exporters/api.c exporters/api.h \
+	exporters/api_comparisons.c \
 	exporters/api_events.c \
 	exporters/api_fleet.c \
 	exporters/api_history.c \

@@ -19,7 +19,8 @@ void api_stop(struct api *api);
 
 /* Each line is one file's. */
 http_handler api_post_sweep, api_list_sweeps, api_get_sweep, api_delete_sweep, api_list_baselines,
-	api_change_pin;
+	api_get_pin, api_change_pin;
+http_handler api_get_comparison;
 http_handler api_list_events;
 http_handler api_get_fleet, api_get_faults, api_get_evidence, api_get_targets;
 http_handler api_get_history, api_get_regressions;

@@ -352,6 +352,25 @@ void api_list_baselines(struct http_request *request)
 	list(request, true, LARGEST_PAGE);
 }
 
+static int read_pin(struct query *query, struct store *store, struct error *error)
+{
+	auto_json json_object *pin = json_new_object();
+	struct error refusal = { 0 };
+	int rc = read_sweep(query, store, error);
+
+	if (!rc && history_check_pin(store, query->view.number, &refusal) == -EIO)
+		rc = error_set(error, EIO, "%s", refusal.message);
+	json_put_bool(pin, "pinned", query->view.head.heading.pinned);
+	json_put_string(pin, "refusal", refusal.message);
+	text_addf(&query->body, "%s\n", json_text(pin));
+	return rc;
+}
+
+void api_get_pin(struct http_request *request)
+{
+	query_start(query_create(request), read_pin, query_reply);
+}
+
 static int change_pin(struct query *query, struct store *store, struct error *error)
 {
 	int rc = history_pin(store, query->id, query->pinned, error);

@@ -17,6 +17,7 @@ static const struct {
 	{ "name", "the name of the sweeps to list, or of the import" },
 	{ "label", "NAME=VALUE; may be given several times" },
 	{ "tolerance", "how much worse is a regression, even in a single sample" },
+	{ "baseline", "the id of the sweep to compare with" },
 	{ "wait",
 	  "a time, such as 30s; the answer comes as soon as the sweep ends, or after that" },
 	{ "format", "json, csv or markdown" },

@@ -28,21 +28,24 @@ struct body {
  */
 static TAILQ_HEAD(, body) reports = TAILQ_HEAD_INITIALIZER(reports);
 
-/* It ends with its empty list of cells, which is left open. */
-static void begin_json(const struct sweep *head, struct text *text)
+void cell_lines_begin(struct text *text, json_object *head)
 {
-	auto_json json_object *object = to_json(sweep, head);
-	const char *whole = json_text(object);
+	const char *whole = json_text(head);
 
 	text_add_bytes(text, whole, strlen(whole) - strlen("]}"));
+	json_unref(&head);
+}
+
+void cell_lines_add(struct text *text, json_object *cell, bool first)
+{
+	text_addf(text, "%s\n%s", first ? "" : ",", json_text(cell));
+	json_unref(&cell);
 }
 
 static void add_cell(struct body *body, struct cell *cell)
 {
-	auto_json json_object *json = body->format == FORMAT_JSON ? to_json(cell, cell) : NULL;
-
-	if (json)
-		text_addf(&body->batch, "%s\n%s", body->view.next > 1 ? "," : "", json_text(json));
+	if (body->format == FORMAT_JSON)
+		cell_lines_add(&body->batch, to_json(cell, cell), body->view.next == 1);
 	else if (body->format == FORMAT_CSV)
 		csv_row(&body->batch, &body->view.head, cell);
 	else
@@ -53,7 +56,7 @@ static const struct {
 	const char *type;
 	const char *end; /* NULL for a report */
 } formats[] = {
-	[FORMAT_JSON] = { JSON_TYPE, "]}\n" },
+	[FORMAT_JSON] = { JSON_TYPE, CELL_LINES_END },
 	[FORMAT_CSV] = { "text/csv; charset=utf-8", "" },
 	[FORMAT_MARKDOWN] = { "text/markdown; charset=utf-8", NULL },
 };
@@ -124,7 +127,7 @@ static void begin(struct body *body, struct text *text)
 {
 	body->begun = true;
 	if (body->format == FORMAT_JSON) {
-		begin_json(&body->view.head, text);
+		cell_lines_begin(text, to_json(sweep, &body->view.head));
 	} else if (body->format == FORMAT_CSV) {
 		csv_heading(text);
 	} else {

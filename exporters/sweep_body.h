@@ -8,5 +8,13 @@
 
 const char *format_media_type(enum format format);
 
+/*
+ * In JSON each cell has a line of its own, so that the page can parse a large body in pieces.
+ * @head ends with an empty list, which is left open. These take over @head and @cell.
+ */
+void cell_lines_begin(struct text *text, json_object *head);
+void cell_lines_add(struct text *text, json_object *cell, bool first);
+#define CELL_LINES_END "]}\n"
+
 /* Takes over @view. */
 struct producer *sweep_body(struct daemon *daemon, struct view *view, enum format format);

@@ -186,19 +186,37 @@ static void take_pins(struct store *store, int64_t number)
 	}
 }
 
+static bool has_clean_sample(struct store *store, int64_t number)
+{
+	auto_rows struct rows rows = sql_query(store, "SELECT sample FROM cells WHERE sweep = ?",
+					       SQL_VALUES(SQL_INT(number)));
+
+	while (rows_next(&rows)) {
+		auto_struct(sample) sample = { 0 };
+
+		if (rows_read(&rows, 0, sample, &sample) && sample_is_clean(&sample))
+			return true;
+	}
+	return false;
+}
+
 static int check_pinnable(struct store *store, int64_t number, struct error *error)
 {
-	auto_struct(digest) digest = read_digest(store, number, "");
-
 	if (sql_run(store, "SELECT state IN ('queued', 'running') FROM sweeps WHERE number = ?",
 		    SQL_VALUES(SQL_INT(number))))
 		return error_set(error, EPERM, "that sweep has not ended yet");
-	if (!digest.samples.count)
+	if (!has_clean_sample(store, number))
 		return error_set(error, EPERM,
 				 "that sweep has no cell that can be a baseline: each was left "
 				 "unfinished, is not_judged, or has a fault of the link among its "
 				 "flags");
 	return 0;
+}
+
+int history_check_pin(struct store *store, int64_t number, struct error *error)
+{
+	store_begin(store);
+	return store_conclude(store, check_pinnable(store, number, error), error);
 }
 
 int history_pin(struct store *store, const char *id, bool pinned, struct error *error)

@@ -13,6 +13,9 @@ int history_resolve_baselines(struct store *store, struct digests *baselines, st
 /* -EPERM if the sweep has no use as a pin. */
 int history_pin(struct store *store, const char *id, bool pinned, struct error *error);
 
+/* Fails as a pin would, and changes nothing. */
+int history_check_pin(struct store *store, int64_t number, struct error *error);
+
 /* The rest are parts of a transaction. */
 
 /* Returns the number of the cell's series. *@standing says whether it is regressed. */

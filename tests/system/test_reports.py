@@ -210,6 +210,7 @@ def test_openapi_describes_the_real_routes(start):
         for method in "get", "post", "put", "delete", "patch":
             for sweep in addressed.get(path, [good]):
                 query = {"/api/v1/history": "?path=idle&size=1000&rate=100M",
+                         "/api/v1/comparisons/{id}": f"?baseline={good['id']}",
                          "/api/v1/routes": "?path=idle",
                          "/api/v1/series": "?path=idle&points=10"}.get(path, "")
                 reply = daemon.request(method.upper(), path.format(id=sweep["id"]) + query,
