@@ -43,6 +43,7 @@ static bool has_settings(const struct identity *identity, const struct pairs *wa
 	return true;
 }
 
+/* One more than is listed, if there are so many. */
 static int find_cells(const struct query *query, struct store *store, struct identities *found,
 		      struct error *error)
 {
@@ -54,10 +55,10 @@ static int find_cells(const struct query *query, struct store *store, struct ide
 	size_t kept = 0;
 
 	if (!rc)
-		rc = series_list(store, filter, wanted.count ? MAX_CELLS : MOST_LISTED, found,
+		rc = series_list(store, filter, wanted.count ? MAX_CELLS : MOST_LISTED + 1, found,
 				 error);
 	list_for_each(identity, found) {
-		if (kept < MOST_LISTED && has_settings(identity, &wanted))
+		if (kept <= MOST_LISTED && has_settings(identity, &wanted))
 			found->item[kept++] = *identity;
 		else
 			identity_free(identity);
@@ -130,6 +131,18 @@ static int put_series(const struct query *query, struct store *store,
 	return rc;
 }
 
+/* A list of cells that is cut may lack a whole path. */
+static int put_paths(struct store *store, json_object *answer, struct error *error)
+{
+	auto_names struct names paths = { 0 };
+	int rc = series_list_paths(store, &paths, error);
+	json_object *array = json_put(answer, "paths", json_new_array());
+
+	for (size_t i = 0; i < paths.count; i++)
+		json_append(array, json_object_new_string(paths.name[i]));
+	return rc;
+}
+
 static int read_history(struct query *query, struct store *store, struct error *error)
 {
 	auto_json json_object *answer = json_new_object();
@@ -139,9 +152,14 @@ static int read_history(struct query *query, struct store *store, struct error *
 
 	if (!rc)
 		rc = put_series(query, store, cell_meant(query, &found), answer, error);
+	if (!rc && !pairs_get(&query->parameters, "cell"))
+		rc = put_paths(store, answer, error);
+	if (found.count > MOST_LISTED)
+		json_put_bool(answer, "more_cells", true);
 	cells = json_put(answer, "cells", json_new_array());
 	list_for_each(identity, &found) {
-		json_append(cells, to_json(identity, identity));
+		if (json_length(cells) < MOST_LISTED)
+			json_append(cells, to_json(identity, identity));
 		identity_free(identity);
 	}
 	free(found.item);

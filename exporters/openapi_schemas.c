@@ -85,6 +85,10 @@ static const struct {
 		"estimated_seconds!:number created!:string started:string finished:string "
 		"store_error:string request:object duration_seconds:number warmup_seconds:number "
 		"repeats:integer host:object skipped:[Skipped cliffs:[Cliff cells:[Cell" },
+	{ "Pin", "pinned!:boolean refusal:string" },
+	{ "SideBySide", "before!:string after!:string cells!:[CellPair" },
+	{ "CellPair", IDENTITY "verdict!:Verdict before:CellSide after:CellSide comparison:Comparison" },
+	{ "CellSide", "status!:Validity flags!:[Flag measures!:{Measure" },
 	{ "Import", "formats!:[string notes!:[string cut_off:boolean" },
 	{ "Progress", "done!:integer total!:integer reruns:integer" },
 	{ "Shard", "index!:integer count!:integer cells!:integer plan!:string" },
@@ -113,15 +117,19 @@ static const struct {
 		"under_minimum:boolean doubt:string change_ratio:number threshold_ratio:number" },
 	{ "HostChange", "what!:string before:string after:string" },
 	{ "History", "path:string peer:string transport:string cell:string settings:object "
-		"with:[string measure:string points:[Point changes:[Step cells!:[Identity" },
+		"with:[string measure:string points:[Point changes:[Step gaps:[Gap more_points:boolean "
+		"measures:[string regression:Regression cells!:[Identity more_cells:boolean "
+		"paths:[string" },
 	{ "Point", "sweep!:string time!:string value!:number verdict!:Verdict flags:[Flag "
-		"host_changes:[HostChange" },
+		"host_changes:[HostChange pinned:boolean accepted:boolean measure_verdict!:Verdict "
+		"baseline:number limit:number" },
+	{ "Gap", "sweep!:string time!:string reason!:string host_changes:[HostChange" },
 	{ "Step", "index!:integer before!:number after!:number sweep!:string time!:string "
 		"host_changes:[HostChange" },
 	{ "Regressions", "regressions!:[Regression store_error:string" },
 	{ "Regression", IDENTITY "first_sweep!:string since!:string sweep!:string time!:string "
 		"name:string imported:boolean regressed_measure:string verdict!:Verdict "
-		"comparison!:Comparison" },
+		"comparison!:Comparison acceptable!:boolean" },
 };
 /* clang-format on */
 

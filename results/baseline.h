@@ -19,6 +19,7 @@ struct baseline {
 	char *sweep;                    /* the last one that was at the baseline's level */
 	struct environment environment; /* that sweep's */
 	struct names set_aside; /* of a history: the pinned sweeps of a level that was given up */
+	struct names accepted;  /* of a history: the sweeps with which it began anew */
 };
 
 DECLARE_SHAPE(baseline);

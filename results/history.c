@@ -171,6 +171,9 @@ static void begin_anew(struct history *history, const struct past_result *pin)
 		if (is_worse_than(&pin->sample, &other->sample, tolerance))
 			names_addf(&baseline.set_aside, "%s", other->sweep);
 	baseline_add(&baseline, &pin->sample, pin->sweep, &pin->environment);
+	names_swap(&baseline.accepted, &history->baseline.accepted);
+	if (names_find(&baseline.accepted, pin->sweep) == baseline.accepted.count)
+		names_addf(&baseline.accepted, "%s", pin->sweep);
 	baseline_free(&history->baseline);
 	history->baseline = baseline;
 }

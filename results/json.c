@@ -360,7 +360,7 @@ static SHAPE(baseline_sample,
 SHAPE(baseline,
 	FIELD_ENUM(baseline, basis, basis_names), FIELD_LIST(baseline, samples, baseline_sample),
 	FIELD_MEASURED(baseline, best), FIELD(baseline, sweep), FIELD_ENVIRONMENT(baseline),
-	FIELD(baseline, set_aside));
+	FIELD(baseline, set_aside), FIELD(baseline, accepted));
 
 static SHAPE(digest_sample,
 	FIELD(digest_sample, key), FIELD_STRUCT(digest_sample, sample, baseline_sample, MERGED));
@@ -390,12 +390,18 @@ SHAPE(regression,
 SHAPE(regressed_cell,
 	FIELD_STRUCT(regressed_cell, identity, identity, MERGED),
 	FIELD_STRUCT(regressed_cell, report, regression_report, MERGED),
-	FIELD_MEASURE(regressed_cell, regressed_measure));
+	FIELD_MEASURE(regressed_cell, regressed_measure), FIELD(regressed_cell, acceptable, ALWAYS));
 
 static SHAPE(series_point,
 	FIELD(series_point, sweep), FIELD_TIME(series_point, time), FIELD(series_point, value),
 	FIELD_VERDICT(series_point), FIELD_OF(series_point, flags, &flags_field),
-	FIELD_LIST(series_point, host_changes, host_change));
+	FIELD_LIST(series_point, host_changes, host_change), FIELD(series_point, pinned),
+	FIELD(series_point, accepted), FIELD_ENUM(series_point, measure_verdict, verdict_names),
+	FIELD(series_point, baseline), FIELD(series_point, limit));
+
+static SHAPE(series_gap,
+	FIELD(series_gap, sweep), FIELD_TIME(series_gap, time), FIELD(series_gap, reason),
+	FIELD_LIST(series_gap, host_changes, host_change));
 
 SHAPE(step,
 	FIELD(step, index, ALWAYS), FIELD(step, before), FIELD(step, after), FIELD(step, sweep),
@@ -403,7 +409,9 @@ SHAPE(step,
 
 SHAPE(series,
 	FIELD_MEASURE(series, measure), FIELD_LIST(series, points, series_point, ALWAYS),
-	FIELD_LIST(series, changes, step, ALWAYS));
+	FIELD_LIST(series, changes, step, ALWAYS), FIELD_LIST(series, gaps, series_gap, ALWAYS),
+	FIELD(series, more_points), FIELD(series, measures, ALWAYS),
+	FIELD_POINTER(series, regression, regressed_cell));
 
 SHAPE(past_result,
 	FIELD(past_result, sweep), FIELD_STRUCT(past_result, sample, sample),

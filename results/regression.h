@@ -50,6 +50,7 @@ struct regressed_cell {
 	struct identity identity;
 	struct regression_report report;
 	enum measure_id regressed_measure;
+	bool acceptable; /* its last result can be a baseline, so a pin of that would end it */
 };
 
 DECLARE_SHAPE(regression);

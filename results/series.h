@@ -1,7 +1,7 @@
 /* One measure of a cell over time, as /api/v1/history shows it. */
 #pragma once
 
-#include "results/sweep.h"
+#include "results/regression.h"
 
 struct series_point {
 	char *sweep;
@@ -9,6 +9,19 @@ struct series_point {
 	double value;
 	enum verdict verdict;
 	unsigned int flags;
+	struct host_changes host_changes; /* since the point before */
+	bool pinned, accepted;
+
+	/* Of the series' measure, as it was judged then. */
+	enum verdict measure_verdict;
+	double baseline, limit;
+};
+
+/* A sweep that gave the cell no sample. */
+struct series_gap {
+	char *sweep;
+	uint64_t time;
+	char *reason;
 	struct host_changes host_changes; /* since the point before */
 };
 
@@ -32,6 +45,10 @@ struct series {
 	enum measure_id measure;
 	LIST_OF(struct series_point) points; /* oldest first */
 	struct steps changes;
+	LIST_OF(struct series_gap) gaps;
+	bool more_points;      /* older ones were left out */
+	struct names measures; /* all that these sweeps have of the cell */
+	struct regressed_cell *regression;
 };
 
 struct identities {

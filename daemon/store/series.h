@@ -13,7 +13,10 @@ struct series_filter {
 int series_list(struct store *store, struct series_filter filter, size_t limit,
 		struct identities *identities, struct error *error);
 
-/* The last @limit points of series->measure. */
+/* The names of all paths and imports that have a cell. */
+int series_list_paths(struct store *store, struct names *paths, struct error *error);
+
+/* Of series->measure, in the cell's last @limit sweeps. */
 int series_read(struct store *store, const struct cell_key *key, size_t limit,
 		struct series *series, struct error *error);
 
