@@ -470,13 +470,15 @@ libexporters_a_SOURCES = \
 
 # The assembler reads the page's files, which the compiler's list of dependencies cannot know.
 WEB_FILES = exporters/web/index.html exporters/web/style.css exporters/web/api.js \
-	exporters/web/charts.js exporters/web/curves.js exporters/web/dom.js exporters/web/fleet.js \
-	exporters/web/format.js exporters/web/headline.js exporters/web/history.js \
-	exporters/web/incident.js exporters/web/main.js exporters/web/now.js \
-	exporters/web/patch.js exporters/web/plot.js exporters/web/regressions.js \
-	exporters/web/result.js exporters/web/series.js exporters/web/storage.js \
-	exporters/web/sweeps.js exporters/web/tables.js exporters/web/time.js \
-	exporters/web/tiers.js exporters/web/timeline.js exporters/web/trouble.js
+	exporters/web/cells.js exporters/web/charts.js exporters/web/curves.js \
+	exporters/web/dom.js exporters/web/fleet.js exporters/web/format.js \
+	exporters/web/headline.js exporters/web/history.js exporters/web/incident.js \
+	exporters/web/json.js exporters/web/main.js exporters/web/now.js exporters/web/patch.js \
+	exporters/web/plot.js exporters/web/regressions.js exporters/web/result.js \
+	exporters/web/series.js exporters/web/storage.js exporters/web/sweeps.js \
+	exporters/web/tables.js exporters/web/tiers.js exporters/web/time.js \
+	exporters/web/timeline.js exporters/web/trend.js exporters/web/trouble.js \
+	exporters/web/variation.js
 exporters/web.$(OBJEXT): $(WEB_FILES)
 AM_CFLAGS += -Wa,-I$(srcdir)
 

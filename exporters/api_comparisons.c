@@ -186,7 +186,8 @@ static void on_resumed(struct http_request *request)
 		send_pairs(comparing);
 }
 
-static void open_side(struct compared_sweep *side, struct daemon *daemon, const char *id, const char *field)
+static void open_side(struct compared_sweep *side, struct daemon *daemon, const char *id,
+		      const char *field)
 {
 	struct live_sweep *sweep = queue_find(&daemon->queue, id);
 

@@ -17,11 +17,11 @@
 /* Our own files are part of the program, so that they always match its API. */
 /* clang-format off */
 #define FILES(X) \
-	X(index, html) X(style, css) X(api, js) X(charts, js) X(curves, js) X(dom, js) \
-	X(fleet, js) X(format, js) X(headline, js) X(history, js) X(incident, js) X(main, js) \
-	X(now, js) X(patch, js) X(plot, js) X(regressions, js) X(result, js) X(series, js) \
-	X(storage, js) X(sweeps, js) X(tables, js) X(tiers, js) \
-	X(time, js) X(timeline, js) X(trouble, js)
+	X(index, html) X(style, css) X(api, js) X(cells, js) X(charts, js) X(curves, js) \
+	X(dom, js) X(fleet, js) X(format, js) X(headline, js) X(history, js) X(incident, js) \
+	X(json, js) X(main, js) X(now, js) X(patch, js) X(plot, js) X(regressions, js) \
+	X(result, js) X(series, js) X(storage, js) X(sweeps, js) X(tables, js) X(tiers, js) \
+	X(time, js) X(timeline, js) X(trend, js) X(trouble, js) X(variation, js)
 
 #define EMBED(stem, ending) \
 	__asm__(".pushsection .rodata\n" \

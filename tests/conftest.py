@@ -49,6 +49,20 @@ def start(tmp_path, cleanup):
     return start_daemon
 
 
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    from harness.browser import Browser  # Selenium takes long to load in a guest
+    with Browser(tmp_path_factory.mktemp("downloads")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium, start):
+    """It asks for `start` so as to end before the daemon."""
+    with chromium.visit():
+        yield chromium
+
+
 @pytest.fixture
 def as_nobody(cleanup):
     """Options of `start` for a daemon without any privilege."""

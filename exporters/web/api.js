@@ -1,4 +1,5 @@
 // The daemon's API. Addresses are relative, so that the page works behind a proxy's prefix.
+import { readJson } from "./json.js";
 import { stored } from "./storage.js";
 
 const PATIENCE = 35e3; // just over what the daemon allows its store
@@ -55,10 +56,10 @@ async function sendChange(route, options) {
  */
 export async function call(route, options = {}) {
   const reply = await (options.method ? sendChange(route, options) : send(route, options, null));
-  if (reply.ok) return reply.json().catch(unanswered);
+  if (reply.ok) return readJson(reply).catch(unanswered);
   // A proxy has words of its own, which are no JSON.
   const message = await reply.json().then(({ error }) => error.message).catch(() => `the answer was HTTP ${reply.status} ${reply.statusText}`.trim());
-  throw reply.status >= 500 ? new Unavailable(message) : new Error(message);
+  throw reply.status >= 500 || reply.status === 429 ? new Unavailable(message) : new Error(message);
 }
 
 /**

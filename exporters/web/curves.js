@@ -1,86 +1,190 @@
-// A sweep's cells as lines against one setting: a line for each combination of the others.
+// The charts of a result or a comparison: what was asked for, against what was varied.
+import { FIGURES, leadingMeasure, lineRate } from "./cells.js";
+import { abridged, bytes, capitalised, count, counted, percent, rate, seconds } from "./format.js";
+import { HUES, SHARE_AXIS } from "./plot.js";
+import { groups } from "./trouble.js";
+import { isImported, lineOf, settingOf, termOf } from "./variation.js";
 
-/** @typedef {"size" | "rate"} Setting */
+const MOST_ROWS = 48;
+const MOST_TICKS = 40;
+const MOST_POINTS = 400; // of a line
+const MOST_CLIFFS = 5;
+const LOG_SPAN = 8; // values that differ by this factor get a logarithmic axis
+const FAR_BELOW = 0.1; // of the line rate
 
-/** @param {Cell} cell */
-export const mainMeasure = (cell) => cell.measure ?? (cell.measures.lossfree_bps ? "lossfree_bps" : "throughput_bps");
+/** @type {Record<string, { word: string, title: string, format: typeof rate }>} */
+const SETTINGS = {
+  size: { word: "size", title: "Message size", format: bytes },
+  rate: { word: "offered rate", title: "Offered rate", format: rate },
+};
 
-/** @param {Cell} cell */
-export const isTimed = (cell) => mainMeasure(cell) === "latency_seconds";
+/** An invalid number is no measurement of the link, and is not drawn. @param {CellSide | undefined} side @param {string} measure */
+const drawable = (side, measure) => (side?.status === "invalid" ? undefined : side?.measures[measure]);
 
-/** @param {Cell} cell */
-export const mainValue = (cell) => cell.measures[mainMeasure(cell)];
-
-/** @param {Cell} cell */
-export const finding = (cell) => cell.comparison?.measures?.[mainMeasure(cell)];
-
-/** @param {Identity} cell @param {Setting} setting */
-const lineName = (cell, setting) => [cell.path, ...cell.cell.split(" ").filter((word) => !word.startsWith(`${setting}=`))].join(" ");
-
-/** An invalid number is no measurement of the link, and is not drawn. @param {Sweep} sweep @param {Setting} setting */
-function groups(sweep, setting) {
-  /** @type {Map<string, Cell[]>} */
-  const byName = new Map();
-  for (const cell of sweep.cells.filter((each) => each.status !== "invalid" && mainValue(each))) {
-    byName.set(lineName(cell, setting), [...byName.get(lineName(cell, setting)) ?? [], cell]);
-  }
-  return byName;
+/** @param {Result} result @param {string | undefined} setting @returns {[measure: string, setting: string | undefined][]} */
+function wantedCharts({ sweep, pairs, variation }, setting) {
+  if (String(sweep.request?.preset).toLowerCase() === "latency") return [["rtt_p50_seconds", setting], ["rtt_p99_seconds", setting]];
+  const leading = new Set(pairs.map(leadingMeasure));
+  const has = (/** @type {string} */ measure) => pairs.some(({ after }) => after?.measures[measure]);
+  // At full rate a round trip is only the time in the cell's own queues.
+  const paced = !leading.has("lossfree_bps") && pairs.some((pair) => !isImported(pair) && typeof pair.settings.rate === "number");
+  const measures = [has("busbw_bps") ? "busbw_bps" : "algbw_bps", ...leading, ...paced ? ["rtt_p50_seconds"] : []];
+  /** @type {[string, string | undefined][]} */
+  const charts = measures.map((measure) => [measure, setting]);
+  if (variation.axes.includes("rate") && !leading.has("lossfree_bps")) charts.splice(setting === "rate" ? 0 : charts.length, 0, ["loss_ratio", "rate"]);
+  return charts;
 }
 
-/** @param {Cell[]} cells @param {(cell: Cell) => number | undefined} x @param {(cell: Cell) => number | undefined} y */
-const pointsOf = (cells, x, y) => cells.map((cell) => ({ x: x(cell) ?? NaN, y: y(cell) ?? NaN, suspect: cell.status === "suspect" }))
-  .filter((point) => Number.isFinite(point.x + point.y)).sort((a, b) => a.x - b.x);
-
-/** @param {Cell} cell */
-const sizeOf = (cell) => Number(cell.settings.size);
-
-/** @param {Cliff} cliff @param {Cell} cell */
-export const isFootOf = (cliff, cell) => cliff.to_size === sizeOf(cell)
-  && [cliff.path, cliff.cell].filter(Boolean).join(" ") === lineName(cell, "size");
-
-/** A virtual device claims a speed too, so only ports of cells that crossed count. @param {Sweep} sweep */
-function lineRates(sweep) {
-  const used = sweep.cells.filter((cell) => cell.wire === "crossed").flatMap((cell) => cell.trials[0].ports ?? []);
-  const ports = (sweep.host.ports ?? []).filter((port) => used.some((each) => each.host === port.host
-    && each.device === port.device && each.netns === port.netns));
-  return [...new Set(ports.flatMap((port) => port.speed_bps ?? []))];
+/** Keeps the lowest and the highest of each run of points, so that a dip survives. @param {XY[]} points */
+function thinned(points) {
+  const run = Math.ceil((2 * points.length) / MOST_POINTS);
+  if (points.length <= MOST_POINTS) return points;
+  return Array.from({ length: Math.ceil(points.length / run) }, (_, index) => {
+    const sorted = points.slice(index * run, (index + 1) * run).sort((a, b) => Number(a.y) - Number(b.y));
+    return [...new Set([sorted[0], sorted[sorted.length - 1]])].sort((a, b) => a.x - b.x);
+  }).flat();
 }
 
-/** The words that all imported lines share would fill the legend. @param {string[]} names */
-function shortener(names) {
-  const words = names.map((name) => name.split(" "));
-  const isCommon = (/** @type {string} */ word) => !word.startsWith("benchmark=") && words.every((each) => each.includes(word));
-  return (/** @type {string} */ name) => (name.includes(" benchmark=")
-    ? name.split(" ").filter((word) => !isCommon(word)).join(" ").replace("benchmark=", "") : name);
+/** @param {string} setting @param {number[]} values @returns {Axis} */
+function settingAxis(setting, values) {
+  const { title, format } = SETTINGS[setting] ?? { title: capitalised(setting.replaceAll("_", " ")), format: count };
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const log = least > 0 && most >= LOG_SPAN * least;
+  const margin = (most - least || most) / 30;
+  const tried = [...new Set(values)].sort((a, b) => a - b);
+  const powers = Array.from({ length: 41 }, (_, power) => 2 ** power).filter((value) => value >= least && value <= most);
+  // Offered rates are measured, and so are not round.
+  const ticks = setting === "rate" ? undefined : [tried, ...log ? [powers] : []].find(({ length }) => length <= MOST_TICKS);
+  return { title, format, log, ticks, min: log ? least / 1.15 : Math.max(least - margin, 0), max: log ? most * 1.15 : most + margin };
 }
 
-/** @param {Sweep} sweep @param {Sweep | undefined} other @returns {Line[]} */
-export function sizeCurves(sweep, other) {
-  const own = groups(sweep, "size");
-  const short = shortener([...own.keys()]);
-  const others = other ? groups(other, "size") : undefined;
-  const cliffs = sweep.cells.filter((cell) => sweep.cliffs.some((cliff) => isFootOf(cliff, cell)));
+/** @param {string} measure @param {number[]} values @returns {Axis} */
+function measureAxis(measure, values) {
+  const { format } = FIGURES[measure];
+  if (format === percent) return SHARE_AXIS;
+  const log = format === seconds && Math.min(...values) > 0 && Math.max(...values) >= LOG_SPAN * Math.min(...values);
+  return { title: format === seconds ? "Lower is better" : "", format, log, min: log ? undefined : 0 };
+}
+
+/** Those with a regression come first if not all fit. @template T @param {[T, CellPair[]][]} all @param {number} most */
+function mostTelling(all, most) {
+  const rank = (/** @type {CellPair[]} */ pairs) => Number(!pairs.some(({ verdict }) => verdict === "regressed"));
+  const kept = new Set([...all].sort(([, a], [, b]) => rank(a) - rank(b)).slice(0, most));
+  return all.filter((group) => kept.has(group));
+}
+
+/** A search offers whatever it tried last. @param {string} setting @param {string} measure @returns {Placing} */
+const numberOf = (setting, measure) => (pair, side) => Number(
+  (setting === "rate" && measure !== "lossfree_bps" ? side?.measures.offered_bps?.value : undefined) ?? settingOf(pair, setting));
+
+/** One line's medians, their spread, and what they are compared with. @param {CellPair[]} pairs @param {Placing} place @param {string} measure @param {boolean} compared */
+function pointsOf(pairs, place, measure, compared) {
+  /** @type {(side: "before" | "after", figure: (pair: CellPair) => number | undefined) => XY[]} */
+  const along = (side, figure) => thinned(pairs
+    .map((pair) => ({ x: place(pair, pair[side]), y: figure(pair) ?? NaN, suspect: pair[side]?.status === "suspect" }))
+    .filter(({ x, y }) => Number.isFinite(x + y)).sort((a, b) => a.x - b.x));
+  const [own, low, high] = /** @type {const} */ (["value", "min", "max"]).map((figure) => along("after", ({ after }) => drawable(after, measure)?.[figure]));
+  // A baseline's loss leaves out what overflowed in the host, so it is another figure.
+  const reference = compared ? along("before", ({ before }) => drawable(before, measure)?.value)
+    : along("after", ({ comparison }) => (measure === "loss_ratio" ? undefined : comparison?.measures?.[measure]?.baseline));
+  return { own, low, high, reference };
+}
+
+/** @param {Result} result @param {[string, CellPair[]][]} all @param {(pair: CellPair) => string} labelOf @param {Placing} place @param {string} measure @returns {Line[]} */
+function linesOf({ compared }, all, labelOf, place, measure) {
+  const other = compared ? "other sweep" : "baseline";
   /** @type {Line[]} */
-  const lines = [...own].flatMap(([label, cells], hue) => [
-    { label: short(label), hue, points: pointsOf(cells, sizeOf, (cell) => mainValue(cell)?.value) },
-    { label: "", hue, kind: "low", points: pointsOf(cells, sizeOf, (cell) => mainValue(cell)?.min) },
-    { label: "", hue, kind: "high", points: pointsOf(cells, sizeOf, (cell) => mainValue(cell)?.max) },
-    others
-      ? { label: `${short(label)}, other sweep`, hue, kind: "reference", points: pointsOf(others.get(label) ?? [], sizeOf, (cell) => mainValue(cell)?.value) }
-      : { label: `${short(label)}, baseline`, hue, kind: "reference", points: pointsOf(cells, sizeOf, (cell) => finding(cell)?.baseline) },
-  ]);
-  for (const speed of lineRates(sweep)) {
-    lines.push({ label: "line rate", hue: -1, kind: "reference", points: pointsOf(sweep.cells, sizeOf, () => speed) });
-  }
-  lines.push({ label: "cliff", hue: -1, kind: "marks", points: pointsOf(cliffs, sizeOf, (cell) => mainValue(cell)?.value) });
-  return lines.filter((line) => line.points.length);
+  const lines = all.flatMap(([, pairs], hue) => {
+    const [label, { own, low, high, reference }] = [labelOf(pairs[0]), pointsOf(pairs, place, measure, compared)];
+    return /** @type {Line[]} */ ([
+      { label, hue, points: own },
+      { label: "", hue, kind: "low", points: low },
+      { label: "", hue, kind: "high", points: high },
+      { label: `${label}, ${other}`, hue, kind: "reference", minor: own.length > 0, points: reference },
+    ]).filter(({ points }) => points.length);
+  });
+  return lines.some(({ minor }) => minor) ? [...lines, { label: other, hue: -1, kind: "reference", points: [] }] : lines;
 }
 
-/** Only where several rates were tried. @param {Sweep} sweep @returns {Line[]} */
-export function dropCurves(sweep) {
-  return [...groups(sweep, "rate")].filter(([, cells]) => cells.length > 1).map(([label, cells], hue) => ({
-    label,
-    hue,
-    points: pointsOf(cells, (cell) => cell.measures.offered_bps?.value, (cell) => cell.measures.loss_ratio?.value),
-  }));
+/** It would flatten the curves of cells that were held far below it. @param {Result} result @param {string} measure @param {number[]} values */
+function lineRates({ sweep }, measure, values) {
+  if (measure !== "throughput_bps" && measure !== "lossfree_bps") return [];
+  const top = Math.max(...values);
+  const speeds = sweep.cells.flatMap((cell) => {
+    const speed = lineRate(cell, sweep);
+    return speed && (typeof cell.settings.rate !== "number" || top >= FAR_BELOW * speed) ? [speed] : [];
+  });
+  return [...new Set(speeds)];
+}
+
+/** @param {Result} result @param {CellPair[]} pairs @param {string} measure */
+function cliffsIn({ sweep, variation }, pairs, measure) {
+  const byFoot = new Map(sweep.cliffs.map((cliff) => [`${cliff.path} ${cliff.to_size} ${cliff.cell ?? ""}`, cliff]));
+  return pairs.flatMap((pair) => {
+    const cliff = byFoot.get(`${pair.path} ${pair.settings.size} ${pair.cell.split(" ").slice(1).join(" ")}`);
+    const y = drawable(pair.after, measure)?.value;
+    return cliff && y !== undefined && measure === leadingMeasure(pair) ? [{
+      point: { x: cliff.to_size, y },
+      words: `A cliff on ${lineOf(pair, variation, "size").key}: ${percent(cliff.drop_ratio)} less throughput at ${bytes(cliff.to_size)} than at ${bytes(cliff.from_size)}.`,
+    }] : [];
+  });
+}
+
+/** @param {number} drawn @param {number} all @param {string} noun */
+const leftOut = (drawn, all, noun) => (drawn < all ? [`${drawn} of ${counted(all, noun)} are drawn, those that regressed first. Find chooses others.`] : []);
+
+/** @param {Result} result @param {CellPair[]} pairs @param {string} measure @param {string} setting @returns {ResultChart} */
+function curveChart(result, pairs, measure, setting) {
+  const all = [...groups(pairs, (pair) => lineOf(pair, result.variation, setting).key)];
+  const drawn = mostTelling(all, HUES.length);
+  const lines = linesOf(result, drawn, (pair) => lineOf(pair, result.variation, setting).label, numberOf(setting, measure), measure);
+  const points = lines.flatMap((line) => line.points);
+  const [x, values] = [settingAxis(setting, points.map((point) => point.x)), points.map(({ y }) => Number(y))];
+  const cliffs = setting === "size" && !result.compared ? cliffsIn(result, drawn.flatMap(([, own]) => own), measure) : [];
+  for (const y of lineRates(result, measure, values)) {
+    lines.push({ label: `line rate, ${rate(y)}`, hue: -1, kind: "limit", points: [x.min, x.max].map((end) => ({ x: Number(end), y })) });
+  }
+  if (cliffs.length) lines.push({ label: "cliff", hue: -1, kind: "marks", points: thinned(cliffs.map(({ point }) => point)) });
+  return {
+    title: `${FIGURES[measure].title} against ${SETTINGS[setting]?.word ?? setting.replaceAll("_", " ")}`,
+    lines, x, y: measureAxis(measure, values),
+    remarks: [...leftOut(drawn.length, all.length, "line"), ...cliffs.slice(0, MOST_CLIFFS).map(({ words }) => words),
+      ...cliffs.length > MOST_CLIFFS ? [`The Markdown report has ${counted(cliffs.length - MOST_CLIFFS, "more cliff")}.`] : []],
+  };
+}
+
+/** Words have no order, so each gets a row. If nothing was varied, each path does. @param {Result} result @param {CellPair[]} pairs @param {string} measure @param {string} [setting] @returns {ResultChart} */
+function rowChart(result, pairs, measure, setting) {
+  const nameOf = (/** @type {CellPair} */ pair) => (setting ? termOf(pair, setting).slice(setting.length + 1) : lineOf(pair, result.variation).key);
+  const line = (/** @type {CellPair} */ pair) => (setting ? lineOf(pair, result.variation, setting) : { key: "", label: "median" });
+  const allRows = [...groups(pairs, nameOf)];
+  const rows = mostTelling(allRows, MOST_ROWS);
+  const allGroups = [...groups(rows.flatMap(([, own]) => own), (pair) => line(pair).key)];
+  const drawn = mostTelling(allGroups, HUES.length);
+  const names = rows.map(([name]) => name);
+  /** @type {Line[]} */
+  const lines = linesOf(result, drawn, (pair) => line(pair).label, (pair) => names.indexOf(nameOf(pair)), measure)
+    .filter(({ label }) => label)
+    .map((each) => ({ ...each, kind: each.kind ? "bars" : "dots", points: each.points.map(({ x, y, suspect }) => ({ x: Number(y), y: x, suspect })) }));
+  const values = lines.flatMap(({ points }) => points.map(({ x }) => x));
+  const [min, max] = [-0.5, names.length - 0.5];
+  for (const x of lineRates(result, measure, values)) {
+    lines.push({ label: `line rate, ${rate(x)}`, hue: -1, kind: "limit", points: [min, max].map((y) => ({ x, y })) });
+  }
+  return {
+    title: `${FIGURES[measure].title} by ${setting?.replaceAll("_", " ") ?? (pairs[0].settings.benchmark ? "benchmark" : "path")}`,
+    lines, x: measureAxis(measure, values), y: { title: "", format: (row) => abridged(names[row] ?? ""), rows: names.length, ticks: [...names.keys()], min, max },
+    remarks: [...leftOut(rows.length, allRows.length, "row"), ...leftOut(drawn.length, allGroups.length, "line")],
+  };
+}
+
+/** Of `pairs`, which are some of the result's. @param {Result} result @param {CellPair[]} pairs @param {string} [chosen] one of its axes */
+export function resultCharts(result, pairs, chosen) {
+  return wantedCharts(result, chosen).flatMap(([measure, wanted]) => {
+    const measured = pairs.filter(({ before, after }) => drawable(after, measure) ?? drawable(before, measure));
+    const placed = wanted ? measured.filter((pair) => settingOf(pair, wanted) !== undefined) : [];
+    const [drawn, setting] = placed.length ? [placed, wanted] : [measured, undefined];
+    if (!drawn.length) return [];
+    return [setting && !result.variation.words.includes(setting) ? curveChart(result, drawn, measure, setting) : rowChart(result, drawn, measure, setting)];
+  });
 }

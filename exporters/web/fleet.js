@@ -1,6 +1,6 @@
 // The view of the whole fleet: its faults, its fabric and its hosts.
 import { badge, card, choose, failure, fill, heading, keyed, make, note, pager, slot, switcher, table } from "./dom.js";
-import { count, counted, instant, percent, seconds, some } from "./format.js";
+import { capitalised, count, counted, instant, percent, seconds, some } from "./format.js";
 import { patch } from "./patch.js";
 import { drawTiers } from "./tiers.js";
 import { REFRESH } from "./time.js";
@@ -20,11 +20,17 @@ function placeTitle({ kind, from, to, address, host, device }) {
 /** @param {Fault} fault */
 const sizeOf = ({ symptom, value }) => ({ loss: `${percent(value)} lost`, latency: `${seconds(value)} of delay` })[symptom] ?? symptom;
 
+/** Where hosts are only unheard, the daemon's words say what else may be why. @param {Fault} fault */
+function faultWords(fault) {
+  const isInferred = fault.symptom === "down" && !fault.flows_bad && ["switch", "fabric"].includes(fault.kind);
+  return isInferred && fault.summary ? capitalised(fault.summary) : `The ${placeTitle(fault)}: ${sizeOf(fault)}`;
+}
+
 /** @param {Fault} fault @param {number} index @param {number} now */
 function faultItem(fault, index, now) {
   const { ended, alternatives = [], paths = [], flows_bad: bad, flows_good: good } = fault;
   return keyed(placeTitle(fault) + fault.began, make("li", { className: ended ? "faint-edge" : "" },
-    make("p", { className: "strong" }, ended ? badge("faint", "Ended:") : badge("bad", `${index + 1}.`), ` The ${placeTitle(fault)}: ${sizeOf(fault)}`),
+    make("p", { className: "strong" }, ended ? badge("faint", "Ended:") : badge("bad", `${index + 1}.`), " ", faultWords(fault)),
     alternatives.length > 0 && make("p", { className: "warn" }, `? Or else ${alternatives.map((each) => `the ${placeTitle(each)}`).join(", or ")}.`),
     make("p", { className: "faint" }, `${ended ? "From" : "Since"} ${instant(fault.began)}, for `, lasted(fault, now), ".",
       bad > 0 && ` Trouble on ${count(bad)} of its ${counted(bad + good, "flow")}.`,
@@ -53,7 +59,7 @@ function hostRow(host, open) {
       make("span", { className: "states" }, ...accused, reason ? badge(up ? "warn" : "bad", reason) : !accused.length && badge("good", "up")),
       incidents ? badge("warn", count(incidents)) : String(incidents ?? "–"),
       host.version ?? "–",
-      make("span", { className: "states" }, host.config ?? "–", differs && badge("warn", "differs")),
+      make("span", { className: "states" }, make("small", {}, host.config ?? "–"), differs && badge("warn", "differs")),
     ],
   };
 }

@@ -73,9 +73,8 @@ export function dBm(watts) {
   return watts > 0 ? (10 * Math.log10(1000 * watts)).toFixed(1) : "dark";
 }
 
-/** @param {HostChange[]} [changes] */
-export const hostChanges = (changes = []) => changes
-  .map(({ what, before, after }) => `${what} from ${before ?? "none"} to ${after ?? "none"}`).join("; ");
+/** @param {HostChange} change */
+export const hostChange = ({ what, before, after }) => `${what} from ${before ?? "none"} to ${after ?? "none"}`;
 
 /** @type {Record<string, { title: string, format: typeof rate }>} */
 export const MEASURES = {

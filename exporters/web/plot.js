@@ -21,21 +21,26 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const dots = (points) => points.map((_, index) => ((points[index - 1]?.y ?? points[index + 1]?.y ?? null) === null ? 1.5 : 0));
 
 /** A negative hue is for what belongs to no one line. @param {Line} line */
-function dataset({ label, points, hue, tone = "faint", symbol, kind = "curve" }) {
+function dataset({ label, points, hue, minor, tone = "faint", symbol, kind = "curve" }) {
   const own = hue < 0 ? colour(`--${tone}`) : HUES[hue % HUES.length];
+  const medians = { pointStyle: POINTS[hue % POINTS.length], pointBackgroundColor: points.map(({ suspect }) => (suspect ? colour("--card") : own)) };
+  const dashed = { pointRadius: points.length > 1 ? 0 : 9, pointStyle: "line", borderWidth: 1.5, borderDash: [5, 4] };
   const styles = {
-    curve: { pointRadius: points.length > 150 ? 0 : 3.5, pointStyle: POINTS[hue % POINTS.length], pointBackgroundColor: points.map(({ suspect }) => (suspect ? colour("--card") : own)) },
+    curve: { ...medians, pointRadius: points.length > 150 ? 0 : 3.5 },
+    dots: { ...medians, pointRadius: 5, showLine: false },
+    bars: { showLine: false, pointRadius: 9, pointHoverRadius: 9, pointStyle: "line", rotation: 90 },
     trace: { pointRadius: dots(points), borderWidth: 1.5, borderJoinStyle: "round", clip: 3 },
     worst: { pointRadius: 0, borderWidth: 0.5, borderColor: `${own}70`, fill: "-1", backgroundColor: `${own}20`, clip: 3 },
-    reference: { pointRadius: points.length > 1 ? 0 : 9, pointStyle: "line", borderWidth: 1.5, borderDash: [5, 4] },
+    reference: dashed,
+    limit: { ...dashed, borderDash: [2, 3] },
     marks: { showLine: false, pointRadius: 9, pointStyle: "crossRot", pointBorderWidth: 3, borderColor: colour("--bad") },
-    level: { pointRadius: points.length > 1 ? 0 : 9, pointStyle: "line", borderWidth: 1.5, borderDash: [5, 4], stepped: "middle" },
+    level: { ...dashed, stepped: "middle" },
     highlight: { showLine: false, pointRadius: 9, pointHoverRadius: 10, pointStyle: symbol, backgroundColor: "transparent", order: -1 },
     events: { showLine: false, pointRadius: 5, pointHoverRadius: 6, pointStyle: symbol, borderWidth: 0, yAxisID: "events" },
     low: { pointRadius: 0, borderWidth: 0 },
     high: { pointRadius: 0, borderWidth: 0, fill: "-1", backgroundColor: `${own}30` },
   };
-  return { label, data: points, borderColor: own, backgroundColor: own, borderWidth: 2, pointHitRadius: 8, clip: false, ...styles[kind] };
+  return { label, minor, data: points, borderColor: own, backgroundColor: own, borderWidth: 2, pointHitRadius: 8, clip: false, ...styles[kind] };
 }
 
 /** Of a logarithmic axis: powers of ten, or failing those 1, 2 and 5. @param {{ value: number }[]} ticks */
@@ -56,7 +61,7 @@ function spaced(values, label, { ctx, type, min, max, width }) {
 }
 
 /** @param {Axis} axis */
-function scale({ title, format, log, time, ticks, min, max, suggestedMax, ceiling = Infinity }) {
+function scale({ title, format, log, time, ticks, rows, min, max, suggestedMax, ceiling = Infinity }) {
   /** @type {Map<number, string>} */
   let labels = new Map();
   const label = (/** @type {number} */ value) => labels.get(value) ?? format(value);
@@ -65,13 +70,15 @@ function scale({ title, format, log, time, ticks, min, max, suggestedMax, ceilin
     min,
     max,
     suggestedMax,
+    reverse: Boolean(rows),
     grace: "3%",
     title: { display: Boolean(title), text: title, color: colour("--faint") },
     grid: { color: colour("--line") },
     ticks: {
       color: colour("--faint"),
       maxRotation: 0,
-      maxTicksLimit: 6,
+      maxTicksLimit: rows ?? 6,
+      font: { size: rows ? 11 : 12 }, // a name gets at most half of a phone's width
       autoSkip: !ticks && !time,
       autoSkipPadding: log ? 2 : 16,
       callback: label,
@@ -79,10 +86,10 @@ function scale({ title, format, log, time, ticks, min, max, suggestedMax, ceilin
     afterBuildTicks(/** @type {import("chart.js").Scale} */ built) {
       built.max = Math.min(built.max, ceiling);
       if (time) labels = new Map(timeTicks(built.min, built.max, Math.max(built.width / TIME_TICK_WIDTH, 3)).map((tick) => [tick.value, tick.label]));
-      const given = time ? [...labels.keys()] : ticks;
+      const given = time ? [...labels.keys()] : ticks ?? (log ? roundest(built.ticks).map(({ value }) => value) : undefined);
       built.ctx.font = `${Chart?.defaults.font.size}px ${Chart?.defaults.font.family}`;
       const values = given && built.isHorizontal() ? spaced(given, label, built) : given;
-      built.ticks = values?.map((value) => ({ value })) ?? (log ? roundest(built.ticks) : built.ticks.filter(({ value }) => value <= ceiling));
+      built.ticks = values?.map((value) => ({ value })) ?? built.ticks.filter(({ value }) => value <= ceiling);
     },
   };
 }
@@ -134,10 +141,14 @@ const LINKS = {
   },
 };
 
+/** @param {import("chart.js").LegendItem} item @param {{ datasets: { minor?: boolean }[] }} data */
+const isInLegend = ({ text, datasetIndex = 0 }, { datasets }) => text && !datasets[datasetIndex].minor;
+
 /** @param {Axis} x @param {Axis} y @param {boolean} legend @returns {object} */
 function options(x, y, legend) {
+  const [place, value] = /** @type {("x" | "y")[]} */ (y.rows ? ["y", "x"] : ["x", "y"]).map((name) => (/** @type {XY} */ point) => ({ x, y })[name].format(point[name] ?? NaN));
   /** @type {(point: XY) => string} */
-  const figures = ({ y: value, worst, words }) => words ?? y.format(value ?? NaN) + (worst === undefined || worst === value ? "" : `, at worst ${y.format(worst)}`);
+  const figures = (point) => point.words ?? value(point) + (point.worst === undefined || point.worst === point.y ? "" : `, at worst ${y.format(point.worst)}`);
   return {
     animation: false,
     maintainAspectRatio: false,
@@ -148,12 +159,12 @@ function options(x, y, legend) {
       legend: {
         display: legend,
         position: "bottom",
-        labels: { color: colour("--text"), usePointStyle: true, boxHeight: 7, filter: (/** @type {{ text: string }} */ item) => item.text },
+        labels: { color: colour("--text"), usePointStyle: true, boxHeight: 7, filter: isInLegend },
       },
       tooltip: {
         filter: (/** @type {{ dataset: { label: string } }} */ item) => item.dataset.label,
         callbacks: {
-          title: (/** @type {{ raw: XY }[]} */ items) => items.slice(0, 1).map(({ raw }) => x.format(raw.x)),
+          title: (/** @type {{ raw: XY }[]} */ items) => items.slice(0, 1).map(({ raw }) => place(raw)),
           label: (/** @type {{ raw: XY, dataset: { label: string } }} */ item) => `${abridged(item.dataset.label)}: ${figures(item.raw)}`,
         },
       },

@@ -1,132 +1,249 @@
-// The view of one sweep: its progress, and then its result.
-import { call, isOver, sweepRoute } from "./api.js";
-import { dropCurves, finding, isFootOf, isTimed, mainValue, sizeCurves } from "./curves.js";
-import { address, button, card, choice, failure, fill, labelled, link, make, mark, note, table } from "./dom.js";
-import { MEASURES, bytes, change, moment, percent, rate, seconds } from "./format.js";
-import { SHARE_AXIS, plot } from "./plot.js";
-import { verdictCounts } from "./sweeps.js";
+// The view of one sweep: its progress, and then its result, alone or beside another.
+import { call, isOver, query, sweepRoute } from "./api.js";
+import { cellTable, leadingMeasure } from "./cells.js";
+import { resultCharts } from "./curves.js";
+import { actions, address, button, card, choose, failure, fill, keyed, labelled, link, make, mark, note, pager, slot, stale, switcher } from "./dom.js";
+import { abridged, capitalised, counted, hostChange, instant, moment } from "./format.js";
+import { patch } from "./patch.js";
+import { plot } from "./plot.js";
+import { formAddress, requestWords, verdictCounts } from "./sweeps.js";
+import { SECOND } from "./time.js";
+import { groups } from "./trouble.js";
+import { isImported, variationOf } from "./variation.js";
+
+const ONCE = { maxAge: Infinity };
+const FIRST_ROWS = 100;
+const FEW_CELLS = 8; // which need no Find
+const MOST_REMARKS = 10;
+const SETTLING = 250; // milliseconds after the last key
 
 /** @param {Heading} sweep */
 const title = (sweep) => make("h1", {}, sweep.name ?? `Sweep ${sweep.id}`);
 
-/** @param {HTMLElement} root @param {string} method @param {string} route @param {() => void} [then] */
-const act = (root, method, route, then) => () => call(route, { method }).then(then, (error) => root.prepend(failure(error)));
-
-/** @param {Context} context @param {string} id */
-async function follow({ root, signal }, id) {
-  /** @type {Heading} */
-  let sweep = await call(`${sweepRoute(id)}?cells=no`, { signal });
-  const [bar, words] = [make("progress", { ariaLabel: "Trials done" }), make("p", {})];
-  if (!isOver(sweep)) fill(root, make("section", {}, title(sweep), bar, words, button("Cancel", act(root, "DELETE", sweepRoute(id)))));
-  while (!isOver(sweep)) {
-    const { done, total } = sweep.progress;
-    Object.assign(bar, { max: total, value: done });
-    if (sweep.state === "queued") fill(words, "Waiting for another sweep.");
-    else if (sweep.waiting_for) fill(words, `Waiting for a sweep that has ${sweep.waiting_for}.`);
-    else fill(words, done < total ? `${done} of ${total} trials.` : "Rerunning what looks worse.");
-    sweep = await call(`${sweepRoute(id)}?cells=no&wait=1s`, { signal });
-  }
+/** @param {Heading} sweep */
+function origin({ import: imported, request, labels }) {
+  if (!imported) return request && make("p", {}, "Request: ", make("code", {}, requestWords(request)));
+  const labelWords = Object.entries(labels).map(([name, value]) => `, ${name}=${value}`).join("");
+  return note([`Imported from ${imported.formats.join(", ")}${labelWords}.`, ...imported.notes].join(" "));
 }
 
-/** @param {Sweep} sweep @param {Heading[]} recent @param {Context} context */
-function summary(sweep, recent, { root, parameters }) {
+/** @param {Heading} sweep @param {Actions} act */
+function progress(sweep, act) {
+  const { done, total } = sweep.progress;
+  let words = done < total ? `${done} of ${total} trials.` : "Rerunning what looks worse.";
+  if (sweep.state === "queued") words = "Waiting for another sweep.";
+  else if (sweep.waiting_for) words = `Waiting for a sweep that has ${sweep.waiting_for}.`;
+  return [title(sweep), origin(sweep), make("progress", { ariaLabel: "Trials done", max: total, value: done }), make("p", {}, words),
+    act.button("Cancel", () => call(sweepRoute(sweep.id), { method: "DELETE" }))];
+}
+
+/** @param {Heading} sweep @param {Actions} act @param {Ask} ask */
+function summary(sweep, act, ask) {
+  const pinRoute = `baselines/${encodeURIComponent(sweep.id)}`;
+  /** @type {Answer<{ pinned: boolean, refusal?: string }>} */
+  const { body: pin } = sweep.store_error ? {} : ask(pinRoute, ONCE, act.version());
   const download = (/** @type {string} */ format, /** @type {string} */ text, ending = format) => make("a",
     { href: `api/v1/${sweepRoute(sweep.id)}?format=${format}`, download: `${sweep.id}.${ending}` }, text);
-  const others = choice("compare", [["", "nothing"], ...recent.filter((each) => each.id !== sweep.id)
-    .map((each) => /** @type {[string, string]} */ ([each.id, `${each.id} ${each.name ?? ""}`]))], parameters.get("compare") ?? "");
-  others.onchange = () => { location.hash = address("sweep", { id: sweep.id, compare: others.value }); };
-  return make("section", {}, title(sweep),
+  return [title(sweep),
     make("p", {}, mark(sweep.state), ` ${moment(sweep.created)}, ${sweep.progress.done} of ${sweep.progress.total} trials. `, verdictCounts(sweep)),
-    sweep.import && note([`Imported from ${sweep.import.formats.join(", ")}.`, ...sweep.import.notes].join(" ")),
-    ...[sweep.error, sweep.store_error].map((error) => error && failure(error)),
+    origin(sweep), ...[sweep.error, sweep.store_error].map((error) => error && failure(error)),
     make("div", { className: "actions" },
-      button(sweep.pinned ? "Unpin" : "Pin as baseline", act(root, sweep.pinned ? "DELETE" : "PUT",
-        `baselines/${encodeURIComponent(sweep.id)}`, () => dispatchEvent(new Event("hashchange")))),
+      !sweep.import && sweep.request && keyed("again", link(formAddress(sweep.request), "Run again")),
       download("csv", "CSV"), download("markdown", "Markdown", "md"), download("json", "JSON"),
-      labelled("Compare with", others)));
+      pin && (pin.pinned || !pin.refusal) && act.button(pin.pinned ? "Unpin" : "Pin as baseline", () => call(pinRoute, { method: pin.pinned ? "DELETE" : "PUT" }))),
+    pin?.refusal && !pin.pinned && keyed("no pin", note(`No pin: ${pin.refusal}.`))];
 }
 
-/** @param {string} heading @param {Line[]} lines @param {Axis} x @param {Axis} y @param {AbortSignal} signal @param {Child[]} more */
-function chartCard(heading, lines, x, y, signal, ...more) {
-  if (!lines.length) return undefined;
-  const chart = plot(`${heading}. The table below has the numbers.`, signal);
-  chart.draw(lines, x, y);
-  return card(heading, chart.element, ...more, button("Save picture",
-    () => make("a", { href: chart.canvas.toDataURL(), download: `${heading}.png` }).click()));
+/** The address follows the control once it rests, so that the arrow keys and typing stay quick. @template {HTMLInputElement | HTMLSelectElement} T @param {T} control @param {Context} context */
+function addressed(control, { parameters, redraw, signal }) {
+  let timer = 0;
+  control.addEventListener(control.type === "search" ? "input" : "change", () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      if (signal.aborted) return;
+      choose(parameters, control.name, ...control.value ? [control.value] : []);
+      redraw();
+    }, SETTLING);
+  });
+  return control;
 }
 
-/** Of the cells that have a latency, or of the others. @param {Sweep} sweep @param {Sweep | undefined} other @param {boolean} timed @param {AbortSignal} signal */
-function sizeChart(sweep, other, timed, signal) {
-  const cells = sweep.cells.filter((cell) => isTimed(cell) === timed && cell.settings.size);
-  const sizes = [...new Set(cells.map((cell) => Number(cell.settings.size)))].sort((a, b) => a - b);
-  const sizeAxis = { title: "Message size", format: bytes, log: true, ticks: sizes, min: sizes[0] / 1.2, max: sizes[sizes.length - 1] * 1.2 };
-  const cliffs = sweep.cliffs.filter((cliff) => cells.some((cell) => isFootOf(cliff, cell)));
-  return chartCard(`${timed ? "Latency" : "Throughput"} against size`, sizeCurves({ ...sweep, cells }, other), sizeAxis,
-    timed ? { title: "Lower is better", format: seconds, log: true } : { title: "", format: rate, min: 0 }, signal,
-    note("Lines are medians. A band spans the lowest and the highest trial. A hollow point is suspect."),
-    ...cliffs.map((cliff) => make("p", {}, `A cliff on ${cliff.path} ${cliff.cell ?? ""}: ${percent(cliff.drop_ratio)} less${
-      timed ? " throughput" : ""} at ${bytes(cliff.to_size)} than at ${bytes(cliff.from_size)}.`)));
+/** Pinned sweeps and those of the same name are offered however old they are. @param {Context} context */
+function otherChooser(context) {
+  const { ask, parameters, redraw } = context;
+  const select = addressed(make("select", { name: "compare" }), context);
+  const pages = ["sweeps?limit=1000"];
+  /** @type {string | undefined} */
+  let next;
+  const older = button("Offer older sweeps", () => next && pages.push(next.slice(next.indexOf("sweeps?"))) && redraw());
+  const option = (/** @type {string} */ value, /** @type {string} */ text) => make("option", { value }, text);
+  let offered = "";
+
+  /** @param {Heading} sweep */
+  function draw({ id, name }) {
+    const recent = pages.map((route) => ask(route, ONCE).body);
+    /** @type {[string, Heading[]][]} */
+    const lists = [["Pinned", ask("baselines", ONCE).body?.baselines ?? []],
+      ["Of the same name", (name && ask(`sweeps?${query({ name, limit: 1000 })}`, ONCE).body?.sweeps) || []],
+      ["Newest first", recent.flatMap((page) => page?.sweeps ?? [])]];
+    next = recent.at(-1)?.next;
+    older.hidden = !next;
+    if (offered === (offered = lists.map(([, sweeps]) => sweeps.length).join())) return;
+    const [chosen, seen] = [select.length ? select.value : parameters.get("compare") ?? "", new Set([id])];
+    const optionGroups = lists.map(([label, sweeps]) => make("optgroup", { label }, ...sweeps
+      .filter((each) => isOver(each) && each.progress.done && !seen.has(each.id) && seen.add(each.id))
+      .map((each) => option(each.id, `${instant(each.created)}, ${abridged(each.name ?? each.import?.formats[0] ?? "no name")}, ${counted(each.progress.done, "trial")}`))));
+    fill(select, option("", "nothing"), chosen !== "" && (chosen === id || !seen.has(chosen)) && option(chosen, abridged(chosen)),
+      ...optionGroups.filter((group) => group.children.length));
+    select.value = chosen;
+  }
+  return { controls: [labelled("Compare with", select), older], draw };
 }
 
-/** @param {Sweep} sweep @param {Sweep | undefined} other @param {AbortSignal} signal */
-function charts(sweep, other, signal) {
+/** @param {Sweep} sweep @param {SideBySide} [comparison] @returns {Result} */
+function resultOf(sweep, comparison) {
+  const pairs = comparison?.cells ?? sweep.cells.map((cell) => ({ ...cell, after: cell }));
+  return { sweep, pairs, compared: Boolean(comparison), other: comparison?.before, variation: variationOf(pairs) };
+}
+
+/** Those that have each of the words. @param {CellPair[]} pairs @param {string} words */
+function found(pairs, words) {
+  const wanted = words.toLowerCase().split(" ").filter(Boolean);
+  return !wanted.length ? pairs : pairs.filter(({ path, cell, transport, verdict, after }) => {
+    const text = `${path} ${cell} ${transport} ${verdict} ${after?.status} ${after?.flags}`.toLowerCase();
+    return wanted.every((word) => text.includes(word));
+  });
+}
+
+/** @param {string[]} sentences */
+function remarks(sentences) {
+  const distinct = [...new Set(sentences)];
+  return [...distinct.slice(0, MOST_REMARKS).map((sentence) => make("p", {}, sentence)),
+    distinct.length > MOST_REMARKS && note(`And ${distinct.length - MOST_REMARKS} more of the kind.`)];
+}
+
+/** What holds for many cells is said once. @param {Result} result */
+function comparisonSummary({ pairs, other = "" }) {
+  const verdicts = Object.fromEntries([...groups(pairs.filter(({ after }) => after), ({ verdict }) => verdict)].map(([verdict, { length }]) => [verdict, length]));
   return [
-    sizeChart(sweep, other, false, signal),
-    sizeChart(sweep, other, true, signal),
-    chartCard("Loss against offered rate", dropCurves(sweep), { title: "Offered", format: rate }, SHARE_AXIS, signal),
+    make("p", {}, "Against ", link(address("sweep", { id: other }), other), ", by medians and with no rerun: ", verdictCounts({ verdicts })),
+    ...remarks(pairs.flatMap(({ comparison }) => (comparison?.host_changes?.length ? `Changed: ${comparison.host_changes.map(hostChange).join("; ")}.` : []))),
+    ...remarks(pairs.flatMap((pair) => pair.comparison?.measures?.[leadingMeasure(pair)]?.doubt ?? [])),
   ];
 }
 
-/** What follows a verdict: the change of the measure that it is about. @param {Cell} cell */
-function movement(cell) {
-  const regressed = Object.entries(cell.comparison?.measures ?? {}).find(([, each]) => each.verdict === "regressed");
-  const [measure, found] = regressed ?? ["", finding(cell)];
-  const named = regressed ? ` (${MEASURES[measure].title.toLowerCase()})` : "";
-  if (found?.under_minimum && found.verdict !== "ok") return " (under min_throughput)";
-  if (measure === "loss_ratio") return ` to ${percent(found?.value)}${named}`;
-  return found?.change_ratio === undefined ? named : ` ${change(found.change_ratio)}${named}`;
-}
-
-/** @param {Cell} cell @param {Record<string, string>} meanings */
-function explanations(cell, meanings) {
-  const telling = cell.verdict !== "ok" && cell.verdict !== "no_baseline" ? cell.comparison?.summary : undefined;
-  return [telling, cell.error, ...cell.flags.map((flag) => `${flag}: ${meanings[flag]}.`), ...cell.notes]
-    .map((sentence) => sentence && make("p", {}, sentence));
-}
-
-/** @param {Sweep} sweep @param {Sweep | undefined} other @param {Record<string, string>} meanings */
-function cellTable(sweep, other, meanings) {
-  const others = new Map(other?.cells.map((cell) => [`${cell.path} ${cell.cell}`, mainValue(cell)?.value]));
-  const own = sweep.cells.some((cell) => cell.transport !== "import");
-  const rows = sweep.cells.map((cell) => {
-    const format = isTimed(cell) ? seconds : rate;
-    const [name, main] = [`${cell.path} ${cell.cell}`, mainValue(cell)];
-    return [
-      link(address("history", { path: cell.path, cell: cell.cell }), name),
-      make("span", {}, format(main?.value), main?.std !== undefined && make("small", {}, ` ± ${(100 * main.std / (main.value || 1)).toFixed(1)}%`)),
-      ...other ? [others.has(name) ? format(others.get(name)) : "no such cell", change((main?.value ?? NaN) / (others.get(name) ?? NaN) - 1)] : [],
-      ...own
-        ? [percent(cell.measures.loss_ratio?.value), seconds(cell.measures.rtt_p50_seconds?.value), mark(cell.wire), cell.limited_by.replaceAll("_", " ")]
-        : [rate(cell.measures.busbw_bps?.value)],
-      mark(cell.verdict, movement(cell)), mark(cell.status),
-      explanations(cell, meanings),
-    ];
+/** The terms that the table leaves out of another tool's cells. @param {Result} result */
+function sharedTerms({ pairs, variation }) {
+  const subjects = groups(pairs.filter(isImported), ({ settings }) => String(settings.benchmark ?? ""));
+  return [...subjects].flatMap(([benchmark, [{ cell }]]) => {
+    const terms = cell.split(" ").filter((term) => !["benchmark", "", ...variation.telling].includes(term.split("=")[0]));
+    return terms.length ? `${subjects.size > 1 ? benchmark : "Every cell"} has ${terms.join(" ")}.` : [];
   });
-  return card("Cells", table(["Cell", own ? "Throughput" : "Result", ...other ? ["Other sweep", "Change from it"] : [],
-    ...own ? ["Loss", "Round trip", "Wire", "Limited by"] : ["Bus bandwidth"], "Verdict", "Status", "Why"], rows, "No trial was finished."),
-  ...sweep.skipped.map((cell) => note(`Skipped ${cell.path} ${cell.cell}: ${cell.reason}.`)));
 }
 
-/** @param {Context} context */
-export async function showResult(context) {
-  const { root, parameters, signal } = context;
-  const [id, compare] = [parameters.get("id") ?? "", parameters.get("compare")];
-  await follow(context, id);
-  /** @type {Child} */
-  let refusal;
-  const [sweep, other, recent, api] = await Promise.all([call(sweepRoute(id), { signal }),
-    compare ? call(sweepRoute(compare), { signal }).catch((error) => { refusal = failure(error); }) : undefined,
-    call("sweeps", { signal }), call("openapi.json", { signal })]);
-  fill(root, summary(sweep, recent.sweeps, context), refusal, ...charts(sweep, other, signal),
-    cellTable(sweep, other, api.components.schemas.Flag["x-meanings"]));
+/** Keeps a chart for each place, and draws it anew. @param {AbortSignal} signal */
+function chartCards(signal) {
+  const element = slot("charts");
+  /** @type {{ section: HTMLElement, head: HTMLElement, foot: HTMLElement, chart: ReturnType<typeof plot> }[]} */
+  const places = [];
+
+  function addPlace() {
+    const [head, foot, chart] = [slot(), slot(), plot("A chart. The table below has the numbers", signal)];
+    places.push({ section: make("section", {}, head, chart.element, foot), head, foot, chart });
+  }
+
+  /** @param {ResultChart[]} charts */
+  function draw(charts) {
+    while (places.length < charts.length) addPlace();
+    if (element.children.length !== charts.length) fill(element, ...places.slice(0, charts.length).map(({ section }) => section));
+    for (const [index, { title: heading, lines, x, y, remarks: sentences }] of charts.entries()) {
+      const { head, foot, chart } = places[index];
+      const save = button("Save picture", () => make("a", { href: chart.canvas.toDataURL(), download: `${heading}.png` }).click());
+      const legend = lines.filter(({ label, minor }) => label && !minor).length;
+      patch(head, make("div", { className: "heading" }, make("h2", {}, heading), save));
+      patch(foot, ...sentences.map((sentence) => make("p", {}, sentence)), index === charts.length - 1
+        && note("A point is a median, and hollow if it is suspect. A band spans the lowest and the highest trial. What is invalid is not drawn."));
+      if (chart.canvas.isConnected) chart.element.style.height = `${(y.rows ? 5 + 1.5 * y.rows : 16) + legend}rem`;
+      chart.draw(lines, x, y);
+    }
+  }
+  return { element, draw };
+}
+
+/** The charts and the table, which are drawn again only if something has changed. @param {Context} context */
+function resultBody(context) {
+  const { parameters, signal, redraw } = context;
+  const [charts, cells, axes] = [chartCards(signal), slot("cells"), slot()];
+  const find = labelled("Find", addressed(make("input", { type: "search", name: "find", value: parameters.get("find") ?? "", placeholder: "e.g. regressed" }), context));
+  /** @type {unknown[]} */
+  let drawn = [];
+  const rows = pager(FIRST_ROWS, () => {
+    drawn = [];
+    redraw();
+  });
+
+  /** @param {Result} result @param {Record<string, string> | undefined} meanings */
+  function draw(result, meanings) {
+    const { sweep, compared, variation } = result;
+    const [words, against] = [parameters.get("find") ?? "", variation.axes.find((name) => name === parameters.get("against")) ?? variation.axes.at(0)];
+    const now = [result, meanings, words, against];
+    if (now.every((each, index) => each === drawn[index])) return;
+    drawn = now;
+    const pairs = found(result.pairs, words);
+    find.hidden = result.pairs.length <= FEW_CELLS && !words;
+    patch(axes, variation.axes.length > 1 && make("div", { className: "against" }, "Chart against",
+      switcher("Chart against", variation.axes.map((name) => [name, capitalised(name.replaceAll("_", " "))]), against ?? "", (name) => {
+        choose(parameters, "against", name);
+        redraw();
+      })));
+    charts.draw(resultCharts(result, pairs, against));
+    patch(cells, card(compared ? "Comparison" : "Cells", ...remarks(sharedTerms(result)),
+      cellTable(rows.first(pairs), result, meanings ?? {}, result.pairs.length ? "No cell has those words." : "No trial was finished."), rows.more(pairs),
+      ...remarks(compared ? [] : sweep.skipped.map((cell) => `Skipped ${cell.path} ${cell.cell}: ${cell.reason}.`))));
+  }
+  return { controls: [find, axes], elements: [charts.element, cells], draw };
+}
+
+/** @param {Context} context @returns {Listener} */
+export function showResult(context) {
+  const { root, parameters, ask, redraw } = context;
+  const id = parameters.get("id") ?? "";
+  const [head, mishaps, outcome, against] = [slot(), slot(), slot(), slot("against")];
+  const [act, chooser, body] = [actions(redraw), otherChooser(context), resultBody(context)];
+  const controls = make("div", { className: "actions choices", hidden: true }, ...chooser.controls, ...body.controls);
+  /** @type {{ whole?: Sweep, comparison?: SideBySide, result?: Result }} */
+  let shown = {};
+  let over = false;
+  root.className = "result";
+  fill(root, make("section", {}, head, mishaps, controls, outcome, against), ...body.elements);
+
+  /** @param {Heading} sweep */
+  function drawResult(sweep) {
+    const baseline = parameters.get("compare");
+    const meanings = ask("openapi.json", ONCE).body?.components.schemas.Flag["x-meanings"];
+    /** @type {[Answer<Sweep>, Answer<SideBySide>]} */
+    const [whole, other] = [ask(sweepRoute(id), ONCE), baseline ? ask(`comparisons/${encodeURIComponent(id)}?${query({ baseline })}`, ONCE) : {}];
+    const comparing = Boolean(baseline && !other.body && !other.error);
+    chooser.draw(sweep);
+    patch(outcome, whole.error ? whole.error !== sweep.store_error && failure(whole.error) : !whole.body && note("Loading the cells…"),
+      other.error ? failure(`Cannot compare: ${other.error}`) : comparing && note("Comparing…"));
+    if (!whole.body || comparing) return;
+    if (shown.whole !== whole.body || shown.comparison !== other.body) {
+      const result = resultOf(whole.body, other.body);
+      shown = { whole: whole.body, comparison: other.body, result };
+      fill(against, ...result.compared ? comparisonSummary(result) : []);
+    }
+    if (shown.result) body.draw(shown.result, meanings);
+  }
+
+  return () => {
+    /** @type {Answer<Heading>} */
+    const { body: sweep, error } = ask(`${sweepRoute(id)}?cells=no&request=yes`, over ? ONCE : { maxAge: SECOND / 2 }, act.version());
+    over = sweep ? isOver(sweep) : Boolean(error);
+    controls.hidden = !sweep?.progress.done || !over;
+    patch(mishaps, act.failure(), sweep && error !== sweep.store_error && stale(error));
+    if (!sweep) patch(head, error ? failure(error) : note("Loading…"));
+    else patch(head, ...over ? summary(sweep, act, ask) : progress(sweep, act));
+    if (sweep && over) drawResult(sweep);
+  };
 }

@@ -93,7 +93,7 @@ function startCard({ parameters, signal }, act, refusal) {
   { id: "start" });
 }
 
-/** @param {Heading} sweep */
+/** @param {Pick<Heading, "verdicts">} sweep */
 export const verdictCounts = (sweep) => make("span", { className: "wraps" },
   ...Object.entries(sweep.verdicts).flatMap(([verdict, count]) => [mark(verdict, `: ${count}`), " "]));
 

@@ -8,10 +8,11 @@ type Pager = ReturnType<typeof import("./dom.js").pager>;
 type Actions = ReturnType<typeof import("./dom.js").actions>;
 type Tone = "good" | "warn" | "bad" | "faint";
 
+interface End { host?: string; device?: string; netns?: string }
 interface Path {
   name: string; peer?: string; transport: string; state: string; error: string | null; warm: boolean;
   wire: string; wire_reason?: string; settings: Record<string, string | number | boolean>;
-  tx: { device?: string }; rx: { device?: string };
+  tx: End; rx: End;
   restarts: number; throughput_bps?: number; minute_loss_ratio?: number; retransmit_ratio?: number;
   rtt_mean_seconds?: number; network_rtt_seconds?: number; flows?: Record<string, number>; degraded?: boolean;
 }
@@ -50,7 +51,7 @@ interface Series {
 
 interface Place { kind: string; from?: string; to?: string; address?: string; host?: string; device?: string }
 interface Fault extends Place, Period {
-  symptom: string; value?: number; flows_bad: number; flows_good: number; alternatives?: Place[]; paths?: { host: string }[];
+  symptom: string; summary?: string; value?: number; flows_bad: number; flows_good: number; alternatives?: Place[]; paths?: { host: string }[];
 }
 interface FleetHost {
   host: string; up: boolean; version?: string; config?: string; config_differs?: boolean; open_incidents?: number;
@@ -62,12 +63,16 @@ interface FleetReport { time: string; self: string; hosts: FleetHost[]; faults: 
 
 interface HostChange { what: string; before?: string; after?: string }
 interface Identity { path: string; peer?: string; transport: string; cell: string; measure?: string; settings: Record<string, string | number | boolean> }
-interface Finding { verdict: string; value: number; baseline?: number; change_ratio?: number; under_minimum?: boolean }
-interface Comparison { summary: string; measures?: Record<string, Finding> }
-interface Cell extends Identity {
-  status: string; flags: string[]; notes: string[]; error?: string; wire: string; limited_by: string;
+interface Finding { verdict: string; value: number; baseline?: number; limit?: number; change_ratio?: number; threshold_ratio?: number; under_minimum?: boolean; doubt?: string }
+interface Comparison {
+  summary: string; measures?: Record<string, Finding>; basis?: string; baseline_sweeps?: number; since?: string; host_changes?: HostChange[];
+}
+interface CellSide { status: string; flags: string[]; measures: Record<string, { value: number; std?: number; min: number; max: number } | undefined> }
+interface CellPair extends Identity { verdict: string; comparison?: Comparison; before?: CellSide; after?: CellSide }
+interface SideBySide { before: string; after: string; cells: CellPair[] }
+interface Cell extends Identity, CellSide {
+  notes: string[]; error?: string; wire: string; limited_by: string;
   verdict: string; comparison?: Comparison;
-  measures: Record<string, { value: number; std?: number; min: number; max: number } | undefined>;
   trials: { ports?: { host?: string; device: string; netns?: string }[] }[];
 }
 interface Cliff { path: string; cell?: string; from_size: number; to_size: number; drop_ratio: number }
@@ -75,16 +80,25 @@ type SweepRequest = Record<string, unknown>;
 interface Heading {
   id: string; name?: string; state: string; error?: string; store_error?: string; pinned: boolean;
   created: string; waiting_for?: string; progress: { done: number; total: number }; verdicts: Record<string, number>;
-  import?: { formats: string[]; notes: string[] }; request?: SweepRequest;
+  import?: { formats: string[]; notes: string[] }; request?: SweepRequest; labels: Record<string, string>;
 }
 interface Sweep extends Heading {
   cells: Cell[]; cliffs: Cliff[]; skipped: (Identity & { reason: string })[]; host: { ports?: Port[] };
 }
-interface Regression extends Identity { first_sweep: string; since: string; regressed_measure?: string; comparison: Comparison }
+interface Regression extends Identity {
+  first_sweep: string; since: string; sweep: string; time: string; regressed_measure?: string; comparison: Comparison; acceptable: boolean;
+}
 
-interface Point { sweep: string; time: string; value: number; verdict: string; host_changes?: HostChange[] }
-interface Step { index: number; before: number; after: number; time: string; sweep: string; host_changes?: HostChange[] }
-interface CellHistory { cells: Identity[]; measure?: string; points?: Point[]; changes?: Step[] }
+interface Point {
+  sweep: string; time: string; value: number; verdict: string; flags?: string[]; host_changes?: HostChange[];
+  pinned?: boolean; accepted?: boolean; measure_verdict: string; baseline?: number; limit?: number;
+}
+interface Gap { sweep: string; time: string; reason: string; host_changes?: HostChange[] }
+interface Step { index: number; before: number; after: number; sweep: string }
+interface Trend extends Identity {
+  measure: string; measures: string[]; points: Point[]; gaps: Gap[]; changes: Step[]; more_points?: boolean; regression?: Regression;
+}
+interface CellHistory extends Partial<Trend> { cells: Identity[]; more_cells?: boolean; paths?: string[] }
 
 // The page's own.
 
@@ -96,15 +110,23 @@ type Neighbours = (node: FabricNode) => FabricNode[];
 
 /** A click on it leads to `href`. Its tooltip has `words` in place of its value. */
 interface XY { x: number; y: number | null; worst?: number; suspect?: boolean; href?: string; words?: string }
+/** The legend leaves out a `minor` line. */
 interface Line {
-  label: string; points: XY[]; hue: number; tone?: Tone; symbol?: import("chart.js").PointStyle;
-  kind?: "curve" | "trace" | "worst" | "reference" | "marks" | "level" | "highlight" | "events" | "low" | "high";
+  label: string; points: XY[]; hue: number; minor?: boolean; tone?: Tone; symbol?: import("chart.js").PointStyle;
+  kind?: "curve" | "dots" | "bars" | "trace" | "worst" | "reference" | "limit" | "marks" | "level" | "highlight" | "events" | "low" | "high";
 }
-/** Whatever is drawn, the axis ends no higher than its `ceiling`. */
+/** Whatever is drawn, the axis ends no higher than its `ceiling`. One that has `rows` lists names from the top. */
 interface Axis {
-  title: string; format: (value: number) => string; log?: boolean; time?: boolean; ticks?: number[];
+  title: string; format: (value: number) => string; log?: boolean; time?: boolean; ticks?: number[]; rows?: number;
   min?: number; max?: number; suggestedMax?: number; ceiling?: number;
 }
+/** Names of settings. Those among the `axes` have several values, which for the `words` have no order. */
+interface Variation { axes: string[]; words: string[]; telling: string[] }
+/** A sweep's cells beside those of the `other`. If there is none, each is the `after` of its pair. */
+interface Result { sweep: Sweep; pairs: CellPair[]; compared: boolean; other?: string; variation: Variation }
+interface ResultChart { title: string; lines: Line[]; x: Axis; y: Axis; remarks: string[] }
+/** Where one side of a pair is, along the axis of a setting. */
+type Placing = (pair: CellPair, side: CellSide | undefined) => number;
 /** A shaded stretch of the x axis, with words for its start and its end. */
 interface Band { from: number; to: number; tone: Tone; labels?: string[] }
 
@@ -116,6 +138,7 @@ type Ask = (route: string, terms: { maxAge: number; times?: Span["times"] }, ver
 interface Span { from: number; to: number; times: { since: string; until?: string }; maxAge: number }
 interface Past { incidents: Incident[]; events: HostEvent[]; loading?: boolean; cut: boolean; error?: string }
 interface Trace { subject: Subject; answer: Answer<Series> }
+interface TrendRow { key: string; time: string; fields: () => Field[] }
 interface PortReading { time: number; ports: Port[] }
 
 /** The latest status and its time. `recent` ended in the last hour, and `version` changes when something begins or ends. */

@@ -120,6 +120,7 @@ PARTS = {
     "cells": scale.cells,
     "crowd": scale.crowd,
     "reports": reports.markdown,
+    "page": reports.in_the_page,
     "DPDK": lambda directory, given: dpdk.compare(directory, given.rounds, given.seconds),
     "GPU": lambda directory, given: gpu.compare(directory, given.rounds, given.seconds),
     "RDMA": rdma_in_a_guest,

@@ -9,6 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness.browser import Browser
+from harness.client import value
+from harness.daemon import IDLE
 from harness.packages import next_release
 from harness.support import BUILD, SOURCE, need, need_program, need_root, run
 
@@ -51,25 +54,43 @@ def boot(name, out):
 
 
 @pytest.fixture(scope="session")
-def results():
-    return {}
+def booted(request, tmp_path_factory):
+    """Gives a guest's folder /out and its test cases. It is booted once, whatever comes of that."""
+    folders, cases = {}, {}
+
+    def outcome(guest):
+        need_root()
+        need(platform.machine() == "x86_64", "an x86-64 host")
+        need_program("qemu-system-x86_64")
+        if guest not in folders:
+            out = folders[guest] = tmp_path_factory.mktemp("out")
+            if guest == "test_package":
+                package = request.getfixturevalue("base_package").files["warmwire"]
+                next_release(shutil.copy(package, out / "first.deb"), out)
+            cases[guest] = boot(guest, out)
+        return folders[guest], cases.get(guest, [])
+    return outcome
 
 
 @pytest.mark.parametrize("guest, test",
                          [(name, test) for name in GUESTS for test in names_in(name)])
-def test_in_guest(request, results, tmp_path_factory, guest, test):
-    need_root()
-    need(platform.machine() == "x86_64", "an x86-64 host")
-    need_program("qemu-system-x86_64")
-    if guest not in results:
-        results[guest] = []
-        out = tmp_path_factory.mktemp("out")
-        if guest == "test_package":
-            package = request.getfixturevalue("base_package").files["warmwire"]
-            next_release(shutil.copy(package, out / "first.deb"), out)
-        results[guest] = boot(guest, out)
-    cases = [case for case in results[guest] if case.get("name").split("[")[0] == test]
+def test_in_guest(booted, guest, test):
+    cases = [case for case in booted(guest)[1] if case.get("name").split("[")[0] == test]
     assert cases, "the guest did not get as far as this test"
     for case in cases:
         if any(part.tag in ("failure", "error", "skipped") for part in case):
             pytest.fail("\n".join(case.itertext()), pytrace=False)
+
+
+def test_rdma_results_show_in_the_page(booted, start, tmp_path):
+    """The guest has left a store, in which one cell crossed its cable and one did not."""
+    daemon = start(IDLE, state=booted("test_rdma")[0] / "crossed")
+    (sweep,) = daemon.listed()
+    with Browser(tmp_path) as page, page.visit():
+        page.open(daemon, f"sweep?id={sweep['id']}")
+        page.wait_text("Cells", "#cells")
+        crossed, inside = page.rows("#cells")
+        assert crossed["Cell"].endswith(" rdma") and crossed["Wire"] == "✓ crossed\nat 1 Gbit/s"
+        assert inside["Wire"] == "✕ not crossed" and "invalid" in inside["Verdict"]
+        assert page.lines()["median"] == [
+            [value(daemon.result(sweep["id"])["cells"][0], "throughput_bps"), 0]]

@@ -71,22 +71,6 @@ class Browser:
         self.driver.get(f"{daemon.url}/#{view}")
         self.script("performance.setResourceTimingBufferSize(10000)")
 
-    def overlay(self, route, change):
-        """Has `change`, a JavaScript function, alter the route's answers from the next load on.
-
-        Returns a function that undoes that. It stands in for hardware that a test host lacks.
-        """
-        source = f"""{{ const real = fetch; fetch = async (url, options) => {{
-            const reply = await real(url, options);
-            if (!url.startsWith("api/v1/{route}")) return reply;
-            const body = await reply.json();
-            ({change})(body);
-            return Response.json(body); }}; }}"""
-        added = self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument",
-                                            {"source": source})
-        return lambda: self.driver.execute_cdp_cmd(
-            "Page.removeScriptToEvaluateOnNewDocument", added)
-
     def script(self, expression):
         return self.driver.execute_script(f"return {expression}")
 
@@ -154,6 +138,16 @@ class Browser:
         return dict(self.script(
             f"Chart.getChart(document.querySelectorAll('canvas')[{index}]).data.datasets"
             ".map((line) => [line.label, line.data.map((point) => [point.x, point.y])])"))
+
+    def labels_are_apart(self):
+        """Of the x axes of all charts."""
+        return self.script("""Object.values(Chart.instances).every(({ ctx, scales: { x } }) => {
+            ctx.font = Chart.helpers.toFont({}).string;
+            const edge = (index, side) => x.getPixelForTick(index)
+                + side * ctx.measureText(x.ticks[index].label).width / 2;
+            return x.ticks.length
+                && x.ticks.slice(1).every((_, index) => edge(index, 1) < edge(index + 1, -1)); })
+        """)
 
     def chart(self, title):
         """A chart of series, once it is drawn: its points and colours by label, and its axis."""

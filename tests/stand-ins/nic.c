@@ -80,6 +80,17 @@ static void note_request(const char *device, const char *what)
 	fclose(file);
 }
 
+static void read_firmware(const char *device, struct ethtool_drvinfo *driver)
+{
+	FILE *file = open_file(device, "firmware", "re");
+
+	if (!file)
+		return;
+	if (!fgets(driver->fw_version, sizeof(driver->fw_version), file))
+		driver->fw_version[0] = '\0';
+	fclose(file);
+}
+
 static bool answer_ioctl(const struct ifreq *request)
 {
 	void *data = request->ifr_data;
@@ -97,6 +108,7 @@ static bool answer_ioctl(const struct ifreq *request)
 						    .n_stats = counters.count };
 		if (read_counters(request->ifr_name, "bus", &counters))
 			memcpy(driver->bus_info, counters.name[0], sizeof(driver->bus_info));
+		read_firmware(request->ifr_name, driver);
 		return true;
 	case ETHTOOL_GSTRINGS:
 		note_request(request->ifr_name, "names");

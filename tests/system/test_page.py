@@ -4,30 +4,17 @@ import signal
 
 import pytest
 from selenium.webdriver import ActionChains
+from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.expected_conditions import alert_is_present
 
 from harness import outputs
-from harness.browser import Browser
 from harness.client import value
 from harness.daemon import IDLE, section
 from harness.support import wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PACED = {"path": "idle", "rate": "100M", "duration": "300ms"}
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    with Browser(tmp_path_factory.mktemp("downloads")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(chromium, start):
-    """It asks for `start` so as to end before the daemon."""
-    with chromium.visit():
-        yield chromium
 
 
 def test_live_numbers_move_and_a_silent_daemon_shows(start, page, cleanup):
@@ -63,11 +50,13 @@ def test_a_sweep_from_the_form_ends_in_a_chart_and_its_name_stays_text(start, pa
     for name, text in {"size": "100, 1K", "rate": "1M, 20M", "duration": "50ms", "repeats": "2",
                        "name": MARKUP + Keys.ENTER}.items():
         page.find(f"[name={name}]").send_keys(text)
+    page.wait_text("Throughput against size", "#charts")
     lines = page.lines()
     sweep = daemon.result(daemon.listed()[0]["id"])
     assert lines["idle rate=20Mbit"] == [[cell["settings"]["size"], value(cell, "throughput_bps")]
                                          for cell in sweep["cells"][2:]]
-    assert set(page.lines(1)) == {"idle size=100", "idle size=1K"}
+    assert page.texts("#charts h2")[-1] == "Loss against offered rate"
+    assert set(page.lines(2)) == {"idle size=100", "idle size=1K", ""}
     assert page.text("h1") == MARKUP and not page.script("document.images.length")
     assert "few_messages: too few messages" in page.text("tbody")
     page.click("Save picture")
@@ -90,9 +79,106 @@ def test_a_refusal_is_shown_and_a_sweep_can_be_cancelled(start, page):
     assert daemon.listed()[0]["state"] == "cancelled"
 
 
+def typed(page):
+    return page.script("Object.fromEntries([...new FormData(document.forms[0])]"
+                       ".filter(([, value]) => value))")
+
+
+def test_a_double_click_starts_one_sweep_and_back_keeps_the_form(start, page):
+    daemon = start(IDLE)
+    request = {"preset": "quick", "rate": "1M, 2M", "duration": "1h", "name": "a&b #1?"}
+    page.open(daemon, "sweeps")
+    for name, text in request.items():
+        page.find(f"[name={name}]").send_keys(text)
+    page.double_click("Start")
+    page.control("Cancel")
+    page.driver.back()
+    page.wait_text("a&b #1?", "#sweeps")
+    assert typed(page) == request
+    page.script("[1, 2].map(() => document.forms[0].requestSubmit())")
+    page.control("Cancel")
+    assert [each["state"] for each in daemon.listed()] == ["queued", "running"]
+
+
+def test_every_example_in_the_form_is_taken(start, page):
+    daemon = start(IDLE)
+    page.open(daemon, "sweeps")
+    page.find("form")
+    for field in page.driver.find_elements(By.CSS_SELECTOR, "input"):
+        assert field.get_attribute("placeholder").startswith("e.g. ")
+        field.send_keys(field.get_attribute("placeholder").removeprefix("e.g. "))
+    page.click("Start")
+    page.control("Cancel")
+    assert daemon.listed()[0]["progress"]["total"] == 5 * 2 * 2 * 5
+
+
+def test_unnamed_sweeps_differ_in_the_list_and_any_request_fills_the_form(start, page):
+    daemon = start(IDLE)
+    request = {"size": [100, 200], "rate": "1M", "duration": "20ms", "warmup": 0, "repeats": 1,
+               "together": False, "labels": {"rack": MARKUP}}
+    first = daemon.sweep(**request, job={"id": "4711"})
+    daemon.sweep(rate="2M")
+    daemon.stop()
+    daemon = start(IDLE, state=daemon.state)
+    page.open(daemon, "sweeps")
+    page.wait_match(f"(?s)rate=2M.*{first['id']} .*size=100, 200 rate=1M", "#sweeps")
+    page.click(first["id"])
+    page.click("Run again")
+    wait_for(lambda: typed(page).get("size") == "100, 200", "the form to fill")
+    page.click("Start")
+    wait_for(lambda: len(daemon.listed()) == 3, "the sweep")
+    again = daemon.result(daemon.listed()[0]["id"])
+    assert again["request"] == {**request, "size": "100, 200", "repeats": "1"}
+
+
+def test_a_failed_request_takes_nothing_away_and_is_made_again(start, page):
+    daemon = start(IDLE)
+    sweep = daemon.submit(rate="1M", duration="1h")
+    page.open(daemon, "sweeps")
+    page.wait_text(sweep, "#sweeps")
+    with page.unreachable("sweeps"):
+        page.wait_text("may be out of date: the daemon did not answer", "#sweeps")
+        page.click(sweep)
+        page.wait_text("the daemon did not answer", "[role=alert]")
+    page.wait_text("0 of 3 trials")
+    with page.unreachable("sweeps"):
+        page.wait_text("the daemon did not answer", "main")
+        for _ in range(2):
+            page.click("Cancel")
+            page.find("[role=alert]")
+        assert len(page.texts("[role=alert]")) == 1 and "0 of 3 trials" in page.text("main")
+    page.click("Cancel")
+    page.wait_text("No trial was finished.")
+    assert "did not answer" not in page.text("main")
+
+
+def test_a_token_is_kept_only_once_the_daemon_has_taken_it(start, page, tmp_path):
+    def start_with(token):
+        page.find("[name=duration]").send_keys(Keys.ENTER)
+        question = wait_for(lambda: alert_is_present()(page.driver), "the question")
+        question.send_keys(token)
+        question.accept()
+
+    (tmp_path / "token").write_text("sesame")
+    daemon = start(f"[daemon]\ntoken_file = {tmp_path}/token\n" + IDLE)
+    page.open(daemon, "sweeps?rate=1M&duration=1h")
+    for token, refusal in ("ses\u2026", "printable ASCII"), ("other", "not one of the daemon's"):
+        start_with(token)
+        page.wait_text(refusal, "[role=alert]")
+        assert len(page.texts("[role=alert]")) == 1 and not page.script("sessionStorage.length")
+    # As an earlier release left it.
+    page.script("sessionStorage.setItem('token', '\u201csesame\u201d')")
+    page.driver.refresh()
+    page.wait_text("No incident", "#health")
+    start_with(" \u201csesame\u201d\u200b")
+    page.click("Cancel")
+    page.wait_text("No trial was finished.")
+    assert all("401" in error for error in page.errors())
+
+
 @pytest.mark.quiet
 def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
-    daemon = start(IDLE)
+    daemon = start(IDLE + "tx_cpus = none\nrx_cpus = none\n")
     good = daemon.undisturbed(**PACED, labels={"firmware": "1"})
     bad = daemon.undisturbed(**PACED, labels={"firmware": "2"}, name="n", min_throughput="1G")
     page.open(daemon)
@@ -104,12 +190,11 @@ def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
 
     page.open(daemon, f"sweep?id={bad['id']}&compare=gone")
     page.wait_text("gone", "[role=alert]")
-    assert page.lines()["idle rate=100Mbit"]
+    page.wait_text("Throughput by path", "#charts")
     assert all("404" in error for error in page.errors())
     page.open(daemon, f"sweep?id={bad['id']}&compare={good['id']}")
     page.wait_text("Other sweep")
-    assert page.lines()["idle rate=100Mbit, other sweep"] == [
-        [1000, value(good["cells"][0], "throughput_bps")]]
+    assert page.lines()["median, other sweep"] == [[value(good["cells"][0], "throughput_bps"), 0]]
     page.click("Pin as baseline")
     page.wait_text("Unpin")
     page.wait_text("No incident", "#health")
@@ -159,50 +244,15 @@ def test_peers_incoming_paths_and_the_end_of_a_pause_show(start, page):
     assert not page.script("document.images.length")
 
 
-@pytest.mark.quiet
-def test_a_chart_has_spread_baseline_line_rate_and_cliffs(start, page, cleanup):
-    daemon = start(IDLE)
-    request = {**PACED, "size": [500, 1000], "repeats": 2}
-    good = daemon.undisturbed(**request)
-    sweep = daemon.undisturbed(**request, baseline=good["id"])
-    cleanup.callback(page.overlay(f"sweeps/{sweep['id']}", """(sweep) => {
-        if (!sweep.cells) return;
-        sweep.host.ports = sweep.cells[0].trials[0].ports = [{ device: "p0", speed_bps: 1e9 }];
-        sweep.cells[0].wire = "crossed";
-        sweep.cliffs = [{ path: "idle", cell: "rate=100Mbit", from_size: 500, to_size: 1000,
-                          drop_ratio: 0.5 }]; }"""))
-    page.open(daemon, f"sweep?id={sweep['id']}")
-    lines, (small, large) = page.lines(), sweep["cells"]
-    assert lines["line rate"] == [[500, 1e9], [1000, 1e9]]
-    assert lines["cliff"] == [[1000, value(large, "throughput_bps")]]
-    assert lines[""][0] == [500, small["measures"]["throughput_bps"]["max"]]
-    assert lines["idle rate=100Mbit, baseline"][0] == [
-        500, small["comparison"]["measures"]["throughput_bps"]["baseline"]]
-    assert "less at 1000" in page.text("main")
-
-
-@pytest.mark.quiet
-def test_history_marks_a_step(start, page, cleanup):
-    daemon = start(IDLE)
-    for firmware in (1, 2):
-        daemon.undisturbed(**PACED, labels={"firmware": firmware})
-    cleanup.callback(page.overlay("history?", """(history) => {
-        history.changes = [{ index: 1, before: 1e8, after: 5e7 }]; }"""))
-    page.open(daemon, "history")
-    page.wait_text("100 Mbit/s to 50", "tbody")
-    assert "label firmware from 1 to 2" in page.text("tbody")
-    assert [y for _, y in page.lines()["level between steps"]] == [1e8, 1e8, 5e7, 5e7]
-
-
 def test_no_view_is_wider_than_a_phone_and_the_theme_changes(start, page, cleanup):
     daemon = start(IDLE)
     sweep = daemon.sweep(**PACED, name="x" * 200)
     cleanup.enter_context(page.sized(360))
     for view, text in {"now": "resting", "sweeps": "1 of 1", f"sweep?id={sweep['id']}": "Cells",
-                       "history": "Steps and changes"}.items():
+                       "history": "What happened"}.items():
         page.open(daemon, view)
         page.wait_text(text, "main")
-        assert page.script("document.documentElement.scrollWidth") <= 360
+        page.wait_fit()
     background = "getComputedStyle(document.body).backgroundColor"
     before = page.script(background)
     page.find("#theme").send_keys(Keys.ENTER)
@@ -215,11 +265,11 @@ def test_an_imported_regression_shows_with_its_curves_and_history(start, page):
         sweep = daemon.store_output(outputs.osu_alltoall(slower) * 3, name=MARKUP)
     page.open(daemon)
     page.wait_text("Regressed", "#health")
-    page.wait_text("Latency is 12.0 us, 20.0% above the baseline")
+    page.wait_match(r"Latency is .+ us, 20.0% above the baseline", "[data-key='Regressed cells']")
     page.open(daemon, f"sweep?id={sweep['id']}")
     page.wait_text("Latency against size")
     assert page.lines()["osu_alltoall"][0] == [64, pytest.approx(12e-6)]
     assert page.lines()["osu_alltoall, baseline"][0] == [64, pytest.approx(10e-6)]
-    page.click(f"{MARKUP} {sweep['cells'][0]['cell']}")
+    page.click("osu_alltoall size=64")
     page.wait_text(f"Latency of {MARKUP}")
     assert len(page.lines()["result"]) == 4 and len(page.lines()["regressed"]) == 1

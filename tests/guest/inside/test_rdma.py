@@ -314,6 +314,8 @@ def test_the_wire_check_covers_rdma(start, roce):
     crossed, inside = daemon.sweep(size="8K", rate="8Mbit", duration="500ms")["cells"]
     assert crossed["wire"] == "crossed" and "foreign_traffic" not in crossed["flags"], crossed
     assert (inside["wire"], inside["status"]) == ("not_crossed", "invalid")
+    daemon.stop()
+    run("cp", "-r", daemon.state, "/out/crossed")  # for the host's browser
 
 
 @pytest.mark.parametrize("gpu_has, way", [({"direct": 1, "peermem": 1}, "peermem"),
