@@ -179,12 +179,12 @@ function rowChart(result, pairs, measure, setting) {
 }
 
 /** Of `pairs`, which are some of the result's. @param {Result} result @param {CellPair[]} pairs @param {string} [chosen] one of its axes */
-export function resultCharts(result, pairs, chosen) {
-  return wantedCharts(result, chosen).flatMap(([measure, wanted]) => {
+export function* resultCharts(result, pairs, chosen) {
+  for (const [measure, wanted] of wantedCharts(result, chosen)) {
     const measured = pairs.filter(({ before, after }) => drawable(after, measure) ?? drawable(before, measure));
     const placed = wanted ? measured.filter((pair) => settingOf(pair, wanted) !== undefined) : [];
     const [drawn, setting] = placed.length ? [placed, wanted] : [measured, undefined];
-    if (!drawn.length) return [];
-    return [setting && !result.variation.words.includes(setting) ? curveChart(result, drawn, measure, setting) : rowChart(result, drawn, measure, setting)];
-  });
+    if (!drawn.length) continue;
+    yield setting && !result.variation.words.includes(setting) ? curveChart(result, drawn, measure, setting) : rowChart(result, drawn, measure, setting);
+  }
 }

@@ -14,6 +14,7 @@ import { isImported, variationOf } from "./variation.js";
 const ONCE = { maxAge: Infinity };
 const FIRST_ROWS = 100;
 const FEW_CELLS = 8; // which need no Find
+const MANY_CELLS = 1000; // which are drawn in several tasks
 const MOST_REMARKS = 10;
 const SETTLING = 250; // milliseconds after the last key
 
@@ -153,7 +154,7 @@ function chartCards(signal) {
   }
 
   /** @param {ResultChart[]} charts */
-  function draw(charts) {
+  function* draw(charts) {
     while (places.length < charts.length) addPlace();
     if (element.children.length !== charts.length) fill(element, ...places.slice(0, charts.length).map(({ section }) => section));
     for (const [index, { title: heading, lines, x, y, remarks: sentences }] of charts.entries()) {
@@ -165,6 +166,7 @@ function chartCards(signal) {
         && note("A point is a median, and hollow if it is suspect. A band spans the lowest and the highest trial. What is invalid is not drawn."));
       if (chart.canvas.isConnected) chart.element.style.height = `${(y.rows ? 5 + 1.5 * y.rows : 16) + legend}rem`;
       chart.draw(lines, x, y);
+      yield;
     }
   }
   return { element, draw };
@@ -183,12 +185,21 @@ function resultBody(context) {
   });
 
   /** @param {Result} result @param {Record<string, string> | undefined} meanings */
-  function draw(result, meanings) {
-    const { sweep, compared, variation } = result;
+  async function draw(result, meanings) {
+    const { variation } = result;
     const [words, against] = [parameters.get("find") ?? "", variation.axes.find((name) => name === parameters.get("against")) ?? variation.axes.at(0)];
     const now = [result, meanings, words, against];
     if (now.every((each, index) => each === drawn[index])) return;
     drawn = now;
+    const steps = drawSteps(result, meanings ?? {}, words, against);
+    do {
+      if (result.pairs.length > MANY_CELLS) await new Promise((resume) => { setTimeout(resume); });
+    } while (drawn === now && !signal.aborted && !steps.next().done);
+  }
+
+  /** Yields where the tab may do other work. @param {Result} result @param {Record<string, string>} meanings @param {string} words @param {string} [against] */
+  function* drawSteps(result, meanings, words, against) {
+    const { sweep, compared, variation } = result;
     const pairs = found(result.pairs, words);
     find.hidden = result.pairs.length <= FEW_CELLS && !words;
     patch(axes, variation.axes.length > 1 && make("div", { className: "against" }, "Chart against",
@@ -196,9 +207,11 @@ function resultBody(context) {
         choose(parameters, "against", name);
         redraw();
       })));
-    charts.draw(resultCharts(result, pairs, against));
+    const made = [];
+    for (const chart of resultCharts(result, pairs, against)) yield made.push(chart);
+    yield* charts.draw(made);
     patch(cells, card(compared ? "Comparison" : "Cells", ...remarks(sharedTerms(result)),
-      cellTable(rows.first(pairs), result, meanings ?? {}, result.pairs.length ? "No cell has those words." : "No trial was finished."), rows.more(pairs),
+      cellTable(rows.first(pairs), result, meanings, result.pairs.length ? "No cell has those words." : "No trial was finished."), rows.more(pairs),
       ...remarks(compared ? [] : sweep.skipped.map((cell) => `Skipped ${cell.path} ${cell.cell}: ${cell.reason}.`))));
   }
   return { controls: [find, axes], elements: [charts.element, cells], draw };

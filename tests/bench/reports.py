@@ -43,7 +43,7 @@ def in_the_page(directory, arguments):
             began, scrapes = time.monotonic(), []
             page.open(daemon, f"sweep?id={sweep}&compare={other}")
             wait_for(lambda: scrapes.append(scrape_seconds(daemon)) or page.text("#cells h2"),
-                     "the cells", patience=300, pause=0.05)
+                     "the cells", patience=300, pause=0.2)
             seconds = time.monotonic() - began
             page.wait_refreshes(2)
             print(f"| {title} | {seconds:.1f} | {page.script('longest'):.0f} | "
