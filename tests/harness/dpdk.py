@@ -45,6 +45,10 @@ class PciPorts:
     def calls(self, address):
         return (self.folder / address / "calls").read_text().split()
 
+    def looks_at_link(self, address):
+        """Their times, in seconds."""
+        return [float(call[5:]) for call in self.calls(address) if call.startswith("link@")]
+
     def start(self, start, ready=True, **keys):
         """Talk to the daemon within home.entered()."""
         with self.home.entered():

@@ -12,6 +12,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <net/if.h>
+#include <rte_cycles.h>
 #include <rte_ethdev.h>
 #include <rte_flow.h>
 #include <stdarg.h>
@@ -165,7 +166,7 @@ int rte_eth_link_get_nowait(uint16_t port, struct rte_eth_link *link)
 {
 	int rc = REAL(rte_eth_link_get_nowait)(port, link);
 
-	record("link\n");
+	record("link@%.3f\n", (double)rte_get_timer_cycles() / (double)rte_get_timer_hz());
 	if (has_option("no_link"))
 		link->link_status = RTE_ETH_LINK_DOWN;
 	return rc;

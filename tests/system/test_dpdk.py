@@ -311,10 +311,10 @@ def test_each_end_says_why_its_gpu_memory_is_staged(start, pci, tmp_path):
 
 def test_a_link_that_is_down_is_looked_at_rarely(start, pci):
     ports = pci("mlx5_core", no_link=1)
-    began = time.monotonic()
     daemon = ports.start(start, ready=False)
-    wait_for(lambda: max(ports.calls(end).count("link") for end in (TX, RX)) >= 12, "12 looks")
-    assert time.monotonic() - began > 2
+    (looks, *_) = wait_for(lambda: [each for each in map(ports.looks_at_link, (TX, RX))
+                                    if len(each) >= 12], "12 looks")
+    assert looks[11] - looks[9] > 0.9
     for end in (TX, RX):
         (ports.folder / end / "no_link").unlink()
     daemon.wait_ready()
