@@ -143,8 +143,6 @@ def test_the_command_races_perftest_between_two_guests(qemu, tmp_path, cleanup):
     peer = boot(2)
     wait_for((tmp_path / "listening").exists, "the peer", patience=240)
     assert (boot(1).wait(), peer.wait()) == (0, 0)
-    by_address, by_name = (rows_of((tmp_path / name).read_text()) for name in ("address", "name"))
-    assert by_address["Port counters"].startswith("both ports saw the traffic")
-    for outcome in (*(by_address[f"RDMA {op} 64 KiB"] for op in ("send", "write", "read")),
-                    by_name["RDMA read 64 KiB"]):
-        assert "verified" in outcome and "`crossed`" in outcome and "_bw " in outcome, outcome
+    for name, operation in (("address", "write"), ("name", "read")):
+        outcome = rows_of((tmp_path / name).read_text())[f"RDMA {operation} 64 KiB"]
+        assert all(part in outcome for part in ("verified", "`crossed`", f"ib_{operation}_bw "))

@@ -23,11 +23,10 @@ def link(namespace):
 
 
 def test_ksoftirqd_on_a_tickless_cpu_is_no_rival(start, link):
-    """A long firewall makes each packet so much work that the kernel leaves it to that thread."""
+    """A veth receives on the sender's CPU. A long firewall has the kernel defer that work."""
     link.cut_datagrams_apart()
-    link.rx.run("sh", "-c", "echo 4 >/sys/class/net/vb/queues/rx-0/rps_cpus")
     link.rx.filter("; ".join(["meta l4proto udp counter"] * 2000))
-    daemon = start(link.section("a", "udp", warm="no", tx_cpus=1, rx_cpus=2))
+    daemon = start(link.section("a", "udp", warm="no", tx_cpus=2, rx_cpus=1))
     ksoftirqd = int(run("pgrep", "-x", "ksoftirqd/2").stdout)
     before = cpu_seconds(ksoftirqd)
     cell = daemon.cell(duration="3s", poll="sleep")
