@@ -47,7 +47,7 @@ const char *inventory_device_of(const struct inventory *inventory, const struct 
 
 /* "eth0", or "NETNS/eth0". */
 struct port_label {
-	char text[NAME_SIZE + RDMA_NAME_SIZE];
+	char text[NAME_SIZE + PORT_NAME_SIZE];
 };
 
 struct port_label device_label(const char *netns, const char *device);
