@@ -305,6 +305,7 @@ void config_free(struct config *config)
 {
 	names_free(&config->fleet.hosts);
 	names_free(&config->fleet.former);
+	names_free(&config->fleet.guests);
 	free(config->fleet.host_list);
 	config->fleet.host_list = NULL;
 	names_free(&config->netdevs);

@@ -66,6 +66,7 @@ struct fleet_config {
 	char *host_list; /* as written, or with commas; NULL if there are none */
 	struct host_origin origin;
 	struct names former; /* those that have left it just now, and may still send */
+	struct names guests; /* one that is among the hosts too is a host */
 	bool self_given;
 	char self[HOST_SIZE]; /* may be none of @hosts */
 	uint64_t port;        /* 0 for that of listen */

@@ -88,9 +88,13 @@ const char *fleet_find_host(const struct fleet_config *fleet, const char *name, 
 
 	if (index < fleet->hosts.count)
 		return fleet->hosts.name[index];
+	if (fleet_is_guest(fleet, name))
+		return fleet->guests.name[names_find(&fleet->guests, name)];
 	for (size_t i = 0; i < fleet->hosts.count; i++)
 		spelling_offer(&spelling, fleet->hosts.name[i]);
-	spelling_refuse(&spelling, "is not among the hosts of [fleet]", error);
+	for (size_t i = 0; i < fleet->guests.count; i++)
+		spelling_offer(&spelling, fleet->guests.name[i]);
+	spelling_refuse(&spelling, "is not among the hosts of [fleet], or its guests", error);
 	error_prefix(error, "'%.64s' ", name);
 	return NULL;
 }
@@ -101,6 +105,8 @@ int fleet_check(const struct fleet_config *fleet, struct error *error)
 		return error_in(error, EINVAL, "hosts_dns", ONE_LIST);
 	if (*fleet->origin.file && fleet->hosts.count)
 		return error_in(error, EINVAL, "hosts_file", ONE_LIST);
+	if (fleet->guests.count && !fleet->hosts.count && !fleet_hosts_vary(fleet))
+		return error_in(error, EINVAL, "guests", "needs hosts, hosts_file or hosts_dns");
 	if (*fleet->self && fleet->hosts.count && !fleet_find_host(fleet, fleet->self, error))
 		return error_blame(error, -ENOENT, "self");
 	return 0;
@@ -142,6 +148,11 @@ int fleet_check_path(const struct config *config, struct path_config *path, stru
 	host = fleet_find_host(&config->fleet, path->peer, error);
 	if (!host)
 		return error_blame(error, -ENOENT, "peer");
+	if (path->warm && fleet_is_guest(&config->fleet, host))
+		return error_in(
+			error, EINVAL, "peer",
+			"%s is a guest, and so no warm peer; set warm = no, or add it to hosts",
+			host);
 	text_copy(path->peer, sizeof(path->peer), host);
 	return 0;
 }
@@ -182,24 +193,29 @@ static size_t find_by_address(const struct names *hosts)
 	return index;
 }
 
+static bool take_self(struct fleet_config *fleet, const struct names *names, size_t index)
+{
+	if (index < names->count)
+		text_copy(fleet->self, sizeof(fleet->self), names->name[index]);
+	return index < names->count;
+}
+
 void fleet_find_self(struct config *config)
 {
 	struct fleet_config *fleet = &config->fleet;
-	const struct names *hosts = &fleet->hosts;
-	size_t index;
+	const struct names *lists[] = { &fleet->hosts, &fleet->guests };
 
 	if (!*fleet->self)
 		gethostname(fleet->self, sizeof(fleet->self) - 1);
 	text_make_printable(fleet->self);
-	index = find_by_name(hosts, fleet->self);
-	if (index == hosts->count && fleet->self_given)
-		return;
-	if (index == hosts->count)
-		index = names_find(hosts, address_format(&config->listen).text);
-	if (index == hosts->count)
-		index = find_by_address(hosts);
-	if (index < hosts->count)
-		text_copy(fleet->self, sizeof(fleet->self), hosts->name[index]);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		if (take_self(fleet, lists[i], find_by_name(lists[i], fleet->self)))
+			return;
+	for (size_t i = 0; i < ARRAY_SIZE(lists) && !fleet->self_given; i++)
+		if (take_self(fleet, lists[i],
+			      names_find(lists[i], address_format(&config->listen).text)) ||
+		    take_self(fleet, lists[i], find_by_address(lists[i])))
+			return;
 }
 
 void fleet_set_hosts(struct config *config, const struct names *hosts)
@@ -228,6 +244,9 @@ void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *
 	const struct names *hosts = &fleet->hosts;
 	size_t next = picked(section->peer), own = next ? names_find(hosts, fleet->self) : 0;
 
+	if ((next || (*section->peer && section->warm)) &&
+	    (fleet_is_guest(fleet, fleet->self) || fleet_is_guest(fleet, section->peer)))
+		return;
 	/* A list that varies may be too short for now, or lack this host. */
 	if (next && fleet_hosts_vary(fleet) && (own == hosts->count || hosts->count == 1))
 		return;

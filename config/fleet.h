@@ -25,13 +25,19 @@ static inline bool fleet_has_self(const struct fleet_config *fleet)
 	return names_find(&fleet->hosts, fleet->self) < fleet->hosts.count;
 }
 
+static inline bool fleet_is_guest(const struct fleet_config *fleet, const char *name)
+{
+	return names_find(&fleet->guests, name) < fleet->guests.count &&
+	       names_find(&fleet->hosts, name) == fleet->hosts.count;
+}
+
 /* For hosts that vary. Those that leave are added to the former ones. */
 void fleet_set_hosts(struct config *config, const struct names *hosts);
 
 /*
  * Appends the peer of each path that a section makes on this host: "" if it has none, and nothing
- * if it is this host. A "next:N" or "spread:N" that cannot be resolved stays as it is, and has no
- * URL.
+ * if it is this host, or if it would give a guest warm traffic or a place in a ring. A "next:N" or
+ * "spread:N" that cannot be resolved stays as it is, and has no URL.
  */
 void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *section,
 		    struct names *peers);
@@ -39,11 +45,11 @@ void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *
 /* How many that can be. */
 size_t fleet_most_paths(const struct path_config *section);
 
-/* The host of that name, as the file spells it; NULL if there is none. */
+/* The host or guest of that name, as the file spells it; NULL if there is none. */
 const char *fleet_find_host(const struct fleet_config *fleet, const char *name,
 			    struct error *error);
 
-/* Whether traffic may go to @peer: a URL, or one of the hosts. */
+/* Whether traffic may go to @peer: a URL, a host or a guest. */
 int fleet_admit_peer(const struct fleet_config *fleet, const char *peer, struct error *error);
 
 /* How the daemons of the hosts are reached. */

@@ -51,6 +51,8 @@ static uint64_t hash_fleet(const struct config *config)
 	add_number(&text, "max_rate", fleet->max_rate, 0);
 	for (size_t i = 0; i < fleet->hosts.count; i++)
 		add_word(&text, "host", fleet->hosts.name[i]);
+	for (size_t i = 0; i < fleet->guests.count; i++)
+		add_word(&text, "guest", fleet->guests.name[i]);
 	return text_hash(text_string(&text));
 }
 

@@ -251,6 +251,11 @@ static int parse_hosts(const char *text, void *member, struct error *error)
 	return hostlist_expand(text, &fleet->hosts, error);
 }
 
+static int parse_guests(const char *text, void *member, struct error *error)
+{
+	return hostlist_expand(text, member, error);
+}
+
 static int parse_host(const char *text, void *member, struct error *error)
 {
 	text_copy(member, HOST_SIZE, text);
@@ -306,6 +311,8 @@ const struct key fleet_keys[] = {
 	  "or a file that lists them, and is watched" },
 	{ "hosts_dns", parse_host, FLEET(origin.name), NULL,
 	  "or a name whose addresses are the hosts" },
+	{ "guests", parse_guests, FLEET(guests), NULL,
+	  "further hosts, which may measure and be measured, and are nobody's warm peers" },
 	{ "self", parse_host, FLEET(self), NULL,
 	  "which of them this is; by default the one with this host's name, or else address" },
 	{ "port", parse_fleet_port, FLEET(port), NULL,

@@ -265,7 +265,8 @@ static void fill_fleet(struct fleet_status *fleet, const struct daemon *daemon)
 	fleet->locked_by = string_copy(lock_is_firm(lock) ? lock->owner : NULL);
 	fleet->name_conflict = string_copy(peer_names_conflict(&daemon->peer_names));
 	if (!fleet->hosts_error && fleet_hosts_vary(&daemon->config.fleet) &&
-	    !fleet_has_self(&daemon->config.fleet)) {
+	    !fleet_has_self(&daemon->config.fleet) &&
+	    !fleet_is_guest(&daemon->config.fleet, daemon->config.fleet.self)) {
 		error_format(&error, "this host, %s, is not among the hosts of %s", fleet->self,
 			     host_origin_key(&daemon->config.fleet.origin));
 		fleet->hosts_error = string_copy(error.message);

@@ -155,6 +155,8 @@ static const struct names *peers_of(const struct request *request, size_t index,
 		return &request->peers;
 	if (request->chosen[index])
 		fleet_peers_of(&config->fleet, &config->paths[index], own);
+	if (request->chosen[index] && request->only_checked && !own->count)
+		names_addf(own, "%s", config->paths[index].peer);
 	return own;
 }
 
@@ -193,6 +195,15 @@ static const char *widest_field(const struct request *request)
 	return setting_table[widest].name;
 }
 
+static const char *why_no_paths(const struct config *config)
+{
+	if (!config->path_count)
+		return "no path is configured";
+	if (fleet_is_guest(&config->fleet, config->fleet.self))
+		return "this host is a guest of [fleet], and has no peers of its own; give a peer";
+	return "this host is its peer, and only receives";
+}
+
 static int check_cell_count(struct planner *planner, struct error *error)
 {
 	const struct request *request = planner->request;
@@ -204,9 +215,7 @@ static int check_cell_count(struct planner *planner, struct error *error)
 		paths += peers_of(request, i, &own)->count;
 	}
 	if (!paths) {
-		error_format(error, request->config->path_count
-					    ? "this host is its peer, and only receives"
-					    : "no path is configured");
+		error_format(error, "%s", why_no_paths(request->config));
 		return error_blame(error, -ENOENT, "path");
 	}
 	if (paths > MAX_CELLS) {
@@ -340,8 +349,8 @@ static enum sweep_origin origin_of(json_object *body)
 	return json_object_object_length(body) > neutral ? VARIED : AS_CONFIGURED;
 }
 
-int plan_sweep(json_object *body, const struct config *config, struct plan *plan,
-	       struct sweep *sweep, struct error *error)
+static int make_plan(json_object *body, const struct config *config, bool only_checked,
+		     struct plan *plan, struct sweep *sweep, struct error *error)
 {
 	auto_json json_object *expanded = request_expand(body, config, error);
 	struct request request;
@@ -352,6 +361,7 @@ int plan_sweep(json_object *body, const struct config *config, struct plan *plan
 	*plan = (struct plan){ .origin = origin_of(body) };
 	*sweep = sweep_make(clock_read(CLOCK_REALTIME), (uint32_t)random_u64());
 	rc = request_read(&request, expanded, config, error);
+	request.only_checked = only_checked;
 	if (!rc) {
 		describe(sweep, expanded, &request);
 		take_request(plan, expanded, &request);
@@ -364,6 +374,24 @@ int plan_sweep(json_object *body, const struct config *config, struct plan *plan
 	plan_free(plan);
 	sweep_free(sweep);
 	return -EINVAL;
+}
+
+int plan_sweep(json_object *body, const struct config *config, struct plan *plan,
+	       struct sweep *sweep, struct error *error)
+{
+	return make_plan(body, config, false, plan, sweep, error);
+}
+
+int plan_check(json_object *body, const struct config *config, struct error *error)
+{
+	struct sweep sweep;
+	struct plan plan;
+
+	if (make_plan(body, config, true, &plan, &sweep, error) < 0)
+		return -EINVAL;
+	plan_free(&plan);
+	sweep_free(&sweep);
+	return 0;
 }
 
 void plan_note_sections(struct plan *plan, const struct config *config)

@@ -36,6 +36,9 @@ struct plan {
 int plan_sweep(json_object *body, const struct config *config, struct plan *plan,
 	       struct sweep *sweep, struct error *error);
 
+/* Whether some host with this config file could run it. Blames a field. */
+int plan_check(json_object *body, const struct config *config, struct error *error);
+
 void plan_note_sections(struct plan *plan, const struct config *config);
 
 /* Whether the store must fill in some of its baselines before it can run. */

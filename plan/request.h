@@ -15,6 +15,7 @@ struct request {
 	const char *shared_job; /* the id of its Slurm job, if that is not exclusive */
 	uint64_t duration, warmup, repeats, start_in;
 	bool search, together;
+	bool only_checked; /* so it may be for another host, or for peers that are not known yet */
 	bool rates_follow_link; /* where a path has a link_speed, shares of it replace the rates */
 	uint64_t shard, shards; /* from 1; both 0 for a whole sweep */
 	struct criteria criteria;

@@ -80,8 +80,6 @@ int schedule_read(struct config *config, const struct ini *ini, const struct ini
 	struct schedule_config schedule = { .at = NEVER };
 	auto_json json_object *request = json_new_object();
 	const struct ini_entry *entry;
-	auto_struct(sweep) sweep = { 0 };
-	struct plan plan;
 
 	text_copy(schedule.name, sizeof(schedule.name), section->name);
 	json_put_string(request, "name", schedule.name);
@@ -91,9 +89,8 @@ int schedule_read(struct config *config, const struct ini *ini, const struct ini
 			return ini_blame(ini, entry->line, error);
 		}
 	}
-	if (plan_sweep(request, config, &plan, &sweep, error) < 0)
+	if (plan_check(request, config, error) < 0)
 		return ini_blame_key(ini, section, error);
-	plan_free(&plan);
 	schedule.request = must_strdup(json_text(request));
 	config->schedules = array_grow(config->schedules, config->schedule_count, sizeof(schedule));
 	config->schedules[config->schedule_count++] = schedule;

@@ -120,7 +120,8 @@ static bool is_named_after_this_host(const struct caller *caller)
 
 static bool is_among_hosts(const struct fleet_config *fleet, const char *name)
 {
-	return names_find(&fleet->hosts, name) < fleet->hosts.count;
+	return names_find(&fleet->hosts, name) < fleet->hosts.count ||
+	       names_find(&fleet->guests, name) < fleet->guests.count;
 }
 
 /* A name that is not among the hosts may be an alias, or that of a host which only receives. */

@@ -13,8 +13,10 @@ int admit_caller(const struct config *config, const char *name, struct error *er
 	if (!*name || strlen(name) >= HOST_SIZE)
 		return error_set(error, EINVAL, "the request does not say which host it is from");
 	if ((hosts->count || fleet_hosts_vary(&config->fleet)) &&
-	    names_find(hosts, name) == hosts->count && names_find(former, name) == former->count)
-		return error_set(error, EACCES, "%s is not among the hosts of its [fleet]", name);
+	    names_find(hosts, name) == hosts->count && names_find(former, name) == former->count &&
+	    !fleet_is_guest(&config->fleet, name))
+		return error_set(error, EACCES,
+				 "%s is not among the hosts of its [fleet], or its guests", name);
 	return 0;
 }
 

@@ -223,7 +223,10 @@ static void print_summary(struct config *config)
 	       config->path_count == 1 ? "" : "s");
 	for (size_t i = 0; i < config->path_count; i++)
 		print_missing_device(config, &config->paths[i]);
-	if (fleet->hosts.count && !fleet_has_self(fleet))
+	if (fleet_is_guest(fleet, fleet->self))
+		printf("This host, %s, is a guest of its [fleet], and has no warm peers.\n",
+		       fleet->self);
+	else if (fleet->hosts.count && !fleet_has_self(fleet))
 		printf("This host, %s, is not among the hosts of its [fleet].\n", fleet->self);
 }
 
