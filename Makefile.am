@@ -251,6 +251,8 @@ libwarmwire_a_SOURCES = \
 	host/ports/fec.c host/ports/fec.h \
 	host/ports/module.c host/ports/module.h \
 	host/ports/port.c host/ports/port.h \
+	host/ports/port_settings.c host/ports/port_settings.h \
+	host/ports/qdisc.c host/ports/qdisc.h \
 	host/ports/rdma.c host/ports/rdma.h \
 	host/ports/reader.c host/ports/reader.h \
 	host/ports/report.c host/ports/report.h \
@@ -410,6 +412,7 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/search.c daemon/sweeps/search.h \
 	daemon/sweeps/sweep_executor.c daemon/sweeps/sweep_executor.h \
 	daemon/sweeps/trial_path.c daemon/sweeps/trial_path.h \
+	daemon/sweeps/trial_ports.c daemon/sweeps/trial_ports.h \
 	daemon/sweeps/trial_runner.c daemon/sweeps/trial_runner.h \
 	daemon/sweeps/view.c daemon/sweeps/view.h \
 	daemon/watch/events.c daemon/watch/events.h \

@@ -24,7 +24,8 @@ static SHAPE(endpoint, FIELD(endpoint, address), FIELD(endpoint, port), FIELD(en
 
 SHAPE(end_orders, FIELD_ARRAY(end_orders, sent.value, sent.count, AS("sent")),
       FIELD(end_orders, bytes), FIELD(end_orders, quiet_ns), FIELD(end_orders, window_ns),
-      FIELD(end_orders, census), FIELD(end_orders, long_echoes));
+      FIELD(end_orders, census), FIELD(end_orders, long_echoes),
+      FIELD(end_orders, settings, AS("port_settings")));
 
 static SHAPE(trace_orders, FIELD_ARRAY(trace_orders, flow, count), FIELD(trace_orders, probes));
 
@@ -86,4 +87,4 @@ SHAPE(probe_request, FIELD(probe_request, housekeeping), FIELD(probe_request, sy
       FIELD(probe_request, module_ns), FIELD(probe_request, timed), FIELD(probe_request, elsewhere),
       FIELD(probe_request, ordered), FIELD(probe_request, interval_ns),
       FIELD(probe_request, thorough), FIELD(probe_request, census),
-      FIELD(probe_request, census_cpus));
+      FIELD(probe_request, census_cpus), FIELD(probe_request, settings));

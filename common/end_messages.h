@@ -41,6 +41,7 @@ struct end_orders {
 	uint64_t bytes, quiet_ns; /* drain */
 	uint64_t window_ns;       /* mark */
 	bool census;              /* sample */
+	bool settings;            /* sample: those of the port too */
 };
 
 DECLARE_SHAPE(end_orders);
@@ -184,6 +185,7 @@ struct probe_request {
 	bool elsewhere;        /* the probe is in another */
 	struct names devices;  /* to read */
 	struct names ordered;  /* those of which a trial needs a new reading */
+	struct names settings; /* netdevs whose settings a sweep needs */
 	struct names patterns; /* globs of more netdevs and RDMA devices */
 	uint64_t interval_ns;  /* between rounds */
 	uint64_t module_ns;    /* how often modules are read; 0 for never */

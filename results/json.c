@@ -302,14 +302,15 @@ SHAPE(port_facts,
 	FIELD_RAW(port_facts, whole, MERGED), FIELD_STRUCT(port_facts, name, port_name, MERGED),
 	FIELD(port_facts, driver), FIELD(port_facts, driver_version), FIELD(port_facts, firmware),
 	FIELD(port_facts, pci), FIELD(port_facts, fec), FIELD(port_facts, speed_bps),
-	FIELD(port_facts, lanes), FIELD(port_facts, mtu), FIELD_STRUCT(port_facts, pcie, pcie_facts));
+	FIELD(port_facts, lanes), FIELD(port_facts, mtu), FIELD_STRUCT(port_facts, pcie, pcie_facts),
+	FIELD(port_facts, module), FIELD(port_facts, settings), FIELD(port_facts, paths));
 
 static SHAPE(host_gpu, FIELD(host_gpu, pci), FIELD(host_gpu, facts, MERGED));
 
 SHAPE(host_facts,
 	FIELD(host_facts, peer), FIELD_RAW(host_facts, whole, MERGED),
 	FIELD(host_facts, facts, MERGED), FIELD(host_facts, libraries),
-	FIELD_LIST(host_facts, ports, port_facts),
+	FIELD_LIST(host_facts, ports, port_facts), FIELD_LIST(host_facts, loopbacks, port_facts),
 	FIELD_LIST(host_facts, gpus, host_gpu, KEYED),
 	FIELD_LIST(host_facts, peers, host_facts, KEYED));
 
@@ -352,7 +353,8 @@ SHAPE(sample,
 	FIELD(sample, asleep), FIELD(sample, host_bound));
 
 SHAPE(environment,
-	FIELD_OF(environment, known, &presence_field, MERGED), FIELD(environment, facts, MERGED));
+	FIELD_OF(environment, known, &presence_field, MERGED), FIELD(environment, facts, MERGED),
+	FIELD(environment, settings));
 
 static SHAPE(baseline_sample,
 	FIELD_MEASURED(baseline_sample, values), FIELD_MEASURED(baseline_sample, noise));

@@ -69,6 +69,14 @@ struct port_facts {
 	char *driver, *driver_version, *firmware, *pci, *fec;
 	uint64_t speed_bps, lanes, mtu;
 	struct pcie_facts pcie;
+	struct pairs module;   /* "vendor", "part" and "serial" */
+	struct pairs settings; /* of the netdev and its namespace: "qdisc", "gro" and so on */
+	struct names paths;    /* of a loopback device: those that used it */
+};
+
+struct port_list {
+	size_t count;
+	struct port_facts *item;
 };
 
 struct host_gpu {
@@ -82,7 +90,7 @@ struct host_facts {
 	char *whole;        /* JSON as it was read, so that what a later release adds is kept */
 	struct pairs facts; /* "name", "kernel", "cpu" and so on */
 	struct pairs libraries;
-	LIST_OF(struct port_facts) ports;
+	struct port_list ports, loopbacks;
 	LIST_OF(struct host_gpu) gpus;
 	LIST_OF(struct host_facts) peers;
 };

@@ -109,6 +109,8 @@ static void on_replied(struct child_listener *listener, enum op op, json_object 
 
 	source_worked(&probe->source, probe->label);
 	take_readings(probe, probe->board->count);
+	json_for_each(json_get(reply, "settings"), device, settings)
+		json_put(probe->settings, device, json_object_get(settings));
 	if (json_get(reply, "tasks")) {
 		json_unref(&probe->monitor->tasks);
 		probe->monitor->tasks = json_object_get(json_get(reply, "tasks"));
@@ -158,6 +160,7 @@ static json_object *compose_request(struct probe *probe)
 	for (size_t i = 0; i < probe->devices.count; i++)
 		names_addf(&request.devices, "%s", probe->devices.name[i]);
 	names_swap(&request.ordered, &probe->order);
+	names_swap(&request.settings, &probe->settings_order);
 	if (*probe->netns)
 		return to_json(probe_request, &request);
 	request.procfs = string_copy(config->procfs_root);
@@ -203,6 +206,7 @@ static struct probe *probe_for(struct monitor *monitor, const char *netns)
 		probe->listener = (struct child_listener){ on_replied, on_failed };
 		text_copy(probe->netns, sizeof(probe->netns), netns);
 		snprintf(probe->label, sizeof(probe->label), "probe%s%s", *netns ? ":" : "", netns);
+		probe->settings = json_new_object();
 		TAILQ_INIT(&probe->watched);
 		TAILQ_INSERT_TAIL(&monitor->probes, probe, link);
 	}
@@ -217,6 +221,8 @@ static void remove_probe(struct monitor *monitor, struct probe *probe)
 	forget_unlisted(probe, NEVER);
 	names_free(&probe->devices);
 	names_free(&probe->order);
+	names_free(&probe->settings_order);
+	json_unref(&probe->settings);
 	free(probe);
 }
 
@@ -355,6 +361,22 @@ void monitor_order_port(struct monitor *monitor, const char *netns, const char *
 	add_once(&probe->devices, device);
 	add_once(&probe->order, device);
 	probe->ordered = true;
+}
+
+void monitor_order_settings(struct monitor *monitor, const char *netns, const char *device)
+{
+	struct probe *probe = probe_for(monitor, netns);
+
+	json_object_object_del(probe->settings, device);
+	add_once(&probe->settings_order, device);
+	probe->ordered = true;
+}
+
+json_object *monitor_settings(const struct monitor *monitor, const char *netns, const char *device)
+{
+	const struct probe *probe = find_probe(monitor, netns);
+
+	return probe ? json_get(probe->settings, device) : NULL;
 }
 
 void monitor_order_census(struct monitor *monitor)

@@ -10,9 +10,11 @@ struct probe {
 	char netns[NAME_SIZE];
 	char label[sizeof("probe:") + NAME_SIZE];
 	struct source source;
-	bool wanted;          /* in this round */
-	struct names devices; /* likewise */
-	struct names order;   /* the devices of the order that is yet to be asked for */
+	bool wanted;                 /* in this round */
+	struct names devices;        /* likewise */
+	struct names order;          /* the devices of the order that is yet to be asked for */
+	struct names settings_order; /* likewise */
+	json_object *settings;       /* of each device, as of the last order for them */
 	TAILQ_HEAD(, watched) watched;
 
 	struct child_listener listener;
@@ -75,10 +77,14 @@ void monitor_note_rest(struct monitor *monitor, bool swept, bool resting);
  * on the trials' CPUs to it, then wait. @served is called whether or not they could be had.
  */
 void monitor_order_port(struct monitor *monitor, const char *netns, const char *device);
+void monitor_order_settings(struct monitor *monitor, const char *netns, const char *device);
 void monitor_order_census(struct monitor *monitor);
 void monitor_wait(struct monitor *monitor, struct monitor_waiter *waiter,
 		  void (*served)(struct monitor_waiter *waiter));
 void monitor_withdraw(struct monitor *monitor, struct monitor_waiter *waiter);
+
+/* The answer to the last order for them; NULL if they could not be had. */
+json_object *monitor_settings(const struct monitor *monitor, const char *netns, const char *device);
 
 /* Whether its values may be shown. */
 bool monitor_is_fresh(const struct monitor *monitor, const struct watched *watched);

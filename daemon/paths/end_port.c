@@ -40,10 +40,15 @@ const struct watched *end_watched_rdma(const struct runner *runner, enum role ro
 			    rdma_name(rdma->device, rdma->port).text);
 }
 
-static bool needs_probe(const struct runner *runner, enum role role)
+static bool is_in_our_kernel(const struct runner *runner, enum role role)
 {
 	return !runner_is_far(runner, role) && *end_device(runner, role) &&
-	       runner->side[role].in_kernel && !end_is_local(runner, role);
+	       runner->side[role].in_kernel;
+}
+
+static bool needs_probe(const struct runner *runner, enum role role)
+{
+	return is_in_our_kernel(runner, role) && !end_is_local(runner, role);
 }
 
 static const struct watched *watched_port(const struct runner *runner, enum role role,
@@ -106,6 +111,41 @@ void end_order_port(const struct runner *runner, enum role role, struct monitor 
 {
 	if (needs_probe(runner, role))
 		monitor_order_port(monitor, end_netns(runner, role), end_device(runner, role));
+}
+
+void end_order_settings(const struct runner *runner, enum role role, struct monitor *monitor)
+{
+	if (is_in_our_kernel(runner, role))
+		monitor_order_settings(monitor, end_netns(runner, role), end_device(runner, role));
+}
+
+json_object *end_settings(const struct runner *runner, enum role role,
+			  const struct monitor *monitor)
+{
+	if (runner_is_far(runner, role))
+		return runner_reply(runner, role, OP_SAMPLE)->settings;
+	return is_in_our_kernel(runner, role) ? monitor_settings(monitor, end_netns(runner, role),
+								 end_device(runner, role))
+					      : NULL;
+}
+
+json_object *end_module(const struct runner *runner, enum role role, const struct monitor *monitor)
+{
+	const struct watched *port;
+	const struct module *module;
+	json_object *identity;
+
+	if (runner_is_far(runner, role))
+		return json_object_get(runner_reply(runner, role, OP_SAMPLE)->module);
+	port = watched_port(runner, role, monitor);
+	module = port ? monitor_module_of(monitor, port) : NULL;
+	if (!module)
+		return NULL;
+	identity = json_new_object();
+	json_put_string(identity, "vendor", module->vendor);
+	json_put_string(identity, "part", module->part);
+	json_put_string(identity, "serial", module->serial);
+	return identity;
 }
 
 void end_read_port(const struct runner *runner, enum role role, const struct monitor *monitor,

@@ -29,6 +29,14 @@ bool end_port_totals(const struct runner *runner, enum role role, const struct m
 /* A peer takes its orders from runner_sample(). */
 void end_order_port(const struct runner *runner, enum role role, struct monitor *monitor);
 
+/* Loopback has settings too. The answer is borrowed, and NULL if there is none. */
+void end_order_settings(const struct runner *runner, enum role role, struct monitor *monitor);
+json_object *end_settings(const struct runner *runner, enum role role,
+			  const struct monitor *monitor);
+
+/* The vendor, part and serial number of what is plugged in; NULL if that is not known. */
+json_object *end_module(const struct runner *runner, enum role role, const struct monitor *monitor);
+
 /* The readings begun since @ordered. One that there is not has a time of 0, or no device. */
 void end_read_port(const struct runner *runner, enum role role, const struct monitor *monitor,
 		   uint64_t ordered, struct port *port, struct rdma_port *rdma);

@@ -463,11 +463,12 @@ void runner_mark(struct runner *runner, uint64_t window, runner_fn *then)
 	run_script(runner, script, (struct end_orders){ .window_ns = window }, then);
 }
 
-void runner_sample(struct runner *runner, bool census, runner_fn *then)
+void runner_sample(struct runner *runner, bool census, bool settings, runner_fn *then)
 {
 	static const struct step script[] = { { OP_SAMPLE, RX, NULL }, { 0 } };
 
-	run_script(runner, script, (struct end_orders){ .census = census }, then);
+	run_script(runner, script, (struct end_orders){ .census = census, .settings = settings },
+		   then);
 }
 
 void runner_diagnose(struct runner *runner, uint64_t silence, runner_fn *then)

@@ -95,7 +95,7 @@ void runner_mark(struct runner *runner, uint64_t window, runner_fn *then);
 void runner_diagnose(struct runner *runner, uint64_t silence, runner_fn *then);
 
 /* Has the peer read its port and, if asked, list the tasks on its CPUs. */
-void runner_sample(struct runner *runner, bool census, runner_fn *then);
+void runner_sample(struct runner *runner, bool census, bool settings, runner_fn *then);
 
 /* Stops the sender, waits for what is in flight, and closes. The workers stay. */
 void runner_finish(struct runner *runner, runner_fn *then);

@@ -83,7 +83,8 @@ SHAPE(step_reply, FIELD_STRUCT(step_reply, worker, end_reply, MERGED), FIELD(ste
       FIELD(step_reply, interval_ns), FIELD_POINTER(step_reply, reading, port_reading),
       FIELD_LIST(step_reply, cores, core_evidence),
       FIELD_STRUCT(step_reply, interrupts, interrupt_load),
-      FIELD_POINTER(step_reply, rdma_reading, rdma_reading), FIELD_JSON(step_reply, tasks));
+      FIELD_POINTER(step_reply, rdma_reading, rdma_reading), FIELD_JSON(step_reply, tasks),
+      FIELD_JSON(step_reply, settings, AS("port_settings")), FIELD_JSON(step_reply, module));
 
 SHAPE(lock_message, FIELD(lock_message, party), FIELD(lock_message, holder),
       FIELD(lock_message, firm, ALWAYS));

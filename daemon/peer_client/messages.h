@@ -76,6 +76,7 @@ struct step_reply {
 	LIST_OF(struct core_evidence) cores;        /* mark */
 	struct interrupt_load interrupts;           /* mark */
 	struct rdma_reading *rdma_reading;          /* sample */
+	json_object *settings, *module;             /* sample: of its port, the first if asked */
 	json_object *tasks;                         /* sample: see census_update() */
 };
 

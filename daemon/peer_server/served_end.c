@@ -156,17 +156,24 @@ static void on_readings(struct monitor_waiter *waiter)
 		reply.rdma_reading = must_calloc(1, sizeof(*reply.rdma_reading));
 		reply.rdma_reading->port = rdma;
 	}
+	if (served->wants_settings)
+		reply.settings =
+			json_object_get(end_settings(&served->runner, ROLE_RX, served->monitor));
+	reply.module = end_module(&served->runner, ROLE_RX, served->monitor);
 	if (served->monitor->census_ordered >= served->stepped)
 		reply.tasks = json_object_get(served->monitor->tasks);
 	finish_step(served, &reply);
 }
 
 /* A census covers the time since the last, so one must serve all ends of a trial. */
-static void sample(struct served_end *served, bool census)
+static void sample(struct served_end *served, const struct end_orders *orders)
 {
 	served->ordered = clock_now();
 	end_order_port(&served->runner, ROLE_RX, served->monitor);
-	if (census && served->monitor->census_ordered < served->stepped)
+	served->wants_settings = orders->settings;
+	if (orders->settings)
+		end_order_settings(&served->runner, ROLE_RX, served->monitor);
+	if (orders->census && served->monitor->census_ordered < served->stepped)
 		monitor_order_census(served->monitor);
 	monitor_wait(served->monitor, &served->waiter, on_readings);
 }
@@ -189,7 +196,7 @@ int served_end_step(struct served_end *served, enum op op, const struct lease_re
 	served->step = op;
 	runner_introduce(&served->runner, ROLE_RX, request->introduction);
 	if (op == OP_SAMPLE)
-		sample(served, request->orders.census);
+		sample(served, &request->orders);
 	else
 		runner_follow(&served->runner, op, &request->orders, on_step);
 	return 0;

@@ -22,6 +22,7 @@ struct served_end {
 	struct cputime first_mark;
 	struct monitor_waiter waiter;
 	uint64_t ordered;
+	bool wants_settings; /* with that order */
 };
 
 /* Set the first three members before. */

@@ -22,7 +22,8 @@ static json_object *answer(json_object *message, struct probe_board *board, stru
 	snprintf(mounted, sizeof(mounted), "/proc/self/fd/%d", PROBE_SYSFS_FD);
 	if (request.census && !cpuset_parse(or_empty(request.census_cpus), &cpus, &ignored))
 		json_put(reply, "tasks", census_update(census, or_empty(request.procfs), &cpus));
-	sampler_sample(request.elsewhere ? mounted : or_empty(request.sysfs), &request, board);
+	sampler_sample(request.elsewhere ? mounted : or_empty(request.sysfs), &request, board,
+		       json_put(reply, "settings", json_new_object()));
 	return reply;
 }
 

@@ -76,7 +76,7 @@ static void share_environment(struct live_cell *cell, struct cell_result *result
 {
 	const struct environment *previous = &cell[-1].result->environment;
 
-	cell->shares_environment = pairs_equal(&previous->facts, &result->environment.facts);
+	cell->shares_environment = environment_equal(previous, &result->environment);
 	if (!cell->shares_environment)
 		return;
 	environment_free(&result->environment);

@@ -197,19 +197,6 @@ uint64_t trial_path_read_ports_after(struct trial_path *member, const struct mon
 	return lag;
 }
 
-static void note_port(struct host_facts *host, const struct end_evidence *end)
-{
-	auto_json json_object *described = port_describe(&end->before, end->netns);
-	auto_struct(port_facts) port = { 0 };
-
-	from_json(port_facts, described, &port);
-	list_for_each(known, &host->ports)
-		if (port_name_equal(&known->name, &port.name))
-			return;
-	if (end->before.time)
-		struct_copy(port_facts, list_append(&host->ports), &port);
-}
-
 static void note_gpu(struct host_facts *host, const struct gpu_report *seen)
 {
 	struct host_gpu *gpu;
@@ -260,8 +247,6 @@ void trial_path_add_host_facts(const struct trial_path *member, struct host_fact
 	bool met_peer = runner_is_far(member->runner, ROLE_RX) &&
 			member->runner->side[ROLE_RX].reply[OP_LOCATE];
 
-	for_each_role(role)
-		note_port(host, &member->evidence->end[role]);
 	note_gpu(host, runner_gpu(member->runner, ROLE_TX));
 	note_gpu(met_peer ? facts_of_peer(member, host) : host,
 		 runner_gpu(member->runner, ROLE_RX));

@@ -11,6 +11,7 @@ struct trial_path {
 	struct runner *runner;
 	struct evidence *evidence;
 	struct mark first[ROLE_COUNT];
+	bool wants_settings[ROLE_COUNT]; /* with the readings that were last ordered */
 };
 
 /* Each is called when the runner has got that far. */
@@ -28,5 +29,5 @@ typedef uint64_t trial_path_reader(struct trial_path *member, const struct monit
 				   uint64_t ordered);
 trial_path_reader trial_path_read_ports_before, trial_path_read_ports_after;
 
-/* Adds the ports, libraries and GPUs that it used to the facts of the host, and a peer's own. */
+/* Adds the libraries and GPUs that it used to the facts of the host, and a peer's own. */
 void trial_path_add_host_facts(const struct trial_path *member, struct host_facts *host);

@@ -6,6 +6,7 @@
 
 #include "daemon/sweeps/judge.h"
 #include "daemon/sweeps/record.h"
+#include "daemon/sweeps/trial_ports.h"
 
 #define LAG_MARGIN (200 * MILLISECOND)
 
@@ -147,9 +148,11 @@ static void read_ports(struct trial_runner *trial, bool census,
 	for_each_member(member, trial) {
 		for_each_role(role)
 			end_order_port(member->runner, role, trial->monitor);
+		trial_ports_order_settings(member, trial->monitor, trial->host);
 		if (runner_is_far(member->runner, ROLE_RX)) {
 			trial->awaited++;
-			runner_sample(member->runner, census, on_member);
+			runner_sample(member->runner, census, member->wants_settings[ROLE_RX],
+				      on_member);
 		}
 	}
 	monitor_wait(trial->monitor, &trial->waiter, on_readings);
@@ -165,6 +168,7 @@ static bool must_wait(struct trial_runner *trial, trial_path_reader *read, uint6
 	for_each_member(member, trial) {
 		uint64_t lag = read(member, trial->monitor, trial->ordered);
 
+		trial_ports_note(member, trial->monitor, trial->host);
 		longest = MAX(longest, lag);
 	}
 	due = since + longest + LAG_MARGIN;

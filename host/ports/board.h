@@ -13,7 +13,8 @@
 /* Where a probe in another network namespace finds that namespace's sysfs. */
 #define PROBE_SYSFS_FD 5
 
-enum reading_kind { READING_PORT, READING_MODULE, READING_RDMA };
+/* Settings are never on the board: the reply has them. */
+enum reading_kind { READING_PORT, READING_MODULE, READING_RDMA, READING_SETTINGS };
 
 struct reading {
 	enum reading_kind kind;

@@ -20,7 +20,7 @@
 #define ROOM ((size_t)MOST_STATISTICS * ETH_GSTRING_LEN)
 #define GUARD (64 * KIB)
 
-static int call(int fd, const char *device, void *command)
+int ethtool_ioctl_call(int fd, const char *device, void *command)
 {
 	struct ifreq request = { .ifr_data = command };
 
@@ -53,7 +53,7 @@ static void copy_field(char *target, size_t size, const char *field)
 static int read_driver(int fd, const char *device, struct port *port, uint32_t *count)
 {
 	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
-	int rc = call(fd, device, &driver);
+	int rc = ethtool_ioctl_call(fd, device, &driver);
 
 	copy_field(port->driver, sizeof(port->driver), driver.driver);
 	copy_field(port->driver_version, sizeof(port->driver_version), driver.version);
@@ -69,7 +69,7 @@ static int read_names(int fd, const char *device, uint32_t count, struct statist
 	int rc;
 
 	*names = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_STATS, count };
-	rc = call(fd, device, names);
+	rc = ethtool_ioctl_call(fd, device, names);
 	if (!rc && names->len != count)
 		rc = -EAGAIN;
 	for (size_t i = 0; !rc && i < count; i++)
@@ -85,7 +85,7 @@ static int read_values(int fd, const char *device, struct statistics *statistics
 	int rc;
 
 	*values = (struct ethtool_stats){ ETHTOOL_GSTATS, (uint32_t)statistics->count };
-	rc = call(fd, device, values);
+	rc = ethtool_ioctl_call(fd, device, values);
 	if (!rc && values->n_stats != statistics->count)
 		rc = -EAGAIN;
 	for (size_t i = 0; !rc && i < statistics->count; i++)
@@ -140,7 +140,7 @@ static int read_flat(struct eeprom *eeprom, struct half_page which, struct byte_
 	memory->len = range.length;
 	if (memory->offset + memory->len > flat->length)
 		return -ENODATA;
-	rc = call(flat->fd, flat->device, memory);
+	rc = ethtool_ioctl_call(flat->fd, flat->device, memory);
 	memcpy(bytes, memory->data, range.length);
 	return rc;
 }
@@ -152,7 +152,7 @@ int ethtool_ioctl_read_module(const char *device, struct module_memory *memory,
 	struct ethtool_modinfo info = { .cmd = ETHTOOL_GMODULEINFO };
 	struct flat_eeprom flat = { { read_flat, memory }, fd, device, 0 };
 
-	if (call(fd, device, &info) < 0)
+	if (ethtool_ioctl_call(fd, device, &info) < 0)
 		return error_from_errno(error, "cannot read the module");
 	flat.length = info.eeprom_len;
 	return module_decode(&flat.eeprom, module, error);

@@ -4,6 +4,9 @@
 #include "host/ports/module.h"
 #include "host/ports/statistics.h"
 
+/* @fd is any socket of the device's namespace. */
+int ethtool_ioctl_call(int fd, const char *device, void *command);
+
 /*
  * If @statistics is empty, this fills in the driver, firmware and bus address of @device, and the
  * statistics if the driver has a table. Otherwise it asks only for their new values, unless their

@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "common/clock.h"
+#include "host/ports/port_settings.h"
 #include "host/ports/reader.h"
 
 #define READ_TIMEOUT (1500 * MILLISECOND)
@@ -21,6 +22,9 @@
 /* While a trial is timed, a source is read once in so many rounds. */
 #define ROUNDS_IN_A_TRIAL 10
 
+/* So that the reply stays one packet. A sweep asks again for the rest. */
+#define MOST_SETTINGS_AT_ONCE 32
+
 /* While @busy, all but the flags belongs to the source's thread. */
 struct task {
 	struct reading reading;
@@ -29,6 +33,7 @@ struct task {
 	struct port_memory port_memory;
 	struct cage_memory cage_memory;
 	struct rdma_memory rdma_memory;
+	struct pairs settings;
 	int outcome;
 	uint64_t due, back_off;
 
@@ -57,6 +62,9 @@ static void read_source(struct task *task)
 		task->outcome = port_read_module_again(&task->port, &task->cage_memory,
 						       &reading->module, &reading->error);
 		reading->usable = !task->outcome;
+	} else if (task->kind == READING_SETTINGS) {
+		pairs_free(&task->settings);
+		port_settings_read(task->sysfs, task->name, &task->settings);
 	} else {
 		task->outcome = rdma_read(task->sysfs, task->home, &reading->rdma,
 					  &task->rdma_memory, &reading->error);
@@ -222,8 +230,13 @@ static void choose_modules(void)
 		if (task->busy || !task->reading.usable || !task->reading.port.hardware)
 			continue;
 		module = want(READING_MODULE, task->name);
-		if (!module->busy)
-			module->port = task->reading.port;
+		if (module->busy)
+			continue;
+		module->port = task->reading.port;
+		/* A trial must not be given the serial number of one that was just pulled. */
+		if (task->ordered &&
+		    module->cage_memory.port.carrier_changes != module->port.carrier_changes)
+			module->due = 0;
 	}
 }
 
@@ -238,6 +251,7 @@ static void drop_unwanted(void)
 		TAILQ_REMOVE(&tasks, task, link);
 		text_free(&task->rdma_memory.avoided);
 		statistics_free(&task->port_memory.statistics);
+		pairs_free(&task->settings);
 		free(task->home);
 		free(task->sysfs);
 		free(task);
@@ -291,7 +305,7 @@ static bool can_wait(struct task *task, const char *sysfs, const struct probe_re
 {
 	uint64_t now = clock_now(), longest = ROUNDS_IN_A_TRIAL * request->interval_ns;
 
-	if (task->kind == READING_MODULE)
+	if (task->kind == READING_MODULE || task->kind == READING_SETTINGS)
 		return request->timed;
 	if (task->ordered || !task->began || !task->reading.usable)
 		return false;
@@ -340,13 +354,26 @@ static void choose_tasks(const char *sysfs, const struct probe_request *request)
 	TAILQ_FOREACH(task, &tasks, link)
 		task->ordered = task->wanted;
 	choose(sysfs, &request->devices, &request->patterns);
+	for (size_t i = 0; i < MIN(request->settings.count, MOST_SETTINGS_AT_ONCE); i++)
+		want(READING_SETTINGS, request->settings.name[i]);
 	if (request->module_ns)
 		choose_modules();
 	drop_unwanted();
 }
 
+static void add_settings(json_object *all, const struct task *task)
+{
+	json_object *its;
+
+	if (!task->started || !task->finished || !task->settings.count)
+		return;
+	its = json_put(all, task->name, json_new_object());
+	list_for_each(setting, &task->settings)
+		json_put_string(its, setting->name, setting->value);
+}
+
 void sampler_sample(const char *sysfs, const struct probe_request *request,
-		    struct probe_board *board)
+		    struct probe_board *board, json_object *settings)
 {
 	struct timespec deadline;
 	struct task *task;
@@ -360,7 +387,9 @@ void sampler_sample(const char *sysfs, const struct probe_request *request,
 		;
 	board->count = 0;
 	TAILQ_FOREACH(task, &tasks, link)
-		if (task->wanted && board->count < MAX_READINGS)
+		if (task->kind == READING_SETTINGS)
+			add_settings(settings, task);
+		else if (task->wanted && board->count < MAX_READINGS)
 			publish(task, &board->reading[board->count++], request->module_ns);
 	pthread_mutex_unlock(&lock);
 }

@@ -7,5 +7,6 @@
 #include "common/end_messages.h"
 #include "host/ports/board.h"
 
+/* The settings that were asked for go into the object @settings, by device. */
 void sampler_sample(const char *sysfs, const struct probe_request *request,
-		    struct probe_board *board);
+		    struct probe_board *board, json_object *settings);

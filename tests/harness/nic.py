@@ -103,6 +103,9 @@ class Nic:
         """Plugs one in, or changes its readings. A lane with None is dark."""
         self.write("eeprom", qsfp(rx_dbm, celsius, serial))
 
+    def pfc(self, *priorities):
+        self.write("pfc", f"enabled {sum(1 << number for number in priorities)} 0 0\n".encode())
+
     def delay(self, seconds):
         """Each request takes so long from now on."""
         self.write("delay", f"microseconds {seconds * 1e6} 0 0\n".encode())

@@ -1,11 +1,13 @@
 /*
- * Preloaded, this answers ethtool's requests for the devices that have a folder in $NIC_STAND_IN,
- * as an mlx5 NIC would. tests/harness/nic.py writes the folders.
+ * Preloaded, this answers ethtool's and DCB's requests for the devices that have a folder in
+ * $NIC_STAND_IN, as an mlx5 NIC would. tests/harness/nic.py writes the folders.
  */
 #include <dlfcn.h>
 #include <libmnl/libmnl.h>
+#include <linux/dcbnl.h>
 #include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
+#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <stdarg.h>
@@ -218,13 +220,36 @@ static bool put_answer(const struct nlmsghdr *request, struct nlmsghdr *reply)
 	       put_half_page(device, request, reply);
 }
 
-static bool is_for_ethtool(const struct mnl_socket *socket, const struct nlmsghdr *request)
+/* The file has the bits of the priorities that have PFC. DCB's header is as long as ethtool's. */
+static bool put_dcb(const struct nlmsghdr *request, struct nlmsghdr *reply)
+{
+	const char *device = payload_of(request, DCB_ATTR_IFNAME);
+	struct ieee_pfc pfc = { .pfc_cap = IEEE_8021QAZ_MAX_TCS };
+	struct counters enabled;
+	struct nlattr *ieee;
+
+	if (!read_counters(device, "pfc", &enabled))
+		return false;
+	note_request(device, "dcb");
+	pfc.pfc_en = (uint8_t)enabled.value[0];
+	*(struct dcbmsg *)mnl_nlmsg_get_payload(reply) = (struct dcbmsg){ .cmd = DCB_CMD_IEEE_GET };
+	ieee = mnl_attr_nest_start(reply, DCB_ATTR_IEEE);
+	mnl_attr_put(reply, DCB_ATTR_IEEE_PFC, sizeof(pfc), &pfc);
+	mnl_attr_nest_end(reply, ieee);
+	return true;
+}
+
+static bool answer_netlink(const struct mnl_socket *socket, const struct nlmsghdr *request,
+			   struct nlmsghdr *reply)
 {
 	socklen_t length = sizeof(int);
 	int protocol = 0;
 
 	getsockopt(mnl_socket_get_fd(socket), SOL_SOCKET, SO_PROTOCOL, &protocol, &length);
-	return protocol == NETLINK_GENERIC && request->nlmsg_type != GENL_ID_CTRL;
+	if (protocol == NETLINK_ROUTE && request->nlmsg_type == RTM_GETDCB)
+		return put_dcb(request, reply);
+	return protocol == NETLINK_GENERIC && request->nlmsg_type != GENL_ID_CTRL &&
+	       put_answer(request, reply);
 }
 
 ssize_t mnl_socket_sendto(const struct mnl_socket *socket, const void *bytes, size_t length)
@@ -235,7 +260,7 @@ ssize_t mnl_socket_sendto(const struct mnl_socket *socket, const void *bytes, si
 
 	reply->nlmsg_type = request->nlmsg_type;
 	mnl_nlmsg_put_extra_header(reply, GENL_HDRLEN);
-	if (!is_for_ethtool(socket, request) || !put_answer(request, reply))
+	if (!answer_netlink(socket, request, reply))
 		return real(socket, bytes, length);
 	acknowledgement = mnl_nlmsg_put_header(answer + reply->nlmsg_len);
 	acknowledgement->nlmsg_type = NLMSG_ERROR;

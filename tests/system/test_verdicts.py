@@ -14,6 +14,9 @@ OPTIONS = [f"--{name}={given}" for name, given in SHORT.items()]
 # Of 1,514 bytes in a full frame, with TCP's timestamps.
 PAYLOAD_SHARE = 1448 / 1514
 
+RESHAPED = {"what": "qdisc of va", "before": "tbf rate 1Gbit burst 2.10 MB limit 8M",
+            "after": "tbf rate 850Mbit burst 2.10 MB limit 8M"}
+
 pytestmark = pytest.mark.quiet
 
 
@@ -60,7 +63,7 @@ def test_a_link_that_loses_15_percent_regresses_and_recovers(start, shaped):
     assert finding["change_ratio"] == pytest.approx(-0.15, abs=0.04)
     assert 0.05 - 1e-6 <= finding["threshold_ratio"] < 0.15
     assert cell["comparison"]["host_changes"] == [
-        {"what": "mtu of vb", "before": "1500", "after": "1600"}]
+        {"what": "mtu of vb", "before": "1500", "after": "1600"}, RESHAPED]
     assert "mtu of vb from 1500 to 1600" in daemon.cli("show", bad["id"], check=False).stdout
 
     daemon.stop()
@@ -83,7 +86,7 @@ def test_a_link_that_loses_15_percent_regresses_and_recovers(start, shaped):
     assert daemon.metrics()("sweep_regressed", **labels) == 0
     assert daemon.get("/api/v1/regressions") == {"regressions": []}
     points = daemon.get("/api/v1/history?path=a")["points"]
-    assert sum("host_changes" in point for point in points) == 1
+    assert sum("host_changes" in point for point in points) == 2
     assert points[-1]["value"] == pytest.approx(1e9 * PAYLOAD_SHARE, rel=0.04)
 
 
@@ -105,7 +108,7 @@ def test_a_runner_without_state_judges_by_exported_files(shaped, tmp_path):
     status, bad = sweep("--baseline", *files, "--label", "firmware=2")
     comparison = bad["cells"][0]["comparison"]
     assert (status, verdict(bad), comparison["baseline_sweeps"]) == (1, "regressed", 5)
-    assert comparison["host_changes"] == [{"what": "label firmware", "after": "2"}]
+    assert comparison["host_changes"] == [{"what": "label firmware", "after": "2"}, RESHAPED]
     assert verdict(sweep("--baseline", *files, "--tolerance", "30%")[1]) == "ok"
     shaped.shape("1gbit")
     status, recovered = sweep("--baseline", *files, "--require-verdict")

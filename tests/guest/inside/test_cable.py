@@ -1,4 +1,5 @@
 """Two emulated e1000 ports on one cable, under the shipped units."""
+import functools
 import json
 import re
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 from harness import sysfs
 from harness.client import Client, value
+from harness.settings import ethtool, offloads, recorded, sysctls
 from harness.support import run, wait_for
 from harness.system import CONFIG, install, systemctl
 
@@ -83,6 +85,32 @@ def test_through_the_loopback_traffic_crosses_the_cable(cable_config, serve):
     assert daemon.status()["sample_errors"] == {}
 
 
+def test_a_sweep_records_the_settings_of_a_real_driver(cable_config, serve, cleanup):
+    near, far = (functools.partial(run, "ip", "netns", "exec", f"warmwire-{end}") for end in "ab")
+    run("modprobe", "-a", "sch_netem", "sch_fq", "sch_fq_codel", "sch_cake", "sch_prio")
+    far("ethtool", "-G", "left", "rx", "512")
+    cleanup.callback(far, "ethtool", "-G", "left", "rx", "256")
+    far("ethtool", "-C", "left", "rx-usecs", "50")
+    cleanup.callback(far, "ethtool", "-C", "left", "rx-usecs", "3")
+    near("tc", "-batch", "-", input="\n".join(f"qdisc add dev right {words}" for words in (
+        "root handle 1: prio bands 4", "parent 1:1 cake bandwidth 50mbit",
+        "parent 1:2 fq limit 5000 maxrate 100mbit", "parent 1:3 fq_codel target 7ms noecn",
+        "parent 1:4 netem delay 3ms 1ms loss 1.5% duplicate 2% reorder 3% corrupt 4% rate 40gbit")))
+    daemon = serve(cable_config)
+    sweep = daemon.sweep(path="cable-udp", rate="1Mbit")
+
+    assert recorded(sweep, "right")["qdisc"] == (
+        "prio (cake bandwidth 50Mbit, fq limit 5000 flow_limit 100 maxrate 100Mbit pacing, "
+        "fq_codel limit 10240 target 7.00 ms interval 100 ms, netem limit 1000 delay 3.00 ms "
+        "jitter 1.00 ms loss 1.5% duplicate 2% reorder 3% corrupt 4% rate 40Gbit)")
+    pause = ethtool(far, "-a", "left")
+    assert recorded(sweep, "left").items() >= {
+        **offloads(far, "left"), **sysctls(run, "core", "rmem_max", "wmem_default"),
+        "rings": f"rx 512 tx {ethtool(far, '-g', 'left')['TX']}",
+        "rx coalescing": "usecs 50 frames 0",
+        "pause": f"autoneg {pause['Autonegotiate']} rx {pause['RX']} tx {pause['TX']}"}.items()
+
+
 def test_a_pulled_cable_is_noticed_and_the_path_recovers(cable_config, serve, cleanup):
     daemon = serve(cable_config)
     sweep_id = daemon.submit(path="cable-udp", rate="5Mbit", duration="5s", repeats=1)
@@ -107,7 +135,11 @@ def test_a_vlan_is_judged_by_the_port_under_it(cable_config, serve):
         ip(f"-n {netns} link add link {device} name tagged up type vlan id 7")
         ip(f"-n {netns} address add 10.251.0.{number}/24 dev tagged")
     daemon = serve(cable_config.replace("10.250.", "10.251."))
-    assert daemon.cell(path="cable-tcp", **PACED)["wire"] == "crossed"
+    sweep = daemon.sweep(path="cable-tcp", **PACED)
+    assert sweep["cells"][0]["wire"] == "crossed"
+    for port in sweep["host"]["ports"]:
+        assert port["settings"]["qdisc"] == "noqueue" != port["settings"]["lower qdisc"]
+        assert "rings" in port["settings"]
     for netns in ("warmwire-a", "warmwire-b"):
         ip(f"-n {netns} link delete tagged")
 
