@@ -337,6 +337,7 @@ libwarmwire_a_SOURCES = \
 	report/cell_text.c report/cell_text.h \
 	report/csv.c report/csv.h \
 	report/junit.c report/junit.h \
+	report/junit_sweep.c report/junit_sweep.h \
 	report/name_index.c report/name_index.h \
 	report/report.c report/report.h \
 	report/report_grid.c \

@@ -1,9 +1,10 @@
 /* warmwire compare: the second sweep, judged with the first as its only baseline. */
 #include "cli/results.h"
+#include "report/junit_sweep.h"
 #include "report/side_by_side.h"
 
 static const struct option_spec options[] = {
-	{ "format", "FORMAT", "table, markdown or json", ONE_VALUE },
+	{ "format", "FORMAT", "table, markdown, json or junit", ONE_VALUE },
 	{ "tolerance", "SHARE", "how much worse is a regression, noise permitting; by default 5%",
 	  ONE_VALUE },
 	{ 0 },
@@ -16,6 +17,20 @@ static void print_as_json(const struct side_by_side *both)
 	list_for_each(pair, &both->pairs)
 		json_append(json_get(whole, "cells"), cell_pair_to_json(pair));
 	print_json(whole);
+}
+
+static void print_as_junit(const struct side_by_side *both)
+{
+	struct junit_suite suite = { 0 };
+	struct page page = { 0 };
+
+	junit_property(&suite, "before", both->before.heading.id);
+	list_for_each(pair, &both->pairs)
+		junit_add_cell(&suite, cell_pair_later(pair));
+	junit_begin(&page.text);
+	junit_add_sweep(&page.text, &suite, &both->after);
+	junit_end(&page.text);
+	page_print(&page);
 }
 
 static void add_side(struct table *table, const struct cell *cell)
@@ -128,6 +143,8 @@ static int print_comparison(const struct side_by_side *both, enum format format,
 		return -EINVAL;
 	if (format == FORMAT_JSON)
 		print_as_json(both);
+	else if (format == FORMAT_JUNIT)
+		print_as_junit(both);
 	else
 		print_as_text(both, format == FORMAT_MARKDOWN);
 	return 0;

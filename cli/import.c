@@ -140,7 +140,7 @@ static int run(struct invocation *invocation)
 	if (!invocation_option(invocation, "dry-run") &&
 	    submit(invocation, &sweep, &received, &error) < 0)
 		return complain(&error);
-	print_sweep(&sweep, received, format, true);
+	print_sweep(&sweep, received, format);
 	if (format == FORMAT_JSON || format == FORMAT_CSV)
 		warn_of_gaps(&sweep);
 	return has_bad_result(&sweep) ? EXIT_FINDING : EXIT_SUCCESS;

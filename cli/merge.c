@@ -18,7 +18,7 @@ static int run(struct invocation *invocation)
 	    load_operands(invocation, &shards, &error) < 0 ||
 	    merge_shards(shards.item, shards.count, &merged, &error) < 0)
 		return complain(&error);
-	print_sweep(&merged, NULL, format, true);
+	print_sweep(&merged, NULL, format);
 	list_for_each(missing, &merged.merge->missing_shards)
 		fprintf(stderr, "warmwire: shard %ju/%zu is missing\n", (uintmax_t)*missing,
 			merged.merge->missing_shards.count + merged.merge->shards.count);

@@ -4,6 +4,7 @@
 
 #include "common/encoding.h"
 #include "report/csv.h"
+#include "report/junit_sweep.h"
 
 #define LARGEST_FILE GIB
 
@@ -155,7 +156,21 @@ static void write_report(struct page *page, const struct sweep *sweep)
 	report_state(page, sweep);
 }
 
-void print_sweep(const struct sweep *sweep, json_object *received, enum format format, bool first)
+static void write_junit(struct text *document, const struct sweep *sweep, bool first, bool last)
+{
+	struct junit_suite suite = { 0 };
+
+	if (first)
+		junit_begin(document);
+	list_for_each(cell, &sweep->cells)
+		junit_add_cell(&suite, cell);
+	junit_add_sweep(document, &suite, sweep);
+	if (last)
+		junit_end(document);
+}
+
+static void print_among(const struct sweep *sweep, json_object *received, enum format format,
+			bool first, bool last)
 {
 	struct page page = { .markdown = format == FORMAT_MARKDOWN };
 
@@ -169,11 +184,25 @@ void print_sweep(const struct sweep *sweep, json_object *received, enum format f
 			csv_heading(&page.text);
 		list_for_each(cell, &sweep->cells)
 			csv_row(&page.text, sweep, cell);
+	} else if (format == FORMAT_JUNIT) {
+		write_junit(&page.text, sweep, first, last);
 	} else {
 		text_add(&page.text, first ? "" : "\n");
 		write_report(&page, sweep);
 	}
 	page_print(&page);
+}
+
+void print_sweep(const struct sweep *sweep, json_object *received, enum format format)
+{
+	print_among(sweep, received, format, true, true);
+}
+
+void print_sweeps(const struct sweeps *sweeps, enum format format)
+{
+	for (size_t i = 0; i < sweeps->count; i++)
+		print_among(&sweeps->item[i], json_at(sweeps->received, i), format, !i,
+			    i + 1 == sweeps->count);
 }
 
 void print_warning(const char *warning)

@@ -5,7 +5,7 @@
 #include "import/import.h"
 #include "report/report.h"
 
-#define FORMAT_OPTION "format", "FORMAT", "table, markdown, csv or json", ONE_VALUE
+#define FORMAT_OPTION "format", "FORMAT", "table, markdown, csv, json or junit", ONE_VALUE
 
 /* Reads a file, or standard input for "-". */
 int read_operand(const char *word, struct text *content, struct error *error);
@@ -37,11 +37,11 @@ void sweeps_free(struct sweeps *sweeps);
 
 int choose_format(const struct invocation *invocation, enum format *format, struct error *error);
 
-/*
- * As JSON it is printed as it was @received, unless that is NULL. Several sweeps in CSV share one
- * heading, which comes with the @first.
- */
-void print_sweep(const struct sweep *sweep, json_object *received, enum format format, bool first);
+/* As JSON it is printed as it was @received, unless that is NULL. */
+void print_sweep(const struct sweep *sweep, json_object *received, enum format format);
+
+/* In CSV they share one heading, and in JUnit one document. */
+void print_sweeps(const struct sweeps *sweeps, enum format format);
 
 /* On standard error, unless @warning is NULL or empty. */
 void print_warning(const char *warning);

@@ -74,7 +74,7 @@ static int run(struct invocation *invocation)
 			     invocation_option(invocation, "columns") };
 	const char *measure = invocation_option(invocation, "measure");
 	auto_sweeps struct sweeps sweeps = { 0 };
-	bool bad = false;
+	bool as_grid = grid.rows || grid.columns || measure, bad = false;
 	enum format format;
 	struct error error;
 
@@ -82,12 +82,12 @@ static int run(struct invocation *invocation)
 	    choose_format(invocation, &format, &error) < 0 ||
 	    load_operands(invocation, &sweeps, &error) < 0)
 		return complain(&error);
-	for (size_t i = 0; i < sweeps.count; i++) {
-		if (!grid.rows && !grid.columns && !measure)
-			print_sweep(&sweeps.item[i], json_at(sweeps.received, i), format, !i);
-		else if (print_grid(&sweeps.item[i], grid, measure, format, &error) < 0)
+	if (!as_grid)
+		print_sweeps(&sweeps, format);
+	list_for_each(sweep, &sweeps) {
+		if (as_grid && print_grid(sweep, grid, measure, format, &error) < 0)
 			return complain(&error);
-		bad |= has_bad_result(&sweeps.item[i]);
+		bad |= has_bad_result(sweep);
 	}
 	return bad ? EXIT_FINDING : EXIT_SUCCESS;
 }

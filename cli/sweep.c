@@ -222,7 +222,7 @@ static int run(struct invocation *invocation)
 	    build_request(invocation, request, &error) < 0 ||
 	    measure(invocation, request, &sweep, &received, &error) < 0)
 		return complain(&error);
-	print_sweep(&sweep, received, format, true);
+	print_sweep(&sweep, received, format);
 	print_warning(sweep.heading.store_error);
 	return exit_status(invocation, &sweep);
 }

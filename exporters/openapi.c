@@ -20,7 +20,7 @@ static const struct {
 	{ "baseline", "the id of the sweep to compare with" },
 	{ "wait",
 	  "a time, such as 30s; the answer comes as soon as the sweep ends, or after that" },
-	{ "format", "json, csv or markdown" },
+	{ "format", "json, csv, markdown or junit" },
 	{ "cells", "no: only what a list shows" },
 	{ "request", "yes: with cells=no, also the sweep's request" },
 	{ "path", "the name of a path" },
@@ -129,6 +129,7 @@ static void describe_route(json_object *paths, const struct route *route)
 	if (route->parameters && strstr(route->parameters, "format ")) {
 		add_content(success, "text/csv", NULL);
 		add_content(success, "text/markdown", NULL);
+		add_content(success, "application/xml", NULL);
 	}
 	if (!strcmp(route->method, "POST"))
 		describe_post(operation, route);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/csv.h"
+#include "report/junit_sweep.h"
 
 #define BATCH_CELLS 32
 #define BATCH_BYTES (64 * KIB)
@@ -18,6 +19,7 @@ struct body {
 	struct job job;
 	struct view view;
 	struct report report;
+	struct junit_suite suite;
 	struct text batch;
 	enum { READING, ALL_READ, ENDED } stage;
 };
@@ -48,6 +50,8 @@ static void add_cell(struct body *body, struct cell *cell)
 		cell_lines_add(&body->batch, to_json(cell, cell), body->view.next == 1);
 	else if (body->format == FORMAT_CSV)
 		csv_row(&body->batch, &body->view.head, cell);
+	else if (body->format == FORMAT_JUNIT)
+		junit_add_cell(&body->suite, cell);
 	else
 		report_add(&body->report, cell);
 }
@@ -59,6 +63,7 @@ static const struct {
 	[FORMAT_JSON] = { JSON_TYPE, CELL_LINES_END },
 	[FORMAT_CSV] = { "text/csv; charset=utf-8", "" },
 	[FORMAT_MARKDOWN] = { "text/markdown; charset=utf-8", NULL },
+	[FORMAT_JUNIT] = { "application/xml; charset=utf-8", NULL },
 };
 
 const char *format_media_type(enum format format)
@@ -94,7 +99,13 @@ static int write_report(struct job *job, void *unused, struct error *error)
 	struct body *body = container_of(job, struct body, job);
 	struct page page = { .markdown = true };
 
-	report_whole(&page, &body->report);
+	if (body->format == FORMAT_JUNIT) {
+		junit_begin(&page.text);
+		junit_add_sweep(&page.text, &body->suite, &body->view.head);
+		junit_end(&page.text);
+	} else {
+		report_whole(&page, &body->report);
+	}
 	report_free(&body->report);
 	text_free(&body->batch);
 	body->batch = page.text;
@@ -180,6 +191,7 @@ static void destroy(struct job *job)
 
 	view_close(&body->view);
 	report_free(&body->report);
+	junit_suite_free(&body->suite);
 	text_free(&body->batch);
 	free(body);
 }

@@ -4,7 +4,8 @@
 
 int format_parse(const char *name, enum format count, enum format *format, struct error *error)
 {
-	static const char *const names[FORMAT_COUNT] = { "json", "csv", "markdown", "table" };
+	static const char *const names[FORMAT_COUNT] = { "json", "csv", "markdown", "junit",
+							 "table" };
 	auto_text struct text known = { 0 };
 
 	for (*format = 0; *format < MIN(count, FORMAT_COUNT); ++*format) {

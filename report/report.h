@@ -7,7 +7,7 @@
 #include "report/cell_text.h"
 #include "report/name_index.h"
 
-enum format { FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN, FORMAT_TABLE, FORMAT_COUNT };
+enum format { FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN, FORMAT_JUNIT, FORMAT_TABLE, FORMAT_COUNT };
 
 /* Of the first @count formats. */
 int format_parse(const char *name, enum format count, enum format *format, struct error *error);

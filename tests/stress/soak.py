@@ -84,7 +84,7 @@ class Soak:
 
     def read(self, node):
         for sweep in node.listed()[:3]:
-            style = self.random.choice(["json", "csv", "markdown"])
+            style = self.random.choice(["json", "csv", "markdown", "junit"])
             assert node.request("GET", f"/api/v1/sweeps/{sweep['id']}?format={style}").status < 500
         node.get("/api/v1/regressions")
         node.store_output(outputs.nccl(self.random.uniform(1, 1.1)), name="nccl")

@@ -128,7 +128,7 @@ def test_no_damage_to_an_export_crashes_a_command(served, tmp_path):
     for _ in range(25):
         file.write_text(json.dumps(damage(sweep, draw)))
         for command in (["show", file, "--format=markdown"], ["show", file, "--format=csv"],
-                        ["compare", file, file], ["merge", file]):
+                        ["compare", file, file], ["merge", file], ["show", file, "--format=junit"]):
             result = warmwire(*command, check=False)
             assert result.returncode in (0, 1, 2) and "Sanitizer" not in result.stderr
             assert "runtime error" not in result.stderr
