@@ -28,7 +28,7 @@ enum count {
 	COUNT_GPU_STALL_NS, /* without a buffer to receive into, since the GPU had them all */
 	/* Written by the worker's control thread. */
 	COUNT_CPU_NS,
-	COUNT_WAITED_NS,  /* for its CPU, by a thread that spins */
+	COUNT_WAITED_NS,  /* for its CPU, by a thread that spins or is of a trial */
 	COUNT_OVERFLOWED, /* messages for which the receiver had no room */
 	COUNT_MISSED,     /* frames for which a ring had none, if no port counter tells */
 	COUNT_MIGRATIONS,

@@ -199,7 +199,9 @@ static SHAPE(port_name, FIELD(port_name, host), FIELD(port_name, device), FIELD(
 
 SHAPE(trial_port,
 	FIELD_ENUM(trial_port, role, role_names), FIELD_STRUCT(trial_port, name, port_name, MERGED),
-	FIELD_RAW(trial_port, rises, MERGED));
+	FIELD_RAW(trial_port, rises, MERGED), FIELD(trial_port, link_errors));
+
+static SHAPE(flow_loss, FIELD(flow_loss, sent, ALWAYS), FIELD(flow_loss, lost, ALWAYS));
 
 static SHAPE(trial_counts,
 	FIELD(trial_counts, sent_messages, ALWAYS), FIELD(trial_counts, received_messages, ALWAYS),
@@ -209,7 +211,8 @@ static SHAPE(trial_counts,
 	FIELD(trial_counts, strays, ALWAYS), FIELD(trial_counts, corrupt_messages),
 	FIELD(trial_counts, unanswered_echoes), FIELD(trial_counts, gpu_calls),
 	FIELD(trial_counts, retransmits), FIELD_COUNTS(trial_counts, drops, drop_place_names, ALWAYS),
-	FIELD_LIST(trial_counts, ports, trial_port, ALWAYS));
+	FIELD_LIST(trial_counts, ports, trial_port, ALWAYS), FIELD(trial_counts, sent_packets),
+	FIELD_LIST(trial_counts, flows, flow_loss));
 
 static SHAPE(search_probe,
 	FIELD(search_probe, offered_bps), FIELD(search_probe, throughput_bps),

@@ -75,7 +75,10 @@ struct measure {
 	row(RETRANSMITS, "retransmit_ratio", "%", .word = "retransmits", \
 	    .title = "The share of packets sent again", .lower_is_better = true) \
 	row(LINK_ERRORS, "link_errors", "", .word = "link errors", \
-	    .title = "The count of link errors", .lower_is_better = true)
+	    .title = "The count of link errors", .lower_is_better = true) \
+	row(RTT_P10, "rtt_p10_seconds", "s") \
+	row(RTT_MIN, "rtt_min_seconds", "s") \
+	row(CPU_WAIT, "cpu_wait_ratio", "%")
 
 #define MEASURE_ID(id, ...) MEASURE_##id,
 

@@ -60,7 +60,18 @@ struct port_name {
 struct trial_port {
 	enum role role;
 	struct port_name name;
+	double link_errors;
 	char *rises; /* JSON: how far its counters rose, which is only ever shown */
+};
+
+/* Of one flow: messages, or TCP's packets and its retransmits. */
+struct flow_loss {
+	uint64_t sent, lost;
+};
+
+struct flow_losses {
+	size_t count;
+	struct flow_loss *item;
 };
 
 /* What Warmwire's own workers counted. */
@@ -69,6 +80,8 @@ struct trial_counts {
 	uint64_t reordered_messages, duplicate_messages, lost_messages, strays;
 	struct optional corrupt_messages, unanswered_echoes, gpu_calls;
 	double retransmits;
+	uint64_t sent_packets; /* of which those are a share */
+	struct flow_losses flows; /* only of several, and if the link has lost something */
 	uint64_t drops[DROP_PLACES];
 	LIST_OF(struct trial_port) ports;
 };

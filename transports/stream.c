@@ -184,7 +184,7 @@ int stream_inspect(struct stream *stream, struct error *error)
 
 		counter_set(&count[COUNT_CPU_NS], MAX(used, count[COUNT_CPU_NS]));
 	}
-	if (stream->spin)
+	if (stream->spin || stream->lane.run->trial)
 		read_waits(stream);
 	if (stream->cpu == CPU_UNPINNED || is_on_its_core(stream))
 		return 0;

@@ -158,7 +158,7 @@ double evidence_rdma(const struct evidence *evidence, enum role role, enum rdma_
 				 trouble);
 }
 
-static double link_errors_at(const struct end_evidence *end)
+double evidence_link_errors_at(const struct end_evidence *end)
 {
 	struct rdma_marks marks = { 0 };
 	struct link_interval interval;
@@ -185,7 +185,7 @@ double evidence_link_errors(const struct evidence *evidence)
 {
 	const struct end_evidence *tx = &evidence->end[ROLE_TX], *rx = &evidence->end[ROLE_RX];
 
-	return link_errors_at(rx) + (evidence_same_port(tx, rx) ? 0 : fmax(link_errors_at(tx), 0));
+	return evidence_link_errors_at(rx) + (evidence_same_port(tx, rx) ? 0 : fmax(evidence_link_errors_at(tx), 0));
 }
 
 /* A virtual device reports a speed too, and does not keep to it. */

@@ -6,6 +6,7 @@
 #include "host/ports/drops.h"
 #include "host/ports/rdma.h"
 #include "host/ports/wire.h"
+#include "results/trial.h"
 
 /* Of the GPU that an end used: the worse of what was seen at the two marks. */
 struct gpu_evidence {
@@ -45,6 +46,8 @@ struct evidence {
 	uint64_t started; /* wall clock */
 	uint64_t drained; /* on the clock of the ports' readings */
 	struct end_evidence end[ROLE_COUNT];
+	double shortest_round_trip; /* nanoseconds, with the warm-up; 0 or NAN if there was none */
+	struct flow_loss flow[MAX_FLOWS];
 	struct error finding; /* the sender's explanation, if nothing arrived */
 
 	json_object *windows; /* percentiles of throughput, as measures; may be NULL */
@@ -111,6 +114,7 @@ double evidence_rdma(const struct evidence *evidence, enum role role, enum rdma_
 
 /* The errors that both ports counted over the run; NAN if the receiver's are not known. */
 double evidence_link_errors(const struct evidence *evidence);
+double evidence_link_errors_at(const struct end_evidence *end);
 
 /* The lowest of the configured speed and the physical ports'; NAN if there is none. */
 double evidence_line_rate(const struct evidence *evidence);

@@ -9,7 +9,7 @@ static const struct {
 	double quantile;
 } round_trips[] = {
 	{ MEASURE_RTT, 0.5 },        { MEASURE_RTT_P90, 0.9 }, { MEASURE_RTT_P99, 0.99 },
-	{ MEASURE_RTT_P999, 0.999 }, { MEASURE_RTT_MAX, 1 },
+	{ MEASURE_RTT_P999, 0.999 }, { MEASURE_RTT_MAX, 1 }, { MEASURE_RTT_P10, 0.1 },
 };
 
 /* An end is as loaded as its most loaded thread. */
@@ -22,6 +22,22 @@ static void measure_load(struct measured *measures, const struct evidence *evide
 	measured_set(measures, role == ROLE_TX ? MEASURE_TX_BUSY : MEASURE_RX_BUSY, busy);
 	measured_set(measures, role == ROLE_TX ? MEASURE_TX_USEFUL : MEASURE_RX_USEFUL,
 		     evidence_most_useful(evidence, role));
+}
+
+/* Of the thread that wanted a CPU for longest while it had none. Older peers may not say. */
+static double cpu_wait(const struct evidence *evidence)
+{
+	double longest = NAN;
+
+	for_each_role(role) {
+		const struct mark *window = &evidence->end[role].window;
+
+		for (unsigned int i = 0; i < window->streams; i++)
+			if (window->stream[i].count[COUNT_WAITED_NS])
+				longest = fmax(longest, fmin((double)window->stream[i].count[COUNT_WAITED_NS] /
+								(double)window->time, 1));
+	}
+	return longest;
 }
 
 static void measure_gpu(struct measured *measures, const struct evidence *evidence)
@@ -51,15 +67,22 @@ static double retransmits_of(const struct evidence *evidence)
 		       : NAN;
 }
 
-/* As the watch counts it: without what had arrived after all. RDMA's packets are not counted. */
+/* RDMA's are not counted. */
+static uint64_t packets_of(const struct evidence *evidence)
+{
+	const uint64_t *sent = evidence->end[ROLE_TX].run.count;
+
+	return evidence->rdma_mtu
+		       ? sent[COUNT_BYTES] / MIN(evidence->rdma_mtu, evidence->settings.size)
+		       : sent[COUNT_SEGMENTS];
+}
+
+/* As the watch counts it: without what had arrived after all. */
 static double retransmit_ratio(const struct evidence *evidence)
 {
 	const uint64_t *sent = evidence->end[ROLE_TX].run.count;
-	double resent = retransmits_of(evidence), packets = (double)sent[COUNT_SEGMENTS];
+	double resent = retransmits_of(evidence), packets = (double)packets_of(evidence);
 
-	if (evidence->rdma_mtu)
-		packets = (double)sent[COUNT_BYTES] /
-			  (double)MIN(evidence->rdma_mtu, evidence->settings.size);
 	if (isnan(resent) || !packets)
 		return NAN;
 	return fmin(fmax(resent - (double)sent[COUNT_NEEDLESS_RETRANSMITS], 0) / packets, 1);
@@ -86,6 +109,9 @@ static void measure(struct measured *measures, const struct evidence *evidence)
 			     histogram_quantile(&evidence->end[ROLE_TX].window.rtt,
 						round_trips[i].quantile) /
 				     SECOND);
+	if (evidence->shortest_round_trip > 0)
+		measured_set(measures, MEASURE_RTT_MIN, evidence->shortest_round_trip / SECOND);
+	measured_set(measures, MEASURE_CPU_WAIT, cpu_wait(evidence));
 	for_each_role(role)
 		measure_load(measures, evidence, role);
 	measure_gpu(measures, evidence);
@@ -176,10 +202,22 @@ static json_object *port_of(const struct evidence *evidence, enum role role)
 	json_put_string(object, "netns", end->netns);
 	json_put_double(object, "pre_fec_error_ratio", ratios.before_fec);
 	json_put_double(object, "post_fec_error_ratio", ratios.after_fec);
+	json_put_double(object, "link_errors", evidence_link_errors_at(end));
 	port_put_counters(object, &rises);
 	if (*end->rdma_after.device)
 		json_put(object, "rdma", rdma_of(evidence, role));
 	return object;
+}
+
+static void add_flows(struct trial_counts *counts, const struct evidence *evidence)
+{
+	unsigned int flows = settings_flows(&evidence->settings);
+	uint64_t in_host = counts->drops[DROP_SOCKET] + counts->drops[DROP_RING], lost = 0;
+
+	for (unsigned int i = 0; i < flows; i++)
+		lost += evidence->flow[i].lost;
+	for (unsigned int i = 0; i < flows && flows > 1 && lost > in_host; i++)
+		*list_append(&counts->flows) = evidence->flow[i];
 }
 
 static struct trial_counts *counts_of(const struct evidence *evidence)
@@ -202,8 +240,10 @@ static struct trial_counts *counts_of(const struct evidence *evidence)
 		.unanswered_echoes = { settings->copy, tx->count[COUNT_UNANSWERED] },
 		.gpu_calls = { settings->workload, rx->count[COUNT_GPU_CALLS] },
 		.retransmits = retransmits_of(evidence),
+		.sent_packets = packets_of(evidence),
 	};
 	memcpy(counts->drops, drops.at, sizeof(counts->drops));
+	add_flows(counts, evidence);
 	for_each_role(role) {
 		auto_json json_object *port = evidence_port_observation(evidence, role).before
 						      ? port_of(evidence, role)

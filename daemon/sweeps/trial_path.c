@@ -135,12 +135,29 @@ void trial_path_marked_second(struct trial_path *member, const struct cputime *b
 		struct end_evidence *end = &evidence->end[role];
 
 		end->window = *mark_of(member, role, OP_MARK);
+		if (role == ROLE_TX)
+			evidence->shortest_round_trip = histogram_quantile(&end->window.rtt, 0);
 		mark_subtract(&end->window, &member->first[role]);
 		observe_gpu(member, role);
 		observe_cores(member, role, before, after);
 	}
 	if (windows_are_meaningful(evidence))
 		evidence->windows = json_object_get(reply(member, ROLE_RX, OP_MARK)->windows);
+}
+
+static void count_flows(struct trial_path *member)
+{
+	struct evidence *evidence = member->evidence;
+
+	for (unsigned int i = 0; i < settings_flows(&evidence->settings); i++) {
+		struct flow_score tx = end_flow(runner_end(member->runner, ROLE_TX), i),
+				  rx = end_flow(runner_end(member->runner, ROLE_RX), i);
+
+		evidence->flow[i] = transports[evidence->transport].reliable
+					    ? (struct flow_loss){ tx.segments, tx.retransmits }
+					    : (struct flow_loss){ tx.messages,
+								  tx.messages - MIN(tx.messages, rx.messages) };
+	}
 }
 
 void trial_path_finished(struct trial_path *member)
@@ -150,6 +167,7 @@ void trial_path_finished(struct trial_path *member)
 	evidence->drained = clock_now();
 	evidence->end[ROLE_TX].run = mark_total(mark_of(member, ROLE_TX, OP_STOP));
 	evidence->end[ROLE_RX].run = mark_total(mark_of(member, ROLE_RX, OP_DRAIN));
+	count_flows(member);
 	error_format(&evidence->finding, "%s", runner_finding(member->runner));
 }
 
