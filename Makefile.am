@@ -25,6 +25,7 @@ warmwire_probe_LDADD = libwarmwire.a $(COMMON) $(MNL_LIBS)
 
 warmwire_LDADD = libwarmwire.a $(COMMON) $(CURL_LIBS) $(MNL_LIBS)
 warmwire_SOURCES = \
+	cli/accept.c \
 	cli/cable.c cli/cable.h \
 	cli/capture.c cli/capture.h \
 	cli/changes.c \
@@ -53,7 +54,8 @@ warmwire_SOURCES = \
 	cli/main.c \
 	cli/merge.c \
 	cli/mesh.c cli/mesh.h \
-	cli/mesh_result.c cli/mesh_result.h \
+	cli/mesh_command.c cli/mesh_command.h \
+	cli/mesh_take.c \
 	cli/pairs.c \
 	cli/pause.c \
 	cli/port_table.c cli/port_table.h \
@@ -218,6 +220,10 @@ libwarmwire_a_SOURCES = \
 	results/measures.c results/measures.h \
 	results/merge.c results/merge.h \
 	results/mesh.c results/mesh.h results/mesh_heading.h results/mesh_json.c \
+	results/mesh_conclude.c \
+	results/mesh_grade.c results/mesh_grade.h \
+	results/mesh_judge.c results/mesh_judge.h \
+	results/mesh_retests.c results/mesh_retests.h \
 	results/outcome.c results/outcome.h \
 	results/pairs.c results/pairs.h \
 	results/regression.c results/regression.h \
@@ -334,11 +340,14 @@ libwarmwire_a_SOURCES = \
 	import/span.c import/span.h \
 	import/variants.c import/variants.h \
 	import/words.c import/words.h \
+	report/accept.c \
 	report/cell_text.c report/cell_text.h \
 	report/csv.c report/csv.h \
 	report/junit.c report/junit.h \
 	report/junit_sweep.c report/junit_sweep.h \
+	report/mesh.h report/mesh_junit.c report/mesh_text.c \
 	report/name_index.c report/name_index.h \
+	report/pairs.c \
 	report/report.c report/report.h \
 	report/report_grid.c \
 	report/report_remarks.c \

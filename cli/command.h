@@ -5,7 +5,7 @@
 
 #define REGRESSIONS_ROUTE "/api/v1/regressions"
 
-enum { EXIT_FINDING = 1, EXIT_TROUBLE = 2 };
+enum { EXIT_FINDING = 1, EXIT_TROUBLE = 2, EXIT_UNJUDGED = 3 };
 
 /* An option of one command. A list of them ends with a NULL name. */
 struct option_spec {
@@ -41,7 +41,7 @@ extern const struct command status_command, sweep_command, list_command, show_co
 	cancel_command, baseline_command, compare_command, merge_command, changes_command,
 	ports_command, doctor_command, loopback_command, pause_command, resume_command,
 	check_command, pairs_command, import_command, incidents_command, regressions_command,
-	fleet_command;
+	fleet_command, accept_command;
 
 /* The last value given; "" for an option that takes none; NULL if it was not given. */
 const char *invocation_option(const struct invocation *invocation, const char *name);

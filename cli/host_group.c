@@ -23,8 +23,11 @@ void host_group_init(struct host_group *group, const struct names *names, const 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
-	*group = (struct host_group){ *trust, must(curl_multi_init()), names->count,
-				      must_calloc(names->count, sizeof(struct remote_host)) };
+	*group = (struct host_group){ .trust = *trust,
+				      .multi = must(curl_multi_init()),
+				      .count = names->count,
+				      .hosts = must_calloc(names->count,
+							   sizeof(struct remote_host)) };
 	for (size_t i = 0; i < names->count; i++) {
 		group->hosts[i].name = names->name[i];
 		fleet_format_url(&group->hosts[i].url, scheme, names->name[i], port);
@@ -39,17 +42,24 @@ static void forget_sweep(struct remote_host *host)
 	host->sweep = NULL;
 }
 
-void host_group_free(struct host_group *group)
+void host_group_truncate(struct host_group *group, size_t count)
 {
-	for_each_host(host, group) {
+	while (group->count > count) {
+		struct remote_host *host = &group->hosts[--group->count];
+
 		call_free(&host->call);
 		text_free(&host->url);
-		for_each_role(role)
-			pairs_free(&host->devices[role]);
+		pairs_free(&host->devices);
 		json_unref(&host->request);
 		forget_sweep(host);
 	}
+}
+
+void host_group_free(struct host_group *group)
+{
+	host_group_truncate(group, 0);
 	free(group->hosts);
+	names_free(&group->ipv4_paths);
 	curl_multi_cleanup(group->multi);
 }
 
@@ -71,6 +81,10 @@ static void take_answer(struct host_group *group, const CURLMsg *message)
 	curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, (char **)&host);
 	if (call_conclude(&host->call, message->data.result, &host->answer, &error) < 0) {
 		*(!strcmp(error.field, "peer") ? &host->refusal : &host->excluded) = error;
+		if (host->call.status >= HTTP_BAD_REQUEST && !host_takes_part(host))
+			host->plain_reason = host->call.status == HTTP_UNAUTHORIZED
+						     ? "its daemon does not take the token"
+						     : "its daemon refuses to run a sweep";
 		json_unref(&host->answer);
 	}
 	curl_multi_remove_handle(group->multi, host->call.curl);
@@ -87,23 +101,32 @@ static void await_answers(struct host_group *group)
 	}
 }
 
-void host_set_device(struct remote_host *host, enum role role, const char *path, const char *device)
+static void read_path(struct host_group *group, struct remote_host *host,
+		      const struct path_status *path)
 {
-	if (device && *device)
-		pairs_set(&host->devices[role], path, device);
+	const char *name = or_empty(path->name);
+
+	if (path->tx.device)
+		pairs_set(&host->devices, name, path->tx.device);
+	if (path->tx.address && !strchr(path->tx.address, ':') &&
+	    !host_group_uses_ipv4(group, name))
+		names_addf(&group->ipv4_paths, "%s", name);
 }
 
-static void read_status(struct remote_host *host, const char *holder)
+static void read_status(struct host_group *group, struct remote_host *host, const char *holder)
 {
 	auto_struct(daemon_status) status = { 0 };
 
 	from_json(daemon_status, host->answer, &status);
-	list_for_each(pause, &status.pauses)
-		if (strcmp(or_empty(pause->holder), holder) != 0)
-			error_format(&host->excluded, "it is paused by '%s'",
-				     or_empty(pause->holder));
+	list_for_each(pause, &status.pauses) {
+		if (!strcmp(or_empty(pause->holder), holder))
+			continue;
+		error_format(&host->excluded, "it is paused by '%s'", or_empty(pause->holder));
+		host->plain_reason = "it is paused";
+	}
 	list_for_each(path, &status.paths)
-		host_set_device(host, ROLE_TX, or_empty(path->name), path->tx.device);
+		read_path(group, host, path);
+	host->knows_flows |= status.fleet.config != NULL;
 	json_unref(&host->answer);
 }
 
@@ -116,7 +139,7 @@ void host_group_read_status(struct host_group *group, const char *holder)
 			    STATUS_SECONDS);
 	await_answers(group);
 	for_each_host(host, group)
-		read_status(host, holder);
+		read_status(group, host, holder);
 }
 
 /* Returns whether there is a sweep to wait for. */

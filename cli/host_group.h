@@ -7,8 +7,10 @@
 struct remote_host {
 	const char *name;
 	struct text url;
-	struct error excluded;            /* why it takes no part; empty while it does */
-	struct pairs devices[ROLE_COUNT]; /* by path, as far as they are known */
+	struct error excluded;    /* why it takes no part; empty while it does */
+	const char *plain_reason; /* in place of that, if it may name a user or a process */
+	struct pairs devices;     /* that it sends from, by path */
+	bool knows_flows;         /* release 89a8047 does not */
 
 	json_object *request; /* a sweep to run, set by the caller */
 	json_object *answer;
@@ -22,6 +24,7 @@ struct host_group {
 	CURLM *multi;
 	size_t count;
 	struct remote_host *hosts;
+	struct names ipv4_paths; /* those that some host has been seen to use IPv4 on */
 };
 
 #define for_each_host(host, group)                                                                 \
@@ -38,9 +41,13 @@ static inline bool host_takes_part(const struct remote_host *host)
 	return !*host->excluded.message;
 }
 
-/* @device may be NULL or empty. */
-void host_set_device(struct remote_host *host, enum role role, const char *path,
-		     const char *device);
+static inline bool host_group_uses_ipv4(const struct host_group *group, const char *path)
+{
+	return names_find(&group->ipv4_paths, path) < group->ipv4_paths.count;
+}
+
+/* Forgets all but the first @count. */
+void host_group_truncate(struct host_group *group, size_t count);
 
 /* Those that do not answer, or are paused by another than @holder, are excluded from now on. */
 void host_group_read_status(struct host_group *group, const char *holder);

@@ -1,5 +1,6 @@
 /* warmwire list, cancel and baseline: the sweeps that a daemon has. */
 #include "cli/results.h"
+#include "report/mesh.h"
 
 /* An answer has one of the two lists. */
 struct sweep_listing {
@@ -25,7 +26,12 @@ static void print_headings(const struct sweep_headings *headings, bool more)
 		table_cell(&table, "%ju/%ju", (uintmax_t)sweep->progress.done,
 			   (uintmax_t)sweep->progress.total);
 		table_cell(&table, "%s", sweep->pinned ? "yes" : "");
-		table_cell(&table, "%s", verdict_counts(sweep).text);
+		if (sweep->mesh)
+			table_cell(&table, "%s%s%s: %s", mesh_kind_names[sweep->mesh->kind],
+				   sweep->mesh->host ? " " : "", or_empty(sweep->mesh->host),
+				   mesh_outcome_text(sweep->mesh->outcome));
+		else
+			table_cell(&table, "%s", verdict_counts(sweep).text);
 	}
 	table_print(&table);
 	if (more && headings->count)

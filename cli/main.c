@@ -15,7 +15,8 @@ static const struct command *const commands[] = {
 	&list_command,    &show_command,      &cancel_command,      &baseline_command,
 	&compare_command, &merge_command,     &changes_command,     &ports_command,
 	&doctor_command,  &loopback_command,  &pause_command,       &resume_command,
-	&check_command,   &pairs_command,     &import_command,      &fleet_command,
+	&check_command,   &pairs_command,     &accept_command,      &import_command,
+	&fleet_command,
 };
 
 static const struct option_spec common_options[] = {

@@ -1,110 +1,84 @@
 #include "cli/mesh.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/interrupt.h"
-#include "common/units.h"
+#include "common/clock.h"
+#include "results/mesh_retests.h"
+#include "results/pairs.h"
 
-/* With these, a faulty host has the two slow pairs that name it, and a healthy one is cleared. */
-#define RETEST_PARTNERS 2
+/* A light trial leaves queues empty, and still has hundreds of echoes. */
+#define LIGHT_RATE 10e6
+#define LIGHT_DURATION (500 * MILLISECOND)
+#define LIGHT_SIZE 1000
 
-struct host_pair {
-	size_t host[2];
+#define UDP_OVER_IPV4 28
+#define UDP_OVER_IPV6 48
+
+/* One sweep to run: of all rails for a first trial, and of one for a retest. */
+struct order {
+	size_t host[ROLE_COUNT];
+	bool first;
+	struct retest retest;
 };
 
-/* Starts zeroed. */
-struct host_pairs {
-	size_t count;
-	struct host_pair *item;
-};
+typedef LIST_OF(struct order) order_list;
 
-static void add_pair(struct host_pairs *pairs, size_t a, size_t b)
+static void add_first_trial(order_list *orders, size_t from, size_t to)
 {
-	*list_append(pairs) = (struct host_pair){ { MIN(a, b), MAX(a, b) } };
-}
-
-static struct rail *rail_named(struct mesh *mesh, const char *path)
-{
-	size_t index = names_find(&mesh->paths, path);
-
-	if (index < mesh->paths.count)
-		return &mesh->rails.item[index];
-	names_addf(&mesh->paths, "%s", path);
-	return list_append(&mesh->rails);
-}
-
-static void note_devices(struct remote_host *from, struct remote_host *to, const struct cell *cell)
-{
-	if (cell->trials.count && cell->trials.item->counts)
-		list_for_each(port, &cell->trials.item->counts->ports)
-			host_set_device(port->role == ROLE_TX ? from : to, port->role,
-					cell->identity.key.path, port->name.device);
-}
-
-static void add_refusal(struct mesh *mesh, size_t from, size_t to, const char *reason)
-{
-	struct refused_pair refused = { .from = from, .to = to };
-
-	list_for_each(known, &mesh->refused)
-		if (known->from == from && known->to == to)
-			return;
-	error_format(&refused.reason, "%s", reason);
-	*list_append(&mesh->refused) = refused;
-}
-
-static void take_cell(struct mesh *mesh, size_t from, size_t to, const struct cell *cell)
-{
-	struct remote_host *hosts = mesh->group.hosts;
-	double rate = cell_statistics(cell, MEASURE_THROUGHPUT)->value;
-	struct pair_result pair = {
-		.from = from,
-		.to = to,
-		.rate = isnan(rate) || cell->status == STATUS_INVALID ? 0 : rate,
-		.evidence = { .sweep = string_copy(hosts[from].sweep->heading.id),
-			      .status = cell->status,
-			      .wire = cell->wire,
-			      .error = string_copy(cell->error) },
+	*list_append(orders) = (struct order){
+		{ from, to }, true, { .kind = TRIAL_LOAD, .stretch = 1, .urgency = URGENCY_NEEDED }
 	};
-
-	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
-		if (cell->flags & 1U << flag)
-			names_addf(&pair.evidence.flags, "%s", flag_table[flag].name);
-	note_devices(&hosts[from], &hosts[to], cell);
-	rail_add(rail_named(mesh, cell->identity.key.path), pair);
 }
 
-/* @to is the receiver of all its cells, or SIZE_MAX if each cell must say. */
-static void take_sweep(struct mesh *mesh, size_t from, size_t to)
+static uint64_t duration_of(const struct mesh *mesh, const struct order *order)
 {
-	struct host_group *group = &mesh->group;
-	struct remote_host *sender = &group->hosts[from];
-	const struct sweep *sweep = sender->sweep;
+	return order->retest.kind == TRIAL_LIGHT ? LIGHT_DURATION
+						 : MIN(mesh->duration * order->retest.stretch, DAY);
+}
 
-	if (*sender->refusal.message)
-		add_refusal(mesh, from, to, sender->refusal.message);
-	if (!sweep)
-		return;
-	if (sweep->heading.state != SWEEP_DONE && sweep->heading.state != SWEEP_FAILED) {
-		error_format(&sender->excluded, "its sweep was %s%s%s",
-			     sweep_state_name(sweep->heading.state),
-			     sweep->heading.error ? ": " : "", or_empty(sweep->heading.error));
-		return;
-	}
-	list_for_each(cell, &sweep->cells) {
-		size_t peer = to == SIZE_MAX ? 0 : to;
+static uint64_t time_in_trials(const struct mesh *mesh, const struct order *order)
+{
+	return duration_of(mesh, order) * (order->first ? mesh->repeats : 1);
+}
 
-		while (to == SIZE_MAX && peer < group->count &&
-		       strcasecmp(group->hosts[peer].name, or_empty(cell->identity.peer)) != 0)
-			peer++;
-		if (cell->trials.count && cell->trials.item->declined)
-			add_refusal(mesh, from, to, or_empty(cell->trials.item->error));
-		else if (peer < group->count)
-			take_cell(mesh, from, peer, cell);
+/* A datagram that just fills a frame, or a message that fills two. */
+static uint64_t light_size(const struct mesh *mesh, const struct mesh_pair *pair)
+{
+	const struct mesh_rail *rail = &mesh->result.rails.item[pair->rail];
+	double mtu = rail->bound[CHECK_FULL_FRAMES].limit;
+
+	if (!(mtu >= UDP_OVER_IPV6 + MIN_MESSAGE_SIZE))
+		return LIGHT_SIZE;
+	if (!mesh_transport(rail->transport)->sized_by_mtu)
+		return 2 * (uint64_t)mtu;
+	return MIN((uint64_t)mtu - (host_group_uses_ipv4(&mesh->group, rail->path) ? UDP_OVER_IPV4
+										   : UDP_OVER_IPV6),
+		   mesh_transport(rail->transport)->max_size);
+}
+
+/* Its ports follow from the names of the hosts and the path, so it takes the same routes. */
+static void put_retest(const struct mesh *mesh, const struct order *order, json_object *request)
+{
+	const struct mesh_pair *pair = &mesh->result.pairs.item[order->retest.pair];
+	double asked = pair_asked_rate(pair);
+	enum trial_kind kind = order->retest.kind;
+
+	json_put_string(request, "path", pair->cell.identity.key.path);
+	json_put_string(request, "duration",
+			units_format(UNIT_TIME, duration_of(mesh, order)).text);
+	json_put_u64(request, "repeats", 1);
+	if (kind != TRIAL_LOAD && mesh_is_reliable(pair->cell.identity.key.transport)) {
+		json_put_u64(request, "streams", 1);
+		if (identity_number(&pair->cell.identity, "flows") > 1)
+			json_put_u64(request, "flows", 1);
 	}
+	if (kind != TRIAL_LIGHT)
+		return;
+	json_put_u64(request, "rate", (uint64_t)(asked > 0 ? fmin(asked, LIGHT_RATE) : LIGHT_RATE));
+	json_put_u64(request, "size", light_size(mesh, pair));
 }
 
 static json_object *request_to(const struct mesh *mesh, json_object *peer)
@@ -116,23 +90,54 @@ static json_object *request_to(const struct mesh *mesh, json_object *peer)
 	return request;
 }
 
-/* One way, and then the other: a fault may be in only one direction. */
-static void run_round(struct mesh *mesh, const struct host_pairs *round)
+static bool has_failed_trial(const struct sweep *sweep)
+{
+	for (size_t i = 0; sweep && i < sweep->cells.count; i++)
+		if (sweep->cells.item[i].error)
+			return true;
+	return false;
+}
+
+/* Trials that fail wait for timeouts, which must not use up the time for retests. */
+static void count_time(struct mesh *mesh, const order_list *step, uint64_t taken)
+{
+	uint64_t longest = 0, each = taken;
+	bool failed = false;
+
+	list_for_each(order, step) {
+		longest = MAX(longest, time_in_trials(mesh, order));
+		failed |= has_failed_trial(mesh->group.hosts[order->host[ROLE_TX]].sweep);
+		each = order->first ? taken / MAX(mesh->result.rails.count, 1) : each;
+	}
+	mesh->spent += failed ? MIN(taken, longest) : taken;
+	if (!failed)
+		mesh->overhead = MAX(mesh->overhead, each - MIN(each, longest));
+}
+
+/* No two of its orders share a host. Frees @step. */
+static void run_step(struct mesh *mesh, order_list *step)
 {
 	struct remote_host *hosts = mesh->group.hosts;
+	uint64_t began = clock_now();
 
-	for (int turn = 0; turn < 2; turn++) {
-		list_for_each(pair, round) {
-			const struct remote_host *receiver = &hosts[pair->host[!turn]];
+	list_for_each(order, step) {
+		struct remote_host *sender = &hosts[order->host[ROLE_TX]];
+		const struct remote_host *receiver = &hosts[order->host[ROLE_RX]];
 
-			if (host_takes_part(receiver))
-				hosts[pair->host[turn]].request =
-					request_to(mesh, json_object_new_string(receiver->name));
-		}
-		host_group_sweep(&mesh->group);
-		list_for_each(pair, round)
-			take_sweep(mesh, pair->host[turn], pair->host[!turn]);
+		if (host_takes_part(receiver))
+			sender->request = request_to(mesh, json_object_new_string(receiver->name));
+		if (order->first)
+			continue;
+		mesh->result.pairs.item[order->retest.pair].retests[order->retest.kind]++;
+		if (sender->request)
+			put_retest(mesh, order, sender->request);
 	}
+	host_group_sweep(&mesh->group);
+	list_for_each(order, step)
+		mesh_take_sweep(mesh, order->host[ROLE_TX], order->host[ROLE_RX],
+				order->retest.kind);
+	count_time(mesh, step, clock_now() - began);
+	free(step->item);
 }
 
 static void show_progress(const char *what, size_t done, size_t total)
@@ -142,121 +147,191 @@ static void show_progress(const char *what, size_t done, size_t total)
 			total);
 }
 
-/* A host that died on the way must not make its partners look bad. */
-static void judge(struct mesh *mesh)
+static bool has_time_for(const struct mesh *mesh, const struct order *order)
 {
-	struct host_group *group = &mesh->group;
-
-	host_group_read_status(group, mesh->holder);
-	list_for_each(rail, &mesh->rails) {
-		for (size_t host = 0; host < group->count; host++)
-			if (!host_takes_part(&group->hosts[host]))
-				rail_drop_host(rail, host);
-		rail_judge(rail, group->count, mesh->tolerance);
-	}
+	return !mesh->time_for_a_rail ||
+	       mesh->spent + time_in_trials(mesh, order) + mesh->overhead <=
+		       mesh->time_for_a_rail * mesh->result.rails.count;
 }
 
-/* Marks the hosts of slow pairs, and adds the pairs that no host's fault explains. */
-static void find_suspects(const struct mesh *mesh, bool *suspect, struct host_pairs *retests)
+/* Moves to @step the orders of that @urgency, as far as their hosts are free. */
+static void fill_step(struct mesh *mesh, order_list *waiting, order_list *step,
+		      enum urgency urgency, bool *busy)
 {
-	list_for_each(rail, &mesh->rails) {
-		list_for_each(each, &rail->pairs) {
-			suspect[each->from] |= each->slow;
-			suspect[each->to] |= each->slow;
-			if (each->slow && !each->explained && !isnan(rail->reference))
-				add_pair(retests, each->from, each->to);
+	size_t kept = 0;
+
+	list_for_each(order, waiting) {
+		if (!has_time_for(mesh, order))
+			continue;
+		if (order->retest.urgency != urgency || busy[order->host[ROLE_TX]] ||
+		    busy[order->host[ROLE_RX]]) {
+			waiting->item[kept++] = *order;
+			continue;
 		}
+		busy[order->host[ROLE_TX]] = busy[order->host[ROLE_RX]] = true;
+		*list_append(step) = *order;
 	}
+	waiting->count = kept;
 }
 
-static bool were_paired(const struct mesh *mesh, size_t a, size_t b)
+static void drop_the_absent(struct mesh *mesh)
 {
-	return mesh->rails.count && rail_find(mesh->rails.item, a, b);
+	host_group_read_status(&mesh->group, mesh->holder);
+	for (size_t host = 0; host < mesh->group.count; host++)
+		if (!host_takes_part(&mesh->group.hosts[host]))
+			mesh_drop_host(&mesh->result, host);
+	mesh_gather(&mesh->result);
 }
 
-/* The partners go round, so that the retests need few rounds. Healthy ones are tried first. */
-static void add_partners(const struct mesh *mesh, const bool *suspect, struct host_pairs *retests)
+/*
+ * Frees @waiting, and returns whether any of it was run. The host to accept is judged after each
+ * step, which may spare it the next.
+ */
+static bool run_waiting(struct mesh *mesh, order_list *waiting)
+{
+	size_t total = waiting->count, steps = 0;
+
+	for (; !interrupted() && (!steps || mesh->terms.subject == NO_HOST); steps++) {
+		auto_free bool *busy = must_calloc(mesh->group.count, sizeof(bool));
+		order_list step = { 0 };
+
+		show_progress("Retest", total - waiting->count, total);
+		fill_step(mesh, waiting, &step, URGENCY_NEEDED, busy);
+		fill_step(mesh, waiting, &step, URGENCY_WANTED, busy);
+		if (!step.count)
+			break;
+		fill_step(mesh, waiting, &step, URGENCY_ASIDE, busy);
+		run_step(mesh, &step);
+	}
+	free(waiting->item);
+	mesh->result.retest_rounds += steps;
+	if (steps)
+		drop_the_absent(mesh);
+	return steps;
+}
+
+static bool are_paired(const struct mesh *mesh, const order_list *orders, size_t a, size_t b)
+{
+	list_for_each(order, orders)
+		if (order->host[ROLE_TX] == a && order->host[ROLE_RX] == b)
+			return true;
+	list_for_each(pair, &mesh->result.pairs)
+		if (pair->host[ROLE_TX] == a && pair->host[ROLE_RX] == b)
+			return true;
+	return false;
+}
+
+/*
+ * With these, a faulty host has the bad pairs that name it, and a healthy one is cleared. They go
+ * round, so that few steps are needed. Healthy ones are tried first.
+ */
+static void meet_partners(struct mesh *mesh, const bool *suspect)
 {
 	const struct host_group *group = &mesh->group;
+	order_list orders = { 0 };
 	size_t next = 0;
 
 	for (size_t host = 0; host < group->count; host++) {
-		size_t wanted = suspect[host] ? RETEST_PARTNERS : 0;
+		size_t wanted = suspect[host] ? FEWEST_WITNESSES : 0;
 
 		for (size_t tried = 0; wanted && tried < 2 * group->count; tried++) {
 			size_t partner = next++ % group->count;
 
 			if (partner == host || !host_takes_part(&group->hosts[partner]) ||
 			    suspect[partner] != (tried >= group->count) ||
-			    were_paired(mesh, host, partner))
+			    are_paired(mesh, &orders, host, partner))
 				continue;
-			add_pair(retests, host, partner);
+			add_first_trial(&orders, host, partner);
+			add_first_trial(&orders, partner, host);
 			wanted--;
 		}
 	}
-}
-
-/* Moves to @round as many pairs as share no host. Those that come twice are run once. */
-static void fill_round(struct host_pairs *waiting, struct host_pairs *round, size_t hosts)
-{
-	auto_free size_t *partner = must_calloc(hosts, sizeof(size_t));
-	size_t kept = 0;
-
-	list_for_each(pair, waiting) {
-		size_t a = pair->host[0], b = pair->host[1];
-
-		if (!partner[a] && !partner[b]) {
-			partner[a] = b + 1;
-			partner[b] = a + 1;
-			add_pair(round, a, b);
-		} else if (partner[a] != b + 1) {
-			waiting->item[kept++] = *pair;
-		}
-	}
-	waiting->count = kept;
-}
-
-/* Frees @waiting. */
-static void run_waiting(struct mesh *mesh, struct host_pairs *waiting)
-{
-	size_t total = waiting->count;
-
-	for (; waiting->count && !interrupted(); mesh->retest_rounds++) {
-		struct host_pairs round = { 0 };
-
-		show_progress("Retest", total - waiting->count, total);
-		fill_round(waiting, &round, mesh->group.count);
-		run_round(mesh, &round);
-		free(round.item);
-	}
-	free(waiting->item);
-	if (total)
-		judge(mesh);
+	run_waiting(mesh, &orders);
 }
 
 /* A host may have sat out the only round, or have lost its only partner. */
 static void measure_left_out(struct mesh *mesh)
 {
 	auto_free bool *unmeasured = must_calloc(mesh->group.count, sizeof(bool));
-	const struct rail *rail = mesh->rails.item;
-	struct host_pairs waiting = { 0 };
 
-	for (size_t host = 0; rail && host < mesh->group.count; host++)
+	for (size_t host = 0; mesh->result.pairs.count && host < mesh->group.count; host++)
 		unmeasured[host] = host_takes_part(&mesh->group.hosts[host]);
-	for (size_t i = 0; rail && i < rail->pairs.count; i++)
-		unmeasured[rail->pairs.item[i].from] = unmeasured[rail->pairs.item[i].to] = false;
-	add_partners(mesh, unmeasured, &waiting);
-	run_waiting(mesh, &waiting);
+	list_for_each(pair, &mesh->result.pairs)
+		unmeasured[pair->host[ROLE_TX]] = unmeasured[pair->host[ROLE_RX]] = false;
+	meet_partners(mesh, unmeasured);
 }
 
-static void retest(struct mesh *mesh)
+static bool is_suspect(const struct judged_rail *rail, const struct mesh_pair *pair, enum role role)
+{
+	for_each_pair_check(id) if (grade_is_beyond(pair->grade[id].grade) &&
+				    side_is_open(side_of(rail, pair, role, id))) return true;
+	return false;
+}
+
+static void measure_suspects(struct mesh *mesh)
 {
 	auto_free bool *suspect = must_calloc(mesh->group.count, sizeof(bool));
-	struct host_pairs waiting = { 0 };
 
-	find_suspects(mesh, suspect, &waiting);
-	add_partners(mesh, suspect, &waiting);
-	run_waiting(mesh, &waiting);
+	for (size_t index = 0; index < mesh->result.rails.count; index++) {
+		auto_judged_rail struct judged_rail rail =
+			rail_judge(&mesh->result, &mesh->terms, index);
+
+		list_for_each(pair, &rail.pairs)
+			for_each_role(role)
+				suspect[pair->host[role]] |= is_suspect(&rail, pair, role);
+	}
+	meet_partners(mesh, suspect);
+}
+
+static bool retest(struct mesh *mesh)
+{
+	retest_list retests = { 0 };
+	order_list orders = { 0 };
+
+	for (size_t index = 0; index < mesh->result.rails.count; index++) {
+		auto_judged_rail struct judged_rail rail =
+			rail_judge(&mesh->result, &mesh->terms, index);
+
+		rail_plan_retests(&rail, &retests);
+	}
+	list_for_each(each, &retests) {
+		const size_t *host = mesh->result.pairs.item[each->pair].host;
+
+		*list_append(&orders) =
+			(struct order){ { host[ROLE_TX], host[ROLE_RX] }, .retest = *each };
+	}
+	free(retests.item);
+	return run_waiting(mesh, &orders);
+}
+
+/* One way, and then the other: a fault may be in only one direction. */
+static void run_round(struct mesh *mesh, const size_t *present, size_t count)
+{
+	for (int turn = 0; turn < 2; turn++) {
+		order_list step = { 0 };
+
+		for (size_t i = 0; i < count; i++) {
+			size_t partner = round_partner(count, mesh->result.rounds, i);
+
+			if (turn ? partner < i : partner > i)
+				add_first_trial(&step, present[i], present[partner]);
+		}
+		run_step(mesh, &step);
+	}
+}
+
+/* With the host to accept gone, there is nothing to measure for. */
+static bool can_go_on(const struct mesh *mesh)
+{
+	return mesh_count_hosts(mesh) > 1 && !interrupted() &&
+	       (mesh->terms.subject == NO_HOST ||
+		host_takes_part(&mesh->group.hosts[mesh->terms.subject]));
+}
+
+static void retest_until_settled(struct mesh *mesh)
+{
+	while (can_go_on(mesh) && retest(mesh))
+		continue;
 }
 
 void mesh_run_rounds(struct mesh *mesh, size_t rounds)
@@ -268,21 +343,17 @@ void mesh_run_rounds(struct mesh *mesh, size_t rounds)
 		if (host_takes_part(&mesh->group.hosts[host]))
 			present[count++] = host;
 	rounds = MIN(rounds, rounds_for(count));
-	for (; mesh->rounds < rounds && mesh_count_hosts(mesh) > 1 && !interrupted();
-	     mesh->rounds++) {
-		struct host_pairs round = { 0 };
-
-		show_progress("Round", mesh->rounds, rounds);
-		for (size_t i = 0; i < count; i++)
-			if (round_partner(count, mesh->rounds, i) > i)
-				add_pair(&round, present[i],
-					 present[round_partner(count, mesh->rounds, i)]);
-		run_round(mesh, &round);
-		free(round.item);
+	for (; mesh->result.rounds < rounds && can_go_on(mesh); mesh->result.rounds++) {
+		show_progress("Round", mesh->result.rounds, rounds);
+		run_round(mesh, present, count);
 	}
-	judge(mesh);
-	measure_left_out(mesh);
-	retest(mesh);
+	drop_the_absent(mesh);
+	if (rounds < rounds_for(count)) {
+		measure_left_out(mesh);
+		retest_until_settled(mesh);
+		measure_suspects(mesh);
+	}
+	retest_until_settled(mesh);
 	show_progress("", 0, 0);
 }
 
@@ -303,10 +374,10 @@ void mesh_run_all_at_once(struct mesh *mesh, uint64_t start_in)
 		remote->request = request_to(mesh, json_object_get(peers));
 	host_group_sweep(group);
 	for (size_t host = 0; host < group->count; host++)
-		take_sweep(mesh, host, SIZE_MAX);
-	mesh->rounds = 1;
-	mesh->all_at_once = true;
-	judge(mesh);
+		mesh_take_sweep(mesh, host, NO_HOST, TRIAL_LOAD);
+	mesh->result.rounds = 1;
+	mesh->result.all_at_once = true;
+	drop_the_absent(mesh);
 }
 
 size_t mesh_count_hosts(const struct mesh *mesh)
@@ -320,9 +391,8 @@ size_t mesh_count_hosts(const struct mesh *mesh)
 
 void mesh_free(struct mesh *mesh)
 {
-	list_release(&mesh->rails, rail_free);
+	mesh_result_free(&mesh->result);
 	free(mesh->refused.item);
-	names_free(&mesh->paths);
 	json_unref(&mesh->request);
 	host_group_free(&mesh->group);
 }

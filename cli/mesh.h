@@ -1,30 +1,32 @@
-/* A full-mesh test: the hosts of a group measure each other, and results are kept by path. */
+/* The hosts of a group measure each other, each by a sweep that its own daemon runs. */
 #pragma once
 
 #include "cli/host_group.h"
-#include "results/pairs.h"
+#include "results/mesh_judge.h"
 
-/* A pair that a daemon would not measure. That says nothing of its link. */
+/* A pair that a daemon would not measure. */
 struct refused_pair {
-	size_t from, to; /* the second is SIZE_MAX if it was to send to all */
+	size_t host[ROLE_COUNT]; /* the receiver is NO_HOST if it was to send to all */
 	struct error reason;
 };
 
 struct mesh {
 	/* Set by the caller. */
 	struct host_group group;
+	struct mesh_result result;
+	struct mesh_terms terms;
 	json_object *request; /* of each sweep, but for its peer */
 	const char *holder;   /* of the pause that the hosts may be under */
-	double tolerance;
+	uint64_t duration;    /* of a first trial */
+	uint64_t repeats;
+	uint64_t time_for_a_rail; /* no retest begins that would end later; 0 for no limit */
 
-	struct names paths;
-	LIST_OF(struct rail) rails; /* one for each of those */
-	size_t rounds, retest_rounds;
-	bool all_at_once; /* pairs then share their links, so no single one is called slow */
+	uint64_t spent;    /* of that time */
+	uint64_t overhead; /* the most that a sweep of one rail has taken beyond its trials */
 	LIST_OF(struct refused_pair) refused;
 };
 
-/* Runs at most @rounds, and then retests what looked slow. */
+/* Runs at most @rounds, and then retests what looked bad. */
 void mesh_run_rounds(struct mesh *mesh, size_t rounds);
 
 /* Every host sends to every other, in one trial that begins after @start_in. */
@@ -32,3 +34,6 @@ void mesh_run_all_at_once(struct mesh *mesh, uint64_t start_in);
 
 size_t mesh_count_hosts(const struct mesh *mesh);
 void mesh_free(struct mesh *mesh);
+
+/* Moves a sender's last sweep into the result. @to is NO_HOST if each cell must say. */
+void mesh_take_sweep(struct mesh *mesh, size_t from, size_t to, enum trial_kind kind);

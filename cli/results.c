@@ -5,6 +5,7 @@
 #include "common/encoding.h"
 #include "report/csv.h"
 #include "report/junit_sweep.h"
+#include "report/mesh.h"
 
 #define LARGEST_FILE GIB
 
@@ -74,6 +75,18 @@ static int read_export(json_object *exported, struct sweep *sweep, struct error 
 	return 0;
 }
 
+/* What "pairs" or "accept" has printed, in any release. */
+static bool read_mesh(json_object *printed, struct sweep *sweep)
+{
+	auto_struct(mesh_result) result = { 0 };
+
+	if (!json_get(printed, "pairs") || !json_get(printed, "rounds"))
+		return false;
+	from_json(mesh_result, printed, &result);
+	*sweep = mesh_as_sweep(&result);
+	return true;
+}
+
 static int load(struct client *client, const char *word, struct sweep *sweep,
 		json_object **received, struct error *error)
 {
@@ -91,7 +104,11 @@ static int load(struct client *client, const char *word, struct sweep *sweep,
 	}
 	if (read_operand(word, &content, error) < 0)
 		return -ENOENT;
-	if (encoding_parse_json(&content, received, error) < 0 || !json_get(*received, "cells")) {
+	if (encoding_parse_json(&content, received, error) < 0)
+		json_unref(received);
+	if (read_mesh(*received, sweep))
+		return 0;
+	if (!json_get(*received, "cells")) {
 		json_unref(received);
 		return import_operand(word, &content, sweep, error);
 	}
@@ -169,12 +186,64 @@ static void write_junit(struct text *document, const struct sweep *sweep, bool f
 		junit_end(document);
 }
 
+/* In CSV a pair is a cell, of its sender's host. */
+static void write_pairs(struct text *text, const struct mesh_result *result)
+{
+	const struct sweep whole = { .heading = { .id = result->id,
+						  .name = result->name,
+						  .labels = result->labels,
+						  .started = result->started } };
+
+	list_for_each(pair, &result->pairs) {
+		struct cell cell = pair->cell;
+
+		cell.host = pair->from;
+		cell.outcome.verdict = VERDICT_NOT_JUDGED;
+		csv_row(text, &whole, &cell);
+	}
+}
+
+static void print_mesh_among(const struct mesh_result *result, enum format format, bool first,
+			     bool last)
+{
+	struct page page = { .markdown = format == FORMAT_MARKDOWN };
+
+	if (format == FORMAT_JSON) {
+		auto_json json_object *whole = to_json(mesh_result, result);
+
+		print_json(whole);
+	} else if (format == FORMAT_CSV) {
+		if (first)
+			csv_heading(&page.text);
+		write_pairs(&page.text, result);
+	} else if (format == FORMAT_JUNIT) {
+		if (first)
+			junit_begin(&page.text);
+		report_mesh_junit(&page.text, result);
+		if (last)
+			junit_end(&page.text);
+	} else {
+		text_add(&page.text, first ? "" : "\n");
+		report_mesh(&page, result);
+	}
+	page_print(&page);
+}
+
+void print_mesh(const struct mesh_result *result, enum format format)
+{
+	print_mesh_among(result, format, true, true);
+}
+
 static void print_among(const struct sweep *sweep, json_object *received, enum format format,
 			bool first, bool last)
 {
 	struct page page = { .markdown = format == FORMAT_MARKDOWN };
 
-	if (format == FORMAT_JSON) {
+	if (sweep->heading.mesh) {
+		auto_struct(mesh_result) result = mesh_of_sweep(sweep);
+
+		print_mesh_among(&result, format, first, last);
+	} else if (format == FORMAT_JSON) {
 		auto_json json_object *whole =
 			received ? json_object_get(received) : to_json(sweep, sweep);
 
@@ -222,6 +291,8 @@ void warn_of_gaps(const struct sweep *sweep)
 
 bool has_bad_result(const struct sweep *sweep)
 {
+	if (sweep->heading.mesh)
+		return sweep->heading.mesh->outcome != MESH_PASS;
 	list_for_each(cell, &sweep->cells)
 		if (cell->error || flags_status(cell->flags) == STATUS_INVALID ||
 		    cell->flags & 1U << FLAG_STALLED ||

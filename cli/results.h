@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "import/import.h"
 #include "report/report.h"
+#include "results/mesh.h"
 
 #define FORMAT_OPTION "format", "FORMAT", "table, markdown, csv, json or junit", ONE_VALUE
 
@@ -39,6 +40,8 @@ int choose_format(const struct invocation *invocation, enum format *format, stru
 
 /* As JSON it is printed as it was @received, unless that is NULL. */
 void print_sweep(const struct sweep *sweep, json_object *received, enum format format);
+
+void print_mesh(const struct mesh_result *result, enum format format);
 
 /* In CSV they share one heading, and in JUnit one document. */
 void print_sweeps(const struct sweeps *sweeps, enum format format);

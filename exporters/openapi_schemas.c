@@ -81,7 +81,7 @@ static const struct {
 	{ "Baselines", "baselines!:[Sweep next:string store_error:string" },
 	{ "Sweep", "id!:string name:string labels!:{string state!:State error:string "
 		"progress!:Progress verdicts!:{integer pinned!:boolean shard:Shard job:Job "
-		"waiting_for:string import:Import "
+		"waiting_for:string import:Import mesh:Mesh mesh_json:string "
 		"estimated_seconds!:number created!:string started:string finished:string "
 		"store_error:string request:object duration_seconds:number warmup_seconds:number "
 		"repeats:integer host:object skipped:[Skipped cliffs:[Cliff cells:[Cell" },
@@ -89,6 +89,7 @@ static const struct {
 	{ "SideBySide", "before!:string after!:string cells!:[CellPair" },
 	{ "CellPair", IDENTITY "verdict!:Verdict before:CellSide after:CellSide comparison:Comparison" },
 	{ "CellSide", "status!:Validity flags!:[Flag measures!:{Measure" },
+	{ "Mesh", "kind!:string outcome!:string host:string" },
 	{ "Import", "formats!:[string notes!:[string cut_off:boolean" },
 	{ "Progress", "done!:integer total!:integer reruns:integer" },
 	{ "Shard", "index!:integer count!:integer cells!:integer plan!:string" },
@@ -109,7 +110,7 @@ static const struct {
 		"lost_messages:integer corrupt_messages:integer strays:integer "
 		"unanswered_echoes:integer gpu_calls:integer retransmits:number drops:{integer "
 		"ports:[object resolved:object cpus:[Thread measures:{number search:Search "
-		"discarded:Trial" },
+		"discarded:Trial sent_packets:integer flows:[object" },
 	{ "Search", "lossy_bps:number probes!:[object" },
 	{ "Comparison", "summary!:string measures:{Finding basis:string baseline_sweeps:integer "
 		"since:string host_changes:[HostChange" },

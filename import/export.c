@@ -77,6 +77,20 @@ static void take_cell(struct import *import, struct cell *cell)
 			move_trial(&import_cell(import, index)->reruns, trial);
 }
 
+/* It has no cells, and is kept as it is. */
+static void read_mesh(struct import *import, struct sweep_heading *heading, struct span document)
+{
+	auto_free char *text = span_copy_string(span_member(document, "mesh_json"));
+	struct sweep *sweep = &import->sweep;
+
+	if (import->rows || !text || strlen(text) > LARGEST_MESH_JSON)
+		return;
+	sweep->heading.mesh = heading->mesh;
+	heading->mesh = NULL;
+	string_set(&sweep->details.mesh_json, text);
+	import->rows++;
+}
+
 /* @mark has the hash of its sweep's id, or 0. */
 static void read_cell(struct reader *reader, struct span element, struct mark mark)
 {
@@ -96,7 +110,7 @@ static void read_cell(struct reader *reader, struct span element, struct mark ma
 bool export_read_document(struct reader *reader, struct span document)
 {
 	static const char *const keys[] = { "id",   "name",     "labels",      "import", "started",
-					    "host", "progress", "store_error", NULL };
+					    "host", "progress", "store_error", "mesh",   NULL };
 	struct span cells = span_member(document, "cells"), element;
 	struct host_facts *host = &reader->import->sweep.details.host;
 	auto_struct(sweep_heading) heading = { 0 };
@@ -113,6 +127,10 @@ bool export_read_document(struct reader *reader, struct span document)
 	if (read_description(reader->import, members, &reader->complaint) < 0)
 		return true;
 	from_json(sweep_heading, members, &heading);
+	if (heading.mesh) {
+		read_mesh(reader->import, &heading, document);
+		return true;
+	}
 	read_origin(reader->import, &heading, json_get_string(members, "started"));
 	if (!host->facts.count && !host->libraries.count) {
 		host_facts_free(host);

@@ -86,20 +86,13 @@ bool span_next(struct span *array, struct span *element)
 	return take_value(array, element);
 }
 
-json_object *span_parse(struct span value)
+static json_object *parse(struct span value)
 {
-	size_t length = (size_t)(value.end - value.at), values = 0;
-	json_tokener *tokener;
+	/* It is stored inside other objects, and must be read back with them. */
+	json_tokener *tokener = must(json_tokener_new_ex(JSON_TOKENER_DEFAULT_DEPTH / 2));
+	size_t length = (size_t)(value.end - value.at);
 	json_object *parsed;
 
-	if (!length || length > LARGEST_VALUE)
-		return NULL;
-	for (const char *at = value.at; at < value.end; at++)
-		values += *at == ',' || *at == '{' || *at == '[';
-	if (values > MOST_VALUES)
-		return NULL;
-	/* It is stored inside other objects, and must be read back with them. */
-	tokener = must(json_tokener_new_ex(JSON_TOKENER_DEFAULT_DEPTH / 2));
 	json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
 	parsed = json_tokener_parse_ex(tokener, value.at, (int)length);
 	/* A number ends only with what follows it. */
@@ -107,6 +100,25 @@ json_object *span_parse(struct span value)
 		parsed = json_tokener_parse_ex(tokener, " ", 1);
 	json_tokener_free(tokener);
 	return json_mend_numbers(parsed);
+}
+
+json_object *span_parse(struct span value)
+{
+	size_t length = (size_t)(value.end - value.at), values = 0;
+
+	if (!length || length > LARGEST_VALUE)
+		return NULL;
+	for (const char *at = value.at; at < value.end; at++)
+		values += *at == ',' || *at == '{' || *at == '[';
+	return values > MOST_VALUES ? NULL : parse(value);
+}
+
+char *span_copy_string(struct span value)
+{
+	auto_json json_object *string =
+		!span_is_empty(value) && *value.at == '"' ? parse(value) : NULL;
+
+	return string_copy(json_scalar(string));
 }
 
 json_object *span_parse_members(struct span object, const char *const *keys)

@@ -28,6 +28,9 @@ bool span_next(struct span *array, struct span *element);
 /* NULL if it is empty, malformed, or holds more values than any real result has. */
 json_object *span_parse(struct span value);
 
+/* Of any length. NULL if it is no string, or an empty one. */
+char *span_copy_string(struct span value);
+
 /* An object of some members of one that may be too large to parse. @keys ends with NULL. */
 json_object *span_parse_members(struct span object, const char *const *keys);
 

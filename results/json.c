@@ -295,7 +295,8 @@ SHAPE(sweep_heading,
 	FIELD(sweep_heading, pinned, ALWAYS), FIELD_POINTER(sweep_heading, shard, shard),
 	FIELD_POINTER(sweep_heading, import, import_origin), FIELD(sweep_heading, estimated_seconds),
 	FIELD_TIME(sweep_heading, created), FIELD_TIME(sweep_heading, started),
-	FIELD_TIME(sweep_heading, finished), FIELD(sweep_heading, store_error));
+	FIELD_TIME(sweep_heading, finished), FIELD(sweep_heading, store_error),
+	FIELD_POINTER(sweep_heading, mesh, mesh_heading));
 
 SHAPE(pcie_facts,
 	FIELD(pcie_facts, generation), FIELD(pcie_facts, width), FIELD(pcie_facts, max_generation),
@@ -329,7 +330,7 @@ SHAPE(sweep_details,
 	FIELD(sweep_details, warmup_seconds), FIELD(sweep_details, repeats, ALWAYS),
 	FIELD_STRUCT(sweep_details, host, host_facts, ALWAYS),
 	FIELD_LIST(sweep_details, skipped, skipped_cell, ALWAYS),
-	FIELD_LIST(sweep_details, cliffs, cliff, ALWAYS));
+	FIELD_LIST(sweep_details, cliffs, cliff, ALWAYS), FIELD(sweep_details, mesh_json));
 
 static SHAPE(merged_shard,
 	FIELD(merged_shard, index), FIELD(merged_shard, id), FIELD_STATE(merged_shard),

@@ -53,12 +53,20 @@ struct pair_grade {
 	enum check_id check;
 	enum grade grade;
 	double value, limit;
-	bool repeated; /* it was beyond the limit in two trials that count */
-	bool clears;   /* it shows that neither host is to blame */
-	enum extent extent;
+	bool disturbed; /* a busy host may explain it */
+	bool repeated;  /* it was beyond the limit in two trials that count */
+	bool rechecked; /* its last trial was a retest, and within the limit */
 	enum pair_blame blame;
-	struct losses losses, best; /* of all flows; and in the last trial, of the best before it */
+	struct losses losses;
+
+	enum extent extent;
 	unsigned int flows, flows_hurt;
+	/* With EXTENT_SOME, of the flows that are not hurt. Otherwise the same as of all. */
+	struct best_flows {
+		enum grade grade;
+		double value;
+		struct losses losses;
+	} best;
 };
 
 struct pair_verdict {
@@ -85,6 +93,7 @@ struct mesh_pair {
 
 	/* Only while it is judged. The first two are places in the result's lists. */
 	size_t rail, host[ROLE_COUNT];
+	size_t serial; /* in the order of mesh_add() */
 	unsigned int retests[TRIAL_KINDS];
 	struct pair_grade grade[PAIR_CHECKS];
 };
@@ -191,7 +200,8 @@ struct host_rates {
 struct mesh_result {
 	struct mesh_heading heading;
 	char *summary;
-	char *id, *name;
+	char *id, *kept_at; /* the daemon that has it, if that is not the one asked */
+	char *name;
 	struct pairs labels;
 	uint64_t started, finished; /* wall clock */
 	bool all_at_once; /* pairs then share their links, so no single one is called slow */
@@ -205,6 +215,7 @@ struct mesh_result {
 	struct mesh_pairs unexplained, doubtful; /* copies of those that no host's fault explains */
 	struct mesh_pairs pairs;                 /* by rail, sender and receiver */
 	LIST_OF(struct host_rates) rates;
+	size_t pairs_added;
 
 	LIST_OF(struct mesh_rail) rails;
 	LIST_OF(struct mesh_port) ports;  /* rail by rail, one for each host */
@@ -223,6 +234,37 @@ static inline struct mesh_port *mesh_port_of(const struct mesh_result *result, s
 {
 	return &result->ports.item[rail * result->hosts.count + host];
 }
+
+/* Those of a transport that this release does not know are NULL. */
+const struct transport_facts *mesh_transport(const char *name);
+
+static inline bool mesh_is_reliable(const char *transport)
+{
+	return !mesh_transport(transport) || mesh_transport(transport)->reliable;
+}
+
+/* One with nothing measured. */
+struct mesh_result mesh_make(enum mesh_kind kind, const struct names *hosts);
+
+/* Returns its place among the rails. A new one has a port for each host. */
+size_t mesh_provide_rail(struct mesh_result *result, const char *path, const char *transport);
+
+/* Takes over the trials of @cell. A pair that is there already has them after mesh_gather(). */
+void mesh_add(struct mesh_result *result, size_t rail, const size_t host[ROLE_COUNT],
+	      enum trial_kind kind, const char *sweep, struct cell *cell);
+
+/* Makes one pair of all that was added for it, and sorts them. */
+void mesh_gather(struct mesh_result *result);
+
+/* A host that has died on the way must not make its partners look bad. */
+void mesh_drop_host(struct mesh_result *result, size_t host);
+
+/* For strangers: errors and notes may name processes and users, so only their causes are left. */
+void mesh_make_plain(struct mesh_result *result);
+
+/* As the store and the commands' operands have it: a sweep without cells. And back. */
+struct sweep mesh_as_sweep(const struct mesh_result *result);
+struct mesh_result mesh_of_sweep(const struct sweep *sweep);
 
 /* NULL if no trial has shown it. */
 const struct port_facts *mesh_port_facts(const struct mesh_result *result, size_t host,

@@ -3,6 +3,9 @@
 
 #include "common/shape.h"
 
+/* Of a result that is kept. A daemon holds it whole for each reader. */
+#define LARGEST_MESH_JSON (16 * MIB)
+
 enum mesh_kind { MESH_PAIRS, MESH_ACCEPT, MESH_KINDS };
 
 /* The first is the default, so that nothing passes by oversight. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "results/cell.h"
+#include "results/mesh_heading.h"
 
 #define MAX_CELLS 10000
 #define MAX_TRIALS 100000
@@ -47,6 +48,7 @@ struct sweep_heading {
 	bool pinned;
 	struct shard *shard;
 	struct import_origin *import; /* NULL if it was measured by Warmwire */
+	struct mesh_heading *mesh;    /* NULL unless it holds a result of "pairs" or "accept" */
 	double estimated_seconds;
 	uint64_t created, started, finished;
 	char *store_error;
@@ -118,6 +120,7 @@ struct sweep_details {
 	struct host_facts host;
 	LIST_OF(struct skipped_cell) skipped;
 	struct cliffs cliffs;
+	char *mesh_json; /* that result, as a string, so that no daemon need parse it */
 };
 
 struct merged_shard {

@@ -80,7 +80,7 @@ struct trial_counts {
 	uint64_t reordered_messages, duplicate_messages, lost_messages, strays;
 	struct optional corrupt_messages, unanswered_echoes, gpu_calls;
 	double retransmits;
-	uint64_t sent_packets; /* of which those are a share */
+	uint64_t sent_packets;    /* of which those are a share */
 	struct flow_losses flows; /* only of several, and if the link has lost something */
 	uint64_t drops[DROP_PLACES];
 	LIST_OF(struct trial_port) ports;

@@ -185,7 +185,8 @@ double evidence_link_errors(const struct evidence *evidence)
 {
 	const struct end_evidence *tx = &evidence->end[ROLE_TX], *rx = &evidence->end[ROLE_RX];
 
-	return evidence_link_errors_at(rx) + (evidence_same_port(tx, rx) ? 0 : fmax(evidence_link_errors_at(tx), 0));
+	return evidence_link_errors_at(rx) +
+	       (evidence_same_port(tx, rx) ? 0 : fmax(evidence_link_errors_at(tx), 0));
 }
 
 /* A virtual device reports a speed too, and does not keep to it. */

@@ -9,7 +9,7 @@ static const struct {
 	double quantile;
 } round_trips[] = {
 	{ MEASURE_RTT, 0.5 },        { MEASURE_RTT_P90, 0.9 }, { MEASURE_RTT_P99, 0.99 },
-	{ MEASURE_RTT_P999, 0.999 }, { MEASURE_RTT_MAX, 1 }, { MEASURE_RTT_P10, 0.1 },
+	{ MEASURE_RTT_P999, 0.999 }, { MEASURE_RTT_MAX, 1 },   { MEASURE_RTT_P10, 0.1 },
 };
 
 /* An end is as loaded as its most loaded thread. */
@@ -34,8 +34,11 @@ static double cpu_wait(const struct evidence *evidence)
 
 		for (unsigned int i = 0; i < window->streams; i++)
 			if (window->stream[i].count[COUNT_WAITED_NS])
-				longest = fmax(longest, fmin((double)window->stream[i].count[COUNT_WAITED_NS] /
-								(double)window->time, 1));
+				longest =
+					fmax(longest,
+					     fmin((double)window->stream[i].count[COUNT_WAITED_NS] /
+							  (double)window->time,
+						  1));
 	}
 	return longest;
 }

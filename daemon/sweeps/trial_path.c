@@ -153,10 +153,11 @@ static void count_flows(struct trial_path *member)
 		struct flow_score tx = end_flow(runner_end(member->runner, ROLE_TX), i),
 				  rx = end_flow(runner_end(member->runner, ROLE_RX), i);
 
-		evidence->flow[i] = transports[evidence->transport].reliable
-					    ? (struct flow_loss){ tx.segments, tx.retransmits }
-					    : (struct flow_loss){ tx.messages,
-								  tx.messages - MIN(tx.messages, rx.messages) };
+		evidence->flow[i] =
+			transports[evidence->transport].reliable
+				? (struct flow_loss){ tx.segments, tx.retransmits }
+				: (struct flow_loss){ tx.messages,
+						      tx.messages - MIN(tx.messages, rx.messages) };
 	}
 }
 

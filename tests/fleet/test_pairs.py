@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+from harness import junit
+from harness.acceptance import failed, run_mesh, way
 from harness.cluster import rail
 from harness.support import wait_for
 
@@ -106,3 +108,22 @@ def test_an_interrupt_cancels_the_sweeps(cluster, cleanup):
     running.send_signal(signal.SIGINT)
     assert running.wait() == 2
     assert [sweep["state"] for node in nodes for sweep in node.listed()] == ["cancelled"]
+
+
+@pytest.mark.punctual
+def test_a_lossy_cable_is_named_and_kept_from_a_login_node_with_no_daemon(fabric):
+    lab = fabric(leaves=2, spines=2, hosts=4)
+    nodes = lab.start(lab.paths(flows=16, warm="no"))
+    way(lab, "node3", "out").lose(0.02)
+    found = run_mesh(nodes[0], "pairs", "--url", "https://login:9797", "--rate", "20M",
+                     "--hosts", "node[2-4]", "--name", "weekly", "--label", "firmware=28.41")
+    assert (found["status"], failed(found)) == (1, {("node3", "loss", "out")}), found["summary"]
+    assert (found["unexplained"], found["kept_at"]) == ([], "https://node2:9797")
+    assert found["faults"][0]["checks"][0]["value"] == pytest.approx(0.02, rel=0.3)
+    (kept,) = [sweep for sweep in nodes[1].listed() if sweep.get("name")]
+    assert (kept["id"], kept["labels"], kept["mesh"]) == (
+        found["id"], {"firmware": "28.41"}, {"kind": "pairs", "outcome": "fail"})
+    assert "At fault: node3, device rail0." in nodes[1].cli("show", found["id"], check=False).stdout
+    cases = junit.results(nodes[1].cli("show", found["id"], "--format=junit", check=False).stdout)
+    assert {name for (_, name), result in cases.items() if result != "passed"} == {
+        "outcome", "loss outbound", "node3 to node2", "node3 to node4"}

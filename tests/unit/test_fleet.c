@@ -53,55 +53,26 @@ TEST(every_pair_meets_once_and_no_host_twice_in_a_round)
 	}
 }
 
-/* A pair runs at the lower of what its sender and its receiver can do, less up to 10%. */
-static struct rail judge_rail(size_t hosts, const double *sends, const double *receives)
+static void assert_peers(const char *host, const char *fleet, size_t most, const char *expected)
 {
-	struct rail rail = { 0 };
+	auto_names struct names hosts = { 0 }, peers = { 0 };
+	auto_text struct text joined = { 0 };
+	struct error error;
 
-	for (size_t from = 0; from < hosts; from++)
-		for (size_t to = 0; to < hosts; to++)
-			if (from != to)
-				rail_add(&rail,
-					 (struct pair_result){
-						 .from = from,
-						 .to = to,
-						 .rate = fmin(sends[from], receives[to]) *
-							 (1 - (double)unit_random(100) / 1000) });
-	rail_judge(&rail, hosts, 0.2);
-	return rail;
+	assert_int_equal(hostlist_expand(fleet, &hosts, &error), 0);
+	peers = peers_for(host, &hosts, most);
+	for (size_t i = 0; i < peers.count; i++)
+		text_addf(&joined, "%s ", peers.name[i]);
+	assert_string_equal(text_string(&joined), expected);
 }
 
-TEST(blame_falls_on_the_slow_hosts_and_their_direction)
+TEST(a_host_s_peers_are_its_neighbours_and_a_far_one)
 {
-	const double sound[] = { 100, 100, 100, 100 };
-	struct rail rail =
-		judge_rail(4, (double[]){ 50, 100, 0, 100 }, (double[]){ 50, 100, 0, 100 });
-
-	assert_int_equal(rail.faults.count, 2);
-	assert_true(rail.faults.item[0].host == 0 && rail.faults.item[1].host == 2);
-	rail_free(&rail);
-	rail = judge_rail(3, sound, (double[]){ 100, 60, 100 });
-	assert_true(rail.faults.count == 1 && rail.faults.item[0].host == 1 &&
-		    isnan(rail.faults.item[0].sends));
-	assert_near(rail.faults.item[0].receives, 57, 3);
-	rail_free(&rail);
-	rail = judge_rail(4, (double[4]){ 0 }, sound);
-	assert_true(!rail.faults.count && rail_find(&rail, 1, 0)->slow);
-	rail_free(&rail);
-}
-
-TEST(one_slow_pair_blames_nobody_and_a_retest_clears_it)
-{
-	const double sound[] = { 100, 100, 100, 100 };
-	struct rail rail = judge_rail(4, sound, sound);
-
-	rail.pairs.item[0].rate = 10;
-	rail_judge(&rail, 4, 0.2);
-	assert_true(!rail.faults.count && rail_find(&rail, 0, 1)->slow);
-	rail_add(&rail, (struct pair_result){ .from = 0, .to = 1, .rate = 95 });
-	rail_judge(&rail, 4, 0.2);
-	assert_true(rail.pairs.count == 12 && !rail_find(&rail, 0, 1)->slow);
-	rail_free(&rail);
+	assert_peers("n5", "n[1-12]", 3, "n4 n6 n11 ");
+	assert_peers("n1", "n[1-12]", 3, "n12 n2 n7 ");
+	assert_peers("n13", "n[1-12]", 5, "n12 n1 n7 n11 n2 ");
+	assert_peers("N2", "n[1-3]", 8, "n3 n1 ");
+	assert_peers("n1", "n1", 8, "");
 }
 
 /* In a cluster every host has the same card in the same slot. */

@@ -1,0 +1,106 @@
+"""`accept` against each fault of the lab. -s shows figures and seconds."""
+import pytest
+
+from harness.acceptance import (STRICT, check_of, failed, losing, run_mesh, shaped,
+                                start_with_guest, warm_peers, way, with_mtu)
+
+pytestmark = pytest.mark.punctual
+
+NEW = "node8"
+BOTH_WAYS = ("out", "in")
+
+
+def accept(node, what, *options, within=60):
+    result = run_mesh(node, "accept", NEW, *options)
+    print(f"\n{what}: {result['seconds']:.0f} s. {result['summary']}")
+    assert result["seconds"] < within
+    return result
+
+
+def assert_passes(result):
+    assert (result["status"], result["outcome"]) == (0, "pass"), result["summary"]
+
+
+def assert_fails(result, *checks):
+    """Nobody else is blamed, and one fault may fail more checks."""
+    assert (result["status"], result["outcome"]) == (1, "fail"), result["summary"]
+    assert {(NEW, *check) for check in checks} <= failed(result), failed(result)
+    assert [fault["host"] for fault in result["faults"]] == [NEW]
+
+
+def start(fabric, transport="udp", **sizes):
+    lab = fabric(**sizes)
+    return lab, start_with_guest(lab, lab.paths(transport))
+
+
+def test_a_sound_guest_passes_and_no_warm_path_moves(fabric):
+    _, nodes = start(fabric)
+    before = warm_peers(nodes)
+    assert_passes(accept(nodes[0], "sound", *STRICT))
+    assert_passes(accept(nodes[-1], "sound, with the defaults"))
+    assert warm_peers(nodes) == before and not before[-1] and NEW not in sum(before, [])
+
+
+@pytest.mark.parametrize("transport", ["udp", "tcp"])
+@pytest.mark.parametrize("direction", BOTH_WAYS)
+def test_a_cable_that_loses_one_percent_fails(fabric, direction, transport):
+    lab, nodes = start(fabric, transport)
+    with losing(way(lab, NEW, direction), 0.01):
+        result = accept(nodes[0], f"1% {direction}, {transport}", *STRICT)
+    assert_fails(result, ("loss", direction))
+    assert check_of(result, "loss", direction)["value"] == pytest.approx(0.01, rel=0.4)
+    assert len(failed(result)) == 1
+
+
+@pytest.mark.parametrize("direction", BOTH_WAYS)
+def test_half_the_rate_fails(fabric, direction):
+    lab, nodes = start(fabric)
+    with shaped(way(lab, NEW, direction), "10mbit"):
+        result = accept(nodes[0], f"half the rate {direction}", *STRICT)
+    assert_fails(result, ("rate", direction))
+    assert check_of(result, "rate", direction)["value"] == pytest.approx(9.6e6, rel=0.1)
+
+
+@pytest.mark.parametrize("transport", ["udp", "tcp"])
+def test_a_dead_cable_fails(fabric, transport):
+    lab, nodes = start(fabric, transport)
+    for link in lab.cable_of(NEW):
+        link.lose(1)
+    assert_fails(accept(nodes[0], f"dead, {transport}", *STRICT, within=150), ("delivery", "out"))
+
+
+def test_a_small_mtu_fails_at_either_end_of_the_cable(fabric):
+    lab, nodes = start(fabric)
+    host = lab.find(NEW)
+    with with_mtu(host.namespace, 1280):
+        assert_fails(accept(nodes[0], "its own MTU", *STRICT), ("mtu", None))
+    with with_mtu(host.leaf.namespace, 1280, NEW):
+        assert_fails(accept(nodes[0], "the switch's MTU", *STRICT), ("full_frames", "out"))
+
+
+@pytest.mark.parametrize("direction", BOTH_WAYS)
+def test_added_delay_fails(fabric, direction):
+    lab, nodes = start(fabric)
+    way(lab, NEW, direction).delay(0.02, megabits=50)
+    result = accept(nodes[0], f"20 ms {direction}", *STRICT)
+    assert_fails(result, ("round_trip", direction))
+    assert 0.005 < check_of(result, "round_trip", direction)["value"] < 0.04
+
+
+@pytest.mark.parametrize("peer", ["node7", "node1"])
+def test_a_sound_host_passes_beside_a_bad_peer(fabric, peer):
+    lab, nodes = start(fabric)
+    for link in lab.cable_of(peer):
+        link.lose(0.01)
+    result = accept(nodes[1], f"beside {peer}", *STRICT)
+    assert_passes(result)
+    assert peer in result["hosts"] and {fault["host"] for fault in result["faults"]} <= {peer}
+
+
+@pytest.mark.parametrize("share", [0.02, 1])
+def test_a_sound_host_passes_behind_a_bad_link_with_no_peer_on_its_leaf(fabric, share):
+    lab, nodes = start(fabric)
+    lab.lose("leaf4", "spine2", share)
+    result = accept(nodes[0], f"{share:.0%} on an uplink", *STRICT, "--peer", "node[1,3,5]")
+    assert_passes(result)
+    assert not result["faults"] and {pair["from"] for pair in result["unexplained"]} == {NEW}
