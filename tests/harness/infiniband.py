@@ -24,7 +24,7 @@ class Port:
         self.folder, self.lid = folder, lid
         facts = {"lid": hex(lid), "gids/0": f"{prefix}:0:0:0:2:c903:0:{lid:x}",
                  "link_layer": "InfiniBand", "rate": "400 Gb/sec (4X NDR)",
-                 "phys_state": "5: LinkUp", "state": "4: ACTIVE",
+                 "phys_state": "5: LinkUp", "state": "4: ACTIVE", "pkeys/0": "0xffff",
                  **{f"counters/{name}": 0 for name in COUNTERS}}
         for name, value in facts.items():
             self.set(name, value)

@@ -3,8 +3,9 @@
  * refuses, and really moves each message between processes, one at a time on a queue pair. A packet
  * that reaches nobody uses up the retries at once.
  *
- * VERBS_STAND_IN names a sysfs. Its class/infiniband has the devices, whose ports have state, lid
- * and gids/0. Their counters of data and packets rise, if there are any. A device may also have:
+ * VERBS_STAND_IN names a sysfs. Its class/infiniband has the devices, whose ports have state, lid,
+ * gids/0 and pkeys/0. Their counters of data and packets rise, if there are any. A device may also
+ * have:
  *
  *   mtu (4096), reads (16), ece (0), vectors (4)   what it can do
  *   grh_required, iwarp                            if not 0

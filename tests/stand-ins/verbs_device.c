@@ -189,6 +189,12 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t g
 	return inet_pton(AF_INET6, text, entry->gid.raw) == 1 ? 0 : ENODATA;
 }
 
+int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+{
+	*pkey = htons((uint16_t)port_fact(context, port_num, "pkeys/0"));
+	return index ? -1 : 0;
+}
+
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
 	struct ibv_pd *domain = must_calloc(1, sizeof(*domain));

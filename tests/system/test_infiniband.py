@@ -94,6 +94,16 @@ def test_a_path_outlives_its_link_and_a_new_lid(start, host):
     wait_flowing(daemon)
 
 
+def test_a_lid_that_changes_under_an_active_port_is_taken_up(start, subnet, host):
+    near, far = host.add("mlx5_0"), host.add("mlx5_1")
+    near.set("pkeys/0", "0x7fff")
+    daemon = start(path(flows=2), prefix=host.prefix)
+    far.set("lid", 77)
+    wait_for(lambda: daemon.path("a")["rx"].get("rdma", {}).get("lid") == 77, "the new LID")
+    wait_flowing(daemon)
+    assert f"the LID of mlx5_1 has changed from {far.lid} to 77" in daemon.log()
+
+
 def test_peers_connect_and_mend_a_flow_through_their_daemons(subnet, cluster):
     hosts, ports = cluster(2, rails=0), []
     keys = {"peer": "node2", "tx_device": "mlx5_0", "rx_device": "mlx5_0", "verify": "yes"}
@@ -141,17 +151,27 @@ def test_what_cannot_work_says_why(start, host):
     host.add("beyond", prefix="fec0")
     host.add("unread", reads=0)
     host.add("irdma0", iwarp=1)
+    for device, fact, value in (("no_lid", "lid", 0), ("down", "state", "1: DOWN"),
+                                ("armed", "state", "3: ARMED"), ("limited", "pkeys/0", "0x7fff"),
+                                ("tenant", "pkeys/0", "0x8012")):
+        host.add(device).set(fact, value)
     card = host.sysfs / "devices/0000:3b:00.0"
     (card / "ice").mkdir(parents=True)
     (card / "driver").symlink_to("ice")
     (host.sysfs / "class/infiniband/irdma0/device").symlink_to(card)
     causes = {
-        "there is no device mlx5_2; the RDMA devices are beyond, ": {"rx_device": "mlx5_2"},
+        "there is no device mlx5_2; the RDMA devices are armed, beyond, ": {"rx_device": "mlx5_2"},
         "mlx5_1 has no port 2": {"rx_device": "mlx5_1:2"},
         "rx_device must name one too": {"rx_device": "lo"},
         "tx_device must name one too": {"tx_device": "lo"},
         "its name or an IPoIB address, not both": {"rx_address": "127.0.0.1"},
         "is in another InfiniBand subnet": {"rx_device": "beyond"},
+        "rx: no_lid:1 has no LID; is a subnet manager running?": {"rx_device": "no_lid"},
+        "port 1 of down is down: it has no link": {"rx_device": "down"},
+        "(armed); is a subnet manager running?": {"rx_device": "armed"},
+        "0x8012 and 0xffff, are of different partitions": {"rx_device": "tenant"},
+        "are both of limited members": {"tx_device": "limited", "rx_device": "limited"},
+        "is InfiniBand, where service_level sets the class": {"dscp": 26},
         "op: unread cannot read": {"rx_device": "unread", "op": "read"},
         "set pci/0000:3b:00.0 name enable_iwarp value false": {"rx_device": "irdma0"},
     }

@@ -137,12 +137,18 @@ static int locate_on_infiniband(struct fabric *fabric, const struct ibv_port_att
 {
 	auto_text struct text name = { 0 };
 	struct ibv_gid_entry entry;
+	__be16 pkey;
 
 	text_addf(&name, "%s:%u", fabric_device(fabric), fabric->port);
 	if (*request->address)
 		return error_set(error, EINVAL,
 				 "%s is InfiniBand: give its name or an IPoIB address, not both",
 				 name.data);
+	if (!port->lid)
+		return error_set(error, ENETDOWN, "%s has no LID; is a subnet manager running?",
+				 name.data);
+	if (!ibv_query_pkey(fabric->verbs, fabric->port, 0, &pkey))
+		fabric->near_port.pkey = be16toh(pkey);
 	errno = ibv_query_gid_ex(fabric->verbs, fabric->port, 0, &entry, 0);
 	if (errno)
 		return error_from_errno(error, "cannot read the GID of %s", name.data);

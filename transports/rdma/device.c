@@ -90,6 +90,20 @@ static int bind_home(struct fabric *fabric, uint16_t port, struct error *error)
 	return device_check_transport(fabric, error);
 }
 
+/* It is the subnet manager that takes a link from INIT through ARMED to ACTIVE. */
+static int explain_state(const struct fabric *fabric, enum ibv_port_state state,
+			 struct error *error)
+{
+	if (state == IBV_PORT_DOWN)
+		return error_set(error, ENETDOWN, "port %u of %s is down: it has no link",
+				 fabric->port, fabric_device(fabric));
+	return error_set(error, ENETDOWN, "port %u of %s is down (%s)%s", fabric->port,
+			 fabric_device(fabric), ibv_port_state_str(state),
+			 state == IBV_PORT_INIT || state == IBV_PORT_ARMED
+				 ? "; is a subnet manager running?"
+				 : "");
+}
+
 int device_query_port(const struct fabric *fabric, struct ibv_port_attr *port, struct error *error)
 {
 	errno = ibv_query_port(fabric->verbs, fabric->port, port);
@@ -97,10 +111,11 @@ int device_query_port(const struct fabric *fabric, struct ibv_port_attr *port, s
 		return error_from_errno(error, "%s is gone, or does not answer",
 					fabric_device(fabric));
 	if (port->state != IBV_PORT_ACTIVE)
-		return error_set(error, ENETDOWN, "port %u of %s is down (%s)%s", fabric->port,
-				 fabric_device(fabric), ibv_port_state_str(port->state),
-				 port->state == IBV_PORT_INIT ? "; is a subnet manager running?"
-							      : "");
+		return explain_state(fabric, port->state, error);
+	/* The other end goes on sending to the old one, also when it connects a flow again. */
+	if (fabric->near_port.lid && port->lid != fabric->near_port.lid)
+		return error_set(error, EADDRNOTAVAIL, "the LID of %s has changed from %u to %u",
+				 fabric_device(fabric), fabric->near_port.lid, port->lid);
 	return 0;
 }
 
@@ -184,6 +199,10 @@ static int check_limits(const struct run *run, struct error *error)
 	if (run->settings.service_level && fabric->roce)
 		return error_set(error, EINVAL,
 				 "service_level: %s is RoCE, where dscp sets the class",
+				 fabric_device(fabric));
+	if (run->settings.dscp && fabric->by_name && !fabric->roce)
+		return error_set(error, EINVAL,
+				 "dscp: %s is InfiniBand, where service_level sets the class",
 				 fabric_device(fabric));
 	return limit_reads(run, &device, error);
 }

@@ -9,6 +9,7 @@
 #include "transports/rdma/rdma.h"
 
 #define PSN_MASK 0xffffff
+#define FULL_MEMBER 0x8000
 
 /* An offer, or the answer to the one with that flow and PSN. */
 struct greeting {
@@ -23,7 +24,7 @@ struct introduction {
 	unsigned int key;
 	uint8_t reads;
 
-	uint16_t lid;
+	uint16_t lid, pkey;
 	char gid[INET6_ADDRSTRLEN];
 	unsigned int mtu; /* an enum ibv_mtu */
 	bool global;
@@ -35,9 +36,9 @@ static SHAPE(greeting, FIELD(greeting, flow), FIELD(greeting, number), FIELD(gre
 	     FIELD(greeting, ece), FIELD(greeting, first));
 
 static SHAPE(introduction, FIELD(introduction, region), FIELD(introduction, key),
-	     FIELD(introduction, reads), FIELD(introduction, lid), FIELD(introduction, gid),
-	     FIELD(introduction, mtu), FIELD(introduction, global), FIELD(introduction, ece_vendor),
-	     FIELD_LIST(introduction, pairs, greeting));
+	     FIELD(introduction, reads), FIELD(introduction, lid), FIELD(introduction, pkey),
+	     FIELD(introduction, gid), FIELD(introduction, mtu), FIELD(introduction, global),
+	     FIELD(introduction, ece_vendor), FIELD_LIST(introduction, pairs, greeting));
 
 static void introduction_free(struct introduction *introduction)
 {
@@ -47,18 +48,33 @@ static void introduction_free(struct introduction *introduction)
 static void describe_port(const struct port_address *port, struct introduction *told)
 {
 	told->lid = port->lid;
+	told->pkey = port->pkey;
 	inet_ntop(AF_INET6, port->gid.raw, told->gid, sizeof(told->gid));
 	told->mtu = port->mtu;
 	told->global = port->global;
+}
+
+/* A port drops what it may not take without an answer, so the sender would only run out of retries.
+ */
+static int check_partitions(uint16_t near, uint16_t far, struct error *error)
+{
+	bool same = !((near ^ far) & ~FULL_MEMBER);
+
+	if (!near || !far || (same && (near | far) & FULL_MEMBER))
+		return 0;
+	return error_set(error, EXDEV,
+			 "the ports' first P_Keys, 0x%04x and 0x%04x, are %s; another partition "
+			 "can be used by its IPoIB addresses",
+			 near, far, same ? "both of limited members" : "of different partitions");
 }
 
 static int learn_port(struct fabric *fabric, const struct introduction *heard, struct error *error)
 {
 	struct port_address *far = &fabric->far_port;
 
-	*far = (struct port_address){ .lid = heard->lid,
-				      .mtu = heard->mtu,
-				      .global = heard->global };
+	*far = (struct port_address){
+		.lid = heard->lid, .pkey = heard->pkey, .mtu = heard->mtu, .global = heard->global
+	};
 	if (inet_pton(AF_INET6, heard->gid, far->gid.raw) != 1 || heard->mtu < IBV_MTU_256 ||
 	    heard->mtu > IBV_MTU_4096 || heard->pairs.count != fabric->flows)
 		return error_set(error, EPROTO, "the other end has not introduced its queue pairs");
@@ -73,7 +89,7 @@ static int learn_port(struct fabric *fabric, const struct introduction *heard, s
 			"crossed only with IPoIB addresses",
 			heard->gid);
 	fabric->far = gid_to_address(&far->gid);
-	return 0;
+	return check_partitions(fabric->near_port.pkey, far->pkey, error);
 }
 
 static int learn_region(struct fabric *fabric, const struct introduction *heard,

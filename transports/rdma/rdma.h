@@ -78,7 +78,8 @@ struct queue_pair {
 
 /* By name: how a port is reached. */
 struct port_address {
-	uint16_t lid; /* 0 on RoCE */
+	uint16_t lid;  /* 0 on RoCE */
+	uint16_t pkey; /* of its first partition; 0 if unknown */
 	union ibv_gid gid;
 	enum ibv_mtu mtu;
 	bool global; /* its packets need a GRH */
