@@ -130,9 +130,32 @@ static bool interrupts_fill_a_cpu(const struct evidence *evidence, enum role rol
 	return evidence->end[role].interrupts.share >= INTERRUPTS_FULL;
 }
 
-/* TCP times its waits. Of an RDMA adapter's, only idle threads tell. */
+/* Whether an InfiniBand port had packets to send, and no credit from the link's other end. */
+static bool may_have_lacked_credit(const struct end_evidence *end)
+{
+	const struct rdma_counter *before = rdma_find_event(&end->rdma_before, "port_xmit_wait"),
+				  *after = rdma_find_event(&end->rdma_after, "port_xmit_wait");
+
+	return before && after && (after->saturated || rdma_rise(before, after));
+}
+
+/* A lossless fabric fills any window behind a slow link, and so does a slow way to a GPU. */
+static bool rdma_is_held_back(const struct evidence *evidence)
+{
+	for_each_role(role)
+		if (evidence_rdma(evidence, role, RDMA_CONGESTION) > 0 ||
+		    evidence_rdma(evidence, role, RDMA_RETRANSMITS) > 0 ||
+		    evidence->end[role].gpu.use.crosses_cpu)
+			return true;
+	return may_have_lacked_credit(&evidence->end[ROLE_TX]) ||
+	       evidence_port_rise(evidence, ROLE_TX, PORT_RX_PAUSE, 1 + PRIORITIES) > 0;
+}
+
+/* TCP times its waits. An RDMA adapter does not, so it is the window only if nothing else shows. */
 static bool waits_for_window(const struct evidence *evidence)
 {
+	if (transports[evidence->transport].uses_rdma)
+		return !rdma_is_held_back(evidence);
 	return (double)evidence_count(evidence, ROLE_TX, COUNT_WINDOW_FULL_NS) >=
 	       WINDOW_FULL * (double)evidence_count(evidence, ROLE_TX, COUNT_SENDING_NS);
 }

@@ -380,6 +380,34 @@ TEST(idle_threads_alone_do_not_make_a_window_the_limit)
 	expect_limit("receiver_cpu", "CPU 17, on which the receiver's");
 }
 
+/* A third of the line, with idle threads. */
+static void slow_rdma_trial(const char *counter, uint64_t before, uint64_t after)
+{
+	clean_trial(300000, 1);
+	evidence.transport = TRANSPORT_RDMA;
+	rdma_counts(&tx->rdma_before, counter, before);
+	rdma_counts(&tx->rdma_after, counter, after);
+}
+
+TEST(rdma_that_a_lossless_fabric_holds_back_is_not_limited_by_its_window)
+{
+	slow_rdma_trial("port_xmit_wait", 7, 7);
+	expect_limit("window", "[]");
+	tx->rdma_after.events[0].saturated = true;
+	expect_limit("unknown", "[]");
+	slow_rdma_trial("port_xmit_wait", 7, 90000000);
+	expect_limit("unknown", "[]");
+	slow_rdma_trial("rp_cnp_handled", 0, 5000);
+	expect_limit("unknown", "congestion_notifications rose");
+	slow_rdma_trial("rp_cnp_handled", 0, 0);
+	counters_set(&tx->before.counters, PORT_RX_PAUSE, 0);
+	counters_set(&tx->after.counters, PORT_RX_PAUSE, 5000);
+	expect_limit("unknown", "pause frames received");
+	slow_rdma_trial("port_xmit_wait", 7, 7);
+	rx->gpu.use = (struct gpu_use){ .distance = PCI_OTHER_NODE, .crosses_cpu = true };
+	expect_limit("unknown", "through the CPU");
+}
+
 /* Second by second, at 1 MB/s, of which the ports see @on_wire. */
 static void check_ports_for(struct port_check *port_check, struct tally *received, int seconds,
 			    uint64_t on_wire)
