@@ -46,7 +46,8 @@ static void check_rdma_end(struct doctor *doctor, const struct path_config *path
 	} else if (path->link_speed && port->speed && port->speed != path->link_speed) {
 		report(doctor, LEVEL_WARNING, "path %s: %s runs at %s, not at link_speed",
 		       path->name, port->device, units_format(UNIT_RATE, port->speed).text);
-		remedy(doctor, "reseat its cable, and check that cable's rating");
+		remedy(doctor, "reseat its cable, and check that cable's rating%s",
+		       rdma_is_sdr(port) ? "; or the kernel is too old to know its speed" : "");
 	}
 }
 

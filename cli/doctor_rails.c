@@ -6,8 +6,8 @@
 
 struct candidate {
 	char device[RDMA_NAME_SIZE];
-	bool up;
-	uint64_t speed;
+	bool up, infiniband;
+	uint64_t speed; /* 0 if unknown */
 	struct pci_place place;
 	const char *gpu; /* the nearest; NULL if unknown */
 	enum pci_distance distance;
@@ -16,21 +16,22 @@ struct candidate {
 typedef LIST_OF(struct candidate) candidate_list;
 
 static void add_candidate(const struct doctor *doctor, candidate_list *all, const char *class,
-			  const char *device, bool up, uint64_t speed)
+			  const char *device, struct candidate link)
 {
 	const char *sysfs = doctor->config->sysfs_root;
-	auto_text struct text link = { 0 };
+	auto_text struct text path = { 0 };
 	auto_free char *folder = NULL;
 	struct candidate *added;
 	struct pci_place gpu;
 
-	text_addf(&link, "%s/class/%s/%s/device", sysfs, class, device);
-	if (file_exists("%s/physfn", link.data))
+	text_addf(&path, "%s/class/%s/%s/device", sysfs, class, device);
+	if (file_exists("%s/physfn", path.data))
 		return;
-	folder = realpath(link.data, NULL);
+	folder = realpath(path.data, NULL);
 	added = list_append(all);
-	*added = (struct candidate){ .up = up,
-				     .speed = up ? speed : 0,
+	*added = (struct candidate){ .up = link.up,
+				     .infiniband = link.infiniband,
+				     .speed = link.up ? link.speed : 0,
 				     .place = pci_find(sysfs, folder ? basename(folder) : ""),
 				     .distance = PCI_DISTANCE_UNKNOWN };
 	text_copy(added->device, sizeof(added->device), device);
@@ -39,6 +40,14 @@ static void add_candidate(const struct doctor *doctor, candidate_list *all, cons
 	added->gpu = doctor->gpus.name[pci_nearest(sysfs, &added->place, &doctor->gpus)];
 	gpu = pci_find(sysfs, added->gpu);
 	added->distance = pci_distance(&added->place, &gpu);
+}
+
+/* SDR is either a fault or a speed that the kernel does not know, and so no link_speed. */
+static struct candidate link_of_rdma(const struct rdma_port *port)
+{
+	return (struct candidate){ .up = port->up,
+				   .infiniband = rdma_is_infiniband(port),
+				   .speed = rdma_is_sdr(port) ? 0 : port->speed };
 }
 
 /* The port that is most like a rail: up, beside a GPU, and fast. NULL if none is up. */
@@ -56,9 +65,14 @@ static const struct candidate *find_model(const candidate_list *all)
 	return model;
 }
 
-/* A port beside a GPU that is down or slow is a rail with a fault. */
+/*
+ * A port beside a GPU that is down or slow is a rail with a fault. One of another link layer is for
+ * storage or management.
+ */
 static bool is_rail(const struct candidate *port, const struct candidate *model)
 {
+	if (port->infiniband != model->infiniband)
+		return false;
 	if (pci_is_switched(model->distance))
 		return pci_is_switched(port->distance);
 	return port->up && port->speed == model->speed;
@@ -69,6 +83,8 @@ static void print_port(const struct candidate *port, bool rail)
 	printf("#   %-12s %s", port->device,
 	       port->speed ? units_format(UNIT_RATE, port->speed).text
 			   : (port->up ? "up" : "down"));
+	if (port->infiniband)
+		printf(", InfiniBand");
 	if (port->place.node >= 0)
 		printf(", NUMA node %d", port->place.node);
 	if (port->distance != PCI_DISTANCE_UNKNOWN)
@@ -85,6 +101,21 @@ static void print_section(const char *name, const char *transport, const char *d
 		printf("link_speed = %s\n", units_format(UNIT_RATE, model->speed).text);
 }
 
+/* Without hosts there are no peers, and so nothing needs a token or an open port. */
+static void print_fleet(const char *hosts)
+{
+	const char *off = hosts ? "" : "# ";
+
+	printf("\n[daemon]\n%slisten = :9797\n"
+	       "# Every host needs the same token there. docs/access.md says how to make one.\n"
+	       "%stoken_file = /etc/warmwire/token\n\n[fleet]\n",
+	       off, off);
+	if (!hosts)
+		puts("# Until there are hosts and a peer, each device only sends to itself, over "
+		     "no wire.");
+	printf("%shosts = %s\n", off, hosts ?: "node[01-16]");
+}
+
 static void print_config(const candidate_list *all, const char *transport, const char *hosts)
 {
 	const struct candidate *model = find_model(all);
@@ -96,12 +127,7 @@ static void print_config(const candidate_list *all, const char *transport, const
 		if (is_rail(port, model))
 			text_addf(&devices, " %s", port->device);
 	}
-	puts("\n[daemon]\nlisten = :9797\ntoken_file = /etc/warmwire/token\n\n[fleet]");
-	if (hosts)
-		printf("hosts = %s\n", hosts);
-	else
-		puts("# Until there are hosts and a peer, each device only sends to itself.\n"
-		     "# hosts = node[01-16]");
+	print_fleet(hosts);
 	print_section("rail", transport, text_string(&devices), model, hosts);
 	if (!model->gpu)
 		return;
@@ -128,11 +154,12 @@ int doctor_print_rails(const struct doctor *doctor, const char *hosts, struct er
 	list_for_each(found, &doctor->inventory.rdma)
 		if (!*found->netns && found->port.number == 1)
 			add_candidate(doctor, &rdma, "infiniband", found->port.device,
-				      found->port.up, found->port.speed);
+				      link_of_rdma(&found->port));
 	list_for_each(found, &doctor->inventory.ports)
 		if (!*found->netns && found->port.hardware && !*found->port.lower)
-			add_candidate(doctor, &netdevs, "net", found->port.device, found->port.up,
-				      found->port.speed);
+			add_candidate(doctor, &netdevs, "net", found->port.device,
+				      (struct candidate){ .up = found->port.up,
+							  .speed = found->port.speed });
 	if (!rc && find_model(&rdma))
 		print_config(&rdma, "rdma", hosts);
 	else if (!rc && find_model(&netdevs))

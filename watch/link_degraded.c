@@ -43,6 +43,8 @@ static void describe_line(struct link_degraded *degraded, const struct link_inte
 	else
 		text_add(&degraded->cause,
 			 configured ? "below its link_speed" : "slower than before");
+	if (interval->sdr && interval->speed == degraded->levels.line.best)
+		text_add(&degraded->cause, ", unless the kernel is too old to know its speed");
 }
 
 static void describe_pcie(struct link_degraded *degraded, const struct link_interval *interval)

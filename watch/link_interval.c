@@ -72,6 +72,7 @@ struct link_interval link_interval_of_rdma(struct rdma_marks *marks, const struc
 		.down_reason = "",
 		.speed = port->speed,
 		.lanes = port->lanes,
+		.sdr = rdma_is_sdr(port),
 		.pcie = port->pcie,
 		.pcie_best = port->pcie_best,
 		.pcie_slot = port->pcie_slot,

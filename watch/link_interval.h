@@ -30,6 +30,7 @@ struct link_interval {
 	bool saturated[LINK_ERRORS];
 	uint64_t speed;
 	unsigned int lanes;
+	bool sdr; /* see rdma_is_sdr() */
 	struct pcie_link pcie, pcie_best, pcie_slot;
 };
 

@@ -68,6 +68,17 @@ unsigned int rdma_parse_name(const char *text, char device[RDMA_NAME_SIZE]);
 
 bool rdma_is_infiniband(const struct rdma_port *port);
 
+/* The kernel also says SDR of any speed that is newer than itself. */
+static inline bool infiniband_is_sdr(uint64_t speed, unsigned int lanes)
+{
+	return lanes && speed == lanes * (2500 * MEGABIT);
+}
+
+static inline bool rdma_is_sdr(const struct rdma_port *port)
+{
+	return rdma_is_infiniband(port) && infiniband_is_sdr(port->speed, port->lanes);
+}
+
 /* Of its speed, the bits per second that are left for packets. */
 double rdma_data_rate(const struct rdma_port *port);
 

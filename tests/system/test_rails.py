@@ -276,10 +276,21 @@ def test_the_doctor_prints_a_config_for_the_rails(tmp_path):
     assert re.search("mlx5_8 .* NODE from GPU .*; left out", printed)
     assert "link_speed = 400Gbit" in printed and "hosts = node[1-4]" in printed
     (tmp_path / "token").write_text("0123456789abcdef0123456789abcdef\n")
-    for config in printed, doctor(tmp_path, "--rails").stdout:
-        result = check(tmp_path, config.replace("/etc/warmwire", str(tmp_path)))
+    for config in (printed.replace("/etc/warmwire", str(tmp_path)),
+                   doctor(tmp_path, "--rails").stdout):
+        result = check(tmp_path, config)
         assert "valid, and has 16 paths" in result.stdout, result.stderr
     assert "needs two hosts" in doctor(tmp_path, "--rails", "node1").stderr
+
+
+def test_the_doctor_takes_no_ethernet_port_for_a_rail_and_no_sdr_for_a_speed(tmp_path):
+    rail_host(tmp_path)
+    ports = {f"mlx5_{rail}/ports/1/rate": "10 Gb/sec (4X SDR)" for rail in range(9)}
+    sysfs.write(tmp_path / "class/infiniband", {**ports, "mlx5_5/ports/1/link_layer": "Ethernet",
+                                                "mlx5_5/ports/1/state": "1: DOWN"})
+    printed = doctor(tmp_path, "--rails").stdout
+    assert "devices = mlx5_0 mlx5_1 mlx5_2 mlx5_3 mlx5_4 mlx5_6 mlx5_7\n" in printed
+    assert "link_speed" not in printed
 
 
 def test_the_doctor_checks_the_rdma_devices_of_a_config(tmp_path):

@@ -225,6 +225,20 @@ TEST(a_counter_that_fills_up_has_not_recovered_until_it_is_cleared)
 	assert_near(found(INCIDENT_LINK_FLAP)->value, 2, 0);
 }
 
+TEST(sdr_may_be_a_speed_that_the_kernel_does_not_know_unless_it_has_known_a_better)
+{
+	begin_infiniband();
+	bench.context.link_speed = 400 * GIGABIT;
+	text_copy(bench.rdma.link_layer, sizeof(bench.rdma.link_layer), "InfiniBand");
+	bench.rdma.speed = 10 * GIGABIT;
+	pass(5);
+	assert_string_equal(found(INCIDENT_LINK_DEGRADED)->cause, "below its link_speed");
+	port_detectors_free(&bench.detectors);
+	bench.detectors = (struct port_detectors){ 0 };
+	pass(5);
+	assert_contains(found(INCIDENT_LINK_DEGRADED)->cause, "the kernel is too old");
+}
+
 static void bounce(unsigned int then)
 {
 	set_link(false);
