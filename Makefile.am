@@ -209,6 +209,7 @@ libwarmwire_a_SOURCES = \
 	results/baseline.c results/baseline.h \
 	results/causes.c results/causes.h \
 	results/cell.c results/cell.h \
+	results/change_groups.c \
 	results/cliffs.c results/cliffs.h \
 	results/environment.c results/environment.h \
 	results/flags.c results/flags.h \
@@ -224,13 +225,16 @@ libwarmwire_a_SOURCES = \
 	results/mesh_grade.c results/mesh_grade.h \
 	results/mesh_judge.c results/mesh_judge.h \
 	results/mesh_retests.c results/mesh_retests.h \
+	results/mesh_comparison.c results/mesh_comparison.h \
 	results/outcome.c results/outcome.h \
+	results/pair_changes.c results/pair_changes.h \
 	results/pairs.c results/pairs.h \
 	results/regression.c results/regression.h \
 	results/sample.c results/sample.h \
 	results/series.c results/series.h \
 	results/sweep.c results/sweep.h \
 	results/trial.c results/trial.h \
+	results/worse_hosts.c results/worse_hosts.h \
 	config/certificates.c config/certificates.h \
 	config/config.c config/config.h \
 	config/devices.c config/devices.h \
@@ -346,6 +350,7 @@ libwarmwire_a_SOURCES = \
 	report/junit.c report/junit.h \
 	report/junit_sweep.c report/junit_sweep.h \
 	report/mesh.h report/mesh_junit.c report/mesh_text.c \
+	report/mesh_comparison_report.c report/mesh_comparison_report.h \
 	report/name_index.c report/name_index.h \
 	report/pairs.c \
 	report/report.c report/report.h \

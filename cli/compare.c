@@ -1,6 +1,7 @@
-/* warmwire compare: the second sweep, judged with the first as its only baseline. */
+/* warmwire compare: the second result, judged with the first as its only baseline. */
 #include "cli/results.h"
 #include "report/junit_sweep.h"
+#include "report/mesh_comparison_report.h"
 #include "report/side_by_side.h"
 
 static const struct option_spec options[] = {
@@ -134,19 +135,74 @@ static void print_as_text(const struct side_by_side *both, bool markdown)
 	page_print(&page);
 }
 
-static int print_comparison(const struct side_by_side *both, enum format format,
-			    struct error *error)
+static int compare_sweeps(struct sweeps *sweeps, struct criteria criteria, enum format format)
+{
+	auto_side_by_side struct side_by_side both = { 0 };
+	struct error error;
+
+	list_for_each(sweep, sweeps)
+		warn_of_gaps(sweep);
+	both = side_by_side_make(&sweeps->item[0], &sweeps->item[1], criteria);
+	if (side_by_side_check(&both, &error) < 0)
+		return complain(&error);
+	if (format == FORMAT_JSON)
+		print_as_json(&both);
+	else if (format == FORMAT_JUNIT)
+		print_as_junit(&both);
+	else
+		print_as_text(&both, format == FORMAT_MARKDOWN);
+	return has_bad_result(&both.after) ? EXIT_FINDING : EXIT_SUCCESS;
+}
+
+static void print_mesh_comparison(const struct mesh_comparison *comparison, enum format format)
+{
+	struct page page = { .markdown = format == FORMAT_MARKDOWN };
+
+	if (format == FORMAT_JSON) {
+		auto_json json_object *whole = to_json(mesh_comparison, comparison);
+
+		print_json(whole);
+	} else if (format == FORMAT_JUNIT) {
+		report_mesh_comparison_as_junit(&page.text, comparison);
+	} else {
+		report_mesh_comparison(&page, comparison);
+	}
+	page_print(&page);
+}
+
+/* Release 89a8047 gave a result no id. */
+static struct mesh_result unpack(const struct sweep *sweep, const char *operand)
+{
+	struct mesh_result result = mesh_of_sweep(sweep);
+
+	if (!result.id)
+		string_set(&result.id, operand_name(operand));
+	return result;
+}
+
+static int compare_meshes(const struct invocation *invocation, const struct sweeps *sweeps,
+			  double tolerance, enum format format)
+{
+	auto_struct(mesh_result) before = unpack(&sweeps->item[0], invocation->operands[0]);
+	auto_struct(mesh_result) after = unpack(&sweeps->item[1], invocation->operands[1]);
+	auto_struct(mesh_comparison) comparison = { 0 };
+	struct error error;
+
+	if (mesh_compare(&before, &after, tolerance, &comparison, &error) < 0)
+		return complain(&error);
+	print_mesh_comparison(&comparison, format);
+	if (!comparison.judged)
+		return EXIT_UNJUDGED;
+	return comparison.worse ? EXIT_FINDING : EXIT_SUCCESS;
+}
+
+static int check_request(const struct sweeps *sweeps, enum format format, struct error *error)
 {
 	if (format == FORMAT_CSV)
 		return error_set(error, EINVAL, "for CSV, use 'warmwire show' on both sweeps");
-	if (side_by_side_check(both, error) < 0)
-		return -EINVAL;
-	if (format == FORMAT_JSON)
-		print_as_json(both);
-	else if (format == FORMAT_JUNIT)
-		print_as_junit(both);
-	else
-		print_as_text(both, format == FORMAT_MARKDOWN);
+	if (!sweeps->item[0].heading.mesh != !sweeps->item[1].heading.mesh)
+		return error_set(error, EINVAL,
+				 "one is a sweep, and the other a result of pairs or accept");
 	return 0;
 }
 
@@ -155,28 +211,26 @@ static int run(struct invocation *invocation)
 	const char *given = invocation_option(invocation, "tolerance");
 	auto_sweeps struct sweeps sweeps = { 0 };
 	struct criteria criteria = { 0 };
-	auto_side_by_side struct side_by_side both = { 0 };
 	enum format format;
 	struct error error;
 
 	if (invocation_count_operands(invocation, 2, 2, &error) < 0 ||
 	    choose_format(invocation, &format, &error) < 0 ||
 	    (given && units_parse_share(given, &criteria.tolerance, &error) < 0) ||
-	    load_operands(invocation, &sweeps, &error) < 0)
+	    load_operands(invocation, &sweeps, &error) < 0 ||
+	    check_request(&sweeps, format, &error) < 0)
 		return complain(&error);
-	list_for_each(sweep, &sweeps)
-		warn_of_gaps(sweep);
-	both = side_by_side_make(&sweeps.item[0], &sweeps.item[1], criteria);
-	if (print_comparison(&both, format, &error) < 0)
-		return complain(&error);
-	return has_bad_result(&both.after) ? EXIT_FINDING : EXIT_SUCCESS;
+	if (sweeps.item->heading.mesh)
+		return compare_meshes(invocation, &sweeps, criteria.tolerance, format);
+	return compare_sweeps(&sweeps, criteria, format);
 }
 
 const struct command compare_command = {
 	.name = "compare",
 	.operands = "SWEEP SWEEP",
-	.summary = "Put two sweeps side by side, and judge the second by the first",
-	.examples = "warmwire compare old.txt new.txt --format markdown\n",
+	.summary = "Judge a sweep, or a result of pairs or accept, by an earlier one",
+	.examples = "warmwire compare old.txt new.txt --format markdown\n"
+		    "warmwire compare before.json after.json\n",
 	.options = options,
 	.run = run,
 };

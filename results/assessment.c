@@ -14,9 +14,6 @@
 /* A CPU's speed drifts with its neighbours, for hours on end, so that reruns agree in vain. */
 #define HOST_DRIFT 0.5
 
-/* A cell that usually loses more at full rate only shows how much faster its sender is. */
-#define OVERLOAD 0.01
-
 /* One measure of one sample against its level. */
 struct check {
 	enum verdict verdict;
@@ -25,14 +22,6 @@ struct check {
 	bool under_minimum;
 	const char *doubt;
 };
-
-static double least_distance(const struct measure *measure, double tolerance)
-{
-	double least =
-		tolerance > 0 && measure->leads ? tolerance : fmax(measure->threshold, tolerance);
-
-	return measure->lower_is_better ? log1p(least) : -log1p(-least);
-}
 
 /* An import cannot be rerun. Its repeats stand in for that, unless it is given a tolerance. */
 static const char *doubt_of(const struct check *check, const struct assessment *assessment,
@@ -56,7 +45,7 @@ static void compare_with_level(struct check *check, const struct assessment *ass
 			       const struct measure *measure)
 {
 	bool asleep = assessment->sample.asleep;
-	double least = least_distance(measure, assessment->criteria.tolerance);
+	double least = measure_least_distance(measure, assessment->criteria.tolerance);
 	double noise = DEVIATIONS * check->level.noise * sqrt(1 + 1 / (double)check->level.count);
 	double level = measure_score(measure, check->level.value, asleep);
 	double gain = measure_score(measure, check->value, asleep) - level;

@@ -56,3 +56,11 @@ double measure_value(const struct measure *measure, double score, bool asleep)
 {
 	return exp(measure->lower_is_better ? -score : score) - cushion(measure, asleep);
 }
+
+double measure_least_distance(const struct measure *measure, double tolerance)
+{
+	double least =
+		tolerance > 0 && measure->leads ? tolerance : fmax(measure->threshold, tolerance);
+
+	return measure->lower_is_better ? log1p(least) : -log1p(-least);
+}

@@ -145,3 +145,6 @@ struct quantity measure_text(const struct measure *measure, double value);
 /* On a scale where equal ratios are equal distances, and higher is better; and back. */
 double measure_score(const struct measure *measure, double value, bool asleep);
 double measure_value(const struct measure *measure, double score, bool asleep);
+
+/* How much lower a score must be to be worse. @tolerance is 0 for the default threshold. */
+double measure_least_distance(const struct measure *measure, double tolerance);

@@ -4,14 +4,17 @@
 #include "results/cell.h"
 #include "results/limits.h"
 
+/* A cell that usually loses more at full rate only shows how much faster its sender is. */
+#define OVERLOAD 0.01
+
 struct sample {
 	char *refusal; /* why it has nothing to say; values and noise are then empty */
 
 	/* What limits are held against. If the host disturbed too many trials, of all of them. */
 	struct measured figures;
 	struct measured disturbed; /* the same, of such a cell only */
-	bool reliable; /* its transport sends again what is lost */
-	bool local;    /* no wire was involved */
+	bool reliable;             /* its transport sends again what is lost */
+	bool local;                /* no wire was involved */
 
 	struct measured values; /* the medians of the trials that the host left alone */
 	struct measured noise;  /* the deviations of their scores */

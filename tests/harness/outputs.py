@@ -80,3 +80,12 @@ def install(folder):
             f"#!/bin/sh\n[ \"${{SLURM_PROCID:-0}}\" != 0 ] || cat <<'END'\n{output()}END\n")
         (programs / name).chmod(0o755)
     return programs
+
+
+def damage(node, draw):
+    """Replaces a few members, at any depth, with something of another type."""
+    if draw.random() < 0.03:
+        return draw.choice([None, [], {}, -1, 1e308, "x", [None], {"a": None}])
+    if isinstance(node, dict):
+        return {key: damage(member, draw) for key, member in node.items()}
+    return [damage(item, draw) for item in node] if isinstance(node, list) else node

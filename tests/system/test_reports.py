@@ -113,20 +113,11 @@ def test_a_verdict_names_firmware_link_speed_and_governor(served, tmp_path):
             "link speed of e from 100 Gbit/s to 25.0 Gbit/s") in printed
 
 
-def damage(node, draw):
-    """Replaces a few members, at any depth, with something of another type."""
-    if draw.random() < 0.03:
-        return draw.choice([None, [], {}, -1, 1e308, "x", [None], {"a": None}])
-    if isinstance(node, dict):
-        return {key: damage(member, draw) for key, member in node.items()}
-    return [damage(item, draw) for item in node] if isinstance(node, list) else node
-
-
 def test_no_damage_to_an_export_crashes_a_command(served, tmp_path):
     draw, file = random.Random(3), tmp_path / "sweep"
     sweep = {**served[1], "shard": {"index": 1, "count": 2, "plan": "x"}}
     for _ in range(25):
-        file.write_text(json.dumps(damage(sweep, draw)))
+        file.write_text(json.dumps(outputs.damage(sweep, draw)))
         for command in (["show", file, "--format=markdown"], ["show", file, "--format=csv"],
                         ["compare", file, file], ["merge", file], ["show", file, "--format=junit"]):
             result = warmwire(*command, check=False)
