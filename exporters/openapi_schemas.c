@@ -113,9 +113,11 @@ static const struct {
 		"discarded:Trial sent_packets:integer flows:[object" },
 	{ "Search", "lossy_bps:number probes!:[object" },
 	{ "Comparison", "summary!:string measures:{Finding basis:string baseline_sweeps:integer "
-		"since:string host_changes:[HostChange" },
+		"since:string host_changes:[HostChange limits:{Limit" },
+	{ "Limit", "state!:string measure!:string value:number limit!:number" },
 	{ "Finding", "verdict!:Verdict value!:number baseline:number limit:number "
-		"under_minimum:boolean doubt:string change_ratio:number threshold_ratio:number" },
+		"under_minimum:boolean over_maximum:boolean doubt:string "
+		"change_ratio:number threshold_ratio:number" },
 	{ "HostChange", "what!:string before:string after:string" },
 	{ "History", "path:string peer:string transport:string cell:string settings:object "
 		"with:[string measure:string points:[Point changes:[Step gaps:[Gap more_points:boolean "

@@ -173,11 +173,24 @@ static int read_tolerance(struct request *request, json_object *given, struct er
 		       : units_parse_share(word.data, &request->criteria.tolerance, error);
 }
 
-static int read_minimum(struct request *request, json_object *given, struct error *error)
+static int read_limit(struct request *request, enum limit_id id, json_object *given,
+		      struct error *error)
 {
-	return read_quantity(given, UNIT_RATE, 1, setting_find("rate")->max,
-			     &request->criteria.min_throughput, error);
+	auto_text struct text word = { 0 };
+
+	return read_word(given, &word, error) < 0
+		       ? -EINVAL
+		       : limits_parse(&request->criteria.limits, id, word.data, error);
 }
+
+#define LIMIT_READER(id, ...)                                                                      \
+	static int read_limit_##id(struct request *request, json_object *given,                    \
+				   struct error *error)                                            \
+	{                                                                                          \
+		return read_limit(request, LIMIT_##id, given, error);                              \
+	}
+
+LIMITS(LIMIT_READER)
 
 static int add_baseline_id(char *id, void *baselines, struct error *error)
 {
@@ -286,6 +299,7 @@ static int read_job(struct request *request, json_object *given, struct error *e
 
 #define LIST (TAKES_STRING | TAKES_ARRAY)
 #define QUANTITY (TAKES_STRING | TAKES_NUMBER)
+#define LIMIT_FIELD(id, name, help, ...) { (name), read_limit_##id, NULL, (help), QUANTITY },
 
 /* "run" and "preset" have had their effect by the time that they are read. */
 const struct request_field request_fields[] = {
@@ -306,10 +320,9 @@ const struct request_field request_fields[] = {
 	{ "shard", read_shard, NULL, "I/N: only that part of the cells", TAKES_STRING },
 	{ "tolerance", read_tolerance, NULL,
 	  "how much worse is a regression, noise permitting; by default 5%", QUANTITY },
-	{ "min_throughput", read_minimum, NULL, "less is a regression, with or without a baseline",
-	  QUANTITY },
-	{ "baseline", read_baseline, NULL, "sweeps to judge by, in place of pins and history",
-	  LIST | TAKES_OBJECT },
+	LIMITS(LIMIT_FIELD){ "baseline", read_baseline, NULL,
+			     "sweeps to judge by, in place of pins and history",
+			     LIST | TAKES_OBJECT },
 	{ "peer", read_peer, NULL,
 	  "hosts of the fleet that receive, in place of the paths' own peers", LIST },
 	{ "holder", read_text, NULL, "runs during a pause, if that is its only holder", QUANTITY },
@@ -452,6 +465,11 @@ int request_read(struct request *request, json_object *body, const struct config
 	if (request->search && request->together) {
 		error_format(error, "a search is of one path at a time");
 		return error_blame(error, -EINVAL, "together");
+	}
+	if (request->search && !isnan(limits_get(&request->criteria.limits, LIMIT_LOSS))) {
+		error_format(error,
+			     "a search's result never has loss; min_throughput limits its rate");
+		return error_blame(error, -EINVAL, limit_names[LIMIT_LOSS]);
 	}
 	return 0;
 }

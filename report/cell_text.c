@@ -64,12 +64,38 @@ struct spelt cell_status(const struct cell *cell)
 		     text_string(&flags));
 }
 
-/* Loss is mostly compared with none, so its change as a ratio would say nothing. */
-static struct spelt regression_text(const struct measure_finding *finding,
-				    const struct measure *measure)
+/* "under min_throughput", "loss 1.09%, over max_loss" */
+static struct spelt limit_text(const struct outcome *outcome, const struct measure_finding *finding)
 {
-	if (finding->under_minimum)
-		return spell("regressed (under min_throughput)");
+	enum limit_id id = outcome_limit_passed(outcome, finding);
+	const struct measure *measure;
+
+	if (id == LIMIT_COUNT || finding->measure == MEASURE_NONE)
+		return spell("beyond a limit");
+	measure = &measure_table[finding->measure];
+	if (measure->leads)
+		return spell("%s %s", limit_side(id), limit_names[id]);
+	return spell("%s %s, %s %s", or_empty(measure->word),
+		     measure_text(measure, finding->value).text, limit_side(id), limit_names[id]);
+}
+
+static struct spelt unproven_text(const struct outcome *outcome)
+{
+	const struct measure_finding *finding = outcome_unproven_finding(outcome);
+
+	if (finding)
+		return spell("not_judged (%s)", limit_text(outcome, finding).text);
+	return spell("not_judged (no figure for %s)",
+		     limit_names[outcome_limit(outcome, LIMIT_UNMEASURED)->id]);
+}
+
+/* Loss is mostly compared with none, so its change as a ratio would say nothing. */
+static struct spelt regression_text(const struct outcome *outcome, const struct measure *measure)
+{
+	const struct measure_finding *finding = outcome_finding(outcome, measure);
+
+	if (finding_is_beyond_limit(finding))
+		return spell("regressed (%s)", limit_text(outcome, finding).text);
 	if (finding->measure == MEASURE_LOSS)
 		return spell("regressed to %.3g%% (%s)", 100 * finding->value, measure->word);
 	if (isnan(finding->change_ratio))
@@ -84,9 +110,9 @@ struct spelt cell_verdict(const struct cell *cell)
 	double change = outcome_finding(outcome, cell_leading_measure(cell))->change_ratio;
 
 	if (regressed)
-		return regression_text(outcome_finding(outcome, regressed), regressed);
+		return regression_text(outcome, regressed);
 	if (outcome_is_unproven(outcome))
-		return spell("not_judged (under min_throughput)");
+		return unproven_text(outcome);
 	if (isnan(change))
 		return spell("%s", verdict_names[outcome->verdict]);
 	return spell("%s %+.1f%%", verdict_names[outcome->verdict], 100 * change);

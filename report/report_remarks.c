@@ -30,14 +30,20 @@ static void add_verdict(struct report *report, const struct cell *cell)
 	struct remark_group remark = { .text = cell->outcome.comparison.summary };
 	auto_text struct text label = { 0 }, kind = { 0 };
 
-	if (outcome_is_unproven(&cell->outcome)) {
-		text_add(&kind, "under min_throughput");
+	if (outcome_unproven_finding(&cell->outcome)) {
+		text_addf(&kind, "beyond %d", outcome_unproven_finding(&cell->outcome)->measure);
 		remark.remedy = "The limit is not met; sweep again when the host is quiet.";
+	} else if (outcome_is_unproven(&cell->outcome)) {
+		text_addf(&kind, "without %d", outcome_limit(&cell->outcome, LIMIT_UNMEASURED)->id);
+		remark.remedy = "Leave that limit out for these cells, or measure what it needs.";
 	} else if (verdict == VERDICT_TOO_NOISY) {
 		text_add(&kind, "noise");
 	} else if (cell->reruns.count || verdict == VERDICT_REGRESSED ||
 		   verdict == VERDICT_IMPROVED) {
 		text_addf(&kind, "%s %s", cell->identity.key.path, cell->identity.key.name);
+	} else if (outcome_limit(&cell->outcome, LIMIT_INAPPLICABLE)) {
+		text_addf(&kind, "needless %d",
+			  outcome_limit(&cell->outcome, LIMIT_INAPPLICABLE)->id);
 	} else if (verdict != VERDICT_NOT_JUDGED || cell->flags || cell->error) {
 		return;
 	}

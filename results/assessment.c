@@ -1,7 +1,5 @@
 #include "results/assessment.h"
 
-#include <stdio.h>
-
 #include "results/cliffs.h"
 
 #define DEVIATIONS 3
@@ -14,12 +12,14 @@
 /* A CPU's speed drifts with its neighbours, for hours on end, so that reruns agree in vain. */
 #define HOST_DRIFT 0.5
 
-/* One measure of one sample against its level. */
+/* One measure of one sample against its level, and then against the request's limits. */
 struct check {
 	enum verdict verdict;
 	struct level level;
 	double value, limit;
-	bool under_minimum;
+	bool asked;           /* the request has a limit on it that could be checked */
+	enum limit_id passed; /* the limit that it is beyond; LIMIT_COUNT for none */
+	double bound;         /* of that */
 	const char *doubt;
 };
 
@@ -73,32 +73,38 @@ static void compare_with_level(struct check *check, const struct assessment *ass
 static struct check examine(const struct assessment *assessment, const struct sample *sample,
 			    const struct measure *measure)
 {
-	double minimum = measure->lower_is_better ? 0 : (double)assessment->criteria.min_throughput;
 	struct check check = {
-		.verdict = minimum > 0 ? VERDICT_OK : VERDICT_NO_BASELINE,
+		.verdict = VERDICT_NO_BASELINE,
 		.level = baseline_level(&assessment->baseline, measure, assessment->sample.asleep),
 		.value = sample_value(sample, measure),
 		.limit = NAN,
+		.passed = LIMIT_COUNT,
 	};
 
-	if (isnan(check.value) ||
-	    (measure_id(measure) == MEASURE_LOSS && !sample->paced && check.level.value > OVERLOAD))
-		return (struct check){ .verdict = VERDICT_NOT_JUDGED };
+	if (isnan(check.value) || (measure_id(measure) == MEASURE_LOSS && !sample->paced &&
+				   check.level.value > OVERLOAD)) {
+		check.verdict = VERDICT_NOT_JUDGED;
+		check.level = (struct level){ 0, NAN, NAN };
+	}
 	if (check.level.count)
 		compare_with_level(&check, assessment, measure);
-	if (minimum > 0)
-		check.limit = fmax(check.limit, minimum);
-	check.under_minimum = check.value < minimum;
-	if (check.under_minimum) {
-		check.verdict = VERDICT_REGRESSED;
-		check.doubt = NULL;
-	}
 	return check;
+}
+
+uint64_t sample_limits_in(const struct sample *sample, const struct limits *limits,
+			  enum limit_state state)
+{
+	uint64_t found = 0;
+
+	for_each_limit(id) if (!isnan(limits_get(limits, id)) &&
+			       sample_check_limit(sample, id, limits_get(limits, id)).state ==
+				       state) found |= limit_bit(id);
+	return found;
 }
 
 static uint64_t looks_worse(const struct assessment *assessment, const struct sample *sample)
 {
-	uint64_t worse = 0;
+	uint64_t worse = sample_limits_in(sample, &assessment->criteria.limits, LIMIT_MISSED);
 
 	for_each_judged_measure(measure)
 		if (examine(assessment, sample, measure).verdict == VERDICT_REGRESSED)
@@ -109,6 +115,15 @@ static uint64_t looks_worse(const struct assessment *assessment, const struct sa
 static uint64_t still_worse(const struct assessment *assessment)
 {
 	return looks_worse(assessment, &assessment->sample) & ~assessment->cleared;
+}
+
+/* The limits on what was counted, and that no rerun can undo. */
+static uint64_t certain_limits(void)
+{
+	uint64_t certain = 0;
+
+	for_each_limit(id) if (limit_table[id].pooling == POOL_SUM) certain |= limit_bit(id);
+	return certain;
 }
 
 struct assessment assessment_begin(const struct cell *cell, const struct sweep *sweep,
@@ -122,63 +137,125 @@ struct assessment assessment_begin(const struct cell *cell, const struct sweep *
 bool assessment_wants_rerun(const struct assessment *assessment)
 {
 	return assessment->agreed < AGREEING_RERUNS && assessment->inconclusive <= SPARE_RERUNS &&
-	       (still_worse(assessment) & ~assessment->lasting);
+	       !assessment->sample.refusal &&
+	       (still_worse(assessment) & ~(assessment->lasting | certain_limits()));
 }
 
 void assessment_take_rerun(struct assessment *assessment, const struct sample *sample)
 {
-	if (sample->refusal) {
+	uint64_t unknown = sample_limits_in(sample, &assessment->criteria.limits, LIMIT_UNMEASURED);
+
+	if (sample->refusal || unknown & still_worse(assessment) & ~certain_limits()) {
 		assessment->inconclusive++;
 		return;
 	}
-	assessment->cleared |= ~looks_worse(assessment, sample);
-	assessment->agreed += still_worse(assessment) != 0;
+	assessment->cleared |= ~(looks_worse(assessment, sample) | certain_limits());
+	assessment->agreed += (still_worse(assessment) & ~certain_limits()) != 0;
 }
 
-static struct quantity spell(const struct measure *measure, double value)
+static bool reruns_fell_short(const struct assessment *assessment)
 {
-	struct quantity percent;
-
-	if (*measure->symbol != '%')
-		return units_approximate(value, measure->symbol);
-	snprintf(percent.text, sizeof(percent.text), "%.3g%%", 100 * value);
-	return percent;
+	return assessment->inconclusive && assessment->agreed < AGREEING_RERUNS;
 }
 
-static void explain(struct text *text, const struct assessment *assessment,
-		    const struct measure *measure, const struct check *check)
+static void add_limits(struct comparison *comparison, const struct assessment *assessment)
+{
+	for_each_limit(id)
+	{
+		double bound = limits_get(&assessment->criteria.limits, id);
+		struct limit_check check = sample_check_limit(&assessment->sample, id, bound);
+
+		if (check.state == LIMIT_MISSED && assessment->cleared & limit_bit(id))
+			check.state = LIMIT_MET_ON_RERUN;
+		else if (check.state == LIMIT_MISSED && reruns_fell_short(assessment) &&
+			 !((assessment->lasting | certain_limits()) & limit_bit(id)))
+			check.state = LIMIT_UNCONFIRMED;
+		if (!isnan(bound))
+			*list_append(&comparison->limits) = check;
+	}
+}
+
+/* Returns whether it stands against the cell. */
+static bool apply_limit(struct check *check, const struct limit_check *limit, bool stands_already)
+{
+	bool stands = limit->state == LIMIT_MISSED || limit->state == LIMIT_UNCONFIRMED;
+
+	if (!stands && limit->state != LIMIT_MET && limit->state != LIMIT_MET_ON_RERUN)
+		return false;
+	if (check->verdict == VERDICT_NOT_JUDGED || check->verdict == VERDICT_NO_BASELINE) {
+		check->verdict = VERDICT_OK;
+		check->value = limit->value;
+	}
+	check->asked = true;
+	if (!limit_is_beyond(limit->id, limit->bound, check->limit))
+		check->limit = limit->bound;
+	if (limit->state == LIMIT_MET || stands_already)
+		return stands;
+	check->verdict = VERDICT_REGRESSED;
+	check->doubt = NULL;
+	check->value = limit->value;
+	check->passed = limit->id;
+	check->bound = limit->bound;
+	return stands;
+}
+
+/* Returns whether it looked worse, and reruns have cleared it of all that. */
+static bool apply_limits(struct check *check, const struct comparison *comparison,
+			 const struct assessment *assessment, const struct measure *measure)
+{
+	bool fell = check->verdict == VERDICT_REGRESSED &&
+		    !(assessment->cleared & measure_bit(measure));
+	bool stands = false;
+
+	list_for_each(limit, &comparison->limits)
+		if (limit->measure == measure_id(measure))
+			stands |= apply_limit(check, limit, stands);
+	if (fell && !stands)
+		check->passed = LIMIT_COUNT;
+	return check->verdict == VERDICT_REGRESSED && !fell && !stands;
+}
+
+static void explain(struct text *text, const struct measure *measure, const struct check *check)
 {
 	double level = check->level.value;
 
-	text_addf(text, " %s is %s", measure->title, spell(measure, check->value).text);
-	if (check->under_minimum)
-		text_addf(text, ", under min_throughput; the limit is %s%s%s",
-			  spell(measure, (double)assessment->criteria.min_throughput).text,
+	text_addf(text, " %s is %s",
+		  check->passed == LIMIT_LOSS && measure_id(measure) == MEASURE_LOSS
+			  ? "Loss"
+			  : measure->title,
+		  measure_text(measure, check->value).text);
+	if (check->passed < LIMIT_COUNT)
+		text_addf(text, ", %s %s; the limit is %s%s%s", limit_side(check->passed),
+			  limit_names[check->passed], measure_text(measure, check->bound).text,
 			  check->level.count ? ", and the baseline " : "",
-			  check->level.count ? spell(measure, level).text : "");
+			  check->level.count ? measure_text(measure, level).text : "");
 	else if (check->level.count && level > 0 && measure->leads)
 		text_addf(text, ", %.1f%% %s the baseline of %s; the threshold is %.1f%%",
 			  100 * fabs(check->value / level - 1),
-			  check->value < level ? "below" : "above", spell(measure, level).text,
-			  100 * fabs(check->limit / level - 1));
+			  check->value < level ? "below" : "above",
+			  measure_text(measure, level).text, 100 * fabs(check->limit / level - 1));
 	else if (check->level.count)
 		text_addf(text, "; the baseline is %s, and the limit %s",
-			  spell(measure, level).text, spell(measure, check->limit).text);
+			  measure_text(measure, level).text,
+			  measure_text(measure, check->limit).text);
 	else if (!isnan(check->limit))
-		text_addf(text, "; the limit is %s", spell(measure, check->limit).text);
+		text_addf(text, "; the limit is %s", measure_text(measure, check->limit).text);
 	text_addf(text, ".%s%s", check->doubt ? " " : "", or_empty(check->doubt));
 }
 
 static void add_finding(struct comparison *comparison, const struct measure *measure,
 			const struct check *check)
 {
+	bool passed = check->passed < LIMIT_COUNT;
+
 	*list_append(&comparison->findings) = (struct measure_finding){
 		.measure = measure_id(measure),
 		.verdict = check->verdict,
 		.value = check->value,
 		.baseline = check->level.value,
 		.limit = check->limit,
-		.under_minimum = check->under_minimum,
+		.under_minimum = passed && !limit_table[check->passed].is_maximum,
+		.over_maximum = passed && limit_table[check->passed].is_maximum,
 		.doubt = check->doubt ? must_strdup(check->doubt) : NULL,
 		.change_ratio =
 			check->level.value > 0 ? check->value / check->level.value - 1 : NAN,
@@ -193,47 +270,58 @@ static enum verdict add_findings(struct comparison *comparison, const struct ass
 {
 	enum verdict verdict = VERDICT_NOT_JUDGED;
 	auto_text struct text in_order = { 0 };
+	bool asked = false;
 
-	for_each_judged_measure(measure) {
+	for_each_measure(measure) {
 		struct check check = examine(assessment, &assessment->sample, measure);
+		bool cleared = apply_limits(&check, comparison, assessment, measure);
 		bool leads = measure == sample_main_measure(&assessment->sample);
 		bool worse = check.verdict == VERDICT_REGRESSED;
-		bool cleared = worse && (assessment->cleared & measure_bit(measure));
 
 		if (check.verdict == VERDICT_NOT_JUDGED)
 			continue;
-		if (leads || worse)
-			explain(worse && !cleared ? summary : &in_order, assessment, measure,
-				&check);
+		if (leads || worse || check.asked)
+			explain(worse && !cleared ? summary : &in_order, measure, &check);
 		if (cleared) {
 			text_add(&in_order, " A rerun was in order.");
 			check.verdict = VERDICT_OK;
 		}
 		if (verdict != VERDICT_REGRESSED && (leads || check.verdict == VERDICT_REGRESSED))
 			verdict = check.verdict;
+		asked |= check.asked;
 		add_finding(comparison, measure, &check);
 	}
 	text_add(summary, text_string(&in_order));
-	return verdict;
+	return verdict == VERDICT_NO_BASELINE && asked ? VERDICT_OK : verdict;
 }
 
-/* The host may be to blame, so this is no regression; but neither is the limit met. */
-static void add_missed_minimum(struct comparison *comparison, const struct assessment *assessment,
-			       struct text *summary)
+/* The host may be to blame, so this is no regression; but neither are the limits met. */
+static void add_disturbed_findings(struct comparison *comparison,
+				   const struct assessment *assessment, struct text *summary)
 {
-	for_each_judged_measure(measure) {
-		struct check check = {
-			.verdict = VERDICT_NOT_JUDGED,
-			.level.value = NAN,
-			.value = measured_get(&assessment->sample.disturbed, measure_id(measure)),
-			.limit = (double)assessment->criteria.min_throughput,
-			.under_minimum = true,
-		};
+	for_each_measure(measure) {
+		struct check check = examine(assessment, &assessment->sample, measure);
 
-		if (measure->lower_is_better || !(check.value < check.limit))
+		apply_limits(&check, comparison, assessment, measure);
+		if (check.passed == LIMIT_COUNT)
 			continue;
-		explain(summary, assessment, measure, &check);
+		check.verdict = VERDICT_NOT_JUDGED;
+		explain(summary, measure, &check);
 		add_finding(comparison, measure, &check);
+	}
+}
+
+static void explain_unchecked(const struct comparison *comparison, struct text *summary)
+{
+	list_for_each(check, &comparison->limits) {
+		const struct limit *limit = &limit_table[check->id];
+
+		if (check->state == LIMIT_UNMEASURED)
+			text_addf(summary, " %s could not be checked: %s.", limit->name,
+				  limit->unmeasured);
+		else if (check->state == LIMIT_INAPPLICABLE)
+			text_addf(summary, " %s does not apply: %s.", limit->name,
+				  limit->inapplicable);
 	}
 }
 
@@ -266,7 +354,8 @@ static enum verdict confirm(const struct assessment *assessment, struct text *su
 	bool lasts = still_worse(assessment) & assessment->lasting;
 	unsigned int flags = assessment->sample.flags;
 
-	if (assessment->inconclusive && assessment->agreed < AGREEING_RERUNS && !lasts) {
+	if (reruns_fell_short(assessment) && !lasts &&
+	    !(still_worse(assessment) & certain_limits())) {
 		text_add(summary, " Too few reruns could be judged to confirm that.");
 		return VERDICT_NOT_JUDGED;
 	}
@@ -288,12 +377,16 @@ struct outcome assessment_outcome(const struct assessment *assessment)
 	auto_text struct text summary = { 0 };
 
 	text_add(&summary, or_empty(assessment->sample.refusal));
+	add_limits(&outcome.comparison, assessment);
 	if (summary.length)
-		add_missed_minimum(&outcome.comparison, assessment, &summary);
+		add_disturbed_findings(&outcome.comparison, assessment, &summary);
 	else
 		outcome.verdict = add_findings(&outcome.comparison, assessment, &summary);
 	if (outcome.verdict == VERDICT_REGRESSED)
 		outcome.verdict = confirm(assessment, &summary);
+	else if (outcome_limit(&outcome, LIMIT_UNMEASURED))
+		outcome.verdict = VERDICT_NOT_JUDGED;
+	explain_unchecked(&outcome.comparison, &summary);
 	add_baseline(&outcome.comparison, assessment, &summary);
 	if (outcome.verdict == VERDICT_NO_BASELINE && assessment->baseline_unreadable) {
 		outcome.verdict = VERDICT_NOT_JUDGED;
@@ -309,7 +402,7 @@ struct measured assessment_limits(const struct assessment *assessment)
 	struct measured limits = { 0 };
 	uint64_t worse;
 
-	relative.criteria.min_throughput = 0;
+	relative.criteria.limits = (struct limits){ 0 };
 	worse = still_worse(&relative);
 	for_each_judged_measure(measure)
 		if (worse & measure_bit(measure))

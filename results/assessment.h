@@ -4,6 +4,18 @@
 
 #include "results/baseline.h"
 
+/* A cell can be worse in a measure, against its baseline, or by a limit. One set holds both. */
+static inline uint64_t limit_bit(enum limit_id id)
+{
+	return UINT64_C(1) << (MEASURE_COUNT + id);
+}
+
+_Static_assert(MEASURE_COUNT + LIMIT_COUNT <= 64, "a set has a bit for each measure and limit");
+
+/* Those of @limits that are in that @state for @sample. */
+uint64_t sample_limits_in(const struct sample *sample, const struct limits *limits,
+			  enum limit_state state);
+
 struct assessment {
 	struct sample sample;
 	struct environment environment;
@@ -12,11 +24,11 @@ struct assessment {
 	/* The caller brings these. */
 	struct baseline baseline;
 	bool baseline_unreadable;
-	uint64_t lasting; /* the measures that were regressed already, and so need no rerun */
+	uint64_t lasting; /* what was regressed already, and so needs no rerun */
 
 	/* What reruns have added. */
 	unsigned int agreed, inconclusive;
-	uint64_t cleared; /* the measures that one of them found in order */
+	uint64_t cleared; /* what one of them found in order */
 };
 
 /* What a verdict leaves for the cell's history. */

@@ -81,7 +81,7 @@ bool result_is_one_off(const struct cell_result *result, const struct sweep_sour
 {
 	return source->has_given_baseline ||
 	       (!*source->name && !source->imported &&
-		(source->criteria.min_throughput || result->rests_on_tolerance));
+		(source->criteria.limits.asked || result->rests_on_tolerance));
 }
 
 void history_take(struct history *history, const struct sweep_source *source,
@@ -109,7 +109,7 @@ static bool fell_at_the_time(const struct past_result *result)
 		const struct measure_finding *finding = outcome_finding(&result->outcome, measure);
 
 		if ((finding->verdict == VERDICT_REGRESSED || finding->doubt) &&
-		    !finding->under_minimum &&
+		    !finding_is_beyond_limit(finding) &&
 		    measure_is_beyond(measure, finding->value, finding->baseline))
 			return true;
 	}

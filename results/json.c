@@ -244,6 +244,7 @@ SHAPE(identity,
 static SHAPE(measure_finding,
 	FIELD_MEASURE(measure_finding, measure), FIELD_VERDICT(measure_finding), FIELD(measure_finding, value),
 	FIELD(measure_finding, baseline), FIELD(measure_finding, limit), FIELD(measure_finding, under_minimum),
+	FIELD(measure_finding, over_maximum),
 	FIELD(measure_finding, doubt), FIELD(measure_finding, change_ratio), FIELD(measure_finding, threshold_ratio));
 
 SHAPE(host_change,
@@ -255,6 +256,7 @@ static SHAPE(baseline_used,
 
 static SHAPE(comparison,
 	FIELD_LIST(comparison, findings, measure_finding, AS("measures"), KEYED),
+	FIELD_LIST(comparison, limits, limit_check, KEYED),
 	FIELD_POINTER(comparison, baseline, baseline_used, MERGED), FIELD(comparison, summary));
 
 SHAPE(outcome, FIELD_VERDICT(outcome), FIELD_STRUCT(outcome, comparison, comparison));
@@ -351,7 +353,8 @@ SHAPE(sweep,
 	.shape = &environment_shape, AS("circumstances"), __VA_ARGS__)
 
 SHAPE(sample,
-	FIELD(sample, refusal), FIELD_MEASURED(sample, disturbed), FIELD_MEASURED(sample, values),
+	FIELD(sample, refusal), FIELD_MEASURED(sample, figures), FIELD(sample, reliable),
+	FIELD(sample, local), FIELD_MEASURED(sample, values),
 	FIELD_MEASURED(sample, noise), FIELD(sample, low), FIELD(sample, high),
 	FIELD_OF(sample, flags, &flags_field), FIELD(sample, repeats), FIELD(sample, paced),
 	FIELD(sample, asleep), FIELD(sample, host_bound));
@@ -378,10 +381,13 @@ SHAPE(digest,
 	FIELD(digest, id), FIELD_LIST(digest, samples, digest_sample, KEYED, ALWAYS),
 	FIELD_LIST(digest, environments, digest_environment, AS("circumstances"), KEYED));
 
+#define REQUIRED_BY(id, name, ...) FIELD(regression_terms, required_by[LIMIT_##id], \
+	AS(LIMIT_##id == LIMIT_THROUGHPUT ? "required_by" : name "_required_by")),
+
 static SHAPE(regression_terms,
 	FIELD_MEASURED(regression_terms, limits), FIELD(regression_terms, tolerance),
-	FIELD(regression_terms, found_by), FIELD(regression_terms, min_throughput),
-	FIELD(regression_terms, required_by));
+	FIELD(regression_terms, found_by),
+	LIMITS(REQUIRED_BY) FIELD_OF(regression_terms, required, &limits_field, MERGED));
 
 static SHAPE(regression_report,
 	FIELD(regression_report, first_sweep), FIELD_TIME(regression_report, since),

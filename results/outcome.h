@@ -1,8 +1,7 @@
 /* How a cell compares with its baseline. */
 #pragma once
 
-#include "common/shape.h"
-#include "results/measures.h"
+#include "results/limits.h"
 
 enum verdict {
 	VERDICT_OK,
@@ -18,10 +17,10 @@ enum basis { BASIS_HISTORY, BASIS_PINNED, BASIS_GIVEN, BASIS_COUNT };
 
 extern const char *const verdict_names[VERDICT_COUNT], *const basis_names[BASIS_COUNT];
 
-/* What a request asks of its cells. Each is 0 if it was not asked for. */
+/* What a request asks of its cells. Starts zeroed. */
 struct criteria {
-	double tolerance;
-	uint64_t min_throughput;
+	double tolerance; /* 0 for the default thresholds */
+	struct limits limits;
 };
 
 /* Of one measure. */
@@ -29,9 +28,9 @@ struct measure_finding {
 	enum measure_id measure;
 	enum verdict verdict;
 	double value, baseline;
-	double limit; /* the worst value that is in order */
-	bool under_minimum;
-	char *doubt; /* why a change is only noted */
+	double limit;                     /* the worst value that is in order */
+	bool under_minimum, over_maximum; /* of a limit that the request set */
+	char *doubt;                      /* why a change is only noted */
 	double change_ratio, threshold_ratio;
 };
 
@@ -53,8 +52,9 @@ struct baseline_used {
 
 struct comparison {
 	LIST_OF(struct measure_finding) findings;
-	struct baseline_used *baseline; /* NULL if there was none */
-	char *summary;                  /* NULL if the cell was never compared */
+	LIST_OF(struct limit_check) limits; /* those that the request set */
+	struct baseline_used *baseline;     /* NULL if there was none */
+	char *summary;                      /* NULL if the cell was never compared */
 };
 
 struct outcome {
@@ -72,7 +72,22 @@ const struct measure_finding *outcome_finding(const struct outcome *outcome,
 /* The measure that its verdict is about: the first that has regressed; NULL if none has. */
 const struct measure *outcome_regressed_measure(const struct outcome *outcome);
 
-/* Whether it is under min_throughput without a verdict, because the host disturbed it. */
+static inline bool finding_is_beyond_limit(const struct measure_finding *finding)
+{
+	return finding->under_minimum || finding->over_maximum;
+}
+
+/* The first of its limits that is in that @state; NULL if none is. */
+const struct limit_check *outcome_limit(const struct outcome *outcome, enum limit_state state);
+
+/* The limit that @finding is beyond; LIMIT_COUNT if there is none. */
+enum limit_id outcome_limit_passed(const struct outcome *outcome,
+				   const struct measure_finding *finding);
+
+/* Without a verdict: its first finding that is beyond a limit. NULL if there is none. */
+const struct measure_finding *outcome_unproven_finding(const struct outcome *outcome);
+
+/* Whether it has no verdict, and either is beyond a limit or lacks the figure for one. */
 bool outcome_is_unproven(const struct outcome *outcome);
 
 struct text;

@@ -10,7 +10,15 @@ void regression_end(struct regression **regression)
 
 static bool has_terms(const struct regression_terms *terms)
 {
-	return terms->limits.known || terms->min_throughput;
+	return terms->limits.known || terms->required.asked;
+}
+
+/* A @bound of NAN drops the limit. */
+static void require(struct regression_terms *terms, enum limit_id id, double bound,
+		    const char *name)
+{
+	limits_set(&terms->required, id, bound);
+	string_set(&terms->required_by[id], name);
 }
 
 void regression_infer_terms(struct regression *regression)
@@ -30,12 +38,10 @@ void regression_infer_terms(struct regression *regression)
 
 		if (finding->verdict != VERDICT_REGRESSED)
 			continue;
-		if (!finding->under_minimum) {
+		if (!finding->under_minimum)
 			measured_set(&terms->limits, finding->measure, finding->limit);
-		} else if (name && finding->limit > 0 && finding->limit < (double)INT64_MAX) {
-			terms->min_throughput = (uint64_t)finding->limit;
-			string_set(&terms->required_by, name);
-		}
+		else if (name && finding->limit > 0)
+			require(terms, LIMIT_THROUGHPUT, finding->limit, name);
 	}
 }
 
@@ -50,17 +56,9 @@ static uint64_t beyond_limits(const struct regression_terms *terms, const struct
 	return beyond;
 }
 
-static bool is_under(const struct sample *sample, uint64_t minimum)
+static uint64_t misses(const struct sample *sample, const struct limits *limits)
 {
-	const struct measure *measure = sample_main_measure(sample);
-
-	return !measure->lower_is_better && sample_value(sample, measure) < (double)minimum;
-}
-
-static void require(struct regression_terms *terms, uint64_t minimum, const char *name)
-{
-	terms->min_throughput = minimum;
-	string_set(&terms->required_by, name);
+	return sample_limits_in(sample, limits, LIMIT_MISSED);
 }
 
 static bool is_section(const struct sweep_source *source, const char *name)
@@ -76,10 +74,18 @@ static bool overrules(const struct sweep_source *source, const char *name)
 }
 
 /* A name that is no section's has only its requests to say what it requires. */
-static bool restates_minimum(const struct sweep_source *source, const char *name)
+static bool restates_limits(const struct sweep_source *source, const char *name)
 {
 	return overrules(source, name) ||
 	       (!strcmp(source->name, or_empty(name)) && !is_section(source, name));
+}
+
+/* A result that lacks the figure shows nothing. */
+static bool meets(const struct sample *sample, const struct limits *limits, enum limit_id id)
+{
+	enum limit_state state = sample_check_limit(sample, id, limits_get(limits, id)).state;
+
+	return state == LIMIT_MET || state == LIMIT_INAPPLICABLE;
 }
 
 static void drop_terms_met(struct regression_terms *terms, const struct sweep_source *source,
@@ -93,17 +99,15 @@ static void drop_terms_met(struct regression_terms *terms, const struct sweep_so
 		    verdict != VERDICT_TOO_NOISY)
 			terms->limits.known &= ~measure_bit(measure);
 	}
-	if (!is_under(&result->sample, terms->min_throughput) ||
-	    restates_minimum(source, terms->required_by))
-		require(terms, 0, NULL);
+	for_each_limit(id) if (meets(&result->sample, &terms->required, id) ||
+			       restates_limits(source, terms->required_by[id]))
+		require(terms, id, NAN, NULL);
 }
 
 /* A limit stays as it was found, so that no later request can move it. */
 static void add_terms_missed(struct regression_terms *terms, const struct sweep_source *source,
 			     const struct cell_result *result)
 {
-	uint64_t minimum = source->criteria.min_throughput;
-
 	if (!terms->limits.known) {
 		string_set(&terms->found_by, source->name);
 		terms->tolerance = source->criteria.tolerance;
@@ -112,8 +116,13 @@ static void add_terms_missed(struct regression_terms *terms, const struct sweep_
 		if (!(terms->limits.known & measure_bit(measure)))
 			measured_set(&terms->limits, measure_id(measure),
 				     measured_get(&result->limits, measure_id(measure)));
-	if (is_under(&result->sample, minimum) && minimum > terms->min_throughput)
-		require(terms, minimum, source->name);
+	list_for_each(check, &result->outcome.comparison.limits) {
+		double standing = limits_get(&terms->required, check->id);
+
+		if (check->state == LIMIT_MISSED &&
+		    (isnan(standing) || limit_is_beyond(check->id, standing, check->bound)))
+			require(terms, check->id, check->bound, source->name);
+	}
 }
 
 static void note_result(struct regression *regression, const struct sweep_source *source,
@@ -152,18 +161,17 @@ uint64_t regression_lasting(const struct regression *regression,
 			    const struct assessment *assessment)
 {
 	const struct sample *sample = &assessment->sample;
-	uint64_t lasting = regression ? beyond_limits(&regression->terms, sample) : 0;
 
-	if (regression && is_under(sample, regression->terms.min_throughput) &&
-	    is_under(sample, assessment->criteria.min_throughput))
-		lasting |= measure_bit(sample_main_measure(sample));
-	return lasting;
+	if (!regression)
+		return 0;
+	return beyond_limits(&regression->terms, sample) |
+	       misses(sample, &regression->terms.required);
 }
 
 bool regression_includes(const struct regression *regression, const struct sample *sample)
 {
 	return regression && (beyond_limits(&regression->terms, sample) ||
-			      is_under(sample, regression->terms.min_throughput));
+			      misses(sample, &regression->terms.required));
 }
 
 void regression_rebase(struct regression **standing, const struct baseline *baseline,
@@ -175,14 +183,12 @@ void regression_rebase(struct regression **standing, const struct baseline *base
 
 	if (!regression || (!accepted && !regression->terms.limits.known))
 		return;
-	if (accepted)
-		require(&regression->terms, 0, NULL);
+	for_each_limit(id) if (accepted) require(&regression->terms, id, NAN, NULL);
 	assessment = (struct assessment){
 		.sample = regression->sample,
 		.environment = *environment,
 		.baseline = *baseline,
-		.criteria = { fmax(regression->terms.tolerance, 0),
-			      regression->terms.min_throughput },
+		.criteria = { fmax(regression->terms.tolerance, 0), regression->terms.required },
 	};
 	outcome = assessment_outcome(&assessment);
 	/* A noisy pin is no evidence that the cell is well. */

@@ -25,8 +25,8 @@ struct regression_terms {
 	struct measured limits;
 	double tolerance;
 	char *found_by;
-	uint64_t min_throughput;
-	char *required_by;
+	struct limits required;
+	char *required_by[LIMIT_COUNT];
 };
 
 /* As the API shows it, beside the cell's identity. */
@@ -65,7 +65,7 @@ void regression_infer_terms(struct regression *regression);
 void regression_update(struct regression **regression, const struct sweep_source *source,
 		       const struct cell_result *result);
 
-/* The measures in which the sample of @assessment looks worse, and is known to be. */
+/* The measures and limits by which the sample of @assessment looks worse, and is known to be. */
 uint64_t regression_lasting(const struct regression *regression,
 			    const struct assessment *assessment);
 

@@ -97,7 +97,7 @@ static chosen_trials trials_without(const struct trials *trials, unsigned int fl
 	return chosen;
 }
 
-/* A sum is known only if every trial was counted, or if it is above 0 already. */
+/* A sum has the discarded tries too. With a trial that was not counted, one of 0 shows nothing. */
 static double pool(const chosen_trials *trials, enum measure_id id, enum pooling pooling)
 {
 	auto_free double *values = must_calloc(trials->count, sizeof(double));
@@ -108,6 +108,8 @@ static double pool(const chosen_trials *trials, enum measure_id id, enum pooling
 		values[count] = trial_measure(*trial, id);
 		sum += fmax(values[count], 0);
 		count += values[count] >= 0;
+		if (pooling == POOL_SUM && (*trial)->discarded)
+			sum += fmax(trial_measure((*trial)->discarded, id), 0);
 	}
 	if (!count || (pooling == POOL_SUM && count < trials->count && !sum))
 		return NAN;
@@ -159,7 +161,6 @@ struct sample sample_of_trials(const struct identity *identity, const struct tri
 		/* Too poor for a verdict, but a limit that it misses must not pass in silence. */
 		sample = refuse("The host disturbed the trials", flags & FLAGS_OF_HOST);
 		take_figures(&sample, identity, &all, &all);
-		sample.disturbed = sample.figures;
 	} else {
 		sample = refuse("Too few trials gave a number", 0);
 	}

@@ -12,9 +12,8 @@ struct sample {
 
 	/* What limits are held against. If the host disturbed too many trials, of all of them. */
 	struct measured figures;
-	struct measured disturbed; /* the same, of such a cell only */
-	bool reliable;             /* its transport sends again what is lost */
-	bool local;                /* no wire was involved */
+	bool reliable; /* its transport sends again what is lost */
+	bool local;    /* no wire was involved */
 
 	struct measured values; /* the medians of the trials that the host left alone */
 	struct measured noise;  /* the deviations of their scores */

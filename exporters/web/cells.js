@@ -1,11 +1,11 @@
 // The table of a result's cells, and that of a comparison. Verdicts and changes are the daemon's.
 import { address, link, make, mark, table } from "./dom.js";
-import { MEASURES, change, count, percent, rate, seconds } from "./format.js";
+import { JUDGED, beyondLimit, change, count, percent, rate, seconds } from "./format.js";
 import { isImported, subjectOf, tellingTerms } from "./variation.js";
 
-/** @type {typeof MEASURES} */
+/** @type {typeof JUDGED} */
 export const FIGURES = {
-  ...MEASURES,
+  ...JUDGED,
   loss_ratio: { title: "Loss", format: percent },
   rtt_p99_seconds: { title: "Round trip, 99th percentile", format: seconds },
   algbw_bps: { title: "Algorithm bandwidth", format: rate },
@@ -41,10 +41,14 @@ const nameOf = (cell, variation) => (isImported(cell) ? [subjectOf(cell), ...tel
 
 /** What follows a verdict: the change of the measure that it is about. @param {CellPair} pair */
 function movement(pair) {
-  const regressed = pair.verdict === "regressed" && Object.entries(pair.comparison?.measures ?? {}).find(([, each]) => each.verdict === "regressed");
+  const findings = Object.entries(pair.comparison?.measures ?? {});
+  const regressed = pair.verdict === "regressed" ? findings.find(([, each]) => each.verdict === "regressed") : findings.find(([name]) => beyondLimit(pair.comparison, name));
+  const unmeasured = Object.entries(pair.comparison?.limits ?? {}).find(([, each]) => each.state === "unmeasured");
+  if (unmeasured && !regressed) return `no figure for ${unmeasured[0]}`;
   const [measure, found] = regressed || [leadingMeasure(pair), pair.comparison?.measures?.[leadingMeasure(pair)]];
   const named = measure === leadingMeasure(pair) ? "" : `${FIGURES[measure].title.toLowerCase()} `;
-  if (found?.under_minimum && found.verdict !== "ok") return "under min_throughput";
+  const beyond = beyondLimit(pair.comparison, measure);
+  if (beyond) return named ? `${named}${FIGURES[measure].format(found?.value)}, ${beyond}` : beyond;
   if (measure === "loss_ratio") return `${named}${percent(found?.value)}`;
   return found?.change_ratio === undefined ? named : named + change(found.change_ratio);
 }

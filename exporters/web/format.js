@@ -84,3 +84,18 @@ export const MEASURES = {
   loss_ratio: { title: "Loss on the link", format: percent },
   rtt_p50_seconds: { title: "Round trip", format: seconds },
 };
+
+/** With those that only a limit judges, which have no history. @type {typeof MEASURES} */
+export const JUDGED = {
+  ...MEASURES,
+  retransmit_ratio: { title: "Share of packets sent again", format: percent },
+  link_errors: { title: "Count of link errors", format: (errors) => (errors === undefined ? "" : count(errors)) },
+};
+
+/** As "over max_loss", if the measure is beyond a limit. @param {Comparison | undefined} comparison @param {string} measure */
+export function beyondLimit(comparison, measure) {
+  const found = comparison?.measures?.[measure];
+  if (!found || found.verdict === "ok") return undefined;
+  const name = Object.entries(comparison.limits ?? {}).find(([, each]) => each.measure === measure && ["missed", "unconfirmed"].includes(each.state))?.[0];
+  return found.under_minimum ? "under min_throughput" : name && `over ${name}`;
+}

@@ -82,10 +82,10 @@ function askIncidents(ask, live, trend) {
 /** @param {Regression} regression @param {Actions} act */
 function acceptance({ sweep, acceptable, comparison }, act) {
   if (!acceptable) return note("This level cannot be accepted: a result with a fault of the link is no baseline.");
-  const isLimited = Object.values(comparison.measures ?? {}).some((each) => each.under_minimum);
+  const isLimited = Object.values(comparison.measures ?? {}).some((each) => each.under_minimum || each.over_maximum);
   return make("p", { className: "faint" }, act.button("Accept this level", () => call(`baselines/${encodeURIComponent(sweep)}`, { method: "PUT" })),
     " If the change was meant: it pins the latest regressed sweep, as the baseline of all its cells.",
-    isLimited && " The next sweep with the same min_throughput will still miss it.");
+    isLimited && " The next sweep with the same limit will still miss it.");
 }
 
 /** When, from what to what, and what changed. @param {Regression} regression @param {Trend} trend @param {Actions} act */
@@ -103,7 +103,7 @@ function explanation(regression, { points }, act) {
   ];
   return [
     ...Object.entries(comparison.measures ?? {}).filter(([, each]) => each.verdict === "regressed")
-      .map(([measure, finding]) => make("p", { className: "bad strong" }, signed("bad", fall(measure, finding)))),
+      .map(([measure, finding]) => make("p", { className: "bad strong" }, signed("bad", fall(measure, finding, comparison)))),
     make("dl", {}, ...facts.map(([name, value]) => value && keyed(name, make("div", {}, make("dt", {}, name), make("dd", {}, value))))),
     comparison.host_changes && make("dl", {}, make("div", {}, make("dt", {}, "Changed on the host since the baseline"),
       make("dd", {}, changeList(comparison.host_changes) || "nothing that Warmwire records"))),

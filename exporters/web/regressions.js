@@ -1,6 +1,6 @@
 // The cells that are regressed: a row for each path or import.
 import { address, card, keyed, link, make, note, table, warning } from "./dom.js";
-import { MEASURES, change, counted, instant } from "./format.js";
+import { JUDGED, MEASURES, beyondLimit, change, counted, instant } from "./format.js";
 import { REFRESH } from "./time.js";
 import { groups, subjectKey } from "./trouble.js";
 
@@ -24,12 +24,12 @@ export function byCell(cells) {
     .sort((a, b) => collator.compare(a.order[0], b.order[0]) || collator.compare(a.order[1], b.order[1])).map(({ each }) => each);
 }
 
-/** From what to what. @param {string} measure @param {Finding} finding */
-export function fall(measure, { value, baseline, limit, change_ratio: ratio, under_minimum: isUnder }) {
-  const { title, format } = MEASURES[measure];
+/** From what to what. @param {string} measure @param {Finding} finding @param {Comparison} comparison */
+export function fall(measure, { value, baseline, limit, change_ratio: ratio }, comparison) {
+  const [{ title, format }, beyond] = [JUDGED[measure], beyondLimit(comparison, measure)];
   const share = ratio === undefined || measure === "loss_ratio" ? "" : ` (${change(ratio)})`;
   const movement = baseline === undefined ? `is ${format(value)}` : `went from ${format(baseline)} to ${format(value)}${share}`;
-  return `${title} ${movement}. ${isUnder ? "It is under min_throughput, and the" : "The"} threshold is ${format(limit)}.`;
+  return `${title} ${movement}. ${beyond ? `It is ${beyond}, and the` : "The"} threshold is ${format(limit)}.`;
 }
 
 /** @param {Regression} regression */
@@ -42,11 +42,11 @@ function excess(regression) {
 }
 
 /** @param {Regression} regression @param {string} text */
-const historyLink = ({ path, cell, regressed_measure: measure }, text) => link(address("history", { path, cell, measure }), text);
+const historyLink = ({ path, cell, regressed_measure: measure = "" }, text) => link(address("history", { path, cell, measure: measure in MEASURES ? measure : undefined }), text);
 
 /** @param {Regression} regression */
 function item(regression) {
-  const { format, title } = MEASURES[regression.regressed_measure ?? "throughput_bps"];
+  const { format, title } = JUDGED[regression.regressed_measure ?? "throughput_bps"];
   const { value, baseline } = findingOf(regression) ?? {};
   return keyed(regression.cell, make("li", {}, historyLink(regression, regression.cell),
     `: ${title.toLowerCase()} ${baseline === undefined ? "" : `from ${format(baseline)} to `}${format(value)}`));

@@ -63,8 +63,9 @@ interface FleetReport { time: string; self: string; hosts: FleetHost[]; faults: 
 
 interface HostChange { what: string; before?: string; after?: string }
 interface Identity { path: string; peer?: string; transport: string; cell: string; measure?: string; settings: Record<string, string | number | boolean> }
-interface Finding { verdict: string; value: number; baseline?: number; limit?: number; change_ratio?: number; threshold_ratio?: number; under_minimum?: boolean; doubt?: string }
+interface Finding { verdict: string; value: number; baseline?: number; limit?: number; change_ratio?: number; threshold_ratio?: number; under_minimum?: boolean; over_maximum?: boolean; doubt?: string }
 interface Comparison {
+  limits?: Record<string, { state: string; measure: string; value?: number; limit: number }>;
   summary: string; measures?: Record<string, Finding>; basis?: string; baseline_sweeps?: number; since?: string; host_changes?: HostChange[];
 }
 interface CellSide { status: string; flags: string[]; measures: Record<string, { value: number; std?: number; min: number; max: number } | undefined> }

@@ -74,6 +74,10 @@ def test_a_failing_cable_flags_the_trial_and_opens_an_incident(cluster, tmp_path
     assert "link_errors" in failing["flags"] and failing["status"] != "valid"
     assert "On rail0 at node2, symbol_error rose by" in str(failing["notes"])
     assert "On rail0, local_link_integrity_errors is stuck" in str(failing["notes"])
+    assert sound["measures"]["link_errors"] == 0
+    assert f"symbol_error rose by {failing['measures']['link_errors']}." in str(failing["notes"])
+    limited = sender.cell(path="rail0", rate="20M", max_link_errors=0)
+    assert limited["comparison"]["limits"]["max_link_errors"]["state"] == "missed"
     assert "symbol_error rose by" in incident(receiver, "mlx5_0/1", "link_errors")["summary"]
     assert max(filter(None, receiver.get("/api/v1/series?device=mlx5_0/1")["measures"]["rx_bps"]))
 

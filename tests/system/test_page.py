@@ -176,6 +176,22 @@ def test_a_token_is_kept_only_once_the_daemon_has_taken_it(start, page, tmp_path
     assert all("401" in error for error in page.errors())
 
 
+@pytest.mark.punctual
+def test_a_missed_maximum_and_one_without_a_figure_are_named(start, page, link):
+    daemon = start(link.section("idle", "tcp", warm="no", tx_cpus="none", rx_cpus="none"))
+    unmeasured = daemon.sweep(**PACED, max_link_errors=0)
+    link.rx.filter("meta length > 500 numgen inc mod 20 == 0 drop")
+    lossy = daemon.sweep(**PACED, name="n", max_loss="0.1%")
+    page.open(daemon)
+    page.wait_text("over max_loss")
+    page.click("idle size=1000 rate=100Mbit")
+    page.wait_text("It is over max_loss, and the threshold is 0.1")
+    for sweep, words in ((lossy, "%, over max_loss"),
+                         (unmeasured, "no figure for max_link_errors")):
+        page.open(daemon, f"sweep?id={sweep['id']}")
+        page.wait_text(words)
+
+
 @pytest.mark.quiet
 def test_a_regression_leads_to_its_history_and_a_pin_ends_it(start, page):
     daemon = start(IDLE + "tx_cpus = none\nrx_cpus = none\n")

@@ -5,6 +5,9 @@
 static struct history history;
 static struct outcome outcome;
 static bool unpaced;
+static const char *transport = "udp", *name = "";
+static struct criteria criteria;
+static unsigned int reruns;
 
 /* @more holds further members of a trial, which replace the usual ones. */
 static struct trial make_trial(double rate, const char *more)
@@ -23,7 +26,7 @@ static struct trial make_trial(double rate, const char *more)
 
 static struct cell make_cell(double rate, const char *more)
 {
-	struct cell cell = cell_make(identity_make("a", "udp", "size=1"));
+	struct cell cell = cell_make(identity_make("a", transport, "size=1"));
 
 	if (!unpaced)
 		identity_set(&cell.identity, "rate", "1000", false);
@@ -43,18 +46,19 @@ static struct sample make_sample(double rate, const char *more)
 static const char *sweep_with(double rate, const char *more, double again, const char *more_again)
 {
 	auto_struct(cell) cell = make_cell(rate, more);
-	struct assessment assessment =
-		assessment_begin(&cell, &(struct sweep){ 0 }, (struct criteria){ 0 });
+	struct assessment assessment = assessment_begin(&cell, &(struct sweep){ 0 }, criteria);
+	struct sweep_source source = { .id = "id", .name = name, .criteria = criteria };
 	auto_struct(cell_result) result = { 0 };
 
 	history_inform(&history, &assessment);
-	while (assessment_wants_rerun(&assessment)) {
+	for (reruns = 0; assessment_wants_rerun(&assessment); reruns++) {
 		auto_struct(sample) rerun = make_sample(again, more_again);
 
 		assessment_take_rerun(&assessment, &rerun);
 	}
 	result = assessment_end(&assessment, &cell);
-	history_take(&history, &(struct sweep_source){ .id = "id", .name = "" }, &result);
+	if (!result_is_one_off(&result, &source))
+		history_take(&history, &source, &result);
 	outcome_free(&outcome);
 	struct_copy(outcome, &outcome, &result.outcome);
 	return verdict_names[outcome.verdict];
@@ -65,10 +69,18 @@ static const char *sweep(double rate, const char *more)
 	return sweep_with(rate, more, rate, more);
 }
 
-static void begin_history(const char *more)
+static void forget(void)
 {
 	history_free(&history);
 	history = (struct history){ 0 };
+	criteria = (struct criteria){ 0 };
+	transport = "udp";
+	name = "";
+}
+
+static void begin_history(const char *more)
+{
+	forget();
 	for (int i = 0; i < 5; i++)
 		assert_string_equal(sweep(1e9, more), i < 3 ? "no_baseline" : "ok");
 }
@@ -239,4 +251,153 @@ TEST(cliffs_are_falls_of_over_a_tenth)
 	assert_cliffs((double[]){ 200, 400, 50, 100, 200, 400 }, 6, "2-4:0.88>32 ");
 	assert_cliffs((double[]){ 100, 99, 70, 50, 50, 25 }, 6, "2-8:0.49> 16-32:0.50> ");
 	assert_cliffs((double[]){ 100, 94, 88, 87 }, 4, "1-4:0.12> ");
+}
+
+static void ask(enum limit_id id, const char *bound)
+{
+	struct error error;
+
+	assert_int_equal(limits_parse(&criteria.limits, id, bound, &error), 0);
+}
+
+static const char *standing(enum limit_id id)
+{
+	list_for_each(check, &outcome.comparison.limits)
+		if (check->id == id)
+			return limit_state_names[check->state];
+	return "";
+}
+
+#define LOSSY "{'measures': {'loss_ratio': 0.0109}}"
+#define RESENT "{'measures': {'loss_ratio': 0, 'retransmit_ratio': 0.0109}}"
+#define ERRORS "{'flags': ['link_errors'], 'measures': {'link_errors': 2}}"
+
+TEST(limit_holds_without_a_baseline_and_needs_reruns_that_agree)
+{
+	forget();
+	ask(LIMIT_LOSS, "0.1%");
+	assert_string_equal(sweep(1e9, "{}"), "ok");
+	assert_string_equal(standing(LIMIT_LOSS), "met");
+	assert_string_equal(sweep(1e9, LOSSY), "regressed");
+	assert_contains(summary(), "Loss is 1.09%, over max_loss; the limit is 0.1%.");
+	assert_int_equal(reruns, 2);
+	assert_null(history.regression);
+	assert_string_equal(sweep_with(1e9, LOSSY, 1e9, "{}"), "ok");
+	assert_string_equal(standing(LIMIT_LOSS), "met_on_rerun");
+	assert_string_equal(sweep_with(1e9, LOSSY, 1e9, "{'measures': {}}"), "not_judged");
+	assert_string_equal(standing(LIMIT_LOSS), "unconfirmed");
+	assert_true(outcome_is_unproven(&outcome));
+	assert_string_equal(
+		sweep(1e9, "{'flags': ['contended'], 'measures': {'loss_ratio': 0.0109}}"),
+		"not_judged");
+	assert_string_equal(standing(LIMIT_LOSS), "unconfirmed");
+	assert_true(outcome_is_unproven(&outcome));
+	assert_string_equal(sweep(1e9, "{'flags': ['contended']}"), "not_judged");
+	assert_string_equal(standing(LIMIT_LOSS), "not_judged");
+	forget();
+}
+
+TEST(limit_of_zero_is_missed_by_one_trial_of_three)
+{
+	auto_struct(cell) cell = make_cell(1e9, "{}");
+	auto_struct(sample) sample = { 0 };
+	struct limit_check check;
+
+	measured_set(&cell.trials.item[1].measures, MEASURE_LOSS, 0.003);
+	sample = sample_of_trials(&cell.identity, &cell.trials);
+	check = sample_check_limit(&sample, LIMIT_LOSS, 0);
+	assert_int_equal(check.state, LIMIT_MISSED);
+	assert_near(check.value, 0.001, 1e-12);
+	assert_int_equal(sample_check_limit(&sample, LIMIT_LOSS, 0.001).state, LIMIT_MET);
+}
+
+TEST(limit_on_loss_is_of_retransmits_where_nothing_can_be_lost)
+{
+	forget();
+	transport = "tcp";
+	ask(LIMIT_LOSS, "0.1%");
+	ask(LIMIT_RETRANSMITS, "2%");
+	assert_string_equal(sweep(1e9, RESENT), "regressed");
+	assert_contains(summary(), "sent again is 1.09%, over max_loss");
+	assert_string_equal(standing(LIMIT_RETRANSMITS), "met");
+	assert_string_equal(outcome_regressed_measure(&outcome)->name, "retransmit_ratio");
+	transport = "rdma";
+	assert_string_equal(sweep(1e9, "{}"), "not_judged");
+	assert_string_equal(standing(LIMIT_LOSS), "unmeasured");
+	assert_true(outcome_is_unproven(&outcome));
+	forget();
+}
+
+TEST(limit_without_its_figure_is_never_met)
+{
+	forget();
+	ask(LIMIT_RETRANSMITS, "0");
+	assert_string_equal(sweep(1e9, "{}"), "no_baseline");
+	assert_contains(summary(), "max_retransmits does not apply");
+	ask(LIMIT_LINK_ERRORS, "0");
+	assert_string_equal(sweep(1e9, "{'wire': 'local'}"), "no_baseline");
+	ask(LIMIT_LOSS, "0");
+	assert_string_equal(sweep(1e9, "{}"), "not_judged");
+	assert_contains(summary(), "max_link_errors could not be checked");
+	assert_string_equal(sweep(1e9, LOSSY), "regressed");
+	assert_string_equal(standing(LIMIT_LINK_ERRORS), "unmeasured");
+	forget();
+}
+
+TEST(limit_on_link_errors_adds_up_the_trials_and_no_rerun_clears_it)
+{
+	forget();
+	ask(LIMIT_LINK_ERRORS, "5");
+	assert_string_equal(sweep_with(1e9, ERRORS, 1e9, "{'measures': {'link_errors': 0}}"),
+			    "regressed");
+	assert_contains(summary(), "link errors is 6, over max_link_errors; the limit is 5.");
+	assert_int_equal(reruns, 0);
+	assert_string_equal(sweep(1e9, "{'measures': {'link_errors': 0}, 'discarded': " ERRORS "}"),
+			    "regressed");
+	ask(LIMIT_THROUGHPUT, "1G");
+	assert_string_equal(sweep_with(5e8, ERRORS, 2e9, "{'measures': {'link_errors': 0}}"),
+			    "regressed");
+	assert_string_equal(standing(LIMIT_THROUGHPUT), "met_on_rerun");
+	forget();
+}
+
+TEST(limit_on_the_round_trip_holds_at_full_rate_too)
+{
+	forget();
+	unpaced = true;
+	ask(LIMIT_RTT, "100us");
+	assert_string_equal(sweep(1e9, "{}"), "ok");
+	ask(LIMIT_RTT, "99us");
+	assert_string_equal(sweep(1e9, "{}"), "regressed");
+	unpaced = false;
+	forget();
+}
+
+TEST(limit_of_a_named_sweep_stands_until_it_is_met_or_no_longer_asked_for)
+{
+	auto_json json_object *stored = NULL;
+
+	forget();
+	name = "nightly";
+	ask(LIMIT_LOSS, "0");
+	assert_string_equal(sweep(1e9, LOSSY), "regressed");
+	stored = to_json(regression, history.regression);
+	regression_free(history.regression);
+	from_json(regression, stored, history.regression);
+	assert_string_equal(sweep(1e9, LOSSY), "regressed");
+	assert_int_equal(reruns, 0);
+
+	name = "other";
+	ask(LIMIT_LOSS, "5%");
+	assert_string_equal(sweep(1e9, LOSSY), "ok");
+	assert_non_null(history.regression);
+	sweep(1e9, "{}");
+	assert_null(history.regression);
+
+	ask(LIMIT_LOSS, "1%");
+	assert_string_equal(sweep(1e9, LOSSY), "regressed");
+	criteria = (struct criteria){ 0 };
+	sweep(1e9, LOSSY);
+	assert_null(history.regression);
+	forget();
 }
