@@ -18,6 +18,8 @@ static const struct option_spec own_options[] = {
 	{ "standalone", NULL, "use a private daemon, which keeps nothing", ONE_VALUE },
 	{ "config", "FILE", "that daemon's paths", ONE_VALUE },
 	{ "require-verdict", NULL, "exit with 1 unless every cell is ok or improved", ONE_VALUE },
+	{ "detailed-exit", NULL, "exit with 3 if nothing is bad, but a cell could not be judged",
+	  ONE_VALUE },
 	{ FORMAT_OPTION },
 };
 
@@ -168,17 +170,43 @@ static size_t count_without_verdict(const struct sweep *sweep)
 	return count;
 }
 
+/* A busy host or a peer that took no part says nothing of the link, and a second sweep may pass. */
+static bool is_at_fault(const struct cell *cell)
+{
+	list_for_each(trial, &cell->trials)
+		if (trial->error && !trial->declined)
+			return true;
+	return flags_status(cell->flags) == STATUS_INVALID || cell->flags & 1U << FLAG_STALLED ||
+	       cell->outcome.verdict == VERDICT_REGRESSED ||
+	       outcome_limit(&cell->outcome, LIMIT_MISSED);
+}
+
+static int detailed_status(const struct sweep *sweep)
+{
+	list_for_each(cell, &sweep->cells)
+		if (is_at_fault(cell))
+			return EXIT_FINDING;
+	return count_without_verdict(sweep) || has_bad_result(sweep) ||
+			       sweep->heading.state != SWEEP_DONE
+		       ? EXIT_UNJUDGED
+		       : EXIT_SUCCESS;
+}
+
 static int exit_status(const struct invocation *invocation, const struct sweep *sweep)
 {
 	uint64_t no_baseline = sweep->heading.verdicts[VERDICT_NO_BASELINE];
-	size_t lacking =
-		invocation_option(invocation, "require-verdict") ? count_without_verdict(sweep) : 0;
+	bool detailed = invocation_option(invocation, "detailed-exit");
+	size_t lacking = detailed || invocation_option(invocation, "require-verdict")
+				 ? count_without_verdict(sweep)
+				 : 0;
 
 	if (invocation_option(invocation, "baseline") && no_baseline)
 		fprintf(stderr, "warmwire: cells of which --baseline has no usable result: %ju\n",
 			(uintmax_t)no_baseline);
 	if (lacking)
 		fprintf(stderr, "warmwire: cells without a verdict: %zu\n", lacking);
+	if (detailed)
+		return detailed_status(sweep);
 	return lacking || has_bad_result(sweep) || sweep->heading.state != SWEEP_DONE
 		       ? EXIT_FINDING
 		       : EXIT_SUCCESS;
