@@ -415,7 +415,9 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/calendar.c daemon/sweeps/calendar.h \
 	daemon/sweeps/evidence.c daemon/sweeps/evidence.h \
 	daemon/sweeps/executor_fsm.c daemon/sweeps/executor_fsm.h \
+	daemon/sweeps/far_trial.c daemon/sweeps/far_trial.h \
 	daemon/sweeps/importer.c daemon/sweeps/importer.h \
+	daemon/sweeps/joint_trial.c daemon/sweeps/joint_trial.h \
 	daemon/sweeps/judge.c daemon/sweeps/judge.h \
 	daemon/sweeps/judge_gpu.c \
 	daemon/sweeps/judge_host.c \
@@ -429,6 +431,8 @@ libdaemon_a_SOURCES = \
 	daemon/sweeps/trial_path.c daemon/sweeps/trial_path.h \
 	daemon/sweeps/trial_ports.c daemon/sweeps/trial_ports.h \
 	daemon/sweeps/trial_runner.c daemon/sweeps/trial_runner.h \
+	daemon/sweeps/trial_messages.c daemon/sweeps/trial_messages.h \
+	daemon/sweeps/trial_server.c daemon/sweeps/trial_server.h \
 	daemon/sweeps/view.c daemon/sweeps/view.h \
 	daemon/watch/events.c daemon/watch/events.h \
 	daemon/watch/flow_watch.c daemon/watch/flow_watch.h \

@@ -10,12 +10,13 @@
 
 #define ENDS_ROUTE "/api/v1/ends/"
 #define LOCKS_ROUTE "/api/v1/locks/"
+#define TRIALS_ROUTE "/api/v1/trials/"
 
 /* Every request is answered within the first, done or not, and given up after the second. */
 #define PEER_ANSWER_TIME SECOND
 #define PEER_TIMEOUT (5 * SECOND)
 
-/* Of an end and of a lock. Any request about it renews it. */
+/* Of an end, a lock and a trial. Any request about it renews it. */
 #define LEASE (8 * SECOND)
 #define RENEWAL (1500 * MILLISECOND)
 

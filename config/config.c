@@ -335,6 +335,38 @@ bool path_config_equal(const struct path_config *a, const struct path_config *b)
 	return !memcmp((const char *)a, (const char *)b, sizeof(*a));
 }
 
+bool end_config_is_loopback(const struct end_config *end)
+{
+	union address address;
+	struct error ignored;
+
+	return !strcmp(end->device, "lo") ||
+	       (!address_parse(end->address, &address, NULL, &ignored) &&
+		address_is_loopback(&address));
+}
+
+int path_config_reverse(const struct path_config *path, struct path_config *reversed,
+			struct error *error)
+{
+	const struct end_config *tx = &path->end[ROLE_TX], *rx = &path->end[ROLE_RX];
+
+	memcpy(reversed, path, sizeof(*path));
+	memcpy(&reversed->end[ROLE_TX], rx, sizeof(*rx));
+	memcpy(&reversed->end[ROLE_RX], tx, sizeof(*tx));
+	/* Both ways at once would need the one port twice. */
+	if (end_config_is_loopback(rx))
+		reversed->rx_port = 0;
+	if (end_config_is_placed(tx))
+		return 0;
+	if (!end_config_is_loopback(rx) || strcmp(tx->netns, rx->netns) != 0)
+		return error_set(error, EINVAL,
+				 "[path %s] has no tx_address or tx_device to receive on",
+				 path->name);
+	memcpy(reversed->end[ROLE_RX].address, rx->address, sizeof(rx->address));
+	memcpy(reversed->end[ROLE_RX].device, rx->device, sizeof(rx->device));
+	return 0;
+}
+
 const struct schedule_config *config_find_schedule(const struct config *config, const char *name,
 						   struct error *error)
 {

@@ -115,5 +115,17 @@ const struct schedule_config *config_find_schedule(const struct config *config, 
 						   struct error *error);
 bool path_config_equal(const struct path_config *a, const struct path_config *b);
 
+/* A path on one host with its ends exchanged. Fails if nothing says where to receive. */
+int path_config_reverse(const struct path_config *path, struct path_config *reversed,
+			struct error *error);
+
+bool end_config_is_loopback(const struct end_config *end);
+
+/* Whether the config file says where that end is. */
+static inline bool end_config_is_placed(const struct end_config *end)
+{
+	return *end->address || *end->device;
+}
+
 /* For names of paths and namespaces, which end up in file names, labels and globs. */
 int name_check(const char *name, struct error *error);

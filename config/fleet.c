@@ -12,7 +12,7 @@
 #define SPREAD "spread:"
 #define ONE_LIST "give only one of hosts, hosts_file and hosts_dns"
 
-static bool is_url(const char *peer)
+bool peer_is_url(const char *peer)
 {
 	return strstr(peer, "://");
 }
@@ -58,12 +58,12 @@ int fleet_parse_peer(const char *text, void *member, struct error *error)
 	auto_free char *copy = must_strdup(text);
 	auto_text struct text peer = { 0 };
 	char *count = copy;
-	const char *rule = is_url(text) ? "" : text_trim(strsep(&count, ":"));
+	const char *rule = peer_is_url(text) ? "" : text_trim(strsep(&count, ":"));
 	bool spread = !strcasecmp(rule, "spread");
 	uint64_t next = 0;
 	int rc = 0;
 
-	if (is_url(text)) {
+	if (peer_is_url(text)) {
 		rc = parse_url(copy, &peer, error);
 	} else if ((spread || !strcasecmp(rule, "next")) && count) {
 		rc = units_parse_range(UNIT_COUNT, text_trim(count), 1, MAX_PATHS, &next, error);
@@ -142,7 +142,7 @@ int fleet_check_path(const struct config *config, struct path_config *path, stru
 
 	if (check_ring(config, path, error) < 0)
 		return error_blame(error, -EINVAL, "peer");
-	if (!*path->peer || is_url(path->peer) || picked(path->peer) ||
+	if (!*path->peer || peer_is_url(path->peer) || picked(path->peer) ||
 	    fleet_hosts_vary(&config->fleet))
 		return 0;
 	host = fleet_find_host(&config->fleet, path->peer, error);
@@ -285,12 +285,12 @@ int fleet_admit_peer(const struct fleet_config *fleet, const char *peer, struct 
 			error, ENOENT,
 			"this host, %s, is not among the hosts of [fleet]; add it, or set self",
 			fleet->self);
-	return is_url(peer) || fleet_find_host(fleet, peer, error) ? 0 : -ENOENT;
+	return peer_is_url(peer) || fleet_find_host(fleet, peer, error) ? 0 : -ENOENT;
 }
 
 void fleet_url_of(const struct config *config, const char *peer, struct text *url)
 {
-	if (is_url(peer))
+	if (peer_is_url(peer))
 		text_add(url, peer);
 	else
 		fleet_format_url(url, fleet_scheme(config), peer, fleet_port(config));

@@ -5,6 +5,7 @@
 
 #define USUAL_PORT 9797
 
+bool peer_is_url(const char *peer);
 int fleet_parse_peer(const char *text, void *member, struct error *error);
 
 /* These blame a key. @path is the last of @config's. */

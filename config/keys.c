@@ -322,7 +322,7 @@ const struct key fleet_keys[] = {
 	{ "ca_file", parse_file_name, FLEET(ca_file), NULL,
 	  "the CAs that may sign the certificate of a peer; by default the system's" },
 	{ "max_rate", parse_rate, FLEET(max_rate), "max",
-	  "the most that peers may send here, all together" },
+	  "the most that peers may send here, all together, or have this host send them" },
 	{ 0 },
 };
 

@@ -42,8 +42,11 @@ static void announce_state(const struct paths *paths)
 
 static void on_paths_changed(const struct paths *paths)
 {
+	struct daemon *daemon = container_of(paths, struct daemon, paths);
+
+	trial_server_enforce(&daemon->trial_server);
 	announce_state(paths);
-	events_observe(&container_of(paths, struct daemon, paths)->events);
+	events_observe(&daemon->events);
 }
 
 /* A trial ends by asking its peer, which may be frozen for longer than a job can wait. */
@@ -63,6 +66,7 @@ static void on_pauses(struct pauses *pauses)
 	if (sweep_is_ending(daemon) && !daemon->pause_deadline.source)
 		timer_set(&daemon->pause_deadline, DRAIN_TIMEOUT, on_pause_deadline);
 	paths_heed_pauses(&daemon->paths);
+	trial_server_enforce(&daemon->trial_server);
 	scheduler_wake(&daemon->scheduler);
 }
 
@@ -205,6 +209,7 @@ struct daemon *daemon_start(const struct daemon_options *options, const struct c
 	path_watch_start(&daemon->path_watch, &daemon->paths, &daemon->incidents, daemon->recorder);
 	port_watch_start(&daemon->port_watch, &daemon->monitor, &daemon->incidents);
 	peer_server_init(&daemon->peer_server, &daemon->paths);
+	trial_server_init(&daemon->trial_server, &daemon->paths);
 	daemon->paths.changed = on_paths_changed;
 	paths_heed_pauses(&daemon->paths);
 	queue_init(&daemon->queue, &daemon->paths, &daemon->store);
@@ -301,6 +306,7 @@ void daemon_free(struct daemon *daemon)
 	events_stop(&daemon->events);
 	path_watch_stop(&daemon->path_watch);
 	port_watch_stop(&daemon->port_watch);
+	trial_server_free(&daemon->trial_server);
 	peer_server_free(&daemon->peer_server);
 	paths_free(&daemon->paths);
 	host_recorder_free(daemon->host_recorder);

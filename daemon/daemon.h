@@ -7,6 +7,7 @@
 #include "daemon/peer_server/peer_server.h"
 #include "daemon/sweeps/importer.h"
 #include "daemon/sweeps/scheduler.h"
+#include "daemon/sweeps/trial_server.h"
 #include "daemon/watch/events.h"
 #include "daemon/watch/host_recorder.h"
 #include "daemon/watch/incidents.h"
@@ -35,6 +36,7 @@ struct daemon {
 	struct peer_names peer_names;
 	struct paths paths;
 	struct peer_server peer_server;
+	struct trial_server trial_server;
 	struct store_thread store;
 	struct recorder *recorder;
 	struct host_recorder *host_recorder;

@@ -143,6 +143,9 @@ static const struct route routes[] = {
 	{ "POST", LOCKS_ROUTE "*", api_post_lock, "", "Object",
 		"For peers: take or renew the host's lock for a sweep" },
 	{ "DELETE", LOCKS_ROUTE "*", api_delete_lock, "", "Object", "For peers: give the lock back" },
+	{ "POST", TRIALS_ROUTE "*", api_post_trial, "", "Object",
+		"For peers: have this host send one trial to the caller, and wait for its result" },
+	{ "DELETE", TRIALS_ROUTE "*", api_delete_trial, "", "Object", "For peers: drop such a trial" },
 	{ "GET", "/api/v1/openapi.json", get_openapi, "", "Object", "This API" },
 };
 /* clang-format on */
@@ -200,8 +203,9 @@ static size_t allow_body(struct http_request *request)
 /* Returns false if it has refused the request. */
 static bool admit(struct http_request *request, const struct route *route)
 {
-	bool for_peers =
-		!strcmp(route->pattern, ENDS_ROUTE "*") || !strcmp(route->pattern, LOCKS_ROUTE "*");
+	bool for_peers = !strcmp(route->pattern, ENDS_ROUTE "*") ||
+			 !strcmp(route->pattern, LOCKS_ROUTE "*") ||
+			 !strcmp(route->pattern, TRIALS_ROUTE "*");
 	struct error error;
 	int rc = check_access(request, for_peers, &error);
 
@@ -306,6 +310,8 @@ struct api *api_start(struct daemon *daemon, const struct listeners *listeners, 
 	}
 	daemon->queue.ended = announce;
 	daemon->peer_server.answered = announce;
+	daemon->trial_server.answered = announce;
+	daemon->trial_server.context = api->server;
 	daemon->importer.ended = announce;
 	daemon->gatherer.ended = announce;
 	daemon->gatherer.context = api->server;
@@ -324,6 +330,7 @@ void api_stop(struct api *api)
 	http_stop(api->server);
 	api->daemon->queue.ended = NULL;
 	api->daemon->peer_server.answered = NULL;
+	api->daemon->trial_server.answered = NULL;
 	api->daemon->importer.ended = NULL;
 	api->daemon->gatherer.ended = NULL;
 	api->daemon->reloaded = NULL;

@@ -30,6 +30,7 @@ http_handler api_list_incidents, api_get_incident, api_accept_incident;
 http_handler api_get_routes;
 http_handler api_post_pause, api_post_resume;
 http_handler api_post_end, api_delete_end, api_post_lock, api_delete_lock;
+http_handler api_post_trial, api_delete_trial;
 http_handler web_get_page, web_get_file;
 
 /*

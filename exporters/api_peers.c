@@ -141,3 +141,51 @@ void api_delete_lock(struct http_request *request)
 	lock_release(&api_daemon(request)->paths.lock, api_addressed_id(request));
 	reply_json(request, MHD_HTTP_OK, json_new_object());
 }
+
+static void send_trial_status(struct http_request *request)
+{
+	reply_json(
+		request, MHD_HTTP_OK,
+		trial_server_status(&api_daemon(request)->trial_server, api_addressed_id(request)));
+}
+
+static void confirm_trial(struct http_request *request, const char *caller)
+{
+	struct trial_answer answer = { .confirmed = joint_trial_has_ordered(
+					       &api_daemon(request)->queue.executor.trial,
+					       api_addressed_id(request), caller) };
+
+	reply_json(request, MHD_HTTP_OK, to_json(trial_answer, &answer));
+}
+
+void api_post_trial(struct http_request *request)
+{
+	struct peer_header header;
+	auto_json json_object *body = read_request(request, &header);
+	auto_struct(trial_request) asked = { 0 };
+	struct caller caller;
+	const void *awaited;
+	struct error error;
+
+	if (!body)
+		return;
+	identify(request, &header, &caller);
+	from_json(trial_request, body, &asked);
+	if (asked.confirm)
+		confirm_trial(request, caller.name);
+	else if (trial_server_handle(&api_daemon(request)->trial_server, api_addressed_id(request),
+				     &caller, &asked, &awaited, &error) < 0)
+		reply_failure(request, -EINVAL, &error);
+	else if (awaited && http_can_suspend(request))
+		http_suspend(request, PEER_ANSWER_TIME, send_trial_status, (void *)awaited, NULL);
+	else
+		send_trial_status(request);
+}
+
+void api_delete_trial(struct http_request *request)
+{
+	if (!check_id(request))
+		return;
+	trial_server_release(&api_daemon(request)->trial_server, api_addressed_id(request));
+	reply_json(request, MHD_HTTP_OK, json_new_object());
+}

@@ -304,7 +304,8 @@ json_object *status_to_json(const struct daemon *daemon)
 	status_list_pauses(&status.pauses, &daemon->pauses);
 	fill_schedules(&status, &daemon->scheduler);
 	for (size_t i = 0; i < daemon->paths.count; i++)
-		fill_path(list_append(&status.paths), daemon->paths.path[i]);
+		if (!daemon->paths.path[i]->reversed)
+			fill_path(list_append(&status.paths), daemon->paths.path[i]);
 	fill_ports(&status, &daemon->monitor);
 	fill_cpus(&status, daemon);
 	return to_json(daemon_status, &status);

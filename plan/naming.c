@@ -43,6 +43,14 @@ static void name_other(const struct planned_cell *cell, const struct planned_cel
 	}
 }
 
+/* NULL for the usual one, which a name leaves out. */
+static const char *direction_of(const struct planned_cell *cell)
+{
+	if (cell->duplex)
+		return cell->inbound ? "both-in" : "both-out";
+	return cell->inbound ? "in" : NULL;
+}
+
 struct identity planned_identity(const struct planned_cell *group, size_t count, size_t index,
 				 bool search)
 {
@@ -52,11 +60,13 @@ struct identity planned_identity(const struct planned_cell *group, size_t count,
 	size_t known = 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (i != index)
+		if (i != index && group[i].inbound == cell->inbound)
 			others[known++] = &group[i];
 	qsort(others, known, sizeof(const struct planned_cell *), by_path);
 	settings_name(&cell->settings, cell->transport, &name);
 	text_add(&name, search ? SEARCH_TERM : "");
+	if (direction_of(cell))
+		text_addf(&name, " direction=%s", direction_of(cell));
 	if (*cell->peer)
 		text_addf(&name, " peer=%s", cell->peer);
 	for (size_t i = 0; i < known; i++) {
@@ -66,6 +76,8 @@ struct identity planned_identity(const struct planned_cell *group, size_t count,
 	identity = identity_make(cell->path, transports[cell->transport].name, name.data);
 	string_set(&identity.peer, cell->peer);
 	identity_set_all(&identity, &cell->settings, cell->transport);
+	if (direction_of(cell))
+		identity_set(&identity, "direction", direction_of(cell), true);
 	for (size_t i = 0; i < known; i++)
 		names_addf(&identity.with, "%s", others[i]->path);
 	identity.measure = search ? MEASURE_LOSSFREE : MEASURE_NONE;

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "common/clock.h"
+#include "common/dpdk.h"
 #include "config/fleet.h"
 #include "plan/naming.h"
 #include "plan/request.h"
@@ -78,6 +79,48 @@ static void count_cells(struct planner *planner, const struct group *plain)
 	}
 }
 
+/* The peer's section of the same name sends, and ours receives as it does for any peer. */
+static int check_from_peer(const struct path_config *section, const struct settings *settings,
+			   struct error *error)
+{
+	const struct end_config *tx = &section->end[ROLE_TX];
+
+	/* The traffic would come by the network on which the daemons talk. */
+	if ((end_config_is_placed(tx) || *tx->netns) &&
+	    !end_config_is_placed(&section->end[ROLE_RX]))
+		return error_set(error, EINVAL,
+				 "[path %s] has no rx_address or rx_device to receive on",
+				 section->name);
+	for_each_role(role)
+		if (settings_need_gpu(settings, role) &&
+		    settings_gpu(settings, role) != settings_gpu(&section->settings, role))
+			return error_set(
+				error, EINVAL,
+				"when a peer sends, each host's own section chooses its GPU");
+	return 0;
+}
+
+static int check_inbound(const struct config *config, const struct planned_cell *cell,
+			 struct error *error)
+{
+	const struct path_config *section = config_find_path(config, cell->path);
+	struct path_config reversed;
+
+	if (*cell->peer)
+		return check_from_peer(section, &cell->settings, error);
+	for_each_role(role) {
+		const char *device = section->end[role].device;
+
+		if (cell->duplex && transports[cell->transport].owns_device &&
+		    (dpdk_is_pci(device) || dpdk_has_driver(device, MEMIF_DRIVER)))
+			return error_set(error, EBUSY,
+					 "%s serves one end; give the way back a path of its own, "
+					 "and run the two together",
+					 device);
+	}
+	return path_config_reverse(section, &reversed, error);
+}
+
 static int check_cell(const struct planner *planner, const struct planned_cell *cell)
 {
 	const struct transport_facts *transport = &transports[cell->transport];
@@ -86,6 +129,8 @@ static int check_cell(const struct planner *planner, const struct planned_cell *
 		error_format(planner->error, "%s loses nothing at any rate", transport->name);
 		return error_blame(planner->error, -EINVAL, "search");
 	}
+	if (cell->inbound && check_inbound(planner->request->config, cell, planner->error) < 0)
+		return error_blame(planner->error, -EINVAL, "direction");
 	return settings_check(&cell->settings, cell->transport, planner->error);
 }
 
@@ -160,6 +205,16 @@ static const struct names *peers_of(const struct request *request, size_t index,
 	return own;
 }
 
+static void add_directions(struct group *group, struct planned_cell cell, enum direction direction)
+{
+	cell.duplex = direction == DIRECTION_BOTH;
+	if (direction != DIRECTION_IN)
+		group->cell[group->count++] = cell;
+	cell.inbound = true;
+	if (direction != DIRECTION_OUT)
+		group->cell[group->count++] = cell;
+}
+
 static void for_each_group(struct planner *planner, group_fn *take)
 {
 	const struct config *config = planner->request->config;
@@ -176,7 +231,7 @@ static void for_each_group(struct planner *planner, group_fn *take)
 		cell.settings.rate = RATE_MAX;
 		for (size_t j = 0; j < peers->count; j++) {
 			text_copy(cell.peer, sizeof(cell.peer), peers->name[j]);
-			group.cell[group.count++] = cell;
+			add_directions(&group, cell, planner->request->direction);
 			if (!planner->request->together)
 				visit(planner, &group, path->link_speed, take);
 		}
@@ -212,7 +267,8 @@ static int check_cell_count(struct planner *planner, struct error *error)
 	for (size_t i = 0; i < request->config->path_count; i++) {
 		auto_names struct names own = { 0 };
 
-		paths += peers_of(request, i, &own)->count;
+		paths += peers_of(request, i, &own)->count *
+			 (request->direction == DIRECTION_BOTH ? 2 : 1);
 	}
 	if (!paths) {
 		error_format(error, "%s", why_no_paths(request->config));

@@ -12,6 +12,8 @@
 struct planned_cell {
 	char path[NAME_SIZE], peer[HOST_SIZE];
 	enum transport transport;
+	bool inbound; /* the peer sends; or on one host, the end that usually receives */
+	bool duplex;  /* the other way runs with it */
 	struct settings settings;
 	size_t group_size; /* how many cells from this one on run together; 0 in the midst of them
 			    */

@@ -133,6 +133,19 @@ static int read_search(struct request *request, json_object *given, struct error
 	return 0;
 }
 
+static int read_direction(struct request *request, json_object *given, struct error *error)
+{
+	static const char *const names[DIRECTION_COUNT] = { "out", "in", "both" };
+	auto_text struct text word = { 0 };
+
+	if (read_word(given, &word, error) < 0)
+		return -EINVAL;
+	for (request->direction = 0; request->direction < DIRECTION_COUNT; request->direction++)
+		if (!strcasecmp(word.data, names[request->direction]))
+			return 0;
+	return error_set(error, EINVAL, "'%.40s' is not one of out, in, both", word.data);
+}
+
 static int read_together(struct request *request, json_object *given, struct error *error)
 {
 	auto_text struct text word = { 0 };
@@ -317,14 +330,16 @@ const struct request_field request_fields[] = {
 	  TAKES_STRING },
 	{ "together", read_together, "no", "the paths run at the same time",
 	  TAKES_BOOLEAN | TAKES_STRING },
+	{ "direction", read_direction, "out", "in: the other end sends; both: the two at once",
+	  TAKES_STRING },
 	{ "shard", read_shard, NULL, "I/N: only that part of the cells", TAKES_STRING },
 	{ "tolerance", read_tolerance, NULL,
 	  "how much worse is a regression, noise permitting; by default 5%", QUANTITY },
 	LIMITS(LIMIT_FIELD){ "baseline", read_baseline, NULL,
 			     "sweeps to judge by, in place of pins and history",
 			     LIST | TAKES_OBJECT },
-	{ "peer", read_peer, NULL,
-	  "hosts of the fleet that receive, in place of the paths' own peers", LIST },
+	{ "peer", read_peer, NULL, "hosts or guests of the fleet, in place of the paths' own peers",
+	  LIST },
 	{ "holder", read_text, NULL, "runs during a pause, if that is its only holder", QUANTITY },
 	{ "job", read_job, NULL, "the Slurm job's id, and whether it is exclusive", TAKES_OBJECT },
 	{ "party", read_party, NULL, "a name under which sweeps of several hosts run at once",
@@ -459,6 +474,10 @@ int request_read(struct request *request, json_object *body, const struct config
 		else if (!read_member(request, key, given, error))
 			continue;
 		return error_blame(error, -EINVAL, key);
+	}
+	if (request->search && request->direction == DIRECTION_BOTH) {
+		error_format(error, "a search is of one direction at a time");
+		return error_blame(error, -EINVAL, "direction");
 	}
 	if (request->peers.count && !request_member(body, "path"))
 		prefer_paths_with_peers(request);

@@ -6,6 +6,8 @@
 #include "plan/values.h"
 #include "results/baseline.h"
 
+enum direction { DIRECTION_OUT, DIRECTION_IN, DIRECTION_BOTH, DIRECTION_COUNT };
+
 struct request {
 	const struct config *config;
 	bool chosen[MAX_PATHS];              /* by index in @config */
@@ -14,6 +16,7 @@ struct request {
 	char party[NAME_SIZE];
 	const char *shared_job; /* the id of its Slurm job, if that is not exclusive */
 	uint64_t duration, warmup, repeats, start_in;
+	enum direction direction;
 	bool search, together;
 	bool only_checked; /* so it may be for another host, or for peers that are not known yet */
 	bool rates_follow_link; /* where a path has a link_speed, shares of it replace the rates */

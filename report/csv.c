@@ -156,6 +156,7 @@ static void write_line(struct line line, const struct sweep *sweep, const struct
 	put_regression(&line, &cell->outcome);
 	put_measures(&line, cell, false);
 	put_settings(&line, cell, false);
+	put_setting(&line, cell, "direction");
 	text_add(line.text, "\r\n");
 }
 

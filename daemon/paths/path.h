@@ -30,6 +30,7 @@ struct path_observer {
 struct path {
 	struct path_config config; /* its section's, but with the one peer that is its own */
 	bool temporary;            /* it exists only for a sweep that named that peer */
+	bool reversed;             /* or that sends it the other way, on this host */
 	uint64_t epoch;            /* the number of the configuration that last changed it */
 	struct path_observer *observer;
 	struct runner runner;
@@ -63,6 +64,16 @@ void path_cut_off(struct path *path);
 
 /* Likewise, of one that a trial has, which fails. */
 void path_cut_off_trial(struct path *path);
+
+static inline bool path_is_in_trial(const struct path *path)
+{
+	return path->fsm.phase == PHASE_TRIAL;
+}
+
+static inline bool path_can_begin_trial(const struct path *path)
+{
+	return path->fsm.held && path_is_quiet(path) && !path_is_in_trial(path);
+}
 
 /* Only a quiet, held path can begin a trial. */
 struct runner *path_begin_trial(struct path *path, void *owner, runner_failure_fn *failed);

@@ -20,6 +20,9 @@ static void on_notice(struct timer *timer)
 
 	if (paths->changed)
 		paths->changed(paths);
+	/* What a peer's sweep has left. */
+	if (!paths->sweeping && !lock_is_firm(&paths->lock))
+		paths_remove_temporary(paths);
 	if (!quiet || !paths_are_quiet(paths))
 		return;
 	paths->quiet = NULL;
@@ -109,13 +112,13 @@ static void on_drain_timeout(struct timer *timer)
 static void apply_holds(struct paths *paths)
 {
 	bool paused = pauses_stop_traffic(paths->lock.pauses);
-	bool swept = paths->sweeping || lock_is_firm(&paths->lock);
+	bool swept = paths->sweeping || paths->serving || lock_is_firm(&paths->lock);
 	enum rest rest = paused ? REST_PAUSE : (swept ? REST_SWEEP : REST_NONE);
 
 	if (rest > paths->rest || (rest && !paths->sweeping && rest > paths->held))
 		timer_set(&paths->drain_timer, DRAIN_TIMEOUT, on_drain_timeout);
 	monitor_note_rest(paths->monitor, swept, rest);
-	paths->held = paths->sweeping ? REST_SWEEP : rest;
+	paths->held = paths->sweeping || paths->serving ? REST_SWEEP : rest;
 	for (size_t i = 0; i < paths->count; i++)
 		path_hold(paths->path[i], paths->held);
 	paths->rest = rest;
@@ -153,11 +156,21 @@ static struct path_config config_for(const struct path_config *section, const ch
 	return config;
 }
 
-static struct path *find(const struct paths *paths, const char *name, const char *peer)
+static bool reversed_config_for(const struct path_config *section, struct path_config *config)
+{
+	struct path_config forward = config_for(section, "", true);
+	struct error ignored;
+
+	return !*section->peer && !path_config_reverse(&forward, config, &ignored);
+}
+
+static struct path *find(const struct paths *paths, const char *name, const char *peer,
+			 bool reversed)
 {
 	for (size_t i = 0; i < paths->count; i++)
 		if (!strcmp(paths->path[i]->config.name, name) &&
-		    !strcmp(paths->path[i]->config.peer, peer))
+		    !strcmp(paths->path[i]->config.peer, peer) &&
+		    paths->path[i]->reversed == reversed)
 			return paths->path[i];
 	return NULL;
 }
@@ -172,6 +185,9 @@ static bool still_belongs(const struct path *path, const struct config *config)
 
 	if (!section || section->transport != path->config.transport)
 		return false;
+	if (path->reversed)
+		return reversed_config_for(section, &as_temporary) &&
+		       path_config_equal(&as_temporary, &path->config);
 	fleet_peers_of(&config->fleet, section, &peers);
 	as_temporary = config_for(section, path->config.peer, true);
 	for (size_t i = 0; i < peers.count; i++)
@@ -208,7 +224,7 @@ static struct path *create(struct paths *paths, const struct path_config *config
 
 static struct path *adopt(struct paths *paths, const struct path_config *config, bool new_pool)
 {
-	struct path *path = find(paths, config->name, config->peer);
+	struct path *path = find(paths, config->name, config->peer, false);
 	bool must_move = new_pool && (config->end[ROLE_TX].cpus.pinning == PIN_AUTO ||
 				      config->end[ROLE_RX].cpus.pinning == PIN_AUTO);
 
@@ -263,29 +279,24 @@ void paths_free(struct paths *paths)
 	paths->count = 0;
 	trace_budget_free(&paths->observer.trace_budget);
 	timer_cancel(&paths->notice);
+	timer_cancel(&paths->served);
 	timer_cancel(&paths->drain_timer);
 	timer_cancel(&paths->port_check);
 }
 
-struct path *paths_provide(struct paths *paths, const char *name, const char *peer)
+static struct path *add_temporary(struct paths *paths, const struct path_config *config)
 {
-	const struct path_config *section = config_find_path(paths->cores->config, name);
-	struct path *path = find(paths, name, peer);
-	struct path_config config;
+	struct path *path = create(paths, config);
 
-	if (path || !section || !*peer)
-		return path;
-	config = config_for(section, peer, true);
-	path = create(paths, &config);
 	path->temporary = true;
 	for (size_t i = 0; i < paths->count; i++) {
 		struct path *sibling = paths->path[i];
 
-		if (strcmp(sibling->config.name, name) != 0)
+		if (strcmp(sibling->config.name, config->name) != 0)
 			continue;
 		path->epoch = MAX(path->epoch, sibling->epoch);
 		/* Its idle worker still has the device. */
-		if (transports[config.transport].owns_device)
+		if (transports[config->transport].owns_device)
 			path_cut_off(sibling);
 	}
 	paths->path = must_resize(paths->path, paths->count + 1, sizeof(struct path *));
@@ -293,10 +304,59 @@ struct path *paths_provide(struct paths *paths, const char *name, const char *pe
 	return path;
 }
 
+struct path *paths_provide(struct paths *paths, const char *name, const char *peer)
+{
+	const struct path_config *section = config_find_path(paths->cores->config, name);
+	struct path *path = find(paths, name, peer, false);
+	struct path_config config;
+
+	if (path || !section || !*peer)
+		return path;
+	config = config_for(section, peer, true);
+	return add_temporary(paths, &config);
+}
+
+struct path *paths_provide_reversed(struct paths *paths, const char *name)
+{
+	const struct path_config *section = config_find_path(paths->cores->config, name);
+	struct path *path = find(paths, name, "", true);
+	struct path_config config;
+
+	if (path || !section || !reversed_config_for(section, &config))
+		return path;
+	path = add_temporary(paths, &config);
+	path->reversed = true;
+	return path;
+}
+
 void paths_remove_temporary(struct paths *paths)
 {
-	while (paths->count && paths->path[paths->count - 1]->temporary)
-		path_destroy(paths->path[--paths->count]);
+	for (size_t i = paths->count; i-- && paths->path[i]->temporary;) {
+		struct path *path = paths->path[i];
+
+		if (path_is_in_trial(path))
+			continue;
+		paths->path[i] = paths->path[--paths->count];
+		path_destroy(path);
+	}
+}
+
+void paths_begin_serving(struct paths *paths)
+{
+	paths->serving++;
+	apply_holds(paths);
+}
+
+/* Deferred, since a trial may end because its path is being changed or removed. */
+static void on_served(struct timer *timer)
+{
+	apply_holds(container_of(timer, struct paths, served));
+}
+
+void paths_end_serving(struct paths *paths)
+{
+	paths->serving--;
+	timer_set(&paths->served, 0, on_served);
 }
 
 void paths_hold(struct paths *paths, void (*quiet)(void *context), void *context)

@@ -29,15 +29,16 @@ struct paths {
 
 	/* Warm traffic rests for our own sweep, for whoever has the lock, and for a pause. */
 	bool sweeping;
+	unsigned int serving; /* trials that this host sends for peers */
 	struct lock lock;
 	enum rest rest; /* of the host, as peers are told */
 	enum rest held; /* of its paths, which may sweep during a pause */
 
 	struct path_observer observer;
-	struct timer notice, drain_timer;
+	struct timer notice, drain_timer, served;
 	void (*quiet)(void *context);
 	void *context;
-	void (*changed)(const struct paths *paths); /* optional: some path's state has */
+	void (*changed)(const struct paths *paths); /* optional: a path, a rest or the config has */
 };
 
 /* Set @inbound before any other call. */
@@ -53,7 +54,16 @@ void paths_free(struct paths *paths);
  * section.
  */
 struct path *paths_provide(struct paths *paths, const char *name, const char *peer);
+
+/* Likewise, the reverse of a section whose ends are both here. NULL if there can be none. */
+struct path *paths_provide_reversed(struct paths *paths, const char *name);
+
+/* Those that are in no trial. */
 void paths_remove_temporary(struct paths *paths);
+
+/* Around a trial for the peer that has the lock. The paths stay held even if it loses that. */
+void paths_begin_serving(struct paths *paths);
+void paths_end_serving(struct paths *paths);
 
 /* For our own sweep: rests all warm traffic, and calls @quiet, later, once none flows. */
 void paths_hold(struct paths *paths, void (*quiet)(void *context), void *context);

@@ -20,14 +20,21 @@ int admit_caller(const struct config *config, const char *name, struct error *er
 	return 0;
 }
 
-static bool is_on_loopback(const struct end_config *end)
+const struct path_config *admit_section(const struct config *config, const char *name,
+					const char *transport, struct error *error)
 {
-	union address address;
-	struct error ignored;
+	const struct path_config *section = config_find_path(config, name);
 
-	return !strcmp(end->device, "lo") ||
-	       (!address_parse(end->address, &address, NULL, &ignored) &&
-		address_is_loopback(&address));
+	if (!section && devices_lacking(config, name))
+		error_format(error, "it has no device %s", devices_lacking(config, name));
+	else if (!section)
+		error_format(error, "its config file has no [path %.64s]", name);
+	else if (strcmp(transport, transports[section->transport].name) != 0)
+		error_format(error, "its [path %s] is %s", name,
+			     transports[section->transport].name);
+	else
+		return section;
+	return NULL;
 }
 
 int admit_path(const struct config *config, const struct caller *caller,
@@ -35,17 +42,11 @@ int admit_path(const struct config *config, const struct caller *caller,
 	       struct error *error)
 {
 	const char *name = request->path;
-	const struct path_config *section = config_find_path(config, name);
+	const struct path_config *section = admit_section(config, name, request->transport, error);
 	struct end_config *rx = &offered->end[ROLE_RX];
 
-	if (!section && devices_lacking(config, name))
-		return error_set(error, ENODEV, "it has no device %s",
-				 devices_lacking(config, name));
 	if (!section)
-		return error_set(error, ENOENT, "its config file has no [path %.64s]", name);
-	if (strcmp(request->transport, transports[section->transport].name) != 0)
-		return error_set(error, EINVAL, "its [path %s] is %s", name,
-				 transports[section->transport].name);
+		return -ENOENT;
 	*offered = *section;
 	if (transports[section->transport].owns_device &&
 	    (!*rx->device || dpdk_has_driver(rx->device, MEMIF_DRIVER)))
@@ -55,7 +56,7 @@ int admit_path(const struct config *config, const struct caller *caller,
 		text_copy(rx->address, sizeof(rx->address),
 			  address_format_unmapped(&caller->called).text);
 	/* The sender would take that address for one of its own. */
-	if (is_on_loopback(rx) && !caller_is_local(caller))
+	if (end_config_is_loopback(rx) && !caller_is_local(caller))
 		return error_set(error, EINVAL,
 				 "its [path %s] is on loopback; give it an rx_device", name);
 	return 0;
@@ -133,5 +134,40 @@ int admit_run(const struct config *config, const struct path_config *offered,
 	settings->gpu = gpu;
 	if (!*request->party)
 		settings->poll = offered->settings.poll;
+	return check_rate(config->fleet.max_rate, taken, settings->rate, error);
+}
+
+const char *admit_receiver(const struct config *config, const struct path_config *section,
+			   const char *caller, struct error *error)
+{
+	const char *host = fleet_find_host(&config->fleet, caller, error);
+
+	if (host || peer_is_url(section->peer))
+		return host ? host : section->peer;
+	error_format(error,
+		     "it does not know where %s is: it has no such host in [fleet], and its "
+		     "[path %s] has no URL for a peer",
+		     caller, section->name);
+	return NULL;
+}
+
+int admit_sending(const struct config *config, const struct path_config *section,
+		  json_object *given, uint64_t taken, struct settings *settings,
+		  struct error *error)
+{
+	if (check_known(given, error) < 0 ||
+	    settings_from_json(given, section->transport, settings, error) < 0)
+		return -EINVAL;
+	if (settings_need_gpu(settings, ROLE_TX) && !settings_use_gpu(&section->settings))
+		return error_set(error, EACCES, "its [path %s] uses no GPU, and so offers none",
+				 section->name);
+	if (transports[section->transport].owns_device &&
+	    (!*section->end[ROLE_TX].device ||
+	     dpdk_has_driver(section->end[ROLE_TX].device, MEMIF_DRIVER)))
+		return error_set(error, ENODEV, "its [path %s] has no tx_device on a network",
+				 section->name);
+	settings->gpu = section->settings.gpu;
+	settings->tx_gpu = section->settings.tx_gpu;
+	settings->rx_gpu = section->settings.rx_gpu;
 	return check_rate(config->fleet.max_rate, taken, settings->rate, error);
 }

@@ -42,6 +42,7 @@ struct evidence {
 	uint64_t rdma_mtu;     /* of the queue pairs; 0 for other transports */
 	uint64_t nap;          /* of a sleeping receiver that nothing can wake; else 0 */
 	bool handed_over;      /* the receiving threads sorted the flows, for the NIC could not */
+	bool opposed;          /* a peer sent a trial of its own the other way meanwhile */
 	struct placement placement;
 	uint64_t started; /* wall clock */
 	uint64_t drained; /* on the clock of the ports' readings */

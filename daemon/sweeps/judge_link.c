@@ -76,6 +76,9 @@ static bool check_foreign(const struct evidence *evidence, const struct port_obs
 	for_each_concurrent(each, evidence)
 		if (uses_port(each, &evidence->end[role]))
 			own += own_bytes(each, end, role);
+	/* Each packet that went the other way may have been answered. */
+	if (evidence->opposed)
+		own += MOST_HEADERS * fmax(wire_packets(end, role_opposite(role)), 0);
 	foreign = wire_bytes(end, role) - own;
 	if (!(foreign > FOREIGN_SHARE * own + BACKGROUND_BYTES) || resent > 0)
 		return false;

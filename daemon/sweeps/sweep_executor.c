@@ -136,9 +136,9 @@ static void excuse(struct sweep_executor *executor)
 	executor->excused = clock_read(CLOCK_REALTIME);
 }
 
-static void on_trial(struct trial_runner *runner, struct trials trials)
+static void on_trial(struct joint_trial *trial, struct trials trials)
 {
-	struct sweep_executor *executor = container_of(runner, struct sweep_executor, trial);
+	struct sweep_executor *executor = container_of(trial, struct sweep_executor, trial);
 
 	if (!trials.count || sweep_is_over(executor->sweep)) {
 		trials_free(&trials);
@@ -169,20 +169,35 @@ static struct names next_peers(const struct sweep_executor *executor)
 	return peers;
 }
 
-static int make_spec(struct sweep_executor *executor, const struct planned_cell *cell,
-		     struct trial_spec *spec, struct error *error)
+static int find_path(struct sweep_executor *executor, const struct planned_cell *cell,
+		     struct path **found, struct error *error)
 {
-	struct path *path = paths_provide(executor->paths, cell->path, cell->peer);
+	struct path *path = cell->inbound ? paths_provide_reversed(executor->paths, cell->path)
+					  : paths_provide(executor->paths, cell->path, cell->peer);
 
 	if (!path)
 		return error_set(error, ENOENT, "a reload removed the path");
 	/* A cell must not mix the trials of two configurations. */
 	if (path->epoch > executor->epoch || path->config.transport != cell->transport)
 		return error_set(error, ESTALE, "a reload changed the path");
-	*spec = (struct trial_spec){ path, cell->settings };
+	if (path_is_in_trial(path))
+		return error_set(error, EBUSY, "the path is sending for a sweep of its peer");
+	*found = path;
+	return 0;
+}
+
+static int make_spec(struct sweep_executor *executor, const struct planned_cell *cell,
+		     struct trial_spec *spec, struct error *error)
+{
+	*spec = (struct trial_spec){ NULL, cell->settings };
 	if (executor->sweep->plan.search)
 		spec->settings.rate = executor->search.rate;
-	return 0;
+	/* A GPU stays with the port that it is near. */
+	if (cell->inbound) {
+		spec->settings.tx_gpu = cell->settings.rx_gpu;
+		spec->settings.rx_gpu = cell->settings.tx_gpu;
+	}
+	return cell->inbound && *cell->peer ? 0 : find_path(executor, cell, &spec->path, error);
 }
 
 static int run_lookup(struct job *job, void *store, struct error *error)
@@ -232,7 +247,7 @@ static void on_quiet(void *context)
 {
 	struct sweep_executor *executor = context;
 
-	executor->trial.quiet_since = clock_now();
+	executor->trial.own.quiet_since = clock_now();
 	dispatch(executor, ON_QUIET);
 }
 
@@ -336,13 +351,13 @@ static enum executor_event enter_trial(struct sweep_executor *executor)
 			return ON_TRIAL_ENDED;
 		}
 	}
-	trial_runner_start(&executor->trial, specs, cell->group_size);
+	joint_trial_start(&executor->trial, cell, specs, cell->group_size);
 	return ON_NOTHING;
 }
 
 static enum executor_event enter_aborting_trial(struct sweep_executor *executor)
 {
-	trial_runner_cancel(&executor->trial);
+	joint_trial_cancel(&executor->trial);
 	return ON_NOTHING;
 }
 
@@ -449,16 +464,16 @@ void executor_start(struct sweep_executor *executor, struct live_sweep *sweep)
 		.ready = on_locked,
 		.refused = on_refused,
 	};
-	executor->trial = (struct trial_runner){
+	executor->trial =
+		(struct joint_trial){ .start_at = sweep->plan.start_at, .done = on_trial };
+	executor->trial.own = (struct trial_runner){
 		.monitor = executor->paths->monitor,
 		.party = executor->lock_set.party,
-		.start_at = sweep->plan.start_at,
 		.host = &sweep->result.details.host,
 		.warmup = sweep->plan.warmup,
 		.duration = sweep->plan.duration,
 		/* A sender that sleeps sends in bursts, which a short queue loses. */
 		.eager = sweep->plan.search,
-		.done = on_trial,
 	};
 	dispatch(executor, ON_START);
 }
@@ -471,7 +486,7 @@ void executor_cancel(struct sweep_executor *executor)
 void executor_abandon(struct sweep_executor *executor)
 {
 	timer_cancel(&executor->timer);
-	trial_runner_abandon(&executor->trial);
+	joint_trial_abandon(&executor->trial);
 	paths_stop_waiting(executor->paths);
 	lock_set_release(&executor->lock_set);
 	trials_free(&executor->first_try);

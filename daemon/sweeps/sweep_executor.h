@@ -8,9 +8,9 @@
 #include "daemon/peer_client/lock_set.h"
 #include "daemon/store/store_thread.h"
 #include "daemon/sweeps/executor_fsm.h"
+#include "daemon/sweeps/joint_trial.h"
 #include "daemon/sweeps/live_sweep.h"
 #include "daemon/sweeps/search.h"
-#include "daemon/sweeps/trial_runner.h"
 #include "results/cliffs.h"
 
 struct sweep_executor {
@@ -24,7 +24,7 @@ struct sweep_executor {
 	struct live_sweep *sweep; /* NULL between sweeps */
 	uint64_t epoch;           /* of the paths when it began */
 	struct lock_set lock_set;
-	struct trial_runner trial;
+	struct joint_trial trial;
 	struct executor_fsm fsm;
 	struct timer timer;
 	struct job *lookup;      /* of the baselines; NULL if none is under way */

@@ -13,9 +13,6 @@
 /* A census only gives names, so one will do for several short trials. */
 #define CENSUS_LIFE (2 * SECOND)
 
-/* Of a trial that is to start at the same time as other hosts'. */
-#define LATEST_START (250 * MILLISECOND)
-
 #define for_each_member(member, trial)                                                             \
 	for (struct trial_path * (member) = (trial)->members;                                      \
 	     (member) < (trial)->members + (trial)->count; (member)++)
@@ -72,6 +69,18 @@ void trial_runner_abandon(struct trial_runner *trial)
 	trial->count = 0;
 }
 
+/* The record is for the host that receives, so the other is the one to be named in it. */
+static void see_from_receiver(struct evidence *evidence, const char *sender)
+{
+	for_each_role(role) {
+		struct end_evidence *end = &evidence->end[role];
+
+		text_copy(end->host, sizeof(end->host), role == ROLE_TX ? sender : "");
+		text_copy(end->before.host, sizeof(end->before.host), end->host);
+		text_copy(end->after.host, sizeof(end->after.host), end->host);
+	}
+}
+
 static void conclude(struct trial_runner *trial)
 {
 	struct trials trials = { 0 };
@@ -79,6 +88,8 @@ static void conclude(struct trial_runner *trial)
 	if (trial->aborting && !trial->cancelled)
 		trials = trials_make_failed(trial->count, clock_read(CLOCK_REALTIME),
 					    trial->failure.message, trial->declined);
+	for (size_t i = 0; i < trial->count && trial->seen_as; i++)
+		see_from_receiver(&trial->evidence[i], trial->seen_as);
 	while (!trial->cancelled && trials.count < trial->count) {
 		struct trial made = record_trial(&trial->evidence[trials.count]);
 
@@ -266,10 +277,10 @@ static void on_started(struct trial_runner *trial)
 
 static void read_ports_before(struct timer *timer);
 
-static void start_traffic(struct timer *timer)
+void trial_runner_go(struct trial_runner *trial)
 {
-	struct trial_runner *trial = container_of(timer, struct trial_runner, timer);
-
+	if (trial->aborting)
+		return;
 	set_timing(trial, true);
 	await_members(trial, on_started);
 	for_each_member(member, trial)
@@ -279,20 +290,8 @@ static void start_traffic(struct timer *timer)
 /* Counters that have yet to show earlier traffic would credit it to this trial. */
 static void on_ports_before(struct trial_runner *trial)
 {
-	uint64_t now = clock_now();
-
-	if (must_wait(trial, trial_path_read_ports_before, trial->quiet_since, read_ports_before))
-		return;
-	if (!trial->start_at) {
-		start_traffic(&trial->timer);
-	} else if (now <= trial->start_at + LATEST_START) {
-		timer_set(&trial->timer, trial->start_at - MIN(now, trial->start_at),
-			  start_traffic);
-	} else {
-		error_format(&trial->failure, "ready %s after start_in, and so not with the others",
-			     units_approximate(clock_seconds(now - trial->start_at), "s").text);
-		abort_members(trial, NULL);
-	}
+	if (!must_wait(trial, trial_path_read_ports_before, trial->quiet_since, read_ports_before))
+		trial->ready(trial);
 }
 
 static void read_ports_before(struct timer *timer)
@@ -319,6 +318,7 @@ static void start_member(struct trial_runner *trial, size_t index, const struct 
 	evidence->settings = spec->settings;
 	evidence->link_speed = spec->path->config.link_speed;
 	evidence->started = clock_read(CLOCK_REALTIME);
+	evidence->opposed = trial->opposed;
 	evidence->concurrent = trial->evidence;
 	evidence->concurrent_count = trial->count;
 	member->trial = trial;
@@ -345,4 +345,12 @@ void trial_runner_cancel(struct trial_runner *trial)
 {
 	trial->cancelled = true;
 	abort_members(trial, NULL);
+}
+
+void trial_runner_cut_off(struct trial_runner *trial)
+{
+	trial->cancelled = true;
+	for (size_t i = 0; i < trial->count; i++)
+		if (trial->members[i].path)
+			path_cut_off_trial(trial->members[i].path);
 }

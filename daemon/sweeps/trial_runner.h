@@ -23,10 +23,12 @@ struct trial_runner {
 	/* Set by the caller. */
 	struct monitor *monitor;
 	const char *party;       /* under which its hosts are locked */
-	uint64_t start_at;       /* 0 for as soon as it can */
+	const char *seen_as;     /* in a trial for a peer: its name for this host */
 	struct host_facts *host; /* is told what the trial used */
 	uint64_t warmup, duration;
-	bool eager; /* paced threads spin where they would at full rate */
+	bool eager;   /* paced threads spin where they would at full rate */
+	bool opposed; /* peers send the other way meanwhile */
+	void (*ready)(struct trial_runner *trial); /* it waits for trial_runner_go() */
 	trial_fn *done;
 	uint64_t quiet_since; /* when traffic last stopped; each trial moves it on */
 	uint64_t census_taken;
@@ -48,7 +50,11 @@ struct trial_runner {
 };
 
 void trial_runner_start(struct trial_runner *trial, const struct trial_spec *specs, size_t count);
+void trial_runner_go(struct trial_runner *trial);
 void trial_runner_cancel(struct trial_runner *trial);
+
+/* Ends the workers of a trial, if there is one, and calls done() from within. */
+void trial_runner_cut_off(struct trial_runner *trial);
 
 /* At exit: gives the paths back at once, and calls nothing. */
 void trial_runner_abandon(struct trial_runner *trial);

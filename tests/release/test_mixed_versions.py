@@ -69,6 +69,16 @@ def test_a_warm_path_flows_and_every_byte_is_right(mixed, transport):
     assert sender.cli("check").stdout.startswith("WARMWIRE OK")
 
 
+def test_an_old_peer_says_that_it_cannot_send_on_request(cluster, released):
+    hosts = cluster(2)
+    hosts.hosts[1].build = released
+    new, _ = hosts.start(rail(0, "udp", warm="no"))
+    for direction in ("in", "both"):
+        for cell in new.sweep(direction=direction, rate="1M")["cells"]:
+            assert "from node2: its Warmwire is too old to send on request" in cell["error"]
+    assert "error" not in new.cell(rate="1M")
+
+
 def test_an_old_peer_says_that_it_has_no_flows(cluster, released):
     hosts = cluster(2)
     hosts.hosts[1].build = released
