@@ -184,7 +184,7 @@ def test_a_missed_maximum_and_one_without_a_figure_are_named(start, page, link):
     lossy = daemon.sweep(**PACED, name="n", max_loss="0.1%")
     page.open(daemon)
     page.wait_text("over max_loss")
-    page.click("idle size=1000 rate=100Mbit")
+    page.click(f"idle {lossy['cells'][0]['cell']}")
     page.wait_text("It is over max_loss, and the threshold is 0.1")
     for sweep, words in ((lossy, "%, over max_loss"),
                          (unmeasured, "no figure for max_link_errors")):
