@@ -61,7 +61,7 @@ static void drop_spare_peers(struct host_group *group)
 static void choose_flows(struct mesh *mesh)
 {
 	for_each_host(host, &mesh->group)
-		if (host_takes_part(host) && !host->knows_flows)
+		if (host_takes_part(host) && !host->is_newer)
 			return;
 	if (!json_get(mesh->request, "flows"))
 		json_put_u64(mesh->request, "flows", USUAL_FLOWS);

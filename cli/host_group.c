@@ -126,7 +126,7 @@ static void read_status(struct host_group *group, struct remote_host *host, cons
 	}
 	list_for_each(path, &status.paths)
 		read_path(group, host, path);
-	host->knows_flows |= status.fleet.config != NULL;
+	host->is_newer |= status.fleet.config != NULL;
 	json_unref(&host->answer);
 }
 

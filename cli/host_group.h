@@ -10,7 +10,7 @@ struct remote_host {
 	struct error excluded;    /* why it takes no part; empty while it does */
 	const char *plain_reason; /* in place of that, if it may name a user or a process */
 	struct pairs devices;     /* that it sends from, by path */
-	bool knows_flows;         /* release 89a8047 does not */
+	bool is_newer;            /* than release 89a8047, which knows no flows and keeps no mesh */
 
 	json_object *request; /* a sweep to run, set by the caller */
 	json_object *answer;

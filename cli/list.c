@@ -26,12 +26,9 @@ static void print_headings(const struct sweep_headings *headings, bool more)
 		table_cell(&table, "%ju/%ju", (uintmax_t)sweep->progress.done,
 			   (uintmax_t)sweep->progress.total);
 		table_cell(&table, "%s", sweep->pinned ? "yes" : "");
-		if (sweep->mesh)
-			table_cell(&table, "%s%s%s: %s", mesh_kind_names[sweep->mesh->kind],
-				   sweep->mesh->host ? " " : "", or_empty(sweep->mesh->host),
-				   mesh_outcome_text(sweep->mesh->outcome));
-		else
-			table_cell(&table, "%s", verdict_counts(sweep).text);
+		table_cell(&table, "%s",
+			   sweep->mesh ? mesh_heading_text(sweep->mesh).text
+				       : verdict_counts(sweep).text);
 	}
 	table_print(&table);
 	if (more && headings->count)

@@ -198,7 +198,8 @@ void mesh_run_begin(struct mesh_run *run, enum mesh_kind kind)
 	list_for_each(label, &run->description.labels)
 		pairs_set(&result->labels, label->name, label->value);
 	if (kind == MESH_ACCEPT)
-		string_set(&result->heading.host, hosts.name[run->mesh.terms.subject]);
+		string_set(&result->heading.host,
+			   run->mesh.group.hosts[run->mesh.terms.subject].name);
 	interrupt_catch();
 }
 
@@ -316,7 +317,7 @@ static int keep(struct mesh_run *run, struct error *error)
 					 .ca_file = usual->ca_file };
 		int rc;
 
-		if (!host_takes_part(host) || !host->knows_flows)
+		if (!host_takes_part(host) || !host->is_newer)
 			continue;
 		string_set(&result->kept_at, client.url);
 		rc = submit(&client, result, error);

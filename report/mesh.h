@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/cell_text.h"
+#include "report/junit.h"
 #include "results/mesh.h"
 
 /* Writes the summaries of a result that has been concluded, and of its checks. */
@@ -11,6 +12,13 @@ void report_mesh(struct page *page, const struct mesh_result *result);
 
 /* Adds one suite to a JUnit document. */
 void report_mesh_junit(struct text *document, const struct mesh_result *result);
+
+/* For a daemon, which has only the heading. */
+void junit_add_mesh_outcome(struct junit_suite *suite, const struct mesh_heading *heading,
+			    const char *summary);
+
+/* "accept node8: FAIL" */
+struct spelt mesh_heading_text(const struct mesh_heading *heading);
 
 /* "PASS", "FAIL" or "COULD NOT JUDGE" */
 const char *mesh_outcome_text(enum mesh_outcome outcome);

@@ -1,5 +1,4 @@
 /* A result of "accept" as a case for each check, and one of "pairs" as a case for each pair. */
-#include "report/junit.h"
 #include "report/mesh.h"
 #include "results/mesh_grade.h"
 
@@ -17,6 +16,13 @@ static void add_case(struct junit_suite *suite, const char *group, const char *n
 						.type = mesh_outcome_names[outcome],
 						.message = text,
 						.output = text });
+}
+
+void junit_add_mesh_outcome(struct junit_suite *suite, const struct mesh_heading *heading,
+			    const char *summary)
+{
+	add_case(suite, heading->host ? heading->host : mesh_kind_names[heading->kind], "outcome",
+		 heading->outcome, summary);
 }
 
 static void add_check(struct junit_suite *suite, const struct host_check *check)
@@ -116,8 +122,7 @@ void report_mesh_junit(struct text *document, const struct mesh_result *result)
 	list_for_each(label, &result->labels)
 		add_property(&suite, "label", label->name, label->value);
 	if (result->summary)
-		add_case(&suite, heading->host ? heading->host : mesh_kind_names[heading->kind],
-			 "outcome", heading->outcome, result->summary);
+		junit_add_mesh_outcome(&suite, heading, result->summary);
 	list_for_each(check, &result->checks)
 		add_check(&suite, check);
 	if (heading->kind == MESH_ACCEPT)

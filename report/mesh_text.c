@@ -41,6 +41,16 @@ const char *mesh_outcome_text(enum mesh_outcome outcome)
 	return texts[outcome];
 }
 
+struct spelt mesh_heading_text(const struct mesh_heading *heading)
+{
+	struct spelt spelt;
+
+	snprintf(spelt.text, sizeof(spelt.text), "%s%s%.128s: %s", mesh_kind_names[heading->kind],
+		 heading->host ? " " : "", or_empty(heading->host),
+		 mesh_outcome_text(heading->outcome));
+	return spelt;
+}
+
 const char *check_title(const struct host_check *check)
 {
 	return check->measure == MEASURE_RETRANSMITS ? "retransmits" : titles[check->check];

@@ -138,13 +138,15 @@ static struct losses losses_of(const struct trial *trial, bool reliable)
 static bool share_out(const struct trial *trial, struct losses total, struct losses *flow,
 		      unsigned int flows)
 {
-	bool listed = trial->counts && trial->counts->flows.count == flows;
+	const struct flow_loss *counted = trial->counts && trial->counts->flows.count == flows
+						  ? trial->counts->flows.item
+						  : NULL;
 	double lost = 0;
 
-	for (unsigned int i = 0; listed && i < flows; i++)
-		lost += (double)trial->counts->flows.item[i].lost;
+	for (unsigned int i = 0; counted && i < flows; i++)
+		lost += (double)counted[i].lost;
 	for (unsigned int i = 0; i < flows; i++) {
-		const struct flow_loss *own = lost > 0 ? &trial->counts->flows.item[i] : NULL;
+		const struct flow_loss *own = counted && lost > 0 ? &counted[i] : NULL;
 
 		flow[i].packets += own ? (double)own->sent : total.packets / flows;
 		flow[i].lost += own ? total.lost * (double)own->lost / lost : 0;
