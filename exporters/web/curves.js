@@ -120,7 +120,7 @@ function lineRates({ sweep }, measure, values) {
 /** @param {Result} result @param {CellPair[]} pairs @param {string} measure */
 function cliffsIn({ sweep, variation }, pairs, measure) {
   const byFoot = new Map(sweep.cliffs.map((cliff) => [`${cliff.path} ${cliff.to_size} ${cliff.cell ?? ""}`, cliff]));
-  return pairs.flatMap((pair) => {
+  return !byFoot.size ? [] : pairs.flatMap((pair) => {
     const cliff = byFoot.get(`${pair.path} ${pair.settings.size} ${pair.cell.split(" ").slice(1).join(" ")}`);
     const y = drawable(pair.after, measure)?.value;
     return cliff && y !== undefined && measure === leadingMeasure(pair) ? [{

@@ -191,6 +191,8 @@ export function plot(description, signal, { small = false } = {}) {
   function render() {
     if (!drawn) return;
     const [lines, x, y, bands] = drawn;
+    // Chart.js would find a new size only at the next frame, and then lay all charts out again in one task.
+    chart.resize();
     const hidden = chart.data.datasets.filter((_, index) => !chart.isDatasetVisible(index)).map(({ label }) => label);
     chart.data.datasets = /** @type {never[]} */ (lines.map((line) => ({ ...dataset(line), hidden: hidden.includes(line.label) })));
     chart.options = options(x, y, !small);

@@ -165,6 +165,7 @@ function chartCards(signal) {
       patch(foot, ...sentences.map((sentence) => make("p", {}, sentence)), index === charts.length - 1
         && note("A point is a median, and hollow if it is suspect. A band spans the lowest and the highest trial. What is invalid is not drawn."));
       if (chart.canvas.isConnected) chart.element.style.height = `${(y.rows ? 5 + 1.5 * y.rows : 16) + legend}rem`;
+      yield;
       chart.draw(lines, x, y);
       yield;
     }

@@ -93,9 +93,10 @@ export function groups(items, keyOf) {
   /** @type {Map<string, T[]>} */
   const byKey = new Map();
   for (const item of items) {
-    const group = byKey.get(keyOf(item)) ?? [];
+    const key = keyOf(item);
+    const group = byKey.get(key) ?? [];
     group.push(item);
-    byKey.set(keyOf(item), group);
+    byKey.set(key, group);
   }
   return byKey;
 }
