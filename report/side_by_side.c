@@ -171,6 +171,9 @@ int side_by_side_check(const struct side_by_side *both, struct error *error)
 	list_for_each(pair, &both->pairs)
 		if (pair->before && pair->after)
 			return 0;
+	if (!old.path || !new.path)
+		return error_set(error, EPERM, "sweep %.64s has finished no trial",
+				 or_empty((old.path ? &both->after : &both->before)->heading.id));
 	return error_set(error, EPERM,
 			 "the two sweeps have no cell of the same path and settings: one "
 			 "begins with '%s %s', and the other with '%s %s'",

@@ -1,9 +1,9 @@
 // The charts of a result or a comparison: what was asked for, against what was varied.
 import { FIGURES, leadingMeasure, lineRate } from "./cells.js";
-import { abridged, bytes, capitalised, count, counted, percent, rate, seconds } from "./format.js";
+import { bytes, capitalised, count, counted, percent, rate, seconds } from "./format.js";
 import { HUES, SHARE_AXIS } from "./plot.js";
-import { groups } from "./trouble.js";
-import { isImported, lineOf, settingOf, termOf } from "./variation.js";
+import { abridgedApart, groups } from "./trouble.js";
+import { isImported, lineOf, settingOf, subjectOf, termOf } from "./variation.js";
 
 const MOST_ROWS = 48;
 const MOST_TICKS = 40;
@@ -90,12 +90,15 @@ function pointsOf(pairs, place, measure, compared) {
   return { own, low, high, reference };
 }
 
-/** @param {Result} result @param {[string, CellPair[]][]} all @param {(pair: CellPair) => string} labelOf @param {Placing} place @param {string} measure @returns {Line[]} */
-function linesOf({ compared }, all, labelOf, place, measure) {
+/** @param {Result} result @param {[string, CellPair[]][]} all by lineOf(), or one without a name @param {Placing} place @param {string} measure @returns {Line[]} */
+function linesOf({ compared }, all, place, measure) {
   const other = compared ? "other sweep" : "baseline";
+  const subjects = abridgedApart(all.map(([, [pair]]) => subjectOf(pair)));
   /** @type {Line[]} */
-  const lines = all.flatMap(([, pairs], hue) => {
-    const [label, { own, low, high, reference }] = [labelOf(pairs[0]), pointsOf(pairs, place, measure, compared)];
+  const lines = all.flatMap(([name, pairs], hue) => {
+    const subject = subjectOf(pairs[0]);
+    const label = name ? subjects.get(subject) + name.slice(subject.length) : "median";
+    const { own, low, high, reference } = pointsOf(pairs, place, measure, compared);
     return /** @type {Line[]} */ ([
       { label, hue, points: own },
       { label: "", hue, kind: "low", points: low },
@@ -125,7 +128,7 @@ function cliffsIn({ sweep, variation }, pairs, measure) {
     const y = drawable(pair.after, measure)?.value;
     return cliff && y !== undefined && measure === leadingMeasure(pair) ? [{
       point: { x: cliff.to_size, y },
-      words: `A cliff on ${lineOf(pair, variation, "size").key}: ${percent(cliff.drop_ratio)} less throughput at ${bytes(cliff.to_size)} than at ${bytes(cliff.from_size)}.`,
+      words: `A cliff on ${lineOf(pair, variation, "size")}: ${percent(cliff.drop_ratio)} less throughput at ${bytes(cliff.to_size)} than at ${bytes(cliff.from_size)}.`,
     }] : [];
   });
 }
@@ -135,9 +138,9 @@ const leftOut = (drawn, all, noun) => (drawn < all ? [`${drawn} of ${counted(all
 
 /** @param {Result} result @param {CellPair[]} pairs @param {string} measure @param {string} setting @returns {ResultChart} */
 function curveChart(result, pairs, measure, setting) {
-  const all = [...groups(pairs, (pair) => lineOf(pair, result.variation, setting).key)];
+  const all = [...groups(pairs, (pair) => lineOf(pair, result.variation, setting))];
   const drawn = mostTelling(all, HUES.length);
-  const lines = linesOf(result, drawn, (pair) => lineOf(pair, result.variation, setting).label, numberOf(setting, measure), measure);
+  const lines = linesOf(result, drawn, numberOf(setting, measure), measure);
   const points = lines.flatMap((line) => line.points);
   const [x, values] = [settingAxis(setting, points.map((point) => point.x)), points.map(({ y }) => Number(y))];
   const cliffs = setting === "size" && !result.compared ? cliffsIn(result, drawn.flatMap(([, own]) => own), measure) : [];
@@ -155,25 +158,25 @@ function curveChart(result, pairs, measure, setting) {
 
 /** Words have no order, so each gets a row. If nothing was varied, each path does. @param {Result} result @param {CellPair[]} pairs @param {string} measure @param {string} [setting] @returns {ResultChart} */
 function rowChart(result, pairs, measure, setting) {
-  const nameOf = (/** @type {CellPair} */ pair) => (setting ? termOf(pair, setting).slice(setting.length + 1) : lineOf(pair, result.variation).key);
-  const line = (/** @type {CellPair} */ pair) => (setting ? lineOf(pair, result.variation, setting) : { key: "", label: "median" });
+  const nameOf = (/** @type {CellPair} */ pair) => (setting ? termOf(pair, setting).slice(setting.length + 1) : lineOf(pair, result.variation));
   const allRows = [...groups(pairs, nameOf)];
   const rows = mostTelling(allRows, MOST_ROWS);
-  const allGroups = [...groups(rows.flatMap(([, own]) => own), (pair) => line(pair).key)];
+  const allGroups = [...groups(rows.flatMap(([, own]) => own), (pair) => (setting ? lineOf(pair, result.variation, setting) : ""))];
   const drawn = mostTelling(allGroups, HUES.length);
   const names = rows.map(([name]) => name);
   /** @type {Line[]} */
-  const lines = linesOf(result, drawn, (pair) => line(pair).label, (pair) => names.indexOf(nameOf(pair)), measure)
+  const lines = linesOf(result, drawn, (pair) => names.indexOf(nameOf(pair)), measure)
     .filter(({ label }) => label)
     .map((each) => ({ ...each, kind: each.kind ? "bars" : "dots", points: each.points.map(({ x, y, suspect }) => ({ x: Number(y), y: x, suspect })) }));
   const values = lines.flatMap(({ points }) => points.map(({ x }) => x));
+  const labels = abridgedApart(names);
   const [min, max] = [-0.5, names.length - 0.5];
   for (const x of lineRates(result, measure, values)) {
     lines.push({ label: `line rate, ${rate(x)}`, hue: -1, kind: "limit", points: [min, max].map((y) => ({ x, y })) });
   }
   return {
     title: `${FIGURES[measure].title} by ${setting?.replaceAll("_", " ") ?? (pairs[0].settings.benchmark ? "benchmark" : "path")}`,
-    lines, x: measureAxis(measure, values), y: { title: "", format: (row) => abridged(names[row] ?? ""), rows: names.length, ticks: [...names.keys()], min, max },
+    lines, x: measureAxis(measure, values), y: { title: "", format: (row) => labels.get(names[row]) ?? "", rows: names.length, ticks: [...names.keys()], min, max },
     remarks: [...leftOut(rows.length, allRows.length, "row"), ...leftOut(drawn.length, allGroups.length, "line")],
   };
 }

@@ -88,7 +88,9 @@ export function showFleet({ root, parameters, ask, redraw }) {
     const tiers = report.map && drawTiers(report.map, open, drawing.clientWidth);
     fill(drawing, tiers);
     patch(legend, note(tiers ? "As the routes show it. ✕ marks a fault, and ? an alternative. Point at a switch or a bundle for its addresses."
-      : "No switch is known. Either no router is between the hosts, or none has answered a probe yet."));
+      : "No switch is known. Either no router is between the hosts, or none has answered a probe yet."),
+    report.map?.nodes.filter(({ tier }) => tier === 1).length === 2 && report.map.nodes.some(({ tier }) => tier > 1)
+      && note("A spine may be drawn twice, once for each direction: between only two leaves, no route shows which of the addresses are one switch's."));
   };
 
   return ({ now }) => {

@@ -1,11 +1,11 @@
 // What every view says first: the incidents in one line, and below it what else an operator should know.
 import { keyed, make, warning } from "./dom.js";
-import { abridged, capitalised, count, counted, instant, some } from "./format.js";
-import { gravestFirst, groups, kindOf, subjectTitle, toneOf } from "./trouble.js";
+import { capitalised, count, counted, instant, some } from "./format.js";
+import { abridgedApart, gravestFirst, groups, kindOf, subjectTitle, toneOf } from "./trouble.js";
 
 /** Names every kind, and has no figure that would change while they last. @param {Incident[]} incidents */
 const byKind = (incidents) => [...groups(gravestFirst(incidents), (each) => kindOf(each).title)]
-  .map(([kind, alike]) => `${capitalised(kind)}: ${some([...new Set(alike.map(subjectTitle))].map(abridged))}`).join(". ");
+  .map(([kind, alike]) => `${capitalised(kind)}: ${some([...abridgedApart(alike.map(subjectTitle)).values()])}`).join(". ");
 
 /** @param {Live} live @returns {[Tone, string] | undefined} nothing until the past is known */
 export function headline({ status: { incidents: open }, recent, recentError }) {

@@ -153,12 +153,13 @@ function options(x, y, legend) {
     animation: false,
     maintainAspectRatio: false,
     ...LINKS,
-    scales: { x: scale(x), y: scale(y), events: EVENT_SCALE },
+    // Many rows are higher than the window.
+    scales: { x: { ...scale(x), position: y.rows ? "top" : "bottom" }, y: scale(y), events: EVENT_SCALE },
     interaction: x.time ? { mode: "nearest", axis: "x", intersect: false } : {},
     plugins: {
       legend: {
         display: legend,
-        position: "bottom",
+        position: y.rows ? "top" : "bottom",
         labels: { color: colour("--text"), usePointStyle: true, boxHeight: 7, filter: isInLegend },
       },
       tooltip: {

@@ -218,6 +218,18 @@ function resultBody(context) {
   return { controls: [find, axes], elements: [charts.element, cells], draw };
 }
 
+/** Makes a function that follows a sweep until it has ended. @param {Ask} ask */
+function headings(ask) {
+  const settled = new Set();
+  return (/** @type {string} */ id, /** @type {string} */ version) => {
+    /** @type {Answer<Heading>} */
+    const answer = ask(`${sweepRoute(id)}?cells=no&request=yes`, settled.has(id) ? ONCE : { maxAge: SECOND / 2 }, version);
+    if (answer.body ? isOver(answer.body) : answer.error) settled.add(id);
+    else settled.delete(id);
+    return answer;
+  };
+}
+
 /** @param {Context} context @returns {Listener} */
 export function showResult(context) {
   const { root, parameters, ask, redraw } = context;
@@ -227,20 +239,29 @@ export function showResult(context) {
   const controls = make("div", { className: "actions choices", hidden: true }, ...chooser.controls, ...body.controls);
   /** @type {{ whole?: Sweep, comparison?: SideBySide, result?: Result }} */
   let shown = {};
-  let over = false;
+  const askHeading = headings(ask);
   root.className = "result";
   fill(root, make("section", {}, head, mishaps, controls, outcome, against), ...body.elements);
+
+  /** One that has not ended would be compared by a part of its trials. @param {string} baseline @returns {Answer<SideBySide> & { waiting?: boolean }} */
+  function askComparison(baseline) {
+    const { body: heading, error } = askHeading(baseline, act.version());
+    if (!heading) return { error };
+    return isOver(heading) ? ask(`comparisons/${encodeURIComponent(id)}?${query({ baseline })}`, ONCE) : { waiting: true };
+  }
 
   /** @param {Heading} sweep */
   function drawResult(sweep) {
     const baseline = parameters.get("compare");
     const meanings = ask("openapi.json", ONCE).body?.components.schemas.Flag["x-meanings"];
-    /** @type {[Answer<Sweep>, Answer<SideBySide>]} */
-    const [whole, other] = [ask(sweepRoute(id), ONCE), baseline ? ask(`comparisons/${encodeURIComponent(id)}?${query({ baseline })}`, ONCE) : {}];
-    const comparing = Boolean(baseline && !other.body && !other.error);
+    /** @type {Answer<Sweep>} */
+    const whole = ask(sweepRoute(id), ONCE);
+    const other = baseline ? askComparison(baseline) : {};
+    const comparing = Boolean(baseline && !other.body && !other.error && !other.waiting);
     chooser.draw(sweep);
     patch(outcome, whole.error ? whole.error !== sweep.store_error && failure(whole.error) : !whole.body && note("Loading the cells…"),
-      other.error ? failure(`Cannot compare: ${other.error}`) : comparing && note("Comparing…"));
+      other.error ? failure(`Cannot compare: ${other.error}`) : comparing && note("Comparing…"),
+      other.waiting && note("The other sweep has not ended. The two are compared as soon as it has."));
     if (!whole.body || comparing) return;
     if (shown.whole !== whole.body || shown.comparison !== other.body) {
       const result = resultOf(whole.body, other.body);
@@ -251,12 +272,12 @@ export function showResult(context) {
   }
 
   return () => {
-    /** @type {Answer<Heading>} */
-    const { body: sweep, error } = ask(`${sweepRoute(id)}?cells=no&request=yes`, over ? ONCE : { maxAge: SECOND / 2 }, act.version());
-    over = sweep ? isOver(sweep) : Boolean(error);
+    const { body: sweep, error } = askHeading(id, act.version());
+    const over = sweep && isOver(sweep);
     controls.hidden = !sweep?.progress.done || !over;
     patch(mishaps, act.failure(), sweep && error !== sweep.store_error && stale(error));
-    if (!sweep) patch(head, error ? failure(error) : note("Loading…"));
+    if (!sweep) patch(head, ...error ? [failure(error), make("p", { className: "faint" },
+      "A sweep that is not pinned expires. ", link("#sweeps", "The list"), " has those that are kept.")] : [note("Loading…")]);
     else patch(head, ...over ? summary(sweep, act, ask) : progress(sweep, act));
     if (sweep && over) drawResult(sweep);
   };

@@ -1,10 +1,10 @@
 // Incidents and events over a span of time: as bars, a lane for each path or port, and as a list.
 import { query } from "./api.js";
 import { keyed, make, note, table, warning } from "./dom.js";
-import { abridged, capitalised, instant } from "./format.js";
+import { capitalised, instant } from "./format.js";
 import { timeTicks } from "./time.js";
 import {
-  blameOf, extent, gravestFirst, groups, incidentAddress, incidentTitle, kindOf, lasted, outcomeOf, subjectKey, subjectTitle, toneOf,
+  abridgedApart, blameOf, extent, gravestFirst, groups, incidentAddress, incidentTitle, kindOf, lasted, outcomeOf, subjectKey, subjectTitle, toneOf,
 } from "./trouble.js";
 
 const MOST_LANES = 10;
@@ -42,8 +42,9 @@ function placed(element, period, span, now) {
 
 /** The list below serves the keyboard and screen readers. @param {Past} past @param {Span} span @param {number} now */
 function lanes({ incidents, events }, span, now) {
+  const labels = abridgedApart(incidents.map(subjectTitle));
   const lane = (/** @type {string} */ name, /** @type {HTMLElement[]} */ stripes) => keyed(name,
-    make("div", { className: "lane" }, make("span", { title: name }, abridged(name)), make("div", {}, ...stripes)));
+    make("div", { className: "lane" }, make("span", { title: name }, labels.get(name) ?? name), make("div", {}, ...stripes)));
   const bar = (/** @type {Incident} */ each) => placed(make("a", {
     href: incidentAddress(each), tabIndex: -1, className: toneOf(each), title: `${subjectTitle(each)}, ${kindOf(each).title}: ${each.summary ?? ""}`,
   }), each, span, now);

@@ -1,6 +1,6 @@
 // The words for incidents and their subjects, which every view shares.
 import { address, badge, keyed, link, make } from "./dom.js";
-import { capitalised, count, duration, instant, rate, seconds } from "./format.js";
+import { abridged, capitalised, count, duration, instant, rate, seconds } from "./format.js";
 
 /**
  * The gravest first. `measures` show the trouble best, and with `level` they have the unit of its usual level.
@@ -130,4 +130,14 @@ export function incidentItem(incident, now) {
     make("p", {}, incident.summary),
     make("p", { className: "faint" }, `Since ${instant(incident.began)}, for `, lasted(incident, now), `. Blame: ${blameOf(incident)}.`,
       beside.length > 0 && ` Beside it: ${beside.join("; ")}.`)));
+}
+
+/** Abridges each of the names. Those that would then look alike keep the part in which they differ, or else all. @param {string[]} names */
+export function abridgedApart(names) {
+  return new Map([...groups([...new Set(names)], abridged)].flatMap(([short, alike]) => {
+    if (alike.length === 1) return [[alike[0], short]];
+    const first = alike[0].split("").findIndex((letter, index) => alike.some((name) => name[index] !== letter));
+    const middles = alike.map((name) => `…${name.slice(Math.max(first - 8, 0), first + 6)}…${name.slice(-9)}`);
+    return alike.map((name, index) => /** @type {[string, string]} */ ([name, new Set(middles).size === alike.length ? middles[index] : name]));
+  }));
 }

@@ -1,5 +1,4 @@
 // What tells the cells of a result apart: the settings that were varied, and names that leave out the rest.
-import { abridged } from "./format.js";
 import { groups } from "./trouble.js";
 
 /** Of those with as many values, the first makes the x axis. */
@@ -54,8 +53,5 @@ export function variationOf(cells) {
 /** The terms that tell it from others of its subject. @param {Identity} cell @param {Variation} variation @param {string} [except] */
 export const tellingTerms = (cell, { telling }, except) => telling.filter((name) => name !== except).map((name) => termOf(cell, name)).filter(Boolean);
 
-/** Of the line that it is on, in a chart against `setting`. @param {Identity} cell @param {Variation} variation @param {string} [setting] */
-export function lineOf(cell, variation, setting) {
-  const terms = tellingTerms(cell, variation, setting);
-  return { key: [subjectOf(cell), ...terms].join(" "), label: [abridged(subjectOf(cell)), ...terms].join(" ") };
-}
+/** The name of the line that it is on, in a chart against `setting`. @param {Identity} cell @param {Variation} variation @param {string} [setting] */
+export const lineOf = (cell, variation, setting) => [subjectOf(cell), ...tellingTerms(cell, variation, setting)].join(" ");

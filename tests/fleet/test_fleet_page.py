@@ -96,6 +96,7 @@ def test_a_lossy_link_is_listed_drawn_and_charted(lab, cleanup, tmp_path):
                 assert not drawn["misplaced"] and not page.script(OVERFLOWS)
         assert {each.split()[-1] for each in drawn["hosts"]} == {each.name for each in lab.hosts}
         assert all(each.addresses & set(drawn["switches"]) for each in lab.switches)
+        assert "A spine may be drawn twice" in page.text("main")
         assert {each[0] for each in drawn["tags"]} == {"✕", "?"}
         assert any(each.split()[0] in link.source.addresses and each.endswith(link.into.hop)
                    for each in drawn["links"])

@@ -202,6 +202,39 @@ def test_a_comparison_leaves_out_the_invalid_has_both_curves_whole_and_fits(star
     assert (invalid["Change"], invalid["Verdict"]) == ("", "– not judged")
 
 
+def test_a_comparison_waits_for_a_running_sweep_and_a_link_may_have_expired(start, page):
+    daemon = start(IDLE)
+    ended = daemon.sweep(rate="1M", **BRIEF)
+    endless = daemon.submit(rate="1M", duration="1h", repeats=1)
+    queued = daemon.submit(rate="1M", repeats=1, **BRIEF)
+    for pair in (ended, {"id": endless}), ({"id": endless}, ended):
+        assert daemon.request("GET", comparison(*pair)).json()["error"]["message"] == (
+            f"sweep {endless} has finished no trial")
+    page.open(daemon, f"sweep?id={ended['id']}&compare={queued}")
+    page.wait_text("The other sweep has not ended.")
+    page.wait_text("Cells", "#cells h2")
+    daemon.call("DELETE", f"/api/v1/sweeps/{endless}")
+    page.wait_text("Comparison", "#cells h2")
+    assert "has not ended" not in page.text("main")
+
+    page.open(daemon, "sweep?id=gone")
+    page.wait_text("A sweep that is not pinned expires.")
+    page.click("The list")
+    page.wait_text(ended["id"], "#sweeps")
+    assert all("404" in error for error in page.errors())
+
+
+def test_long_names_that_differ_in_the_middle_are_told_apart(start, page):
+    names = [f"rack17-leaf0{leaf}-uplink-to-the-storage-spine" for leaf in (3, 4)]
+    daemon = start("".join(section(name, "udp", warm="no") for name in names))
+    show(page, daemon, daemon.sweep(rate="1M", **BRIEF))
+    rows = page.script("Chart.getChart(document.querySelector('canvas')).scales.y.ticks"
+                       ".map((tick) => tick.label)")
+    show(page, daemon, daemon.sweep(rate="1M", size=[100, 200], **BRIEF))
+    for labels in rows, charts(page)["Throughput against size"]:
+        assert list(labels) == ["…17-leaf03-upli…age-spine", "…17-leaf04-upli…age-spine"]
+
+
 def test_a_failed_request_leaves_progress_and_cancel_and_a_result_can_be_run_again(start, page):
     daemon = start(IDLE)
     sweep = daemon.submit(size=[100, 200], rate="1M", duration="1h", repeats=1)
