@@ -6,7 +6,7 @@ import { patch } from "./patch.js";
 import { plot } from "./plot.js";
 import { byCell, fall, sweepLink } from "./regressions.js";
 import { MINUTE, REFRESH } from "./time.js";
-import { changeList, drawTrend, trendTable } from "./trend.js";
+import { changeList, drawTrend, lastInOrder, trendTable } from "./trend.js";
 import { pathSubject, subjectKey, subjectOf } from "./trouble.js";
 
 const MOST_POINTS = 20000;
@@ -91,7 +91,7 @@ function acceptance({ sweep, acceptable, comparison }, act) {
 /** When, from what to what, and what changed. @param {Regression} regression @param {Trend} trend @param {Actions} act */
 function explanation(regression, { points }, act) {
   const { first_sweep: first, since, sweep, time, comparison } = regression;
-  const lastGood = points.find((point) => point.sweep === comparison.since);
+  const lastGood = lastInOrder(points, regression);
   const flags = points.find((point) => point.sweep === sweep)?.flags;
   /** @type {[string, Child][]} */
   const facts = [

@@ -12,6 +12,10 @@ const MARGIN = 0.03;
 /** @param {Point} point */
 const isRegressed = (point) => point.verdict === "regressed" && point.measure_verdict === "regressed";
 
+/** Results that were in order may have followed the baseline's last sweep, which can be an old pin. @param {Point[]} points @param {Regression} regression */
+export const lastInOrder = (points, { since, comparison }) => points.filter(({ sweep, time, verdict }) => sweep === comparison.since
+  || (Date.parse(time) < Date.parse(since) && ["ok", "improved"].includes(verdict))).at(-1);
+
 /** @param {HostChange[]} [changes] */
 export const changeList = (changes = []) => changes.length > 0 && make("ul", {}, ...changes.map((each) => make("li", {}, hostChange(each))));
 

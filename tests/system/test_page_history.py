@@ -232,6 +232,19 @@ def test_an_import_is_one_row_and_its_cells_are_in_the_order_of_their_sizes(star
     assert all(re.search("status of 40[04]", error) for error in page.errors())
 
 
+def test_a_fall_after_an_accepted_level_names_the_last_sweep_that_had_it(start, page):
+    daemon = start(IDLE)
+    for rate in (1000, 1000, 1000, 600):
+        daemon.store_output(osu_bw(rate, [64]), name="n")
+    follow_regression(page, daemon, "Throughput")
+    page.click("Accept this level")
+    page.wait_text("That level is accepted.", "#about")
+    good, bad = (daemon.store_output(osu_bw(rate, [64]), name="n")["id"] for rate in (600, 300))
+    page.wait_text("Throughput went from 4.8 Gbit/s to 2.4 Gbit/s", "#about")
+    for fact, sweep in ("Last at the baseline", good), ("Regressed since", bad):
+        assert page.find(f"[data-key='{fact}'] a").get_attribute("href").endswith(sweep)
+
+
 def test_a_long_history_has_its_step_and_says_what_it_leaves_out(start, page):
     daemon = start(IDLE)
     for rate in [1000] * 20 + [1030] * 20:
