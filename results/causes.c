@@ -74,6 +74,8 @@ const struct cause_facts cause_table[CAUSE_COUNT] = {
 		"Look for loss on the way, and check PFC and ECN." },
 	[CAUSE_STUCK_COUNTER] = { "stuck_counter", true,
 		"Clear the port's counters with 'perfquery -R', and run it again." },
+	[CAUSE_SPEED_UNKNOWN] = { "speed_unknown", false,
+		"Use a kernel that knows the adapter's speed." },
 	[CAUSE_EXCESS_TRAFFIC] = { "excess_traffic", true,
 		"Look for loss on the way, and for other users of the port." },
 	[CAUSE_NO_LOSS_FOUND] = { "no_loss_found", true,

@@ -188,21 +188,3 @@ double evidence_link_errors(const struct evidence *evidence)
 	return evidence_link_errors_at(rx) +
 	       (evidence_same_port(tx, rx) ? 0 : fmax(evidence_link_errors_at(tx), 0));
 }
-
-/* A virtual device reports a speed too, and does not keep to it. */
-double evidence_line_rate(const struct evidence *evidence)
-{
-	double lowest = evidence->link_speed ? (double)evidence->link_speed : NAN;
-
-	for_each_role(role) {
-		const struct rdma_port *rdma = &evidence->end[role].rdma_before;
-		const struct port *port = &evidence->end[role].before;
-
-		if (port->speed &&
-		    (counters_have(&port->counters, PORT_RX_BYTES) || port->pcie.width))
-			lowest = fmin(lowest, (double)port->speed);
-		if (rdma->speed && rdma_is_infiniband(rdma))
-			lowest = fmin(lowest, rdma_data_rate(rdma));
-	}
-	return lowest;
-}

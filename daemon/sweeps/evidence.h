@@ -116,6 +116,3 @@ double evidence_rdma(const struct evidence *evidence, enum role role, enum rdma_
 /* The errors that both ports counted over the run; NAN if the receiver's are not known. */
 double evidence_link_errors(const struct evidence *evidence);
 double evidence_link_errors_at(const struct end_evidence *end);
-
-/* The lowest of the configured speed and the physical ports'; NAN if there is none. */
-double evidence_line_rate(const struct evidence *evidence);

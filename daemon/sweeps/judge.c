@@ -176,7 +176,7 @@ static enum bottleneck find_limit(const struct evidence *evidence, const struct 
 		return LIMITED_BY_GPU;
 	if (holds_the_rate(evidence, ROLE_RX))
 		return LIMITED_BY_TARGET_RATE;
-	if (on_wire && rate >= LINK_FULL * evidence_line_rate(evidence))
+	if (on_wire && rate >= LINK_FULL * judge_line_rate(evidence, trial))
 		return LIMITED_BY_WIRE;
 	if (evidence_gpu_stall(evidence) > GPU_STALL)
 		return LIMITED_BY_GPU;

@@ -9,6 +9,10 @@ void judge(const struct evidence *evidence, struct trial *trial);
 /* Whether a census of tasks is worth its cost: whether the judge may want a name. */
 bool judge_suspects_contention(const struct evidence *evidence);
 
+/* The slowest of link_speed and the physical ports, or NAN. @trial has been through judge_link().
+ */
+double judge_line_rate(const struct evidence *evidence, const struct trial *trial);
+
 /* The judge's parts. */
 void judge_host(const struct evidence *evidence, struct trial *trial);
 void judge_gpu(const struct evidence *evidence, struct trial *trial);

@@ -95,23 +95,16 @@ static bool check_foreign(const struct evidence *evidence, const struct port_obs
 	return true;
 }
 
-static void check_state(const struct evidence *evidence, const struct port_observation *end,
-			struct trial *trial)
+static void check_state(const struct port_observation *end, struct trial *trial)
 {
 	const struct port *before = end->before, *after = end->after;
 	const char *reason = *after->down_reason ? after->down_reason : before->down_reason;
-	uint64_t speed = before->speed != evidence->link_speed && before->speed ? before->speed
-										: after->speed;
 
 	if (!before->up || !after->up || before->carrier_changes != after->carrier_changes ||
 	    port_rise(before, after, PORT_LINK_DOWNS, 1) > 0)
 		trial_note(trial, FLAG_LINK_FLAP, "The link of %s %s down%s%s.",
 			   port_title(after).text, before->up ? "went" : "was", *reason ? ": " : "",
 			   reason);
-	if (evidence->link_speed && speed && speed != evidence->link_speed)
-		trial_note(trial, FLAG_WRONG_LINK_SPEED, "%s runs at %s, and link_speed is %s.",
-			   port_title(after).text, units_approximate((double)speed, "bit/s").text,
-			   units_approximate((double)evidence->link_speed, "bit/s").text);
 }
 
 /* InfiniBand's counters are narrow, and stay at their maximum until someone clears them. */
@@ -132,6 +125,10 @@ static void check_infiniband_errors(const struct end_evidence *end, struct trial
 				   "On %s, %s is stuck at its maximum, and may hide errors.",
 				   port_title(&end->after).text, link_error_name(error));
 	}
+	if (marks.downs.saturated)
+		trial_note(trial, CAUSE_STUCK_COUNTER,
+			   "On %s, link_downed is stuck at its maximum, and may hide a flap.",
+			   port_title(&end->after).text);
 }
 
 static void check_errors(const struct port_observation *end, struct trial *trial)
@@ -229,11 +226,73 @@ static double wire_rate(const struct evidence *evidence)
 	       share_kept(evidence, &end, arrived) / arrived;
 }
 
+static double rate_carried(const struct evidence *evidence, const struct trial *trial)
+{
+	return fmax(8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES),
+		    trial_measure(trial, MEASURE_WIRE));
+}
+
+static bool says_sdr(const struct port *port)
+{
+	return port->infiniband && infiniband_is_sdr(port->speed, port->lanes);
+}
+
+/* Only traffic tells SDR from a speed that the kernel does not know. */
+static bool outran_sdr(const struct evidence *evidence, const struct trial *trial, enum role role)
+{
+	const struct end_evidence *end = &evidence->end[role];
+
+	return says_sdr(&end->before) && trial->wire != WIRE_NOT_CROSSED &&
+	       rate_carried(evidence, trial) >
+		       (1 + LINE_RATE_TOLERANCE) * rdma_data_rate(&end->rdma_before);
+}
+
+/* A virtual device reports a speed too, and does not keep to it. */
+double judge_line_rate(const struct evidence *evidence, const struct trial *trial)
+{
+	double lowest = evidence->link_speed ? (double)evidence->link_speed : NAN;
+
+	for_each_role(role) {
+		const struct rdma_port *rdma = &evidence->end[role].rdma_before;
+		const struct port *port = &evidence->end[role].before;
+
+		if (outran_sdr(evidence, trial, role))
+			continue;
+		if (port->speed &&
+		    (counters_have(&port->counters, PORT_RX_BYTES) || port->pcie.width))
+			lowest = fmin(lowest, (double)port->speed);
+		if (rdma->speed && rdma_is_infiniband(rdma))
+			lowest = fmin(lowest, rdma_data_rate(rdma));
+	}
+	return lowest;
+}
+
+static void check_speed(const struct evidence *evidence, enum role role, struct trial *trial)
+{
+	struct port_observation end = evidence_port_observation(evidence, role);
+	const struct port *port;
+
+	if (!end.before)
+		return;
+	port = end.before->speed && end.before->speed != evidence->link_speed ? end.before
+									      : end.after;
+	if (outran_sdr(evidence, trial, role))
+		trial_note(trial, CAUSE_SPEED_UNKNOWN,
+			   "%s carried more than SDR, which the kernel says of any speed that it "
+			   "does not know.",
+			   port_title(end.after).text);
+	else if (evidence->link_speed && port->speed && port->speed != evidence->link_speed)
+		trial_note(trial, FLAG_WRONG_LINK_SPEED, "%s runs at %s%s, and link_speed is %s.",
+			   port_title(end.after).text,
+			   units_approximate((double)port->speed, "bit/s").text,
+			   says_sdr(port) ? " or at a speed that the kernel does not know" : "",
+			   units_approximate((double)evidence->link_speed, "bit/s").text);
+}
+
 static void check_line_rate(const struct evidence *evidence, struct trial *trial)
 {
 	double payload = 8 * evidence_per_second(evidence, ROLE_RX, COUNT_BYTES);
-	double line = evidence_line_rate(evidence),
-	       rate = fmax(payload, trial_measure(trial, MEASURE_WIRE));
+	double line = judge_line_rate(evidence, trial), rate = rate_carried(evidence, trial);
 
 	if (rate > (1 + LINE_RATE_TOLERANCE) * line)
 		trial_note(trial, FLAG_OVER_LINE_RATE, "%s%s is more than a link of %s carries.",
@@ -262,7 +321,7 @@ void judge_link(const struct evidence *evidence, struct trial *trial)
 		foreign |= check_foreign(evidence, &end, role, trial);
 		if (role == ROLE_RX && port_is_same(tx, rx))
 			continue;
-		check_state(evidence, &end, trial);
+		check_state(&end, trial);
 		if (rdma_is_infiniband(&evidence->end[role].rdma_after))
 			check_infiniband_errors(&evidence->end[role], trial);
 		else
@@ -272,5 +331,8 @@ void judge_link(const struct evidence *evidence, struct trial *trial)
 	}
 	if (trial->wire == WIRE_CROSSED && !foreign && has_port_to_itself(evidence, ROLE_RX))
 		measured_set(&trial->measures, MEASURE_WIRE, wire_rate(evidence));
+	check_speed(evidence, ROLE_TX, trial);
+	if (!port_is_same(tx, rx))
+		check_speed(evidence, ROLE_RX, trial);
 	check_line_rate(evidence, trial);
 }

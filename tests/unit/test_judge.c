@@ -292,11 +292,46 @@ TEST(infiniband_up_to_qdr_is_full_at_four_fifths_of_its_speed)
 {
 	infiniband_trial("b", "0000:41:00.0", UINT64_C(1000000) * SIZE);
 	link_is(&rx->rdma_before, "40 Gb/sec (4X QDR)");
-	assert_near(evidence_line_rate(&evidence), 32e9, 1);
+	assert_near(judge_line_rate(&evidence, &(struct trial){ 0 }), 32e9, 1);
 	link_is(&rx->rdma_before, "40 Gb/sec (4X FDR10)");
-	assert_near(evidence_line_rate(&evidence), 40e9, 1);
+	assert_near(judge_line_rate(&evidence, &(struct trial){ 0 }), 40e9, 1);
 	link_is(&rx->rdma_before, "100 Gb/sec (2X HDR)");
-	assert_near(evidence_line_rate(&evidence), 100e9, 1);
+	assert_near(judge_line_rate(&evidence, &(struct trial){ 0 }), 100e9, 1);
+}
+
+/* Four lanes of SDR carry 8 Gbit/s. */
+static void sdr_trial(uint64_t payload_rate, uint64_t link_speed)
+{
+	infiniband_trial("b", "0000:41:00.0", UINT64_C(1000000) * SIZE);
+	evidence.link_speed = link_speed;
+	rx->window.stream[0].count[COUNT_BYTES] = payload_rate / 8;
+	for_each_role(role) {
+		struct end_evidence *end = &evidence.end[role];
+
+		end->rdma_before.coded_8b10b = true;
+		end->rdma_before.speed = end->before.speed = end->after.speed = 10 * GIGABIT;
+		end->before.lanes = end->after.lanes = 4;
+	}
+}
+
+TEST(a_port_that_outruns_sdr_has_a_speed_that_the_kernel_does_not_know)
+{
+	sdr_trial(64 * GIGABIT, 0);
+	expect(WIRE_CROSSED, 0, "mlx5_1/1 carried more than SDR");
+	assert_int_not_equal(verdict.limited_by, LIMITED_BY_WIRE);
+	sdr_trial(64 * GIGABIT, 800 * GIGABIT);
+	expect(WIRE_CROSSED, 0, "carried more than SDR");
+	sdr_trial(7900 * MEGABIT, 800 * GIGABIT);
+	expect(WIRE_CROSSED, 1U << FLAG_WRONG_LINK_SPEED, "runs at 10");
+	assert_int_equal(verdict.limited_by, LIMITED_BY_WIRE);
+}
+
+TEST(a_stuck_count_of_link_downs_is_noted)
+{
+	infiniband_trial("b", "0000:41:00.0", UINT64_C(1000000) * SIZE);
+	rdma_counts(&rx->rdma_after, "link_downed", 255);
+	rx->rdma_after.events[1].saturated = true;
+	expect(WIRE_CROSSED, 0, "link_downed is stuck");
 }
 
 static void census_shows(const char *name, int cpu, double seconds)
