@@ -174,7 +174,9 @@ static int parse_rdma_device(const char *text, struct end_config *end, struct er
 	if (!text_copy_printable(end->device, sizeof(end->device), text) || strpbrk(text, "/ ") ||
 	    port == text || !text[strspn(text, ".")])
 		return error_set(error, EINVAL,
-				 "'%.40s' is not the name of a network or RDMA device", text);
+				 "'%.40s' is not the name of a network or RDMA device, such as "
+				 "eth0, mlx5_0 or mlx5_0:2",
+				 text);
 	if (port && (port[1 + strspn(port + 1, "0123456789")] ||
 		     units_parse_range(UNIT_COUNT, port + 1, 1, UINT8_MAX, &number, error) < 0))
 		return error_set(error, EINVAL, "in '%.40s', the port is not a number from 1 to %d",

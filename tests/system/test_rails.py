@@ -109,6 +109,7 @@ def test_devices_that_would_make_too_many_paths_make_none(tmp_path):
     ("tcp", {"devices": "ib*", "tx_netns": "a"}, "leave out tx_netns"),
     ("dpdk", {"devices": "ib*"}, "does not apply to dpdk"),
     ("rdma", {"tx_device": "mlx5_0:one"}, "the port is not a number"),
+    ("rdma", {"tx_device": "mlx5_0/1"}, "such as eth0, mlx5_0 or mlx5_0:2"),
     ("tcp", {"tx_device": "mlx5_0:1"}, "not the name of a network device"),
     ("tcp", {"gpu": "same"}, "or write 'auto'"),
     ("tcp", {"rx_gpu": 256}, "or write 'auto'")])
