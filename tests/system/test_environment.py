@@ -82,6 +82,15 @@ def test_a_tree_of_qdiscs_is_the_same_with_other_handles_and_counts(start, link)
     assert recorded(daemon.sweep(), "va")["ingress qdisc"] == "clsact"
 
 
+def test_coalescing_is_what_was_set(start, link):
+    """Of the devices that a test can make, only a tap has any. This one leads nowhere."""
+    link.tx.batch(["address flush dev va", "tuntap add tap0 mode tap",
+                   "address add 10.77.0.1/24 dev tap0", "link set tap0 up"])
+    link.tx.run("ethtool", "-C", "tap0", "rx-frames", "12")
+    sweep = start(link.section("a", "udp", warm="no", rate="1M")).sweep()
+    assert recorded(sweep, "tap0")["rx coalescing"] == "usecs 0 frames 12"
+
+
 def test_a_path_on_loopback_has_those_of_its_namespace(start, namespace, tmp_path):
     place = namespace()
     daemon = start(section("a", "tcp", warm="no", rate="10M", tx_netns=place.name,

@@ -90,8 +90,6 @@ def test_a_sweep_records_the_settings_of_a_real_driver(cable_config, serve, clea
     run("modprobe", "-a", "sch_netem", "sch_fq", "sch_fq_codel", "sch_cake", "sch_prio")
     far("ethtool", "-G", "left", "rx", "512")
     cleanup.callback(far, "ethtool", "-G", "left", "rx", "256")
-    far("ethtool", "-C", "left", "rx-usecs", "50")
-    cleanup.callback(far, "ethtool", "-C", "left", "rx-usecs", "3")
     near("tc", "-batch", "-", input="\n".join(f"qdisc add dev right {words}" for words in (
         "root handle 1: prio bands 4", "parent 1:1 cake bandwidth 50mbit",
         "parent 1:2 fq limit 5000 maxrate 100mbit", "parent 1:3 fq_codel target 7ms noecn",
@@ -107,7 +105,6 @@ def test_a_sweep_records_the_settings_of_a_real_driver(cable_config, serve, clea
     assert recorded(sweep, "left").items() >= {
         **offloads(far, "left"), **sysctls(run, "core", "rmem_max", "wmem_default"),
         "rings": f"rx 512 tx {ethtool(far, '-g', 'left')['TX']}",
-        "rx coalescing": "usecs 50 frames 0",
         "pause": f"autoneg {pause['Autonegotiate']} rx {pause['RX']} tx {pause['TX']}"}.items()
 
 
