@@ -288,3 +288,32 @@ def test_an_older_host_is_listed_with_its_version_and_is_no_fault(cluster, relea
     assert asked.returncode == 2 and "too old" in asked.stderr
     third.stop(signal.SIGKILL)
     second.wait_metric("fault_open", 1, kind="host", host="node3")
+
+
+@pytest.mark.quiet
+def test_a_pin_of_the_release_lacks_settings_and_that_is_no_change(released, start, link):
+    text, request = link.section("a", "udp", warm="no", rate="50M"), {"duration": "300ms"}
+    old = start(text, build=released)
+    old.cli("baseline", "pin", old.undisturbed(**request)["id"])
+    old.stop()
+    link.tx.ip("link set va mtu 1600")
+    sweep = start(text, state=old.state).undisturbed(**request)
+    assert all(port["settings"] for port in sweep["host"]["ports"])
+    assert [change["what"] for change in sweep["cells"][0]["comparison"]["host_changes"]
+            if "version" not in change["what"]] == ["mtu of va"]
+
+
+@pytest.mark.punctual
+def test_compare_takes_what_the_release_printed_of_pairs(released, cluster, tmp_path):
+    hosts = cluster(3)
+    for host in hosts.hosts:
+        host.build = released
+    node, *_ = hosts.start(rail(0, "udp", warm="no"))
+    for name in "before", "after":
+        (tmp_path / name).write_text(node.cli("pairs", "--json", "--rate=20M", check=False).stdout)
+        hosts.hosts[1].namespace.run(
+            *"tc qdisc replace dev rail0 root tbf rate 5mbit burst 32k limit 1m".split())
+    compared = run(BUILD / "warmwire", "compare", tmp_path / "before", tmp_path / "after",
+                   check=False)
+    assert compared.returncode == 1 and "node2 is worse: throughput as sender" in compared.stdout
+    assert "does not record what may have changed" in compared.stdout
