@@ -21,8 +21,8 @@ def assert_routes_follow_the_ports(guest):
 
 def assert_devices_by_name_outlive_their_link(guest, out):
     (out / "unplug").touch()
-    wait_for(lambda: guest.path("named.rxe4")["state"] == "failed", "the link to be missed",
-             patience=SLOW, pause=0.5)
+    wait_for(lambda: "is down" in (guest.path("named.rxe4")["error"] or ""),
+             "the link to be missed", patience=SLOW, pause=0.5)
     (out / "unplug").unlink()
     wait_warm(guest, "named.rxe4")
     for cell in guest.sweep(path="named.rxe4", op=["send", "write", "read"], size="8K",
