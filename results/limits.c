@@ -4,6 +4,7 @@
 #include "common/settings.h"
 
 #define MOST_ERRORS 1000000000
+#define LEAST_UNLIKELY 0.01 /* of a maximum that is given as a ratio, or in seconds */
 
 #define LIMIT_ROW(id, its_name, help, ...) { .name = (its_name), __VA_ARGS__ },
 #define LIMIT_NAME(id, name, ...) (name),
@@ -29,6 +30,24 @@ void limits_set(struct limits *limits, enum limit_id id, double bound)
 	limits->bound[id] = isfinite(bound) ? json_round(bound) : NAN;
 }
 
+/* As "0.1" for 0.1%, or "5" for 5 ms. Taken at its word, it would pass any link. */
+static int check_for_unit(const struct limit *limit, const char *text, struct error *error)
+{
+	const struct measure *measure = &measure_table[limit->measure];
+	char *rest;
+	double number = strtod(text, &rest);
+
+	if (rest[strspn(rest, " \t")] || !(number >= LEAST_UNLIKELY))
+		return 0;
+	if (*measure->symbol == '%' && number < 1)
+		return error_set(error, EINVAL, "'%.40s' needs a unit: write %g%%, or %g%%", text,
+				 number, 100 * number);
+	if (limit->unit == UNIT_TIME)
+		return error_set(error, EINVAL, "'%.40s' needs a unit, as in %gus or %gms", text,
+				 number, number);
+	return 0;
+}
+
 static int parse_bound(const struct limit *limit, const char *text, double *bound,
 		       struct error *error)
 {
@@ -51,7 +70,8 @@ int limits_parse(struct limits *limits, enum limit_id id, const char *text, stru
 {
 	double bound;
 
-	if (parse_bound(&limit_table[id], text, &bound, error) < 0)
+	if (check_for_unit(&limit_table[id], text, error) < 0 ||
+	    parse_bound(&limit_table[id], text, &bound, error) < 0)
 		return -EINVAL;
 	limits_set(limits, id, bound);
 	return 0;

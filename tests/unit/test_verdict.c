@@ -272,6 +272,24 @@ static const char *standing(enum limit_id id)
 #define RESENT "{'measures': {'loss_ratio': 0, 'retransmit_ratio': 0.0109}}"
 #define ERRORS "{'flags': ['link_errors'], 'measures': {'link_errors': 2}}"
 
+TEST(limit_that_has_lost_its_unit_is_refused)
+{
+	struct limits limits = { 0 };
+	struct error error;
+
+	assert_true(limits_parse(&limits, LIMIT_LOSS, "0.1", &error) < 0);
+	assert_string_equal(error.message, "'0.1' needs a unit: write 0.1%, or 10%");
+	assert_true(limits_parse(&limits, LIMIT_RETRANSMITS, "0.01", &error) < 0);
+	assert_true(limits_parse(&limits, LIMIT_RTT, "5", &error) < 0);
+	assert_string_equal(error.message, "'5' needs a unit, as in 5us or 5ms");
+	assert_int_equal(limits.asked, 0);
+	assert_int_equal(limits_parse(&limits, LIMIT_LOSS, "1e-3", &error), 0);
+	assert_int_equal(limits_parse(&limits, LIMIT_RTT, "5s", &error), 0);
+	assert_int_equal(limits_parse(&limits, LIMIT_RTT, "0.00005", &error), 0);
+	assert_int_equal(limits_parse(&limits, LIMIT_LINK_ERRORS, "5", &error), 0);
+	assert_near(limits_get(&limits, LIMIT_RTT), 50e-6, 1e-12);
+}
+
 TEST(limit_holds_without_a_baseline_and_needs_reruns_that_agree)
 {
 	forget();
