@@ -20,8 +20,7 @@ static void print_regressions(const struct regression_listing *listing)
 	list_for_each(cell, &listing->regressions) {
 		const struct regression_report *report = &cell->report;
 
-		table_cell(&table, "%s",
-			   route_name(cell->identity.key.path, cell->identity.peer).text);
+		table_cell(&table, "%s", route_name(&cell->identity).text);
 		table_cell(&table, "%s", or_empty(cell->identity.key.name));
 		table_cell(&table, "%s", moment_text(report->since, now).text);
 		table_cell(&table, "%s", or_empty(report->name));

@@ -14,9 +14,15 @@ static printf_like(1, 2) struct spelt spell(const char *format, ...)
 	return spelt;
 }
 
-struct spelt route_name(const char *path, const char *peer)
+struct spelt route_name(const struct identity *identity)
 {
-	return spell("%s%s%s", or_empty(path), *or_empty(peer) ? " to " : "", or_empty(peer));
+	const char *path = or_empty(identity->key.path),
+		   *direction = identity_setting(identity, "direction");
+	bool inbound = string_equal(direction, "in") || string_equal(direction, "both-in");
+
+	if (!*or_empty(identity->peer))
+		return spell("%s", path);
+	return spell("%s %s %s", path, inbound ? "from" : "to", identity->peer);
 }
 
 struct spelt setting_text(const struct cell_setting *setting)

@@ -9,8 +9,8 @@ struct spelt {
 	char text[256];
 };
 
-/* "rail0 to node2", or the path alone if @peer is NULL or empty. */
-struct spelt route_name(const char *path, const char *peer);
+/* "rail0 to node2", "rail0 from node2", or the path alone if it has no peer. */
+struct spelt route_name(const struct identity *identity);
 
 /* As it is written in a request. */
 struct spelt setting_text(const struct cell_setting *setting);

@@ -59,7 +59,7 @@ static double seconds_of(const struct trials *trials)
 static void add_case(struct junit_suite *suite, const struct identity *identity,
 		     struct junit_case test)
 {
-	struct spelt route = route_name(identity->key.path, identity->peer);
+	struct spelt route = route_name(identity);
 
 	test.group = route.text;
 	test.name = identity->key.name;

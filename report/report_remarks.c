@@ -10,8 +10,7 @@ static void add(struct report *report, const struct identity *identity, const ch
 
 	if (!remark.text)
 		return;
-	text_addf(&key, "%s\n%s\n%s",
-		  remark.of_route ? route_name(identity->key.path, identity->peer).text : "",
+	text_addf(&key, "%s\n%s\n%s", remark.of_route ? route_name(identity).text : "",
 		  remark.label, kind ? kind : remark.text);
 	group = list_provide(&report->remarks, &report->remark_keys, key.data);
 	if (!group->cells) {

@@ -16,9 +16,7 @@ const char *text_named(const named_texts *texts, const char *name)
 
 struct cell_label report_label(struct report *report, const struct identity *identity)
 {
-	struct cell_label label = {
-		.route = keep(report, route_name(identity->key.path, identity->peer).text)
-	};
+	struct cell_label label = { .route = keep(report, route_name(identity).text) };
 
 	list_for_each(setting, &identity->settings)
 		*list_append(&label.settings) =

@@ -17,8 +17,11 @@ export function termOf(cell, name) {
   return cell.cell.split(" ").find((term) => term.startsWith(`${name}=`)) ?? (spelt === undefined ? "" : `${name}=${spelt}`);
 }
 
+/** @param {Identity} cell */
+const isInbound = ({ settings }) => settings.direction === "in" || settings.direction === "both-in";
+
 /** A path, or another tool's benchmark. @param {Identity} cell */
-export const subjectOf = (cell) => String(cell.settings.benchmark ?? (cell.peer ? `${cell.path} to ${cell.peer}` : cell.path));
+export const subjectOf = (cell) => String(cell.settings.benchmark ?? (cell.peer ? `${cell.path} ${isInbound(cell) ? "from" : "to"} ${cell.peer}` : cell.path));
 
 /**
  * Paths differ in their settings without anything having been varied, so each is taken alone. A setting that one of

@@ -24,6 +24,8 @@ def test_a_one_way_fault_shows_in_its_own_direction_only(cluster):
         ("tx", "node2"), ("rx", None)]
     assert {port.get("host") for port in sweep["host"]["ports"]} == {"node2", None}
     assert sweep["host"]["peers"]["node2"]["name"] == "node2"
+    shown = first.cli("show", sweep["id"], "--format", "markdown", check=False).stdout
+    assert "rail0 from node2" in shown and "rail0 to node2" not in shown
 
     out = first.cell(path="rail0", **ASKED)
     assert out["cell"] == "size=1000 rate=8Mbit batch=1 poll=sleep peer=node2"
