@@ -6,7 +6,7 @@ import { actions, address, button, card, choose, failure, fill, keyed, labelled,
 import { abridged, capitalised, counted, hostChange, instant, moment } from "./format.js";
 import { patch } from "./patch.js";
 import { plot } from "./plot.js";
-import { formAddress, requestWords, verdictCounts } from "./sweeps.js";
+import { formAddress, meshCommand, meshOutcome, requestWords, verdictCounts } from "./sweeps.js";
 import { SECOND } from "./time.js";
 import { groups } from "./trouble.js";
 import { isImported, variationOf } from "./variation.js";
@@ -54,6 +54,11 @@ function summary(sweep, act, ask) {
       pin && (pin.pinned || !pin.refusal) && act.button(pin.pinned ? "Unpin" : "Pin as baseline", () => call(pinRoute, { method: pin.pinned ? "DELETE" : "PUT" }))),
     pin?.refusal && !pin.pinned && keyed("no pin", note(`No pin: ${pin.refusal}.`))];
 }
+
+/** A result of `pairs` or `accept` has no cells. @param {Heading} sweep @param {Mesh} mesh */
+const meshSummary = ({ id, name, created }, mesh) => [make("h1", {}, name ?? `Result ${id}`),
+  make("p", {}, meshOutcome(mesh), ` ${moment(created)}, from `, make("code", {}, `warmwire ${meshCommand(mesh)}`), "."),
+  make("p", {}, "For its report, run ", make("code", {}, `warmwire show ${id}`), ".")];
 
 /** The address follows the control once it rests, so that the arrow keys and typing stay quick. @template {HTMLInputElement | HTMLSelectElement} T @param {T} control @param {Context} context */
 function addressed(control, { parameters, redraw, signal }) {
@@ -278,7 +283,8 @@ export function showResult(context) {
     patch(mishaps, act.failure(), sweep && error !== sweep.store_error && stale(error));
     if (!sweep) patch(head, ...error ? [failure(error), make("p", { className: "faint" },
       "A sweep that is not pinned expires. ", link("#sweeps", "The list"), " has those that are kept.")] : [note("Loading…")]);
+    else if (sweep.mesh) patch(head, ...meshSummary(sweep, sweep.mesh));
     else patch(head, ...over ? summary(sweep, act, ask) : progress(sweep, act));
-    if (sweep && over) drawResult(sweep);
+    if (sweep && over && !sweep.mesh) drawResult(sweep);
   };
 }

@@ -1,6 +1,6 @@
 // The view in which sweeps are started and listed.
 import { call, sweepRoute } from "./api.js";
-import { actions, address, card, choice, choose, failure, fill, form, labelled, link, make, mark, note, slot, stale, table } from "./dom.js";
+import { actions, address, badge, card, choice, choose, failure, fill, form, labelled, link, make, mark, note, slot, stale, table } from "./dom.js";
 import { moment } from "./format.js";
 import { patch } from "./patch.js";
 import { SECOND } from "./time.js";
@@ -97,8 +97,18 @@ function startCard({ parameters, signal }, act, refusal) {
 export const verdictCounts = (sweep) => make("span", { className: "wraps" },
   ...Object.entries(sweep.verdicts).flatMap(([verdict, count]) => [mark(verdict, `: ${count}`), " "]));
 
+/** @type {Record<string, [tone: Tone, text: string]>} */
+const OUTCOMES = { pass: ["good", "PASS"], fail: ["bad", "FAIL"] };
+
+/** Of a result of `pairs` or `accept`. @param {Mesh} mesh */
+export const meshOutcome = ({ outcome }) => badge(...OUTCOMES[outcome] ?? ["warn", "could not judge"]);
+
+/** The command that made it. @param {Mesh} mesh */
+export const meshCommand = ({ kind, host }) => (host ? `${kind} ${host}` : kind);
+
 /** A sweep without a name is known by its request, which the list lacks. @param {Heading} sweep @param {Ask} ask */
-function description({ id, name, import: imported }, ask) {
+function description({ id, name, import: imported, mesh }, ask) {
+  if (mesh) return meshCommand(mesh);
   if (imported) return `imported from ${imported.formats.join(", ")}`;
   /** @type {Answer<Heading>} */
   const { body } = name ? {} : ask(`${sweepRoute(id)}?cells=no&request=yes`, { maxAge: Infinity });
@@ -109,8 +119,8 @@ function description({ id, name, import: imported }, ask) {
 /** @param {Heading} sweep @param {Ask} ask @returns {Field[]} */
 const sweepRow = (sweep, ask) => [
   [link(address("sweep", { id: sweep.id }), sweep.name ?? sweep.id), " ", make("small", {}, description(sweep, ask))],
-  moment(sweep.created), mark(sweep.state), `${sweep.progress.done} of ${sweep.progress.total}`,
-  Object.keys(sweep.verdicts).length ? verdictCounts(sweep) : undefined, sweep.pinned ? "pinned" : undefined,
+  moment(sweep.created), mark(sweep.state), sweep.mesh ? undefined : `${sweep.progress.done} of ${sweep.progress.total}`,
+  Object.keys(sweep.verdicts).length ? verdictCounts(sweep) : sweep.mesh && meshOutcome(sweep.mesh), sweep.pinned ? "pinned" : undefined,
 ];
 
 /** @param {Context} context @param {string | null} before */

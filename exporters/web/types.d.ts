@@ -78,10 +78,11 @@ interface Cell extends Identity, CellSide {
 }
 interface Cliff { path: string; cell?: string; from_size: number; to_size: number; drop_ratio: number }
 type SweepRequest = Record<string, unknown>;
+interface Mesh { kind: string; outcome: string; host?: string }
 interface Heading {
   id: string; name?: string; state: string; error?: string; store_error?: string; pinned: boolean;
   created: string; waiting_for?: string; progress: { done: number; total: number }; verdicts: Record<string, number>;
-  import?: { formats: string[]; notes: string[] }; request?: SweepRequest; labels: Record<string, string>;
+  import?: { formats: string[]; notes: string[] }; request?: SweepRequest; labels: Record<string, string>; mesh?: Mesh;
 }
 interface Sweep extends Heading {
   cells: Cell[]; cliffs: Cliff[]; skipped: (Identity & { reason: string })[]; host: { ports?: Port[] };
