@@ -17,6 +17,8 @@
 
 static const struct option_spec own_options[] = {
 	{ "peer", "LIST", "hosts to hold it against; by default three of the fleet", ONE_VALUE },
+	{ "detailed-exit", NULL, "changes nothing: what could not be judged always exits with 3",
+	  ONE_VALUE },
 	{ 0 },
 };
 
@@ -105,5 +107,6 @@ const struct command accept_command = {
 	.examples = "warmwire accept node17\n"
 		    "warmwire accept node17 --rate 20M --max-loss 0.1% --format markdown\n",
 	.make_options = options,
+	.refused = mesh_refused_options,
 	.run = run,
 };

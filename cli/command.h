@@ -15,6 +15,11 @@ struct option_spec {
 	enum option_arity { ONE_VALUE, VALUE_OR_YES, MANY_VALUES } arity;
 };
 
+/* An option of a similar command, and why this one has no use for it. A list ends as above. */
+struct refused_option {
+	const char *name, *reason;
+};
+
 struct invocation {
 	const struct command *command;
 	struct client client;
@@ -34,7 +39,8 @@ struct command {
 	int misuse; /* the exit status for a bad command line, if not EXIT_TROUBLE */
 	const struct option_spec *options;
 	const struct option_spec *(*make_options)(void); /* in place of a fixed list */
-	int (*run)(struct invocation *invocation);       /* returns the exit status */
+	const struct refused_option *refused;
+	int (*run)(struct invocation *invocation); /* returns the exit status */
 };
 
 extern const struct command status_command, sweep_command, list_command, show_command,

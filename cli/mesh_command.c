@@ -4,11 +4,13 @@
 #include "cli/job.h"
 #include "common/clock.h"
 #include "config/fleet.h"
+#include "plan/presets.h"
 #include "plan/request.h"
 #include "report/mesh.h"
 
 #define USUAL_TOLERANCE 0.2
 #define USUAL_DURATION SECOND
+#define LEAST_BARE_RATE 1e6
 
 #define SMALLEST_PAIR 500 /* bytes of JSON */
 #define MOST_WARNINGS 10
@@ -25,11 +27,30 @@ static const struct option_spec shared_options[] = {
 	{ "name", "NAME", "to keep the result under", ONE_VALUE },
 	{ "label", "NAME=VALUE", "a note to keep with it", ONE_VALUE },
 	{ FORMAT_OPTION },
+	{ "preset", "NAME", "quick or latency, as in a sweep", ONE_VALUE },
 	{ "duration", "TIME", "of each first trial; by default 1s", ONE_VALUE },
 	{ "warmup", "TIME", "as in a sweep", ONE_VALUE },
 	{ "repeats", "N", "first trials of each pair; by default 1", ONE_VALUE },
 	{ "holder", "NAME", "of the pause that the hosts are under; by default the Slurm job",
 	  ONE_VALUE },
+};
+
+const struct refused_option mesh_refused_options[] = {
+	{ "direction", "it always measures both ways, one after the other; for both at once, use "
+		       "'warmwire sweep --direction both'" },
+	{ "search", "it holds one rate to its limits; find that with 'warmwire sweep --search "
+		    "lossfree', and give it as --rate" },
+	{ "together",
+	  "a retest is of one rail, and would clear what is only bad beside the others" },
+	{ "baseline",
+	  "it judges by limits and by other hosts; 'warmwire compare' takes two of its results" },
+	{ "require-verdict", "it never exits with 0 unless all was judged" },
+	{ "run", "a configured sweep is one host's own; give its fields as options" },
+	{ "shard", "its outcome needs all its pairs; --path chooses rails" },
+	{ "standalone", "the hosts' own daemons measure" },
+	{ "config", "the hosts' own daemons measure" },
+	{ "party", "it starts the hosts' sweeps itself" },
+	{ 0 },
 };
 
 const struct option_spec *mesh_options(struct option_spec specs[MOST_MESH_OPTIONS],
@@ -56,19 +77,53 @@ static void pass_on(const struct mesh_run *run, const char *name)
 		json_put(run->mesh.request, name, json_object_new_string(given));
 }
 
+/* Its fields stand in for options that are not given. */
+static int apply_preset(struct invocation *invocation, struct error *error)
+{
+	const char *name = invocation_option(invocation, "preset");
+	const struct preset *preset = name ? preset_find(name, error) : NULL;
+	auto_json json_object *fields = preset ? json_from_own(preset->fields) : NULL;
+
+	if (name && !preset)
+		return error_blame(error, -EINVAL, "--preset");
+	json_for_each(fields, field, value)
+		if (!invocation_option(invocation, field))
+			json_append(json_provide(invocation->options, field, json_new_array),
+				    json_object_get(value));
+	return 0;
+}
+
 /* A list would make several cells of a pair, of which only the best would count. */
 static int read_settings(const struct mesh_run *run, struct error *error)
 {
 	for (size_t i = 0; i < SETTING_COUNT; i++) {
-		const char *given = invocation_option(run->invocation, setting_table[i].name);
+		const char *name = setting_table[i].name,
+			   *given = invocation_option(run->invocation, name);
 		uint64_t value;
 
-		if (given && setting_parse(&setting_table[i], given, &value, error) < 0) {
-			error_prefix(error, "--%s takes one value: ", setting_table[i].name);
-			return -EINVAL;
-		}
+		if (given && (strpbrk(given, ",:") ||
+			      json_length(json_get(run->invocation->options, name)) > 1))
+			return error_set(error, EINVAL,
+					 "--%s takes one value, not a list or a preset's: limits "
+					 "and peers' figures hold for one; run it once for each",
+					 name);
+		if (given && setting_parse(&setting_table[i], given, &value, error) < 0)
+			return error_blame(error, -EINVAL, name);
 		pass_on(run, setting_table[i].name);
 	}
+	return 0;
+}
+
+/* A sweep has always taken "90" for so many bit/s, which any link meets. */
+static int check_least_rate(const struct invocation *invocation, struct error *error)
+{
+	const char *given = invocation_option(invocation, "min-throughput");
+	char *unit;
+
+	if (given && strtod(given, &unit) < LEAST_BARE_RATE && !*unit)
+		return error_in(error, EINVAL, "min-throughput",
+				"'%.40s' needs a unit, as in %.40sM or %.40sG", given, given,
+				given);
 	return 0;
 }
 
@@ -89,7 +144,7 @@ static int read_terms(const struct invocation *invocation, struct mesh_terms *te
 				       limits_parse(&terms->limits, id, given, error) <
 					       0) return error_blame(error, -EINVAL, name);
 	}
-	return 0;
+	return check_least_rate(invocation, error);
 }
 
 static int read_number(const struct mesh_run *run, const char *name, enum unit unit, uint64_t most,
@@ -122,6 +177,8 @@ int mesh_run_read_options(struct mesh_run *run, struct error *error)
 {
 	struct mesh *mesh = &run->mesh;
 
+	if (apply_preset(run->invocation, error) < 0)
+		return -EINVAL;
 	mesh->request = json_new_object();
 	mesh->duration = USUAL_DURATION;
 	mesh->repeats = 1;

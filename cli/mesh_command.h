@@ -21,6 +21,9 @@ struct mesh_run {
 const struct option_spec *mesh_options(struct option_spec specs[MOST_MESH_OPTIONS],
 				       const struct option_spec *own);
 
+/* Those of a sweep that neither takes. */
+extern const struct refused_option mesh_refused_options[];
+
 /* Those of both commands. Free @run whatever the outcome. */
 int mesh_run_read_options(struct mesh_run *run, struct error *error);
 

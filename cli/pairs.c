@@ -105,5 +105,6 @@ const struct command pairs_command = {
 		    "warmwire pairs --rate 1G --name before --label firmware=28.39\n"
 		    "warmwire pairs --all-at-once\n",
 	.make_options = options,
+	.refused = mesh_refused_options,
 	.run = run,
 };

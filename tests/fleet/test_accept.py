@@ -61,8 +61,8 @@ def test_a_port_s_own_errors_fail_it_and_the_report_has_its_module(cluster, tmp_
     nodes = [hosts.hosts[0].start(config),
              new.start(config.replace("[daemon]", f"[daemon]\nsysfs_root = {nics.sysfs}"))]
     port.run(rx_crc_errors_phy=100)
-    result = nodes[0].cli("accept", "node2", *QUICK, "--max-loss", "5%", "--format", "markdown",
-                          check=False)
+    result = nodes[0].cli("accept", "node2", "--preset", "quick", "--rate", "10M", "--max-loss",
+                          "5%", "--format", "markdown", check=False)
     assert result.returncode == 1 and "link errors" in result.stdout.splitlines()[2], result.stdout
     assert "SN4711" in result.stdout and "crc_errors" in result.stdout.replace("\\", "")
 
@@ -93,6 +93,10 @@ def test_a_host_that_is_not_measured_never_passes(cluster, cleanup, tmp_path):
     not_judged("cannot reach the daemon at https://node3:9797")
 
     for option, words in (("--max-loss=lots", "max-loss"), ("--path=rail9", "path"),
+                          ("--max-loss=0.1", "max-loss: '0.1' needs a unit"),
+                          ("--min-throughput=90", "min-throughput: '90' needs a unit"),
+                          ("--preset=sizes", "--size takes one value"),
+                          ("--direction=in", "accept takes no --direction: it always measures"),
                           ("--peer=node2", "there is no other host")):
         result = nodes[0].cli("accept", "node2", option, check=False)
         assert result.returncode == 2 and result.stderr.startswith(f"warmwire: {words}")
