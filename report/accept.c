@@ -1,6 +1,16 @@
 /* The report of "warmwire accept", which can go to a vendor as it is. */
 #include "report/mesh.h"
 
+/* Where no trial was run, that alone is said. */
+static bool goes_without_saying(const struct mesh_result *result, const struct host_check *check)
+{
+	list_for_each(other, &result->checks)
+		if (other != check && check_had_no_trial(other) && other->role == check->role &&
+		    string_equal(other->path, check->path))
+			return true;
+	return false;
+}
+
 static void report_outcome(struct page *page, const struct mesh_result *result)
 {
 	auto_text struct text peers = { 0 };
@@ -11,7 +21,8 @@ static void report_outcome(struct page *page, const struct mesh_result *result)
 			     or_empty(result->heading.host));
 	page_line(page, "%s", or_empty(result->summary));
 	list_for_each(check, &result->checks) {
-		if (check->outcome != result->heading.outcome || check->outcome == MESH_PASS)
+		if (check->outcome != result->heading.outcome || check->outcome == MESH_PASS ||
+		    goes_without_saying(result, check))
 			continue;
 		if (!told)
 			page_line(page, "%s", or_empty(check->summary));

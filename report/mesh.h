@@ -39,6 +39,7 @@ const char *check_title(const struct host_check *check);
 
 /* "outbound", "inbound", or "" for a port's check. */
 const char *check_direction(const struct host_check *check);
+bool check_had_no_trial(const struct host_check *check);
 
 /* In the unit of that check; empty for NAN. */
 struct quantity check_figure(enum check_id id, double value);

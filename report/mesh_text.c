@@ -29,7 +29,16 @@ static const char *const doubts[DOUBT_COUNT] = {
 	[DOUBT_SOME_FLOWS] = "Not all flows are hurt alike, so the fabric may be at fault: raise "
 			     "--duration, or name a --peer on the same switch.",
 	[DOUBT_UNCONFIRMED] = "Retests did not settle it: raise --duration.",
+	[DOUBT_INTERMITTENT] = "A fault came and went, which no peer explains: look at the cable "
+			       "and its ports, and try again with a longer --duration.",
+	[DOUBT_OTHER_SETTINGS] = "It sends with other settings than its peers: give it their "
+				 "config file, or give the settings as options.",
 };
+
+/* The daemons' own words may name processes or users. */
+#define DECLINED                                                                                   \
+	"Standard error has the cause: its config file may lack the path, or the others' may "     \
+	"lack it in hosts and guests."
 
 const char *mesh_outcome_text(enum mesh_outcome outcome)
 {
@@ -61,6 +70,11 @@ const char *check_direction(const struct host_check *check)
 	if (check->role == ROLE_COUNT)
 		return "";
 	return check->role == ROLE_TX ? "outbound" : "inbound";
+}
+
+bool check_had_no_trial(const struct host_check *check)
+{
+	return check->check == CHECK_DELIVERY && !check->peers;
 }
 
 struct quantity check_figure(enum check_id id, double value)
@@ -128,7 +142,11 @@ static void describe_check(struct host_check *check)
 	text_addf(&text, "On %s%s%s%s%s: ", or_empty(check->path), check->device ? ", device " : "",
 		  or_empty(check->device), check->role == ROLE_COUNT ? "" : ", ",
 		  check_direction(check));
-	if (figureless && check->peers) {
+	if (check_had_no_trial(check)) {
+		text_add(&text, "no trial was run");
+	} else if (check->doubt == DOUBT_INTERMITTENT && figureless) {
+		text_add(&text, "in some trials traffic did not get through");
+	} else if (figureless && check->peers) {
 		add_delivery(&text, check->check, check->outcome != MESH_PASS && check->peers_bad,
 			     check->bound.limit);
 	} else if (isnan(check->value)) {
@@ -142,7 +160,8 @@ static void describe_check(struct host_check *check)
 		text_addf(&text, " It is bad with %u of %u %s.", check->peers_bad, check->peers,
 			  check->peers > 1 ? "peers" : "peer");
 	if (check->doubt)
-		text_addf(&text, " %s", doubts[check->doubt]);
+		text_addf(&text, " %s",
+			  check_had_no_trial(check) ? DECLINED : doubts[check->doubt]);
 	if (check->doubt == DOUBT_FEW_PACKETS &&
 	    check->losses.packets < packets_to_show(check->bound.limit))
 		text_addf(&text, " That limit takes at least %.0f.",

@@ -56,6 +56,7 @@ struct pair_grade {
 	bool disturbed; /* a busy host may explain it */
 	bool repeated;  /* it was beyond the limit in two trials that count */
 	bool rechecked; /* its last trial was a retest, and within the limit */
+	bool lapsed;    /* of delivery: a trial failed, although the last did not */
 	enum pair_blame blame;
 	struct losses losses;
 
@@ -149,6 +150,8 @@ enum doubt {
 	DOUBT_FEW_PEERS,
 	DOUBT_SOME_FLOWS,
 	DOUBT_UNCONFIRMED,
+	DOUBT_INTERMITTENT,
+	DOUBT_OTHER_SETTINGS,
 	DOUBT_COUNT
 };
 

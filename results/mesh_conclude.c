@@ -22,6 +22,8 @@ static enum doubt doubt_of(const struct side *side, enum check_id id)
 		return DOUBT_NO_FIGURE;
 	if (!side->graded)
 		return DOUBT_NO_LIMIT;
+	if (side_has_lapsed(side) || (side->too_brief && side->good))
+		return DOUBT_INTERMITTENT;
 	if (side->disturbed && !side->bad)
 		return DOUBT_DISTURBED;
 	if (side->bad && !side->sound && side->witnesses < FEWEST_WITNESSES && !side->disturbed)
@@ -51,6 +53,38 @@ static struct losses losses_shown(const struct side *side, double limit)
 	return losses_grade(side->pool, limit) == GRADE_GOOD ? side->pool : side->best.losses;
 }
 
+static bool have_same_settings(const struct identity *one, const struct identity *other)
+{
+	list_for_each(setting, &one->settings)
+		if (!string_equal(setting->value, identity_setting(other, setting->name)))
+			return false;
+	return one->settings.count == other->settings.count;
+}
+
+/* A setting that is no option comes from the sender's own config file. */
+static bool sends_unlike_its_peers(const struct judged_rail *rail, size_t host)
+{
+	const struct mesh_pair *own = NULL;
+
+	list_for_each(pair, &rail->pairs)
+		own = pair->host[ROLE_TX] == host ? pair : own;
+	list_for_each(pair, &rail->pairs)
+		if (!own || (!pair_has_host(pair, host) &&
+			     have_same_settings(&own->cell.identity, &pair->cell.identity)))
+			return false;
+	return own;
+}
+
+/* At full rate, the size or the streams decide the rate, and what the sender itself loses. */
+static bool is_incomparable(const struct judged_rail *rail, size_t host, enum role role,
+			    enum check_id id)
+{
+	return host == rail->terms->subject && role == ROLE_TX &&
+	       (id == CHECK_RATE || id == CHECK_LOSS) &&
+	       rail_bound(rail, id)->basis == BOUND_PEERS &&
+	       !(pair_asked_rate(rail->pairs.item) > 0) && sends_unlike_its_peers(rail, host);
+}
+
 static struct host_check side_check(const struct judged_rail *rail, size_t host, enum role role,
 				    enum check_id id)
 {
@@ -67,7 +101,9 @@ static struct host_check side_check(const struct judged_rail *rail, size_t host,
 		check.losses = losses_shown(side, check.bound.limit);
 		check.value = losses_ratio(check.losses);
 	}
-	if (side->convicted || side->cleared)
+	if (side->measured && is_incomparable(rail, host, role, id))
+		check.doubt = DOUBT_OTHER_SETTINGS;
+	else if (side->convicted || side->cleared)
 		check.outcome = side->convicted ? MESH_FAIL : MESH_PASS;
 	else if (is_uncounted(rail, sides, id))
 		check.outcome = MESH_NOT_COUNTED;

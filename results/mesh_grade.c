@@ -96,6 +96,7 @@ static void grade_delivery(const struct mesh_pair *pair, struct pair_grade *grad
 	if (!corrupt && !is_broken(last_of(trials))) {
 		grade->grade = has_figures(last_of(trials)) ? GRADE_GOOD : GRADE_DOUBTFUL;
 		grade->rechecked = trials->count > 1;
+		grade->lapsed = count_broken(trials) > 0;
 		return;
 	}
 	grade->grade = GRADE_BAD;

@@ -12,6 +12,9 @@
 #define LOSS_PACED 0.001
 #define LOSS_UNPACED 0.005
 
+/* How many times as long as a pair with unexplained loss a host's sound pairs must be measured. */
+#define BURST_FACTOR 3
+
 /* Threads that sleep wake late by varying amounts, and routes differ in length. */
 #define RTT_FACTOR 2
 
@@ -199,8 +202,18 @@ static void count_pair(struct side *side, const struct pair_grade *grade, const 
 	if (is_better(best, &side->best, grade->check))
 		side->best = *best;
 	losses_add(&side->all, grade->losses);
+	side->sound_packets += grade_is_sound(best->grade) ? best->losses.packets : 0;
 	if (best->grade != GRADE_BAD)
 		losses_add(&side->pool, best->losses);
+}
+
+/* It came and went, or came again and spared no flow. Near the limit, chance does that too. */
+static bool may_be_bursts(const struct pair_grade *grade)
+{
+	return grade->check == CHECK_LOSS &&
+	       losses_grade(grade->losses, 2 * grade->limit) == GRADE_BAD && !grade->disturbed &&
+	       grade->extent != EXTENT_SOME &&
+	       (grade->rechecked || (grade->repeated && grade->extent != EXTENT_UNCLEAR));
 }
 
 static void count_witness(struct side *side, const struct pair_grade *grade)
@@ -210,7 +223,11 @@ static void count_witness(struct side *side, const struct pair_grade *grade)
 	side->witnesses +=
 		against || grade_is_sound(grade->best.grade) || grade->extent == EXTENT_SOME;
 	side->against += against;
+	side->lapses += grade->lapsed;
 	side->confirmed += against && grade->repeated && grade->extent != EXTENT_UNCLEAR;
+	if (may_be_bursts(grade) &&
+	    (!side->unexplained_packets || grade->losses.packets < side->unexplained_packets))
+		side->unexplained_packets = grade->losses.packets;
 }
 
 /* One pair that only just reaches its rate does not outweigh many that do not. */
@@ -226,8 +243,10 @@ static void settle(const struct judged_rail *rail, size_t host, struct side *sid
 		      losses_grade(side->best.losses, losses_ratio(side->all) / 2) == GRADE_GOOD;
 
 	good |= spared && !subject;
+	side->too_brief = subject && side->sound_packets < BURST_FACTOR * side->unexplained_packets;
 	/* Its fault may have begun after its good pair was measured. */
-	side->cleared = good && (!subject || !side->bad || side->rechecked || id >= CHECK_RTT);
+	side->cleared = good && !(subject && (side->too_brief || side_has_lapsed(side))) &&
+			(!subject || !side->bad || side->rechecked || id >= CHECK_RTT);
 	side->convicted = !good && !spared && side->confirmed >= FEWEST_WITNESSES &&
 			  side->against >= SHARE_OF_BAD_PAIRS * side->witnesses;
 }

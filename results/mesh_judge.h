@@ -26,10 +26,23 @@ struct side {
 	struct losses all, pool; /* the latter without what is plainly another's fault */
 
 	/* Of those whose other host is sound with someone. */
-	unsigned int witnesses, against, confirmed;
+	unsigned int witnesses, against, confirmed, lapses;
+
+	/*
+	 * Packets of its sound pairs, and the fewest of a pair whose loss neither the other host
+	 * nor some routes explain. That may be a cable's, which loses in bursts.
+	 */
+	double sound_packets, unexplained_packets;
+	bool too_brief; /* its sound pairs may have fallen between two bursts */
 
 	bool cleared, convicted;
 };
+
+/* Nothing got through for a while, and no one peer explains that. */
+static inline bool side_has_lapsed(const struct side *side)
+{
+	return side->lapses && side->lapses >= MIN(FEWEST_WITNESSES, side->measured);
+}
 
 static inline bool side_is_open(const struct side *side)
 {

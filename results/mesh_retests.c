@@ -84,7 +84,7 @@ static struct retest to_clear(struct planner *planner, const struct mesh_pair *p
 	if (!side_is_open(side) || id >= CHECK_RTT ||
 	    !(grade_is_sound(grade->best.grade) || grade->extent == EXTENT_SOME))
 		return NO_RETEST;
-	if (!side->good)
+	if (!side->good || side->too_brief)
 		return up_to(pair, TRIAL_LOAD, MOST_RETESTS, true);
 	if (grade->best.grade != GRADE_GOOD || planner->hosts[pair->host[role]].pairs[role][id]++)
 		return NO_RETEST;

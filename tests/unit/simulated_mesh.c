@@ -18,9 +18,11 @@ struct simulated_mesh simulated_mesh(size_t hosts, size_t subject)
 }
 
 static void pass_through(struct simulated_cable *route, const struct simulated_cable *cable,
-			 size_t trial)
+			 const struct simulated_mesh *mesh)
 {
-	if (trial < cable->from_trial)
+	if (mesh->trials < cable->from_trial ||
+	    (cable->until_trial && mesh->trials >= cable->until_trial) ||
+	    (cable->every && mesh->began / cable->every == mesh->ends / cable->every))
 		return;
 	route->loss = 1 - (1 - route->loss) * (1 - cable->loss);
 	route->delay += cable->delay;
@@ -38,10 +40,10 @@ static struct simulated_cable route_of(const struct simulated_mesh *mesh, const 
 	struct simulated_cable route = { 0 };
 
 	for_each_role(role)
-		pass_through(&route, &mesh->host[host[role]].cable[role], mesh->trials);
+		pass_through(&route, &mesh->host[host[role]].cable[role], mesh);
 	hash = (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9) >> 40;
 	if (host[ROLE_TX] < leaf_size && host[ROLE_RX] >= leaf_size && hash % mesh->uplinks == 0)
-		pass_through(&route, &mesh->uplink, mesh->trials);
+		pass_through(&route, &mesh->uplink, mesh);
 	return route;
 }
 
@@ -108,9 +110,13 @@ static void run_trial(struct simulated_mesh *mesh, struct mesh_result *result, c
 	auto_struct(cell) cell = cell_make(identity_make("rail0", mesh->transport, ""));
 
 	identity_set(&cell.identity, "flows", units_format(UNIT_COUNT, mesh->flows).text, false);
+	if (mesh->host[host[ROLE_TX]].size)
+		identity_set(&cell.identity, "size", mesh->host[host[ROLE_TX]].size, false);
 	if (!mesh->unpaced)
 		identity_set(&cell.identity, "rate",
 			     check_figure(CHECK_LINK_ERRORS, mesh->rate).text, false);
+	mesh->began = mesh->ends;
+	mesh->ends += retest.stretch;
 	*list_append(&cell.trials) = measure(mesh, host, retest);
 	mesh->trials++;
 	mesh_add(result, 0, host, retest.kind, "a-sweep", &cell);
@@ -170,7 +176,7 @@ struct mesh_result simulated_mesh_run(struct simulated_mesh *mesh)
 	mesh->trials = mesh->retests = 0;
 	for (size_t from = 0; from < mesh->hosts; from++)
 		for (size_t to = 0; to < mesh->hosts; to++)
-			if (from != to)
+			if (from != to && !mesh->host[from].declines && !mesh->host[to].declines)
 				run_trial(mesh, &result, (size_t[]){ from, to },
 					  (struct retest){ .stretch = 1 });
 	for (size_t host = 0; host < mesh->hosts; host++) {

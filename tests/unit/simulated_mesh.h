@@ -10,12 +10,16 @@ struct simulated_cable {
 	double loss, delay;
 	double slowdown; /* the share of the rate that is missing */
 	bool dead, narrow;
-	size_t from_trial; /* it is sound before that one */
+	size_t from_trial;  /* it is sound before that one */
+	size_t until_trial; /* and from that one on, unless that is 0 */
+	size_t every;       /* seconds; it is sound in trials that hold no multiple of that */
 };
 
 struct simulated_host {
 	struct simulated_cable cable[ROLE_COUNT];
 	uint64_t mtu, speed, link_errors;
+	const char *size; /* if its config file has one of its own */
+	bool declines;
 	unsigned int flags; /* of its trials */
 	double cpu_wait, socket_loss;
 	bool dies; /* after the first trials */
@@ -36,6 +40,7 @@ struct simulated_mesh {
 	struct simulated_cable uplink;
 
 	size_t trials, retests;
+	size_t began, ends; /* of the latest trial, in seconds */
 };
 
 /* UDP at 20 Mbit/s on 32 flows, over 4 uplinks. @subject is 0 or NO_HOST. */

@@ -238,6 +238,61 @@ TEST(mesh_a_fault_that_begins_after_the_first_pair_is_no_pass)
 		       "not_judged rate?unconfirmed");
 }
 
+TEST(mesh_loss_in_bursts_that_a_trial_has_seen_is_no_pass)
+{
+	for (size_t every = 2; every <= 8; every++) {
+		for (size_t first = 1; first <= 3; first++) {
+			struct simulated_mesh mesh = with_cable(
+				to_accept(), 0, ROLE_TX, CABLE(.loss = 0.04, .every = every));
+			auto_struct(mesh_result) result = { 0 };
+
+			mesh.ends = 3 * every - first;
+			result = simulated_mesh_run(&mesh);
+			if (result.heading.outcome == MESH_PASS)
+				fail_msg("a burst in trial %zu, and every %zu s, passes", first,
+					 every);
+		}
+	}
+}
+
+TEST(mesh_one_burst_or_one_bad_uplink_passes_after_a_longer_look)
+{
+	struct simulated_mesh once = with_cable(to_accept(), 1, ROLE_RX,
+						CABLE(.loss = 0.04, .every = 1000000)),
+			      uplink = to_accept();
+
+	once.ends = 1000000 - 1;
+	assert_outcome(once, "pass");
+	uplink.uplinks = 1;
+	uplink.uplink.loss = 0.02;
+	assert_outcome(uplink, "pass");
+}
+
+TEST(mesh_a_link_that_was_dead_for_a_while_is_no_pass)
+{
+	struct simulated_cable lapse = { .dead = true, .until_trial = 12 };
+
+	assert_outcome(with_cable(to_accept(), 0, ROLE_COUNT, lapse),
+		       "not_judged delivery?intermittent");
+	assert_outcome(
+		with_cable(simulated_mesh(2, 0), 0, ROLE_TX, CABLE(.dead = true, .until_trial = 1)),
+		"not_judged delivery?intermittent");
+	assert_outcome(with_cable(to_accept(), 1, ROLE_COUNT, lapse), "pass");
+}
+
+TEST(mesh_a_host_with_other_settings_is_not_held_to_its_peers_rate)
+{
+	struct simulated_mesh mesh =
+		with_cable(simulated_mesh(4, 0), 0, ROLE_TX, CABLE(.slowdown = 0.5));
+
+	mesh.host[0].size = "200";
+	assert_outcome(mesh, "fail n0:rate:out");
+	mesh.unpaced = true;
+	assert_outcome(mesh, "not_judged rate?other_settings");
+	mesh.host[1].size = "200";
+	assert_outcome(mesh, "fail n0:rate:out");
+}
+
 TEST(mesh_only_valid_trials_convict)
 {
 	struct simulated_mesh mesh = with_cable(to_accept(), 0, ROLE_TX, CABLE(.slowdown = 0.5)),
@@ -348,6 +403,22 @@ TEST(mesh_pairs_passes_on_notes_and_accept_names_no_process)
 		assert_printed(&result, "4711", !accept);
 		mesh_result_free(&result);
 	}
+}
+
+TEST(mesh_a_rail_without_trials_is_told_once_with_what_to_look_for)
+{
+	struct simulated_mesh mesh = to_accept();
+	auto_struct(mesh_result) result = { 0 };
+	struct page page = { 0 };
+
+	mesh.host[0].declines = true;
+	result = simulated_mesh_run(&mesh);
+	assert_int_equal(result.heading.outcome, MESH_NOT_JUDGED);
+	assert_contains(result.summary, "outbound: no trial was run. Standard error has the cause");
+	report_mesh(&page, &result);
+	assert_contains(page.text.data, "inbound: no trial was run.");
+	assert_null(strstr(page.text.data, "No trial gave a figure"));
+	text_free(&page.text);
 }
 
 TEST(mesh_a_result_reads_the_same_after_it_was_kept)
