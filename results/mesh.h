@@ -56,7 +56,7 @@ struct pair_grade {
 	bool disturbed; /* a busy host may explain it */
 	bool repeated;  /* it was beyond the limit in two trials that count */
 	bool rechecked; /* its last trial was a retest, and within the limit */
-	bool lapsed;    /* of delivery: a trial failed, although the last did not */
+	bool lapsed;    /* a trial failed, or a flow lost much, and in the last that was gone */
 	enum pair_blame blame;
 	struct losses losses;
 

@@ -8,6 +8,7 @@
 
 #define BEST_SHARE 0.25 /* of the flows */
 #define NEARLY_ALL 0.75
+#define PLAIN_LOSS 10 /* packets: steady loss does not give so many, and then none */
 
 /* Threads that wait so much for a CPU may hold an echo for several of the scheduler's slices. */
 #define BUSY_WAIT 0.05
@@ -173,6 +174,13 @@ static bool loses_less(struct losses best, struct losses rest)
 	return lost * share - best.lost > CERTAIN * sqrt(lost * share * (1 - share));
 }
 
+/* A bad route goes on losing. A burst takes whichever flows are sending. */
+static bool has_healed(struct losses before, struct losses last)
+{
+	return !(last.lost > 0) && before.lost >= PLAIN_LOSS &&
+	       losses_ratio(before) * last.packets >= PLAIN_LOSS;
+}
+
 /*
  * The best flows are chosen by the trials before the last, and judged by the last, which took the
  * same routes. So neither luck nor a burst can make a flow pass for one that avoids the fault.
@@ -187,11 +195,12 @@ static void weigh_flows(struct pair_grade *grade, const struct losses *before,
 	for (unsigned int i = 0; i < grade->flows; i++) {
 		losses_add(losses_ratio(before[i]) <= threshold ? &best : &rest, last[i]);
 		grade->flows_hurt += before[i].lost + last[i].lost > 0;
+		grade->lapsed |= has_healed(before[i], last[i]);
 	}
 	of_best = losses_grade(best, grade->limit);
 	if (of_best == GRADE_BAD && grade->flows_hurt >= NEARLY_ALL * grade->flows) {
 		grade->extent = EXTENT_ALL;
-	} else if (of_best != GRADE_BAD && loses_less(best, rest)) {
+	} else if (of_best != GRADE_BAD && !grade->lapsed && loses_less(best, rest)) {
 		grade->extent = EXTENT_SOME;
 		grade->best = (struct best_flows){ of_best, losses_ratio(best), best };
 		grade->rechecked = true;

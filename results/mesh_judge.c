@@ -198,6 +198,7 @@ static void count_pair(struct side *side, const struct pair_grade *grade, const 
 	side->disturbed += grade_is_beyond(grade->grade) && grade->disturbed;
 	side->uneven += grade->extent == EXTENT_SOME ||
 			(grade->extent == EXTENT_UNCLEAR && grade->repeated);
+	side->has_bad_routes |= grade->extent == EXTENT_SOME;
 	side->rechecked |= grade_is_sound(best->grade) && grade->rechecked;
 	if (is_better(best, &side->best, grade->check))
 		side->best = *best;
@@ -207,13 +208,12 @@ static void count_pair(struct side *side, const struct pair_grade *grade, const 
 		losses_add(&side->pool, best->losses);
 }
 
-/* It came and went, or came again and spared no flow. Near the limit, chance does that too. */
+/* It came and went, or came again on any flows. Near the limit, chance does that too. */
 static bool may_be_bursts(const struct pair_grade *grade)
 {
 	return grade->check == CHECK_LOSS &&
 	       losses_grade(grade->losses, 2 * grade->limit) == GRADE_BAD && !grade->disturbed &&
-	       grade->extent != EXTENT_SOME &&
-	       (grade->rechecked || (grade->repeated && grade->extent != EXTENT_UNCLEAR));
+	       grade->extent != EXTENT_SOME && (grade->rechecked || grade->repeated);
 }
 
 static void count_witness(struct side *side, const struct pair_grade *grade)
@@ -243,7 +243,8 @@ static void settle(const struct judged_rail *rail, size_t host, struct side *sid
 		      losses_grade(side->best.losses, losses_ratio(side->all) / 2) == GRADE_GOOD;
 
 	good |= spared && !subject;
-	side->too_brief = subject && side->sound_packets < BURST_FACTOR * side->unexplained_packets;
+	side->too_brief = subject && (side->lapses || !side->has_bad_routes) &&
+			  side->sound_packets < BURST_FACTOR * side->unexplained_packets;
 	/* Its fault may have begun after its good pair was measured. */
 	side->cleared = good && !(subject && (side->too_brief || side_has_lapsed(side))) &&
 			(!subject || !side->bad || side->rechecked || id >= CHECK_RTT);

@@ -21,7 +21,7 @@ struct mesh_terms {
 /* What the pairs from one host, or those to it, say in one check. */
 struct side {
 	unsigned int measured, graded, sound, good, marginal, beyond, bad, disturbed, uneven;
-	bool rechecked;
+	bool rechecked, has_bad_routes;
 	struct best_flows best;
 	struct losses all, pool; /* the latter without what is plainly another's fault */
 
@@ -38,7 +38,7 @@ struct side {
 	bool cleared, convicted;
 };
 
-/* Nothing got through for a while, and no one peer explains that. */
+/* A fault came and went, and no one peer explains that. */
 static inline bool side_has_lapsed(const struct side *side)
 {
 	return side->lapses && side->lapses >= MIN(FEWEST_WITNESSES, side->measured);

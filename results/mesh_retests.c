@@ -41,6 +41,9 @@ static struct retest to_confirm(const struct judged_rail *rail, const struct mes
 		return up_to(pair, TRIAL_ONE_FLOW, 1, false);
 	if (id == CHECK_LOSS && pressing && !grade->disturbed && (unclear || !grade->repeated))
 		return up_to(pair, TRIAL_LOAD, MOST_RETESTS, true);
+	/* A flow on a bad route may lose nothing in a first trial, and then blurs the second. */
+	if (id == CHECK_LOSS && unclear && pair_has_host(pair, rail->terms->subject))
+		return up_to(pair, TRIAL_LOAD, most, true);
 	if (grade->grade == GRADE_BAD && grade->repeated)
 		return NO_RETEST;
 	if (id == CHECK_RTT && rail_bound(rail, id)->basis != BOUND_GIVEN)

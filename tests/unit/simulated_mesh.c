@@ -18,8 +18,11 @@ struct simulated_mesh simulated_mesh(size_t hosts, size_t subject)
 }
 
 static void pass_through(struct simulated_cable *route, const struct simulated_cable *cable,
-			 const struct simulated_mesh *mesh)
+			 const struct simulated_mesh *mesh, unsigned int flow)
 {
+	if (cable->every &&
+	    (flow + mesh->ends / cable->every * 11) % mesh->flows >= mesh->flows / 5)
+		return;
 	if (mesh->trials < cable->from_trial ||
 	    (cable->until_trial && mesh->trials >= cable->until_trial) ||
 	    (cable->every && mesh->began / cable->every == mesh->ends / cable->every))
@@ -40,10 +43,10 @@ static struct simulated_cable route_of(const struct simulated_mesh *mesh, const 
 	struct simulated_cable route = { 0 };
 
 	for_each_role(role)
-		pass_through(&route, &mesh->host[host[role]].cable[role], mesh);
+		pass_through(&route, &mesh->host[host[role]].cable[role], mesh, flow);
 	hash = (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9) >> 40;
 	if (host[ROLE_TX] < leaf_size && host[ROLE_RX] >= leaf_size && hash % mesh->uplinks == 0)
-		pass_through(&route, &mesh->uplink, mesh);
+		pass_through(&route, &mesh->uplink, mesh, flow);
 	return route;
 }
 

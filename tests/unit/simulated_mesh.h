@@ -12,7 +12,7 @@ struct simulated_cable {
 	bool dead, narrow;
 	size_t from_trial;  /* it is sound before that one */
 	size_t until_trial; /* and from that one on, unless that is 0 */
-	size_t every;       /* seconds; it is sound in trials that hold no multiple of that */
+	size_t every;       /* seconds between bursts, each on another fifth of the flows */
 };
 
 struct simulated_host {

@@ -242,8 +242,8 @@ TEST(mesh_loss_in_bursts_that_a_trial_has_seen_is_no_pass)
 {
 	for (size_t every = 2; every <= 8; every++) {
 		for (size_t first = 1; first <= 3; first++) {
-			struct simulated_mesh mesh = with_cable(
-				to_accept(), 0, ROLE_TX, CABLE(.loss = 0.04, .every = every));
+			struct simulated_mesh mesh = with_cable(to_accept(), 0, ROLE_TX,
+								CABLE(.loss = 0.2, .every = every));
 			auto_struct(mesh_result) result = { 0 };
 
 			mesh.ends = 3 * every - first;
@@ -258,7 +258,7 @@ TEST(mesh_loss_in_bursts_that_a_trial_has_seen_is_no_pass)
 TEST(mesh_one_burst_or_one_bad_uplink_passes_after_a_longer_look)
 {
 	struct simulated_mesh once = with_cable(to_accept(), 1, ROLE_RX,
-						CABLE(.loss = 0.04, .every = 1000000)),
+						CABLE(.loss = 0.2, .every = 1000000)),
 			      uplink = to_accept();
 
 	once.ends = 1000000 - 1;
@@ -435,4 +435,21 @@ TEST(mesh_a_result_reads_the_same_after_it_was_kept)
 	assert_int_equal(sweep.heading.mesh->outcome, MESH_FAIL);
 	text_free(&before.text);
 	text_free(&after.text);
+}
+
+TEST(mesh_each_pair_over_a_bad_spine_shows_which_flows_it_hurts)
+{
+	struct simulated_mesh mesh = to_accept();
+	size_t unclear = 0;
+
+	mesh.flat = true;
+	mesh.uplinks = 2;
+	mesh.uplink.loss = 0.05;
+	for (int run = 0; run < 4 * RUNS; run++) {
+		auto_struct(mesh_result) result = simulated_mesh_run(&mesh);
+
+		list_for_each(pair, &result.unexplained)
+			unclear += pair->verdict->findings.item->extent != EXTENT_SOME;
+	}
+	assert_int_equal(unclear, 0);
 }
