@@ -183,7 +183,10 @@ def test_firmware_fec_pcie_incidents_and_invalid_sweeps_are_marked(start, link, 
     port.facts(speed=100000)
     invalid = swept_with("speed_bps", 100e9)
     page.wait_text("The result is invalid: wrong_link_speed", "#about")
-    assert "link speed of va from 200 Gbit/s to 100 Gbit/s" in page.rows("#past")[0]["What changed"]
+    # The incidents that link_speed opens may begin before that sweep, or after it.
+    newest = next(row["What changed"] for row in page.rows("#past")
+                  if "Degraded link" not in row["What changed"])
+    assert "link speed of va from 200 Gbit/s to 100 Gbit/s" in newest
     assert page.text("#past").count("firmware of va") == 1
     assert drawn(page, "incident") and len(drawn(page, "host change")) == 2
     click_point(page, "no verdict", -1)

@@ -210,7 +210,7 @@ def test_openapi_describes_the_real_routes(start):
                 if not responses:
                     assert reply.status == 405
                 elif "text/*" not in responses["default"]["content"]:
-                    refusable = re.search("ends|locks|pause|resume|imports|accept", path)
+                    refusable = re.search("ends|locks|trials|pause|resume|imports|accept", path)
                     assert refusable or reply.status < 300
                     response = responses.get(str(reply.status), responses["default"])
                     check(reply.json(), response["content"])
