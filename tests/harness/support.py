@@ -1,6 +1,7 @@
 """Where things are, how to run them, and how to wait for them."""
 import contextlib
 import os
+import random
 import re
 import shutil
 import signal
@@ -91,7 +92,8 @@ def kept_off_its_cpu(pid, stopped=0.09, running=0.007):
         with contextlib.suppress(ProcessLookupError):
             while not over.wait(running):
                 os.kill(pid, signal.SIGSTOP)
-                over.wait(stopped)
+                # A fixed period can fall into step with the echoes, which then all get through.
+                over.wait(stopped * random.uniform(1, 1.4))
                 os.kill(pid, signal.SIGCONT)
 
     over = threading.Event()
