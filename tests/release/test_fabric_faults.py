@@ -137,12 +137,12 @@ def test_tcp_and_ipv6_name_a_lossy_link_and_a_dead_spine(fabric, transport, fami
 def test_a_lossy_link_is_one_alert_that_pages_no_host(fabric):
     lab = fabric()
     start_lab(lab)
-    rows, link, seen = scrape_cluster(lab), lab.link("leaf1", "spine2"), set()
+    rows, link = scrape_cluster(lab), lab.link("leaf1", "spine2")
 
     def firing():
         alerts = {(row["metric"]["alertname"], row["metric"].get("place", "").split(" ")[-1])
                   for row in rows('ALERTS{alertstate="firing"}')}
-        seen.update(alerts)
+        assert alerts <= {("WarmwireFabricFault", link.into.hop)}, rows("ALERTS")
         return alerts
     link.lose(0.02)
     wait_for(firing, "the alert", patience=240, pause=2)
@@ -150,4 +150,3 @@ def test_a_lossy_link_is_one_alert_that_pages_no_host(fabric):
     link.mend()
     wait_for(lambda: not firing(), "the alert to resolve", patience=240, pause=2)
     hold(firing, 45)
-    assert seen == {("WarmwireFabricFault", link.into.hop)}
