@@ -16,8 +16,8 @@ static SHAPE(path_evidence, FIELD(path_evidence, path), FIELD(path_evidence, pee
 	     FIELD_ENUM(path_evidence, loses, culprit_names),
 	     FIELD_ENUM(path_evidence, delays, culprit_names), FIELD(path_evidence, culprit_value),
 	     FIELD(path_evidence, culprit_began_ago), FIELD(path_evidence, peer_absent_ago),
-	     FIELD(path_evidence, link_down), FIELD(path_evidence, outage_ago),
-	     FIELD_LIST(path_evidence, flows, flow_evidence));
+	     FIELD(path_evidence, acknowledged), FIELD(path_evidence, link_down),
+	     FIELD(path_evidence, outage_ago), FIELD_LIST(path_evidence, flows, flow_evidence));
 
 SHAPE(host_evidence, FIELD(host_evidence, host), FIELD(host_evidence, up),
       FIELD_LIST(host_evidence, paths, path_evidence));

@@ -44,6 +44,7 @@ struct path_evidence {
 	double culprit_value, culprit_began_ago;
 	/* NAN unless the path is down for want of its peer's daemon. */
 	double peer_absent_ago;
+	bool acknowledged; /* so that a flow also dies with its way back, which is another route */
 	bool link_down;    /* at the sender's port */
 	double outage_ago; /* NAN unless the path is down, for whatever cause */
 	LIST_OF(struct flow_evidence) flows;

@@ -148,6 +148,49 @@ static void add_fault(fault_list *faults, size_t first, struct fault fault)
 	*list_append(faults) = fault;
 }
 
+static bool has_black_hole(const struct inquiry *inquiry, const explanation_list *found)
+{
+	list_for_each(it, found) {
+		struct fault fault = { 0 };
+
+		if (!it->suspect || it->suspect->kind == FAULT_CABLE)
+			continue;
+		measure_loss(inquiry, it, &fault);
+		if (fault.symptom == SYMPTOM_DOWN)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A black hole also kills the flows whose acknowledgements cross it, and those say nothing of their
+ * own routes. Returns whether it has set any aside; the counts then wait to be explained anew.
+ */
+static bool drop_dead_ways_back(struct inquiry *inquiry, const explanation_list *found)
+{
+	struct flow_counts *counts = &inquiry->counts;
+	bool dropped = false;
+
+	if (counts->symptom != SYMPTOM_LOSS || !has_black_hole(inquiry, found))
+		return false;
+	for (size_t i = 0; i < counts->count; i++) {
+		const struct surveyed_flow *flow = &inquiry->survey.flows.item[i];
+		struct flow_count *count = &counts->item[i];
+
+		if (!inquiry->survey.paths.item[flow->path].evidence->acknowledged ||
+		    !flow->evidence->dead || LEAST_RATIO * count->explained >= count->hits)
+			continue;
+		*count = (struct flow_count){ 0 };
+		dropped = true;
+	}
+	if (!dropped)
+		return false;
+	list_for_each(count, counts)
+		count->explained = 0;
+	flow_counts_fit_background(counts);
+	return true;
+}
+
 static void find_faults(struct inquiry *inquiry, enum symptom symptom, fault_list *faults,
 			size_t first)
 {
@@ -157,6 +200,10 @@ static void find_faults(struct inquiry *inquiry, enum symptom symptom, fault_lis
 		if (!inquiry->suspects.count)
 			suspects_list(&inquiry->survey, &inquiry->suspects);
 		explain(&inquiry->survey, &inquiry->suspects, &inquiry->counts, &found);
+		if (drop_dead_ways_back(inquiry, &found)) {
+			list_release(&found, explanation_free);
+			explain(&inquiry->survey, &inquiry->suspects, &inquiry->counts, &found);
+		}
 		explain_the_rest(&inquiry->survey, &inquiry->counts, &found);
 	}
 	list_for_each(it, &found)

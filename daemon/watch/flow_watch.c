@@ -240,6 +240,7 @@ static void describe_path(const struct path *path, struct path_evidence *evidenc
 		.peer_address = string_copy(path->routes.receiver),
 		.peer_absent_ago = absent ? ago(outage->began) : NAN,
 		.outage_ago = outage->open ? ago(outage->began) : NAN,
+		.acknowledged = transports[path->config.transport].reliable,
 		.link_down = path->watched->ports && path->watched->ports[ROLE_TX].time &&
 			     !path->watched->ports[ROLE_TX].up,
 	};

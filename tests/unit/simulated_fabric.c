@@ -143,6 +143,12 @@ static struct flow_evidence count_flow(struct simulated_fabric *fabric,
 		flow.delay_seconds += fault->delay;
 		arriving *= 1 - fault->loss;
 	}
+	if (fabric->no_way_back > 0 && arriving > 0 &&
+	    erand48(fabric->random) < fabric->no_way_back) {
+		hit_some(fabric, &lost, packets, 1, &fabric->faults[0]);
+		arriving = 0;
+	}
+	flow.dead = fabric->no_way_back > 0 && arriving == 0;
 	flow.sent = fmax(round(packets * EVIDENCE_SECONDS), lost.count);
 	flow.lost = lost.count;
 	flow.lossy_seconds = __builtin_popcountll(lost.seconds);
@@ -190,6 +196,7 @@ static void add_path(struct simulated_fabric *fabric, struct host_evidence *host
 	struct path_evidence *path = list_append(&host->paths);
 
 	*path = (struct path_evidence){ .path = must_strdup("rail"),
+					.acknowledged = fabric->no_way_back > 0,
 					.peer = must_strdup(peer),
 					.device = must_strdup("eth0"),
 					.peer_device = must_strdup("eth0"),

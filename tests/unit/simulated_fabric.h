@@ -26,7 +26,8 @@ struct simulated_fabric {
 	double packets, echoes; /* of a path, each second */
 	double background;      /* loss, everywhere */
 	double bursts;          /* the share of flows that lose 30 packets at once */
-	double untraced;        /* the share of flows whose route is not known yet */
+	double no_way_back; /* the share of flows that die of the first fault, off their route */
+	double untraced;    /* the share of flows whose route is not known yet */
 
 	struct made_fault faults[4];
 	size_t fault_count;

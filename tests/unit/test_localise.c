@@ -475,6 +475,31 @@ TEST(localise_measures_a_fault_over_the_time_that_it_was_seen)
 	}
 }
 
+TEST(localise_lays_dead_ways_back_to_the_black_hole_that_it_has_found)
+{
+	for (int i = 0; i < 16; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_faults faults = { 0 };
+
+		lab.no_way_back = 0.25;
+		add_loss(&lab, SPINE(i % 4), ANY_NODE, 1, 20);
+		if (i >= 4)
+			add_loss(&lab, SPINE((i + 1) % 4), LEAF(i / 4), 0.02, 40);
+		faults = assert_named(&lab);
+	}
+}
+
+TEST(localise_reports_dead_ways_back_that_no_black_hole_explains)
+{
+	struct simulated_fabric lab = simulated_lab(1);
+	auto_faults faults = { 0 };
+
+	lab.no_way_back = 0.25;
+	add_loss(&lab, SPINE(0), ANY_NODE, 0, 20);
+	faults = faults_of(&lab);
+	assert_only(&faults, FAULT_FABRIC, SYMPTOM_DOWN);
+}
+
 TEST(localise_repeats_what_hosts_know_of_themselves)
 {
 	struct simulated_fabric lab = simulated_lab(1);
