@@ -10,6 +10,8 @@ from harness.support import wait_for
 pytestmark = pytest.mark.punctual
 
 ROUTES = "/api/v1/routes?path=rail0"
+# The lab's certificates do expire soon.
+FIRING = 'ALERTS{alertstate="firing", alertname!="WarmwireCertificateExpiring"}'
 LEARNING_SECONDS = 20
 LONGER_THAN_THE_COUNTS = 65
 
@@ -141,8 +143,8 @@ def test_a_lossy_link_is_one_alert_that_pages_no_host(fabric):
 
     def firing():
         alerts = {(row["metric"]["alertname"], row["metric"].get("place", "").split(" ")[-1])
-                  for row in rows('ALERTS{alertstate="firing"}')}
-        assert alerts <= {("WarmwireFabricFault", link.into.hop)}, rows("ALERTS")
+                  for row in rows(FIRING)}
+        assert alerts <= {("WarmwireFabricFault", link.into.hop)}, rows(FIRING)
         return alerts
     link.lose(0.02)
     wait_for(firing, "the alert", patience=240, pause=2)
