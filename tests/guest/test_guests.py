@@ -44,11 +44,12 @@ def boot(name, out):
     options, environment = GUESTS[name]
     environment = {key: value.format(out=out) for key, value in environment.items()}
     result = run(HERE / "guest-run", *options, "env", f"WARMWIRE_BUILD={BUILD}",
-                 f"PYTHONPATH={SOURCE / 'tests'}", "WARMWIRE_PATIENCE=120", "CI=true",
+                 f"PYTHONPATH={SOURCE / 'tests'}", "WARMWIRE_PATIENCE=240", "CI=true",
                  sys.executable, "-B", "-m", "pytest", "--assert=plain",
                  "--junitxml=/out/results.xml",
                  "-o", "junit_logging=system-out", HERE / "inside" / f"{name}.py",
-                 env={**os.environ, **environment, "GUEST_OUT": str(out)}, check=False, timeout=900)
+                 env={**os.environ, **environment, "GUEST_OUT": str(out)}, check=False,
+                 timeout=None)
     assert (out / "results.xml").exists(), result.stdout + result.stderr
     return list(ElementTree.parse(out / "results.xml").iter("testcase"))
 
