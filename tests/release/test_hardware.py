@@ -137,8 +137,8 @@ def test_the_command_races_perftest_between_two_guests(qemu, tmp_path, cleanup):
                    f"-device e1000,netdev=n0,romfile=,mac=52:54:00:00:00:0{number}")
         return cleanup.enter_context(Process(
             *GUEST, INSIDE / "roce-host", number, env={
-                **os.environ, "GUEST_QEMU": network, "GUEST_OUT": str(tmp_path), "GUEST_CPUS": "1",
-                "GUEST_TIMEOUT": "900"}))
+                **os.environ, "GUEST_QEMU": network, "GUEST_OUT": str(tmp_path),
+                "GUEST_CPUS": "1"}))
 
     peer = boot(2)
     wait_for((tmp_path / "listening").exists, "the peer", patience=240)
