@@ -263,8 +263,10 @@ static void measure_left_out(struct mesh *mesh)
 
 static bool is_suspect(const struct judged_rail *rail, const struct mesh_pair *pair, enum role role)
 {
-	for_each_pair_check(id) if (grade_is_beyond(pair->grade[id].grade) &&
-				    side_is_open(side_of(rail, pair, role, id))) return true;
+	for_each_pair_check(id)
+		if (grade_is_beyond(pair->grade[id].grade) &&
+		    side_is_open(side_of(rail, pair, role, id)))
+			return true;
 	return false;
 }
 

@@ -140,9 +140,10 @@ static int read_terms(const struct invocation *invocation, struct mesh_terms *te
 		const char *name = shared_options[i].name,
 			   *given = invocation_option(invocation, name);
 
-		for_each_limit(id) if (given && text_same_key(name, limit_names[id]) &&
-				       limits_parse(&terms->limits, id, given, error) <
-					       0) return error_blame(error, -EINVAL, name);
+		for_each_limit(id)
+			if (given && text_same_key(name, limit_names[id]) &&
+			    limits_parse(&terms->limits, id, given, error) < 0)
+				return error_blame(error, -EINVAL, name);
 	}
 	return check_least_rate(invocation, error);
 }

@@ -96,9 +96,10 @@ uint64_t sample_limits_in(const struct sample *sample, const struct limits *limi
 {
 	uint64_t found = 0;
 
-	for_each_limit(id) if (!isnan(limits_get(limits, id)) &&
-			       sample_check_limit(sample, id, limits_get(limits, id)).state ==
-				       state) found |= limit_bit(id);
+	for_each_limit(id)
+		if (!isnan(limits_get(limits, id)) &&
+		    sample_check_limit(sample, id, limits_get(limits, id)).state == state)
+			found |= limit_bit(id);
 	return found;
 }
 
@@ -122,7 +123,9 @@ static uint64_t certain_limits(void)
 {
 	uint64_t certain = 0;
 
-	for_each_limit(id) if (limit_table[id].pooling == POOL_SUM) certain |= limit_bit(id);
+	for_each_limit(id)
+		if (limit_table[id].pooling == POOL_SUM)
+			certain |= limit_bit(id);
 	return certain;
 }
 
@@ -160,8 +163,7 @@ static bool reruns_fell_short(const struct assessment *assessment)
 
 static void add_limits(struct comparison *comparison, const struct assessment *assessment)
 {
-	for_each_limit(id)
-	{
+	for_each_limit(id) {
 		double bound = limits_get(&assessment->criteria.limits, id);
 		struct limit_check check = sample_check_limit(&assessment->sample, id, bound);
 

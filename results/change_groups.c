@@ -178,7 +178,8 @@ static void add_group(struct grouping *grouping, enum group_cause cause)
 	size_t facts = add_causes(grouping, cause == GROUP_SHARED, &group->changes);
 
 	group->cause = cause == GROUP_BLAMED && facts > 1 ? GROUP_UNDECIDED : cause;
-	for_each_aspect(aspect) add_worsening(grouping, aspect, group);
+	for_each_aspect(aspect)
+		add_worsening(grouping, aspect, group);
 	for (size_t i = 0; i < rail->hosts.count; i++) {
 		if (grouping->chosen[i])
 			names_addf(&group->hosts, "%s", rail->hosts.item[i].host);

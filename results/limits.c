@@ -82,13 +82,15 @@ static json_object *write_limits(const struct field *field, const void *member)
 	const struct limits *limits = member;
 	json_object *object = limits->asked || field->always ? json_new_object() : NULL;
 
-	for_each_limit(id) json_put_double(object, limit_names[id], limits_get(limits, id));
+	for_each_limit(id)
+		json_put_double(object, limit_names[id], limits_get(limits, id));
 	return object;
 }
 
 static void read_limits(const struct field *field, json_object *value, void *member)
 {
-	for_each_limit(id) limits_set(member, id, json_get_double(value, limit_names[id]));
+	for_each_limit(id)
+		limits_set(member, id, json_get_double(value, limit_names[id]));
 }
 
 const struct field_type limits_field = { .write = write_limits, .read = read_limits };

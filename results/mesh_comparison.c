@@ -271,8 +271,7 @@ static void judge_hosts(const struct pair_changes *pairs, struct compared_hosts 
 		changed[i] = hosts->item[i].changes.count;
 		hosts->item[i].outcome = HOST_UNHARMED;
 	}
-	for_each_aspect(aspect)
-	{
+	for_each_aspect(aspect) {
 		auto_free struct host_sides *found =
 			worse_hosts(pairs, aspect, changed, hosts->count);
 

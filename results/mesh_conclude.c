@@ -131,8 +131,9 @@ static struct host_checks checks_of(const struct judged_rail *rail, size_t host)
 	bool subject = host == rail->terms->subject;
 	struct host_checks checks = { 0 };
 
-	for_each_pair_check(id) for_each_role(role)
-		add_check(&checks, port, role, side_check(rail, host, role, id));
+	for_each_pair_check(id)
+		for_each_role(role)
+			add_check(&checks, port, role, side_check(rail, host, role, id));
 	add_check(&checks, port, ROLE_COUNT, port_check(rail, host, CHECK_LINK_ERRORS));
 	if (subject)
 		add_check(&checks, port, ROLE_COUNT, port_check(rail, host, CHECK_MTU));
@@ -231,8 +232,7 @@ static void give_verdict(struct mesh_pair *pair)
 	pair->verdict = must_calloc(1, sizeof(*pair->verdict));
 	pair->verdict->slow = grade_is_beyond(pair->grade[CHECK_DELIVERY].grade) ||
 			      grade_is_beyond(pair->grade[CHECK_RATE].grade);
-	for_each_pair_check(id)
-	{
+	for_each_pair_check(id) {
 		struct pair_grade finding = pair->grade[id];
 
 		if (id != CHECK_LOSS)
@@ -247,8 +247,7 @@ static struct mesh_pairs *list_for(struct mesh_result *result, const struct mesh
 {
 	struct mesh_pairs *list = NULL;
 
-	for_each_pair_check(id)
-	{
+	for_each_pair_check(id) {
 		const struct pair_grade *grade = &pair->grade[id];
 
 		if (!grade_is_beyond(grade->grade) || grade->blame == PAIR_BLAME_HOST)

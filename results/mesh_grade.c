@@ -379,9 +379,10 @@ void pair_grade_all(struct mesh_pair *pair, const struct bound bound[PAIR_CHECKS
 {
 	struct pair_grade *grade = pair->grade;
 
-	for_each_pair_check(id) grade[id] = (struct pair_grade){
-		.check = id, .value = NAN, .limit = bound[id].limit, .best.value = NAN
-	};
+	for_each_pair_check(id)
+		grade[id] = (struct pair_grade){
+			.check = id, .value = NAN, .limit = bound[id].limit, .best.value = NAN
+		};
 	if (!pair->cell.trials.count)
 		return;
 	grade_delivery(pair, &grade[CHECK_DELIVERY]);
@@ -389,6 +390,8 @@ void pair_grade_all(struct mesh_pair *pair, const struct bound bound[PAIR_CHECKS
 	grade_rate(pair, &grade[CHECK_RATE]);
 	grade_rtt(pair, &grade[CHECK_RTT], bound[CHECK_RTT].basis == BOUND_GIVEN);
 	grade_frames(pair, &grade[CHECK_FULL_FRAMES]);
-	for_each_pair_check(id) if (grade[id].extent != EXTENT_SOME) grade[id].best =
-		(struct best_flows){ grade[id].grade, grade[id].value, grade[id].losses };
+	for_each_pair_check(id)
+		if (grade[id].extent != EXTENT_SOME)
+			grade[id].best = (struct best_flows){ grade[id].grade, grade[id].value,
+							      grade[id].losses };
 }

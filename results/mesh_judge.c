@@ -133,7 +133,8 @@ static void grade_pairs(struct judged_rail *rail)
 {
 	struct bound *bound = rail->result->rails.item[rail->index].bound;
 
-	for_each_pair_check(id) bound[id] = NO_BOUND;
+	for_each_pair_check(id)
+		bound[id] = NO_BOUND;
 	if (!isnan(limits_get(&rail->terms->limits, LIMIT_RTT)))
 		bound[CHECK_RTT].basis = BOUND_GIVEN;
 	list_for_each(pair, &rail->pairs)
@@ -274,7 +275,9 @@ static void judge_hosts(struct judged_rail *rail, enum check_id id)
 static bool has_faulty_end(const struct judged_rail *rail, const struct mesh_pair *pair)
 {
 	for_each_role(role) {
-		for_each_pair_check(id) if (side_of(rail, pair, role, id)->convicted) return true;
+		for_each_pair_check(id)
+			if (side_of(rail, pair, role, id)->convicted)
+				return true;
 		if (port_check(rail, pair->host[role], CHECK_LINK_ERRORS).outcome == MESH_FAIL)
 			return true;
 	}
@@ -283,8 +286,7 @@ static bool has_faulty_end(const struct judged_rail *rail, const struct mesh_pai
 
 static void blame_pair(const struct judged_rail *rail, struct mesh_pair *pair)
 {
-	for_each_pair_check(id)
-	{
+	for_each_pair_check(id) {
 		struct pair_grade *grade = &pair->grade[id];
 		bool between = side_of(rail, pair, ROLE_TX, id)->cleared &&
 			       side_of(rail, pair, ROLE_RX, id)->cleared;
@@ -311,7 +313,8 @@ struct judged_rail rail_judge(struct mesh_result *result, const struct mesh_term
 	grade_pairs(&rail);
 	if (result->all_at_once)
 		return rail;
-	for_each_pair_check(id) judge_hosts(&rail, id);
+	for_each_pair_check(id)
+		judge_hosts(&rail, id);
 	list_for_each(pair, &rail.pairs)
 		blame_pair(&rail, pair);
 	return rail;

@@ -211,13 +211,12 @@ void rail_plan_retests(const struct judged_rail *rail, retest_list *retests)
 	struct planner planner = { .rail = rail, .hosts = hosts };
 
 	list_for_each(pair, &rail->pairs)
-		for_each_pair_check(id) planner.any_sound[id] |=
-			grade_is_sound(pair->grade[id].best.grade);
+		for_each_pair_check(id)
+			planner.any_sound[id] |= grade_is_sound(pair->grade[id].best.grade);
 	list_for_each(pair, &rail->pairs) {
 		struct retest first = NO_RETEST;
 
-		for_each_pair_check(id)
-		{
+		for_each_pair_check(id) {
 			struct retest retest = for_check(&planner, pair, id);
 
 			if (retest.kind == TRIAL_KINDS)

@@ -238,5 +238,7 @@ void pair_changes_judge(struct pair_changes *pairs, double tolerance)
 {
 	list_for_each(pair, pairs)
 		pair->aspect[ASPECT_DELIVERY] = judge_delivery(pair);
-	for_each_aspect(aspect) if (aspect_measure(aspect)) judge_measure(pairs, aspect, tolerance);
+	for_each_aspect(aspect)
+		if (aspect_measure(aspect))
+			judge_measure(pairs, aspect, tolerance);
 }

@@ -99,9 +99,10 @@ static void drop_terms_met(struct regression_terms *terms, const struct sweep_so
 		    verdict != VERDICT_TOO_NOISY)
 			terms->limits.known &= ~measure_bit(measure);
 	}
-	for_each_limit(id) if (meets(&result->sample, &terms->required, id) ||
-			       restates_limits(source, terms->required_by[id]))
-		require(terms, id, NAN, NULL);
+	for_each_limit(id)
+		if (meets(&result->sample, &terms->required, id) ||
+		    restates_limits(source, terms->required_by[id]))
+			require(terms, id, NAN, NULL);
 }
 
 /* A limit stays as it was found, so that no later request can move it. */
@@ -183,7 +184,9 @@ void regression_rebase(struct regression **standing, const struct baseline *base
 
 	if (!regression || (!accepted && !regression->terms.limits.known))
 		return;
-	for_each_limit(id) if (accepted) require(&regression->terms, id, NAN, NULL);
+	for_each_limit(id)
+		if (accepted)
+			require(&regression->terms, id, NAN, NULL);
 	assessment = (struct assessment){
 		.sample = regression->sample,
 		.environment = *environment,

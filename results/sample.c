@@ -129,8 +129,7 @@ static void take_figures(struct sample *sample, const struct identity *identity,
 	sample->local = true;
 	list_for_each(trial, all)
 		sample->local &= (*trial)->wire == WIRE_LOCAL;
-	for_each_limit(id)
-	{
+	for_each_limit(id) {
 		const struct limit *limit = &limit_table[id];
 
 		measured_set(&sample->figures, limit->measure,

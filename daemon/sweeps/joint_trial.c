@@ -20,7 +20,9 @@ static struct trial_part *provide_part(struct joint_trial *joint, const char *se
 {
 	struct trial_part *added = &joint->parts[joint->part_count];
 
-	for_each_part(part, joint) if (!strcmp(part->sender, sender)) return part;
+	for_each_part(part, joint)
+		if (!strcmp(part->sender, sender))
+			return part;
 	joint->part_count++;
 	added->joint = joint;
 	text_copy(added->sender, sizeof(added->sender), sender);
@@ -29,7 +31,9 @@ static struct trial_part *provide_part(struct joint_trial *joint, const char *se
 
 static bool all_parts_are(const struct joint_trial *joint, unsigned int state)
 {
-	for_each_part(part, joint) if (part->state != state) return false;
+	for_each_part(part, joint)
+		if (part->state != state)
+			return false;
 	return true;
 }
 
@@ -59,8 +63,7 @@ static void conclude_if_over(struct joint_trial *joint)
 static void stop_parts(struct joint_trial *joint)
 {
 	timer_cancel(&joint->timer);
-	for_each_part(part, joint)
-	{
+	for_each_part(part, joint) {
 		if (!*part->sender && joint->own.count) {
 			trial_runner_cancel(&joint->own);
 			continue;
@@ -97,8 +100,7 @@ static void start_traffic(struct timer *timer)
 {
 	struct joint_trial *joint = container_of(timer, struct joint_trial, timer);
 
-	for_each_part(part, joint)
-	{
+	for_each_part(part, joint) {
 		if (*part->sender)
 			far_trial_go(&part->far);
 		else
@@ -196,8 +198,7 @@ void joint_trial_start(struct joint_trial *joint, const struct planned_cell *cel
 
 		part->cell[part->count++] = i;
 	}
-	for_each_part(part, joint)
-	{
+	for_each_part(part, joint) {
 		if (!*part->sender) {
 			start_own_part(part, specs);
 		} else if (start_far_part(part, cells, specs, &error) < 0) {
@@ -217,7 +218,8 @@ void joint_trial_abandon(struct joint_trial *joint)
 {
 	timer_cancel(&joint->timer);
 	trial_runner_abandon(&joint->own);
-	for_each_part(part, joint) far_trial_abandon(&part->far);
+	for_each_part(part, joint)
+		far_trial_abandon(&part->far);
 	trials_free(&joint->trials);
 	free(joint->parts);
 	joint->parts = NULL;
@@ -226,6 +228,8 @@ void joint_trial_abandon(struct joint_trial *joint)
 
 bool joint_trial_has_ordered(const struct joint_trial *joint, const char *id, const char *caller)
 {
-	for_each_part(part, joint) if (far_trial_is(&part->far, id, caller)) return true;
+	for_each_part(part, joint)
+		if (far_trial_is(&part->far, id, caller))
+			return true;
 	return false;
 }
