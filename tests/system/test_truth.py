@@ -9,7 +9,8 @@ from harness.network import Link
 from harness.support import wait_for
 
 DATA = "udp dport 7700"
-EVERY_HUNDREDTH = f"{DATA} numgen inc mod 100 0 counter drop"
+# By their length, since a warm path's probes of the MTU have the same ports and are no messages.
+EVERY_HUNDREDTH = f"{DATA} udp length 1008 numgen inc mod 100 0 counter drop"
 
 
 @pytest.fixture
