@@ -1,10 +1,21 @@
 # Only a dead daemon, a host's bad link and a fault of the fabric have the severity "page". The
 # warnings say what is wrong with it. Needs records.yml.
+#
+# Scrapes may be a minute apart. A window of 1m can then be empty, and one of 2m have no rate, so
+# where that matters the latest samples stand in.
 groups:
   - name: warmwire-alerts
     rules:
+      # "up", of Warmwire's targets: all of a job of that name, and in any other job those that
+      # have answered as Warmwire. One that is down is remembered for as long as it is a target.
+      - record: instance:warmwire_up:bool
+        expr: >
+          up{job=~"(.*/)?warmwire"}
+          or up and on (job, instance) warmwire_build_info
+          or up == 0 and on (job, instance) last_over_time(instance:warmwire_up:bool[1h])
+
       - alert: WarmwireDaemonDown
-        expr: up{job="warmwire"} == 0
+        expr: instance:warmwire_up:bool == 0
         for: 2m
         labels: {severity: page}
         annotations:
@@ -171,6 +182,9 @@ groups:
           and on (instance, cpu) (
             rate(warmwire_worker_cpu_seconds_total{end="tx"}[2m])
             or rate(warmwire_worker_cpu_seconds_total{peer=""}[2m])
+            or irate(warmwire_worker_cpu_seconds_total[5m]) and (
+              warmwire_worker_cpu_seconds_total{end="tx"} or warmwire_worker_cpu_seconds_total{peer=""}
+            )
           ) > 0
         for: 15m
         labels: {severity: warning}
@@ -555,7 +569,9 @@ groups:
             )
             unless on (instance, kind, path, peer) (
               max_over_time(warmwire_incident_blame{kind!="regressed", blame=~"host|peer"}[1m])
+              or warmwire_incident_blame{kind!="regressed", blame=~"host|peer"}
               or max_over_time(warmwire_incident_blame{blame="fabric", kind!="latency"}[1m])
+              or warmwire_incident_blame{blame="fabric", kind!="latency"}
               or label_replace(warmwire_incident_open{kind="host_delay"}, "kind", "rate", "", "")
               or label_replace(min_over_time(warmwire_path_peer_up[2m]) == 0, "kind", "down", "", "")
             )
@@ -578,7 +594,8 @@ groups:
             path:warmwire_symptom:size
             or path:warmwire_port:rank and on (instance, device, netns) port:warmwire_faulty:bool
               unless on (sender, path, peer) label_replace(
-                min_over_time(warmwire_path_peer_up[1m]) == 0, "sender", "$1", "instance", "(.*)"
+                (min_over_time(warmwire_path_peer_up[1m]) or warmwire_path_peer_up) == 0,
+                "sender", "$1", "instance", "(.*)"
               )
           )
           unless on (sender, path, peer)

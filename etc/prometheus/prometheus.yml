@@ -1,4 +1,4 @@
-# A whole configuration, or three parts to copy into yours. The rules rely on the job's name.
+# A whole configuration, or three parts to copy into yours. Intervals of up to 1m will do.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

@@ -1,9 +1,16 @@
 # What the alerts and the Grafana dashboards are made of.
+#
+# With scrapes a minute apart, a window of 1m has no rate. That of the last two samples stands in,
+# for as long as the series is there.
 groups:
   - name: warmwire-records
     rules:
       - record: path:warmwire_throughput_bits:rate1m
-        expr: 8 * rate(warmwire_path_received_bytes_total[1m])
+        expr: >
+          8 * (
+            rate(warmwire_path_received_bytes_total[1m])
+            or irate(warmwire_path_received_bytes_total[5m]) and warmwire_path_received_bytes_total
+          )
 
       # The counters stand still while a path rests. A window that is mostly rest says too little.
       - record: path:warmwire_warm:ratio5m
@@ -44,6 +51,10 @@ groups:
           sum by (instance, cpu) (
             rate(warmwire_worker_useful_seconds_total{end="tx"}[1m])
             or rate(warmwire_worker_useful_seconds_total{peer=""}[1m])
+            or irate(warmwire_worker_useful_seconds_total[5m]) and (
+              warmwire_worker_useful_seconds_total{end="tx"}
+              or warmwire_worker_useful_seconds_total{peer=""}
+            )
           )
 
       - record: port:warmwire_link_use:ratio1m
@@ -51,6 +62,8 @@ groups:
           (
             rate(warmwire_port_phy_rx_bytes_total[1m]) > rate(warmwire_port_phy_tx_bytes_total[1m])
             or rate(warmwire_port_phy_tx_bytes_total[1m])
+            or irate(warmwire_port_phy_rx_bytes_total[5m]) > irate(warmwire_port_phy_tx_bytes_total[5m])
+            or irate(warmwire_port_phy_tx_bytes_total[5m])
           ) / warmwire_port_speed_bytes_per_second
 
       # A daemon of the first release has no incidents, so they are inferred from its counters, and

@@ -77,5 +77,7 @@ def dashboard_queries(instance, name="*"):
         for panel in dashboard["panels"]:
             assert panel["datasource"]["uid"] == "${datasource}"
             for target in panel["targets"]:
+                # Grafana makes that four times the query's own interval, or else 4 x 15 s.
+                window = {"1m": "4m", None: "1m"}[target.get("interval")]
                 yield (target["expr"].replace("$instance", instance).replace("$sweep", ".*")
-                       .replace("$__rate_interval", "1m").replace("$__interval", "15s"))
+                       .replace("$__rate_interval", window).replace("$__interval", "15s"))

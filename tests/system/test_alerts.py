@@ -174,30 +174,68 @@ def firing(word):
             "value": 1}
 
 
-def promtool(tmp_path, changes, interval, **expectations):
+def rescraped(values, step, scrape):
+    """A series in promtool's notation, with a value every `step` s, as scraped every `scrape` s."""
+    written = []
+    for word in values.split():
+        first, rise, count = re.fullmatch(r"([^+x]+)(?:\+([^x]+))?(?:x(\d+))?", word).groups()
+        written += ([None] * int(count or 1) if first in ("_", "stale") else
+                    [float(first) + float(rise or 0) * n for n in range(int(count or 0) + 1)])
+    return notation([written[time // step] for time in range(0, len(written) * step, scrape)])
+
+
+def notation(values):
+    return " ".join(str(value) if value is not None else "_" if before is None else "stale"
+                    for before, value in zip([None, *values], values))
+
+
+def promtool(tmp_path, changes, step, scrape=None, job="warmwire", **expectations):
+    """The rules are evaluated at each scrape, and at least once a minute."""
     need_program("promtool")
     (tmp_path / "test.yml").write_text(json.dumps({
         "rule_files": [str(ETC / "records.yml"), str(ETC / "alerts.yml")],
         "group_eval_order": ["warmwire-records", "warmwire-alerts", "warmwire-blame"],
-        "evaluation_interval": interval,
+        "evaluation_interval": f"{min(scrape or step, 60)}s",
         "tests": [{
-            "interval": interval,
-            "input_series": [{"series": name, "values": values}
+            "interval": f"{scrape or step}s",
+            "input_series": [{"series": name.replace('job="warmwire"', f'job="{job}"'),
+                              "values": rescraped(values, step, scrape) if scrape else values}
                              for name, values in {**SOUND, **changes}.items()],
             **expectations}]}))
     run("promtool", "test", "rules", tmp_path / "test.yml")
 
 
-def check(tmp_path, changes, expression, samples):
-    promtool(tmp_path, changes, "1m", promql_expr_test=[
+def check(tmp_path, changes, expression, samples, **options):
+    promtool(tmp_path, changes, 60, **options, promql_expr_test=[
         {"expr": expression, "eval_time": f"{MINUTES}m", "exp_samples": samples}])
+
+
+def check_case(tmp_path, case, **options):
+    changes, expected = CASES[case]
+    check(tmp_path, changes, 'group by (alertname, device) (ALERTS{alertstate="firing"})',
+          [firing(word) for word in expected.split()], **options)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_alerts(tmp_path, case):
-    changes, expected = CASES[case]
-    check(tmp_path, changes, 'group by (alertname, device) (ALERTS{alertstate="firing"})',
-          [firing(word) for word in expected.split()])
+    check_case(tmp_path, case)
+
+
+def test_a_dead_daemon_pages_in_any_job_and_another_program_does_not(tmp_path):
+    def target(job, instance, up, as_warmwire="_"):
+        labels = f'{{job="{job}",instance="{instance}"}}'
+        return {f"up{labels}": up, f"warmwire_build_info{labels}": as_warmwire}
+    check(tmp_path,
+          {**target("pods", "dead for hours", "1x5 0x174", "1x5 stale"),
+           **target("pods", "sound", steady(1), steady(1)),
+           **target("pods", "another program", "1x5 0x174"),
+           **target("pods", "now another program", "1x90 0x89", "1x5 stale"),
+           **target("pods", "no target any more", "1x5 0x164 stale", "1x5 stale"),
+           **target("node", "dead for hours", "1x5 0x174"),
+           **target("monitoring/warmwire", "never seen", steady(0))},
+          'group by (job, instance) (ALERTS{alertstate="firing"})',
+          [{"labels": '{job="pods",instance="dead for hours"}', "value": 1},
+           {"labels": '{job="monitoring/warmwire",instance="never seen"}', "value": 1}])
 
 
 def counted_between_sweeps(each_minute):
@@ -238,9 +276,7 @@ WATCHED = {name_of("incidents_total", host, kind="down"): steady(0)
 
 def sampled(value_at):
     """Of a function of the time that gives None while the series is absent."""
-    values = [value_at(time) for time in range(0, END + 1, STEP)]
-    return " ".join(str(value) if value is not None else "_" if before is None else "stale"
-                    for before, value in zip([None, *values], values))
+    return notation([value_at(time) for time in range(0, END + 1, STEP)])
 
 
 def incident(kind, value, episodes=((60, END),), blame="unknown", usual=None, closes=10, stays=30,
@@ -271,8 +307,8 @@ def in_ring(kind, pair, **more):
     return incident(kind, 0.01, instance=f"{sender}:9797", path="r", peer=peer, device="e", **more)
 
 
-def ever_fired(tmp_path, changes, samples, by="alertname, device", only=""):
-    promtool(tmp_path, {**WATCHED, **changes}, f"{STEP}s", promql_expr_test=[{
+def ever_fired(tmp_path, changes, samples, by="alertname, device", only="", **options):
+    promtool(tmp_path, {**WATCHED, **changes}, STEP, **options, promql_expr_test=[{
         "expr": f'group by ({by}) (count_over_time(ALERTS{{alertstate="firing", {only}}}[1h]))',
         "eval_time": f"{END}s", "exp_samples": samples}])
 
@@ -358,10 +394,61 @@ INCIDENTS = {
 }
 
 
+def check_incident(tmp_path, case, **options):
+    changes, expected = INCIDENTS[case]
+    ever_fired(tmp_path, changes, [firing(word) for word in expected.split()], **options)
+
+
 @pytest.mark.parametrize("case", INCIDENTS)
 def test_alerts_of_incidents(tmp_path, case):
-    changes, expected = INCIDENTS[case]
-    ever_fired(tmp_path, changes, [firing(word) for word in expected.split()])
+    check_incident(tmp_path, case)
+
+
+@pytest.mark.parametrize("case", ["loss", "blips", "what is wrong, but carries all",
+                                  "a lossy link, which its incidents outlive"])
+def test_alerts_of_incidents_at_1_m_in_another_job(tmp_path, case):
+    check_incident(tmp_path, case, scrape=60, job="pods")
+
+
+# A scrape is stored when it ends, so at 1m a rule may find the latest sample over a minute old.
+# promtool's scrapes take no time, and so must be further apart for that.
+LATE = 105
+
+
+@pytest.mark.parametrize("case", ["a worker that keeps dying", "loss on some flows"])
+def test_a_late_scrape_blames_no_link(tmp_path, case):
+    ever_fired(tmp_path, INCIDENTS[case][0], [], only='severity="page"', scrape=LATE)
+
+
+@pytest.mark.parametrize("scrape", [15, 60, LATE])
+def test_the_rates_of_a_minute_have_no_gaps(tmp_path, scrape):
+    """Nor has the alert that needs a rate of two minutes."""
+    def each_second(count):
+        return rising(count * STEP)
+    changes = {name_of("path_received_bytes_total", path="p", transport="udp"): each_second(100),
+               name_of("worker_useful_seconds_total", path="p", end="tx", cpu=3): each_second(0.25),
+               name_of("worker_useful_seconds_total", path="p", peer="n", end="rx", cpu=3):
+                   each_second(0.5),
+               **port("phy_rx_bytes_total", "a", each_second(100)),
+               **port("phy_tx_bytes_total", "a", each_second(50)),
+               **port("speed_bytes_per_second", "a", steady(200)), FOREIGN: each_second(0.5)}
+    promtool(tmp_path, {**WATCHED, **changes}, STEP, scrape, promql_expr_test=[
+        {"expr": f"sum(round({name}, 0.125))", "eval_time": f"{time}s",
+         "exp_samples": [{"labels": "{}", "value": value}]}
+        for time in range(END - 120, END + 180, 60)
+        for name, value in (("path:warmwire_throughput_bits:rate1m", 800),
+                            ("cpu:warmwire_useful:ratio1m", 0.25),
+                            ("port:warmwire_link_use:ratio1m", 0.5),
+                            ('ALERTS{alertname="WarmwireCoreContended", alertstate="firing"}', 1))])
+
+
+def test_at_1_m_a_page_outlasts_a_missed_scrape(tmp_path):
+    page = 'ALERTS{severity="page", alertstate="firing"}'
+    changes = without_a_scrape(incident("loss", 0.01, ((60, 600),)), 300 // STEP)
+    promtool(tmp_path, {**WATCHED, **changes}, STEP, 60, promql_expr_test=[
+        {"expr": f"count({page})", "eval_time": f"{time}s",
+         "exp_samples": [{"labels": "{}", "value": 1}] * (180 <= time <= 660)}
+        for time in range(0, END, 60)])
 
 
 @pytest.mark.parametrize("peers, lossy", [((1,), "n1_n2 n2_n3"),
@@ -406,7 +493,7 @@ def without_a_scrape(series, step):
 ], ids=["lasting", "a missed scrape", "a sweep", "coming and going"])
 def test_a_page_comes_once_and_ends_with_its_trouble(tmp_path, changes, first, last):
     page = 'ALERTS{severity="page", alertstate="firing"}'
-    promtool(tmp_path, {**WATCHED, **changes}, f"{STEP}s", promql_expr_test=[
+    promtool(tmp_path, {**WATCHED, **changes}, STEP, promql_expr_test=[
         {"expr": expression, "eval_time": f"{time}s",
          "exp_samples": [{"labels": "{}", "value": value}]}
         for expression, time, value in (
@@ -456,7 +543,7 @@ def test_an_alert_gives_symptom_size_times_and_blame(tmp_path):
         return {"alertname": rule["alert"], "eval_time": "300s", "exp_alerts": [{
             "exp_labels": {**labels, **rule["labels"]},
             "exp_annotations": {**rule["annotations"], "summary": summary, "action": action}}]}
-    promtool(tmp_path, changes, f"{STEP}s",
+    promtool(tmp_path, changes, STEP,
              alert_rule_test=[alert(name, *each) for name, each in expected.items()])
 
 

@@ -73,6 +73,16 @@ def test_every_shipped_query_is_valid_and_finds_data(start, link, cleanup, tmp_p
         "blame: unknown."}
 
 
+def test_dashboards_suit_any_job_and_interval_and_tell_peers_apart():
+    for text in dashboard_queries("h"):
+        assert "job=" not in text and "[1m]" not in text
+    for file in (SOURCE / "etc/grafana/dashboards").iterdir():
+        for labels in re.findall(r'by \(([^)]*)\)|"(?:legend|text)Format": "(.*)"',
+                                 file.read_text()):
+            words = re.findall(r"\w+", labels[0]) + re.findall(r"{{(\w+)}}", labels[1])
+            assert "peer" in words or "path" not in words, labels
+
+
 def test_promtool_is_silent(start):
     need_program("promtool")
     daemon = start("[path a]\ntransport = tcp\nverify = yes\n")
