@@ -12,22 +12,23 @@ const char *job_id(void)
 	return id && *id ? id : NULL;
 }
 
-/* One of squeue's fields of this job, with times in seconds; empty if Slurm does not answer. */
-static void ask_slurm(const char *field, struct text *value)
+/* Some of squeue's fields of this job, with times in seconds; none if Slurm does not answer. */
+static void ask_slurm(const char *fields, struct names *values)
 {
 	auto_text struct text format = { 0 }, printed = { 0 };
 	struct error ignored;
-	char *line;
+	char *line, *word, *words;
 
-	text_addf(&format, "--format=%%A %s", field);
+	text_addf(&format, "--Format=JobID,%s", fields);
 	if (tool_read(WORDS("env", "SLURM_TIME_FORMAT=%s", "timeout", "5", "squeue", "--noheader",
 			    format.data, "--jobs", job_id()),
 		      &printed, &ignored) < 0)
 		return;
 	/* The id of an array's last task also stands for all of its tasks. */
 	for (char *rest = printed.data; (line = strsep(&rest, "\n"));)
-		if (!strcmp(strsep(&line, " "), job_id()) && line)
-			text_add(value, text_trim(line));
+		if (!strcmp(or_empty(strtok_r(line, " ", &words)), job_id()))
+			while ((word = strtok_r(NULL, " ", &words)))
+				names_addf(values, "%s", word);
 }
 
 /* The variable spares the controller a question from every node, but misses a raised limit. */
@@ -35,24 +36,32 @@ uint64_t job_seconds_left(void)
 {
 	const char *end = getenv("SLURM_JOB_END_TIME");
 	uint64_t now = clock_read(CLOCK_REALTIME) / SECOND;
-	auto_text struct text asked = { 0 };
+	auto_names struct names asked = { 0 };
 
 	if (!end || !getenv("SLURM_SCRIPT_CONTEXT"))
-		ask_slurm("%e", &asked);
-	end = asked.length || !end ? text_string(&asked) : end;
+		ask_slurm("EndTime", &asked);
+	end = asked.count ? asked.name[0] : or_empty(end);
 	if (!strcmp(end, "NONE"))
 		return UINT64_MAX;
 	return MAX(strtoull(end, NULL, 10), now) - now;
 }
 
-/* No variable tells whether a job has its nodes to itself. */
+/*
+ * Before 26.05, squeue leaves out Exclusive, and OverSubscribe is NO only for an exclusive job.
+ * Since then it is NO for most others too. The variable is the last resort: salloc and srun do not
+ * set it, and so pass on that of the batch job which ran them.
+ */
 static void put_exclusive(json_object *job)
 {
-	auto_text struct text oversubscribe = { 0 };
+	auto_names struct names asked = { 0 };
+	const char *word;
 
-	ask_slurm("%h", &oversubscribe);
-	if (oversubscribe.length)
-		json_put_bool(job, "exclusive", !strcmp(oversubscribe.data, "NO"));
+	ask_slurm("OverSubscribe,Exclusive", &asked);
+	word = asked.count ? asked.name[asked.count - 1] : getenv("SLURM_JOB_EXCLUSIVE");
+	if (word)
+		json_put_bool(job, "exclusive",
+			      !strcmp(word, asked.count == 1 ? "NO" : "NODE") ||
+				      !strcmp(word, "TOPO"));
 }
 
 void job_tag_request(json_object *request)

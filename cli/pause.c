@@ -26,6 +26,8 @@ static void put_expiry(const struct invocation *invocation, json_object *request
 	left = job_seconds_left();
 	if (left)
 		json_put_u64(request, "for", MIN(left, LONGEST_JOB / SECOND) + OVERTIME / SECOND);
+	else
+		print_warning("squeue does not give the job's end, so the pause expires in a day");
 }
 
 static int run(struct invocation *invocation)

@@ -3,15 +3,13 @@ import json
 import os
 import re
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
 from harness import outputs
-from harness.daemon import Daemon, section
-from harness.support import BUILD, SOURCE, Process, children_of, need_program, run, wait_for
-
-SCRIPTS = SOURCE / "etc/slurm"
+from harness.daemon import IDLE, Daemon, section
+from harness.slurm import SCRIPTS, Slurm
+from harness.support import wait_for
 
 
 class Node(Daemon):
@@ -24,28 +22,15 @@ class Node(Daemon):
             return super().request(*arguments, **options)
 
 
-class Slurm:
+class OneNode(Slurm):
     def __init__(self, folder, namespace, cleanup):
-        need_program("slurmctld")
-        self.folder, self.namespace, self.cleanup = folder, namespace, cleanup
+        self.namespace, self.cleanup = namespace, cleanup
         (folder / "token").write_text("t0ken\n")
-        (folder / "defaults").write_text(f"WARMWIRE_TOKEN_FILE={folder}/token\n")
-        # "ip netns exec" would hide /sys/fs/cgroup, which slurmd looks for.
-        keeper = cleanup.enter_context(Process(
-            "nsenter", f"--net=/run/netns/{namespace.name}", "unshare", "--uts", "--mount", "--pid",
-            "--fork", "--kill-child", "--mount-proc", Path(__file__).with_name("slurm-up"), folder,
-            SCRIPTS, BUILD / "warmwire"))
-        wait_for((folder / "started").exists, "Slurm")
-        (self.first,) = children_of(keeper.pid)
-        self.wait_node("idle")
-
-    def run(self, *command, **options):
-        environment = {**os.environ, "WARMWIRE_TOKEN_FILE": f"{self.folder}/token"}
-        return run("nsenter", "--net", "--uts", "--mount", "--pid", f"--target={self.first}",
-                   "env", "-C", self.folder, *command, env=environment, **options).stdout.strip()
-
-    def wait_node(self, state):
-        wait_for(lambda: self.run("sinfo", "-ho", "%T", check=False) == state, state, pause=0.3)
+        (folder / "hosts").write_text("127.0.0.1 localhost\n")
+        # With only 127.0.0.1, Slurm's getaddrinfo fails.
+        namespace.ip("address add 10.77.0.1/32 dev lo")
+        super().__init__(folder, cleanup, {"localhost": namespace},
+                         {"WARMWIRE_TOKEN_FILE": folder / "token"})
 
     def config(self, paths):
         return f"[daemon]\ntoken_file = {self.folder}/token\n{paths}"
@@ -56,7 +41,7 @@ class Slurm:
 
 @pytest.fixture
 def slurm(tmp_path, namespace, cleanup):
-    return Slurm(tmp_path, namespace(), cleanup)
+    return OneNode(tmp_path, namespace(), cleanup)
 
 
 WARM = section("a", "udp", rate="1M")
@@ -64,7 +49,7 @@ WARM = section("a", "udp", rate="1M")
 
 def test_each_job_holds_a_pause_and_no_daemon_is_no_failure(slurm):
     assert slurm.run("srun", "echo", "unharmed") == "unharmed"
-    slurm.wait_node("idle")
+    slurm.wait_nodes("idle")
     daemon = slurm.start(WARM)
     daemon.wait_state("a", "warm")
     minutes = {slurm.run("sbatch", "--parsable", f"--time={limit}", "--wrap", "sleep 600"): length
@@ -114,16 +99,39 @@ def test_the_health_check_drains_on_repeated_evidence(slurm):
     wait_for(lambda: not strikes(), "a clean check")
     assert slurm.run("sinfo", "-ho", "%T") == "idle"
     daemon.reload(slurm.config(broken))
-    slurm.wait_node("drained")
+    slurm.wait_nodes("drained")
     reason = slurm.run("sinfo", "-Rho", "%E")
     assert re.fullmatch(r"WARMWIRE CRITICAL: a: down since [-\d]+ [:\d]+ \S+: no traffic for .*: "
                         r"rx: there is no device missing; blame: \w+", reason)
 
+    # With no slurmd above it, it cannot know where Slurm is.
+    assert slurm.run("sh", "-c", "/etc/slurm/health || echo failed").splitlines() == [
+        "no node can be drained: scontrol is not in /usr/local/bin:/usr/bin:/bin; set PATH in "
+        "/etc/default/warmwire", "failed"]
+
 
 def test_the_benchmarks_get_an_exclusive_node_and_are_imported(slurm):
     daemon = slurm.start(WARM)
-    slurm.run("env", f"PATH={outputs.install(slurm.folder)}:{os.environ['PATH']}",
+    slurm.run("env", f"PATH={outputs.install(slurm.folder)}:/run/slurm/bin:{os.environ['PATH']}",
               "WARMWIRE_NODES=1", "WARMWIRE_GPUS_PER_NODE=2", "WARMWIRE_REPEATS=1",
               SCRIPTS / "benchmarks")
     assert len({sweep["name"] for sweep in daemon.listed()}) == 5
     assert "OverSubscribe=NO" in slurm.run("scontrol", "show", "job")
+
+
+def test_whether_a_job_is_exclusive_since_slurm_26_05(start, tmp_path):
+    """A stand-in prints what that squeue does. Job 8 is another task of the same array."""
+    daemon, squeue = start(IDLE), tmp_path / "squeue"
+    environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
+    for printed, variable, exclusive in (
+            ("NO NO", None, False), ("NO NODE", None, True), ("NO USER", None, False),
+            ("NO TOPO", None, True), ("NO NO", "NODE", False),
+            (None, "NODE", True), (None, "NO", False), (None, None, None)):
+        squeue.write_text("#!/bin/sh\n" + (f"printf '%-20s%-20s%-20s\\n' 8 YES NO 7 {printed}"
+                                           if printed else "exit 1"))
+        squeue.chmod(0o755)
+        given = {"SLURM_JOB_EXCLUSIVE": variable} if variable else {}
+        sweep = daemon.cli("sweep", "--json", "--rate=1M", "--duration=10ms", "--warmup=0",
+                           "--repeats=1", check=False, env=environment | given)
+        assert json.loads(sweep.stdout)["job"].get("exclusive") is exclusive, (printed, variable)
+    assert "expires in a day" in daemon.cli("pause", env=environment).stderr
