@@ -17,6 +17,8 @@
 
 static const struct option_spec own_options[] = {
 	{ "peer", "LIST", "hosts to hold it against; by default three of the fleet", ONE_VALUE },
+	{ "direction", "out|in|both", "only what it sends, only what it receives, or both at once",
+	  ONE_VALUE },
 	{ "detailed-exit", NULL, "changes nothing: what could not be judged always exits with 3",
 	  ONE_VALUE },
 	{ 0 },
@@ -105,6 +107,7 @@ const struct command accept_command = {
 	.operands = "HOST",
 	.summary = "Hold a host against others on every rail: PASS, FAIL, or with status 3 neither",
 	.examples = "warmwire accept node17\n"
+		    "warmwire accept node17 --size 1K,64K,1M --direction both\n"
 		    "warmwire accept node17 --rate 20M --max-loss 0.1% --format markdown\n",
 	.make_options = options,
 	.refused = mesh_refused_options,

@@ -19,15 +19,26 @@
 
 /* One sweep to run: of all rails for a first trial, and of one for a retest. */
 struct order {
-	size_t host[ROLE_COUNT];
+	size_t host[ROLE_COUNT]; /* the sender runs it */
 	bool first;
 	struct retest retest;
 };
 
 typedef LIST_OF(struct order) order_list;
 
-static void add_first_trial(order_list *orders, size_t from, size_t to)
+/* Either the trial of the other direction has it, or it was not asked for. */
+static bool is_spared(const struct mesh *mesh, size_t from, size_t to)
 {
+	const struct mesh_terms *terms = &mesh->terms;
+
+	return (mesh->duplex && from > to) || (from == terms->subject && terms->spared[ROLE_TX]) ||
+	       (to == terms->subject && terms->spared[ROLE_RX]);
+}
+
+static void add_first_trial(const struct mesh *mesh, order_list *orders, size_t from, size_t to)
+{
+	if (is_spared(mesh, from, to))
+		return;
 	*list_append(orders) = (struct order){
 		{ from, to }, true, { .kind = TRIAL_LOAD, .stretch = 1, .urgency = URGENCY_NEEDED }
 	};
@@ -59,6 +70,20 @@ static uint64_t light_size(const struct mesh *mesh, const struct mesh_pair *pair
 		   mesh_transport(rail->transport)->max_size);
 }
 
+static void put_variant(const struct mesh *mesh, const char *variant, json_object *request)
+{
+	auto_free char *terms = string_copy(variant);
+
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		if (mesh->listed >> i & 1)
+			json_object_object_del(request, setting_table[i].name);
+	for (char *rest = terms; rest;) {
+		char *value = strsep(&rest, " "), *name = strsep(&value, "=");
+
+		json_put_string(request, name, value);
+	}
+}
+
 /* Its ports follow from the names of the hosts and the path, so it takes the same routes. */
 static void put_retest(const struct mesh *mesh, const struct order *order, json_object *request)
 {
@@ -67,6 +92,7 @@ static void put_retest(const struct mesh *mesh, const struct order *order, json_
 	enum trial_kind kind = order->retest.kind;
 
 	json_put_string(request, "path", pair->cell.identity.key.path);
+	put_variant(mesh, pair->variant, request);
 	json_put_string(request, "duration",
 			units_format(UNIT_TIME, duration_of(mesh, order)).text);
 	json_put_u64(request, "repeats", 1);
@@ -77,6 +103,7 @@ static void put_retest(const struct mesh *mesh, const struct order *order, json_
 	}
 	if (kind != TRIAL_LIGHT)
 		return;
+	json_object_object_del(request, "direction");
 	json_put_u64(request, "rate", (uint64_t)(asked > 0 ? fmin(asked, LIGHT_RATE) : LIGHT_RATE));
 	json_put_u64(request, "size", light_size(mesh, pair));
 }
@@ -114,6 +141,17 @@ static void count_time(struct mesh *mesh, const order_list *step, uint64_t taken
 		mesh->overhead = MAX(mesh->overhead, each - MIN(each, longest));
 }
 
+static void take_sweep(struct mesh *mesh, const struct order *order)
+{
+	const struct sweep_purpose purpose = {
+		order->host[ROLE_TX], order->host[ROLE_RX],
+		order->first ? NO_RAIL : mesh->result.pairs.item[order->retest.pair].rail,
+		order->retest.kind
+	};
+
+	mesh_take_sweep(mesh, &purpose);
+}
+
 /* No two of its orders share a host. Frees @step. */
 static void run_step(struct mesh *mesh, order_list *step)
 {
@@ -134,8 +172,7 @@ static void run_step(struct mesh *mesh, order_list *step)
 	}
 	host_group_sweep(&mesh->group);
 	list_for_each(order, step)
-		mesh_take_sweep(mesh, order->host[ROLE_TX], order->host[ROLE_RX],
-				order->retest.kind);
+		take_sweep(mesh, order);
 	count_time(mesh, step, clock_now() - began);
 	free(step->item);
 }
@@ -213,7 +250,8 @@ static bool run_waiting(struct mesh *mesh, order_list *waiting)
 static bool are_paired(const struct mesh *mesh, const order_list *orders, size_t a, size_t b)
 {
 	list_for_each(order, orders)
-		if (order->host[ROLE_TX] == a && order->host[ROLE_RX] == b)
+		if ((order->host[ROLE_TX] == a && order->host[ROLE_RX] == b) ||
+		    (order->host[ROLE_TX] == b && order->host[ROLE_RX] == a))
 			return true;
 	list_for_each(pair, &mesh->result.pairs)
 		if (pair->host[ROLE_TX] == a && pair->host[ROLE_RX] == b)
@@ -241,8 +279,8 @@ static void meet_partners(struct mesh *mesh, const bool *suspect)
 			    suspect[partner] != (tried >= group->count) ||
 			    are_paired(mesh, &orders, host, partner))
 				continue;
-			add_first_trial(&orders, host, partner);
-			add_first_trial(&orders, partner, host);
+			add_first_trial(mesh, &orders, host, partner);
+			add_first_trial(mesh, &orders, partner, host);
 			wanted--;
 		}
 	}
@@ -298,9 +336,12 @@ static bool retest(struct mesh *mesh)
 	}
 	list_for_each(each, &retests) {
 		const size_t *host = mesh->result.pairs.item[each->pair].host;
+		/* The same host leads it as before, since its config file gives the settings. */
+		bool turned =
+			mesh->duplex && each->kind != TRIAL_LIGHT && host[ROLE_TX] > host[ROLE_RX];
 
 		*list_append(&orders) =
-			(struct order){ { host[ROLE_TX], host[ROLE_RX] }, .retest = *each };
+			(struct order){ { host[turned], host[!turned] }, .retest = *each };
 	}
 	free(retests.item);
 	return run_waiting(mesh, &orders);
@@ -316,7 +357,7 @@ static void run_round(struct mesh *mesh, const size_t *present, size_t count)
 			size_t partner = round_partner(count, mesh->result.rounds, i);
 
 			if (turn ? partner < i : partner > i)
-				add_first_trial(&step, present[i], present[partner]);
+				add_first_trial(mesh, &step, present[i], present[partner]);
 		}
 		run_step(mesh, &step);
 	}
@@ -376,7 +417,8 @@ void mesh_run_all_at_once(struct mesh *mesh, uint64_t start_in)
 		remote->request = request_to(mesh, json_object_get(peers));
 	host_group_sweep(group);
 	for (size_t host = 0; host < group->count; host++)
-		mesh_take_sweep(mesh, host, NO_HOST, TRIAL_LOAD);
+		mesh_take_sweep(mesh,
+				&(struct sweep_purpose){ host, NO_HOST, NO_RAIL, TRIAL_LOAD });
 	mesh->result.rounds = 1;
 	mesh->result.all_at_once = true;
 	drop_the_absent(mesh);

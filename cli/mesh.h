@@ -19,6 +19,8 @@ struct mesh {
 	const char *holder;   /* of the pause that the hosts may be under */
 	uint64_t duration;    /* of a first trial */
 	uint64_t repeats;
+	uint64_t listed; /* a bit for each setting of which the request has several values */
+	bool duplex;     /* the first of two hosts has them send to each other at once */
 	uint64_t time_for_a_rail; /* no retest begins that would end later; 0 for no limit */
 
 	uint64_t spent;    /* of that time */
@@ -35,5 +37,14 @@ void mesh_run_all_at_once(struct mesh *mesh, uint64_t start_in);
 size_t mesh_count_hosts(const struct mesh *mesh);
 void mesh_free(struct mesh *mesh);
 
-/* Moves a sender's last sweep into the result. @to is NO_HOST if each cell must say. */
-void mesh_take_sweep(struct mesh *mesh, size_t from, size_t to, enum trial_kind kind);
+#define NO_RAIL SIZE_MAX
+
+/* What a host has run a sweep for. */
+struct sweep_purpose {
+	size_t host, peer; /* the second is NO_HOST if each cell must say */
+	size_t rail;       /* of a retest; else NO_RAIL */
+	enum trial_kind kind;
+};
+
+/* Moves that sweep into the result. */
+void mesh_take_sweep(struct mesh *mesh, const struct sweep_purpose *purpose);

@@ -6,6 +6,7 @@
 #include "config/fleet.h"
 #include "plan/presets.h"
 #include "plan/request.h"
+#include "plan/values.h"
 #include "report/mesh.h"
 
 #define USUAL_TOLERANCE 0.2
@@ -27,7 +28,7 @@ static const struct option_spec shared_options[] = {
 	{ "name", "NAME", "to keep the result under", ONE_VALUE },
 	{ "label", "NAME=VALUE", "a note to keep with it", ONE_VALUE },
 	{ FORMAT_OPTION },
-	{ "preset", "NAME", "quick or latency, as in a sweep", ONE_VALUE },
+	{ "preset", "NAME", "as in a sweep", ONE_VALUE },
 	{ "duration", "TIME", "of each first trial; by default 1s", ONE_VALUE },
 	{ "warmup", "TIME", "as in a sweep", ONE_VALUE },
 	{ "repeats", "N", "first trials of each pair; by default 1", ONE_VALUE },
@@ -36,8 +37,6 @@ static const struct option_spec shared_options[] = {
 };
 
 const struct refused_option mesh_refused_options[] = {
-	{ "direction", "it always measures both ways, one after the other; for both at once, use "
-		       "'warmwire sweep --direction both'" },
 	{ "search", "it holds one rate to its limits; find that with 'warmwire sweep --search "
 		    "lossfree', and give it as --rate" },
 	{ "together",
@@ -63,7 +62,7 @@ const struct option_spec *mesh_options(struct option_spec specs[MOST_MESH_OPTION
 	spec = mempcpy(spec, shared_options, sizeof(shared_options));
 	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
 	     setting++)
-		*spec++ = (struct option_spec){ setting->name, "VALUE", setting->help,
+		*spec++ = (struct option_spec){ setting->name, "LIST", setting->help,
 						setting->type == SETTING_SWITCH ? VALUE_OR_YES
 										: ONE_VALUE };
 	return specs;
@@ -77,15 +76,17 @@ static void pass_on(const struct mesh_run *run, const char *name)
 		json_put(run->mesh.request, name, json_object_new_string(given));
 }
 
-/* Its fields stand in for options that are not given. */
-static int apply_preset(struct invocation *invocation, struct error *error)
+/* The daemons apply it. Its fields stand in here too, for options that are not given. */
+static int apply_preset(const struct mesh_run *run, struct error *error)
 {
+	struct invocation *invocation = run->invocation;
 	const char *name = invocation_option(invocation, "preset");
 	const struct preset *preset = name ? preset_find(name, error) : NULL;
 	auto_json json_object *fields = preset ? json_from_own(preset->fields) : NULL;
 
 	if (name && !preset)
 		return error_blame(error, -EINVAL, "--preset");
+	pass_on(run, "preset");
 	json_for_each(fields, field, value)
 		if (!invocation_option(invocation, field))
 			json_append(json_provide(invocation->options, field, json_new_array),
@@ -93,25 +94,46 @@ static int apply_preset(struct invocation *invocation, struct error *error)
 	return 0;
 }
 
-/* A list would make several cells of a pair, of which only the best would count. */
-static int read_settings(const struct mesh_run *run, struct error *error)
+static void pass_on_settings(const struct mesh_run *run)
+{
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		json_copy(run->mesh.request, run->invocation->options, setting_table[i].name);
+}
+
+static int find_lists(struct mesh_run *run, struct error *error)
 {
 	for (size_t i = 0; i < SETTING_COUNT; i++) {
-		const char *name = setting_table[i].name,
-			   *given = invocation_option(run->invocation, name);
-		uint64_t value;
+		json_object *given = json_get(run->invocation->options, setting_table[i].name);
+		struct values values = { 0 };
+		int rc = given ? values_from_json(&values, &setting_table[i], given, error) : 0;
 
-		if (given && (strpbrk(given, ",:") ||
-			      json_length(json_get(run->invocation->options, name)) > 1))
-			return error_set(error, EINVAL,
-					 "--%s takes one value, not a list or a preset's: limits "
-					 "and peers' figures hold for one; run it once for each",
-					 name);
-		if (given && setting_parse(&setting_table[i], given, &value, error) < 0)
-			return error_blame(error, -EINVAL, name);
-		pass_on(run, setting_table[i].name);
+		run->mesh.listed |= (uint64_t)(values.count > 1) << i;
+		values_free(&values);
+		if (rc < 0)
+			return error_blame(error, -EINVAL, setting_table[i].name);
 	}
 	return 0;
+}
+
+static int read_direction(struct mesh_run *run, struct error *error)
+{
+	const char *given = invocation_option(run->invocation, "direction");
+	struct mesh *mesh = &run->mesh;
+
+	if (!given)
+		return 0;
+	mesh->duplex = !strcasecmp(given, "both");
+	if (mesh->duplex) {
+		pass_on(run, "direction");
+		return 0;
+	}
+	for_each_role(role) {
+		if (!strcasecmp(given, direction_of_role[role])) {
+			mesh->terms.spared[role_opposite(role)] = true;
+			return 0;
+		}
+	}
+	return error_in(error, EINVAL, "direction", "'%.40s' is not one of out, in, both", given);
 }
 
 /* A sweep has always taken "90" for so many bit/s, which any link meets. */
@@ -178,9 +200,10 @@ int mesh_run_read_options(struct mesh_run *run, struct error *error)
 {
 	struct mesh *mesh = &run->mesh;
 
-	if (apply_preset(run->invocation, error) < 0)
-		return -EINVAL;
 	mesh->request = json_new_object();
+	pass_on_settings(run);
+	if (apply_preset(run, error) < 0)
+		return -EINVAL;
 	mesh->duration = USUAL_DURATION;
 	mesh->repeats = 1;
 	json_put_u64(mesh->request, "repeats", 1);
@@ -190,7 +213,8 @@ int mesh_run_read_options(struct mesh_run *run, struct error *error)
 	job_tag_request(mesh->request);
 	mesh->holder = json_get_string(mesh->request, "holder");
 	if (choose_format(run->invocation, &run->format, error) < 0 ||
-	    read_terms(run->invocation, &mesh->terms, error) < 0 || read_settings(run, error) < 0 ||
+	    read_terms(run->invocation, &mesh->terms, error) < 0 || find_lists(run, error) < 0 ||
+	    read_direction(run, error) < 0 ||
 	    read_number(run, "duration", UNIT_TIME, DAY, &mesh->duration, error) < 0 ||
 	    read_number(run, "repeats", UNIT_COUNT, MAX_REPEATS, &mesh->repeats, error) < 0)
 		return -EINVAL;
@@ -252,6 +276,7 @@ void mesh_run_begin(struct mesh_run *run, enum mesh_kind kind)
 		names_addf(&hosts, "%s", host->name);
 	*result = mesh_make(kind, &hosts);
 	result->started = clock_read(CLOCK_REALTIME);
+	result->duplex = run->mesh.duplex;
 	string_set(&result->name, run->description.name);
 	list_for_each(label, &run->description.labels)
 		pairs_set(&result->labels, label->name, label->value);
@@ -334,7 +359,7 @@ static void warn_of_errors(const struct mesh *mesh)
 		list_for_each(trial, &pair->cell.trials)
 			error = trial->error ? trial->error : error;
 		if (error)
-			names_addf(&lines, "%s from %s to %s: %s", pair->cell.identity.key.path,
+			names_addf(&lines, "%s from %s to %s: %s", pair_rail_title(pair).text,
 				   pair->from, pair->to, error);
 	}
 	for (size_t i = 0; i < MIN(lines.count, MOST_WARNINGS); i++)

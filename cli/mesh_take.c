@@ -97,21 +97,27 @@ static void take_port(struct mesh_result *result, size_t rail, size_t host,
 		port->mtu = lower_of(port->mtu, facts->mtu);
 		port->speed_bps = lower_of(port->speed_bps, facts->speed_bps);
 		port->physical |= facts->pcie.width > 0;
-		take_port_facts(&result->facts.item[host], facts, seen->role == ROLE_TX);
+		take_port_facts(&result->facts.item[host], facts, !facts->name.host);
 	}
 }
 
-/* A port counts frames that are too large for it as errors, so light trials add none. */
+/*
+ * A port counts frames that are too large for it as errors, so light trials add none. One that has
+ * sent and received at once is in the trials of both directions, with the same counts.
+ */
 static void take_ports(struct mesh *mesh, size_t rail, const size_t host[ROLE_COUNT],
-		       const struct trial *trial, enum trial_kind kind)
+		       const struct trial *trial, const struct sweep_purpose *purpose)
 {
 	if (!trial->counts)
 		return;
 	list_for_each(seen, &trial->counts->ports) {
+		struct mesh_port *port = mesh_port_of(&mesh->result, rail, host[seen->role]);
+
 		take_port(&mesh->result, rail, host[seen->role], seen,
-			  mesh->group.hosts[host[ROLE_TX]].sweep);
-		if (kind != TRIAL_LIGHT)
-			take_counters(mesh_port_of(&mesh->result, rail, host[seen->role]), seen);
+			  mesh->group.hosts[purpose->host].sweep);
+		if (purpose->kind != TRIAL_LIGHT &&
+		    (host[ROLE_TX] == purpose->host || port->rx_device))
+			take_counters(port, seen);
 	}
 }
 
@@ -132,51 +138,88 @@ static void take_host_facts(struct host_facts *host, const struct host_facts *ow
 
 static size_t rail_of(struct mesh *mesh, const struct identity *identity)
 {
-	return mesh_provide_rail(&mesh->result, identity->key.path, identity->key.transport);
+	auto_free char *variant = mesh_variant_of(identity, mesh->listed);
+
+	return mesh_provide_rail(&mesh->result, identity->key.path, identity->key.transport,
+				 variant);
 }
 
 /* A rail is known even if it was declined, so that it cannot go unmeasured unnoticed. */
-static void take_cell(struct mesh *mesh, size_t from, size_t to, struct cell *cell,
-		      enum trial_kind kind)
+static void take_cell(struct mesh *mesh, const struct sweep_purpose *purpose, struct cell *cell)
 {
+	const struct sweep *sweep = mesh->group.hosts[purpose->host].sweep;
 	const struct names *hosts = &mesh->result.hosts;
-	const size_t host[] = { from, to == NO_HOST
-					      ? names_find(hosts, or_empty(cell->identity.peer))
-					      : to };
-	size_t rail = rail_of(mesh, &cell->identity);
+	bool inbound = string_equal(identity_setting(&cell->identity, "direction"), "both-in");
+	size_t rail = purpose->rail == NO_RAIL ? rail_of(mesh, &cell->identity) : purpose->rail;
+	size_t peer = purpose->peer == NO_HOST ? names_find(hosts, or_empty(cell->identity.peer))
+					       : purpose->peer;
+	const size_t host[] = { inbound ? peer : purpose->host, inbound ? purpose->host : peer };
 
 	list_for_each(trial, &cell->trials) {
 		if (trial->declined) {
-			add_refusal(mesh, from, to, or_empty(trial->error));
+			add_refusal(mesh, purpose->host, purpose->peer, or_empty(trial->error));
 			return;
 		}
 	}
-	if (host[ROLE_RX] == hosts->count || !cell->trials.count)
+	if (peer == hosts->count || !cell->trials.count)
 		return;
+	if (inbound)
+		mesh_turn_cell(cell, hosts->name[purpose->host]);
 	list_for_each(trial, &cell->trials)
-		take_ports(mesh, rail, host, trial, kind);
-	mesh_add(&mesh->result, rail, host, kind, mesh->group.hosts[from].sweep->heading.id, cell);
+		take_ports(mesh, rail, host, trial, purpose);
+	mesh_add(&mesh->result, rail, host, purpose->kind, sweep->heading.id, cell);
 }
 
-void mesh_take_sweep(struct mesh *mesh, size_t from, size_t to, enum trial_kind kind)
+static bool has_path(const struct sweep *sweep, const char *path)
 {
-	struct remote_host *sender = &mesh->group.hosts[from];
-	struct sweep *sweep = sender->sweep;
+	list_for_each(cell, &sweep->cells)
+		if (string_equal(cell->identity.key.path, path))
+			return true;
+	return false;
+}
 
-	if (*sender->refusal.message)
-		add_refusal(mesh, from, to, sender->refusal.message);
+/* A list may have values that suit only some transports. A path with no cell is a rail to miss. */
+static void take_skipped(struct mesh *mesh, const struct sweep *sweep,
+			 const struct skipped_cell *cell)
+{
+	const char *path = cell->identity.key.path;
+	auto_free char *variant = mesh_variant_of(&cell->identity, mesh->listed);
+
+	if (!has_path(sweep, path)) {
+		rail_of(mesh, &cell->identity);
+		return;
+	}
+	list_for_each(known, &mesh->result.skipped)
+		if (string_equal(known->path, path) && string_equal(known->variant, variant))
+			return;
+	*list_append(&mesh->result.skipped) =
+		(struct skipped_variant){ string_copy(path), string_copy(variant),
+					  string_copy(cell->reason) };
+}
+
+void mesh_take_sweep(struct mesh *mesh, const struct sweep_purpose *purpose)
+{
+	struct remote_host *leader = &mesh->group.hosts[purpose->host];
+	struct host_facts *facts = mesh->result.facts.item;
+	struct sweep *sweep = leader->sweep;
+
+	if (*leader->refusal.message)
+		add_refusal(mesh, purpose->host, purpose->peer, leader->refusal.message);
 	if (!sweep)
 		return;
 	if (sweep->heading.state != SWEEP_DONE && sweep->heading.state != SWEEP_FAILED) {
-		error_format(&sender->excluded, "its sweep was %s%s%s",
+		error_format(&leader->excluded, "its sweep was %s%s%s",
 			     sweep_state_name(sweep->heading.state),
 			     sweep->heading.error ? ": " : "", or_empty(sweep->heading.error));
-		sender->plain_reason = "its sweep was broken off";
+		leader->plain_reason = "its sweep was broken off";
 		return;
 	}
-	take_host_facts(&mesh->result.facts.item[from], &sweep->details.host);
+	take_host_facts(&facts[purpose->host], &sweep->details.host);
+	/* It may lead no sweep of its own. */
+	if (mesh->duplex && sweep->details.host.peers.count)
+		take_host_facts(&facts[purpose->peer], sweep->details.host.peers.item);
 	list_for_each(cell, &sweep->cells)
-		take_cell(mesh, from, to, cell, kind);
+		take_cell(mesh, purpose, cell);
 	list_for_each(skipped, &sweep->details.skipped)
-		rail_of(mesh, &skipped->identity);
+		take_skipped(mesh, sweep, skipped);
 }

@@ -16,6 +16,7 @@ struct plan {
 static const struct option_spec own_options[] = {
 	{ "hosts", "LIST", "by default the Slurm job's, or else the fleet's", ONE_VALUE },
 	{ "rounds", "N", "only so many, and then retests of what looked bad", ONE_VALUE },
+	{ "direction", "both", "the two hosts of a pair send at once, and not in turn", ONE_VALUE },
 	{ "all-at-once", NULL, "every host sends to every other at the same time", ONE_VALUE },
 	{ "start-in", "TIME", "how long they may take to get ready for that; by default 5s",
 	  ONE_VALUE },
@@ -44,6 +45,13 @@ static int read_plan(struct mesh_run *run, struct plan *plan, struct error *erro
 		return error_set(error, EINVAL,
 				 "--all-at-once takes --start-in, and not --rounds or --tolerance, "
 				 "or a limit");
+	if (plan->together && (run->mesh.listed || run->mesh.duplex))
+		return error_set(error, EINVAL,
+				 "--all-at-once is one trial, both ways: it takes no --direction, "
+				 "and one value of each setting");
+	if (invocation_option(invocation, "direction") && !run->mesh.duplex)
+		return error_in(error, EINVAL, "direction",
+				"every host sends and receives; only 'both' changes anything");
 	if (rounds && units_parse_range(UNIT_COUNT, rounds, 1, MAX_HOSTS, &plan->rounds, error) < 0)
 		return error_blame(error, -EINVAL, "--rounds");
 	if (start_in && units_parse_range(UNIT_TIME, start_in, MILLISECOND, 10 * MINUTE,

@@ -6,7 +6,8 @@ static bool goes_without_saying(const struct mesh_result *result, const struct h
 {
 	list_for_each(other, &result->checks)
 		if (other != check && check_had_no_trial(other) && other->role == check->role &&
-		    string_equal(other->path, check->path))
+		    string_equal(other->path, check->path) &&
+		    string_equal(other->variant, check->variant))
 			return true;
 	return false;
 }
@@ -56,7 +57,8 @@ static void report_checks(struct page *page, const struct mesh_result *result)
 	table_columns(&table, "PATH", "DEVICE", "CHECK", "DIRECTION", "OUTCOME", ">FIGURE",
 		      ">LIMIT", "LIMIT FROM");
 	list_for_each(check, &result->checks) {
-		const char *words[] = { check->path, check->device, check_title(check),
+		struct spelt rail = rail_title(check->path, check->variant);
+		const char *words[] = { rail.text, check->device, check_title(check),
 					check_direction(check), mesh_outcome_text(check->outcome) };
 
 		add_words(&table, words, ARRAY_SIZE(words));
@@ -73,8 +75,8 @@ static void report_checks(struct page *page, const struct mesh_result *result)
 
 static void report_others(struct page *page, const struct mesh_result *result)
 {
-	size_t count = result->absent.count + result->omitted.count + result->unexplained.count +
-		       result->doubtful.count;
+	size_t count = result->absent.count + result->omitted.count + result->skipped.count +
+		       result->unexplained.count + result->doubtful.count;
 
 	list_for_each(fault, &result->faults)
 		count += !string_equal(fault->host, result->heading.host);
@@ -91,7 +93,8 @@ static void report_measured_pairs(struct page *page, const struct mesh_result *r
 		      ">ROUND TRIP", ">TRIALS", "STATUS");
 	list_for_each(pair, &result->pairs) {
 		const struct cell *cell = &pair->cell;
-		const char *words[] = { cell->identity.key.path, pair->from, pair->to };
+		struct spelt rail = pair_rail_title(pair);
+		const char *words[] = { rail.text, pair->from, pair->to };
 		bool reliable = mesh_is_reliable(cell->identity.key.transport);
 
 		add_words(&table, words, ARRAY_SIZE(words));

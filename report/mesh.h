@@ -34,6 +34,14 @@ void report_mesh_findings(struct page *page, const struct mesh_result *result);
 /* Its name, labels and id. */
 void report_mesh_identity(struct page *page, const struct mesh_result *result);
 
+/* "rail0", or "rail0 (size=1K)" */
+struct spelt rail_title(const char *path, const char *variant);
+
+static inline struct spelt pair_rail_title(const struct mesh_pair *pair)
+{
+	return rail_title(pair->cell.identity.key.path, pair->variant);
+}
+
 /* "loss", "retransmits", "round trip" */
 const char *check_title(const struct host_check *check);
 

@@ -1,6 +1,6 @@
 #include "report/mesh_comparison_report.h"
 
-#include "report/junit.h"
+#include "report/mesh.h"
 
 #define MOST_LISTED 20
 #define MOST_IN_A_SENTENCE 12
@@ -183,9 +183,9 @@ void report_mesh_comparison(struct page *page, const struct mesh_comparison *com
 		page_line(page, "Labels: %s.", labels.data);
 	list_for_each(rail, &comparison->rails) {
 		page_heading(page, 2, "%s: %ju of %zu hosts unharmed, by %ju pair%s",
-			     or_empty(rail->path), (uintmax_t)rail->hosts_unharmed,
-			     rail->hosts.count, (uintmax_t)rail->pairs_compared,
-			     plural(rail->pairs_compared));
+			     rail_title(rail->path, rail->variant).text,
+			     (uintmax_t)rail->hosts_unharmed, rail->hosts.count,
+			     (uintmax_t)rail->pairs_compared, plural(rail->pairs_compared));
 		write_findings(page, rail);
 		write_gaps(page, rail);
 		write_changes(page, &rail->changes);
@@ -220,7 +220,7 @@ static void add_host_case(struct junit_suite *suite, const struct compared_rail 
 	add_worsenings(&output, &host->worse);
 	text_add(&output, host->worse.count ? "\n" : "");
 	host_changes_describe(&host->changes, &output);
-	junit_case(suite, &(struct junit_case){ .group = rail->path,
+	junit_case(suite, &(struct junit_case){ .group = rail_title(rail->path, rail->variant).text,
 						.name = host->host,
 						.result = results[host->outcome],
 						.type = host_outcome_names[host->outcome],
@@ -236,7 +236,7 @@ static void add_pair_case(struct junit_suite *suite, const struct compared_rail 
 	text_addf(&name, "%s to %s", pair->from, pair->to);
 	describe_pair(&message, pair);
 	junit_case(suite,
-		   &(struct junit_case){ .group = rail->path,
+		   &(struct junit_case){ .group = rail_title(rail->path, rail->variant).text,
 					 .name = name.data,
 					 .result = pair->confirmed ? JUNIT_FAILURE : JUNIT_SKIPPED,
 					 .type = "worse",

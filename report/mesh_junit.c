@@ -29,7 +29,8 @@ static void add_check(struct junit_suite *suite, const struct host_check *check)
 {
 	auto_text struct text group = { 0 }, name = { 0 };
 
-	text_addf(&group, "%s.%s", or_empty(check->host), or_empty(check->path));
+	text_addf(&group, "%s.%s", or_empty(check->host),
+		  rail_title(check->path, check->variant).text);
 	text_addf(&name, "%s%s%s", check_title(check), *check_direction(check) ? " " : "",
 		  check_direction(check));
 	add_case(suite, group.data, name.data, check->outcome, check->summary);
@@ -56,7 +57,7 @@ static void add_pair(struct junit_suite *suite, const struct mesh_pair *pair)
 		text_add(&text, check_figure(CHECK_RATE, pair->throughput_bps).text);
 	else
 		pair_describe(pair, &text);
-	add_case(suite, pair->cell.identity.key.path, name.data, outcome_of(pair), text.data);
+	add_case(suite, pair_rail_title(pair).text, name.data, outcome_of(pair), text.data);
 }
 
 static void add_pairs(struct junit_suite *suite, const struct mesh_result *result)
@@ -125,6 +126,9 @@ void report_mesh_junit(struct text *document, const struct mesh_result *result)
 		junit_add_mesh_outcome(&suite, heading, result->summary);
 	list_for_each(check, &result->checks)
 		add_check(&suite, check);
+	list_for_each(skipped, &result->skipped)
+		add_case(&suite, "skipped", rail_title(skipped->path, skipped->variant).text,
+			 MESH_NOT_COUNTED, skipped->reason);
 	if (heading->kind == MESH_ACCEPT)
 		add_hardware(&suite, result);
 	else

@@ -60,6 +60,15 @@ struct spelt mesh_heading_text(const struct mesh_heading *heading)
 	return spelt;
 }
 
+struct spelt rail_title(const char *path, const char *variant)
+{
+	struct spelt title;
+
+	snprintf(title.text, sizeof(title.text), "%.64s%s%.180s%s", or_empty(path),
+		 variant ? " (" : "", or_empty(variant), variant ? ")" : "");
+	return title;
+}
+
 const char *check_title(const struct host_check *check)
 {
 	return check->measure == MEASURE_RETRANSMITS ? "retransmits" : titles[check->check];
@@ -139,9 +148,9 @@ static void describe_check(struct host_check *check)
 	bool figureless = check->check == CHECK_DELIVERY || check->check == CHECK_FULL_FRAMES;
 	auto_text struct text text = { 0 };
 
-	text_addf(&text, "On %s%s%s%s%s: ", or_empty(check->path), check->device ? ", device " : "",
-		  or_empty(check->device), check->role == ROLE_COUNT ? "" : ", ",
-		  check_direction(check));
+	text_addf(&text, "On %s%s%s%s%s: ", rail_title(check->path, check->variant).text,
+		  check->device ? ", device " : "", or_empty(check->device),
+		  check->role == ROLE_COUNT ? "" : ", ", check_direction(check));
 	if (check_had_no_trial(check)) {
 		text_add(&text, "no trial was run");
 	} else if (check->doubt == DOUBT_INTERMITTENT && figureless) {
@@ -178,22 +187,43 @@ static const struct host_check *first_with(const struct host_checks *checks,
 	return NULL;
 }
 
+/* "both ways on 2 rails" */
+static void add_scope(const struct mesh_result *result, struct text *text)
+{
+	bool has[ROLE_COUNT + 1] = { 0 };
+	size_t paths = 0;
+
+	list_for_each(check, &result->checks)
+		has[check->role] = true;
+	list_for_each(rail, &result->rails)
+		paths += rail->leads;
+	if (has[ROLE_TX] && has[ROLE_RX])
+		text_add(text, result->duplex ? "both ways at once" : "both ways");
+	else
+		text_addf(text, "%s, the only way measured,",
+			  has[ROLE_TX] ? "outbound" : "inbound");
+	text_addf(text, " on %zu %s", paths, paths > 1 ? "rails" : "rail");
+	if (paths < result->rails.count)
+		text_addf(text, ", in %zu combinations of rail and settings", result->rails.count);
+}
+
 static void summarise_accept(const struct mesh_result *result, struct text *text)
 {
 	const struct host_check *reason = first_with(&result->checks, result->heading.outcome);
 	const struct absent_host *absent = result->absent.item;
-	size_t rails = result->rails.count;
 
 	text_addf(text, "%s. ", result->heading.host);
-	if (result->heading.outcome == MESH_PASS)
-		text_addf(text, "It is within its limits both ways on %zu %s.", rails,
-			  rails > 1 ? "rails" : "rail");
-	else if (reason && result->pairs.count)
+	if (result->heading.outcome == MESH_PASS) {
+		text_add(text, "It is within its limits ");
+		add_scope(result, text);
+		text_add(text, ".");
+	} else if (reason && result->pairs.count) {
 		text_add(text, reason->summary);
-	else if (result->absent.count)
+	} else if (result->absent.count) {
 		text_addf(text, "%s takes no part: %s.", absent->host, or_empty(absent->error));
-	else
+	} else {
 		text_add(text, "Its daemon or its peers' declined to measure it.");
+	}
 }
 
 static void add_count(struct text *text, const char *what, size_t count)
@@ -235,7 +265,7 @@ static void add_rates(const struct faulty_host *fault, struct text *text)
 
 	if (!sends && !receives)
 		return;
-	text_addf(text, " On %s it", or_empty(fault->path));
+	text_addf(text, " On %s it", rail_title(fault->path, fault->variant).text);
 	if (sends)
 		text_addf(text, " sends %s%s", check_figure(CHECK_RATE, fault->sends_bps).text,
 			  receives ? " and" : "");
@@ -306,8 +336,8 @@ void pair_describe(const struct mesh_pair *pair, struct text *text)
 	const struct cell *cell = &pair->cell;
 	size_t count = pair->verdict ? pair->verdict->findings.count : 0;
 
-	text_addf(text, "%s %s from %s to %s: ", blame_words(pair),
-		  or_empty(cell->identity.key.path), or_empty(pair->from), or_empty(pair->to));
+	text_addf(text, "%s %s from %s to %s: ", blame_words(pair), pair_rail_title(pair).text,
+		  or_empty(pair->from), or_empty(pair->to));
 	for (size_t i = 0; i < count; i++) {
 		text_add(text, i ? "; " : "");
 		add_finding(text, pair, &pair->verdict->findings.item[i]);
@@ -360,6 +390,9 @@ void report_mesh_findings(struct page *page, const struct mesh_result *result)
 			  pair->to ? " to " : "", or_empty(pair->to), or_empty(pair->error));
 	}
 	report_rest(page, result->omitted.count);
+	list_for_each(skipped, &result->skipped)
+		page_line(page, "Skipped: %s: %s", rail_title(skipped->path, skipped->variant).text,
+			  or_empty(skipped->reason));
 	list_for_each(fault, &result->faults) {
 		auto_text struct text line = { 0 };
 

@@ -9,7 +9,7 @@ struct matrix {
 	double highest;
 };
 
-static bool fill_matrix(struct matrix *matrix, const struct mesh_result *result, const char *path)
+static bool fill_matrix(struct matrix *matrix, const struct mesh_result *result, const char *rail)
 {
 	bool any = false;
 
@@ -17,7 +17,7 @@ static bool fill_matrix(struct matrix *matrix, const struct mesh_result *result,
 		size_t from = names_find(&result->hosts, or_empty(pair->from)),
 		       to = names_find(&result->hosts, or_empty(pair->to));
 
-		if (!string_equal(pair->cell.identity.key.path, path) ||
+		if (strcmp(pair_rail_title(pair).text, rail) != 0 ||
 		    MAX(from, to) == result->hosts.count)
 			continue;
 		matrix->pair[from][to] = pair;
@@ -40,17 +40,17 @@ static void add_entry(struct table *table, const struct mesh_pair *pair, double 
 			   pair->throughput_bps / unit);
 }
 
-static void report_matrix(struct page *page, const struct mesh_result *result, const char *path)
+static void report_matrix(struct page *page, const struct mesh_result *result, const char *rail)
 {
 	const struct names *hosts = &result->hosts;
 	struct matrix matrix = { 0 };
 	struct table table = { 0 };
 	bool giga;
 
-	if (!fill_matrix(&matrix, result, path))
+	if (!fill_matrix(&matrix, result, rail))
 		return;
 	giga = matrix.highest >= 10e9;
-	page_line(page, "%s, in %s, from each row's host to each column's:", path,
+	page_line(page, "%s, in %s, from each row's host to each column's:", rail,
 		  giga ? "Gbit/s" : "Mbit/s");
 	table_columns(&table, "FROM");
 	for (size_t to = 0; to < hosts->count; to++)
@@ -66,17 +66,17 @@ static void report_matrix(struct page *page, const struct mesh_result *result, c
 /* The pairs are sorted by rail, and an older result lists its rails nowhere else. */
 static void report_matrices(struct page *page, const struct mesh_result *result)
 {
-	auto_names struct names paths = { 0 };
+	auto_names struct names rails = { 0 };
 
 	if (result->hosts.count > WIDEST_MATRIX) {
 		page_line(page, "The matrix is too wide to print; --json lists every pair.");
 		return;
 	}
 	list_for_each(pair, &result->pairs)
-		if (names_find(&paths, pair->cell.identity.key.path) == paths.count)
-			names_addf(&paths, "%s", pair->cell.identity.key.path);
-	for (size_t i = 0; i < paths.count; i++)
-		report_matrix(page, result, paths.name[i]);
+		if (names_find(&rails, pair_rail_title(pair).text) == rails.count)
+			names_addf(&rails, "%s", pair_rail_title(pair).text);
+	for (size_t i = 0; i < rails.count; i++)
+		report_matrix(page, result, rails.name[i]);
 	page_line(page, "%s? marks a result with flags, which --json lists.",
 		  result->rates.count ? "" : "* marks a pair that is beyond a limit, and ");
 }

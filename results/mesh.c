@@ -20,19 +20,76 @@ struct mesh_result mesh_make(enum mesh_kind kind, const struct names *hosts)
 	return result;
 }
 
-size_t mesh_provide_rail(struct mesh_result *result, const char *path, const char *transport)
+_Static_assert(SETTING_COUNT <= 64, "a set of settings has a bit for each");
+
+char *mesh_variant_of(const struct identity *identity, uint64_t listed)
 {
-	for (size_t i = 0; i < result->rails.count; i++)
-		if (string_equal(result->rails.item[i].path, path))
-			return i;
-	*list_append(&result->rails) = (struct mesh_rail){ .path = must_strdup(path),
-							   .transport = string_copy(transport) };
-	for (size_t i = 0; i < result->hosts.count; i++)
+	auto_json json_object *given = json_new_object();
+	struct text terms = { 0 };
+	struct settings settings;
+	enum transport transport;
+	struct error ignored;
+
+	if (!listed || transport_parse(identity->key.transport, &transport, &ignored) < 0)
+		return NULL;
+	list_for_each(setting, &identity->settings)
+		json_put_string(given, setting->name, setting->value);
+	/* Those of a cell that was skipped fail their check, and are read all the same. */
+	settings_from_json(given, transport, &settings, &ignored);
+	for (size_t i = 0; i < SETTING_COUNT; i++) {
+		const struct setting *setting = &setting_table[i];
+
+		if (listed >> i & 1 && setting_matters(setting, &settings, transport))
+			text_addf(&terms, "%s%s=%s", terms.length ? " " : "", setting->name,
+				  setting_format(setting, setting_get(setting, &settings)).text);
+	}
+	return terms.data;
+}
+
+size_t mesh_provide_rail(struct mesh_result *result, const char *path, const char *transport,
+			 const char *variant)
+{
+	size_t first_port = result->ports.count;
+
+	list_for_each(rail, &result->rails) {
+		if (!string_equal(rail->path, path))
+			continue;
+		if (string_equal(rail->variant, variant))
+			return (size_t)(rail - result->rails.item);
+		first_port = rail->first_port;
+	}
+	*list_append(&result->rails) =
+		(struct mesh_rail){ .path = must_strdup(path),
+				    .transport = string_copy(transport),
+				    .variant = string_copy(variant),
+				    .first_port = first_port,
+				    .leads = first_port == result->ports.count };
+	for (size_t i = result->ports.count - first_port; i < result->hosts.count; i++)
 		*list_append(&result->ports) =
 			(struct mesh_port){ .host = must_strdup(result->hosts.name[i]),
 					    .path = must_strdup(path),
 					    .link_errors = NAN };
 	return result->rails.count - 1;
+}
+
+size_t mesh_settings_length(const struct identity *identity)
+{
+	const char *name = identity->key.name,
+		   *rest = strstr(name, " direction=") ?: strstr(name, " peer=");
+
+	return rest ? (size_t)(rest - name) : strlen(name);
+}
+
+void mesh_turn_cell(struct cell *cell, const char *to)
+{
+	struct identity *identity = &cell->identity;
+	auto_text struct text name = { 0 };
+
+	text_addf(&name, "%.*s direction=both-out peer=%s", (int)mesh_settings_length(identity),
+		  identity->key.name, to);
+	string_set(&identity->key.name, name.data);
+	string_set(&identity->peer, to);
+	identity_set(identity, "direction", "both-out", true);
 }
 
 static struct trials *trials_of(struct mesh_pair *pair, enum trial_kind kind)
@@ -76,6 +133,7 @@ void mesh_add(struct mesh_result *result, size_t rail, const size_t host[ROLE_CO
 
 	*pair = (struct mesh_pair){ .from = must_strdup(result->hosts.name[host[ROLE_TX]]),
 				    .to = must_strdup(result->hosts.name[host[ROLE_RX]]),
+				    .variant = string_copy(result->rails.item[rail].variant),
 				    .sweep = string_copy(sweep),
 				    .rail = rail,
 				    .host = { host[ROLE_TX], host[ROLE_RX] },

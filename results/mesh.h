@@ -86,6 +86,7 @@ enum trial_kind {
 /* One direction between two hosts, on one rail. */
 struct mesh_pair {
 	char *from, *to;
+	char *variant;         /* of its rail */
 	double throughput_bps; /* of its best trial */
 	char *sweep;           /* of its first, at the sender */
 	struct cell cell;      /* with the rail's name as its path, and all trials under load */
@@ -120,9 +121,15 @@ struct bound {
 	enum bound_basis basis;
 };
 
+/* A path is one rail for each combination of the settings that were given as lists. */
 struct mesh_rail {
 	char *path, *transport;
-	struct bound bound[PAIR_CHECKS]; /* only while it is judged */
+	char *variant; /* "size=1K streams=2", or NULL */
+
+	/* Only while it is judged. */
+	size_t first_port; /* the rails of one path share their ports */
+	bool leads;        /* it is the first of them */
+	struct bound bound[PAIR_CHECKS];
 };
 
 struct counter_rise {
@@ -160,7 +167,7 @@ struct host_check {
 	enum check_id check;
 	enum mesh_outcome outcome;
 	enum doubt doubt;
-	char *host, *path, *device;
+	char *host, *path, *variant, *device;
 	enum role role;          /* ROLE_COUNT for a port's check */
 	enum measure_id measure; /* MEASURE_NONE if the figure is none of those */
 	double value;
@@ -184,8 +191,13 @@ struct omitted_pair {
 	char *from, *to, *error;
 };
 
+/* Settings that a path's transport cannot have. */
+struct skipped_variant {
+	char *path, *variant, *reason;
+};
+
 struct faulty_host {
-	char *host, *device, *path;
+	char *host, *device, *path, *variant;
 	double sends_bps, receives_bps; /* NAN in a direction that is not slow */
 	double reference_bps;
 	char *error; /* this and the next two are of its bad pairs */
@@ -208,11 +220,13 @@ struct mesh_result {
 	struct pairs labels;
 	uint64_t started, finished; /* wall clock */
 	bool all_at_once; /* pairs then share their links, so no single one is called slow */
+	bool duplex;      /* the two directions between two hosts ran at once */
 	uint64_t rounds, retest_rounds;
 
 	struct names hosts;
 	LIST_OF(struct absent_host) absent;
 	LIST_OF(struct omitted_pair) omitted;
+	LIST_OF(struct skipped_variant) skipped;
 	struct host_checks checks; /* all of the host to accept; else those that are not judged */
 	LIST_OF(struct faulty_host) faults;
 	struct mesh_pairs unexplained, doubtful; /* copies of those that no host's fault explains */
@@ -221,7 +235,7 @@ struct mesh_result {
 	size_t pairs_added;
 
 	LIST_OF(struct mesh_rail) rails;
-	LIST_OF(struct mesh_port) ports;  /* rail by rail, one for each host */
+	LIST_OF(struct mesh_port) ports;  /* path by path, one for each host */
 	LIST_OF(struct host_facts) facts; /* one for each host, whose name is its "peer" */
 };
 
@@ -235,7 +249,7 @@ DECLARE_SHAPE(mesh_result);
 static inline struct mesh_port *mesh_port_of(const struct mesh_result *result, size_t rail,
 					     size_t host)
 {
-	return &result->ports.item[rail * result->hosts.count + host];
+	return &result->ports.item[result->rails.item[rail].first_port + host];
 }
 
 /* Those of a transport that this release does not know are NULL. */
@@ -249,8 +263,18 @@ static inline bool mesh_is_reliable(const char *transport)
 /* One with nothing measured. */
 struct mesh_result mesh_make(enum mesh_kind kind, const struct names *hosts);
 
-/* Returns its place among the rails. A new one has a port for each host. */
-size_t mesh_provide_rail(struct mesh_result *result, const char *path, const char *transport);
+/* The terms of those @listed settings, a bit for each, that matter to a cell. NULL for none. */
+char *mesh_variant_of(const struct identity *identity, uint64_t listed);
+
+/* Returns its place among the rails. A new path has a port for each host. */
+size_t mesh_provide_rail(struct mesh_result *result, const char *path, const char *transport,
+			 const char *variant);
+
+/* Of the part of a cell's name that has its settings. */
+size_t mesh_settings_length(const struct identity *identity);
+
+/* Makes a cell that its receiver, @to, has asked for read as if its sender had. */
+void mesh_turn_cell(struct cell *cell, const char *to);
 
 /* Takes over the trials of @cell. A pair that is there already has them after mesh_gather(). */
 void mesh_add(struct mesh_result *result, size_t rail, const size_t host[ROLE_COUNT],

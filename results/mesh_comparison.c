@@ -38,7 +38,8 @@ static SHAPE(worse_pair,
 	FIELD_LIST(worse_pair, worse, worsening));
 
 static SHAPE(compared_rail,
-	FIELD(compared_rail, path), FIELD(compared_rail, pairs_compared, ALWAYS),
+	FIELD(compared_rail, path), FIELD(compared_rail, variant),
+	FIELD(compared_rail, pairs_compared, ALWAYS),
 	FIELD(compared_rail, pairs_not_compared, ALWAYS), FIELD(compared_rail, hosts_unharmed, ALWAYS),
 	FIELD_LIST(compared_rail, groups, worse_group, ALWAYS),
 	FIELD_LIST(compared_rail, pairs, worse_pair, ALWAYS),
@@ -75,9 +76,15 @@ static const char *path_of(const struct entry *entry)
 	return or_empty(entry->pair->cell.identity.key.path);
 }
 
-static int compare_ends(const struct entry *a, const struct entry *b)
+static int compare_rails_of(const struct entry *a, const struct entry *b)
 {
 	return strverscmp(path_of(a), path_of(b))
+		       ?: strverscmp(or_empty(a->pair->variant), or_empty(b->pair->variant));
+}
+
+static int compare_ends(const struct entry *a, const struct entry *b)
+{
+	return compare_rails_of(a, b)
 		       ?: strverscmp(a->pair->from, b->pair->from)
 				  ?: strverscmp(a->pair->to, b->pair->to);
 }
@@ -323,6 +330,7 @@ static void compare_rail(struct comparing *comparing, const struct entries *entr
 	struct pair_changes pairs = { 0 };
 
 	string_set(&rail->path, path_of(entries->item));
+	string_set(&rail->variant, entries->item->pair->variant);
 	list_hosts(entries, &rail->hosts);
 	list_for_each(host, &rail->hosts)
 		find_changes(comparing, rail->path, host);
@@ -347,8 +355,7 @@ static void compare_rails(struct comparing *comparing, struct mesh_comparison *c
 	if (all.count)
 		qsort(all.item, all.count, sizeof(struct entry), by_ends);
 	for (size_t first = 0, end = 0; first < all.count; first = end) {
-		while (end < all.count &&
-		       !strcmp(path_of(&all.item[end]), path_of(&all.item[first])))
+		while (end < all.count && !compare_rails_of(&all.item[end], &all.item[first]))
 			end++;
 		compare_rail(comparing, &(struct entries){ end - first, all.item + first },
 			     list_append(&comparison->rails));
@@ -379,7 +386,8 @@ static int refuse(const struct comparing *comparing, struct error *error)
 
 	if (!unlike->pair)
 		return error_set(error, EPERM,
-				 "the two results have no pair of hosts on one path in common");
+				 "the two results have no pair of hosts on one path in common, "
+				 "or list other settings");
 	return error_set(error, EPERM,
 			 "the two results were measured with other settings: one with '%s %.80s', "
 			 "and the other with '%s %.80s'",

@@ -80,7 +80,7 @@ struct worse_pair {
 };
 
 struct compared_rail {
-	char *path;
+	char *path, *variant;
 	uint64_t pairs_compared, pairs_not_compared; /* of those that either result has */
 	uint64_t hosts_unharmed;
 	struct worse_groups groups;

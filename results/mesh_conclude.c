@@ -91,6 +91,7 @@ static struct host_check side_check(const struct judged_rail *rail, size_t host,
 	const struct side *sides = rail->hosts[host].side[role], *side = &sides[id];
 	struct host_check check = { .check = id,
 				    .measure = measure_of(rail, id),
+				    .variant = rail->result->rails.item[rail->index].variant,
 				    .value = side->best.value,
 				    .bound = *rail_bound(rail, id),
 				    .losses = { NAN, NAN },
@@ -133,7 +134,10 @@ static struct host_checks checks_of(const struct judged_rail *rail, size_t host)
 
 	for_each_pair_check(id)
 		for_each_role(role)
-			add_check(&checks, port, role, side_check(rail, host, role, id));
+			if (!subject || !rail->terms->spared[role])
+				add_check(&checks, port, role, side_check(rail, host, role, id));
+	if (!rail->result->rails.item[rail->index].leads)
+		return checks;
 	add_check(&checks, port, ROLE_COUNT, port_check(rail, host, CHECK_LINK_ERRORS));
 	if (subject)
 		add_check(&checks, port, ROLE_COUNT, port_check(rail, host, CHECK_MTU));
@@ -187,6 +191,7 @@ static void add_fault(const struct judged_rail *rail, size_t host, struct host_c
 		.host = string_copy(failed.item->host),
 		.device = string_copy(failed.item->device),
 		.path = string_copy(failed.item->path),
+		.variant = string_copy(failed.item->variant),
 		.sends_bps = median_rate(rail, host, ROLE_TX),
 		.receives_bps = median_rate(rail, host, ROLE_RX),
 		.reference_bps = rail_bound(rail, CHECK_RATE)->reference,

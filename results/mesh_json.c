@@ -35,13 +35,16 @@ static SHAPE(pair_verdict,
 	FIELD(pair_verdict, slow, ALWAYS), FIELD_LIST(pair_verdict, findings, pair_grade));
 
 SHAPE(mesh_pair,
-	FIELD(mesh_pair, from), FIELD(mesh_pair, to), FIELD(mesh_pair, throughput_bps),
+	FIELD(mesh_pair, from), FIELD(mesh_pair, to), FIELD(mesh_pair, variant),
+	FIELD(mesh_pair, throughput_bps),
 	FIELD(mesh_pair, sweep), FIELD_POINTER(mesh_pair, verdict, pair_verdict, MERGED),
 	FIELD_STRUCT(mesh_pair, cell, cell, MERGED),
 	FIELD_LIST(mesh_pair, light, trial, AS("light_trials")),
 	FIELD_LIST(mesh_pair, one_flow, trial, AS("one_flow_trials")));
 
-static SHAPE(mesh_rail, FIELD(mesh_rail, path), FIELD(mesh_rail, transport));
+static SHAPE(mesh_rail,
+	FIELD(mesh_rail, path), FIELD(mesh_rail, transport), FIELD(mesh_rail, variant));
+
 static SHAPE(counter_rise, FIELD(counter_rise, name), FIELD(counter_rise, rise));
 
 static SHAPE(mesh_port,
@@ -57,7 +60,7 @@ static SHAPE(bound,
 SHAPE(host_check,
 	FIELD_ENUM(host_check, check, check_names), FIELD_ENUM(host_check, outcome, mesh_outcome_names),
 	FIELD_ENUM(host_check, doubt, doubt_names, AS("reason")), FIELD(host_check, host),
-	FIELD(host_check, path), FIELD(host_check, device),
+	FIELD(host_check, path), FIELD(host_check, variant), FIELD(host_check, device),
 	FIELD_ENUM(host_check, role, direction_of_role, AS("direction"), OTHERWISE(ROLE_COUNT)),
 	FIELD_ENUM(host_check, measure, measure_names, OTHERWISE(MEASURE_NONE)),
 	FIELD(host_check, value), FIELD_STRUCT(host_check, bound, bound, MERGED),
@@ -69,9 +72,12 @@ static SHAPE(absent_host, FIELD(absent_host, host), FIELD(absent_host, error));
 static SHAPE(omitted_pair,
 	FIELD(omitted_pair, from), FIELD(omitted_pair, to), FIELD(omitted_pair, error));
 
+static SHAPE(skipped_variant,
+	FIELD(skipped_variant, path), FIELD(skipped_variant, variant), FIELD(skipped_variant, reason));
+
 static SHAPE(faulty_host,
 	FIELD(faulty_host, host), FIELD(faulty_host, device), FIELD(faulty_host, path),
-	FIELD(faulty_host, sends_bps), FIELD(faulty_host, receives_bps),
+	FIELD(faulty_host, variant), FIELD(faulty_host, sends_bps), FIELD(faulty_host, receives_bps),
 	FIELD(faulty_host, reference_bps), FIELD(faulty_host, flags, ALWAYS),
 	FIELD(faulty_host, error), FIELD(faulty_host, notes),
 	FIELD_LIST(faulty_host, checks, host_check));
@@ -83,12 +89,13 @@ static SHAPE(host_rates,
 SHAPE(mesh_result,
 	FIELD_STRUCT(mesh_result, heading, mesh_heading, MERGED), FIELD(mesh_result, summary),
 	FIELD(mesh_result, id), FIELD(mesh_result, kept_at),
-	 FIELD(mesh_result, name), FIELD(mesh_result, labels, ALWAYS),
+	FIELD(mesh_result, name), FIELD(mesh_result, labels, ALWAYS),
 	FIELD_TIME(mesh_result, started), FIELD_TIME(mesh_result, finished),
-	FIELD(mesh_result, all_at_once), FIELD(mesh_result, rounds, ALWAYS),
+	FIELD(mesh_result, all_at_once), FIELD(mesh_result, duplex), FIELD(mesh_result, rounds, ALWAYS),
 	FIELD(mesh_result, retest_rounds, ALWAYS), FIELD(mesh_result, hosts, ALWAYS),
 	FIELD_LIST(mesh_result, absent, absent_host, ALWAYS),
 	FIELD_LIST(mesh_result, omitted, omitted_pair, ALWAYS),
+	FIELD_LIST(mesh_result, skipped, skipped_variant),
 	FIELD_LIST(mesh_result, checks, host_check, ALWAYS),
 	FIELD_LIST(mesh_result, faults, faulty_host, ALWAYS),
 	FIELD_LIST(mesh_result, unexplained, mesh_pair, ALWAYS),

@@ -14,8 +14,9 @@
 
 struct mesh_terms {
 	struct limits limits;
-	double tolerance; /* how much less than others is slow */
-	size_t subject;   /* the host to accept, or NO_HOST */
+	double tolerance;        /* how much less than others is slow */
+	size_t subject;          /* the host to accept, or NO_HOST */
+	bool spared[ROLE_COUNT]; /* it is not measured as sender, or as receiver */
 };
 
 /* What the pairs from one host, or those to it, say in one check. */

@@ -95,8 +95,9 @@ def test_a_host_that_is_not_measured_never_passes(cluster, cleanup, tmp_path):
     for option, words in (("--max-loss=lots", "max-loss"), ("--path=rail9", "path"),
                           ("--max-loss=0.1", "max-loss: '0.1' needs a unit"),
                           ("--min-throughput=90", "min-throughput: '90' needs a unit"),
-                          ("--preset=sizes", "--size takes one value"),
-                          ("--direction=in", "accept takes no --direction: it always measures"),
+                          ("--size=1K,big", "size"),
+                          ("--direction=up", "direction: 'up' is not one of"),
+                          ("--search=lossfree", "accept takes no --search: it holds one rate"),
                           ("--peer=node2", "there is no other host")):
         result = nodes[0].cli("accept", "node2", option, check=False)
         assert result.returncode == 2 and result.stderr.startswith(f"warmwire: {words}")

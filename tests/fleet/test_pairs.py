@@ -96,7 +96,7 @@ def test_what_a_daemon_will_not_measure_is_blamed_on_no_device(cluster):
     status, found = pairs(nodes[2], "--rate", "1M")
     assert (found["absent"], len(found["omitted"]), len(found["pairs"])) == ([], 4, 2)
 
-    for option, words in (("--size=1K,2K", "--size takes one value"), ("--duration=x", "duration")):
+    for option, words in (("--direction=in", "direction: every host"), ("--duration=x", "duration")):
         result = nodes[0].cli("pairs", option, check=False)
         assert result.returncode == 2 and result.stderr.startswith(f"warmwire: {words}")
 

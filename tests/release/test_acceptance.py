@@ -1,8 +1,10 @@
 """`accept` against each fault of the lab. -s shows figures and seconds."""
 import pytest
 
+from harness import junit
 from harness.acceptance import (STRICT, check_of, failed, losing, run_mesh, shaped,
                                 start_with_guest, warm_peers, way, with_mtu)
+from harness.cluster import rail
 
 pytestmark = pytest.mark.punctual
 
@@ -104,3 +106,49 @@ def test_a_sound_host_passes_behind_a_bad_link_with_no_peer_on_its_leaf(fabric, 
     result = accept(nodes[0], f"{share:.0%} on an uplink", *STRICT, "--peer", "node[1,3,5]")
     assert_passes(result)
     assert not result["faults"] and {pair["from"] for pair in result["unexplained"]} == {NEW}
+
+
+def test_of_several_sizes_the_one_that_is_lost_is_named(cluster):
+    hosts = cluster(4)
+    nodes = hosts.start(rail(0, "udp", warm="no", batch=1))
+    hosts.hosts[3].namespace.filter(
+        "iifname rail0 meta l4proto udp meta length 400-600 numgen inc mod 20 == 0 counter drop")
+    result = run_mesh(nodes[0], "accept", "node4", "--rate", "10M", "--max-loss", "1%",
+                      "--duration", "500ms", "--size", "500,1000", "--size", "1M")
+    assert [(check["variant"], check["check"], check["direction"]) for check in result["checks"]
+            if check["outcome"] == "fail"] == [("size=500", "loss", "in")], result["summary"]
+    assert result["summary"].startswith("FAIL: node4. On rail0 (size=500), device rail0, inbound")
+    assert result["faults"][0]["checks"][0]["value"] == pytest.approx(0.05, rel=0.1)
+    assert [each["variant"] for each in result["skipped"]] == ["size=1M"]
+    assert len(result["pairs"]) == 2 * 12 and len(result["ports"]) == 4
+    assert [check["check"] for check in result["checks"]].count("mtu") == 1
+    cases = junit.results(nodes[0].cli("show", result["id"], "--format=junit", check=False).stdout)
+    assert cases["node4.rail0 (size=500)", "loss inbound"] == "failure"
+    assert cases["node4.rail0 (size=1000)", "loss inbound"] == "passed"
+
+
+@pytest.mark.parametrize("transport", ["udp", "tcp"])
+def test_both_ways_at_once_name_the_direction_that_loses(fabric, transport):
+    lab, nodes = start(fabric, transport)
+    both = (*STRICT, "--direction", "both")
+    result = accept(nodes[0], f"sound, both ways, {transport}", *both)
+    assert_passes(result)
+    assert "both ways at once" in result["summary"] and len(result["pairs"]) == 12
+    assert all(facts["kernel"] for facts in result["host_facts"].values())
+    for pair in result["pairs"]:
+        assert pair["cell"].endswith(f"direction=both-out peer={pair['to']}")
+    with losing(way(lab, NEW, "in"), 0.01):
+        result = accept(nodes[0], f"1% in, both ways, {transport}", *both)
+    assert_fails(result, ("loss", "in"))
+    assert len(failed(result)) == 1
+
+
+def test_one_direction_is_judged_alone_and_the_report_says_so(fabric):
+    lab, nodes = start(fabric)
+    with losing(way(lab, NEW, "in"), 0.01):
+        result = accept(nodes[0], "1% in, only out", *STRICT, "--direction", "out")
+        assert_passes(result)
+        assert "outbound, the only way measured" in result["summary"]
+        assert NEW not in {pair["to"] for pair in result["pairs"]}
+        assert_fails(accept(nodes[0], "1% in, only in", *STRICT, "--direction", "in"),
+                     ("loss", "in"))

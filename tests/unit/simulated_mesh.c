@@ -158,7 +158,7 @@ static struct mesh_result make_result(const struct simulated_mesh *mesh)
 		names_addf(&names, "n%zu", host);
 	result = mesh_make(mesh->terms.subject == NO_HOST ? MESH_PAIRS : MESH_ACCEPT, &names);
 	string_set(&result.heading.host, mesh->terms.subject == NO_HOST ? NULL : "n0");
-	mesh_provide_rail(&result, "rail0", mesh->transport);
+	mesh_provide_rail(&result, "rail0", mesh->transport, NULL);
 	for (size_t host = 0; host < mesh->hosts; host++) {
 		const struct simulated_host *made = &mesh->host[host];
 		struct mesh_port *port = mesh_port_of(&result, 0, host);
