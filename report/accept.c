@@ -76,7 +76,8 @@ static void report_checks(struct page *page, const struct mesh_result *result)
 static void report_others(struct page *page, const struct mesh_result *result)
 {
 	size_t count = result->absent.count + result->omitted.count + result->skipped.count +
-		       result->unexplained.count + result->doubtful.count;
+		       result->unexplained.count + result->doubtful.count +
+		       mesh_count_recovered(result);
 
 	list_for_each(fault, &result->faults)
 		count += !string_equal(fault->host, result->heading.host);

@@ -55,6 +55,14 @@ struct quantity check_figure(enum check_id id, double value);
 /* Where its limit comes from: "given", "peers reach 95 Mbit/s". */
 struct spelt check_basis(const struct host_check *check);
 
+static inline bool pair_has_recovered(const struct mesh_pair *pair)
+{
+	return pair->verdict && pair->verdict->recovered.count;
+}
+
+size_t mesh_count_recovered(const struct mesh_result *result);
+
 /* Append whole sentences. */
 void fault_describe(const struct faulty_host *fault, struct text *text);
+void pair_describe_recovery(const struct mesh_pair *pair, struct text *text);
 void pair_describe(const struct mesh_pair *pair, struct text *text);

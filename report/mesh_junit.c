@@ -57,6 +57,10 @@ static void add_pair(struct junit_suite *suite, const struct mesh_pair *pair)
 		text_add(&text, check_figure(CHECK_RATE, pair->throughput_bps).text);
 	else
 		pair_describe(pair, &text);
+	if (pair_has_recovered(pair)) {
+		text_add(&text, "\n");
+		pair_describe_recovery(pair, &text);
+	}
 	add_case(suite, pair_rail_title(pair).text, name.data, outcome_of(pair), text.data);
 }
 

@@ -31,8 +31,7 @@ static const char *const doubts[DOUBT_COUNT] = {
 	[DOUBT_UNCONFIRMED] = "Retests did not settle it: raise --duration.",
 	[DOUBT_INTERMITTENT] = "A fault came and went, which no peer explains: look at the cable "
 			       "and its ports, and try again with a longer --duration.",
-	[DOUBT_OTHER_SETTINGS] = "It sends with other settings than its peers: give it their "
-				 "config file, or give the settings as options.",
+	[DOUBT_OTHER_SETTINGS] = "Give the hosts one config file, or give the settings as options.",
 };
 
 /* The daemons' own words may name processes or users. */
@@ -168,6 +167,12 @@ static void describe_check(struct host_check *check)
 	if (check->peers_bad)
 		text_addf(&text, " It is bad with %u of %u %s.", check->peers_bad, check->peers,
 			  check->peers > 1 ? "peers" : "peer");
+	if (check->peers_recovered)
+		text_addf(&text, " With %u of %u it was bad in some trials, and sound in others.",
+			  check->peers_recovered, check->peers);
+	if (check->settings)
+		text_addf(&text, " It was measured with '%s', and its limit is of hosts with '%s'.",
+			  check->settings, check->usual_settings);
 	if (check->doubt)
 		text_addf(&text, " %s",
 			  check_had_no_trial(check) ? DECLINED : doubts[check->doubt]);
@@ -242,6 +247,15 @@ static void summarise_pairs(const struct mesh_result *result, struct text *text)
 	add_count(text, "Pairs that were declined", result->omitted.count);
 }
 
+size_t mesh_count_recovered(const struct mesh_result *result)
+{
+	size_t count = 0;
+
+	list_for_each(pair, &result->pairs)
+		count += pair_has_recovered(pair);
+	return count;
+}
+
 void mesh_describe(struct mesh_result *result)
 {
 	auto_text struct text summary = { 0 };
@@ -256,6 +270,7 @@ void mesh_describe(struct mesh_result *result)
 		summarise_accept(result, &summary);
 	else
 		summarise_pairs(result, &summary);
+	add_count(&summary, "Pairs that were bad, and recovered", mesh_count_recovered(result));
 	string_set(&result->summary, summary.data);
 }
 
@@ -311,6 +326,8 @@ static void add_finding(struct text *text, const struct mesh_pair *pair,
 			  finding->flows);
 	else if (finding->extent == EXTENT_SOME)
 		text_add(text, ", on some flows");
+	if (finding->other_settings)
+		text_add(text, ", but it was measured with other settings than most");
 }
 
 static const char *blame_words(const struct mesh_pair *pair)
@@ -351,6 +368,17 @@ void pair_describe(const struct mesh_pair *pair, struct text *text)
 	text_addf(text, ".%s%s", cell->error ? " A trial failed: " : "", or_empty(cell->error));
 }
 
+void pair_describe_recovery(const struct mesh_pair *pair, struct text *text)
+{
+	text_addf(text, "Recovered: %s from %s to %s. In one trial: ", pair_rail_title(pair).text,
+		  or_empty(pair->from), or_empty(pair->to));
+	list_for_each(finding, &pair->verdict->recovered) {
+		text_add(text, finding > pair->verdict->recovered.item ? "; " : "");
+		add_finding(text, pair, finding);
+	}
+	text_add(text, ".");
+}
+
 static void report_rest(struct page *page, size_t count)
 {
 	if (count > MOST_LISTED)
@@ -374,6 +402,21 @@ static void report_bad_pairs(struct page *page, const struct mesh_pairs *pairs, 
 		}
 	}
 	report_rest(page, pairs->count);
+}
+
+static void report_recovered(struct page *page, const struct mesh_pairs *pairs)
+{
+	size_t count = 0;
+
+	list_for_each(pair, pairs) {
+		auto_text struct text line = { 0 };
+
+		if (!pair_has_recovered(pair) || count++ >= MOST_LISTED)
+			continue;
+		pair_describe_recovery(pair, &line);
+		page_line(page, "%s", line.data);
+	}
+	report_rest(page, count);
 }
 
 void report_mesh_findings(struct page *page, const struct mesh_result *result)
@@ -405,6 +448,7 @@ void report_mesh_findings(struct page *page, const struct mesh_result *result)
 	}
 	report_bad_pairs(page, &result->unexplained, with_notes);
 	report_bad_pairs(page, &result->doubtful, with_notes);
+	report_recovered(page, &result->pairs);
 }
 
 void report_mesh_identity(struct page *page, const struct mesh_result *result)

@@ -98,7 +98,7 @@ static void report_rates(struct page *page, const struct mesh_result *result)
 
 void report_pairs(struct page *page, const struct mesh_result *result)
 {
-	bool sums = result->rates.count;
+	bool sums = result->rates.count, recovered = mesh_count_recovered(result);
 
 	if (page->markdown && result->summary)
 		page_heading(page, 1, "%s", result->summary);
@@ -121,6 +121,8 @@ void report_pairs(struct page *page, const struct mesh_result *result)
 			"pairs names the host at fault.");
 	else if (!sums && result->pairs.count && !result->faults.count &&
 		 !result->unexplained.count && !result->doubtful.count)
-		page_line(page, "No pair is slow.%s",
-			  result->summary ? " None was found to have too much loss or delay." : "");
+		page_line(page, "No pair is slow%s.%s", recovered ? " now" : "",
+			  result->summary && !recovered
+				  ? " None was found to have too much loss or delay."
+				  : "");
 }

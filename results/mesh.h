@@ -57,8 +57,16 @@ struct pair_grade {
 	bool repeated;  /* it was beyond the limit in two trials that count */
 	bool rechecked; /* its last trial was a retest, and within the limit */
 	bool lapsed;    /* a trial failed, or a flow lost much, and in the last that was gone */
+	bool other_settings; /* its limit is of pairs that were measured otherwise */
 	enum pair_blame blame;
 	struct losses losses;
+
+	/* The worst trial that counted against it. If the grade is sound, others have made up. */
+	struct bad_trial {
+		bool seen;
+		double value;
+		struct losses losses;
+	} worst;
 
 	enum extent extent;
 	unsigned int flows, flows_hurt;
@@ -72,7 +80,8 @@ struct pair_grade {
 
 struct pair_verdict {
 	bool slow;
-	LIST_OF(struct pair_grade) findings; /* those beyond their limits */
+	LIST_OF(struct pair_grade) findings;  /* those beyond their limits */
+	LIST_OF(struct pair_grade) recovered; /* those within them, with a bad trial's figure */
 };
 
 enum trial_kind {
@@ -173,7 +182,9 @@ struct host_check {
 	double value;
 	struct bound bound;
 	struct losses losses;
-	unsigned int peers, peers_bad; /* with which it has a figure, and a bad one */
+	unsigned int peers, peers_bad;   /* with which it has a figure, and a bad one */
+	unsigned int peers_recovered;    /* with which only some trials were bad */
+	char *settings, *usual_settings; /* if they differ */
 	char *summary;
 };
 

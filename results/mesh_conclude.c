@@ -22,7 +22,7 @@ static enum doubt doubt_of(const struct side *side, enum check_id id)
 		return DOUBT_NO_FIGURE;
 	if (!side->graded)
 		return DOUBT_NO_LIMIT;
-	if (side_has_lapsed(side) || (side->too_brief && side->good))
+	if (side->was_bad || side_has_lapsed(side) || (side->too_brief && side->good))
 		return DOUBT_INTERMITTENT;
 	if (side->disturbed && !side->bad)
 		return DOUBT_DISTURBED;
@@ -53,36 +53,26 @@ static struct losses losses_shown(const struct side *side, double limit)
 	return losses_grade(side->pool, limit) == GRADE_GOOD ? side->pool : side->best.losses;
 }
 
-static bool have_same_settings(const struct identity *one, const struct identity *other)
+static bool is_incomparable(const struct judged_rail *rail, size_t host, const struct side *side)
 {
-	list_for_each(setting, &one->settings)
-		if (!string_equal(setting->value, identity_setting(other, setting->name)))
-			return false;
-	return one->settings.count == other->settings.count;
+	return side->measured && side->other_settings == side->measured &&
+	       (host == rail->terms->subject || side_is_open(side));
 }
 
-/* A setting that is no option comes from the sender's own config file. */
-static bool sends_unlike_its_peers(const struct judged_rail *rail, size_t host)
+static char *settings_of(const struct mesh_pair *pair)
 {
-	const struct mesh_pair *own = NULL;
+	const struct identity *identity = &pair->cell.identity;
 
-	list_for_each(pair, &rail->pairs)
-		own = pair->host[ROLE_TX] == host ? pair : own;
-	list_for_each(pair, &rail->pairs)
-		if (!own || (!pair_has_host(pair, host) &&
-			     have_same_settings(&own->cell.identity, &pair->cell.identity)))
-			return false;
-	return own;
+	return must(strndup(identity->key.name, mesh_settings_length(identity)));
 }
 
-/* At full rate, the size or the streams decide the rate, and what the sender itself loses. */
-static bool is_incomparable(const struct judged_rail *rail, size_t host, enum role role,
-			    enum check_id id)
+static void name_settings(const struct judged_rail *rail, size_t host, struct host_check *check)
 {
-	return host == rail->terms->subject && role == ROLE_TX &&
-	       (id == CHECK_RATE || id == CHECK_LOSS) &&
-	       rail_bound(rail, id)->basis == BOUND_PEERS &&
-	       !(pair_asked_rate(rail->pairs.item) > 0) && sends_unlike_its_peers(rail, host);
+	check->usual_settings = settings_of(rail->usual);
+	list_for_each(pair, &rail->pairs)
+		if (pair->host[check->role] == host && pair->grade[check->check].other_settings &&
+		    !check->settings)
+			check->settings = settings_of(pair);
 }
 
 static struct host_check side_check(const struct judged_rail *rail, size_t host, enum role role,
@@ -94,15 +84,16 @@ static struct host_check side_check(const struct judged_rail *rail, size_t host,
 				    .variant = rail->result->rails.item[rail->index].variant,
 				    .value = side->best.value,
 				    .bound = *rail_bound(rail, id),
-				    .losses = { NAN, NAN },
+				    .losses = NO_LOSSES,
 				    .peers = side->measured,
-				    .peers_bad = side->beyond };
+				    .peers_bad = side->beyond,
+				    .peers_recovered = side->recovered };
 
 	if (id == CHECK_LOSS && side->measured) {
 		check.losses = losses_shown(side, check.bound.limit);
 		check.value = losses_ratio(check.losses);
 	}
-	if (side->measured && is_incomparable(rail, host, role, id))
+	if (is_incomparable(rail, host, side))
 		check.doubt = DOUBT_OTHER_SETTINGS;
 	else if (side->convicted || side->cleared)
 		check.outcome = side->convicted ? MESH_FAIL : MESH_PASS;
@@ -121,7 +112,7 @@ static void add_check(struct host_checks *checks, const struct mesh_port *port, 
 	check.device = role == ROLE_RX && port->rx_device ? port->rx_device : port->device;
 	check.role = role;
 	if (check.check >= PAIR_CHECKS)
-		check.losses = (struct losses){ NAN, NAN };
+		check.losses = NO_LOSSES;
 	struct_copy(host_check, list_append(checks), &check);
 }
 
@@ -202,10 +193,11 @@ static void add_fault(const struct judged_rail *rail, size_t host, struct host_c
 			take_evidence(fault, &pair->cell, &told);
 }
 
-/* Among all hosts, a doubt is listed with its pairs, unless it is of a limit that none could show.
- */
+/* Among all hosts, a doubt is listed with its pairs, unless none of them shows it. */
 static bool is_listed(const struct host_check *check)
 {
+	if (check->doubt == DOUBT_OTHER_SETTINGS || check->doubt == DOUBT_INTERMITTENT)
+		return true;
 	return check->bound.basis == BOUND_GIVEN &&
 	       (check->doubt == DOUBT_NO_FIGURE || check->doubt == DOUBT_FEW_PACKETS);
 }
@@ -222,6 +214,8 @@ static void conclude_host(const struct judged_rail *rail, size_t host)
 	size_t subject = rail->terms->subject;
 
 	list_for_each(check, &checks) {
+		if (check->doubt == DOUBT_OTHER_SETTINGS)
+			name_settings(rail, host, check);
 		if (check->outcome == MESH_FAIL)
 			struct_copy(host_check, list_append(&failed), check);
 		if (host == subject || (subject == NO_HOST && is_listed(check)))
@@ -241,9 +235,15 @@ static void give_verdict(struct mesh_pair *pair)
 		struct pair_grade finding = pair->grade[id];
 
 		if (id != CHECK_LOSS)
-			finding.losses = (struct losses){ NAN, NAN };
+			finding.losses = NO_LOSSES;
 		if (grade_is_beyond(finding.grade))
 			*list_append(&pair->verdict->findings) = finding;
+		if (grade_has_recovered(&finding))
+			*list_append(&pair->verdict->recovered) =
+				(struct pair_grade){ .check = id,
+						     .value = finding.worst.value,
+						     .limit = finding.limit,
+						     .losses = finding.worst.losses };
 	}
 }
 

@@ -86,6 +86,13 @@ static size_t count_broken(const struct trials *trials)
 	return count;
 }
 
+static void note_bad_trial(struct pair_grade *grade, double value, struct losses losses)
+{
+	if (!grade->worst.seen ||
+	    (grade->check == CHECK_RATE ? value < grade->worst.value : value > grade->worst.value))
+		grade->worst = (struct bad_trial){ true, value, losses };
+}
+
 /* The last trial decides, but for wrong bytes, which no retest excuses. */
 static void grade_delivery(const struct mesh_pair *pair, struct pair_grade *grade)
 {
@@ -98,6 +105,8 @@ static void grade_delivery(const struct mesh_pair *pair, struct pair_grade *grad
 		grade->grade = has_figures(last_of(trials)) ? GRADE_GOOD : GRADE_DOUBTFUL;
 		grade->rechecked = trials->count > 1;
 		grade->lapsed = count_broken(trials) > 0;
+		if (grade->lapsed)
+			note_bad_trial(grade, NAN, NO_LOSSES);
 		return;
 	}
 	grade->grade = GRADE_BAD;
@@ -247,6 +256,8 @@ static void grade_loss(const struct mesh_pair *pair, struct pair_grade *grade)
 			losses_add(&valid, own);
 			trials++;
 			beyond += over;
+			if (losses_grade(own, grade->limit) == GRADE_BAD)
+				note_bad_trial(grade, losses_ratio(own), own);
 		} else if (has_figures(trial)) {
 			losses_add(&disturbed, own);
 		}
@@ -295,8 +306,10 @@ static void grade_rate(const struct mesh_pair *pair, struct pair_grade *grade)
 		grade->value = fmax(grade->value, rate);
 		grade->rechecked = trial != pair->cell.trials.item && rate >= grade->limit;
 		grade->disturbed &= !is_valid(trial, CHECK_RATE);
-		against +=
-			is_valid(trial, CHECK_RATE) && rate < grade->limit * (1 - cpu_wait(trial));
+		if (is_valid(trial, CHECK_RATE) && rate < grade->limit * (1 - cpu_wait(trial))) {
+			note_bad_trial(grade, rate, NO_LOSSES);
+			against++;
+		}
 	}
 	if (grade->value >= grade->limit)
 		grade->grade = GRADE_GOOD;
@@ -320,7 +333,7 @@ static double standing_delay(const struct trial *trial, bool paced)
 }
 
 struct round_trips {
-	double least;
+	double least, worst; /* the second is of those against it */
 	size_t against;
 };
 
@@ -331,7 +344,10 @@ static void take_round_trip(struct round_trips *trips, const struct trial *trial
 
 	if (has_figures(trial))
 		trips->least = fmin(trips->least, value);
-	trips->against += is_valid(trial, CHECK_RTT) && value > limit + excused;
+	if (is_valid(trial, CHECK_RTT) && value > limit + excused) {
+		trips->worst = fmax(trips->worst, value);
+		trips->against++;
+	}
 }
 
 /* A limit that was @given is on the median under load, as in a sweep. */
@@ -351,6 +367,8 @@ static void grade_rtt(const struct mesh_pair *pair, struct pair_grade *grade, bo
 			take_round_trip(&standing, trial, standing_delay(trial, true),
 					grade->limit);
 	grade->value = judged->least;
+	if (judged->against && (given || pair_asked_rate(pair) > 0))
+		note_bad_trial(grade, judged->worst, NO_LOSSES);
 	if (grade->value <= grade->limit)
 		grade->grade = GRADE_GOOD;
 	/* At full rate even the first echoes may have queued, so only a light trial can tell. */

@@ -6,6 +6,8 @@
 /* Fewer flows than this say nothing of where they are lost. */
 #define FEWEST_FLOWS 8
 
+#define NO_LOSSES ((struct losses){ NAN, NAN })
+
 static inline double losses_ratio(struct losses losses)
 {
 	return losses.packets > 0 ? losses.lost / losses.packets : NAN;
@@ -31,6 +33,11 @@ static inline bool grade_is_sound(enum grade grade)
 static inline bool grade_is_beyond(enum grade grade)
 {
 	return grade == GRADE_DOUBTFUL || grade == GRADE_BAD;
+}
+
+static inline bool grade_has_recovered(const struct pair_grade *grade)
+{
+	return grade->worst.seen && grade_is_sound(grade->grade);
 }
 
 /* Whether it is more than a doubt. A trial that fails is not always repeated. */

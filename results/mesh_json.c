@@ -29,10 +29,11 @@ static SHAPE(pair_grade,
 	FIELD(pair_grade, value), FIELD(pair_grade, limit), FIELD(pair_grade, repeated, ALWAYS),
 	FIELD_ENUM(pair_grade, extent, extent_names), FIELD_ENUM(pair_grade, blame, pair_blame_names),
 	FIELD_STRUCT(pair_grade, losses, losses, MERGED), FIELD(pair_grade, flows),
-	FIELD(pair_grade, flows_hurt));
+	FIELD(pair_grade, flows_hurt), FIELD(pair_grade, other_settings));
 
 static SHAPE(pair_verdict,
-	FIELD(pair_verdict, slow, ALWAYS), FIELD_LIST(pair_verdict, findings, pair_grade));
+	FIELD(pair_verdict, slow, ALWAYS), FIELD_LIST(pair_verdict, findings, pair_grade),
+	FIELD_LIST(pair_verdict, recovered, pair_grade));
 
 SHAPE(mesh_pair,
 	FIELD(mesh_pair, from), FIELD(mesh_pair, to), FIELD(mesh_pair, variant),
@@ -65,7 +66,8 @@ SHAPE(host_check,
 	FIELD_ENUM(host_check, measure, measure_names, OTHERWISE(MEASURE_NONE)),
 	FIELD(host_check, value), FIELD_STRUCT(host_check, bound, bound, MERGED),
 	FIELD_STRUCT(host_check, losses, losses, MERGED), FIELD(host_check, peers),
-	FIELD(host_check, peers_bad), FIELD(host_check, summary));
+	FIELD(host_check, peers_bad), FIELD(host_check, peers_recovered),
+	FIELD(host_check, settings), FIELD(host_check, usual_settings), FIELD(host_check, summary));
 
 static SHAPE(absent_host, FIELD(absent_host, host), FIELD(absent_host, error));
 

@@ -20,7 +20,46 @@
 
 #define NO_BOUND ((struct bound){ NAN, NAN, BOUND_BASES })
 
-/* What the best pairs reach, leaving out the host to accept. */
+/* The pairs that were measured alike. A setting that is no option comes from a config file. */
+struct like_pairs {
+	const struct mesh_pair *first;
+	size_t of_peers;           /* how many are without the host to accept */
+	bool reached[PAIR_CHECKS]; /* one has shown that these settings can meet the limit */
+};
+
+typedef LIST_OF(struct like_pairs) like_pairs_list;
+
+static bool are_alike(const struct mesh_pair *one, const struct mesh_pair *other)
+{
+	const struct identity *a = &one->cell.identity, *b = &other->cell.identity;
+	size_t length = mesh_settings_length(a);
+
+	return length == mesh_settings_length(b) && !strncmp(a->key.name, b->key.name, length);
+}
+
+static struct like_pairs *provide_like(like_pairs_list *groups, const struct mesh_pair *pair)
+{
+	list_for_each(group, groups)
+		if (are_alike(group->first, pair))
+			return group;
+	*list_append(groups) = (struct like_pairs){ .first = pair };
+	return &groups->item[groups->count - 1];
+}
+
+static void find_usual_settings(struct judged_rail *rail, like_pairs_list *groups)
+{
+	size_t most = 0;
+
+	list_for_each(pair, &rail->pairs)
+		provide_like(groups, pair)->of_peers += !pair_has_host(pair, rail->terms->subject);
+	list_for_each(group, groups) {
+		if (group->of_peers > most)
+			rail->usual = group->first;
+		most = MAX(most, group->of_peers);
+	}
+}
+
+/* What the best pairs reach with the usual settings, leaving out the host to accept. */
 static double reference_of(const struct judged_rail *rail, enum check_id id, bool disturbed)
 {
 	auto_free double *values = must_calloc(rail->pairs.count, sizeof(double));
@@ -28,7 +67,7 @@ static double reference_of(const struct judged_rail *rail, enum check_id id, boo
 
 	list_for_each(pair, &rail->pairs)
 		if (!pair_has_host(pair, rail->terms->subject) && !isnan(pair->grade[id].value) &&
-		    (disturbed || !pair->grade[id].disturbed))
+		    are_alike(pair, rail->usual) && (disturbed || !pair->grade[id].disturbed))
 			values[count++] = pair->grade[id].value;
 	if (!count)
 		return NAN;
@@ -128,8 +167,35 @@ static struct bound frame_bound(const struct judged_rail *rail)
 		       : (struct bound){ mtu, mtu, BOUND_PEERS };
 }
 
+/* The size or the streams decide the rate, and at full rate what the sender itself loses. */
+static bool depends_on_settings(const struct judged_rail *rail, enum check_id id)
+{
+	return rail_bound(rail, id)->basis == BOUND_PEERS &&
+	       (id == CHECK_RATE || (id == CHECK_LOSS && !(asked_rate(rail) > 0)));
+}
+
+/* Settings that no peer has may also hide a fault, so they pass no host that is to be accepted. */
+static void doubt_other_settings(struct judged_rail *rail, like_pairs_list *groups,
+				 enum check_id id)
+{
+	list_for_each(pair, &rail->pairs)
+		provide_like(groups, pair)->reached[id] |= grade_is_sound(pair->grade[id].grade);
+	list_for_each(pair, &rail->pairs) {
+		const struct like_pairs *group = provide_like(groups, pair);
+		struct pair_grade *grade = &pair->grade[id];
+		bool beyond = grade_is_beyond(grade->grade);
+
+		grade->other_settings = !isnan(grade->value) && !are_alike(pair, rail->usual) &&
+					(!group->of_peers || (beyond && !group->reached[id]));
+		if (!grade->other_settings || !beyond || grade->extent == EXTENT_SOME)
+			continue;
+		grade->grade = grade->best.grade = GRADE_DOUBTFUL;
+		grade->repeated = false;
+	}
+}
+
 /* The limits follow from the pairs' values, so those are graded twice. */
-static void grade_pairs(struct judged_rail *rail)
+static void grade_pairs(struct judged_rail *rail, like_pairs_list *groups)
 {
 	struct bound *bound = rail->result->rails.item[rail->index].bound;
 
@@ -147,6 +213,9 @@ static void grade_pairs(struct judged_rail *rail)
 	bound[CHECK_FULL_FRAMES] = frame_bound(rail);
 	list_for_each(pair, &rail->pairs)
 		pair_grade_all(pair, bound);
+	for_each_pair_check(id)
+		if (rail->usual && depends_on_settings(rail, id))
+			doubt_other_settings(rail, groups, id);
 }
 
 struct host_check port_check(const struct judged_rail *rail, size_t host, enum check_id id)
@@ -199,6 +268,8 @@ static void count_pair(struct side *side, const struct pair_grade *grade, const 
 	side->disturbed += grade_is_beyond(grade->grade) && grade->disturbed;
 	side->uneven += grade->extent == EXTENT_SOME ||
 			(grade->extent == EXTENT_UNCLEAR && grade->repeated);
+	side->recovered += grade_has_recovered(grade);
+	side->other_settings += grade->other_settings;
 	side->has_bad_routes |= grade->extent == EXTENT_SOME;
 	side->rechecked |= grade_is_sound(best->grade) && grade->rechecked;
 	if (is_better(best, &side->best, grade->check))
@@ -246,8 +317,12 @@ static void settle(const struct judged_rail *rail, size_t host, struct side *sid
 	good |= spared && !subject;
 	side->too_brief = subject && (side->lapses || !side->has_bad_routes) &&
 			  side->sound_packets < BURST_FACTOR * side->unexplained_packets;
+	/* A host that stalls lengthens its round trips, and no flag need show that. */
+	side->was_bad = id != CHECK_RTT && side->recovered >= FEWEST_WITNESSES &&
+			side->recovered >= SHARE_OF_BAD_PAIRS * side->graded;
 	/* Its fault may have begun after its good pair was measured. */
-	side->cleared = good && !(subject && (side->too_brief || side_has_lapsed(side))) &&
+	side->cleared = good && !side->was_bad &&
+			!(subject && (side->too_brief || side_has_lapsed(side))) &&
 			(!subject || !side->bad || side->rechecked || id >= CHECK_RTT);
 	side->convicted = !good && !spared && side->confirmed >= FEWEST_WITNESSES &&
 			  side->against >= SHARE_OF_BAD_PAIRS * side->witnesses;
@@ -306,11 +381,14 @@ struct judged_rail rail_judge(struct mesh_result *result, const struct mesh_term
 	struct judged_rail rail = { result, terms, index,
 				    .hosts = must_calloc(result->hosts.count,
 							 sizeof(struct host_sides)) };
+	like_pairs_list groups = { 0 };
 
 	list_for_each(pair, &result->pairs)
 		if (pair->rail == index && !rail.pairs.count++)
 			rail.pairs.item = pair;
-	grade_pairs(&rail);
+	find_usual_settings(&rail, &groups);
+	grade_pairs(&rail, &groups);
+	free(groups.item);
 	if (result->all_at_once)
 		return rail;
 	for_each_pair_check(id)

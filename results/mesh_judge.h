@@ -22,6 +22,7 @@ struct mesh_terms {
 /* What the pairs from one host, or those to it, say in one check. */
 struct side {
 	unsigned int measured, graded, sound, good, marginal, beyond, bad, disturbed, uneven;
+	unsigned int recovered, other_settings;
 	bool rechecked, has_bad_routes;
 	struct best_flows best;
 	struct losses all, pool; /* the latter without what is plainly another's fault */
@@ -36,6 +37,7 @@ struct side {
 	double sound_packets, unexplained_packets;
 	bool too_brief; /* its sound pairs may have fallen between two bursts */
 
+	bool was_bad; /* with nearly all its peers, and is no longer */
 	bool cleared, convicted;
 };
 
@@ -59,7 +61,8 @@ struct judged_rail {
 	struct mesh_result *result;
 	const struct mesh_terms *terms;
 	size_t index;
-	struct mesh_pairs pairs; /* a part of the result's */
+	struct mesh_pairs pairs;       /* a part of the result's */
+	const struct mesh_pair *usual; /* one with the settings that most have; or NULL */
 	struct host_sides *hosts;
 };
 

@@ -37,6 +37,8 @@ static struct retest to_confirm(const struct judged_rail *rail, const struct mes
 	/* A host that is busy now will be so at a third try. */
 	unsigned int most = grade->disturbed ? 1 : 2;
 
+	if (grade->other_settings)
+		return NO_RETEST;
 	if (id == CHECK_DELIVERY && unclear)
 		return up_to(pair, TRIAL_ONE_FLOW, 1, false);
 	if (id == CHECK_LOSS && pressing && !grade->disturbed && (unclear || !grade->repeated))

@@ -111,10 +111,12 @@ static void run_trial(struct simulated_mesh *mesh, struct mesh_result *result, c
 		      struct retest retest)
 {
 	auto_struct(cell) cell = cell_make(identity_make("rail0", mesh->transport, ""));
+	auto_text struct text name = { 0 };
 
+	text_addf(&name, "size=%s peer=n%zu", mesh->host[host[ROLE_TX]].size ?: "1000",
+		  host[ROLE_RX]);
+	string_set(&cell.identity.key.name, name.data);
 	identity_set(&cell.identity, "flows", units_format(UNIT_COUNT, mesh->flows).text, false);
-	if (mesh->host[host[ROLE_TX]].size)
-		identity_set(&cell.identity, "size", mesh->host[host[ROLE_TX]].size, false);
 	if (!mesh->unpaced)
 		identity_set(&cell.identity, "rate",
 			     check_figure(CHECK_LINK_ERRORS, mesh->rate).text, false);

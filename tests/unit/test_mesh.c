@@ -453,3 +453,95 @@ TEST(mesh_each_pair_over_a_bad_spine_shows_which_flows_it_hurts)
 	}
 	assert_int_equal(unclear, 0);
 }
+
+TEST(mesh_pairs_does_not_convict_a_host_for_its_settings)
+{
+	struct simulated_mesh mesh =
+		with_cable(simulated_mesh(5, NO_HOST), 2, ROLE_TX, CABLE(.slowdown = 0.5));
+	auto_struct(mesh_result) result = { 0 };
+
+	mesh.unpaced = true;
+	mesh.host[2].size = "200";
+	assert_outcome(mesh, "not_judged rate?other_settings doubtful");
+	result = simulated_mesh_run(&mesh);
+	assert_int_equal(result.checks.count, 1);
+	assert_int_equal(mesh.retests, 0);
+	assert_printed(&result, "Could not judge n2. On rail0, device eth0, outbound", true);
+	assert_printed(&result, "with 'size=200', and its limit is of hosts with 'size=1000'",
+		       true);
+	assert_outcome(with_cable(mesh, 4, ROLE_TX, CABLE(.slowdown = 0.5)), "fail n4:rate:out");
+	assert_outcome(with_cable(mesh, 2, ROLE_TX, CABLE(.dead = true)), "fail n2:delivery:out");
+	mesh.host[3].size = "200";
+	assert_outcome(mesh, "fail n2:rate:out");
+}
+
+TEST(mesh_a_host_with_faster_settings_sets_no_limit_for_the_others)
+{
+	for (int accept = 0; accept < 2; accept++) {
+		struct simulated_mesh mesh = simulated_mesh(4, accept ? 0 : NO_HOST);
+
+		mesh.unpaced = true;
+		for (size_t host = 0; host < 3; host++)
+			mesh.host[host].cable[ROLE_TX].slowdown = 0.5;
+		mesh.host[3].size = "8K";
+		assert_outcome(mesh, "pass");
+	}
+}
+
+TEST(mesh_a_host_that_recovers_with_all_its_peers_is_not_cleared)
+{
+	struct simulated_cable slow = { .slowdown = 0.5, .until_trial = 12 },
+			       dead = { .dead = true, .until_trial = 12 };
+	struct simulated_mesh mesh = with_cable(simulated_mesh(4, NO_HOST), 2, ROLE_TX, slow);
+	auto_struct(mesh_result) result = simulated_mesh_run(&mesh);
+
+	assert_outcome(mesh, "not_judged rate?intermittent");
+	assert_outcome(with_cable(mesh, 2, ROLE_TX, dead), "not_judged delivery?intermittent");
+	assert_outcome(with_cable(to_accept(), 0, ROLE_RX, slow), "not_judged rate?intermittent");
+	assert_printed(&result, "Could not judge n2.", true);
+	assert_printed(&result, "With 3 of 3 it was bad in some trials", true);
+}
+
+TEST(mesh_a_pair_that_recovers_passes_and_is_told_unless_its_host_was_busy)
+{
+	struct simulated_mesh mesh = with_cable(simulated_mesh(4, NO_HOST), 0, ROLE_TX,
+						CABLE(.slowdown = 0.5, .until_trial = 1));
+	auto_struct(mesh_result) result = simulated_mesh_run(&mesh), busy = { 0 };
+
+	assert_string_equal(result.summary,
+			    "PASS: 12 pairs were measured. Pairs that were bad, and recovered: 1.");
+	assert_printed(&result,
+		       "Recovered: rail0 from n0 to n1. In one trial: throughput 10.0 Mbit/s; the "
+		       "limit is 16.0 Mbit/s.",
+		       true);
+	mesh.host[0].flags = 1U << FLAG_CONTENDED;
+	busy = simulated_mesh_run(&mesh);
+	assert_printed(&busy, "ecovered", false);
+}
+
+TEST(mesh_a_variant_has_the_listed_settings_that_matter_and_shares_its_path_s_ports)
+{
+	static const char *const listed[] = { "size", "op", "flows" };
+	auto_struct(identity) identity = identity_make("rail0", "udp", "size=1K");
+	auto_names struct names hosts = { 0 };
+	auto_struct(mesh_result) result = { 0 };
+	auto_free char *variant = NULL;
+	uint64_t bits = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(listed); i++)
+		bits |= UINT64_C(1) << (setting_find(listed[i]) - setting_table);
+	identity_set(&identity, "size", "1024", false);
+	identity_set(&identity, "streams", "2", false);
+	variant = mesh_variant_of(&identity, bits);
+	assert_string_equal(variant, "size=1K flows=1");
+	assert_null(mesh_variant_of(&identity, 0));
+
+	names_addf(&hosts, "n0");
+	result = mesh_make(MESH_PAIRS, &hosts);
+	assert_int_equal(mesh_provide_rail(&result, "rail0", "udp", "size=1K"), 0);
+	assert_int_equal(mesh_provide_rail(&result, "rail1", "udp", "size=1K"), 1);
+	assert_int_equal(mesh_provide_rail(&result, "rail0", "udp", "size=2K"), 2);
+	assert_int_equal(mesh_provide_rail(&result, "rail1", "udp", "size=1K"), 1);
+	assert_int_equal(result.ports.count, 2);
+	assert_ptr_equal(mesh_port_of(&result, 2, 0), mesh_port_of(&result, 0, 0));
+}
