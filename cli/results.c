@@ -186,46 +186,16 @@ static void write_junit(struct text *document, const struct sweep *sweep, bool f
 		junit_end(document);
 }
 
-/* In CSV a pair is a cell, of its sender's host. */
-static void write_pairs(struct text *text, const struct mesh_result *result)
-{
-	const struct sweep whole = { .heading = { .id = result->id,
-						  .name = result->name,
-						  .labels = result->labels,
-						  .started = result->started } };
-
-	list_for_each(pair, &result->pairs) {
-		struct cell cell = pair->cell;
-
-		cell.host = pair->from;
-		cell.outcome.verdict = VERDICT_NOT_JUDGED;
-		csv_row(text, &whole, &cell);
-	}
-}
-
 static void print_mesh_among(const struct mesh_result *result, enum format format, bool first,
 			     bool last)
 {
-	struct page page = { .markdown = format == FORMAT_MARKDOWN };
+	auto_json json_object *whole = format == FORMAT_JSON ? to_json(mesh_result, result) : NULL;
+	struct page page = { 0 };
 
-	if (format == FORMAT_JSON) {
-		auto_json json_object *whole = to_json(mesh_result, result);
-
+	if (whole)
 		print_json(whole);
-	} else if (format == FORMAT_CSV) {
-		if (first)
-			csv_heading(&page.text);
-		write_pairs(&page.text, result);
-	} else if (format == FORMAT_JUNIT) {
-		if (first)
-			junit_begin(&page.text);
-		report_mesh_junit(&page.text, result);
-		if (last)
-			junit_end(&page.text);
-	} else {
-		text_add(&page.text, first ? "" : "\n");
-		report_mesh(&page, result);
-	}
+	else
+		report_mesh_as(&page, result, format, first, last);
 	page_print(&page);
 }
 

@@ -17,15 +17,22 @@
 /* json-c takes 800 bytes for an empty object, so a small body could take a great deal of memory. */
 #define MAX_CONTAINERS 50000
 
-int api_read_body(const struct http_request *request, json_object **body, struct error *error)
+int api_check_json_size(const char *text, size_t length, struct error *error)
 {
 	size_t containers = 0;
 
-	for (size_t i = 0; i < request->body.length; i++)
-		containers += request->body.data[i] == '{' || request->body.data[i] == '[';
+	for (size_t i = 0; i < length; i++)
+		containers += text[i] == '{' || text[i] == '[';
 	if (containers > MAX_CONTAINERS)
 		return error_set(error, E2BIG, "more than the limit of %d objects and lists",
 				 MAX_CONTAINERS);
+	return 0;
+}
+
+int api_read_body(const struct http_request *request, json_object **body, struct error *error)
+{
+	if (api_check_json_size(request->body.data, request->body.length, error) < 0)
+		return -E2BIG;
 	return encoding_parse_request(&request->body, body, error);
 }
 

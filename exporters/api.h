@@ -43,6 +43,9 @@ void api_reply_with_series(struct http_request *request, json_object *base,
 /* The body as a JSON object. */
 int api_read_body(const struct http_request *request, json_object **body, struct error *error);
 
+/* Fails if its objects and lists would take too much memory to parse. */
+int api_check_json_size(const char *text, size_t length, struct error *error);
+
 static inline struct daemon *api_daemon(const struct http_request *request)
 {
 	return ((struct api *)request->context)->daemon;

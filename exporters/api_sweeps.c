@@ -11,6 +11,7 @@
 
 #define DEFAULT_PAGE 50
 #define LARGEST_PAGE 1000
+#define MOST_MESH_VALUES 200000
 
 /* How the client wants a sweep. */
 struct reply_options {
@@ -67,6 +68,20 @@ static json_object *heading_json(const struct sweep *head)
 	return json;
 }
 
+/* Only a report parses it. Each item of a list becomes a struct, however short its text. */
+static int check_mesh_size(const struct sweep *head, struct error *error)
+{
+	const char *text = or_empty(head->details.mesh_json);
+	size_t length = 0, values = 0;
+
+	for (; text[length]; length++)
+		values += text[length] == ',';
+	if (values <= MOST_MESH_VALUES && !api_check_json_size(text, length, error))
+		return 0;
+	return error_in(error, EPERM, "format",
+			"this result is too large for the daemon to report; use 'warmwire show'");
+}
+
 static void send_view(struct query *query)
 {
 	struct http_request *request = query->request;
@@ -74,7 +89,12 @@ static void send_view(struct query *query)
 	struct reply reply = { .status = MHD_HTTP_OK, .type = format_media_type(format) };
 	auto_text struct text location = { 0 };
 	struct view *view = &query->view;
+	struct error error;
 
+	if (format != FORMAT_JSON && check_mesh_size(&view->head, &error) < 0) {
+		reply_failure(request, -EPERM, &error);
+		return;
+	}
 	if (view->sweep)
 		view_note_unsaved(&api_daemon(request)->queue, view->sweep, &view->head.heading);
 	if (view->sweep && !strcmp(request->method, "POST")) {

@@ -4,6 +4,7 @@
 
 #include "report/csv.h"
 #include "report/junit_sweep.h"
+#include "report/mesh.h"
 
 #define BATCH_CELLS 32
 #define BATCH_BYTES (64 * KIB)
@@ -99,7 +100,11 @@ static int write_report(struct job *job, void *unused, struct error *error)
 	struct body *body = container_of(job, struct body, job);
 	struct page page = { .markdown = true };
 
-	if (body->format == FORMAT_JUNIT) {
+	if (body->view.head.heading.mesh) {
+		auto_struct(mesh_result) result = mesh_of_sweep(&body->view.head);
+
+		report_mesh_as(&page, &result, body->format, true, true);
+	} else if (body->format == FORMAT_JUNIT) {
 		junit_begin(&page.text);
 		junit_add_sweep(&page.text, &body->suite, &body->view.head);
 		junit_end(&page.text);
@@ -139,9 +144,10 @@ static void begin(struct body *body, struct text *text)
 	body->begun = true;
 	if (body->format == FORMAT_JSON) {
 		cell_lines_begin(text, to_json(sweep, &body->view.head));
-	} else if (body->format == FORMAT_CSV) {
+	} else if (body->format == FORMAT_CSV && !body->view.head.heading.mesh) {
 		csv_heading(text);
 	} else {
+		body->stage = body->view.head.heading.mesh ? ALL_READ : READING;
 		body->awaits_turn = true;
 		TAILQ_INSERT_TAIL(&reports, body, link);
 	}

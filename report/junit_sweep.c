@@ -1,7 +1,5 @@
 #include "report/junit_sweep.h"
 
-#include "report/mesh.h"
-
 #include "report/cell_text.h"
 
 /* A failure or an error is what makes a command exit with 1. */
@@ -125,7 +123,5 @@ void junit_add_sweep(struct text *document, struct junit_suite *suite, const str
 					      .type = "skipped",
 					      .message = skipped->reason });
 	add_if_unfinished(suite, sweep);
-	if (heading->mesh)
-		junit_add_mesh_outcome(suite, heading->mesh, mesh_heading_text(heading->mesh).text);
 	junit_add_suite(document, suite);
 }

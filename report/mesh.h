@@ -3,6 +3,7 @@
 
 #include "report/cell_text.h"
 #include "report/junit.h"
+#include "report/report.h"
 #include "results/mesh.h"
 
 /* Writes the summaries of a result that has been concluded, and of its checks. */
@@ -13,9 +14,9 @@ void report_mesh(struct page *page, const struct mesh_result *result);
 /* Adds one suite to a JUnit document. */
 void report_mesh_junit(struct text *document, const struct mesh_result *result);
 
-/* For a daemon, which has only the heading. */
-void junit_add_mesh_outcome(struct junit_suite *suite, const struct mesh_heading *heading,
-			    const char *summary);
+/* In any format but JSON, as the @first or the @last of several results, or as both. */
+void report_mesh_as(struct page *page, const struct mesh_result *result, enum format format,
+		    bool first, bool last);
 
 /* "accept node8: FAIL" */
 struct spelt mesh_heading_text(const struct mesh_heading *heading);

@@ -18,13 +18,6 @@ static void add_case(struct junit_suite *suite, const char *group, const char *n
 						.output = text });
 }
 
-void junit_add_mesh_outcome(struct junit_suite *suite, const struct mesh_heading *heading,
-			    const char *summary)
-{
-	add_case(suite, heading->host ? heading->host : mesh_kind_names[heading->kind], "outcome",
-		 heading->outcome, summary);
-}
-
 static void add_check(struct junit_suite *suite, const struct host_check *check)
 {
 	auto_text struct text group = { 0 }, name = { 0 };
@@ -127,7 +120,8 @@ void report_mesh_junit(struct text *document, const struct mesh_result *result)
 	list_for_each(label, &result->labels)
 		add_property(&suite, "label", label->name, label->value);
 	if (result->summary)
-		junit_add_mesh_outcome(&suite, heading, result->summary);
+		add_case(&suite, heading->host ?: mesh_kind_names[heading->kind], "outcome",
+			 heading->outcome, result->summary);
 	list_for_each(check, &result->checks)
 		add_check(&suite, check);
 	list_for_each(skipped, &result->skipped)

@@ -1,6 +1,7 @@
 /* A mesh's checks, faults and outcome in words. */
 #include <stdio.h>
 
+#include "report/csv.h"
 #include "report/mesh.h"
 #include "results/mesh_grade.h"
 
@@ -468,4 +469,41 @@ void report_mesh(struct page *page, const struct mesh_result *result)
 		report_accept(page, result);
 	else
 		report_pairs(page, result);
+}
+
+/* In CSV a pair is a cell, of its sender's host. */
+static void write_pairs(struct text *text, const struct mesh_result *result)
+{
+	const struct sweep whole = { .heading = { .id = result->id,
+						  .name = result->name,
+						  .labels = result->labels,
+						  .started = result->started } };
+
+	list_for_each(pair, &result->pairs) {
+		struct cell cell = pair->cell;
+
+		cell.host = pair->from;
+		cell.outcome.verdict = VERDICT_NOT_JUDGED;
+		csv_row(text, &whole, &cell);
+	}
+}
+
+void report_mesh_as(struct page *page, const struct mesh_result *result, enum format format,
+		    bool first, bool last)
+{
+	page->markdown = format == FORMAT_MARKDOWN;
+	if (format == FORMAT_CSV) {
+		if (first)
+			csv_heading(&page->text);
+		write_pairs(&page->text, result);
+	} else if (format == FORMAT_JUNIT) {
+		if (first)
+			junit_begin(&page->text);
+		report_mesh_junit(&page->text, result);
+		if (last)
+			junit_end(&page->text);
+	} else {
+		text_add(&page->text, first ? "" : "\n");
+		report_mesh(page, result);
+	}
 }

@@ -1,5 +1,4 @@
 /* The report that goes into a pull request or a wiki as it is. */
-#include "report/mesh.h"
 #include "report/report.h"
 
 static void add_facts(struct table *table, const char *prefix, const struct pairs *facts)
@@ -145,7 +144,4 @@ void report_whole(struct page *page, struct report *report)
 		page_heading(page, 2, "Notes");
 	text_add(&page->text, text_string(&remarks.text));
 	text_free(&remarks.text);
-	if (report->sweep->heading.mesh)
-		page_line(page, "It holds the result of %s. 'warmwire show' prints that.",
-			  mesh_heading_text(report->sweep->heading.mesh).text);
 }

@@ -124,8 +124,12 @@ def test_a_lossy_cable_is_named_and_kept_from_a_login_node_with_no_daemon(fabric
     assert (kept["id"], kept["labels"], kept["mesh"]) == (
         found["id"], {"firmware": "28.41"}, {"kind": "pairs", "outcome": "fail"})
     assert "At fault: node3, device rail0." in nodes[1].cli("show", found["id"], check=False).stdout
-    served = nodes[1].request("GET", f"/api/v1/sweeps/{found['id']}?format=junit").body
-    assert junit.results(served) == {("pairs", "outcome"): "failure"}
-    cases = junit.results(nodes[1].cli("show", found["id"], "--format=junit", check=False).stdout)
+    served = {name: nodes[1].request("GET", f"/api/v1/sweeps/{found['id']}?format={name}").body
+              for name in ("markdown", "csv", "junit")}
+    for name, body in served.items():
+        shown = nodes[1].cli("show", found["id"], "--format", name, check=False).stdout
+        assert body.decode().splitlines() == shown.splitlines()
+    assert len(served["csv"].splitlines()) == 1 + 6
+    cases = junit.results(served["junit"])
     assert {name for (_, name), result in cases.items() if result != "passed"} == {
         "outcome", "loss outbound", "node3 to node2", "node3 to node4"}
