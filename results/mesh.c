@@ -106,7 +106,7 @@ static void move_trials(struct trials *to, struct trials *from)
 	from->count = 0;
 }
 
-/* There may be a million, and the sender's sweep has the rest. */
+/* There may be a million, and the sender's sweep has the rest. Polling bears on round trips. */
 static void slim(struct trial *trial)
 {
 	static const enum measure_id kept[] = { MEASURE_THROUGHPUT,  MEASURE_LOSS,
@@ -119,7 +119,10 @@ static void slim(struct trial *trial)
 	trial->measures = (struct measured){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
 		measured_set(&trial->measures, kept[i], measured_get(&all, kept[i]));
-	trial->setup = NULL;
+	trial->setup = rest.setup ? must_calloc(1, sizeof(*trial->setup)) : NULL;
+	if (rest.setup)
+		trial->setup->resolved = (struct resolved){ .batch = rest.setup->resolved.batch,
+							    .poll = rest.setup->resolved.poll };
 	trial->discarded = NULL;
 	trial_free(&rest);
 	if (trial->counts)

@@ -15,6 +15,9 @@
 /* What noise is taken to be if it cannot be told, and beyond which it hides too much. */
 #define LARGE_NOISE 0.2
 
+/* Where neither a kernel nor a sleep is in a round trip, it takes a few microseconds in all. */
+#define BYPASS_CUSHION 1e-6
+
 /* What the trials of one pair in one result say of one aspect. */
 struct figures {
 	size_t trials;
@@ -110,15 +113,29 @@ struct both_figures {
 	double level, gain; /* as scores; NAN if the two cannot be compared */
 };
 
-static struct both_figures compare_figures(const struct pair_change *pair, enum aspect aspect)
+/* A verdict's cushion stands in for noise, which here the other pairs may tell. */
+static struct measure scale_for(const struct pair_change *pair, enum aspect aspect, size_t pairs)
+{
+	const struct transport_facts *transport =
+		mesh_transport(pair->after->cell.identity.key.transport);
+	struct measure scale = *scale_of(aspect);
+
+	if (aspect == ASPECT_RTT && pairs >= FEWEST_FOR_NOISE && transport &&
+	    (transport->uses_rdma || transport->owns_device))
+		scale.cushion = BYPASS_CUSHION;
+	return scale;
+}
+
+static struct both_figures compare_figures(const struct pair_change *pair, enum aspect aspect,
+					   struct measure scale)
 {
 	bool light = aspect == ASPECT_RTT && pair->before->light.count && pair->after->light.count;
 	struct both_figures both = { .before = figures_of(pair->before, aspect, light),
 				     .after = figures_of(pair->after, aspect, light) };
 	bool asleep = both.before.asleep || both.after.asleep;
 
-	both.level = measure_score(scale_of(aspect), both.before.median, asleep);
-	both.gain = measure_score(scale_of(aspect), both.after.best, asleep) - both.level;
+	both.level = measure_score(&scale, both.before.median, asleep);
+	both.gain = measure_score(&scale, both.after.best, asleep) - both.level;
 	if (aspect == ASPECT_LOSS && !both.before.paced && both.before.median > OVERLOAD)
 		both.gain = NAN;
 	return both;
@@ -196,7 +213,8 @@ static void judge_measure(struct pair_changes *pairs, enum aspect aspect, double
 	double noise;
 
 	for (size_t i = 0; i < pairs->count; i++)
-		both[i] = compare_figures(&pairs->item[i], aspect);
+		both[i] = compare_figures(&pairs->item[i], aspect,
+					  scale_for(&pairs->item[i], aspect, pairs->count));
 	noise = noise_of(both, pairs->count);
 	for (size_t i = 0; i < pairs->count; i++)
 		pairs->item[i].aspect[aspect] =

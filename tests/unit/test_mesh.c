@@ -545,3 +545,85 @@ TEST(mesh_a_variant_has_the_listed_settings_that_matter_and_shares_its_path_s_po
 	assert_int_equal(result.ports.count, 2);
 	assert_ptr_equal(mesh_port_of(&result, 2, 0), mesh_port_of(&result, 0, 0));
 }
+
+static void assert_reported(const char *text)
+{
+	static const enum format formats[] = { FORMAT_MARKDOWN, FORMAT_CSV, FORMAT_JUNIT };
+	auto_struct(mesh_result) result =
+		mesh_of_sweep(&(struct sweep){ .details.mesh_json = (char *)text });
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		struct page page = { 0 };
+
+		report_mesh_as(&page, &result, formats[i], true, true);
+		assert_true(page.text.length > 0);
+		assert_null(strstr(page.text.data, "(null)"));
+		text_free(&page.text);
+	}
+}
+
+/* With each name of a member misspelt in turn, wherever it occurs. */
+static void assert_reported_without_each_member(const char *whole)
+{
+	auto_names struct names done = { 0 };
+
+	for (const char *end = whole; (end = strstr(end + 1, "\":"));) {
+		const char *start = memrchr(whole, '"', (size_t)(end - whole));
+		auto_free char *key = must(strndup(start, (size_t)(end + 2 - start))), *text = NULL;
+
+		if (names_find(&done, key) < done.count)
+			continue;
+		names_addf(&done, "%s", key);
+		text = must_strdup(whole);
+		for (char *at = text; (at = strstr(at, key));)
+			at[1] = '?';
+		assert_reported(text);
+	}
+}
+
+/* A daemon reports whatever was imported. */
+TEST(mesh_a_kept_result_is_reported_whatever_it_lacks)
+{
+	for (int accept = 0; accept < 2; accept++) {
+		struct simulated_mesh mesh = simulated_mesh(4, accept ? 0 : NO_HOST);
+		auto_struct(mesh_result) result = { 0 };
+		auto_struct(sweep) sweep = { 0 };
+
+		mesh.host[0].cable[ROLE_TX] = CABLE(.slowdown = 0.5, .until_trial = 1);
+		mesh.host[1].cable[ROLE_TX].loss = 0.02;
+		mesh.host[3].flags = 1U << FLAG_MISSED_RATE;
+		result = simulated_mesh_run(&mesh);
+		sweep = mesh_as_sweep(&result);
+		assert_reported_without_each_member(sweep.details.mesh_json);
+	}
+	for (enum mesh_kind kind = 0; kind < MESH_KINDS; kind++) {
+		auto_text struct text text = { 0 };
+
+		text_addf(&text,
+			  "{\"kind\":\"%s\",\"hosts\":[null,{}],\"absent\":[0],\"omitted\":[0],"
+			  "\"skipped\":[0],\"checks\":[0,0],\"faults\":[{\"checks\":[0]}],"
+			  "\"unexplained\":[{\"findings\":[0],\"notes\":[0]}],\"doubtful\":[0],"
+			  "\"pairs\":[0,{\"recovered\":[0]}],\"rates\":[0],\"rails\":[0],"
+			  "\"ports\":[{\"counters\":[0]}],\"host_facts\":{\"\":{\"ports\":[0]}}}",
+			  mesh_kind_names[kind]);
+		assert_reported(text.data);
+	}
+	assert_reported("no JSON");
+}
+
+TEST(mesh_keeps_whether_a_trial_s_threads_spun)
+{
+	auto_struct(cell) cell = cell_make(identity_make("rail0", "rdma", "size=64"));
+	struct simulated_mesh mesh = simulated_mesh(2, NO_HOST);
+	auto_struct(mesh_result) result = simulated_mesh_run(&mesh), again = { 0 };
+	auto_struct(sweep) sweep = { 0 };
+	struct trial *trial = list_append(&cell.trials);
+
+	*trial = trial_make(1);
+	trial->setup = must_calloc(1, sizeof(*trial->setup));
+	trial->setup->resolved.poll = POLLING_SPIN;
+	mesh_add(&result, 0, (size_t[]){ 0, 1 }, TRIAL_LOAD, NULL, &cell);
+	sweep = mesh_as_sweep(&result);
+	again = mesh_of_sweep(&sweep);
+	assert_int_equal(again.pairs.item[2].cell.trials.item->setup->resolved.poll, POLLING_SPIN);
+}

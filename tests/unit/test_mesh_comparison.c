@@ -393,3 +393,57 @@ TEST(comparison_refuses_results_of_other_settings)
 	assert_int_equal(mesh_compare(&before, &after, 0, &comparison, &error), -EPERM);
 	assert_contains(error.message, "at once");
 }
+
+/* Round trips of 3 us, and of 2 us more for the pairs of the first @delayed hosts. */
+static struct mesh_result measure_rdma(enum polling poll, size_t delayed)
+{
+	struct mesh_result result = measure(&(struct fleet){ .hosts = 6 });
+
+	list_for_each(pair, &result.pairs) {
+		struct trial *trial = pair->cell.trials.item;
+		size_t first =
+			MIN(strtoul(pair->from + 1, NULL, 10), strtoul(pair->to + 1, NULL, 10));
+
+		string_set(&pair->cell.identity.key.transport, "rdma");
+		trial->setup = must_calloc(1, sizeof(*trial->setup));
+		trial->setup->resolved.poll = poll;
+		measured_set(&trial->measures, MEASURE_RTT,
+			     (first <= delayed ? 5e-6 : 3e-6) * (1 + 0.01 * normal()));
+	}
+	return result;
+}
+
+TEST(comparison_sees_microseconds_of_rdma_if_threads_spin)
+{
+	for (enum polling poll = POLLING_SLEEP; poll <= POLLING_SPIN; poll++) {
+		auto_struct(mesh_result) before = measure_rdma(poll, 0),
+					 same = measure_rdma(poll, 0),
+					 after = measure_rdma(poll, 1);
+		auto_struct(mesh_comparison) sound = compare(&before, &same),
+					     delayed = compare(&before, &after);
+
+		assert_found(&sound, "");
+		assert_found(&delayed, poll == POLLING_SPIN ? "n1 nothing_changed" : "");
+	}
+}
+
+TEST(comparison_keeps_the_variants_of_a_path_apart)
+{
+	auto_struct(mesh_result) before = measure(&(struct fleet){ .hosts = 4 }),
+				 after = measure(&(struct fleet){ .hosts = 4 });
+	auto_struct(mesh_comparison) comparison = { 0 };
+	struct fleet slow = { .hosts = 4, .host[1].slower[ROLE_TX] = 0.5 };
+	struct error error;
+
+	for (size_t i = 0; i < 12; i++) {
+		size_t from = i / 3, to = (from + 1 + i % 3) % 4;
+
+		add_pair(&before, &(struct fleet){ .hosts = 4 }, from, to);
+		add_pair(&after, &slow, from, to);
+		string_set(&before.pairs.item[12 + i].variant, "size=64");
+		string_set(&after.pairs.item[12 + i].variant, "size=64");
+	}
+	assert_int_equal(mesh_compare(&before, &after, 0, &comparison, &error), 0);
+	assert_says(&comparison, "rail: 4 of 4 hosts unharmed");
+	assert_says(&comparison, "rail (size=64): 3 of 4 hosts unharmed");
+}
