@@ -131,7 +131,10 @@ static void on_failure(void *owner, const struct failure *failure)
 
 	if (!trial->aborting) {
 		trial->failure = failure->error;
-		if (trial->count > 1)
+		/* The peer that has asked for a trial says itself whom it is from. */
+		if (trial->count > 1 && trial->seen_as)
+			error_prefix(&trial->failure, "%s: ", config->name);
+		else if (trial->count > 1)
 			error_prefix(&trial->failure, "%s%s%s: ", config->name,
 				     *config->peer ? " to " : "", config->peer);
 		trial->declined = member->runner->peer.status.absent;

@@ -65,6 +65,16 @@ def test_both_ways_flow_at_once_and_a_pause_of_the_peer_ends_them(cluster):
     wait_for(lambda: not second.workers(), "the paused peer's workers to end")
 
 
+def test_a_failure_among_inbound_paths_names_its_sender(cluster):
+    hosts = cluster(2)
+    paths = rail(0, "udp", warm="no")
+    first = hosts.hosts[0].start(hosts.config(paths + rail(0, "udp", name="b", warm="no")))
+    hosts.hosts[1].start(hosts.config(
+        paths + rail(0, "udp", name="b", warm="no", tx_device="missing0")))
+    for cell in first.sweep(direction="in", together=True, **ASKED)["cells"]:
+        assert cell["error"].startswith("from node2: b: "), cell["error"]
+
+
 @pytest.mark.parametrize("ending", ["cancel", "kill"])
 def test_the_peer_stops_sending_when_the_sweep_is_gone(cluster, ending):
     first, second = cluster(2).start(rail(0, "udp", warm="no"))
