@@ -11,7 +11,6 @@
 
 #define USUAL_TOLERANCE 0.2
 #define USUAL_DURATION SECOND
-#define LEAST_BARE_RATE 1e6
 
 #define SMALLEST_PAIR 500 /* bytes of JSON */
 #define MOST_WARNINGS 10
@@ -19,12 +18,6 @@
 static const struct option_spec shared_options[] = {
 	{ "path", "GLOB", "by default every path that has a peer", ONE_VALUE },
 	{ "tolerance", "SHARE", "how much less than others is slow; by default 20%", ONE_VALUE },
-	{ "min-throughput", "RATE", "a limit in place of that", ONE_VALUE },
-	{ "max-loss", "SHARE", "a limit on loss, or on TCP's and RDMA's retransmits", ONE_VALUE },
-	{ "max-retransmits", "SHARE", "a limit on those alone", ONE_VALUE },
-	{ "max-rtt", "TIME", "a limit on the median round trip", ONE_VALUE },
-	{ "max-link-errors", "N", "a limit on a port's errors in all trials; by default 0",
-	  ONE_VALUE },
 	{ "name", "NAME", "to keep the result under", ONE_VALUE },
 	{ "label", "NAME=VALUE", "a note to keep with it", ONE_VALUE },
 	{ FORMAT_OPTION },
@@ -34,6 +27,17 @@ static const struct option_spec shared_options[] = {
 	{ "repeats", "N", "first trials of each pair; by default 1", ONE_VALUE },
 	{ "holder", "NAME", "of the pause that the hosts are under; by default the Slurm job",
 	  ONE_VALUE },
+};
+
+/* Of the limits that a mesh's checks heed. */
+static const struct {
+	const char *value, *help;
+} limit_options[LIMIT_COUNT] = {
+	[LIMIT_THROUGHPUT] = { "RATE", "a limit in place of --tolerance" },
+	[LIMIT_LOSS] = { "SHARE", "a limit on loss, or on TCP's and RDMA's retransmits" },
+	[LIMIT_RTT] = { "TIME", "a limit on the median round trip" },
+	[LIMIT_RETRANSMITS] = { "SHARE", "a limit on retransmits alone" },
+	[LIMIT_LINK_ERRORS] = { "N", "a limit on a port's errors in all trials; by default 0" },
 };
 
 const struct refused_option mesh_refused_options[] = {
@@ -60,6 +64,10 @@ const struct option_spec *mesh_options(struct option_spec specs[MOST_MESH_OPTION
 	while (own->name)
 		*spec++ = *own++;
 	spec = mempcpy(spec, shared_options, sizeof(shared_options));
+	for_each_limit(id)
+		if (limit_options[id].help)
+			*spec++ = (struct option_spec){ limit_names[id], limit_options[id].value,
+							limit_options[id].help, ONE_VALUE };
 	for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
 	     setting++)
 		*spec++ = (struct option_spec){ setting->name, "LIST", setting->help,
@@ -136,19 +144,6 @@ static int read_direction(struct mesh_run *run, struct error *error)
 	return error_in(error, EINVAL, "direction", "'%.40s' is not one of out, in, both", given);
 }
 
-/* A sweep has always taken "90" for so many bit/s, which any link meets. */
-static int check_least_rate(const struct invocation *invocation, struct error *error)
-{
-	const char *given = invocation_option(invocation, "min-throughput");
-	char *unit;
-
-	if (given && strtod(given, &unit) < LEAST_BARE_RATE && !*unit)
-		return error_in(error, EINVAL, "min-throughput",
-				"'%.40s' needs a unit, as in %.40sM or %.40sG", given, given,
-				given);
-	return 0;
-}
-
 /* The daemons are not told: they would rerun trials, and older ones refuse. */
 static int read_terms(const struct invocation *invocation, struct mesh_terms *terms,
 		      struct error *error)
@@ -158,16 +153,13 @@ static int read_terms(const struct invocation *invocation, struct mesh_terms *te
 	*terms = (struct mesh_terms){ .tolerance = USUAL_TOLERANCE, .subject = NO_HOST };
 	if (tolerance && units_parse_share(tolerance, &terms->tolerance, error) < 0)
 		return error_blame(error, -EINVAL, "--tolerance");
-	for (size_t i = 0; i < ARRAY_SIZE(shared_options); i++) {
-		const char *name = shared_options[i].name,
-			   *given = invocation_option(invocation, name);
+	for_each_limit(id) {
+		const char *given = invocation_option(invocation, limit_names[id]);
 
-		for_each_limit(id)
-			if (given && text_same_key(name, limit_names[id]) &&
-			    limits_parse(&terms->limits, id, given, error) < 0)
-				return error_blame(error, -EINVAL, name);
+		if (given && limits_parse_strictly(&terms->limits, id, given, error) < 0)
+			return error_blame(error, -EINVAL, limit_names[id]);
 	}
-	return check_least_rate(invocation, error);
+	return 0;
 }
 
 static int read_number(const struct mesh_run *run, const char *name, enum unit unit, uint64_t most,

@@ -65,6 +65,16 @@ static void send_status(struct http_request *request)
 		peer_server_status(&api_daemon(request)->peer_server, api_addressed_id(request)));
 }
 
+/* When @awaited has news, or at once if that is NULL. */
+static void answer_after(struct http_request *request, const void *awaited,
+			 void (*send)(struct http_request *request))
+{
+	if (awaited && http_can_suspend(request))
+		http_suspend(request, PEER_ANSWER_TIME, send, (void *)awaited, NULL);
+	else
+		send(request);
+}
+
 void api_post_end(struct http_request *request)
 {
 	struct peer_header header;
@@ -81,10 +91,8 @@ void api_post_end(struct http_request *request)
 	if (peer_server_handle(&api_daemon(request)->peer_server, api_addressed_id(request),
 			       &caller, &asked, &awaited, &error) < 0)
 		reply_failure(request, -EPERM, &error);
-	else if (awaited && http_can_suspend(request))
-		http_suspend(request, PEER_ANSWER_TIME, send_status, (void *)awaited, NULL);
 	else
-		send_status(request);
+		answer_after(request, awaited, send_status);
 }
 
 void api_delete_end(struct http_request *request)
@@ -176,10 +184,8 @@ void api_post_trial(struct http_request *request)
 	else if (trial_server_handle(&api_daemon(request)->trial_server, api_addressed_id(request),
 				     &caller, &asked, &awaited, &error) < 0)
 		reply_failure(request, -EINVAL, &error);
-	else if (awaited && http_can_suspend(request))
-		http_suspend(request, PEER_ANSWER_TIME, send_trial_status, (void *)awaited, NULL);
 	else
-		send_trial_status(request);
+		answer_after(request, awaited, send_trial_status);
 }
 
 void api_delete_trial(struct http_request *request)

@@ -5,6 +5,7 @@
 
 #define MOST_ERRORS 1000000000
 #define LEAST_UNLIKELY 0.01 /* of a maximum that is given as a ratio, or in seconds */
+#define LEAST_BARE_RATE 1e6
 
 #define LIMIT_ROW(id, its_name, help, ...) { .name = (its_name), __VA_ARGS__ },
 #define LIMIT_NAME(id, name, ...) (name),
@@ -31,7 +32,8 @@ void limits_set(struct limits *limits, enum limit_id id, double bound)
 }
 
 /* As "0.1" for 0.1%, or "5" for 5 ms. Taken at its word, it would pass any link. */
-static int check_for_unit(const struct limit *limit, const char *text, struct error *error)
+static int check_for_unit(const struct limit *limit, const char *text, double least_rate,
+			  struct error *error)
 {
 	const struct measure *measure = &measure_table[limit->measure];
 	char *rest;
@@ -39,6 +41,9 @@ static int check_for_unit(const struct limit *limit, const char *text, struct er
 
 	if (rest[strspn(rest, " \t")] || !(number >= LEAST_UNLIKELY))
 		return 0;
+	if (limit->unit == UNIT_RATE && number < least_rate)
+		return error_set(error, EINVAL, "'%.40s' needs a unit, as in %gM or %gG", text,
+				 number, number);
 	if (*measure->symbol == '%' && number < 1)
 		return error_set(error, EINVAL, "'%.40s' needs a unit: write %g%%, or %g%%", text,
 				 number, 100 * number);
@@ -66,15 +71,27 @@ static int parse_bound(const struct limit *limit, const char *text, double *boun
 	return 0;
 }
 
-int limits_parse(struct limits *limits, enum limit_id id, const char *text, struct error *error)
+static int parse(struct limits *limits, enum limit_id id, const char *text, double least_rate,
+		 struct error *error)
 {
 	double bound;
 
-	if (check_for_unit(&limit_table[id], text, error) < 0 ||
+	if (check_for_unit(&limit_table[id], text, least_rate, error) < 0 ||
 	    parse_bound(&limit_table[id], text, &bound, error) < 0)
 		return -EINVAL;
 	limits_set(limits, id, bound);
 	return 0;
+}
+
+int limits_parse(struct limits *limits, enum limit_id id, const char *text, struct error *error)
+{
+	return parse(limits, id, text, 0, error);
+}
+
+int limits_parse_strictly(struct limits *limits, enum limit_id id, const char *text,
+			  struct error *error)
+{
+	return parse(limits, id, text, LEAST_BARE_RATE, error);
 }
 
 static json_object *write_limits(const struct field *field, const void *member)

@@ -75,6 +75,10 @@ static inline double limits_get(const struct limits *limits, enum limit_id id)
 /* As a request gives it: "0.1%", "200us", "9Gbit". */
 int limits_parse(struct limits *limits, enum limit_id id, const char *text, struct error *error);
 
+/* Refuses a rate of "90" too, which a sweep has always taken for so many bit/s. */
+int limits_parse_strictly(struct limits *limits, enum limit_id id, const char *text,
+			  struct error *error);
+
 /* False if either is NAN. */
 static inline bool limit_is_beyond(enum limit_id id, double value, double bound)
 {

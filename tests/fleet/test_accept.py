@@ -92,9 +92,9 @@ def test_a_host_that_is_not_measured_never_passes(cluster, cleanup, tmp_path):
     assert running.returncode == 3
     not_judged("cannot reach the daemon at https://node3:9797")
 
-    for option, words in (("--max-loss=lots", "max-loss"), ("--path=rail9", "path"),
-                          ("--max-loss=0.1", "max-loss: '0.1' needs a unit"),
-                          ("--min-throughput=90", "min-throughput: '90' needs a unit"),
+    for option, words in (("--max-loss=lots", "max_loss"), ("--path=rail9", "path"),
+                          ("--max-loss=0.1", "max_loss: '0.1' needs a unit"),
+                          ("--min-throughput=90", "min_throughput: '90' needs a unit"),
                           ("--size=1K,big", "size"),
                           ("--direction=up", "direction: 'up' is not one of"),
                           ("--search=lossfree", "accept takes no --search: it holds one rate"),
