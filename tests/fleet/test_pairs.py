@@ -96,7 +96,8 @@ def test_what_a_daemon_will_not_measure_is_blamed_on_no_device(cluster):
     status, found = pairs(nodes[2], "--rate", "1M")
     assert (found["absent"], len(found["omitted"]), len(found["pairs"])) == ([], 4, 2)
 
-    for option, words in (("--direction=in", "direction: every host"), ("--duration=x", "duration")):
+    for option, words in (("--direction=in", "direction: every host"),
+                          ("--duration=x", "duration")):
         result = nodes[0].cli("pairs", option, check=False)
         assert result.returncode == 2 and result.stderr.startswith(f"warmwire: {words}")
 
@@ -133,3 +134,13 @@ def test_a_lossy_cable_is_named_and_kept_from_a_login_node_with_no_daemon(fabric
     cases = junit.results(served["junit"])
     assert {name for (_, name), result in cases.items() if result != "passed"} == {
         "outcome", "loss outbound", "node3 to node2", "node3 to node4"}
+
+
+def test_a_result_too_large_to_report_is_still_served_as_json(start):
+    daemon = start("")
+    kept = daemon.request("POST", "/api/v1/imports", {
+        "mesh": {"kind": "pairs"}, "cells": [], "mesh_json": json.dumps({"pairs": [{}] * 60000})})
+    route = f"/api/v1/sweeps/{kept.json()['id']}"
+    refused = daemon.request("GET", f"{route}?format=csv")
+    assert refused.status == 409 and "warmwire show" in refused.json()["error"]["message"]
+    assert daemon.request("GET", route).status == 200

@@ -47,3 +47,13 @@ def test_five_runs_each_find_the_lossy_cable_and_blame_no_host_for_the_spine(fab
         assert failed(result) == {("node5", "loss", direction)}
         assert {(pair["from"], pair["findings"][0]["blame"]) for pair in result["unexplained"]} == {
             ("node1", "fabric"), ("node2", "fabric")}
+
+
+def test_lists_both_ways_at_once_and_few_rounds_still_name_the_host(fabric):
+    lab = fabric(leaves=2, spines=2, hosts=4)
+    nodes = lab.start(lab.paths(flows=16, warm="no"))
+    way(lab, "node4", "out").lose(0.02)
+    found = run_mesh(nodes[0], "pairs", "--rate", "10M,20M", "--direction", "both", "--rounds", "1")
+    assert failed(found) == {("node4", "loss", "out")}, found["summary"]
+    assert [fault["variant"] for fault in found["faults"]] == ["rate=10Mbit", "rate=20Mbit"]
+    assert "rail0 (rate=20Mbit), in Mbit/s" in nodes[0].cli("show", found["id"], check=False).stdout
