@@ -109,7 +109,7 @@ bool watched_is_netdev_of(const struct watched *netdev, const struct watched *rd
 
 bool watched_is_infiniband(const struct watched *watched)
 {
-	return watched->latest.kind == READING_RDMA && rdma_is_infiniband(&watched->latest.rdma);
+	return watched->latest.kind == READING_RDMA && rdma_stands_for_link(&watched->latest.rdma);
 }
 
 void watched_free(struct watched *watched)

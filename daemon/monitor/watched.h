@@ -45,4 +45,4 @@ void watched_update(struct watched *watched, const struct reading *reading);
 void watched_free(struct watched *watched);
 
 bool watched_is_netdev_of(const struct watched *netdev, const struct watched *rdma);
-bool watched_is_infiniband(const struct watched *watched);
+bool watched_is_infiniband(const struct watched *watched); /* or EFA, which is read alike */

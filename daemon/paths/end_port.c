@@ -174,6 +174,6 @@ void end_read_port(const struct runner *runner, enum role role, const struct mon
 		*port = watched && watched->latest.port.time >= ordered ? watched->latest.port
 									: (struct port){ 0 };
 	}
-	if (rdma_is_infiniband(rdma) && needs_probe(runner, role))
+	if (rdma_stands_for_link(rdma) && needs_probe(runner, role))
 		port_take_infiniband(port, rdma);
 }

@@ -252,6 +252,8 @@ static const struct row cxi[] = {
 	{ PORT_FEC_CORRECTED_BLOCKS, "corrected_cw", 1 },
 	{ PORT_FEC_UNCORRECTABLE_BLOCKS, "uncorrected_cw", 1 },
 	{ PORT_LANE_CORRECTIONS, "hni_pcs_fecl_errors_#", MAX_LANES },
+	{ RX_PFC, "hni_pause_recv_#", PRIORITIES },
+	{ TX_PFC, "hni_pause_xoff_sent_#", PRIORITIES },
 	{ 0 },
 };
 

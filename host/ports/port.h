@@ -13,6 +13,7 @@
 #define MAX_FEC_BINS 17
 
 #define JUMBO_MTU 9000
+#define EFA_DRIVER "efa"
 
 /* A netdev's, or an RDMA port's: "mlx5_0/1". */
 #define PORT_NAME_SIZE 72

@@ -297,6 +297,17 @@ bool rdma_is_infiniband(const struct rdma_port *port)
 	return !strcmp(port->link_layer, "InfiniBand");
 }
 
+/* It has no link layer that the kernel can name. */
+static bool is_efa(const struct rdma_port *port)
+{
+	return !strcmp(port->link_layer, "Unknown") && rdma_find_event(port, "rx_drops");
+}
+
+bool rdma_stands_for_link(const struct rdma_port *port)
+{
+	return rdma_is_infiniband(port) || is_efa(port);
+}
+
 double rdma_data_rate(const struct rdma_port *port)
 {
 	return (double)port->speed * (port->coded_8b10b ? 0.8 : 1);
@@ -311,16 +322,22 @@ static void take_counter(struct port *port, enum port_counter to, const struct r
 
 static void take_infiniband_counters(struct port *port, const struct rdma_port *rdma)
 {
-	static const char *const names[PORT_LANE_CORRECTIONS] = {
+	static const char *const efa[PORT_LANE_CORRECTIONS] = {
+		[PORT_RX_PACKETS] = "rx_pkts",
+		[PORT_TX_PACKETS] = "tx_pkts",
+		[PORT_RX_DISCARDS] = "rx_drops",
+	};
+	static const char *const infiniband[PORT_LANE_CORRECTIONS] = {
 		[PORT_RX_PACKETS] = "port_rcv_packets",    [PORT_TX_PACKETS] = "port_xmit_packets",
 		[PORT_CRC_ERRORS] = "port_rcv_errors",     [PORT_SYMBOL_ERRORS] = "symbol_error",
 		[PORT_TX_DISCARDS] = "port_xmit_discards", [PORT_LINK_DOWNS] = "link_downed",
 	};
+	const char *const *names = is_efa(rdma) ? efa : infiniband;
 
 	port->counters.present &= 1U << PORT_QDISC_DROPS;
 	take_counter(port, PORT_RX_BYTES, &rdma->bytes[RDMA_RX]);
 	take_counter(port, PORT_TX_BYTES, &rdma->bytes[RDMA_TX]);
-	for (enum port_counter counter = 0; counter < ARRAY_SIZE(names); counter++)
+	for (enum port_counter counter = 0; counter < PORT_LANE_CORRECTIONS; counter++)
 		if (names[counter])
 			take_counter(port, counter, rdma_find_event(rdma, names[counter]));
 }
@@ -350,6 +367,11 @@ void port_take_infiniband(struct port *port, const struct rdma_port *rdma)
 	port->pcie_best = rdma->pcie_best;
 	port->pcie_slot = rdma->pcie_slot;
 	take_infiniband_counters(port, rdma);
+	/* Its driver gives the next lower of InfiniBand's speeds, and older ones always EDR. */
+	if (is_efa(rdma)) {
+		text_copy(port->driver, sizeof(port->driver), EFA_DRIVER);
+		port->speed = port->lanes = 0;
+	}
 }
 
 const struct rdma_counter *rdma_find_event(const struct rdma_port *port, const char *name)
@@ -377,13 +399,13 @@ const char *const rdma_trouble_names[RDMA_TROUBLES] = {
 	[RDMA_NOT_READY] = "receiver_not_ready",
 };
 
-/* Of mlx5, rxe, bnxt_re, irdma and hfi1. A retransmit is a going back, not a packet. */
+/* Of mlx5, rxe, bnxt_re, irdma, hfi1 and efa. Only for efa is a retransmit one packet. */
 static const char *const *const trouble_counters[RDMA_TROUBLES] = {
 	[RDMA_RETRANSMITS] =
 		(const char *const[]){ "local_ack_timeout_err", "packet_seq_err",
 				       "implied_nak_seq_err", "roce_adp_retrans",
 				       "completer_retry_err", "to_retransmits", "seq_err_naks_rcvd",
-				       "*RetransSegs", "RcResend", NULL },
+				       "*RetransSegs", "RcResend", "retrans_pkts", NULL },
 	[RDMA_SEQUENCE_ERRORS] = (const char *const[]){ "out_of_sequence", "out_of_seq_request",
 							"oos_drop_count", NULL },
 	[RDMA_CONGESTION] = (const char *const[]){ "np_cnp_sent", "rp_cnp_handled", "?x_cnp_pkts",

@@ -68,6 +68,9 @@ unsigned int rdma_parse_name(const char *text, char device[RDMA_NAME_SIZE]);
 
 bool rdma_is_infiniband(const struct rdma_port *port);
 
+/* No netdev counts for it: InfiniBand's knows nothing of the link, and EFA has none. */
+bool rdma_stands_for_link(const struct rdma_port *port);
+
 /* The kernel also says SDR of any speed that is newer than itself. */
 static inline bool infiniband_is_sdr(uint64_t speed, unsigned int lanes)
 {
@@ -83,8 +86,8 @@ static inline bool rdma_is_sdr(const struct rdma_port *port)
 double rdma_data_rate(const struct rdma_port *port);
 
 /*
- * Gives @port the link and the counters of an InfiniBand port. @port is a reading of its IPoIB
- * netdev, or is zeroed.
+ * Gives @port the link and the counters of an InfiniBand or EFA port. @port is a reading of its
+ * IPoIB netdev, or is zeroed.
  */
 void port_take_infiniband(struct port *port, const struct rdma_port *rdma);
 

@@ -158,7 +158,8 @@ static void add_file(struct statistics *statistics, const char *name, const char
 
 static void add_slingshot_telemetry(const char *folder, struct statistics *statistics)
 {
-	static const char *const patterns[] = { "hni_sts_?x_ok_octets", "hni_pcs_fecl_errors_?" };
+	static const char *const patterns[] = { "hni_sts_?x_ok_octets", "hni_pcs_fecl_errors_?",
+						"hni_pause_recv_?", "hni_pause_xoff_sent_?" };
 	auto_text struct text telemetry = { 0 };
 
 	text_addf(&telemetry, "%s/device/telemetry", folder);

@@ -68,11 +68,14 @@ static bool are_two_ports_of_a_card(const struct port *a, const struct port *b)
 
 /*
  * InfiniBand's data counters are a function's, and rise for what an adapter turns back inside. They
- * show a crossing only between ports that are known to be two.
+ * show a crossing only between ports that are known to be two. EFA does not say which card it is
+ * on, so there it takes two hosts.
  */
 static bool may_be_one_port(const struct port *a, const struct port *b)
 {
 	if (!a->infiniband && !b->infiniband)
+		return false;
+	if (!strcmp(a->driver, EFA_DRIVER) && strcmp(a->host, b->host) != 0)
 		return false;
 	return (!*a->card || !*b->card || !strcmp(a->card, b->card)) &&
 	       !are_two_ports_of_a_card(a, b);
