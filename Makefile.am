@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	-DCHART_JS='"$(CHART_JS)"' -DSBINDIR='"$(sbindir)"' $(RDMA_CFLAGS) \
+	-DCHART_JS='"$(CHART_JS)"' -DSBINDIR='"$(sbindir)"' $(RDMA_CFLAGS) $(OFI_CFLAGS) \
 	$(JSON_CFLAGS) $(SYSTEMD_CFLAGS) $(HTTPD_CFLAGS) $(CURL_CFLAGS) $(MNL_CFLAGS) \
 	$(SQLITE_CFLAGS) $(GNUTLS_CFLAGS) $(CMOCKA_CFLAGS)
 # Tables of operations and callbacks fix the parameters of many functions.
@@ -38,6 +38,7 @@ warmwire_SOURCES = \
 	cli/doctor_host.c \
 	cli/doctor_pci.c \
 	cli/doctor_ports.c \
+	cli/doctor_providers.c \
 	cli/doctor_rails.c \
 	cli/fleet.c \
 	cli/health.c cli/health.h \
@@ -103,6 +104,21 @@ warmwire_rdma_SOURCES = \
 	transports/rdma/receive.c \
 	transports/rdma/routes.c \
 	transports/rdma/send.c
+
+if WITH_OFI
+pkglibexec_PROGRAMS += warmwire-ofi
+endif
+warmwire_ofi_LDADD = libworker.a $(COMMON) $(MNL_LIBS) $(OFI_LIBS)
+warmwire_ofi_SOURCES = \
+	transports/ofi/channel.c \
+	transports/ofi/introduction.c \
+	transports/ofi/main.c \
+	transports/ofi/network.c \
+	transports/ofi/ofi.h \
+	transports/ofi/providers.c \
+	transports/ofi/receive.c \
+	transports/ofi/send.c \
+	transports/ofi/shared_memory.c
 
 if WITH_DPDK
 pkglibexec_PROGRAMS += warmwire-dpdk
@@ -507,7 +523,7 @@ AM_CFLAGS += -Wa,-I$(srcdir)
 systemdsystemunit_DATA = $(CLEANFILES) units/warmwire.socket units/warmwire-gpu.service \
 	etc/slurm/warmwire-benchmarks@.timer
 dropindir = $(pkgdatadir)/drop-ins
-dropin_DATA = units/dpdk.conf units/gpu.conf units/rdma.conf units/secrets.conf
+dropin_DATA = units/dpdk.conf units/gpu.conf units/ofi.conf units/rdma.conf units/secrets.conf
 slurmdir = $(pkgdatadir)/slurm
 slurm_SCRIPTS = etc/slurm/prolog etc/slurm/epilog etc/slurm/health etc/slurm/sweep.sbatch \
 	etc/slurm/benchmarks

@@ -33,6 +33,14 @@ AS_IF([test "$with_rdma" != no],
 		[AS_IF([test "$with_rdma" = yes], [AC_MSG_ERROR([$RDMA_PKG_ERRORS])], [with_rdma=no])])])
 AM_CONDITIONAL([WITH_RDMA], [test "$with_rdma" = yes])
 
+AC_ARG_WITH([ofi],
+	[AS_HELP_STRING([--with-ofi], [build the libfabric worker @<:@if libfabric is found@:>@])],
+	[], [with_ofi=auto])
+AS_IF([test "$with_ofi" != no],
+	[PKG_CHECK_MODULES([OFI], [libfabric >= 1.11], [with_ofi=yes],
+		[AS_IF([test "$with_ofi" = yes], [AC_MSG_ERROR([$OFI_PKG_ERRORS])], [with_ofi=no])])])
+AM_CONDITIONAL([WITH_OFI], [test "$with_ofi" = yes])
+
 AC_ARG_WITH([dpdk],
 	[AS_HELP_STRING([--with-dpdk], [build the DPDK worker @<:@if DPDK is found@:>@])],
 	[], [with_dpdk=auto])
@@ -108,4 +116,4 @@ AC_ARG_VAR([SUITES], [the folders and files of tests/ that make check runs])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([RDMA: $with_rdma; DPDK: $with_dpdk; CUDA: $have_cuda])
+AC_MSG_NOTICE([RDMA: $with_rdma; libfabric: $with_ofi; DPDK: $with_dpdk; CUDA: $have_cuda])

@@ -30,6 +30,7 @@ static const struct {
 	{ "IOMMU", check_iommu, "it translates for no adapter that is beside a GPU" },
 	{ "FEC", check_fec, "no port shows errors, or lacks FEC that it needs" },
 	{ "port sharing", check_port_sharing, "no two devices are one physical port" },
+	{ "libfabric", check_providers, "no path needs it" },
 };
 
 static const char *const level_names[] = {

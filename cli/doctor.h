@@ -36,6 +36,7 @@ check_fn check_isolation, check_governor, check_interrupts, check_memlock, check
 	check_socket_buffers;
 check_fn check_links, check_mtu, check_pcie, check_fec, check_port_sharing;
 check_fn check_pcie_tree, check_acs, check_iommu;
+check_fn check_providers;
 
 void doctor_find_pci(struct doctor *doctor);
 

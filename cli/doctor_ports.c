@@ -62,6 +62,10 @@ static void check_end(struct doctor *doctor, const struct path_config *path, enu
 		return;
 	if (device ? !strcmp(device, "lo") : !*end->address || !strncmp(end->address, "127.", 4))
 		return;
+	/* check_providers() knows the other names that a device may have. */
+	if (transports[path->transport].has_providers && !found && *end->device && !*end->netns &&
+	    !rdma_of(doctor, path, role))
+		return;
 	if (rdma_of(doctor, path, role)) {
 		check_rdma_end(doctor, path, rdma_of(doctor, path, role));
 	} else if (!found) {

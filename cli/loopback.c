@@ -79,12 +79,12 @@ static void write_path(struct text *config, const struct loopback_plan *plan,
 		text_addf(config, "size = %u\n", plan->mtu - IP_AND_UDP_HEADERS);
 }
 
-/* DPDK would take the ports away from the other transports. */
+/* DPDK would take the ports away from the other transports, and libfabric's repeat them. */
 static bool is_available(const struct loopback_plan *plan, enum transport transport)
 {
 	const struct loopback_end *ends = plan->ends.item;
 
-	if (transports[transport].owns_device)
+	if (transports[transport].owns_device || transports[transport].has_providers)
 		return false;
 	return !transports[transport].uses_rdma ||
 	       (programs_include(transports[transport].program) && ends[0].rdma.count &&

@@ -125,8 +125,7 @@ static void take_host_facts(struct host_facts *host, const struct host_facts *ow
 {
 	list_for_each(fact, &own->facts)
 		pairs_set(&host->facts, fact->name, fact->value);
-	list_for_each(library, &own->libraries)
-		pairs_set(&host->libraries, library->name, library->value);
+	host_facts_add_software(host, own);
 	for (size_t i = host->gpus.count; i < own->gpus.count; i++) {
 		struct host_gpu *gpu = list_append(&host->gpus);
 

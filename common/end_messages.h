@@ -66,6 +66,7 @@ struct end_request {
 	bool sends;
 	bool other_by_name; /* to the sender: the receiver's by_name */
 	char address[ADDRESS_TEXT_SIZE], device[64], other[ADDRESS_TEXT_SIZE];
+	char provider[64];
 	char *sysfs;
 
 	/* open */
@@ -145,6 +146,7 @@ struct end_reply {
 	bool local, bypass;
 	bool by_name; /* it is connected by introductions, and to the receiver first */
 	struct pairs libraries;
+	struct pairs facts; /* see struct path_facts */
 
 	/* open */
 	struct endpoint endpoint;

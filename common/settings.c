@@ -8,6 +8,11 @@
 
 #define SETTING(member) .name = #member, .offset = offsetof(struct settings, member)
 
+#define QUEUED_TRANSPORTS (TRANSPORT_BIT(TRANSPORT_RDMA) | TRANSPORT_BIT(TRANSPORT_OFI))
+
+/* A provider of libfabric makes its own packets, and has no way to be told of their headers. */
+#define OWN_PACKETS (ALL_TRANSPORTS & ~TRANSPORT_BIT(TRANSPORT_OFI))
+
 /* Each flow has a turn this often, if the rate has a message for each. */
 #define ROUND_TIME (250 * MILLISECOND)
 
@@ -86,7 +91,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.unit = UNIT_BYTES,
 		.min = MIN_MESSAGE_SIZE,
 		.max = GIB,
-		.initial_text = "64K for TCP and RDMA, 1000 for UDP and DPDK",
+		.initial_text = "64K for TCP, RDMA and libfabric, 1000 for UDP and DPDK",
 		.transports = ALL_TRANSPORTS,
 		.help = "payload bytes per message; protocol headers are extra",
 	},
@@ -148,14 +153,14 @@ const struct setting setting_table[SETTING_COUNT] = {
 	{
 		SETTING(dscp),
 		.max = 63,
-		.transports = ALL_TRANSPORTS,
+		.transports = OWN_PACKETS,
 		.help = "traffic class of messages and echoes",
 	},
 	{
 		SETTING(op),
 		.type = SETTING_CHOICE,
 		.choices = op_choices,
-		.transports = TRANSPORT_BIT(TRANSPORT_RDMA),
+		.transports = QUEUED_TRANSPORTS,
 		.help = "the operation; with read the receiver fetches each message",
 	},
 	{
@@ -163,7 +168,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.min = 1,
 		.max = 8192,
 		.zero = "auto",
-		.transports = TRANSPORT_BIT(TRANSPORT_RDMA),
+		.transports = QUEUED_TRANSPORTS,
 		.help = "messages in flight on each flow",
 	},
 	{
@@ -237,7 +242,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.max = MAX_FLOWS,
 		.initial = 1,
 		.implied = true,
-		.transports = ALL_TRANSPORTS,
+		.transports = OWN_PACKETS,
 		.help = "source ports that share the rate, to cover a fabric's routes; at least "
 			"streams",
 	},

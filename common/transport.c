@@ -52,6 +52,17 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.owns_device = true,
 		.uses_eal = true,
 	},
+	[TRANSPORT_OFI] = {
+		.name = "ofi",
+		.program = "warmwire-ofi",
+		.capabilities = 1U << CAP_IPC_LOCK,
+		.default_size = 64 * KIB,
+		.max_size = GIB,
+		.revision = RDMA_REVISION_1,
+		.reliable = true,
+		.uses_rdma = true,
+		.has_providers = true,
+	},
 };
 
 int transport_parse(const char *name, enum transport *transport, struct error *error)

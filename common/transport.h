@@ -3,7 +3,14 @@
 
 #include "common/error.h"
 
-enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_RDMA, TRANSPORT_DPDK, TRANSPORT_COUNT };
+enum transport {
+	TRANSPORT_TCP,
+	TRANSPORT_UDP,
+	TRANSPORT_RDMA,
+	TRANSPORT_DPDK,
+	TRANSPORT_OFI,
+	TRANSPORT_COUNT
+};
 
 #define TRANSPORT_BIT(transport) (1U << (transport))
 #define ALL_TRANSPORTS (TRANSPORT_BIT(TRANSPORT_COUNT) - 1)
@@ -22,7 +29,7 @@ struct transport_facts {
 	bool reliable;      /* it retransmits: a missing message is delayed, never lost */
 	bool divisible;     /* a message is sent, and counted, in pieces */
 	bool sized_by_mtu;  /* a message is a datagram, best as large as one frame holds */
-	bool uses_rdma;     /* through an RDMA device, which also counts the retransmits */
+	bool uses_rdma;     /* through an RDMA device, which alone counts the retransmits */
 	bool kernel_routed; /* so two ends in one namespace never reach a wire */
 	/*
 	 * The worker drives the device, and reads its counters. It keeps the device for as long as
@@ -30,6 +37,8 @@ struct transport_facts {
 	 */
 	bool owns_device;
 	bool uses_eal; /* devices are named to DPDK's EAL, which starts once; see config/dpdk.h */
+	/* A library's provider carries it, and chooses its ports. The worker lists them: --list. */
+	bool has_providers;
 };
 
 extern const struct transport_facts transports[TRANSPORT_COUNT];

@@ -141,6 +141,10 @@ static int check_path(const struct config *config, struct path_config *path,
 	if (settings_check(&path->settings, path->transport, error) < 0 ||
 	    fleet_check_path(config, path, error) < 0)
 		return -EINVAL;
+	if (path->rx_port && transports[path->transport].has_providers)
+		return error_in(error, EINVAL, "rx_port",
+				"does not apply to %s, whose provider chooses its ports",
+				transports[path->transport].name);
 	if (*path->devices)
 		return devices_check_section(path, error);
 	if (transports[path->transport].uses_eal)

@@ -46,6 +46,7 @@ struct path_config {
 	uint64_t link_speed; /* 0 if not given */
 	bool warm;
 	char dpdk_args[OPTIONS_SIZE];
+	char provider[NAME_SIZE];
 	struct settings settings;
 };
 

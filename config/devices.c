@@ -268,6 +268,7 @@ bool devices_look(struct config *config)
 	config->looked = true;
 	changed |= learn(config, "net", &config->netdevs);
 	changed |= learn(config, "infiniband", &config->rdma_devices);
+	changed |= learn(config, "cxi", &config->rdma_devices);
 	if (!changed)
 		return false;
 	list_for_each(section, &config->sections)

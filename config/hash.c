@@ -78,6 +78,7 @@ static uint64_t hash_path(const struct path_config *path)
 	add_number(&text, "link_speed", path->link_speed, 0);
 	add_number(&text, "warm", path->warm, true);
 	add_word(&text, "dpdk_args", path->dpdk_args);
+	add_word(&text, "provider", path->provider);
 	settings_init(&usual, path->transport);
 	for (const struct setting *each = setting_table; each < setting_table + SETTING_COUNT;
 	     each++)

@@ -211,6 +211,26 @@ static int parse_dpdk_args(const char *text, void *path, struct error *error)
 	return dpdk_parse_arguments(text, path, error);
 }
 
+/* Layers follow a semicolon, as in "verbs;ofi_rxm". Only the worker knows which there are. */
+static int parse_provider(const char *text, void *target, struct error *error)
+{
+	struct path_config *path = target;
+	bool valid = isalpha((uint8_t)*text) && text_copy(path->provider, NAME_SIZE, text);
+
+	if (!transports[path->transport].has_providers)
+		return error_set(error, EINVAL, "does not apply to %s",
+				 transports[path->transport].name);
+	for (char *at = path->provider; *at; at++) {
+		valid &= isalnum((uint8_t)*at) || strchr("_;", *at);
+		*at = (char)tolower((uint8_t)*at);
+	}
+	if (!valid)
+		return error_set(error, EINVAL,
+				 "'%.40s' is not the name of a provider, such as cxi, efa or tcp",
+				 text);
+	return 0;
+}
+
 /* Kept in one spelling, so that another spelling of the same address is no change. */
 static int parse_address(const char *text, void *member, struct error *error)
 {
@@ -330,15 +350,17 @@ const struct key fleet_keys[] = {
 
 const struct key path_keys[] = {
 	{ "transport", parse_transport, PATH(transport), NULL,
-	  "`tcp`, `udp`, `rdma` or `dpdk`; required" },
+	  "`tcp`, `udp`, `rdma`, `dpdk` or `ofi`; required" },
+	{ "provider", parse_provider, 0, NULL,
+	  "libfabric's: `cxi`, `efa`, `verbs`, `tcp`, `shm` or another; by default the device's "
+	  "own" },
 	{ "tx_address", parse_address, TX(address), NULL,
 	  "the sender's IP address; by default its device's, or the route's" },
 	{ "rx_address", parse_address, RX(address), NULL,
 	  "the receiver's; by default its device's, or loopback" },
 	{ "tx_device", parse_tx_device, 0, NULL,
 	  "the network device that has that address; for RDMA also `mlx5_0` or `mlx5_0:1`; for "
-	  "DPDK "
-	  "a PCI address or a virtual device" },
+	  "libfabric also `cxi0`; for DPDK a PCI address or a virtual device" },
 	{ "rx_device", parse_rx_device, 0, NULL, "likewise" },
 	{ "devices", devices_parse, PATH(devices), NULL,
 	  "or names and globs: a path `SECTION.DEVICE` for each, to the same device at the peer" },

@@ -54,6 +54,12 @@ static void report_system(struct page *page, const struct sweep *sweep)
 		text_addf(&prefix, "GPU %s ", or_empty(gpu->pci));
 		add_facts(&table, prefix.data, &gpu->facts);
 	}
+	list_for_each(path, &host->paths) {
+		auto_text struct text prefix = { 0 };
+
+		text_addf(&prefix, "path %s: ", or_empty(path->path));
+		add_facts(&table, prefix.data, &path->facts);
+	}
 	add_facts(&table, "label ", &sweep->heading.labels);
 	if (sweep->merge)
 		add_shard_hosts(&table, sweep->merge);

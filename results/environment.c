@@ -100,6 +100,14 @@ static void put_gpus(struct pairs *facts, const char *prefix, const struct host_
 		put_all(facts, prefix, &gpu->facts, or_empty(gpu->pci));
 }
 
+static void put_path(struct pairs *settings, const struct host_facts *host, const char *name,
+		     const char *owner)
+{
+	list_for_each(path, &host->paths)
+		if (string_equal(path->path, name))
+			put_all(settings, "", &path->facts, owner);
+}
+
 struct environment environment_of(const struct cell *cell, const struct sweep *sweep)
 {
 	const struct host_facts *host = &sweep->details.host, *peer = &(struct host_facts){ 0 };
@@ -115,6 +123,8 @@ struct environment environment_of(const struct cell *cell, const struct sweep *s
 	put_all(facts, VERSION_OF, &host->libraries, "");
 	put_all(facts, "", &peer->facts, "the peer");
 	put_all(facts, VERSION_OF, &peer->libraries, "the peer");
+	put_path(&environment.settings, host, cell->identity.key.path, "");
+	put_path(&environment.settings, peer, cell->identity.key.path, "the peer");
 	put_all(facts, "label ", &sweep->heading.labels, "");
 	list_for_each(port, &host->ports)
 		if (uses_port(cell, &port->name))
@@ -138,6 +148,8 @@ struct environment environment_of_host(const struct host_facts *host)
 			put(&environment.facts, "", fact->name, "", fact->value);
 	put_all(&environment.facts, VERSION_OF, &host->libraries, "");
 	put_gpus(&environment.settings, "GPU ", host);
+	list_for_each(path, &host->paths)
+		put_all(&environment.settings, "", &path->facts, or_empty(path->path));
 	return environment;
 }
 

@@ -313,11 +313,14 @@ SHAPE(port_facts,
 
 static SHAPE(host_gpu, FIELD(host_gpu, pci), FIELD(host_gpu, facts, MERGED));
 
+static SHAPE(path_facts, FIELD(path_facts, path), FIELD(path_facts, facts, MERGED));
+
 SHAPE(host_facts,
 	FIELD(host_facts, peer), FIELD_RAW(host_facts, whole, MERGED),
 	FIELD(host_facts, facts, MERGED), FIELD(host_facts, libraries),
 	FIELD_LIST(host_facts, ports, port_facts), FIELD_LIST(host_facts, loopbacks, port_facts),
 	FIELD_LIST(host_facts, gpus, host_gpu, KEYED),
+	FIELD_LIST(host_facts, paths, path_facts, KEYED),
 	FIELD_LIST(host_facts, peers, host_facts, KEYED));
 
 SHAPE(skipped_cell,

@@ -36,3 +36,27 @@ int sweep_check_whole(const struct sweep *sweep, struct error *error)
 			 or_empty(sweep->heading.id), (uintmax_t)trials,
 			 (uintmax_t)sweep->heading.progress.done, sweep->heading.store_error);
 }
+
+void host_facts_add_path(struct host_facts *host, const char *path, const struct pairs *facts)
+{
+	struct path_facts *own = NULL;
+
+	if (!facts->count)
+		return;
+	list_for_each(known, &host->paths)
+		own = string_equal(known->path, path) ? known : own;
+	if (!own) {
+		own = list_append(&host->paths);
+		string_set(&own->path, path);
+	}
+	list_for_each(fact, facts)
+		pairs_set(&own->facts, fact->name, fact->value);
+}
+
+void host_facts_add_software(struct host_facts *host, const struct host_facts *seen)
+{
+	list_for_each(library, &seen->libraries)
+		pairs_set(&host->libraries, library->name, library->value);
+	list_for_each(path, &seen->paths)
+		host_facts_add_path(host, path->path, &path->facts);
+}

@@ -86,6 +86,12 @@ struct host_gpu {
 	struct pairs facts;
 };
 
+/* What a path's worker has found that no setting says, such as libfabric's provider. */
+struct path_facts {
+	char *path;
+	struct pairs facts;
+};
+
 /* What a sweep records of a host, so that a later one can say what has changed. */
 struct host_facts {
 	char *peer;         /* of one among the peers: its name in the config file */
@@ -94,8 +100,14 @@ struct host_facts {
 	struct pairs libraries;
 	struct port_list ports, loopbacks;
 	LIST_OF(struct host_gpu) gpus;
+	LIST_OF(struct path_facts) paths;
 	LIST_OF(struct host_facts) peers;
 };
+
+void host_facts_add_path(struct host_facts *host, const char *path, const struct pairs *facts);
+
+/* Adds what the workers have told of: libraries, and the facts of paths. */
+void host_facts_add_software(struct host_facts *host, const struct host_facts *seen);
 
 struct skipped_cell {
 	struct identity identity;

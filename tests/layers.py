@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 LIBRARIES = "common results config host/ports host fabric watch plan import report client".split()
-WORKERS = "gpu transports transports/socket transports/rdma transports/dpdk".split()
+WORKERS = "gpu transports transports/socket transports/rdma transports/dpdk transports/ofi".split()
 DAEMON = """daemon/probe daemon/loop daemon/monitor daemon/locks daemon/peer_client daemon/paths
     daemon/peer_server daemon/store daemon/sweeps daemon/watch daemon/fleet daemon exporters
     daemon/warmwired""".split()

@@ -52,7 +52,8 @@ static void print_settings(void)
 		describe_range(setting, &detail);
 		for (enum transport i = 0; i < TRANSPORT_COUNT; i++)
 			if (setting->transports != ALL_TRANSPORTS && setting_applies(setting, i))
-				text_addf(&help, "%s: ", transports[i].name);
+				text_addf(&help, "%s%s", transports[i].name,
+					  setting->transports >> (i + 1) ? ", " : ": ");
 		text_add(&help, setting->help);
 		print_row(setting->name, text_string(&detail), text_string(&help));
 	}

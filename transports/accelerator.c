@@ -8,6 +8,7 @@
 const char *const memory_way_names[WAY_COUNT] = {
 	[WAY_HOST] = "host",     [WAY_STAGED] = "staged",   [WAY_PINNED] = "pinned",
 	[WAY_DMABUF] = "dmabuf", [WAY_PEERMEM] = "peermem", [WAY_DATA_DIRECT] = "data_direct",
+	[WAY_HMEM] = "hmem",
 };
 
 struct accelerator accelerator;

@@ -13,6 +13,7 @@ enum memory_way {
 	WAY_DMABUF,      /* the NIC reaches the GPU's memory, as a dma-buf */
 	WAY_PEERMEM,     /* likewise, through nvidia-peermem */
 	WAY_DATA_DIRECT, /* as a dma-buf, by a second function of the NIC */
+	WAY_HMEM,        /* libfabric is given the GPU's memory, and finds its own way */
 	WAY_COUNT
 };
 
@@ -20,7 +21,7 @@ extern const char *const memory_way_names[WAY_COUNT];
 
 static inline bool way_is_direct(enum memory_way way)
 {
-	return way == WAY_DMABUF || way == WAY_PEERMEM || way == WAY_DATA_DIRECT;
+	return way == WAY_DMABUF || way == WAY_PEERMEM || way == WAY_DATA_DIRECT || way == WAY_HMEM;
 }
 
 /* Empty until a run has needed a GPU. It then stays, for the life of the process. */

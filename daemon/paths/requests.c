@@ -22,6 +22,7 @@ static void describe_locate(const struct runner *runner, enum role role,
 	request->sysfs = string_copy(runner->cores->config->sysfs_root);
 	text_copy(request->address, sizeof(request->address), config->end[role].address);
 	text_copy(request->device, sizeof(request->device), config->end[role].device);
+	text_copy(request->provider, sizeof(request->provider), config->provider);
 	text_copy(request->other, sizeof(request->other),
 		  role == ROLE_TX ? runner_reply(runner, ROLE_RX, OP_LOCATE)->worker.address
 				  : config->end[ROLE_TX].address);

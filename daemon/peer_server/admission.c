@@ -70,6 +70,7 @@ static void copy_served_part(const struct path_config *section, struct path_conf
 	memcpy(&part->end[ROLE_RX], &section->end[ROLE_RX], sizeof(part->end[ROLE_RX]));
 	part->rx_port = section->rx_port;
 	memcpy(part->dpdk_args, section->dpdk_args, sizeof(part->dpdk_args));
+	memcpy(part->provider, section->provider, sizeof(part->provider));
 	part->settings.poll = section->settings.poll;
 	/* Whether the section needs the receiving device for a path of its own. */
 	part->warm = transports[section->transport].owns_device && !*section->peer && section->warm;

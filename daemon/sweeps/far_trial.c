@@ -59,8 +59,7 @@ static bool has_gpu(const struct host_facts *host, const char *pci)
 
 static void take_equipment(struct host_facts *host, const struct host_facts *seen)
 {
-	list_for_each(library, &seen->libraries)
-		pairs_set(&host->libraries, library->name, library->value);
+	host_facts_add_software(host, seen);
 	list_for_each(gpu, &seen->gpus) {
 		struct host_gpu *copy;
 

@@ -154,6 +154,10 @@ static bool rdma_is_held_back(const struct evidence *evidence)
 /* TCP times its waits. An RDMA adapter does not, so it is the window only if nothing else shows. */
 static bool waits_for_window(const struct evidence *evidence)
 {
+	/* Under a provider with no such adapter, nothing else could show. */
+	if (transports[evidence->transport].has_providers &&
+	    isnan(evidence_rdma(evidence, ROLE_TX, RDMA_RETRANSMITS)))
+		return false;
 	if (transports[evidence->transport].uses_rdma)
 		return !rdma_is_held_back(evidence);
 	return (double)evidence_count(evidence, ROLE_TX, COUNT_WINDOW_FULL_NS) >=

@@ -233,10 +233,12 @@ static void note_gpu(struct host_facts *host, const struct gpu_report *seen)
 	pairs_set(&gpu->facts, "cuda", seen->cuda);
 }
 
-static void note_libraries(struct host_facts *host, const struct trial_path *member, enum role role)
+static void note_software(struct host_facts *host, const struct trial_path *member, enum role role)
 {
 	list_for_each(library, &reply(member, role, OP_LOCATE)->libraries)
 		pairs_set(&host->libraries, library->name, library->value);
+	host_facts_add_path(host, member->runner->config->name,
+			    &reply(member, role, OP_LOCATE)->facts);
 }
 
 /* Of what a peer sends, only its plain facts and its libraries are kept. */
@@ -257,7 +259,7 @@ static struct host_facts *facts_of_peer(const struct trial_path *member, struct 
 						   .facts = given.facts,
 						   .libraries = given.libraries }));
 	}
-	note_libraries(peer, member, ROLE_RX);
+	note_software(peer, member, ROLE_RX);
 	return peer;
 }
 
@@ -269,5 +271,5 @@ void trial_path_add_host_facts(const struct trial_path *member, struct host_fact
 	note_gpu(host, runner_gpu(member->runner, ROLE_TX));
 	note_gpu(met_peer ? facts_of_peer(member, host) : host,
 		 runner_gpu(member->runner, ROLE_RX));
-	note_libraries(host, member, ROLE_TX);
+	note_software(host, member, ROLE_TX);
 }

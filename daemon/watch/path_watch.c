@@ -47,6 +47,7 @@ static uint64_t section_hash(const struct path_config *config)
 	for_each_role(role)
 		text_addf(&keys, " %s %s %s", config->end[role].address, config->end[role].device,
 			  config->end[role].netns);
+	text_add(&keys, config->provider);
 	return text_hash(keys.data) >> 12;
 }
 
