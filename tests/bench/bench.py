@@ -13,6 +13,7 @@ import cost
 import dpdk
 import gpu
 import imports
+import ofi
 import reports
 import ring
 import round_trip
@@ -124,6 +125,7 @@ PARTS = {
     "DPDK": lambda directory, given: dpdk.compare(directory, given.rounds, given.seconds),
     "GPU": lambda directory, given: gpu.compare(directory, given.rounds, given.seconds),
     "RDMA": rdma_in_a_guest,
+    "libfabric": ofi.compare,
     "changes": changes.score,
     "detectors": lambda directory, given: subprocess.run([BUILD / "detectors"], check=True),
     "fabrics": lambda directory, given: subprocess.run([BUILD / "fabrics"], check=True),

@@ -1,5 +1,8 @@
 """What ethtool and sysctl say of a device, under the names that a sweep records."""
+import json
 import re
+
+from harness.support import BUILD, run
 
 OFFLOADS = {"rx-checksumming": "rx-checksumming", "tx-checksumming": "tx-checksumming",
             "sg": "scatter-gather", "tso": "tcp-segmentation-offload",
@@ -28,3 +31,15 @@ def recorded(sweep, device, host=None, among="ports"):
     (port,) = (port for port in sweep["host"][among]
                if (port["device"], port.get("host")) == (device, host))
     return port["settings"]
+
+
+def changes(folder, *sweeps):
+    """As `compare` tells them, whatever disturbed the trials."""
+    for name, sweep in zip("ab", sweeps):
+        for trial in sweep["cells"][0]["trials"]:
+            trial["flags"] = []
+        (folder / name).write_text(json.dumps(sweep))
+    (cell,) = json.loads(run(BUILD / "warmwire", "compare", "--json", folder / "a", folder / "b",
+                             check=False).stdout)["cells"]
+    return {change["what"]: (change.get("before"), change.get("after"))
+            for change in cell["comparison"]["host_changes"]}

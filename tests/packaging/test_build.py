@@ -7,7 +7,8 @@ from harness.support import BUILD, need_program, run
 
 def test_the_daemon_and_the_client_need_no_optional_library():
     for program in ("warmwired", "warmwire", "warmwire-socket", "warmwire-probe"):
-        assert not re.search("librte|verbs|rdmacm|libcu[dbf]", run("ldd", BUILD / program).stdout)
+        assert not re.search("librte|verbs|rdmacm|libfabric|libcu[dbf]",
+                             run("ldd", BUILD / program).stdout)
 
 
 def test_the_base_unit_is_hardened():

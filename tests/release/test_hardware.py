@@ -128,6 +128,10 @@ def test_a_guest_whose_namespaces_share_an_rdma_device(qemu):
     run_in_guest("test_shared_rdma.py", GUEST_CPUS="1")
 
 
+def test_libfabrics_verbs_provider_on_soft_roce(qemu):
+    run_in_guest("test_ofi_verbs.py", GUEST_MEM="2G")
+
+
 def test_the_command_races_perftest_between_two_guests(qemu, tmp_path, cleanup):
     need_program("ib_read_bw")
 

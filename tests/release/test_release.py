@@ -18,7 +18,7 @@ def need_cuda():
 def test_distcheck(way):
     if way == "with":
         need_cuda()
-    options = " ".join(f"--{way}-{part}" for part in ("rdma", "dpdk", "cuda"))
+    options = " ".join(f"--{way}-{part}" for part in ("rdma", "ofi", "dpdk", "cuda"))
     result = build("make", JOBS, "distcheck", f"DISTCHECK_CONFIGURE_FLAGS={options}", cwd=BUILD)
     assert "ready for distribution" in result.stdout and " passed" in result.stdout
 
@@ -26,10 +26,12 @@ def test_distcheck(way):
 def test_each_optional_part_is_a_package_of_its_own(tmp_path):
     need_cuda()
     packages = Packages(tmp_path, "pkg.warmwire.cuda")
-    assert sorted(packages.files) == ["warmwire", "warmwire-cuda", "warmwire-dpdk", "warmwire-rdma"]
+    assert sorted(packages.files) == ["warmwire", "warmwire-cuda", "warmwire-dpdk", "warmwire-ofi",
+                                      "warmwire-rdma"]
     assert "E: " not in packages.lint()
-    assert not re.search("librte|verbs|rdmacm|cuda", packages.depends("warmwire"))
+    assert not re.search("librte|verbs|rdmacm|fabric|cuda", packages.depends("warmwire"))
     assert "librdmacm" in packages.depends("warmwire-rdma")
+    assert "libfabric" in packages.depends("warmwire-ofi")
     drivers = re.findall(r"librte-(?:net|mempool-ring)[\w-]+", packages.depends("warmwire-dpdk"))
     assert len(drivers) >= 2 and run("apt-cache", "show", *drivers).stdout
 

@@ -108,6 +108,8 @@ static bool answer_ioctl(const struct ifreq *request)
 		note_request(request->ifr_name, "driver");
 		*driver = (struct ethtool_drvinfo){ .driver = "mlx5_core",
 						    .n_stats = counters.count };
+		if (read_counters(request->ifr_name, "driver", &counters))
+			memcpy(driver->driver, counters.name[0], sizeof(driver->driver));
 		if (read_counters(request->ifr_name, "bus", &counters))
 			memcpy(driver->bus_info, counters.name[0], sizeof(driver->bus_info));
 		read_firmware(request->ifr_name, driver);

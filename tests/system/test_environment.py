@@ -4,8 +4,8 @@ import json
 from harness.cluster import Cluster, rail
 from harness.daemon import section
 from harness.nic import Nics
-from harness.settings import ethtool, offloads, recorded, sysctls
-from harness.support import BUILD, run, wait_for
+from harness.settings import changes, ethtool, offloads, recorded, sysctls
+from harness.support import run, wait_for
 
 TCP = ("tcp_congestion_control", "tcp_rmem", "tcp_wmem")
 CORE = ("rmem_default", "rmem_max", "wmem_default", "wmem_max")
@@ -18,18 +18,6 @@ def tc(place, *commands):
 def truth(place, device):
     return {**offloads(place.run, device), **sysctls(place.run, "ipv4", *TCP),
             **sysctls(run, "core", *CORE)}
-
-
-def changes(folder, *sweeps):
-    """As `compare` tells them, whatever disturbed the trials."""
-    for name, sweep in zip("ab", sweeps):
-        for trial in sweep["cells"][0]["trials"]:
-            trial["flags"] = []
-        (folder / name).write_text(json.dumps(sweep))
-    (cell,) = json.loads(run(BUILD / "warmwire", "compare", "--json", folder / "a", folder / "b",
-                             check=False).stdout)["cells"]
-    return {change["what"]: (change.get("before"), change.get("after"))
-            for change in cell["comparison"]["host_changes"]}
 
 
 def test_each_end_has_the_settings_of_its_own_namespace(start, link, tmp_path):
