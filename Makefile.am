@@ -468,6 +468,7 @@ libdaemon_a_SOURCES = \
 	daemon/fleet/host_call.c daemon/fleet/host_call.h \
 	daemon/fleet/host_report.c daemon/fleet/host_report.h \
 	daemon/fleet/host_source.c daemon/fleet/host_source.h \
+	daemon/fleet/self_finder.c daemon/fleet/self_finder.h \
 	daemon/fleet/fan_out.c daemon/fleet/fan_out.h \
 	daemon/daemon.c daemon/daemon.h
 

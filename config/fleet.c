@@ -175,21 +175,31 @@ static size_t find_by_name(const struct names *hosts, const char *name)
 	return index;
 }
 
-static size_t find_by_address(const struct names *hosts)
+void own_names_read(struct own_names *own)
 {
-	size_t index = hosts->count;
 	struct ifaddrs *entries;
 
-	if (!hosts->count || getifaddrs(&entries) < 0)
-		return index;
+	names_free(&own->addresses);
+	gethostname(own->host, sizeof(own->host) - 1);
+	if (getifaddrs(&entries) < 0)
+		return;
 	for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
 		char device[IF_NAMESIZE];
 		union address address;
 
-		if (index == hosts->count && address_of_entry(entry, &address, device))
-			index = names_find(hosts, address_format(&address).text);
+		if (address_of_entry(entry, &address, device))
+			names_addf(&own->addresses, "%s", address_format(&address).text);
 	}
 	freeifaddrs(entries);
+}
+
+static size_t find_by_address(const struct names *hosts, const union address *listen,
+			      const struct names *addresses)
+{
+	size_t index = names_find(hosts, address_format(listen).text);
+
+	for (size_t i = 0; i < addresses->count && index == hosts->count; i++)
+		index = names_find(hosts, addresses->name[i]);
 	return index;
 }
 
@@ -200,22 +210,41 @@ static bool take_self(struct fleet_config *fleet, const struct names *names, siz
 	return index < names->count;
 }
 
+static bool take_self_by_name(struct fleet_config *fleet, const char *name)
+{
+	return take_self(fleet, &fleet->hosts, find_by_name(&fleet->hosts, name)) ||
+	       take_self(fleet, &fleet->guests, find_by_name(&fleet->guests, name));
+}
+
+bool fleet_seeks_self(const struct fleet_config *fleet)
+{
+	return !fleet->self_given && (fleet->hosts.count || fleet->guests.count) &&
+	       !fleet_has_self(fleet) && !fleet_is_guest(fleet, fleet->self);
+}
+
+bool fleet_take_self(struct config *config, const struct own_names *own)
+{
+	struct fleet_config *fleet = &config->fleet;
+	const struct names *hosts = &fleet->hosts, *guests = &fleet->guests;
+
+	return take_self_by_name(fleet, own->host) ||
+	       take_self(fleet, hosts, find_by_address(hosts, &config->listen, &own->addresses)) ||
+	       take_self(fleet, guests, find_by_address(guests, &config->listen, &own->addresses));
+}
+
 void fleet_find_self(struct config *config)
 {
 	struct fleet_config *fleet = &config->fleet;
-	const struct names *lists[] = { &fleet->hosts, &fleet->guests };
+	struct own_names own = { 0 };
 
 	if (!*fleet->self)
 		gethostname(fleet->self, sizeof(fleet->self) - 1);
 	text_make_printable(fleet->self);
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		if (take_self(fleet, lists[i], find_by_name(lists[i], fleet->self)))
-			return;
-	for (size_t i = 0; i < ARRAY_SIZE(lists) && !fleet->self_given; i++)
-		if (take_self(fleet, lists[i],
-			      names_find(lists[i], address_format(&config->listen).text)) ||
-		    take_self(fleet, lists[i], find_by_address(lists[i])))
-			return;
+	if (take_self_by_name(fleet, fleet->self) || !fleet_seeks_self(fleet))
+		return;
+	own_names_read(&own);
+	fleet_take_self(config, &own);
+	names_free(&own.addresses);
 }
 
 void fleet_set_hosts(struct config *config, const struct names *hosts)

@@ -115,6 +115,12 @@ static void configure_paths(struct daemon *daemon)
 	cores_configure(daemon->cores);
 	paths_configure(&daemon->paths, &daemon->config);
 	monitor_start_round(&daemon->monitor);
+	self_finder_wake(&daemon->self_finder);
+}
+
+static void on_self_found(struct self_finder *finder)
+{
+	configure_paths(container_of(finder, struct daemon, self_finder));
 }
 
 static void on_hosts_changed(struct host_source *source)
@@ -143,6 +149,9 @@ static void start_fleet(struct daemon *daemon)
 	daemon->gatherer.reporter = &daemon->reporter;
 	daemon->gatherer.background = &daemon->background;
 	fault_watch_start(&daemon->fault_watch, &daemon->gatherer);
+	daemon->self_finder = (struct self_finder){ .config = &daemon->config,
+						    .background = &daemon->background,
+						    .found = on_self_found };
 	host_source_start(&daemon->host_source, &daemon->config, on_hosts_changed);
 }
 
@@ -298,6 +307,7 @@ void daemon_free(struct daemon *daemon)
 	timer_cancel(&daemon->pause_deadline);
 	timer_cancel(&daemon->device_timer);
 	host_source_stop(&daemon->host_source);
+	self_finder_stop(&daemon->self_finder);
 	fault_watch_stop(&daemon->fault_watch);
 	gatherer_free(&daemon->gatherer);
 	scheduler_stop(&daemon->scheduler);

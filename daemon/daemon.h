@@ -3,6 +3,7 @@
 
 #include "daemon/fleet/fault_watch.h"
 #include "daemon/fleet/host_source.h"
+#include "daemon/fleet/self_finder.h"
 #include "daemon/peer_client/names.h"
 #include "daemon/peer_server/peer_server.h"
 #include "daemon/sweeps/importer.h"
@@ -50,6 +51,7 @@ struct daemon {
 	struct path_watch path_watch;
 	struct port_watch port_watch;
 	struct host_source host_source;
+	struct self_finder self_finder;
 	struct reporter reporter;
 	struct gatherer gatherer;
 	struct fault_watch fault_watch;

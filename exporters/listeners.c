@@ -21,6 +21,20 @@ static int adopt(struct listeners *listeners, int count, struct error *error)
 	return 0;
 }
 
+/* At boot the address may come later than the daemon, which has local work to do meanwhile. */
+static int bind_early(int fd, const union address *address)
+{
+	int rc = bind(fd, &address->any, address_length(address));
+
+	if (!rc || errno != EADDRNOTAVAIL)
+		return rc;
+	log_daemon(LOG_WARNING, "listen: this host has no address %s; it is served when it appears",
+		   address_format(address).text);
+	/* This option is also that of IPv6 sockets. */
+	setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &(int){ 1 }, sizeof(int));
+	return bind(fd, &address->any, address_length(address));
+}
+
 static int create(struct listeners *listeners, const union address *address, struct error *error)
 {
 	auto_close int fd =
@@ -29,8 +43,7 @@ static int create(struct listeners *listeners, const union address *address, str
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
 	if (address->any.sa_family == AF_INET6)
 		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
-	if (fd < 0 || bind(fd, &address->any, address_length(address)) < 0 ||
-	    listen(fd, SOMAXCONN) < 0)
+	if (fd < 0 || bind_early(fd, address) < 0 || listen(fd, SOMAXCONN) < 0)
 		return error_from_errno(error, "cannot listen on %s",
 					address_format_with_port(address).text);
 	listeners->fd[listeners->count++] = fd_take(&fd);

@@ -114,9 +114,13 @@ def qemu():
     need_program("qemu-system-x86_64")
 
 
-def run_in_guest(file, **environment):
-    run(*GUEST, sys.executable, "-B", "-m", "pytest", "--assert=plain", INSIDE / file,
-        env={**os.environ, **environment}, timeout=900)
+def run_in_guest(file, *options, **environment):
+    run(GUEST[0], *options, *GUEST[1:], sys.executable, "-B", "-m", "pytest", "--assert=plain",
+        INSIDE / file, env={**os.environ, **environment}, timeout=900)
+
+
+def test_a_guest_whose_network_comes_late(qemu):
+    run_in_guest("test_late_network.py", "--systemd", GUEST_CPUS="1")
 
 
 def test_a_guest_with_nohz_full_and_room_for_1100_cpus(qemu):
