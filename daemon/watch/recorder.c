@@ -41,7 +41,7 @@ struct recorder {
 	LIST_OF(struct changes) batch;
 	bool more; /* than the batch has */
 	struct timer timer;
-	uint64_t last_save;
+	uint64_t last_hurried; /* a regular save must not hold back an incident's */
 	bool hurried, stopped;
 };
 
@@ -139,7 +139,8 @@ static void on_timer(struct timer *timer)
 	struct recorder *recorder = container_of(timer, struct recorder, timer);
 
 	trim(recorder);
-	recorder->last_save = clock_now();
+	if (recorder->hurried)
+		recorder->last_hurried = clock_now();
 	recorder->hurried = *recorder->store->trouble.message;
 	if (!recorder->hurried)
 		job_submit(&recorder->store->jobs, &recorder->save);
@@ -148,7 +149,7 @@ static void on_timer(struct timer *timer)
 
 void recorder_save_soon(struct recorder *recorder)
 {
-	uint64_t elapsed = clock_now() - recorder->last_save;
+	uint64_t elapsed = clock_now() - recorder->last_hurried;
 
 	if (recorder->hurried || recorder->stopped)
 		return;
