@@ -422,7 +422,7 @@ static bool has_delivered(const struct run *run)
 static bool has_small_mtu(const struct connection *connection, const struct tcp_info *info)
 {
 	if (counter_get(&connection->lost_large))
-		return info->tcpi_bytes_acked >= OPENING_BYTES;
+		return info->tcpi_bytes_acked >= OPENING_BYTES || !has_delivered(connection->run);
 	return passes_only_small_packets(info) && !has_delivered(connection->run);
 }
 
