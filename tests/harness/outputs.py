@@ -1,4 +1,6 @@
 """Made-up results, laid out as the tools lay theirs out. `slower` multiplies each time."""
+from random import Random
+
 SIZES = (64, 1024, 1 << 20)
 
 
@@ -83,9 +85,15 @@ def install(folder):
 
 
 def damage(node, draw):
-    """Replaces a few members, at any depth, with something of another type."""
+    """Replaces a few members, at any depth, with something of another type.
+
+    Each member has draws of its own, so one that only some runs have moves no damage elsewhere.
+    """
     if draw.random() < 0.03:
         return draw.choice([None, [], {}, -1, 1e308, "x", [None], {"a": None}])
+    seed = draw.random()
     if isinstance(node, dict):
-        return {key: damage(member, draw) for key, member in node.items()}
-    return [damage(item, draw) for item in node] if isinstance(node, list) else node
+        return {key: damage(member, Random(f"{seed} {key}")) for key, member in node.items()}
+    if isinstance(node, list):
+        return [damage(item, Random(f"{seed} {index}")) for index, item in enumerate(node)]
+    return node

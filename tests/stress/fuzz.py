@@ -38,8 +38,11 @@ def as_json(*objects):
 
 
 def exported():
-    return run(BUILD / "warmwire", "import", "--dry-run", "--json", "-",
+    """With a fixed id and fixed times, or the fuzzer's seed would not decide its run."""
+    text = run(BUILD / "warmwire", "import", "--dry-run", "--json", "-",
                input=outputs.osu_bw()).stdout
+    text = text.replace(json.loads(text)["id"], "20260501-143000-0123abcd")
+    return re.sub(r"[-\d]{10}T[:.\d]+Z", "2026-05-01T14:30:00.000Z", text)
 
 
 SEEDS = {
