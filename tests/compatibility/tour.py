@@ -12,6 +12,9 @@ from harness.support import BUILD, run, wait_for
 # Long enough for the pacer's bursts to allow a verdict.
 BRIEF = {"rate": "20M", "duration": "400ms"}
 
+# Percentiles take three windows of 100 ms, and a host that stalls makes one window of several.
+WINDOWED = {**BRIEF, "duration": "1s"}
+
 
 def start(folder):
     """A daemon with warm paths, an RDMA port to watch, and a schedule that is not due."""
@@ -41,12 +44,13 @@ def answers(daemon):
                                      input="rx_bytes_phy: 5\nrx_crc_errors_phy: 1\n")
     yield "refusal", daemon.request("POST", "/api/v1/sweeps", {"size": "large"}).json()
     yield "POST sweeps", daemon.undisturbed(path="tcp", name="tour", labels={"rack": "12"},
-                                            repeats=2, job={"id": "7", "exclusive": True}, **BRIEF)
-    on_cores = daemon.sweep(path="udp-pinned", **BRIEF)
+                                            repeats=2, job={"id": "7", "exclusive": True},
+                                            **WINDOWED)
+    on_cores = daemon.sweep(path="udp-pinned", **WINDOWED)
     on_cores["cells"][0].pop("comparison", None)  # what it has depends on the host's load
     yield "a sweep on cores", on_cores
-    yield "a search", daemon.undisturbed(path="udp", search="lossfree", **BRIEF)
-    yield "a shard", daemon.undisturbed(path="udp", size="1000,4M", shard="1/1", **BRIEF)
+    yield "a search", daemon.undisturbed(path="udp", search="lossfree", **WINDOWED)
+    yield "a shard", daemon.undisturbed(path="udp", size="1000,4M", shard="1/1", **WINDOWED)
     for name, output in (("bandwidth", outputs.osu_bw), ("collective", outputs.nccl)):
         for _ in range(3):
             daemon.store_output(output(), name=name)

@@ -49,7 +49,9 @@ def test_a_device_that_one_host_lacks_is_named_and_the_config_is_the_same(cluste
         path = first.wait_state(f"net.rail{rail}", "warm")
         assert [path[end]["address"] for end in ("tx", "rx")] \
             == [f"10.{101 + rail}.0.{host}" for host in (1, 2)]
-    assert first.wait_state("net.rail2", "failed")["error"] == "rx at node2: it has no device rail2"
+    # Until its next try, the path's error is that node2 had yet to start.
+    wait_for(lambda: first.wait_state("net.rail2", "failed")["error"]
+             == "rx at node2: it has no device rail2", "the missing device to be named")
     assert "this host has no device rail2" in second.cli("sweep", "--run", "last",
                                                          check=False).stderr
     one, other = wait_for(lambda: (seen := first.get("/api/v1/fleet")["hosts"])

@@ -31,7 +31,8 @@ def test_it_follows_sweeps_a_restart_and_a_reload(start):
     daemon = start(SLOW)
     daemon.undisturbed(**PACED, size="500,1000", min_throughput="1G")
     (first,), cells = standing(daemon), daemon.get("/api/v1/regressions")["regressions"]
-    assert (first["path"], first["value"], first["began"]) == ("a", 2, cells[0]["since"])
+    assert (first["path"], first["value"]) == ("a", 2)
+    assert first["began"] == min(cell["since"] for cell in cells)
     assert "imported" not in first and first["cause"] in [
         f"{cell['cell']} has regressed: {cell['comparison']['summary']} (and 1 more)"
         for cell in cells]

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from harness.daemon import IDLE, schedule, section
-from harness.support import usable_cpus
+from harness.support import usable_cpus, wait_for
 
 # Threads that are not pinned are never found contended, so these get verdicts on any host.
 UNPINNED = {"warm": "no", "tx_cpus": "none", "rx_cpus": "none"}
@@ -20,6 +20,12 @@ def regressions(daemon):
 def verdict(sweep):
     (cell,) = sweep["cells"]
     return cell["verdict"]
+
+
+def run_section(daemon, name):
+    """As the config file has it, which Client.undisturbed() would not leave it."""
+    wait_for(lambda: verdict(daemon.result(daemon.submit(run=name))) != "not_judged",
+             "an undisturbed sweep")
 
 
 def points(daemon, path="a"):
@@ -62,9 +68,14 @@ def test_the_limit_of_an_unnamed_request_judges_that_request_alone(start):
     daemon = start(SLOW)
     plain = daemon.undisturbed(**PACED)
     before = points(daemon)
-    for _ in range(3):
+
+    def judged():
         result = daemon.cli("sweep", "--min-throughput=1G", "--rate=100M", "--duration=200ms",
                             "--warmup=10ms", "--repeats=1", check=False)
+        return "not_judged" not in result.stdout and result
+
+    for _ in range(3):
+        result = wait_for(judged, "an undisturbed sweep")
         assert result.returncode == 1 and "regressed (under min_throughput)" in result.stdout
     daemon.undisturbed(**PACED, min_throughput="1M")
     daemon.undisturbed(**PACED, baseline=plain["id"])
@@ -101,7 +112,7 @@ def test_one_section_does_not_end_what_another_requires(start):
     daemon = start(SLOW + strict + lax)
 
     def run(name):
-        daemon.result(daemon.submit(run=name))
+        run_section(daemon, name)
         return len(regressions(daemon))
 
     assert (run("strict"), run("lax")) == (1, 1)
@@ -113,10 +124,10 @@ def test_one_section_does_not_end_what_another_requires(start):
 
 def test_a_regression_goes_with_the_cell_that_the_config_file_drops(start):
     daemon = start(SLOW + schedule("n", **PACED, min_throughput="1G"))
-    daemon.result(daemon.submit(run="n"))
+    run_section(daemon, "n")
     assert regressions(daemon)
     daemon.reload(SLOW + schedule("n", **PACED, size=500))
-    daemon.result(daemon.submit(run="n"))
+    run_section(daemon, "n")
     assert not regressions(daemon) and daemon.metrics()("sweep_regressed") == 0
 
 

@@ -51,6 +51,7 @@ def test_wrong_fields_are_named(start, request_body, field, expected):
     assert (reply.status, error["field"]) == (400, field) and expected in error["message"]
 
 
+@pytest.mark.quiet
 def test_paths_together_share_a_link_and_do_not_blame_each_other(start, link):
     link.shape("200mbit")
     daemon = start("".join(link.section(name, "tcp", warm="no") for name in "ab"))
@@ -62,6 +63,7 @@ def test_paths_together_share_a_link_and_do_not_blame_each_other(start, link):
         assert not {"foreign_traffic", "shared_core"} & set(cell["flags"])
 
 
+@pytest.mark.quiet
 def test_both_directions_run_together(start, link):
     back = section("b", "udp", warm="no", tx_netns=link.rx.name, rx_netns=link.tx.name,
                    rx_address="10.77.0.1")
@@ -98,6 +100,7 @@ def test_one_death_fails_the_trial_of_all_that_run_together(start):
     daemon.wait_state("loop-udp", "warm")
 
 
+@pytest.mark.quiet
 def test_short_windows_show_a_dip_that_the_median_hides(start, link):
     daemon = start(link.section("a", "udp", warm="no"))
     link.rx.filter("meta l4proto udp quota until 11 mbytes accept; "
@@ -124,8 +127,12 @@ def test_shards_are_disjoint_complete_even_and_merge(start, tmp_path):
 
     file = tmp_path / "2.json"
     file.write_text(json.dumps(shards[1]))
-    merged = json.loads(hosts[0].cli("merge", "--json", shards[2]["id"], file, "-",
-                                     input=json.dumps(shards[0])).stdout)
+    merging = hosts[0].cli("merge", "--json", shards[2]["id"], file, "-",
+                           input=json.dumps(shards[0]), check=False)
+    # On a busy host a receiver may miss the whole of so short a trial.
+    assert merging.returncode == any("stalled" in cell["flags"]
+                                     for shard in shards for cell in shard["cells"]), merging.stderr
+    merged = json.loads(merging.stdout)
     assert sorted(keys(merged)) == sorted(keys(whole)) and merged["state"] == "done"
     assert merged["progress"] == whole["progress"] and "shard" not in merged["request"]
 

@@ -15,7 +15,7 @@ KINDS = {
 }
 
 
-def slow_shares(daemon, names, echoes=12):
+def slow_shares(daemon, names, echoes=24):
     """For each path and part, the share of its next stamped round trips that take over 10 ms."""
     def read():
         metrics = daemon.metrics()

@@ -1,5 +1,6 @@
 """The numbers against a truth made outside Warmwire: the kernel's shaper and firewall."""
 import json
+import re
 
 import pytest
 
@@ -22,6 +23,7 @@ def udp(start, link):
     return start_udp
 
 
+@pytest.mark.quiet
 def test_tcp_behind_a_shaper_reads_its_goodput(start, link):
     link.tx.run(*"tc qdisc replace dev va root tbf rate 1gbit burst 512k latency 20ms".split())
     daemon = start(link.section("a", "tcp", warm="no"))
@@ -122,6 +124,7 @@ def test_messages_and_echoes_travel_in_their_class(start, link, transport, famil
     assert daemon.wait_metric("path_rtt_seconds_count", 2)("path_up") == 1
 
 
+@pytest.mark.quiet
 def test_round_trips_see_a_queue(start, link):
     """A full queue of 64 KiB behind 10 Mbit/s holds each packet for 52 ms."""
     link.tx.run(*"tc qdisc replace dev va root tbf rate 10mbit burst 4k limit 64k".split())
@@ -171,16 +174,19 @@ def test_a_path_follows_a_namespace_that_is_made_anew(start, link):
     for side in (link.tx, link.rx):
         side.__exit__()
         side.__enter__()
-    assert "namespace" in daemon.wait_state("a", "failed")["error"]
+    # The log keeps the first cause. A later try finds the new namespaces, and no link in them.
+    failure = wait_for(lambda: re.search("path a: failed: .*", daemon.log()), "the failure")
+    assert "was deleted or replaced" in failure[0]
     Link(link.tx, link.rx)
     daemon.wait_ready()
     wait_for(lambda: link.received_bytes() > 1e5, "traffic on the new link")
 
 
 def test_retransmits_are_counted_and_tcp_loses_nothing(start, link):
-    link.rx.filter("tcp dport 7700 meta length > 500 numgen inc mod 50 0 counter drop")
+    """The firewall takes each burst for one packet, and so sees about 100 a second."""
+    link.rx.filter("tcp dport 7700 meta length > 500 numgen inc mod 20 0 counter drop")
     daemon = start(link.section("a", "tcp", warm="no", rx_port=7700))
-    trial = daemon.cell(size=1000, rate="5Mbit", duration="1s", verify=True)["trials"][0]
+    trial = daemon.cell(size=1000, rate="5Mbit", duration="2s", verify=True)["trials"][0]
     assert over_all_tries(trial, "retransmits") >= link.rx.filtered_packets() - 2 > 0
     assert trial["received_messages"] == trial["sent_messages"] and trial["corrupt_messages"] == 0
 

@@ -82,10 +82,12 @@ def test_a_spinning_core_is_busy_but_hardly_useful_and_the_daemon_keeps_off(star
         assert cpu not in os.sched_getaffinity(pid)
 
 
+@pytest.mark.punctual
 @pytest.mark.parametrize("number, cause", [(signal.SIGKILL, "killed by signal 9"),
                                            (signal.SIGSTOP, "is stopped or hangs")])
 @pytest.mark.parametrize("end", ["tx", "rx"])
 def test_a_killed_or_stopped_worker_shows_and_comes_back(start, number, cause, end):
+    """A scrape must fall into the first back-off, which is 250 ms."""
     daemon = start()
     names = ("loop-tcp", "loop-udp")
     victims = [daemon.path(name)[end]["pid"] for name in names]

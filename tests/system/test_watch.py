@@ -24,6 +24,12 @@ def new_link(namespace, switched=False):
     return link
 
 
+def put_first(path):
+    """Other tests would at times keep its threads waiting, which is an incident too."""
+    for thread in path["tx"]["threads"] + path["rx"]["threads"]:
+        os.sched_setscheduler(thread["tid"], os.SCHED_FIFO, os.sched_param(1))
+
+
 def kill_receiver(daemon, path):
     before = daemon.wait_state(path, "warm")
     os.kill(before["rx"]["pid"], signal.SIGKILL)
@@ -34,6 +40,7 @@ def kill_receiver(daemon, path):
 def test_loss_is_one_incident_with_the_faults_times_and_size_and_outlives_a_crash(namespace, start):
     link = new_link(namespace)
     daemon = start(link.section("a", "udp"))
+    put_first(daemon.path("a"))
     daemon.wait_metric("path_received_messages_total", 3000, path="a")
     link.rx.filter(ONE_IN_100)
     began, sent = time.time(), daemon.path("a")["sent_messages"]
@@ -85,7 +92,9 @@ def test_each_fault_is_told_from_the_others(namespace, start, cleanup):
     assert delay["blame"] == "host" and "at the receiver" in delay["summary"]
     assert 0.02 < delay["value"]
     assert wait_incident(daemon, "retransmits", path="lossy")["value"] == pytest.approx(0.02, 0.5)
-    rate = wait_incident(daemon, "rate", path="slow")
+    # Its first second may be mostly from before the fault, and must not weigh much.
+    rate = wait_for(lambda: (now := wait_incident(daemon, "rate", path="slow"))["duration_seconds"]
+                    > 11 and now, "11 s of the low rate", pause=0.2)
     assert rate["value"] == pytest.approx(480e3, rel=0.3) and rate["usual"] == 2e6
     assert rate["blame"] == "unknown"
     assert "lacks the CPU time" in wait_incident(daemon, "rate", path="starved")["summary"]
