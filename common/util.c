@@ -20,6 +20,11 @@ void *must_calloc(size_t count, size_t size)
 	return must(calloc(MAX(count, 1), size));
 }
 
+void *must_reserve(size_t count, size_t size)
+{
+	return must_resize(NULL, count, size);
+}
+
 void *must_resize(void *array, size_t count, size_t size)
 {
 	return must(reallocarray(array, MAX(count, 1), size));

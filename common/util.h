@@ -26,6 +26,8 @@
  */
 void *must(void *allocated) __attribute__((returns_nonnull));
 void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
+/* Not cleared, so pages that are never written take no memory. For room that is rarely needed. */
+void *must_reserve(size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_strdup(const char *string) __attribute__((returns_nonnull));
 

@@ -25,7 +25,7 @@ struct receiver {
 	uint64_t settlements; /* the stream's, when the limits were noted */
 	bool unsettled;
 	unsigned int settling; /* the flow that was looked at last */
-	struct delivery delivery;
+	struct delivery *delivery;
 	unsigned int flow_count;
 	struct flow flow[];
 };
@@ -137,7 +137,7 @@ static void settle(struct receiver *receiver, bool queued)
 
 static ssize_t receive(struct receiver *receiver, struct error *error)
 {
-	struct delivery *delivery = &receiver->delivery;
+	struct delivery *delivery = receiver->delivery;
 	ssize_t moved;
 
 	note_limits(receiver);
@@ -214,7 +214,8 @@ static struct receiver *receiver_create(struct stream *stream)
 		receiver->readable = must_calloc(1, receiver->size);
 	if (lane->run->settings.verify)
 		verifier_init(&receiver->verifier, receiver->size, lane->run->token, lane->index);
-	receiver->gaps = must_calloc(receiver->flow_count, room * sizeof(struct gap));
+	receiver->delivery = must_reserve(1, sizeof(*receiver->delivery));
+	receiver->gaps = must_reserve(receiver->flow_count, room * sizeof(struct gap));
 	for (unsigned int turn = 0; turn < receiver->flow_count; turn++)
 		receiver->flow[turn] = (struct flow){
 			.score = lane_score(lane, turn),
@@ -229,6 +230,7 @@ static void receiver_destroy(struct receiver *receiver)
 {
 	feeder_destroy(receiver->feeder);
 	verifier_free(&receiver->verifier);
+	free(receiver->delivery);
 	free(receiver->gaps);
 	free(receiver->readable);
 	free(receiver);

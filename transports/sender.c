@@ -247,7 +247,7 @@ static void flows_init(struct sender *sender)
 
 	if (run->trial && run->settings.rate == RATE_MAX)
 		echoes.spacing = FULL_RATE_ECHO_SPACING / sender->size;
-	sender->rings = must_calloc(lane->flows.count, echoes.room * sizeof(struct echo));
+	sender->rings = must_reserve(lane->flows.count, echoes.room * sizeof(struct echo));
 	for (unsigned int turn = 0; turn < lane->flows.count; turn++) {
 		echoes.ring = sender->rings + (size_t)turn * echoes.room;
 		sender->flow[turn] =

@@ -83,10 +83,11 @@ static bool fill_gap(struct sequence *sequence, uint64_t number)
 {
 	unsigned int index = find_gap(sequence, number);
 	struct gap *gap = gap_at(sequence, index);
-	struct gap above = { number + 1, gap->end };
+	struct gap above;
 
 	if (index == sequence->gaps || number < gap->first)
 		return false;
+	above = (struct gap){ number + 1, gap->end };
 	if (number > gap->first) {
 		gap->end = number;
 		if (above.first < above.end)

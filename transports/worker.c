@@ -530,8 +530,10 @@ static int serve(struct worker *worker)
 
 int worker_main(const struct burst_ops *const offered[TRANSPORT_COUNT])
 {
-	struct worker worker = { .offered = offered };
+	/* Not on the stack, where clearing it would make its windows resident. */
+	static struct worker worker;
 
+	worker.offered = offered;
 	worker.board = mmap(NULL, sizeof(*worker.board), PROT_READ | PROT_WRITE, MAP_SHARED,
 			    WORKER_SCOREBOARD_FD, 0);
 	if (worker.board == MAP_FAILED) {
