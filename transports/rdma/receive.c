@@ -1,7 +1,15 @@
 /* Receiving: counts completions, and gives credit for the buffers that come back. */
 #include "transports/rdma/rdma.h"
 
-#define READS_AT_ONCE 64
+/* One completion may stand for a whole chain, and each of its reads may need a span. */
+#define READS_AT_ONCE (MAX_SPANS / COMPLETIONS_AT_ONCE)
+
+/* At most so much of a chain goes without a completion, so that a slow link's count stays even. */
+#define UNSIGNALLED_BYTES (128 * KIB)
+
+/* Soft-RoCE answers all the reads that it has before it completes one, and slows as they pile up.
+ */
+#define SOFTWARE_WINDOW (256 * KIB)
 
 struct rdma_receiver {
 	const struct fabric *fabric;
@@ -10,14 +18,24 @@ struct rdma_receiver {
 	int failure;         /* an errno that release could not report */
 };
 
+static unsigned int choose_window(const struct run *run)
+{
+	const struct fabric *fabric = run->state;
+	/* A credit waits behind the reads in that queue, and must leave before they run out. */
+	unsigned int window = MAX(fabric->depth / 2, MIN(fabric->reads, fabric->depth));
+
+	if (fabric->software && !run->settings.depth)
+		return (unsigned int)MIN(window, MAX(SOFTWARE_WINDOW / run->settings.size, 2));
+	return window;
+}
+
 int rdma_prepare_receiver(struct lane *lane, struct error *error)
 {
 	struct rdma_receiver *receiver = lane->state = must_calloc(1, sizeof(*receiver));
-	const struct fabric *fabric = receiver->fabric = lane->run->state;
 
-	/* A credit waits behind the reads in that queue, and must leave before they run out. */
-	if (fabric->reads)
-		receiver->window = MAX(fabric->depth / 2, MIN(fabric->reads, fabric->depth));
+	receiver->fabric = lane->run->state;
+	if (receiver->fabric->reads)
+		receiver->window = choose_window(lane->run);
 	return 0;
 }
 
@@ -126,6 +144,7 @@ static int post_reads(const struct lane *lane, struct queue_pair *pair, uint64_t
 	const struct fabric *fabric = lane->run->state;
 	struct ibv_send_wr chain[READS_AT_ONCE], *refused;
 	struct ibv_sge buffers[READS_AT_ONCE];
+	size_t step = MAX(UNSIGNALLED_BYTES / lane->run->settings.size, 1);
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t sequence = pair->progress.requested++;
@@ -140,7 +159,7 @@ static int post_reads(const struct lane *lane, struct queue_pair *pair, uint64_t
 			.sg_list = &buffers[i],
 			.num_sge = 1,
 			.opcode = IBV_WR_RDMA_READ,
-			.send_flags = IBV_SEND_SIGNALED,
+			.send_flags = (count - 1 - i) % step ? 0 : IBV_SEND_SIGNALED,
 			.wr.rdma = { fabric->far_address + offset, fabric->far_key },
 		};
 	}
@@ -182,14 +201,19 @@ static int take_notice(struct lane *lane, struct queue_pair *pair, uint32_t imme
 	return 0;
 }
 
-static ssize_t take_read(struct lane *lane, struct queue_pair *pair, uint32_t sequence,
-			 struct delivery *delivery, struct error *error)
+/* Reads complete in order, so those before @last have too. */
+static ssize_t take_reads(struct lane *lane, struct queue_pair *pair, uint32_t last,
+			  struct delivery *delivery, struct error *error)
 {
-	if (sequence != (uint32_t)pair->progress.next)
+	const struct progress *progress = &pair->progress;
+	uint64_t count = (uint64_t)(last - (uint32_t)progress->next) + 1;
+
+	if (count > MIN(progress->requested - progress->next, READS_AT_ONCE))
 		return error_set(error, EPROTO, "the adapter completed a read out of order");
-	deliver(lane, lane->state, pair, delivery);
+	for (uint64_t i = 0; i < count; i++)
+		deliver(lane, lane->state, pair, delivery);
 	fetch(lane, lane->state, pair);
-	return (ssize_t)lane->run->settings.size;
+	return (ssize_t)(count * lane->run->settings.size);
 }
 
 /* Returns the bytes that it delivered. */
@@ -207,7 +231,7 @@ static ssize_t take_completion(struct lane *lane, const struct ibv_wc *completio
 		return 0;
 	}
 	if (completion->opcode == IBV_WC_RDMA_READ)
-		return take_read(lane, pair, (uint32_t)completion->wr_id, delivery, error);
+		return take_reads(lane, pair, (uint32_t)completion->wr_id, delivery, error);
 	if (!(completion->opcode & IBV_WC_RECV)) {
 		pair->progress.answers--;
 		grant(receiver, pair);
