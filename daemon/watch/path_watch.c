@@ -144,11 +144,25 @@ static void on_removed(struct path_watcher *watcher, struct path *path)
 	release(path);
 }
 
+/* By the name that the port's own incidents have. No netdev's name holds a colon. */
+static void note_device(struct subject *subject, const struct runner *runner)
+{
+	const char *device = end_device(runner, ROLE_TX);
+	char adapter[RDMA_NAME_SIZE];
+	struct rdma_name port = rdma_name(adapter, rdma_parse_name(device, adapter));
+
+	if (strchr(device, ':') && transports[runner->config->transport].uses_rdma)
+		device = port.text;
+	if (*device && strcmp(device, or_empty(subject->device)) != 0) {
+		string_set(&subject->device, device);
+		string_set(&subject->netns, end_netns(runner, ROLE_TX));
+	}
+}
+
 /* NULL for a path that is not kept warm. */
 static struct watched_path *provide(struct path_watch *watch, struct path *path)
 {
 	struct watched_path *watched = path->watched;
-	const char *device = end_device(&path->runner, ROLE_TX);
 
 	if (!path->config.warm) {
 		on_removed(&watch->watcher, path);
@@ -159,10 +173,7 @@ static struct watched_path *provide(struct path_watch *watch, struct path *path)
 	if (watched->attended && clock_now() - watched->attended >= FROZEN_AFTER)
 		watched->thawed = clock_now();
 	watched->attended = clock_now();
-	if (*device && strcmp(device, or_empty(watched->subject.device)) != 0) {
-		string_set(&watched->subject.device, device);
-		string_set(&watched->subject.netns, end_netns(&path->runner, ROLE_TX));
-	}
+	note_device(&watched->subject, &path->runner);
 	if (watched->revision != watch->incidents->revision || watched->epoch != path->epoch)
 		heed_incidents(watch, watched, &path->config);
 	if (watched->epoch && watched->epoch != path->epoch)

@@ -1,5 +1,6 @@
 """InfiniBand's counters, in a stand-in sysfs with the counts of veths or of stand-in adapters."""
 import os
+import signal
 
 from harness import sysfs
 from harness.cluster import rail
@@ -100,3 +101,6 @@ def test_queue_pairs_with_no_ip_address_have_their_ports_judged(start, tmp_path)
     failing = daemon.cell(rate="10Mbit", duration="200ms")
     assert failing["causes"]["link_errors"][0].startswith("On mlx5_1/1, symbol_error rose by")
     assert "symbol_error rose by" in incident(daemon, "mlx5_1/1", "link_errors")["summary"]
+
+    os.kill(daemon.wait_state("a", "warm")["rx"]["pid"], signal.SIGSTOP)
+    assert incident(daemon, "mlx5_0/1", "down")["path"] == "a"
