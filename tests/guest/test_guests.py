@@ -36,18 +36,29 @@ GUESTS = {
 }
 
 
-def names_in(name):
-    return re.findall(r"(?m)^def (test_\w+)", (HERE / "inside" / f"{name}.py").read_text())
+def tests_in(guest):
+    found = re.findall(r"(?m)^(@pytest.mark.slow\n)?def (test_\w+)",
+                       (HERE / "inside" / f"{guest}.py").read_text())
+    return [pytest.param(guest, test, marks=[pytest.mark.slow] if slow else [])
+            for slow, test in found]
 
 
-def boot(name, out):
+def selected_in(guest, session):
+    """What this run wants of the guest; its whole file, if that is only what it leaves behind."""
+    file = HERE / "inside" / f"{guest}.py"
+    wanted = [item.callspec.params for item in session.items
+              if item.originalname == "test_in_guest"]
+    return [f"{file}::{each['test']}" for each in wanted if each["guest"] == guest] or [file]
+
+
+def boot(name, out, tests):
     options, environment = GUESTS[name]
     environment = {key: value.format(out=out) for key, value in environment.items()}
     result = run(HERE / "guest-run", *options, "env", f"WARMWIRE_BUILD={BUILD}",
                  f"PYTHONPATH={SOURCE / 'tests'}", "WARMWIRE_PATIENCE=240", "CI=true",
                  sys.executable, "-B", "-m", "pytest", "--assert=plain",
                  "--junitxml=/out/results.xml",
-                 "-o", "junit_logging=system-out", HERE / "inside" / f"{name}.py",
+                 "-o", "junit_logging=system-out", *tests,
                  env={**os.environ, **environment, "GUEST_OUT": str(out)}, check=False,
                  timeout=None)
     assert (out / "results.xml").exists(), result.stdout + result.stderr
@@ -68,13 +79,12 @@ def booted(request, tmp_path_factory):
             if guest == "test_package":
                 package = request.getfixturevalue("base_package").files["warmwire"]
                 next_release(shutil.copy(package, out / "first.deb"), out)
-            cases[guest] = boot(guest, out)
+            cases[guest] = boot(guest, out, selected_in(guest, request.session))
         return folders[guest], cases.get(guest, [])
     return outcome
 
 
-@pytest.mark.parametrize("guest, test",
-                         [(name, test) for name in GUESTS for test in names_in(name)])
+@pytest.mark.parametrize("guest, test", [test for guest in GUESTS for test in tests_in(guest)])
 def test_in_guest(booted, guest, test):
     cases = [case for case in booted(guest)[1] if case.get("name").split("[")[0] == test]
     assert cases, "the guest did not get as far as this test"
