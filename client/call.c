@@ -1,6 +1,8 @@
 #include "client/call.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /*
  * A name may move to another address at any time. curl would go on with the old one for a minute,
@@ -30,6 +32,50 @@ static size_t collect(char *data, size_t size, size_t count, void *context)
 	return size * count;
 }
 
+#if CURL_AT_LEAST_VERSION(7, 77, 0)
+static void set_authorities(CURL *curl, const char *pem)
+{
+	struct curl_blob blob = { (void *)pem, strlen(pem), CURL_BLOB_COPY };
+
+	curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &blob);
+	curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+}
+#else
+/*
+ * A file in memory that holds @pem; -1 if none can be made. None is ever closed: curl takes the
+ * same file name for the same authorities, and would resume a session with a peer no longer
+ * trusted.
+ */
+static int file_with(const char *pem)
+{
+	static struct held {
+		char *pem;
+		int fd;
+	} * held;
+	static size_t count;
+	auto_close int fd = -1;
+
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(held[i].pem, pem))
+			return held[i].fd;
+	fd = memfd_create("authorities", MFD_CLOEXEC);
+	if (fd < 0 || write(fd, pem, strlen(pem)) != (ssize_t)strlen(pem))
+		return -1;
+	held = array_grow(held, count, sizeof(*held));
+	held[count] = (struct held){ must_strdup(pem), fd_take(&fd) };
+	return held[count++].fd;
+}
+
+/* This curl reads authorities only from a file. Without the file it trusts nobody. */
+static void set_authorities(CURL *curl, const char *pem)
+{
+	auto_text struct text name = { 0 };
+
+	text_addf(&name, "/proc/self/fd/%d", file_with(pem));
+	curl_easy_setopt(curl, CURLOPT_CAINFO, name.data);
+}
+#endif
+
 static void apply_trust(struct call *call, const struct trust *trust)
 {
 	auto_text struct text header = { 0 };
@@ -42,11 +88,7 @@ static void apply_trust(struct call *call, const struct trust *trust)
 	}
 	curl_easy_setopt(call->curl, CURLOPT_HTTPHEADER, call->headers);
 	if (trust->authorities) {
-		struct curl_blob pem = { (void *)trust->authorities, strlen(trust->authorities),
-					 CURL_BLOB_COPY };
-
-		curl_easy_setopt(call->curl, CURLOPT_CAINFO_BLOB, &pem);
-		curl_easy_setopt(call->curl, CURLOPT_CAINFO, NULL);
+		set_authorities(call->curl, trust->authorities);
 		curl_easy_setopt(call->curl, CURLOPT_CAPATH, NULL);
 	}
 }
@@ -77,7 +119,7 @@ void call_prepare(struct call *call, const struct trust *trust, const struct cal
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, call->complaint);
-#if LIBCURL_VERSION_NUM >= 0x075700
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
 	/* Otherwise giving a call up would wait for the name server. */
 	curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
 #endif

@@ -17,7 +17,7 @@
 	 (typeof((list)->item))memset(&(list)->item[(list)->count++], 0, sizeof(*(list)->item)))
 
 #define list_for_each(each, list)                                                                  \
-	for (typeof (&*(list)->item)(each) = (list)->item;                                         \
+	for (typeof(*(list)->item) *(each) = (list)->item;                                         \
 	     (each) && (each) < (list)->item + (list)->count; (each)++)
 
 /* Frees each item with @free_item, and leaves the list empty. */

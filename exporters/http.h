@@ -10,6 +10,10 @@
 
 #define MAX_REQUEST_SIZE MIB
 
+#ifndef MHD_HTTP_CONTENT_TOO_LARGE /* before 0.9.74 */
+#define MHD_HTTP_CONTENT_TOO_LARGE MHD_HTTP_PAYLOAD_TOO_LARGE
+#endif
+
 struct http_server;
 struct http_request;
 

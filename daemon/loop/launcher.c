@@ -185,9 +185,9 @@ static _Noreturn void serve(pid_t daemon)
 	signal(SIGINT, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
 	prctl(PR_SET_NAME, "warmwire-launch");
-	/* That includes the sockets which systemd passed. */
-	close_range(STDERR_FILENO + 1, (unsigned int)channel - 1, 0);
-	close_range((unsigned int)channel + 1, ~0U, 0);
+	/* That includes the sockets which systemd passed. glibc names this call only from 2.34. */
+	syscall(__NR_close_range, STDERR_FILENO + 1, channel - 1, 0);
+	syscall(__NR_close_range, channel + 1, ~0U, 0);
 	unsetenv("NOTIFY_SOCKET");
 	if (die_with(daemon) < 0)
 		_exit(EXIT_FAILURE);

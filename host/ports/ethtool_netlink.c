@@ -1,11 +1,11 @@
 #include "host/ports/ethtool_netlink.h"
 
-#include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "host/ports/drivers.h"
+#include "host/ports/ethtool_numbers.h"
 
 /* Newer than the headers that we build with. */
 enum { LINKSTATE_DOWN_COUNT = 7, FEC_STAT_HISTOGRAM = 5 };

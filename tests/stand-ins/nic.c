@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <libmnl/libmnl.h>
 #include <linux/dcbnl.h>
-#include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 #include <linux/rtnetlink.h>
 #include <linux/sockios.h>
@@ -19,6 +18,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "host/ports/ethtool_numbers.h"
 
 #define MAX_COUNTERS 64
 

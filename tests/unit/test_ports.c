@@ -1,9 +1,9 @@
-#include <linux/ethtool_netlink.h>
 #include <stdio.h>
 
 #include "exporters/port_metrics.h"
 #include "host/ports/drivers.h"
 #include "host/ports/ethtool_netlink.h"
+#include "host/ports/ethtool_numbers.h"
 #include "host/ports/fec.h"
 #include "tests/unit/unit.h"
 

@@ -70,6 +70,10 @@ static bool register_data_direct(struct run *run)
 	return fabric->region;
 }
 
+#ifdef VERBS_LACK_DMABUF
+#define ibv_reg_dmabuf_mr(...) (errno = EOPNOTSUPP, NULL)
+#endif
+
 static bool register_dmabuf(struct run *run)
 {
 	struct fabric *fabric = run->state;

@@ -9,6 +9,12 @@
 /* After the C library's headers, which it then does not repeat. */
 #include <linux/in6.h>
 
+/* Older kernel headers then leave these out as well. */
+#ifndef IPV6_FLOWLABEL_MGR
+#define IPV6_FLOWLABEL_MGR 32
+#define IPV6_FLOWINFO_SEND 33
+#endif
+
 /* Traceroute's, on which nothing listens. */
 #define SCOUT_PORT 33434
 
