@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/text.h"
+
 void json_unref(json_object **object)
 {
 	json_object_put(*object);
@@ -238,19 +240,70 @@ json_object *json_mend_numbers(json_object *parsed)
 	return parsed;
 }
 
-int json_parse(const char *text, size_t length, json_object **object, struct error *error)
+/* Writes the nearest integer of 64 bits over one that is beyond them, and so is no shorter. */
+static void clamp_integer(char *token, size_t length)
+{
+	char nearest[24], *end;
+
+	errno = 0;
+	if (*token == '-')
+		snprintf(nearest, sizeof(nearest), "%lld", strtoll(token, &end, 10));
+	else
+		snprintf(nearest, sizeof(nearest), "%llu", strtoull(token, &end, 10));
+	if (errno != ERANGE || end != token + length)
+		return;
+	memset(token, ' ', length);
+	for (size_t i = 0; nearest[i]; i++)
+		token[i] = nearest[i];
+}
+
+/* json-c did this itself before 0.17, and the reader of the value can then name what is too large.
+ */
+static void clamp_integers(char *text)
+{
+	bool in_string = false;
+
+	for (char *at = text; *at; at++) {
+		size_t length = in_string ? 0 : strspn(at, "0123456789+-.eE");
+
+		if (length) {
+			clamp_integer(at, length);
+			at += length - 1;
+		} else if (*at == '"') {
+			in_string = !in_string;
+		} else if (*at == '\\' && at[1]) {
+			at++;
+		}
+	}
+}
+
+static enum json_tokener_error tokenise(const char *text, size_t length, json_object **parsed,
+					size_t *end)
 {
 	json_tokener *tokener = must(json_tokener_new());
-	auto_json json_object *parsed = NULL;
 	enum json_tokener_error outcome;
-	size_t end;
 
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-	parsed = json_tokener_parse_ex(tokener, text, (int)length);
+	*parsed = json_tokener_parse_ex(tokener, text, (int)length);
 	outcome = json_tokener_get_error(tokener);
-	end = json_tokener_get_parse_end(tokener);
+	*end = json_tokener_get_parse_end(tokener);
 	json_tokener_free(tokener);
+	return outcome;
+}
 
+int json_parse(const char *text, size_t length, json_object **object, struct error *error)
+{
+	auto_json json_object *parsed = NULL;
+	size_t end;
+	enum json_tokener_error outcome = tokenise(text, length, &parsed, &end);
+
+	if (outcome == json_tokener_error_parse_number) {
+		auto_text struct text clamped = { 0 };
+
+		text_add_bytes(&clamped, text, length);
+		clamp_integers(clamped.data);
+		outcome = tokenise(clamped.data, length, &parsed, &end);
+	}
 	if (outcome == json_tokener_continue)
 		return error_set(error, EINVAL, "not a whole JSON object: it ends too early");
 	if (outcome != json_tokener_success)

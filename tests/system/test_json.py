@@ -55,3 +55,13 @@ def test_an_export_with_nan_in_it_opens_and_is_given_back_as_json(start):
     assert again["labels"] == {"odd": "NaN"}
     assert (again["host"]["list"], again["host"]["number"]) == (["NaN"], 2)
     assert again["cells"][0]["measures"] == sweep["cells"][0]["measures"]
+
+
+def test_an_integer_beyond_64_bits_is_taken_as_the_nearest_by_any_json_c(start):
+    daemon = start(IDLE)
+    sweep = daemon.sweep(rate="1M")
+    spelt = f'" {10 ** 30}'
+    sweep["host"].update(list=[spelt, 10 ** 30, -10 ** 30, 2 ** 64 - 2, 1e30, spelt])
+    stored = daemon.store_output(json.dumps(sweep))["id"]
+    again = loads(daemon.request("GET", f"/api/v1/sweeps/{stored}").body)
+    assert again["host"]["list"] == [spelt, 2 ** 64 - 1, -2 ** 63, 2 ** 64 - 2, 1e30, spelt]
