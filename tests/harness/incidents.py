@@ -6,7 +6,7 @@ from harness.support import PATIENCE, wait_for
 
 
 def seconds(time):
-    return datetime.fromisoformat(time).timestamp()
+    return datetime.fromisoformat(time.replace("Z", "+00:00")).timestamp()
 
 
 def incidents(daemon, **query):

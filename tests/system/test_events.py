@@ -3,18 +3,14 @@ import signal
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 
 from harness.daemon import IDLE
+from harness.incidents import seconds
 from harness.support import wait_for
 
 
 def events(daemon, query=""):
     return daemon.get(f"/api/v1/events?{query}")["events"]
-
-
-def seconds(text):
-    return datetime.fromisoformat(text).timestamp()
 
 
 def timed(action):

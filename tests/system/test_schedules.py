@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from harness.daemon import IDLE, schedule
+from harness.incidents import seconds
 from harness.support import BUILD, run, wait_for
 
 
@@ -59,8 +60,8 @@ def test_a_daily_sweep_runs_at_local_time_and_is_remembered(start):
     moment = wait_for(reload_in_time, "a reload before its moment")
     wait_for(lambda: [sweep for sweep in daemon.listed() if sweep["state"] == "done"], "the sweep")
     before = plan_of(daemon)
-    assert datetime.fromisoformat(before["last"]) >= moment
-    assert datetime.fromisoformat(before["next"]) == moment + timedelta(days=1)
+    assert seconds(before["last"]) >= moment.timestamp()
+    assert seconds(before["next"]) == (moment + timedelta(days=1)).timestamp()
     daemon.stop()
     again = start(daemon.config_file.read_text(), prefix=prefix, state=daemon.state)
     assert plan_of(again) == before and len(again.listed()) == 1

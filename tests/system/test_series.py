@@ -4,7 +4,6 @@ import signal
 import statistics
 import sys
 import time
-from datetime import datetime
 from urllib.parse import urlencode
 
 import pytest
@@ -12,6 +11,7 @@ import pytest
 from harness.cluster import rail
 from harness.daemon import IDLE, section
 from harness.disk import Disk, fill
+from harness.incidents import seconds
 from harness.network import Link
 from harness.nic import Nics
 from harness.support import Process, usable_cpus, wait_for
@@ -29,8 +29,10 @@ def steps(daemon, measure, **query):
     """The value of each step, by when that starts."""
     series = daemon.get(route(**{"since": "5m", **query}))
     assert series["step_seconds"] == 1 and series["worst"].keys() == series["measures"].keys()
-    times = [datetime.fromisoformat(each).timestamp() for each in series["times"]]
-    return dict(zip(times, series["measures"].get(measure, [None] * len(times)), strict=True))
+    times = [seconds(each) for each in series["times"]]
+    values = series["measures"].get(measure, [None] * len(times))
+    assert len(values) == len(times)
+    return dict(zip(times, values))
 
 
 def between(values, since, until):
