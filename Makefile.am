@@ -274,6 +274,7 @@ libwarmwire_a_SOURCES = \
 	host/ports/drops.c host/ports/drops.h \
 	host/ports/ethtool_ioctl.c host/ports/ethtool_ioctl.h \
 	host/ports/ethtool_netlink.c host/ports/ethtool_netlink.h \
+	host/ports/ethtool_numbers.h \
 	host/ports/fec.c host/ports/fec.h \
 	host/ports/module.c host/ports/module.h \
 	host/ports/port.c host/ports/port.h \
@@ -539,7 +540,7 @@ nobase_pkgdata_DATA = etc/dpdk-memif.conf \
 	etc/grafana/provisioning/datasources/warmwire.yml
 CLEANFILES = units/warmwire.service units/warmwire-loopback.service \
 	etc/slurm/warmwire-benchmarks@.service
-EXTRA_DIST = CONTRIBUTING.md LICENSE README.md bootstrap debian docs etc tests units \
+EXTRA_DIST = CONTRIBUTING.md LICENSE README.md bootstrap debian docs etc rpm tests units \
 	.ci .clang-format .clang-tidy .flake8 $(WEB_FILES) exporters/web/types.d.ts
 
 dist-hook:

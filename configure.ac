@@ -11,43 +11,50 @@ AC_PROG_RANLIB
 AC_PROG_SED
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([JSON], [json-c >= 0.15])
+dnl LEFT_OUT(PART, WHY). ./bootstrap repeats these lines of config.log.
+AC_DEFUN([LEFT_OUT], [AC_MSG_NOTICE([left out $1: $2])])
+
+dnl WORKER(option, NAME, MODULES) sets NAME_CFLAGS, NAME_LIBS and the conditional WITH_NAME.
+AC_DEFUN([WORKER], [
+AC_ARG_WITH([$1],
+	[AS_HELP_STRING([--with-$1], [build the $2 worker @<:@if its library is found@:>@])],
+	[], [with_$1=auto])
+AS_IF([test "$with_$1" = no], [LEFT_OUT([$2], [--without-$1 was given])],
+	[PKG_CHECK_MODULES([$2], [$3], [with_$1=yes],
+		[AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$$2_PKG_ERRORS])])
+		 with_$1=no
+		 found=$($PKG_CONFIG --modversion m4_bpatsubst([$3], [ .*]) 2>/dev/null)
+		 LEFT_OUT([$2], [it needs $3, and pkg-config finds ${found:-none}])])])
+AM_CONDITIONAL([WITH_$2], [test "$with_$1" = yes])])
+
+AC_SEARCH_LIBS([dlopen], [dl])
+PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 245])
-PKG_CHECK_MODULES([HTTPD], [libmicrohttpd >= 0.9.74 zlib])
-PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
+PKG_CHECK_MODULES([HTTPD], [libmicrohttpd >= 0.9.72 zlib])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.32])
 PKG_CHECK_MODULES([MNL], [libmnl])
-PKG_CHECK_MODULES([CURL], [libcurl >= 7.77])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.74])
 PKG_CHECK_MODULES([GNUTLS], [gnutls])
 AC_ARG_WITH([chart-js],
 	[AS_HELP_STRING([--with-chart-js=FILE], [where the daemon finds Chart.js 3 when it runs])],
 	[], [with_chart_js=/usr/share/javascript/chart.js/chart.min.js])
 AC_SUBST([CHART_JS], [$with_chart_js])
+AC_ARG_WITH([bundled-chart-js],
+	[AS_HELP_STRING([--with-bundled-chart-js=FILE], [build this Chart.js 3 into the daemon])],
+	[], [with_bundled_chart_js=no])
+AS_IF([test "$with_bundled_chart_js" = no],
+	[AS_IF([! grep -qsF 'Chart.js v3.' "$with_chart_js"],
+		[LEFT_OUT([the charts], [the page needs Chart.js 3 in $with_chart_js])])],
+	[grep -qsF 'Chart.js v3.' "$with_bundled_chart_js"],
+	[AC_DEFINE_UNQUOTED([BUNDLED_CHART_JS], ["$(realpath "$with_bundled_chart_js")"])],
+	[AC_MSG_ERROR([$with_bundled_chart_js is not Chart.js 3])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
-AC_ARG_WITH([rdma],
-	[AS_HELP_STRING([--with-rdma], [build the RDMA worker @<:@if rdma-core is found@:>@])],
-	[], [with_rdma=auto])
-AS_IF([test "$with_rdma" != no],
-	[PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs >= 1.11], [with_rdma=yes],
-		[AS_IF([test "$with_rdma" = yes], [AC_MSG_ERROR([$RDMA_PKG_ERRORS])], [with_rdma=no])])])
-AM_CONDITIONAL([WITH_RDMA], [test "$with_rdma" = yes])
-
-AC_ARG_WITH([ofi],
-	[AS_HELP_STRING([--with-ofi], [build the libfabric worker @<:@if libfabric is found@:>@])],
-	[], [with_ofi=auto])
-AS_IF([test "$with_ofi" != no],
-	[PKG_CHECK_MODULES([OFI], [libfabric >= 1.11], [with_ofi=yes],
-		[AS_IF([test "$with_ofi" = yes], [AC_MSG_ERROR([$OFI_PKG_ERRORS])], [with_ofi=no])])])
-AM_CONDITIONAL([WITH_OFI], [test "$with_ofi" = yes])
-
-AC_ARG_WITH([dpdk],
-	[AS_HELP_STRING([--with-dpdk], [build the DPDK worker @<:@if DPDK is found@:>@])],
-	[], [with_dpdk=auto])
-AS_IF([test "$with_dpdk" != no],
-	[PKG_CHECK_MODULES([DPDK], [libdpdk >= 22.11], [with_dpdk=yes],
-		[AS_IF([test "$with_dpdk" = yes], [AC_MSG_ERROR([$DPDK_PKG_ERRORS])], [with_dpdk=no])])])
-AM_CONDITIONAL([WITH_DPDK], [test "$with_dpdk" = yes])
+WORKER([rdma], [RDMA], [libibverbs >= 1.11 librdmacm])
+PKG_CHECK_EXISTS([libibverbs < 1.12], [AC_DEFINE([VERBS_LACK_DMABUF])])
+WORKER([ofi], [OFI], [libfabric >= 1.11])
+WORKER([dpdk], [DPDK], [libdpdk >= 21.11])
 # Its headers are not ours to warn about.
 DPDK_CFLAGS=$(echo " $DPDK_CFLAGS" | $SED 's/ -I/ -isystem /g')
 
@@ -87,7 +94,9 @@ for cuda_home in $cuda_homes; do
 	AC_MSG_RESULT([$have_cuda])
 	test "$have_cuda" = no || break
 done
-AS_CASE([$have_cuda,$with_cuda], [yes,*|no,no|no,auto], [],
+AS_CASE([$have_cuda,$with_cuda], [yes,*], [],
+	[no,no], [LEFT_OUT([the GPU module], [--without-cuda was given])],
+	[no,auto], [LEFT_OUT([the GPU module], [there is no CUDA 12 or later in /usr/local/cuda, /usr or \$CUDA_HOME])],
 	[AC_MSG_ERROR([CUDA 12 or later, with cuBLAS and cuFFT, was not found])])
 AC_SUBST([CUDA_CFLAGS])
 AC_SUBST([CUDA_LIBS])
@@ -103,6 +112,11 @@ CHECK_CFLAGS=
 AS_IF([test "$enable_werror" = yes], [CHECK_CFLAGS="-Werror"])
 AS_IF([test "$enable_sanitizers" = yes],
 	[CHECK_CFLAGS="$CHECK_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+	#if __GNUC__ < 12 && !defined(__clang__)
+	#error it takes a compound literal in a designated initializer for a positional one
+	#endif
+	]])], [], [CHECK_CFLAGS="$CHECK_CFLAGS -Wno-missing-field-initializers"])
 AC_SUBST([CHECK_CFLAGS])
 
 AC_ARG_WITH([systemdsystemunitdir],
@@ -116,4 +130,3 @@ AC_ARG_VAR([SUITES], [the folders and files of tests/ that make check runs])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([RDMA: $with_rdma; libfabric: $with_ofi; DPDK: $with_dpdk; CUDA: $have_cuda])

@@ -23,9 +23,10 @@
 	X(result, js) X(series, js) X(storage, js) X(sweeps, js) X(tables, js) X(tiers, js) \
 	X(time, js) X(timeline, js) X(trend, js) X(trouble, js) X(variation, js)
 
-#define EMBED(stem, ending) \
+#define EMBED(stem, ending) EMBED_AS(stem, "exporters/web/" #stem "." #ending)
+#define EMBED_AS(stem, file) \
 	__asm__(".pushsection .rodata\n" \
-		"web_" #stem ": .incbin \"exporters/web/" #stem "." #ending "\"\n" \
+		"web_" #stem ": .incbin \"" file "\"\n" \
 		".byte 0\n" \
 		".popsection"); \
 	extern const char web_##stem[] __attribute__((visibility("hidden")));
@@ -57,6 +58,14 @@ void web_get_page(struct http_request *request)
 	send_content(request, TYPE_html, web_index);
 }
 
+#ifdef BUNDLED_CHART_JS
+EMBED_AS(chart, BUNDLED_CHART_JS)
+
+static void send_chart_library(struct http_request *request)
+{
+	send_content(request, TYPE_js, web_chart);
+}
+#else
 /* The chart library is the distribution's. Without it the page says so, and shows its tables. */
 static void send_chart_library(struct http_request *request)
 {
@@ -67,6 +76,7 @@ static void send_chart_library(struct http_request *request)
 		     file_read(CHART_JS, LARGEST_LIBRARY, &library, &absent) < 0 ? ""
 										 : library.data);
 }
+#endif
 
 void web_get_file(struct http_request *request)
 {
