@@ -13,9 +13,9 @@ struct latest latest_of(const struct sweep_source *source, const struct identity
 			const struct cell_result *result, const struct latest *previous,
 			bool standing)
 {
-	const struct measure *main = sample_main_measure(&result->sample),
+	const struct measure *chief = sample_main_measure(&result->sample),
 			     *regressed = outcome_regressed_measure(&result->outcome);
-	double baseline = outcome_finding(&result->outcome, main)->baseline;
+	double baseline = outcome_finding(&result->outcome, chief)->baseline;
 	struct latest latest = {
 		.name = (char *)source->name,
 		.key = identity->key,
@@ -25,8 +25,8 @@ struct latest latest_of(const struct sweep_source *source, const struct identity
 			     .imported = source->imported,
 			     .valid = !result->sample.refusal,
 			     .shown = result->shown,
-			     .baseline_bps = main->lower_is_better ? NAN : baseline,
-			     .baseline_seconds = main->lower_is_better ? baseline : NAN,
+			     .baseline_bps = chief->lower_is_better ? NAN : baseline,
+			     .baseline_seconds = chief->lower_is_better ? baseline : NAN,
 			     .regressed_measure = regressed ? measure_id(regressed) : MEASURE_NONE },
 	}, own;
 
