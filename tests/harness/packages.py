@@ -6,11 +6,11 @@ from harness.support import BUILD, SOURCE, need_program, run
 JOBS = f"-j{os.cpu_count()}"
 
 
-def build(*command, cwd, **variables):
+def build(*command, cwd, check=True, **variables):
     """Without the settings of the make that runs the tests."""
     environment = {name: value for name, value in os.environ.items()
                    if not name.startswith(("MAKE", "MFLAGS", "WARMWIRE_BUILD", "PYTHONPATH"))}
-    return run(*command, cwd=cwd, env={**environment, **variables}, timeout=3600)
+    return run(*command, cwd=cwd, check=check, env={**environment, **variables}, timeout=3600)
 
 
 def unpack_tarball(folder):
