@@ -27,7 +27,9 @@ AS_IF([test "$with_$1" = no], [LEFT_OUT([$2], [--without-$1 was given])],
 		 LEFT_OUT([$2], [it needs $3, and pkg-config finds ${found:-none}])])])
 AM_CONDITIONAL([WITH_$2], [test "$with_$1" = yes])])
 
+# glibc has these itself from 2.34.
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([shm_unlink], [rt])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 245])
 PKG_CHECK_MODULES([HTTPD], [libmicrohttpd >= 0.9.72 zlib])
