@@ -7,8 +7,8 @@
 #include <linux/ethtool_netlink.h>
 #include <linux/version.h>
 
-#define SUPPLY(name, number) enum { name = number }
-#define CONFIRM(name, number) _Static_assert(name == number, #name)
+#define SUPPLY(name, number) enum { name = (number) }
+#define CONFIRM(name, number) _Static_assert((name) == (number), #name)
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(5, 12, 0)
 #define SINCE_5_12 SUPPLY
