@@ -16,6 +16,19 @@ ARGUMENTS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-u
              "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 ALLOW, BLOCK = 1, 2
 
+# WebDriver aims in one task and clicks in another, and a refresh between them may move the target.
+CLICK = """
+const [selector, text] = arguments;
+const target = [...document.querySelectorAll(selector)]
+    .find((each) => text === null || each.textContent === text);
+const isExposed = () => [...target.getClientRects()].some(({ x, y, width, height }) =>
+    target.contains(document.elementFromPoint(x + width / 2, y + height / 2)));
+if (target && !isExposed()) target.scrollIntoView({ block: "center" });
+if (!target || !isExposed()) return false;
+target.focus({ preventScroll: true });
+target.click();
+return true;"""
+
 
 class Browser:
     def __init__(self, downloads, storage=True):
@@ -112,8 +125,13 @@ class Browser:
         path = f"//*[self::a or self::button][text()={text!r}]"
         return wait_for(lambda: self.driver.find_elements(By.XPATH, path), text)[0]
 
+    def click_on(self, selector, text=None):
+        """Once it is there, and a pointer could reach it."""
+        wait_for(lambda: self.driver.execute_script(CLICK, selector, text),
+                 f"{text or selector} to take a click")
+
     def click(self, text):
-        self.control(text).click()
+        self.click_on("a, button", text)
 
     def double_click(self, text):
         ActionChains(self.driver).double_click(self.control(text)).perform()

@@ -116,7 +116,9 @@ def test_troubled_paths_come_first_and_no_trouble_hides_another(scene, page):
     assert "✕ loss" in lossy["State"] and "warm" not in lossy["State"] + slow["State"]
     assert float(lossy["Loss, 1 min"].rstrip("%")) == pytest.approx(2, rel=0.25)
     assert "✕ low rate" in slow["State"] and "of 4 Mbit/s" in slow["Throughput"]
-    page.wait_match(r"(?s)Loss: lossy on va\s+[\d.]+% of messages lost.*?Since \d", "#open")
+    # After midnight, the time has its date before it.
+    page.wait_match(r"(?s)Loss: lossy on va\s+[\d.]+% of messages lost.*?Since [^.]*\d:\d\d:\d\d",
+                    "#open")
     assert set(page.texts(".legend li")) >= {"lossy", "slow"}
 
 
@@ -161,7 +163,7 @@ def test_refreshes_keep_the_headline_and_what_the_user_is_doing(scene, page):
         scene.daemon.store_output(outputs.osu_alltoall(slower) * 3, name="osu")
     page.open(scene.daemon, "now?chart=light&find=light")
     page.wait_match(named("Loss", "light"), "#health")
-    page.find("summary").click()
+    page.click_on("summary")
     page.driver.execute_script("""
         const health = document.querySelector("#health");
         window.said = [health.textContent];
@@ -186,8 +188,8 @@ def test_ports_show_damaged_frames_fec_and_light(scene, page):
         page.wait_match(pattern, "#health")
     page.wait_match(r"eth0[^✕]+✕ link errors\s+200 Gbit/s\s+(4[5-9]|5[0-5])[.\d]*%", "#host")
     page.wait_match(r"2.0e-4\s+0 / [\d,]{9,} / 0 / 0\s+-3.0 / -2.0 / -2.0 / -14.0", "#host")
-    page.find(f"#open a[href$='{incident(scene.daemon, 'link_errors', device='eth0')['id']}']"
-              ).click()
+    damage = incident(scene.daemon, "link_errors", device="eth0")
+    page.click_on(f"#open a[href$='{damage['id']}']")
     page.wait_match(r"CRC errors on eth0 \+\d+", "#about")
     page.wait_text("the cable or its port", "#about")
     page.open(scene.daemon, f"incident?id={incident(scene.daemon, 'fec_margin')['id']}")
@@ -217,7 +219,7 @@ def test_a_recovered_path_is_green_at_once_and_its_incident_keeps_its_start_and_
     page.wait_refreshes(2)
     assert "rate" not in page.text("#readings")
     page.wait_match(r"Low rate: healed\s+a rate of", "#past")
-    page.find(f"#past .lane a[href$='{slow['id']}']").click()
+    page.click_on(f"#past .lane a[href$='{slow['id']}']")
     page.wait_text("Ended", "#about")
     chart = page.chart("Throughput")
     assert re.search("; began .*; ended ", chart["description"])
@@ -275,6 +277,7 @@ def test_a_regression_and_an_outage_show_with_a_full_or_frozen_store(page, start
                                                                      cleanup):
     disk = Disk(tmp_path, cleanup)
     daemon = start(IDLE + section("a", "udp"), state=disk.folder)
+    wait_for(lambda: daemon.path("a").get("throughput_bps"), "a second of traffic to chart")
     for slower in (1, 1, 1, 1.2):
         daemon.store_output(outputs.osu_alltoall(slower) * 3, name="osu")
     filler = fill(disk.folder / "filler")

@@ -39,7 +39,7 @@ def pin_one(daemon, **request):
 
 def follow_regression(page, daemon, title):
     page.open(daemon)
-    page.find(f"{REGRESSED} td a").click()
+    page.click_on(f"{REGRESSED} td a")
     page.wait_text(f"{title} of ", "h1")
     page.wait_text("Regressed since", "#about")
 
@@ -214,7 +214,7 @@ def test_an_import_is_one_row_and_its_cells_are_in_the_order_of_their_sizes(star
     page.open(daemon)
     page.wait_text("The worst of 23 regressed cells", REGRESSED)
     assert len(page.rows(REGRESSED)) == 1
-    page.find(f"{REGRESSED} summary").click()
+    page.click_on(f"{REGRESSED} summary")
     in_order = [cell["cell"] for cell in daemon.result(daemon.listed()[0]["id"])["cells"]]
     assert page.texts(f"{REGRESSED} li a") == in_order
     page.open(daemon, f"history?path={LONG}")

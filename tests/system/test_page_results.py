@@ -154,6 +154,8 @@ def test_any_two_imports_compare_and_the_keyboard_keeps_its_place(start, page):
                               name="new", label="mpi=5")
     show(page, daemon, new)
     wait_for(lambda: len(page.texts("option")) == 53, "every other sweep to be offered")
+    # The pins come in an answer of their own, which moves that sweep to the top.
+    page.find("optgroup[label=Pinned]")
     page.find("[name=compare]").send_keys(Keys.DOWN)
     page.wait_text("Changed: label mpi from 4 to 5.", "#against")
     assert f"compare={old['id']}" in page.driver.current_url
