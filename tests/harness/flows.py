@@ -5,11 +5,14 @@ from harness.support import wait_for
 
 
 def count_by_ports(namespace, device="vb"):
-    """Returns a function that gives, and forgets, the large datagrams of each pair of ports."""
+    """Returns a function that gives, and forgets, the messages of each pair of ports.
+
+    They are known by their 1,000 bytes, since probes of the MTU have the same ports.
+    """
     namespace.run("nft", "-f", "-", input="""table netdev flows {
         set seen { type inet_service . inet_service; flags dynamic; counter; }
         chain c { type filter hook ingress device %s priority 0;
-                  udp length > 900 add @seen { udp sport . udp dport }; }
+                  udp length 1008 add @seen { udp sport . udp dport }; }
     }""" % device)
 
     def take():
