@@ -92,10 +92,12 @@ void event_name(struct event *event)
 	string_set(&event->summary, summary.data);
 }
 
-/* The wall clock may have been set back meanwhile. */
+/* A pause may be seen late to have run out. The wall clock may have been set back meanwhile. */
 void event_end(struct event *event, uint64_t time)
 {
-	event->ended = MAX(event->began, whole_milliseconds(time));
+	uint64_t ended = event->until ? MIN(time, event->until) : time;
+
+	event->ended = MAX(event->began, whole_milliseconds(ended));
 }
 
 /* A pause runs on with no daemon. One that is gone before its time was resumed. */

@@ -51,6 +51,17 @@ def test_what_is_done_to_a_host_is_listed_by_window_and_page(start):
         assert (reply.status, reply.json()["error"]["field"]) == (400, query.split("=")[0])
 
 
+def test_a_pause_ends_at_its_time_though_the_daemon_sees_that_late(start, cleanup):
+    daemon = start(IDLE)
+    daemon.pause(**{"for": "300ms"})
+    (pause,) = events(daemon)
+    cleanup.callback(daemon.process.send_signal, signal.SIGCONT)
+    daemon.process.send_signal(signal.SIGSTOP)
+    wait_for(lambda: time.time() > seconds(pause["until"]) + 0.01, "the pause to run out")
+    daemon.process.send_signal(signal.SIGCONT)
+    assert wait_for(lambda: events(daemon)[0]["ended"], "its end") == pause["until"]
+
+
 def test_a_restart_is_recorded_and_what_a_killed_daemon_left_open_is_closed(start, tmp_path):
     def restart():
         daemons.append(start(IDLE, state=tmp_path / "state"))
