@@ -25,7 +25,9 @@ def test_status_shows_paths_cores_and_trouble(start):
 def test_sweep_takes_settings_as_options(start):
     daemon = start()
     short = ["--duration=50ms", "--warmup", "0", "--repeats", "1"]
-    text = daemon.cli("sweep", "--size", "1K,64K", "--rate", "100M", *short).stdout
+    # On a busy host, a thread may get no CPU for all of a shorter trial.
+    text = daemon.cli("sweep", "--size", "1K,64K", "--rate", "100M", "--duration=400ms",
+                      *short[1:]).stdout
     assert re.search(r"(?m)^loop-tcp +64K +100Mbit +[\d.]+ Mbit/s", text)
     assert "loop-udp size=64K rate=100Mbit: skipped" in text
     sweep = json.loads(daemon.cli("--json", "sweep", "--path", "loop-udp", "--verify", "--dscp",

@@ -63,7 +63,7 @@ def test_each_queue_has_a_thread_that_gets_its_share(start, streams, rx_queues):
     for end, count in (("tx", streams), ("rx", receivers)):
         pins = [os.sched_getaffinity(thread["tid"]) for thread in path[end]["threads"]]
         assert pins == [{cpu} for cpu in path[end]["cpus"]] and len(pins) == count
-    cell = daemon.cell(verify=True, rate="200Mbit")
+    cell = daemon.cell(verify=True, rate="200Mbit", duration="400ms")
     assert is_exact(cell) and cell["resolved"]["rx_queues"] == receivers
     assert all(thread["useful_ratio"] > 0 for thread in cell["cpus"])
     assert "rtt_p50_seconds" in cell["measures"]

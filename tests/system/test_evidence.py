@@ -1,7 +1,10 @@
 """Verdicts on real trials, and on warm traffic."""
 import os
 import platform
+import re
 import shutil
+import signal
+from pathlib import Path
 
 import pytest
 
@@ -112,19 +115,27 @@ def test_losses_in_a_qdisc_are_placed_there(start, link):
                count in metrics.find("path_drops_total")) <= metrics("path_lost_messages_total")
 
 
-def test_losses_in_the_socket_buffer_are_placed_there(start):
-    first, second = need_two_cpus()
-    daemon = start(section("a", "udp", tx_cpus=first, rx_cpus=second, warm="no"))
-    sweep_id = daemon.submit(duration="1s", warmup=0, repeats=1)
-    with Process("taskset", "-c", second, "sh", "-c", "while :; do :; done"):
-        def starve_the_receiver():
-            for thread in daemon.path("a")["rx"]["threads"]:
-                try:
-                    os.setpriority(os.PRIO_PROCESS, thread["tid"], 19)
-                except ProcessLookupError:
-                    pass
-            return daemon.get(f"/api/v1/sweeps/{sweep_id}?wait=200ms")["state"] == "done"
-        wait_for(starve_the_receiver, "the sweep")
+def test_losses_in_the_socket_buffer_are_placed_there(start, namespace):
+    """The receiver stops for only a part of the trial, and so leaves nothing unread."""
+    def wait_count(name, least):
+        """Of sends, which have 65 messages each. The whole trial has 11,500."""
+        def count():
+            snmp = Path(f"/proc/{receiver}/net/snmp").read_text()
+            names, values = (line.split() for line in re.findall("(?m)^Udp:.*", snmp))
+            return int(values[names.index(name)])
+        wait_for(lambda: count() >= least, name, pause=0.01)
+
+    place = namespace()
+    daemon = start(section("a", "udp", tx_netns=place.name, rx_netns=place.name, tx_cpus="none",
+                           rx_cpus="none", warm="no"))
+    sweep_id = daemon.submit(rate="2G", duration="3s", warmup=0, repeats=1)
+    receiver = wait_for(lambda: daemon.path("a")["rx"].get("pid"), "the receiver")
+    wait_count("InDatagrams", 1000)
+    os.kill(receiver, signal.SIGSTOP)
+    try:
+        wait_count("RcvbufErrors", 600)
+    finally:
+        os.kill(receiver, signal.SIGCONT)
     (cell,) = daemon.result(sweep_id)["cells"]
     (trial,) = cell["trials"]
     assert 0.99 * trial["lost_messages"] < trial["drops"]["socket_buffer"] <= trial["lost_messages"]

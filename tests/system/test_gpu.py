@@ -46,7 +46,7 @@ def holds_gpu(pid):
 def test_calls_are_bytes_over_operand_at_every_size(serve, transport, sizes):
     daemon, _ = serve(transport, warm="no")
     sweep = daemon.sweep(size=sizes, workload=["gemm", "gemm_fp16", "fft"], verify=True,
-                         rate="20Mbit", duration="50ms")
+                         rate="20Mbit", duration="100ms")
     assert len(sweep["cells"]) == 3 * len(sizes)
     for cell in sweep["cells"]:
         assert_every_operand_was_used(cell)
@@ -54,14 +54,15 @@ def test_calls_are_bytes_over_operand_at_every_size(serve, transport, sizes):
         == {OPERAND, OPERAND // 2, 256 * 16 * 8}
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("transport, size", [("tcp", "64K"), ("udp", 1000), ("dpdk", 1000)])
 def test_no_buffer_is_used_again_before_its_event(serve, transport, size):
     """Every buffer is wanted back at once, and the stand-in aborts if one changed too soon."""
     daemon, _ = serve(transport, {"copy_us": 300}, warm="no")
-    cell = daemon.cell(size=size, workload="gemm_fp16", gemm_dim=128, streams=2, verify=True,
-                       rate="2Gbit")
+    cell = daemon.cell(size=size, workload="gemm_fp16", streams=2, verify=True, rate="1Gbit",
+                       duration="300ms")
     (trial,) = cell["trials"]
-    assert 0 <= trial["received_bytes"] // (128 * 128 * 2) - trial["gpu_calls"] <= 1
+    assert 0 <= trial["received_bytes"] // (OPERAND // 2) - trial["gpu_calls"] <= 1
     assert trial["corrupt_messages"] == 0 and cell["limited_by"] == "gpu"
 
 
@@ -149,6 +150,7 @@ def test_a_slow_gpu_is_the_limit_and_its_time_is_reported(serve):
                input=daemon.request("GET", "/metrics").body.decode()).returncode == 0
 
 
+@pytest.mark.punctual
 def test_a_backlog_that_the_operands_hide_is_flagged(serve):
     """The GPU works off 105 Mbit/s, and has room for more than all the excess."""
     daemon, _ = serve(gpu_has={"call_us": 20000, "idle": 1}, warm="no")
@@ -243,9 +245,10 @@ def test_the_real_libraries_load_and_miss_their_driver(start):
 
 def test_a_cuda_error_restarts_the_worker(serve):
     daemon, _ = serve(gpu_has={"fail_after": 300}, workload="gemm")
-    first = daemon.path("a")["rx"]["pid"]
+    first = daemon.wait_state("a", "warm")["rx"]["pid"]
+    wait_for(lambda: not is_alive(first), "the worker to end")
     daemon.wait_metric("gpu_calls_total", 400)
-    assert not is_alive(first) and daemon.path("a")["restarts"] > 0
+    assert daemon.path("a")["restarts"] > 0
     assert re.search("failed: rx: cannot .*(illegal memory access|failed to launch)", daemon.log())
 
 

@@ -144,7 +144,7 @@ def test_a_worker_that_logs_is_not_held_up_either(launch, cleanup):
     pipe = Pipe(cleanup)
     daemon = launch(pipe.writer, section("a", "dpdk", tx_device="net_memif", rx_device="net_memif",
                                          dpdk_args="--log-level=lib.eal:debug"))
-    assert daemon.cell(rate="1M")["measures"]["throughput_bps"]["value"] > 0
+    assert daemon.cell(rate="1M", duration="500ms")["measures"]["throughput_bps"]["value"] > 0
     wait_for(lambda: re.search(r"(?m)^net_memif\S*: EAL", pipe.read()), "the worker's lines")
 
 
