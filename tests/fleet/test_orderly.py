@@ -4,6 +4,8 @@ import re
 import signal
 import time
 
+import pytest
+
 from harness.cluster import rail
 from harness.support import wait_for
 
@@ -102,6 +104,7 @@ def test_a_peer_that_stops_lets_every_message_arrive_and_then_is_missed(cluster)
     assert events(first) == [("peer_restart", "node2", True)] * 2
 
 
+@pytest.mark.punctual
 def test_a_frozen_sender_holds_a_stop_up_only_briefly_and_a_second_signal_not_at_all(cluster,
                                                                                      cleanup):
     hosts = cluster(3)

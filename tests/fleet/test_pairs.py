@@ -29,6 +29,7 @@ def faults(found):
     return [(fault["host"], fault["device"]) for fault in found["faults"]]
 
 
+@pytest.mark.slow
 def test_of_eight_hosts_with_two_rails_just_the_slow_device_is_named(cluster):
     hosts = cluster(8, rails=2)
     nodes = start_shaped(hosts, "".join(rail(n, size="64K", warm="no") for n in range(2)))

@@ -1,4 +1,6 @@
 """RDMA between two guests, each with its own kernel and daemon."""
+import pytest
+
 from harness.daemon import section
 from harness.guests import SLOW, boot_two, wait_warm
 from harness.support import wait_for
@@ -32,6 +34,7 @@ def assert_devices_by_name_outlive_their_link(guest, out):
         assert trial["corrupt_messages"] == 0
 
 
+@pytest.mark.slow
 def test_rdma_runs_between_two_hosts(tmp_path, cleanup):
     first, second = boot_two(
         cleanup, tmp_path,

@@ -85,6 +85,7 @@ def test_through_the_loopback_traffic_crosses_the_cable(cable_config, serve):
     assert daemon.status()["sample_errors"] == {}
 
 
+@pytest.mark.slow
 def test_a_sweep_records_the_settings_of_a_real_driver(cable_config, serve, cleanup):
     near, far = (functools.partial(run, "ip", "netns", "exec", f"warmwire-{end}") for end in "ab")
     run("modprobe", "-a", "sch_netem", "sch_fq", "sch_fq_codel", "sch_cake", "sch_prio")
@@ -108,6 +109,7 @@ def test_a_sweep_records_the_settings_of_a_real_driver(cable_config, serve, clea
         "pause": f"autoneg {pause['Autonegotiate']} rx {pause['RX']} tx {pause['TX']}"}.items()
 
 
+@pytest.mark.slow
 def test_a_pulled_cable_is_noticed_and_the_path_recovers(cable_config, serve, cleanup):
     daemon = serve(cable_config)
     sweep_id = daemon.submit(path="cable-udp", rate="5Mbit", duration="5s", repeats=1)
@@ -127,6 +129,7 @@ def test_a_pulled_cable_is_noticed_and_the_path_recovers(cable_config, serve, cl
     assert daemon.cell(path="cable-tcp", **PACED)["wire"] == "crossed"
 
 
+@pytest.mark.slow
 def test_a_vlan_is_judged_by_the_port_under_it(cable_config, serve):
     for netns, device, number in (("warmwire-a", "right", 1), ("warmwire-b", "left", 2)):
         ip(f"-n {netns} link add link {device} name tagged up type vlan id 7")

@@ -88,6 +88,7 @@ def test_a_path_names_what_the_host_lacks_and_then_crosses_the_wire(start):
     assert not Path("/run/dpdk").exists() and not list(Path("/dev/hugepages").glob("*"))
 
 
+@pytest.mark.slow
 def test_jumbo_frames_cross_and_a_full_ring_is_named(start):
     daemon = start(cable(size=8972))
     receiver = daemon.path("a")["rx"]["pid"]
@@ -121,6 +122,7 @@ def test_the_kernel_accepts_frames_for_which_the_nic_was_asked_no_checksum(start
         assert listener.communicate(timeout=PATIENCE)[0] == "1000 10.77.0.1 0\n"
 
 
+@pytest.mark.slow
 def test_the_unit_runs_a_nic_on_vfio_with_the_drop_in(cleanup):
     install()
     bind("vfio-pci", TX, RX)

@@ -78,6 +78,7 @@ def test_a_warm_path_keeps_its_rate_and_sleeps(start, roce):
     assert int(process_status(path["rx"]["threads"][0]["tid"])["voluntary_ctxt_switches"]) > 100
 
 
+@pytest.mark.slow
 def test_a_sweep_over_size_op_and_streams_is_verified_and_crosses_the_link(start, roce):
     daemon = start(roce.section("a", warm="no"))
     before = roce.received_bytes()
@@ -174,6 +175,7 @@ def test_with_one_packet_in_a_hundred_dropped_nothing_is_lost(start, roce, firew
 
 @pytest.mark.parametrize("packet", ["0x10", "0x13", "0x14", "0x15"],
                          ids=["request", "reply", "confirmation", "goodbye"])
+@pytest.mark.slow
 def test_a_lost_packet_of_the_connection_manager_fails_no_trial(start, roce, firewall, packet):
     daemon = start(roce.section("a", warm="no", verify="yes"))
     firewall(f"{ROCE} @th,64,8 0x64 @th,352,16 {packet} numgen inc mod 1000 0 counter drop")
@@ -181,6 +183,7 @@ def test_a_lost_packet_of_the_connection_manager_fails_no_trial(start, roce, fir
     assert "counter packets 1 " in run("nft", "list", "ruleset").stdout
 
 
+@pytest.mark.slow
 def test_flows_are_verified_and_each_has_a_source_port(start, roce, firewall):
     daemon = start(roce.section("a", warm="no", verify="yes"))
     firewall(NOTE_PORTS, PORTS)
@@ -191,6 +194,7 @@ def test_flows_are_verified_and_each_has_a_source_port(start, roce, firewall):
     assert len(sweep["cells"]) == 8 and len(source_ports()) == 7
 
 
+@pytest.mark.slow
 def test_dead_flows_hold_up_no_others_and_come_back_on_their_ports(start, roce, firewall):
     firewall(NOTE_PORTS, PORTS)
     daemon = start(roce.section("a", size="1K", rate="1Mbit", flows=8, verify="yes"))
@@ -257,6 +261,7 @@ def test_every_kind_of_fault_is_reported_and_outlived(start, roce, firewall):
     daemon.wait_ready()
 
 
+@pytest.mark.slow
 def test_a_hundred_reconnects_leak_nothing(start, roce):
     daemon = start(roce.section("a", size="4K", rate="1Mbit", streams=2))
     pids = [daemon.pid] + [daemon.path("a")[end]["pid"] for end in ("tx", "rx")]
@@ -320,6 +325,7 @@ def test_the_wire_check_covers_rdma(start, roce):
 
 @pytest.mark.parametrize("gpu_has, way", [({"direct": 1, "peermem": 1}, "peermem"),
                                           ({"direct": 1}, "staged"), ({"unified": 1}, "pinned")])
+@pytest.mark.slow
 def test_a_gpu_works_on_what_arrives_by_the_best_way_there_is(start, roce, tmp_path, gpu_has, way):
     """Soft-RoCE takes no dma-buf, and takes the stand-in's memory only if the CPU can reach it."""
     cuda = StandIn(tmp_path, copy_us=1000, **gpu_has)

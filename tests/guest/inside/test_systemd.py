@@ -134,6 +134,7 @@ def test_the_service_reloads_secrets_that_only_its_group_can_read(sample, drop_i
     client.resume()
 
 
+@pytest.mark.slow
 def test_the_watchdog_replaces_a_frozen_daemon_and_only_that(sample, drop_ins):
     (drop_ins / "quick.conf").write_text("[Service]\nWatchdogSec=4s\nLimitCORE=0\n")
     CONFIG.write_text(sample)
@@ -166,6 +167,7 @@ def test_the_socket_starts_the_service_and_outlasts_it(sample, cleanup):
     assert Client(9797).status()["pid"] not in (first, 0)
 
 
+@pytest.mark.slow
 def test_a_step_of_the_wall_clock_changes_no_result(service):
     def step(days):
         time.clock_settime(time.CLOCK_REALTIME, time.time() + 86400 * days)
