@@ -262,6 +262,7 @@ libwarmwire_a_SOURCES = \
 	config/keys.c config/keys.h \
 	config/secrets.c config/secrets.h \
 	config/spread.c config/spread.h \
+	host/cgroup.c host/cgroup.h \
 	host/cputime.c host/cputime.h \
 	host/facts.c host/facts.h \
 	host/interrupts.c host/interrupts.h \

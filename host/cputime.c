@@ -46,6 +46,16 @@ void cputime_parse(struct cputime *sample, const char *text, uint64_t time)
 	}
 }
 
+/* With hidepid, or in a stand-in for procfs, there is no first process either. */
+static bool is_of_a_container(const char *procfs)
+{
+	char name[32];
+
+	file_read_attribute(name, sizeof(name), "%s/2/comm", procfs);
+	return strcmp(name, "kthreadd") != 0 &&
+	       file_read_attribute(name, sizeof(name), "%s/1/comm", procfs);
+}
+
 /* They start at boot, so they come early in the list. */
 void softirq_threads_find(struct softirq_threads *threads, const char *procfs,
 			  const cpu_set_t *tickless)
@@ -53,7 +63,7 @@ void softirq_threads_find(struct softirq_threads *threads, const char *procfs,
 	auto_names struct names pids = { 0 };
 	cpu_set_t wanted = *tickless;
 
-	*threads = (struct softirq_threads){ 0 };
+	*threads = (struct softirq_threads){ .hidden = is_of_a_container(procfs) };
 	if (CPU_COUNT(&wanted))
 		pids = file_list("[0-9]*", "%s", procfs);
 	for (size_t i = 0; i < pids.count && CPU_COUNT(&wanted); i++) {

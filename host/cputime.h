@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cpulist.h"
+#include "host/cgroup.h"
 
 /* The columns, without guest time, which is already inside the first two. */
 enum cpu_mode {
@@ -26,6 +27,7 @@ struct cputime {
 	cpu_set_t present;
 	int rows;
 	uint64_t (*spent)[MODE_COUNT + 1]; /* nanoseconds, by CPU */
+	struct cpu_quota quota;            /* of this process; left to the caller */
 };
 
 /*
@@ -34,6 +36,7 @@ struct cputime {
  */
 struct softirq_threads {
 	pid_t pid[CPU_SETSIZE];
+	bool hidden; /* procfs is that of a PID namespace, which has no kernel thread */
 };
 
 void softirq_threads_find(struct softirq_threads *threads, const char *procfs,

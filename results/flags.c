@@ -28,6 +28,8 @@ const struct flag_facts flag_table[FLAG_COUNT] = {
 	[FLAG_GPU_SHARED] = { "gpu_shared", STATUS_SUSPECT, "another process was on the GPU" },
 	[FLAG_FEW_MESSAGES] = { "few_messages", STATUS_SUSPECT,
 				"too few messages or bursts were sent for a rate to mean much" },
+	[FLAG_CPU_THROTTLED] = { "cpu_throttled", STATUS_SUSPECT,
+				 "a cgroup's CPU quota held the trial's threads back" },
 	[FLAG_LINK_FLAP] = { "link_flap", STATUS_SUSPECT, "a link was down, or went down" },
 	[FLAG_LINK_ERRORS] = { "link_errors", STATUS_SUSPECT,
 			       "a port saw errors that FEC did not mend, or is at FEC's limit" },

@@ -21,6 +21,7 @@ enum flag {
 	FLAG_FOREIGN_TRAFFIC,
 	FLAG_GPU_SHARED,
 	FLAG_FEW_MESSAGES,
+	FLAG_CPU_THROTTLED,
 	/* The link did. */
 	FLAG_LINK_FLAP,
 	FLAG_LINK_ERRORS,
@@ -38,7 +39,9 @@ enum flag {
 #define FLAGS_OF_DISTURBANCE                                                                       \
 	(1U << FLAG_CONTENDED | 1U << FLAG_FOREIGN_TRAFFIC | 1U << FLAG_GPU_SHARED)
 
-#define FLAGS_OF_HOST (FLAGS_OF_DISTURBANCE | 1U << FLAG_SHARED_CORE | 1U << FLAG_FEW_MESSAGES)
+#define FLAGS_OF_HOST                                                                              \
+	(FLAGS_OF_DISTURBANCE | 1U << FLAG_SHARED_CORE | 1U << FLAG_FEW_MESSAGES |                 \
+	 1U << FLAG_CPU_THROTTLED)
 
 struct flag_facts {
 	const char *name;

@@ -42,6 +42,15 @@ static void move_housekeeping(struct cores *cores)
 	threads_set_affinity(&home);
 }
 
+/* A container's cpuset may be moved off all the CPUs that the daemon was started on. */
+static void read_cpuset(struct cores *cores)
+{
+	cpuset_reachable(&cores->reachable);
+	CPU_AND(&cores->inherited, &cores->started_on, &cores->reachable);
+	if (!CPU_COUNT(&cores->inherited))
+		cores->inherited = cores->reachable;
+}
+
 static void read_topology(struct cores *cores)
 {
 	const struct config *config = cores->config;
@@ -49,7 +58,7 @@ static void read_topology(struct cores *cores)
 	topology_read(&cores->topology, config->sysfs_root);
 	softirq_threads_find(&cores->softirq_threads, config->procfs_root,
 			     &cores->topology.tickless);
-	cpuset_reachable(&cores->reachable);
+	read_cpuset(cores);
 	if (CPU_COUNT(&config->reserved_cpus))
 		cores->pool = config->reserved_cpus;
 	else
@@ -135,6 +144,13 @@ static void count_foreign(struct cores *cores)
 	cores->swept = cores->trial_runs;
 }
 
+static void adapt_to_cpus(struct cores *cores)
+{
+	read_topology(cores);
+	CPU_ZERO(&cores->housekeeping);
+	move_housekeeping(cores);
+}
+
 static void sample(struct timer *timer)
 {
 	struct cores *cores = container_of(timer, struct cores, timer);
@@ -155,11 +171,8 @@ static void sample(struct timer *timer)
 	/* A change to any cpuset resets affinities, and CPUs may come and go. */
 	cpuset_of_thread(pthread_self(), &present);
 	if (!CPU_EQUAL(&present, &cores->housekeeping) ||
-	    !CPU_EQUAL(&cores->earlier.present, &cores->latest.present)) {
-		read_topology(cores);
-		CPU_ZERO(&cores->housekeeping);
-		move_housekeeping(cores);
-	}
+	    !CPU_EQUAL(&cores->earlier.present, &cores->latest.present))
+		adapt_to_cpus(cores);
 	timer_set(timer, cores->config->sample_interval, sample);
 }
 
@@ -168,12 +181,16 @@ struct cores *cores_create(const struct config *config)
 	struct cores *cores = must_calloc(1, sizeof(*cores));
 
 	cores->config = config;
-	cpuset_of_thread(pthread_self(), &cores->inherited);
+	cpuset_of_thread(pthread_self(), &cores->started_on);
+	cpuset_reachable(&cores->reachable);
+	if (CPU_EQUAL(&cores->started_on, &cores->reachable))
+		memset(&cores->started_on, 0xff, sizeof(cores->started_on));
 	return cores;
 }
 
 void cores_configure(struct cores *cores)
 {
+	cgroup_find(&cores->cgroup, cores->config->procfs_root);
 	read_topology(cores);
 	count_demand(cores);
 	move_housekeeping(cores);
@@ -227,6 +244,16 @@ static void occupy(struct cores *cores, const struct placement *placement, int s
 	}
 }
 
+/* Since Linux 6.2, a change that leaves our own CPUs in the cpuset does not show in sample(). */
+static void follow_cpuset(struct cores *cores)
+{
+	cpu_set_t reachable;
+
+	cpuset_reachable(&reachable);
+	if (!CPU_EQUAL(&reachable, &cores->reachable))
+		adapt_to_cpus(cores);
+}
+
 int cores_allocate(struct cores *cores, const struct placement_request *request,
 		   struct placement *placement, struct error *error)
 {
@@ -240,6 +267,7 @@ int cores_allocate(struct cores *cores, const struct placement_request *request,
 		.eager = request->eager,
 	};
 
+	follow_cpuset(cores);
 	for_each_role(role) {
 		input.choice[role] = &request->path->end[role].cpus;
 		input.elsewhere[role] = request->elsewhere[role];
@@ -285,20 +313,40 @@ void cores_read(const struct cores *cores, struct cputime *sample)
 	struct error ignored;
 
 	cputime_read(sample, cores->config->procfs_root, &cores->softirq_threads, &ignored);
+	sample->quota = cgroup_read_quota(&cores->cgroup);
+}
+
+/* With nohz_full, an unseen ksoftirqd cannot be told from any other task in the kernel. */
+static void allow_for_ksoftirqd(struct core_evidence *core, bool tickless, double softirq,
+				double system)
+{
+	core->tasks_hidden = true;
+	core->hidden_softirq_seconds = softirq + (tickless ? system : 0);
+	core->task_seconds -= tickless ? system : 0;
 }
 
 struct core_evidence cores_observe(const struct cores *cores, int cpu, const struct cputime *before,
 				   const struct cputime *after)
 {
 	const struct cpu_facts *facts = &cores->topology.cpu[MAX(cpu, 0)];
-
-	return (struct core_evidence){
+	uint64_t throttled = after->quota.throttled;
+	struct core_evidence core = {
 		.busy = cputime_busy(before, after, cpu),
 		.task_seconds = clock_seconds(cputime_of_tasks(before, after, cpu)),
 		.stolen_seconds = clock_seconds(cputime_between(before, after, cpu, MODE_STEAL)),
+		.quota_cpus = after->quota.cpus,
+		.throttled_seconds =
+			clock_seconds(throttled - MIN(throttled, before->quota.throttled)),
 		.cluster = facts->cluster,
 		.type = facts->type,
 	};
+
+	if (cores->softirq_threads.hidden)
+		allow_for_ksoftirqd(
+			&core, CPU_ISSET(cpu, &cores->topology.tickless),
+			clock_seconds(cputime_between(before, after, cpu, MODE_SOFTIRQ)),
+			clock_seconds(cputime_between(before, after, cpu, MODE_SYSTEM)));
+	return core;
 }
 
 struct interrupt_load cores_busiest_with_interrupts(const struct per_stream *cpus,

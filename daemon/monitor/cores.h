@@ -10,6 +10,7 @@
 struct cores {
 	const struct config *config;
 	struct topology topology;
+	cpu_set_t started_on; /* all CPUs, unless it was given fewer than its cpuset had */
 	cpu_set_t inherited, reachable, pool;
 	cpu_set_t watched; /* isolated, reserved, or ever given to a worker */
 
@@ -23,6 +24,7 @@ struct cores {
 	struct timer timer;
 	struct source source;
 	struct softirq_threads softirq_threads;
+	struct cgroup cgroup;
 	struct cputime earlier, latest;
 	uint64_t spent[CPU_SETSIZE][MODE_COUNT]; /* as @latest, but never falling */
 
@@ -64,6 +66,10 @@ struct core_evidence {
 	double busy;         /* a ratio */
 	double task_seconds; /* of all tasks, ours included; without interrupts and softirqs */
 	double stolen_seconds;
+	double hidden_softirq_seconds; /* the most that a ksoftirqd which no census sees can have
+					  had */
+	bool tasks_hidden;             /* in a container, without the host's PIDs */
+	double quota_cpus, throttled_seconds; /* of the daemon's cgroup, on all CPUs; 0 if none */
 	int cluster;
 	uint64_t type;
 };

@@ -58,7 +58,9 @@ static SHAPE(rdma_reading, RDMA(device), RDMA(number), RDMA(link_layer), RDMA(sp
 			 AS("events"), ALWAYS));
 
 static SHAPE(core_evidence, FIELD(core_evidence, busy), FIELD(core_evidence, task_seconds),
-	     FIELD(core_evidence, stolen_seconds));
+	     FIELD(core_evidence, stolen_seconds), FIELD(core_evidence, hidden_softirq_seconds),
+	     FIELD(core_evidence, tasks_hidden), FIELD(core_evidence, quota_cpus),
+	     FIELD(core_evidence, throttled_seconds));
 
 static SHAPE(interrupt_load, FIELD(interrupt_load, cpu), FIELD(interrupt_load, share));
 

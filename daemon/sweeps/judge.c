@@ -199,7 +199,7 @@ static enum bottleneck find_limit(const struct evidence *evidence, const struct 
 		return LIMITED_BY_SENDER_CPU;
 	if (transports[evidence->transport].reliable && fmax(tx, rx) < THREAD_RELAXED &&
 	    waits_for_window(evidence) && !trial_has(trial, FLAG_CONTENDED) &&
-	    !trial_has(trial, FLAG_SHARED_CORE))
+	    !trial_has(trial, FLAG_SHARED_CORE) && !trial_has(trial, FLAG_CPU_THROTTLED))
 		return LIMITED_BY_WINDOW;
 	return LIMITED_BY_UNKNOWN;
 }

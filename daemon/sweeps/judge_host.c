@@ -41,27 +41,60 @@ static double seconds_of(const struct end_evidence *end, int cpu, const char *pr
 	return seconds;
 }
 
+static double seconds_waited(const struct end_evidence *end, unsigned int stream)
+{
+	return clock_seconds(end->window.stream[stream].count[COUNT_WAITED_NS]);
+}
+
+static bool is_long_wait(double waited, double window)
+{
+	return waited > WAITED_SHARE * window + WAITED_SLACK;
+}
+
 /*
- * The share of the window that other tasks had a thread's CPU, if that is too much; else 0. The
- * wait of a sleeping thread says little, since it includes waking the CPU.
+ * How much of a thread's wait was for a CPU quota. Before Linux 6.6 a container has no count of
+ * what its pod's quota did, but nothing else leaves a CPU idle under a thread that spins.
  */
-static double contention(const struct evidence *evidence, enum role role, unsigned int stream)
+static double seconds_throttled(const struct evidence *evidence, enum role role,
+				unsigned int stream)
+{
+	const struct core_evidence *core = &evidence->end[role].core[stream];
+	double throttled = fmax(core->throttled_seconds, 0);
+
+	if (core->quota_cpus > 0 && evidence->placement.thread[role][stream].spin)
+		throttled = fmax(throttled, (1 - core->busy) * evidence_seconds(evidence, role));
+	return fmin(throttled, seconds_waited(&evidence->end[role], stream));
+}
+
+/* The wait of a sleeping thread says little of other tasks, since it includes waking the CPU. */
+static double unexplained_wait(const struct evidence *evidence, enum role role, unsigned int stream)
 {
 	const struct end_evidence *end = &evidence->end[role];
 	struct thread_placement placed = evidence->placement.thread[role][stream];
-	double window = evidence_seconds(evidence, role), waited = 0, sampled;
 
-	if (placed.cpu == CPU_UNPINNED)
+	if (evidence_threads_on(evidence, role, placed.cpu) != 1 || !placed.spin)
 		return 0;
-	if (evidence_threads_on(evidence, role, placed.cpu) == 1 && placed.spin)
-		waited = clock_seconds(end->window.stream[stream].count[COUNT_WAITED_NS]) -
-			 seconds_of(end, placed.cpu, SOFTIRQ_THREAD) -
-			 seconds_of(end, placed.cpu, NAPI_THREAD);
-	/* The time of tasks is without ksoftirqd's already. */
-	sampled = end->core[stream].task_seconds - evidence_seconds_on(evidence, role, placed.cpu) -
-		  seconds_of(end, placed.cpu, NAPI_THREAD);
-	if (waited > WAITED_SHARE * window + WAITED_SLACK ||
-	    sampled > SAMPLED_SHARE * window + SAMPLED_SLACK)
+	return seconds_waited(end, stream) - seconds_throttled(evidence, role, stream) -
+	       seconds_of(end, placed.cpu, SOFTIRQ_THREAD) -
+	       seconds_of(end, placed.cpu, NAPI_THREAD);
+}
+
+/* The share of the window that other tasks had a thread's CPU, if that is too much; else 0. */
+static double contention(const struct evidence *evidence, enum role role, unsigned int stream)
+{
+	const struct end_evidence *end = &evidence->end[role];
+	int cpu = evidence->placement.thread[role][stream].cpu;
+	double window = evidence_seconds(evidence, role), waited, sampled;
+
+	if (cpu == CPU_UNPINNED)
+		return 0;
+	waited = unexplained_wait(evidence, role, stream) -
+		 fmax(end->core[stream].hidden_softirq_seconds, 0);
+	/* The time of tasks is without ksoftirqd's already. A throttled thread leaves them its CPU.
+	 */
+	sampled = end->core[stream].task_seconds - evidence_seconds_on(evidence, role, cpu) -
+		  seconds_of(end, cpu, NAPI_THREAD) - seconds_throttled(evidence, role, stream);
+	if (is_long_wait(waited, window) || sampled > SAMPLED_SHARE * window + SAMPLED_SLACK)
 		return fmin(fmax(waited, sampled) / window, 1);
 	return 0;
 }
@@ -76,7 +109,8 @@ bool judge_suspects_contention(const struct evidence *evidence)
 }
 
 /* The census is sorted. Those far below the first are left out. */
-static void name_competitors(const struct end_evidence *end, int cpu, struct text *names)
+static void name_competitors(const struct end_evidence *end, int cpu, bool hidden,
+			     struct text *names)
 {
 	uint64_t pids[MOST_NAMED];
 	unsigned int named = 0;
@@ -99,8 +133,9 @@ static void name_competitors(const struct end_evidence *end, int cpu, struct tex
 		pids[named++] = pid;
 	}
 	if (!named)
-		text_add(names,
-			 "tasks that have since ended, moved, or are hidden from the daemon");
+		text_add(names, hidden ? "tasks outside the daemon's container"
+				       : "tasks that have since ended, moved, or are hidden from "
+					 "the daemon");
 }
 
 static void name_end(const struct evidence *evidence, enum role role, struct text *name)
@@ -144,21 +179,47 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 		       struct trial *trial)
 {
 	double share = contention(evidence, role, stream);
-	double stolen = evidence->end[role].core[stream].stolen_seconds - SAMPLED_SLACK;
+	const struct core_evidence *core = &evidence->end[role].core[stream];
+	double stolen = core->stolen_seconds - SAMPLED_SLACK;
+	double waited = unexplained_wait(evidence, role, stream);
 	double window = evidence_seconds(evidence, role);
 	int cpu = evidence->placement.thread[role][stream].cpu;
 	auto_text struct text names = { 0 }, end = { 0 };
 
 	name_end(evidence, role, &end);
 	if (share > 0) {
-		name_competitors(&evidence->end[role], cpu, &names);
+		name_competitors(&evidence->end[role], cpu, core->tasks_hidden, &names);
 		trial_note(trial, FLAG_CONTENDED, "CPU %d (%s) was taken %.0f%% of the time by %s.",
 			   cpu, end.data, 100 * share, names.data);
+	} else if (is_long_wait(waited, window)) {
+		trial_note(
+			trial, CAUSE_TASKS_HIDDEN,
+			"CPU %d (%s) was taken %.0f%% of the time, which the path's own softirqs "
+			"may explain; the daemon cannot see the host's tasks.",
+			cpu, end.data, 100 * waited / window);
 	}
 	if (stolen > STOLEN_SHARE * window)
 		trial_note(trial, CAUSE_STOLEN_TIME,
 			   "The hypervisor withheld CPU %d (%s) %.0f%% of the time.", cpu, end.data,
 			   100 * (stolen + SAMPLED_SLACK) / window);
+}
+
+/* An end's threads share one quota, so only the most throttled is reported. */
+static void check_quota(const struct evidence *evidence, enum role role, struct trial *trial)
+{
+	double cpus = evidence->end[role].core[0].quota_cpus, throttled = 0;
+	double window = evidence_seconds(evidence, role);
+	auto_text struct text quota = { 0 }, end = { 0 };
+
+	for (unsigned int i = 0; i < evidence->placement.threads[role]; i++)
+		throttled = fmax(throttled, seconds_throttled(evidence, role, i));
+	if (!is_long_wait(throttled, window))
+		return;
+	name_end(evidence, role, &end);
+	if (cpus > 0)
+		text_addf(&quota, " of %.3g CPU%s", cpus, cpus == 1 ? "" : "s");
+	trial_note(trial, FLAG_CPU_THROTTLED, "A CPU quota%s stopped %s for %.0f%% of the time.",
+		   text_string(&quota), end.data, 100 * fmin(throttled / window, 1));
 }
 
 /* Paced threads that sleep can share a CPU and be none the worse for it. */
@@ -211,6 +272,7 @@ void judge_host(const struct evidence *evidence, struct trial *trial)
 			check_core(evidence, role, i, trial);
 			check_sharing(evidence, role, placed, trial);
 		}
+		check_quota(evidence, role, trial);
 	}
 	note_unwatched(evidence, trial);
 	if (one_host)

@@ -361,6 +361,46 @@ TEST(a_rival_is_named_and_our_own_softirq_work_is_none)
 	json_unref(&evidence.end[ROLE_RX].tasks);
 }
 
+TEST(a_wait_for_a_cpu_quota_is_no_contention_and_hides_none)
+{
+	clean_trial(1000000, 1);
+	rx->core[0] = (struct core_evidence){ .busy = 1, .task_seconds = 1, .quota_cpus = 2 };
+	expect(WIRE_CROSSED, 0, "[]");
+	rx->window.stream[0].count[COUNT_WAITED_NS] = 600 * MILLISECOND;
+	expect(WIRE_CROSSED, 1U << FLAG_CONTENDED, "taken 60%");
+	rx->window.stream[0].count[COUNT_CPU_NS] = 400 * MILLISECOND;
+	rx->core[0].throttled_seconds = 1.2;
+	expect(WIRE_CROSSED, 1U << FLAG_CPU_THROTTLED,
+	       "[A CPU quota of 2 CPUs stopped rx for 60% of the time.]");
+	rx->core[0].throttled_seconds = 0.4;
+	expect(WIRE_CROSSED, 1U << FLAG_CPU_THROTTLED | 1U << FLAG_CONTENDED, "taken 20%");
+}
+
+TEST(an_idle_cpu_under_a_waiting_spinner_shows_a_quota_only_where_there_is_one)
+{
+	clean_trial(1000000, 1);
+	rx->window.stream[0].count[COUNT_WAITED_NS] = 500 * MILLISECOND;
+	rx->core[0].busy = 0.52;
+	expect(WIRE_CROSSED, 1U << FLAG_CONTENDED, "taken 50% of the time by tasks that have");
+	rx->core[0].quota_cpus = 0.5;
+	expect(WIRE_CROSSED, 1U << FLAG_CPU_THROTTLED, "quota of 0.5 CPUs stopped rx for 48%");
+	evidence.placement.thread[ROLE_RX][0].spin = false;
+	expect(WIRE_CROSSED, 0, "[]");
+}
+
+TEST(in_a_container_only_what_softirqs_cannot_explain_is_contention)
+{
+	clean_trial(1000000, 1);
+	rx->core[0].tasks_hidden = true;
+	rx->core[0].hidden_softirq_seconds = 0.45;
+	expect(WIRE_CROSSED, 0, "[]");
+	rx->window.stream[0].count[COUNT_WAITED_NS] = 400 * MILLISECOND;
+	expect(WIRE_CROSSED, 0, "taken 40% of the time, which the path's own softirqs may explain");
+	rx->window.stream[0].count[COUNT_WAITED_NS] = 750 * MILLISECOND;
+	expect(WIRE_CROSSED, 1U << FLAG_CONTENDED,
+	       "[CPU 3 (rx) was taken 30% of the time by tasks outside the daemon's container.]");
+}
+
 TEST(no_more_is_placed_than_was_lost)
 {
 	struct drops drops;
