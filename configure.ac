@@ -48,7 +48,8 @@ AS_IF([test "$with_bundled_chart_js" = no],
 	[AS_IF([! grep -qsF 'Chart.js v3.' "$with_chart_js"],
 		[LEFT_OUT([the charts], [the page needs Chart.js 3 in $with_chart_js])])],
 	[grep -qsF 'Chart.js v3.' "$with_bundled_chart_js"],
-	[AC_DEFINE_UNQUOTED([BUNDLED_CHART_JS], ["$(realpath "$with_bundled_chart_js")"])],
+	[bundled=$(realpath "$with_bundled_chart_js")
+	 AC_DEFINE_UNQUOTED([BUNDLED_CHART_JS], ["$bundled"])],
 	[AC_MSG_ERROR([$with_bundled_chart_js is not Chart.js 3])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
