@@ -48,7 +48,8 @@ def test_every_size_operation_and_way_of_waiting(start, library, provider):
 @pytest.mark.parametrize("provider", ["tcp", "shm"])
 def test_a_warm_path_keeps_its_rate_answers_every_echo_and_sleeps(start, provider, op):
     daemon = start(ofi("a", provider=provider, op=op, size=1000, rate="2Mbit", verify="yes"))
-    wait_for(lambda: daemon.path("a")["throughput_bps"] == pytest.approx(2e6, rel=0.03), "2 Mbit/s")
+    wait_for(lambda: daemon.path("a").get("throughput_bps") == pytest.approx(2e6, rel=0.03),
+             "2 Mbit/s")
     workers = [daemon.path("a")[end]["pid"] for end in ("tx", "rx")]
     echoes, used = daemon.metrics()("path_rtt_seconds_count"), sum(map(cpu_seconds, workers))
     metrics = daemon.wait_metric("path_rtt_seconds_count", echoes + 8)
@@ -79,6 +80,14 @@ def test_over_ipv6(start, link, address):
     all_arrives(daemon, 1, rate="10Mbit", verify=True)
 
 
+def test_a_receiver_that_cannot_be_reached_is_given_up_and_tried_again(start, link):
+    link.rx.filter("meta l4proto tcp drop")
+    daemon = start(link.section("a", "ofi", **THRIFTY), ready=False)
+    assert "does not answer over tcp" in daemon.wait_state("a", "failed")["error"]
+    link.rx.filter(None)
+    wait_flowing(daemon, "a")
+
+
 def test_a_link_that_goes_down_and_a_killed_peer_recover(cluster):
     hosts = cluster(2)
     paths = "".join(rail(0, "ofi", name=op, op=op, verify="yes") for op in OPS)
@@ -86,7 +95,8 @@ def test_a_link_that_goes_down_and_a_killed_peer_recover(cluster):
     hosts.hosts[1].plug("rail0", "down")
     for op in OPS:
         first.wait_state(op, "stalled", "failed")
-    wait_for(lambda: "does not answer over tcp" in first.log(), "a connect to be given up")
+    wait_for(lambda: "failed: rx at node2: rail0 has no link" in first.log()
+             and " s: rail0 has no link" in second.log(), "the cause")
     hosts.hosts[1].plug("rail0", "up")
     for op in OPS:
         wait_flowing(first, op)

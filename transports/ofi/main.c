@@ -77,10 +77,7 @@ static void diagnose(struct run *run, uint64_t since, struct error *finding)
 {
 	const struct network *network = run->state;
 
-	if (*network->site.device && provider_uses_ip(network->info) &&
-	    !site_exists(&network->site))
-		error_format(finding, "%s is down, or has lost its address", network->site.device);
-	else
+	if (!provider_uses_ip(network->info) || !providers_check_link(&network->site, finding))
 		error_format(finding, "the receiver has fallen silent, and %s reports no error",
 			     network_provider(network));
 }

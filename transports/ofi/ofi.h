@@ -157,6 +157,9 @@ struct fi_info *providers_hints(const char *provider);
 int providers_locate(struct network *network, const struct end_request *request,
 		     struct end_reply *reply, struct error *error);
 
+/* A provider does not offer a netdev without a link, and says nothing of one that loses it. */
+int providers_check_link(const struct site *site, struct error *error);
+
 /* For doctor: prints the release, and then a line for each provider, with its devices. */
 void providers_list(void);
 

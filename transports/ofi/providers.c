@@ -1,6 +1,7 @@
 /* Which provider and which of its devices an end uses. */
 #include <fnmatch.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 
 #include "transports/ofi/ofi.h"
 
@@ -198,7 +199,18 @@ static void add_names(struct text *text, const struct names *names)
 		text_add(text, "none");
 }
 
-/* cxi, efa and verbs take themselves off the list on a host where they find no device. */
+int providers_check_link(const struct site *site, struct error *error)
+{
+	auto_close int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq device = { 0 };
+
+	text_copy(device.ifr_name, sizeof(device.ifr_name), site->device);
+	if (!*site->device || (!ioctl(fd, SIOCGIFFLAGS, &device) && device.ifr_flags & IFF_RUNNING))
+		return 0;
+	return error_set(error, ENETDOWN, "%s has no link", site->device);
+}
+
+/* A provider that finds no device may take itself off the library's list. */
 static int explain_absence(const char *provider, const struct clues *clues, struct error *error)
 {
 	auto_names struct names devices = *provider ? devices_of(provider) : (struct names){ 0 };
@@ -283,6 +295,8 @@ int providers_locate(struct network *network, const struct end_request *request,
 	for (size_t i = 0; i < ARRAY_SIZE(providers) && !*request->provider && !network->found; i++)
 		if (providers[i].by_default)
 			network->found = choose_offer(providers[i].name, &clues);
+	if (!network->found && providers_check_link(&network->site, error) < 0)
+		return -ENETDOWN;
 	if (!network->found)
 		return explain_absence(request->provider, &clues, error);
 	network->provider = provider_find(network_provider(network));
