@@ -99,7 +99,7 @@ static int allocate(const struct run *run, bool on_gpu, struct error *error)
 	size_t each = region_size(network), total = network->streams * each;
 	size_t most = MIN((size_t)sysconf(_SC_PHYS_PAGES) / SHARE_OF_MEMORY * (size_t)getpagesize(),
 			  MOST_MEMORY);
-	enum pool_kind kind = total >= 2 * MIB ? POOL_HUGE : POOL_PLAIN;
+	enum pool_kind kind = total >= MIB ? POOL_HUGE : POOL_PLAIN;
 
 	if (total > most && !on_gpu)
 		return error_set(error, E2BIG,
