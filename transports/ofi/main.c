@@ -174,5 +174,7 @@ int main(int argc, char **argv)
 	note_variables();
 	/* Or two ends on one host would never reach the adapter, and could not sleep. */
 	setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", false);
+	/* An endpoint has one peer. Sized for 1,024, a queue is more than some adapters have. */
+	setenv("FI_UNIVERSE_SIZE", "32", false);
 	return worker_main(offered);
 }
