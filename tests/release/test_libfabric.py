@@ -8,8 +8,9 @@ import pytest
 
 from harness.client import value
 from harness.cluster import rail
+from harness.cuda import MODULE, StandIn, assert_every_operand_was_used
 from harness.libfabric import OPS, THRIFTY, all_arrives, need_libfabric, ofi, stand_in, wait_flowing
-from harness.support import cpu_seconds, need_program, run, wait_for
+from harness.support import cpu_seconds, need, need_program, run, wait_for
 
 CONDA = Path.home() / ".cache/warmwire-libfabric"
 
@@ -72,6 +73,16 @@ def test_behind_a_shaper_it_reads_the_goodput(start, link, op):
         assert measured < truth * 1.03
         return measured > truth * 0.97
     wait_for(reaches_goodput, "the shaper's rate")
+
+
+@pytest.mark.parametrize("provider", ["tcp", "shm"])
+def test_a_library_without_cuda_stages_and_feeds_the_gpu(start, tmp_path, provider):
+    need(MODULE.exists(), "a build with CUDA")
+    daemon = start(ofi("a", provider=provider, warm="no"), prefix=StandIn(tmp_path).prefix)
+    for cell in all_arrives(daemon, 3, op=OPS, tx_memory="gpu", rx_memory="gpu", workload="gemm",
+                            gemm_dim=32, size=4099, rate="20Mbit", verify=True)["cells"]:
+        assert cell["resolved"]["tx_memory"] == cell["resolved"]["rx_memory"] == "staged"
+        assert_every_operand_was_used(cell)
 
 
 @pytest.mark.parametrize("address", ["fd77::2", "fe80::2%vb"])
