@@ -108,13 +108,16 @@ bool judge_suspects_contention(const struct evidence *evidence)
 	return false;
 }
 
-/* The census is sorted. Those far below the first are left out. */
-static void name_competitors(const struct end_evidence *end, int cpu, bool hidden,
+/*
+ * The census is sorted. Those far below the first are left out. In a container it lacks most tasks,
+ * and then @hidden is the time that was taken, which a task must have had a fair part of.
+ */
+static void name_competitors(const struct end_evidence *end, int cpu, double hidden,
 			     struct text *names)
 {
 	uint64_t pids[MOST_NAMED];
 	unsigned int named = 0;
-	double busiest = 0;
+	double busiest = hidden;
 
 	for (size_t i = 0; i < json_length(end->tasks) && named < MOST_NAMED; i++) {
 		json_object *task = json_at(end->tasks, i);
@@ -133,9 +136,10 @@ static void name_competitors(const struct end_evidence *end, int cpu, bool hidde
 		pids[named++] = pid;
 	}
 	if (!named)
-		text_add(names, hidden ? "tasks outside the daemon's container"
-				       : "tasks that have since ended, moved, or are hidden from "
-					 "the daemon");
+		text_add(names, hidden > 0
+					? "tasks outside the daemon's container"
+					: "tasks that have since ended, moved, or are hidden from "
+					  "the daemon");
 }
 
 static void name_end(const struct evidence *evidence, enum role role, struct text *name)
@@ -188,7 +192,8 @@ static void check_core(const struct evidence *evidence, enum role role, unsigned
 
 	name_end(evidence, role, &end);
 	if (share > 0) {
-		name_competitors(&evidence->end[role], cpu, core->tasks_hidden, &names);
+		name_competitors(&evidence->end[role], cpu, core->tasks_hidden ? share * window : 0,
+				 &names);
 		trial_note(trial, FLAG_CONTENDED, "CPU %d (%s) was taken %.0f%% of the time by %s.",
 			   cpu, end.data, 100 * share, names.data);
 	} else if (is_long_wait(waited, window)) {

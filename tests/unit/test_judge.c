@@ -397,8 +397,13 @@ TEST(in_a_container_only_what_softirqs_cannot_explain_is_contention)
 	rx->window.stream[0].count[COUNT_WAITED_NS] = 400 * MILLISECOND;
 	expect(WIRE_CROSSED, 0, "taken 40% of the time, which the path's own softirqs may explain");
 	rx->window.stream[0].count[COUNT_WAITED_NS] = 750 * MILLISECOND;
+	census_shows("warmwired", 3, 0.02);
 	expect(WIRE_CROSSED, 1U << FLAG_CONTENDED,
 	       "[CPU 3 (rx) was taken 30% of the time by tasks outside the daemon's container.]");
+	json_unref(&evidence.end[ROLE_RX].tasks);
+	census_shows("sidecar", 3, 0.3);
+	expect(WIRE_CROSSED, 1U << FLAG_CONTENDED, "by sidecar (pid 42).");
+	json_unref(&evidence.end[ROLE_RX].tasks);
 }
 
 TEST(no_more_is_placed_than_was_lost)
