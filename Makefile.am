@@ -542,7 +542,7 @@ nobase_pkgdata_DATA = etc/dpdk-memif.conf \
 CLEANFILES = units/warmwire.service units/warmwire-loopback.service \
 	etc/slurm/warmwire-benchmarks@.service
 EXTRA_DIST = CONTRIBUTING.md LICENSE README.md bootstrap debian docs etc rpm tests units \
-	.ci .clang-format .clang-tidy .flake8 $(WEB_FILES) exporters/web/types.d.ts
+	Containerfile .dockerignore .ci .clang-format .clang-tidy .flake8 $(WEB_FILES) exporters/web/types.d.ts
 
 dist-hook:
 	find '$(distdir)' -depth \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \
