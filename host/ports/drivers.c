@@ -287,11 +287,15 @@ static const struct row dpdk_em[] = {
 	{ 0 },
 };
 
-/* Intel's later ones take it out. These are physical functions, and ours alone. */
+/*
+ * Intel's later ones take it out. These are physical functions, and ours alone. A missed frame was
+ * on the wire too: igb and ixgbe have it only in their totals, i40e and ice only in the good bytes.
+ */
 static const struct row dpdk_intel[] = {
-	{ PORT_RX_BYTES, "rx_good_bytes+4*rx_good_packets", 1 },
+	{ PORT_RX_BYTES, "rx_total_bytes+4*rx_total_packets|"
+			 "rx_good_bytes+4*rx_good_packets+4*rx_missed_errors", 1 },
 	{ PORT_TX_BYTES, "tx_good_bytes+4*tx_good_packets", 1 },
-	{ PORT_RX_PACKETS, "rx_good_packets", 1 },
+	{ PORT_RX_PACKETS, "rx_total_packets|rx_good_packets+rx_missed_errors", 1 },
 	{ PORT_TX_PACKETS, "tx_good_packets", 1 },
 	{ PORT_SYMBOL_ERRORS, "rx_illegal_byte_errors", 1 },
 	{ PORT_TX_DISCARDS, "tx_link_down_dropped", 1 },

@@ -116,7 +116,31 @@ TEST(only_a_physical_functions_statistics_are_a_phys)
 	struct port function = reported("net_iavf");
 
 	assert_int_equal(reported("net_e1000_em").counters.value[PORT_RX_BYTES], 6000);
-	assert_int_equal(reported("net_ice").counters.value[PORT_RX_BYTES], 6400);
+	assert_int_equal(reported("net_ice").counters.value[PORT_RX_BYTES], 6000 + 4 * 107);
 	assert_false(counters_have(&function.counters, PORT_RX_BYTES));
 	assert_int_equal(function.counters.value[PORT_OUT_OF_BUFFER], 9);
+}
+
+static void expect_on_the_wire(const char *json, uint64_t frames, uint64_t bytes)
+{
+	auto_json json_object *report = json_tokener_parse(json);
+	auto_struct(port_report) parsed = { 0 };
+	struct port port;
+
+	from_json(port_report, report, &parsed);
+	port_from_report(&port, &parsed, 1);
+	assert_int_equal(port.counters.value[PORT_RX_PACKETS], frames);
+	assert_int_equal(port.counters.value[PORT_RX_BYTES], bytes);
+}
+
+/* Of 100 frames of 64 bytes the ring took 40. */
+TEST(frames_that_dpdk_missed_were_on_the_wire)
+{
+	expect_on_the_wire("{\"driver\": \"net_ice\", \"statistics\": {\"rx_good_bytes\": 6000,"
+			   "\"rx_good_packets\": 40, \"rx_missed_errors\": 60}}",
+			   100, 6400);
+	expect_on_the_wire("{\"driver\": \"net_ixgbe\", \"statistics\": {\"rx_good_bytes\": 2400,"
+			   "\"rx_good_packets\": 40, \"rx_missed_errors\": 60,"
+			   "\"rx_total_bytes\": 6000, \"rx_total_packets\": 100}}",
+			   100, 6400);
 }
