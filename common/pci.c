@@ -99,18 +99,21 @@ static bool have_same(const char *sysfs, const char *a, const char *b, const cha
 	return *first && !strcmp(first, second);
 }
 
-/* How many NICs of its model have a lower address, and are just as near to @gpu. */
+/*
+ * How many cards of its model have a lower address and are just as near to @gpu, plus its function.
+ * So the cards take turns whether one port of each is cabled, or both.
+ */
 static size_t rank_of(const char *sysfs, const struct pci_place *nic, const char *gpu)
 {
 	auto_names struct names all = file_list("*", DEVICES, sysfs);
 	unsigned int own = remoteness(sysfs, nic, gpu);
-	const char *address = pci_address(nic);
-	size_t rank = 0;
+	const char *address = pci_address(nic), *function = strrchr(address, '.');
+	size_t rank = (size_t)(function[1] - '0');
 
 	for (size_t i = 0; i < all.count; i++) {
 		struct pci_place other;
 
-		if (strcmp(all.name[i], address) >= 0 ||
+		if (strcmp(all.name[i], address) >= 0 || !strstr(all.name[i], function) ||
 		    !have_same(sysfs, all.name[i], address, "device") ||
 		    !have_same(sysfs, all.name[i], address, "class"))
 			continue;

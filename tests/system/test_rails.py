@@ -286,6 +286,15 @@ def test_the_doctor_prints_a_config_for_the_rails(tmp_path):
     assert "needs two hosts" in doctor(tmp_path, "--rails", "node1").stderr
 
 
+def test_cards_with_a_second_port_still_take_their_gpus_in_turn(tmp_path):
+    host = rail_host(tmp_path)
+    for rail in 4, 5:
+        host.add(host.function(nic_address(rail)).parent, "nic", nic_address(rail)[:-1] + "1")
+    printed = doctor(tmp_path, "--rails").stdout
+    for rail in 4, 5:
+        assert re.search(f"mlx5_{rail} .* GPU {gpu_address(GPU_OF_RAIL[rail])}\n", printed)
+
+
 def test_the_doctor_takes_no_ethernet_port_for_a_rail_and_no_sdr_for_a_speed(tmp_path):
     rail_host(tmp_path)
     ports = {f"mlx5_{rail}/ports/1/rate": "10 Gb/sec (4X SDR)" for rail in range(9)}
