@@ -59,10 +59,9 @@ bool port_observe(const struct port *before, const struct port *after, const str
 	values[MEASURE_TX] = bits(before, after, PORT_TX_BYTES) / seconds;
 	values[MEASURE_DAMAGED_FRAMES] = port_rise(before, after, PORT_CRC_ERRORS, 1) / seconds;
 	values[MEASURE_DISCARDS] = discards(before, after) / seconds;
-	values[MEASURE_PAUSE_FRAMES] =
-		known_sum(port_rise(before, after, PORT_RX_PAUSE, 1 + PRIORITIES),
-			  port_rise(before, after, PORT_TX_PAUSE, 1 + PRIORITIES)) /
-		seconds;
+	values[MEASURE_PAUSE_FRAMES] = known_sum(port_pauses(before, after, PORT_RX_PAUSE),
+						 port_pauses(before, after, PORT_TX_PAUSE)) /
+				       seconds;
 	values[MEASURE_LINK_DOWNS] = port_rise(before, after, PORT_LINK_DOWNS, 1) / seconds;
 	values[MEASURE_PRE_FEC] = fec_ratios(before, after).before_fec;
 	values[MEASURE_RX_POWER] = weakest_light(module);

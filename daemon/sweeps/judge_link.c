@@ -154,27 +154,25 @@ static void check_errors(const struct port_observation *end, struct trial *trial
 
 static void note_limits(const struct port_observation *end, struct trial *trial)
 {
-	static const struct {
-		enum port_counter first;
-		unsigned int count;
+	const struct port *before = end->before, *port = end->after;
+	const struct {
+		double rise;
 		enum cause cause;
 		const char *what;
 	} limits[] = {
-		{ PORT_RX_PAUSE, 1 + PRIORITIES, CAUSE_PAUSE_FRAMES, "pause frames received" },
-		{ PORT_TX_PAUSE, 1 + PRIORITIES, CAUSE_PAUSE_FRAMES, "pause frames sent" },
-		{ PORT_ALLOWANCE, ALLOWANCES, CAUSE_ALLOWANCE,
+		{ port_pauses(before, port, PORT_RX_PAUSE), CAUSE_PAUSE_FRAMES,
+		  "pause frames received" },
+		{ port_pauses(before, port, PORT_TX_PAUSE), CAUSE_PAUSE_FRAMES,
+		  "pause frames sent" },
+		{ port_rise(before, port, PORT_ALLOWANCE, ALLOWANCES), CAUSE_ALLOWANCE,
 		  "packets beyond the instance's allowance" },
-		{ PORT_PCIE_ERRORS, 1, CAUSE_PCIE_ERRORS, "PCIe errors" },
+		{ port_rise(before, port, PORT_PCIE_ERRORS, 1), CAUSE_PCIE_ERRORS, "PCIe errors" },
 	};
-	const struct port *port = end->after;
 
-	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
-		double rise = port_rise(end->before, port, limits[i].first, limits[i].count);
-
-		if (rise > 0)
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
+		if (limits[i].rise > 0)
 			trial_note(trial, limits[i].cause, "On %s, %s: %.0f.",
-				   port_title(port).text, limits[i].what, rise);
-	}
+				   port_title(port).text, limits[i].what, limits[i].rise);
 	if (port->pcie.width && pcie_capacity(port->pcie) < (double)port->speed)
 		trial_note(trial, CAUSE_SLOW_SLOT,
 			   "%s is on PCIe Gen%u x%u, which is slower than its link.",

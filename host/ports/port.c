@@ -68,6 +68,13 @@ double port_rise(const struct port *before, const struct port *after, enum port_
 	return rise;
 }
 
+/* mlx5 counts a priority's frames for the whole link too. No link uses both kinds at once. */
+double port_pauses(const struct port *before, const struct port *after, enum port_counter link)
+{
+	return fmax(port_rise(before, after, link, 1),
+		    port_rise(before, after, link + 1, PRIORITIES));
+}
+
 struct port_title port_title(const struct port *port)
 {
 	struct port_title label;

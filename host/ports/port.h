@@ -117,6 +117,9 @@ struct counter_name port_counter_name(enum port_counter counter);
 double port_rise(const struct port *before, const struct port *after, enum port_counter first,
 		 unsigned int count);
 
+/* The rise of PORT_RX_PAUSE or PORT_TX_PAUSE and its priorities, with each frame counted once. */
+double port_pauses(const struct port *before, const struct port *after, enum port_counter link);
+
 /* Whether two readings are of one physical port, through one function or through two. */
 bool port_is_same(const struct port *a, const struct port *b);
 

@@ -268,3 +268,15 @@ TEST(a_port_with_everything_keeps_to_its_budget_and_its_totals_survive_a_reset)
 	assert_in_range(count_series(&out), 50, MAX_PORT_SERIES);
 	watched_free(watched);
 }
+
+TEST(a_pause_that_is_counted_for_its_priority_and_for_the_link_is_one)
+{
+	struct port before = { 0 }, after = { 0 };
+
+	counters_set(&before.counters, PORT_RX_PAUSE + 4, 0);
+	counters_set(&after.counters, PORT_RX_PAUSE + 4, 1234);
+	assert_true(port_pauses(&before, &after, PORT_RX_PAUSE) == 1234);
+	counters_set(&before.counters, PORT_RX_PAUSE, 0);
+	counters_set(&after.counters, PORT_RX_PAUSE, 1234);
+	assert_true(port_pauses(&before, &after, PORT_RX_PAUSE) == 1234);
+}
