@@ -240,70 +240,60 @@ json_object *json_mend_numbers(json_object *parsed)
 	return parsed;
 }
 
-/* Writes the nearest integer of 64 bits over one that is beyond them, and so is no shorter. */
-static void clamp_integer(char *token, size_t length)
-{
-	char nearest[24], *end;
+struct reading {
+	json_object *parsed;
+	enum json_tokener_error outcome;
+	size_t end;
+};
 
-	errno = 0;
-	if (*token == '-')
-		snprintf(nearest, sizeof(nearest), "%lld", strtoll(token, &end, 10));
-	else
-		snprintf(nearest, sizeof(nearest), "%llu", strtoull(token, &end, 10));
-	if (errno != ERANGE || end != token + length)
-		return;
-	memset(token, ' ', length);
-	for (size_t i = 0; nearest[i]; i++)
-		token[i] = nearest[i];
+static struct reading read_with(int flags, const char *text, size_t length)
+{
+	json_tokener *tokener = must(json_tokener_new());
+	struct reading reading;
+
+	json_tokener_set_flags(tokener, flags | JSON_TOKENER_VALIDATE_UTF8);
+	reading.parsed = json_tokener_parse_ex(tokener, text, (int)length);
+	reading.outcome = json_tokener_get_error(tokener);
+	reading.end = json_tokener_get_parse_end(tokener);
+	json_tokener_free(tokener);
+	return reading;
 }
 
-/* json-c did this itself before 0.17, and the reader of the value can then name what is too large.
- */
-static void clamp_integers(char *text)
+/* The same syntax in ASCII, and with no integer beyond 64 bits. */
+static void simplify(const char *text, size_t length, struct text *simple)
 {
-	bool in_string = false;
-
-	for (char *at = text; *at; at++) {
-		size_t length = in_string ? 0 : strspn(at, "0123456789+-.eE");
-
-		if (length) {
-			clamp_integer(at, length);
-			at += length - 1;
-		} else if (*at == '"') {
-			in_string = !in_string;
-		} else if (*at == '\\' && at[1]) {
-			at++;
-		}
+	for (size_t i = 0, digits = 0; i < length; i++) {
+		digits = isdigit((uint8_t)text[i]) ? digits + 1 : 0;
+		if (digits <= 18)
+			text_add_bytes(simple, isascii(text[i]) ? &text[i] : "x", 1);
 	}
 }
 
-static enum json_tokener_error tokenise(const char *text, size_t length, json_object **parsed,
-					size_t *end)
+/*
+ * In its strict mode json-c refuses huge integers from 0.17, and 0.18 all that is not ASCII. That
+ * mode then judges a text without either, and the other mode reads the values.
+ */
+static struct reading read_json(const char *text, size_t length)
 {
-	json_tokener *tokener = must(json_tokener_new());
-	enum json_tokener_error outcome;
+	struct reading reading = read_with(JSON_TOKENER_STRICT, text, length);
+	auto_text struct text simple = { 0 };
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-	*parsed = json_tokener_parse_ex(tokener, text, (int)length);
-	outcome = json_tokener_get_error(tokener);
-	*end = json_tokener_get_parse_end(tokener);
-	json_tokener_free(tokener);
-	return outcome;
+	if (reading.outcome != json_tokener_error_parse_number &&
+	    reading.outcome != json_tokener_error_parse_utf8_string)
+		return reading;
+	simplify(text, length, &simple);
+	reading = read_with(JSON_TOKENER_STRICT, text_string(&simple), simple.length);
+	json_unref(&reading.parsed);
+	return reading.outcome == json_tokener_success ? read_with(0, text, length) : reading;
 }
 
 int json_parse(const char *text, size_t length, json_object **object, struct error *error)
 {
-	auto_json json_object *parsed = NULL;
-	size_t end;
-	enum json_tokener_error outcome = tokenise(text, length, &parsed, &end);
+	struct reading reading = read_json(text, length);
+	auto_json json_object *parsed = reading.parsed;
+	enum json_tokener_error outcome = reading.outcome;
+	size_t end = reading.end;
 
-	if (outcome == json_tokener_error_parse_number) {
-		auto_text struct text clamped = { 0 };
-
-		text_add_bytes(&clamped, text, length);
-		clamp_integers(clamped.data);
-		outcome = tokenise(clamped.data, length, &parsed, &end);
-	}
 	if (outcome == json_tokener_continue)
 		return error_set(error, EINVAL, "not a whole JSON object: it ends too early");
 	if (outcome != json_tokener_success)
