@@ -40,7 +40,8 @@ class Browser:
             "download.default_directory": str(downloads),
             "profile.default_content_setting_values.cookies": ALLOW if storage else BLOCK})
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        options.ignore_local_proxy_environment_variables()
+        if hasattr(options, "ignore_local_proxy_environment_variables"):  # or it knows no proxy
+            options.ignore_local_proxy_environment_variables()
         self.downloads = downloads
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
                                        options=options)

@@ -99,7 +99,7 @@ def measured(points):
 
 
 def milliseconds(time):
-    return 1000 * datetime.fromisoformat(time).timestamp()
+    return 1000 * datetime.fromisoformat(time.replace("Z", "+00:00")).timestamp()
 
 
 def tick(page, name):
