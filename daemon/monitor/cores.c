@@ -316,13 +316,15 @@ void cores_read(const struct cores *cores, struct cputime *sample)
 	sample->quota = cgroup_read_quota(&cores->cgroup);
 }
 
-/* With nohz_full, an unseen ksoftirqd cannot be told from any other task in the kernel. */
-static void allow_for_ksoftirqd(struct core_evidence *core, bool tickless, double softirq,
-				double system)
+/*
+ * Softirqs are only sampled, so an unseen ksoftirqd is granted all the busy time that no task was
+ * seen in. With nohz_full it cannot be told from any other task in the kernel either.
+ */
+static void allow_for_ksoftirqd(struct core_evidence *core, double seconds, double tickless_system)
 {
 	core->tasks_hidden = true;
-	core->hidden_softirq_seconds = softirq + (tickless ? system : 0);
-	core->task_seconds -= tickless ? system : 0;
+	core->task_seconds -= tickless_system;
+	core->hidden_softirq_seconds = fmax(core->busy * seconds - core->task_seconds, 0);
 }
 
 struct core_evidence cores_observe(const struct cores *cores, int cpu, const struct cputime *before,
@@ -343,9 +345,10 @@ struct core_evidence cores_observe(const struct cores *cores, int cpu, const str
 
 	if (cores->softirq_threads.hidden)
 		allow_for_ksoftirqd(
-			&core, CPU_ISSET(cpu, &cores->topology.tickless),
-			clock_seconds(cputime_between(before, after, cpu, MODE_SOFTIRQ)),
-			clock_seconds(cputime_between(before, after, cpu, MODE_SYSTEM)));
+			&core, clock_seconds(after->time - before->time),
+			CPU_ISSET(cpu, &cores->topology.tickless)
+				? clock_seconds(cputime_between(before, after, cpu, MODE_SYSTEM))
+				: 0);
 	return core;
 }
 

@@ -128,6 +128,12 @@ def test_a_guest_with_nohz_full_and_room_for_1100_cpus(qemu):
                  GUEST_APPEND="nohz_full=2 isolcpus=2 possible_cpus=1100")
 
 
+def test_a_guest_with_cgroups_of_version_2(qemu):
+    run(*GUEST, "sh", "-ec", 'mount -t cgroup2 c /sys/fs/cgroup; exec "$@"', "sh", "env", "CI=1",
+        sys.executable, "-B", "-m", "pytest", "--assert=plain", INSIDE.parent / "test_cgroups.py",
+        timeout=900)
+
+
 def test_a_guest_whose_namespaces_share_an_rdma_device(qemu):
     run_in_guest("test_shared_rdma.py", GUEST_CPUS="1")
 

@@ -6,7 +6,7 @@ import pytest
 
 from harness.daemon import section
 from harness.network import Link
-from harness.support import cpu_seconds, run
+from harness.support import Process, cpu_seconds, run, wait_for
 
 
 def test_threads_are_pinned(start):
@@ -22,13 +22,30 @@ def link(namespace):
     return Link(namespace(), namespace())
 
 
-def test_ksoftirqd_on_a_tickless_cpu_is_no_rival(start, link):
+@pytest.fixture(params=["the host's", "a container's"])
+def procfs(request, cleanup, tmp_path):
+    if request.param == "the host's":
+        return "/proc"
+    folder = tmp_path / "proc"
+    folder.mkdir()
+    cleanup.enter_context(Process("unshare", "--pid", "--kill-child", "sh", "-c",
+                                  'mount -t proc proc "$0" && exec sleep 900', folder))
+    wait_for((folder / "1").exists, "the namespace")
+    cleanup.callback(run, "umount", folder)
+    return folder
+
+
+@pytest.mark.parametrize("cpu, poll", [(2, "sleep"), (1, "spin")])
+def test_ksoftirqd_is_no_rival(start, link, procfs, cpu, poll):
     """A veth receives on the sender's CPU. A long firewall has the kernel defer that work."""
     link.cut_datagrams_apart()
     link.rx.filter("; ".join(["meta l4proto udp counter"] * 2000))
-    daemon = start(link.section("a", "udp", warm="no", tx_cpus=2, rx_cpus=1))
-    ksoftirqd = int(run("pgrep", "-x", "ksoftirqd/2").stdout)
+    daemon = start(f"[daemon]\nprocfs_root = {procfs}\n"
+                   + link.section("a", "udp", warm="no", tx_cpus=cpu, rx_cpus=3 - cpu))
+    ksoftirqd = int(run("pgrep", "-x", f"ksoftirqd/{cpu}").stdout)
     before = cpu_seconds(ksoftirqd)
-    cell = daemon.cell(duration="3s", poll="sleep")
+    causes = daemon.cell(duration="3s", poll=poll)["causes"]
     assert cpu_seconds(ksoftirqd) - before > 1
-    assert not [note for note in cell["causes"].get("contended", []) if "CPU 2" in note]
+    assert f"CPU {cpu}" not in "".join(causes.get("contended", [])), causes
+    noted = f"CPU {cpu}" in "".join(causes.get("tasks_hidden", []))
+    assert noted == (poll == "spin" and procfs != "/proc"), causes
