@@ -184,10 +184,8 @@ static void take_skipped(struct mesh *mesh, const struct sweep *sweep,
 	const char *path = cell->identity.key.path;
 	auto_free char *variant = mesh_variant_of(&cell->identity, mesh->listed);
 
-	if (!has_path(sweep, path)) {
+	if (!has_path(sweep, path))
 		rail_of(mesh, &cell->identity);
-		return;
-	}
 	list_for_each(known, &mesh->result.skipped)
 		if (string_equal(known->path, path) && string_equal(known->variant, variant))
 			return;

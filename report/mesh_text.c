@@ -33,12 +33,14 @@ static const char *const doubts[DOUBT_COUNT] = {
 	[DOUBT_INTERMITTENT] = "A fault came and went, which no peer explains: look at the cable "
 			       "and its ports, and try again with a longer --duration.",
 	[DOUBT_OTHER_SETTINGS] = "Give the hosts one config file, or give the settings as options.",
+	[DOUBT_WRONG_BYTES] = "Messages had wrong bytes, which no peer explains: try again with a "
+			      "longer --duration, and with other peers.",
 };
 
 /* The daemons' own words may name processes or users. */
 #define DECLINED                                                                                   \
-	"Standard error has the cause: its config file may lack the path, or the others' may "     \
-	"lack it in hosts and guests."
+	"It may lack the device, its config file the path, or the others' may lack it in hosts "   \
+	"and guests. Standard error has any refusal."
 
 const char *mesh_outcome_text(enum mesh_outcome outcome)
 {

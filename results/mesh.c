@@ -9,6 +9,14 @@ const struct transport_facts *mesh_transport(const char *name)
 									 : &transports[transport];
 }
 
+bool pair_had_wrong_bytes(const struct mesh_pair *pair)
+{
+	list_for_each(trial, &pair->cell.trials)
+		if (trial_has(trial, FLAG_CORRUPT))
+			return true;
+	return false;
+}
+
 struct mesh_result mesh_make(enum mesh_kind kind, const struct names *hosts)
 {
 	struct mesh_result result = { .heading.kind = kind };

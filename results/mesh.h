@@ -53,10 +53,11 @@ struct pair_grade {
 	enum check_id check;
 	enum grade grade;
 	double value, limit;
-	bool disturbed; /* a busy host may explain it */
-	bool repeated;  /* it was beyond the limit in two trials that count */
-	bool rechecked; /* its last trial was a retest, and within the limit */
-	bool lapsed;    /* a trial failed, or a flow lost much, and in the last that was gone */
+	bool disturbed;   /* a busy host may explain it */
+	bool repeated;    /* it was beyond the limit in two trials that count */
+	bool rechecked;   /* its last trial was a retest, and within the limit */
+	bool lapsed;      /* a trial failed, or a flow lost much, and in the last that was gone */
+	bool wrong_bytes; /* in any trial */
 	bool other_settings; /* its limit is of pairs that were measured otherwise */
 	enum pair_blame blame;
 	struct losses losses;
@@ -168,6 +169,7 @@ enum doubt {
 	DOUBT_UNCONFIRMED,
 	DOUBT_INTERMITTENT,
 	DOUBT_OTHER_SETTINGS,
+	DOUBT_WRONG_BYTES,
 	DOUBT_COUNT
 };
 
@@ -270,6 +272,9 @@ static inline bool mesh_is_reliable(const char *transport)
 {
 	return !mesh_transport(transport) || mesh_transport(transport)->reliable;
 }
+
+/* In any trial under load. */
+bool pair_had_wrong_bytes(const struct mesh_pair *pair);
 
 /* One with nothing measured. */
 struct mesh_result mesh_make(enum mesh_kind kind, const struct names *hosts);

@@ -22,6 +22,8 @@ static enum doubt doubt_of(const struct side *side, enum check_id id)
 		return DOUBT_NO_FIGURE;
 	if (!side->graded)
 		return DOUBT_NO_LIMIT;
+	if (side->wrong_bytes)
+		return DOUBT_WRONG_BYTES;
 	if (side->was_bad || side_has_lapsed(side) || (side->too_brief && side->good))
 		return DOUBT_INTERMITTENT;
 	if (side->disturbed && !side->bad)
@@ -312,6 +314,14 @@ static bool is_absent(const struct mesh_result *result, size_t host)
 	return false;
 }
 
+/* A host that leads its trials both ways, and lacks the rail, is asked for it by nobody. */
+static void add_unmeasured(const struct judged_rail *rail, size_t host)
+{
+	for_each_role(role)
+		add_check(&rail->result->checks, mesh_port_of(rail->result, rail->index, host),
+			  role, side_check(rail, host, role, CHECK_DELIVERY));
+}
+
 static void conclude_rail(struct mesh_result *result, const struct mesh_terms *terms, size_t index)
 {
 	auto_judged_rail struct judged_rail rail = rail_judge(result, terms, index);
@@ -319,11 +329,14 @@ static void conclude_rail(struct mesh_result *result, const struct mesh_terms *t
 	list_for_each(pair, &rail.pairs)
 		conclude_pair(result, pair);
 	for (size_t host = 0; host < result->hosts.count; host++) {
-		if (result->all_at_once && !is_absent(result, host))
+		if (is_absent(result, host))
+			continue;
+		if (result->all_at_once)
 			add_rates(&rail, host);
-		else if (has_pairs(&rail, host) ||
-			 (host == terms->subject && !is_absent(result, host)))
+		else if (has_pairs(&rail, host) || host == terms->subject)
 			conclude_host(&rail, host);
+		else if (terms->subject == NO_HOST && rail.pairs.count && !result->omitted.count)
+			add_unmeasured(&rail, host);
 	}
 }
 

@@ -97,11 +97,9 @@ static void note_bad_trial(struct pair_grade *grade, double value, struct losses
 static void grade_delivery(const struct mesh_pair *pair, struct pair_grade *grade)
 {
 	const struct trials *trials = &pair->cell.trials;
-	bool corrupt = false;
 
-	list_for_each(trial, trials)
-		corrupt |= trial_has(trial, FLAG_CORRUPT);
-	if (!corrupt && !is_broken(last_of(trials))) {
+	grade->wrong_bytes = pair_had_wrong_bytes(pair);
+	if (!grade->wrong_bytes && !is_broken(last_of(trials))) {
 		grade->grade = has_figures(last_of(trials)) ? GRADE_GOOD : GRADE_DOUBTFUL;
 		grade->rechecked = trials->count > 1;
 		grade->lapsed = count_broken(trials) > 0;
@@ -111,7 +109,7 @@ static void grade_delivery(const struct mesh_pair *pair, struct pair_grade *grad
 	}
 	grade->grade = GRADE_BAD;
 	grade->repeated = count_broken(trials) + count_broken(&pair->one_flow) > 1;
-	if (corrupt || !is_reliable(pair) || flows_of(pair) < 2)
+	if (grade->wrong_bytes || !is_reliable(pair) || flows_of(pair) < 2)
 		return;
 	if (!pair->one_flow.count) {
 		grade->extent = EXTENT_UNCLEAR;

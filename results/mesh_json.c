@@ -11,7 +11,7 @@ const char *const check_names[CHECK_COUNT] = {
 
 const char *const doubt_names[DOUBT_COUNT] = {
 	NULL, "no_figure", "no_limit", "few_packets", "disturbed", "few_peers", "some_flows",
-	"unconfirmed", "intermittent", "other_settings" };
+	"unconfirmed", "intermittent", "other_settings", "wrong_bytes" };
 
 static const char *const grade_names[GRADE_COUNT] = { NULL, "good", "thin", "doubtful", "bad" },
 	*const extent_names[EXTENT_COUNT] = { NULL, "unclear", "some_flows", "all_flows" },

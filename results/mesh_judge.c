@@ -296,6 +296,7 @@ static void count_witness(struct side *side, const struct pair_grade *grade)
 		against || grade_is_sound(grade->best.grade) || grade->extent == EXTENT_SOME;
 	side->against += against;
 	side->lapses += grade->lapsed;
+	side->wrong_bytes |= grade->wrong_bytes;
 	side->confirmed += against && grade->repeated && grade->extent != EXTENT_UNCLEAR;
 	if (may_be_bursts(grade) &&
 	    (!side->unexplained_packets || grade->losses.packets < side->unexplained_packets))
@@ -321,9 +322,10 @@ static void settle(const struct judged_rail *rail, size_t host, struct side *sid
 	side->was_bad = id != CHECK_RTT && side->recovered >= FEWEST_WITNESSES &&
 			side->recovered >= SHARE_OF_BAD_PAIRS * side->graded;
 	/* Its fault may have begun after its good pair was measured. */
-	side->cleared = good && !side->was_bad &&
-			!(subject && (side->too_brief || side_has_lapsed(side))) &&
-			(!subject || !side->bad || side->rechecked || id >= CHECK_RTT);
+	side->cleared =
+		good && !side->was_bad &&
+		!(subject && (side->too_brief || side_has_lapsed(side) || side->wrong_bytes)) &&
+		(!subject || !side->bad || side->rechecked || id >= CHECK_RTT);
 	side->convicted = !good && !spared && side->confirmed >= FEWEST_WITNESSES &&
 			  side->against >= SHARE_OF_BAD_PAIRS * side->witnesses;
 }

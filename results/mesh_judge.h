@@ -37,7 +37,8 @@ struct side {
 	double sound_packets, unexplained_packets;
 	bool too_brief; /* its sound pairs may have fallen between two bursts */
 
-	bool was_bad; /* with nearly all its peers, and is no longer */
+	bool was_bad;     /* with nearly all its peers, and is no longer */
+	bool wrong_bytes; /* with a host that is sound with someone */
 	bool cleared, convicted;
 };
 

@@ -32,6 +32,7 @@ static void pass_through(struct simulated_cable *route, const struct simulated_c
 	route->slowdown = fmax(route->slowdown, cable->slowdown);
 	route->dead |= cable->dead;
 	route->narrow |= cable->narrow;
+	route->corrupts |= cable->corrupts;
 }
 
 /* A flow keeps its uplink from trial to trial. */
@@ -89,6 +90,7 @@ static struct trial measure(const struct simulated_mesh *mesh, const size_t *hos
 			return trial_make_failed(1, "process 4711 cannot connect");
 		}
 		*list_append(&trial.counts->flows) = (struct flow_loss){ each, on_link + in_host };
+		trial.flags |= (unsigned int)route.corrupts << FLAG_CORRUPT;
 		trial.counts->drops[DROP_SOCKET] += in_host;
 		lost += on_link + in_host;
 		rate += mesh->rate / flows * (1 - route.slowdown) *

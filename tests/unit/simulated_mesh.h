@@ -9,7 +9,7 @@
 struct simulated_cable {
 	double loss, delay;
 	double slowdown; /* the share of the rate that is missing */
-	bool dead, narrow;
+	bool dead, narrow, corrupts;
 	size_t from_trial;  /* it is sound before that one */
 	size_t until_trial; /* and from that one on, unless that is 0 */
 	size_t every;       /* seconds between bursts, each on another fifth of the flows */

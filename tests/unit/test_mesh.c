@@ -280,6 +280,26 @@ TEST(mesh_a_link_that_was_dead_for_a_while_is_no_pass)
 	assert_outcome(with_cable(to_accept(), 1, ROLE_COUNT, lapse), "pass");
 }
 
+TEST(mesh_wrong_bytes_that_no_peer_explains_are_no_pass)
+{
+	struct simulated_cable always = { .corrupts = true };
+
+	for (size_t peers = 1; peers <= 3; peers++)
+		assert_outcome(with_cable(to_accept(), 0, ROLE_TX,
+					  CABLE(.corrupts = true, .until_trial = peers)),
+			       "not_judged delivery?wrong_bytes");
+	assert_outcome(with_cable(to_accept(), 0, ROLE_TX, always), "fail n0:delivery:out");
+	assert_outcome(with_cable(to_accept(), 1, ROLE_RX, always), "pass n1:delivery:in");
+}
+
+TEST(mesh_pairs_does_not_pass_a_host_that_had_no_trial_on_a_rail)
+{
+	struct simulated_mesh mesh = simulated_mesh(4, NO_HOST);
+
+	mesh.host[0].declines = true;
+	assert_outcome(mesh, "not_judged delivery?no_figure");
+}
+
 TEST(mesh_a_host_with_other_settings_is_not_held_to_its_peers_rate)
 {
 	struct simulated_mesh mesh =
@@ -414,7 +434,7 @@ TEST(mesh_a_rail_without_trials_is_told_once_with_what_to_look_for)
 	mesh.host[0].declines = true;
 	result = simulated_mesh_run(&mesh);
 	assert_int_equal(result.heading.outcome, MESH_NOT_JUDGED);
-	assert_contains(result.summary, "outbound: no trial was run. Standard error has the cause");
+	assert_contains(result.summary, "outbound: no trial was run. It may lack the device");
 	report_mesh(&page, &result);
 	assert_contains(page.text.data, "inbound: no trial was run.");
 	assert_null(strstr(page.text.data, "No trial gave a figure"));
