@@ -302,6 +302,34 @@ static void note_absence(const struct mesh_result *after, struct compared_host *
 	}
 }
 
+static bool has_rail(const struct mesh_result *result, const struct compared_rail *wanted)
+{
+	list_for_each(rail, &result->rails)
+		if (string_equal(rail->path, wanted->path) &&
+		    string_equal(rail->variant, wanted->variant))
+			return true;
+	return false;
+}
+
+/* Of a host that took part afterwards, on other rails or none: it has lost its device or path. */
+static void note_unmeasured(const struct mesh_result *after, const struct entries *entries,
+			    struct compared_rail *rail)
+{
+	auto_free bool *measured = must_calloc(rail->hosts.count, sizeof(bool));
+
+	list_for_each(entry, entries) {
+		measured[place_of(&rail->hosts, entry->pair->from)] |= entry->after;
+		measured[place_of(&rail->hosts, entry->pair->to)] |= entry->after;
+	}
+	list_for_each(host, &rail->hosts) {
+		if (measured[host - rail->hosts.item] || !has_rail(after, rail) ||
+		    names_find(&after->hosts, host->host) == after->hosts.count)
+			continue;
+		host->outcome = HOST_MISSING;
+		string_set(&host->error, "no trial was run with it on this rail");
+	}
+}
+
 /* Takes over what is in @single. */
 static void add_pairs(struct compared_rail *rail, const struct pair_changes *pairs,
 		      struct worse_pair *single)
@@ -339,6 +367,7 @@ static void compare_rail(struct comparing *comparing, const struct entries *entr
 	judge_hosts(&pairs, &rail->hosts, single);
 	add_pairs(rail, &pairs, single);
 	free(pairs.item);
+	note_unmeasured(comparing->after, entries, rail);
 	list_for_each(host, &rail->hosts) {
 		note_absence(comparing->after, host);
 		rail->hosts_unharmed += host->outcome == HOST_UNHARMED;

@@ -237,8 +237,10 @@ static void count_deliveries(const struct mesh_pair *pair, size_t *good, size_t 
 			*good += !isnan(trial_measure(trial, MEASURE_THROUGHPUT));
 }
 
+/* Wrong bytes are no matter of chance, so one trial shows them, and no retest excuses them. */
 static struct aspect_change judge_delivery(const struct pair_change *pair)
 {
+	bool corrupt = pair_had_wrong_bytes(pair->after) && !pair_had_wrong_bytes(pair->before);
 	struct aspect_change change = { TREND_UNKNOWN, NAN, NAN, false };
 	size_t good, bad;
 
@@ -247,8 +249,8 @@ static struct aspect_change judge_delivery(const struct pair_change *pair)
 		return change;
 	count_deliveries(pair->after, &good, &bad);
 	if (good || bad)
-		change.trend = good ? TREND_NO_WORSE : TREND_WORSE;
-	change.repeated = bad > 1;
+		change.trend = good && !corrupt ? TREND_NO_WORSE : TREND_WORSE;
+	change.repeated = bad > 1 || corrupt;
 	return change;
 }
 

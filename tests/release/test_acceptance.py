@@ -152,3 +152,37 @@ def test_one_direction_is_judged_alone_and_the_report_says_so(fabric):
         assert NEW not in {pair["to"] for pair in result["pairs"]}
         assert_fails(accept(nodes[0], "1% in, only in", *STRICT, "--direction", "in"),
                      ("loss", "in"))
+
+
+BRIEF = ("--duration", "300ms", "--rate", "20M")
+
+
+def test_each_value_of_a_preset_s_list_is_a_rail(cluster):
+    nodes = cluster(3).start(rail(0, "udp", warm="no"))
+    result = run_mesh(nodes[0], "accept", "node3", "--preset", "queues", "--max-loss", "1%", *BRIEF)
+    assert_passes(result)
+    assert [each["variant"] for each in result["rails"]] == [f"streams={n}" for n in (1, 2, 4, 8)]
+    assert len(result["pairs"]) == 4 * 6
+
+
+def test_a_path_that_no_setting_suits_is_listed(cluster):
+    nodes = cluster(2, 2).start(rail(0, "udp", warm="no") + rail(1, "tcp", warm="no"))
+    for command in (["pairs"], ["accept", "node2"]):
+        result = run_mesh(nodes[0], *command, "--size", "64K", *BRIEF)
+        assert [each["path"] for each in result["skipped"]] == ["rail0"]
+    assert result["outcome"] == "not_judged"
+
+
+def test_a_host_that_leads_both_ways_and_lacks_a_rail_is_missed(cluster):
+    hosts = cluster(3, 2)
+    one = rail(0, "udp", warm="no")
+    nodes = hosts.start(one + rail(1, "udp", warm="no"))
+    both = ("pairs", "--direction", "both", *BRIEF)
+    before = run_mesh(nodes[1], *both)
+    nodes[0].stop()
+    hosts.hosts[0].start(hosts.config(one))
+    after = run_mesh(nodes[1], *both)
+    assert after["outcome"] == "not_judged"
+    assert {(check["host"], check["path"]) for check in after["checks"]} == {("node1", "rail1")}
+    compared = nodes[1].cli("compare", before["id"], after["id"], check=False)
+    assert compared.returncode == 1 and "node1 was not measured again" in compared.stdout

@@ -379,6 +379,38 @@ TEST(comparison_misses_a_host_that_no_longer_answers)
 	assert_says(&absent, "n5 was not measured again: refused");
 }
 
+TEST(comparison_misses_a_host_that_answers_and_has_lost_the_rail)
+{
+	auto_struct(mesh_result) before = measure(&(struct fleet){ .hosts = 5 }),
+				 after = measure(&(struct fleet){ .hosts = 4 });
+	auto_struct(mesh_comparison) comparison = { 0 };
+
+	for (size_t i = 1; i <= 5; i++)
+		names_addf(&after.hosts, "n%zu", i);
+	list_append(&after.rails)->path = must_strdup("rail");
+	comparison = compare(&before, &after);
+	assert_true(comparison.worse);
+	assert_says(&comparison, "4 of 5 hosts unharmed");
+	assert_says(&comparison, "n5 was not measured again: no trial was run");
+}
+
+TEST(comparison_lets_no_retest_excuse_wrong_bytes)
+{
+	struct fleet fleet = { .hosts = 4 };
+	auto_struct(mesh_result) before = measure(&fleet), after = measure(&fleet);
+	auto_struct(mesh_comparison) comparison = { 0 }, unchanged = { 0 };
+	struct cell *cell = &after.pairs.item->cell;
+
+	cell->trials.item->flags = 1U << FLAG_CORRUPT;
+	add_trial(cell, &fleet, 0, 1, 1);
+	comparison = compare(&before, &after);
+	unchanged = compare(&after, &after);
+	assert_true(comparison.worse);
+	assert_says(&comparison,
+		    "From n1 to n2, and no host explains it: failed or invalid trials.");
+	assert_false(unchanged.worse);
+}
+
 TEST(comparison_refuses_results_of_other_settings)
 {
 	auto_struct(mesh_result) before = measure(&(struct fleet){ .hosts = 3 }),
