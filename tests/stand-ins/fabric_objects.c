@@ -230,9 +230,15 @@ static bool is_ours(const char *provider)
 	return provider && option("provider") && !strcmp(provider, option("provider"));
 }
 
+/* Before glibc 2.36, RTLD_NEXT would find the oldest version, whose structures are shorter. */
+static void *real_function(const char *name)
+{
+	return dlsym(dlopen("libfabric.so.1", RTLD_LAZY), name);
+}
+
 int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context)
 {
-	typeof(fi_fabric) *real = dlsym(RTLD_NEXT, "fi_fabric");
+	typeof(fi_fabric) *real = real_function("fi_fabric");
 	bool ours = is_ours(attr->prov_name);
 	int rc = real(ours ? real_info->fabric_attr : attr, fabric, context);
 
@@ -310,7 +316,7 @@ static struct fi_info *disguise(const struct fi_info *hints)
 int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
 	       const struct fi_info *hints, struct fi_info **info)
 {
-	typeof(fi_getinfo) *real = dlsym(RTLD_NEXT, "fi_getinfo");
+	typeof(fi_getinfo) *real = real_function("fi_getinfo");
 	struct fi_info *tcp;
 	int rc;
 

@@ -14,6 +14,7 @@ from harness.support import (BUILD, PATIENCE, Process, free_port, need, need_roo
                              process_status, wait_for)
 
 QUEUE_LINES = 2048
+F_SETPIPE_SZ = 1031  # Python names it from 3.10
 
 
 class Pipe:
@@ -23,7 +24,7 @@ class Pipe:
         self.reader, self.writer = os.pipe2(flags)
         cleanup.callback(os.close, self.reader), cleanup.callback(os.close, self.writer)
         os.set_blocking(self.reader, False)
-        os.write(self.writer, b"\n" * fcntl.fcntl(self.writer, fcntl.F_SETPIPE_SZ, 4096))
+        os.write(self.writer, b"\n" * fcntl.fcntl(self.writer, F_SETPIPE_SZ, 4096))
         self.text = ""
 
     def read(self):
