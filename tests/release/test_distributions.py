@@ -22,11 +22,11 @@ TO_TEST = """libcmocka-dev python3-pytest python3-jsonschema python3-yaml python
     python3-selenium chromium chromium-driver fonts-dejavu-core prometheus iperf3 nftables ethtool
     procps util-linux mount e2fsprogs openssl""".split()
 
-# Debian 11's Prometheus is older than the rules need, its junitparser escapes what it reads, and
-# its iproute2 has no dcb.
-BEYOND_ITS_TOOLS = {OLDEST: ("test_alerts.py", "test_prometheus.py", "in_which_text_stays_text",
-                             "test_what_xml_cannot_hold", "test_a_nic_is_asked_once"),
-                    NEWEST: ()}
+BEYOND_ITS_TOOLS = {NEWEST: (), OLDEST: (
+    "test_alerts.py", "test_prometheus.py",  # the rules need a later Prometheus
+    "in_which_text_stays_text", "test_what_xml_cannot_hold",  # junitparser escapes what it reads
+    "test_a_nic_is_asked_once",  # iproute2 has no dcb
+    "test_a_real_client_and_its_server_agree")}  # iperf 3.9 never ends with both -R and -n
 
 # By name, with what each provides. There is no DPDK.
 REPOSITORY = {
