@@ -392,15 +392,19 @@ static void compare_rails(struct comparing *comparing, struct mesh_comparison *c
 	free(all.item);
 }
 
-static void conclude(struct mesh_comparison *comparison)
+/* @subject is the host that was to be accepted, if any. Its peers do not answer for it. */
+static void conclude(struct mesh_comparison *comparison, const char *subject)
 {
 	list_for_each(rail, &comparison->rails) {
-		list_for_each(host, &rail->hosts)
+		list_for_each(host, &rail->hosts) {
 			comparison->worse |= host->outcome >= HOST_WORSE;
+			comparison->judged |= host->outcome == HOST_UNHARMED &&
+					      (!subject || !strcmp(host->host, subject));
+		}
 		list_for_each(pair, &rail->pairs)
 			comparison->worse |= pair->confirmed;
-		comparison->judged |= comparison->worse || rail->hosts_unharmed;
 	}
+	comparison->judged |= comparison->worse;
 }
 
 /* Release 89a8047 showed it only by its sums. */
@@ -441,6 +445,6 @@ int mesh_compare(const struct mesh_result *before, const struct mesh_result *aft
 		environment_changes(&(struct environment){ .known = true, .facts = before->labels },
 				    &(struct environment){ .known = true, .facts = after->labels });
 	compare_rails(&comparing, comparison);
-	conclude(comparison);
+	conclude(comparison, after->heading.host);
 	return comparing.matched ? 0 : refuse(&comparing, error);
 }

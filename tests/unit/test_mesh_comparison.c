@@ -394,6 +394,22 @@ TEST(comparison_misses_a_host_that_answers_and_has_lost_the_rail)
 	assert_says(&comparison, "n5 was not measured again: no trial was run");
 }
 
+TEST(comparison_of_an_accepted_host_is_not_judged_by_its_peers)
+{
+	auto_struct(mesh_result)
+		before = measure(&(struct fleet){ .hosts = 5 }),
+		after = measure(&(struct fleet){ .hosts = 5, .host[0].busy = true });
+
+	for (size_t host = 0; host < 2; host++) {
+		auto_struct(mesh_comparison) comparison = { 0 };
+
+		free(after.heading.host);
+		after.heading.host = name_of(host);
+		comparison = compare(&before, &after);
+		assert_int_equal(comparison.judged, host);
+	}
+}
+
 TEST(comparison_lets_no_retest_excuse_wrong_bytes)
 {
 	struct fleet fleet = { .hosts = 4 };
