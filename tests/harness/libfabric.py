@@ -12,6 +12,13 @@ def need_libfabric():
     need((BUILD / "warmwire-ofi").exists(), "libfabric")
 
 
+def also_ofi(*values):
+    """A case for libfabric in a test that transports share. CI has no time for it."""
+    import pytest
+    return pytest.param("ofi", *values, marks=[pytest.mark.slow, pytest.mark.skipif(
+        not (BUILD / "warmwire-ofi").exists(), reason="needs libfabric")])
+
+
 def ofi(name, **keys):
     return section(name, "ofi", **{**THRIFTY, **keys})
 

@@ -1,9 +1,10 @@
-"""Sweeps in which the peer sends, over DPDK and Soft-RoCE."""
+"""Sweeps in which the peer sends, over DPDK, libfabric and Soft-RoCE."""
 import pytest
 
 from harness.cluster import rail
 from harness.daemon import section
 from harness.guests import boot_two, wait_warm
+from harness.libfabric import also_ofi
 
 
 def assert_all_arrives(cells, directions):
@@ -15,11 +16,12 @@ def assert_all_arrives(cells, directions):
         assert trial["corrupt_messages"] == 0
 
 
+@pytest.mark.parametrize("transport, device", [("dpdk", "net_af_packet,iface=rail0"),
+                                               also_ofi("rail0")])
 @pytest.mark.parametrize("peer", ["node2", "next:1"])
-def test_dpdk_runs_inbound_and_both_ways(cluster, peer):
-    device = "net_af_packet,iface=rail0"
+def test_a_path_runs_inbound_and_both_ways(cluster, peer, transport, device):
     hosts = cluster(2)
-    first, _ = hosts.start(rail(0, "dpdk", peer=peer, tx_device=device, rx_device=device))
+    first, _ = hosts.start(rail(0, transport, peer=peer, tx_device=device, rx_device=device))
     first.wait_state("rail0", "warm")
     asked = {"rate": "2Mbit", "verify": True, "duration": "300ms"}
     assert_all_arrives(first.sweep(direction="in", **asked)["cells"], ["in"])

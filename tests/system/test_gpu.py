@@ -13,6 +13,7 @@ import pytest
 from harness.client import value
 from harness.cuda import MODULE, StandIn, assert_every_operand_was_used, has_real_gpu
 from harness.daemon import section
+from harness.libfabric import also_ofi
 from harness.support import BUILD, PATIENCE, SOURCE, Process, is_alive, need, run, wait_for
 
 ENDS = {"tcp": {}, "udp": {}, "dpdk": {"tx_device": "net_memif", "rx_device": "net_memif"}}
@@ -31,7 +32,7 @@ def serve(start, tmp_path):
     def serve_path(transport="tcp", gpu_has=None, ready=True, more="", **keys):
         need(transport != "dpdk" or (BUILD / "warmwire-dpdk").exists(), "a build with DPDK")
         cuda = StandIn(tmp_path, **gpu_has or {})
-        config = section("a", transport, **{**ENDS[transport], **SMALL, **keys}) + more
+        config = section("a", transport, **{**ENDS.get(transport, {}), **SMALL, **keys}) + more
         return start(config, ready=ready, prefix=cuda.prefix), cuda
     return serve_path
 
@@ -42,7 +43,8 @@ def holds_gpu(pid):
 
 @pytest.mark.parametrize("transport, sizes", [("tcp", [16, 17, 4096, 4099, "64K", "3M"]),
                                               ("udp", [16, 1001, 4096, 65507]),
-                                              ("dpdk", [16, 1001, 8972])])
+                                              ("dpdk", [16, 1001, 8972]),
+                                              also_ofi([16, 17, 4099, "64K"])])
 def test_calls_are_bytes_over_operand_at_every_size(serve, transport, sizes):
     daemon, _ = serve(transport, warm="no")
     sweep = daemon.sweep(size=sizes, workload=["gemm", "gemm_fp16", "fft"], verify=True,
@@ -55,7 +57,8 @@ def test_calls_are_bytes_over_operand_at_every_size(serve, transport, sizes):
 
 
 @pytest.mark.quiet
-@pytest.mark.parametrize("transport, size", [("tcp", "64K"), ("udp", 1000), ("dpdk", 1000)])
+@pytest.mark.parametrize("transport, size", [("tcp", "64K"), ("udp", 1000), ("dpdk", 1000),
+                                             also_ofi("64K")])
 def test_no_buffer_is_used_again_before_its_event(serve, transport, size):
     """Every buffer is wanted back at once, and the stand-in aborts if one changed too soon."""
     daemon, _ = serve(transport, {"copy_us": 300}, warm="no")
@@ -94,7 +97,7 @@ def test_operands_are_the_bytes_that_crossed_the_link(start, link, tmp_path):
     assert cuda.operands() == ((bytes(16) + message[16:]) * 30)[:5 * OPERAND]
 
 
-@pytest.mark.parametrize("transport", ENDS)
+@pytest.mark.parametrize("transport", [*ENDS, also_ofi()])
 @pytest.mark.parametrize("most", [1, 5])
 def test_max_inflight_holds_and_the_receiver_goes_on_meanwhile(serve, transport, most):
     daemon, cuda = serve(transport, workload="gemm", max_inflight=most, size=1000, rate="20Mbit")
@@ -172,7 +175,8 @@ def test_a_setting_that_does_not_matter_multiplies_nothing(serve):
 
 @pytest.mark.parametrize("transport, gpu_has, way", [
     ("tcp", {"direct": 1}, "staged"), ("udp", {"unified": 1}, "staged"),
-    ("dpdk", {"direct": 1}, "staged"), ("dpdk", {"unified": 1}, "pinned")])
+    ("dpdk", {"direct": 1}, "staged"), ("dpdk", {"unified": 1}, "pinned"),
+    also_ofi({"direct": 1}, "staged"), also_ofi({"unified": 1}, "pinned")])
 def test_memory_on_the_gpu_says_which_way_it_took(serve, transport, gpu_has, way):
     daemon, _ = serve(transport, gpu_has, warm="no", tx_memory="gpu", rx_memory="gpu")
     plain, *working = daemon.sweep(workload=["none", "gemm"], size=[16, 1400], verify=True,

@@ -6,6 +6,7 @@ import pytest
 
 from harness.client import over_all_tries, value
 from harness.daemon import IDLE, settled_counts
+from harness.libfabric import also_ofi
 from harness.network import Link
 from harness.support import wait_for
 
@@ -77,7 +78,7 @@ def test_a_black_hole_stalls_a_warm_path_until_it_is_gone(udp, link):
     daemon.wait_state("a", "warm")
 
 
-@pytest.mark.parametrize("transport", ["tcp", "udp"])
+@pytest.mark.parametrize("transport", ["tcp", "udp", also_ofi()])
 @pytest.mark.parametrize("ends", [{"rx_address": "10.77.0.2"}, {"rx_address": "fd77::2"},
                                   {"rx_device": "vb", "tx_address": "fd77::1"},
                                   {"rx_address": "fe80::2%vb", "tx_device": "va"}], ids=str)

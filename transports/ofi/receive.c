@@ -148,6 +148,8 @@ ssize_t ofi_receive(struct lane *lane, struct delivery *delivery, struct error *
 		return -EIO;
 	if (!first && channel->next)
 		shared_memory_unlink(channel);
-	lane->starved = channel->next == receiver->released + channel->network->depth;
+	/* Credit goes in steps, so it can run out while some buffers are free. */
+	lane->starved = channel->next == channel->signal[KIND_CREDIT].wanted &&
+			receiver->released < channel->next;
 	return (ssize_t)((channel->next - first) * channel->network->size);
 }
