@@ -39,7 +39,7 @@ struct worker {
 	struct stream *streams;
 	unsigned int stream_count;
 	struct drain {
-		uint64_t began, progressed, bytes;
+		uint64_t began, progressed, looked, bytes;
 	} drain;
 	uint64_t port_due; /* for a reading, if this worker owns one; else 0 */
 	struct windows windows;
@@ -372,11 +372,15 @@ static int wait_for_tail(struct worker *worker, uint64_t expected, uint64_t quie
 	struct pollfd control;
 
 	if (!drain->began)
-		*drain = (struct drain){ .began = now, .progressed = now };
+		*drain = (struct drain){ .began = now, .progressed = now, .looked = now };
 	for (; now < round_ends; now = clock_now(), pause = MIN(2 * pause, DRAIN_SLOWEST_LOOK)) {
 		uint64_t bytes = bytes_received(worker);
 		bool pending = gpu_is_pending(worker);
 
+		/* While the host stood still nothing could arrive, so that time was not quiet. */
+		if (now - drain->looked > DRAIN_ROUND)
+			drain->progressed += now - drain->looked;
+		drain->looked = now;
 		if (bytes != drain->bytes || pending)
 			drain->progressed = now;
 		drain->bytes = bytes;

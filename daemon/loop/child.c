@@ -19,6 +19,9 @@
 
 /* Beyond the time that the child itself allows for a step. */
 #define REPLY_MARGIN SECOND
+
+/* A timer that is later than this shows that the daemon stood still. */
+#define LATEST_TIMER (250 * MILLISECOND)
 #define REAP_TIMEOUT (2 * SECOND)
 #define MAX_PENDING 4
 #define LOADER_FAILED 127
@@ -31,6 +34,7 @@ struct child {
 	int pidfd, control;
 	struct watch exit_watch, control_watch;
 	struct timer deadline;
+	uint64_t due; /* of that */
 	unsigned int pending_count;
 	enum op pending[MAX_PENDING];
 	bool ended;
@@ -69,8 +73,8 @@ static void on_deadline(struct timer *timer)
 	enum op op = child->pending[0];
 	struct error error;
 
-	/* If it was the daemon that stood still, the reply is there. */
-	if (has_unread_message(child)) {
+	/* If the daemon stood still, the reply is there. If the host did, the child had no time. */
+	if (has_unread_message(child) || clock_now() > child->due + LATEST_TIMER) {
 		await_reply(child);
 		return;
 	}
@@ -81,11 +85,15 @@ static void on_deadline(struct timer *timer)
 
 static void await_reply(struct child *child)
 {
-	if (child->pending_count)
-		timer_set(&child->deadline, op_time_limit(child->pending[0]) + REPLY_MARGIN,
-			  on_deadline);
-	else
+	uint64_t patience;
+
+	if (!child->pending_count) {
 		timer_cancel(&child->deadline);
+		return;
+	}
+	patience = op_time_limit(child->pending[0]) + REPLY_MARGIN;
+	child->due = clock_now() + patience;
+	timer_set(&child->deadline, patience, on_deadline);
 }
 
 static void take_message(struct child *child, json_object *message)
