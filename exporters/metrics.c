@@ -78,6 +78,15 @@ static void expose_ports_used(struct exposition *out, const struct runner *runne
 	}
 }
 
+/* A provider tells of none, so they are known only if its device has a port that counts them. */
+static bool counts_retransmits(const struct path *path)
+{
+	const struct transport_facts *transport = &transports[path->config.transport];
+
+	return transport->reliable &&
+	       (!transport->has_providers || path->port_check.has_rdma_retransmits);
+}
+
 static void expose_traffic(struct exposition *out, const struct path *path,
 			   const struct path_totals *totals)
 {
@@ -92,10 +101,10 @@ static void expose_traffic(struct exposition *out, const struct path *path,
 	if (path->config.settings.verify || rx->count[COUNT_CORRUPT])
 		expose_count(out, METRIC_PATH_CORRUPT_MESSAGES, rx->count[COUNT_CORRUPT]);
 	expose_count(out, METRIC_PATH_STRAY_MESSAGES, tally_strays(tx) + tally_strays(rx));
-	if (transports[path->config.transport].reliable)
+	if (counts_retransmits(path))
 		expose_count(out, METRIC_PATH_RETRANSMITS,
 			     tx->count[COUNT_RETRANSMITS] + path->port_check.rdma_retransmits);
-	else
+	if (!transports[path->config.transport].reliable)
 		for (enum drop_place place = 0; place < DROP_PLACES; place++)
 			expose_count_with(out, METRIC_PATH_DROPS, "place", drop_place_names[place],
 					  path->port_check.placed.at[place]);

@@ -130,6 +130,7 @@ static void count_retransmits(struct port_check *check, const struct port_check_
 	if (counted > check->rdma_counted)
 		check->rdma_retransmits += (uint64_t)(counted - check->rdma_counted);
 	check->rdma_counted = counted;
+	check->has_rdma_retransmits |= !isnan(counted);
 }
 
 void port_check_update(struct port_check *check, const struct port_check_input *input)

@@ -34,7 +34,8 @@ struct port_check {
 
 	/* No adapter counts these by queue pair, so they are the port's, while the path is warm. */
 	uint64_t rdma_retransmits;
-	double rdma_counted; /* NAN if the last update had none */
+	double rdma_counted;       /* NAN if the last update had none */
+	bool has_rdma_retransmits; /* some update had */
 };
 
 void port_check_init(struct port_check *check);

@@ -2,6 +2,7 @@
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from harness.cluster import rail
 from harness.cuda import MODULE, StandIn, assert_every_operand_was_used
 from harness.libfabric import OPS, THRIFTY, all_arrives, need_libfabric, ofi, stand_in, wait_flowing
 from harness.support import cpu_seconds, need, need_program, run, wait_for
+from harness.sysfs import write
 
 CONDA = Path.home() / ".cache/warmwire-libfabric"
 
@@ -97,6 +99,36 @@ def test_a_receiver_that_cannot_be_reached_is_given_up_and_tried_again(start, li
     assert "does not answer over tcp" in daemon.wait_state("a", "failed")["error"]
     link.rx.filter(None)
     wait_flowing(daemon, "a")
+
+
+def test_a_host_that_stands_still_in_a_drain_fails_no_trial_and_misses_no_message(start, link):
+    """The trial sends 375 kB in its time, and 2 MiB more are on their way at its end."""
+    link.tx.run(*"tc qdisc replace dev va root tbf rate 10mbit burst 16k latency 200ms".split())
+    daemon = start(link.section("a", "ofi", warm="no", op="write", **THRIFTY))
+    running = daemon.submit(duration="300ms", warmup=0, repeats=1, size="64K", depth=32)
+    wait_for(lambda: link.received_bytes() > 800000, "the drain", pause=0.01)
+    family = [daemon.pid, *daemon.workers()]
+    for pid in family:
+        os.kill(pid, signal.SIGSTOP)
+    time.sleep(5)
+    for pid in family:
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(0.1)
+    (cell,) = daemon.result(running)["cells"]
+    assert "error" not in cell, cell["error"]
+    assert cell["trials"][0]["received_messages"] == cell["trials"][0]["sent_messages"]
+
+
+def test_a_warm_path_has_the_retransmits_of_a_port_that_counts_them(start, tmp_path):
+    port = tmp_path / "sys/class/infiniband/efa0/ports/1"
+    write(port, {"state": "4: ACTIVE", "rate": "100 Gb/sec (4X EDR)", "link_layer": "Unknown",
+                 "hw_counters/retrans_pkts": 0})
+    daemon = start(f"[daemon]\nsysfs_root = {tmp_path}/sys\n"
+                   + ofi("a", tx_device="efa0", rx_device="efa0"),
+                   prefix=stand_in(provider="efa", device="efa0"))
+    wait_for(lambda: daemon.metrics()("path_retransmits_total") == 0, "the port to be read")
+    write(port, {"hw_counters/retrans_pkts": 7})
+    assert daemon.wait_metric("path_retransmits_total", 7)("path_retransmits_total") == 7
 
 
 def test_a_link_that_goes_down_and_a_killed_peer_recover(cluster):

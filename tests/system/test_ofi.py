@@ -18,6 +18,7 @@ from harness.sysfs import write
 
 BRIEF = {"duration": "50ms", "warmup": 0, "verify": True}
 DEVICES = {"cxi": "cxi0", "efa": "rdmap65s0"}
+NO_PID = 2 ** 22  # above any pid_max
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +72,7 @@ def test_the_stand_in_aborts_a_program_that_breaks_a_rule():
 
 
 def test_warm_paths_echo_and_come_back_and_a_missing_provider_fails_alone(start):
+    Path(f"/dev/shm/warmwire-ofi-{NO_PID}-1:0:0").touch()
     daemon = start(ofi("tcp", size=1000, verify="yes") + ofi("shm", provider="shm", op="write")
                    + ofi("absent", provider="nonesuch")
                    + ofi("device", tx_device="cxi9", rx_device="cxi9"), ready=False)
@@ -79,8 +81,11 @@ def test_warm_paths_echo_and_come_back_and_a_missing_provider_fails_alone(start)
         victim = wait_for(lambda: daemon.wait_state(name, "warm")[end].get("pid"), "its PID")
         os.kill(victim, signal.SIGKILL)
         daemon.wait_metric("path_restarts_total", 1, path=name)
-        assert wait_flowing(daemon, name)("path_lost_messages_total", path=name) == 0
+        metrics = wait_flowing(daemon, name)
+        assert metrics("path_lost_messages_total", path=name) == 0
+        assert metrics("path_retransmits_total", path=name) is None, "nothing counts them"
         assert not files_of(victim)
+    assert not files_of(NO_PID), "what a dead worker left"
     assert re.search("path absent: .* providers here are .*tcp",
                      wait_logged(daemon, "has no provider nonesuch"))
     assert "path device: " in wait_logged(daemon, "has a device cxi9")
