@@ -91,9 +91,10 @@ def test_small_frames_get_a_longer_ring_unless_told_otherwise(start, size, optio
 
 
 def leftovers():
+    """Those of libfabric's workers belong to other tests."""
     sockets = re.findall(r"@warmwire-\w+-doomed", Path("/proc/net/unix").read_text())
     files = [file for folder in ("/run/dpdk", "/tmp/dpdk", "/dev/hugepages", "/dev/shm")
-             for file in Path(folder).glob("*warmwire*")]
+             for file in Path(folder).glob("*warmwire*") if not file.match("warmwire-ofi-*")]
     return sorted(set(sockets)) + files
 
 
