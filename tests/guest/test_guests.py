@@ -36,7 +36,7 @@ GUESTS = {
 }
 
 
-def tests_in(guest):
+def cases_in(guest):
     found = re.findall(r"(?m)^(@pytest.mark.slow\n)?def (test_\w+)",
                        (HERE / "inside" / f"{guest}.py").read_text())
     return [pytest.param(guest, test, marks=[pytest.mark.slow] if slow else [])
@@ -84,7 +84,7 @@ def booted(request, tmp_path_factory):
     return outcome
 
 
-@pytest.mark.parametrize("guest, test", [test for guest in GUESTS for test in tests_in(guest)])
+@pytest.mark.parametrize("guest, test", [test for guest in GUESTS for test in cases_in(guest)])
 def test_in_guest(booted, guest, test):
     cases = [case for case in booted(guest)[1] if case.get("name").split("[")[0] == test]
     assert cases, "the guest did not get as far as this test"
