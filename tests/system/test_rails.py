@@ -216,8 +216,9 @@ def test_staged_memory_says_why_and_is_on_the_adapters_node(one_rail, direct, re
     cell = daemon.cell(rate="1M")
     assert cell["resolved"]["tx_gpu"]["staged_because"] == reason
     assert notes(cell, "staged_memory") == [f"The memory of GPU 2 was staged: {reason}."]
-    preferred_node_0 = "1 1"
-    assert (cuda.folder / "pinned").read_text().splitlines().count(preferred_node_0) == 2
+    # Of what CUDA pins, the adapter touches only the receiver's region, of which each try has one.
+    preferred_node_0, tries = "1 1", 1 + ("discarded" in cell["trials"][0])
+    assert (cuda.folder / "pinned").read_text().splitlines().count(preferred_node_0) == tries
 
 
 def test_data_direct_reaches_the_gpu_beside_the_adapters_second_function(one_rail):
