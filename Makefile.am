@@ -294,6 +294,7 @@ libwarmwire_a_SOURCES = \
 	fabric/host_faults.c fabric/host_faults.h \
 	fabric/likelihood.c fabric/likelihood.h \
 	fabric/localise.c fabric/localise.h \
+	fabric/loss.c fabric/loss.h \
 	fabric/map.c fabric/map.h \
 	fabric/numbering.c fabric/numbering.h \
 	fabric/reach.c fabric/reach.h \

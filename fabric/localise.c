@@ -4,13 +4,11 @@
 
 #include "fabric/aliases.h"
 #include "fabric/host_faults.h"
+#include "fabric/loss.h"
 #include "fabric/map.h"
 #include "fabric/summary.h"
 #include "fabric/unplaced.h"
 
-/* Ages are no finer than this, so a black hole may seem to pass what was sent in it. */
-#define AGE_ERROR_SECONDS 1.5
-#define BLACK_HOLE 0.95
 #define HEAVY_LOSS 0.25
 
 struct inquiry {
@@ -19,46 +17,6 @@ struct inquiry {
 	struct flow_counts counts;
 	uint64_t now;
 };
-
-/* The mean loss of flows, from that of those among them that have lost anything. */
-static double with_those_spared(double mean_of_hit)
-{
-	double mean = mean_of_hit;
-
-	for (int step = 0; step < 10; step++)
-		mean = mean_of_hit * -expm1(-mean);
-	return mean;
-}
-
-static void measure_loss(const struct inquiry *inquiry, const struct explanation *it,
-			 struct fault *fault)
-{
-	struct trouble seen = it->trouble, shortest;
-	double lost = 0, sent = 0, least_sent = 0, dead = 0;
-
-	/* The time since its last loss is not counted yet, or it is over: neither makes it milder.
-	 */
-	seen.ended = true;
-	shortest = seen;
-	shortest.began_ago -= fmin(AGE_ERROR_SECONDS, (seen.began_ago - seen.seen_ago) / 5);
-	list_for_each(number, &it->witnesses) {
-		const struct flow_count *count = &inquiry->counts.item[*number];
-
-		lost += number_within(inquiry->survey.flows.item[*number].evidence->lost, 0,
-				      count->trials, 0);
-		sent += trials_during(count, &seen);
-		least_sent += trials_during(count, &shortest);
-		dead += inquiry->survey.flows.item[*number].evidence->dead;
-	}
-	if (!it->suspect)
-		lost = with_those_spared(lost / (double)it->witnesses.count) *
-		       (double)it->witnesses.count;
-	fault->symptom =
-		lost >= BLACK_HOLE * least_sent || dead >= BLACK_HOLE * (double)it->witnesses.count
-			? SYMPTOM_DOWN
-			: SYMPTOM_LOSS;
-	fault->value = fault->symptom == SYMPTOM_DOWN ? 1 : lost / sent;
-}
 
 static void measure_delay(const struct inquiry *inquiry, const struct explanation *it,
 			  struct fault *fault)
@@ -114,7 +72,7 @@ static struct fault fault_of(const struct inquiry *inquiry, const struct explana
 	list_for_each(rival, &it->rivals)
 		suspect_name(&inquiry->survey, rival, list_append(&fault.alternatives));
 	if (inquiry->counts.symptom == SYMPTOM_LOSS)
-		measure_loss(inquiry, it, &fault);
+		loss_measure(&inquiry->survey, &inquiry->counts, it, &fault);
 	else
 		measure_delay(inquiry, it, &fault);
 	count_flows(inquiry, it, &fault);
@@ -155,7 +113,7 @@ static bool has_black_hole(const struct inquiry *inquiry, const explanation_list
 
 		if (!it->suspect || it->suspect->kind == FAULT_CABLE)
 			continue;
-		measure_loss(inquiry, it, &fault);
+		loss_measure(&inquiry->survey, &inquiry->counts, it, &fault);
 		if (fault.symptom == SYMPTOM_DOWN)
 			return true;
 	}

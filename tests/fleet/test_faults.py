@@ -13,7 +13,9 @@ def test_a_lossy_link_a_dead_spine_and_a_killed_daemon_are_named(fabric):
 
     link = lab.link("leaf2", "spine3")
     link.lose(0.01)
-    (fault,) = wait_named(nodes[7], at_link(link, "loss"))
+    wait_named(nodes[7], at_link(link, "loss"))
+    # A link is named after some ten random losses, which may well be half or twice the mean.
+    (fault,) = wait_named(nodes[7], lambda it: at_link(link, "loss")(it) and it["flows_bad"] >= 35)
     assert 0.003 < fault["value"] < 0.03
     assert {path["host"] for path in fault["paths"]} == {"node3", "node4"}
 

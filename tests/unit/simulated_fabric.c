@@ -172,7 +172,8 @@ static void add_flow(struct simulated_fabric *fabric, struct path_evidence *path
 {
 	struct flow_evidence flow = count_flow(fabric, &route);
 
-	if (erand48(fabric->random) < fabric->untraced)
+	if (erand48(fabric->random) < fabric->untraced &&
+	    !(fabric->traces_loss_at_once && flow.lost > 0))
 		route = (struct simulated_route){ 0 };
 	for (size_t i = 0; i < path->flows.count && is_sound(&flow); i++) {
 		struct flow_evidence *same = &path->flows.item[i];

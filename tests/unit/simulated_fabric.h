@@ -28,6 +28,7 @@ struct simulated_fabric {
 	double bursts;          /* the share of flows that lose 30 packets at once */
 	double no_way_back; /* the share of flows that die of the first fault, off their route */
 	double untraced;    /* the share of flows whose route is not known yet */
+	bool traces_loss_at_once;
 
 	struct made_fault faults[4];
 	size_t fault_count;

@@ -116,6 +116,31 @@ TEST(localise_names_each_link_that_loses_one_percent)
 	}
 }
 
+TEST(localise_measures_loss_while_the_flows_that_lose_are_traced_first)
+{
+	for (int tenths = 0; tenths < 10; tenths += 4) {
+		double sum = 0, named = 0;
+
+		for (int i = 0; i < 64; i++) {
+			struct simulated_fabric lab = simulated_lab(i);
+			auto_faults faults = { 0 };
+
+			lab.untraced = tenths / 10.0;
+			lab.traces_loss_at_once = true;
+			lab.faults[lab.fault_count++] = lab_link(i % 32);
+			lab.faults[0].loss = 0.01;
+			lab.faults[0].began_ago = 6;
+			faults = faults_of(&lab);
+			if (faults.count && faults.item[0].place.kind == FAULT_LINK) {
+				sum += faults.item[0].value;
+				named++;
+			}
+		}
+		assert_true(named > 32);
+		assert_near(sum / named, 0.01, 0.002);
+	}
+}
+
 TEST(localise_names_each_link_that_adds_20_ms)
 {
 	for (int i = 0; i < 32; i++) {
