@@ -173,6 +173,7 @@ libcommon_a_SOURCES = \
 	common/list.c common/list.h \
 	common/log.c common/log.h \
 	common/netlink.c common/netlink.h \
+	common/packet.c common/packet.h \
 	common/pci.c common/pci.h \
 	common/pcie.h \
 	common/peer_protocol.h \
@@ -199,10 +200,12 @@ libworker_a_SOURCES = \
 	transports/echo.c transports/echo.h \
 	transports/feeder.c transports/feeder.h \
 	transports/flow_ports.c transports/flow_ports.h \
+	transports/frames.h \
 	transports/message.c transports/message.h \
 	transports/meter.h \
 	transports/mtu_search.c transports/mtu_search.h \
 	transports/pacer.c transports/pacer.h \
+	transports/pinning.c transports/pinning.h \
 	transports/pool.c transports/pool.h \
 	transports/prober.c transports/prober.h \
 	transports/trace.c transports/trace.h \
@@ -212,6 +215,8 @@ libworker_a_SOURCES = \
 	transports/receiver.c \
 	transports/sender.c \
 	transports/sequence.c transports/sequence.h \
+	transports/shared_thread.c transports/shared_thread.h \
+	transports/shared_worker.c \
 	transports/site.c transports/site.h \
 	transports/source.c transports/source.h \
 	transports/stamps.c transports/stamps.h \
@@ -414,6 +419,7 @@ libdaemon_a_SOURCES = \
 	daemon/paths/requests.c daemon/paths/requests.h \
 	daemon/paths/run_meter.c daemon/paths/run_meter.h \
 	daemon/paths/runner.c daemon/paths/runner.h \
+	daemon/paths/shared_workers.c daemon/paths/shared_workers.h \
 	daemon/peer_server/admission.c daemon/peer_server/admission.h \
 	daemon/peer_server/peer_server.c daemon/peer_server/peer_server.h \
 	daemon/peer_server/served_end.c daemon/peer_server/served_end.h \

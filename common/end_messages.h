@@ -159,19 +159,19 @@ struct end_reply {
 	LIST_OF(struct flow_ports) flows; /* from the sender; also at a tick, if one has changed */
 
 	/* start */
-	struct per_stream tids;
+	integer_list tids;
 	uint64_t quantum;
 	char math_mode[32];
 	bool traces; /* it takes orders for that */
 
-	struct mark *mark;                /* mark, stop, drain */
-	json_object *windows;             /* mark: percentiles, named as measures */
-	struct per_stream interrupt_cpus; /* mark: where its packets come in, each CPU once */
-	bool again;                       /* drain */
-	char *finding;                    /* diagnose */
-	struct gpu_report *gpu;           /* start, tick, mark */
-	struct port_report *port;         /* connect, tick, close */
-	struct mtu_report mtu;            /* tick, from the sender: once for each probe */
+	struct mark *mark;           /* mark, stop, drain */
+	json_object *windows;        /* mark: percentiles, named as measures */
+	integer_list interrupt_cpus; /* mark: where its packets come in, each CPU once */
+	bool again;                  /* drain */
+	char *finding;               /* diagnose */
+	struct gpu_report *gpu;      /* start, tick, mark */
+	struct port_report *port;    /* connect, tick, close */
+	struct mtu_report mtu;       /* tick, from the sender: once for each probe */
 	LIST_OF(struct traced_route)
 	routes;                    /* tick, from the sender: those traced since the last */
 	unsigned int probes_short; /* likewise: what it lacks for the traces that it has */

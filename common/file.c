@@ -40,11 +40,12 @@ static printf_like(3, 0) bool read_attribute(char *value, size_t size, const cha
 					     va_list arguments)
 {
 	auto_close int fd = -1;
-	char path[PATH_MAX];
+	auto_free char *path = NULL;
 	const char *trimmed;
 	ssize_t length;
 
-	vsnprintf(path, sizeof(path), format, arguments);
+	if (vasprintf(&path, format, arguments) < 0)
+		must(NULL);
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	length = fd < 0 ? 0 : read(fd, value, size - 1);
 	value[MAX(length, 0)] = '\0';

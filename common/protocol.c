@@ -71,15 +71,26 @@ int protocol_send_fault(int fd, const char *cause)
 	return send_message(fd, "fault", cause, NULL);
 }
 
+/* A side that left with requests unread shows as a reset, ahead of its last message. */
+static ssize_t receive(int fd, char *packet, size_t room, int flags)
+{
+	ssize_t length = recv(fd, packet, room, flags | MSG_DONTWAIT);
+
+	return length < 0 && errno == ECONNRESET ? recv(fd, packet, room, flags | MSG_DONTWAIT)
+						 : length;
+}
+
 int protocol_receive(int fd, json_object **message, struct error *error)
 {
-	static char packet[MAX_PACKET];
-	ssize_t length = recv(fd, packet, sizeof(packet), MSG_DONTWAIT);
+	auto_free char *packet = NULL;
+	ssize_t length = receive(fd, NULL, 0, MSG_PEEK | MSG_TRUNC);
 	uint64_t version;
 
-	/* A side that left with requests unread shows as a reset, ahead of its last message. */
-	if (length < 0 && errno == ECONNRESET)
-		length = recv(fd, packet, sizeof(packet), MSG_DONTWAIT);
+	if (length > 0) {
+		length = MIN(length, (ssize_t)MAX_PACKET);
+		packet = must_reserve((size_t)length, 1);
+		length = receive(fd, packet, (size_t)length, 0);
+	}
 	if (length < 0)
 		return error_from_errno(error, "cannot read the control socket");
 	if (!length)

@@ -14,6 +14,13 @@
 /* The descriptors that a worker starts with. */
 enum { WORKER_CONTROL_FD = 3, WORKER_SCOREBOARD_FD = 4 };
 
+/*
+ * A worker with this flag starts with no end. Each packet on its control socket is one byte, with
+ * the control socket and the scoreboard of a new end. An end lasts until its own socket is shut
+ * down.
+ */
+#define WORKER_SHARED_FLAG "--shared"
+
 /* A run's token fills this many bits of every message. */
 #define TOKEN_BITS 48
 
@@ -45,5 +52,5 @@ enum op protocol_op(json_object *message);
 int protocol_send(int fd, enum op op, json_object *body);
 int protocol_send_fault(int fd, const char *cause);
 
-/* Never blocks: -EAGAIN if nothing waits, -EPIPE once the other side is gone. Not reentrant. */
+/* Never blocks: -EAGAIN if nothing waits, -EPIPE once the other side is gone. */
 int protocol_receive(int fd, json_object **message, struct error *error);

@@ -266,6 +266,13 @@ const struct setting setting_table[SETTING_COUNT] = {
 		.transports = ALL_TRANSPORTS,
 		.help = "the receiver's GPU, likewise",
 	},
+	{
+		SETTING(ping_pong),
+		.type = SETTING_SWITCH,
+		.implied = true,
+		.transports = ALL_TRANSPORTS,
+		.help = "in a sweep, time every message, and send the next when its echo is back",
+	},
 };
 
 const struct setting *setting_find(const char *name)
@@ -396,6 +403,9 @@ int settings_check(const struct settings *settings, enum transport transport, st
 	if (settings->verify && !settings->copy)
 		return error_in(error, EINVAL, "verify",
 				"with copy = no the receiver never sees the payload");
+	if (settings->ping_pong && !settings->copy)
+		return error_in(error, EINVAL, "ping_pong",
+				"with copy = no the receiver never sees a request for an echo");
 	if (settings_use_gpu(settings) && !settings->copy)
 		return error_in(error, EINVAL, "copy",
 				"without copies no payload can come from a GPU or go to one");

@@ -42,6 +42,7 @@ struct settings {
 	uint64_t workload, gemm_dim, fft_len, max_inflight, gpu;
 	uint64_t flows;          /* see settings_flows() */
 	uint64_t tx_gpu, rx_gpu; /* see settings_gpu() */
+	uint64_t ping_pong;      /* only a trial heeds it */
 };
 
 #define SETTING_COUNT (sizeof(struct settings) / sizeof(uint64_t))

@@ -309,6 +309,35 @@ static void read_counts(const struct field *field, json_object *value, void *mem
 		((uint64_t *)member)[i] = json_get_u64(value, field->names[i]);
 }
 
+static json_object *write_integers(const struct field *field, const void *member)
+{
+	const integer_list *numbers = member;
+	json_object *array = json_new_array();
+
+	list_for_each(number, numbers)
+		json_append(array, json_object_new_uint64(*number));
+	return unless_empty(field, array, numbers->count);
+}
+
+static void read_integers(const struct field *field, json_object *value, void *member)
+{
+	for (size_t i = 0; i < json_length(value); i++)
+		*list_append((integer_list *)member) = json_object_get_uint64(json_at(value, i));
+}
+
+static void unshare_integers(const struct field *field, void *member)
+{
+	integer_list shared = *(integer_list *)member, *own = memset(member, 0, sizeof(*own));
+
+	list_for_each(number, &shared)
+		*list_append(own) = *number;
+}
+
+static void free_integers(const struct field *field, void *member)
+{
+	free(((integer_list *)member)->item);
+}
+
 static json_object *write_names(const struct field *field, const void *member)
 {
 	const struct names *names = member;
@@ -545,6 +574,7 @@ PLAIN(counts);
 OWNING(string, string);
 OWNING(raw, string);
 OWNING(json, json);
+OWNING(integers, integers);
 OWNING(names, names);
 OWNING(pairs, pairs);
 OWNING(struct, struct);

@@ -20,6 +20,8 @@ struct optional {
 	uint64_t value;
 };
 
+typedef LIST_OF(uint64_t) integer_list;
+
 #define OPTIONAL(count) ((struct optional){ true, (count) })
 
 struct field;
@@ -62,8 +64,9 @@ struct shape {
 #define OTHERWISE(value) .otherwise = (value) /* of an enum that is absent or has no such name */
 
 extern const struct field_type bool_field, signed_field, unsigned_field, optional_field,
-	double_field, chars_field, string_field, names_field, pairs_field, raw_field, time_field,
-	enum_field, counts_field, array_field, struct_field, pointer_field, list_field;
+	double_field, integers_field, chars_field, string_field, names_field, pairs_field,
+	raw_field, time_field, enum_field, counts_field, array_field, struct_field, pointer_field,
+	list_field;
 
 /* clang-format off */
 #define MEMBER_OF(owner, name) (((struct owner *)0)->name)
@@ -82,7 +85,8 @@ extern const struct field_type bool_field, signed_field, unsigned_field, optiona
 	unsigned int *: &unsigned_field, uint64_t *: &unsigned_field, \
 	struct optional *: &optional_field, double *: &double_field, \
 	char (*)[]: &chars_field, char **: &string_field, \
-	struct names *: &names_field, struct pairs *: &pairs_field), __VA_ARGS__)
+	struct names *: &names_field, struct pairs *: &pairs_field, \
+	integer_list *: &integers_field), __VA_ARGS__)
 
 /* Any JSON that is only passed on, kept as its text. */
 #define FIELD_RAW(owner, name, ...) \

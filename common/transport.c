@@ -22,6 +22,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.reliable = true,
 		.divisible = true,
 		.kernel_routed = true,
+		.shares_workers = true,
 	},
 	[TRANSPORT_UDP] = {
 		.name = "udp",
@@ -31,6 +32,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.max_size = 65507,
 		.sized_by_mtu = true,
 		.kernel_routed = true,
+		.shares_workers = true,
 	},
 	[TRANSPORT_RDMA] = {
 		.name = "rdma",

@@ -31,6 +31,8 @@ struct transport_facts {
 	bool sized_by_mtu;  /* a message is a datagram, best as large as one frame holds */
 	bool uses_rdma;     /* through an RDMA device, which alone counts the retransmits */
 	bool kernel_routed; /* so two ends in one namespace never reach a wire */
+	/* Its worker can run many ends, and each lane sleeps on one descriptor throughout. */
+	bool shares_workers;
 	/*
 	 * The worker drives the device, and reads its counters. It keeps the device for as long as
 	 * it lives, and a PCI device has one such owner.

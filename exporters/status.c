@@ -18,7 +18,7 @@ static void fill_threads(struct end_status *end, const struct runner *runner, en
 			 bool running, const struct run_meter *meter)
 {
 	struct placement placement = runner_placement(runner);
-	const struct per_stream *tids = &runner_reply(runner, role, OP_START)->worker.tids;
+	const integer_list *tids = &runner_reply(runner, role, OP_START)->worker.tids;
 
 	for (unsigned int i = 0; i < placement.threads[role]; i++) {
 		struct thread_placement placed = placement.thread[role][i];
@@ -27,7 +27,7 @@ static void fill_threads(struct end_status *end, const struct runner *runner, en
 			end->cpus.cpu[end->cpus.count++] = (uint16_t)placed.cpu;
 		if (i < tids->count && running)
 			*list_append(&end->threads) = (struct thread_status){
-				.tid = tids->value[i],
+				.tid = tids->item[i],
 				.cpu = placed.cpu,
 				.poll = placed.spin ? THREAD_SPINS : THREAD_SLEEPS,
 				.useful_ratio = meter ? meter->useful_ratio[role][i] : NAN,

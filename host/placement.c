@@ -18,6 +18,10 @@ enum drawback {
 	HOSTS_OTHER_END = 56,
 };
 
+/* At these, an end takes up to about half a percent of a CPU. */
+#define MOST_SHARED_RATE (10 * MEGABIT)
+#define MOST_SHARED_MESSAGES 2000 /* in a second */
+
 #define COST(drawback, applies) ((uint64_t)(applies) << (drawback))
 
 struct candidate {
@@ -48,6 +52,18 @@ unsigned int placement_count(const struct placement *placement, int cpu)
 	return count;
 }
 
+bool may_share_thread(const struct settings *settings, const struct cpu_choice *choice,
+		      const struct occupancy *occupancy)
+{
+	bool sleeps =
+		settings->poll == POLL_SLEEP || (settings->poll == POLL_AUTO && occupancy->crowded);
+	bool slow = settings->rate != RATE_MAX && settings->rate <= MOST_SHARED_RATE &&
+		    settings->rate / 8 / settings->size <= MOST_SHARED_MESSAGES;
+
+	return sleeps && slow && choice->pinning != PIN_LISTED && settings->streams == 1 &&
+	       settings->flows <= MOST_SHARED_FLOWS && !settings_use_gpu(settings);
+}
+
 static int core_of(const struct plan *plan, int cpu)
 {
 	return plan->in->topology->cpu[cpu].core % CPU_SETSIZE;
@@ -61,27 +77,33 @@ static void take(struct plan *plan, enum role role, int cpu)
 	plan->core_taken[core_of(plan, cpu)] = true;
 }
 
+static bool both_share(const struct placement_input *in)
+{
+	return in->shares[ROLE_TX] && in->shares[ROLE_RX];
+}
+
 static uint64_t cost_alone(const struct plan *plan, enum role role, int cpu)
 {
 	const struct placement_input *in = plan->in;
 	const struct cpu_facts *facts = &in->topology->cpu[cpu];
 	uint32_t threads = in->occupancy->threads[cpu] + plan->taken[role][cpu];
 
-	return COST(PER_THREAD, threads) + COST(FIRST_CPU, cpu == plan->first_cpu) +
-	       COST(SLOW, facts->slow) +
+	/* Ends that share a worker fill one CPU after another, so as to share wake-ups too. */
+	return COST(PER_THREAD, in->shares[role] ? threads / MOST_SHARED_ENDS : threads) +
+	       COST(FIRST_CPU, cpu == plan->first_cpu) + COST(SLOW, facts->slow) +
 	       COST(FAR_FROM_DEVICE,
 		    in->node[role] != NODE_UNKNOWN && facts->node != in->node[role]) +
 	       COST(NOT_ISOLATED, !CPU_ISSET(cpu, &in->topology->isolated)) +
 	       COST(SHARES_CORE, plan->greedy && plan->core_taken[core_of(plan, cpu)]) +
 	       COST(PER_COMPETITOR, plan->greedy ? threads : in->occupancy->spinners[cpu]) +
-	       COST(HOSTS_OTHER_END, plan->taken[role_opposite(role)][cpu] > 0);
+	       COST(HOSTS_OTHER_END, !both_share(in) && plan->taken[role_opposite(role)][cpu]);
 }
 
 static uint64_t cost_together(const struct plan *plan, int tx, int rx)
 {
 	const struct cpu_facts *a, *b;
 
-	if (tx == CPU_UNPINNED || rx == CPU_UNPINNED)
+	if (tx == CPU_UNPINNED || rx == CPU_UNPINNED || both_share(plan->in))
 		return 0;
 	a = &plan->in->topology->cpu[tx];
 	b = &plan->in->topology->cpu[rx];
@@ -217,6 +239,7 @@ int place(const struct placement_input *in, struct placement *placement, struct 
 	for_each_role(role)
 		for (unsigned int i = 0; i < placement->threads[role]; i++)
 			placement->thread[role][i].spin =
+				!in->shares[role] &&
 				should_spin(in, placement, placement->thread[role][i].cpu);
 	return 0;
 }

@@ -28,7 +28,15 @@ struct placement_input {
 	int node[ROLE_COUNT];       /* of each end's device */
 	bool eager;                 /* as for full rate, whatever the rate */
 	bool elsewhere[ROLE_COUNT]; /* the end is on another host, and gets no CPU here */
+	bool shares[ROLE_COUNT];    /* the end is in a shared worker */
 };
+
+#define MOST_SHARED_ENDS 128 /* in one worker */
+#define MOST_SHARED_FLOWS 64 /* of one end */
+
+/* Whether a warm end is slow, sleeps, and has no CPU of its own choice. */
+bool may_share_thread(const struct settings *settings, const struct cpu_choice *choice,
+		      const struct occupancy *occupancy);
 
 int place(const struct placement_input *input, struct placement *placement, struct error *error);
 

@@ -211,6 +211,11 @@ static inline void lane_saw_class(struct lane *lane, uint8_t class)
 	counter_set(&lane->dscp, 1 + (class >> 2));
 }
 
+static inline bool run_plays_ping_pong(const struct run *run)
+{
+	return run->trial && run->settings.ping_pong;
+}
+
 /* If not, a transport need not keep messages apart, or keep them at all. */
 static inline bool run_reads_payload(const struct run *run)
 {

@@ -11,15 +11,18 @@
 /* A prime above MAX_FLOWS: a flow that gives way takes no other's port, and in time tries all. */
 #define STRIDE 1031
 
-static void reserve(struct port_plan *plan, const char *list)
+#define LONGEST_LIST 4096
+
+static bool is_listed(unsigned int port, const char *list)
 {
 	for (char *end; *list; list = end + (*end != '\0')) {
-		unsigned long port = strtoul(list, &end, 10);
-		unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : port;
+		unsigned long first = strtoul(list, &end, 10);
+		unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
 
-		for (; port <= MIN(last, UINT16_MAX); port++)
-			setbit(plan->reserved, port);
+		if (port >= first && port <= last)
+			return true;
 	}
+	return false;
 }
 
 void port_plan_init(struct port_plan *plan, unsigned int seed, const char *range,
@@ -34,17 +37,18 @@ void port_plan_init(struct port_plan *plan, unsigned int seed, const char *range
 	}
 	*plan = (struct port_plan){ .seed = seed,
 				    .first = (unsigned int)first,
-				    .count = (unsigned int)(last - first + 1) };
-	reserve(plan, reserved);
+				    .count = (unsigned int)(last - first + 1),
+				    .reserved = must_strdup(reserved) };
 }
 
 void port_plan_read(struct port_plan *plan, unsigned int seed)
 {
-	char range[32], reserved[4096];
+	auto_free char *reserved = must_reserve(LONGEST_LIST, 1);
+	char range[32];
 
 	if (!file_read_attribute(range, sizeof(range), SYSCTLS "ip_local_port_range"))
 		*range = '\0';
-	if (!file_read_attribute(reserved, sizeof(reserved), SYSCTLS "ip_local_reserved_ports"))
+	if (!file_read_attribute(reserved, LONGEST_LIST, SYSCTLS "ip_local_reserved_ports"))
 		*reserved = '\0';
 	port_plan_init(plan, seed, range, reserved);
 }
@@ -57,7 +61,7 @@ uint16_t port_plan_next(const struct port_plan *plan, unsigned int flow, unsigne
 		uint64_t place = (uint64_t)plan->seed + flow + stride * (*tries)++;
 		unsigned int port = plan->first + (unsigned int)(place % plan->count);
 
-		if (isclr(plan->reserved, port))
+		if (!is_listed(port, plan->reserved))
 			return (uint16_t)port;
 	}
 	return 0;

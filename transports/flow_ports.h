@@ -9,7 +9,7 @@
 struct port_plan {
 	unsigned int seed;
 	unsigned int first, count;
-	uint8_t reserved[(UINT16_MAX + 1) / 8]; /* bits of those that the host keeps for services */
+	char *reserved; /* those that the host keeps for services, as Linux lists them; owned */
 };
 
 /* From ip_local_port_range and ip_local_reserved_ports, in the caller's network namespace. */

@@ -7,6 +7,9 @@
 #define SLEEPING_GATHER (10 * MILLISECOND)
 #define SLEEPING_GATHER_BYTES (64 * KIB)
 
+/* A byte stream's window bounds what it has in flight, so it may gather more bytes for so long. */
+#define STREAM_GATHER MILLISECOND
+
 /* A spinning one gathers only enough to share the cost of a system call. */
 #define SPINNING_GATHER (50 * MICROSECOND)
 
@@ -44,6 +47,9 @@ static uint64_t choose_quantum(const struct pacer *pacer, uint64_t size, struct 
 	uint64_t gathered =
 		pacing.spin ? bytes_in(pacer, SPINNING_GATHER) : gather(pacer, SLEEPING_GATHER);
 
+	if (!pacing.spin && pacing.piece_time &&
+	    bytes_in(pacer, STREAM_GATHER) > SLEEPING_GATHER_BYTES)
+		return bytes_in(pacer, STREAM_GATHER);
 	if (pacing.train)
 		gathered = MIN(gathered, pacing.train * size);
 	if (size <= gathered)

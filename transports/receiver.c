@@ -152,7 +152,7 @@ static ssize_t receive(struct receiver *receiver, struct error *error)
 	return moved;
 }
 
-static int step(struct receiver *receiver, struct error *error)
+static int step_without_gpu(struct receiver *receiver, struct error *error)
 {
 	struct stream *stream = receiver->stream;
 	ssize_t moved = receive(receiver, error);
@@ -160,9 +160,7 @@ static int step(struct receiver *receiver, struct error *error)
 	if (moved < 0)
 		return (int)moved;
 	meter_poll(&stream->meter, (uint64_t)moved);
-	if (!moved && !stream->spin)
-		stream_sleep(stream, false, NEVER);
-	return 0;
+	return moved || stream->spin ? 0 : stream_sleeps(stream, false, NEVER);
 }
 
 static void time_stall(struct receiver *receiver, bool stalled)
@@ -193,8 +191,8 @@ static int step_with_gpu(struct receiver *receiver, struct error *error)
 	if (stalled && !stream->spin && patience != NEVER)
 		stream_pause(stream, patience);
 	else if (!moved && !stalled && !stream->spin)
-		stream_sleep(stream, false,
-			     patience == NEVER ? NEVER : stream->meter.now + patience);
+		return stream_sleeps(stream, false,
+				     patience == NEVER ? NEVER : stream->meter.now + patience);
 	return 0;
 }
 
@@ -245,19 +243,30 @@ static int attach_gpu(struct receiver *receiver, struct error *error)
 	return 0;
 }
 
-int receiver_run(struct stream *stream, struct error *error)
+static int begin(struct stream *stream, struct error *error)
 {
-	struct receiver *receiver = receiver_create(stream);
+	struct receiver *receiver = stream->state = receiver_create(stream);
 	int rc = receiver->ops->prepare(receiver->lane, error);
 
 	if (!rc && run_feeds_gpu(stream->lane.run))
 		rc = attach_gpu(receiver, error);
-	if (!rc)
-		stream_ready(stream);
-	while (rc >= 0 && !stream_stopping(stream))
-		rc = (receiver->feeder ? step_with_gpu : step)(receiver, error);
-	note_limits(receiver);
-	settle(receiver, false);
-	receiver_destroy(receiver);
+	meter_resume(&stream->meter);
 	return rc;
 }
+
+static int step(struct stream *stream, struct error *error)
+{
+	struct receiver *receiver = stream->state;
+
+	return receiver->feeder ? step_with_gpu(receiver, error)
+				: step_without_gpu(receiver, error);
+}
+
+static void end(struct stream *stream)
+{
+	note_limits(stream->state);
+	settle(stream->state, false);
+	receiver_destroy(stream->state);
+}
+
+const struct stream_ops receiver_ops = { begin, step, end };

@@ -1,6 +1,4 @@
 /* The sending thread: paces bursts into a transport, flow by flow, and times the echoes. */
-#include <sys/prctl.h>
-
 #include "transports/echo.h"
 #include "transports/pacer.h"
 #include "transports/source.h"
@@ -16,7 +14,12 @@
 #define TRIAL_PIECE (10 * MILLISECOND)
 #define WARM_PIECE (100 * MILLISECOND)
 
-#define LONGEST_TIMER_SLACK (10 * MILLISECOND)
+#define LONGEST_TIMER_SLACK (20 * MILLISECOND)
+
+/* In a ping-pong an echo is taken for lost after so many times the last round trip. */
+#define PING_PONG_PATIENCE 4
+#define LEAST_PATIENCE (10 * MILLISECOND)
+#define FIRST_PATIENCE (200 * MILLISECOND)
 
 #define LEAST_ECHO_ROOM 16
 #define LISTENING_AFTER_CALL SECOND
@@ -38,6 +41,9 @@ struct sender {
 	struct echo *rings;
 	unsigned int outstanding; /* echoes, on all flows */
 	uint64_t listen_until;
+	uint64_t patience;         /* 0 unless it is a ping-pong */
+	struct message_id awaited; /* the last to ask for an echo... */
+	uint64_t awaited_until;    /* ...for which the next message waits; else 0 */
 
 	struct flow *current;
 	uint64_t turn, left;  /* bytes: of each turn, and what remains of this one */
@@ -136,6 +142,8 @@ static ssize_t send_burst(struct sender *sender, uint64_t credit, struct error *
 	if (asked) {
 		echoes_asked(&flow->echoes, burst->sequence, asked);
 		sender->outstanding++;
+		sender->awaited = (struct message_id){ burst->turn, burst->sequence };
+		sender->awaited_until = sender->patience ? asked + sender->patience : 0;
 	}
 	advance(sender, (size_t)sent);
 	return sent;
@@ -151,6 +159,10 @@ static void take_echo(struct sender *sender, struct message_id echo, uint64_t no
 	sender->outstanding -= before - echoes->outstanding;
 	if (!trip.total)
 		return;
+	if (sender->patience)
+		sender->patience = MAX(PING_PONG_PATIENCE * trip.total, LEAST_PATIENCE);
+	if (echo.turn == sender->awaited.turn && echo.sequence == sender->awaited.sequence)
+		sender->awaited_until = 0;
 	if (sender->lane->run->long_echoes)
 		sender->ops->split_round_trip(sender->lane, echo, &trip);
 	round_trip_publish(echoes->score, &trip);
@@ -186,13 +198,36 @@ static bool expects_echo(const struct sender *sender)
 	       sender->stream->meter.now < sender->listen_until;
 }
 
-static int step(struct sender *sender, struct error *error)
+/* A message that has begun is finished, whatever has become of its echo. */
+static bool awaits_echo(const struct sender *sender)
+{
+	return sender->stream->meter.now < sender->awaited_until && !sender->current->burst.offset;
+}
+
+static int await_echo(struct sender *sender, struct error *error)
 {
 	struct stream *stream = sender->stream;
-	uint64_t credit = pacer_credit(&sender->pacer, stream->meter.now);
-	ssize_t sent = credit ? send_burst(sender, credit, error) : 0;
+
+	sender->pacer.blocked = true;
+	meter_poll(&stream->meter, 0);
+	return stream->spin ? collect_echoes(sender, error)
+			    : stream_sleeps(stream, false, sender->awaited_until);
+}
+
+static int step(struct stream *stream, struct error *error)
+{
+	struct sender *sender = stream->state;
+	uint64_t credit;
+	ssize_t sent;
 	bool listen;
 
+	if (stream->heard && collect_echoes(sender, error) < 0)
+		return -EIO;
+	stream->heard = false;
+	if (awaits_echo(sender))
+		return await_echo(sender, error);
+	credit = pacer_credit(&sender->pacer, stream->meter.now);
+	sent = credit ? send_burst(sender, credit, error) : 0;
 	if (sent < 0)
 		return sent == FLOW_BLOCKED ? 0 : (int)sent;
 	sender->pacer.blocked |= credit && !sent;
@@ -200,7 +235,7 @@ static int step(struct sender *sender, struct error *error)
 	/* Looking for echoes costs a system call, so it is as rare as reading the clock. */
 	listen = meter_poll(&stream->meter, (uint64_t)sent) && expects_echo(sender);
 	if (!sent && !stream->spin)
-		listen = stream_sleep(stream, credit > 0, credit ? NEVER : sender->pacer.due);
+		return stream_sleeps(stream, credit > 0, credit ? NEVER : sender->pacer.due);
 	return listen ? collect_echoes(sender, error) : 0;
 }
 
@@ -219,11 +254,11 @@ static struct pacing pacing_of(const struct stream *stream)
  * Waking an idle CPU costs more than what it then does, so a warm stream lets the kernel put its
  * wake-up together with another's. A trial wants it on time: 50 us is a quantum at 10 Gbit/s.
  */
-static void set_timer_slack(const struct sender *sender)
+static uint64_t timer_slack(const struct sender *sender)
 {
 	uint64_t slack = sender->stream->lane.run->trial ? 0 : pacer_interval(&sender->pacer) / 4;
 
-	prctl(PR_SET_TIMERSLACK, clamp_u64(slack, MICROSECOND, LONGEST_TIMER_SLACK));
+	return clamp_u64(slack, MICROSECOND, LONGEST_TIMER_SLACK);
 }
 
 /* For each flow. Without copies the receiver cannot see a request. */
@@ -231,6 +266,8 @@ static uint64_t echo_interval(const struct run *run)
 {
 	if (!run->settings.copy)
 		return NEVER;
+	if (run_plays_ping_pong(run))
+		return 0;
 	return (run->trial ? TRIAL_ECHO_INTERVAL : settings_echo_interval(&run->settings)) *
 	       settings_flows(&run->settings);
 }
@@ -245,7 +282,7 @@ static void flows_init(struct sender *sender)
 		.room = MAX(ECHOES_OUTSTANDING / lane->flows.count, LEAST_ECHO_ROOM),
 	};
 
-	if (run->trial && run->settings.rate == RATE_MAX)
+	if (run->trial && run->settings.rate == RATE_MAX && echoes.interval)
 		echoes.spacing = FULL_RATE_ECHO_SPACING / sender->size;
 	sender->rings = must_reserve(lane->flows.count, echoes.room * sizeof(struct echo));
 	for (unsigned int turn = 0; turn < lane->flows.count; turn++) {
@@ -276,10 +313,19 @@ static void stagger_flows(struct sender *sender, uint64_t now)
 	}
 }
 
+/* A quantum that is not of whole messages may begin in one and end in another. */
+static uint64_t messages_in_burst(const struct sender *sender)
+{
+	uint64_t quantum = sender->pacer.quantum, whole = quantum / sender->size;
+
+	if (run_plays_ping_pong(sender->lane->run) || !whole)
+		return 1;
+	return MIN(whole + (quantum % sender->size ? 2 : 0), sender->lane->run->batch);
+}
+
 static void sender_init(struct sender *sender, struct stream *stream)
 {
 	const struct run *run = stream->lane.run;
-	uint64_t messages;
 
 	sender->stream = stream;
 	sender->lane = &stream->lane;
@@ -288,15 +334,15 @@ static void sender_init(struct sender *sender, struct stream *stream)
 	flows_init(sender);
 	pacer_init(&sender->pacer, &run->settings, pacing_of(stream), 0);
 	sender->pacer.behind = &stream->lane.tally->count[COUNT_BEHIND_NS];
-	set_timer_slack(sender);
+	stream->slack = timer_slack(sender);
 	stream->quantum = run->settings.rate == RATE_MAX ? 0 : sender->pacer.quantum;
-	messages = clamp_u64(sender->pacer.quantum / sender->size, 1, run->batch);
-	stream->lane.largest_burst = messages * sender->size;
+	stream->lane.largest_burst = messages_in_burst(sender) * sender->size;
+	sender->patience = run_plays_ping_pong(run) ? FIRST_PATIENCE : 0;
 }
 
-int sender_run(struct stream *stream, struct error *error)
+static int begin(struct stream *stream, struct error *error)
 {
-	auto_free struct sender *sender =
+	struct sender *sender = stream->state =
 		must_calloc(1, sizeof(*sender) + stream->lane.flows.count * sizeof(struct flow));
 	int rc;
 
@@ -305,13 +351,19 @@ int sender_run(struct stream *stream, struct error *error)
 						 : 0;
 	if (!rc)
 		rc = sender->ops->prepare(sender->lane, error);
-	if (!rc)
-		stream_ready(stream);
+	meter_resume(&stream->meter);
 	sender->pacer.due = stream->meter.now;
 	stagger_flows(sender, stream->meter.now);
-	while (rc >= 0 && !stream_stopping(stream))
-		rc = step(sender, error);
-	source_close(&sender->source);
-	free(sender->rings);
 	return rc;
 }
+
+static void end(struct stream *stream)
+{
+	struct sender *sender = stream->state;
+
+	source_close(&sender->source);
+	free(sender->rings);
+	free(sender);
+}
+
+const struct stream_ops sender_ops = { begin, step, end };

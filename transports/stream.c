@@ -5,54 +5,77 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "common/cpulist.h"
 #include "common/file.h"
+#include "transports/pinning.h"
+#include "transports/shared_thread.h"
 
-static void *stream_main(void *argument)
+void stream_raise_fault(struct stream *stream)
 {
-	struct stream *stream = argument;
-	enum role role = stream->lane.run->role;
-	char name[16];
-
-	snprintf(name, sizeof(name), "warmwire-%s%u", role_name(role), stream->lane.index % 100);
-	prctl(PR_SET_NAME, name);
-	stream->tid = gettid();
-	stream->meter.useful = &stream->lane.tally->count[COUNT_USEFUL_NS];
-
-	if ((role == ROLE_TX ? sender_run : receiver_run)(stream, &stream->fault) < 0) {
-		__atomic_store_n(&stream->faulted, true, __ATOMIC_RELEASE);
-		sem_post(&stream->ready);
-		eventfd_write(stream->fault_fd, 1);
-	}
-	if (stream->lane.run->ops->finish)
-		stream->lane.run->ops->finish(&stream->lane);
-	return NULL;
+	__atomic_store_n(&stream->faulted, true, __ATOMIC_RELEASE);
+	eventfd_write(stream->fault_fd, 1);
 }
 
-void stream_ready(struct stream *stream)
-{
-	sem_post(&stream->ready);
-	meter_resume(&stream->meter);
-}
-
-bool stream_sleep(struct stream *stream, bool for_room, uint64_t deadline)
+static void sleep_alone(struct stream *stream)
 {
 	struct pollfd fds[] = {
-		stream->lane.run->ops->descriptor(&stream->lane, for_room),
+		stream->lane.run->ops->descriptor(&stream->lane, stream->for_room),
 		{ .fd = stream->wake_fd, .events = POLLIN },
 	};
-	uint64_t left = deadline - MIN(deadline, stream->meter.now);
+	uint64_t left = stream->deadline - MIN(stream->deadline, stream->meter.now);
 	bool naps = fds[0].fd == TAKE_A_NAP;
 	struct timespec timeout = clock_timespec(naps ? MIN(left, stream->lane.nap) : left);
 	eventfd_t wakes;
 
+	stream->heard = true;
 	if (fds[0].fd == DO_NOT_SLEEP)
-		return true;
-	ppoll(fds, ARRAY_SIZE(fds), deadline == NEVER && !naps ? NULL : &timeout, NULL);
+		return;
+	ppoll(fds, ARRAY_SIZE(fds), stream->deadline == NEVER && !naps ? NULL : &timeout, NULL);
 	if (fds[1].revents)
 		eventfd_read(stream->wake_fd, &wakes);
 	meter_resume(&stream->meter);
-	return naps || (fds[0].revents & ~POLLOUT);
+	stream->heard = naps || (fds[0].revents & ~POLLOUT);
+}
+
+static void run_alone(struct stream *stream)
+{
+	int rc = 0;
+
+	if (stream->slack)
+		prctl(PR_SET_TIMERSLACK, stream->slack);
+	while (rc >= 0 && !stream_stopping(stream)) {
+		rc = stream->ops->step(stream, &stream->fault);
+		if (rc == STREAM_SLEEPS)
+			sleep_alone(stream);
+	}
+	if (rc < 0)
+		stream_raise_fault(stream);
+}
+
+static void finish(struct stream *stream)
+{
+	stream->ops->end(stream);
+	if (stream->lane.run->ops->finish)
+		stream->lane.run->ops->finish(&stream->lane);
+}
+
+static void *stream_main(void *argument)
+{
+	struct stream *stream = argument;
+	char name[16];
+	int rc;
+
+	snprintf(name, sizeof(name), "warmwire-%s%u", role_name(stream->lane.run->role),
+		 stream->lane.index % 100);
+	prctl(PR_SET_NAME, name);
+	stream->tid = gettid();
+	rc = stream->ops->begin(stream, &stream->fault);
+	if (rc < 0)
+		stream_raise_fault(stream);
+	sem_post(&stream->ready);
+	if (rc >= 0)
+		run_alone(stream);
+	finish(stream);
+	return NULL;
 }
 
 void stream_pause(struct stream *stream, uint64_t time)
@@ -63,61 +86,44 @@ void stream_pause(struct stream *stream, uint64_t time)
 	meter_resume(&stream->meter);
 }
 
-static cpu_set_t only(int cpu)
+static int start_alone(struct stream *stream, const cpu_set_t *anywhere, struct error *error)
 {
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	return set;
+	sem_init(&stream->ready, 0, 0);
+	if (pinned_thread_start(&stream->thread, stream->cpu, anywhere, stream_main, stream, error))
+		return -EIO;
+	stream->running = true;
+	while (sem_wait(&stream->ready) < 0)
+		;
+	if (stream_fault(stream))
+		return error_set(error, EIO, "%s", stream->fault.message);
+	if (!pin_holds(stream->thread, stream->cpu))
+		return error_set(error, EINVAL, "the pin to CPU %d did not hold", stream->cpu);
+	return 0;
 }
 
-static bool is_on_its_core(const struct stream *stream)
+/* It begins and ends in the control thread, so as not to hold up the others. */
+static int start_shared(struct stream *stream, const cpu_set_t *anywhere, struct error *error)
 {
-	cpu_set_t wanted = only(stream->cpu), actual;
-
-	return cpuset_of_thread(stream->thread, &actual) && CPU_EQUAL(&wanted, &actual);
-}
-
-/* The thread is born on its core, so that its buffers come from that core's memory node. */
-static int create_thread(struct stream *stream, const cpu_set_t *anywhere, struct error *error)
-{
-	cpu_set_t cpus = stream->cpu == CPU_UNPINNED ? *anywhere : only(stream->cpu);
-	pthread_attr_t attributes;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setaffinity_np(&attributes, sizeof(cpus), &cpus);
-	errno = pthread_create(&stream->thread, &attributes, stream_main, stream);
-	pthread_attr_destroy(&attributes);
-	stream->running = !errno;
-	if (errno == EINVAL && stream->cpu != CPU_UNPINNED)
-		return error_set(error, EINVAL,
-				 "cannot pin to CPU %d: it is offline or outside "
-				 "this cgroup's cpuset",
-				 stream->cpu);
-	return stream->running ? 0 : error_from_errno(error, "cannot start a thread");
+	stream->running = stream->ops->begin(stream, error) >= 0 &&
+			  !shared_thread_add(stream, anywhere, error);
+	if (!stream->running)
+		finish(stream);
+	return stream->running ? 0 : -EIO;
 }
 
 int stream_start(struct stream *stream, const cpu_set_t *anywhere, struct error *error)
 {
 	int rc;
 
+	stream->ops = stream->lane.run->role == ROLE_TX ? &sender_ops : &receiver_ops;
+	stream->meter.useful = &stream->lane.tally->count[COUNT_USEFUL_NS];
 	stream->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (stream->wake_fd < 0)
 		return error_from_errno(error, "cannot create an eventfd");
-	sem_init(&stream->ready, 0, 0);
-	rc = create_thread(stream, anywhere, error);
-	if (rc < 0) {
+	rc = (stream->shares ? start_shared : start_alone)(stream, anywhere, error);
+	if (!stream->running)
 		fd_close(&stream->wake_fd);
-		return rc;
-	}
-	while (sem_wait(&stream->ready) < 0)
-		;
-	if (stream_fault(stream))
-		return error_set(error, EIO, "%s", stream->fault.message);
-	if (stream->cpu != CPU_UNPINNED && !is_on_its_core(stream))
-		return error_set(error, EINVAL, "the pin to CPU %d did not hold", stream->cpu);
-	return 0;
+	return rc;
 }
 
 void stream_ask_to_stop(struct stream *stream)
@@ -132,9 +138,14 @@ void stream_join(struct stream *stream)
 {
 	if (!stream->running)
 		return;
-	pthread_join(stream->thread, NULL);
+	if (stream->shared) {
+		shared_thread_remove(stream);
+		finish(stream);
+	} else {
+		pthread_join(stream->thread, NULL);
+		sem_destroy(&stream->ready);
+	}
 	stream->running = false;
-	sem_destroy(&stream->ready);
 	fd_close(&stream->wake_fd);
 }
 
@@ -171,28 +182,27 @@ static void read_waits(const struct stream *stream)
 			    strtoull(strchrnul(text, ' '), NULL, 10));
 }
 
+static uint64_t cpu_time_of(const struct stream *stream)
+{
+	clockid_t clock;
+
+	if (stream->shared)
+		return counter_get(&stream->charged);
+	return pthread_getcpuclockid(stream->thread, &clock) ? 0 : clock_read(clock);
+}
+
 int stream_inspect(struct stream *stream, struct error *error)
 {
-	uint64_t *count = stream->lane.tally->count;
-	cpu_set_t home;
-	clockid_t clock;
+	uint64_t *count = stream->lane.tally->count, used;
 
 	if (!stream->running || stream_fault(stream))
 		return 0;
-	if (!pthread_getcpuclockid(stream->thread, &clock)) {
-		uint64_t used = clock_read(clock);
-
-		counter_set(&count[COUNT_CPU_NS], MAX(used, count[COUNT_CPU_NS]));
-	}
+	used = cpu_time_of(stream);
+	counter_set(&count[COUNT_CPU_NS], MAX(used, count[COUNT_CPU_NS]));
 	if (stream->spin || stream->lane.run->trial)
 		read_waits(stream);
-	if (stream->cpu == CPU_UNPINNED || is_on_its_core(stream))
+	if (pin_holds(stream->thread, stream->cpu))
 		return 0;
-
-	home = only(stream->cpu);
 	counter_add(&count[COUNT_MIGRATIONS], 1);
-	if (pthread_setaffinity_np(stream->thread, sizeof(home), &home))
-		return error_set(error, EINVAL, "CPU %d went offline or left this cgroup's cpuset",
-				 stream->cpu);
-	return 0;
+	return pin_restore(stream->thread, stream->cpu, error);
 }

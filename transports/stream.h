@@ -1,4 +1,5 @@
-/* A stream's thread: started on its core, kept there, and stopped. */
+/* A stream, in a thread of its own or a shared one: started on its core, kept there, and stopped.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -7,12 +8,27 @@
 #include "transports/burst.h"
 #include "transports/meter.h"
 
+/* From a step, in place of 0: see stream_sleeps(). */
+#define STREAM_SLEEPS 1
+
+/* What a stream does, which is to send or to receive. A step never waits. */
+struct stream_ops {
+	int (*begin)(struct stream *stream, struct error *error);
+	int (*step)(struct stream *stream, struct error *error);
+	void (*end)(struct stream *stream); /* also if begin has failed */
+};
+
+extern const struct stream_ops sender_ops, receiver_ops;
+
 struct stream {
 	struct lane lane;
-	int cpu; /* or CPU_UNPINNED */
-	bool spin;
+	const struct stream_ops *ops;
+	void *state; /* theirs */
+	int cpu;     /* or CPU_UNPINNED */
+	bool spin, shares;
 	int fault_fd; /* an eventfd to raise when @fault has been set */
 
+	struct shared_thread *shared; /* NULL if the thread is its own */
 	pthread_t thread;
 	bool running;
 	pid_t tid;
@@ -22,8 +38,14 @@ struct stream {
 	int wake_fd;
 	struct meter meter;
 
+	/* Of its last sleep. */
+	bool for_room;
+	uint64_t deadline, slack; /* it may wake so much later; 0 for the kernel's default */
+	bool heard;               /* something other than room to send may have turned up */
+
 	/* Shared between the two threads. */
 	bool stopping, faulted;
+	uint64_t charged;          /* its part of a shared thread's CPU time */
 	bool pending;              /* the GPU has yet to finish with what was received */
 	uint64_t due[MAX_STREAMS]; /* see stream_settle() */
 	uint64_t settlements;      /* rises after those have */
@@ -53,15 +75,16 @@ static inline void stream_set_pending(struct stream *stream, bool pending)
 	__atomic_store_n(&stream->pending, pending, __ATOMIC_RELEASE);
 }
 
-/* Lets stream_start() return. */
-void stream_ready(struct stream *stream);
+/* For a step to return: the next is wanted when something turns up, or at @deadline. */
+static inline int stream_sleeps(struct stream *stream, bool for_room, uint64_t deadline)
+{
+	stream->for_room = for_room;
+	stream->deadline = deadline;
+	return STREAM_SLEEPS;
+}
 
-/* Returns whether something other than room to send may have turned up. */
-bool stream_sleep(struct stream *stream, bool for_room, uint64_t deadline);
-
-/* Sleeps, whatever turns up. */
+/* Sleeps, whatever turns up. Not in a shared thread. */
 void stream_pause(struct stream *stream, uint64_t time);
 
-/* The two bodies of a stream's thread. Each calls stream_ready() unless it fails before. */
-int sender_run(struct stream *stream, struct error *error);
-int receiver_run(struct stream *stream, struct error *error);
+/* Tells the control thread of @stream->fault. */
+void stream_raise_fault(struct stream *stream);

@@ -9,6 +9,8 @@
 
 void windows_begin(struct windows *windows, uint64_t length, uint64_t bytes)
 {
+	if (!windows->rate)
+		windows->rate = must_reserve(MOST_WINDOWS, sizeof(*windows->rate));
 	windows->length = length;
 	windows->opened = clock_now();
 	windows->bytes = bytes;
@@ -39,7 +41,8 @@ json_object *windows_end(struct windows *windows)
 	static const int percents[] = { 1, 10, 50, 90, 99 };
 	json_object *percentiles = windows->count < FEWEST_WINDOWS ? NULL : json_new_object();
 
-	sort_numbers(windows->rate, windows->count);
+	if (percentiles)
+		sort_numbers(windows->rate, windows->count);
 	for (size_t i = 0; percentiles && i < ARRAY_SIZE(percents); i++) {
 		char name[32];
 
@@ -49,4 +52,10 @@ json_object *windows_end(struct windows *windows)
 	}
 	windows->length = windows->count = 0;
 	return percentiles;
+}
+
+void windows_free(struct windows *windows)
+{
+	free(windows->rate);
+	*windows = (struct windows){ 0 };
 }

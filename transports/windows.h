@@ -10,7 +10,7 @@ struct windows {
 	uint64_t length; /* 0 while none is open */
 	uint64_t opened, bytes;
 	size_t count;
-	double rate[MOST_WINDOWS];
+	double *rate; /* room for MOST_WINDOWS */
 };
 
 /* @bytes is the count of the whole run. */
@@ -22,3 +22,5 @@ void windows_sample(struct windows *windows, uint64_t bytes);
 
 /* Their percentiles, named as measures; NULL if there were too few. */
 json_object *windows_end(struct windows *windows);
+
+void windows_free(struct windows *windows);

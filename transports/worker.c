@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/cpulist.h"
@@ -30,9 +31,8 @@
 enum stage { STAGE_IDLE, STAGE_LOCATED, STAGE_OPEN, STAGE_CONNECTED, STAGE_STARTED, STAGE_ANY };
 
 struct worker {
-	const struct burst_ops *const *offered;
+	const struct worker_process *process;
 	struct scoreboard *board;
-	cpu_set_t inherited;
 	int fault_fd;
 	enum stage stage;
 	struct run run;
@@ -51,12 +51,15 @@ struct worker {
 typedef int step_fn(struct worker *worker, const struct end_request *request,
 		    struct end_reply *reply, struct error *error);
 
+/* Each end has a control thread of its own. */
+static _Thread_local int control_fd;
+
 int run_wait(struct pollfd *fds, unsigned int count, uint64_t deadline)
 {
 	struct timespec timeout = clock_until(deadline);
 	int ready;
 
-	fds[count] = (struct pollfd){ .fd = WORKER_CONTROL_FD, .events = POLLIN };
+	fds[count] = (struct pollfd){ .fd = control_fd, .events = POLLIN };
 	ready = ppoll(fds, count + 1, &timeout, NULL);
 	if (fds[count].revents)
 		return -ECANCELED;
@@ -153,9 +156,10 @@ static void end_run(struct worker *worker)
 	worker->streams = NULL;
 	worker->stream_count = 0;
 	free(worker->run.sysfs);
+	free(worker->run.ports.reserved);
 	worker->run = (struct run){ 0 };
 	worker->drain = (struct drain){ 0 };
-	windows_begin(&worker->windows, 0, 0);
+	windows_free(&worker->windows);
 }
 
 static int step_locate(struct worker *worker, const struct end_request *request,
@@ -168,9 +172,9 @@ static int step_locate(struct worker *worker, const struct end_request *request,
 	end_run(worker);
 	if (transport_parse(name, &run->transport, error) < 0)
 		return -EINVAL;
-	if (!worker->offered[run->transport])
+	if (!worker->process->offered[run->transport])
 		return error_set(error, EINVAL, "this worker does not carry %s", name);
-	run->ops = worker->offered[run->transport];
+	run->ops = worker->process->offered[run->transport];
 	run->role = request->sends ? ROLE_TX : ROLE_RX;
 	run->revision = request->revision;
 	run->board = worker->board;
@@ -238,8 +242,9 @@ static int start_stream(struct worker *worker, const struct end_request *request
 	};
 	stream->cpu = placed.cpu;
 	stream->spin = placed.spin;
+	stream->shares = worker->process->shared && !placed.spin;
 	stream->fault_fd = worker->fault_fd;
-	return stream_start(stream, &worker->inherited, error);
+	return stream_start(stream, &worker->process->inherited, error);
 }
 
 static int step_start(struct worker *worker, const struct end_request *request,
@@ -253,7 +258,7 @@ static int step_start(struct worker *worker, const struct end_request *request,
 
 		if (rc < 0)
 			return rc;
-		reply->tids.value[reply->tids.count++] = (uint64_t)worker->streams[i].tid;
+		*list_append(&reply->tids) = (uint64_t)worker->streams[i].tid;
 	}
 	prober_start(&worker->prober, &worker->run, clock_now());
 	reply->traces = worker->run.traced;
@@ -300,7 +305,7 @@ static int step_tick(struct worker *worker, const struct end_request *request,
 	return rc < 0 ? rc : introduce(&worker->run, request, reply, error);
 }
 
-static void put_interrupt_cpus(const struct run *run, struct per_stream *cpus)
+static void put_interrupt_cpus(const struct run *run, integer_list *cpus)
 {
 	cpu_set_t seen = { 0 };
 
@@ -313,7 +318,7 @@ static void put_interrupt_cpus(const struct run *run, struct per_stream *cpus)
 		if (cpu < 0 || CPU_ISSET(cpu, &seen))
 			continue;
 		CPU_SET(cpu, &seen);
-		cpus->value[cpus->count++] = (uint64_t)cpu;
+		*list_append(cpus) = (uint64_t)cpu;
 	}
 }
 
@@ -448,21 +453,21 @@ static int answer(struct worker *worker, enum op op, json_object *message)
 		worker->stage = steps[op].after;
 	if (rc >= 0 && steps[op].reads_port)
 		reply.port = read_port(worker, ops);
-	return protocol_send(WORKER_CONTROL_FD, op, to_json(end_reply, &reply));
+	return protocol_send(control_fd, op, to_json(end_reply, &reply));
 }
 
 static int serve_request(struct worker *worker)
 {
 	auto_json json_object *request = NULL;
 	struct error error;
-	int rc = protocol_receive(WORKER_CONTROL_FD, &request, &error);
+	int rc = protocol_receive(control_fd, &request, &error);
 
 	if (rc == -EAGAIN)
 		return 0;
 	if (!rc && protocol_op(request) == OP_COUNT)
 		rc = error_set(&error, EPROTO, "the daemon asked for an unknown step");
 	if (rc < 0) {
-		protocol_send_fault(WORKER_CONTROL_FD, error.message);
+		protocol_send_fault(control_fd, error.message);
 		return rc;
 	}
 	return answer(worker, protocol_op(request), request);
@@ -477,7 +482,7 @@ static void report_fault(struct worker *worker)
 		const struct error *fault = stream_fault(&worker->streams[i]);
 
 		if (fault) {
-			protocol_send_fault(WORKER_CONTROL_FD, fault->message);
+			protocol_send_fault(control_fd, fault->message);
 			return;
 		}
 	}
@@ -499,7 +504,7 @@ static int serve(struct worker *worker)
 
 	while (!rc) {
 		struct pollfd fds[] = {
-			{ .fd = WORKER_CONTROL_FD, .events = POLLIN },
+			{ .fd = control_fd, .events = POLLIN },
 			{ .fd = worker->fault_fd, .events = POLLIN },
 			run->probes.events ? run->probes : (struct pollfd){ .fd = -1 },
 			run->trace_input.events ? run->trace_input : (struct pollfd){ .fd = -1 },
@@ -532,24 +537,65 @@ static int serve(struct worker *worker)
 	return rc;
 }
 
-int worker_main(const struct burst_ops *const offered[TRANSPORT_COUNT])
+static int prepare(struct worker *worker, int scoreboard, struct error *error)
 {
-	/* Not on the stack, where clearing it would make its windows resident. */
-	static struct worker worker;
+	void *board = mmap(NULL, sizeof(*worker->board), PROT_READ | PROT_WRITE, MAP_SHARED,
+			   scoreboard, 0);
 
-	worker.offered = offered;
-	worker.board = mmap(NULL, sizeof(*worker.board), PROT_READ | PROT_WRITE, MAP_SHARED,
-			    WORKER_SCOREBOARD_FD, 0);
-	if (worker.board == MAP_FAILED) {
+	if (board == MAP_FAILED)
+		return error_from_errno(error, "cannot map the scoreboard");
+	worker->board = board;
+	worker->fault_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (worker->fault_fd < 0 || pipe2(worker->answers, O_CLOEXEC | O_NONBLOCK) < 0)
+		return error_from_errno(error, "cannot create an eventfd and a pipe");
+	return 0;
+}
+
+int worker_serve(const struct worker_process *process, int control, int scoreboard)
+{
+	auto_free struct worker *worker = must_calloc(1, sizeof(*worker));
+	struct error error;
+	int rc;
+
+	control_fd = control;
+	worker->process = process;
+	worker->fault_fd = worker->answers[0] = worker->answers[1] = -1;
+	rc = prepare(worker, scoreboard, &error);
+	close(scoreboard);
+	if (rc < 0)
+		protocol_send_fault(control, error.message);
+	else
+		rc = serve(worker);
+	if (worker->board)
+		munmap(worker->board, sizeof(*worker->board));
+	fd_close(&worker->fault_fd);
+	fd_close(&worker->answers[0]);
+	fd_close(&worker->answers[1]);
+	return rc == -EPIPE ? 0 : rc;
+}
+
+int worker_init(struct worker_process *process)
+{
+	int type;
+
+	if (getsockopt(WORKER_CONTROL_FD, SOL_SOCKET, SO_TYPE, &type,
+		       &(socklen_t){ sizeof(type) }) ||
+	    type != SOCK_SEQPACKET) {
 		fprintf(stderr, "%s is started by warmwired, not by hand\n",
 			program_invocation_short_name);
-		return 2;
+		return -EINVAL;
 	}
-	close(WORKER_SCOREBOARD_FD);
 	signal(SIGPIPE, SIG_IGN);
-	cpuset_of_thread(pthread_self(), &worker.inherited);
-	worker.fault_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (worker.fault_fd < 0 || pipe2(worker.answers, O_CLOEXEC | O_NONBLOCK) < 0)
-		return EXIT_FAILURE;
-	return serve(&worker) == -EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+	cpuset_of_thread(pthread_self(), &process->inherited);
+	return 0;
+}
+
+int worker_main(const struct burst_ops *const offered[TRANSPORT_COUNT])
+{
+	struct worker_process process = { .offered = offered };
+
+	if (worker_init(&process) < 0)
+		return 2;
+	return worker_serve(&process, WORKER_CONTROL_FD, WORKER_SCOREBOARD_FD) ? EXIT_FAILURE
+									       : EXIT_SUCCESS;
 }

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/packet.h"
 #include "common/units.h"
 #include "config/config.h"
 #include "daemon/loop/launcher.h"
@@ -23,6 +24,7 @@
 /* A timer that is later than this shows that the daemon stood still. */
 #define LATEST_TIMER (250 * MILLISECOND)
 #define REAP_TIMEOUT (2 * SECOND)
+#define CLOSING_TIMEOUT (4 * SECOND)
 #define MAX_PENDING 4
 #define LOADER_FAILED 127
 
@@ -39,19 +41,40 @@ struct child {
 	enum op pending[MAX_PENDING];
 	bool ended;
 	LIST_ENTRY(child) link;
+
+	LIST_HEAD(, child) ends; /* of a shared worker */
+	bool suspect;            /* one of those has not answered */
+	bool is_end;             /* of such a worker, and so without a pidfd */
+	struct child *worker;    /* until that is ended */
+	LIST_ENTRY(child) sibling;
 };
 
 static LIST_HEAD(, child) dying;
 
-static void fail(struct child *child, enum failure_kind kind, const char *cause)
+static void stop_listening(struct child *child)
 {
-	struct child_listener *listener = child->listener;
-
 	child->listener = NULL;
 	watch_stop(&child->control_watch);
 	timer_cancel(&child->deadline);
-	if (listener)
-		listener->failed(listener, kind, cause);
+}
+
+static void fail_alone(struct child *child, enum failure_kind kind, const char *cause)
+{
+	struct child_listener *listener = child->listener;
+
+	if (!listener)
+		return;
+	stop_listening(child);
+	listener->failed(listener, kind, cause);
+}
+
+static void fail(struct child *child, enum failure_kind kind, const char *cause)
+{
+	struct child *end;
+
+	LIST_FOREACH(end, &child->ends, sibling)
+		fail_alone(end, kind, cause);
+	fail_alone(child, kind, cause);
 }
 
 /* One that left with a request unread shows as a reset, once, ahead of its last message. */
@@ -80,6 +103,8 @@ static void on_deadline(struct timer *timer)
 	}
 	error_format(&error, "process %d is stopped or hangs: no answer to '%s' in %s", child->pid,
 		     op_name(op), units_format(UNIT_TIME, op_time_limit(op) + REPLY_MARGIN).text);
+	if (child->worker)
+		child->worker->suspect = true;
 	fail(child, FAILURE_SILENT, error.message);
 }
 
@@ -127,8 +152,17 @@ static void on_control(struct watch *watch)
 		fail(child, FAILURE_REPORTED, error.message);
 }
 
+static void leave_worker(struct child *end)
+{
+	if (end->worker)
+		LIST_REMOVE(end, sibling);
+	end->worker = NULL;
+}
+
 static void child_free(struct child *child)
 {
+	leave_worker(child);
+	stop_listening(child);
 	watch_stop(&child->exit_watch);
 	fd_close(&child->pidfd);
 	fd_close(&child->control);
@@ -194,34 +228,99 @@ bool child_is_stranded(const struct child *child)
 	return *child->netns && netns_identity(child->netns) != child->netns_identity;
 }
 
-struct child *child_start(const char *program, const char *netns, void **board, size_t size,
-			  struct child_listener *listener, struct error *error)
+/* *@far becomes the other side of its control socket. */
+static struct child *child_create(struct child_listener *listener, int *far, struct error *error)
 {
-	auto_close int scoreboard = create_board(board, size, error);
 	struct child *child;
 	int ends[2];
 
-	if (scoreboard < 0)
-		return NULL;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
 		error_format_errno(error, "cannot create a control socket");
 		return NULL;
 	}
+	fcntl(ends[0], F_SETFL, O_NONBLOCK);
 	child = must_calloc(1, sizeof(*child));
 	child->listener = listener;
 	child->control = ends[0];
+	child->pidfd = -1;
+	*far = ends[1];
+	watch_start(&child->control_watch, child->control, EPOLLIN, on_control);
+	return child;
+}
+
+static struct child *launch(const char *program, const char *netns, int scoreboard,
+			    struct child_listener *listener, struct error *error)
+{
+	auto_close int far = -1;
+	struct child *child = child_create(listener, &far, error);
+
+	if (!child)
+		return NULL;
 	text_copy(child->netns, sizeof(child->netns), netns);
 	child->netns_identity = *netns ? netns_identity(netns) : 0;
-	child->pidfd = launcher_launch(&(struct launch){ program, netns, ends[1], scoreboard },
+	child->pidfd = launcher_launch(&(struct launch){ program, netns, far, scoreboard },
 				       &child->pid, error);
-	close(ends[1]);
 	if (child->pidfd < 0) {
 		child_free(child);
 		return NULL;
 	}
-	watch_start(&child->control_watch, child->control, EPOLLIN, on_control);
 	watch_start(&child->exit_watch, child->pidfd, EPOLLIN, on_exit_seen);
 	return child;
+}
+
+struct child *child_start(const char *program, const char *netns, void **board, size_t size,
+			  struct child_listener *listener, struct error *error)
+{
+	auto_close int scoreboard = create_board(board, size, error);
+
+	return scoreboard < 0 ? NULL : launch(program, netns, scoreboard, listener, error);
+}
+
+struct child *child_start_shared(const char *program, const char *netns,
+				 struct child_listener *listener, struct error *error)
+{
+	return launch(program, netns, -1, listener, error);
+}
+
+struct child *child_add_end(struct child *worker, void **board, size_t size,
+			    struct child_listener *listener, struct error *error)
+{
+	auto_close int scoreboard = create_board(board, size, error), far = -1;
+	struct child *end = scoreboard < 0 ? NULL : child_create(listener, &far, error);
+	int rc;
+
+	if (!end)
+		return NULL;
+	rc = packet_send(worker->control,
+			 &(struct packet){ &(char){ 0 }, 1, { far, scoreboard }, 2 });
+	/* A worker that has gone is about to fail, and to say why. */
+	if (rc < 0 && rc != -EPIPE && rc != -ECONNRESET) {
+		error_format_errno(error, "cannot pass an end to process %d", worker->pid);
+		child_free(end);
+		return NULL;
+	}
+	end->is_end = true;
+	end->worker = worker;
+	end->pid = worker->pid;
+	text_copy(end->netns, sizeof(end->netns), worker->netns);
+	end->netns_identity = worker->netns_identity;
+	LIST_INSERT_HEAD(&worker->ends, end, sibling);
+	return end;
+}
+
+unsigned int child_count_ends(const struct child *worker)
+{
+	const struct child *end;
+	unsigned int count = 0;
+
+	LIST_FOREACH(end, &worker->ends, sibling)
+		count += !end->ended;
+	return count;
+}
+
+bool child_takes_ends(const struct child *worker)
+{
+	return !worker->suspect && !child_is_stranded(worker);
 }
 
 void child_ask(struct child *child, enum op op, json_object *request)
@@ -242,18 +341,59 @@ pid_t child_pid(const struct child *child)
 	return child->pid;
 }
 
+/* The worker closes its side when the end has let go of everything. */
+static void on_end_closing(struct watch *watch)
+{
+	struct child *end = container_of(watch, struct child, control_watch);
+	ssize_t length = recv(end->control, &(char){ 0 }, 1, 0);
+
+	if (length > 0 || (length < 0 && errno == EAGAIN))
+		return;
+	LIST_REMOVE(end, link);
+	child_free(end);
+}
+
+static void await_closing(struct child *end);
+
+static void on_end_overdue(struct timer *timer)
+{
+	struct child *end = container_of(timer, struct child, deadline);
+	struct error error;
+
+	if (!end->worker)
+		return;
+	if (clock_now() > end->due + LATEST_TIMER) {
+		await_closing(end);
+		return;
+	}
+	error_format(&error, "process %d is stopped or hangs: another of its ends does not close",
+		     end->pid);
+	fail(end->worker, FAILURE_SILENT, error.message);
+}
+
+static void await_closing(struct child *end)
+{
+	end->due = clock_now() + CLOSING_TIMEOUT;
+	timer_set(&end->deadline, CLOSING_TIMEOUT, on_end_overdue);
+}
+
 void child_end(struct child *child)
 {
 	if (!child)
 		return;
-	child->listener = NULL;
-	watch_stop(&child->control_watch);
-	timer_cancel(&child->deadline);
-	if (child->pidfd < 0) {
+	stop_listening(child);
+	while (!LIST_EMPTY(&child->ends))
+		leave_worker(LIST_FIRST(&child->ends));
+	if (child->is_end) {
+		shutdown(child->control, SHUT_WR);
+		watch_start(&child->control_watch, child->control, EPOLLIN, on_end_closing);
+		await_closing(child);
+	} else if (child->pidfd >= 0) {
+		syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL, NULL, 0);
+	} else {
 		child_free(child);
 		return;
 	}
-	syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL, NULL, 0);
 	child->ended = true;
 	LIST_INSERT_HEAD(&dying, child, link);
 }
@@ -272,8 +412,10 @@ void children_reap(void)
 		struct timespec timeout = clock_until(deadline);
 
 		next = LIST_NEXT(child, link);
-		ppoll(&(struct pollfd){ .fd = child->pidfd, .events = POLLIN }, 1, &timeout, NULL);
-		reap(child);
+		if (!child->is_end) {
+			ppoll(&(struct pollfd){ child->pidfd, POLLIN, 0 }, 1, &timeout, NULL);
+			reap(child);
+		}
 		child_free(child);
 	}
 	LIST_INIT(&dying);

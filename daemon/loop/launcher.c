@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <signal.h>
-#include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -13,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/packet.h"
 #include "common/privilege.h"
 #include "common/programs.h"
 #include "common/protocol.h"
@@ -21,11 +21,19 @@
 #include "host/ports/board.h"
 
 #define LAUNCH_TIMEOUT_SECONDS 10
-#define MAX_PASSED 2
+
+/*
+ * A shared worker has many threads that seldom allocate, and a cache or an arena for each would be
+ * most of its memory. Large blocks are rings of which a slow end uses little, so they get fresh
+ * pages.
+ */
+#define SHARED_WORKER_TUNABLES                                                                     \
+	"glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=32768"
 
 struct launch_request {
 	char program[NAME_SIZE];
 	char netns[NAME_SIZE];
+	bool shared;
 };
 
 struct launch_reply {
@@ -33,53 +41,12 @@ struct launch_reply {
 	pid_t pid;
 };
 
-/* A packet, and the descriptors that travel with it. */
-struct packet {
-	void *data;
-	size_t size;
-	int fds[MAX_PASSED];
-	size_t count;
-};
-
 static int channel = -1;
 static pid_t launcher_pid;
 
-static int send_packet(int fd, const struct packet *packet)
+static size_t descriptors_for(const struct launch_request *request)
 {
-	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(packet->fds))] = { 0 };
-	struct iovec data = { packet->data, packet->size };
-	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
-	size_t length = packet->count * sizeof(int);
-
-	if (packet->count) {
-		struct cmsghdr header = { CMSG_LEN(length), SOL_SOCKET, SCM_RIGHTS };
-
-		memcpy(control, &header, sizeof(header));
-		memcpy(control + CMSG_LEN(0), packet->fds, length);
-		message.msg_control = control;
-		message.msg_controllen = CMSG_SPACE(length);
-	}
-	return sendmsg(fd, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
-}
-
-static int receive_packet(int fd, struct packet *packet)
-{
-	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(packet->fds))];
-	struct iovec data = { packet->data, packet->size };
-	struct msghdr message = { NULL, 0, &data, 1, control, sizeof(control), 0 };
-	const struct cmsghdr *header;
-	ssize_t length;
-
-	do
-		length = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
-	while (length < 0 && errno == EINTR);
-	if (length != (ssize_t)packet->size)
-		return length < 0 ? -errno : -EPIPE;
-	header = CMSG_FIRSTHDR(&message);
-	packet->count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
-	if (header)
-		memcpy(packet->fds, CMSG_DATA(header), packet->count * sizeof(int));
-	return 0;
+	return request->shared ? 1 : 2;
 }
 
 static int die_with(pid_t daemon)
@@ -119,32 +86,36 @@ static int capabilities_of(const char *program, uint64_t *capabilities, struct e
 }
 
 /* Copies first, since either may sit on the number that the other is to get. */
-static int place_descriptors(int *control, int scoreboard, struct error *error)
+static int place_descriptors(struct packet *in, struct error *error)
 {
-	int first = fcntl(*control, F_DUPFD_CLOEXEC, WORKER_SCOREBOARD_FD + 1);
-	int second = fcntl(scoreboard, F_DUPFD_CLOEXEC, WORKER_SCOREBOARD_FD + 1);
+	int copies[MAX_PASSED];
 
-	if (first < 0 || second < 0)
-		return error_from_errno(error, "cannot pass descriptors");
-	*control = dup2(first, WORKER_CONTROL_FD);
-	dup2(second, WORKER_SCOREBOARD_FD);
+	for (size_t i = 0; i < in->count; i++) {
+		copies[i] = fcntl(in->fds[i], F_DUPFD_CLOEXEC, WORKER_SCOREBOARD_FD + 1);
+		if (copies[i] < 0)
+			return error_from_errno(error, "cannot pass descriptors");
+	}
+	for (size_t i = 0; i < in->count; i++)
+		in->fds[i] = dup2(copies[i], WORKER_CONTROL_FD + (int)i);
 	return 0;
 }
 
 /* Returns only if it fails. Dropping capabilities clears the death signal, so that is set last. */
-static void exec_program(struct launch_request *request, int *fds, pid_t daemon,
+static void exec_program(struct launch_request *request, struct packet *in, pid_t daemon,
 			 struct error *error)
 {
 	char path[sizeof("./") + NAME_SIZE], directory[PATH_MAX];
 	uint64_t capabilities = 0;
 
 	if (capabilities_of(request->program, &capabilities, error) < 0 ||
-	    place_descriptors(&fds[0], fds[1], error) < 0 ||
+	    place_descriptors(in, error) < 0 ||
 	    (*request->netns && enter_namespace(request, error) < 0) ||
 	    privilege_keep_only(capabilities, error) < 0 || die_with(daemon) < 0)
 		return;
 	snprintf(path, sizeof(path), "./%s", request->program);
-	execl(path, request->program, (char *)NULL);
+	if (request->shared)
+		setenv("GLIBC_TUNABLES", SHARED_WORKER_TUNABLES, false);
+	execl(path, request->program, request->shared ? WORKER_SHARED_FLAG : NULL, (char *)NULL);
 	error_format_errno(error,
 			   errno == ENOENT ? "this transport was not built or installed: %s/%s"
 					   : "cannot run %s/%s",
@@ -159,18 +130,18 @@ static void handle_request(struct launch_request *request, struct packet *in, pi
 	struct error error = { 0 };
 
 	request->program[NAME_SIZE - 1] = request->netns[NAME_SIZE - 1] = '\0';
-	if (in->count == MAX_PASSED) {
+	if (in->count == descriptors_for(request)) {
 		reply.pid = (pid_t)syscall(SYS_clone, CLONE_PARENT | CLONE_PIDFD | SIGCHLD, NULL,
 					   &out.fds[0], NULL, NULL);
 		reply.error = reply.pid < 0 ? errno : 0;
 	}
 	if (!reply.error && !reply.pid) {
-		exec_program(request, in->fds, daemon, &error);
+		exec_program(request, in, daemon, &error);
 		protocol_send_fault(in->fds[0], error.message);
 		_exit(EXIT_FAILURE);
 	}
 	out.count = !reply.error;
-	send_packet(channel, &out);
+	packet_send(channel, &out);
 	fd_close(&out.fds[0]);
 	for (size_t i = 0; i < in->count; i++)
 		close(in->fds[i]);
@@ -193,7 +164,7 @@ static _Noreturn void serve(pid_t daemon)
 		_exit(EXIT_FAILURE);
 	/* They are run from there, which root may be unable to reach without its capabilities. */
 	programs_enter_folder();
-	while (!receive_packet(channel, &packet))
+	while (!packet_receive(channel, &packet))
 		handle_request(&request, &packet, daemon);
 	_exit(EXIT_SUCCESS);
 }
@@ -236,16 +207,17 @@ void launcher_stop(void)
 
 int launcher_launch(const struct launch *launch, pid_t *pid, struct error *error)
 {
-	struct launch_request request = { 0 };
+	struct launch_request request = { .shared = launch->scoreboard < 0 };
 	struct launch_reply reply = { 0 };
-	struct packet out = {
-		&request, sizeof(request), { launch->control, launch->scoreboard }, 2
-	};
+	struct packet out = { &request,
+			      sizeof(request),
+			      { launch->control, launch->scoreboard },
+			      descriptors_for(&request) };
 	struct packet in = { .data = &reply, .size = sizeof(reply) };
 
 	text_copy(request.program, sizeof(request.program), launch->program);
 	text_copy(request.netns, sizeof(request.netns), launch->netns);
-	if (send_packet(channel, &out) < 0 || receive_packet(channel, &in) < 0) {
+	if (packet_send(channel, &out) < 0 || packet_receive(channel, &in) < 0) {
 		/* A late reply would pass for the next one. Its death ends the daemon. */
 		if (launcher_pid > 0)
 			kill(launcher_pid, SIGKILL);

@@ -12,7 +12,7 @@ struct launch {
 	const char *program;
 	const char *netns; /* empty for the daemon's own */
 	int control;       /* a failure to start is sent here, as a fault */
-	int scoreboard;
+	int scoreboard;    /* -1 for a shared worker */
 };
 
 /*

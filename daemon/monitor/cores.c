@@ -271,6 +271,7 @@ int cores_allocate(struct cores *cores, const struct placement_request *request,
 	for_each_role(role) {
 		input.choice[role] = &request->path->end[role].cpus;
 		input.elsewhere[role] = request->elsewhere[role];
+		input.shares[role] = request->shares[role];
 		input.node[role] =
 			topology_node_of_device(cores->config->sysfs_root, request->bus[role]);
 	}
@@ -352,18 +353,18 @@ struct core_evidence cores_observe(const struct cores *cores, int cpu, const str
 	return core;
 }
 
-struct interrupt_load cores_busiest_with_interrupts(const struct per_stream *cpus,
+struct interrupt_load cores_busiest_with_interrupts(const integer_list *cpus,
 						    const struct cputime *before,
 						    const struct cputime *after)
 {
 	struct interrupt_load busiest = { 0 };
 
 	for (unsigned int i = 0; i < cpus->count; i++) {
-		int cpu = (int)MIN(cpus->value[i], CPU_SETSIZE);
+		int cpu = (int)MIN(cpus->item[i], CPU_SETSIZE);
 		double share = cputime_interrupt_share(before, after, cpu);
 
 		if (share > busiest.share)
-			busiest = (struct interrupt_load){ cpus->value[i], share };
+			busiest = (struct interrupt_load){ cpus->item[i], share };
 	}
 	return busiest;
 }

@@ -47,7 +47,7 @@ struct placement_request {
 	const struct settings *settings;
 	const char *bus[ROLE_COUNT];
 	bool trial, eager;
-	bool elsewhere[ROLE_COUNT];
+	bool elsewhere[ROLE_COUNT], shares[ROLE_COUNT];
 };
 
 /* Releasing @placement empties it. */
@@ -85,7 +85,7 @@ struct interrupt_load {
 	double share; /* of the window; 0 if no such CPU is known */
 };
 
-struct interrupt_load cores_busiest_with_interrupts(const struct per_stream *cpus,
+struct interrupt_load cores_busiest_with_interrupts(const integer_list *cpus,
 						    const struct cputime *before,
 						    const struct cputime *after);
 

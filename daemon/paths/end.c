@@ -3,14 +3,33 @@
 #include <string.h>
 #include <sys/mman.h>
 
-int end_open(struct end *end, enum transport transport, const char *netns,
+#include "daemon/paths/shared_workers.h"
+
+/* A crash costs a shared worker all its paths, which is a poor trade while processes are few. */
+#define FEW_WORKERS 16
+
+static unsigned int own_workers;
+
+static bool has_own_worker(const struct end *end)
+{
+	return end->worker && !end->shared;
+}
+
+bool end_should_share(const struct end *end)
+{
+	return end->shared || own_workers - has_own_worker(end) >= FEW_WORKERS;
+}
+
+int end_open(struct end *end, enum transport transport, const char *netns, bool shared,
 	     struct child_listener *listener, struct error *error)
 {
 	void *board = NULL;
 
-	end->worker = child_start(transports[transport].program, netns, &board, sizeof(*end->board),
-				  listener, error);
+	end->worker = (shared ? shared_worker_join : child_start)(
+		transports[transport].program, netns, &board, sizeof(*end->board), listener, error);
 	end->board = board;
+	end->shared = shared && end->worker;
+	own_workers += has_own_worker(end);
 	return end->worker ? 0 : -ECHILD;
 }
 
@@ -41,7 +60,8 @@ uint64_t end_clock(const struct end *end, uint64_t now)
 void end_close(struct end *end)
 {
 	remote_end(end->remote);
-	child_end(end->worker);
+	own_workers -= has_own_worker(end);
+	(end->shared ? shared_worker_leave : child_end)(end->worker);
 	if (end->board)
 		munmap(end->board, sizeof(*end->board));
 	*end = (struct end){ 0 };

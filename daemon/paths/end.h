@@ -8,9 +8,13 @@ struct end {
 	struct remote *remote;       /* likewise, at a peer */
 	struct scoreboard *board;    /* outlives the worker, until the end is closed */
 	unsigned int streams, flows; /* of the run on the board */
+	bool shared;                 /* its worker has other ends too */
 };
 
-int end_open(struct end *end, enum transport transport, const char *netns,
+/* Whether so many other ends have a worker each that this one should not, if it can share. */
+bool end_should_share(const struct end *end);
+
+int end_open(struct end *end, enum transport transport, const char *netns, bool shared,
 	     struct child_listener *listener, struct error *error);
 int end_open_remote(struct end *end, const char *peer, struct child_listener *listener,
 		    struct error *error);

@@ -144,6 +144,7 @@ static struct settings settings_for_peer(const struct runner *runner)
 {
 	struct settings settings = runner->settings;
 
+	settings.ping_pong &= runner->trial;
 	settings.gpu = 0;
 	settings.tx_gpu = GPU_SAME;
 	if (settings.rx_gpu == runner->config->settings.rx_gpu)

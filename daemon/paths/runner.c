@@ -220,6 +220,17 @@ static bool must_wait_for_exits(struct runner *runner)
 	return children_one_dying() && clock_now() < runner->prepared + EXIT_TIMEOUT;
 }
 
+static bool should_share(const struct runner *runner, const struct settings *settings, bool trial,
+			 enum role role)
+{
+	const struct path_config *config = runner->config;
+
+	return !trial && !runner_is_far(runner, role) &&
+	       transports[config->transport].shares_workers &&
+	       may_share_thread(settings, &config->end[role].cpus, &runner->cores->warm) &&
+	       end_should_share(runner_end(runner, role));
+}
+
 static int open_side(struct runner *runner, enum role role, struct error *error)
 {
 	const struct path_config *config = runner->config;
@@ -227,8 +238,9 @@ static int open_side(struct runner *runner, enum role role, struct error *error)
 
 	if (runner_is_far(runner, role))
 		return end_open_remote(&side->end, config->peer, &side->listener, error);
-	return end_open(&side->end, config->transport, config->end[role].netns, &side->listener,
-			error);
+	return end_open(&side->end, config->transport, config->end[role].netns,
+			should_share(runner, &runner->settings, runner->trial, role),
+			&side->listener, error);
 }
 
 static int start_end(struct runner *runner, enum role role, struct failure *failure)
@@ -287,6 +299,7 @@ static bool can_reuse_workers(const struct runner *runner, const struct settings
 		bool wants = settings_need_gpu(settings, role);
 
 		if (!end_is_open(&side->end) || is_stranded(&side->end) ||
+		    side->end.shared != should_share(runner, settings, trial, role) ||
 		    (side->holds_gpu &&
 		     (wants ? side->gpu != settings_gpu(settings, role) : !trial)))
 			return false;
@@ -336,6 +349,7 @@ static int place_threads(struct runner *runner, struct failure *failure)
 		return 0;
 	for_each_role(role) {
 		request.elsewhere[role] = runner_is_far(runner, role);
+		request.shares[role] = runner_end(runner, role)->shared;
 		request.bus[role] = request.elsewhere[role]
 					    ? ""
 					    : runner_reply(runner, role, OP_LOCATE)->worker.bus;

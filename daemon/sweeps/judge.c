@@ -182,6 +182,9 @@ static enum bottleneck find_limit(const struct evidence *evidence, const struct 
 		return LIMITED_BY_TARGET_RATE;
 	if (on_wire && rate >= LINK_FULL * judge_line_rate(evidence, trial))
 		return LIMITED_BY_WIRE;
+	/* One message is in flight, whatever the threads do meanwhile. */
+	if (evidence->settings.ping_pong)
+		return LIMITED_BY_WINDOW;
 	if (evidence_gpu_stall(evidence) > GPU_STALL)
 		return LIMITED_BY_GPU;
 	if (trial->wire != WIRE_LOCAL && fills_pcie(evidence, rate))

@@ -11,6 +11,7 @@ from pathlib import Path
 import changes
 import cost
 import dpdk
+import fast_path
 import gpu
 import imports
 import ofi
@@ -22,7 +23,8 @@ import series
 import store
 import survey
 import verdicts
-from harness.bench import IPERF3, RELEASE, alternate, build_release, iperf3_pair, print_contest
+from harness.bench import (IPERF3, RELEASE, alternate, build_release, iperf3_flag, iperf3_pair,
+                           print_contest)
 from harness.client import value
 from harness.daemon import Daemon, section
 from harness.support import BUILD, SOURCE, run, usable_cpus
@@ -31,12 +33,12 @@ MIB = 1 << 20
 
 Work = namedtuple("Work", "title transport size settings iperf_flags limit_mode")
 
-# An iperf3 that can segment and merge datagrams as Warmwire does is told to.
-UDP = ["-u", "-b", "0", *(["--gsro"] if "--gsro" in run(IPERF3, "--help").stdout else [])]
+UDP = ["-u", "-b", "0", *iperf3_flag("--gsro")]
 
 WORKS = [
     Work("TCP 1 MiB", "tcp", MIB, {}, [], "plain"),
-    Work("TCP 1 MiB, `copy = no` (`iperf3 -Z`)", "tcp", MIB, {"copy": False}, ["-Z"], "tuned"),
+    Work("TCP 1 MiB, `copy = no`", "tcp", MIB, {"copy": False},
+         ["-Z", *iperf3_flag("--skip-rx-copy")], "tuned"),
     Work("TCP 1000 B, `batch = 1`", "tcp", 1000, {"batch": 1}, [], "plain"),
     Work("TCP 1000 B", "tcp", 1000, {}, [], "plain"),
     Work("UDP 1000 B", "udp", 1000, {}, UDP, "tuned"),
@@ -112,6 +114,7 @@ def rdma_in_a_guest(directory, arguments):
 
 
 PARTS = {
+    "fast-path": fast_path.measure,
     "round-trip": round_trip.compare,
     "CPU": cost.of_a_gigabit,
     "flows": cost.of_flows,

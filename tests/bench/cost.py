@@ -7,7 +7,7 @@ import threading
 import time
 from functools import partial
 
-from harness.bench import (alternate, cpu_share, describe, describe_ratio, iperf3_pair,
+from harness.bench import (alternate, cpu_share, describe, describe_ratio, iperf3_flag, iperf3_pair,
                            paired_ratios, print_contest, scrape_seconds)
 from harness.client import Client
 from harness.daemon import Daemon, section
@@ -34,7 +34,9 @@ def warmwire(directory, cpus, seconds, transport):
 
 def iperf3(cpus, seconds, transport):
     flags = ["-b", "1G", "-l", SIZES[transport], "-t", SETTLING + seconds + 1]
-    with iperf3_pair(cpus, *flags, *(["-u"] if transport == "udp" else [])) as (server, client):
+    if transport == "udp":
+        flags += ["-u", *iperf3_flag("--gsro")]
+    with iperf3_pair(cpus, *flags) as (server, client):
         time.sleep(SETTLING)
         share = cpu_share([server.pid, client.pid], seconds)
         return share, json.load(client.stdout)["end"]["sum_received"]["bits_per_second"]

@@ -18,9 +18,6 @@ PORT = 47592
 MESSAGES = {("tcp", SMALL): 100_000, ("tcp", LARGE): 2000,
             ("shm", SMALL): 1_000_000, ("shm", LARGE): 4000}
 
-# The most that Warmwire times in a second.
-ECHOES = 1000
-
 
 def seconds_for_each(namespace, cpus, seconds, tool, provider, size):
     """For a message in fi_rdm_tagged_bw, and for half a round trip in fi_pingpong."""
@@ -60,10 +57,10 @@ def compare(directory, arguments):
             print_contest(f"{work[0]}, {work[1]} B", alternate(
                 [lambda work: ours("throughput_bps", work[0], size=work[1]),
                  lambda work: 8 * work[1] / theirs(rival, *work)], work, rounds), 1e9)
-        print(f"\nRound trip of {SMALL} B in us: Warmwire's median at {ECHOES} a second, and "
-              "fi_pingpong's mean back to back\n\n"
+        print(f"\nRound trip of {SMALL} B in us: Warmwire's median and fi_pingpong's mean, back "
+              "to back\n\n"
               "| Provider | Warmwire | fi_pingpong | Ratio |\n|---|---|---|---|")
         for provider in PROVIDERS:
             print_contest(provider, alternate(
-                [lambda name: ours("rtt_p50_seconds", name, size=SMALL, rate=8 * SMALL * ECHOES),
+                [lambda name: ours("rtt_p50_seconds", name, size=SMALL, ping_pong=True),
                  lambda name: 2 * theirs("fi_pingpong", name, SMALL)], provider, rounds), 1e-6)

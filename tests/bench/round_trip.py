@@ -11,13 +11,13 @@ from harness.support import Process, free_port, run, usable_cpus
 
 SIZE = 64
 
-# The most that Warmwire times in a second. At a higher rate the caches stay warmer.
+# The most that Warmwire times in a second, unless it is a ping-pong.
 ECHOES = 1000
 
 
-def warmwire(daemon, seconds, transport):
-    cell = daemon.cell(path=transport, size=SIZE, rate=8 * SIZE * ECHOES, poll="spin",
-                       duration=seconds, warmup="400ms")
+def warmwire(daemon, seconds, settings, transport):
+    cell = daemon.cell(path=transport, size=SIZE, poll="spin", duration=seconds, warmup="400ms",
+                       **settings)
     return value(cell, "rtt_p50_seconds")
 
 
@@ -38,13 +38,14 @@ def compare(directory, arguments):
         return
     cpus, seconds = usable_cpus()[-2:], arguments.seconds
     print(f"Median round trip of {SIZE} B, spinning, in us: {arguments.rounds} runs\n\n"
-          "| | Warmwire | sockperf | sockperf, back to back | to sockperf | to that |\n"
-          "|---|---|---|---|---|---|")
+          "| | Warmwire | sockperf | Ratio |\n|---|---|---|---|")
     config = "".join(section(name, name, warm="no", tx_cpus=cpus[0], rx_cpus=cpus[1])
                      for name in ("tcp", "udp"))
     with Daemon(directory, config) as daemon:
-        contenders = [partial(warmwire, daemon, seconds),
-                      *(partial(sockperf, cpus, seconds, rate) for rate in (ECHOES, "max"))]
-        for transport in ("udp", "tcp"):
-            times = alternate(contenders, transport, arguments.rounds)
-            print_contest(transport.upper(), times, 1e-6)
+        for title, settings, rate in (("back to back", {"ping_pong": True}, "max"),
+                                      (f"{ECHOES:,} a second", {"rate": 8 * SIZE * ECHOES}, ECHOES)):
+            contenders = [partial(warmwire, daemon, seconds, settings),
+                          partial(sockperf, cpus, seconds, rate)]
+            for transport in ("udp", "tcp"):
+                times = alternate(contenders, transport, arguments.rounds)
+                print_contest(f"{transport.upper()}, {title}", times, 1e-6)

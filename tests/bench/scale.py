@@ -1,11 +1,15 @@
 """How time and memory grow with paths, with cells, and with a crowd of clients."""
 import concurrent.futures
+import statistics
 import time
+from collections import namedtuple
+from functools import partial
 
-from harness.bench import cpu_share, describe, scrape_seconds, timed
+from harness.bench import (RELEASE, alternate, build_release, cpu_share, describe, print_contest,
+                           scrape_seconds, timed)
 from harness.crowd import Crowd, limits, many_paths
 from harness.daemon import Daemon, section
-from harness.support import peak_bytes, pss_bytes, usable_cpus, wait_for
+from harness.support import BUILD, peak_bytes, pss_bytes, usable_cpus, wait_for
 
 TRIAL = 0.01
 
@@ -14,22 +18,46 @@ def total(metrics, name):
     return sum(value for _, value in metrics.find(name))
 
 
+Cost = namedtuple("Cost", "start share memory scrape")
+
+
+def cost_of_paths(directory, build, count, _):
+    began = time.monotonic()
+    with Daemon(directory, many_paths(count, rate="100kbit"), build=build) as daemon:
+        daemon.wait_ready()
+        started, pids = time.monotonic() - began, daemon.family()
+        time.sleep(2)
+        share = cpu_share(pids, 3)
+        memory = sum(map(pss_bytes, pids))
+        scrape = statistics.median(time.sleep(0.05) or scrape_seconds(daemon) for _ in range(11))
+        metrics = daemon.metrics()
+        assert not total(metrics, "path_restarts_total") + total(metrics, "path_lost_messages_total")
+        return Cost(started, share, memory, scrape)
+
+
 def paths(directory, arguments):
-    print("UDP paths at 100 kbit/s\n\n| Paths | Seconds until all are warm | Percent of a core "
-          "| MB (PSS) | A scrape, ms | Restarts; messages lost |\n|---|---|---|---|---|---|")
-    for count in (20, 200, 1024):
-        began = time.monotonic()
-        with Daemon(directory, many_paths(count, rate="100kbit")) as daemon:
-            daemon.wait_ready()
-            started, pids = time.monotonic() - began, daemon.family()
-            time.sleep(3)
-            share = cpu_share(pids, 10)
-            scrapes = [time.sleep(0.1) or scrape_seconds(daemon) for _ in range(30)]
-            metrics = daemon.metrics()
-            print(f"| {count:,} | {started:.2f} | {100 * share:.1f} "
-                  f"| {sum(map(pss_bytes, pids)) / 1e6:.0f} | {describe(scrapes, 1e-3)} "
-                  f"| {total(metrics, 'path_restarts_total'):.0f}; "
-                  f"{total(metrics, 'path_lost_messages_total'):.0f} |", flush=True)
+    if not (release := build_release(directory)):
+        return
+    few, ours, many, old_few, old = alternate(
+        [partial(cost_of_paths, directory, build, count) for build, count in
+         ((BUILD, 20), (BUILD, 200), (BUILD, 1024), (release, 20), (release, 200))],
+        None, arguments.rounds)
+
+    def column(name, *series):
+        return [[getattr(cost, name) for cost in costs] for costs in series]
+
+    def for_each_path(fewer, more):
+        return [(b.memory - a.memory) / 180 for a, b in zip(fewer, more)]
+    print(f"UDP paths at 100 kbit/s\n\n| 200 paths | Now | {RELEASE} | Ratio |\n|---|---|---|---|")
+    print_contest("percent of a core", column("share", ours, old), 0.01)
+    print_contest("MB (PSS)", column("memory", ours, old), 1e6)
+    print_contest("MB for each beyond 20",
+                  [for_each_path(few, ours), for_each_path(old_few, old)], 1e6)
+    print("\n| | 1,024 paths | 200 paths | Ratio |\n|---|---|---|---|")
+    for title, name, unit in (("seconds until all are warm", "start", 1),
+                              ("a scrape, ms", "scrape", 1e-3),
+                              ("percent of a core", "share", 0.01), ("MB (PSS)", "memory", 1e6)):
+        print_contest(title, column(name, many, ours), unit)
 
 
 def cells(directory, arguments):

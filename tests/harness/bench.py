@@ -27,6 +27,11 @@ def build_release(directory):
     return folder
 
 
+def iperf3_flag(flag):
+    """An iperf3 that can do as Warmwire does is told to."""
+    return [flag] if flag in run(IPERF3, "--help").stdout else []
+
+
 @contextlib.contextmanager
 def iperf3_pair(cpus, *flags):
     """The server and the client, which sends and prints JSON."""

@@ -16,7 +16,7 @@
 static struct tally receive_all(const struct burst_ops *ops, int fd, size_t size,
 				unsigned int batch, bool long_echoes)
 {
-	struct sockets sockets = { .flow = { fd }, .poller = { -1 } };
+	struct sockets sockets = { .flow = &fd, .poller = { -1 } };
 	struct run run = { .ops = ops,
 			   .settings = { .size = size, .verify = true, .copy = true },
 			   .batch = batch,
@@ -122,7 +122,7 @@ static void check_echoes(struct lane *lane, uint64_t asked)
 void fuzz_echoes(struct text *input)
 {
 	const uint8_t *bytes = (uint8_t *)input->data;
-	struct sockets sockets = { .flow = { -1 }, .poller = { -1 } };
+	struct sockets sockets = { .flow = &(int){ -1 }, .poller = { -1 } };
 	struct run run = { .ops = bytes[0] & 1 ? &tcp_ops : &udp_ops,
 			   .role = ROLE_TX,
 			   .settings = { .size = 64, .rate = 1, .copy = true },

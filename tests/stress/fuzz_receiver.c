@@ -32,8 +32,9 @@ struct tally fuzz_receive(struct run run, struct share flows)
 		.spin = true,
 		.meter.useful = &tally.count[COUNT_USEFUL_NS],
 	};
-	sem_init(&stream.ready, 0, 0);
-	receiver_run(&stream, &stream.fault);
+	for (int rc = receiver_ops.begin(&stream, &stream.fault); rc >= 0 && !stream.stopping;)
+		rc = receiver_ops.step(&stream, &stream.fault);
+	receiver_ops.end(&stream);
 	pool_free(&stream.lane.pool);
 	free(stream.lane.state);
 	assert(tally.count[COUNT_CORRUPT] <=

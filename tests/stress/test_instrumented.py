@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import fuzz
+from harness.crowd import many_paths
 from harness.daemon import section
 from harness.support import BUILD, need_program, run
 
@@ -32,11 +33,19 @@ def test_threads_share_their_counters_without_a_race(start, tmp_path):
     for program in ("warmwired", "warmwire-probe", "raced/warmwire-socket"):
         shutil.copy(BUILD / program, tmp_path)
     # TSan cannot cope with as many random bits in an address as newer kernels use.
-    daemon = start(section("t", "tcp", streams=2, verify="yes") + section("u", "udp", streams=3),
-                   build=tmp_path, prefix=["setarch", "--addr-no-randomize"])
+    config = section("t", "tcp", streams=2, verify="yes") + section("u", "udp", streams=3)
+    daemon = start(config, build=tmp_path, prefix=["setarch", "--addr-no-randomize"])
     with open(f"/proc/{daemon.workers()[0]}/maps") as maps:
         assert "libtsan" in maps.read()
     daemon.wait_metric("path_rtt_seconds_count", 12, path="u")
     sweep = daemon.sweep(rate=["10M", "max"], streams=2, poll=["spin", "sleep"])
     assert [cell for cell in sweep["cells"] if cell["status"] == "failed"] == []
+
+    config += many_paths(6, rate="10k")
+    daemon.reload(config)
+    daemon.wait_ready()
+    daemon.reload(config + section("s", "tcp", rate="1M", flows=4) + section("v", "udp", rate="1M"))
+    daemon.wait_metric("path_rtt_seconds_count", 6, path="s")
+    assert daemon.path("s")["tx"]["pid"] == daemon.wait_state("v", "warm")["rx"]["pid"]
+    daemon.reload(config + section("v", "udp", rate="1M"))
     assert "ThreadSanitizer" not in daemon.log()

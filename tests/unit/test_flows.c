@@ -76,6 +76,7 @@ TEST(a_flow_tries_every_free_port_once)
 			tried[port - 40000] = true;
 		}
 		assert_int_equal(count, plan.count - 11);
+		free(plan.reserved);
 	}
 }
 

@@ -51,6 +51,14 @@ TEST(a_sleeping_sender_gathers_at_most_10_ms_and_64_kib)
 	assert_int_equal(pacer_for(10000000, GIB, 1, 10 * MILLISECOND).quantum, 12500);
 }
 
+TEST(a_fast_byte_stream_gathers_a_millisecond)
+{
+	assert_int_equal(pacer_for(500000000, 64 * KIB, 1, MILLISECOND).quantum, 64 * KIB);
+	assert_int_equal(pacer_for(1000000000, 64 * KIB, 1, MILLISECOND).quantum, 125000);
+	assert_int_equal(pacer_for(8000000000, 1000, 2, MILLISECOND).quantum, 500000);
+	assert_int_equal(pacer_for(8000000000, GIB, 1, MILLISECOND).quantum, 1000000);
+}
+
 TEST(echoes_are_timed_or_counted_as_unanswered)
 {
 	static struct stream_score score;

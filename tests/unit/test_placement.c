@@ -11,11 +11,13 @@ static struct cpu_choice choice[ROLE_COUNT];
 static struct settings settings;
 static struct placement placement;
 static struct error error;
+static bool shares;
 
 /* Two nodes, each one cluster of four cores; CPU n + 8 is the hyperthread of CPU n. */
 static void two_sockets(const char *isolated)
 {
 	memset(&occupancy, 0, sizeof(occupancy));
+	shares = false;
 	memset(choice, 0, sizeof(choice));
 	settings_init(&settings, TRANSPORT_TCP);
 	cpuset_parse("0-15", &topology.online, &error);
@@ -29,11 +31,14 @@ static void two_sockets(const char *isolated)
 static int place_near(int node)
 {
 	struct placement_input input = {
-		&topology,        &topology.online,
-		&topology.online, &occupancy,
-		&settings,        { &choice[ROLE_TX], &choice[ROLE_RX] },
-		{ node, node },   false,
-		{ false },
+		.topology = &topology,
+		.pool = &topology.online,
+		.reachable = &topology.online,
+		.occupancy = &occupancy,
+		.settings = &settings,
+		.choice = { &choice[ROLE_TX], &choice[ROLE_RX] },
+		.node = { node, node },
+		.shares = { shares, shares },
 	};
 
 	return place(&input, &placement, &error);
@@ -61,6 +66,45 @@ TEST(auto_takes_isolated_cores_of_one_cluster_and_no_siblings)
 	place_near(NODE_UNKNOWN);
 	expect_pair(0, 5, 14);
 	assert_true(placement.thread[ROLE_TX][0].spin);
+}
+
+TEST(ends_that_share_a_worker_fill_one_cpu_after_another_and_never_spin)
+{
+	two_sockets("5,6");
+	shares = true;
+	place_near(1);
+	expect_pair(0, 5, 5);
+	assert_false(placement.thread[ROLE_TX][0].spin);
+	occupancy.threads[5] = MOST_SHARED_ENDS - 2;
+	place_near(1);
+	expect_pair(0, 5, 5);
+	occupancy.threads[5] = MOST_SHARED_ENDS;
+	place_near(1);
+	expect_pair(0, 6, 6);
+}
+
+TEST(only_a_slow_end_that_sleeps_anywhere_may_share)
+{
+	static const char *const ruled_out[][2] = {
+		{ "rate", "max" },  { "rate", "11M" }, { "size", "500" },      { "poll", "spin" },
+		{ "streams", "2" }, { "flows", "65" }, { "rx_memory", "gpu" },
+	};
+
+	two_sockets("");
+	assert_false(may_share_thread(&settings, choice, &occupancy));
+	occupancy.crowded = true;
+	assert_true(may_share_thread(&settings, choice, &occupancy));
+	for (size_t i = 0; i < ARRAY_SIZE(ruled_out); i++) {
+		const struct setting *setting = setting_find(ruled_out[i][0]);
+		struct settings changed = settings;
+		uint64_t value;
+
+		assert_int_equal(setting_parse(setting, ruled_out[i][1], &value, &error), 0);
+		setting_set(setting, &changed, value);
+		assert_false(may_share_thread(&changed, choice, &occupancy));
+	}
+	choice->pinning = PIN_LISTED;
+	assert_false(may_share_thread(&settings, choice, &occupancy));
 }
 
 TEST(auto_keeps_to_fast_cores_of_one_design)

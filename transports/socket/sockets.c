@@ -12,11 +12,18 @@ int sockets_locate(struct run *run, const struct end_request *request, struct en
 	struct sockets *sockets = must_calloc(1, sizeof(*sockets));
 
 	sockets->listener = sockets->probes = -1;
-	memset(sockets->flow, -1, sizeof(sockets->flow));
 	memset(sockets->poller, -1, sizeof(sockets->poller));
 	memset(sockets->pipe, -1, sizeof(sockets->pipe));
 	run->state = sockets;
 	return site_locate(&sockets->site, request, reply, error);
+}
+
+void sockets_close_flows(const struct run *run)
+{
+	struct sockets *sockets = run->state;
+
+	for (unsigned int i = 0; sockets->flow && i < settings_flows(&run->settings); i++)
+		fd_close(&sockets->flow[i]);
 }
 
 void sockets_close(struct run *run)
@@ -25,13 +32,13 @@ void sockets_close(struct run *run)
 
 	fd_close(&sockets->listener);
 	fd_close(&sockets->probes);
-	for (unsigned int i = 0; i < MAX_FLOWS; i++)
-		fd_close(&sockets->flow[i]);
+	sockets_close_flows(run);
 	for (unsigned int i = 0; i < MAX_STREAMS; i++) {
 		fd_close(&sockets->poller[i]);
 		fd_close(&sockets->pipe[i][0]);
 		fd_close(&sockets->pipe[i][1]);
 	}
+	free(sockets->flow);
 	free(sockets);
 }
 
@@ -46,12 +53,15 @@ struct pollfd sockets_descriptor(struct lane *lane, bool for_room)
 				.events = for_room ? POLLIN | POLLOUT : POLLIN };
 }
 
-void sockets_choose_batch(struct run *run, uint64_t automatic)
+void sockets_open(struct run *run, uint64_t automatic)
 {
+	struct sockets *sockets = run->state;
 	const struct settings *settings = &run->settings;
 	uint64_t wanted = settings->batch == BATCH_AUTO ? automatic : settings->batch;
 	bool in_pieces = message_footprint(settings->size) < settings->size;
 
+	sockets->flow = must_resize(sockets->flow, settings_flows(settings), sizeof(int));
+	memset(sockets->flow, -1, settings_flows(settings) * sizeof(int));
 	run->batch = in_pieces ? 1 : clamp_u64(wanted, 1, LARGEST_BURST / settings->size);
 }
 

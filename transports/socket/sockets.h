@@ -1,7 +1,7 @@
 /* What TCP and UDP have in common: a socket per flow, and frames laid out for sending. */
 #pragma once
 
-#include "transports/burst.h"
+#include "transports/frames.h"
 #include "transports/site.h"
 
 /* The most that one system call is given, whatever the batch. */
@@ -23,7 +23,7 @@ struct sockets {
 	int listener;
 	int probes; /* TCP's */
 	struct flow_probes flow_probes;
-	int flow[MAX_FLOWS];     /* UDP's receiver has only the first of each stream */
+	int *flow; /* from open on; UDP's receiver has only the first of each stream */
 	int poller[MAX_STREAMS]; /* see lane_watch_flows() */
 	int pipe[MAX_STREAMS][2];
 	struct connection *connections; /* a TCP sender's, for each flow */
@@ -63,8 +63,10 @@ void sockets_close(struct run *run);
 void sockets_release(struct lane *lane, const struct span *span);
 struct pollfd sockets_descriptor(struct lane *lane, bool for_room);
 
-/* Sets run->batch. @automatic is the transport's own choice. */
-void sockets_choose_batch(struct run *run, uint64_t automatic);
+/* Begins the step, and sets run->batch. @automatic is the transport's own choice. */
+void sockets_open(struct run *run, uint64_t automatic);
+
+void sockets_close_flows(const struct run *run);
 
 /* A non-blocking socket in the run's family and traffic class. */
 int sockets_create(const struct run *run, int type, struct error *error);
@@ -94,14 +96,3 @@ int lane_make_pool(struct lane *lane, size_t count, size_t size, struct error *e
 
 /* Lays out the messages of the lane's largest burst, back to back. NULL on failure. */
 char *frames_create(struct lane *lane, struct error *error);
-
-/* Writes the headers of @burst. */
-static inline void frames_stamp(char *frames, const struct lane *lane, const struct burst *burst)
-{
-	size_t size = lane->run->settings.size, end = burst->offset + burst->bytes;
-	uint64_t sequence = burst->sequence, tag = lane_tag(lane, burst->turn);
-
-	header_write(frames, tag | (burst->echo ? TAG_ECHO : 0), sequence);
-	for (size_t at = size; at < end; at += size)
-		header_write(frames + at, tag, ++sequence);
-}

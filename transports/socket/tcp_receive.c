@@ -1,4 +1,5 @@
 /* TCP's receiving thread. */
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
@@ -49,6 +50,16 @@ static bool finish_echo(struct tcp_channel *channel)
 }
 
 /*
+ * An echo makes Linux take the connection for a dialogue, and hold its ACKs back for the next
+ * reply. That would cost a sender at full rate up to a third of its throughput.
+ */
+static void keep_acknowledging(const struct lane *lane, const struct tcp_channel *channel)
+{
+	if (lane->run->settings.rate == RATE_MAX && !run_plays_ping_pong(lane->run))
+		socket_set(channel->fd, IPPROTO_TCP, TCP_QUICKACK, 1);
+}
+
+/*
  * The kernel joins segments that wait to be read, and keeps the stamp of the last. So the stamp in
  * @message is known to be that of the span's last byte only if the read has left nothing behind.
  */
@@ -73,6 +84,7 @@ static void answer_echoes(const struct lane *lane, const struct span *span, stru
 		memcpy(channel->echo, &echo, channel->echo_size);
 		channel->echo_bytes = channel->echo_size;
 		finish_echo(channel);
+		keep_acknowledging(lane, channel);
 	}
 }
 

@@ -46,7 +46,7 @@ int tcp_socket(const struct run *run, struct error *error)
 	socket_set(fd, SOL_SOCKET, SO_TXREHASH, 0);
 #endif
 	/* At full rate, letting the kernel fill its segments is worth more than promptness. */
-	if (run->role == ROLE_RX || run->settings.rate != RATE_MAX)
+	if (run->role == ROLE_RX || run->settings.rate != RATE_MAX || run_plays_ping_pong(run))
 		socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	return fd;
 }
@@ -58,7 +58,7 @@ int tcp_open(struct run *run, const struct end_request *request, struct end_repl
 	uint16_t port = request->port;
 	uint64_t burst = run->settings.copy ? AUTOMATIC_BURST : BODY_PERIOD;
 
-	sockets_choose_batch(run, burst / run->settings.size);
+	sockets_open(run, burst / run->settings.size);
 	if (run->role == ROLE_TX)
 		return 0;
 	sockets->listener = tcp_socket(run, error);
@@ -356,8 +356,7 @@ void tcp_close(struct run *run)
 	struct sockets *sockets = run->state;
 
 	fd_close(&sockets->listener);
-	for (unsigned int i = 0; i < MAX_FLOWS; i++)
-		fd_close(&sockets->flow[i]);
+	sockets_close_flows(run);
 	for (unsigned int i = 0; i < run->settings.streams && sockets->reconnects; i++)
 		close_newcomers(sockets->poller[i]);
 	free(sockets->connections);

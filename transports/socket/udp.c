@@ -126,7 +126,7 @@ static int udp_open(struct run *run, const struct end_request *request, struct e
 	uint16_t port = request->port;
 	int rc;
 
-	sockets_choose_batch(run, (uint64_t)AUTOMATIC_DATAGRAMS * udp_segments(run->settings.size));
+	sockets_open(run, (uint64_t)AUTOMATIC_DATAGRAMS * udp_segments(run->settings.size));
 	if (run->role == ROLE_TX)
 		return 0;
 	run->long_echoes = request->orders.long_echoes;

@@ -112,25 +112,6 @@ static bool admit(struct lane *lane, struct msghdr *datagram, const char *data, 
 	return !probe;
 }
 
-/* The span that starts with the message at @data: as many as follow in order and ask nothing. */
-static struct span span_from(const struct lane *lane, const char *data, size_t room, size_t size)
-{
-	uint64_t tag = header_read(data).tag & ~TAG_ECHO;
-	struct span span = { header_read(data).sequence, .bytes = size, .messages = 1, .data = data,
-			     .turn = lane_turn(lane, tag) };
-
-	/* No span may run on through the probe's number, and back to zero. */
-	if (span.sequence > SEQUENCE_PROBE - room)
-		return span;
-	for (; span.bytes + size <= room; span.bytes += size, span.messages++) {
-		struct header header = header_read(data + span.bytes);
-
-		if (header.tag != tag || header.sequence != span.sequence + span.messages)
-			break;
-	}
-	return span;
-}
-
 static void unpack(struct lane *lane, unsigned int index, struct delivery *delivery)
 {
 	struct datagram_receiver *udp = lane->state;
@@ -147,7 +128,7 @@ static void unpack(struct lane *lane, unsigned int index, struct delivery *deliv
 			at += segment;
 			continue;
 		}
-		*span = span_from(lane, data, length - at, udp->size);
+		*span = frames_span(lane, data, length - at);
 		span->buffer = buffer_share(slot->buffer);
 		delivery->count++;
 		at += span->bytes;
