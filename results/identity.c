@@ -96,9 +96,46 @@ void settings_name(const struct settings *settings, enum transport transport, st
 	}
 }
 
-int identity_check(struct identity *identity, struct error *error)
+int identity_read_settings(const struct identity *identity, enum transport *transport,
+			   struct settings *settings, struct error *error)
 {
 	auto_json json_object *given = json_new_object();
+
+	*transport = TRANSPORT_TCP;
+	*settings = (struct settings){ 0 };
+	list_for_each(setting, &identity->settings)
+		json_put_string(given, setting->name, setting->value);
+	if (transport_parse(identity->key.transport, transport, error) < 0)
+		return -ENOENT;
+	return settings_from_json(given, *transport, settings, error) < 0 ? -EINVAL : 0;
+}
+
+void identity_name_settings(const struct identity *identity, struct text *name)
+{
+	struct settings settings;
+	enum transport transport;
+	struct error ignored;
+
+	if (identity_read_settings(identity, &transport, &settings, &ignored) != -ENOENT)
+		settings_name(&settings, transport, name);
+}
+
+static bool has_settings_of(const struct identity *identity, const struct identity *other)
+{
+	list_for_each(setting, &other->settings)
+		if (strcmp(setting->name, "direction") != 0 &&
+		    !string_equal(identity_setting(identity, setting->name), setting->value))
+			return false;
+	return true;
+}
+
+bool identity_settings_match(const struct identity *a, const struct identity *b)
+{
+	return has_settings_of(a, b) && has_settings_of(b, a);
+}
+
+int identity_check(struct identity *identity, struct error *error)
+{
 	auto_text struct text name = { 0 };
 	struct settings settings;
 	enum transport transport;
@@ -107,10 +144,7 @@ int identity_check(struct identity *identity, struct error *error)
 		return error_set(error, EINVAL, "a cell has no path");
 	if (*identity->key.name)
 		return 0;
-	list_for_each(setting, &identity->settings)
-		json_put_string(given, setting->name, setting->value);
-	if (transport_parse(identity->key.transport, &transport, error) < 0 ||
-	    settings_from_json(given, transport, &settings, error) < 0)
+	if (identity_read_settings(identity, &transport, &settings, error) < 0)
 		return -EINVAL;
 	settings_name(&settings, transport, &name);
 	string_set(&identity->key.name, name.data);

@@ -73,5 +73,16 @@ uint64_t setting_usual(const struct setting *setting);
 /* Appends the terms of a path's settings. */
 void settings_name(const struct settings *settings, enum transport transport, struct text *name);
 
+/* -ENOENT if it is of no transport of ours. Settings that fail their check are read all the same.
+ */
+int identity_read_settings(const struct identity *identity, enum transport *transport,
+			   struct settings *settings, struct error *error);
+
+/* Appends the terms of its settings, which are its name without direction, peer and companions. */
+void identity_name_settings(const struct identity *identity, struct text *name);
+
+/* In whichever direction. */
+bool identity_settings_match(const struct identity *a, const struct identity *b);
+
 /* Checks a cell that was read from a file, and names one that has only its settings. */
 int identity_check(struct identity *identity, struct error *error);

@@ -32,18 +32,13 @@ _Static_assert(SETTING_COUNT <= 64, "a set of settings has a bit for each");
 
 char *mesh_variant_of(const struct identity *identity, uint64_t listed)
 {
-	auto_json json_object *given = json_new_object();
 	struct text terms = { 0 };
 	struct settings settings;
 	enum transport transport;
 	struct error ignored;
 
-	if (!listed || transport_parse(identity->key.transport, &transport, &ignored) < 0)
+	if (!listed || identity_read_settings(identity, &transport, &settings, &ignored) == -ENOENT)
 		return NULL;
-	list_for_each(setting, &identity->settings)
-		json_put_string(given, setting->name, setting->value);
-	/* Those of a cell that was skipped fail their check, and are read all the same. */
-	settings_from_json(given, transport, &settings, &ignored);
 	for (size_t i = 0; i < SETTING_COUNT; i++) {
 		const struct setting *setting = &setting_table[i];
 
@@ -80,21 +75,13 @@ size_t mesh_provide_rail(struct mesh_result *result, const char *path, const cha
 	return result->rails.count - 1;
 }
 
-size_t mesh_settings_length(const struct identity *identity)
-{
-	const char *name = identity->key.name,
-		   *rest = strstr(name, " direction=") ?: strstr(name, " peer=");
-
-	return rest ? (size_t)(rest - name) : strlen(name);
-}
-
 void mesh_turn_cell(struct cell *cell, const char *to)
 {
 	struct identity *identity = &cell->identity;
 	auto_text struct text name = { 0 };
 
-	text_addf(&name, "%.*s direction=both-out peer=%s", (int)mesh_settings_length(identity),
-		  identity->key.name, to);
+	identity_name_settings(identity, &name);
+	text_addf(&name, " direction=both-out peer=%s", to);
 	string_set(&identity->key.name, name.data);
 	string_set(&identity->peer, to);
 	identity_set(identity, "direction", "both-out", true);

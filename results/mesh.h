@@ -286,9 +286,6 @@ char *mesh_variant_of(const struct identity *identity, uint64_t listed);
 size_t mesh_provide_rail(struct mesh_result *result, const char *path, const char *transport,
 			 const char *variant);
 
-/* Of the part of a cell's name that has its settings. */
-size_t mesh_settings_length(const struct identity *identity);
-
 /* Makes a cell that its receiver, @to, has asked for read as if its sender had. */
 void mesh_turn_cell(struct cell *cell, const char *to);
 

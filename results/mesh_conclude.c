@@ -63,9 +63,10 @@ static bool is_incomparable(const struct judged_rail *rail, size_t host, const s
 
 static char *settings_of(const struct mesh_pair *pair)
 {
-	const struct identity *identity = &pair->cell.identity;
+	auto_text struct text name = { 0 };
 
-	return must(strndup(identity->key.name, mesh_settings_length(identity)));
+	identity_name_settings(&pair->cell.identity, &name);
+	return must_strdup(text_string(&name));
 }
 
 static void name_settings(const struct judged_rail *rail, size_t host, struct host_check *check)

@@ -31,10 +31,7 @@ typedef LIST_OF(struct like_pairs) like_pairs_list;
 
 static bool are_alike(const struct mesh_pair *one, const struct mesh_pair *other)
 {
-	const struct identity *a = &one->cell.identity, *b = &other->cell.identity;
-	size_t length = mesh_settings_length(a);
-
-	return length == mesh_settings_length(b) && !strncmp(a->key.name, b->key.name, length);
+	return identity_settings_match(&one->cell.identity, &other->cell.identity);
 }
 
 static struct like_pairs *provide_like(like_pairs_list *groups, const struct mesh_pair *pair)

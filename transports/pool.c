@@ -2,11 +2,22 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "transports/accelerator.h"
 
 #define HUGE_PAGE (2 * MIB)
 #define CACHE_LINE 128
+
+#define MOST_PINNED (8 * GIB)
+#define SHARE_OF_MEMORY 4
+
+size_t pool_most_pinned(void)
+{
+	size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+
+	return MIN(installed / SHARE_OF_MEMORY, MOST_PINNED);
+}
 
 static bool is_the_gpus(enum pool_kind kind)
 {

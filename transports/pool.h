@@ -63,3 +63,6 @@ static inline void pool_release(struct pool *pool, struct buffer *buffer)
 	buffer->next_free = pool->free;
 	pool->free = buffer;
 }
+
+/* For each end: what can be pinned and filled within a step's deadline, and spares the host. */
+size_t pool_most_pinned(void);

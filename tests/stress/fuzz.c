@@ -16,7 +16,8 @@ static fuzz_target *choose_target(void)
 		{ "config", fuzz_config }, { "request", fuzz_request },   { "import", fuzz_import },
 		{ "column", fuzz_column }, { "counters", fuzz_counters }, { "module", fuzz_module },
 		{ "udp", fuzz_udp },       { "tcp", fuzz_tcp },           { "peer", fuzz_peer },
-		{ "dpdk", fuzz_dpdk },     { "echoes", fuzz_echoes },
+		{ "dpdk", fuzz_dpdk },     { "echoes", fuzz_echoes },     { "fleet", fuzz_fleet },
+		{ "pairs", fuzz_pairs },   { "block", fuzz_block },
 	};
 	const char *name = getenv("FUZZ_TARGET");
 

@@ -12,7 +12,7 @@
 typedef void fuzz_target(struct text *input);
 
 fuzz_target fuzz_config, fuzz_request, fuzz_import, fuzz_column, fuzz_counters, fuzz_module,
-	fuzz_udp, fuzz_tcp, fuzz_echoes, fuzz_peer;
+	fuzz_udp, fuzz_tcp, fuzz_echoes, fuzz_peer, fuzz_fleet, fuzz_pairs, fuzz_block;
 
 /* NULL in a build without DPDK. */
 __attribute__((weak)) fuzz_target fuzz_dpdk;

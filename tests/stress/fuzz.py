@@ -45,6 +45,25 @@ def exported():
     return re.sub(r"[-\d]{10}T[:.\d]+Z", "2026-05-01T14:30:00.000Z", text)
 
 
+def host_report(host, peer):
+    flows = [{"hops": [f"l{host}", f"s{spine}", f"l{peer}"], "reached": True, "flows": 1,
+              "seconds": 60, "sent": 200, "lost": 40 * spine, "loss_began_ago": 30,
+              "loss_seen_ago": 0, "echoes": 9, "slow": spine} for spine in (0, 0, 1, 1, 1)]
+    return json.dumps({"host": host, "up": True, "paths": [
+        {"path": "u", "peer": peer, "device": "a", "peer_device": "a", "flows": flows}]})
+
+
+def pairs_result(kind):
+    check = {"check": "rate", "outcome": "fail", "host": "a", "path": "u", "value": 1, "limit": 2}
+    pairs = [{"from": sender, "to": receiver, "path": "u", "transport": "udp", "cell": "size=1000",
+              "throughput_bps": 1e9, "slow": True, "findings": [{"check": "loss", "grade": "bad"}],
+              "trials": [{"status": "valid", "measures": {"throughput_bps": 1e9}}]}
+             for sender, receiver in ("ab", "ba")]
+    return {"kind": kind, "outcome": "fail", "host": "a", "hosts": ["a", "b"], "pairs": pairs,
+            "rails": [{"path": "u", "transport": "udp"}], "ports": [{"host": "a", "path": "u"}],
+            "checks": [check], "faults": [{"host": "a", "path": "u", "checks": [check]}]}
+
+
 SEEDS = {
     "config": lambda: [
         (SOURCE / "etc/warmwire.conf").read_text().replace("\n#", "\n"),
@@ -82,7 +101,12 @@ SEEDS = {
     "dpdk": lambda: [
         b"\0\0" + frames(16, (1, 0), (1, 1), (1, 2 ** 64 - 2), (1, 2 ** 64 - 1), (1, 0), (2, 0)),
         b"\x08\1" + frames(24, (1 | 1 << 63, 0), *((1 | flow << 48, 1) for flow in range(5)))],
+    "fleet": lambda: ["\n".join(host_report(*hosts) for hosts in ("ab", "bc", "ca", "ac"))],
+    "pairs": lambda: as_json(pairs_result("pairs"), pairs_result("accept")),
+    "block": lambda: [b"\2\5\0" + bytes(range(24))],
     "peer": lambda: as_json(
+        {"order": {"party": "p", "paths": [{"path": "u", "settings": {"size": 64}}]},
+         "trials": [{"status": "valid", "sent_messages": 1, "measures": {"loss_ratio": 0}}]},
         {"from": "node2", "path": "u", "transport": "udp", "party": "p",
          "settings": {"size": 64, "rate": 1000, "streams": 2}},
         {"counts": {"time_ns": 1, "streams": [{"bytes": 1}], "rtt_buckets": [3, 1]},

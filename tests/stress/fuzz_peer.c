@@ -2,6 +2,7 @@
 #include "common/tally.h"
 #include "daemon/peer_client/messages.h"
 #include "daemon/peer_server/admission.h"
+#include "daemon/sweeps/trial_messages.h"
 #include "host/ports/report.h"
 #include "tests/stress/fuzz.h"
 
@@ -49,6 +50,16 @@ static void read_as_answer(json_object *message)
 		port_from_report(&port, reply.worker.port, 1);
 }
 
+static void read_as_of_a_trial(json_object *message)
+{
+	auto_struct(trial_request) request = { 0 };
+	auto_struct(trial_answer) answer = { 0 };
+
+	from_json(trial_request, message, &request);
+	from_json(trial_answer, message, &answer);
+	json_object_put(to_json(trial_answer, &answer));
+}
+
 void fuzz_peer(struct text *input)
 {
 	auto_json json_object *message = NULL;
@@ -58,4 +69,5 @@ void fuzz_peer(struct text *input)
 		return;
 	read_as_request(message);
 	read_as_answer(message);
+	read_as_of_a_trial(message);
 }

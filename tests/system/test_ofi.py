@@ -52,6 +52,7 @@ def test_each_operation_delivers_every_byte(start, provider):
     sweep = all_arrives(daemon, 6, op=OPS, size=[17, 70001], streams=2, rate="100Mbit", **BRIEF)
     for cell in sweep["cells"]:
         assert "retransmits" not in cell["trials"][0], "nothing has counted them"
+    all_arrives(daemon, 3, op=OPS, size=64, ping_pong=True, **BRIEF)
 
 
 @pytest.mark.parametrize("provider", DEVICES)

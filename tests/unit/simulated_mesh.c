@@ -118,6 +118,7 @@ static void run_trial(struct simulated_mesh *mesh, struct mesh_result *result, c
 	text_addf(&name, "size=%s peer=n%zu", mesh->host[host[ROLE_TX]].size ?: "1000",
 		  host[ROLE_RX]);
 	string_set(&cell.identity.key.name, name.data);
+	identity_set(&cell.identity, "size", mesh->host[host[ROLE_TX]].size ?: "1000", false);
 	identity_set(&cell.identity, "flows", units_format(UNIT_COUNT, mesh->flows).text, false);
 	if (!mesh->unpaced)
 		identity_set(&cell.identity, "rate",

@@ -487,8 +487,10 @@ TEST(mesh_pairs_does_not_convict_a_host_for_its_settings)
 	assert_int_equal(result.checks.count, 1);
 	assert_int_equal(mesh.retests, 0);
 	assert_printed(&result, "Could not judge n2. On rail0, device eth0, outbound", true);
-	assert_printed(&result, "with 'size=200', and its limit is of hosts with 'size=1000'",
-		       true);
+	assert_printed(
+		&result,
+		"with 'size=200 flows=32', and its limit is of hosts with 'size=1000 flows=32'",
+		true);
 	assert_outcome(with_cable(mesh, 4, ROLE_TX, CABLE(.slowdown = 0.5)), "fail n4:rate:out");
 	assert_outcome(with_cable(mesh, 2, ROLE_TX, CABLE(.dead = true)), "fail n2:delivery:out");
 	mesh.host[3].size = "200";

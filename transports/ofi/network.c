@@ -1,13 +1,7 @@
 /* Opening and closing a run's objects: its memory, and a domain and an endpoint for each stream. */
-#include <unistd.h>
-
 #include "transports/adapter.h"
 #include "transports/ofi/ofi.h"
 #include "transports/rdma/flow_plan.h"
-
-/* For each end: what can be pinned and filled within a step's deadline, and spares the host. */
-#define MOST_MEMORY (8 * GIB)
-#define SHARE_OF_MEMORY 4
 
 #define AUTOMATIC_BATCH 32
 #define BATCH_BYTES (256 * KIB)
@@ -97,8 +91,7 @@ static int allocate(const struct run *run, bool on_gpu, struct error *error)
 {
 	struct network *network = run->state;
 	size_t each = region_size(network), total = network->streams * each;
-	size_t most = MIN((size_t)sysconf(_SC_PHYS_PAGES) / SHARE_OF_MEMORY * (size_t)getpagesize(),
-			  MOST_MEMORY);
+	size_t most = pool_most_pinned();
 	enum pool_kind kind = total >= MIB ? POOL_HUGE : POOL_PLAIN;
 
 	if (total > most && !on_gpu)

@@ -7,10 +7,6 @@
 #include "transports/rdma/data_direct.h"
 #include "transports/rdma/rdma.h"
 
-/* For each end: what can be pinned and filled within a step's deadline, and spares the host. */
-#define MOST_MEMORY (8 * GIB)
-#define SHARE_OF_MEMORY 4
-
 /* The queues are locked too: a generous figure for each entry, and for what is rounded up. */
 #define QUEUE_ENTRY_BYTES 512
 #define OTHER_LOCKED_BYTES MIB
@@ -136,8 +132,7 @@ static int register_on_gpu(struct run *run, bool data_direct, struct error *erro
 static int register_on_host(struct run *run, struct error *error)
 {
 	struct fabric *fabric = run->state;
-	uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-	size_t size = region_size(run), most = MIN(installed / SHARE_OF_MEMORY, MOST_MEMORY);
+	size_t size = region_size(run), most = pool_most_pinned();
 	bool pinned = run->way == WAY_PINNED || run_feeds_gpu(run);
 
 	if (size > most)
