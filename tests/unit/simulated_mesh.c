@@ -120,7 +120,9 @@ static void run_trial(struct simulated_mesh *mesh, struct mesh_result *result, c
 	string_set(&cell.identity.key.name, name.data);
 	identity_set(&cell.identity, "size", mesh->host[host[ROLE_TX]].size ?: "1000", false);
 	identity_set(&cell.identity, "flows", units_format(UNIT_COUNT, mesh->flows).text, false);
-	if (!mesh->unpaced)
+	if (mesh->unpaced)
+		identity_set(&cell.identity, "rate", "max", true);
+	else
 		identity_set(&cell.identity, "rate",
 			     check_figure(CHECK_LINK_ERRORS, mesh->rate).text, false);
 	mesh->began = mesh->ends;
