@@ -88,14 +88,15 @@ static int capabilities_of(const char *program, uint64_t *capabilities, struct e
 /* Copies first, since either may sit on the number that the other is to get. */
 static int place_descriptors(struct packet *in, struct error *error)
 {
+	size_t count = MIN(in->count, MAX_PASSED);
 	int copies[MAX_PASSED];
 
-	for (size_t i = 0; i < in->count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		copies[i] = fcntl(in->fds[i], F_DUPFD_CLOEXEC, WORKER_SCOREBOARD_FD + 1);
 		if (copies[i] < 0)
 			return error_from_errno(error, "cannot pass descriptors");
 	}
-	for (size_t i = 0; i < in->count; i++)
+	for (size_t i = 0; i < count; i++)
 		in->fds[i] = dup2(copies[i], WORKER_CONTROL_FD + (int)i);
 	return 0;
 }

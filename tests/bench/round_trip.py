@@ -42,8 +42,9 @@ def compare(directory, arguments):
     config = "".join(section(name, name, warm="no", tx_cpus=cpus[0], rx_cpus=cpus[1])
                      for name in ("tcp", "udp"))
     with Daemon(directory, config) as daemon:
-        for title, settings, rate in (("back to back", {"ping_pong": True}, "max"),
-                                      (f"{ECHOES:,} a second", {"rate": 8 * SIZE * ECHOES}, ECHOES)):
+        for title, settings, rate in (
+                ("back to back", {"ping_pong": True}, "max"),
+                (f"{ECHOES:,} a second", {"rate": 8 * SIZE * ECHOES}, ECHOES)):
             contenders = [partial(warmwire, daemon, seconds, settings),
                           partial(sockperf, cpus, seconds, rate)]
             for transport in ("udp", "tcp"):

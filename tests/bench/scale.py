@@ -31,7 +31,8 @@ def cost_of_paths(directory, build, count, _):
         memory = sum(map(pss_bytes, pids))
         scrape = statistics.median(time.sleep(0.05) or scrape_seconds(daemon) for _ in range(11))
         metrics = daemon.metrics()
-        assert not total(metrics, "path_restarts_total") + total(metrics, "path_lost_messages_total")
+        assert not total(metrics, "path_restarts_total")
+        assert not total(metrics, "path_lost_messages_total")
         return Cost(started, share, memory, scrape)
 
 
