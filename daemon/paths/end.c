@@ -17,7 +17,7 @@ static bool has_own_worker(const struct end *end)
 
 bool end_should_share(const struct end *end)
 {
-	return end->shared || own_workers - has_own_worker(end) >= FEW_WORKERS;
+	return end->was_warm ? end->shared : own_workers - has_own_worker(end) >= FEW_WORKERS;
 }
 
 int end_open(struct end *end, enum transport transport, const char *netns, bool shared,

@@ -9,9 +9,13 @@ struct end {
 	struct scoreboard *board;    /* outlives the worker, until the end is closed */
 	unsigned int streams, flows; /* of the run on the board */
 	bool shared;                 /* its worker has other ends too */
+	bool was_warm;               /* in this worker */
 };
 
-/* Whether so many other ends have a worker each that this one should not, if it can share. */
+/*
+ * Whether so many other ends have a worker each that this one should not, if it can share. One that
+ * was warm stays where it is, or the workers of another's trial would displace it.
+ */
 bool end_should_share(const struct end *end);
 
 int end_open(struct end *end, enum transport transport, const char *netns, bool shared,

@@ -252,6 +252,7 @@ static int start_end(struct runner *runner, enum role role, struct failure *fail
 			failure->end = role;
 		return -ECHILD;
 	}
+	side->end.was_warm |= !runner->trial;
 	memset(side->charged, 0, sizeof(side->charged));
 	end_reset(&side->end, settings_threads(&runner->settings, role),
 		  settings_flows(&runner->settings));

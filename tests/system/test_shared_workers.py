@@ -103,6 +103,16 @@ def test_a_trial_has_workers_of_its_own_and_a_pause_leaves_none(beyond_the_few):
     assert not daemon.workers()
 
 
+def test_a_sweep_of_shared_paths_takes_no_other_s_worker(beyond_the_few):
+    daemon = beyond_the_few(UDP)
+    daemon.reload(TCP + FEW + UDP)
+    few = [f"p{number}" for number in range(8)]
+    own = pids_of(daemon, *few)
+    daemon.sweep(path=["u", "t"], rate="1M", duration="10ms", warmup=0)
+    wait_for(lambda: len(pids_of(daemon, "u", "t")) == 1, "the paths to share again")
+    assert pids_of(daemon, *few) == own
+
+
 def test_ends_that_come_and_go_leave_nothing_behind(beyond_the_few):
     tcp = section("t", "tcp", rate="1M")
     daemon = beyond_the_few(UDP + tcp)
