@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SEPARATORS ", \t\n"
 
@@ -131,6 +132,10 @@ void cpuset_move_to(const char *list)
 	struct error ignored;
 	cpu_set_t cpus;
 
-	if (*list && !cpuset_parse(list, &cpus, &ignored))
-		sched_setaffinity(0, sizeof(cpus), &cpus);
+	if (!*list || cpuset_parse(list, &cpus, &ignored))
+		return;
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+	/* That of a shared worker is sent no list, and its new threads start on its CPUs. */
+	if (gettid() != getpid())
+		sched_setaffinity(getpid(), sizeof(cpus), &cpus);
 }

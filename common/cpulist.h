@@ -36,5 +36,5 @@ bool cpuset_of_thread(pthread_t thread, cpu_set_t *set);
  */
 void cpuset_reachable(cpu_set_t *set);
 
-/* Moves the calling thread to the CPUs of @list, if that is a list with any. */
+/* Moves the calling thread, and the main one, to the CPUs of @list, if that is a list with any. */
 void cpuset_move_to(const char *list);

@@ -48,6 +48,8 @@ def test_slow_paths_share_and_pinned_or_fast_ones_do_not(beyond_the_few):
         daemon.wait_metric("worker_cpu_seconds_total", 1e-6, path=name, end="rx")
         (thread,) = daemon.path(name)["tx"]["threads"]
         assert os.sched_getaffinity(thread["tid"]) == {thread["cpu"]}
+    wait_for(lambda: os.sched_getaffinity(shared) == os.sched_getaffinity(pinned["tx"]["pid"]),
+             "its main thread to keep to the CPUs of any worker's")
     assert_undisturbed(daemon, "u", "t")
     metrics = daemon.metrics()
     assert metrics("path_corrupt_messages_total", path="u") == 0
