@@ -8,6 +8,7 @@
 #define FEW_MESSAGES 10
 #define FEW_BURSTS 20
 #define RATE_TOLERANCE 0.02
+#define ONE_SEGMENT 1448 /* bytes of TCP in a common Ethernet frame */
 
 /* The shares at which a thread, a link and a bus are taken to be full. PCIe has headers too. */
 #define THREAD_FULL 0.9
@@ -164,6 +165,16 @@ static bool waits_for_window(const struct evidence *evidence)
 	       WINDOW_FULL * (double)evidence_count(evidence, ROLE_TX, COUNT_SENDING_NS);
 }
 
+/*
+ * One message is in flight, whatever the threads do meanwhile. But a byte stream answers the first
+ * segment of a message, so the echo may be back before the rest has left.
+ */
+static bool waits_for_echoes(const struct evidence *evidence)
+{
+	return evidence->settings.ping_pong && (!transports[evidence->transport].divisible ||
+						evidence->settings.size <= ONE_SEGMENT);
+}
+
 static enum bottleneck find_limit(const struct evidence *evidence, const struct trial *trial)
 {
 	double rate = fmax(trial_measure(trial, MEASURE_WIRE), port_load(evidence));
@@ -182,8 +193,7 @@ static enum bottleneck find_limit(const struct evidence *evidence, const struct 
 		return LIMITED_BY_TARGET_RATE;
 	if (on_wire && rate >= LINK_FULL * judge_line_rate(evidence, trial))
 		return LIMITED_BY_WIRE;
-	/* One message is in flight, whatever the threads do meanwhile. */
-	if (evidence->settings.ping_pong)
+	if (waits_for_echoes(evidence))
 		return LIMITED_BY_WINDOW;
 	if (evidence_gpu_stall(evidence) > GPU_STALL)
 		return LIMITED_BY_GPU;

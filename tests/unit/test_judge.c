@@ -460,6 +460,16 @@ TEST(idle_threads_alone_do_not_make_a_window_the_limit)
 	expect_limit("receiver_cpu", "CPU 17, on which the receiver's");
 }
 
+TEST(a_ping_pong_is_the_limit_only_where_the_echo_answers_a_whole_message)
+{
+	clean_trial(300000, 1);
+	evidence.settings.ping_pong = true;
+	tx->window.stream[0].count[COUNT_USEFUL_NS] = 990 * MILLISECOND;
+	expect_limit("window", "");
+	evidence.transport = TRANSPORT_TCP;
+	expect_limit("sender_cpu", "");
+}
+
 /* A third of the line, with idle threads. */
 static void slow_rdma_trial(const char *counter, uint64_t before, uint64_t after)
 {
