@@ -129,6 +129,10 @@ static int check_cell(const struct planner *planner, const struct planned_cell *
 		error_format(planner->error, "%s loses nothing at any rate", transport->name);
 		return error_blame(planner->error, -EINVAL, "search");
 	}
+	if (planner->request->search && cell->settings.ping_pong) {
+		error_format(planner->error, "with ping_pong no rate can overload the path");
+		return error_blame(planner->error, -EINVAL, "search");
+	}
 	if (cell->inbound && check_inbound(planner->request->config, cell, planner->error) < 0)
 		return error_blame(planner->error, -EINVAL, "direction");
 	return settings_check(&cell->settings, cell->transport, planner->error);
