@@ -7,6 +7,7 @@
 
 #define FEW_MESSAGES 10
 #define FEW_BURSTS 20
+#define HELD_BACK_BURST (64 * KIB)
 #define RATE_TOLERANCE 0.02
 #define ONE_SEGMENT 1448 /* bytes of TCP in a common Ethernet frame */
 
@@ -49,6 +50,23 @@ static void check_delivery(const struct evidence *evidence, struct trial *trial)
 			   tx[COUNT_BYTES] - rx[COUNT_BYTES]);
 }
 
+static bool holds_the_rate(const struct evidence *evidence, enum role role)
+{
+	uint64_t bytes = evidence_count(evidence, role, COUNT_BYTES) +
+			 evidence->quantum * evidence->settings.streams;
+
+	return evidence->settings.rate != RATE_MAX &&
+	       8 * (double)bytes / evidence_seconds(evidence, role) >=
+		       (1 - RATE_TOLERANCE) * (double)evidence->settings.rate;
+}
+
+/* A sender that is held back sends as it finds room, however much the pacer grants at once. */
+static uint64_t burst_of(const struct evidence *evidence)
+{
+	return holds_the_rate(evidence, ROLE_TX) ? evidence->quantum
+						 : MIN(evidence->quantum, HELD_BACK_BURST);
+}
+
 /* A burst falls wholly on one side of a mark, so a rate is only as fine as one burst in so many. */
 static void check_sample_size(const struct evidence *evidence, struct trial *trial)
 {
@@ -61,18 +79,8 @@ static void check_sample_size(const struct evidence *evidence, struct trial *tri
 	if (messages < FEW_MESSAGES)
 		trial_note(trial, FLAG_FEW_MESSAGES, "Fewer than %d messages were sent.",
 			   FEW_MESSAGES);
-	else if (bytes < FEW_BURSTS * evidence->quantum)
+	else if (bytes < FEW_BURSTS * burst_of(evidence))
 		trial_note(trial, FLAG_FEW_MESSAGES, "Fewer than %d bursts were sent.", FEW_BURSTS);
-}
-
-static bool holds_the_rate(const struct evidence *evidence, enum role role)
-{
-	uint64_t bytes = evidence_count(evidence, role, COUNT_BYTES) +
-			 evidence->quantum * evidence->settings.streams;
-
-	return evidence->settings.rate != RATE_MAX &&
-	       8 * (double)bytes / evidence_seconds(evidence, role) >=
-		       (1 - RATE_TOLERANCE) * (double)evidence->settings.rate;
 }
 
 static void check_rate(const struct evidence *evidence, struct trial *trial)

@@ -470,6 +470,15 @@ TEST(a_ping_pong_is_the_limit_only_where_the_echo_answers_a_whole_message)
 	expect_limit("sender_cpu", "");
 }
 
+TEST(a_slow_link_under_a_high_rate_does_not_make_the_bursts_few)
+{
+	clean_trial(10000, 1);
+	evidence.transport = TRANSPORT_TCP;
+	evidence.settings.rate = 100 * GIGABIT;
+	evidence.quantum = evidence.settings.rate / 8 / 1000;
+	expect(WIRE_CROSSED, 1U << FLAG_MISSED_RATE, "of the 100 Gbit/s asked for");
+}
+
 /* A third of the line, with idle threads. */
 static void slow_rdma_trial(const char *counter, uint64_t before, uint64_t after)
 {
