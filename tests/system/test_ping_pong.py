@@ -2,6 +2,7 @@
 import pytest
 
 from harness.client import over_all_tries, value
+from harness.daemon import section
 from harness.libfabric import also_ofi
 from harness.support import wait_for
 
