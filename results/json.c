@@ -138,22 +138,6 @@ static json_object *write_environment(const struct field *field, const void *mem
 							   : NULL;
 }
 
-static json_object *write_numbers(const struct field *field, const void *member)
-{
-	json_object *array = json_new_array();
-
-	list_for_each(number, (const struct shard_numbers *)member)
-		json_append(array, json_object_new_uint64(*number));
-	return array;
-}
-
-static void read_numbers(const struct field *field, json_object *value, void *member)
-{
-	for (size_t i = 0; i < json_length(value); i++)
-		*list_append((struct shard_numbers *)member) =
-			json_object_get_uint64(json_at(value, i));
-}
-
 /* clang-format off */
 static const struct field_type
 	measured_field = { .write = write_measured, .read = read_measured },
@@ -163,13 +147,11 @@ static const struct field_type
 	settings_field = { .write = write_settings, .read = read_settings, .like = &list_field },
 	judged_on_field = { .write = write_judged_on, .read = read_judged_on },
 	presence_field = { .write = write_nothing, .read = read_presence },
-	environment_field = { .write = write_environment, .like = &struct_field },
-	numbers_field = { .write = write_numbers, .read = read_numbers, .like = &list_field };
+	environment_field = { .write = write_environment, .like = &struct_field };
 
 /* For the items of those lists, which are only copied and freed by their shapes. */
 static SHAPE(note, FIELD(note, text));
 static SHAPE(cell_setting, FIELD(cell_setting, name), FIELD(cell_setting, value));
-static const struct shape number_shape = { sizeof(uint64_t), (const struct field[]){ { 0 } } };
 
 #define FIELD_MEASURED(owner, name, ...) FIELD_OF(owner, name, \
 	CHECKED(&MEMBER_OF(owner, name), struct measured *, &measured_field), __VA_ARGS__)
@@ -343,7 +325,7 @@ static SHAPE(merged_shard,
 
 static SHAPE(merge,
 	FIELD_LIST(merge, shards, merged_shard, ALWAYS),
-	FIELD_OF(merge, missing_shards, &numbers_field, ITEMS(number)));
+	FIELD(merge, missing_shards, ALWAYS));
 
 SHAPE(sweep,
 	FIELD_STRUCT(sweep, heading, sweep_heading, MERGED),

@@ -144,10 +144,7 @@ struct merged_shard {
 
 struct merge {
 	LIST_OF(struct merged_shard) shards;
-	struct shard_numbers {
-		size_t count;
-		uint64_t *item;
-	} missing_shards;
+	integer_list missing_shards;
 };
 
 struct sweep {
