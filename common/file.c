@@ -44,6 +44,7 @@ static printf_like(3, 0) bool read_attribute(char *value, size_t size, const cha
 	const char *trimmed;
 	ssize_t length;
 
+	/* Not on the stack, of which a shared worker has one for each end. */
 	if (vasprintf(&path, format, arguments) < 0)
 		must(NULL);
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);

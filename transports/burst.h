@@ -211,7 +211,7 @@ static inline void lane_saw_class(struct lane *lane, uint8_t class)
 	counter_set(&lane->dscp, 1 + (class >> 2));
 }
 
-static inline bool run_plays_ping_pong(const struct run *run)
+static inline bool run_is_ping_pong(const struct run *run)
 {
 	return run->trial && run->settings.ping_pong;
 }

@@ -266,7 +266,7 @@ static uint64_t echo_interval(const struct run *run)
 {
 	if (!run->settings.copy)
 		return NEVER;
-	if (run_plays_ping_pong(run))
+	if (run_is_ping_pong(run))
 		return 0;
 	return (run->trial ? TRIAL_ECHO_INTERVAL : settings_echo_interval(&run->settings)) *
 	       settings_flows(&run->settings);
@@ -318,7 +318,7 @@ static uint64_t messages_in_burst(const struct sender *sender)
 {
 	uint64_t quantum = sender->pacer.quantum, whole = quantum / sender->size;
 
-	if (run_plays_ping_pong(sender->lane->run) || !whole)
+	if (run_is_ping_pong(sender->lane->run) || !whole)
 		return 1;
 	return MIN(whole + (quantum % sender->size ? 2 : 0), sender->lane->run->batch);
 }
@@ -337,7 +337,7 @@ static void sender_init(struct sender *sender, struct stream *stream)
 	stream->slack = timer_slack(sender);
 	stream->quantum = run->settings.rate == RATE_MAX ? 0 : sender->pacer.quantum;
 	stream->lane.largest_burst = messages_in_burst(sender) * sender->size;
-	sender->patience = run_plays_ping_pong(run) ? FIRST_PATIENCE : 0;
+	sender->patience = run_is_ping_pong(run) ? FIRST_PATIENCE : 0;
 }
 
 static int begin(struct stream *stream, struct error *error)

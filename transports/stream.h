@@ -11,7 +11,7 @@
 /* From a step, in place of 0: see stream_sleeps(). */
 #define STREAM_SLEEPS 1
 
-/* What a stream does, which is to send or to receive. A step never waits. */
+/* What a stream does, which is to send or to receive. Only a GPU can make a step wait. */
 struct stream_ops {
 	int (*begin)(struct stream *stream, struct error *error);
 	int (*step)(struct stream *stream, struct error *error);

@@ -55,7 +55,7 @@ static bool finish_echo(struct tcp_channel *channel)
  */
 static void keep_acknowledging(const struct lane *lane, const struct tcp_channel *channel)
 {
-	if (lane->run->settings.rate == RATE_MAX && !run_plays_ping_pong(lane->run))
+	if (lane->run->settings.rate == RATE_MAX && !run_is_ping_pong(lane->run))
 		socket_set(channel->fd, IPPROTO_TCP, TCP_QUICKACK, 1);
 }
 
