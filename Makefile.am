@@ -165,6 +165,7 @@ libcommon_a_SOURCES = \
 	common/error.c common/error.h \
 	common/failure.c common/failure.h \
 	common/file.c common/file.h \
+	common/depth.c common/depth.h \
 	common/flows.h \
 	common/gpu_use.h \
 	common/histogram.c common/histogram.h \

@@ -126,6 +126,12 @@ static inline bool settings_need_gpu(const struct settings *settings, enum role 
 	return settings_memory_is_gpu(settings, role) || (role == ROLE_RX && settings->workload);
 }
 
+/* If not, the messages in flight may share a buffer. */
+static inline bool settings_read_payload(const struct settings *settings)
+{
+	return settings->verify || settings_need_gpu(settings, ROLE_RX);
+}
+
 /* A number, or GPU_AUTO. */
 static inline uint64_t settings_gpu(const struct settings *settings, enum role role)
 {

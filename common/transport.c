@@ -43,6 +43,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.revision = RDMA_REVISION_1,
 		.reliable = true,
 		.uses_rdma = true,
+		.has_depth = true,
 	},
 	[TRANSPORT_DPDK] = {
 		.name = "dpdk",
@@ -63,6 +64,7 @@ const struct transport_facts transports[TRANSPORT_COUNT] = {
 		.revision = RDMA_REVISION_1,
 		.reliable = true,
 		.uses_rdma = true,
+		.has_depth = true,
 		.has_providers = true,
 	},
 };

@@ -30,6 +30,7 @@ struct transport_facts {
 	bool divisible;     /* a message is sent, and counted, in pieces */
 	bool sized_by_mtu;  /* a message is a datagram, best as large as one frame holds */
 	bool uses_rdma;     /* through an RDMA device, which alone counts the retransmits */
+	bool has_depth;     /* a flow has so many messages in flight; see common/depth.h */
 	bool kernel_routed; /* so two ends in one namespace never reach a wire */
 	/* Its worker can run many ends, and each lane sleeps on one descriptor throughout. */
 	bool shares_workers;

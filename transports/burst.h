@@ -216,12 +216,6 @@ static inline bool run_is_ping_pong(const struct run *run)
 	return run->trial && run->settings.ping_pong;
 }
 
-/* If not, a transport need not keep messages apart, or keep them at all. */
-static inline bool run_reads_payload(const struct run *run)
-{
-	return run->settings.verify || settings_need_gpu(&run->settings, ROLE_RX);
-}
-
 /* If the end needs one. @nic is the function that will move the payload. */
 static inline int run_open_gpu(const struct run *run, const struct pci_place *nic,
 			       struct error *error)

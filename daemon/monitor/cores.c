@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/depth.h"
 #include "common/thread.h"
 #include "config/fleet.h"
 
@@ -264,7 +265,8 @@ int cores_allocate(struct cores *cores, const struct placement_request *request,
 		.reachable = &cores->reachable,
 		.occupancy = &others,
 		.settings = request->settings,
-		.eager = request->eager,
+		.eager = request->eager ||
+			 depth_rules_out_sleep(request->path->transport, request->settings),
 	};
 
 	follow_cpuset(cores);

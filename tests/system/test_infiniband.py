@@ -1,4 +1,6 @@
 """RDMA paths by device name on InfiniBand, against a stand-in for the adapters."""
+import os
+
 import pytest
 
 from harness.cluster import rail
@@ -57,8 +59,26 @@ def test_every_op_arrives_whole_on_what_both_adapters_can_do(start, subnet, host
         assert {(pair["dlid"], pair["mtu"], pair["grh"], pair["sl"], pair["ece"])
                 for pair in subnet.used(own)} == {(other.lid, 2048, 0, 3, 0b0101)}
     assert {pair["reads"] for pair in subnet.used(far)} == {0, 4}
-    assert {pair["vector"] for pair in subnet.used(far)} == {0, 1}
+    assert len({pair["vector"] for pair in subnet.used(far)}) == 2
     assert not subnet.queue_pairs(near) and not subnet.queue_pairs(far)
+
+
+def test_paths_spread_over_the_interrupts_that_are_near_the_adapter(start, subnet, host):
+    host.add("mlx5_0")
+    far = host.add("mlx5_1", vectors=63)
+    daemon = start("".join(path(name, warm="no") for name in "abcdefgh"), prefix=host.prefix)
+    whole_trials(daemon)
+    vectors = {pair["vector"] for pair in subnet.used(far)}
+    assert len(vectors) > 1 and max(vectors) < 8
+
+
+def test_threads_spin_at_a_rate_that_empties_the_queue_while_they_would_sleep(start, host):
+    need(len(os.sched_getaffinity(0)) > 1, "two CPUs")
+    host.add("mlx5_0")
+    host.add("mlx5_1")
+    daemon = start(path(warm="no", poll="auto", size=64), prefix=host.prefix)
+    cells = daemon.sweep(duration="50ms", rate=["10Mbit", "1Gbit"])["cells"]
+    assert [cell["resolved"]["poll"] for cell in cells] == ["sleep", "spin"]
 
 
 def test_small_messages_take_turns_in_a_page_and_fit_inline(start, subnet, host):

@@ -1,3 +1,4 @@
+#include "common/depth.h"
 #include "common/end_messages.h"
 #include "tests/unit/unit.h"
 #include "transports/rdma/flow_plan.h"
@@ -34,16 +35,15 @@ TEST(rdma_flows_share_their_streams_queue_and_memory)
 	struct settings settings = { .size = 64 * KIB, .streams = 1, .flows = 1 };
 
 	/* A peer of an earlier release comes to these. */
-	assert_int_equal(flow_plan_depth(&settings, false, 0), 256);
-	assert_int_equal(flow_plan_depth(&settings, true, 0), 64);
+	assert_int_equal(depth_of_flow(&settings, false, 0), 256);
+	assert_int_equal(depth_of_flow(&settings, true, 0), 64);
 	settings.rate = 1000000;
-	assert_int_equal(flow_plan_depth(&settings, true, 0), 16);
+	assert_int_equal(depth_of_flow(&settings, true, 0), 16);
 
 	settings.rate = RATE_MAX;
 	for (settings.flows = 1; settings.flows <= MAX_FLOWS; settings.flows++) {
-		assert_in_range(settings.flows * flow_plan_depth(&settings, false, 0), 2, 4096);
-		assert_in_range(settings.flows * flow_plan_depth(&settings, true, 0) *
-					settings.size,
+		assert_in_range(settings.flows * depth_of_flow(&settings, false, 0), 2, 4096);
+		assert_in_range(settings.flows * depth_of_flow(&settings, true, 0) * settings.size,
 				1, 128 * MIB);
 	}
 }
@@ -52,15 +52,38 @@ TEST(a_paced_rdma_flow_has_a_millisecond_in_flight_unless_its_peer_is_older)
 {
 	struct settings settings = { .size = 64 * KIB, .streams = 1, .flows = 1, .rate = 1000000 };
 
-	assert_int_equal(flow_plan_depth(&settings, false, RDMA_REVISION_1), 16);
+	assert_int_equal(depth_of_flow(&settings, false, RDMA_REVISION_1), 16);
 	settings.rate = UINT64_C(100000000000);
-	assert_int_equal(flow_plan_depth(&settings, false, RDMA_REVISION_1), 12500000 / 65536);
-	assert_int_equal(flow_plan_depth(&settings, false, 0), 16);
+	assert_int_equal(depth_of_flow(&settings, false, RDMA_REVISION_1), 12500000 / 65536);
+	assert_int_equal(depth_of_flow(&settings, false, 0), 16);
 
 	/* Never more than at full rate. */
 	settings.rate = UINT64_C(400000000000);
-	assert_int_equal(flow_plan_depth(&settings, false, RDMA_REVISION_1), 256);
-	assert_int_equal(flow_plan_depth(&settings, true, RDMA_REVISION_1), 64);
+	assert_int_equal(depth_of_flow(&settings, false, RDMA_REVISION_1), 256);
+	assert_int_equal(depth_of_flow(&settings, true, RDMA_REVISION_1), 64);
+}
+
+static bool must_spin(enum transport transport, uint64_t size, uint64_t gigabits, uint64_t depth)
+{
+	struct settings settings;
+
+	settings_init(&settings, transport);
+	settings.size = size;
+	settings.rate = gigabits * 1000000000;
+	settings.depth = depth;
+	return depth_rules_out_sleep(transport, &settings);
+}
+
+TEST(a_paced_thread_spins_if_its_messages_in_flight_last_under_half_a_millisecond)
+{
+	for (uint64_t size = 4 * KIB; size <= GIB; size *= 2)
+		assert_false(must_spin(TRANSPORT_RDMA, size, 16, 0));
+	assert_true(must_spin(TRANSPORT_RDMA, 4 * KIB, 17, 0));
+	assert_false(must_spin(TRANSPORT_RDMA, 4 * KIB, 17, 512));
+	assert_false(must_spin(TRANSPORT_RDMA, 64 * KIB, 200, 0));
+	assert_true(must_spin(TRANSPORT_RDMA, 64 * KIB, 400, 0));
+	assert_true(must_spin(TRANSPORT_OFI, 64 * KIB, 400, 0));
+	assert_false(must_spin(TRANSPORT_TCP, 64 * KIB, 400, 0));
 }
 
 /* One trace over @switches. Returns how many probes reach the adapter; adds up the @scouts. */

@@ -96,7 +96,7 @@ static unsigned int deliver(struct lane *lane, struct rte_mbuf **buffers, unsign
 	size_t size = lane->run->settings.size;
 
 	*span = (struct span){ header.sequence, .turn = tag_flow(header.tag) / lane->flows.step };
-	if (run_reads_payload(lane->run)) {
+	if (settings_read_payload(&lane->run->settings)) {
 		count = 1;
 		/* Before a body there is headroom, which can stand for the header. */
 		span->data = nic_splits() ? rte_pktmbuf_mtod(buffers[0]->next, char *) - HEADER_SIZE

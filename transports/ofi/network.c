@@ -1,7 +1,7 @@
 /* Opening and closing a run's objects: its memory, and a domain and an endpoint for each stream. */
+#include "common/depth.h"
 #include "transports/adapter.h"
 #include "transports/ofi/ofi.h"
-#include "transports/rdma/flow_plan.h"
 
 #define AUTOMATIC_BATCH 32
 #define BATCH_BYTES (256 * KIB)
@@ -59,7 +59,8 @@ static int choose_sizes(struct run *run, bool on_gpu, struct error *error)
 	const struct settings *settings = &run->settings;
 	const struct fi_info *info = network->info;
 	size_t room = MIN(info->tx_attr->size, info->rx_attr->size);
-	unsigned int depth = flow_plan_depth(settings, run_reads_payload(run), RDMA_REVISION_1);
+	unsigned int depth =
+		depth_of_flow(settings, settings_read_payload(settings), RDMA_REVISION_1);
 
 	if (settings->size > info->ep_attr->max_msg_size)
 		return error_set(error, EMSGSIZE, "a message of %s holds at most %zu bytes",
@@ -71,7 +72,7 @@ static int choose_sizes(struct run *run, bool on_gpu, struct error *error)
 	network->stride = roundup(settings->size, 64);
 	network->op = settings->op;
 	network->depth = MIN(depth, room);
-	network->slots = run_reads_payload(run) ? network->depth : 1;
+	network->slots = settings_read_payload(settings) ? network->depth : 1;
 	for (network->mask = 0; network->mask < network->depth - 1;)
 		network->mask = 2 * network->mask + 1;
 	network->injects = settings->op == RDMA_SEND && !on_gpu &&
@@ -126,8 +127,9 @@ static void make_operations(const struct run *run, struct channel *channel, size
 static int open_queue(const struct run *run, struct channel *channel, size_t size)
 {
 	const struct settings *settings = &run->settings;
-	bool spins = settings->poll == POLL_SPIN ||
-		     (settings->poll == POLL_AUTO && settings->rate == RATE_MAX);
+	bool spins =
+		settings->poll == POLL_SPIN ||
+		(settings->poll == POLL_AUTO && depth_rules_out_sleep(run->transport, settings));
 	struct fi_cq_attr attr = { .size = size,
 				   .format = FI_CQ_FORMAT_TAGGED,
 				   .wait_obj = FI_WAIT_FD };

@@ -99,7 +99,7 @@ static void deliver(const struct lane *lane, struct channel *channel, struct del
 	struct span *span = delivery->count ? &delivery->span[delivery->count - 1] : NULL;
 	const char *data = NULL;
 
-	if (run_reads_payload(lane->run))
+	if (settings_read_payload(&lane->run->settings))
 		data = transfer->receive
 			       ? transfer->receive->data
 			       : channel->base + network_offset(channel->network, channel->next);

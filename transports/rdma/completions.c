@@ -4,13 +4,25 @@
 
 #include "transports/rdma/rdma.h"
 
+/* Drivers give the first vectors' interrupts to the CPUs nearest to the device. */
+#define NEAR_VECTORS 8
+
+/* Each path starts at a vector of its own, so that no one CPU takes the interrupts of all. */
+static int choose_vector(const struct run *run, unsigned int stream)
+{
+	const struct fabric *fabric = run->state;
+	uint64_t vectors = clamp_u64((uint64_t)fabric->verbs->num_comp_vectors, 1,
+				     MAX(run->settings.streams, NEAR_VECTORS));
+
+	return (int)(((uint64_t)run->ports.seed + stream) % vectors);
+}
+
 int completions_open(const struct run *run, unsigned int stream, struct error *error)
 {
 	struct fabric *fabric = run->state;
 	struct completions *queue = &fabric->completions[stream];
 	unsigned int flows = settings_share(&run->settings, run->role, stream).count;
-	/* Each has an interrupt. Drivers give the first ones the CPUs nearest to the device. */
-	int vector = (int)stream % MAX(fabric->verbs->num_comp_vectors, 1);
+	int vector = choose_vector(run, stream);
 
 	queue->channel = ibv_create_comp_channel(fabric->verbs);
 	/* On an error every entry of both queues completes, and a queue that overruns is ruined. */

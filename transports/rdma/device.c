@@ -212,7 +212,7 @@ static unsigned int choose_slots(const struct run *run)
 {
 	const struct fabric *fabric = run->state;
 
-	if (run_reads_payload(run))
+	if (settings_read_payload(&run->settings))
 		return fabric->depth;
 	return run->revision >= RDMA_REVISION_1
 		       ? (unsigned int)MAX(SMALL_BUFFERS / fabric->stride, 1)
@@ -236,9 +236,10 @@ static void choose_sizes(struct run *run)
 
 	fabric->flows = settings_flows(settings);
 	fabric->mends = settings->flows > 1;
-	fabric->depth = flow_plan_depth(settings, run_reads_payload(run), run->revision);
+	fabric->depth = depth_of_flow(settings, settings_read_payload(settings), run->revision);
 	fabric->queue_size = requests_for_each(settings) * fabric->depth;
-	fabric->rings = run_reads_payload(run) ? fabric->flows : (unsigned int)settings->streams;
+	fabric->rings =
+		settings_read_payload(settings) ? fabric->flows : (unsigned int)settings->streams;
 	fabric->stride = roundup(settings->size, 64);
 	fabric->slots = choose_slots(run);
 	run->batch = clamp_u64(settings->batch ? settings->batch : automatic_batch(run), 1,

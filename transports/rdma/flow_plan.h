@@ -1,13 +1,10 @@
-/* What follows for a flow's queue pair from the settings alone, with no device at hand. */
+/* The flow label and the source port of a RoCE flow, with no device at hand. */
 #pragma once
 
-#include "common/settings.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 #define ROCE_PORT 4791
-
-/* Both ends come to the same figure: the messages in flight on each flow. */
-unsigned int flow_plan_depth(const struct settings *settings, bool payload_is_read,
-			     unsigned int revision);
 
 /* Never 0, for which a driver would make one up from the queue pairs' numbers. */
 uint32_t flow_plan_label(unsigned int seed, unsigned int flow);

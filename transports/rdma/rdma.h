@@ -12,6 +12,7 @@
 
 #include <rdma/rdma_cma.h>
 
+#include "common/depth.h"
 #include "transports/burst.h"
 #include "transports/rdma/flow_plan.h"
 #include "transports/site.h"

@@ -124,7 +124,7 @@ static void deliver(struct lane *lane, struct rdma_receiver *receiver, struct qu
 {
 	const struct fabric *fabric = receiver->fabric;
 	uint64_t sequence = pair->progress.next++;
-	const char *data = run_reads_payload(lane->run)
+	const char *data = settings_read_payload(&lane->run->settings)
 				   ? fabric->base + fabric_offset(fabric, pair, sequence)
 				   : NULL;
 	struct span *span = &delivery->span[MAX(delivery->count, 1) - 1];
