@@ -425,6 +425,7 @@ libdaemon_a_SOURCES = \
 	daemon/peer_server/peer_server.c daemon/peer_server/peer_server.h \
 	daemon/peer_server/served_end.c daemon/peer_server/served_end.h \
 	daemon/store/archive.c daemon/store/archive.h \
+	daemon/store/cells.c daemon/store/cells.h \
 	daemon/store/event_log.c daemon/store/event_log.h \
 	daemon/store/blocks.c daemon/store/blocks.h \
 	daemon/store/history.c daemon/store/history.h \

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/store/cells.h"
 #include "report/csv.h"
 #include "report/junit_sweep.h"
 #include "report/mesh.h"
@@ -39,9 +40,15 @@ void cell_lines_begin(struct text *text, json_object *head)
 	json_unref(&head);
 }
 
+static void add_line(struct text *text, const char *cell, bool first)
+{
+	text_add(text, first ? "\n" : ",\n");
+	text_add(text, cell);
+}
+
 void cell_lines_add(struct text *text, json_object *cell, bool first)
 {
-	text_addf(text, "%s\n%s", first ? "" : ",", json_text(cell));
+	add_line(text, json_text(cell), first);
 	json_unref(&cell);
 }
 
@@ -90,6 +97,24 @@ static int read_batch(struct job *job, void *store, struct error *error)
 			break;
 		}
 		add_cell(body, &cell);
+	}
+	return 0;
+}
+
+/* On the store's thread. */
+static int read_stored_json(struct job *job, void *store, struct error *error)
+{
+	struct body *body = container_of(job, struct body, job);
+	struct view *view = &body->view;
+	auto_names struct names cells = { 0 };
+
+	if (cells_read_json(store, view->number, view->next, BATCH_BYTES, &cells, error) < 0)
+		return -EIO;
+	for (size_t i = 0; i < cells.count; i++)
+		add_line(&body->batch, cells.name[i], !view->next++);
+	if (!cells.count) {
+		text_add(&body->batch, CELL_LINES_END);
+		body->stage = ENDED;
 	}
 	return 0;
 }
@@ -220,6 +245,8 @@ struct producer *sweep_body(struct daemon *daemon, struct view *view, enum forma
 			       .job = { .run = read_batch, .done = on_done, .destroy = destroy },
 			       .view = *view,
 			       .report.sweep = &body->view.head };
+	if (format == FORMAT_JSON && !view->sweep)
+		body->job.run = read_stored_json;
 	*view = (struct view){ 0 };
 	return &body->producer;
 }

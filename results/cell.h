@@ -39,6 +39,17 @@ struct cell cell_make(struct identity identity);
 void cell_summarise(struct cell *cell);
 void cell_drop_summary(struct cell *cell);
 
+/* The members of a cell's JSON that cell_summarise() derives from these. */
+json_object *cell_summary_to_json(const struct trials *trials);
+
+struct cell_json {
+	const char *identity, *summary, *outcome; /* each an object */
+	const char *trials, *reruns;              /* objects with commas between */
+};
+
+/* The text that to_json() gives for the whole cell, without parsing its parts. */
+void cell_join_json(struct text *text, const struct cell_json *parts);
+
 /* If it has no such measure, n is 0 and the rest NAN. */
 const struct cell_measure *cell_statistics(const struct cell *cell, enum measure_id id);
 

@@ -248,13 +248,18 @@ static SHAPE(cell_measure,
 	FIELD(cell_measure, std), FIELD(cell_measure, min), FIELD(cell_measure, max),
 	FIELD(cell_measure, n, ALWAYS));
 
+#define SUMMARY_FIELDS \
+	FIELD_ENUM(cell, status, status_names, OTHERWISE(STATUS_FAILED)), FIELD(cell, error), \
+	FIELD_OF(cell, flags, &flags_field, ALWAYS), FIELD_NOTES(cell), \
+	FIELD_ENUM(cell, wire, wire_names, OTHERWISE(WIRE_UNKNOWN)), \
+	FIELD_ENUM(cell, limited_by, bottleneck_names), FIELD_POINTER(cell, setup, setup, MERGED), \
+	FIELD_LIST(cell, measures, cell_measure, KEYED, ALWAYS)
+
+static const struct shape summary_shape = {
+	sizeof(struct cell), (const struct field[]){ SUMMARY_FIELDS, { 0 } } };
+
 SHAPE(cell,
-	FIELD_STRUCT(cell, identity, identity, MERGED),
-	FIELD_ENUM(cell, status, status_names, OTHERWISE(STATUS_FAILED)), FIELD(cell, error),
-	FIELD_OF(cell, flags, &flags_field, ALWAYS), FIELD_NOTES(cell),
-	FIELD_ENUM(cell, wire, wire_names, OTHERWISE(WIRE_UNKNOWN)),
-	FIELD_ENUM(cell, limited_by, bottleneck_names), FIELD_POINTER(cell, setup, setup, MERGED),
-	FIELD_LIST(cell, measures, cell_measure, KEYED, ALWAYS),
+	FIELD_STRUCT(cell, identity, identity, MERGED), SUMMARY_FIELDS,
 	FIELD_STRUCT(cell, outcome, outcome, MERGED), FIELD_LIST(cell, trials, trial, ALWAYS),
 	FIELD_LIST(cell, reruns, trial), FIELD(cell, host));
 
@@ -424,3 +429,36 @@ SHAPE(latest,
 	FIELD(latest, name), FIELD(latest, key.path), FIELD(latest, key.transport),
 	FIELD(latest, key.name), FIELD_STRUCT(latest, numbers, latest_numbers));
 /* clang-format on */
+
+json_object *cell_summary_to_json(const struct trials *trials)
+{
+	struct cell cell = { .trials = *trials };
+	json_object *summary;
+
+	cell_summarise(&cell);
+	summary = shape_write(&summary_shape, &cell);
+	cell_drop_summary(&cell);
+	return summary;
+}
+
+static void add_members(struct text *text, const char *object)
+{
+	size_t length = strlen(object);
+
+	if (length <= strlen("{}"))
+		return;
+	text_add_bytes(text, object + 1, length - strlen("{}"));
+	text_add(text, ",");
+}
+
+void cell_join_json(struct text *text, const struct cell_json *parts)
+{
+	text_add(text, "{");
+	add_members(text, parts->identity);
+	add_members(text, parts->summary);
+	add_members(text, parts->outcome);
+	text_addf(text, "\"trials\":[%s]", parts->trials);
+	if (*parts->reruns)
+		text_addf(text, ",\"reruns\":[%s]", parts->reruns);
+	text_add(text, "}");
+}

@@ -1,12 +1,12 @@
 #include "daemon/store/archive.h"
 
 #include "common/clock.h"
+#include "daemon/store/cells.h"
 #include "daemon/store/history.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
 
-/* Rows in one transaction. Few, so that other jobs get their turn and SQLite needs little memory.
- */
+/* Rows in a transaction. Few, so that other jobs get their turn and SQLite needs little memory. */
 #define EXPIRED_AT_ONCE 500
 #define ROWS_FOR_A_HEADING 20
 
@@ -62,6 +62,7 @@ static void save_result(struct store *store, const struct sweep_update *update,
 			   SQL_SHAPED(environment, &result->environment),
 			   SQL_SHAPED(outcome, &result->outcome), SQL_INT(update->saved.number),
 			   SQL_INT(cell->position)));
+	cells_save_summary(store, update->saved.number, cell->position, cell->trials);
 	if (cell->in_metrics)
 		latest_save(store, update, cell, standing);
 }
@@ -92,8 +93,6 @@ int archive_look_up(struct store *store, const char *id, int64_t *number, struct
 }
 
 #define HEADINGS "SELECT heading, state, pinned, id, name, saved FROM sweeps WHERE +saved >= 0 "
-
-#define UNREADABLE "cannot be read from the store"
 
 /* The state and the pin can change after the daemon has let go of the sweep. */
 static struct sweep_heading heading_in(const struct rows *rows)
@@ -141,70 +140,6 @@ int archive_read(struct store *store, const char *id, bool details, int64_t *num
 	return store_conclude(store, rc, error);
 }
 
-/* The row has a copy of it for the cell, and another for the cell's series. */
-static struct identity identity_in(const struct rows *row)
-{
-	struct identity identity;
-
-	for (int column = 0; column < 2; column++) {
-		if (rows_read(row, column, identity, &identity))
-			return identity;
-		identity_free(&identity);
-	}
-	return identity_make("unknown", "unknown", "unknown");
-}
-
-/* One that is lost counts as failed, so that the rest do not pass for the whole. */
-static struct trial trial_in(const struct rows *rows)
-{
-	struct trial trial;
-
-	return rows_read(rows, 1, trial, &trial)
-		       ? trial
-		       : trial_make_failed(clock_read(CLOCK_REALTIME), "its record " UNREADABLE);
-}
-
-static bool read_cell(struct store *store, int64_t number, size_t position, struct cell *cell)
-{
-	const struct sql_value *place = SQL_VALUES(SQL_INT(number), SQL_INT(position));
-	auto_rows struct rows row =
-		sql_query(store,
-			  "SELECT cells.identity, series.identity, outcome FROM cells"
-			  " LEFT JOIN series ON series = number WHERE sweep = ? AND position = ?",
-			  place);
-	auto_rows struct rows trials = sql_query(
-		store,
-		"SELECT rerun, record FROM trials WHERE sweep = ? AND cell = ? ORDER BY rowid",
-		place);
-
-	if (!rows_next(&row))
-		return false;
-	*cell = cell_make(identity_in(&row));
-	if (!rows_read(&row, 2, outcome, &cell->outcome) && *rows_text(&row, 2))
-		string_set(&cell->outcome.comparison.summary, "Its verdict " UNREADABLE ".");
-	while (rows_next(&trials)) {
-		struct trials *list = rows_int(&trials, 0) ? &cell->reruns : &cell->trials;
-
-		*list_append(list) = trial_in(&trials);
-	}
-	cell_summarise(cell);
-	return true;
-}
-
-int archive_read_cell(struct store *store, int64_t number, size_t position, struct cell *cell,
-		      struct error *error)
-{
-	int rc;
-
-	store_begin(store);
-	if (sql_run(store, "SELECT saved >= 0 FROM sweeps WHERE number = ?",
-		    SQL_VALUES(SQL_INT(number))))
-		rc = read_cell(store, number, position, cell);
-	else
-		rc = error_set(error, EIO, "the sweep expired while it was being read");
-	return store_conclude(store, rc, error);
-}
-
 #define NEWEST_FIRST " ORDER BY number DESC LIMIT ?2"
 
 static struct rows select_headings(struct store *store, const struct selection *selection,
@@ -235,14 +170,17 @@ int archive_list(struct store *store, const struct selection *selection,
 	return store_conclude(store, rc, error);
 }
 
+#define DELETE_SOME(table)                                                                         \
+	"DELETE FROM " table " WHERE rowid IN (SELECT rowid FROM " table " WHERE sweep = ? LIMIT " \
+									 "?)"
+
 /* Hides the sweep, and removes up to @budget of its rows. Returns what is left of that. */
 static int64_t expire_sweep(struct store *store, int64_t number, int64_t budget)
 {
 	static const char *const deletions[] = {
-		"DELETE FROM cells WHERE rowid IN (SELECT rowid FROM cells WHERE sweep = ? LIMIT "
-		"?)",
-		"DELETE FROM trials WHERE rowid IN (SELECT rowid FROM trials WHERE sweep = ? LIMIT "
-		"?)",
+		DELETE_SOME("cells"),
+		DELETE_SOME("summaries"),
+		DELETE_SOME("trials"),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(deletions); i++) {

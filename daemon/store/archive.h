@@ -14,10 +14,6 @@ int archive_look_up(struct store *store, const char *id, int64_t *number, struct
 int archive_read(struct store *store, const char *id, bool details, int64_t *number,
 		 struct sweep *head, struct error *error);
 
-/* Returns 1 if it has filled in @cell, and 0 beyond the last. */
-int archive_read_cell(struct store *store, int64_t number, size_t position, struct cell *cell,
-		      struct error *error);
-
 struct selection {
 	const char *before; /* an id, or NULL for the newest */
 	const char *name;   /* NULL for any */

@@ -116,6 +116,15 @@ static const char format_2[] =
 	"  tag INTEGER NOT NULL,"
 	"  steps BLOB NOT NULL,"
 	"  UNIQUE (tier, start, timeseries, tag));";
+
+static const char format_3[] =
+	/* Only saves time: see cells.c. A release that summarises otherwise must empty it. */
+	"CREATE TABLE summaries ("
+	"  sweep INTEGER NOT NULL REFERENCES sweeps ON DELETE CASCADE,"
+	"  cell INTEGER NOT NULL,"
+	"  hash INTEGER NOT NULL,"
+	"  summary TEXT NOT NULL,"
+	"  UNIQUE (sweep, cell));";
 /* clang-format on */
 
-const char *const store_migrations[STORE_FORMAT] = { format_1, format_2 };
+const char *const store_migrations[STORE_FORMAT] = { format_1, format_2, format_3 };

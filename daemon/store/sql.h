@@ -36,6 +36,8 @@ int64_t rows_int(const struct rows *rows, int column);
 const char *rows_text(const struct rows *rows, int column); /* "" for NULL */
 const uint8_t *rows_blob(const struct rows *rows, int column, size_t *length);
 
+#define UNREADABLE "cannot be read from the store"
+
 /* For NULL, and for damage, which the store notes, it reads as empty and returns false. */
 #define rows_read(rows, column, owner, to)                                                         \
 	rows_shaped(rows, column, &owner##_shape, POINTER_TO(owner, to))

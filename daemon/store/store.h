@@ -14,7 +14,7 @@
 #include "watch/regressed.h"
 
 #define STORE_FILE "warmwire.db"
-#define STORE_FORMAT 2
+#define STORE_FORMAT 3
 
 /* Longer than an unsaved sweep takes to try again, since that is the better test. */
 #define STORE_CHECK_INTERVAL (3 * SECOND)

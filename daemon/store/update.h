@@ -25,6 +25,7 @@ struct new_trial {
 struct new_result {
 	size_t position;
 	const struct identity *identity;
+	const struct trials *trials;
 	const struct cell_result *result;
 	bool in_history, in_metrics;
 };

@@ -156,6 +156,7 @@ static void add_results(struct sweep_update *update, const struct live_sweep *sw
 		*list_append(&update->results) = (struct new_result){
 			.position = i,
 			.identity = &sweep->result.cells.item[i].identity,
+			.trials = &sweep->result.cells.item[i].trials,
 			.result = cell->result,
 			.in_history =
 				!cell->foreign && !result_is_one_off(cell->result, &update->source),

@@ -1,5 +1,7 @@
 #include "daemon/sweeps/view.h"
 
+#include "daemon/store/cells.h"
+
 struct trial_totals {
 	size_t trials, reruns;
 };
@@ -32,7 +34,7 @@ int view_next_cell(struct view *view, struct store *store, struct cell *cell, st
 	struct cell then;
 
 	if (!view->sweep)
-		return archive_read_cell(store, view->number, index, cell, error);
+		return cells_read(store, view->number, index, cell, error);
 	if (index >= view->sweep->result.cells.count || !view->totals[index].trials)
 		return 0;
 	then = view->sweep->result.cells.item[index];

@@ -91,7 +91,7 @@ def overwrite(file, offset, length):
 
 
 @pytest.mark.parametrize("spoil, expected", [
-    (lambda file: alter(file, "PRAGMA user_version = 3"), "format 3, which is newer"),
+    (lambda file: alter(file, "PRAGMA user_version = 4"), "format 4, which is newer"),
     (lambda file: alter(file, "PRAGMA application_id = 5"), "is not Warmwire's"),
     (lambda file: file.write_text("not a database\n" * 100), "is damaged"),
     (lambda file: overwrite(file, 8192, 20000), "is damaged"),
@@ -153,7 +153,7 @@ def test_a_store_of_format_1_is_read_as_it_is_until_there_is_room_to_migrate(sta
 
     filler.unlink()
     daemon.wait_metric("store_up", 1)
-    assert stored_format(disk / "state") == 2
+    assert stored_format(disk / "state") == 3
     assert_none(changed_answers(daemon, release))
 
 
@@ -251,7 +251,8 @@ def test_a_sweep_that_expires_in_steps_is_seen_whole_or_not_at_all(start):
     wait_for(is_gone, "the expiry")
     with contextlib.closing(sqlite3.connect(daemon.state / "warmwire.db")) as database:
         wait_for(lambda: not any(database.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0]
-                                 for name in ("sweeps", "cells", "trials", "series")), "its rows")
+                                 for name in ("sweeps", "cells", "summaries", "trials", "series")),
+                 "its rows")
 
 
 @pytest.mark.parametrize("table, column", [
@@ -277,6 +278,27 @@ def test_one_unreadable_row_costs_that_row_alone(start, table, column):
     assert again["verdicts"]["regressed"] >= 2 and daemon.metrics()("store_up") == 1
     result = daemon.cli("check", check=False)
     assert result.returncode == 1 and f"whose {column} cannot be read" in result.stdout
+
+
+def test_saved_summaries_give_the_bytes_that_the_trials_give_and_yield_to_them(start):
+    first = start(IDLE)
+    measured = first.sweep(**PACED, size=[100, 1000], repeats=2)
+    measured["cells"][0]["reruns"] = measured["cells"][0]["trials"]
+    imported = first.request("POST", "/api/v1/imports", {**measured, "id": "another"}).json()
+    assert len(imported["cells"][0]["reruns"]) == 2
+    first.stop()
+    daemon, file = start(IDLE, state=first.state), first.state / "warmwire.db"
+
+    def bodies():
+        return [daemon.request("GET", f"/api/v1/sweeps/{each['id']}").body
+                for each in (measured, imported)]
+    joined = bodies()
+    with contextlib.closing(sqlite3.connect(file)) as database:
+        assert database.execute("SELECT count(*) FROM summaries").fetchone() == (4,)
+    alter(file, "UPDATE summaries SET summary = json_set(summary, '$.status', 'invalid')")
+    assert bodies() == joined
+    alter(file, "DELETE FROM summaries")
+    assert bodies() == joined
 
 
 @contextlib.contextmanager
