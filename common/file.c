@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -36,19 +35,22 @@ int file_read(const char *path, size_t limit, struct text *content, struct error
 		      : file_read_open(fd, path, limit, content, error);
 }
 
+/* Not on the stack, of which a shared worker has one for each end. */
+static printf_like(1, 0) char *format_path(const char *format, va_list arguments)
+{
+	char *path;
+
+	return must(vasprintf(&path, format, arguments) < 0 ? NULL : path);
+}
+
 static printf_like(3, 0) bool read_attribute(char *value, size_t size, const char *format,
 					     va_list arguments)
 {
-	auto_close int fd = -1;
-	auto_free char *path = NULL;
+	auto_free char *path = format_path(format, arguments);
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	ssize_t length = fd < 0 ? 0 : read(fd, value, size - 1);
 	const char *trimmed;
-	ssize_t length;
 
-	/* Not on the stack, of which a shared worker has one for each end. */
-	if (vasprintf(&path, format, arguments) < 0)
-		must(NULL);
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	length = fd < 0 ? 0 : read(fd, value, size - 1);
 	value[MAX(length, 0)] = '\0';
 	trimmed = text_trim(value);
 	memmove(value, trimmed, strlen(trimmed) + 1);
@@ -81,11 +83,11 @@ long long file_read_number(long long fallback, const char *format, ...)
 
 bool file_exists(const char *format, ...)
 {
-	char path[PATH_MAX];
+	auto_free char *path = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(path, sizeof(path), format, arguments);
+	path = format_path(format, arguments);
 	va_end(arguments);
 	return !access(path, F_OK);
 }
@@ -105,12 +107,12 @@ struct names file_list(const char *pattern, const char *format, ...)
 {
 	struct names names = { 0 };
 	const struct dirent *entry;
-	char path[PATH_MAX];
+	auto_free char *path = NULL;
 	va_list arguments;
 	DIR *folder;
 
 	va_start(arguments, format);
-	vsnprintf(path, sizeof(path), format, arguments);
+	path = format_path(format, arguments);
 	va_end(arguments);
 	folder = opendir(path);
 	if (!folder)

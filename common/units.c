@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -65,7 +66,10 @@ static const char *read_number(const char *text, long double *number)
 
 	if (!isdigit((uint8_t)text[text[0] == '.']) || !strncasecmp(text, "0x", 2))
 		return NULL;
-	*number = strtold(text, &end);
+	*number = strtoull(text, &end, 10);
+	/* Only then: it takes 13 kB of stack, which each end of a shared worker would keep. */
+	if (*number == ULLONG_MAX || *end == '.' || tolower((uint8_t)*end) == 'e')
+		*number = strtold(text, &end);
 	if (*end == '^' && isdigit((uint8_t)end[1]))
 		*number = powl(*number, strtoul(end + 1, &end, 10));
 	return end + strspn(end, " \t");

@@ -76,7 +76,7 @@ void run_hear(const struct run *run, const struct trace_answer *answer)
 
 static void take_answers(struct worker *worker)
 {
-	struct trace_answer answers[MAX_ECHOES];
+	struct trace_answer answers[8];
 	ssize_t length = read(worker->answers[0], answers, sizeof(answers));
 
 	for (ssize_t i = 0; i < length / (ssize_t)sizeof(*answers); i++)

@@ -172,7 +172,7 @@ int archive_list(struct store *store, const struct selection *selection,
 
 #define DELETE_SOME(table)                                                                         \
 	"DELETE FROM " table " WHERE rowid IN (SELECT rowid FROM " table " WHERE sweep = ? LIMIT " \
-									 "?)"
+	"?)"
 
 /* Hides the sweep, and removes up to @budget of its rows. Returns what is left of that. */
 static int64_t expire_sweep(struct store *store, int64_t number, int64_t budget)

@@ -309,7 +309,8 @@ static void open_file(struct store *store)
 		return;
 	store->refused = store->outdated = false;
 	await_thaw(store);
-	code = sqlite3_open_v2(store->file, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+	code = sqlite3_open_v2(store->file, &store->db,
+			       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
 			       NULL);
 	if (code != SQLITE_OK)
 		store_fail(store, code);

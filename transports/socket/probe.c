@@ -43,7 +43,7 @@ static int set_probing(const struct sockets *sockets, int fd, bool on, int other
  */
 static void send_datagram(const struct run *run, int fd, unsigned int flow, size_t length)
 {
-	char probe[LARGEST_PACKET];
+	auto_free char *probe = must_reserve(length, 1);
 
 	message_fill(probe, length, run->token);
 	header_write(probe, probe_tag(run, flow), SEQUENCE_PROBE);
