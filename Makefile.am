@@ -89,14 +89,14 @@ if WITH_RDMA
 pkglibexec_PROGRAMS += warmwire-rdma
 endif
 warmwire_rdma_LDADD = libworker.a $(COMMON) $(MNL_LIBS) $(RDMA_LIBS)
-warmwire_rdma_SOURCES = \
+warmwire_rdma_SOURCES = transports/rdma/main.c $(RDMA_PARTS)
+RDMA_PARTS = \
 	transports/rdma/by_name.c \
 	transports/rdma/completions.c \
 	transports/rdma/connection.c \
 	transports/rdma/data_direct.c transports/rdma/data_direct.h \
 	transports/rdma/device.c \
 	transports/rdma/introduction.c \
-	transports/rdma/main.c \
 	transports/rdma/memory.c \
 	transports/rdma/queue_pair.c \
 	transports/rdma/rdma.h \

@@ -15,6 +15,7 @@ import fast_path
 import gpu
 import imports
 import ofi
+import rdma_path
 import reports
 import ring
 import round_trip
@@ -128,6 +129,7 @@ PARTS = {
     "DPDK": lambda directory, given: dpdk.compare(directory, given.rounds, given.seconds),
     "GPU": lambda directory, given: gpu.compare(directory, given.rounds, given.seconds),
     "RDMA": rdma_in_a_guest,
+    "instructions": rdma_path.count,
     "libfabric": ofi.compare,
     "changes": changes.score,
     "detectors": lambda directory, given: subprocess.run([BUILD / "detectors"], check=True),
@@ -138,6 +140,7 @@ PARTS = {
     "series": series.in_the_store,
     "watch": series.cost_of_the_watch,
     "imports": imports.large,
+    "large-sweep": imports.beside_the_release,
     "ring": ring.hold,
     "fleet": survey.measure,
 }

@@ -7,11 +7,11 @@ import threading
 import time
 from functools import partial
 
-from harness.bench import (alternate, cpu_share, describe, describe_ratio, iperf3_flag, iperf3_pair,
-                           paired_ratios, print_contest, scrape_seconds)
+from harness.bench import (RELEASE, alternate, build_release, cpu_share, describe, describe_ratio,
+                           iperf3_flag, iperf3_pair, paired_ratios, print_contest, scrape_seconds)
 from harness.client import Client
 from harness.daemon import Daemon, section
-from harness.support import Process, free_port, pss_bytes, usable_cpus
+from harness.support import BUILD, Process, free_port, pss_bytes, usable_cpus
 
 NODE_EXPORTER = shutil.which("prometheus-node-exporter") or shutil.which("node_exporter")
 SIZES = {"udp": 1000, "tcp": 65536}
@@ -91,11 +91,21 @@ def beside_node_exporter(daemon):
           f"| {memory[0] / memory[1]:.2f} |")
 
 
-def at_rest(directory, arguments, seconds=20):
+def share_at_rest(directory, build, seconds):
+    with Daemon(directory, build=build) as daemon:
+        daemon.wait_ready()
+        time.sleep(SETTLING)
+        return cpu_share(daemon.family(), seconds)
+
+
+def at_rest(directory, arguments):
+    if release := build_release(directory):
+        print(f"Warm with the default config\n\n| | Now | {RELEASE} | Ratio |\n|---|---|---|---|")
+        contenders = [partial(share_at_rest, directory, build) for build in (BUILD, release)]
+        print_contest("percent of a core",
+                      alternate(contenders, 4 * arguments.seconds, arguments.rounds), 0.01)
     with Daemon(directory) as daemon:
         daemon.wait_ready()
-        print(f"Warm with the default config, all processes over {seconds} s: "
-              f"{cpu_share(daemon.family(), seconds):.1%} of one core\n")
         if NODE_EXPORTER:
             beside_node_exporter(daemon)
         else:

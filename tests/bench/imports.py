@@ -3,12 +3,14 @@ import concurrent.futures
 import json
 import statistics
 import time
+from functools import partial
 
 from harness import outputs
-from harness.bench import scrape_seconds
-from harness.crowd import table
+from harness.bench import RELEASE, alternate, build_release, print_contest, scrape_seconds, timed
+from harness.crowd import IMPORTS, table
 from harness.daemon import Daemon
-from harness.support import peak_bytes
+from harness.large_sweep import CELLS, copies_of_a_cell
+from harness.support import BUILD, peak_bytes
 
 MIB = 1 << 20
 LIMIT = 64 * MIB
@@ -55,3 +57,24 @@ def large(directory, arguments):
         seconds, memory, scrape = map(statistics.median, zip(*rounds))
         print(f"| {title} | {len(body) / MIB:.1f} | {seconds:.2f} | {memory:.0f} | {scrape:.0f} |",
               flush=True)
+
+
+def import_and_read(directory, build, body):
+    with Daemon(directory, build=build) as daemon:
+        daemon.wait_ready()
+        seconds = timed(lambda: daemon.request("POST", f"{IMPORTS}?name=n", body))
+        stored, = daemon.listed()
+        assert stored["progress"]["total"] >= CELLS
+        return seconds, timed(lambda: daemon.request("GET", f"/api/v1/sweeps/{stored['id']}"))
+
+
+def beside_the_release(directory, arguments):
+    if not (release := build_release(directory)):
+        return
+    contenders = [partial(import_and_read, directory, build) for build in (BUILD, release)]
+    print(f"Seconds for {CELLS:,} cells\n\n| Work | Now | {RELEASE} | Ratio |\n|---|---|---|---|")
+    for kind, body in (("OSU's table", table(CELLS)),
+                       ("an exported sweep", json.dumps(copies_of_a_cell(directory, release)))):
+        results = alternate(contenders, body.encode(), arguments.rounds)
+        for step, name in enumerate(("importing", "reading")):
+            print_contest(f"{name} {kind}", [[run[step] for run in runs] for runs in results], 1)

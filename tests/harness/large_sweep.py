@@ -4,19 +4,27 @@ import contextlib
 
 from harness.crowd import IMPORTS
 from harness.daemon import Daemon, section
+from harness.support import BUILD
 
 CELLS = 10_000
 CONFIG = section("a", "udp", warm="no")
 
 
-def store_large_sweep(directory):
-    """Copies of one real cell. Returns the state directory, and the route of the report."""
-    with Daemon(directory, CONFIG) as daemon:
+def copies_of_a_cell(directory, build=BUILD):
+    """A sweep as it is exported, whose one real cell stands for every size."""
+    with Daemon(directory, CONFIG, build=build) as daemon:
         sweep = daemon.sweep(size=64, rate="100M", duration="20ms", warmup=0, repeats=1)
-        cell = sweep["cells"][0]
-        sweep["cells"] = [{**cell, "cell": cell["cell"].replace("size=64", f"size={size}"),
-                           "settings": {**cell["settings"], "size": size}}
-                          for size in range(16, 16 + CELLS)]
+    cell = sweep["cells"][0]
+    sweep["cells"] = [{**cell, "cell": cell["cell"].replace("size=64", f"size={size}"),
+                       "settings": {**cell["settings"], "size": size}}
+                      for size in range(16, 16 + CELLS)]
+    return sweep
+
+
+def store_large_sweep(directory):
+    """Returns the state directory, and the route of the report."""
+    sweep = copies_of_a_cell(directory)
+    with Daemon(directory, CONFIG) as daemon:
         reply = daemon.request("POST", IMPORTS, sweep)
         assert reply.status == 201, reply.body
     return daemon.state, f"/api/v1/sweeps/{reply.json()['id']}?format=markdown"

@@ -297,19 +297,20 @@ int pair_post_receives(const struct run *run, const struct queue_pair *pair, uin
 	bool with_buffer = run->role == ROLE_RX && run->settings.op == RDMA_SEND;
 	struct ibv_recv_wr chain[RECEIVES_AT_ONCE], *refused;
 	struct ibv_sge buffers[RECEIVES_AT_ONCE];
+	struct ibv_sge model = { (uintptr_t)fabric->base, (uint32_t)run->settings.size,
+				 fabric->region->lkey };
+	struct slot_walk slot = slots_from(fabric, pair, first);
 	int code = 0;
 
-	for (uint64_t length; count && !code; count -= length, first += length) {
+	for (uint64_t length; count && !code; count -= length) {
 		length = MIN(count, RECEIVES_AT_ONCE);
-		for (size_t i = 0; i < length; i++) {
-			buffers[i] = (struct ibv_sge){
-				(uintptr_t)fabric->base + fabric_offset(fabric, pair, first + i),
-				(uint32_t)run->settings.size, fabric->region->lkey
-			};
-			chain[i] = (struct ibv_recv_wr){ pair->name,
-							 i + 1 < length ? &chain[i + 1] : NULL,
-							 &buffers[i], with_buffer };
+		for (size_t i = 0; i < length; i++, slots_advance(&slot)) {
+			buffers[i] = model;
+			buffers[i].addr += slot.offset;
+			chain[i] = (struct ibv_recv_wr){ pair->name, &chain[i + 1], &buffers[i],
+							 with_buffer };
 		}
+		chain[length - 1].next = NULL;
 		code = ibv_post_recv(pair->qp, chain, &refused);
 	}
 	return -abs(code);

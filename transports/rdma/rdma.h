@@ -142,6 +142,56 @@ static inline size_t fabric_offset(const struct fabric *fabric, const struct que
 	return pair->ring + sequence % fabric->slots * fabric->stride;
 }
 
+/* The offsets of consecutive messages, without a division for each. */
+struct slot_walk {
+	size_t offset, stride, first, end;
+};
+
+static inline struct slot_walk slots_from(const struct fabric *fabric,
+					  const struct queue_pair *pair, uint64_t sequence)
+{
+	return (struct slot_walk){ fabric_offset(fabric, pair, sequence), fabric->stride,
+				   pair->ring, pair->ring + fabric_ring_size(fabric) };
+}
+
+static inline void slots_advance(struct slot_walk *walk)
+{
+	walk->offset += walk->stride;
+	if (walk->offset == walk->end)
+		walk->offset = walk->first;
+}
+
+/* One of a chain of work requests. */
+struct link {
+	struct ibv_send_wr request;
+	struct ibv_sge buffer;
+};
+
+/* Fills in what differs between chains, for @count messages from @first. None is signalled. */
+static inline void chain_messages(const struct fabric *fabric, const struct queue_pair *pair,
+				  struct link *chain, uint64_t first, uint64_t count,
+				  unsigned int flags)
+{
+	uint64_t name = pair->name, near = (uintptr_t)fabric->base, far = fabric->far_address;
+	struct slot_walk slot = slots_from(fabric, pair, first);
+
+	for (struct link *link = chain; link < chain + count; link++, slots_advance(&slot)) {
+		link->request.wr_id = name;
+		link->request.next = &link[1].request;
+		link->request.send_flags = flags;
+		link->request.wr.rdma.remote_addr = far + slot.offset;
+		link->buffer.addr = near + slot.offset;
+	}
+	chain[count - 1].request.next = NULL;
+}
+
+/* Its completion will carry the low half of @sequence. */
+static inline void link_signal(struct link *link, uint64_t sequence)
+{
+	link->request.wr_id |= (uint32_t)sequence;
+	link->request.send_flags |= IBV_SEND_SIGNALED;
+}
+
 /* Credits are granted, and sends signalled, once in so many messages. */
 static inline unsigned int fabric_step(const struct fabric *fabric)
 {

@@ -16,6 +16,7 @@ struct rdma_receiver {
 	unsigned int window; /* with op = read: the most that a flow's send queue is given */
 	unsigned int full;   /* flows that have no receive posted */
 	int failure;         /* an errno that release could not report */
+	struct link chain[READS_AT_ONCE];
 };
 
 static unsigned int choose_window(const struct run *run)
@@ -34,8 +35,17 @@ int rdma_prepare_receiver(struct lane *lane, struct error *error)
 	struct rdma_receiver *receiver = lane->state = must_calloc(1, sizeof(*receiver));
 
 	receiver->fabric = lane->run->state;
-	if (receiver->fabric->reads)
-		receiver->window = choose_window(lane->run);
+	if (!receiver->fabric->reads)
+		return 0;
+	receiver->window = choose_window(lane->run);
+	for (struct link *link = receiver->chain; link < receiver->chain + READS_AT_ONCE; link++) {
+		link->buffer = (struct ibv_sge){ 0, (uint32_t)lane->run->settings.size,
+						 receiver->fabric->region->lkey };
+		link->request = (struct ibv_send_wr){ .sg_list = &link->buffer,
+						      .num_sge = 1,
+						      .opcode = IBV_WR_RDMA_READ,
+						      .wr.rdma.rkey = receiver->fabric->far_key };
+	}
 	return 0;
 }
 
@@ -119,51 +129,55 @@ void rdma_release(struct lane *lane, const struct span *span)
 }
 
 /* A flow's messages make one span if they lie back to back, or if nobody reads them. */
-static void deliver(struct lane *lane, struct rdma_receiver *receiver, struct queue_pair *pair,
-		    struct delivery *delivery)
+static void add_span(struct delivery *delivery, struct queue_pair *pair, const char *data,
+		     uint64_t count, size_t size)
 {
-	const struct fabric *fabric = receiver->fabric;
-	uint64_t sequence = pair->progress.next++;
-	const char *data = settings_read_payload(&lane->run->settings)
-				   ? fabric->base + fabric_offset(fabric, pair, sequence)
-				   : NULL;
 	struct span *span = &delivery->span[MAX(delivery->count, 1) - 1];
 
 	if (!delivery->count || span->turn != pair->turn ||
 	    (data && data != span->data + span->bytes)) {
 		span = &delivery->span[delivery->count++];
-		*span = (struct span){ .sequence = sequence, .data = data, .turn = pair->turn };
+		*span = (struct span){ .sequence = pair->progress.next,
+				       .data = data,
+				       .turn = pair->turn };
 	}
-	span->messages++;
-	span->bytes += lane->run->settings.size;
+	span->messages += count;
+	span->bytes += count * size;
+	pair->progress.next += count;
+}
+
+/* Returns the bytes of those @count messages. */
+static ssize_t deliver(struct lane *lane, struct queue_pair *pair, uint64_t count,
+		       struct delivery *delivery)
+{
+	struct rdma_receiver *receiver = lane->state;
+	const struct fabric *fabric = receiver->fabric;
+	size_t size = lane->run->settings.size;
+
+	if (settings_read_payload(&lane->run->settings)) {
+		struct slot_walk slot = slots_from(fabric, pair, pair->progress.next);
+
+		for (uint64_t i = 0; i < count; i++, slots_advance(&slot))
+			add_span(delivery, pair, fabric->base + slot.offset, 1, size);
+	} else {
+		add_span(delivery, pair, NULL, count, size);
+	}
 	receiver->full += is_full(receiver, &pair->progress);
+	return (ssize_t)(count * size);
 }
 
 static int post_reads(const struct lane *lane, struct queue_pair *pair, uint64_t count)
 {
-	const struct fabric *fabric = lane->run->state;
-	struct ibv_send_wr chain[READS_AT_ONCE], *refused;
-	struct ibv_sge buffers[READS_AT_ONCE];
-	size_t step = MAX(UNSIGNALLED_BYTES / lane->run->settings.size, 1);
+	struct rdma_receiver *receiver = lane->state;
+	uint64_t first = pair->progress.requested;
+	uint64_t step = MAX(UNSIGNALLED_BYTES / lane->run->settings.size, 1);
+	struct ibv_send_wr *refused;
 
-	for (size_t i = 0; i < count; i++) {
-		uint64_t sequence = pair->progress.requested++;
-		size_t offset = fabric_offset(fabric, pair, sequence);
-
-		buffers[i] = (struct ibv_sge){ (uintptr_t)fabric->base + offset,
-					       (uint32_t)lane->run->settings.size,
-					       fabric->region->lkey };
-		chain[i] = (struct ibv_send_wr){
-			.wr_id = pair->name | (uint32_t)sequence,
-			.next = i + 1 < count ? &chain[i + 1] : NULL,
-			.sg_list = &buffers[i],
-			.num_sge = 1,
-			.opcode = IBV_WR_RDMA_READ,
-			.send_flags = (count - 1 - i) % step ? 0 : IBV_SEND_SIGNALED,
-			.wr.rdma = { fabric->far_address + offset, fabric->far_key },
-		};
-	}
-	return abs(ibv_post_send(pair->qp, chain, &refused));
+	chain_messages(receiver->fabric, pair, receiver->chain, first, count, 0);
+	for (uint64_t i = (count - 1) % step; i < count; i += step)
+		link_signal(&receiver->chain[i], first + i);
+	pair->progress.requested += count;
+	return abs(ibv_post_send(pair->qp, &receiver->chain->request, &refused));
 }
 
 /* In whole batches if it can, for fewer doorbells. The adapter keeps to its own limit. */
@@ -207,22 +221,43 @@ static ssize_t take_reads(struct lane *lane, struct queue_pair *pair, uint32_t l
 {
 	const struct progress *progress = &pair->progress;
 	uint64_t count = (uint64_t)(last - (uint32_t)progress->next) + 1;
+	ssize_t bytes;
 
 	if (count > MIN(progress->requested - progress->next, READS_AT_ONCE))
 		return error_set(error, EPROTO, "the adapter completed a read out of order");
-	for (uint64_t i = 0; i < count; i++)
-		deliver(lane, lane->state, pair, delivery);
+	bytes = deliver(lane, pair, count, delivery);
 	fetch(lane, lane->state, pair);
-	return (ssize_t)(count * lane->run->settings.size);
+	return bytes;
 }
 
-/* Returns the bytes that it delivered. */
-static ssize_t take_completion(struct lane *lane, const struct ibv_wc *completion,
-			       struct delivery *delivery, struct error *error)
+struct polled {
+	const struct ibv_wc *next, *end;
+};
+
+/* Takes those that are just like @first, and have the next numbers. They ask for no echo. */
+static uint64_t take_successors(struct polled *polled, const struct ibv_wc *first)
+{
+	const struct ibv_wc *next = polled->next;
+	uint32_t sequence = be32toh(first->imm_data) & IMMEDIATE_SEQUENCE;
+
+	while (next < polled->end && next->wr_id == first->wr_id &&
+	       next->status == IBV_WC_SUCCESS && next->opcode == first->opcode &&
+	       next->byte_len == first->byte_len &&
+	       be32toh(next->imm_data) == (++sequence & IMMEDIATE_SEQUENCE))
+		next++;
+	polled->next = next;
+	return (uint64_t)(next - first) - 1;
+}
+
+/* Takes one or more, and returns the bytes that they delivered. */
+static ssize_t take_completions(struct lane *lane, struct polled *polled, struct delivery *delivery,
+				struct error *error)
 {
 	struct rdma_receiver *receiver = lane->state;
+	const struct ibv_wc *completion = polled->next++;
 	struct queue_pair *pair = pair_of(receiver->fabric, completion);
 	uint32_t immediate = be32toh(completion->imm_data);
+	ssize_t bytes;
 
 	if (!pair || pair->progress.failed)
 		return 0;
@@ -243,23 +278,23 @@ static ssize_t take_completion(struct lane *lane, const struct ibv_wc *completio
 	    completion->byte_len != lane->run->settings.size)
 		return error_set(error, EPROTO,
 				 "the adapter delivered a message out of order, or not whole");
-	deliver(lane, receiver, pair, delivery);
+	bytes = deliver(lane, pair, 1 + take_successors(polled, completion), delivery);
 	if (immediate & IMMEDIATE_ECHO)
 		answer(receiver, pair, immediate, IMMEDIATE_ECHO);
-	return completion->byte_len;
+	return bytes;
 }
 
 ssize_t rdma_receive(struct lane *lane, struct delivery *delivery, struct error *error)
 {
 	struct rdma_receiver *receiver = lane->state;
-	const struct ibv_wc *polled = receiver->fabric->completions[lane->index].polled;
+	const struct ibv_wc *first = receiver->fabric->completions[lane->index].polled;
 	int count = completions_poll(lane, error);
 	ssize_t moved = 0;
 
 	if (count < 0)
 		return count;
-	for (int i = 0; i < count; i++) {
-		ssize_t bytes = take_completion(lane, &polled[i], delivery, error);
+	for (struct polled polled = { first, first + count }; polled.next < polled.end;) {
+		ssize_t bytes = take_completions(lane, &polled, delivery, error);
 
 		if (bytes < 0)
 			return bytes;

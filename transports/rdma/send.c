@@ -1,11 +1,6 @@
 /* Sending: a burst is one chain of work requests, or one notice, and one doorbell. */
 #include "transports/rdma/rdma.h"
 
-struct link {
-	struct ibv_send_wr request;
-	struct ibv_sge buffer;
-};
-
 struct rdma_sender {
 	const struct fabric *fabric;
 	size_t size;
@@ -164,46 +159,36 @@ static unsigned int signal_step(const struct lane *lane, const struct queue_pair
 	return lane_score(lane, pair->turn)->broken ? 1 : fabric_step(lane->run->state);
 }
 
-/* The flag for the request that has just taken the flow as far as it is. */
-static unsigned int signal_if_due(struct progress *progress, unsigned int step)
-{
-	if (progress->next - progress->signalled < step)
-		return 0;
-	progress->signalled = progress->next;
-	return IBV_SEND_SIGNALED;
-}
-
 /* It names the last message that may now be read. An echo that it asks for is the first one's. */
 static void build_notice(struct lane *lane, struct rdma_sender *sender, struct queue_pair *pair,
 			 uint64_t count, bool echo)
 {
-	struct ibv_send_wr *request = &sender->chain[0].request;
+	struct progress *progress = &pair->progress;
 
-	pair->progress.next += count;
-	request->wr_id = pair->name | (uint32_t)pair->progress.next;
-	request->imm_data = immediate_of(pair->progress.next - 1, echo);
-	request->send_flags = signal_if_due(&pair->progress, signal_step(lane, pair));
+	chain_messages(sender->fabric, pair, sender->chain, progress->next, 1, 0);
+	progress->next += count;
+	sender->chain->request.imm_data = immediate_of(progress->next - 1, echo);
+	if (progress->next - progress->signalled < signal_step(lane, pair))
+		return;
+	progress->signalled = progress->next;
+	link_signal(sender->chain, progress->next);
 }
 
 static void build_chain(struct lane *lane, struct rdma_sender *sender, struct queue_pair *pair,
 			uint64_t count, bool echo)
 {
-	const struct fabric *fabric = sender->fabric;
 	struct progress *progress = &pair->progress;
-	unsigned int flags = sender->size <= pair->inline_size ? IBV_SEND_INLINE : 0;
-	unsigned int step = signal_step(lane, pair);
+	uint64_t first = progress->next, step = signal_step(lane, pair);
 
-	for (uint64_t i = 0; i < count; i++, echo = false) {
-		struct ibv_send_wr *request = &sender->chain[i].request;
-		uint64_t sequence = progress->next++;
-		size_t offset = fabric_offset(fabric, pair, sequence);
-
-		request->wr_id = pair->name | (uint32_t)progress->next;
-		request->sg_list->addr = (uintptr_t)(fabric->base + offset);
-		request->wr.rdma.remote_addr = fabric->far_address + offset;
-		request->imm_data = immediate_of(sequence, echo);
-		request->next = i + 1 < count ? &sender->chain[i + 1].request : NULL;
-		request->send_flags = flags | signal_if_due(progress, step);
+	chain_messages(sender->fabric, pair, sender->chain, first, count,
+		       sender->size <= pair->inline_size ? IBV_SEND_INLINE : 0);
+	sender->chain->request.imm_data = immediate_of(first, echo);
+	for (uint64_t i = 1; i < count; i++)
+		sender->chain[i].request.imm_data = immediate_of(first + i, false);
+	progress->next += count;
+	while (progress->signalled + step <= progress->next) {
+		progress->signalled = MAX(progress->signalled + step, first + 1);
+		link_signal(&sender->chain[progress->signalled - 1 - first], progress->signalled);
 	}
 }
 
