@@ -17,7 +17,9 @@ static fuzz_target *choose_target(void)
 		{ "column", fuzz_column }, { "counters", fuzz_counters }, { "module", fuzz_module },
 		{ "udp", fuzz_udp },       { "tcp", fuzz_tcp },           { "peer", fuzz_peer },
 		{ "dpdk", fuzz_dpdk },     { "echoes", fuzz_echoes },     { "fleet", fuzz_fleet },
-		{ "pairs", fuzz_pairs },   { "block", fuzz_block },
+		{ "pairs", fuzz_pairs },   { "block", fuzz_block },       { "hosts", fuzz_hosts },
+		{ "tables", fuzz_tables }, { "trace", fuzz_trace },       { "status", fuzz_status },
+		{ "rdma", fuzz_rdma },     { "ofi", fuzz_ofi },
 	};
 	const char *name = getenv("FUZZ_TARGET");
 

@@ -6,6 +6,7 @@ import re
 import struct
 import subprocess
 import sys
+import tempfile
 
 from harness import outputs
 from harness.reading import SAMPLES
@@ -104,6 +105,24 @@ SEEDS = {
     "fleet": lambda: ["\n".join(host_report(*hosts) for hosts in ("ab", "bc", "ca", "ac"))],
     "pairs": lambda: as_json(pairs_result("pairs"), pairs_result("accept")),
     "block": lambda: [b"\2\5\0" + bytes(range(24))],
+    "hosts": lambda: ["node[01-03,7] slots=8\r\n# a\nrack[1-2]n1, 192.0.2.1\n[2001:db8::1]:80\n"],
+    "tables": lambda: [
+        "0::/a/b\n30 21 0:26 /a /cg ro shared:9 - cgroup2 none rw\nthrottled_usec 7\n",
+        "4:cpu,cpuacct:/\n30 21 0:26 / /cg ro - cgroup cgroup rw,cpu\n", "9 20\n10-12,15\n"],
+    "trace": lambda: [bytes(byte for ttl in range(1, 9) for flow in (0, 1)
+                            for byte in (flow + 3 * (ttl > 3), ttl, flow + 1, ttl, 30))],
+    "status": lambda: as_json({
+        "paths": [{"name": "a", "state": "failed", "peer": "b", "peer_up": True, "error": "e",
+                   "tx": {"cpus": [1], "threads": [{"cpu": 1}]}, "flows": {"good": 1}}],
+        "incidents": [{"kind": kind, "path": "a", "device": "d", "blame": "host", "value": 1,
+                       "began": "2026-05-01T14:30:00.000Z"} for kind in ("loss", "link_errors")],
+        "ports": [{"device": "d", "counters": {"rx_crc_errors": 1}}], "store": {"error": "e"}}),
+    "rdma": lambda: ["\n".join(as_json(
+        {"reads": 4, "lid": 1, "gid": "::1", "mtu": 5, "pkey": 1,
+         "pairs": [{"flow": flow, "number": 7, "psn": 1} for flow in (0, 1)]},
+        {"pairs": [{"flow": 1, "psn": 2, "first": 9, "ece": 1}]}))],
+    "ofi": lambda: as_json({"provider": "tcp", "channels": [
+        {"address": "0a00" + "00" * 6 + "fe80" + "00" * 18, "base": "1", "key": "f"}]}),
     "peer": lambda: as_json(
         {"order": {"party": "p", "paths": [{"path": "u", "settings": {"size": 64}}]},
          "trials": [{"status": "valid", "sent_messages": 1, "measures": {"loss_ratio": 0}}]},
@@ -116,8 +135,9 @@ SEEDS = {
          "cores": [{"busy": 0.5}], "seats": [{"cpu": 1, "spin": True}],
          "port": {"driver": "net_mlx5", "statistics": {"rx_phy_bytes": 1}}}),
 }
-if not (BUILD / "warmwire-dpdk").exists():
-    del SEEDS["dpdk"]
+for transport in ("dpdk", "rdma", "ofi"):
+    if not (BUILD / f"warmwire-{transport}").exists():
+        del SEEDS[transport]
 
 
 def write_dictionary():
@@ -131,11 +151,12 @@ def fuzz(target, corpus, *flags):
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(SEEDS[target]()):
         (corpus / f"seed{number}").write_bytes(seed if isinstance(seed, bytes) else seed.encode())
-    return subprocess.run(
-        [FOLDER / "fuzzer", f"-dict={write_dictionary()}", f"-artifact_prefix={FOLDER}/{target}-",
-         "-timeout=30", "-max_len=8192", "-print_funcs=0", *flags, corpus],
-        env={**os.environ, "FUZZ_TARGET": target}, stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT, text=True, errors="replace")
+    with tempfile.TemporaryDirectory() as scratch:
+        return subprocess.run(
+            [FOLDER / "fuzzer", f"-dict={write_dictionary()}", "-timeout=30", "-max_len=8192",
+             f"-artifact_prefix={FOLDER}/{target}-", "-print_funcs=0", *flags, corpus],
+            env={**os.environ, "FUZZ_TARGET": target}, cwd=scratch, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT, text=True, errors="replace")
 
 
 def main():

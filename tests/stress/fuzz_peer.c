@@ -1,4 +1,5 @@
-/* A peer's message, read both as a request and as the answer to one. */
+/* A peer's message, read both as a request and as the answer to one; and a daemon's status. */
+#include "cli/health.h"
 #include "common/tally.h"
 #include "daemon/peer_client/messages.h"
 #include "daemon/peer_server/admission.h"
@@ -70,4 +71,19 @@ void fuzz_peer(struct text *input)
 	read_as_request(message);
 	read_as_answer(message);
 	read_as_of_a_trial(message);
+}
+
+/* As "warmwire check" reads it. */
+void fuzz_status(struct text *input)
+{
+	auto_struct(daemon_status) status = { 0 };
+	auto_json json_object *message = NULL;
+	struct health health = { .now = 1 };
+	struct error error;
+
+	json_parse(input->data, input->length, &message, &error);
+	from_json(daemon_status, message, &status);
+	health_judge(&health, &status, &(struct open_regressions){ 0 });
+	assert(health.findings.count || health.level == HEALTH_OK);
+	free(health.findings.item);
 }
