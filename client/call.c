@@ -131,9 +131,11 @@ static int explain(struct call *call, CURLcode outcome, struct error *error)
 {
 	const char *daemon = text_string(&call->daemon), *cause = curl_easy_strerror(outcome);
 	curl_off_t looked_up = 0;
-	long code = 0;
+	long code = 0, requested = 0;
 
+	/* On a connection that it uses again, a newer curl gives no time for the lookup. */
 	curl_easy_getinfo(call->curl, CURLINFO_NAMELOOKUP_TIME_T, &looked_up);
+	curl_easy_getinfo(call->curl, CURLINFO_REQUEST_SIZE, &requested);
 	curl_easy_getinfo(call->curl, CURLINFO_OS_ERRNO, &code);
 	call->unreachable = outcome == CURLE_OPERATION_TIMEDOUT ||
 			    outcome == CURLE_COULDNT_RESOLVE_HOST ||
@@ -147,7 +149,7 @@ static int explain(struct call *call, CURLcode outcome, struct error *error)
 				 call->complaint);
 	if (outcome == CURLE_COULDNT_CONNECT && code)
 		cause = strerror((int)code);
-	else if (outcome == CURLE_OPERATION_TIMEDOUT && !looked_up)
+	else if (outcome == CURLE_OPERATION_TIMEDOUT && !looked_up && !requested)
 		cause = "the name server does not answer";
 	else if (outcome == CURLE_OPERATION_TIMEDOUT)
 		cause = "no answer in time; it is frozen or cut off";

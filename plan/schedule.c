@@ -79,11 +79,12 @@ int schedule_read(struct config *config, const struct ini *ini, const struct ini
 {
 	struct schedule_config schedule = { .at = NEVER };
 	auto_json json_object *request = json_new_object();
-	const struct ini_entry *entry;
 
 	text_copy(schedule.name, sizeof(schedule.name), section->name);
 	json_put_string(request, "name", schedule.name);
-	for (entry = section->entries; entry < section->entries + section->count; entry++) {
+	for (size_t i = 0; i < section->count; i++) {
+		const struct ini_entry *entry = &section->entries[i];
+
 		if (read_entry(&schedule, request, entry, error) < 0) {
 			error_blame(error, -EINVAL, entry->key);
 			return ini_blame(ini, entry->line, error);

@@ -15,6 +15,13 @@ from harness.packages import Packages
 from harness.support import BUILD, need_root
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith("release/"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def cleanup():
     with contextlib.ExitStack() as stack:

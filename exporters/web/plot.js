@@ -180,7 +180,7 @@ function options(x, y, legend) {
 export function plot(description, signal, { small = false } = {}) {
   const canvas = make("canvas", { role: "img", ariaLabel: description });
   if (typeof Chart === "undefined") {
-    return { canvas, element: note("Charts need Chart.js on the daemon's host: libjs-chart.js on Debian."), draw() {} };
+    return { canvas, element: note("Charts need Chart.js 3 on the daemon's host: install libjs-chart.js, or build with ./bootstrap."), draw() {} };
   }
   const element = make("div", { className: small ? "plot small" : "plot" }, canvas);
   /** @type {Parameters<typeof draw> | undefined} */

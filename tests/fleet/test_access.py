@@ -119,7 +119,7 @@ def test_an_untrusted_certificate_is_refused_with_the_reason_until_a_reload(star
     wait_error(client, f"no TLS with {url}")
 
     server.reload("[daemon]\n" + ours.issue("other", name="misnamed") + served)
-    assert "certificate of" in wait_error(client, "matches target host name '127.0.0.1'")
+    assert "certificate of" in wait_error(client, "subject name matches target")
     server.reload("[daemon]\n" + theirs.issue("127.0.0.1", name="foreign") + served)
     assert subject_shown(server, theirs) == "foreign"
     wait_error(client, "unable to get local issuer certificate")

@@ -11,7 +11,7 @@ import pytest
 from harness.client import value
 from harness.cluster import rail
 from harness.daemon import schedule, section
-from harness.support import BUILD, is_alive, run, wait_for
+from harness.support import BUILD, is_alive, need_dpdk, run, wait_for
 
 
 def wait_error(node, part, name="rail0"):
@@ -71,6 +71,7 @@ def test_loss_and_rate_agree_with_the_network_and_evidence_comes_from_both_hosts
 
 
 def test_dpdk_runs_between_two_hosts(cluster):
+    need_dpdk()
     device = "net_af_packet,iface=rail0"
     first, _ = cluster(2).start(rail(0, "dpdk", peer="node2", tx_device=device, rx_device=device))
     metrics = first.wait_metric("path_rtt_seconds_count", 1, path="rail0")
@@ -198,6 +199,8 @@ def step(node, op=None, **fields):
 
 @pytest.mark.parametrize("transport", ["udp", "dpdk"])
 def test_a_receiver_sends_nothing_to_an_address_that_a_request_names(cluster, cleanup, transport):
+    if transport == "dpdk":
+        need_dpdk()
     hosts = cluster(3)
     device = {"udp": "rail0", "dpdk": "net_af_packet,iface=rail0"}[transport]
     receiver = hosts.hosts[1].start(hosts.config(rail(0, transport, warm="no", tx_device=device,

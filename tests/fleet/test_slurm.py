@@ -112,7 +112,7 @@ def test_the_health_check_drains_on_repeated_evidence(slurm):
 
 def test_the_benchmarks_get_an_exclusive_node_and_are_imported(slurm):
     daemon = slurm.start(WARM)
-    slurm.run("env", f"PATH={outputs.install(slurm.folder)}:/run/slurm/bin:{os.environ['PATH']}",
+    slurm.run("env", f"PATH={outputs.install(slurm.folder)}:{slurm.path}",
               "WARMWIRE_NODES=1", "WARMWIRE_GPUS_PER_NODE=2", "WARMWIRE_REPEATS=1",
               SCRIPTS / "benchmarks")
     assert len({sweep["name"] for sweep in daemon.listed()}) == 5

@@ -11,7 +11,7 @@ from selenium.webdriver.common.by import By
 from harness.support import need_program, wait_for
 
 # Chromium would otherwise call its makers.
-ARGUMENTS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+ARGUMENTS = ["--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
              "--no-proxy-server", "--disable-background-networking", "--window-size=1360,900",
              "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 ALLOW, BLOCK = 1, 2

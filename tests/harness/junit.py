@@ -1,5 +1,8 @@
 """JUnit XML, as a parser of that format reads it."""
-from junitparser import JUnitXml
+from junitparser import JUnitXml, junitparser
+
+# Debian 11's would escape each attribute again as it is read.
+junitparser.escape = str
 
 # Markup, and a character that is sound UTF-8 but none of XML's.
 HOSTILE = "\"/><testcase name='x'/>]]><!-- &amp; \uffff é"

@@ -14,10 +14,11 @@ def build(*command, cwd, check=True, **variables):
 
 
 def unpack_tarball(folder):
-    build("make", "dist", cwd=BUILD)
-    version = run(BUILD / "warmwired", "--version").stdout.split()[1]
-    run("tar", "-xf", BUILD / f"warmwire-{version}.tar.gz", "-C", folder)
-    return folder / f"warmwire-{version}"
+    name = "warmwire-" + run(BUILD / "warmwired", "--version").stdout.split()[1]
+    # Suites run side by side, and there is one tarball.
+    build("flock", BUILD, "sh", "-c", 'make dist && tar -xf "$0.tar.gz" -C "$1"', name, folder,
+          cwd=BUILD)
+    return folder / name
 
 
 def build_commit(commit, folder, *options):

@@ -7,6 +7,8 @@ SCRIPTS = SOURCE / "etc/slurm"
 
 
 class Slurm:
+    path = f"/run/slurm/bin:/usr/local/bin:{os.environ['PATH']}"
+
     def __init__(self, folder, cleanup, nodes, variables):
         """`nodes` has a namespace for each name, and `folder` a file "hosts" that resolves them.
 
@@ -29,7 +31,7 @@ class Slurm:
     def run(self, *command, **options):
         """On the first node."""
         environment = {**os.environ, **self.variables, "SLURM_CONF": "/run/slurm/slurm.conf",
-                       "PATH": f"/run/slurm/bin:{os.environ['PATH']}"}
+                       "PATH": self.path}
         return run("nsenter", "--net", "--uts", "--mount", "--pid", f"--target={self.first}",
                    "env", "-C", self.folder, *command, env=environment, **options).stdout.strip()
 

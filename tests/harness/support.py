@@ -49,6 +49,10 @@ def need_root():
     need(os.geteuid() == 0, "root")
 
 
+def need_dpdk():
+    need((BUILD / "warmwire-dpdk").exists(), "a build with DPDK")
+
+
 def need_program(name):
     need(shutil.which(name), name)
 

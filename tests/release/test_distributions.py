@@ -20,11 +20,14 @@ OLDEST, NEWEST = "bullseye", "trixie"
 
 TO_TEST = """libcmocka-dev python3-pytest python3-jsonschema python3-yaml python3-junitparser
     python3-selenium chromium chromium-driver fonts-dejavu-core prometheus iperf3 nftables ethtool
-    procps util-linux mount e2fsprogs openssl""".split()
+    procps util-linux mount e2fsprogs openssl systemd dbus dpdk-dev slurmctld slurmd slurm-client
+    munge clang debhelper build-essential lintian man-db netbase ccache ca-certificates""".split()
+ALSO = {OLDEST: [], NEWEST: "libclang-rt-dev rpm file dnf zypper createrepo-c".split()}
 
 BEYOND_ITS_TOOLS = {NEWEST: (), OLDEST: (
-    "test_alerts.py", "test_prometheus.py",  # the rules need a later Prometheus
-    "in_which_text_stays_text", "test_what_xml_cannot_hold",  # junitparser escapes what it reads
+    # The rules need a later Prometheus.
+    "test_alerts.py", "test_prometheus.py", "listed_drawn_and_charted", "test_prometheus_finds",
+    "test_the_base_unit_is_hardened",  # systemd-analyze cannot score a unit that is not installed
     "test_a_nic_is_asked_once",  # iproute2 has no dcb
     "test_a_real_client_and_its_server_agree")}  # iperf 3.9 never ends with both -R and -n
 
@@ -64,8 +67,7 @@ def built(tmp_path_factory):
     @functools.cache
     def build_in(release):
         root = debian(release)
-        root.install("ccache", "ca-certificates", *TO_TEST,
-                     *["rpm", "file", "dnf", "zypper", "createrepo-c"] * (release == NEWEST))
+        root.install(*TO_TEST, *ALSO[release])
         shutil.rmtree(root.path("/src"), ignore_errors=True)
         shutil.move(unpack_tarball(tmp_path_factory.mktemp(release)), root.path("/src"))
         root.path("/src/configure").unlink()  # as in a clone, so that its own autoconf runs
@@ -89,11 +91,14 @@ def test_the_newest_builds_all_but_the_gpu_module_and_fetches_nothing(built):
 
 
 @pytest.mark.parametrize("release", [OLDEST, NEWEST])
-def test_the_tests_that_need_no_guest_pass(built, release):
+@pytest.mark.parametrize("suites, markers", [
+    pytest.param("system fleet", "quiet", marks=pytest.mark.quiet),
+    ("system", "not quiet"), ("compatibility fleet stress packaging", "not quiet")])
+def test_the_tests_that_need_no_guest_pass(built, release, suites, markers):
     root, _ = built(release)
     chosen = " and ".join(f"not {name}" for name in BEYOND_ITS_TOOLS[release])
-    checked = root.run("make", "-s", JOBS, "check", "SUITES=system compatibility",
-                       f"PYTEST_FLAGS=-k '{chosen}'", cwd="/src/build")
+    checked = root.run("make", "-s", JOBS, "check", f"SUITES={suites}",
+                       f"PYTEST_FLAGS=-m '{markers}' -k '{chosen}'", cwd="/src/build")
     assert " passed" in checked.stdout
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness.dpdk import PciPorts
-from harness.support import (BUILD, SOURCE, Process, need, need_program, need_root, need_two_cpus,
-                             run, wait_for)
+from harness.support import (BUILD, SOURCE, Process, need, need_dpdk, need_program, need_root,
+                             need_two_cpus, run, wait_for)
 
 INSIDE = Path(__file__).with_name("inside")
 GUEST = (SOURCE / "tests/guest/guest-run", "env", f"WARMWIRE_BUILD={BUILD}",
@@ -33,7 +33,7 @@ def is_empty(namespace):
 
 def test_the_command_reads_a_shaper_and_says_what_has_not_run(link):
     need_program("iperf3")
-    need((BUILD / "warmwire-dpdk").exists(), "a build with DPDK")
+    need_dpdk()
     link.tx.run(*"tc qdisc replace dev va root tbf rate 100mbit burst 128k limit 8m".split())
     result = hardware(link, "10.77.0.2", "--dpdk", "net_af_packet0,iface=va",
                       "net_af_packet0,iface=vb")

@@ -15,11 +15,13 @@ def need_cuda():
 
 
 @pytest.mark.parametrize("way", ["with", "without"])
-def test_distcheck(way):
+def test_distcheck(tmp_path, way):
     if way == "with":
         need_cuda()
+    source = unpack_tarball(tmp_path)
+    build("./configure", cwd=source)
     options = " ".join(f"--{way}-{part}" for part in ("rdma", "ofi", "dpdk", "cuda"))
-    result = build("make", JOBS, "distcheck", f"DISTCHECK_CONFIGURE_FLAGS={options}", cwd=BUILD)
+    result = build("make", JOBS, "distcheck", f"DISTCHECK_CONFIGURE_FLAGS={options}", cwd=source)
     assert "ready for distribution" in result.stdout and " passed" in result.stdout
 
 

@@ -72,7 +72,8 @@ SEEDS = {
         "peer = next:2\ntx_device = eth0\nrx_device = eth0\ntx_cpus = 1,3-4\nstreams = 3\n",
         "[daemon]\nlisten = [::1]:80\nreserved_cpus = 0-7\nports = eth*, ib0\n[path a]\n"
         "transport = dpdk\ntx_device = 0000:01:00.0,x=1\nrx_device = net_af_packet0,iface=a\n"
-        "dpdk_args = -m 64\n[sweep s]\nat = 02:00\nsize = 32:1K:2\nlabels = a=b\n"],
+        "dpdk_args = -m 64\n[sweep s]\nat = 02:00\nsize = 32:1K:2\nlabels = a=b\n",
+        "[sweep empty]\n"],
     "request": lambda: as_json(
         {"path": ["t", "u*"], "size": "32:4K:2", "streams": [1, 2], "duration": "1s", "repeats": 3},
         {"run": "s", "shard": "2/5", "labels": {"a": "b"}, "tolerance": "5%", "name": "n"},

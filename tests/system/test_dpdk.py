@@ -17,7 +17,7 @@ from harness.daemon import IDLE, section, settled_counts
 from harness.dpdk import RX, TX, PciPorts
 from harness.flows import count_by_ports
 from harness.support import (BUILD, PATIENCE, SOURCE, Process, cpu_seconds, is_alive, need,
-                             process_status, run, wait_for)
+                             need_dpdk, process_status, run, wait_for)
 
 MEMIF = {"tx_device": "net_memif", "rx_device": "net_memif"}
 PACKET = {"tx_device": "net_af_packet0,iface=va", "rx_device": "net_af_packet0,iface=vb"}
@@ -25,7 +25,7 @@ PACKET = {"tx_device": "net_af_packet0,iface=va", "rx_device": "net_af_packet0,i
 
 @pytest.fixture(autouse=True)
 def built():
-    need((BUILD / "warmwire-dpdk").exists(), "a build with DPDK")
+    need_dpdk()
 
 
 def is_exact(cell):

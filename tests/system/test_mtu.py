@@ -41,7 +41,7 @@ class Routed:
 
 def test_a_narrow_link_is_found_to_the_byte_and_nothing_else_is_taken_for_one(start, namespace):
     answering, silent, lossy, wide, walled, meant = (Routed(namespace) for _ in range(6))
-    silent.router.filter("meta l4proto . @th,0,8 { icmp . 3, ipv6-icmp . 2 } drop", hook="output")
+    silent.router.filter("icmp type 3 drop; icmpv6 type 2 drop", hook="output")
     lossy.router.filter(LOSE_A_FIFTH, hook="forward")
     wide.widen()
     wide.router.filter(LOSE_A_FIFTH, hook="forward")
