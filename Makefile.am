@@ -223,6 +223,7 @@ libworker_a_SOURCES = \
 	transports/stamps.c transports/stamps.h \
 	transports/stream.c transports/stream.h \
 	transports/windows.c transports/windows.h \
+	transports/worker_private.h transports/worker_steps.c \
 	transports/worker.c transports/worker.h
 
 # What the daemon and the command line share. None of it needs the event loop.

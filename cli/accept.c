@@ -47,9 +47,9 @@ static int find_hosts(struct mesh_run *run, struct names *hosts, struct error *e
 	if (peers.count > MOST_PEERS)
 		return error_in(error, E2BIG, "--peer", "more than the limit of %d hosts",
 				MOST_PEERS);
-	names_addf(hosts, "%s", host);
+	names_add(hosts, host);
 	for (size_t i = 0; i < peers.count; i++)
-		names_addf(hosts, "%s", peers.name[i]);
+		names_add(hosts, peers.name[i]);
 	return 0;
 }
 

@@ -38,10 +38,10 @@ void doctor_find_pci(struct doctor *doctor)
 			continue;
 		if (begins(sysfs, address, "class", CLASS_DISPLAY) &&
 		    begins(sysfs, address, "vendor", NVIDIA))
-			names_addf(&doctor->gpus, "%s", address);
+			names_add(&doctor->gpus, address);
 		else if (begins(sysfs, address, "class", CLASS_NETWORK) &&
 			 pcie_capacity(link_of(sysfs, address, "max")) >= FAST_LINK)
-			names_addf(&doctor->adapters, "%s", address);
+			names_add(&doctor->adapters, address);
 	}
 }
 
@@ -53,7 +53,7 @@ static bool note_device(struct names *seen, const char *address)
 	text_copy(device, MIN(strcspn(address, ".") + 1, sizeof(device)), address);
 	if (names_find(seen, device) < seen->count)
 		return false;
-	names_addf(seen, "%s", device);
+	names_add(seen, device);
 	return true;
 }
 
@@ -113,7 +113,7 @@ static void add_ports(struct switched *switched, const struct pci_place *place, 
 {
 	for (unsigned int hop = from; hop + 1 < place->depth; hop += 2)
 		if (names_find(&switched->ports, place->hop[hop]) == switched->ports.count)
-			names_addf(&switched->ports, "%s", place->hop[hop]);
+			names_add(&switched->ports, place->hop[hop]);
 }
 
 static void switched_free(struct switched *switched)
@@ -141,7 +141,7 @@ static struct switched find_switched(struct doctor *doctor)
 			any = true;
 		}
 		if (any)
-			names_addf(&switched.adapters, "%s", pci_address(&nic));
+			names_add(&switched.adapters, pci_address(&nic));
 	}
 	if (!switched.adapters.count)
 		report(doctor, LEVEL_OK, "does not matter: no GPU shares a switch with an adapter");

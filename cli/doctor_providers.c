@@ -29,9 +29,9 @@ static void take_provider(struct listing *listing, char *line)
 	text_addf(&listing->described, "%s%s", listing->providers.count ? ", " : "", name);
 	if (line)
 		text_addf(&listing->described, " (%s)", line);
-	names_addf(&listing->providers, "%s", name);
+	names_add(&listing->providers, name);
 	while (line)
-		names_addf(&listing->devices, "%s", strsep(&line, " "));
+		names_add(&listing->devices, strsep(&line, " "));
 }
 
 static int read_listing(const char *program, struct listing *listing, struct error *error)

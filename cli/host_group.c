@@ -110,7 +110,7 @@ static void read_path(struct host_group *group, struct remote_host *host,
 		pairs_set(&host->devices, name, path->tx.device);
 	if (path->tx.address && !strchr(path->tx.address, ':') &&
 	    !host_group_uses_ipv4(group, name))
-		names_addf(&group->ipv4_paths, "%s", name);
+		names_add(&group->ipv4_paths, name);
 }
 
 static void read_status(struct host_group *group, struct remote_host *host, const char *holder)

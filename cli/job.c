@@ -28,7 +28,7 @@ static void ask_slurm(const char *fields, struct names *values)
 	for (char *rest = printed.data; (line = strsep(&rest, "\n"));)
 		if (!strcmp(or_empty(strtok_r(line, " ", &words)), job_id()))
 			while ((word = strtok_r(NULL, " ", &words)))
-				names_addf(values, "%s", word);
+				names_add(values, word);
 }
 
 /* The variable spares the controller a question from every node, but misses a raised limit. */

@@ -265,7 +265,7 @@ void mesh_run_begin(struct mesh_run *run, enum mesh_kind kind)
 	auto_names struct names hosts = { 0 };
 
 	for_each_host(host, &run->mesh.group)
-		names_addf(&hosts, "%s", host->name);
+		names_add(&hosts, host->name);
 	*result = mesh_make(kind, &hosts);
 	result->started = clock_read(CLOCK_REALTIME);
 	result->duplex = run->mesh.duplex;

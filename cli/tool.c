@@ -82,7 +82,7 @@ int tool_change_words(struct tools *tools, struct error *error, const char *cons
 	auto_text struct text line = { 0 }, printed = { 0 };
 
 	join(words, &line);
-	names_addf(&tools->changes, "%s", line.data);
+	names_add(&tools->changes, line.data);
 	return tools->dry_run ? 0 : tool_read(words, &printed, error);
 }
 

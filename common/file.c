@@ -119,7 +119,7 @@ struct names file_list(const char *pattern, const char *format, ...)
 		return names;
 	while ((entry = readdir(folder)))
 		if (!fnmatch(pattern, entry->d_name, FNM_PERIOD))
-			names_addf(&names, "%s", entry->d_name);
+			names_add(&names, entry->d_name);
 	closedir(folder);
 	names_sort(&names);
 	return names;
@@ -133,6 +133,17 @@ void names_free(struct names *names)
 	names->name = NULL;
 }
 
+static void append_name(struct names *names, char *name)
+{
+	names->name = array_grow(names->name, names->count, sizeof(char *));
+	names->name[names->count++] = must(name);
+}
+
+void names_add(struct names *names, const char *name)
+{
+	append_name(names, strdup(name));
+}
+
 void names_addf(struct names *names, const char *format, ...)
 {
 	va_list arguments;
@@ -142,8 +153,7 @@ void names_addf(struct names *names, const char *format, ...)
 	if (vasprintf(&name, format, arguments) < 0)
 		name = NULL;
 	va_end(arguments);
-	names->name = array_grow(names->name, names->count, sizeof(char *));
-	names->name[names->count++] = must(name);
+	append_name(names, name);
 }
 
 void names_swap(struct names *a, struct names *b)

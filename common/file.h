@@ -30,6 +30,7 @@ struct names {
 
 /* The entries of a folder that match a glob, in natural order; none if it cannot be read. */
 struct names file_list(const char *pattern, const char *format, ...) printf_like(2, 3);
+void names_add(struct names *names, const char *name);
 void names_addf(struct names *names, const char *format, ...) printf_like(2, 3);
 void names_sort(struct names *names); /* in natural order */
 void names_swap(struct names *a, struct names *b);

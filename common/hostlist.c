@@ -71,7 +71,7 @@ static int expand_word(char *word, struct names *hosts, struct error *error)
 {
 	auto_names struct names stems = { 0 };
 
-	for (names_addf(&stems, "%s", strsep(&word, "[")); word;) {
+	for (names_add(&stems, strsep(&word, "[")); word;) {
 		const char *ranges = strsep(&word, "]");
 
 		if (!word)
@@ -88,7 +88,7 @@ static int expand_word(char *word, struct names *hosts, struct error *error)
 	for (size_t i = 0; i < stems.count; i++) {
 		if (host_check(stems.name[i], error) < 0)
 			return -EINVAL;
-		names_addf(hosts, "%s", stems.name[i]);
+		names_add(hosts, stems.name[i]);
 	}
 	return 0;
 }

@@ -84,6 +84,8 @@ json_object *json_new_double(double value)
 
 	if (!isfinite(value))
 		return NULL;
+	if (fabs(value) < 1e12 && value == rint(value))
+		return json_object_new_int64((int64_t)value);
 	snprintf(text, sizeof(text), DIGITS, value);
 	return json_object_new_double_s(json_round(value), text);
 }

@@ -35,6 +35,13 @@ static void write_members(const struct shape *shape, const char *from, json_obje
 			write_members(field->shape, from + field->offset, object);
 			continue;
 		}
+		if (field->merged && field->type == &pointer_field) {
+			const char *inner = *(const char *const *)(from + field->offset);
+
+			if (inner)
+				write_members(field->shape, inner, object);
+			continue;
+		}
 		value = METHOD(field, write)(field, from + field->offset);
 		if (field->merged)
 			json_copy_all(object, value);
@@ -351,7 +358,7 @@ static json_object *write_names(const struct field *field, const void *member)
 static void read_names(const struct field *field, json_object *value, void *member)
 {
 	for (size_t i = 0; i < json_length(value); i++)
-		names_addf(member, "%s", json_scalar(json_at(value, i)));
+		names_add(member, json_scalar(json_at(value, i)));
 }
 
 static void unshare_names(const struct field *field, void *member)
@@ -360,7 +367,7 @@ static void unshare_names(const struct field *field, void *member)
 
 	*(struct names *)member = (struct names){ 0 };
 	for (size_t i = 0; i < shared.count; i++)
-		names_addf(member, "%s", shared.name[i]);
+		names_add(member, shared.name[i]);
 }
 
 static void free_names(const struct field *field, void *member)

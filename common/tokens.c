@@ -32,7 +32,7 @@ int tokens_read(const char *file, struct names *tokens, struct error *error)
 			return error_set(error, EINVAL,
 					 "%.200s:%u: a token is one word of printable ASCII", file,
 					 line);
-		names_addf(tokens, "%s", token);
+		names_add(tokens, token);
 	}
 	return tokens->count ? 0 : error_set(error, EINVAL, "%.200s holds no token", file);
 }

@@ -89,7 +89,7 @@ static struct names words_of(const struct path_config *section)
 	struct names words = { 0 };
 
 	for (char *rest = copy; rest && *rest;)
-		names_addf(&words, "%s", strsep(&rest, " "));
+		names_add(&words, strsep(&rest, " "));
 	return words;
 }
 
@@ -146,7 +146,7 @@ static bool add_once(struct names *names, const char *name)
 {
 	if (names_find(names, name) < names->count)
 		return false;
-	names_addf(names, "%s", name);
+	names_add(names, name);
 	return true;
 }
 

@@ -323,7 +323,7 @@ static void complete_af_packet(struct text *device, const struct end_config *end
 
 static void add_word(struct names *words, const char *word)
 {
-	names_addf(words, "%s", word);
+	names_add(words, word);
 }
 
 static void add_device(struct names *words, const struct path_config *path, enum role role,

@@ -188,7 +188,7 @@ void own_names_read(struct own_names *own)
 		union address address;
 
 		if (address_of_entry(entry, &address, device))
-			names_addf(&own->addresses, "%s", address_format(&address).text);
+			names_add(&own->addresses, address_format(&address).text);
 	}
 	freeifaddrs(entries);
 }
@@ -255,13 +255,13 @@ void fleet_set_hosts(struct config *config, const struct names *hosts)
 
 	names_swap(&old, &fleet->hosts);
 	for (size_t i = 0; i < hosts->count; i++) {
-		names_addf(&fleet->hosts, "%s", hosts->name[i]);
+		names_add(&fleet->hosts, hosts->name[i]);
 		text_addf(&list, "%s%s", i ? "," : "", hosts->name[i]);
 	}
 	for (size_t i = 0; i < old.count; i++)
 		if (names_find(hosts, old.name[i]) == hosts->count &&
 		    names_find(&fleet->former, old.name[i]) == fleet->former.count)
-			names_addf(&fleet->former, "%s", old.name[i]);
+			names_add(&fleet->former, old.name[i]);
 	free(fleet->host_list);
 	fleet->host_list = list.data;
 	fleet_find_self(config);
@@ -285,9 +285,9 @@ void fleet_peers_of(const struct fleet_config *fleet, const struct path_config *
 		spread_peers(hosts, own, next, peers);
 	else
 		for (size_t i = 1; i <= next && own < hosts->count; i++)
-			names_addf(peers, "%s", hosts->name[(own + i) % hosts->count]);
+			names_add(peers, hosts->name[(own + i) % hosts->count]);
 	if (next ? own == hosts->count : !*section->peer || strcmp(section->peer, fleet->self) != 0)
-		names_addf(peers, "%s", section->peer);
+		names_add(peers, section->peer);
 }
 
 const char *fleet_scheme(const struct config *config)

@@ -45,7 +45,7 @@ static void add_once(struct names *hosts, const char *host, json_object *seen)
 	for (char *letter = key; *letter; letter++)
 		*letter = (char)tolower((uint8_t)*letter);
 	if (!json_get(seen, key))
-		names_addf(hosts, "%s", host);
+		names_add(hosts, host);
 	json_put_bool(seen, key, true);
 }
 
@@ -126,7 +126,7 @@ static int look_up(const char *name, struct names *hosts, struct error *error)
 	list_for_each(address, &all)
 		if (address->any.sa_family == all.item->any.sa_family &&
 		    (address == all.item || compare_addresses(address - 1, address)))
-			names_addf(hosts, "%s", address_format(address).text);
+			names_add(hosts, address_format(address).text);
 	free(all.item);
 	return 0;
 }

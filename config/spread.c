@@ -35,6 +35,6 @@ void spread_peers(const struct names *hosts, size_t own, size_t count, struct na
 		size_t peer = closest_not_taken(distance, taken, hosts->count);
 
 		taken[peer] = true;
-		names_addf(peers, "%s", hosts->name[peer]);
+		names_add(peers, hosts->name[peer]);
 	}
 }

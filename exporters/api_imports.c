@@ -31,7 +31,7 @@ static void send_sweep(struct http_request *request, struct live_sweep *sweep)
 	struct view view = { 0 };
 
 	text_addf(&location, "/api/v1/sweeps/%s", sweep_id(sweep));
-	view_of(&view, sweep, true);
+	view_of_stored(&view, sweep);
 	reply_stream(request,
 		     (struct reply){ MHD_HTTP_CREATED, JSON_TYPE, MHD_HTTP_HEADER_LOCATION,
 				     location.data },

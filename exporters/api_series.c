@@ -221,7 +221,7 @@ static void list_peers(const struct paths *paths, const char *name, struct names
 {
 	for (size_t i = 0; i < paths->count; i++)
 		if (!paths->path[i]->temporary && !strcmp(paths->path[i]->config.name, name))
-			names_addf(peers, "%s", paths->path[i]->config.peer);
+			names_add(peers, paths->path[i]->config.peer);
 }
 
 static void list_namespaces(const struct monitor *monitor, const char *device, struct names *found)
@@ -234,7 +234,7 @@ static void list_namespaces(const struct monitor *monitor, const char *device, s
 
 		if (monitor_find(monitor, READING_PORT, probe->netns, device) ||
 		    (rdma && watched_is_infiniband(rdma) && monitor_shows_rdma(monitor, rdma)))
-			names_addf(found, "%s", probe->netns);
+			names_add(found, probe->netns);
 	}
 }
 
@@ -247,7 +247,7 @@ static void list_scopes(const struct daemon *daemon, const struct timeseries_key
 	else if (key->kind == TIMESERIES_PORT)
 		list_namespaces(&daemon->monitor, key->name, scopes);
 	else if (CPU_ISSET(cpu, &daemon->cores->watched))
-		names_addf(scopes, "%s", "");
+		names_add(scopes, "");
 	if (!scopes->count)
 		recorder_list_scopes(daemon->recorder, key, scopes);
 }

@@ -11,7 +11,7 @@ static bool is_new(const struct exposition *out, struct names *seen)
 
 	if (names_find(seen, labels) < seen->count)
 		return false;
-	names_addf(seen, "%s", labels);
+	names_add(seen, labels);
 	return true;
 }
 

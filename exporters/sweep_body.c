@@ -10,6 +10,9 @@
 #define BATCH_CELLS 32
 #define BATCH_BYTES (64 * KIB)
 
+/* These come so fast that waking the threads for less would take most of the time. */
+#define STORED_JSON_BYTES (256 * KIB)
+
 struct body {
 	struct producer producer;
 	struct daemon *daemon;
@@ -108,7 +111,7 @@ static int read_stored_json(struct job *job, void *store, struct error *error)
 	struct view *view = &body->view;
 	auto_names struct names cells = { 0 };
 
-	if (cells_read_json(store, view->number, view->next, BATCH_BYTES, &cells, error) < 0)
+	if (cells_read_json(store, view->number, view->next, STORED_JSON_BYTES, &cells, error) < 0)
 		return -EIO;
 	for (size_t i = 0; i < cells.count; i++)
 		add_line(&body->batch, cells.name[i], !view->next++);

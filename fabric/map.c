@@ -33,7 +33,7 @@ void survey_addresses_of(const struct survey *survey, unsigned int node, struct 
 {
 	list_for_each(address, &survey->addresses)
 		if (address->node == node)
-			names_addf(addresses, "%s", address->text);
+			names_add(addresses, address->text);
 	addresses_sort(addresses);
 }
 
@@ -53,7 +53,7 @@ static void add_nodes(struct drawing *drawing)
 			list_append(&map->nodes)->tier = UINT_MAX;
 		}
 		drawing->node_of[i] = drawing->node_of[address->node];
-		names_addf(&map->nodes.item[drawing->node_of[i]].addresses, "%s", address->text);
+		names_add(&map->nodes.item[drawing->node_of[i]].addresses, address->text);
 	}
 	list_for_each(node, &map->nodes)
 		addresses_sort(&node->addresses);

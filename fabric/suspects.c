@@ -125,7 +125,7 @@ static void addresses_before(const struct survey *survey, const struct suspect *
 			if (hops[i + 1] == link->detail && hops[i] != UNNUMBERED &&
 			    survey->addresses.item[hops[i]].node == link->subject &&
 			    numbering_add(&seen, hops[i]) == addresses->count)
-				names_addf(addresses, "%s", survey->addresses.item[hops[i]].text);
+				names_add(addresses, survey->addresses.item[hops[i]].text);
 	}
 	addresses_sort(addresses);
 }

@@ -229,7 +229,7 @@ static size_t take_unknown(struct scan *scan, const char *option, const struct w
 	while (!strchr(option, '=') && at + 1 < words->count && *words->word[at + 1] != '-' &&
 	       !strchr(words->word[at + 1], '='))
 		text_addf(&text, "%c%s", strchr(text.data, '=') ? ':' : '=', words->word[++at]);
-	names_addf(&scan->unknown, "%s", text.data);
+	names_add(&scan->unknown, text.data);
 	return at;
 }
 
@@ -272,7 +272,7 @@ static void read_variables(struct scan *scan, const char *word)
 
 	for (char *rest = copy, *variable; (variable = strsep(&rest, ","));)
 		if (strlen(variable) < LONGEST_TEXT && !fnmatch(wanted, variable, FNM_EXTMATCH))
-			names_addf(&scan->unknown, "%s", variable);
+			names_add(&scan->unknown, variable);
 }
 
 static void read_options(struct scan *scan, const char *program, const struct words *words)

@@ -120,7 +120,7 @@ static void add_once(struct names *list, const char *text)
 
 	error_format(&line, "%s", text);
 	if (list->count < MOST_NOTES && names_find(list, line.message) == list->count)
-		names_addf(list, "%s", line.message);
+		names_add(list, line.message);
 }
 
 void import_add_format(struct import *import, const char *format)

@@ -129,7 +129,7 @@ static uint64_t count_hosts(const struct words *words, size_t from, size_t to)
 			auto_free char *name = must(strndup(host, strcspn(host, ":,")));
 
 			if (names_find(&hosts, name) == hosts.count)
-				names_addf(&hosts, "%s", name);
+				names_add(&hosts, name);
 			host += strcspn(host, ",");
 		}
 	}

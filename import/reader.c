@@ -48,7 +48,7 @@ void reader_name_table(struct reader *reader, struct row *row, const char *shape
 	size_t index = names_find(&reader->shapes, shape);
 
 	if (index == reader->shapes.count && index < MOST_SHAPES)
-		names_addf(&reader->shapes, "%s", shape);
+		names_add(&reader->shapes, shape);
 	row_set(row, TRAIT_BENCHMARK, row->tool);
 	row_set_count(row, TRAIT_TABLE, index ? index + 1 : 0);
 }

@@ -59,15 +59,21 @@ static bool take_value(struct span *rest, struct span *value)
 	return whole && !span_is_empty(*value);
 }
 
-struct span span_member(struct span object, const char *key)
+static bool is_key(struct span name, const char *key)
 {
 	size_t length = strlen(key);
+
+	return (size_t)(name.end - name.at) >= length + 2 && name.at[length + 1] == '"' &&
+	       !memcmp(name.at + 1, key, length);
+}
+
+struct span span_member(struct span object, const char *key)
+{
 	struct span name, value;
 
 	while (take_value(&object, &name)) {
 		take_value(&object, &value);
-		if ((size_t)(name.end - name.at) >= length + 2 && name.at[length + 1] == '"' &&
-		    !memcmp(name.at + 1, key, length))
+		if (is_key(name, key))
 			return value;
 	}
 	return (struct span){ 0 };
@@ -123,11 +129,16 @@ char *span_copy_string(struct span value)
 
 json_object *span_parse_members(struct span object, const char *const *keys)
 {
-	json_object *members = json_new_object(), *value;
+	json_object *members = json_new_object(), *parsed;
+	struct span name, value;
 
-	for (; *keys; keys++)
-		if ((value = span_parse_member(object, *keys)))
-			json_put(members, *keys, value);
+	while (take_value(&object, &name)) {
+		take_value(&object, &value);
+		for (const char *const *key = keys; *key; key++)
+			if (is_key(name, *key) && !json_get(members, *key) &&
+			    (parsed = span_parse(value)))
+				json_put(members, *key, parsed);
+	}
 	return members;
 }
 

@@ -79,7 +79,7 @@ struct identity planned_identity(const struct planned_cell *group, size_t count,
 	if (direction_of(cell))
 		identity_set(&identity, "direction", direction_of(cell), true);
 	for (size_t i = 0; i < known; i++)
-		names_addf(&identity.with, "%s", others[i]->path);
+		names_add(&identity.with, others[i]->path);
 	identity.measure = search ? MEASURE_LOSSFREE : MEASURE_NONE;
 	return identity;
 }

@@ -205,7 +205,7 @@ static const struct names *peers_of(const struct request *request, size_t index,
 	if (request->chosen[index])
 		fleet_peers_of(&config->fleet, &config->paths[index], own);
 	if (request->chosen[index] && request->only_checked && !own->count)
-		names_addf(own, "%s", config->paths[index].peer);
+		names_add(own, config->paths[index].peer);
 	return own;
 }
 
@@ -457,7 +457,7 @@ int plan_check(json_object *body, const struct config *config, struct error *err
 void plan_note_sections(struct plan *plan, const struct config *config)
 {
 	for (size_t i = 0; i < config->schedule_count; i++)
-		names_addf(&plan->sections, "%s", config->schedules[i].name);
+		names_add(&plan->sections, config->schedules[i].name);
 }
 
 bool plan_names_baselines(const struct plan *plan)

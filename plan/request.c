@@ -255,7 +255,7 @@ static int add_peer(struct request *request, const char *name, struct error *err
 	if (!host)
 		return -ENOENT;
 	if (strcmp(host, config->fleet.self) != 0)
-		names_addf(&request->peers, "%s", host);
+		names_add(&request->peers, host);
 	return 0;
 }
 

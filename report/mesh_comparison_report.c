@@ -132,7 +132,7 @@ static void write_gaps(struct page *page, const struct compared_rail *rail)
 			page_item(page, "%s was not measured again: %s", host->host,
 				  or_empty(host->error));
 		if (host->outcome == HOST_NOT_COMPARED)
-			names_addf(&unclear, "%s", host->host);
+			names_add(&unclear, host->host);
 	}
 	add_names(&names, &unclear);
 	if (unclear.count)

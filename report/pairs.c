@@ -9,7 +9,15 @@ struct matrix {
 	double highest;
 };
 
-static bool fill_matrix(struct matrix *matrix, const struct mesh_result *result, const char *rail)
+static bool share_a_rail(const struct mesh_pair *a, const struct mesh_pair *b)
+{
+	return string_equal(a->cell.identity.key.path, b->cell.identity.key.path) &&
+	       string_equal(a->variant, b->variant);
+}
+
+/* With the pairs on the rail of @first. */
+static bool fill_matrix(struct matrix *matrix, const struct mesh_result *result,
+			const struct mesh_pair *first)
 {
 	bool any = false;
 
@@ -17,8 +25,7 @@ static bool fill_matrix(struct matrix *matrix, const struct mesh_result *result,
 		size_t from = names_find(&result->hosts, or_empty(pair->from)),
 		       to = names_find(&result->hosts, or_empty(pair->to));
 
-		if (strcmp(pair_rail_title(pair).text, rail) != 0 ||
-		    MAX(from, to) == result->hosts.count)
+		if (!share_a_rail(pair, first) || MAX(from, to) == result->hosts.count)
 			continue;
 		matrix->pair[from][to] = pair;
 		matrix->highest = fmax(matrix->highest, pair->throughput_bps);
@@ -40,17 +47,19 @@ static void add_entry(struct table *table, const struct mesh_pair *pair, double 
 			   pair->throughput_bps / unit);
 }
 
-static void report_matrix(struct page *page, const struct mesh_result *result, const char *rail)
+static void report_matrix(struct page *page, const struct mesh_result *result,
+			  const struct mesh_pair *first)
 {
 	const struct names *hosts = &result->hosts;
 	struct matrix matrix = { 0 };
 	struct table table = { 0 };
 	bool giga;
 
-	if (!fill_matrix(&matrix, result, rail))
+	if (!fill_matrix(&matrix, result, first))
 		return;
 	giga = matrix.highest >= 10e9;
-	page_line(page, "%s, in %s, from each row's host to each column's:", rail,
+	page_line(page,
+		  "%s, in %s, from each row's host to each column's:", pair_rail_title(first).text,
 		  giga ? "Gbit/s" : "Mbit/s");
 	table_columns(&table, "FROM");
 	for (size_t to = 0; to < hosts->count; to++)
@@ -63,20 +72,21 @@ static void report_matrix(struct page *page, const struct mesh_result *result, c
 	page_table(page, &table);
 }
 
-/* The pairs are sorted by rail, and an older result lists its rails nowhere else. */
+/* An older result lists its rails only in its pairs. */
 static void report_matrices(struct page *page, const struct mesh_result *result)
 {
-	auto_names struct names rails = { 0 };
-
 	if (result->hosts.count > WIDEST_MATRIX) {
 		page_line(page, "The matrix is too wide to print; --json lists every pair.");
 		return;
 	}
-	list_for_each(pair, &result->pairs)
-		if (names_find(&rails, pair_rail_title(pair).text) == rails.count)
-			names_addf(&rails, "%s", pair_rail_title(pair).text);
-	for (size_t i = 0; i < rails.count; i++)
-		report_matrix(page, result, rails.name[i]);
+	list_for_each(pair, &result->pairs) {
+		const struct mesh_pair *first = result->pairs.item;
+
+		while (!share_a_rail(first, pair))
+			first++;
+		if (first == pair)
+			report_matrix(page, result, first);
+	}
 	page_line(page, "%s? marks a result with flags, which --json lists.",
 		  result->rates.count ? "" : "* marks a pair that is beyond a limit, and ");
 }

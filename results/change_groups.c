@@ -182,7 +182,7 @@ static void add_group(struct grouping *grouping, enum group_cause cause)
 		add_worsening(grouping, aspect, group);
 	for (size_t i = 0; i < rail->hosts.count; i++) {
 		if (grouping->chosen[i])
-			names_addf(&group->hosts, "%s", rail->hosts.item[i].host);
+			names_add(&group->hosts, rail->hosts.item[i].host);
 		grouping->waiting[i] &= !grouping->chosen[i];
 		grouping->chosen[i] = false;
 	}

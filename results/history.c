@@ -169,11 +169,11 @@ static void begin_anew(struct history *history, const struct past_result *pin)
 
 	list_for_each(other, &history->pins)
 		if (is_worse_than(&pin->sample, &other->sample, tolerance))
-			names_addf(&baseline.set_aside, "%s", other->sweep);
+			names_add(&baseline.set_aside, other->sweep);
 	baseline_add(&baseline, &pin->sample, pin->sweep, &pin->environment);
 	names_swap(&baseline.accepted, &history->baseline.accepted);
 	if (names_find(&baseline.accepted, pin->sweep) == baseline.accepted.count)
-		names_addf(&baseline.accepted, "%s", pin->sweep);
+		names_add(&baseline.accepted, pin->sweep);
 	baseline_free(&history->baseline);
 	history->baseline = baseline;
 }
@@ -185,7 +185,7 @@ static void stop_setting_aside(struct history *history, const struct past_result
 
 	for (size_t i = 0; i < set_aside->count; i++)
 		if (strcmp(set_aside->name[i], pin->sweep) != 0)
-			names_addf(&others, "%s", set_aside->name[i]);
+			names_add(&others, set_aside->name[i]);
 	names_swap(set_aside, &others);
 }
 

@@ -79,14 +79,24 @@ static void read_word(const struct field *field, json_object *value, void *membe
 		must_strdup(json_object_is_type(value, json_type_string) ? json_scalar(value) : "");
 }
 
+static json_object *write_setting(const struct cell_setting *setting)
+{
+	char *end;
+	uint64_t number = strtoull(setting->value, &end, 10);
+
+	if (setting->is_word)
+		return json_object_new_string(setting->value);
+	/* Most are numbers, for which a parser would cost more than the rest of the cell. */
+	return *end || *setting->value == '-' ? json_from_own(setting->value)
+					      : json_object_new_uint64(number);
+}
+
 static json_object *write_settings(const struct field *field, const void *member)
 {
 	json_object *object = json_new_object();
 
 	list_for_each(setting, (const struct cell_settings *)member)
-		json_put(object, setting->name,
-			 setting->is_word ? json_object_new_string(setting->value)
-					  : json_from_own(setting->value));
+		json_put(object, setting->name, write_setting(setting));
 	return object;
 }
 
@@ -457,8 +467,9 @@ void cell_join_json(struct text *text, const struct cell_json *parts)
 	add_members(text, parts->identity);
 	add_members(text, parts->summary);
 	add_members(text, parts->outcome);
-	text_addf(text, "\"trials\":[%s]", parts->trials);
-	if (*parts->reruns)
-		text_addf(text, ",\"reruns\":[%s]", parts->reruns);
-	text_add(text, "}");
+	text_add(text, "\"trials\":[");
+	text_add(text, parts->trials);
+	text_add(text, *parts->reruns ? "],\"reruns\":[" : "");
+	text_add(text, parts->reruns);
+	text_add(text, "]}");
 }

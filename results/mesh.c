@@ -22,7 +22,7 @@ struct mesh_result mesh_make(enum mesh_kind kind, const struct names *hosts)
 	struct mesh_result result = { .heading.kind = kind };
 
 	for (size_t i = 0; i < hosts->count; i++) {
-		names_addf(&result.hosts, "%s", hosts->name[i]);
+		names_add(&result.hosts, hosts->name[i]);
 		list_append(&result.facts)->peer = must_strdup(hosts->name[i]);
 	}
 	return result;

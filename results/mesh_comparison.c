@@ -108,8 +108,8 @@ static void list_hosts(const struct entries *entries, struct compared_hosts *hos
 	auto_names struct names names = { 0 };
 
 	list_for_each(entry, entries) {
-		names_addf(&names, "%s", entry->pair->from);
-		names_addf(&names, "%s", entry->pair->to);
+		names_add(&names, entry->pair->from);
+		names_add(&names, entry->pair->to);
 	}
 	names_sort(&names);
 	for (size_t i = 0; i < names.count; i++)

@@ -157,7 +157,7 @@ static double median_rate(const struct judged_rail *rail, size_t host, enum role
 static void add_once(struct names *names, const char *name)
 {
 	if (names_find(names, name) == names->count)
-		names_addf(names, "%s", name);
+		names_add(names, name);
 }
 
 /* The cause may be in the host, and not the link. Each is told by the first pair that has it. */

@@ -28,7 +28,7 @@ struct names peers_for(const char *host, const struct names *fleet, size_t most)
 
 	for (size_t i = 0; i < fleet->count; i++)
 		if (strcasecmp(fleet->name[i], host) != 0)
-			names_addf(&others, "%s", fleet->name[i]);
+			names_add(&others, fleet->name[i]);
 	names_sort(&others);
 	count = others.count;
 	while (next < count && strverscmp(others.name[next], host) < 0)
@@ -39,7 +39,7 @@ struct names peers_for(const char *host, const struct names *fleet, size_t most)
 
 		for (size_t i = 0; i < ARRAY_SIZE(places) && peers.count < most; i++)
 			if (names_find(&peers, others.name[places[i] % count]) == peers.count)
-				names_addf(&peers, "%s", others.name[places[i] % count]);
+				names_add(&peers, others.name[places[i] % count]);
 	}
 	return peers;
 }

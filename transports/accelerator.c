@@ -43,7 +43,7 @@ static struct names list_gpus(const struct gpu_module *module)
 	char bus[PCI_ADDRESS_SIZE];
 
 	while (gpus.count <= LAST_GPU && module->locate((unsigned int)gpus.count, bus, sizeof(bus)))
-		names_addf(&gpus, "%s", bus);
+		names_add(&gpus, bus);
 	return gpus;
 }
 

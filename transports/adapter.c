@@ -68,7 +68,7 @@ static void add_own_bus(int fd, unsigned int index, struct names *buses)
 	driver.bus_info[sizeof(driver.bus_info) - 1] = '\0';
 	text_make_printable(driver.bus_info);
 	if (strchr(driver.bus_info, ':'))
-		names_addf(buses, "%s", driver.bus_info);
+		names_add(buses, driver.bus_info);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */

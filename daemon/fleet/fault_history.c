@@ -112,7 +112,7 @@ static bool prefer_alias(char **address, struct names *aliases, const char *want
 	if (alias < aliases->count)
 		string_set(&aliases->name[alias], *address);
 	else
-		names_addf(aliases, "%s", *address);
+		names_add(aliases, *address);
 	string_set(address, wanted);
 	return true;
 }

@@ -97,7 +97,7 @@ static void take_earlier(struct pool *pool, struct findings_input *input,
 
 	list_for_each(host, &report->hosts)
 		if (!host->up)
-			names_addf(&unheard, "%s", host->host);
+			names_add(&unheard, host->host);
 	list_for_each(fault, &input->earlier) {
 		if (fault_lacks_witnesses(fault, &unheard, input->time))
 			struct_copy(fault, list_append(&pool->unmeasured), fault);
@@ -114,7 +114,7 @@ static void write_json(struct findings *findings)
 	findings->hosts_json = must_strdup(json_text(json_get(whole, "hosts")));
 	findings->map_json = must_strdup(map ? json_text(map) : "{}");
 	for (size_t i = 0; i < json_length(faults); i++)
-		names_addf(&findings->faults_json, "%s", json_text(json_at(faults, i)));
+		names_add(&findings->faults_json, json_text(json_at(faults, i)));
 }
 
 void findings_make(struct findings_input *input, struct findings *findings)

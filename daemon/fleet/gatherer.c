@@ -132,15 +132,15 @@ void gatherer_list_hosts(const struct gatherer *gatherer, struct names *hosts)
 	struct error ignored;
 
 	if (!fleet_has_self(fleet))
-		names_addf(hosts, "%s", fleet->self);
+		names_add(hosts, fleet->self);
 	for (size_t i = 0; i < fleet->hosts.count; i++)
-		names_addf(hosts, "%s", fleet->hosts.name[i]);
+		names_add(hosts, fleet->hosts.name[i]);
 	for (size_t i = 0; i < paths->count && !fleet->hosts.count; i++) {
 		const char *peer = paths->path[i]->config.peer;
 
 		if (!fleet_admit_peer(fleet, peer, &ignored) &&
 		    names_find(hosts, peer) == hosts->count)
-			names_addf(hosts, "%s", peer);
+			names_add(hosts, peer);
 	}
 }
 
@@ -157,7 +157,7 @@ static void on_due(struct timer *timer)
 	round->input.own_place = names_find(&hosts, gatherer->reporter->config->fleet.self);
 	for (size_t i = 0; i < hosts.count; i++)
 		if (i != round->input.own_place)
-			names_addf(&others, "%s", hosts.name[i]);
+			names_add(&others, hosts.name[i]);
 	text_add(&route, EVIDENCE_ROUTE);
 	if (round->since == NEVER) {
 		report_own(round);

@@ -158,14 +158,14 @@ static json_object *compose_request(struct probe *probe)
 	};
 
 	for (size_t i = 0; i < probe->devices.count; i++)
-		names_addf(&request.devices, "%s", probe->devices.name[i]);
+		names_add(&request.devices, probe->devices.name[i]);
 	names_swap(&request.ordered, &probe->order);
 	names_swap(&request.settings, &probe->settings_order);
 	if (*probe->netns)
 		return to_json(probe_request, &request);
 	request.procfs = string_copy(config->procfs_root);
 	for (char *rest = globs; rest && *rest;)
-		names_addf(&request.patterns, "%s", strsep(&rest, " "));
+		names_add(&request.patterns, strsep(&rest, " "));
 	request.census = monitor->census;
 	request.census_cpus = string_copy(monitor->census_cpus.data);
 	monitor->census = false;
@@ -231,7 +231,7 @@ static void add_once(struct names *devices, const char *device)
 	for (size_t i = 0; i < devices->count; i++)
 		if (!strcmp(devices->name[i], device))
 			return;
-	names_addf(devices, "%s", device);
+	names_add(devices, device);
 }
 
 void monitor_want(struct monitor *monitor, const char *netns, const char *device)

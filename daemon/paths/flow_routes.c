@@ -96,7 +96,7 @@ static uint16_t number_of(struct flow_routes *routes, const char *address)
 	if (!strcmp(address, SILENT_HOP))
 		return HOP_UNSEEN;
 	if (place == routes->addresses.count)
-		names_addf(&routes->addresses, "%s", address);
+		names_add(&routes->addresses, address);
 	return (uint16_t)(place + 1);
 }
 

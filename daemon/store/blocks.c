@@ -128,7 +128,7 @@ void blocks_list_scopes(struct store *store, const struct timeseries_key *key, s
 			  SQL_VALUES(SQL_INT(key->kind), SQL_TEXT(key->name)));
 
 	while (rows_next(&rows))
-		names_addf(scopes, "%s", rows_text(&rows, 0));
+		names_add(scopes, rows_text(&rows, 0));
 }
 
 static void take_out(struct store *store, struct stored_series series, enum tier tier,

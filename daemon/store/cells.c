@@ -1,9 +1,11 @@
 /*
  * A cell's summary follows from its trials. Parsing those only to print them again is most of the
  * cost of a large reply, so a judged cell also has its summary saved, and its JSON is joined from
- * its rows. A hash of that JSON tells whether they are still the rows that were summarised.
+ * its rows. A CRC of that JSON tells whether they are still the rows that were summarised.
  */
 #include "daemon/store/cells.h"
+
+#include <zlib.h>
 
 #include "common/clock.h"
 #include "daemon/store/sql.h"
@@ -75,7 +77,7 @@ int cells_read(struct store *store, int64_t number, size_t position, struct cell
 	return store_conclude(store, rc < 0 ? rc : read_cell(store, number, position, cell), error);
 }
 
-/* Returns the hash of what it has put in @json. */
+/* Returns the CRC of what it has put in @json. */
 static int64_t join_rows(struct store *store, const struct sql_value *place, const char *summary,
 			 struct text *json)
 {
@@ -96,7 +98,7 @@ static int64_t join_rows(struct store *store, const struct sql_value *place, con
 							  .outcome = rows_text(&row, 1),
 							  .trials = text_string(&trials),
 							  .reruns = text_string(&reruns) });
-	return (int64_t)text_hash(text_string(json));
+	return (int64_t)crc32_z(0, (const Bytef *)json->data, json->length);
 }
 
 void cells_save_summary(struct store *store, int64_t number, size_t position,
@@ -106,10 +108,10 @@ void cells_save_summary(struct store *store, int64_t number, size_t position,
 	auto_json json_object *object = cell_summary_to_json(trials);
 	const char *summary = json_text(object);
 	auto_text struct text json = { 0 };
-	int64_t hash = join_rows(store, place, summary, &json);
+	int64_t crc = join_rows(store, place, summary, &json);
 
 	sql_run(store, "INSERT INTO summaries VALUES (?, ?, ?, ?)",
-		SQL_VALUES(place[0], place[1], SQL_INT(hash), SQL_TEXT(summary)));
+		SQL_VALUES(place[0], place[1], SQL_INT(crc), SQL_TEXT(summary)));
 }
 
 static bool add_summarised(struct store *store, int64_t number, size_t position,
@@ -117,13 +119,13 @@ static bool add_summarised(struct store *store, int64_t number, size_t position,
 {
 	const struct sql_value *place = SQL_VALUES(SQL_INT(number), SQL_INT(position));
 	auto_rows struct rows saved = sql_query(
-		store, "SELECT hash, summary FROM summaries WHERE sweep = ? AND cell = ?", place);
+		store, "SELECT crc, summary FROM summaries WHERE sweep = ? AND cell = ?", place);
 	auto_text struct text json = { 0 };
 
 	if (!rows_next(&saved) ||
 	    join_rows(store, place, rows_text(&saved, 1), &json) != rows_int(&saved, 0))
 		return false;
-	names_addf(cells, "%s", text_string(&json));
+	names_add(cells, text_string(&json));
 	return true;
 }
 
@@ -135,7 +137,7 @@ static bool add_parsed(struct store *store, int64_t number, size_t position, str
 	if (!read_cell(store, number, position, &cell))
 		return false;
 	object = to_json(cell, &cell);
-	names_addf(cells, "%s", json_text(object));
+	names_add(cells, json_text(object));
 	return true;
 }
 

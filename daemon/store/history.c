@@ -80,43 +80,58 @@ static struct history load_with_pins(struct store *store, int64_t series)
 	return history;
 }
 
+void history_recall_within(struct store *store, const struct cell_key *key,
+			   struct assessment *assessment)
+{
+	int64_t series = find_series(store, key);
+	auto_struct(history) history =
+		series ? load_with_pins(store, series) : (struct history){ 0 };
+
+	history_inform(&history, assessment);
+	assessment->baseline_unreadable = store->failed;
+}
+
 void history_recall(struct store *store, const struct cell_key *key, struct assessment *assessment)
 {
-	auto_struct(history) history = { 0 };
-
 	store_begin(store);
-	history = load_with_pins(store, find_series(store, key));
-	history_inform(&history, assessment);
+	history_recall_within(store, key, assessment);
 	assessment->baseline_unreadable = store_end(store) < 0;
 }
 
-static int64_t provide_series(struct store *store, const struct identity *identity)
+static int64_t add_series(struct store *store, const struct sweep_source *source,
+			  const struct new_result *cell, const struct history *history)
 {
-	int64_t series = find_series(store, &identity->key);
+	const struct identity *identity = cell->identity;
 	struct identity anywhere = *identity;
 
-	if (series)
-		return series;
 	anywhere.position.known = false;
 	sql_run(store,
-		"INSERT INTO series (path, cell, transport, seen, identity) VALUES (?, ?, ?, 0, ?)",
-		SQL_VALUES(KEY_VALUES(&identity->key), SQL_SHAPED(identity, &anywhere)));
-	return sql_run(store, "SELECT last_insert_rowid()", NULL);
+		"INSERT INTO series (path, cell, transport, seen, identity, baseline, regression)"
+		" VALUES (?, ?, ?, ?, ?, ?, ?)",
+		SQL_VALUES(KEY_VALUES(&identity->key),
+			   SQL_INT(cell->in_history ? source->started : 0),
+			   SQL_SHAPED(identity, &anywhere),
+			   SQL_SHAPED(baseline, cell->in_history ? &history->baseline : NULL),
+			   SQL_SHAPED(regression, history->regression)));
+	return store->failed ? 0 : sqlite3_last_insert_rowid(store->db);
 }
 
 int64_t history_add(struct store *store, const struct sweep_source *source,
 		    const struct new_result *cell, bool *standing)
 {
-	int64_t series = provide_series(store, cell->identity);
-	auto_struct(history) history = load(store, series);
+	int64_t series = find_series(store, &cell->identity->key);
+	auto_struct(history) history = series ? load(store, series) : (struct history){ 0 };
 
-	if (cell->in_history) {
+	if (cell->in_history)
 		history_take(&history, source, cell->result);
+	*standing = history.regression;
+	if (!series)
+		return add_series(store, source, cell, &history);
+	if (cell->in_history) {
 		save(store, series, &history);
 		sql_run(store, "UPDATE series SET seen = ? WHERE number = ?",
 			SQL_VALUES(SQL_INT(source->started), SQL_INT(series)));
 	}
-	*standing = history.regression;
 	return series;
 }
 

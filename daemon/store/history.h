@@ -7,6 +7,10 @@
 /* Gives @assessment what the cell's history has for it, or says that it is unreadable. */
 void history_recall(struct store *store, const struct cell_key *key, struct assessment *assessment);
 
+/* The same within a transaction, which many cells can share. */
+void history_recall_within(struct store *store, const struct cell_key *key,
+			   struct assessment *assessment);
+
 /* Fills in those that are only named. */
 int history_resolve_baselines(struct store *store, struct digests *baselines, struct error *error);
 

@@ -74,7 +74,10 @@ static void report_surplus(struct store *store, const struct latest_list *all, c
 
 void latest_conclude(struct store *store, const struct sweep_update *update)
 {
-	struct latest_list all = read_all(sql_query(store, LATEST " ORDER BY rowid", NULL));
+	struct latest_list all = read_all(sql_query(store,
+						    "SELECT name, path, cell, '', sweep, time, "
+						    "regressed, NULL FROM latest ORDER BY rowid",
+						    NULL));
 
 	latest_decide(&all, &update->source, update->saved.number, update->whole);
 	list_for_each(latest, &all) {

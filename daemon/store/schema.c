@@ -122,7 +122,7 @@ static const char format_3[] =
 	"CREATE TABLE summaries ("
 	"  sweep INTEGER NOT NULL REFERENCES sweeps ON DELETE CASCADE,"
 	"  cell INTEGER NOT NULL,"
-	"  hash INTEGER NOT NULL,"
+	"  crc INTEGER NOT NULL,"
 	"  summary TEXT NOT NULL,"
 	"  UNIQUE (sweep, cell));";
 /* clang-format on */

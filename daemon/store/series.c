@@ -44,7 +44,7 @@ int series_list_paths(struct store *store, struct names *paths, struct error *er
 	store_begin(store);
 	for (struct rows rows = sql_query(store, "SELECT DISTINCT path FROM series", NULL);
 	     rows_next(&rows);)
-		names_addf(paths, "%s", rows_text(&rows, 0));
+		names_add(paths, rows_text(&rows, 0));
 	return store_conclude(store, 0, error);
 }
 
@@ -211,7 +211,7 @@ int series_read(struct store *store, const struct cell_key *key, size_t limit,
 	series->more_points = left_out;
 	for_each_judged_measure(measure)
 		if (reader.measures & measure_bit(measure))
-			names_addf(&series->measures, "%s", measure->name);
+			names_add(&series->measures, measure->name);
 	baseline_free(&reader.baseline);
 	environment_free(&reader.environment);
 	text_free(&reader.environment_text);

@@ -334,6 +334,8 @@ static void open_file(struct store *store)
 
 void store_init(struct store *store, const char *directory)
 {
+	/* Its statistics take a lock for each allocation. */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	*store = (struct store){ .lock = -1, .file = ":memory:" };
 	if (directory) {
 		text_copy(store->directory, sizeof(store->directory), directory);

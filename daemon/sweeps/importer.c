@@ -45,7 +45,7 @@ static void judge_cell(struct import_job *import, struct store *store)
 		!identity_is_imported(&cell->identity) &&
 		names_find(&import->local_paths, cell->identity.key.path) <
 			import->local_paths.count;
-	history_recall(store, &cell->identity.key, &assessment);
+	history_recall_within(store, &cell->identity.key, &assessment);
 	size_curves_add(&import->curves, &cell->identity, &assessment.sample);
 	live_sweep_judge(sweep, &assessment);
 	if (sweep->cells_judged == sweep->result.cells.count)
@@ -61,13 +61,17 @@ static int run_store(struct job *job, void *context, struct error *error)
 	struct sweep_update update;
 	int rc;
 
-	for (size_t i = 0; sweep->cells_judged < sweep->result.cells.count; i++) {
-		if (i == JUDGED_AT_ONCE)
-			return -EAGAIN;
+	store_begin(store);
+	for (size_t i = 0; i < JUDGED_AT_ONCE && sweep->cells_judged < sweep->result.cells.count;
+	     i++)
 		judge_cell(import, store);
-	}
+	store_end(store);
+	if (sweep->cells_judged < sweep->result.cells.count)
+		return -EAGAIN;
 	sweep_update_init(&update, sweep, 0);
 	rc = archive_save(store, &update, error);
+	if (!rc)
+		sweep->saved = update.saved;
 	sweep_update_free(&update);
 	return rc < 0 && store->busy ? -EBUSY : rc;
 }
@@ -145,7 +149,7 @@ static void copy_names(struct job *job)
 	const struct config *config = import->importer->config;
 
 	for (size_t i = 0; i < config->path_count; i++)
-		names_addf(&import->local_paths, "%s", config->paths[i].name);
+		names_add(&import->local_paths, config->paths[i].name);
 	plan_note_sections(&import->plan, config);
 	job->prepare = NULL;
 }

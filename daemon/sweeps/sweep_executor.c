@@ -165,7 +165,7 @@ static struct names next_peers(const struct sweep_executor *executor)
 
 	for (const struct planned_cell *cell = first; cell < first + first->group_size; cell++)
 		if (*cell->peer && names_find(&peers, cell->peer) == peers.count)
-			names_addf(&peers, "%s", cell->peer);
+			names_add(&peers, cell->peer);
 	return peers;
 }
 

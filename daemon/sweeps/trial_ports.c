@@ -64,7 +64,7 @@ static struct port_facts *provide_loopback(const struct trial_path *member, enum
 		struct_copy(port_facts, known, &loopback);
 	}
 	if (known && names_find(&known->paths, path) == known->paths.count)
-		names_addf(&known->paths, "%s", path);
+		names_add(&known->paths, path);
 	return known;
 }
 

@@ -276,5 +276,5 @@ void recorder_list_scopes(const struct recorder *recorder, const struct timeseri
 
 	TAILQ_FOREACH(track, &recorder->tracks, link)
 		if (has_name(track, key))
-			names_addf(scopes, "%s", track->scope);
+			names_add(scopes, track->scope);
 }

@@ -229,7 +229,7 @@ static void describe_nodes(struct tree *tree)
 		if (leaf->waits_for || leaf->below.count)
 			continue;
 		for (struct node *node = leaf; node->above; node = node->above) {
-			names_addf(&node->above->below, "%s", node->words.data);
+			names_add(&node->above->below, node->words.data);
 			if (--node->above->waits_for)
 				break;
 			add_those_below(node->above);

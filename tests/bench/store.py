@@ -22,7 +22,7 @@ COPY = """
     INSERT INTO details SELECT copy, body FROM copies, details WHERE sweep = {last};
     INSERT INTO trials SELECT copy, cell, rerun, record FROM copies CROSS JOIN trials
         WHERE sweep = {last};
-    INSERT INTO summaries SELECT copy, cell, hash, summary FROM copies CROSS JOIN summaries
+    INSERT INTO summaries SELECT copy, cell, crc, summary FROM copies CROSS JOIN summaries
         WHERE sweep = {last};
     INSERT INTO cells SELECT copy, position, series, time, verdict,
         json_set(sample, '$.values.throughput_bps',

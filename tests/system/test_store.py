@@ -5,6 +5,7 @@ import random
 import signal
 import sqlite3
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -294,7 +295,9 @@ def test_saved_summaries_give_the_bytes_that_the_trials_give_and_yield_to_them(s
                 for each in (measured, imported)]
     joined = bodies()
     with contextlib.closing(sqlite3.connect(file)) as database:
-        assert database.execute("SELECT count(*) FROM summaries").fetchone() == (4,)
+        assert [crc for crc, in database.execute("SELECT crc FROM summaries ORDER BY rowid")] == [
+            zlib.crc32(line.removesuffix(b",")) for body in joined
+            for line in body.removesuffix(b"]}\n").splitlines()[1:]]
     alter(file, "UPDATE summaries SET summary = json_set(summary, '$.status', 'invalid')")
     assert bodies() == joined
     alter(file, "DELETE FROM summaries")

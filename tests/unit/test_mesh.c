@@ -595,7 +595,7 @@ static void assert_reported_without_each_member(const char *whole)
 
 		if (names_find(&done, key) < done.count)
 			continue;
-		names_addf(&done, "%s", key);
+		names_add(&done, key);
 		text = must_strdup(whole);
 		for (char *at = text; (at = strstr(at, key));)
 			at[1] = '?';

@@ -117,14 +117,14 @@ static struct names all_arguments(const struct names *given, int cpu)
 {
 	struct names words = { 0 };
 
-	names_addf(&words, "%s", program_invocation_short_name);
+	names_add(&words, program_invocation_short_name);
 	names_addf(&words, "--lcores=0@%d", cpu);
 	names_addf(&words, "--log-level=*:warning");
 	/* With no IOMMU it would pick physical addresses, which a GPU's memory does not have. */
 	if (host_shares_device(nic.name) && !eal_has_argument(given, "--iova-mode"))
 		names_addf(&words, "--iova-mode=va");
 	for (size_t i = 0; i < given->count; i++)
-		names_addf(&words, "%s", given->name[i]);
+		names_add(&words, given->name[i]);
 	return words;
 }
 

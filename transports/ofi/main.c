@@ -18,7 +18,7 @@ static void note_variables(void)
 	for (char **each = environ; *each; each++)
 		if (!strncmp(*each, "FI_", strlen("FI_")) ||
 		    !strncmp(*each, "SLINGSHOT_", strlen("SLINGSHOT_")))
-			names_addf(&found, "%s", *each);
+			names_add(&found, *each);
 	names_sort(&found);
 	for (size_t i = 0; i < found.count; i++)
 		text_addf(&variables, "%s%s", i ? " " : "", found.name[i]);

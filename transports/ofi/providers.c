@@ -165,7 +165,7 @@ static struct fi_info *choose_offer(const char *provider, const struct clues *cl
 static void add_once(struct names *names, const char *name)
 {
 	if (names_find(names, name) == names->count)
-		names_addf(names, "%s", name);
+		names_add(names, name);
 }
 
 static struct names devices_of(const char *provider)
