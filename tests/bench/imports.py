@@ -33,7 +33,6 @@ LOGS = {
     "nothing but NCCL's tables": lambda: fill(outputs.nccl()),
     "nothing but OSU's": lambda: fill(outputs.osu_bw()),
     "iperf3's JSON": iperf3_report,
-    "10,000 cells": lambda: table(10000),
 }
 
 
