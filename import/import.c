@@ -198,6 +198,20 @@ int import_read(struct import *import, const char *source, struct text *content,
 	return rc;
 }
 
+/* A server's row that was beyond a limit has made its cell, and given it no trial. */
+static void drop_empty_cells(struct sweep *sweep)
+{
+	size_t kept = 0;
+
+	list_for_each(cell, &sweep->cells) {
+		if (cell->trials.count)
+			sweep->cells.item[kept++] = *cell;
+		else
+			cell_free(cell);
+	}
+	sweep->cells.count = kept;
+}
+
 struct sweep import_finish(struct import *import)
 {
 	struct sweep sweep;
@@ -216,6 +230,7 @@ struct sweep import_finish(struct import *import)
 				MAX_REPEATS, import->surplus);
 	sweep = import->sweep;
 	import->sweep = (struct sweep){ 0 };
+	drop_empty_cells(&sweep);
 	list_for_each(cell, &sweep.cells) {
 		cell_summarise(cell);
 		sweep.details.repeats = MAX(sweep.details.repeats, cell->trials.count);

@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
+from harness import outputs
 from harness.reading import check, compare, read, refusal, results, sample
-from harness.support import Process, need_program, run
+from harness.support import BUILD, Process, need_program, run
 
 TEXT = sample("iperf3-text")
 TCP = "benchmark=iperf3 protocol=TCP"
@@ -94,6 +95,14 @@ def test_several_runs_and_what_is_left_of_them():
           "unable to connect")
     check("".join(f"s1:  {a}\ns2:  {b}\n" for a, b in zip(TEXT.split("\n"), other.split("\n"))),
           {TCP: [9.39e9, 9e9]}, "not added up")
+
+
+def test_a_servers_result_beyond_the_limit_of_trials_leaves_no_empty_cell():
+    text = sample("iperf3-udp-server-3.9") + "".join(
+        outputs.long_osu_bw(1000, 1000 + repeat) for repeat in range(100))
+    result = run(BUILD / "warmwire", "import", "--dry-run", "-", input=text, check=False)
+    assert "more than the limit of 100000 trials" in result.stdout
+    assert result.returncode == 0 and "benchmark=iperf3" not in result.stdout
 
 
 def test_a_receiver_has_a_true_0_only_in_a_run_that_ended():
