@@ -52,28 +52,42 @@ static void judge_cell(struct import_job *import, struct store *store)
 		size_curves_finish(&import->curves, &sweep->result.details.cliffs);
 }
 
-/* -EAGAIN while cells are left to judge, and -EBUSY if the store is locked. */
-static int run_store(struct job *job, void *context, struct error *error)
+/* -EAGAIN while cells are left. A store that cannot be opened leaves them all for the next try. */
+static int judge_some(struct import_job *import, struct store *store, struct error *error)
 {
-	struct import_job *import = import_of(job);
-	struct live_sweep *sweep = import->sweep;
-	struct store *store = context;
+	const struct live_sweep *sweep = import->sweep;
+	size_t count = sweep->result.cells.count;
+	size_t end = MIN(sweep->cells_judged + JUDGED_AT_ONCE, count);
+
+	store_begin(store);
+	while (sweep->cells_judged < end && !store->failed)
+		judge_cell(import, store);
+	return store_conclude(store, sweep->cells_judged < count ? -EAGAIN : 0, error);
+}
+
+static int save(struct live_sweep *sweep, struct store *store, struct error *error)
+{
 	struct sweep_update update;
 	int rc;
 
-	store_begin(store);
-	for (size_t i = 0; i < JUDGED_AT_ONCE && sweep->cells_judged < sweep->result.cells.count;
-	     i++)
-		judge_cell(import, store);
-	store_end(store);
-	if (sweep->cells_judged < sweep->result.cells.count)
-		return -EAGAIN;
 	sweep_update_init(&update, sweep, 0);
 	rc = archive_save(store, &update, error);
 	if (!rc)
 		sweep->saved = update.saved;
 	sweep_update_free(&update);
-	return rc < 0 && store->busy ? -EBUSY : rc;
+	return rc;
+}
+
+/* -EAGAIN while cells are left to judge, and -EBUSY if the store is locked. */
+static int run_store(struct job *job, void *context, struct error *error)
+{
+	struct import_job *import = import_of(job);
+	struct store *store = context;
+	int rc = judge_some(import, store, error);
+
+	if (!rc)
+		rc = save(import->sweep, store, error);
+	return rc == -EIO && store->busy ? -EBUSY : rc;
 }
 
 static void start_first(struct importer *importer)

@@ -322,6 +322,18 @@ def test_an_import_waits_for_another_programs_write(start):
     assert len(daemon.listed()) == 3 and daemon.metrics()("store_up") == 1
 
 
+def test_an_import_also_waits_for_its_baselines_if_the_store_was_locked_at_the_start(start):
+    first = start(IDLE)
+    first.cli("baseline", "pin", first.store_output(outputs.osu_bw())["id"])
+    first.stop()
+    with ThreadPoolExecutor() as pool:
+        with locked(first):
+            daemon = start(IDLE, state=first.state)
+            slower = pool.submit(daemon.store_output, outputs.osu_bw(2), tolerance="5%")
+            assert "another program has locked it" in daemon.sweep(**PACED)["store_error"]
+        assert slower.result()["verdicts"] == {"regressed": 3}
+
+
 def test_a_store_in_trouble_is_a_warning_and_recovers_by_itself(start):
     daemon = start(IDLE)
     sweep = daemon.store_output(outputs.osu_bw())
