@@ -64,7 +64,7 @@ def cost_of_the_watch(directory, arguments):
         shares = [[(new - old) / PERIOD for old, new in zip(column, column[1:])]
                   for column in zip(*readings)]
         print(f"{PATHS} UDP paths at 100 kbit/s, with both daemons running at once\n\n"
-              f"| | Now | {RELEASE} | Ratio |\n|---|---|---|---|")
+              f"| | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
         for title, (new, old) in (("the daemon", shares[:2]), ("with its workers", shares[2:])):
             print(f"| {title}, percent of a core | {describe(new, 0.01)} | {describe(old, 0.01)} "
                   f"| {describe_ratio(paired_ratios(new, old))} |", flush=True)

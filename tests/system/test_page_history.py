@@ -50,13 +50,14 @@ def drawn(page, label):
 
 
 def click_point(page, label, index):
+    """From the canvas's centre: Selenium's versions differ in where an element's offsets begin."""
     canvas = page.find("#charts canvas")
     page.script("document.querySelector('#charts canvas').scrollIntoView({block: 'center'})")
     x, y = page.script(f"""((chart) => {{
         const line = chart.data.datasets.findIndex((each) => each.label === {label!r});
         const {{ x, y }} = chart.getDatasetMeta(line).data.at({index});
         return [x - chart.width / 2, y - chart.height / 2].map(Math.round); }})({CHART})""")
-    ActionChains(page.driver).move_to_element_with_offset(canvas, x, y).click().perform()
+    ActionChains(page.driver).move_to_element(canvas).move_by_offset(x, y).click().perform()
 
 
 def wait_address(page, ending):

@@ -103,7 +103,7 @@ def test_a_runner_without_state_judges_by_exported_files(shaped, tmp_path):
     for file in files:
         status, first = sweep("--require-verdict")
         assert (status, verdict(first)) == (1, "no_baseline")
-        file.write_text(json.dumps(first, indent=1), encoding="utf-16", newline="\r\n")
+        file.write_text(json.dumps(first, indent=1).replace("\n", "\r\n"), encoding="utf-16")
     shaped.shape("850mbit")
     status, bad = sweep("--baseline", *files, "--label", "firmware=2")
     comparison = bad["cells"][0]["comparison"]
