@@ -193,13 +193,31 @@ void own_names_read(struct own_names *own)
 	freeifaddrs(entries);
 }
 
+/* An IPv6 address has many spellings, such as those of "fd00::[01-16]". */
+static void spell_as_usual(const struct names *hosts, struct names *spelt)
+{
+	for (size_t i = 0; i < hosts->count; i++) {
+		const char *host = hosts->name[i];
+		union address address;
+		struct error ignored;
+
+		if (strchr(host, ':') && !address_parse(host, &address, NULL, &ignored))
+			names_add(spelt, address_format(&address).text);
+		else
+			names_add(spelt, host);
+	}
+}
+
 static size_t find_by_address(const struct names *hosts, const union address *listen,
 			      const struct names *addresses)
 {
-	size_t index = names_find(hosts, address_format(listen).text);
+	auto_names struct names usual = { 0 };
+	size_t index;
 
+	spell_as_usual(hosts, &usual);
+	index = names_find(&usual, address_format(listen).text);
 	for (size_t i = 0; i < addresses->count && index == hosts->count; i++)
-		index = names_find(hosts, addresses->name[i]);
+		index = names_find(&usual, addresses->name[i]);
 	return index;
 }
 
@@ -216,10 +234,27 @@ static bool take_self_by_name(struct fleet_config *fleet, const char *name)
 	       take_self(fleet, &fleet->guests, find_by_name(&fleet->guests, name));
 }
 
+/* What a host is called until DHCP or cloud-init has named it. */
+static bool is_no_name(const char *name)
+{
+	return !strcmp(name, "localhost") || is_short_for("localhost", name) ||
+	       !strcmp(name, "(none)");
+}
+
+static bool take_first_name(struct fleet_config *fleet, const char *name)
+{
+	if (!is_no_name(fleet->self) || is_no_name(name))
+		return false;
+	text_copy(fleet->self, sizeof(fleet->self), name);
+	text_make_printable(fleet->self);
+	return true;
+}
+
 bool fleet_seeks_self(const struct fleet_config *fleet)
 {
-	return !fleet->self_given && (fleet->hosts.count || fleet->guests.count) &&
-	       !fleet_has_self(fleet) && !fleet_is_guest(fleet, fleet->self);
+	return !fleet->self_given && !fleet_has_self(fleet) &&
+	       !fleet_is_guest(fleet, fleet->self) &&
+	       (fleet->hosts.count || fleet->guests.count || is_no_name(fleet->self));
 }
 
 bool fleet_take_self(struct config *config, const struct own_names *own)
@@ -229,7 +264,9 @@ bool fleet_take_self(struct config *config, const struct own_names *own)
 
 	return take_self_by_name(fleet, own->host) ||
 	       take_self(fleet, hosts, find_by_address(hosts, &config->listen, &own->addresses)) ||
-	       take_self(fleet, guests, find_by_address(guests, &config->listen, &own->addresses));
+	       take_self(fleet, guests,
+			 find_by_address(guests, &config->listen, &own->addresses)) ||
+	       take_first_name(fleet, own->host);
 }
 
 void fleet_find_self(struct config *config)

@@ -15,7 +15,7 @@ int fleet_check_path(const struct config *config, struct path_config *path, stru
 /* Unless the file has said so, goes by the host's name and addresses. */
 void fleet_find_self(struct config *config);
 
-/* Whether that has found nothing, and another name or address would change it. */
+/* Whether that has found no listed host, or no name yet, so that a later look may change it. */
 bool fleet_seeks_self(const struct fleet_config *fleet);
 
 /* What a list of hosts may call this one. */
@@ -27,7 +27,7 @@ struct own_names {
 /* @own is zeroed, or was read before. This may wait for a driver that holds the kernel's RTNL. */
 void own_names_read(struct own_names *own);
 
-/* For a fleet that seeks itself. Returns whether a host or a guest has one of those names. */
+/* For a fleet that seeks itself. Returns whether its self has changed. */
 bool fleet_take_self(struct config *config, const struct own_names *own);
 
 /* Whether the hosts come from hosts_file or hosts_dns. There are none until that has been read. */

@@ -17,7 +17,7 @@ static void on_names(struct job *job)
 
 	finder->looking = false;
 	if (fleet_seeks_self(fleet) && fleet_take_self(finder->config, &finder->own)) {
-		log_daemon(LOG_NOTICE, "this host is %s of [fleet]", fleet->self);
+		log_daemon(LOG_NOTICE, "this host is now known as %s", fleet->self);
 		finder->found(finder);
 	}
 	self_finder_wake(finder);

@@ -1,5 +1,4 @@
-/* Keeps looking for this host in [fleet]: at boot, its address or name may come after the daemon.
- */
+/* Keeps looking for who this host is: at boot, its address or name may come after the daemon. */
 #pragma once
 
 #include "config/fleet.h"

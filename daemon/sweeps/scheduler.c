@@ -211,6 +211,20 @@ static uint64_t fire_those_due(struct scheduler *scheduler, uint64_t now)
 	return MIN(LONGEST_SLEEP, schedule->due - now);
 }
 
+/* Hosts that are all "localhost" when their daemons start would all sweep at one moment. */
+static void follow_host_name(struct scheduler *scheduler, uint64_t now)
+{
+	char host[sizeof(scheduler->host)] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	if (!strcmp(host, scheduler->host))
+		return;
+	text_copy(scheduler->host, sizeof(scheduler->host), host);
+	for (size_t i = 0; i < scheduler->count; i++)
+		if (scheduler->schedules[i].due > now)
+			resume(scheduler, &scheduler->schedules[i]);
+}
+
 static void look(struct timer *timer)
 {
 	struct scheduler *scheduler = container_of(timer, struct scheduler, timer);
@@ -222,6 +236,7 @@ static void look(struct timer *timer)
 
 		schedule->due = calendar_next(&schedule->config, scheduler->host, now);
 	}
+	follow_host_name(scheduler, now);
 	scheduler->looked = now;
 	if (scheduler->count)
 		timer_set(timer, fire_those_due(scheduler, now), look);

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from harness.cluster import rail
-from harness.daemon import IDLE
-from harness.support import BUILD, run, wait_for
+from harness.daemon import IDLE, schedule
+from harness.support import BUILD, need_root, run, wait_for
 
 
 @pytest.mark.parametrize("address, listen", [("10.77.0.1", "10.77.0.1:9797"),
@@ -46,3 +46,32 @@ def test_a_host_finds_itself_by_a_name_that_comes_late(cluster):
     assert nodes[0].status()["fleet"]["self"] == "localhost"
     run("nsenter", "--uts", f"--target={nodes[0].pid}", "hostname", "node1")
     wait_ring(nodes, ["node1", "node2"])
+
+
+def test_a_host_finds_itself_by_any_spelling_of_its_address(namespace, tmp_path):
+    host, config = namespace(), tmp_path / "conf"
+    config.write_text(f"[fleet]\nhosts = fd77:0::[01-16]\n{IDLE}")
+    for address, found in (("fd77::17", False), ("fd77::2", True)):
+        host.ip(f"address add {address} dev lo")
+        said = host.run(BUILD / "warmwired", "--check", "--config", config).stdout
+        assert ("is not among the hosts" not in said) == found
+
+
+def test_a_host_in_no_list_takes_a_name_that_comes_late(start):
+    """Or all such hosts would raise WarmwireNameConflict, and sweep at one moment."""
+    def named(name):
+        return start(config, prefix=("unshare", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"',
+                                     name))
+
+    def due(daemon):
+        return daemon.status()["schedules"][0]["next"]
+
+    need_root()
+    config = IDLE + schedule("rare", every="30d")
+    late, punctual = named("localhost.localdomain"), named("node7")
+    assert due(late) != due(punctual)
+    run("nsenter", "--uts", f"--target={late.pid}", "hostname", "node7")
+    wait_for(lambda: late.metrics().find("host_info", host="node7"), "the name")
+    # The schedules look once a minute, and at a reload.
+    late.reload(config)
+    wait_for(lambda: due(late) == due(punctual), "the time that goes with the name")
