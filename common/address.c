@@ -55,6 +55,11 @@ int address_parse_with_port(const char *text, union address *address, struct err
 	rc = address_parse(*host ? host : "::", address, NULL, error);
 	if (rc < 0)
 		return rc;
+	if (address_is_link_local(address))
+		return error_set(error, EINVAL,
+				 "%s is link-local, which cannot be listened on; give another "
+				 "address, or only :PORT for all",
+				 address_format(address).text);
 	rc = units_parse_range(UNIT_COUNT, colon + 1, 0, UINT16_MAX, &port, error);
 	if (rc < 0)
 		error_prefix(error, "the port ");

@@ -74,6 +74,7 @@ def check(tmp_path, content):
     ("[deamon]", 1, ["unknown section", "'daemon'"]),
     ("[daemon\n", 1, ["]"]),
     ("\nlisten = :1", 2, ["listen:", "before any section"]),
+    ("[daemon]\nlisten = [fe80::1%lo]:9797", 2, ["listen:", "fe80::1 is link-local"]),
     ("[daemon]\nlisten = 9797", 2, ["listen:", "ADDRESS:PORT"]),
     ("[daemon]\njust words", 2, ["key = value"]),
     (b"\x7fELF\x02\x01\x01\0\0", 1, ["not text"]),
