@@ -66,6 +66,17 @@ static const char *below(const char *root, const char *path)
 	return strcmp(path + length, "/") != 0 ? path + length : "";
 }
 
+/* The kernel writes a space as \040, and the backslash of systemd's "a\x2db.scope" as \134. */
+static void unescape(char *field)
+{
+	for (char *at = field; (at = strchr(at, '\\')); at++) {
+		if (strspn(at + 1, "01234567") < 3)
+			continue;
+		*at = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+		memmove(at + 1, at + 4, strlen(at + 4) + 1);
+	}
+}
+
 /* A container may have only its own cgroup mounted, and yet be told the whole path. */
 static void try_mount(struct cgroup *cgroup, char *line, const char *path, bool unified)
 {
@@ -74,7 +85,11 @@ static void try_mount(struct cgroup *cgroup, char *line, const char *path, bool 
 	if (!rest || !split(rest + strlen(" - "), " ", type, TYPE_FIELDS) ||
 	    !split(line, " ", mount, MOUNT_FIELDS) ||
 	    strcmp(type[MOUNT_TYPE], unified ? "cgroup2" : "cgroup") != 0 ||
-	    !(unified || lists_cpu(type[MOUNT_OPTIONS])) || !below(mount[MOUNT_ROOT], path))
+	    !(unified || lists_cpu(type[MOUNT_OPTIONS])))
+		return;
+	unescape(mount[MOUNT_ROOT]);
+	unescape(mount[MOUNT_POINT]);
+	if (!below(mount[MOUNT_ROOT], path))
 		return;
 	snprintf(cgroup->folder, sizeof(cgroup->folder), "%s%s", mount[MOUNT_POINT],
 		 below(mount[MOUNT_ROOT], path));

@@ -63,6 +63,16 @@ TEST(cgroup_version_1_may_have_only_the_containers_own_mounted)
 	expect(&cgroup, 0, 0);
 }
 
+TEST(cgroup_names_are_escaped_only_in_the_table_of_mounts)
+{
+	struct cgroup cgroup = member_of("escaped", "2:cpu:/a\\x2db.slice/c d/e\n",
+					 "/a\\134x2db.slice/c\\040d", "cgroup c rw,cpu");
+
+	unit_write(unit_folder(), "50000\n", "escaped/cg/e/cpu.cfs_quota_us");
+	unit_write(unit_folder(), "100000\n", "escaped/cg/e/cpu.cfs_period_us");
+	expect(&cgroup, 0.5, 0);
+}
+
 TEST(cgroup_tables_that_make_no_sense_give_no_quota)
 {
 	static const char *const tables[] = { "", "\n", "0", "0:", "1:cpu", "1:cpuset:/\n" };
