@@ -17,12 +17,17 @@ if [ $((SLURM_ARRAY_TASK_MAX - SLURM_ARRAY_TASK_MIN + 1)) -ne "$SLURM_ARRAY_TASK
 fi
 mkdir -p "$results"
 
-# However the tasks end: the merge names the shards that are missing.
+# However the tasks end: the merge names the shards that are missing. A job that a job submits
+# gets the user's defaults, which a site may refuse.
 if [ "$shard" -eq 1 ]; then
-	sbatch --job-name=warmwire-merge --dependency="afterany:$SLURM_ARRAY_JOB_ID" \
+	sbatch --job-name=warmwire-merge --dependency="afterany:$SLURM_ARRAY_JOB_ID" --time=5 \
+		${SLURM_JOB_ACCOUNT:+"--account=$SLURM_JOB_ACCOUNT"} \
+		${SLURM_JOB_QOS:+"--qos=$SLURM_JOB_QOS"} \
+		${SLURM_JOB_RESERVATION:+"--reservation=$SLURM_JOB_RESERVATION"} \
 		--partition="$SLURM_JOB_PARTITION" --chdir="$PWD/$results" --output=merged.txt \
 		--wrap 'warmwire merge --json shard-*.json >merged.part
-			[ -s merged.part ] && mv merged.part merged.json && warmwire show merged.json'
+			[ -s merged.part ] && mv merged.part merged.json && warmwire show merged.json' ||
+		echo "no job will merge the shards; run: warmwire merge $results/shard-*.json" >&2
 fi
 
 # The holder is this job, as it is for a prolog, so it works with and without one.

@@ -9,7 +9,7 @@ import pytest
 from harness import outputs
 from harness.daemon import IDLE, Daemon, section
 from harness.slurm import SCRIPTS, Slurm
-from harness.support import wait_for
+from harness.support import BUILD, run, wait_for
 
 
 class Node(Daemon):
@@ -76,8 +76,9 @@ def test_each_job_holds_a_pause_and_no_daemon_is_no_failure(slurm):
 
 def test_the_array_gives_one_merged_sweep(slurm):
     daemon = slurm.start(WARM)
-    array = slurm.run("sbatch", "--parsable", "--array=0-2", SCRIPTS / "sweep.sbatch", "--rate",
-                      "10M", "--size", "64:1024:2", "--duration", "100ms", "--repeats", "1")
+    array = slurm.run("sbatch", "--parsable", "--array=0-2", "--account=ops",
+                      SCRIPTS / "sweep.sbatch", "--rate", "10M", "--size", "64:1024:2",
+                      "--duration", "100ms", "--repeats", "1")
     table = slurm.folder / f"warmwire-{array}/merged.txt"
     wait_for(lambda: table.exists() and "done" in table.read_text(), "the merge", patience=120)
     merged = json.loads(table.with_suffix(".json").read_text())
@@ -85,7 +86,22 @@ def test_the_array_gives_one_merged_sweep(slurm):
     assert (merged["state"], merged["missing_shards"]) == ("done", [])
     jobs = [sweep["job"] for sweep in daemon.listed()]
     assert len({job["id"] for job in jobs}) == 3 and all(job["exclusive"] for job in jobs)
+    assert slurm.run("squeue", "-ho", "%a", "--states=all", "--name=warmwire-merge") == "ops"
     daemon.wait_state("a", "warm")
+
+
+def test_a_shard_runs_though_slurm_refuses_the_merge(start, tmp_path):
+    daemon = start(IDLE)
+    for program in ("sbatch", "squeue"):
+        (tmp_path / program).symlink_to("/bin/false")
+    result = run("sh", SCRIPTS / "sweep.sbatch", "--rate=1M", "--duration=10ms", "--warmup=0",
+                 "--repeats=1", cwd=tmp_path, check=False, env={
+                     **os.environ, "PATH": f"{tmp_path}:{BUILD}:{os.environ['PATH']}",
+                     "WARMWIRE_URL": daemon.url, "SLURM_JOB_ID": "1", "SLURM_JOB_PARTITION": "main",
+                     **{f"SLURM_ARRAY_{name}": "1"
+                        for name in ("JOB_ID", "TASK_ID", "TASK_MIN", "TASK_MAX", "TASK_COUNT")}})
+    assert "run: warmwire merge warmwire-1/shard-*.json" in result.stderr
+    assert json.loads((tmp_path / "warmwire-1/shard-1.json").read_text())["state"] == "done"
 
 
 def test_the_health_check_drains_on_repeated_evidence(slurm):
@@ -108,6 +124,27 @@ def test_the_health_check_drains_on_repeated_evidence(slurm):
     assert slurm.run("sh", "-c", "/etc/slurm/health || echo failed").splitlines() == [
         "no node can be drained: scontrol is not in /usr/local/bin:/usr/bin:/bin; set PATH in "
         "/etc/default/warmwire", "failed"]
+
+
+def test_the_health_check_says_why_it_cannot_work_and_keeps_a_reason(slurm):
+    def check(line):
+        """With one more line in its defaults, a tally of its own, and its syslog on stdout."""
+        script = (SCRIPTS / "health").read_text().replace("/run/warmwire-strikes", "strikes")
+        (slurm.folder / "health").write_text(script.replace("/etc/default/warmwire", "./own"))
+        (slurm.folder / "own").write_text(
+            'logger() { echo "syslog: $*"; }\n'
+            f"PATH={slurm.path} SLURMD_NODENAME=localhost WARMWIRE_STRIKES=1 {line}")
+        return slurm.run("sh", "-c", "sh health; echo status $?")
+
+    said = check("")
+    assert re.search("syslog: .* cannot reach the daemon", said) and said.endswith("status 0")
+    assert "WARMWIRE_STRIKES is not a number" in check("WARMWIRE_STRIKES=three")
+
+    slurm.run("scontrol", "update", "nodename=localhost", "state=down", "reason=new PSU")
+    slurm.start(section("a", "tcp", rx_device="missing"))
+    wait_for(lambda: "CRITICAL" in slurm.run("warmwire", "check", check=False), "a finding")
+    wait_for(lambda: check("") == "status 0", "a check that reaches the daemon")
+    assert slurm.run("sinfo", "-Rho", "%E") == "new PSU"
 
 
 def test_the_benchmarks_get_an_exclusive_node_and_are_imported(slurm):
