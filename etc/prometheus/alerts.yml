@@ -2,7 +2,7 @@
 # warnings say what is wrong with it. Needs records.yml.
 #
 # Scrapes may be a minute apart. A window of 1m can then be empty, and one of 2m have no rate, so
-# where that matters the latest samples stand in.
+# where that matters the latest samples stand in. "keep_firing_for" bridges a missed scrape.
 groups:
   - name: warmwire-alerts
     rules:
@@ -33,6 +33,7 @@ groups:
             * on (instance, path, peer) group_left (tx_device, rx_device) path:warmwire_devices:info
           or on (instance, sweep, path, peer)
             count by (instance, sweep, path, peer) (warmwire_sweep_regressed == 1)
+        keep_firing_for: 30s
         labels: {severity: warning, shows: path}
         annotations:
           summary: >-
@@ -52,6 +53,7 @@ groups:
           (max by (instance, path, peer) (warmwire_path_wire{verdict="not_crossed"}) == 1)
             * on (instance, path, peer) group_left (tx_device, rx_device) path:warmwire_devices:info
         for: 5m
+        keep_firing_for: 30s
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -68,6 +70,7 @@ groups:
           count by (instance, sweep, path, peer) (
             warmwire_sweep_valid == 0 unless warmwire_sweep_throughput_bytes_per_second
           )
+        keep_firing_for: 30s
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -88,6 +91,7 @@ groups:
           unless on (instance, sweep) 2.5 * warmwire_sweep_period_seconds
             > on (instance) group_left time() - warmwire_sweep_excused_timestamp_seconds
         for: 15m
+        keep_firing_for: 30s
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -100,6 +104,7 @@ groups:
       - alert: WarmwireStoreDown
         expr: warmwire_store_up == 0
         for: 5m
+        keep_firing_for: 30s
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -126,8 +131,10 @@ groups:
       - alert: WarmwireNameConflict
         expr: >
           (warmwire_name_conflict == 1) * on (instance) group_left (host) warmwire_host_info
-          or on (instance) warmwire_host_info and on (host) count by (host) (warmwire_host_info) > 1
+          or on (instance) warmwire_host_info
+            and on (fleet, host) count by (fleet, host) (warmwire_host_info) > 1
         for: 10m
+        keep_firing_for: 30s
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -140,6 +147,7 @@ groups:
       - alert: WarmwireReloadRefused
         expr: warmwire_config_reload_success == 0
         for: 5m
+        keep_firing_for: 30s
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -157,6 +165,7 @@ groups:
               > on (fleet) group_left count by (fleet) (warmwire_fleet_hosts) / 2
           )
         for: 15m
+        keep_firing_for: 30s
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -168,6 +177,7 @@ groups:
       - alert: WarmwireHostsUnreadable
         expr: warmwire_fleet_hosts_success == 0
         for: 10m
+        keep_firing_for: 30s
         labels: {severity: warning}
         annotations:
           summary: >-

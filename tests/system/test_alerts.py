@@ -259,6 +259,26 @@ def test_a_page_stays_one_page(tmp_path, changes, device):
           [{"labels": f'{{device="{device}"}}', "value": 150}])
 
 
+def test_a_warning_outlasts_a_missed_scrape(tmp_path):
+    """Or it would be reported as resolved, and come again after its "for"."""
+    changes, names = {**SOUND}, {"ConfigDiffers"}
+    for case in ("short cut", "regressed", "invalid", "schedule stopped", "no store", "contended",
+                 "a name conflict", "a refused reload, and no list of hosts"):
+        changes |= CASES[case][0]
+        names |= set(CASES[case][1].split())
+    changes |= configs("a", "b")
+    missed = without_a_scrape({name: rescraped(values, 60, 60)
+                               for name, values in changes.items()}, 45)
+    promtool(tmp_path, missed, 60, promql_expr_test=[{
+        "expr": 'min by (alertname, device) (count_over_time(ALERTS{alertstate="firing"}[270s]))',
+        "eval_time": "47m", "exp_samples": [{**firing(name), "value": 5} for name in names]}])
+
+
+def test_a_host_may_be_in_two_fleets(tmp_path):
+    ever_fired(tmp_path, {name_of("host_info", each, host="n", fleet=each): steady(1)
+                          for each in "hi"}, [], scrape=60)
+
+
 @pytest.mark.parametrize("peers, slow", [((1,), "n1_n2 n2_n3"),
                                          ((1, 2), "n0_n2 n1_n2 n2_n3 n2_n0")])
 def test_a_bad_cable_in_a_ring_pages_once_with_its_own_host(tmp_path, peers, slow):
