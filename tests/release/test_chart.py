@@ -115,6 +115,29 @@ def test_a_pod_gets_only_what_its_paths_transports_need(variant, user, capabilit
     assert container["resources"]["limits"] == limits
 
 
+def test_null_empties_a_value():
+    found = objects({
+        **dict.fromkeys(("resources", "capabilities", "podLabels", "podAnnotations", "hostPID",
+                         "nodeSelector", "tolerations", "env", "paths", "daemon", "fleet")),
+        "transports": {"tcp": {"capabilities": None, "resources": None}}})
+    pod = found["DaemonSet", "warmwire"]["spec"]["template"]["spec"]
+    assert pod["hostPID"] is False and "tolerations" not in pod
+    assert pod["containers"][0]["resources"] == {"limits": {}}
+    assert pod["containers"][0]["securityContext"]["capabilities"]["add"] == []
+    manifest({"resources": {"limits": None}})
+
+
+def test_two_releases_on_a_node_are_two_instances_of_two_fleets():
+    def labels(port, namespace):
+        text = render({"image": {"repository": "x"}, "port": port, **MONITORING}, "--namespace",
+                      namespace, "--show-only", "templates/podmonitor.yaml").stdout
+        (endpoint,) = yaml.safe_load(text)["spec"]["podMetricsEndpoints"]
+        return [each["replacement"] for each in endpoint["relabelings"] if "targetLabel" in each]
+
+    assert labels(9797, "a") == ["${1}:9797", "a/warmwire"]
+    assert labels(9798, "b") == ["${1}:9798", "b/warmwire"]
+
+
 def test_the_rules_and_dashboards_are_those_of_etc(tmp_path):
     need_program("promtool")
     found = objects(MONITORING)
@@ -135,6 +158,8 @@ def test_the_rules_and_dashboards_are_those_of_etc(tmp_path):
     ({"paths": {"a": {"transport": "tpc"}}}, "paths.a.transport: give one of"),
     ({"paths": {"a": {"transport": "tcp", "rate": "1G\n[daemon]"}}}, "/paths/a/rate"),
     ({"daemon": {"listen": ":1"}}, "daemon.listen: the chart sets this key"),
+    ({"fleet": {"hosts": "a,b"}}, "fleet.hosts: the fleet is the chart's pods"),
+    ({"port": None}, "port"),
     ({"capabilities": ["CAP_NET_ADMIN"]}, "/capabilities/0")])
 def test_wrong_values_are_refused_by_name(values, cause):
     result = manifest(values, check=False)

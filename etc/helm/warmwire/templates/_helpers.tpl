@@ -46,6 +46,9 @@ metadata:
 {{- $service := printf "%s.%s.svc.%s." (include "warmwire.name" .) .Release.Namespace .Values.clusterDomain }}
 {{- $daemon := dict "listen" (print ":" (int .Values.port)) "token_file" "/run/warmwire/token/token" "state_dir" "/var/lib/warmwire" }}
 {{- $fleet := dict "hosts_dns" $service }}
+{{- range $key, $_ := pick (.Values.fleet | default dict) "hosts" "hosts_file" "self" }}
+{{- fail (printf "fleet.%s: the fleet is the chart's pods, and each finds itself; choose them with nodeSelector" $key) }}
+{{- end }}
 {{- if .Values.tlsSecret }}
 {{- $_ := set $daemon "tls_cert" "/run/warmwire/tls/tls.crt" }}
 {{- $_ := set $daemon "tls_key" "/run/warmwire/tls/tls.key" }}
@@ -66,7 +69,7 @@ What the paths' transports need together. Kubernetes gives capabilities only to 
 root if there are any.
 */}}
 {{- define "warmwire.needs" -}}
-{{- $capabilities := .Values.capabilities }}
+{{- $capabilities := .Values.capabilities | default list }}
 {{- $limits := dict }}
 {{- $privileged := false }}
 {{- range $name, $path := include "warmwire.paths" . | fromYaml }}
@@ -74,12 +77,12 @@ root if there are any.
 {{- if not $transport }}
 {{- fail (printf "paths.%s.transport: give one of %s" $name (keys $.Values.transports | sortAlpha | join ", ")) }}
 {{- end }}
-{{- $capabilities = concat $capabilities $transport.capabilities }}
-{{- $limits = merge $limits $transport.resources }}
+{{- $capabilities = concat $capabilities ($transport.capabilities | default list) }}
+{{- $limits = merge $limits ($transport.resources | default dict) }}
 {{- $privileged = or $privileged $transport.privileged }}
 {{- end }}
 capabilities: {{ $capabilities | uniq | sortAlpha | toJson }}
-resources: {{ merge (deepCopy .Values.resources) (dict "limits" $limits) | toJson }}
+resources: {{ merge (.Values.resources | default dict | deepCopy) (dict "limits" $limits) | toJson }}
 privileged: {{ $privileged }}
 user: {{ if or $capabilities $privileged }}0{{ else }}65532{{ end }}
 {{- end }}

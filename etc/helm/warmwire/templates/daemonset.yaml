@@ -15,11 +15,11 @@ spec:
       maxUnavailable: {{ toJson .Values.maxUnavailable }}
   template:
     metadata:
-      labels: {{ merge (include "warmwire.selector" . | fromYaml) .Values.podLabels | toJson }}
-      annotations: {{ merge (dict "checksum/config" (include "warmwire.config" . | sha256sum)) .Values.podAnnotations | toJson }}
+      labels: {{ merge (include "warmwire.selector" . | fromYaml) (.Values.podLabels | default dict) | toJson }}
+      annotations: {{ merge (dict "checksum/config" (include "warmwire.config" . | sha256sum)) (.Values.podAnnotations | default dict) | toJson }}
     spec:
       hostNetwork: true
-      hostPID: {{ .Values.hostPID }}
+      hostPID: {{ .Values.hostPID | default false }}
       dnsPolicy: ClusterFirstWithHostNet
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -45,7 +45,7 @@ spec:
           image: {{ quote $image }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [chown, -R, "{{ $needs.user }}:65532", /var/lib/warmwire]
-          resources: {{ toJson .Values.resources }}
+          resources: {{ .Values.resources | default dict | toJson }}
           securityContext:
             runAsUser: 0
             allowPrivilegeEscalation: false

@@ -17,7 +17,9 @@ spec:
           secret: {name: {{ quote . }}, key: ca.crt}
       {{- end }}
       # The rules join on instance. With the pod's name, a rollout would give it two sets of series.
+      # The port and the fleet tell one release from another.
       relabelings:
-        - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
+        - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance, replacement: "${1}:{{ .Values.port }}"}
+        - {action: replace, targetLabel: fleet, replacement: "{{ .Release.Namespace }}/{{ .Release.Name }}"}
         - {action: labeldrop, regex: pod|container}
 {{- end }}
