@@ -60,10 +60,13 @@ def test_calls_are_bytes_over_operand_at_every_size(serve, transport, sizes):
 @pytest.mark.parametrize("transport, size", [("tcp", "64K"), ("udp", 1000), ("dpdk", 1000),
                                              also_ofi("64K")])
 def test_no_buffer_is_used_again_before_its_event(serve, transport, size):
-    """Every buffer is wanted back at once, and the stand-in aborts if one changed too soon."""
+    """Every buffer is wanted back at once, and the stand-in aborts if one changed too soon.
+
+    libfabric connects only once it is to send, which takes long while threads share their CPUs.
+    """
     daemon, _ = serve(transport, {"copy_us": 300}, warm="no")
     cell = daemon.cell(size=size, workload="gemm_fp16", streams=2, verify=True, rate="1Gbit",
-                       duration="300ms")
+                       duration="300ms", warmup="500ms" if transport == "ofi" else "10ms")
     (trial,) = cell["trials"]
     assert 0 <= trial["received_bytes"] // (OPERAND // 2) - trial["gpu_calls"] <= 1
     assert trial["corrupt_messages"] == 0 and cell["limited_by"] == "gpu"
