@@ -88,10 +88,13 @@ def wait_limit(daemon, limit, poll):
 
 
 @pytest.mark.quiet
-def test_a_small_window_is_the_limit(start, link):
+def test_a_small_window_is_the_limit(start, switched):
+    """Only behind a delay: a bare veth answers within the send, and so fills the sender's CPU."""
     need_two_cpus()
-    link.rx.tune({"ipv4/tcp_rmem": "4096 4096 4096"})
-    wait_limit(start(link.section("a", "tcp", warm="no")), "window", "spin")
+    switched.rx.tune({"ipv4/tcp_rmem": "4096 4096 4096"})
+    with switched.queue(0.01):
+        cell = wait_limit(start(switched.section("a", "tcp", warm="no")), "window", "sleep")
+    assert cell["measures"]["throughput_bps"]["max"] < 8 * 4096 / 0.005
 
 
 @pytest.mark.quiet

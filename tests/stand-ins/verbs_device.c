@@ -259,12 +259,14 @@ static struct ibv_mr *add_dmabuf(struct ibv_pd *pd, size_t length, int fd, int a
 	return add_region(pd, buffer.address, length, (unsigned int)access);
 }
 
+#ifndef VERBS_LACK_DMABUF
 struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 				 int fd, int access)
 {
 	return device_fact(pd->context, "dmabuf", 0) ? add_dmabuf(pd, length, fd, access, false)
 						     : refuse(EOPNOTSUPP);
 }
+#endif
 
 /* Debian 12's rdma-core has neither of these. */
 int mlx5dv_get_data_direct_sysfs_path(struct ibv_context *context, char *path, size_t size);
