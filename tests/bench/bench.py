@@ -95,7 +95,8 @@ def beside_the_release(directory, arguments):
     if not (release := build_release(directory)):
         return
     cpus = usable_cpus()[-2:]
-    print(f"Gbit/s received on one flow\n\n| Work | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
+    print(f"Gbit/s received on one flow\n\n"
+          f"| Work | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
     with Daemon(directory, idle_paths(cpus)) as new, \
             Daemon(directory, idle_paths(cpus), build=release) as old:
         contenders = [Contest(daemon, cpus, arguments.seconds).warmwire for daemon in (new, old)]

@@ -100,7 +100,8 @@ def share_at_rest(directory, build, seconds):
 
 def at_rest(directory, arguments):
     if release := build_release(directory):
-        print(f"Warm with the default config\n\n| | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
+        print(f"Warm with the default config\n\n"
+              f"| | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
         contenders = [partial(share_at_rest, directory, build) for build in (BUILD, release)]
         print_contest("percent of a core",
                       alternate(contenders, 4 * arguments.seconds, arguments.rounds), 0.01)

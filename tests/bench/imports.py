@@ -71,7 +71,8 @@ def beside_the_release(directory, arguments):
     if not (release := build_release(directory)):
         return
     contenders = [partial(import_and_read, directory, build) for build in (BUILD, release)]
-    print(f"Seconds for {CELLS:,} cells\n\n| Work | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
+    print(f"Seconds for {CELLS:,} cells\n\n"
+          f"| Work | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
     for kind, body in (("OSU's table", table(CELLS)),
                        ("an exported sweep", json.dumps(copies_of_a_cell(directory, release)))):
         results = alternate(contenders, body.encode(), arguments.rounds)

@@ -49,7 +49,8 @@ def paths(directory, arguments):
 
     def for_each_path(fewer, more):
         return [(b.memory - a.memory) / 180 for a, b in zip(fewer, more)]
-    print(f"UDP paths at 100 kbit/s\n\n| 200 paths | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
+    print(f"UDP paths at 100 kbit/s\n\n"
+          f"| 200 paths | Warmwire | {RELEASE} | Ratio |\n|---|---|---|---|")
     print_contest("percent of a core", column("share", ours, old), 0.01)
     print_contest("MB (PSS)", column("memory", ours, old), 1e6)
     print_contest("MB for each beyond 20",
