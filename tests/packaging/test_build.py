@@ -36,6 +36,17 @@ def test_the_base_package_passes_lintian_and_needs_no_optional_library(base_pack
     assert not re.search("librte|verbs|rdmacm|cuda", base_package.depends("warmwire"))
 
 
+def test_removal_stops_every_unit_and_an_upgrade_only_the_service(base_package):
+    def units(script, action):
+        text = run("dpkg-deb", "--info", base_package.files["warmwire"], script).stdout
+        lines = re.findall(rf"deb-systemd-invoke {re.escape(action)} (.*)", text)
+        return set(re.findall(r"warmwire[\w.-]*", " ".join(lines)))
+
+    assert units("prerm", "stop") == {"warmwire.service", "warmwire.socket",
+                                      "warmwire-loopback.service"}
+    assert units("postinst", "$_dh_action") == {"warmwire.service"}
+
+
 def test_without_the_optional_parts_only_their_paths_fail(start, base_package):
     daemon = start(section("gpu", "tcp", workload="gemm") + section("plain", "tcp")
                    + section("dpdk", "dpdk", tx_device="net_memif", rx_device="net_memif"),
