@@ -26,11 +26,12 @@ groups:
           runbook: docs/alerts.md#warmwiredaemondown
 
       # The daemon has rerun the cell already. An import, or a peer that only the sweep names, has
-      # no devices here.
+      # no devices here. A record of them could lag, and the alert would then fire twice.
       - alert: WarmwireSweepRegressed
         expr: >
           count by (instance, sweep, path, peer) (warmwire_sweep_regressed == 1)
-            * on (instance, path, peer) group_left (tx_device, rx_device) path:warmwire_devices:info
+            * on (instance, path, peer) group_left (tx_device, rx_device)
+              max by (instance, path, peer, tx_device, rx_device) (warmwire_path_info)
           or on (instance, sweep, path, peer)
             count by (instance, sweep, path, peer) (warmwire_sweep_regressed == 1)
         keep_firing_for: 30s

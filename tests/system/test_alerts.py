@@ -189,12 +189,15 @@ def notation(values):
                     for before, value in zip([None, *values], values))
 
 
-def promtool(tmp_path, changes, step, scrape=None, job="warmwire", **expectations):
+GROUPS = ["warmwire-records", "warmwire-alerts", "warmwire-blame"]
+
+
+def promtool(tmp_path, changes, step, scrape=None, job="warmwire", order=GROUPS, **expectations):
     """The rules are evaluated at each scrape, and at least once a minute."""
     need_program("promtool")
     (tmp_path / "test.yml").write_text(json.dumps({
         "rule_files": [str(ETC / "records.yml"), str(ETC / "alerts.yml")],
-        "group_eval_order": ["warmwire-records", "warmwire-alerts", "warmwire-blame"],
+        "group_eval_order": order,
         "evaluation_interval": f"{min(scrape or step, 60)}s",
         "tests": [{
             "interval": f"{scrape or step}s",
@@ -272,6 +275,12 @@ def test_a_warning_outlasts_a_missed_scrape(tmp_path):
     promtool(tmp_path, missed, 60, promql_expr_test=[{
         "expr": 'min by (alertname, device) (count_over_time(ALERTS{alertstate="firing"}[270s]))',
         "eval_time": "47m", "exp_samples": [{**firing(name), "value": 5} for name in names]}])
+
+
+def test_a_regression_warns_once_if_the_alerts_are_evaluated_before_the_records(tmp_path):
+    ever = 'count_over_time(ALERTS{alertname="WarmwireSweepRegressed"}[4h])'
+    check(tmp_path, cell("regressed", steady(1)), f"group by (tx_device) ({ever})",
+          [{"labels": '{tx_device="a"}', "value": 1}], order=GROUPS[::-1])
 
 
 def test_a_host_may_be_in_two_fleets(tmp_path):
