@@ -16,6 +16,8 @@ SOUND_SECONDS = 600
 def test_default_paths_show_a_queue_a_starved_receiver_and_loss_a_minute_after_they_are_warm(
         namespace, start, cleanup):
     queued, starved, lossy = (Link(namespace(), namespace(), namespace()) for _ in range(3))
+    # A wire loses single packets. With TSO the firewall would drop a burst, every few seconds.
+    lossy.tx.run("ethtool", "-K", "va", "tso", "off")
     daemon = start("".join(link.section(f"{name}-{transport}", transport)
                            for name, link in (("queued", queued), ("starved", starved))
                            for transport in ("udp", "tcp")) + lossy.section("lossy", "tcp"))
