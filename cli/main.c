@@ -143,8 +143,8 @@ static const struct option_spec *find_in(const struct option_spec *spec, struct 
 
 static const char *reason_against(const struct command *command, const char *name)
 {
-	for (const struct refused_option *option = command ? command->refused : NULL;
-	     option && option->name; option++)
+	for (const struct refused_option *option = command->refused; option && option->name;
+	     option++)
 		if (text_same_key(option->name, name))
 			return option->reason;
 	return NULL;
@@ -166,7 +166,7 @@ static const struct option_spec *respell(const struct command *command, const ch
 		spec = find_in(options_of(command), &spelling);
 	if (spec)
 		text_addf(declared, "--%s%s", spec->name, strchrnul(word, '='));
-	else if (reason_against(command, name))
+	else if (command && reason_against(command, name))
 		error_format(error, "%s takes no --%s: %s", command->name, name,
 			     reason_against(command, name));
 	else

@@ -8,8 +8,9 @@ JOBS = f"-j{os.cpu_count()}"
 
 def build(*command, cwd, check=True, **variables):
     """Without the settings of the make that runs the tests."""
+    inherited = ("MAKE", "MFLAGS", "WARMWIRE_BUILD", "PYTHONPATH", "PYTEST_FLAGS", "SUITES")
     environment = {name: value for name, value in os.environ.items()
-                   if not name.startswith(("MAKE", "MFLAGS", "WARMWIRE_BUILD", "PYTHONPATH"))}
+                   if not name.startswith(inherited)}
     return run(*command, cwd=cwd, check=check, env={**environment, **variables}, timeout=3600)
 
 

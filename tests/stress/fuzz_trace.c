@@ -5,7 +5,8 @@
 
 static void send_nothing(const struct run *run, struct trace_probe probe)
 {
-	assert(probe.ttl && probe.ttl <= MAX_HOPS && probe.serial);
+	/* The receiver is one hop beyond the last switch. */
+	assert(probe.ttl && probe.ttl <= MAX_HOPS + 1 && probe.serial);
 }
 
 static void tick(struct tracer *tracer, uint64_t now)
