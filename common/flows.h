@@ -14,6 +14,7 @@ struct share {
 
 static inline struct share share_of(unsigned int thread, unsigned int threads, unsigned int flows)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is always a thread */
 	return (struct share){ thread, threads, howmany(flows - thread, threads) };
 }
 

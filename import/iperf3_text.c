@@ -368,12 +368,13 @@ static bool read_first_line(struct reader *reader, const char *line)
 {
 	const char *client = strstr(line, "Connecting to host ");
 	const char *server = client ? NULL : strstr(line, "Accepted connection from ");
+	const char *opening = client ?: server;
 	struct iperf3_text *text;
 
-	if (!strstr(client ?: server ?: "", ", port ") || (server && reader->iperf3.quoting))
+	if (!opening || !strstr(opening, ", port ") || (server && reader->iperf3.quoting))
 		return false;
 	reader->iperf3.quoting = false;
-	text = begin_run(reader, title_before(line, client ?: server));
+	text = begin_run(reader, title_before(line, opening));
 	text->announced = true;
 	text->run.server = server;
 	return true;

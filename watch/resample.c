@@ -42,6 +42,7 @@ static void add_block(struct resampled *to, const struct block *block, struct ti
 
 static size_t count_steps(struct time_window window, uint64_t step)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a step is at least a second */
 	return window.until > window.since ? (window.until - 1) / step - window.since / step + 1
 					   : 0;
 }

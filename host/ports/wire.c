@@ -73,7 +73,7 @@ static bool are_two_ports_of_a_card(const struct port *a, const struct port *b)
  */
 static bool may_be_one_port(const struct port *a, const struct port *b)
 {
-	if (!a->infiniband && !b->infiniband)
+	if (!a || !b || (!a->infiniband && !b->infiniband))
 		return false;
 	if (!strcmp(a->driver, EFA_DRIVER) && strcmp(a->host, b->host) != 0)
 		return false;

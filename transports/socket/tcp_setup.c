@@ -80,6 +80,7 @@ static int watch(const struct run *run, int change, unsigned int flow, int fd,
 		 struct epoll_event event)
 {
 	const struct sockets *sockets = run->state;
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is always a stream */
 	int poller = sockets->poller[flow % run->settings.streams];
 
 	event.data.u64 |= flow / run->settings.streams;

@@ -60,6 +60,7 @@ static int send_buffer_size(const struct run *run)
 				: settings->rate;
 	uint64_t datagram = MIN(udp_segments(settings->size), run->batch) * settings->size;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is always a stream */
 	return (int)MIN(rate / 8 / settings->streams / (SECOND / COMPLETION_DELAY),
 			MOST_DATAGRAMS_QUEUED * datagram);
 }
