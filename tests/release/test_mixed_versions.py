@@ -248,6 +248,7 @@ def test_its_client_drives_today_s_daemon(release, released, tmp_path):
         assert "warm-tcp" in daemon.cli("status").stdout
 
 
+@pytest.mark.quiet
 def test_today_s_client_reads_its_daemon(released, start):
     daemon = start(section("good", "udp"), build=released)
     wait_for(lambda: "loss_ratio" in daemon.path("good"), "a second of traffic")
