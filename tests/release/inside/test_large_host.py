@@ -37,7 +37,12 @@ def procfs(request, cleanup, tmp_path):
 
 @pytest.mark.parametrize("cpu, poll", [(2, "sleep"), (1, "spin")])
 def test_ksoftirqd_is_no_rival(start, link, procfs, cpu, poll):
-    """A veth receives on the sender's CPU. A long firewall has the kernel defer that work."""
+    """A veth receives on the sender's CPU, and a long firewall makes that most of its work.
+
+    The kernel takes at most ten rounds before it leaves the rest of a send to ksoftirqd. At the
+    default of 64 packets a round, that rest would be one packet of 65.
+    """
+    run("sysctl", "net.core.dev_weight=1", "net.core.netdev_budget=1")
     link.cut_datagrams_apart()
     link.rx.filter("; ".join(["meta l4proto udp counter"] * 2000))
     daemon = start(f"[daemon]\nprocfs_root = {procfs}\n"
