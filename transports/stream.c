@@ -1,8 +1,10 @@
 #include "transports/stream.h"
 
+#include <linux/close_range.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -58,9 +60,29 @@ static void finish(struct stream *stream)
 		stream->lane.run->ops->finish(&stream->lane);
 }
 
+/*
+ * While threads share a table of descriptors, the kernel takes a reference to the socket in each
+ * call, which costs a tenth of the rate of small messages. So the thread takes a copy, if nothing
+ * will be opened or closed while it runs: warm flows reconnect, and CUDA opens files at any time.
+ */
+static bool unshare_descriptors(const struct run *run)
+{
+	return run->trial && transports[run->transport].kernel_routed &&
+	       !settings_need_gpu(&run->settings, run->role) &&
+	       !syscall(__NR_close_range, ~0U, ~0U, CLOSE_RANGE_UNSHARE);
+}
+
+/* A thread can be joined before the kernel has closed its copies, and those would keep the ports.
+ */
+static void close_unshared_descriptors(void)
+{
+	syscall(__NR_close_range, 0, ~0U, 0);
+}
+
 static void *stream_main(void *argument)
 {
 	struct stream *stream = argument;
+	bool unshared;
 	char name[16];
 	int rc;
 
@@ -71,10 +93,13 @@ static void *stream_main(void *argument)
 	rc = stream->ops->begin(stream, &stream->fault);
 	if (rc < 0)
 		stream_raise_fault(stream);
+	unshared = unshare_descriptors(stream->lane.run);
 	sem_post(&stream->ready);
 	if (rc >= 0)
 		run_alone(stream);
 	finish(stream);
+	if (unshared)
+		close_unshared_descriptors();
 	return NULL;
 }
 

@@ -127,6 +127,18 @@ def test_a_worker_that_dies_costs_one_trial(start):
     assert cell["measures"]["throughput_bps"]["n"] == 1
 
 
+@pytest.mark.parametrize("transport", ["tcp", "udp"])
+def test_a_trials_threads_have_descriptors_of_their_own(start, transport):
+    """The first thread took its copy before the second was given anything."""
+    daemon = start(section("a", transport, warm="no", streams=2, tx_cpus="none", rx_cpus="none"))
+    daemon.submit(**ENDLESS)
+    wait_for(lambda: any("tid" in thread for thread in daemon.path("a")["tx"]["threads"]),
+             "the threads")
+    end = daemon.path("a")["tx"]
+    own = os.listdir(f"/proc/{end['pid']}/task/{end['threads'][0]['tid']}/fd")
+    assert set() < set(own) < set(os.listdir(f"/proc/{end['pid']}/fd"))
+
+
 def test_a_frozen_warm_worker_does_not_hold_a_sweep_up(start):
     daemon = start()
     os.kill(daemon.path("loop-udp")["rx"]["pid"], signal.SIGSTOP)
