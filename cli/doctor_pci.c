@@ -112,8 +112,7 @@ struct switched {
 static void add_ports(struct switched *switched, const struct pci_place *place, unsigned int from)
 {
 	for (unsigned int hop = from; hop + 1 < place->depth; hop += 2)
-		if (names_find(&switched->ports, place->hop[hop]) == switched->ports.count)
-			names_add(&switched->ports, place->hop[hop]);
+		names_add_once(&switched->ports, place->hop[hop]);
 }
 
 static void switched_free(struct switched *switched)

@@ -172,3 +172,11 @@ size_t names_find(const struct names *names, const char *name)
 		index++;
 	return index;
 }
+
+bool names_add_once(struct names *names, const char *name)
+{
+	if (names_find(names, name) < names->count)
+		return false;
+	names_add(names, name);
+	return true;
+}

@@ -39,4 +39,7 @@ void names_free(struct names *names);
 /* Where @name is, in whatever letter case; the count if nowhere. */
 size_t names_find(const struct names *names, const char *name);
 
+/* Adds @name unless that finds it, and returns whether it did. */
+bool names_add_once(struct names *names, const char *name);
+
 #define auto_names __attribute__((cleanup(names_free)))

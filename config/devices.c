@@ -142,14 +142,6 @@ static bool takes(const struct path_config *section, const char *device)
 	return false;
 }
 
-static bool add_once(struct names *names, const char *name)
-{
-	if (names_find(names, name) < names->count)
-		return false;
-	names_add(names, name);
-	return true;
-}
-
 /* Returns whether any matched. */
 static bool add_matches(struct names *devices, const char *glob, const struct names *known)
 {
@@ -158,7 +150,7 @@ static bool add_matches(struct names *devices, const char *glob, const struct na
 	for (size_t i = 0; i < known->count; i++) {
 		if (fnmatch(glob, known->name[i], 0))
 			continue;
-		add_once(devices, known->name[i]);
+		names_add_once(devices, known->name[i]);
 		any = true;
 	}
 	return any;
@@ -172,7 +164,7 @@ static struct names devices_of(const struct config *config, const struct path_co
 
 	for (size_t i = 0; i < words.count; i++) {
 		if (!is_glob(words.name[i]))
-			add_once(&devices, words.name[i]);
+			names_add_once(&devices, words.name[i]);
 		else if (!transports[section->transport].uses_rdma ||
 			 !add_matches(&devices, words.name[i], &config->rdma_devices))
 			add_matches(&devices, words.name[i], &config->netdevs);
@@ -246,7 +238,7 @@ static bool learn(const struct config *config, const char *class, struct names *
 	for (size_t i = 0; i < found.count; i++)
 		if (is_wanted(config, found.name[i]) &&
 		    file_exists("%s/class/%s/%s/.", config->sysfs_root, class, found.name[i]))
-			any |= add_once(known, found.name[i]);
+			any |= names_add_once(known, found.name[i]);
 	return any;
 }
 

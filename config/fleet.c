@@ -296,9 +296,8 @@ void fleet_set_hosts(struct config *config, const struct names *hosts)
 		text_addf(&list, "%s%s", i ? "," : "", hosts->name[i]);
 	}
 	for (size_t i = 0; i < old.count; i++)
-		if (names_find(hosts, old.name[i]) == hosts->count &&
-		    names_find(&fleet->former, old.name[i]) == fleet->former.count)
-			names_add(&fleet->former, old.name[i]);
+		if (names_find(hosts, old.name[i]) == hosts->count)
+			names_add_once(&fleet->former, old.name[i]);
 	free(fleet->host_list);
 	fleet->host_list = list.data;
 	fleet_find_self(config);

@@ -119,8 +119,8 @@ static void add_once(struct names *list, const char *text)
 	struct error line;
 
 	error_format(&line, "%s", text);
-	if (list->count < MOST_NOTES && names_find(list, line.message) == list->count)
-		names_add(list, line.message);
+	if (list->count < MOST_NOTES)
+		names_add_once(list, line.message);
 }
 
 void import_add_format(struct import *import, const char *format)

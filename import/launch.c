@@ -128,8 +128,7 @@ static uint64_t count_hosts(const struct words *words, size_t from, size_t to)
 		for (; *host && !strpbrk(words->word[i], "$`["); host += *host == ',') {
 			auto_free char *name = must(strndup(host, strcspn(host, ":,")));
 
-			if (names_find(&hosts, name) == hosts.count)
-				names_add(&hosts, name);
+			names_add_once(&hosts, name);
 			host += strcspn(host, ",");
 		}
 	}

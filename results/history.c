@@ -172,8 +172,7 @@ static void begin_anew(struct history *history, const struct past_result *pin)
 			names_add(&baseline.set_aside, other->sweep);
 	baseline_add(&baseline, &pin->sample, pin->sweep, &pin->environment);
 	names_swap(&baseline.accepted, &history->baseline.accepted);
-	if (names_find(&baseline.accepted, pin->sweep) == baseline.accepted.count)
-		names_add(&baseline.accepted, pin->sweep);
+	names_add_once(&baseline.accepted, pin->sweep);
 	baseline_free(&history->baseline);
 	history->baseline = baseline;
 }

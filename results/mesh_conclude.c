@@ -154,12 +154,6 @@ static double median_rate(const struct judged_rail *rail, size_t host, enum role
 		       : NAN;
 }
 
-static void add_once(struct names *names, const char *name)
-{
-	if (names_find(names, name) == names->count)
-		names_add(names, name);
-}
-
 /* The cause may be in the host, and not the link. Each is told by the first pair that has it. */
 static void take_evidence(struct faulty_host *fault, const struct cell *cell, uint64_t *told)
 {
@@ -167,10 +161,10 @@ static void take_evidence(struct faulty_host *fault, const struct cell *cell, ui
 		string_set(&fault->error, cell->error);
 	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
 		if (cell->flags & 1U << flag)
-			add_once(&fault->flags, flag_table[flag].name);
+			names_add_once(&fault->flags, flag_table[flag].name);
 	list_for_each(note, &cell->notes) {
 		if (!(*told >> note->cause & 1) && fault->notes.count < MOST_NOTES)
-			add_once(&fault->notes, note->text);
+			names_add_once(&fault->notes, note->text);
 		*told |= UINT64_C(1) << note->cause;
 	}
 }

@@ -38,8 +38,7 @@ struct names peers_for(const char *host, const struct names *fleet, size_t most)
 					  next + count / 2 + step };
 
 		for (size_t i = 0; i < ARRAY_SIZE(places) && peers.count < most; i++)
-			if (names_find(&peers, others.name[places[i] % count]) == peers.count)
-				names_add(&peers, others.name[places[i] % count]);
+			names_add_once(&peers, others.name[places[i] % count]);
 	}
 	return peers;
 }

@@ -138,9 +138,8 @@ void gatherer_list_hosts(const struct gatherer *gatherer, struct names *hosts)
 	for (size_t i = 0; i < paths->count && !fleet->hosts.count; i++) {
 		const char *peer = paths->path[i]->config.peer;
 
-		if (!fleet_admit_peer(fleet, peer, &ignored) &&
-		    names_find(hosts, peer) == hosts->count)
-			names_add(hosts, peer);
+		if (!fleet_admit_peer(fleet, peer, &ignored))
+			names_add_once(hosts, peer);
 	}
 }
 

@@ -164,8 +164,8 @@ static struct names next_peers(const struct sweep_executor *executor)
 	struct names peers = { 0 };
 
 	for (const struct planned_cell *cell = first; cell < first + first->group_size; cell++)
-		if (*cell->peer && names_find(&peers, cell->peer) == peers.count)
-			names_add(&peers, cell->peer);
+		if (*cell->peer)
+			names_add_once(&peers, cell->peer);
 	return peers;
 }
 

@@ -63,8 +63,8 @@ static struct port_facts *provide_loopback(const struct trial_path *member, enum
 		known = list_append(ports);
 		struct_copy(port_facts, known, &loopback);
 	}
-	if (known && names_find(&known->paths, path) == known->paths.count)
-		names_add(&known->paths, path);
+	if (known)
+		names_add_once(&known->paths, path);
 	return known;
 }
 

@@ -162,19 +162,13 @@ static struct fi_info *choose_offer(const char *provider, const struct clues *cl
 	return best ? fi_dupinfo(best) : NULL;
 }
 
-static void add_once(struct names *names, const char *name)
-{
-	if (names_find(names, name) == names->count)
-		names_add(names, name);
-}
-
 static struct names devices_of(const char *provider)
 {
 	auto_info struct fi_info *offers = offers_of(provider);
 	struct names devices = { 0 };
 
 	for (const struct fi_info *offer = offers; offer; offer = offer->next)
-		add_once(&devices, device_of(offer));
+		names_add_once(&devices, device_of(offer));
 	return devices;
 }
 
@@ -187,7 +181,7 @@ static struct names built_in(void)
 	fi_getinfo(providers_version(), NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &all);
 	for (const struct fi_info *each = all; each; each = each->next)
 		if (fnmatch("of[if]_*", each->fabric_attr->prov_name, 0) != 0)
-			add_once(&names, each->fabric_attr->prov_name);
+			names_add_once(&names, each->fabric_attr->prov_name);
 	return names;
 }
 
