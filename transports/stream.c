@@ -62,8 +62,8 @@ static void finish(struct stream *stream)
 
 /*
  * While threads share a table of descriptors, the kernel takes a reference to the socket in each
- * call, which costs a tenth of the rate of small messages. So the thread takes a copy, if nothing
- * will be opened or closed while it runs: warm flows reconnect, and CUDA opens files at any time.
+ * call, which costs small messages up to a tenth of their rate. So the thread takes a copy, if
+ * nothing will be opened or closed meanwhile. Warm flows reconnect, and CUDA opens files at will.
  */
 static bool unshare_descriptors(const struct run *run)
 {
