@@ -18,6 +18,12 @@
 /* A link that is this many times as bad as the rest of its switch has a fault of its own. */
 #define FAR_WORSE 8
 
+/* Faults that begin within so many seconds may have one cause. */
+#define AT_ONCE 4
+
+/* Cables that lose more may all be dead, and differ only in how far their counts lag. */
+#define HEAVY_RATE 0.1
+
 /* Flows looked at: about a second's work, after which what has been found is the answer. */
 #define MOST_WORK 2e6
 
@@ -239,10 +245,38 @@ static void reconsider_first(struct search *search)
 	take(search, choice);
 }
 
-static bool is_part_of(const struct search *search, size_t suspect, const struct suspect *whole)
+/* Whether @cable leads to @leaf, which hurts the flows of other ports too. */
+static bool shares_leaf(const struct search *search, const struct suspect *cable,
+			const struct suspect *leaf)
 {
-	const struct suspect *part = &search->suspects->item[suspect];
+	const struct surveyed_path *path = path_of(search->survey, cable->flows.item[0]);
 
+	if (path->leaf[side_at(path, cable->subject)] != leaf->subject)
+		return false;
+	list_for_each(number, &leaf->flows)
+		if (search->counts->item[*number].hits > 0 &&
+		    side_at(path_of(search->survey, *number), cable->subject) == PATH_SIDES)
+			return true;
+	return false;
+}
+
+static bool began_with(const struct search *search, const struct choice *choice,
+		       const struct suspect *whole)
+{
+	struct trouble trouble = { 0 };
+
+	trouble_time(&trouble, search->counts, &whole->flows);
+	return fabs(trouble.began_ago - choice->trouble.began_ago) < AT_ONCE;
+}
+
+static bool is_part_of(const struct search *search, const struct choice *choice,
+		       const struct suspect *whole)
+{
+	const struct suspect *part = &search->suspects->item[choice->suspect];
+
+	if (part->kind == FAULT_CABLE)
+		return choice->trouble.rate > HEAVY_RATE && shares_leaf(search, part, whole) &&
+		       began_with(search, choice, whole);
 	if (part->kind != FAULT_LINK)
 		return part == whole;
 	return part->subject == whole->subject ||
@@ -263,23 +297,24 @@ static bool nearly_all_are_hit(const struct search *search, const flow_set *flow
 }
 
 /*
- * Some hosts' counts lag by seconds, so the links of a dead switch can seem to lose at different
- * rates. They are one fault if the switch spares no flow, and none of them is far worse.
+ * Some hosts' counts lag by seconds, so the links and cables of a dead switch can seem to lose at
+ * different rates. They are one fault if the switch spares no flow, and none of them is far worse.
  */
-static void unite_links(struct search *search, size_t number)
+static void unite_parts(struct search *search, size_t number)
 {
 	const struct suspect *whole = &search->suspects->item[number];
 	struct choices parts = { 0 };
+	bool is_part[MOST_FAULTS] = { 0 };
 	struct trouble trouble;
 	double worst = 0;
 
 	for (size_t i = 0; i < search->chosen.count; i++)
-		parts.count += is_part_of(search, search->chosen.item[i].suspect, whole);
+		parts.count += is_part[i] = is_part_of(search, &search->chosen.item[i], whole);
 	if (parts.count < 2 || !nearly_all_are_hit(search, &whole->flows))
 		return;
 	parts.count = 0;
 	for (size_t i = search->chosen.count; i--;) {
-		if (is_part_of(search, search->chosen.item[i].suspect, whole)) {
+		if (is_part[i]) {
 			worst = fmax(worst, search->chosen.item[i].trouble.rate);
 			parts.item[parts.count++] = release(search, i);
 		}
@@ -368,6 +403,14 @@ static const struct surveyed_port *port_behind_silence(const struct search *sear
 	return &search->survey->ports.item[suspect->subject];
 }
 
+static bool are_alike(const struct trouble *a, const struct trouble *b)
+{
+	double least = fmin(a->rate, b->rate);
+
+	return fabs(a->began_ago - b->began_ago) < AT_ONCE &&
+	       (least > HEAVY_RATE || fmax(a->rate, b->rate) < 2 * least);
+}
+
 /* Cables of several hosts that fail at once, and alike, more likely share a silent switch. */
 static bool has_twin(const struct search *search, const struct choice *choice)
 {
@@ -377,9 +420,7 @@ static bool has_twin(const struct search *search, const struct choice *choice)
 		const struct choice *other = &search->chosen.item[i];
 		const struct surveyed_port *its = port_behind_silence(search, other);
 
-		if (its && its->host != port->host &&
-		    fabs(other->trouble.began_ago - choice->trouble.began_ago) < 4 &&
-		    fabs(log(other->trouble.rate / choice->trouble.rate)) < log(2))
+		if (its && its->host != port->host && are_alike(&choice->trouble, &other->trouble))
 			return true;
 	}
 	return false;
@@ -422,7 +463,7 @@ void explain(const struct survey *survey, const struct suspects *suspects,
 	take_all(&search);
 	for (size_t i = 0; i < suspects->count; i++)
 		if (suspects->item[i].kind == FAULT_SWITCH)
-			unite_links(&search, i);
+			unite_parts(&search, i);
 	release_parts(&search);
 	search.work = 0;
 	for (size_t turns = search.chosen.count; turns; turns--)

@@ -65,6 +65,21 @@ static inline const unsigned int *hops_of(const struct survey *survey,
 	return flow->hop_count ? &survey->hops.item[flow->first_hop] : NULL;
 }
 
+static inline const struct surveyed_path *path_of(const struct survey *survey, unsigned int flow)
+{
+	return &survey->paths.item[survey->flows.item[flow].path];
+}
+
+/* The side of @path that is at @port, or PATH_SIDES. */
+static inline enum path_side side_at(const struct surveyed_path *path, unsigned int port)
+{
+	enum path_side side = 0;
+
+	while (side < PATH_SIDES && path->port[side] != port)
+		side++;
+	return side;
+}
+
 static inline struct surveyed_host *host_at(const struct survey *survey,
 					    const struct surveyed_path *path, enum path_side side)
 {

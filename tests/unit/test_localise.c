@@ -174,6 +174,14 @@ TEST(localise_makes_one_fault_of_a_dead_or_lossy_spine)
 	}
 }
 
+static void lag_behind(struct path_evidence *path, double seconds, double began_ago)
+{
+	list_for_each(flow, &path->flows) {
+		flow->lost *= 1 - seconds / began_ago;
+		flow->loss_seen_ago += seconds;
+	}
+}
+
 TEST(localise_makes_one_fault_of_a_dead_spine_though_some_counts_lag)
 {
 	for (int i = 0; i < 16; i++) {
@@ -183,19 +191,58 @@ TEST(localise_makes_one_fault_of_a_dead_spine_though_some_counts_lag)
 
 		add_loss(&lab, SPINE(i % 4), ANY_NODE, 1, 15);
 		evidence = fabric_evidence(&lab);
-		list_for_each(host, &evidence) {
-			list_for_each(path, &host->paths) {
-				double lag = (double)unit_random(2) * 12;
-
-				list_for_each(flow, &path->flows) {
-					flow->lost *= 1 - lag / 15;
-					flow->loss_seen_ago += lag;
-				}
-			}
-		}
+		list_for_each(host, &evidence)
+			list_for_each(path, &host->paths)
+				lag_behind(path, (double)unit_random(2) * 12, 15);
 		faults = faults_in(&evidence);
 		assert_count(&faults, 1);
 		assert_true(place_is_of(&lab, &faults.item[0].place, &lab.faults[0]));
+	}
+}
+
+TEST(localise_blames_no_cable_for_a_dead_leaf_though_some_counts_lag)
+{
+	for (int i = 0; i < 64; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_evidence evidence = { 0 };
+		auto_faults faults = { 0 };
+
+		lab.answers[LEAVES] = lab.answers[SPINES] = i < 32 ? FROM_INTERFACE : SILENT;
+		add_loss(&lab, LEAF(i % 4), ANY_NODE, 1, 12);
+		evidence = fabric_evidence(&lab);
+		list_for_each(host, &evidence)
+			list_for_each(path, &host->paths)
+				lag_behind(path, (double)unit_random(2) * 8, 12);
+		faults = faults_in(&evidence);
+		assert_count(&faults, 1);
+		assert_true(i < 32 ? place_is_of(&lab, &faults.item[0].place, &lab.faults[0])
+				   : faults.item[0].place.kind == FAULT_FABRIC);
+	}
+}
+
+TEST(localise_names_both_cables_of_a_leaf_if_they_fail_apart_or_lose_little)
+{
+	for (int i = 0; i < 16; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_faults faults = { 0 };
+
+		add_loss(&lab, i % 4 * 2, ANY_NODE, i < 8 ? 1 : 0.01, 55);
+		add_loss(&lab, i % 4 * 2 + 1, ANY_NODE, i < 8 ? 1 : 0.05, i < 8 ? 15 : 55);
+		faults = assert_named(&lab);
+	}
+}
+
+TEST(localise_names_the_only_cable_of_a_leaf_that_loses_more_in_one_direction)
+{
+	for (int i = 0; i < 8; i++) {
+		struct simulated_fabric lab = simulated_lab(i);
+		auto_faults faults = { 0 };
+
+		lab.hosts = 1;
+		add_loss(&lab, i % 4, fabric_switch(&lab, LEAVES, i % 4), 0.2, 40);
+		add_loss(&lab, fabric_switch(&lab, LEAVES, i % 4), i % 4, 0.8, 40);
+		faults = faults_of(&lab);
+		assert_only(&faults, FAULT_CABLE, SYMPTOM_LOSS);
 	}
 }
 
