@@ -52,7 +52,8 @@ def test_series_show_a_shaper_a_filter_and_a_pause_and_outlive_the_daemon(start,
     lossy = Link(namespace(), namespace())
     lossy.cut_datagrams_apart()
     lossy.rx.filter("udp dport 7700 numgen inc mod 50 0 counter drop")
-    link.tx.run(*"tc qdisc replace dev va root tbf rate 20mbit burst 32k latency 20ms".split())
+    # A shaper that drops would leave the link idle while TCP waits to send again.
+    link.tx.run(*"tc qdisc replace dev va root tbf rate 20mbit burst 128k limit 8m".split())
     daemon = start(link.section("shaped", "tcp", rate="100M", size="8K")
                    + lossy.section("lossy", "udp", rx_port=7700, rate="8M", size=1000))
     began, port = time.time() + 1, {"device": "va", "netns": link.tx.name}
