@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from harness.cluster import Cluster, rail
@@ -33,13 +34,15 @@ def measure(cluster):
     used, moved = sum(map(cpu_seconds, pids)) - used, admin_bytes(cluster.hosts[9]) - moved
     rate = f"8 * rate(warmwire_path_received_bytes_total[{SECONDS}s])"
     slowest, fastest = (ask(f"{extreme}({rate})") / 1e3 for extreme in ("min", "max"))
+    alerts = Counter("{alertname} {alertstate}".format(**row["metric"]) for row in rows("ALERTS"))
     print(f"{HOSTS} daemons in a ring at 100 kbit/s, over {SECONDS} s\n\n| | |\n|---|---|")
     for title, figure in {
             "paths warm": ask('sum(warmwire_path_state{state="warm"})'),
             "slowest and fastest path, kbit/s": f"{slowest:.1f}, {fastest:.1f}",
             "messages lost": ask("sum(warmwire_path_lost_messages_total)"),
             "restarts": sum(node.path("rail0")["restarts"] for node in nodes) - restarts,
-            "alerts pending or firing": ask("count(ALERTS)"),
+            "alerts pending or firing": ", ".join(f"{count} {kind}"
+                                                  for kind, count in alerts.items()) or 0,
             "series a host": ask("max(scrape_samples_scraped)"),
             "of those, of its path": ask('count({instance="node9:9797", path="rail0", '
                                          'job="warmwire", __name__=~"warmwire_.*"})'),

@@ -20,7 +20,8 @@ class Authority:
             (*extensions, "subjectKeyIdentifier = hash", "authorityKeyIdentifier = keyid", "")))
         run("openssl", "req", *NEW_KEY, "-subj", f"/CN={name}", "-out", f"{name}.request",
             "-keyout", f"{name}.key", cwd=self.folder)
-        self.sign(certificate, "-days", 2)
+        # Long enough that WarmwireCertificateExpiring stays quiet.
+        self.sign(certificate, "-days", 30)
 
     def sign(self, certificate, *dates):
         """Only "openssl ca" can set any dates, and signs alike in OpenSSL 1.1 and 3."""
