@@ -182,19 +182,26 @@ static void lag_behind(struct path_evidence *path, double seconds, double began_
 	}
 }
 
+/* The counts of about half of the paths are @seconds old. */
+static fault_list faults_with_lag(struct simulated_fabric *fabric, double seconds)
+{
+	auto_evidence evidence = fabric_evidence(fabric);
+
+	list_for_each(host, &evidence)
+		list_for_each(path, &host->paths)
+			lag_behind(path, (double)unit_random(2) * seconds,
+				   fabric->faults[0].began_ago);
+	return faults_in(&evidence);
+}
+
 TEST(localise_makes_one_fault_of_a_dead_spine_though_some_counts_lag)
 {
 	for (int i = 0; i < 16; i++) {
 		struct simulated_fabric lab = simulated_lab(i);
-		auto_evidence evidence = { 0 };
 		auto_faults faults = { 0 };
 
 		add_loss(&lab, SPINE(i % 4), ANY_NODE, 1, 15);
-		evidence = fabric_evidence(&lab);
-		list_for_each(host, &evidence)
-			list_for_each(path, &host->paths)
-				lag_behind(path, (double)unit_random(2) * 12, 15);
-		faults = faults_in(&evidence);
+		faults = faults_with_lag(&lab, 12);
 		assert_count(&faults, 1);
 		assert_true(place_is_of(&lab, &faults.item[0].place, &lab.faults[0]));
 	}
@@ -204,16 +211,11 @@ TEST(localise_blames_no_cable_for_a_dead_leaf_though_some_counts_lag)
 {
 	for (int i = 0; i < 64; i++) {
 		struct simulated_fabric lab = simulated_lab(i);
-		auto_evidence evidence = { 0 };
 		auto_faults faults = { 0 };
 
 		lab.answers[LEAVES] = lab.answers[SPINES] = i < 32 ? FROM_INTERFACE : SILENT;
 		add_loss(&lab, LEAF(i % 4), ANY_NODE, 1, 12);
-		evidence = fabric_evidence(&lab);
-		list_for_each(host, &evidence)
-			list_for_each(path, &host->paths)
-				lag_behind(path, (double)unit_random(2) * 8, 12);
-		faults = faults_in(&evidence);
+		faults = faults_with_lag(&lab, 8);
 		assert_count(&faults, 1);
 		assert_true(i < 32 ? place_is_of(&lab, &faults.item[0].place, &lab.faults[0])
 				   : faults.item[0].place.kind == FAULT_FABRIC);
