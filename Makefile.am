@@ -171,6 +171,7 @@ libcommon_a_SOURCES = \
 	common/histogram.c common/histogram.h \
 	common/hostlist.c common/hostlist.h \
 	common/json.c common/json.h \
+	common/json_writer.c common/json_writer.h \
 	common/list.c common/list.h \
 	common/log.c common/log.h \
 	common/netlink.c common/netlink.h \
@@ -430,6 +431,7 @@ libdaemon_a_SOURCES = \
 	daemon/store/event_log.c daemon/store/event_log.h \
 	daemon/store/blocks.c daemon/store/blocks.h \
 	daemon/store/history.c daemon/store/history.h \
+	daemon/store/imports.c daemon/store/imports.h \
 	daemon/store/incident_rows.c daemon/store/incident_rows.h \
 	daemon/store/latest.c daemon/store/latest.h \
 	daemon/store/schema.c daemon/store/schema.h \

@@ -2,11 +2,12 @@
 
 #include <stdio.h>
 
-static json_object *write_tristate(const struct field *field, const void *member)
+static void write_tristate(const struct field *field, const void *member, struct json_writer *out)
 {
 	enum tristate value = *(const enum tristate *)member;
 
-	return value == TRISTATE_UNKNOWN ? NULL : json_object_new_boolean(value == TRISTATE_YES);
+	if (value != TRISTATE_UNKNOWN)
+		json_write_bool(out, value == TRISTATE_YES);
 }
 
 static void read_tristate(const struct field *field, json_object *value, void *member)

@@ -1,8 +1,8 @@
 #include "common/end_messages.h"
 
-static json_object *write_cpu(const struct field *field, const void *member)
+static void write_cpu(const struct field *field, const void *member, struct json_writer *out)
 {
-	return index_field.write(field, &(int){ *(const int16_t *)member });
+	index_field.write(field, &(int){ *(const int16_t *)member }, out);
 }
 
 static void read_cpu(const struct field *field, json_object *value, void *member)

@@ -61,33 +61,87 @@ void json_put_string(json_object *object, const char *key, const char *value)
 }
 
 /* json-c's seventeen digits would only print rounding noise. */
-#define DIGITS "%.12g"
+#define FORMAT "%.12g"
+#define DIGITS 12
 
-/* Arithmetic gives the same far sooner, if the scale is exact and the value is not near a tie. */
+/* A value is about @digits / @scale, which is 10 to the power of @decimals. */
+struct decimal {
+	double digits, scale;
+	int decimals;
+};
+
+/* Far sooner than printf(), and the same if the scale is exact and the value is not near a tie. */
+static bool round_by_arithmetic(double value, struct decimal *decimal)
+{
+	double scale = 1;
+	int decimals = 0;
+
+	for (; fabs(value) * scale < 1e11 && scale < 1e22; decimals++)
+		scale *= 10;
+	*decimal = (struct decimal){ rint(value * scale), scale, decimals };
+	return scale < 1e22 && fabs(decimal->digits) < 1e12 &&
+	       fabs(decimal->digits - value * scale) < 0.49;
+}
+
+static bool is_whole(double value)
+{
+	return fabs(value) < 1e12 && value == rint(value);
+}
+
 double json_round(double value)
 {
-	double scale = 1, digits;
-	char text[32];
+	struct decimal decimal;
 
-	while (fabs(value) * scale < 1e11 && scale < 1e22)
-		scale *= 10;
-	digits = rint(value * scale);
-	if (!value || (scale < 1e22 && fabs(value) < 1e12 && fabs(digits - value * scale) < 0.49))
-		return digits / scale;
-	snprintf(text, sizeof(text), DIGITS, value);
-	return strtod(text, NULL);
+	if (is_whole(value))
+		return value;
+	return round_by_arithmetic(value, &decimal) ? decimal.digits / decimal.scale
+						    : strtod(json_spell(value).text, NULL);
+}
+
+/* Returns the end. */
+static char *spell_fixed(char *to, uint64_t digits, int decimals)
+{
+	char backwards[2 * DIGITS];
+	int count = 0;
+
+	for (; decimals && digits % 10 == 0; decimals--)
+		digits /= 10;
+	for (; digits || count <= decimals; digits /= 10)
+		backwards[count++] = (char)('0' + digits % 10);
+	while (count) {
+		if (count == decimals)
+			*to++ = '.';
+		*to++ = backwards[--count];
+	}
+	return to;
+}
+
+struct number_text json_spell(double value)
+{
+	struct decimal decimal = { .digits = value };
+	struct number_text spelt = { "-" };
+	char *to = spelt.text + (value < 0);
+	int exponent;
+
+	if (!is_whole(value) && !round_by_arithmetic(value, &decimal)) {
+		snprintf(spelt.text, sizeof(spelt.text), FORMAT, value);
+		return spelt;
+	}
+	exponent = DIGITS - 1 - decimal.decimals;
+	to = spell_fixed(to, (uint64_t)fabs(decimal.digits),
+			 exponent < -4 ? DIGITS - 1 : decimal.decimals);
+	if (exponent < -4)
+		spell_fixed(stpcpy(to, exponent > -10 ? "e-0" : "e-"), (uint64_t)-exponent, 0);
+	return spelt;
 }
 
 json_object *json_new_double(double value)
 {
-	char text[32];
-
 	if (!isfinite(value))
 		return NULL;
-	if (fabs(value) < 1e12 && value == rint(value))
-		return json_object_new_int64((int64_t)value);
-	snprintf(text, sizeof(text), DIGITS, value);
-	return json_object_new_double_s(json_round(value), text);
+	return is_whole(value)
+		       ? json_object_new_int64((int64_t)value)
+		       : json_object_new_double_s(json_round(value), json_spell(value).text);
 }
 
 void json_put_double(json_object *object, const char *key, double value)

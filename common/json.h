@@ -15,6 +15,13 @@ json_object *json_new_array(void);
 /* To the digits that JSON keeps. */
 double json_round(double value);
 
+struct number_text {
+	char text[24];
+};
+
+/* As "%.12g" does, but with no sign for zero. */
+struct number_text json_spell(double value);
+
 /* NULL for NAN. */
 json_object *json_new_double(double value);
 

@@ -25,39 +25,67 @@ static const char *key_of(const struct field *field)
 	return field->key ? field->key : field->member;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): only as deep as the shapes are nested */
-static void write_members(const struct shape *shape, const char *from, json_object *object)
+static void write_field(const struct field *field, const void *member, struct json_writer *out)
 {
-	for_each_field(field, shape) {
-		auto_json json_object *value = NULL;
+	struct json_writer object;
 
-		if (field->merged && field->type == &struct_field) {
-			write_members(field->shape, from + field->offset, object);
-			continue;
-		}
-		if (field->merged && field->type == &pointer_field) {
-			const char *inner = *(const char *const *)(from + field->offset);
-
-			if (inner)
-				write_members(field->shape, inner, object);
-			continue;
-		}
-		value = METHOD(field, write)(field, from + field->offset);
-		if (field->merged)
-			json_copy_all(object, value);
-		else if ((value || field->or_null) &&
-			 json_object_object_add_ex(object, key_of(field), json_object_get(value),
-						   JSON_C_OBJECT_KEY_IS_CONSTANT) < 0)
-			must(NULL);
+	if (!field->type->is_object || field->merged) {
+		METHOD(field, write)(field, member, out);
+		return;
 	}
+	object = json_begin_object(out);
+	field->type->write(field, member, &object);
+	json_end(&object, field->always);
+}
+
+static void write_fields(const struct field *field, const void *from, struct json_writer *object)
+{
+	for (; field->type; field++) {
+		size_t before = object->count;
+
+		write_field(field, (const char *)from + field->offset,
+			    json_own_key(object, key_of(field)));
+		if (field->or_null && object->count == before)
+			json_write_null(object);
+	}
+}
+
+static void write_object(const struct field *fields, const void *from, struct json_writer *out)
+{
+	struct json_writer object = json_begin_object(out);
+
+	write_fields(fields, from, &object);
+	json_end(&object, true);
+}
+
+void field_write_struct(const struct field *field, const void *from, struct json_writer *out)
+{
+	(field->merged ? write_fields : write_object)(field->shape->fields, from, out);
+}
+
+void field_write_tree(const struct field *field, json_object *value, struct json_writer *out)
+{
+	if (!field->merged || !value) {
+		json_write_tree(out, value);
+		return;
+	}
+	json_allow_repeats(out);
+	json_copy_all(out->tree, value);
+	out->count = (size_t)json_object_object_length(out->tree);
+	json_object_put(value);
 }
 
 json_object *shape_write(const struct shape *shape, const void *from)
 {
-	json_object *object = json_new_object();
+	struct json_writer out = { 0 };
 
-	write_members(shape, from, object);
-	return object;
+	write_object(shape->fields, from, &out);
+	return out.tree;
+}
+
+void shape_print(const struct shape *shape, struct text *text, const void *from)
+{
+	write_object(shape->fields, from, &(struct json_writer){ .text = text });
 }
 
 void shape_read(const struct shape *shape, json_object *object, void *to)
@@ -107,11 +135,10 @@ void string_set(char **string, const char *value)
 
 /* Numbers. */
 
-static json_object *write_bool(const struct field *field, const void *member)
+static void write_bool(const struct field *field, const void *member, struct json_writer *out)
 {
-	return *(const bool *)member || field->always
-		       ? json_object_new_boolean(*(const bool *)member)
-		       : NULL;
+	if (*(const bool *)member || field->always)
+		json_write_bool(out, *(const bool *)member);
 }
 
 static void read_bool(const struct field *field, json_object *value, void *member)
@@ -120,13 +147,14 @@ static void read_bool(const struct field *field, json_object *value, void *membe
 		json_object_is_type(value, json_type_boolean) && json_object_get_boolean(value);
 }
 
-static json_object *write_signed(const struct field *field, const void *member)
+static void write_signed(const struct field *field, const void *member, struct json_writer *out)
 {
 	int64_t number = field->size == sizeof(int16_t) ? *(const int16_t *)member
 			 : field->size == sizeof(int)   ? *(const int *)member
 							: *(const int64_t *)member;
 
-	return number || field->always ? json_object_new_int64(number) : NULL;
+	if (number || field->always)
+		json_write_int(out, number);
 }
 
 static void read_signed(const struct field *field, json_object *value, void *member)
@@ -139,9 +167,10 @@ static void read_signed(const struct field *field, json_object *value, void *mem
 	memcpy(member, &number, field->size);
 }
 
-static json_object *write_index(const struct field *field, const void *member)
+static void write_index(const struct field *field, const void *member, struct json_writer *out)
 {
-	return *(const int *)member < 0 ? NULL : json_object_new_int(*(const int *)member);
+	if (*(const int *)member >= 0)
+		json_write_int(out, *(const int *)member);
 }
 
 static void read_index(const struct field *field, json_object *value, void *member)
@@ -150,12 +179,13 @@ static void read_index(const struct field *field, json_object *value, void *memb
 		json_object_is_type(value, json_type_int) ? json_object_get_int(value) : -1;
 }
 
-static json_object *write_unsigned(const struct field *field, const void *member)
+static void write_unsigned(const struct field *field, const void *member, struct json_writer *out)
 {
 	uint64_t number = 0;
 
 	memcpy(&number, member, field->size);
-	return number || field->always ? json_object_new_uint64(number) : NULL;
+	if (number || field->always)
+		json_write_u64(out, number);
 }
 
 static void read_unsigned(const struct field *field, json_object *value, void *member)
@@ -168,11 +198,12 @@ static void read_unsigned(const struct field *field, json_object *value, void *m
 	memcpy(member, &number, field->size);
 }
 
-static json_object *write_optional(const struct field *field, const void *member)
+static void write_optional(const struct field *field, const void *member, struct json_writer *out)
 {
 	const struct optional *count = member;
 
-	return count->known ? json_object_new_uint64(count->value) : NULL;
+	if (count->known)
+		json_write_u64(out, count->value);
 }
 
 static void read_optional(const struct field *field, json_object *value, void *member)
@@ -181,9 +212,9 @@ static void read_optional(const struct field *field, json_object *value, void *m
 		*(struct optional *)member = OPTIONAL(json_object_get_uint64(value));
 }
 
-static json_object *write_double(const struct field *field, const void *member)
+static void write_double(const struct field *field, const void *member, struct json_writer *out)
 {
-	return json_new_double(*(const double *)member);
+	json_write_double(out, *(const double *)member);
 }
 
 static void read_double(const struct field *field, json_object *value, void *member)
@@ -191,11 +222,12 @@ static void read_double(const struct field *field, json_object *value, void *mem
 	*(double *)member = json_number(value);
 }
 
-static json_object *write_time(const struct field *field, const void *member)
+static void write_time(const struct field *field, const void *member, struct json_writer *out)
 {
 	struct time_text time = time_format(*(const uint64_t *)member);
 
-	return *time.text ? json_object_new_string(time.text) : NULL;
+	if (*time.text)
+		json_write_string(out, time.text);
 }
 
 static void read_time(const struct field *field, json_object *value, void *member)
@@ -210,9 +242,10 @@ static const char *string_in(json_object *value)
 	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
 }
 
-static json_object *write_chars(const struct field *field, const void *member)
+static void write_chars(const struct field *field, const void *member, struct json_writer *out)
 {
-	return *(const char *)member || field->always ? json_object_new_string(member) : NULL;
+	if (*(const char *)member || field->always)
+		json_write_string(out, member);
 }
 
 static void read_chars(const struct field *field, json_object *value, void *member)
@@ -220,9 +253,9 @@ static void read_chars(const struct field *field, json_object *value, void *memb
 	text_copy_printable(member, field->size, string_in(value));
 }
 
-static json_object *write_string(const struct field *field, const void *member)
+static void write_string(const struct field *field, const void *member, struct json_writer *out)
 {
-	return write_chars(field, or_empty(*(char *const *)member));
+	write_chars(field, or_empty(*(char *const *)member), out);
 }
 
 static void read_string(const struct field *field, json_object *value, void *member)
@@ -242,9 +275,10 @@ static void free_string(const struct field *field, void *member)
 	free(*(char **)member);
 }
 
-static json_object *write_raw(const struct field *field, const void *member)
+static void write_raw(const struct field *field, const void *member, struct json_writer *out)
 {
-	return *(char *const *)member ? json_from_own(*(char *const *)member) : NULL;
+	if (*(char *const *)member)
+		field_write_tree(field, json_from_own(*(char *const *)member), out);
 }
 
 static void read_raw(const struct field *field, json_object *value, void *member)
@@ -252,9 +286,9 @@ static void read_raw(const struct field *field, json_object *value, void *member
 	string_set(member, value ? json_text(value) : NULL);
 }
 
-static json_object *write_json(const struct field *field, const void *member)
+static void write_json(const struct field *field, const void *member, struct json_writer *out)
 {
-	return json_object_get(*(json_object *const *)member);
+	field_write_tree(field, json_object_get(*(json_object *const *)member), out);
 }
 
 static void read_json(const struct field *field, json_object *value, void *member)
@@ -272,42 +306,38 @@ static void free_json(const struct field *field, void *member)
 	json_unref(member);
 }
 
-static json_object *write_enum(const struct field *field, const void *member)
+static const char *enum_name(const struct field *field, const void *member)
 {
 	unsigned int value = *(const unsigned int *)member;
 
-	return value < field->count && field->names[value]
-		       ? json_object_new_string(field->names[value])
-		       : NULL;
+	return value < field->count ? field->names[value] : NULL;
+}
+
+static void write_enum(const struct field *field, const void *member, struct json_writer *out)
+{
+	if (enum_name(field, member))
+		json_write_string(out, enum_name(field, member));
 }
 
 static void read_enum(const struct field *field, json_object *value, void *member)
 {
+	const char *name = string_in(value);
 	unsigned int i = 0;
 
-	while (i < field->count && !(field->names[i] && !strcmp(field->names[i], string_in(value))))
+	while (i < field->count && !(field->names[i] && !strcmp(field->names[i], name)))
 		i++;
 	*(unsigned int *)member = i < field->count ? i : field->otherwise;
 }
 
 /* Collections. */
 
-static json_object *unless_empty(const struct field *field, json_object *collection, size_t count)
+static void write_counts(const struct field *field, const void *member, struct json_writer *out)
 {
-	if (!count && !field->always)
-		json_unref(&collection);
-	return collection;
-}
-
-static json_object *write_counts(const struct field *field, const void *member)
-{
-	json_object *object = json_new_object();
 	const uint64_t *counts = member;
 
 	for (unsigned int i = 0; i < field->count; i++)
 		if (counts[i])
-			json_put_u64(object, field->names[i], counts[i]);
-	return unless_empty(field, object, (size_t)json_object_object_length(object));
+			json_write_u64(json_own_key(out, field->names[i]), counts[i]);
 }
 
 static void read_counts(const struct field *field, json_object *value, void *member)
@@ -316,14 +346,13 @@ static void read_counts(const struct field *field, json_object *value, void *mem
 		((uint64_t *)member)[i] = json_get_u64(value, field->names[i]);
 }
 
-static json_object *write_integers(const struct field *field, const void *member)
+static void write_integers(const struct field *field, const void *member, struct json_writer *out)
 {
-	const integer_list *numbers = member;
-	json_object *array = json_new_array();
+	struct json_writer array = json_begin_array(out);
 
-	list_for_each(number, numbers)
-		json_append(array, json_object_new_uint64(*number));
-	return unless_empty(field, array, numbers->count);
+	list_for_each(number, (const integer_list *)member)
+		json_write_u64(&array, *number);
+	json_end(&array, field->always);
 }
 
 static void read_integers(const struct field *field, json_object *value, void *member)
@@ -345,14 +374,14 @@ static void free_integers(const struct field *field, void *member)
 	free(((integer_list *)member)->item);
 }
 
-static json_object *write_names(const struct field *field, const void *member)
+static void write_names(const struct field *field, const void *member, struct json_writer *out)
 {
 	const struct names *names = member;
-	json_object *array = json_new_array();
+	struct json_writer array = json_begin_array(out);
 
 	for (size_t i = 0; i < names->count; i++)
-		json_append(array, json_object_new_string(names->name[i]));
-	return unless_empty(field, array, names->count);
+		json_write_string(&array, names->name[i]);
+	json_end(&array, field->always);
 }
 
 static void read_names(const struct field *field, json_object *value, void *member)
@@ -375,14 +404,14 @@ static void free_names(const struct field *field, void *member)
 	names_free(member);
 }
 
-static json_object *write_pairs(const struct field *field, const void *member)
+static void write_pairs(const struct field *field, const void *member, struct json_writer *out)
 {
 	const struct pairs *pairs = member;
-	json_object *object = json_new_object();
 
+	if (field->merged && pairs->count)
+		json_allow_repeats(out);
 	list_for_each(pair, pairs)
-		json_put(object, pair->name, json_object_new_string(pair->value));
-	return unless_empty(field, object, pairs->count);
+		json_write_string(json_key(out, pair->name), pair->value);
 }
 
 static void read_pairs(const struct field *field, json_object *value, void *member)
@@ -409,11 +438,9 @@ static void free_pairs(const struct field *field, void *member)
 
 /* Structs. */
 
-static json_object *write_struct(const struct field *field, const void *member)
+static void write_struct(const struct field *field, const void *member, struct json_writer *out)
 {
-	json_object *object = shape_write(field->shape, member);
-
-	return unless_empty(field, object, (size_t)json_object_object_length(object));
+	write_fields(field->shape->fields, member, out);
 }
 
 static void read_struct(const struct field *field, json_object *value, void *member)
@@ -431,9 +458,10 @@ static void free_struct(const struct field *field, void *member)
 	shape_free(field->shape, member);
 }
 
-static json_object *write_pointer(const struct field *field, const void *member)
+static void write_pointer(const struct field *field, const void *member, struct json_writer *out)
 {
-	return *(void *const *)member ? shape_write(field->shape, *(void *const *)member) : NULL;
+	if (*(void *const *)member)
+		field_write_struct(field, *(void *const *)member, out);
 }
 
 static void read_pointer(const struct field *field, json_object *value, void *member)
@@ -470,16 +498,16 @@ static struct field array_item(const struct field *array)
 			       .shape = array->shape };
 }
 
-static json_object *write_array(const struct field *field, const void *member)
+static void write_array(const struct field *field, const void *member, struct json_writer *out)
 {
 	unsigned int used =
 		*(const unsigned int *)((const char *)member - field->offset + field->used);
 	struct field item = array_item(field);
-	json_object *array = json_new_array();
+	struct json_writer array = json_begin_array(out);
 
 	for (unsigned int i = 0; i < used; i++)
-		json_append(array, item.type->write(&item, (const char *)member + i * item.size));
-	return unless_empty(field, array, used);
+		write_field(&item, (const char *)member + i * item.size, &array);
+	json_end(&array, field->always);
 }
 
 static void read_array(const struct field *field, json_object *value, void *member)
@@ -503,29 +531,26 @@ static void *new_item(const struct field *field, any_list *list)
 	return item_at(field, list, list->count++);
 }
 
-static void add_keyed(json_object *object, const char *first, json_object *item)
+/* Its first field is an enum or a string. An item that lacks it is left out. */
+static void write_keyed(const struct field *first, const void *item, struct json_writer *object)
 {
-	auto_json json_object *key = json_object_get(json_get(item, first));
+	const void *member = (const char *)item + first->offset;
+	const char *key =
+		first->type == &enum_field ? enum_name(first, member) : *(char *const *)member;
 
-	json_object_object_del(item, first);
-	if (key)
-		json_put(object, json_scalar(key), json_object_get(item));
+	if (key && *key)
+		write_object(first + 1, item, json_key(object, key));
 }
 
-static json_object *write_list(const struct field *field, const void *member)
+static void write_list(const struct field *field, const void *member, struct json_writer *out)
 {
 	const any_list *list = member;
-	json_object *all = field->keyed ? json_new_object() : json_new_array();
+	struct json_writer all = field->keyed ? json_begin_object(out) : json_begin_array(out);
 
-	for (size_t i = 0; i < list->count; i++) {
-		auto_json json_object *item = shape_write(field->shape, item_at(field, list, i));
-
-		if (field->keyed)
-			add_keyed(all, key_of(field->shape->fields), item);
-		else
-			json_append(all, json_object_get(item));
-	}
-	return unless_empty(field, all, list->count);
+	for (size_t i = 0; i < list->count; i++)
+		(field->keyed ? write_keyed : write_object)(field->shape->fields,
+							    item_at(field, list, i), &all);
+	json_end(&all, list->count || field->always);
 }
 
 static void read_list(const struct field *field, json_object *value, void *member)
@@ -561,11 +586,11 @@ static void free_list(const struct field *field, void *member)
 	free(list->item);
 }
 
-#define PLAIN(name)                                                                                \
-	const struct field_type name##_field = { .write = write_##name, .read = read_##name }
-#define OWNING(name, as)                                                                           \
-	const struct field_type name##_field = { write_##name, read_##name, unshare_##as,          \
-						 free_##as, NULL }
+#define PLAIN(name, ...)                                                                           \
+	const struct field_type name##_field = { .write = write_##name,                            \
+						 .read = read_##name,                              \
+						 __VA_ARGS__ }
+#define OWNING(name, as, ...) PLAIN(name, .unshare = unshare_##as, .free = free_##as, __VA_ARGS__)
 
 PLAIN(bool);
 PLAIN(signed);
@@ -577,13 +602,13 @@ PLAIN(time);
 PLAIN(chars);
 PLAIN(enum);
 PLAIN(array);
-PLAIN(counts);
+PLAIN(counts, .is_object = true);
 OWNING(string, string);
 OWNING(raw, string);
 OWNING(json, json);
 OWNING(integers, integers);
 OWNING(names, names);
-OWNING(pairs, pairs);
-OWNING(struct, struct);
+OWNING(pairs, pairs, .is_object = true);
+OWNING(struct, struct, .is_object = true);
 OWNING(pointer, pointer);
 OWNING(list, list);

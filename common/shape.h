@@ -11,7 +11,7 @@
 #pragma once
 
 #include "common/file.h"
-#include "common/json.h"
+#include "common/json_writer.h"
 #include "common/list.h"
 
 /* For a count of which 0 is a finding. */
@@ -28,14 +28,15 @@ struct field;
 
 /* How a member of one type is treated. A file may bring its own, for FIELD_OF(). */
 struct field_type {
-	/* NULL leaves it out, which should be so for an empty one unless field->always. */
-	json_object *(*write)(const struct field *field, const void *member);
+	/* Writes one value or none, which should be so for an empty one unless field->always. */
+	void (*write)(const struct field *field, const void *member, struct json_writer *out);
 	void (*read)(const struct field *field, json_object *value, void *member);
 	/* For a type that owns memory. @member starts as a bitwise copy of another. */
 	void (*unshare)(const struct field *field, void *member);
 	void (*free)(const struct field *field, void *member);
 	const struct field_type
-		*like; /* optional: a stock type that does what this one leaves NULL */
+		*like;  /* optional: a stock type that does what this one leaves NULL */
+	bool is_object; /* it writes only the members, and the object around them is seen to */
 };
 
 struct field {
@@ -146,6 +147,7 @@ extern const struct field_type json_field, index_field;
 #define POINTER_TO(owner, pointer) _Generic(pointer, struct owner *: (pointer), \
 	const struct owner *: (pointer))
 #define to_json(owner, from) shape_write(&owner##_shape, POINTER_TO(owner, from))
+#define text_add_json(text, owner, from) shape_print(&owner##_shape, text, POINTER_TO(owner, from))
 #define from_json(owner, object, to) shape_read(&owner##_shape, object, POINTER_TO(owner, to))
 #define struct_init(owner, to) from_json(owner, NULL, to)
 #define struct_copy(owner, to, from) \
@@ -163,6 +165,13 @@ extern const struct field_type json_field, index_field;
 #define auto_struct(owner) __attribute__((cleanup(owner##_free))) struct owner
 
 json_object *shape_write(const struct shape *shape, const void *from);
+
+/* Appends the text of that object, without making it. */
+void shape_print(const struct shape *shape, struct text *text, const void *from);
+
+/* For field types: a struct that is there even if it is empty, and JSON that they hand over. */
+void field_write_struct(const struct field *field, const void *from, struct json_writer *out);
+void field_write_tree(const struct field *field, json_object *value, struct json_writer *out);
 
 /* These overwrite all of @to, and free nothing. Reading zeroes the members that have no row. */
 void shape_read(const struct shape *shape, json_object *object, void *to);

@@ -100,18 +100,18 @@ void mark_subtract(struct mark *later, const struct mark *earlier)
 static SHAPE(tally, FIELD_COUNTS(tally, count, count_names, MERGED));
 
 /* Index and count in turn, for the buckets that hold anything. */
-static json_object *write_buckets(const struct field *field, const void *member)
+static void write_buckets(const struct field *field, const void *member, struct json_writer *out)
 {
 	const struct histogram *rtt = member;
-	json_object *buckets = json_new_array();
+	struct json_writer buckets = json_begin_array(out);
 
 	for (unsigned int i = 0; i < HISTOGRAM_BUCKETS; i++) {
 		if (!rtt->bucket[i])
 			continue;
-		json_append(buckets, json_object_new_uint64(i));
-		json_append(buckets, json_object_new_uint64(rtt->bucket[i]));
+		json_write_u64(&buckets, i);
+		json_write_u64(&buckets, rtt->bucket[i]);
 	}
-	return buckets;
+	json_end(&buckets, true);
 }
 
 static void read_buckets(const struct field *field, json_object *buckets, void *member)

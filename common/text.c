@@ -5,28 +5,26 @@
 #include <stdio.h>
 #include <string.h>
 
-static char *reserve(struct text *text, size_t more)
+void text_grow(struct text *text, size_t more)
 {
-	size_t needed = text->length + more + 1;
-
-	if (needed > text->capacity) {
-		text->capacity = MAX(2 * needed, 128);
-		text->data = must_resize(text->data, text->capacity, 1);
-	}
-	return text->data + text->length;
+	text->capacity = MAX(2 * (text->length + more + 1), 128);
+	text->data = must_resize(text->data, text->capacity, 1);
 }
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
 {
-	char *end = mempcpy(reserve(text, length), bytes, length);
-
-	*end = '\0';
-	text->length += length;
+	memcpy(text_extend(text, length), bytes, length);
 }
 
 void text_add(struct text *text, const char *string)
 {
 	text_add_bytes(text, string, strlen(string));
+}
+
+void text_add_strings(struct text *text, const char *const *strings)
+{
+	while (*strings)
+		text_add(text, *strings++);
 }
 
 void text_add_u64(struct text *text, uint64_t number)
@@ -61,11 +59,16 @@ void text_add_url_escaped(struct text *text, const char *string)
 			  (uint8_t)*string);
 }
 
+void text_cut(struct text *text, size_t length)
+{
+	text->length = length;
+	if (text->data)
+		text->data[length] = '\0';
+}
+
 void text_clear(struct text *text)
 {
-	text->length = 0;
-	if (text->data)
-		text->data[0] = '\0';
+	text_cut(text, 0);
 }
 
 void text_free(struct text *text)

@@ -371,6 +371,12 @@ int path_config_reverse(const struct path_config *path, struct path_config *reve
 	return 0;
 }
 
+void config_list_sweeps(const struct config *config, struct names *names)
+{
+	for (size_t i = 0; i < config->schedule_count; i++)
+		names_add(names, config->schedules[i].name);
+}
+
 const struct schedule_config *config_find_schedule(const struct config *config, const char *name,
 						   struct error *error)
 {

@@ -114,6 +114,7 @@ void config_free(struct config *config);
 const struct path_config *config_find_path(const struct config *config, const char *name);
 const struct schedule_config *config_find_schedule(const struct config *config, const char *name,
 						   struct error *error);
+void config_list_sweeps(const struct config *config, struct names *names);
 bool path_config_equal(const struct path_config *a, const struct path_config *b);
 
 /* A path on one host with its ends exchanged. Fails if nothing says where to receive. */

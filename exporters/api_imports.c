@@ -5,6 +5,7 @@
 #include "plan/request.h"
 
 #define IMPORT_TIMEOUT (10 * MINUTE)
+#define SENT_AT_ONCE (256 * KIB)
 
 static enum MHD_Result gather_label(void *labels, enum MHD_ValueKind kind, const char *name,
 				    const char *value)
@@ -25,17 +26,50 @@ static int read_description(struct http_request *request, json_object *descripti
 	return request_add_labels(description, labels, error);
 }
 
-static void send_sweep(struct http_request *request, struct live_sweep *sweep)
-{
-	auto_text struct text location = { 0 };
-	struct view view = { 0 };
+struct answer {
+	struct producer producer;
+	struct text head, cells;
+	size_t sent; /* of the cells */
+};
 
-	text_addf(&location, "/api/v1/sweeps/%s", sweep_id(sweep));
-	view_of_stored(&view, sweep);
+static bool produce(struct producer *producer, struct text *text)
+{
+	struct answer *answer = container_of(producer, struct answer, producer);
+	size_t length = MIN(answer->cells.length - answer->sent, SENT_AT_ONCE);
+
+	text_add(text, text_string(&answer->head));
+	text_free(&answer->head);
+	text_add_bytes(text, text_string(&answer->cells) + answer->sent, length);
+	answer->sent += length;
+	text_add(text, length ? "" : CELL_LINES_END);
+	return length;
+}
+
+static void destroy(struct producer *producer)
+{
+	struct answer *answer = container_of(producer, struct answer, producer);
+
+	text_free(&answer->head);
+	text_free(&answer->cells);
+	free(answer);
+}
+
+static void send_sweep(struct http_request *request, struct new_import *import)
+{
+	struct answer *answer = must_calloc(1, sizeof(*answer));
+	auto_text struct text location = { 0 };
+	struct sweep head = import->sweep;
+
+	*answer = (struct answer){ .producer = { .next = produce, .destroy = destroy },
+				   .cells = import->cell_lines };
+	import->cell_lines = (struct text){ 0 };
+	head.cells.count = 0;
+	cell_lines_begin(&answer->head, to_json(sweep, &head));
+	text_addf(&location, "/api/v1/sweeps/%s", head.heading.id);
 	reply_stream(request,
 		     (struct reply){ MHD_HTTP_CREATED, JSON_TYPE, MHD_HTTP_HEADER_LOCATION,
 				     location.data },
-		     sweep_body(api_daemon(request), &view, FORMAT_JSON));
+		     &answer->producer);
 }
 
 static void on_resumed(struct http_request *request)
@@ -49,7 +83,7 @@ static void on_resumed(struct http_request *request)
 	} else if (job->job.rc < 0) {
 		reply_failure(request, job->job.rc, &job->job.error);
 	} else {
-		send_sweep(request, job->sweep);
+		send_sweep(request, &job->new);
 	}
 }
 

@@ -2,6 +2,9 @@
 
 #include "exporters/connections.h"
 
+/* A run moves some 16 KiB of a body, in far less time than a timer takes to ask for the next. */
+#define LONGEST_TURN MILLISECOND
+
 #define IDLE_SECONDS 30
 
 /* Never reached, since the library would refuse the newest connection and not the quietest. */
@@ -21,12 +24,17 @@ static void on_activity(struct watch *watch)
 
 void engine_run(struct engine *engine)
 {
+	uint64_t end = clock_now() + LONGEST_TURN;
 	MHD_UNSIGNED_LONG_LONG milliseconds;
 
 	timer_cancel(&engine->timer);
-	MHD_run(engine->library);
-	if (!engine->timer.source && MHD_get_timeout(engine->library, &milliseconds) == MHD_YES)
-		timer_set(&engine->timer, milliseconds * MILLISECOND, on_timer);
+	do {
+		MHD_run(engine->library);
+		if (engine->timer.source ||
+		    MHD_get_timeout(engine->library, &milliseconds) != MHD_YES)
+			return;
+	} while (!milliseconds && clock_now() < end);
+	timer_set(&engine->timer, milliseconds * MILLISECOND, on_timer);
 }
 
 void engine_run_soon(struct engine *engine)

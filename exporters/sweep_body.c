@@ -55,10 +55,16 @@ void cell_lines_add(struct text *text, json_object *cell, bool first)
 	json_unref(&cell);
 }
 
+static void add_json(struct text *text, const struct cell *cell, bool first)
+{
+	add_line(text, "", first);
+	text_add_json(text, cell, cell);
+}
+
 static void add_cell(struct body *body, struct cell *cell)
 {
 	if (body->format == FORMAT_JSON)
-		cell_lines_add(&body->batch, to_json(cell, cell), body->view.next == 1);
+		add_json(&body->batch, cell, body->view.next == 1);
 	else if (body->format == FORMAT_CSV)
 		csv_row(&body->batch, &body->view.head, cell);
 	else if (body->format == FORMAT_JUNIT)
@@ -109,13 +115,11 @@ static int read_stored_json(struct job *job, void *store, struct error *error)
 {
 	struct body *body = container_of(job, struct body, job);
 	struct view *view = &body->view;
-	auto_names struct names cells = { 0 };
 
-	if (cells_read_json(store, view->number, view->next, STORED_JSON_BYTES, &cells, error) < 0)
+	if (cells_read_json(store, view->number, &view->next, STORED_JSON_BYTES, &body->batch,
+			    error) < 0)
 		return -EIO;
-	for (size_t i = 0; i < cells.count; i++)
-		add_line(&body->batch, cells.name[i], !view->next++);
-	if (!cells.count) {
+	if (body->batch.length < STORED_JSON_BYTES) {
 		text_add(&body->batch, CELL_LINES_END);
 		body->stage = ENDED;
 	}

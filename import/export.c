@@ -91,14 +91,25 @@ static void read_mesh(struct import *import, struct sweep_heading *heading, stru
 	import->rows++;
 }
 
+/* The same however the file was laid out. */
+static uint64_t hash_cell(const struct cell *cell)
+{
+	auto_text struct text json = { 0 };
+
+	text_add_json(&json, cell, cell);
+	return text_hash(json.data);
+}
+
 /* @mark has the hash of its sweep's id, or 0. */
 static void read_cell(struct reader *reader, struct span element, struct mark mark)
 {
-	auto_json json_object *object = span_parse(element);
+	static const char *const keys[] = { "path", "peer",    "transport", "cell",   "settings",
+					    "with", "measure", "trials",    "reruns", NULL };
+	auto_json json_object *object = span_parse_only(element, keys);
 	auto_struct(cell) cell = { 0 };
 
 	from_json(cell, object, &cell);
-	mark.measurement += mark.measurement ? text_hash(json_text(object)) : 0;
+	mark.measurement += mark.measurement ? hash_cell(&cell) : 0;
 	if (!is_cell(&cell))
 		reader_note_unreadable(reader);
 	else if (copies_check(reader->import, &mark, 1))
@@ -107,11 +118,21 @@ static void read_cell(struct reader *reader, struct span element, struct mark ma
 		take_cell(reader->import, &cell);
 }
 
+/* Other tools' documents are ruled out far sooner by a search than by their syntax. */
+static struct span find_cells(struct span document)
+{
+	static const char key[] = "\"cells\"";
+
+	return memmem(document.at, (size_t)(document.end - document.at), key, strlen(key))
+		       ? span_member(document, "cells")
+		       : (struct span){ 0 };
+}
+
 bool export_read_document(struct reader *reader, struct span document)
 {
 	static const char *const keys[] = { "id",   "name",     "labels",      "import", "started",
 					    "host", "progress", "store_error", "mesh",   NULL };
-	struct span cells = span_member(document, "cells"), element;
+	struct span cells = find_cells(document), element;
 	struct host_facts *host = &reader->import->sweep.details.host;
 	auto_struct(sweep_heading) heading = { 0 };
 	auto_json json_object *members = NULL;

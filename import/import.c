@@ -232,7 +232,6 @@ struct sweep import_finish(struct import *import)
 	import->sweep = (struct sweep){ 0 };
 	drop_empty_cells(&sweep);
 	list_for_each(cell, &sweep.cells) {
-		cell_summarise(cell);
 		sweep.details.repeats = MAX(sweep.details.repeats, cell->trials.count);
 		sweep.heading.progress.done += cell->trials.count;
 		sweep.heading.progress.reruns += cell->reruns.count;
@@ -248,6 +247,8 @@ struct sweep import_conclude(struct import *import)
 {
 	struct sweep sweep = import_finish(import);
 
+	list_for_each(cell, &sweep.cells)
+		cell_summarise(cell);
 	sweep_assess(&sweep, NULL, import->criteria);
 	return sweep;
 }

@@ -47,7 +47,7 @@ int import_begin(struct import *import, json_object *request, struct error *erro
 int import_read(struct import *import, const char *source, struct text *content,
 		const char *command, struct error *error);
 
-/* Hands over the sweep, whose cells are yet to be judged. */
+/* Hands over the sweep, whose cells are yet to be summarised and judged. */
 struct sweep import_finish(struct import *import);
 
 /* Likewise, judged with no history. */

@@ -80,11 +80,13 @@ void option_observe_count(struct tool_options *options, enum tool_option option,
 void setting_put(struct identity *identity, const char *name, const char *value, bool may_be_number)
 {
 	bool is_word = !may_be_number || value[strspn(value, "0123456789")];
-	char number[24];
+	auto_text struct text number = { 0 };
 
-	snprintf(number, sizeof(number), "%ju", (uintmax_t)text_count(value));
-	if (*value)
-		identity_set(identity, name, is_word ? value : number, is_word);
+	if (!*value)
+		return;
+	if (!is_word)
+		text_add_u64(&number, text_count(value));
+	identity_set(identity, name, is_word ? value : number.data, is_word);
 }
 
 void options_put(const struct tool_options *options, uint64_t bits, struct identity *identity)

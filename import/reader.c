@@ -174,7 +174,7 @@ static char *remove_prefixes(char *text, unsigned int prefixes)
 static char *read_document(struct reader *reader, char *text, const char *end)
 {
 	static bool (*const formats[])(struct reader *,
-				       struct span) = { iperf3_read_document, export_read_document,
+				       struct span) = { export_read_document, iperf3_read_document,
 							nccl_read_document, rccl_read_document,
 							perftest_read_document };
 	struct span document;
@@ -186,9 +186,9 @@ static char *read_document(struct reader *reader, char *text, const char *end)
 		return NULL;
 	/* What is broken may have swallowed results that follow it. */
 	reader->cut_off |= !whole;
-	for (; text < document.end; text++)
-		reader->lines += *text == '\n';
-	return text;
+	for (const char *at = text; (at = memchr(at, '\n', (size_t)(document.end - at))); at++)
+		reader->lines++;
+	return text + (document.end - text);
 }
 
 /* The labels of an export may hold what would be taken for a word processor's doing. */

@@ -63,7 +63,7 @@ void row_measure(struct row *row, enum measure_id figure, double value)
 
 static void add_term(struct text *text, const char *name, const char *value)
 {
-	text_addf(text, "%s%s=%s", text->length ? " " : "", name, value);
+	text_add_all(text, text->length ? " " : "", name, "=", value);
 }
 
 /* No direction is the forward one, and perftest says so if its memory is not the host's. */

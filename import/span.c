@@ -17,9 +17,26 @@ static const char *skip_space(const char *at, const char *end)
 /* Returns its closing quote, or else the last byte. */
 static const char *end_of_string(const char *at, const char *end)
 {
-	for (at++; at < end && *at != '"'; at++)
-		at += *at == '\\' && at + 1 < end;
-	return at - (at == end);
+	while ((at = memchr(at + 1, '"', (size_t)(end - at - 1)))) {
+		const char *escapes = at;
+
+		while (escapes[-1] == '\\')
+			escapes--;
+		if ((at - escapes) % 2 == 0)
+			return at;
+	}
+	return end - 1;
+}
+
+static const char *skip_plain(const char *at, const char *end)
+{
+	static const bool nests[UINT8_MAX + 1] = {
+		['"'] = 1, ['{'] = 1, ['}'] = 1, ['['] = 1, [']'] = 1
+	};
+
+	while (at + 1 < end && !nests[(uint8_t)*at])
+		at++;
+	return at;
 }
 
 bool span_of_value(struct span text, struct span *value)
@@ -29,8 +46,10 @@ bool span_of_value(struct span text, struct span *value)
 
 	*value = (struct span){ at, text.end };
 	for (; at < text.end; at++) {
-		bool closes = *at == '}' || *at == ']';
+		bool closes;
 
+		at = depth ? skip_plain(at, text.end) : at;
+		closes = *at == '}' || *at == ']';
 		if (!depth && (closes || *at == ',' || *at == ':'))
 			break;
 		depth += *at == '{' || *at == '[';
@@ -65,6 +84,14 @@ static bool is_key(struct span name, const char *key)
 
 	return (size_t)(name.end - name.at) >= length + 2 && name.at[length + 1] == '"' &&
 	       !memcmp(name.at + 1, key, length);
+}
+
+/* NULL if it is none of them. */
+static const char *find_key(struct span name, const char *const *keys)
+{
+	while (*keys && !is_key(name, *keys))
+		keys++;
+	return *keys;
 }
 
 struct span span_member(struct span object, const char *key)
@@ -133,13 +160,31 @@ json_object *span_parse_members(struct span object, const char *const *keys)
 	struct span name, value;
 
 	while (take_value(&object, &name)) {
+		const char *key = find_key(name, keys);
+
 		take_value(&object, &value);
-		for (const char *const *key = keys; *key; key++)
-			if (is_key(name, *key) && !json_get(members, *key) &&
-			    (parsed = span_parse(value)))
-				json_put(members, *key, parsed);
+		if (key && !json_get(members, key) && (parsed = span_parse(value)))
+			json_put(members, key, parsed);
 	}
 	return members;
+}
+
+json_object *span_parse_only(struct span object, const char *const *keys)
+{
+	auto_text struct text kept = { 0 };
+	struct span name, value;
+
+	while (take_value(&object, &name)) {
+		take_value(&object, &value);
+		if (!find_key(name, keys))
+			continue;
+		if (kept.length + (size_t)(value.end - name.at) > LARGEST_VALUE)
+			return NULL;
+		text_add_char(&kept, kept.length ? ',' : '{');
+		text_add_bytes(&kept, name.at, (size_t)(value.end - name.at));
+	}
+	text_add_char(&kept, '}');
+	return span_parse((struct span){ kept.data, kept.data + kept.length });
 }
 
 bool span_read_shape(const struct shape *shape, struct span span, void *to)

@@ -34,6 +34,9 @@ char *span_copy_string(struct span value);
 /* An object of some members of one that may be too large to parse. @keys ends with NULL. */
 json_object *span_parse_members(struct span object, const char *const *keys);
 
+/* Likewise, but NULL if any of those members cannot be parsed. */
+json_object *span_parse_only(struct span object, const char *const *keys);
+
 /* Like from_json(). Returns false if it cannot be parsed; @to is then as of an empty object. */
 #define span_read(owner, span, to) span_read_shape(&owner##_shape, span, POINTER_TO(owner, to))
 bool span_read_shape(const struct shape *shape, struct span span, void *to);

@@ -397,7 +397,7 @@ static void take_request(struct plan *plan, json_object *body, struct request *r
 	plan->criteria = request->criteria;
 	plan->baselines = request->baselines;
 	request->baselines = (struct digests){ 0 };
-	plan_note_sections(plan, request->config);
+	config_list_sweeps(request->config, &plan->sections);
 }
 
 static enum sweep_origin origin_of(json_object *body)
@@ -452,12 +452,6 @@ int plan_check(json_object *body, const struct config *config, struct error *err
 	plan_free(&plan);
 	sweep_free(&sweep);
 	return 0;
-}
-
-void plan_note_sections(struct plan *plan, const struct config *config)
-{
-	for (size_t i = 0; i < config->schedule_count; i++)
-		names_add(&plan->sections, config->schedules[i].name);
 }
 
 bool plan_names_baselines(const struct plan *plan)

@@ -41,8 +41,6 @@ int plan_sweep(json_object *body, const struct config *config, struct plan *plan
 /* Whether some host with this config file could run it. Blames a field. */
 int plan_check(json_object *body, const struct config *config, struct error *error);
 
-void plan_note_sections(struct plan *plan, const struct config *config);
-
 /* Whether the store must fill in some of its baselines before it can run. */
 bool plan_names_baselines(const struct plan *plan);
 

@@ -108,7 +108,8 @@ static uint64_t looks_worse(const struct assessment *assessment, const struct sa
 	uint64_t worse = sample_limits_in(sample, &assessment->criteria.limits, LIMIT_MISSED);
 
 	for_each_judged_measure(measure)
-		if (examine(assessment, sample, measure).verdict == VERDICT_REGRESSED)
+		if (sample->values.known & measure_bit(measure) &&
+		    examine(assessment, sample, measure).verdict == VERDICT_REGRESSED)
 			worse |= measure_bit(measure);
 	return worse;
 }
@@ -221,11 +222,11 @@ static void explain(struct text *text, const struct measure *measure, const stru
 {
 	double level = check->level.value;
 
-	text_addf(text, " %s is %s",
-		  check->passed == LIMIT_LOSS && measure_id(measure) == MEASURE_LOSS
-			  ? "Loss"
-			  : measure->title,
-		  measure_text(measure, check->value).text);
+	text_add_all(text, " ",
+		     check->passed == LIMIT_LOSS && measure_id(measure) == MEASURE_LOSS
+			     ? "Loss"
+			     : measure->title,
+		     " is ", measure_text(measure, check->value).text);
 	if (check->passed < LIMIT_COUNT)
 		text_addf(text, ", %s %s; the limit is %s%s%s", limit_side(check->passed),
 			  limit_names[check->passed], measure_text(measure, check->bound).text,
@@ -242,7 +243,7 @@ static void explain(struct text *text, const struct measure *measure, const stru
 			  measure_text(measure, check->limit).text);
 	else if (!isnan(check->limit))
 		text_addf(text, "; the limit is %s", measure_text(measure, check->limit).text);
-	text_addf(text, ".%s%s", check->doubt ? " " : "", or_empty(check->doubt));
+	text_add_all(text, ".", check->doubt ? " " : "", or_empty(check->doubt));
 }
 
 static void add_finding(struct comparison *comparison, const struct measure *measure,
@@ -266,6 +267,16 @@ static void add_finding(struct comparison *comparison, const struct measure *mea
 	};
 }
 
+static uint64_t measures_in_question(const struct comparison *comparison,
+				     const struct assessment *assessment)
+{
+	uint64_t measures = assessment->sample.values.known;
+
+	list_for_each(limit, &comparison->limits)
+		measures |= measure_bit(&measure_table[limit->measure]);
+	return measures;
+}
+
 /* The main measure gives the verdict, unless another has regressed, which is then named first. */
 static enum verdict add_findings(struct comparison *comparison, const struct assessment *assessment,
 				 struct text *summary)
@@ -274,7 +285,8 @@ static enum verdict add_findings(struct comparison *comparison, const struct ass
 	auto_text struct text in_order = { 0 };
 	bool asked = false;
 
-	for_each_measure(measure) {
+	for_each_measure_in(measure, measures_in_question(comparison, assessment))
+	{
 		struct check check = examine(assessment, &assessment->sample, measure);
 		bool cleared = apply_limits(&check, comparison, assessment, measure);
 		bool leads = measure == sample_main_measure(&assessment->sample);
@@ -301,7 +313,8 @@ static enum verdict add_findings(struct comparison *comparison, const struct ass
 static void add_disturbed_findings(struct comparison *comparison,
 				   const struct assessment *assessment, struct text *summary)
 {
-	for_each_measure(measure) {
+	for_each_measure_in(measure, measures_in_question(comparison, assessment))
+	{
 		struct check check = examine(assessment, &assessment->sample, measure);
 
 		apply_limits(&check, comparison, assessment, measure);
@@ -426,11 +439,6 @@ struct cell_result assessment_end(struct assessment *assessment, struct cell *ce
 
 	usual.criteria.tolerance = 0;
 	result.rests_on_tolerance = still_worse(&usual) != still_worse(assessment);
-	cell_summarise(cell);
-	list_for_each(statistics, &cell->measures)
-		if (measure_table[statistics->measure].metric && cell->status != STATUS_INVALID)
-			measured_set(&result.shown, statistics->measure, statistics->value);
-	cell_drop_summary(cell);
 	outcome_free(&cell->outcome);
 	cell->outcome = result.outcome;
 	baseline_free(&assessment->baseline);

@@ -37,7 +37,6 @@ struct cell_result {
 	struct sample sample;
 	struct environment environment;
 	struct measured limits;  /* of the measures that have regressed from the baseline */
-	struct measured shown;   /* the cell's medians, of measures that have a metric */
 	bool disproved;          /* the sample looked worse, and a rerun did not */
 	bool rests_on_tolerance; /* the default thresholds disagree about what has regressed */
 };

@@ -169,12 +169,12 @@ static enum wire wire_of(const struct trials *trials)
 
 void cell_drop_summary(struct cell *cell)
 {
-	struct cell old = { .error = cell->error,
-			    .notes = cell->notes,
-			    .setup = cell->setup,
-			    .measures = cell->measures };
-
-	cell_free(&old);
+	free(cell->error);
+	notes_free(&cell->notes);
+	if (cell->setup)
+		setup_free(cell->setup);
+	free(cell->setup);
+	free(cell->measures.item);
 	*cell = (struct cell){ .identity = cell->identity,
 			       .host = cell->host,
 			       .trials = cell->trials,
@@ -186,11 +186,13 @@ void cell_summarise(struct cell *cell)
 {
 	auto_free double *values = must_calloc(cell->trials.count, sizeof(double));
 	const struct trial *typical;
+	uint64_t known = 0;
 	enum measure_id id;
 
 	cell_drop_summary(cell);
-	for_each_measure(measure)
-		describe_measure(cell, measure_id(measure), values);
+	list_for_each(trial, &cell->trials)
+		known |= trial->measures.known;
+	for_each_measure_in(measure, known) describe_measure(cell, measure_id(measure), values);
 	id = has_measure(cell, MEASURE_LATENCY) ? MEASURE_LATENCY : MEASURE_THROUGHPUT;
 	typical = typical_trial(cell, id);
 	take_trials(cell, typical);

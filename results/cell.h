@@ -39,8 +39,8 @@ struct cell cell_make(struct identity identity);
 void cell_summarise(struct cell *cell);
 void cell_drop_summary(struct cell *cell);
 
-/* The members of a cell's JSON that cell_summarise() derives from these. */
-json_object *cell_summary_to_json(const struct trials *trials);
+/* Appends an object of the members of a cell's JSON that cell_summarise() derives from these. */
+void cell_print_summary(struct text *text, const struct trials *trials);
 
 struct cell_json {
 	const char *identity, *summary, *outcome; /* each an object */

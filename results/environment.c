@@ -9,7 +9,7 @@ static void put(struct pairs *facts, const char *prefix, const char *name, const
 
 	if (!value || !*value)
 		return;
-	text_addf(&key, "%s%s%s%s", prefix, name, *owner ? " of " : "", owner);
+	text_add_all(&key, prefix, name, *owner ? " of " : "", owner);
 	pairs_set(facts, key.data, value);
 }
 

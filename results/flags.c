@@ -63,16 +63,6 @@ void flags_describe(unsigned int flags, struct text *text)
 				  flag_table[flag].name);
 }
 
-json_object *flags_to_json(unsigned int flags)
-{
-	json_object *names = json_new_array();
-
-	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
-		if (flags & 1U << flag)
-			json_append(names, json_object_new_string(flag_table[flag].name));
-	return names;
-}
-
 unsigned int flags_from_json(json_object *names)
 {
 	unsigned int flags = 0;

@@ -57,5 +57,4 @@ enum status flags_status(unsigned int flags);
 /* Appends "contended, unstable". */
 void flags_describe(unsigned int flags, struct text *text);
 
-json_object *flags_to_json(unsigned int flags);
 unsigned int flags_from_json(json_object *names);

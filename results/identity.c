@@ -2,7 +2,7 @@
 
 void cell_key_format(const struct cell_key *key, struct text *text)
 {
-	text_addf(text, "%s %s %s", key->path, key->transport, key->name);
+	text_add_all(text, key->path, " ", key->transport, " ", key->name);
 }
 
 size_t cell_key_terms(const struct cell_key *key)
@@ -32,7 +32,7 @@ struct identity identity_make(const char *path, const char *transport, const cha
 static struct cell_setting *find(const struct identity *identity, const char *name)
 {
 	list_for_each(setting, &identity->settings)
-		if (!strcmp(setting->name, name))
+		if (*setting->name == *name && !strcmp(setting->name, name))
 			return setting;
 	return NULL;
 }

@@ -8,38 +8,49 @@
 
 /* Members that no plain row describes. */
 
-static json_object *write_measured(const struct field *field, const void *member)
+static void write_measured(const struct field *field, const void *member, struct json_writer *out)
 {
 	const struct measured *measured = member;
-	json_object *object = measured->known || field->always ? json_new_object() : NULL;
 
-	for_each_measure(measure)
-		json_put_double(object, measure->name, measured_get(measured, measure_id(measure)));
-	return object;
+	for_each_measure_in(measure, measured->known) json_write_double(
+		json_own_key(out, measure->name), measured->value[measure_id(measure)]);
 }
 
 static void read_measured(const struct field *field, json_object *value, void *member)
 {
 	json_for_each(value, name, number)
 		for_each_measure(measure)
-			if (!strcmp(name, measure->name))
+			if (*name == *measure->name && !strcmp(name, measure->name))
 				measured_set(member, measure_id(measure), json_number(number));
 }
 
-/* "notes" lists the sentences, and "causes" lists them again under the names of their causes. */
-static json_object *write_notes(const struct field *field, const void *member)
+static void write_cause(const struct notes *notes, unsigned int cause, struct json_writer *causes)
 {
-	json_object *owner = json_new_object(), *texts = json_put(owner, "notes", json_new_array());
+	struct json_writer texts = json_begin_array(json_own_key(causes, cause_name(cause)));
 
-	list_for_each(note, (const struct notes *)member) {
-		json_object *text = json_append(texts, json_object_new_string(note->text));
+	list_for_each(note, notes)
+		if (note->cause == cause)
+			json_write_string(&texts, note->text);
+	json_end(&texts, true);
+}
 
-		if (note->cause != CAUSE_COUNT)
-			json_append(json_provide(json_provide(owner, "causes", json_new_object),
-						 cause_name(note->cause), json_new_array),
-				    json_object_get(text));
+/* "notes" lists the sentences, and "causes" lists them again under the names of their causes. */
+static void write_notes(const struct field *field, const void *member, struct json_writer *out)
+{
+	const struct notes *notes = member;
+	struct json_writer texts = json_begin_array(json_own_key(out, "notes")), causes;
+	uint64_t written = UINT64_C(1) << CAUSE_COUNT;
+
+	list_for_each(note, notes)
+		json_write_string(&texts, note->text);
+	json_end(&texts, true);
+	causes = json_begin_object(json_own_key(out, "causes"));
+	list_for_each(note, notes) {
+		if (!(written >> note->cause & 1))
+			write_cause(notes, note->cause, &causes);
+		written |= UINT64_C(1) << note->cause;
 	}
-	return owner;
+	json_end(&causes, false);
 }
 
 static unsigned int cause_of(json_object *causes, json_object *text)
@@ -60,11 +71,14 @@ static void read_notes(const struct field *field, json_object *owner, void *memb
 			  json_scalar(json_at(texts, i)));
 }
 
-static json_object *write_flags(const struct field *field, const void *member)
+static void write_flags(const struct field *field, const void *member, struct json_writer *out)
 {
-	return *(const unsigned int *)member || field->always
-		       ? flags_to_json(*(const unsigned int *)member)
-		       : NULL;
+	struct json_writer names = json_begin_array(out);
+
+	for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+		if (*(const unsigned int *)member & 1U << flag)
+			json_write_string(&names, flag_table[flag].name);
+	json_end(&names, field->always);
 }
 
 static void read_flags(const struct field *field, json_object *value, void *member)
@@ -79,25 +93,29 @@ static void read_word(const struct field *field, json_object *value, void *membe
 		must_strdup(json_object_is_type(value, json_type_string) ? json_scalar(value) : "");
 }
 
-static json_object *write_setting(const struct cell_setting *setting)
+static void write_setting(const struct cell_setting *setting, struct json_writer *out)
 {
 	char *end;
 	uint64_t number = strtoull(setting->value, &end, 10);
 
+	/* A parser would cost more than the rest of the cell, so it gets only what is rare. */
 	if (setting->is_word)
-		return json_object_new_string(setting->value);
-	/* Most are numbers, for which a parser would cost more than the rest of the cell. */
-	return *end || *setting->value == '-' ? json_from_own(setting->value)
-					      : json_object_new_uint64(number);
+		json_write_string(out, setting->value);
+	else if (!*end && *setting->value != '-')
+		json_write_u64(out, number);
+	else if (!strcmp(setting->value, "true") || !strcmp(setting->value, "false"))
+		json_write_bool(out, *setting->value == 't');
+	else
+		json_write_tree(out, json_from_own(setting->value));
 }
 
-static json_object *write_settings(const struct field *field, const void *member)
+static void write_settings(const struct field *field, const void *member, struct json_writer *out)
 {
-	json_object *object = json_new_object();
+	struct json_writer object = json_begin_object(out);
 
 	list_for_each(setting, (const struct cell_settings *)member)
-		json_put(object, setting->name, write_setting(setting));
-	return object;
+		write_setting(setting, json_key(&object, setting->name));
+	json_end(&object, true);
 }
 
 static void read_settings(const struct field *field, json_object *value, void *member)
@@ -112,14 +130,12 @@ static void read_settings(const struct field *field, json_object *value, void *m
 }
 
 /* A search's cell has no "measure", and is known by the term in its name. */
-static json_object *write_judged_on(const struct field *field, const void *member)
+static void write_judged_on(const struct field *field, const void *member, struct json_writer *out)
 {
 	enum measure_id id = *(const enum measure_id *)member;
-	json_object *owner = json_new_object();
 
 	if (id != MEASURE_NONE && id != MEASURE_LOSSFREE)
-		json_put_string(owner, "measure", measure_names[id]);
-	return owner;
+		json_write_string(json_own_key(out, "measure"), measure_names[id]);
 }
 
 static void read_judged_on(const struct field *field, json_object *owner, void *member)
@@ -131,9 +147,8 @@ static void read_judged_on(const struct field *field, json_object *owner, void *
 	*(enum measure_id *)member = named && named->leads ? measure_id(named) : MEASURE_NONE;
 }
 
-static json_object *write_nothing(const struct field *field, const void *member)
+static void write_nothing(const struct field *field, const void *member, struct json_writer *out)
 {
-	return NULL;
 }
 
 static void read_presence(const struct field *field, json_object *owner, void *member)
@@ -142,15 +157,16 @@ static void read_presence(const struct field *field, json_object *owner, void *m
 }
 
 /* One that is known is there even if it has no facts. */
-static json_object *write_environment(const struct field *field, const void *member)
+static void write_environment(const struct field *field, const void *member,
+			      struct json_writer *out)
 {
-	return ((const struct environment *)member)->known ? shape_write(field->shape, member)
-							   : NULL;
+	if (((const struct environment *)member)->known)
+		field_write_struct(field, member, out);
 }
 
 /* clang-format off */
 static const struct field_type
-	measured_field = { .write = write_measured, .read = read_measured },
+	measured_field = { .write = write_measured, .read = read_measured, .is_object = true },
 	notes_field = { .write = write_notes, .read = read_notes, .like = &list_field },
 	flags_field = { .write = write_flags, .read = read_flags },
 	word_field = { .read = read_word, .like = &string_field },
@@ -440,15 +456,13 @@ SHAPE(latest,
 	FIELD(latest, key.name), FIELD_STRUCT(latest, numbers, latest_numbers));
 /* clang-format on */
 
-json_object *cell_summary_to_json(const struct trials *trials)
+void cell_print_summary(struct text *text, const struct trials *trials)
 {
 	struct cell cell = { .trials = *trials };
-	json_object *summary;
 
 	cell_summarise(&cell);
-	summary = shape_write(&summary_shape, &cell);
+	shape_print(&summary_shape, text, &cell);
 	cell_drop_summary(&cell);
-	return summary;
 }
 
 static void add_members(struct text *text, const char *object)

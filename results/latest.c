@@ -8,11 +8,26 @@ void latest_list_free(struct latest_list *all)
 	list_release(all, latest_free);
 }
 
+/* The cell's medians, of measures that have a metric. */
+static struct measured shown_of(const struct trials *trials)
+{
+	struct cell cell = { .trials = *trials };
+	struct measured shown = { 0 };
+
+	cell_summarise(&cell);
+	list_for_each(statistics, &cell.measures)
+		if (measure_table[statistics->measure].metric && cell.status != STATUS_INVALID)
+			measured_set(&shown, statistics->measure, statistics->value);
+	cell_drop_summary(&cell);
+	return shown;
+}
+
 /* A regression stays if the result could not be judged, or if the history says that it stands. */
-struct latest latest_of(const struct sweep_source *source, const struct identity *identity,
+struct latest latest_of(const struct sweep_source *source, const struct cell *cell,
 			const struct cell_result *result, const struct latest *previous,
 			bool standing)
 {
+	const struct identity *identity = &cell->identity;
 	const struct measure *chief = sample_main_measure(&result->sample),
 			     *regressed = outcome_regressed_measure(&result->outcome);
 	double baseline = outcome_finding(&result->outcome, chief)->baseline;
@@ -24,7 +39,7 @@ struct latest latest_of(const struct sweep_source *source, const struct identity
 		.numbers = { .peer = identity->peer,
 			     .imported = source->imported,
 			     .valid = !result->sample.refusal,
-			     .shown = result->shown,
+			     .shown = shown_of(&cell->trials),
 			     .baseline_bps = chief->lower_is_better ? NAN : baseline,
 			     .baseline_seconds = chief->lower_is_better ? baseline : NAN,
 			     .regressed_measure = regressed ? measure_id(regressed) : MEASURE_NONE },
@@ -107,6 +122,13 @@ void latest_decide(struct latest_list *all, const struct sweep_source *source, i
 	if (whole && !source->imported && source->origin != VARIED)
 		mark_left_out(all, source, order);
 	mark_surplus(all, &source->sections);
+}
+
+/* Of another sweep, even a cell that is dropped tells which paths it replaces. */
+bool latest_is_full(const struct sweep_source *source, size_t added)
+{
+	return added >= MAX_LATEST && source->imported &&
+	       names_find(&source->sections, source->name) == source->sections.count;
 }
 
 bool latest_ends_regression(const struct latest_list *all, const struct latest *latest)

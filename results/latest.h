@@ -37,13 +37,16 @@ void latest_list_free(struct latest_list *all);
 
 /* @previous is what the name had of the cell, or NULL; @standing, whether its history is regressed.
  */
-struct latest latest_of(const struct sweep_source *source, const struct identity *identity,
+struct latest latest_of(const struct sweep_source *source, const struct cell *cell,
 			const struct cell_result *result, const struct latest *previous,
 			bool standing);
 
 /* Sets the fate of each, now that the sweep of that @order is over. It is @whole if it ran all. */
 void latest_decide(struct latest_list *all, const struct sweep_source *source, int64_t order,
 		   bool whole);
+
+/* Whether that will drop a sweep's next cell, after @added like it: new, and not regressed. */
+bool latest_is_full(const struct sweep_source *source, size_t added);
 
 /* Whether the cell's regression goes with @latest, since no sweep is left that could end it. */
 bool latest_ends_regression(const struct latest_list *all, const struct latest *latest);

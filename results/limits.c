@@ -94,14 +94,10 @@ int limits_parse_strictly(struct limits *limits, enum limit_id id, const char *t
 	return parse(limits, id, text, LEAST_BARE_RATE, error);
 }
 
-static json_object *write_limits(const struct field *field, const void *member)
+static void write_limits(const struct field *field, const void *member, struct json_writer *out)
 {
-	const struct limits *limits = member;
-	json_object *object = limits->asked || field->always ? json_new_object() : NULL;
-
 	for_each_limit(id)
-		json_put_double(object, limit_names[id], limits_get(limits, id));
-	return object;
+		json_write_double(json_own_key(out, limit_names[id]), limits_get(member, id));
 }
 
 static void read_limits(const struct field *field, json_object *value, void *member)
@@ -110,7 +106,9 @@ static void read_limits(const struct field *field, json_object *value, void *mem
 		limits_set(member, id, json_get_double(value, limit_names[id]));
 }
 
-const struct field_type limits_field = { .write = write_limits, .read = read_limits };
+const struct field_type limits_field = { .write = write_limits,
+					 .read = read_limits,
+					 .is_object = true };
 
 /* clang-format off */
 SHAPE(limit_check,

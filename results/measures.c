@@ -5,7 +5,7 @@
 #include "common/json.h"
 #include "common/text.h"
 
-_Static_assert(MEASURE_COUNT <= 64, "a set of measures has a bit for each");
+_Static_assert(MEASURE_COUNT < 64, "a set of measures has a bit for each");
 
 #define MEASURE_ROW(id, its_name, its_symbol, ...)                                                 \
 	{ .name = (its_name), .symbol = (its_symbol), __VA_ARGS__ },

@@ -104,6 +104,18 @@ extern const char *const measure_names[MEASURE_COUNT];
 		if (!(measure)->threshold) {                                                       \
 		} else
 
+/* Of a set of measures, which is evaluated for each. */
+#define for_each_measure_in(measure, set)                                                          \
+	for (const struct measure *(measure) = measure_first_in(set, 0); (measure);                \
+	     (measure) = measure_first_in(set, measure_id(measure) + 1))
+
+/* NULL if there is none @from that id on. */
+static inline const struct measure *measure_first_in(uint64_t set, unsigned int from)
+{
+	set = set >> from << from & ((UINT64_C(1) << MEASURE_COUNT) - 1);
+	return set ? &measure_table[__builtin_ctzll(set)] : NULL;
+}
+
 static inline enum measure_id measure_id(const struct measure *measure)
 {
 	return (enum measure_id)(measure - measure_table);

@@ -148,6 +148,8 @@ static void note_result(struct regression *regression, const struct sweep_source
 void regression_update(struct regression **regression, const struct sweep_source *source,
 		       const struct cell_result *result)
 {
+	if (!*regression && result->outcome.verdict != VERDICT_REGRESSED)
+		return;
 	*regression = *regression ? *regression : must_calloc(1, sizeof(**regression));
 	drop_terms_met(&(*regression)->terms, source, result);
 	if (result->outcome.verdict == VERDICT_REGRESSED) {

@@ -124,7 +124,8 @@ static void take_figures(struct sample *sample, const struct identity *identity,
 	enum transport transport;
 	struct error ignored;
 
-	sample->reliable = !transport_parse(identity->key.transport, &transport, &ignored) &&
+	sample->reliable = !identity_is_imported(identity) &&
+			   !transport_parse(identity->key.transport, &transport, &ignored) &&
 			   transports[transport].reliable;
 	sample->local = true;
 	list_for_each(trial, all)

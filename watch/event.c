@@ -14,13 +14,12 @@ static const char *const kind_names[EVENT_KINDS] = {
 	[EVENT_PEER_RESTART] = "peer_restart",
 };
 
-static json_object *write_orderly(const struct field *field, const void *member)
+static void write_orderly(const struct field *field, const void *member, struct json_writer *out)
 {
 	const struct event *event = (const void *)((const char *)member - field->offset);
 
-	if (event->kind != EVENT_RESTART && event->kind != EVENT_PEER_RESTART)
-		return NULL;
-	return json_object_new_boolean(!event->killed);
+	if (event->kind == EVENT_RESTART || event->kind == EVENT_PEER_RESTART)
+		json_write_bool(out, !event->killed);
 }
 
 static void read_orderly(const struct field *field, json_object *value, void *member)

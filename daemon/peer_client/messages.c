@@ -13,16 +13,17 @@ static const char *counter_key(enum port_counter counter, struct text *key)
 	return key->data;
 }
 
-static json_object *write_counters(const struct field *field, const void *member)
+static void write_counters(const struct field *field, const void *member, struct json_writer *out)
 {
 	const struct port_counters *counters = member;
-	json_object *object = json_new_object();
+	struct json_writer object = json_begin_object(out);
 	auto_text struct text key = { 0 };
 
 	for (enum port_counter counter = 0; counter < PORT_COUNTER_COUNT; counter++)
 		if (counters_have(counters, counter))
-			json_put_u64(object, counter_key(counter, &key), counters->value[counter]);
-	return object;
+			json_write_u64(json_key(&object, counter_key(counter, &key)),
+				       counters->value[counter]);
+	json_end(&object, true);
 }
 
 static void read_counters(const struct field *field, json_object *object, void *member)

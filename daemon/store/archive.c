@@ -1,16 +1,13 @@
 #include "daemon/store/archive.h"
 
 #include "common/clock.h"
-#include "daemon/store/cells.h"
-#include "daemon/store/history.h"
-#include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
 
 /* Rows in a transaction. Few, so that other jobs get their turn and SQLite needs little memory. */
 #define EXPIRED_AT_ONCE 500
 #define ROWS_FOR_A_HEADING 20
 
-static void save_heading(struct store *store, struct sweep_update *update)
+struct result_saver archive_begin(struct store *store, struct sweep_update *update)
 {
 	const struct sweep_source *source = &update->source;
 	struct saved *saved = &update->saved;
@@ -24,64 +21,60 @@ static void save_heading(struct store *store, struct sweep_update *update)
 		saved->number = sql_run(store, "SELECT last_insert_rowid()", NULL);
 		saved->generation = store->generation;
 	}
+	return (struct result_saver){ store, update, .tally = latest_begin(store, source) };
+}
+
+void archive_add_result(struct result_saver *saver, const struct new_result *new,
+			struct series_row series)
+{
+	history_add(saver->store, &saver->update->source, new, &series);
+	cells_save_result(saver->store, saver->update, new, series.number, &saver->texts);
+	if (new->in_metrics)
+		latest_save(saver->store, saver->update, new, series.history.regression,
+			    &saver->tally);
+	history_free(&series.history);
+}
+
+static void save_heading(struct store *store, const struct sweep_update *update)
+{
 	sql_run(store, "UPDATE sweeps SET state = ?, saved = ?, heading = ? WHERE number = ?",
 		SQL_VALUES(SQL_TEXT(sweep_state_names[update->heading.state]),
 			   SQL_INT(clock_read(CLOCK_REALTIME)),
-			   SQL_SHAPED(sweep_heading, &update->heading), SQL_INT(saved->number)));
+			   SQL_SHAPED(sweep_heading, &update->heading),
+			   SQL_INT(update->saved.number)));
 	if (update->details)
 		sql_run(store, "REPLACE INTO details VALUES (?, ?)",
-			SQL_VALUES(SQL_INT(saved->number),
+			SQL_VALUES(SQL_INT(update->saved.number),
 				   SQL_SHAPED(sweep_details, update->details)));
 }
 
-static void save_trial(struct store *store, int64_t number, const struct new_trial *new)
+void archive_end(struct result_saver *saver)
 {
-	if (new->identity)
-		sql_run(store, "INSERT INTO cells (sweep, position, identity) VALUES (?, ?, ?)",
-			SQL_VALUES(SQL_INT(number), SQL_INT(new->position),
-				   SQL_SHAPED(identity, new->identity)));
-	sql_run(store, "INSERT INTO trials VALUES (?, ?, ?, ?)",
-		SQL_VALUES(SQL_INT(number), SQL_INT(new->position), SQL_INT(new->rerun),
-			   SQL_SHAPED(trial, new->trial)));
-}
+	const struct sweep_update *update = saver->update;
 
-static void save_result(struct store *store, const struct sweep_update *update,
-			const struct new_result *cell)
-{
-	const struct cell_result *result = cell->result;
-	bool standing;
-	int64_t series = history_add(store, &update->source, cell, &standing);
-
-	sql_run(store,
-		"UPDATE cells SET series = ?, time = ?, verdict = ?, sample = ?, circumstances = ?,"
-		" outcome = ? WHERE sweep = ? AND position = ?",
-		SQL_VALUES(SQL_INT(series),
-			   cell->in_history ? SQL_INT(update->source.started) : SQL_TEXT(NULL),
-			   SQL_TEXT(verdict_names[result->outcome.verdict]),
-			   SQL_SHAPED(sample, &result->sample),
-			   SQL_SHAPED(environment, &result->environment),
-			   SQL_SHAPED(outcome, &result->outcome), SQL_INT(update->saved.number),
-			   SQL_INT(cell->position)));
-	cells_save_summary(store, update->saved.number, cell->position, cell->trials);
-	if (cell->in_metrics)
-		latest_save(store, update, cell, standing);
+	save_heading(saver->store, update);
+	saver->store->cells_were_judged |= sweep_state_is_final(update->heading.state);
+	if (sweep_state_is_final(update->heading.state) && *update->source.name)
+		latest_conclude(saver->store, update, &saver->tally);
+	cell_texts_free(&saver->texts);
 }
 
 int archive_save(struct store *store, struct sweep_update *update, struct error *error)
 {
+	struct result_saver saver;
+
 	store_begin_writing(store);
 	if (update->saved.number && update->saved.generation != store->generation)
 		return store_conclude(store, -ESTALE, error);
-	save_heading(store, update);
+	saver = archive_begin(store, update);
 	list_for_each(trial, &update->trials)
 		if (!store->failed)
-			save_trial(store, update->saved.number, trial);
-	list_for_each(result, &update->results)
+			cells_save_trial(store, update->saved.number, trial);
+	list_for_each(new, &update->results)
 		if (!store->failed)
-			save_result(store, update, result);
-	store->cells_were_judged |= sweep_state_is_final(update->heading.state);
-	if (sweep_state_is_final(update->heading.state) && *update->source.name)
-		latest_conclude(store, update);
+			archive_add_result(&saver, new,
+					   history_load(store, &new->cell->identity.key, false));
+	archive_end(&saver);
 	return store_conclude(store, 0, error);
 }
 

@@ -77,84 +77,168 @@ int cells_read(struct store *store, int64_t number, size_t position, struct cell
 	return store_conclude(store, rc < 0 ? rc : read_cell(store, number, position, cell), error);
 }
 
-/* Returns the CRC of what it has put in @json. */
-static int64_t join_rows(struct store *store, const struct sql_value *place, const char *summary,
-			 struct text *json)
+static void begin_line(struct text *lines, size_t position)
 {
-	auto_rows struct rows row = sql_query(
-		store, "SELECT identity, outcome FROM cells WHERE sweep = ? AND position = ?",
-		place);
-	auto_text struct text trials = { 0 }, reruns = { 0 };
+	text_add(lines, position ? ",\n" : "\n");
+}
 
+/* Returns the CRC of the cell's JSON. */
+static int64_t add_joined(struct text *lines, size_t position, const struct cell_json *parts)
+{
+	size_t start;
+
+	begin_line(lines, position);
+	start = lines->length;
+	cell_join_json(lines, parts);
+	return (int64_t)crc32_z(0, (const Bytef *)lines->data + start, lines->length - start);
+}
+
+static bool add_summarised(struct store *store, int64_t number, size_t position, struct text *lines)
+{
+	const struct sql_value *place = SQL_VALUES(SQL_INT(number), SQL_INT(position));
+	auto_rows struct rows row =
+		sql_query(store,
+			  "SELECT identity, summary, outcome, crc FROM cells CROSS JOIN summaries"
+			  " ON summaries.sweep = cells.sweep AND cell = position"
+			  " WHERE cells.sweep = ? AND position = ?",
+			  place);
+	auto_text struct text trials = { 0 }, reruns = { 0 };
+	size_t before = lines->length;
+	struct cell_json parts;
+
+	if (!rows_next(&row))
+		return false;
 	for (struct rows rows = sql_query(store, TRIALS, place); rows_next(&rows);) {
 		struct text *list = rows_int(&rows, 0) ? &reruns : &trials;
 
 		text_add(list, list->length ? "," : "");
 		text_add(list, rows_text(&rows, 1));
 	}
-	if (rows_next(&row))
-		cell_join_json(json, &(struct cell_json){ .identity = rows_text(&row, 0),
-							  .summary = summary,
-							  .outcome = rows_text(&row, 1),
-							  .trials = text_string(&trials),
-							  .reruns = text_string(&reruns) });
-	return (int64_t)crc32_z(0, (const Bytef *)json->data, json->length);
+	parts = (struct cell_json){ rows_text(&row, 0), rows_text(&row, 1), rows_text(&row, 2),
+				    text_string(&trials), text_string(&reruns) };
+	if (add_joined(lines, position, &parts) != rows_int(&row, 3))
+		text_cut(lines, before);
+	return lines->length > before;
 }
 
-void cells_save_summary(struct store *store, int64_t number, size_t position,
-			const struct trials *trials)
-{
-	const struct sql_value *place = SQL_VALUES(SQL_INT(number), SQL_INT(position));
-	auto_json json_object *object = cell_summary_to_json(trials);
-	const char *summary = json_text(object);
-	auto_text struct text json = { 0 };
-	int64_t crc = join_rows(store, place, summary, &json);
-
-	sql_run(store, "INSERT INTO summaries VALUES (?, ?, ?, ?)",
-		SQL_VALUES(place[0], place[1], SQL_INT(crc), SQL_TEXT(summary)));
-}
-
-static bool add_summarised(struct store *store, int64_t number, size_t position,
-			   struct names *cells)
-{
-	const struct sql_value *place = SQL_VALUES(SQL_INT(number), SQL_INT(position));
-	auto_rows struct rows saved = sql_query(
-		store, "SELECT crc, summary FROM summaries WHERE sweep = ? AND cell = ?", place);
-	auto_text struct text json = { 0 };
-
-	if (!rows_next(&saved) ||
-	    join_rows(store, place, rows_text(&saved, 1), &json) != rows_int(&saved, 0))
-		return false;
-	names_add(cells, text_string(&json));
-	return true;
-}
-
-static bool add_parsed(struct store *store, int64_t number, size_t position, struct names *cells)
+static bool add_parsed(struct store *store, int64_t number, size_t position, struct text *lines)
 {
 	auto_struct(cell) cell = { 0 };
-	auto_json json_object *object = NULL;
 
 	if (!read_cell(store, number, position, &cell))
 		return false;
-	object = to_json(cell, &cell);
-	names_add(cells, json_text(object));
+	begin_line(lines, position);
+	text_add_json(lines, cell, &cell);
 	return true;
 }
 
-int cells_read_json(struct store *store, int64_t number, size_t position, size_t bytes,
-		    struct names *cells, struct error *error)
+int cells_read_json(struct store *store, int64_t number, size_t *position, size_t bytes,
+		    struct text *lines, struct error *error)
 {
 	int rc;
 
 	store_begin(store);
 	rc = check_unexpired(store, number, error);
-	for (size_t added = 0; !rc && added < bytes; position++) {
-		bool summarised =
-			!store->outdated && add_summarised(store, number, position, cells);
-
-		if (!summarised && !add_parsed(store, number, position, cells))
-			break;
-		added += strlen(cells->name[cells->count - 1]);
-	}
+	while (!rc && lines->length < bytes &&
+	       ((!store->outdated && add_summarised(store, number, *position, lines)) ||
+		add_parsed(store, number, *position, lines)))
+		++*position;
 	return store_conclude(store, rc, error);
+}
+
+static void insert_trial(struct store *store, int64_t number, size_t position, bool rerun,
+			 struct sql_value record)
+{
+	sql_run(store, "INSERT INTO trials VALUES (?, ?, ?, ?)",
+		SQL_VALUES(SQL_INT(number), SQL_INT(position), SQL_INT(rerun), record));
+}
+
+void cells_save_trial(struct store *store, int64_t number, const struct new_trial *new)
+{
+	if (new->identity)
+		sql_run(store, "INSERT INTO cells (sweep, position, identity) VALUES (?, ?, ?)",
+			SQL_VALUES(SQL_INT(number), SQL_INT(new->position),
+				   SQL_SHAPED(identity, new->identity)));
+	insert_trial(store, number, new->position, new->rerun, SQL_SHAPED(trial, new->trial));
+}
+
+/* Prints them with commas between. Those of a sweep that ran here were saved as they came. */
+static void take_trials(struct store *store, const struct sweep_update *update,
+			const struct new_result *new, bool reruns, struct text *list)
+{
+	text_clear(list);
+	list_for_each(trial, reruns ? &new->cell->reruns : &new->cell->trials) {
+		size_t start;
+
+		text_add(list, list->length ? "," : "");
+		start = list->length;
+		text_add_json(list, trial, trial);
+		if (update->source.imported)
+			insert_trial(store, update->saved.number, new->position, reruns,
+				     SQL_TEXT(list->data + start));
+	}
+}
+
+static void print_cell(struct cell_texts *texts, const struct new_result *new)
+{
+	const struct environment *environment = &new->result->environment;
+
+	text_clear(&texts->identity);
+	text_add_json(&texts->identity, identity, &new->cell->identity);
+	text_clear(&texts->outcome);
+	text_add_json(&texts->outcome, outcome, &new->result->outcome);
+	text_clear(&texts->summary);
+	cell_print_summary(&texts->summary, &new->cell->trials);
+	if (texts->circumstances.length && environment_equal(&texts->environment, environment))
+		return;
+	text_clear(&texts->circumstances);
+	text_add_json(&texts->circumstances, environment, environment);
+	environment_free(&texts->environment);
+	struct_copy(environment, &texts->environment, environment);
+}
+
+static void save_summary(struct store *store, const struct sweep_update *update, size_t position,
+			 struct cell_texts *texts)
+{
+	struct cell_json parts = { texts->identity.data, texts->summary.data, texts->outcome.data,
+				   text_string(&texts->trials), text_string(&texts->reruns) };
+	int64_t crc = add_joined(update->cell_lines ?: &texts->line, position, &parts);
+
+	text_clear(&texts->line);
+	sql_run(store, "INSERT INTO summaries VALUES (?, ?, ?, ?)",
+		SQL_VALUES(SQL_INT(update->saved.number), SQL_INT(position), SQL_INT(crc),
+			   SQL_TEXT(parts.summary)));
+}
+
+void cells_save_result(struct store *store, const struct sweep_update *update,
+		       const struct new_result *new, int64_t series, struct cell_texts *texts)
+{
+	print_cell(texts, new);
+	sql_run(store,
+		update->source.imported
+			? "INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
+			: "UPDATE cells SET series = ?3, time = ?4, verdict = ?5, sample = ?6,"
+			  " circumstances = ?7, outcome = ?8, identity = ?9 WHERE sweep = ?1 AND "
+			  "position = ?2",
+		SQL_VALUES(SQL_INT(update->saved.number), SQL_INT(new->position), SQL_INT(series),
+			   new->in_history ? SQL_INT(update->source.started) : SQL_TEXT(NULL),
+			   SQL_TEXT(verdict_names[new->result->outcome.verdict]),
+			   SQL_SHAPED(sample, &new->result->sample),
+			   SQL_TEXT(texts->circumstances.data), SQL_TEXT(texts->outcome.data),
+			   SQL_TEXT(texts->identity.data)));
+	take_trials(store, update, new, false, &texts->trials);
+	take_trials(store, update, new, true, &texts->reruns);
+	save_summary(store, update, new->position, texts);
+}
+
+void cell_texts_free(struct cell_texts *texts)
+{
+	text_free(&texts->identity);
+	text_free(&texts->outcome);
+	text_free(&texts->summary);
+	text_free(&texts->trials);
+	text_free(&texts->reruns);
+	text_free(&texts->line);
+	text_free(&texts->circumstances);
+	environment_free(&texts->environment);
 }

@@ -2,15 +2,29 @@
 #pragma once
 
 #include "daemon/store/store.h"
+#include "daemon/store/update.h"
 
 /* Returns 1 if it has filled in @cell, and 0 beyond the last. */
 int cells_read(struct store *store, int64_t number, size_t position, struct cell *cell,
 	       struct error *error);
 
-/* Appends the JSON of the cells from @position on, until it has @bytes. None beyond the last. */
-int cells_read_json(struct store *store, int64_t number, size_t position, size_t bytes,
-		    struct names *cells, struct error *error);
+/*
+ * Appends the JSON of the cells from *@position on, which it moves, until @lines has @bytes or
+ * there are no more. Each has a line of its own, and all but the sweep's first a comma before that.
+ */
+int cells_read_json(struct store *store, int64_t number, size_t *position, size_t bytes,
+		    struct text *lines, struct error *error);
 
-/* Within a transaction, once the cell's verdict and all its @trials are saved. */
-void cells_save_summary(struct store *store, int64_t number, size_t position,
-			const struct trials *trials);
+/* The JSON of the cell that was saved last. Starts zeroed. */
+struct cell_texts {
+	struct text identity, outcome, summary, trials, reruns, line;
+	struct text circumstances; /* of @environment */
+	struct environment environment;
+};
+
+void cell_texts_free(struct cell_texts *texts);
+
+/* These are parts of a transaction. */
+void cells_save_trial(struct store *store, int64_t number, const struct new_trial *new);
+void cells_save_result(struct store *store, const struct sweep_update *update,
+		       const struct new_result *new, int64_t series, struct cell_texts *texts);

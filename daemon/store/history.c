@@ -3,7 +3,6 @@
 #include "daemon/store/archive.h"
 #include "daemon/store/latest.h"
 #include "daemon/store/sql.h"
-#include "results/history.h"
 
 /* How far back a pin looks, for a recovery and for the start of a regression. */
 #define RECENT_RESULTS 1000
@@ -80,28 +79,30 @@ static struct history load_with_pins(struct store *store, int64_t series)
 	return history;
 }
 
-void history_recall_within(struct store *store, const struct cell_key *key,
-			   struct assessment *assessment)
+struct series_row history_load(struct store *store, const struct cell_key *key, bool with_pins)
 {
-	int64_t series = find_series(store, key);
-	auto_struct(history) history =
-		series ? load_with_pins(store, series) : (struct history){ 0 };
+	struct series_row series = { .number = find_series(store, key) };
 
-	history_inform(&history, assessment);
-	assessment->baseline_unreadable = store->failed;
+	if (series.number)
+		series.history = (with_pins ? load_with_pins : load)(store, series.number);
+	return series;
 }
 
 void history_recall(struct store *store, const struct cell_key *key, struct assessment *assessment)
 {
+	struct series_row series;
+
 	store_begin(store);
-	history_recall_within(store, key, assessment);
+	series = history_load(store, key, true);
+	history_inform(&series.history, assessment);
+	history_free(&series.history);
 	assessment->baseline_unreadable = store_end(store) < 0;
 }
 
 static int64_t add_series(struct store *store, const struct sweep_source *source,
-			  const struct new_result *cell, const struct history *history)
+			  const struct new_result *new, const struct history *history)
 {
-	const struct identity *identity = cell->identity;
+	const struct identity *identity = &new->cell->identity;
 	struct identity anywhere = *identity;
 
 	anywhere.position.known = false;
@@ -109,30 +110,25 @@ static int64_t add_series(struct store *store, const struct sweep_source *source
 		"INSERT INTO series (path, cell, transport, seen, identity, baseline, regression)"
 		" VALUES (?, ?, ?, ?, ?, ?, ?)",
 		SQL_VALUES(KEY_VALUES(&identity->key),
-			   SQL_INT(cell->in_history ? source->started : 0),
+			   SQL_INT(new->in_history ? source->started : 0),
 			   SQL_SHAPED(identity, &anywhere),
-			   SQL_SHAPED(baseline, cell->in_history ? &history->baseline : NULL),
+			   SQL_SHAPED(baseline, new->in_history ? &history->baseline : NULL),
 			   SQL_SHAPED(regression, history->regression)));
 	return store->failed ? 0 : sqlite3_last_insert_rowid(store->db);
 }
 
-int64_t history_add(struct store *store, const struct sweep_source *source,
-		    const struct new_result *cell, bool *standing)
+void history_add(struct store *store, const struct sweep_source *source,
+		 const struct new_result *new, struct series_row *series)
 {
-	int64_t series = find_series(store, &cell->identity->key);
-	auto_struct(history) history = series ? load(store, series) : (struct history){ 0 };
-
-	if (cell->in_history)
-		history_take(&history, source, cell->result);
-	*standing = history.regression;
-	if (!series)
-		return add_series(store, source, cell, &history);
-	if (cell->in_history) {
-		save(store, series, &history);
+	if (new->in_history)
+		history_take(&series->history, source, new->result);
+	if (!series->number) {
+		series->number = add_series(store, source, new, &series->history);
+	} else if (new->in_history) {
+		save(store, series->number, &series->history);
 		sql_run(store, "UPDATE series SET seen = ? WHERE number = ?",
-			SQL_VALUES(SQL_INT(source->started), SQL_INT(series)));
+			SQL_VALUES(SQL_INT(source->started), SQL_INT(series->number)));
 	}
-	return series;
 }
 
 static struct digest read_digest(struct store *store, int64_t number, const char *id)

@@ -28,42 +28,69 @@ static struct latest_list read_all(struct rows rows)
 	return all;
 }
 
-void latest_save(struct store *store, const struct sweep_update *update,
-		 const struct new_result *cell, bool standing)
+static void save_row(struct store *store, const struct sweep_update *update,
+		     const struct new_result *new, const struct latest *previous, bool standing)
 {
-	const struct cell_key *key = &cell->identity->key;
-	struct latest_list previous = read_all(
-		sql_query(store, LATEST " WHERE name = ? AND path = ? AND cell = ? AND regressed",
-			  SQL_VALUES(SQL_TEXT(update->source.name), SQL_TEXT(key->path),
-				     SQL_TEXT(key->name))));
 	auto_struct(latest) latest =
-		latest_of(&update->source, cell->identity, cell->result, previous.item, standing);
+		latest_of(&update->source, new->cell, new->result, previous, standing);
 
 	sql_run(store,
 		"INSERT INTO latest VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (name, path, "
 		"cell)"
 		" DO UPDATE SET sweep = ?4, time = ?5, regressed = ?6, numbers = ?7",
-		SQL_VALUES(SQL_TEXT(latest.name), SQL_TEXT(key->path), SQL_TEXT(key->name),
-			   SQL_INT(update->saved.number), SQL_INT(latest.time),
-			   SQL_INT(latest.regressed), SQL_SHAPED(latest_numbers, &latest.numbers)));
+		SQL_VALUES(SQL_TEXT(latest.name), SQL_TEXT(latest.key.path),
+			   SQL_TEXT(latest.key.name), SQL_INT(update->saved.number),
+			   SQL_INT(latest.time), SQL_INT(latest.regressed),
+			   SQL_SHAPED(latest_numbers, &latest.numbers)));
+}
+
+struct latest_tally latest_begin(struct store *store, const struct sweep_source *source)
+{
+	if (!source->imported)
+		return (struct latest_tally){ .unmet = INT64_MAX };
+	return (struct latest_tally){ .unmet = sql_run(store,
+						       "SELECT count(*) FROM latest WHERE name = ?",
+						       SQL_VALUES(SQL_TEXT(source->name))) };
+}
+
+void latest_save(struct store *store, const struct sweep_update *update,
+		 const struct new_result *new, bool standing, struct latest_tally *tally)
+{
+	const struct cell_key *key = &new->cell->identity.key;
+	struct latest_list previous = { 0 };
+
+	if (tally->unmet)
+		previous = read_all(
+			sql_query(store, LATEST " WHERE name = ? AND path = ? AND cell = ?",
+				  SQL_VALUES(SQL_TEXT(update->source.name), SQL_TEXT(key->path),
+					     SQL_TEXT(key->name))));
+	tally->unmet -= previous.count && previous.item->order != update->saved.number;
+	if (previous.count || outcome_regressed_measure(&new->result->outcome) ||
+	    !latest_is_full(&update->source, tally->added++))
+		save_row(store, update, new, previous.item, standing);
+	else
+		tally->surplus++;
 	latest_list_free(&previous);
 }
 
-static void report_surplus(struct store *store, const struct latest_list *all, const char *sweep)
+static void report_surplus(struct store *store, const struct latest_list *all,
+			   const struct sweep_source *source, size_t unsaved)
 {
 	struct pairs names = { 0 };
 
+	if (unsaved)
+		pairs_set(&names, source->name, "");
 	list_for_each(latest, all)
 		if (latest->fate == LATEST_SURPLUS)
 			pairs_set(&names, latest->name, "");
 	list_for_each(name, &names) {
-		size_t count = 0;
+		size_t count = !strcmp(name->name, source->name) ? unsaved : 0;
 
 		list_for_each(latest, all)
 			count +=
 				latest->fate == LATEST_SURPLUS && !strcmp(latest->name, name->name);
 		store->cells_dropped += count;
-		log_sweep(LOG_WARNING, sweep,
+		log_sweep(LOG_WARNING, source->id,
 			  "the metrics drop %zu cells of '%s', which stay in the store: they hold "
 			  "%d, "
 			  "besides regressions and [sweep] sections",
@@ -72,7 +99,8 @@ static void report_surplus(struct store *store, const struct latest_list *all, c
 	pairs_free(&names);
 }
 
-void latest_conclude(struct store *store, const struct sweep_update *update)
+void latest_conclude(struct store *store, const struct sweep_update *update,
+		     const struct latest_tally *tally)
 {
 	struct latest_list all = read_all(sql_query(store,
 						    "SELECT name, path, cell, '', sweep, time, "
@@ -93,7 +121,7 @@ void latest_conclude(struct store *store, const struct sweep_update *update)
 			sql_run(store,
 				"DELETE FROM latest WHERE path = ? AND cell = ? AND name = ?", row);
 	}
-	report_surplus(store, &all, update->source.id);
+	report_surplus(store, &all, &update->source, tally->surplus);
 	latest_list_free(&all);
 	store->latest_is_stale = true;
 }

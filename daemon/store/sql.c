@@ -9,9 +9,11 @@ struct statement {
 
 struct sql_value sql_shaped(const struct shape *shape, const void *from)
 {
-	json_object *object = from ? shape_write(shape, from) : NULL;
+	struct text json = { 0 };
 
-	return (struct sql_value){ SQL_TEXT, 0, object ? json_text(object) : NULL, object };
+	if (from)
+		shape_print(shape, &json, from);
+	return (struct sql_value){ SQL_TEXT, 0, json.data, json.data };
 }
 
 static sqlite3_stmt *prepare(struct store *store, const char *sql)
@@ -31,31 +33,38 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
 	return prepared;
 }
 
-static int bind_value(sqlite3_stmt *statement, int index, const struct sql_value *value)
+/* SQLite frees an owned text, even if it fails. */
+static int bind_value(sqlite3_stmt *statement, int index, const struct sql_value *value,
+		      sqlite3_destructor_type lifetime)
 {
 	if (value->type == SQL_INT)
 		return sqlite3_bind_int64(statement, index, value->number);
 	if (value->type == SQL_BLOB)
 		return sqlite3_bind_blob64(statement, index, value->text, (uint64_t)value->number,
-					   SQLITE_TRANSIENT);
-	return sqlite3_bind_text64(statement, index, value->text,
-				   value->text ? strlen(value->text) : 0, SQLITE_TRANSIENT,
-				   SQLITE_UTF8);
+					   lifetime);
+	return sqlite3_bind_text(statement, index, value->text, -1, value->owned ? free : lifetime);
+}
+
+static struct rows query(struct store *store, const char *sql, const struct sql_value *values,
+			 sqlite3_destructor_type lifetime)
+{
+	sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql);
+
+	for (int i = 0; values && values[i].type != SQL_END; i++) {
+		int code =
+			statement ? bind_value(statement, i + 1, &values[i], lifetime) : SQLITE_OK;
+
+		if (!statement)
+			free(values[i].owned);
+		if (code != SQLITE_OK)
+			store_fail(store, code);
+	}
+	return (struct rows){ store, statement };
 }
 
 struct rows sql_query(struct store *store, const char *sql, const struct sql_value *values)
 {
-	sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql);
-
-	for (int i = 0; statement && values && values[i].type != SQL_END; i++) {
-		int code = bind_value(statement, i + 1, &values[i]);
-
-		if (code != SQLITE_OK)
-			store_fail(store, code);
-	}
-	for (int i = 0; values && values[i].type != SQL_END; i++)
-		json_object_put(values[i].source);
-	return (struct rows){ store, statement };
+	return query(store, sql, values, SQLITE_TRANSIENT);
 }
 
 void rows_close(struct rows *rows)
@@ -115,7 +124,7 @@ bool rows_shaped(const struct rows *rows, int column, const struct shape *shape,
 
 int64_t sql_run(struct store *store, const char *sql, const struct sql_value *values)
 {
-	auto_rows struct rows rows = sql_query(store, sql, values);
+	auto_rows struct rows rows = query(store, sql, values, SQLITE_STATIC);
 
 	return rows_next(&rows) ? rows_int(&rows, 0) : 0;
 }

@@ -6,9 +6,9 @@
 
 struct sql_value {
 	enum { SQL_END, SQL_INT, SQL_TEXT, SQL_BLOB } type;
-	int64_t number;      /* or the length of a blob */
-	const char *text;    /* NULL is SQL's */
-	json_object *source; /* of the text, which the statement frees */
+	int64_t number;   /* or the length of a blob */
+	const char *text; /* NULL is SQL's */
+	char *owned;      /* the text, if the statement is to free it */
 };
 
 #define SQL_INT(value) ((struct sql_value){ SQL_INT, (int64_t)(value), NULL, NULL })

@@ -29,6 +29,9 @@
 
 #define LEAST_ROOM MIB
 
+/* Pages of the write-ahead log, as by SQLite's default. */
+#define LONG_LOG 1000
+
 #define PREDECESSOR_WAIT (2 * SECOND)
 #define PREDECESSOR_POLL_US 20000
 
@@ -271,16 +274,30 @@ static void update_format(struct store *store)
  */
 static void set_up(struct store *store, bool is_new)
 {
-	execute(store,
-		"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
-		"PRAGMA journal_size_limit = 8000000; PRAGMA temp_store = MEMORY;"
-		"PRAGMA secure_delete = FAST;"
-		"BEGIN IMMEDIATE");
+	execute(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+		       "PRAGMA journal_size_limit = 8000000; PRAGMA temp_store = MEMORY;"
+		       "PRAGMA secure_delete = FAST;"
+		       "BEGIN IMMEDIATE");
 	if (is_new)
 		migrate(store);
 	execute(store,
 		"UPDATE sweeps SET state = 'interrupted' WHERE state IN ('queued', 'running');"
 		"COMMIT");
+}
+
+/* In place of SQLite's own hook, which has the commit wait for the checkpoint. */
+static int on_commit(void *store, sqlite3 *db, const char *name, int pages)
+{
+	((struct store *)store)->log_is_long = pages >= LONG_LOG;
+	return SQLITE_OK;
+}
+
+void store_checkpoint(struct store *store)
+{
+	await_thaw(store);
+	store->log_is_long = false;
+	if (store->db)
+		sqlite3_wal_checkpoint(store->db, "main");
 }
 
 static bool is_still_refused(const struct store *store, const struct stat *now)
@@ -324,6 +341,7 @@ static void open_file(struct store *store)
 		return;
 	}
 	leave_file_alone(store, false);
+	sqlite3_wal_hook(store->db, on_commit, store);
 	if (!store->outdated)
 		set_trouble(store, &trouble);
 	store->failed = false;
@@ -366,7 +384,7 @@ static void notice_removal(struct store *store)
 	close_file(store);
 }
 
-static void begin(struct store *store, bool writing)
+static void begin(struct store *store, bool writing, bool checked)
 {
 	await_thaw(store);
 	store->failed = false;
@@ -377,19 +395,26 @@ static void begin(struct store *store, bool writing)
 	set_busy_timeout(store);
 	if (writing && store->outdated)
 		update_format(store);
+	if (store->db)
+		sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_FKEY, (int)checked, NULL);
 	sql_run(store, writing ? "BEGIN IMMEDIATE" : "BEGIN", NULL);
 	store->changes = store->db ? sqlite3_total_changes(store->db) : 0;
 }
 
 void store_begin(struct store *store)
 {
-	begin(store, false);
+	begin(store, false, true);
 }
 
 /* SQLite waits for the lock only if the transaction has not read anything yet. */
 void store_begin_writing(struct store *store)
 {
-	begin(store, true);
+	begin(store, true, true);
+}
+
+void store_begin_adding(struct store *store)
+{
+	begin(store, true, false);
 }
 
 int store_end(struct store *store)

@@ -32,6 +32,7 @@ struct store {
 	sqlite3 *db;
 	uint64_t generation; /* how often it has been opened */
 	bool outdated;       /* it has an older format, and can be read but not yet migrated */
+	bool log_is_long;    /* it is time for store_checkpoint() */
 	LIST_OF(struct statement) statements;
 
 	struct error trouble; /* empty if all is well */
@@ -67,10 +68,17 @@ void store_await_directory(struct store *store);
 /* Opens the store, or sees whether its trouble is over. Blocks if the disk is frozen. */
 void store_check(struct store *store);
 
+/* Moves the write-ahead log into the file, and syncs both. If that fails, the log only grows. */
+void store_checkpoint(struct store *store);
+
 /* All SQL goes between these. After a failure it does nothing, and the end rolls all back. */
 void store_begin(struct store *store);
 void store_begin_writing(struct store *store);
 int store_end(struct store *store);
+
+/* To write many rows that refer only to what it finds or makes itself: no foreign key is checked.
+ */
+void store_begin_adding(struct store *store);
 
 /* Ends a transaction that came to @rc, which may have an explanation in @error already. */
 int store_conclude(struct store *store, int rc, struct error *error);

@@ -68,6 +68,8 @@ static void on_changed(struct job_thread *jobs)
 	}
 	if (store->standing.known)
 		take_standing(thread);
+	if (store->log_is_long)
+		job_submit(jobs, &thread->checkpoint);
 }
 
 static int run_lock(struct job *job, void *store, struct error *error)
@@ -79,6 +81,12 @@ static int run_lock(struct job *job, void *store, struct error *error)
 static int run_check(struct job *job, void *store, struct error *error)
 {
 	store_check(store);
+	return 0;
+}
+
+static int run_checkpoint(struct job *job, void *store, struct error *error)
+{
+	store_checkpoint(store);
 	return 0;
 }
 
@@ -145,6 +153,7 @@ void store_thread_start(struct store_thread *thread, const char *directory)
 		.jobs = { .context = &thread->store, .wrapper = run_job, .changed = on_changed },
 		.lock.run = run_lock,
 		.check.run = run_check,
+		.checkpoint.run = run_checkpoint,
 		.expiry = { .prepare = prepare_expiry, .run = run_expiry, .done = on_expired },
 	};
 	store_init(&thread->store, directory);

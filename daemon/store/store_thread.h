@@ -24,7 +24,7 @@ struct store_thread {
 	void *context;
 
 	struct store store; /* the thread's */
-	struct job lock, check, expiry;
+	struct job lock, check, checkpoint, expiry;
 	struct timer timer, expiry_timer;
 	uint64_t retention, cutoff;
 	uint64_t believed,

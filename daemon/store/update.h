@@ -24,8 +24,7 @@ struct new_trial {
 
 struct new_result {
 	size_t position;
-	const struct identity *identity;
-	const struct trials *trials;
+	const struct cell *cell;
 	const struct cell_result *result;
 	bool in_history, in_metrics;
 };
@@ -37,6 +36,7 @@ struct sweep_update {
 	struct sweep_details *details; /* NULL if the store has them */
 	LIST_OF(struct new_trial) trials;
 	LIST_OF(struct new_result) results;
-	struct trial *moved; /* shallow copies of trials whose lists may still grow */
-	struct saved saved;  /* what the store will have; archive_save() numbers a new sweep */
+	struct text *cell_lines; /* optional: gets each cell that is saved with its result */
+	struct trial *moved;     /* shallow copies of trials whose lists may still grow */
+	struct saved saved;      /* what the store will have; archive_save() numbers a new sweep */
 };

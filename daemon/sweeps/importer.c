@@ -1,14 +1,9 @@
 #include "daemon/sweeps/importer.h"
 
 #include "common/log.h"
-#include "daemon/store/archive.h"
-#include "daemon/store/history.h"
 
 #define MOST_JOBS 64
 #define ALL_CONTENTS (2 * MAX_IMPORT_SIZE)
-
-/* Then other jobs get their turn at the store. */
-#define JUDGED_AT_ONCE 200
 
 /* While another program, such as a VACUUM, writes to the store. */
 #define BUSY_TIMEOUT MINUTE
@@ -27,66 +22,18 @@ static int run_parse(struct job *job, void *unused, struct error *error)
 	text_free(&import->content);
 	if (rc < 0)
 		return rc;
-	import->plan.criteria = import->import.criteria;
-	import->sweep = live_sweep_create(import_finish(&import->import), import->plan);
-	import->plan = (struct plan){ 0 };
+	import->new.criteria = import->import.criteria;
+	import->new.sweep = import_finish(&import->import);
 	import_free(&import->import);
 	return 0;
 }
 
-static void judge_cell(struct import_job *import, struct store *store)
-{
-	struct live_sweep *sweep = import->sweep;
-	const struct cell *cell = &sweep->result.cells.item[sweep->cells_judged];
-	struct assessment assessment = assessment_begin(cell, &sweep->result, sweep->plan.criteria);
-
-	/* What was measured elsewhere, or long ago, must raise no alarm about a path here. */
-	sweep->cells[sweep->cells_judged].foreign =
-		!identity_is_imported(&cell->identity) &&
-		names_find(&import->local_paths, cell->identity.key.path) <
-			import->local_paths.count;
-	history_recall_within(store, &cell->identity.key, &assessment);
-	size_curves_add(&import->curves, &cell->identity, &assessment.sample);
-	live_sweep_judge(sweep, &assessment);
-	if (sweep->cells_judged == sweep->result.cells.count)
-		size_curves_finish(&import->curves, &sweep->result.details.cliffs);
-}
-
-/* -EAGAIN while cells are left. A store that cannot be opened leaves them all for the next try. */
-static int judge_some(struct import_job *import, struct store *store, struct error *error)
-{
-	const struct live_sweep *sweep = import->sweep;
-	size_t count = sweep->result.cells.count;
-	size_t end = MIN(sweep->cells_judged + JUDGED_AT_ONCE, count);
-
-	store_begin(store);
-	while (sweep->cells_judged < end && !store->failed)
-		judge_cell(import, store);
-	return store_conclude(store, sweep->cells_judged < count ? -EAGAIN : 0, error);
-}
-
-static int save(struct live_sweep *sweep, struct store *store, struct error *error)
-{
-	struct sweep_update update;
-	int rc;
-
-	sweep_update_init(&update, sweep, 0);
-	rc = archive_save(store, &update, error);
-	if (!rc)
-		sweep->saved = update.saved;
-	sweep_update_free(&update);
-	return rc;
-}
-
-/* -EAGAIN while cells are left to judge, and -EBUSY if the store is locked. */
+/* -EBUSY if the store is locked. */
 static int run_store(struct job *job, void *context, struct error *error)
 {
-	struct import_job *import = import_of(job);
 	struct store *store = context;
-	int rc = judge_some(import, store, error);
+	int rc = imports_save(store, &import_of(job)->new, error);
 
-	if (!rc)
-		rc = save(import->sweep, store, error);
 	return rc == -EIO && store->busy ? -EBUSY : rc;
 }
 
@@ -127,23 +74,27 @@ static void offer_to_store(struct timer *timer)
 		end_import(import);
 }
 
+static void log_outcome(const struct sweep *sweep)
+{
+	uint64_t regressed = sweep->heading.verdicts[VERDICT_REGRESSED];
+
+	log_sweep(regressed ? LOG_WARNING : LOG_INFO, sweep->heading.id,
+		  "imported, with %zu cells, of which %ju have regressed", sweep->cells.count,
+		  (uintmax_t)regressed);
+}
+
 static void on_stored(struct job *job)
 {
 	struct import_job *import = import_of(job);
-	const struct live_sweep *sweep = import->sweep;
-	uint64_t regressed = sweep->result.heading.verdicts[VERDICT_REGRESSED];
 
-	if (job->rc == -EAGAIN || (job->rc == -EBUSY && clock_now() < import->busy_deadline)) {
-		timer_set(&import->importer->retry, job->rc == -EBUSY ? BUSY_RETRY : 0,
-			  offer_to_store);
+	if (job->rc == -EBUSY && clock_now() < import->busy_deadline) {
+		timer_set(&import->importer->retry, BUSY_RETRY, offer_to_store);
 		return;
 	}
 	if (job->rc < 0)
 		job->rc = -EIO;
 	else
-		log_sweep(regressed ? LOG_WARNING : LOG_INFO, sweep_id(sweep),
-			  "imported, with %zu cells, of which %ju have regressed",
-			  sweep->result.cells.count, (uintmax_t)regressed);
+		log_outcome(&import->new.sweep);
 	end_import(import);
 }
 
@@ -163,8 +114,8 @@ static void copy_names(struct job *job)
 	const struct config *config = import->importer->config;
 
 	for (size_t i = 0; i < config->path_count; i++)
-		names_add(&import->local_paths, config->paths[i].name);
-	plan_note_sections(&import->plan, config);
+		names_add(&import->new.local_paths, config->paths[i].name);
+	config_list_sweeps(config, &import->new.sections);
 	job->prepare = NULL;
 }
 
@@ -174,10 +125,7 @@ static void destroy(struct job *job)
 
 	import_free(&import->import);
 	text_free(&import->content);
-	names_free(&import->local_paths);
-	plan_free(&import->plan);
-	size_curves_free(&import->curves);
-	live_sweep_release(import->sweep);
+	new_import_free(&import->new);
 	free(import);
 }
 

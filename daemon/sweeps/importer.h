@@ -4,10 +4,9 @@
  */
 #pragma once
 
+#include "daemon/store/imports.h"
 #include "daemon/store/store_thread.h"
-#include "daemon/sweeps/live_sweep.h"
 #include "import/import.h"
-#include "results/cliffs.h"
 
 struct import_job {
 	struct importer *importer;
@@ -20,10 +19,7 @@ struct import_job {
 	/* The threads', until it has succeeded. */
 	struct import import;
 	struct text content;
-	struct names local_paths;
-	struct plan plan;
-	struct size_curves curves;
-	struct live_sweep *sweep;
+	struct new_import new;
 };
 
 struct importer {

@@ -2,32 +2,15 @@
 
 #include "results/history.h"
 
-struct live_sweep *live_sweep_create(struct sweep result, struct plan plan)
-{
-	struct live_sweep *sweep = must_calloc(1, sizeof(*sweep));
-
-	sweep->references = 1;
-	sweep->result = result;
-	sweep->plan = plan;
-	sweep->cells = must_calloc(result.cells.count, sizeof(*sweep->cells));
-	for (size_t i = 0; i < result.cells.count; i++) {
-		for (size_t j = 0; j < result.cells.item[i].trials.count; j++)
-			*list_append(&sweep->trials) = (struct trial_index){ i, j, false };
-		for (size_t j = 0; j < result.cells.item[i].reruns.count; j++)
-			*list_append(&sweep->trials) = (struct trial_index){ i, j, true };
-	}
-	return sweep;
-}
-
 struct live_sweep *live_sweep_plan(json_object *body, const struct config *config,
 				   struct error *error)
 {
-	struct sweep result;
-	struct plan plan;
+	struct live_sweep planned = { .references = 1 };
 
-	return plan_sweep(body, config, &plan, &result, error) < 0
-		       ? NULL
-		       : live_sweep_create(result, plan);
+	if (plan_sweep(body, config, &planned.plan, &planned.result, error) < 0)
+		return NULL;
+	planned.cells = must_calloc(planned.result.cells.count, sizeof(*planned.cells));
+	return memcpy(must_calloc(1, sizeof(planned)), &planned, sizeof(planned));
 }
 
 struct live_sweep *live_sweep_share(struct live_sweep *sweep)
@@ -155,12 +138,10 @@ static void add_results(struct sweep_update *update, const struct live_sweep *sw
 
 		*list_append(&update->results) = (struct new_result){
 			.position = i,
-			.identity = &sweep->result.cells.item[i].identity,
-			.trials = &sweep->result.cells.item[i].trials,
+			.cell = &sweep->result.cells.item[i],
 			.result = cell->result,
-			.in_history =
-				!cell->foreign && !result_is_one_off(cell->result, &update->source),
-			.in_metrics = *sweep_name(sweep) && !cell->excused && !cell->foreign,
+			.in_history = !result_is_one_off(cell->result, &update->source),
+			.in_metrics = *sweep_name(sweep) && !cell->excused,
 		};
 	}
 	update->saved.cells = sweep->cells_judged;
@@ -174,7 +155,6 @@ void sweep_update_init(struct sweep_update *update, const struct live_sweep *swe
 	*update = (struct sweep_update){ .source = { .id = heading->id,
 						     .name = sweep_name(sweep),
 						     .started = heading->started,
-						     .imported = heading->import,
 						     .has_given_baseline =
 							     sweep->plan.baselines.count,
 						     .origin = sweep->plan.origin,

@@ -8,7 +8,6 @@
 
 struct live_cell {
 	bool excused;               /* a trial failed because the peer was paused */
-	bool foreign;               /* it is imported, and has the name of a path of this host */
 	bool shares_environment;    /* its result has that of the cell before it */
 	struct cell_result *result; /* NULL until it is judged */
 };
@@ -21,7 +20,7 @@ struct trial_index {
 struct live_sweep {
 	unsigned int references;
 	struct sweep result; /* a cell is summarised only to be shown */
-	struct plan plan;    /* of an import: only its criteria and sections */
+	struct plan plan;
 	struct live_cell *cells;
 	LIST_OF(struct trial_index) trials; /* in the order in which they came */
 	size_t trials_failed, cells_judged;
@@ -30,9 +29,6 @@ struct live_sweep {
 	struct saved saved;
 	TAILQ_ENTRY(live_sweep) link;
 };
-
-/* Takes over both. */
-struct live_sweep *live_sweep_create(struct sweep result, struct plan plan);
 
 /* NULL if the request is refused. */
 struct live_sweep *live_sweep_plan(json_object *body, const struct config *config,

@@ -28,13 +28,6 @@ void view_of(struct view *view, struct live_sweep *sweep, bool details)
 							 result->cells.item[i].reruns.count };
 }
 
-void view_of_stored(struct view *view, const struct live_sweep *sweep)
-{
-	view->number = sweep->saved.number;
-	struct_copy(sweep_heading, &view->head.heading, &sweep->result.heading);
-	struct_copy(sweep_details, &view->head.details, &sweep->result.details);
-}
-
 int view_next_cell(struct view *view, struct store *store, struct cell *cell, struct error *error)
 {
 	size_t index = view->next++;

@@ -17,9 +17,6 @@ struct view {
 /* Without @details the head is only what a list shows. */
 void view_of(struct view *view, struct live_sweep *sweep, bool details);
 
-/* Of one that has just been saved whole. It does not keep @sweep in memory. */
-void view_of_stored(struct view *view, const struct live_sweep *sweep);
-
 /* Returns 1 if it has filled in @cell, and 0 after the last. A sweep in memory needs no @store. */
 int view_next_cell(struct view *view, struct store *store, struct cell *cell, struct error *error);
 void view_close(struct view *view);

@@ -140,13 +140,14 @@ const char *fec_mode_name(enum fec_mode mode)
 }
 
 /* JSON has both of a port's PCIe links in one object, and by generation. */
-static json_object *write_pcie(const struct field *field, const void *member)
+static void write_pcie(const struct field *field, const void *member, struct json_writer *out)
 {
 	const struct port *port = container_of(member, const struct port, pcie);
 	struct pcie_facts summary = { pcie_generation(port->pcie), port->pcie.width,
 				      pcie_generation(port->pcie_best), port->pcie_best.width };
 
-	return summary.width ? to_json(pcie_facts, &summary) : NULL;
+	if (summary.width)
+		json_write_tree(out, to_json(pcie_facts, &summary));
 }
 
 static struct pcie_link pcie_link_of(uint64_t generation, uint64_t width)
@@ -235,12 +236,12 @@ void port_put_counters(json_object *object, const struct port *port)
 		put_fec_bins(object, port);
 }
 
-static json_object *write_counters(const struct field *field, const void *port)
+static void write_counters(const struct field *field, const void *member, struct json_writer *out)
 {
 	json_object *object = json_new_object();
 
-	port_put_counters(object, port);
-	return object;
+	port_put_counters(object, member);
+	field_write_tree(field, object, out);
 }
 
 /* Nothing reads the FEC histogram back. */

@@ -100,11 +100,28 @@ def test_a_sweep_that_is_being_sent_waits_for_the_disk(start, disk):
 def test_a_write_that_hangs_in_its_sync_is_not_said_to_have_failed(start, disk, cleanup):
     inner = Disk(disk.folder, cleanup)
     daemon = start(IDLE, state=inner.folder)
+    daemon.store_output(outputs.osu_bw())
+    # The commit that begins a log syncs its header.
+    with closing(sqlite3.connect(daemon.state / "warmwire.db")) as database:
+        assert database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() == (0, 0, 0)
     with disk.frozen():
-        reply = daemon.request("POST", "/api/v1/imports", outputs.long_osu_bw(4000))
+        reply = daemon.request("POST", "/api/v1/imports", outputs.osu_bw())
     assert reply.status == 503 and "may yet be completed" in reply.json()["error"]["message"]
     daemon.wait_metric("store_up", 1)
-    assert len(daemon.listed()) == 1
+    assert len(daemon.listed()) == 2
+
+
+def test_a_long_log_is_synced_after_the_answer(start, disk, cleanup):
+    inner = Disk(disk.folder, cleanup)
+    daemon = start(IDLE, state=inner.folder)
+    with disk.frozen():
+        sweep = daemon.store_output(outputs.long_osu_bw(4000))
+        wait_for(lambda: daemon.metrics()("store_up") == 0, "the sync to hang")
+    daemon.wait_metric("store_up", 1)
+    assert daemon.get(f"/api/v1/sweeps/{sweep['id']}") == sweep
+    without_log = f"file:{daemon.state}/warmwire.db?immutable=1"
+    with closing(sqlite3.connect(without_log, uri=True)) as database:
+        assert database.execute("SELECT count(*) FROM cells").fetchone() == (4000,)
 
 
 def test_a_schedule_that_needs_the_store_holds_up_no_other(start, disk):

@@ -311,3 +311,20 @@ def test_a_large_import_leaves_the_metrics_of_others(start):
     for rate in (1000, 1000, 500):
         daemon.store_output(osu_bw(rate, range(1, 701)), name="large", tolerance="5%")
     assert shown() == [120, 1, 1, 700] and len(regressions(daemon)) == 701
+
+
+def test_the_last_cells_of_a_large_import_take_and_leave_their_place_in_the_metrics(start):
+    daemon = start(IDLE)
+
+    def regressed_after(last_rate):
+        daemon.store_output(osu_bw(1000, range(1, 700)) + osu_bw(last_rate, [700]), name="large",
+                            tolerance="5%")
+        return daemon.metrics().find("sweep_regressed", sweep="large")
+
+    for _ in range(3):
+        assert len(regressed_after(1000)) == 500
+    shown = regressed_after(500)
+    assert len(shown) == 501 and sum(value for _, value in shown) == 1
+    shown = regressed_after(1000)
+    assert len(shown) == 500 and sum(value for _, value in shown) == 0
+    assert daemon.metrics()("sweep_dropped_cells_total") == 5 * 200 - 1

@@ -189,7 +189,7 @@ TEST(shards_are_disjoint_complete_and_differ_by_no_more_than_a_trial)
 }
 
 /* Of either sign and all magnitudes, at ties, and on both sides of them and of powers of ten. */
-TEST(a_number_is_rounded_as_printf_rounds_it)
+TEST(a_number_is_rounded_and_spelt_as_printf_does_it)
 {
 	for (int i = 0; i < 1000 * CASES; i++) {
 		uint64_t digits =
@@ -203,5 +203,6 @@ TEST(a_number_is_rounded_as_printf_rounds_it)
 		value = i % 3 ? nextafter(value, i % 3 == 1 ? INFINITY : -INFINITY) : value;
 		snprintf(text, sizeof(text), "%.12g", value);
 		assert_true(json_round(value) == strtod(text, NULL));
+		assert_string_equal(json_spell(value).text, text);
 	}
 }

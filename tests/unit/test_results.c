@@ -37,6 +37,62 @@ TEST(a_trial_is_written_as_it_was_read_also_from_a_copy)
 	assert_same_json(to_json(trial, &copy), text);
 }
 
+struct inner {
+	char *name;
+	int64_t number;
+};
+
+struct outer {
+	struct inner empty, merged;
+	LIST_OF(struct inner) keyed;
+	struct pairs pairs;
+	char *raw;
+	double nothing, last;
+};
+
+static SHAPE(inner, FIELD(inner, name), FIELD(inner, number));
+static SHAPE(outer, FIELD_STRUCT(outer, empty, inner), FIELD_STRUCT(outer, merged, inner, MERGED),
+	     FIELD_LIST(outer, keyed, inner, KEYED), FIELD(outer, pairs),
+	     FIELD_RAW(outer, raw, MERGED), FIELD(outer, nothing, OR_NULL), FIELD(outer, last));
+
+static void assert_written(const struct outer *outer, const char *expected)
+{
+	auto_json json_object *tree = to_json(outer, outer);
+	auto_text struct text text = { 0 };
+
+	text_add(&text, "[");
+	text_add_json(&text, outer, outer);
+	assert_string_equal(text.data + 1, expected);
+	assert_string_equal(json_text(tree), expected);
+}
+
+TEST(text_is_written_as_json_c_prints_the_objects)
+{
+	struct inner items[] = { { "a\"b", INT64_MIN }, { NULL, 1 }, { "c", 0 } };
+	struct outer outer = { .nothing = NAN, .last = NAN };
+
+	assert_written(&outer, "{\"nothing\":null}");
+	outer = (struct outer){ .merged.name = "\\/\n\x01\x7f\u00e9",
+				.keyed = { ARRAY_SIZE(items), items },
+				.pairs = { 1, &(struct pair){ "\t", "" } },
+				.nothing = -0.0,
+				.last = -0.0000123456789012345 };
+	assert_written(&outer,
+		       "{\"name\":\"\\\\/\\n\\u0001\x7f\u00e9\","
+		       "\"keyed\":{\"a\\\"b\":{\"number\":-9223372036854775808},\"c\":{}},"
+		       "\"pairs\":{\"\\t\":\"\"},\"nothing\":0,\"last\":-1.23456789012e-05}");
+}
+
+TEST(members_that_are_merged_from_elsewhere_repeat_no_key)
+{
+	struct outer outer = { .merged = { "own", 1 },
+			       .raw = "{\"last\": 1, \"number\": [2]}",
+			       .nothing = NAN,
+			       .last = 2.5 };
+
+	assert_written(&outer, "{\"name\":\"own\",\"number\":[2],\"last\":2.5,\"nothing\":null}");
+}
+
 TEST(members_of_the_wrong_type_read_as_unknown_and_never_as_good)
 {
 	auto_json json_object *given = json_from_own(

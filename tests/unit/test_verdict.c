@@ -194,13 +194,13 @@ TEST(verdict_calls_wide_noise_what_it_is)
 static void assert_flags(const double *rates, size_t count, const char *expected)
 {
 	auto_struct(cell) cell = { 0 };
-	auto_json json_object *flags = NULL;
+	auto_json json_object *written = NULL;
 
 	for (size_t i = 0; i < count; i++)
 		*list_append(&cell.trials) = make_trial(rates[i], "{}");
 	cell_summarise(&cell);
-	flags = flags_to_json(cell.flags);
-	assert_string_equal(json_text(flags), expected);
+	written = to_json(cell, &cell);
+	assert_string_equal(json_text(json_get(written, "flags")), expected);
 }
 
 TEST(a_cell_has_each_cause_of_any_of_its_trials_once)
