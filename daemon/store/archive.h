@@ -11,7 +11,7 @@ int archive_save(struct store *store, struct sweep_update *update, struct error 
 /* Its steps, within a transaction, for a caller that comes by the results one at a time. */
 struct result_saver {
 	struct store *store;
-	const struct sweep_update *update; /* its heading and details are read only at the end */
+	const struct sweep_update *update; /* its heading and details are saved only at the end */
 	struct cell_texts texts;
 	struct latest_tally tally;
 };

@@ -1,7 +1,8 @@
 /*
  * A cell's summary follows from its trials. Parsing those only to print them again is most of the
- * cost of a large reply, so a judged cell also has its summary saved, and its JSON is joined from
- * its rows. A CRC of that JSON tells whether they are still the rows that were summarised.
+ * cost of a large reply, so a judged cell of a large sweep also has its summary saved, and its JSON
+ * is joined from its rows. A CRC of that JSON tells whether they are still the rows that were
+ * summarised.
  */
 #include "daemon/store/cells.h"
 
@@ -9,6 +10,9 @@
 
 #include "common/clock.h"
 #include "daemon/store/sql.h"
+
+/* Trials. Fewer are parsed in some milliseconds, and summaries would only fill the disk. */
+#define LARGE_SWEEP 100
 
 #define TRIALS "SELECT rerun, record FROM trials WHERE sweep = ? AND cell = ? ORDER BY rowid"
 
@@ -205,6 +209,8 @@ static void save_summary(struct store *store, const struct sweep_update *update,
 	int64_t crc = add_joined(update->cell_lines ?: &texts->line, position, &parts);
 
 	text_clear(&texts->line);
+	if (update->heading.progress.total < LARGE_SWEEP)
+		return;
 	sql_run(store, "INSERT INTO summaries VALUES (?, ?, ?, ?)",
 		SQL_VALUES(SQL_INT(update->saved.number), SQL_INT(position), SQL_INT(crc),
 			   SQL_TEXT(parts.summary)));

@@ -44,6 +44,7 @@ int imports_save(struct store *store, struct new_import *import, struct error *e
 						   .imported = true,
 						   .criteria = import->criteria,
 						   .sections = import->sections },
+				       .heading = sweep->heading,
 				       .details = &sweep->details,
 				       .cell_lines = &import->cell_lines };
 	struct size_curves curves = { 0 };

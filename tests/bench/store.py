@@ -22,8 +22,6 @@ COPY = """
     INSERT INTO details SELECT copy, body FROM copies, details WHERE sweep = {last};
     INSERT INTO trials SELECT copy, cell, rerun, record FROM copies CROSS JOIN trials
         WHERE sweep = {last};
-    INSERT INTO summaries SELECT copy, cell, crc, summary FROM copies CROSS JOIN summaries
-        WHERE sweep = {last};
     INSERT INTO cells SELECT copy, position, series, time, verdict,
         json_set(sample, '$.values.throughput_bps',
                  1e8 + random() % 2000000 + copy / 5000 % 2 * 1e7),

@@ -283,7 +283,9 @@ def test_one_unreadable_row_costs_that_row_alone(start, table, column):
 
 def test_saved_summaries_give_the_bytes_that_the_trials_give_and_yield_to_them(start):
     first = start(IDLE)
-    measured = first.sweep(**PACED, size=[100, 1000], repeats=2)
+    first.sweep(**PACED, repeats=1)  # too small to need any
+    measured = first.sweep(**PACED, size=list(range(100, 150)), repeats=2, duration="10ms",
+                           warmup=0)
     measured["cells"][0]["reruns"] = measured["cells"][0]["trials"]
     imported = first.request("POST", "/api/v1/imports", {**measured, "id": "another"}).json()
     assert len(imported["cells"][0]["reruns"]) == 2
