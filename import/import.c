@@ -38,19 +38,24 @@ int import_begin(struct import *import, json_object *request, struct error *erro
 	return import_describe(import, request, error);
 }
 
+/* They are counted from 1, so that one that is absent gives SIZE_MAX. */
+static size_t find_cell(const struct import *import, const struct cell_key *key, struct text *text)
+{
+	cell_key_format(key, text);
+	return json_get_u64(import->positions, text->data) - 1;
+}
+
 size_t import_find_cell(const struct import *import, const struct cell_key *key)
 {
 	auto_text struct text text = { 0 };
 
-	cell_key_format(key, &text);
-	/* They are counted from 1, so that one that is absent gives SIZE_MAX. */
-	return json_get_u64(import->positions, text.data) - 1;
+	return find_cell(import, key, &text);
 }
 
 size_t import_provide_cell(struct import *import, struct identity identity)
 {
-	size_t index = import_find_cell(import, &identity.key);
 	auto_text struct text key = { 0 };
+	size_t index = find_cell(import, &identity.key, &key);
 
 	if (index == SIZE_MAX && import->sweep.cells.count == MAX_CELLS)
 		error_format(&import->excess, "more than the limit of %d cells", MAX_CELLS);
@@ -58,7 +63,6 @@ size_t import_provide_cell(struct import *import, struct identity identity)
 		identity_free(&identity);
 		return index;
 	}
-	cell_key_format(&identity.key, &key);
 	*list_append(&import->sweep.cells) = cell_make(identity);
 	json_put_u64(import->positions, key.data, import->sweep.cells.count);
 	return import->sweep.cells.count - 1;

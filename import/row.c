@@ -151,6 +151,7 @@ static size_t provide_cell(const struct row *row, struct import *import)
 static size_t cell_of(const struct row *row, struct import *import)
 {
 	uint64_t hash = row->size + row->options.given, start;
+	size_t cells = import->sweep.cells.count, cell;
 	struct known_row *known;
 
 	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
@@ -160,11 +161,15 @@ static size_t cell_of(const struct row *row, struct import *import)
 	if (!import->known)
 		import->known = must_calloc(KNOWN_ROWS, sizeof(*known));
 	known = &import->known[(hash >> 32) % KNOWN_ROWS];
-	if (known->row.tool != row->tool || known->row.size != row->size ||
-	    memcmp(known->row.trait, row->trait, sizeof(row->trait)) != 0 ||
-	    memcmp(&known->row.options, &row->options, sizeof(row->options)) != 0)
-		*known = (struct known_row){ *row, provide_cell(row, import) };
-	return known->cell;
+	if (known->row.tool == row->tool && known->row.size == row->size &&
+	    !memcmp(known->row.trait, row->trait, sizeof(row->trait)) &&
+	    !memcmp(&known->row.options, &row->options, sizeof(row->options)))
+		return known->cell;
+	cell = provide_cell(row, import);
+	/* A row is large, and so worth keeping only once its cell has come twice. */
+	if (import->sweep.cells.count == cells)
+		*known = (struct known_row){ *row, cell };
+	return cell;
 }
 
 static void condemn(struct trial *trial, const char *fault)

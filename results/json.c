@@ -95,14 +95,11 @@ static void read_word(const struct field *field, json_object *value, void *membe
 
 static void write_setting(const struct cell_setting *setting, struct json_writer *out)
 {
-	char *end;
-	uint64_t number = strtoull(setting->value, &end, 10);
-
 	/* A parser would cost more than the rest of the cell, so it gets only what is rare. */
 	if (setting->is_word)
 		json_write_string(out, setting->value);
-	else if (!*end && *setting->value != '-')
-		json_write_u64(out, number);
+	else if (!setting->value[strspn(setting->value, "0123456789")])
+		json_write_u64(out, strtoull(setting->value, NULL, 10));
 	else if (!strcmp(setting->value, "true") || !strcmp(setting->value, "false"))
 		json_write_bool(out, *setting->value == 't');
 	else
