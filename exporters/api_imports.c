@@ -5,7 +5,6 @@
 #include "plan/request.h"
 
 #define IMPORT_TIMEOUT (10 * MINUTE)
-#define SENT_AT_ONCE (256 * KIB)
 
 static enum MHD_Result gather_label(void *labels, enum MHD_ValueKind kind, const char *name,
 				    const char *value)
@@ -26,50 +25,15 @@ static int read_description(struct http_request *request, json_object *descripti
 	return request_add_labels(description, labels, error);
 }
 
-struct answer {
-	struct producer producer;
-	struct text head, cells;
-	size_t sent; /* of the cells */
-};
-
-static bool produce(struct producer *producer, struct text *text)
-{
-	struct answer *answer = container_of(producer, struct answer, producer);
-	size_t length = MIN(answer->cells.length - answer->sent, SENT_AT_ONCE);
-
-	text_add(text, text_string(&answer->head));
-	text_free(&answer->head);
-	text_add_bytes(text, text_string(&answer->cells) + answer->sent, length);
-	answer->sent += length;
-	text_add(text, length ? "" : CELL_LINES_END);
-	return length;
-}
-
-static void destroy(struct producer *producer)
-{
-	struct answer *answer = container_of(producer, struct answer, producer);
-
-	text_free(&answer->head);
-	text_free(&answer->cells);
-	free(answer);
-}
-
 static void send_sweep(struct http_request *request, struct new_import *import)
 {
-	struct answer *answer = must_calloc(1, sizeof(*answer));
 	auto_text struct text location = { 0 };
-	struct sweep head = import->sweep;
 
-	*answer = (struct answer){ .producer = { .next = produce, .destroy = destroy },
-				   .cells = import->cell_lines };
-	import->cell_lines = (struct text){ 0 };
-	head.cells.count = 0;
-	cell_lines_begin(&answer->head, to_json(sweep, &head));
-	text_addf(&location, "/api/v1/sweeps/%s", head.heading.id);
+	text_addf(&location, "/api/v1/sweeps/%s", import->sweep.heading.id);
 	reply_stream(request,
 		     (struct reply){ MHD_HTTP_CREATED, JSON_TYPE, MHD_HTTP_HEADER_LOCATION,
 				     location.data },
-		     &answer->producer);
+		     import_body(api_daemon(request), import));
 }
 
 static void on_resumed(struct http_request *request)

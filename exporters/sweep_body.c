@@ -43,28 +43,17 @@ void cell_lines_begin(struct text *text, json_object *head)
 	json_unref(&head);
 }
 
-static void add_line(struct text *text, const char *cell, bool first)
-{
-	text_add(text, first ? "\n" : ",\n");
-	text_add(text, cell);
-}
-
 void cell_lines_add(struct text *text, json_object *cell, bool first)
 {
-	add_line(text, json_text(cell), first);
+	cells_begin_line(text, first);
+	text_add(text, json_text(cell));
 	json_unref(&cell);
-}
-
-static void add_json(struct text *text, const struct cell *cell, bool first)
-{
-	add_line(text, "", first);
-	text_add_json(text, cell, cell);
 }
 
 static void add_cell(struct body *body, struct cell *cell)
 {
 	if (body->format == FORMAT_JSON)
-		add_json(&body->batch, cell, body->view.next == 1);
+		cells_add_line(&body->batch, cell, body->view.next == 1);
 	else if (body->format == FORMAT_CSV)
 		csv_row(&body->batch, &body->view.head, cell);
 	else if (body->format == FORMAT_JUNIT)
@@ -110,6 +99,12 @@ static int read_batch(struct job *job, void *store, struct error *error)
 	return 0;
 }
 
+static void end_cells(struct body *body)
+{
+	text_add(&body->batch, CELL_LINES_END);
+	body->stage = ENDED;
+}
+
 /* On the store's thread. */
 static int read_stored_json(struct job *job, void *store, struct error *error)
 {
@@ -119,10 +114,8 @@ static int read_stored_json(struct job *job, void *store, struct error *error)
 	if (cells_read_json(store, view->number, &view->next, STORED_JSON_BYTES, &body->batch,
 			    error) < 0)
 		return -EIO;
-	if (body->batch.length < STORED_JSON_BYTES) {
-		text_add(&body->batch, CELL_LINES_END);
-		body->stage = ENDED;
-	}
+	if (body->batch.length < STORED_JSON_BYTES)
+		end_cells(body);
 	return 0;
 }
 
@@ -201,10 +194,14 @@ static bool produce(struct producer *producer, struct text *text)
 
 	if (!body->begun)
 		begin(body, text);
+	/* The head goes by itself, so that no batch need be copied. */
+	if (text->length)
+		return true;
 	if (body->job.rc < 0)
 		return break_off(body, text);
-	text_add(text, text_string(&body->batch));
-	text_free(&body->batch);
+	text_free(text);
+	*text = body->batch;
+	body->batch = (struct text){ 0 };
 	if (body->stage == ENDED)
 		return false;
 	if (body->awaits_turn && body != TAILQ_FIRST(&reports)) {
@@ -256,4 +253,18 @@ struct producer *sweep_body(struct daemon *daemon, struct view *view, enum forma
 		body->job.run = read_stored_json;
 	*view = (struct view){ 0 };
 	return &body->producer;
+}
+
+struct producer *import_body(struct daemon *daemon, struct new_import *import)
+{
+	struct view view = { import->sweep, import->cells_in_lines, .number = import->number };
+	struct producer *producer = sweep_body(daemon, &view, FORMAT_JSON);
+	struct body *body = container_of(producer, struct body, producer);
+
+	body->batch = import->lines;
+	import->lines = (struct text){ 0 };
+	import->sweep = (struct sweep){ 0 };
+	if (import->cells_in_lines == import->cells)
+		end_cells(body);
+	return producer;
 }

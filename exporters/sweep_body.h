@@ -18,3 +18,6 @@ void cell_lines_add(struct text *text, json_object *cell, bool first);
 
 /* Takes over @view. */
 struct producer *sweep_body(struct daemon *daemon, struct view *view, enum format format);
+
+/* As JSON, of one that has just been saved. Takes over its sweep and its lines. */
+struct producer *import_body(struct daemon *daemon, struct new_import *import);

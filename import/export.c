@@ -91,7 +91,7 @@ static void read_mesh(struct import *import, struct sweep_heading *heading, stru
 	import->rows++;
 }
 
-/* The same however the file was laid out. */
+/* Of what was read, so that white space and the spelling of numbers make no difference. */
 static uint64_t hash_cell(const struct cell *cell)
 {
 	auto_text struct text json = { 0 };

@@ -169,22 +169,43 @@ json_object *span_parse_members(struct span object, const char *const *keys)
 	return members;
 }
 
+/* Returns false unless one of @marks is in front of it. */
+static bool take_value_after(const char *marks, struct span *rest, struct span *value)
+{
+	rest->at = skip_space(rest->at, rest->end);
+	return !span_is_empty(*rest) && strchr(marks, *rest->at) && take_value(rest, value);
+}
+
+static bool is_plain_name(struct span name)
+{
+	return *name.at == '"' && !memchr(name.at, '\\', (size_t)(name.end - name.at)) &&
+	       skip_space(end_of_string(name.at, name.end) + 1, name.end) == name.end;
+}
+
+/* Returns false if it cannot tell all the members apart. */
+static bool copy_members(struct span object, const char *const *keys, struct text *kept)
+{
+	struct span name, value;
+
+	for (const char *mark = "{"; take_value_after(mark, &object, &name); mark = ",") {
+		if (!is_plain_name(name) || !take_value_after(":", &object, &value))
+			return false;
+		if (!find_key(name, keys))
+			continue;
+		text_add_char(kept, kept->length ? ',' : '{');
+		text_add_bytes(kept, name.at, (size_t)(value.end - name.at));
+	}
+	text_add_char(kept, '}');
+	return object.end - object.at == 1 && *object.at == '}';
+}
+
 json_object *span_parse_only(struct span object, const char *const *keys)
 {
 	auto_text struct text kept = { 0 };
-	struct span name, value;
 
-	while (take_value(&object, &name)) {
-		take_value(&object, &value);
-		if (!find_key(name, keys))
-			continue;
-		if (kept.length + (size_t)(value.end - name.at) > LARGEST_VALUE)
-			return NULL;
-		text_add_char(&kept, kept.length ? ',' : '{');
-		text_add_bytes(&kept, name.at, (size_t)(value.end - name.at));
-	}
-	text_add_char(&kept, '}');
-	return span_parse((struct span){ kept.data, kept.data + kept.length });
+	if ((size_t)(object.end - object.at) <= LARGEST_VALUE && copy_members(object, keys, &kept))
+		object = (struct span){ kept.data, kept.data + kept.length };
+	return span_parse(object);
 }
 
 bool span_read_shape(const struct shape *shape, struct span span, void *to)

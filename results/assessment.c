@@ -285,8 +285,7 @@ static enum verdict add_findings(struct comparison *comparison, const struct ass
 	auto_text struct text in_order = { 0 };
 	bool asked = false;
 
-	for_each_measure_in(measure, measures_in_question(comparison, assessment))
-	{
+	for_each_measure_in(measure, measures_in_question(comparison, assessment)) {
 		struct check check = examine(assessment, &assessment->sample, measure);
 		bool cleared = apply_limits(&check, comparison, assessment, measure);
 		bool leads = measure == sample_main_measure(&assessment->sample);
@@ -313,8 +312,7 @@ static enum verdict add_findings(struct comparison *comparison, const struct ass
 static void add_disturbed_findings(struct comparison *comparison,
 				   const struct assessment *assessment, struct text *summary)
 {
-	for_each_measure_in(measure, measures_in_question(comparison, assessment))
-	{
+	for_each_measure_in(measure, measures_in_question(comparison, assessment)) {
 		struct check check = examine(assessment, &assessment->sample, measure);
 
 		apply_limits(&check, comparison, assessment, measure);

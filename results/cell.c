@@ -192,7 +192,8 @@ void cell_summarise(struct cell *cell)
 	cell_drop_summary(cell);
 	list_for_each(trial, &cell->trials)
 		known |= trial->measures.known;
-	for_each_measure_in(measure, known) describe_measure(cell, measure_id(measure), values);
+	for_each_measure_in(measure, known)
+		describe_measure(cell, measure_id(measure), values);
 	id = has_measure(cell, MEASURE_LATENCY) ? MEASURE_LATENCY : MEASURE_THROUGHPUT;
 	typical = typical_trial(cell, id);
 	take_trials(cell, typical);

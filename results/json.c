@@ -12,8 +12,9 @@ static void write_measured(const struct field *field, const void *member, struct
 {
 	const struct measured *measured = member;
 
-	for_each_measure_in(measure, measured->known) json_write_double(
-		json_own_key(out, measure->name), measured->value[measure_id(measure)]);
+	for_each_measure_in(measure, measured->known)
+		json_write_double(json_own_key(out, measure->name),
+				  measured->value[measure_id(measure)]);
 }
 
 static void read_measured(const struct field *field, json_object *value, void *member)

@@ -81,9 +81,15 @@ int cells_read(struct store *store, int64_t number, size_t position, struct cell
 	return store_conclude(store, rc < 0 ? rc : read_cell(store, number, position, cell), error);
 }
 
-static void begin_line(struct text *lines, size_t position)
+void cells_begin_line(struct text *lines, bool first)
 {
-	text_add(lines, position ? ",\n" : "\n");
+	text_add(lines, first ? "\n" : ",\n");
+}
+
+void cells_add_line(struct text *lines, const struct cell *cell, bool first)
+{
+	cells_begin_line(lines, first);
+	text_add_json(lines, cell, cell);
 }
 
 /* Returns the CRC of the cell's JSON. */
@@ -91,7 +97,7 @@ static int64_t add_joined(struct text *lines, size_t position, const struct cell
 {
 	size_t start;
 
-	begin_line(lines, position);
+	cells_begin_line(lines, !position);
 	start = lines->length;
 	cell_join_json(lines, parts);
 	return (int64_t)crc32_z(0, (const Bytef *)lines->data + start, lines->length - start);
@@ -131,8 +137,7 @@ static bool add_parsed(struct store *store, int64_t number, size_t position, str
 
 	if (!read_cell(store, number, position, &cell))
 		return false;
-	begin_line(lines, position);
-	text_add_json(lines, cell, &cell);
+	cells_add_line(lines, &cell, !position);
 	return true;
 }
 
@@ -206,9 +211,10 @@ static void save_summary(struct store *store, const struct sweep_update *update,
 {
 	struct cell_json parts = { texts->identity.data, texts->summary.data, texts->outcome.data,
 				   text_string(&texts->trials), text_string(&texts->reruns) };
-	int64_t crc = add_joined(update->cell_lines ?: &texts->line, position, &parts);
+	int64_t crc;
 
 	text_clear(&texts->line);
+	crc = add_joined(&texts->line, position, &parts);
 	if (update->heading.progress.total < LARGE_SWEEP)
 		return;
 	sql_run(store, "INSERT INTO summaries VALUES (?, ?, ?, ?)",

@@ -8,16 +8,18 @@
 int cells_read(struct store *store, int64_t number, size_t position, struct cell *cell,
 	       struct error *error);
 
-/*
- * Appends the JSON of the cells from *@position on, which it moves, until @lines has @bytes or
- * there are no more. Each has a line of its own, and all but the sweep's first a comma before that.
- */
+/* In a reply each cell's JSON has a line of its own, with commas between. */
+void cells_begin_line(struct text *lines, bool first);
+void cells_add_line(struct text *lines, const struct cell *cell, bool first);
+
+/* Appends cells from *@position on, which it moves, until @lines has @bytes or none is left. */
 int cells_read_json(struct store *store, int64_t number, size_t *position, size_t bytes,
 		    struct text *lines, struct error *error);
 
 /* The JSON of the cell that was saved last. Starts zeroed. */
 struct cell_texts {
-	struct text identity, outcome, summary, trials, reruns, line;
+	struct text identity, outcome, summary, trials, reruns;
+	struct text line;          /* all those, as from cells_read_json() */
 	struct text circumstances; /* of @environment */
 	struct environment environment;
 };

@@ -3,6 +3,9 @@
 #include "daemon/store/archive.h"
 #include "results/cliffs.h"
 
+/* Lines for the answer, which a client may be slow to read. Any more are read back as it does. */
+#define MOST_KEPT (8 * MIB)
+
 /* What was measured elsewhere, or long ago, must raise no alarm about a path here. */
 static bool is_foreign(const struct new_import *import, const struct identity *identity)
 {
@@ -32,10 +35,13 @@ static void save_cell(struct result_saver *saver, struct new_import *import, siz
 						 .in_metrics = own && *saver->update->source.name },
 			   series);
 	cell_result_free(&result);
-	outcome_free(&cell->outcome);
+	if (import->lines.length >= MOST_KEPT)
+		return;
+	text_add_bytes(&import->lines, saver->texts.line.data, saver->texts.line.length);
+	import->cells_in_lines++;
 }
 
-int imports_save(struct store *store, struct new_import *import, struct error *error)
+static void save_sweep(struct store *store, struct new_import *import)
 {
 	struct sweep *sweep = &import->sweep;
 	struct sweep_update update = { .source = { .id = sweep->heading.id,
@@ -45,20 +51,31 @@ int imports_save(struct store *store, struct new_import *import, struct error *e
 						   .criteria = import->criteria,
 						   .sections = import->sections },
 				       .heading = sweep->heading,
-				       .details = &sweep->details,
-				       .cell_lines = &import->cell_lines };
+				       .details = &sweep->details };
+	struct result_saver saver = archive_begin(store, &update);
 	struct size_curves curves = { 0 };
-	struct result_saver saver;
 
-	memset(sweep->heading.verdicts, 0, sizeof(sweep->heading.verdicts));
-	text_clear(&import->cell_lines);
-	store_begin_adding(store);
-	saver = archive_begin(store, &update);
-	for (size_t i = 0; i < sweep->cells.count && !store->failed; i++)
-		save_cell(&saver, import, i, &curves);
+	import->number = update.saved.number;
+	import->cells = sweep->cells.count;
+	for (size_t i = 0; i < import->cells; i++) {
+		if (!store->failed)
+			save_cell(&saver, import, i, &curves);
+		cell_free(&sweep->cells.item[i]);
+	}
+	sweep->cells.count = 0;
 	size_curves_finish(&curves, &sweep->details.cliffs);
-	update.heading = sweep->heading;
+	update.heading = sweep->heading; /* now with its verdicts */
 	archive_end(&saver);
+}
+
+int imports_save(struct store *store, struct new_import *import, struct error *error)
+{
+	store_begin_adding(store);
+	if (store->failed) {
+		store_conclude(store, 0, error);
+		return store->busy ? -EBUSY : -EIO;
+	}
+	save_sweep(store, import);
 	return store_conclude(store, 0, error);
 }
 
@@ -67,5 +84,5 @@ void new_import_free(struct new_import *import)
 	sweep_free(&import->sweep);
 	names_free(&import->local_paths);
 	names_free(&import->sections);
-	text_free(&import->cell_lines);
+	text_free(&import->lines);
 }

@@ -4,13 +4,17 @@
 #include "daemon/store/store.h"
 
 struct new_import {
-	struct sweep sweep; /* its heading and details get the verdicts and the cliffs */
+	struct sweep sweep; /* saving takes its cells, and adds the verdicts and the cliffs */
 	struct criteria criteria;
 	struct names local_paths, sections; /* of the config file */
-	struct text cell_lines;             /* gets the cells, as from cells_read_json() */
+
+	int64_t number;
+	size_t cells;
+	struct text lines; /* of the first so many, as from cells_read_json() */
+	size_t cells_in_lines;
 };
 
-/* -EIO if the store fails it. It may then be tried again. */
+/* -EIO if the store fails it. -EBUSY if it is locked, and the import may be tried again. */
 int imports_save(struct store *store, struct new_import *import, struct error *error);
 
 void new_import_free(struct new_import *import);

@@ -4,8 +4,7 @@
 #include "daemon/store/store.h"
 #include "daemon/store/update.h"
 
-/* So that an import neither looks for rows that cannot be there, nor saves what would be dropped.
- */
+/* So that an import looks for no row that cannot be there, and saves none that must go. */
 struct latest_tally {
 	int64_t unmet;  /* at most so many rows of its name are yet to come up */
 	size_t added;   /* of its cells that are new and have not regressed */

@@ -76,8 +76,7 @@ void store_begin(struct store *store);
 void store_begin_writing(struct store *store);
 int store_end(struct store *store);
 
-/* To write many rows that refer only to what it finds or makes itself: no foreign key is checked.
- */
+/* For many rows that refer only to what it finds or makes: no foreign key is checked. */
 void store_begin_adding(struct store *store);
 
 /* Ends a transaction that came to @rc, which may have an explanation in @error already. */

@@ -36,7 +36,6 @@ struct sweep_update {
 	struct sweep_details *details; /* NULL if the store has them */
 	LIST_OF(struct new_trial) trials;
 	LIST_OF(struct new_result) results;
-	struct text *cell_lines; /* optional: gets each cell that is saved with its result */
-	struct trial *moved;     /* shallow copies of trials whose lists may still grow */
-	struct saved saved;      /* what the store will have; archive_save() numbers a new sweep */
+	struct trial *moved; /* shallow copies of trials whose lists may still grow */
+	struct saved saved;  /* what the store will have; archive_save() numbers a new sweep */
 };

@@ -28,13 +28,9 @@ static int run_parse(struct job *job, void *unused, struct error *error)
 	return 0;
 }
 
-/* -EBUSY if the store is locked. */
-static int run_store(struct job *job, void *context, struct error *error)
+static int run_store(struct job *job, void *store, struct error *error)
 {
-	struct store *store = context;
-	int rc = imports_save(store, &import_of(job)->new, error);
-
-	return rc == -EIO && store->busy ? -EBUSY : rc;
+	return imports_save(store, &import_of(job)->new, error);
 }
 
 static void start_first(struct importer *importer)
@@ -74,12 +70,13 @@ static void offer_to_store(struct timer *timer)
 		end_import(import);
 }
 
-static void log_outcome(const struct sweep *sweep)
+static void log_outcome(const struct new_import *import)
 {
+	const struct sweep *sweep = &import->sweep;
 	uint64_t regressed = sweep->heading.verdicts[VERDICT_REGRESSED];
 
 	log_sweep(regressed ? LOG_WARNING : LOG_INFO, sweep->heading.id,
-		  "imported, with %zu cells, of which %ju have regressed", sweep->cells.count,
+		  "imported, with %zu cells, of which %ju have regressed", import->cells,
 		  (uintmax_t)regressed);
 }
 
@@ -94,7 +91,7 @@ static void on_stored(struct job *job)
 	if (job->rc < 0)
 		job->rc = -EIO;
 	else
-		log_outcome(&import->new.sweep);
+		log_outcome(&import->new);
 	end_import(import);
 }
 

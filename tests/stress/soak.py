@@ -24,6 +24,9 @@ MEMORY_TOLERANCE = 1.1
 # A daemon keeps idle connections to its peer, as many as it has lately needed at once.
 SPARE_CONNECTIONS = 8
 
+# Enough that some ends share a worker.
+SLOW_PATHS = 10
+
 LOOSE = {"tx_cpus": "none", "rx_cpus": "none", "poll": "sleep"}
 
 
@@ -56,6 +59,8 @@ class Soak:
         paths = (rail(0, name="ring-tcp", rate=rate) + rail(0, "udp", name="ring-udp", verify="yes")
                  + section("loop-tcp", "tcp", streams=2, **LOOSE)
                  + section("loop-udp", "udp", rate=rate, **LOOSE))
+        for number in range(SLOW_PATHS):
+            paths += section(f"slow{number}", ("tcp", "udp")[number % 2], rate="100kbit", **LOOSE)
         if (BUILD / "warmwire-dpdk").exists():
             paths += section("memif", "dpdk", tx_device="net_memif", rx_device="net_memif",
                              rate="1Mbit", **LOOSE)

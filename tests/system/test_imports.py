@@ -181,6 +181,31 @@ def test_what_an_export_holds_cannot_damage_the_store(start):
     assert daemon.request("POST", "/api/v1/imports", json.dumps(sweep)).status == 400
 
 
+@pytest.mark.parametrize("right, typed, is_json", [
+    ('], "reruns"', '] "reruns"', False), ('], "reruns"', ']x, "reruns"', False),
+    ('], "reruns"', '],, "reruns"', False), ('"reruns": [', '"reruns" [', False),
+    ('"reruns": [', '"note": 1 "reruns": [', False), ('"reruns": [', '"rer\\u0075ns": [', True)])
+def test_a_cell_of_an_export_is_taken_whole_or_not_at_all(start, right, typed, is_json):
+    daemon = start(IDLE)
+    sweep = daemon.store_output(table(1))
+    sweep["cells"][0]["reruns"] = sweep["cells"][0]["trials"]
+    reply = daemon.request("POST", "/api/v1/imports", json.dumps(sweep).replace(right, typed))
+    assert reply.status == (201 if is_json else 400)
+    assert not is_json or reply.json()["cells"][0]["reruns"] == sweep["cells"][0]["trials"]
+
+
+def test_an_answer_too_long_to_be_kept_goes_on_from_the_store(start):
+    daemon = start(IDLE)
+    sweep = daemon.store_output(table(2000))
+    for cell in sweep["cells"]:
+        cell["trials"][0]["notes"] = [f"{number:0200}" for number in range(12)]
+    answer = daemon.request("POST", "/api/v1/imports", sweep)
+    stored = daemon.request("GET", answer.headers["Location"])
+    assert len(answer.body) > 9 * MIB and answer.body == stored.body
+    assert [cell["trials"] for cell in answer.json()["cells"]] == [
+        cell["trials"] for cell in sweep["cells"]]
+
+
 def test_nobody_sees_part_of_an_import_that_is_being_stored(start):
     daemon = start(IDLE)
     with concurrent.futures.ThreadPoolExecutor() as pool:
