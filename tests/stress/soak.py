@@ -14,8 +14,10 @@ from harness.cluster import Cluster, rail
 from harness.daemon import schedule, section
 from harness.support import BUILD, children_of, process_status, wait_for
 
-# Of the daemon and all its children. Memory is in kB, and leaves out files.
+# Of the daemon and all its children. Memory is in kB, and leaves out files. Which ends share a
+# worker depends on the order of their starts, so the counts leave out what each worker in use adds.
 Holdings = collections.namedtuple("Holdings", "processes threads descriptors memory")
+DESCRIPTORS_OF_A_WORKER = 4
 
 # Caches fill during this share of the rounds, and memory is compared with what it was then.
 SETTLING = 0.3
@@ -30,12 +32,20 @@ SLOW_PATHS = 10
 LOOSE = {"tx_cpus": "none", "rx_cpus": "none", "poll": "sleep"}
 
 
-def holdings(node):
+def workers_in_use(node):
+    status = node.status()
+    return {path[end].get("pid") for path in status["paths"] + status["lent"]
+            for end in ("tx", "rx") if end in path}
+
+
+def holdings(node, workers):
     pids = node.family()
+    used = len(workers.intersection(pids))
     states = [process_status(pid) for pid in pids]
     try:
-        return Holdings(len(pids), sum(int(state["Threads"]) for state in states),
-                        sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids),
+        return Holdings(len(pids) - used, sum(int(state["Threads"]) for state in states) - used,
+                        sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids)
+                        - DESCRIPTORS_OF_A_WORKER * used,
                         sum(int(state["RssAnon"].split()[0]) for state in states))
     except (KeyError, OSError):
         return None
@@ -43,7 +53,8 @@ def holdings(node):
 
 def steady_holdings(node):
     """Connections between the hosts come and go, so this is the least of many looks."""
-    looks = [time.sleep(0.1) or holdings(node) for _ in range(20)]
+    workers = workers_in_use(node)
+    looks = [time.sleep(0.1) or holdings(node, workers) for _ in range(20)]
     return Holdings(*map(min, zip(*filter(None, looks))))
 
 

@@ -1,8 +1,11 @@
 """Crowds, and every limit from both sides, under a cap on the daemon's memory."""
+import contextlib
+import http.client
+
 import pytest
 
 from harness import outputs
-from harness.crowd import MIB, SWEEPS, Crowd, limits, many_paths
+from harness.crowd import IMPORTS, MIB, SWEEPS, Crowd, limits, many_paths, table
 from harness.daemon import section
 from harness.large_sweep import CELLS, CONFIG, readers, store_large_sweep
 from harness.support import BUILD, peak_bytes, run, wait_for
@@ -65,6 +68,17 @@ def test_replies_that_nobody_reads_do_not_pile_up(start):
     with Crowd(daemon, 400 * MIB // size, [b"GET /metrics HTTP/1.1\r\n\r\n"]):
         assert daemon.request("GET", "/metrics").status == 200
     assert peak_bytes(daemon.pid) < 200 * MIB
+
+
+def test_nor_do_the_answers_to_imports(start):
+    daemon = start(CONFIG, prefix=CAPPED)
+    with contextlib.ExitStack() as cleanup:
+        for _ in range(16):
+            connection = http.client.HTTPConnection(daemon.host, daemon.port)
+            cleanup.callback(connection.close)
+            connection.request("POST", IMPORTS, table(CELLS))
+            assert cleanup.enter_context(connection.getresponse()).status == 201
+    assert peak_bytes(daemon.pid) < 150 * MIB
 
 
 def test_readers_of_many_regressions_share_little_memory(start):
