@@ -1,6 +1,6 @@
 /*
  * Writes JSON value by value, as json-c's objects or straight into a text. The text is what
- * json_text() would make of the objects, in a fifth of the time: a large sweep is millions of them.
+ * json_text() would make of the objects, and far sooner: a large sweep would be a million of them.
  */
 #pragma once
 

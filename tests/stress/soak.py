@@ -51,6 +51,12 @@ def holdings(node, workers):
         return None
 
 
+def has_probe(node):
+    """One that was killed or frozen takes some seconds to be replaced, and no path shows that."""
+    return any(state.get("Name") == "warmwire-probe" and state["State"].strip()[0] in "RSD"
+               for state in map(process_status, node.family()))
+
+
 def steady_holdings(node):
     """Connections between the hosts come and go, so this is the least of many looks."""
     workers = workers_in_use(node)
@@ -144,8 +150,9 @@ class Soak:
 
     def at_peace(self):
         """Long enough for a frozen worker to be noticed, and for a lease to run out."""
-        return all(path["state"] == "warm" and path["state_seconds"] > 12
-                   for node in self.nodes for path in node.status()["paths"])
+        return all(map(has_probe, self.nodes)) and all(
+            path["state"] == "warm" and path["state_seconds"] > 12
+            for node in self.nodes for path in node.status()["paths"])
 
     def settle(self):
         """Returns what each host holds once every path is warm again."""
