@@ -14,15 +14,22 @@ static bool copy_plain(char *to, const char *from, size_t length)
 	return true;
 }
 
-static void add_quoted(struct text *text, const char *string, bool known_plain)
+static void add_literal(struct text *text, const char *plain)
+{
+	size_t length = strlen(plain);
+	char *to = text_extend(text, length + 2);
+
+	*to = '"';
+	*(char *)mempcpy(to + 1, plain, length) = '"';
+}
+
+static void add_string(struct text *text, const char *string)
 {
 	size_t length = strlen(string), before = text->length;
 	char *to = text_extend(text, length + 2);
 
 	to[0] = to[length + 1] = '"';
-	if (known_plain) {
-		memcpy(to + 1, string, length);
-	} else if (!copy_plain(to + 1, string, length)) {
+	if (!copy_plain(to + 1, string, length)) {
 		auto_json json_object *escaped = must(json_object_new_string(string));
 
 		text_cut(text, before);
@@ -36,7 +43,7 @@ static struct text *begin_value(struct json_writer *out)
 	if (out->count++)
 		text_add_char(out->text, ',');
 	if (out->closing == '}') {
-		add_quoted(out->text, out->key, out->key_lasts);
+		(out->key_lasts ? add_literal : add_string)(out->text, out->key);
 		text_add_char(out->text, ':');
 	}
 	return out->text;
@@ -158,7 +165,7 @@ void json_write_double(struct json_writer *out, double value)
 void json_write_string(struct json_writer *out, const char *value)
 {
 	if (out->text)
-		add_quoted(begin_value(out), value, false);
+		add_string(begin_value(out), value);
 	else
 		attach(out, json_object_new_string(value));
 }
