@@ -506,7 +506,8 @@ static void write_array(const struct field *field, const void *member, struct js
 	struct json_writer array = json_begin_array(out);
 
 	for (unsigned int i = 0; i < used; i++)
-		write_field(&item, (const char *)member + i * item.size, &array);
+		(item.shape ? field_write_struct
+			    : write_unsigned)(&item, (const char *)member + i * item.size, &array);
 	json_end(&array, field->always);
 }
 
