@@ -70,7 +70,7 @@ struct decimal {
 	int decimals;
 };
 
-/* Far sooner than printf(), and the same if the scale is exact and the value is not near a tie. */
+/* Far faster than printf(), and the same if the scale is exact and the value is not near a tie. */
 static bool round_by_arithmetic(double value, struct decimal *decimal)
 {
 	double scale = 1;

@@ -1,6 +1,6 @@
 /*
  * Writes JSON value by value, as json-c's objects or straight into a text. The text is what
- * json_text() would make of the objects, and far sooner: a large sweep would be a million of them.
+ * json_text() would make of the objects, and far faster: a large sweep would be a million of them.
  */
 #pragma once
 

@@ -118,7 +118,7 @@ static void read_cell(struct reader *reader, struct span element, struct mark ma
 		take_cell(reader->import, &cell);
 }
 
-/* Other tools' documents are ruled out far sooner by a search than by their syntax. */
+/* Other tools' documents are ruled out far faster by a search than by their syntax. */
 static struct span find_cells(struct span document)
 {
 	static const char key[] = "\"cells\"";

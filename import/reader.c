@@ -188,7 +188,7 @@ static char *read_document(struct reader *reader, char *text, const char *end)
 	reader->cut_off |= !whole;
 	for (const char *at = text; (at = memchr(at, '\n', (size_t)(document.end - at))); at++)
 		reader->lines++;
-	return text + (document.end - text);
+	return (char *)document.end;
 }
 
 /* The labels of an export may hold what would be taken for a word processor's doing. */

@@ -34,7 +34,7 @@ char *span_copy_string(struct span value);
 /* An object of some members of one that may be too large to parse. @keys ends with NULL. */
 json_object *span_parse_members(struct span object, const char *const *keys);
 
-/* As span_parse(), but sooner: other members than those may be left out, and go unchecked. */
+/* As span_parse(), but faster: other members than those may be left out, and go unchecked. */
 json_object *span_parse_only(struct span object, const char *const *keys);
 
 /* Like from_json(). Returns false if it cannot be parsed; @to is then as of an empty object. */

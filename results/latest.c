@@ -124,7 +124,7 @@ void latest_decide(struct latest_list *all, const struct sweep_source *source, i
 	mark_surplus(all, &source->sections);
 }
 
-/* Of another sweep, even a cell that is dropped tells which paths it replaces. */
+/* Only for imports: of other sweeps, mark_left_out() needs every cell, to know their paths. */
 bool latest_is_full(const struct sweep_source *source, size_t added)
 {
 	return added >= MAX_LATEST && source->imported &&

@@ -196,8 +196,6 @@ static void print_cell(struct cell_texts *texts, const struct new_result *new)
 	text_add_json(&texts->identity, identity, &new->cell->identity);
 	text_clear(&texts->outcome);
 	text_add_json(&texts->outcome, outcome, &new->result->outcome);
-	text_clear(&texts->summary);
-	cell_print_summary(&texts->summary, &new->cell->trials);
 	if (texts->circumstances.length && environment_equal(&texts->environment, environment))
 		return;
 	text_clear(&texts->circumstances);
@@ -206,20 +204,36 @@ static void print_cell(struct cell_texts *texts, const struct new_result *new)
 	struct_copy(environment, &texts->environment, environment);
 }
 
-static void save_summary(struct store *store, const struct sweep_update *update, size_t position,
-			 struct cell_texts *texts)
+static bool keeps_summaries(const struct sweep_update *update)
 {
-	struct cell_json parts = { texts->identity.data, texts->summary.data, texts->outcome.data,
-				   text_string(&texts->trials), text_string(&texts->reruns) };
+	return update->heading.progress.total >= LARGE_SWEEP;
+}
+
+/* Makes texts->line from the other texts, and returns its CRC. */
+static int64_t print_line(struct cell_texts *texts, const struct new_result *new)
+{
+	struct cell_json parts;
+
+	text_clear(&texts->summary);
+	cell_print_summary(&texts->summary, &new->cell->trials);
+	parts = (struct cell_json){ texts->identity.data, texts->summary.data, texts->outcome.data,
+				    text_string(&texts->trials), text_string(&texts->reruns) };
+	text_clear(&texts->line);
+	return add_joined(&texts->line, new->position, &parts);
+}
+
+static void save_trials_and_summary(struct store *store, const struct sweep_update *update,
+				    const struct new_result *new, struct cell_texts *texts)
+{
 	int64_t crc;
 
-	text_clear(&texts->line);
-	crc = add_joined(&texts->line, position, &parts);
-	if (update->heading.progress.total < LARGE_SWEEP)
-		return;
-	sql_run(store, "INSERT INTO summaries VALUES (?, ?, ?, ?)",
-		SQL_VALUES(SQL_INT(update->saved.number), SQL_INT(position), SQL_INT(crc),
-			   SQL_TEXT(parts.summary)));
+	take_trials(store, update, new, false, &texts->trials);
+	take_trials(store, update, new, true, &texts->reruns);
+	crc = print_line(texts, new);
+	if (keeps_summaries(update))
+		sql_run(store, "INSERT INTO summaries VALUES (?, ?, ?, ?)",
+			SQL_VALUES(SQL_INT(update->saved.number), SQL_INT(new->position),
+				   SQL_INT(crc), SQL_TEXT(texts->summary.data)));
 }
 
 void cells_save_result(struct store *store, const struct sweep_update *update,
@@ -238,9 +252,8 @@ void cells_save_result(struct store *store, const struct sweep_update *update,
 			   SQL_SHAPED(sample, &new->result->sample),
 			   SQL_TEXT(texts->circumstances.data), SQL_TEXT(texts->outcome.data),
 			   SQL_TEXT(texts->identity.data)));
-	take_trials(store, update, new, false, &texts->trials);
-	take_trials(store, update, new, true, &texts->reruns);
-	save_summary(store, update, new->position, texts);
+	if (update->source.imported || keeps_summaries(update))
+		save_trials_and_summary(store, update, new, texts);
 }
 
 void cell_texts_free(struct cell_texts *texts)

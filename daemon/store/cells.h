@@ -19,7 +19,7 @@ int cells_read_json(struct store *store, int64_t number, size_t *position, size_
 /* The JSON of the cell that was saved last. Starts zeroed. */
 struct cell_texts {
 	struct text identity, outcome, summary, trials, reruns;
-	struct text line;          /* all those, as from cells_read_json() */
+	struct text line;          /* all those, if the sweep is imported or large */
 	struct text circumstances; /* of @environment */
 	struct environment environment;
 };
