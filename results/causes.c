@@ -50,6 +50,8 @@ const struct cause_facts cause_table[CAUSE_COUNT] = {
 		"Submit the job with --exclusive." },
 	[CAUSE_SOCKET_OVERFLOW] = { "socket_overflow", false,
 		"To measure the link's loss, set a rate that the receiver can take." },
+	[CAUSE_ECHOES_LOST] = { "echoes_lost", true,
+		"Look for loss or delay on the way back, or sweep that direction." },
 	[CAUSE_RECEIVER_NAPS] = { "receiver_sleeps", true,
 		"poll = spin leaves that out." },
 	[CAUSE_NO_STEERING] = { "no_flow_steering", true,

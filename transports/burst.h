@@ -216,6 +216,13 @@ static inline bool run_is_ping_pong(const struct run *run)
 	return run->trial && run->settings.ping_pong;
 }
 
+/* As settings_turn(). A ping-pong would take too long over whole bursts to reach every flow. */
+static inline uint64_t run_turn(const struct run *run)
+{
+	return run_is_ping_pong(run) ? run->settings.size
+				     : settings_turn(&run->settings, run->transport);
+}
+
 /* If the end needs one. @nic is the function that will move the payload. */
 static inline int run_open_gpu(const struct run *run, const struct pci_place *nic,
 			       struct error *error)

@@ -24,7 +24,17 @@ bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now)
 		return false;
 	while (echoes->outstanding && echo_at(echoes, 0)->asked + ECHO_PATIENCE < now)
 		retire(echoes, 1, 1);
+	/* A message of a ping-pong that did not ask would not wait either. */
+	if (!echoes->interval && echoes->outstanding == echoes->room)
+		retire(echoes, 1, 1);
 	return echoes->outstanding < echoes->room;
+}
+
+void echoes_give_up(struct echoes *echoes, bool but_last)
+{
+	unsigned int count = echoes->outstanding - (but_last && echoes->outstanding);
+
+	retire(echoes, count, count);
 }
 
 void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now)

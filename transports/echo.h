@@ -14,7 +14,7 @@ struct echo {
 /* One flow's. */
 struct echoes {
 	struct stream_score *score;
-	uint64_t interval; /* NEVER for none */
+	uint64_t interval; /* NEVER for none; 0 in a ping-pong */
 	uint64_t due;
 	uint64_t spacing;  /* messages from one request to the next, unless they are slow to come */
 	uint64_t earliest; /* the message that keeps that spacing */
@@ -24,6 +24,9 @@ struct echoes {
 
 /* Whether message @sequence should ask for one. Also gives up on those that are overdue. */
 bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now);
+
+/* Counts the open requests as unanswered. */
+void echoes_give_up(struct echoes *echoes, bool but_last);
 
 void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now);
 

@@ -94,7 +94,7 @@ static void note_limits(struct receiver *receiver)
 		return;
 	receiver->settlements = settlements;
 	receiver->unsettled = true;
-	block = settings_turn(&run->settings, run->transport) / receiver->size;
+	block = run_turn(run) / receiver->size;
 	for (unsigned int turn = 0; turn < receiver->flow_count; turn++) {
 		unsigned int flow = share_flow(receiver->lane->flows, turn);
 		struct share from =

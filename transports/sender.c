@@ -291,8 +291,7 @@ static void flows_init(struct sender *sender)
 			(struct flow){ { .turn = turn }, echoes, lane_score(lane, turn), 0 };
 	}
 	sender->current = sender->flow;
-	sender->left = sender->turn =
-		lane->flows.count > 1 ? settings_turn(&run->settings, run->transport) : UINT64_MAX;
+	sender->left = sender->turn = lane->flows.count > 1 ? run_turn(run) : UINT64_MAX;
 }
 
 /*
@@ -357,10 +356,20 @@ static int begin(struct stream *stream, struct error *error)
 	return rc;
 }
 
+/* A ping-pong has waited in vain for each open request, except perhaps for the last. */
+static void give_up_on_echoes(struct sender *sender)
+{
+	for (unsigned int turn = 0; turn < sender->lane->flows.count; turn++)
+		echoes_give_up(&sender->flow[turn].echoes,
+			       sender->awaited_until && turn == sender->awaited.turn);
+}
+
 static void end(struct stream *stream)
 {
 	struct sender *sender = stream->state;
 
+	if (sender->patience)
+		give_up_on_echoes(sender);
 	source_close(&sender->source);
 	free(sender->rings);
 	free(sender);

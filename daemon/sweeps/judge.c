@@ -50,6 +50,22 @@ static void check_delivery(const struct evidence *evidence, struct trial *trial)
 			   tx[COUNT_BYTES] - rx[COUNT_BYTES]);
 }
 
+/* A ping-pong's rate is that of its messages, which arrive even if their echoes do not. */
+static void check_echoes(const struct evidence *evidence, struct trial *trial)
+{
+	uint64_t unanswered = evidence->end[ROLE_TX].run.count[COUNT_UNANSWERED];
+
+	if (!evidence->settings.ping_pong || trial_has(trial, FLAG_STALLED))
+		return;
+	if (unanswered && !evidence_count(evidence, ROLE_TX, COUNT_ANSWERED))
+		trial_note(trial, FLAG_STALLED, "No echo came back.");
+	else if (unanswered > evidence_lost(evidence))
+		trial_note(trial, CAUSE_ECHOES_LOST,
+			   "Messages that arrived, but had no echo in time: %" PRIu64
+			   ". They count in the rate, and not in the round trips.",
+			   unanswered - evidence_lost(evidence));
+}
+
 static bool holds_the_rate(const struct evidence *evidence, enum role role)
 {
 	uint64_t bytes = evidence_count(evidence, role, COUNT_BYTES) +
@@ -63,8 +79,10 @@ static bool holds_the_rate(const struct evidence *evidence, enum role role)
 /* A sender that is held back sends as it finds room, however much the pacer grants at once. */
 static uint64_t burst_of(const struct evidence *evidence)
 {
-	return holds_the_rate(evidence, ROLE_TX) ? evidence->quantum
-						 : MIN(evidence->quantum, HELD_BACK_BURST);
+	uint64_t most = evidence->settings.ping_pong ? MIN(evidence->settings.size, HELD_BACK_BURST)
+						     : HELD_BACK_BURST;
+
+	return holds_the_rate(evidence, ROLE_TX) ? evidence->quantum : MIN(evidence->quantum, most);
 }
 
 /* A burst falls wholly on one side of a mark, so a rate is only as fine as one burst in so many. */
@@ -244,6 +262,7 @@ static void explain_limit(const struct evidence *evidence, struct trial *trial)
 void judge(const struct evidence *evidence, struct trial *trial)
 {
 	check_delivery(evidence, trial);
+	check_echoes(evidence, trial);
 	judge_link(evidence, trial);
 	judge_gpu(evidence, trial);
 	judge_host(evidence, trial);

@@ -470,6 +470,28 @@ TEST(a_ping_pong_is_the_limit_only_where_the_echo_answers_a_whole_message)
 	expect_limit("sender_cpu", "");
 }
 
+TEST(a_ping_pong_tells_of_echoes_that_no_lost_message_explains)
+{
+	clean_trial(1000, 1);
+	evidence.settings.ping_pong = true;
+	tx->run.count[COUNT_UNANSWERED] = 30;
+	expect(WIRE_CROSSED, 1U << FLAG_STALLED, "[No echo came back.]");
+	tx->window.stream[0].count[COUNT_ANSWERED] = 970;
+	expect(WIRE_CROSSED, 0, "had no echo in time: 30.");
+	rx->run.count[COUNT_MESSAGES] -= 30;
+	rx->run.count[COUNT_LOST] = 30;
+	expect(WIRE_CROSSED, 0, "[]");
+}
+
+TEST(a_ping_pong_below_its_cap_has_a_burst_for_each_message)
+{
+	clean_trial(100, 1);
+	evidence.settings.ping_pong = true;
+	evidence.settings.rate = 100 * MEGABIT;
+	evidence.quantum = 8 * SIZE;
+	expect(WIRE_CROSSED, 1U << FLAG_MISSED_RATE, "of the 100 Mbit/s asked for");
+}
+
 TEST(a_slow_link_under_a_high_rate_does_not_make_the_bursts_few)
 {
 	clean_trial(10000, 1);

@@ -80,6 +80,22 @@ TEST(echoes_are_timed_or_counted_as_unanswered)
 	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 3);
 }
 
+TEST(every_message_of_a_ping_pong_asks_however_many_are_unanswered)
+{
+	static struct stream_score score;
+	struct echo ring[8];
+	struct echoes echoes = { .score = &score, .room = 8, .ring = ring };
+
+	for (uint64_t i = 0; i < 20; i++) {
+		assert_true(echoes_wanted(&echoes, i, i * MILLISECOND));
+		echoes_asked(&echoes, i, i * MILLISECOND);
+	}
+	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 12);
+	echoes_give_up(&echoes, true);
+	assert_int_equal(score.tally.count[COUNT_UNANSWERED], 19);
+	assert_int_equal(echoes_answered(&echoes, 19, 21 * MILLISECOND), 2 * MILLISECOND);
+}
+
 TEST(echoes_keep_their_spacing_unless_messages_are_slow_to_come)
 {
 	static struct stream_score score;
