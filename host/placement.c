@@ -14,13 +14,19 @@ enum drawback {
 	UNLIKE_PARTNER = 26, /* in another cluster, or of another design */
 	NOT_ISOLATED = 28,
 	SHARES_CORE = 30,    /* with a thread of this run, as a hyperthread */
-	PER_COMPETITOR = 32, /* for each thread there, if it or ours spins */
-	HOSTS_OTHER_END = 56,
+	PER_FULL_LOAD = 32,  /* for each CPU_LOAD that shared ends put on it, if ours shares too */
+	PER_COMPETITOR = 40, /* for each thread there, if it or ours spins */
+	HOSTS_OTHER_END = 60,
 };
 
-/* At these, an end takes up to about half a percent of a CPU. */
+/* At these, an end takes up to about a percent of a CPU. */
 #define MOST_SHARED_RATE (10 * MEGABIT)
 #define MOST_SHARED_MESSAGES 2000 /* in a second */
+
+/* A shared end's load is in packets a second, each of which may cost it 5 us. */
+#define LOAD_OF_WAKE_UPS 50
+#define CPU_LOAD 80000 /* under half a CPU, since they may cost more elsewhere */
+#define PACKET_BYTES 1500
 
 #define COST(drawback, applies) ((uint64_t)(applies) << (drawback))
 
@@ -52,6 +58,20 @@ unsigned int placement_count(const struct placement *placement, int cpu)
 	return count;
 }
 
+static uint32_t shared_load(const struct settings *settings)
+{
+	return (uint32_t)(LOAD_OF_WAKE_UPS +
+			  settings->rate / 8 / MIN(settings->size, PACKET_BYTES));
+}
+
+/* One thread has all of a worker's unpinned ends, and nothing would spread them. */
+static bool has_room_to_share(const struct settings *settings, const struct cpu_choice *choice)
+{
+	return choice->pinning == PIN_AUTO ||
+	       (choice->pinning == PIN_NONE &&
+		shared_load(settings) <= CPU_LOAD / MOST_SHARED_ENDS);
+}
+
 bool may_share_thread(const struct settings *settings, const struct cpu_choice *choice,
 		      const struct occupancy *occupancy)
 {
@@ -60,7 +80,7 @@ bool may_share_thread(const struct settings *settings, const struct cpu_choice *
 	bool slow = settings->rate != RATE_MAX && settings->rate <= MOST_SHARED_RATE &&
 		    settings->rate / 8 / settings->size <= MOST_SHARED_MESSAGES;
 
-	return sleeps && slow && choice->pinning != PIN_LISTED && settings->streams == 1 &&
+	return sleeps && slow && has_room_to_share(settings, choice) && settings->streams == 1 &&
 	       settings->flows <= MOST_SHARED_FLOWS && !settings_use_gpu(settings);
 }
 
@@ -95,6 +115,7 @@ static uint64_t cost_alone(const struct plan *plan, enum role role, int cpu)
 		    in->node[role] != NODE_UNKNOWN && facts->node != in->node[role]) +
 	       COST(NOT_ISOLATED, !CPU_ISSET(cpu, &in->topology->isolated)) +
 	       COST(SHARES_CORE, plan->greedy && plan->core_taken[core_of(plan, cpu)]) +
+	       COST(PER_FULL_LOAD, in->shares[role] ? in->occupancy->load[cpu] / CPU_LOAD : 0) +
 	       COST(PER_COMPETITOR, plan->greedy ? threads : in->occupancy->spinners[cpu]) +
 	       COST(HOSTS_OTHER_END, !both_share(in) && plan->taken[role_opposite(role)][cpu]);
 }
@@ -231,6 +252,7 @@ int place(const struct placement_input *in, struct placement *placement, struct 
 	for_each_role(role) {
 		placement->threads[role] =
 			in->elsewhere[role] ? 0 : settings_threads(settings, role);
+		placement->load[role] = in->shares[role] ? shared_load(settings) : 0;
 		for (unsigned int i = 0; i < placement->threads[role]; i++)
 			take(&plan, role, given_cpu(in->choice[role], i));
 	}

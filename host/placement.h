@@ -8,6 +8,7 @@
 struct placement {
 	unsigned int threads[ROLE_COUNT]; /* 0 while it is empty */
 	bool of_trial;
+	uint32_t load[ROLE_COUNT]; /* of an end in a shared worker, in packets a second */
 	struct thread_placement thread[ROLE_COUNT][MAX_STREAMS];
 };
 
@@ -15,6 +16,7 @@ struct placement {
 struct occupancy {
 	uint32_t threads[CPU_SETSIZE];
 	uint32_t spinners[CPU_SETSIZE];
+	uint32_t load[CPU_SETSIZE];
 	bool crowded; /* there are more threads to place than isolated cores */
 };
 

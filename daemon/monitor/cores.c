@@ -241,6 +241,7 @@ static void occupy(struct cores *cores, const struct placement *placement, int s
 			}
 			cores->warm.threads[placed.cpu] += (uint32_t)step;
 			cores->warm.spinners[placed.cpu] += (uint32_t)(placed.spin * step);
+			cores->warm.load[placed.cpu] += placement->load[role] * (uint32_t)step;
 		}
 	}
 }

@@ -6,7 +6,7 @@ import pytest
 
 from harness.crowd import many_paths
 from harness.daemon import section
-from harness.support import cpu_seconds, is_alive, usable_cpus, wait_for
+from harness.support import cpu_seconds, is_alive, need_two_cpus, usable_cpus, wait_for
 
 FEW = many_paths(8, rate="10k")
 UDP, TCP = section("u", "udp", rate="1M", verify="yes"), section("t", "tcp", rate="1M", flows=4)
@@ -55,6 +55,13 @@ def test_slow_paths_share_and_pinned_or_fast_ones_do_not(beyond_the_few):
     assert metrics("path_corrupt_messages_total", path="u") == 0
     assert sum(used for name in "ut" for _, used in
                metrics.find("worker_cpu_seconds_total", path=name)) <= cpu_seconds(shared)
+
+
+def test_many_busy_paths_do_not_all_take_one_cpu(beyond_the_few):
+    need_two_cpus()
+    names = [f"busy{number}" for number in range(22)]
+    daemon = beyond_the_few("".join(section(name, "udp", rate="10M", size=625) for name in names))
+    assert len({daemon.wait_state(name, "warm")["tx"]["threads"][0]["cpu"] for name in names}) > 1
 
 
 def test_loss_and_failure_stay_with_their_path(beyond_the_few, link):

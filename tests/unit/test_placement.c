@@ -83,6 +83,35 @@ TEST(ends_that_share_a_worker_fill_one_cpu_after_another_and_never_spin)
 	expect_pair(0, 6, 6);
 }
 
+/* Returns how many of @paths go to @cpu before any goes elsewhere. */
+static unsigned int paths_that_fill(int cpu, unsigned int paths)
+{
+	for (unsigned int i = 0; i < paths; i++) {
+		place_near(1);
+		if (placement.thread[ROLE_TX][0].cpu != cpu)
+			return i;
+		occupancy.threads[cpu] += 2;
+		occupancy.load[cpu] += placement.load[ROLE_TX] + placement.load[ROLE_RX];
+	}
+	return paths;
+}
+
+TEST(shared_ends_leave_the_best_cpu_before_they_overload_it_but_never_for_a_spinning_one)
+{
+	two_sockets("5,6");
+	shares = true;
+	occupancy.threads[6] = occupancy.spinners[6] = 1;
+	settings.rate = 100000;
+	settings.size = 1000;
+	assert_int_equal(paths_that_fill(5, 200), 200);
+
+	occupancy.threads[5] = occupancy.load[5] = 0;
+	settings.rate = 10 * MEGABIT;
+	settings.size = 625;
+	assert_int_equal(paths_that_fill(5, 200), 20);
+	expect_pair(0, 4, 4);
+}
+
 TEST(only_a_slow_end_that_sleeps_anywhere_may_share)
 {
 	static const char *const ruled_out[][2] = {
@@ -105,6 +134,10 @@ TEST(only_a_slow_end_that_sleeps_anywhere_may_share)
 	}
 	choice->pinning = PIN_LISTED;
 	assert_false(may_share_thread(&settings, choice, &occupancy));
+	choice->pinning = PIN_NONE;
+	assert_false(may_share_thread(&settings, choice, &occupancy));
+	settings.rate = MEGABIT;
+	assert_true(may_share_thread(&settings, choice, &occupancy));
 }
 
 TEST(auto_keeps_to_fast_cores_of_one_design)
