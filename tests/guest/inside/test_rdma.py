@@ -195,6 +195,18 @@ def test_flows_are_verified_and_each_has_a_source_port(start, roce, firewall):
 
 
 @pytest.mark.slow
+def test_a_ping_pong_visits_every_flow(start, roce, firewall):
+    daemon = start(roce.section("a", warm="no", verify="yes"))
+    firewall(NOTE_PORTS, PORTS)
+    sweep = daemon.sweep(size=64, op=["send", "write", "read"], flows=7, ping_pong=True,
+                         duration="1s")
+    for cell in sweep["cells"]:
+        assert_whole(cell["trials"][0])
+        assert value(cell, "rtt_p50_seconds") > 0
+    assert len(sweep["cells"]) == 3 and len(source_ports()) == 7
+
+
+@pytest.mark.slow
 def test_dead_flows_hold_up_no_others_and_come_back_on_their_ports(start, roce, firewall):
     firewall(NOTE_PORTS, PORTS)
     daemon = start(roce.section("a", size="1K", rate="1Mbit", flows=8, verify="yes"))
