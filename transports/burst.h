@@ -49,6 +49,7 @@ struct lane {
 	uint64_t tag;         /* of the first flow */
 	size_t largest_burst; /* bytes, when sending */
 	uint64_t nap;         /* for want of a descriptor: the longest sleep; else 0 */
+	uint64_t holdoff;     /* a spinning receiver waits so long after an empty poll */
 	char *staged;         /* if not NULL, what to send: the messages of a burst, back to back */
 	bool starved;         /* the last receive had no buffer, since all were in use */
 	uint64_t dscp;        /* see lane_saw_class(); the control thread takes it */

@@ -152,6 +152,12 @@ static ssize_t receive(struct receiver *receiver, struct error *error)
 	return moved;
 }
 
+static void hold_off(struct stream *stream)
+{
+	for (uint64_t until = stream->meter.now + stream->lane.holdoff; stream->meter.now < until;)
+		meter_resume(&stream->meter);
+}
+
 static int step_without_gpu(struct receiver *receiver, struct error *error)
 {
 	struct stream *stream = receiver->stream;
@@ -160,7 +166,12 @@ static int step_without_gpu(struct receiver *receiver, struct error *error)
 	if (moved < 0)
 		return (int)moved;
 	meter_poll(&stream->meter, (uint64_t)moved);
-	return moved || stream->spin ? 0 : stream_sleeps(stream, false, NEVER);
+	if (moved)
+		return 0;
+	if (!stream->spin)
+		return stream_sleeps(stream, false, NEVER);
+	hold_off(stream);
+	return 0;
 }
 
 static void time_stall(struct receiver *receiver, bool stalled)

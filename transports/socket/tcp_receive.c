@@ -7,6 +7,14 @@
 
 #define EVENTS_AT_ONCE 64
 
+/*
+ * A receiver that keeps up with small sends has each acknowledged so soon that Nagle's algorithm
+ * gathers little, and the sender pays for more segments. Waiting longer, or with large reads,
+ * costs more than it gains.
+ */
+#define SMALL_READ (4 * KIB)
+#define HOLDOFF (10 * MICROSECOND)
+
 struct tcp_flow {
 	uint64_t sequence;
 	size_t offset;
@@ -33,6 +41,8 @@ int tcp_prepare_receiver(struct lane *lane, struct error *error)
 	tcp->size = run->settings.size;
 	tcp->copy = run->settings.copy;
 	tcp->read_size = run->batch * message_footprint(tcp->size);
+	if (tcp->read_size <= SMALL_READ && tcp_streams_at_full_rate(run))
+		lane->holdoff = HOLDOFF;
 	return lane_make_pool(lane, 1, tcp->read_size, error);
 }
 
@@ -55,7 +65,7 @@ static bool finish_echo(struct tcp_channel *channel)
  */
 static void keep_acknowledging(const struct lane *lane, const struct tcp_channel *channel)
 {
-	if (lane->run->settings.rate == RATE_MAX && !run_is_ping_pong(lane->run))
+	if (tcp_streams_at_full_rate(lane->run))
 		socket_set(channel->fd, IPPROTO_TCP, TCP_QUICKACK, 1);
 }
 

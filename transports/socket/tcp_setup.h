@@ -40,3 +40,9 @@ static inline bool run_reconnects(const struct run *run)
 {
 	return ((const struct sockets *)run->state)->reconnects;
 }
+
+/* Whether throughput counts for more than promptness. */
+static inline bool tcp_streams_at_full_rate(const struct run *run)
+{
+	return run->settings.rate == RATE_MAX && !run_is_ping_pong(run);
+}
