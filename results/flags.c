@@ -36,8 +36,7 @@ const struct flag_facts flag_table[FLAG_COUNT] = {
 	[FLAG_MISSED_RATE] = { "missed_rate", STATUS_SUSPECT,
 			       "the sender did not reach the rate that was asked for" },
 	[FLAG_STALLED] = { "stalled", STATUS_SUSPECT,
-			   "nothing arrived, a reliable transport stopped delivering, or a "
-			   "ping-pong had no echo" },
+			   "nothing arrived, or a reliable transport stopped delivering" },
 	[FLAG_GPU_BEHIND] = { "gpu_behind", STATUS_SUSPECT,
 			      "more arrived than the GPU worked off, so the rate cannot last" },
 	[FLAG_UNSTABLE] = { "unstable", STATUS_SUSPECT,
