@@ -14,7 +14,7 @@ enum drawback {
 	UNLIKE_PARTNER = 26, /* in another cluster, or of another design */
 	NOT_ISOLATED = 28,
 	SHARES_CORE = 30,    /* with a thread of this run, as a hyperthread */
-	PER_FULL_LOAD = 32,  /* for each CPU_LOAD that shared ends put on it, if ours shares too */
+	PER_FULL_LOAD = 32,  /* for each FULL_LOAD of shared ends there, if ours shares too */
 	PER_COMPETITOR = 40, /* for each thread there, if it or ours spins */
 	HOSTS_OTHER_END = 60,
 };
@@ -25,7 +25,7 @@ enum drawback {
 
 /* A shared end's load is in packets a second, each of which may cost it 5 us. */
 #define LOAD_OF_WAKE_UPS 50
-#define CPU_LOAD 80000 /* under half a CPU, since they may cost more elsewhere */
+#define FULL_LOAD 80000 /* of one CPU: under half its time, as packets may cost more */
 #define PACKET_BYTES 1500
 
 #define COST(drawback, applies) ((uint64_t)(applies) << (drawback))
@@ -69,7 +69,7 @@ static bool has_room_to_share(const struct settings *settings, const struct cpu_
 {
 	return choice->pinning == PIN_AUTO ||
 	       (choice->pinning == PIN_NONE &&
-		shared_load(settings) <= CPU_LOAD / MOST_SHARED_ENDS);
+		shared_load(settings) <= FULL_LOAD / MOST_SHARED_ENDS);
 }
 
 bool may_share_thread(const struct settings *settings, const struct cpu_choice *choice,
@@ -115,7 +115,7 @@ static uint64_t cost_alone(const struct plan *plan, enum role role, int cpu)
 		    in->node[role] != NODE_UNKNOWN && facts->node != in->node[role]) +
 	       COST(NOT_ISOLATED, !CPU_ISSET(cpu, &in->topology->isolated)) +
 	       COST(SHARES_CORE, plan->greedy && plan->core_taken[core_of(plan, cpu)]) +
-	       COST(PER_FULL_LOAD, in->shares[role] ? in->occupancy->load[cpu] / CPU_LOAD : 0) +
+	       COST(PER_FULL_LOAD, in->shares[role] ? in->occupancy->load[cpu] / FULL_LOAD : 0) +
 	       COST(PER_COMPETITOR, plan->greedy ? threads : in->occupancy->spinners[cpu]) +
 	       COST(HOSTS_OTHER_END, !both_share(in) && plan->taken[role_opposite(role)][cpu]);
 }

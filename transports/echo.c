@@ -24,7 +24,7 @@ bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now)
 		return false;
 	while (echoes->outstanding && echo_at(echoes, 0)->asked + ECHO_PATIENCE < now)
 		retire(echoes, 1, 1);
-	/* A message of a ping-pong that did not ask would not wait either. */
+	/* A ping-pong waits only after a request, so it must always have room for one. */
 	if (!echoes->interval && echoes->outstanding == echoes->room)
 		retire(echoes, 1, 1);
 	return echoes->outstanding < echoes->room;

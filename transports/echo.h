@@ -25,7 +25,7 @@ struct echoes {
 /* Whether message @sequence should ask for one. Also gives up on those that are overdue. */
 bool echoes_wanted(struct echoes *echoes, uint64_t sequence, uint64_t now);
 
-/* Counts the open requests as unanswered. */
+/* Counts the open requests as unanswered; with @but_last, the newest stays open. */
 void echoes_give_up(struct echoes *echoes, bool but_last);
 
 void echoes_asked(struct echoes *echoes, uint64_t sequence, uint64_t now);

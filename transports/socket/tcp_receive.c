@@ -41,7 +41,7 @@ int tcp_prepare_receiver(struct lane *lane, struct error *error)
 	tcp->size = run->settings.size;
 	tcp->copy = run->settings.copy;
 	tcp->read_size = run->batch * message_footprint(tcp->size);
-	if (tcp->read_size <= SMALL_READ && tcp_streams_at_full_rate(run))
+	if (tcp->read_size <= SMALL_READ && tcp_is_bulk_transfer(run))
 		lane->holdoff = HOLDOFF;
 	return lane_make_pool(lane, 1, tcp->read_size, error);
 }
@@ -65,7 +65,7 @@ static bool finish_echo(struct tcp_channel *channel)
  */
 static void keep_acknowledging(const struct lane *lane, const struct tcp_channel *channel)
 {
-	if (tcp_streams_at_full_rate(lane->run))
+	if (tcp_is_bulk_transfer(lane->run))
 		socket_set(channel->fd, IPPROTO_TCP, TCP_QUICKACK, 1);
 }
 

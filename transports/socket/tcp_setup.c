@@ -46,7 +46,7 @@ int tcp_socket(const struct run *run, struct error *error)
 	socket_set(fd, SOL_SOCKET, SO_TXREHASH, 0);
 #endif
 	/* At full rate, letting the kernel fill its segments is worth more than promptness. */
-	if (run->role == ROLE_RX || !tcp_streams_at_full_rate(run))
+	if (run->role == ROLE_RX || !tcp_is_bulk_transfer(run))
 		socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	return fd;
 }

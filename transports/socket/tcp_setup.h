@@ -42,7 +42,7 @@ static inline bool run_reconnects(const struct run *run)
 }
 
 /* Whether throughput counts for more than promptness. */
-static inline bool tcp_streams_at_full_rate(const struct run *run)
+static inline bool tcp_is_bulk_transfer(const struct run *run)
 {
 	return run->settings.rate == RATE_MAX && !run_is_ping_pong(run);
 }
